@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Prints the folder of a LibTorch that this project can build against, installing one first if there is none.
+#
+#   LIBTORCH                 a LibTorch of your own
+#   NUTCRACKER_CACHE         where to install (default: the user's cache folder)
+#   NUTCRACKER_TORCH         cpu or cuda (default: cuda where there is an NVIDIA GPU)
+#   NUTCRACKER_TORCH_ROUTE   conda or pip, to try that route alone
+set -euo pipefail
+
+version=2.13.0
+cache=${NUTCRACKER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nutcracker}
+route=${NUTCRACKER_TORCH_ROUTE:-}
+
+say() { echo "nutcracker set-up: $*" >&2; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+usable() {
+  local header=$1/include/torch/headeronly/version.h
+  [ -f "$header" ] && grep -qF "\"${version%.*}." "$header" && compgen -G "$1/lib/libtorch_cpu.*" >/dev/null
+}
+
+pytorch_folder() {
+  "$1" -c 'import os, torch; print(os.path.dirname(torch.__file__))' 2>/dev/null
+}
+
+with_conda() {
+  local tool build size
+  for tool in micromamba mamba conda ""; do have "$tool" && break; done
+  [ -n "$tool" ] || return 1
+  if [ "$flavour" = cuda ]; then
+    build='cuda*' size="several GB"
+  elif [ "$(uname -sm)" = "Linux x86_64" ]; then
+    build='cpu_mkl*' size="1.3 GB"
+  else
+    build='cpu_generic*' size="0.6 GB"
+  fi
+  say "installing LibTorch $version ($flavour, $size) with $tool into $prefix"
+  "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    "libtorch=$version=$build" >&2 || return 1
+  found=$prefix
+}
+
+with_pip() {
+  have python3 || return 1
+  say "installing PyTorch $version (about 5 GB on Linux, where it brings CUDA) with pip into $prefix"
+  python3 -m venv "$prefix" >&2 || return 1
+  "$prefix/bin/python" -m pip install --quiet --no-cache-dir "torch==$version" >&2 || return 1
+  found=$(pytorch_folder "$prefix/bin/python")
+}
+
+flavour=${NUTCRACKER_TORCH:-}
+if [ -z "$flavour" ]; then
+  if have nvidia-smi && nvidia-smi -L >/dev/null 2>&1; then flavour=cuda; else flavour=cpu; fi
+fi
+case $flavour in cpu | cuda) ;; *) say "NUTCRACKER_TORCH is '$flavour'; use cpu or cuda" && exit 2 ;; esac
+case $route in "" | conda | pip) ;; *) say "NUTCRACKER_TORCH_ROUTE is '$route'; use conda or pip" && exit 2 ;; esac
+
+if [ -n "${LIBTORCH:-}" ]; then
+  usable "$LIBTORCH" && echo "$LIBTORCH" && exit
+  say "LIBTORCH=$LIBTORCH holds no LibTorch ${version%.*}; looking for another"
+fi
+
+prefix=$cache/libtorch-$version-$flavour${route:+-$route}
+# Written last, so an interrupted installation lacks it and is done again.
+marker=$prefix/installed
+installed() { [ -f "$marker" ] && usable "$(cat "$marker")" && cat "$marker"; }
+installed && exit
+
+if [ -z "$route" ] && have python3 && found=$(pytorch_folder python3) && usable "$found"; then
+  echo "$found"
+  exit
+fi
+
+mkdir -p "$cache"
+if have flock; then
+  exec 9>"$cache/lock"
+  flock 9
+  installed && exit
+fi
+for attempt in ${route:-conda pip}; do
+  rm -rf "$prefix"
+  if "with_$attempt" && usable "$found"; then
+    echo "$found" | tee "$marker"
+    exit
+  fi
+  say "the $attempt route is not available or failed"
+done
+say "found no way to LibTorch $version. Install micromamba, or Python 3 with venv, or set LIBTORCH."
+exit 1

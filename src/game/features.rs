@@ -1,0 +1,85 @@
+//! How a game describes positions and turns to a network: as indices, whose meaning the network never learns of.
+
+use serde::{Deserialize, Serialize};
+
+/// The board as planes of cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Board {
+    /// The width.
+    pub columns: usize,
+    /// The height.
+    pub rows: usize,
+    /// The number of different marks that a cell can bear.
+    pub planes: usize,
+}
+
+impl Board {
+    /// A board of this size.
+    #[inline(always)]
+    pub fn new(columns: usize, rows: usize, planes: usize) -> Board {
+        Board { columns, rows, planes }
+    }
+
+    /// The number of cells in one plane.
+    #[inline(always)]
+    pub fn cells(&self) -> usize {
+        self.columns * self.rows
+    }
+}
+
+/// What an index of a [`FeatureGroup`] selects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FeatureKind {
+    /// A row that is added into the position's hidden vector.
+    State,
+    /// A row whose product with the hidden vector is added to a turn's logit.
+    TurnRow,
+    /// A number that is added to a turn's logit.
+    TurnScalar,
+}
+
+/// A named range of indices. Once models exist, a change in what they mean needs a new `version`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FeatureGroup {
+    /// The name by which a configuration turns the group off.
+    pub name: String,
+    /// The version of the layout.
+    pub version: u32,
+    /// What an index selects.
+    pub kind: FeatureKind,
+    /// One more than the highest index; 0 where the rules have no use for the group.
+    pub size: usize,
+    /// A bound on the indices of one position, or of one turn.
+    pub most_active: usize,
+    /// Whether training starts from zeros, not from random weights. That suits large tables of rare patterns.
+    #[serde(skip)]
+    pub starts_at_zero: bool,
+}
+
+impl FeatureGroup {
+    /// A group that starts from random weights.
+    pub fn new(name: &str, version: u32, kind: FeatureKind, size: usize, most_active: usize) -> FeatureGroup {
+        FeatureGroup { name: name.to_owned(), version, kind, size, most_active, starts_at_zero: false }
+    }
+
+    /// The same group, starting from zeros.
+    pub fn starting_at_zero(self) -> FeatureGroup {
+        FeatureGroup { starts_at_zero: true, ..self }
+    }
+}
+
+/// Receives the features of one turn after another.
+pub trait TurnFeatures {
+    /// Adds an index of a [`FeatureKind::TurnRow`] group to the current turn.
+    fn row(&mut self, group: usize, index: usize);
+
+    /// Adds an index of a [`FeatureKind::TurnScalar`] group to the current turn.
+    fn scalar(&mut self, group: usize, index: usize);
+
+    /// Goes on to the next turn.
+    fn end_turn(&mut self);
+}

@@ -1,0 +1,72 @@
+//! Turns as people write them, for any game.
+
+use super::{Game, list_turns};
+use crate::io::text;
+use crate::{Error, Result};
+
+/// The words of a list of turns, without move numbers, commas, quotes and a closing result.
+pub fn words(list: &str) -> Vec<String> {
+    let mut words: Vec<&str> = list
+        .split(|letter: char| letter.is_whitespace() || ",;\"".contains(letter))
+        .map(|word| {
+            let rest = word.trim_start_matches(|letter: char| letter.is_ascii_digit());
+            if rest.starts_with(['.', ')']) { rest.trim_start_matches(['.', ')']) } else { word }
+        })
+        .filter(|word| !word.is_empty())
+        .collect();
+    words.pop_if(|last| ["1-0", "0-1", "1/2-1/2", "½-½", "*"].contains(last));
+    words.into_iter().map(text::latin).collect()
+}
+
+fn plain(turn: &str) -> String {
+    text::latin(turn).to_lowercase().replace(|letter: char| letter.is_whitespace() || "-–—".contains(letter), "")
+}
+
+/// The legal turn that `written` names, in a position that has no ending.
+pub fn parse_turn<G: Game>(game: &G, position: &G::Position, written: &str) -> Result<G::Turn> {
+    let legal = list_turns(game, position);
+    let names: Vec<String> = legal.iter().map(|&turn| game.format_turn(turn)).collect();
+    let exact = names.iter().position(|name| name == written);
+    let wanted = plain(written);
+    if let Some(index) = exact.or_else(|| names.iter().position(|name| plain(name) == wanted)) {
+        return Ok(legal[index]);
+    }
+    let reason = match wanted.chars().find(|letter| ('\u{400}'..'\u{500}').contains(letter)) {
+        Some(letter) => format!(": `{letter}` is a Cyrillic letter, and turns are written in Latin ones"),
+        None => game.why_illegal(position, &wanted).map_or(String::new(), |reason| format!(": {reason}")),
+    };
+    let nearest = text::suggestion(&wanted, &names);
+    Err(Error::input(format!("{} is not a legal turn{reason}{nearest}", text::quoted(written))))
+}
+
+/// Turns as one string.
+pub fn format_turns<G: Game>(game: &G, turns: &[G::Turn]) -> String {
+    turns.iter().map(|&turn| game.format_turn(turn)).collect::<Vec<_>>().join(" ")
+}
+
+/// Writes cells, numbered from the bottom left, as rows from the top with a digit for each stretch of empty cells.
+pub fn format_rows(letters: &[char], columns: usize) -> String {
+    let format_row = |row: &[char]| -> String {
+        let stretches = row.chunk_by(|left, right| *left == '.' && *right == '.');
+        stretches.map(|stretch| if stretch[0] == '.' { char::from(b'0' + stretch.len() as u8) } else { stretch[0] }).collect()
+    };
+    letters.chunks(columns).rev().map(format_row).collect::<Vec<_>>().join("/")
+}
+
+/// Reads what [`format_rows`] writes.
+pub fn parse_rows(written: &str, columns: usize, rows: usize, pieces: &str) -> Result<Vec<char>> {
+    let count = written.split('/').count();
+    crate::error::ensure!(count == rows, "it has {count} rows, and the board has {rows}");
+    let mut letters = Vec::new();
+    for (index, row) in written.rsplit('/').enumerate() {
+        for letter in row.chars().take(columns + 1) {
+            match letter {
+                '1'..='9' => letters.extend(std::iter::repeat_n('.', letter as usize - '0' as usize)),
+                _ if pieces.contains(letter) => letters.push(letter),
+                _ => return Err(Error::input(format!("{letter:?} is neither a digit from 1 nor one of {pieces}"))),
+            }
+        }
+        crate::error::ensure!(letters.len() == (index + 1) * columns, "row {} does not have {columns} cells", index + 1);
+    }
+    Ok(letters)
+}

@@ -1,0 +1,266 @@
+//! Nutcrackers, with the Generals and Ice Fortress modules.
+
+mod bitboard;
+mod explain;
+mod features;
+mod heuristic;
+mod notation;
+mod rules;
+mod settings;
+mod surroundings;
+
+pub(crate) use settings::Settings;
+
+use super::{Bits, Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnFeatures, mix};
+use crate::{Error, Result};
+
+/// One set of rules for Nutcrackers.
+#[derive(Clone, Copy, Debug)]
+pub struct Nutcrackers {
+    pub(crate) settings: Settings,
+    cells: u64,
+}
+
+/// A position of Nutcrackers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// The mover's pieces, with its General and Fortress.
+    own: u64,
+    other: u64,
+    generals: u64,
+    fortresses: u64,
+    quiet: u16,
+    mover: Side,
+    placing: bool,
+}
+
+/// A whole turn of Nutcrackers, its capture included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Turn {
+    /// A cell, or what comes from the hand.
+    from: u8,
+    to: u8,
+    victim: u8,
+}
+
+impl Turn {
+    const PIECE: u8 = 64;
+    const GENERAL: u8 = 65;
+    const FORTRESS: u8 = 66;
+    const NOBODY: u8 = 64;
+
+    #[inline(always)]
+    fn is_move(self) -> bool {
+        self.from < Turn::PIECE
+    }
+
+    #[inline(always)]
+    fn captures(self) -> bool {
+        self.victim != Turn::NOBODY
+    }
+}
+
+impl Nutcrackers {
+    /// One of `base`, `generals`, `fortress`, `full` and `dara`.
+    pub fn preset(name: &str) -> Result<Nutcrackers> {
+        Nutcrackers::new(Settings::preset(name)?)
+    }
+
+    /// The game that a model or a configuration was made for.
+    pub fn from_rules(rules: &RuleTable) -> Result<Nutcrackers> {
+        match super::registry::AnyGame::from_table(rules)? {
+            super::registry::AnyGame::Nutcrackers(game) => Ok(game),
+            _ => Err(Error::input(format!("these are the rules of {}, not of Nutcrackers", super::registry::label(rules)))),
+        }
+    }
+
+    pub(crate) fn new(settings: Settings) -> Result<Nutcrackers> {
+        settings.check()?;
+        let cells = (0..settings.rows).map(|row| ((1 << settings.columns) - 1) << (8 * row)).sum();
+        Ok(Nutcrackers { settings, cells })
+    }
+
+    /// A cell's number without the gaps that a bitboard has between rows.
+    #[inline(always)]
+    fn dense(&self, cell: usize) -> usize {
+        (cell >> 3) * self.settings.columns as usize + (cell & 7)
+    }
+
+    /// Bit 0 mirrors the columns, bit 1 the rows, and bit 2, on a square board, swaps them.
+    #[inline(always)]
+    fn map_cells(&self, mut cells: u64, symmetry: usize) -> u64 {
+        if symmetry & 1 != 0 {
+            cells = cells.reverse_bits().swap_bytes() >> (8 - self.settings.columns);
+        }
+        if symmetry & 2 != 0 {
+            cells = cells.swap_bytes() >> (8 * (8 - self.settings.rows));
+        }
+        if symmetry & 4 != 0 { bitboard::transpose(cells) } else { cells }
+    }
+}
+
+impl Game for Nutcrackers {
+    type Position = Position;
+    type Turn = Turn;
+
+    fn rules(&self) -> RuleTable {
+        self.settings.to_table()
+    }
+
+    fn start(&self) -> Position {
+        Position { own: 0, other: 0, generals: 0, fortresses: 0, quiet: 0, mover: Side::White, placing: true }
+    }
+
+    #[inline(always)]
+    fn mover(&self, position: &Position) -> Side {
+        position.mover
+    }
+
+    #[inline(always)]
+    fn turns(&self, position: &Position, turns: &mut Vec<Turn>) {
+        self.list(position, turns);
+    }
+
+    #[inline(always)]
+    fn play(&self, position: &Position, turn: Turn) -> Position {
+        self.apply(position, turn)
+    }
+
+    #[inline(always)]
+    fn ending(&self, position: &Position) -> Option<Ending> {
+        self.judge(position)
+    }
+
+    #[inline(always)]
+    fn key(&self, position: &Position) -> u64 {
+        let state = [0x243F_6A88_85A3_08D3, 0x1319_8A2E_0370_7344, 0xA409_3822_299F_31D0, 0x082E_FA98_EC4E_6C89];
+        let key = mix(mix(state[2 * usize::from(position.placing) + position.mover as usize], position.own), position.other);
+        if position.generals | position.fortresses == 0 { key } else { mix(mix(key, position.generals), position.fortresses) }
+    }
+
+    #[inline(always)]
+    fn encode_turn(&self, turn: Turn) -> u32 {
+        (u32::from(turn.from) * 64 + u32::from(turn.to)) * 65 + u32::from(turn.victim)
+    }
+
+    fn turn_codes(&self) -> usize {
+        67 * 64 * 65
+    }
+
+    fn format_turn(&self, turn: Turn) -> String {
+        notation::format_turn(turn)
+    }
+
+    fn format_position(&self, position: &Position) -> String {
+        self.write_position(position)
+    }
+
+    fn parse_position(&self, text: &str) -> Result<Position> {
+        self.read_position(text).map_err(|error| error.at(format!("position {}", crate::io::text::quoted(text))))
+    }
+
+    #[inline(always)]
+    fn board(&self) -> Board {
+        Board::new(self.settings.columns as usize, self.settings.rows as usize, 7)
+    }
+
+    fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
+        // The last three planes are full in their phase, and empty in the others.
+        let pieces = [position.own, position.other, position.generals, position.fortresses];
+        for (plane, cells) in pieces.into_iter().enumerate().chain([(4 + self.phase(position), self.cells)]) {
+            Bits(cells).for_each(|cell| mark(plane, self.dense(cell)));
+        }
+    }
+
+    fn repetitions(&self) -> u32 {
+        self.settings.repetitions
+    }
+
+    #[inline(always)]
+    fn quiet_turns(&self, position: &Position) -> u32 {
+        position.quiet.into()
+    }
+
+    #[inline(always)]
+    fn count_turns(&self, position: &Position, _: &mut Vec<Turn>) -> usize {
+        self.count(position)
+    }
+
+    fn most_turns(&self) -> usize {
+        let (pieces, cells) = (self.settings.pieces as usize, self.board().cells());
+        let arrivals = 4 * pieces + if self.settings.fortress { cells } else { 0 };
+        (arrivals * (pieces + 1)).max(2 * cells)
+    }
+
+    #[inline(always)]
+    fn foregone(&self, position: &Position) -> Option<Foregone> {
+        if self.can_make_last_capture(position) { Some(Foregone::Win) } else { None }
+    }
+
+    fn symmetries(&self) -> usize {
+        if self.settings.columns == self.settings.rows { 8 } else { 4 }
+    }
+
+    #[inline(always)]
+    fn map_position(&self, position: &Position, symmetry: usize) -> Position {
+        Position {
+            own: self.map_cells(position.own, symmetry),
+            other: self.map_cells(position.other, symmetry),
+            generals: self.map_cells(position.generals, symmetry),
+            fortresses: self.map_cells(position.fortresses, symmetry),
+            ..*position
+        }
+    }
+
+    #[inline(always)]
+    fn map_turn(&self, turn: Turn, symmetry: usize) -> Turn {
+        let map = |cell: u8| if cell < 64 { self.map_cells(1 << cell, symmetry).trailing_zeros() as u8 } else { cell };
+        Turn { from: map(turn.from), to: map(turn.to), victim: map(turn.victim) }
+    }
+
+    fn feature_groups(&self) -> Vec<FeatureGroup> {
+        self.groups()
+    }
+
+    #[inline(always)]
+    fn state_features(&self, position: &Position, add: impl FnMut(usize, usize)) {
+        self.describe_state(position, add);
+    }
+
+    #[inline(always)]
+    fn turn_features(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
+        self.describe_turns(position, turns, features);
+    }
+
+    fn phases(&self) -> usize {
+        3
+    }
+
+    /// White places, Black places, or either moves.
+    #[inline(always)]
+    fn phase(&self, position: &Position) -> usize {
+        if position.placing { position.mover as usize } else { 2 }
+    }
+
+    #[inline(always)]
+    fn heuristic(&self, position: &Position) -> i32 {
+        self.guess(position)
+    }
+
+    #[inline(always)]
+    fn is_capture(&self, turn: Turn) -> bool {
+        turn.captures()
+    }
+
+    fn split_turns(&self, text: &str) -> Vec<String> {
+        notation::split_turns(text)
+    }
+
+    fn why_illegal(&self, position: &Position, text: &str) -> Option<String> {
+        Some(self.objection(position, text).to_owned())
+    }
+
+    fn letters(&self, position: &Position) -> Option<Vec<char>> {
+        Some(self.piece_letters(position))
+    }
+}

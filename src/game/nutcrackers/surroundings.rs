@@ -1,0 +1,105 @@
+//! What lies around a cell, as a class that is the same under every rotation and mirroring.
+
+use std::sync::LazyLock;
+
+use super::bitboard::transpose;
+use super::{Nutcrackers, Position};
+
+/// The ways to fill the eight cells around one with nothing, either side or the edge, up to symmetry.
+pub const RINGS: usize = 8740;
+const ARMS: usize = 136;
+/// The same for the two cells on each of its four sides.
+pub const CROSSES: usize = ARMS * (ARMS + 1) / 2;
+
+struct Tables {
+    /// Each bit of a byte moved to twice its place.
+    spread: [u16; 256],
+    ring: Vec<u16>,
+    arm: Vec<u16>,
+}
+
+/// Numbers the patterns of two-bit cells so that those which `orders` turn into each other share a number.
+fn classes<const CELLS: usize>(orders: &[[usize; CELLS]]) -> Vec<u16> {
+    let mut classes = vec![u16::MAX; 1 << (2 * CELLS)];
+    let mut next = 0;
+    for pattern in 0..classes.len() {
+        if classes[pattern] == u16::MAX {
+            for order in orders {
+                classes[(0..CELLS).map(|cell| (pattern >> (2 * order[cell]) & 3) << (2 * cell)).sum::<usize>()] = next;
+            }
+            next += 1;
+        }
+    }
+    classes
+}
+
+static TABLES: LazyLock<Tables> = LazyLock::new(|| {
+    const QUARTER_TURN: [usize; 8] = [2, 4, 7, 1, 6, 0, 3, 5];
+    let mut orders = vec![[0, 1, 2, 3, 4, 5, 6, 7], [2, 1, 0, 4, 3, 7, 6, 5]];
+    for index in 0..6 {
+        orders.push(orders[index].map(|cell| QUARTER_TURN[cell]));
+    }
+    Tables {
+        spread: std::array::from_fn(|byte| (0..8).map(|bit| (byte as u16 >> bit & 1) << (2 * bit)).sum()),
+        ring: classes(&orders),
+        arm: classes(&[[0, 1, 2, 3], [3, 2, 1, 0]]),
+    }
+});
+
+/// The board at two bits a cell, inside a border two cells wide, by rows and by columns.
+pub struct Surroundings {
+    tables: &'static Tables,
+    rows: [u32; 10],
+    columns: [u32; 8],
+}
+
+impl Surroundings {
+    #[inline(always)]
+    pub fn of(game: &Nutcrackers, position: &Position) -> Surroundings {
+        let tables = &*TABLES;
+        // The edge has both sides' bits.
+        let (own, other) = (position.own | !game.cells, position.other | !game.cells);
+        let line = |own: u64, other: u64, index: usize| {
+            let spread = |cells: u64| u32::from(tables.spread[(cells >> (8 * index)) as u8 as usize]);
+            (spread(own) | spread(other) << 1) << 4 | 0xFFF0_000F
+        };
+        let (mut rows, mut columns) = ([u32::MAX; 10], [u32::MAX; 8]);
+        let (own_across, other_across) = (transpose(own), transpose(other));
+        for index in 0..8 {
+            rows[index + 1] = line(own, other, index);
+            columns[index] = line(own_across, other_across, index);
+        }
+        Surroundings { tables, rows, columns }
+    }
+
+    /// Takes one of the mover's pieces off, or puts it back.
+    #[inline(always)]
+    pub fn toggle(&mut self, cell: u8) {
+        let (row, column) = (usize::from(cell >> 3 & 7), usize::from(cell & 7));
+        self.rows[row + 1] ^= 1 << (2 * column + 4);
+        self.columns[column] ^= 1 << (2 * row + 4);
+    }
+
+    /// The class of the ring around a cell, and that of its cross.
+    #[inline(always)]
+    pub fn around(&self, cell: u8) -> (usize, usize) {
+        let (row, column) = (usize::from(cell >> 3 & 7), usize::from(cell & 7));
+        let three = |row: usize| (self.rows[row] >> (2 * column + 2) & 63) as usize;
+        let ring = three(row) | (three(row + 1) & 3) << 6 | (three(row + 1) >> 4) << 8 | three(row + 2) << 10;
+        let arm = |five: u32| usize::from(self.tables.arm[(five & 15 | five >> 2 & 240) as usize]);
+        let (along, across) = (arm(self.rows[row + 1] >> (2 * column)), arm(self.columns[column] >> (2 * row)));
+        let (high, low) = (along.max(across), along.min(across));
+        (self.tables.ring[ring].into(), high * (high + 1) / 2 + low)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_classes_are_as_many_as_burnsides_lemma_counts() {
+        assert_eq!(usize::from(*TABLES.ring.iter().max().unwrap()) + 1, RINGS);
+        assert_eq!(usize::from(*TABLES.arm.iter().max().unwrap()) + 1, ARMS);
+    }
+}

@@ -1,0 +1,5 @@
+//! Reading what people write, and writing files that are never half there.
+
+pub mod files;
+pub mod sealed;
+pub mod text;

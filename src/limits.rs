@@ -1,0 +1,14 @@
+//! Bounds on what a user or a file can ask for. Those of configuration keys are in `config/bounds.rs`.
+
+pub const THREADS: usize = 1024;
+pub const SIMULATIONS: u64 = 1_000_000_000;
+pub const MILLISECONDS: u64 = 86_400_000;
+pub const DEPTH: u32 = 100;
+pub const GAMES: u64 = 10_000_000;
+pub const OPENING_TURNS: u32 = 200;
+pub const HASH_MEGABYTES: usize = 65_536;
+pub const LINE_BYTES: usize = 4 << 20;
+pub const CONFIG_FILE_BYTES: u64 = 1 << 20;
+pub const TEXT_FILE_BYTES: u64 = 1 << 30;
+pub const MODEL_FILE_BYTES: u64 = 1 << 30;
+pub const STORED_BYTES: usize = 1 << 31;

@@ -1,0 +1,58 @@
+//! The instruction set, chosen at run time. Code runs at a level only if it is inlined into [`Level::run`].
+
+use std::sync::LazyLock;
+
+use pulp::{Arch, Simd, WithSimd};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Level {
+    arch: Arch,
+    pub name: &'static str,
+}
+
+impl Level {
+    /// Every level that this machine has, the best last.
+    pub fn available() -> Vec<Level> {
+        let mut levels = vec![Level { arch: Arch::Scalar, name: "portable" }];
+        #[cfg(target_arch = "x86_64")]
+        {
+            levels.extend(pulp::x86::V3::try_new().map(|simd| Level { arch: Arch::V3(simd), name: "avx2" }));
+            levels.extend(pulp::x86::V4::try_new().map(|simd| Level { arch: Arch::V4(simd), name: "avx512" }));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        if !matches!(Arch::new(), Arch::Scalar) {
+            levels.push(Level { arch: Arch::new(), name: "neon" });
+        }
+        levels
+    }
+
+    /// The best level, or the one that `NUTCRACKER_SIMD` names if the machine has it.
+    pub fn chosen() -> Level {
+        static CHOSEN: LazyLock<Level> = LazyLock::new(|| {
+            let levels = Level::available();
+            let wanted = std::env::var("NUTCRACKER_SIMD").unwrap_or_default();
+            *levels.iter().find(|level| level.name == wanted).unwrap_or(&levels[levels.len() - 1])
+        });
+        *CHOSEN
+    }
+
+    /// Runs a kernel that is written for any vector width.
+    #[inline(always)]
+    pub fn kernel<K: WithSimd>(self, kernel: K) -> K::Output {
+        self.arch.dispatch(kernel)
+    }
+
+    /// Runs plain code with this level's instructions, `popcnt` among them.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Plain<F>(F);
+        impl<T, F: FnOnce() -> T> WithSimd for Plain<F> {
+            type Output = T;
+            #[inline(always)]
+            fn with_simd<S: Simd>(self, _: S) -> T {
+                (self.0)()
+            }
+        }
+        self.kernel(Plain(work))
+    }
+}

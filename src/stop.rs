@@ -1,0 +1,44 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// Asks long work to end early. Clones share the request, so one can be handed to another thread.
+#[derive(Clone, Debug, Default)]
+pub struct Stop {
+    requested: Arc<AtomicBool>,
+    outer: Option<Arc<Stop>>,
+    deadline: Option<Instant>,
+}
+
+impl Stop {
+    /// A signal that nobody has given yet.
+    pub fn new() -> Stop {
+        Stop::default()
+    }
+
+    /// Gives the signal.
+    pub fn request(&self) {
+        self.requested.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether the work should end.
+    pub fn is_requested(&self) -> bool {
+        self.requested.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || self.outer.as_ref().is_some_and(|outer| outer.is_requested())
+    }
+
+    /// A signal that follows this one, and can also be given alone or by the passing of `time`.
+    pub(crate) fn inner(&self, time: Option<Duration>) -> Stop {
+        let deadline = time.and_then(|time| Instant::now().checked_add(time));
+        Stop { requested: Arc::default(), outer: Some(Arc::new(self.clone())), deadline }
+    }
+
+    /// Sleeps, but no longer than until the signal is given.
+    pub(crate) fn sleep(&self, time: Duration) {
+        let nap = self.inner(Some(time));
+        while !nap.is_requested() {
+            std::thread::sleep(time.min(Duration::from_millis(10)));
+        }
+    }
+}
