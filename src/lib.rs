@@ -3,13 +3,20 @@
 #![warn(missing_docs)]
 #![allow(dead_code, unused_imports, unused_macros)]
 
+mod config;
 mod error;
 pub mod game;
 mod io;
 mod limits;
+mod network;
 mod random;
+mod replay;
+mod search;
+mod self_play;
 mod simd;
 mod stop;
 
+pub use config::Config;
 pub use error::{Error, ErrorKind, Result};
+pub use network::Model;
 pub use stop::Stop;

@@ -30,7 +30,10 @@ pub fn check_conformance<G: Game>(game: &G, games: u32) -> Result<()> {
                 check_notation(&history)?;
                 check_symmetries(game, &position)?;
                 let marks = check_features(game, &position, &groups)?;
-                ensure!(*boards.entry(game.key(&position)).or_insert(marks.clone()) == marks, "another board has its key");
+                ensure!(
+                    *boards.entry(game.key(&position)).or_insert(marks.clone()) == marks,
+                    "another board has its key"
+                );
                 Ok(())
             };
             check().map_err(|error: crate::Error| error.at(format!("in `{}`", game.format_position(&position))))?;
@@ -50,7 +53,9 @@ fn all_differ<T: Ord>(items: impl Iterator<Item = T>) -> bool {
 
 fn wins_at_once<G: Game>(game: &G, position: &G::Position) -> bool {
     let won = Outcome::won_by(game.mover(position));
-    list_turns(game, position).into_iter().any(|turn| game.ending(&game.play(position, turn)).is_some_and(|end| end.outcome == won))
+    list_turns(game, position)
+        .into_iter()
+        .any(|turn| game.ending(&game.play(position, turn)).is_some_and(|end| end.outcome == won))
 }
 
 fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
@@ -63,7 +68,10 @@ fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
         ensure!((game.encode_turn(turn) as usize) < game.turn_codes(), "a turn's code is not below turn_codes");
         ensure!(game.mover(&next) != game.mover(position), "the players do not take turns");
         ensure!(game.key(&next) != game.key(position), "a turn leaves the key as it was");
-        ensure!([0, game.quiet_turns(position) + 1].contains(&game.quiet_turns(&next)), "quiet_turns neither rises by one nor resets");
+        ensure!(
+            [0, game.quiet_turns(position) + 1].contains(&game.quiet_turns(&next)),
+            "quiet_turns neither rises by one nor resets"
+        );
     }
     if let Some(ending) = game.ending(position) {
         ensure!(ending.outcome == Outcome::Draw || turns.is_empty(), "the game is won, and still has turns");
@@ -82,7 +90,10 @@ fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
 
 fn check_notation<G: Game>(history: &History<G>) -> Result<()> {
     let (game, position) = (history.game(), history.position());
-    ensure!(game.parse_position(&game.format_position(position))? == *position, "its text reads back as another position");
+    ensure!(
+        game.parse_position(&game.format_position(position))? == *position,
+        "its text reads back as another position"
+    );
     for turn in history.legal_turns() {
         let word = game.format_turn(turn);
         ensure!(game.split_turns(&word) == [word.clone()], "the turn `{word}` is not one word");
@@ -103,7 +114,8 @@ fn check_symmetries<G: Game>(game: &G, position: &G::Position) -> Result<()> {
         for &turn in &turns {
             let image = game.map_turn(turn, symmetry);
             ensure!(
-                mapped_turns.contains(&image) && game.play(&mapped, image) == game.map_position(&game.play(position, turn), symmetry),
+                mapped_turns.contains(&image)
+                    && game.play(&mapped, image) == game.map_position(&game.play(position, turn), symmetry),
                 "symmetry {symmetry} does not map `{}` along with the position",
                 game.format_turn(turn)
             );

@@ -47,7 +47,11 @@ fn fours_along(cells: u64, slant: usize) -> u64 {
 
 #[inline(always)]
 fn has_four(discs: u64) -> bool {
-    fours_along(discs, SLANTS[0]) | fours_along(discs, SLANTS[1]) | fours_along(discs, SLANTS[2]) | fours_along(discs, 1) != 0
+    fours_along(discs, SLANTS[0])
+        | fours_along(discs, SLANTS[1])
+        | fours_along(discs, SLANTS[2])
+        | fours_along(discs, 1)
+        != 0
 }
 
 /// The cells of `empty` that would give `discs` a four.
@@ -92,7 +96,13 @@ impl Position {
     fn safe(&self) -> u64 {
         let dangers = threats(self.other, self.empty());
         let forced = dangers & self.playable();
-        let open = if forced == 0 { self.playable() } else if forced.is_power_of_two() { forced } else { 0 };
+        let open = if forced == 0 {
+            self.playable()
+        } else if forced.is_power_of_two() {
+            forced
+        } else {
+            0
+        };
         open & !(dangers >> 1)
     }
 }
@@ -177,8 +187,12 @@ impl Game for ConnectFour {
             let letters = notation::parse_rows(rows, COLUMNS, ROWS, "Xo")?;
             let discs = |kind| cell_bits().zip(&letters).filter(|pair| *pair.1 == kind).map(|pair| pair.0).sum::<u64>();
             let (white, black, black_moves) = (discs('X'), discs('o'), text::choice(mover, &["w", "b"])? == "b");
-            let position = if black_moves { Position { own: black, other: white } } else { Position { own: white, other: black } };
-            ensure!(white.count_ones() == black.count_ones() + u32::from(black_moves), "the discs do not fit the player to move");
+            let position =
+                if black_moves { Position { own: black, other: white } } else { Position { own: white, other: black } };
+            ensure!(
+                white.count_ones() == black.count_ones() + u32::from(black_moves),
+                "the discs do not fit the player to move"
+            );
             ensure!(((white | black) + BOTTOM) & (white | black) == 0, "a disc floats above an empty cell");
             ensure!(!has_four(position.own), "the game would have ended a turn earlier");
             Ok(position)
@@ -213,7 +227,8 @@ impl Game for ConnectFour {
     }
 
     fn map_position(&self, position: &Position, symmetry: usize) -> Position {
-        let mirror = |discs| (0..COLUMNS).map(|at| (column_bits(discs, at) as u64) << (STRIDE * (COLUMNS - 1 - at))).sum();
+        let mirror =
+            |discs| (0..COLUMNS).map(|at| (column_bits(discs, at) as u64) << (STRIDE * (COLUMNS - 1 - at))).sum();
         if symmetry == 0 { *position } else { Position { own: mirror(position.own), other: mirror(position.other) } }
     }
 
@@ -276,7 +291,9 @@ impl Game for ConnectFour {
             let after = threats(position.own | cell, empty ^ cell);
             let urgent = (after & self.play(position, turn).playable()).count_ones().min(3) as usize;
             let made = (after & !before).count_ones().min(3) as usize;
-            let flags = usize::from(before & cell != 0) * 4 + usize::from(safe & cell != 0) * 2 + usize::from(before & cell << 1 != 0);
+            let flags = usize::from(before & cell != 0) * 4
+                + usize::from(safe & cell != 0) * 2
+                + usize::from(before & cell << 1 != 0);
             features.row(6, colour * BITS + cell.trailing_zeros() as usize);
             features.scalar(7, colour * 128 + flags * 16 + urgent * 4 + made);
             features.end_turn();
@@ -312,7 +329,19 @@ impl Game for ConnectFour {
 
     fn letters(&self, position: &Position) -> Option<Vec<char>> {
         let [white, black] = position.by_colour();
-        Some(cell_bits().map(|bit| if white & bit != 0 { 'X' } else if black & bit != 0 { 'o' } else { '.' }).collect())
+        Some(
+            cell_bits()
+                .map(|bit| {
+                    if white & bit != 0 {
+                        'X'
+                    } else if black & bit != 0 {
+                        'o'
+                    } else {
+                        '.'
+                    }
+                })
+                .collect(),
+        )
     }
 
     fn column_label(&self, column: usize) -> char {

@@ -90,7 +90,11 @@ impl<G: Game> History<G> {
     /// Plays a turn if it is legal.
     pub fn try_play(&mut self, turn: G::Turn) -> Result<()> {
         self.expect_unfinished()?;
-        crate::error::ensure!(self.legal_turns().contains(&turn), "`{}` is not a legal turn", self.game.format_turn(turn));
+        crate::error::ensure!(
+            self.legal_turns().contains(&turn),
+            "`{}` is not a legal turn",
+            self.game.format_turn(turn)
+        );
         self.play(turn);
         Ok(())
     }
@@ -128,7 +132,9 @@ impl<G: Game> History<G> {
 
     pub(crate) fn expect_unfinished(&self) -> Result<()> {
         match self.ending {
-            Some(ending) => Err(Error::input(format!("the game is over: {} ({})", ending.outcome.text(), ending.reason))),
+            Some(ending) => {
+                Err(Error::input(format!("the game is over: {} ({})", ending.outcome.text(), ending.reason)))
+            }
             None => Ok(()),
         }
     }

@@ -48,7 +48,9 @@ pub fn format_turns<G: Game>(game: &G, turns: &[G::Turn]) -> String {
 pub fn format_rows(letters: &[char], columns: usize) -> String {
     let format_row = |row: &[char]| -> String {
         let stretches = row.chunk_by(|left, right| *left == '.' && *right == '.');
-        stretches.map(|stretch| if stretch[0] == '.' { char::from(b'0' + stretch.len() as u8) } else { stretch[0] }).collect()
+        stretches
+            .map(|stretch| if stretch[0] == '.' { char::from(b'0' + stretch.len() as u8) } else { stretch[0] })
+            .collect()
     };
     letters.chunks(columns).rev().map(format_row).collect::<Vec<_>>().join("/")
 }
@@ -66,7 +68,11 @@ pub fn parse_rows(written: &str, columns: usize, rows: usize, pieces: &str) -> R
                 _ => return Err(Error::input(format!("{letter:?} is neither a digit from 1 nor one of {pieces}"))),
             }
         }
-        crate::error::ensure!(letters.len() == (index + 1) * columns, "row {} does not have {columns} cells", index + 1);
+        crate::error::ensure!(
+            letters.len() == (index + 1) * columns,
+            "row {} does not have {columns} cells",
+            index + 1
+        );
     }
     Ok(letters)
 }

@@ -19,7 +19,11 @@ pub fn read(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
         // A pipe or a device has no size to check beforehand.
         file.take(most_bytes + 1).read_to_end(&mut bytes).map_err(failed)?;
     }
-    ensure!(size.max(bytes.len() as u64) <= most_bytes, "{} is larger than the limit of {most_bytes} bytes", path.display());
+    ensure!(
+        size.max(bytes.len() as u64) <= most_bytes,
+        "{} is larger than the limit of {most_bytes} bytes",
+        path.display()
+    );
     Ok(bytes)
 }
 

@@ -60,7 +60,9 @@ pub fn next_line(input: &mut impl BufRead) -> Option<Result<String>> {
 /// Replaces Cyrillic letters by the Latin ones that they look like.
 pub fn latin(text: &str) -> String {
     let twin = |letter: char| "асехорііАВСЕНХ×".chars().zip("acexopiiABCEHXx".chars()).find(|pair| pair.0 == letter);
-    text.chars().map(|letter| if letter.is_ascii() { letter } else { twin(letter).map_or(letter, |pair| pair.1) }).collect()
+    text.chars()
+        .map(|letter| if letter.is_ascii() { letter } else { twin(letter).map_or(letter, |pair| pair.1) })
+        .collect()
 }
 
 /// The user's text for an error message: in quotes, on one line, and short.

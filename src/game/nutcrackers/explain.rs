@@ -15,8 +15,10 @@ impl Nutcrackers {
         if [turn.from, turn.to, turn.victim].into_iter().any(|cell| cell < 64 && self.cells >> cell & 1 == 0) {
             return "that cell is not on the board";
         }
-        let same_arrival: Vec<Turn> =
-            list_turns(self, position).into_iter().filter(|legal| (legal.from, legal.to) == (turn.from, turn.to)).collect();
+        let same_arrival: Vec<Turn> = list_turns(self, position)
+            .into_iter()
+            .filter(|legal| (legal.from, legal.to) == (turn.from, turn.to))
+            .collect();
         if same_arrival.is_empty() {
             self.objection_to_source(position, turn).unwrap_or_else(|| self.objection_to_target(position, turn))
         } else {

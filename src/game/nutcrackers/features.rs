@@ -210,7 +210,10 @@ impl Nutcrackers {
         let kind = self.phase(position) + usize::from(turn.captures());
         features.scalar(OUTLOOK, kind * 256 + made.0 * 64 + made.1 * 16 + faced.0 * 4 + faced.1);
         if self.has_modules() {
-            features.scalar(MODULE_OUTLOOK, kind * 81 + self.module_state(&after, own) * 9 + self.module_state(&after, other));
+            features.scalar(
+                MODULE_OUTLOOK,
+                kind * 81 + self.module_state(&after, own) * 9 + self.module_state(&after, other),
+            );
         }
     }
 }

@@ -70,7 +70,10 @@ impl Nutcrackers {
     pub fn from_rules(rules: &RuleTable) -> Result<Nutcrackers> {
         match super::registry::AnyGame::from_table(rules)? {
             super::registry::AnyGame::Nutcrackers(game) => Ok(game),
-            _ => Err(Error::input(format!("these are the rules of {}, not of Nutcrackers", super::registry::label(rules)))),
+            _ => Err(Error::input(format!(
+                "these are the rules of {}, not of Nutcrackers",
+                super::registry::label(rules)
+            ))),
         }
     }
 
@@ -134,8 +137,13 @@ impl Game for Nutcrackers {
     #[inline(always)]
     fn key(&self, position: &Position) -> u64 {
         let state = [0x243F_6A88_85A3_08D3, 0x1319_8A2E_0370_7344, 0xA409_3822_299F_31D0, 0x082E_FA98_EC4E_6C89];
-        let key = mix(mix(state[2 * usize::from(position.placing) + position.mover as usize], position.own), position.other);
-        if position.generals | position.fortresses == 0 { key } else { mix(mix(key, position.generals), position.fortresses) }
+        let key =
+            mix(mix(state[2 * usize::from(position.placing) + position.mover as usize], position.own), position.other);
+        if position.generals | position.fortresses == 0 {
+            key
+        } else {
+            mix(mix(key, position.generals), position.fortresses)
+        }
     }
 
     #[inline(always)]

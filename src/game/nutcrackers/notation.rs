@@ -71,8 +71,20 @@ impl Nutcrackers {
         let [white, black] = Nutcrackers::by_colour(position);
         let letter = |cell: usize| {
             let has = |cells: u64| cells >> cell & 1 != 0;
-            let kind = if has(position.generals) { 'G' } else if has(position.fortresses) { 'F' } else { 'N' };
-            if has(white) { kind } else if has(black) { kind.to_ascii_lowercase() } else { '.' }
+            let kind = if has(position.generals) {
+                'G'
+            } else if has(position.fortresses) {
+                'F'
+            } else {
+                'N'
+            };
+            if has(white) {
+                kind
+            } else if has(black) {
+                kind.to_ascii_lowercase()
+            } else {
+                '.'
+            }
         };
         Bits(self.cells).map(letter).collect()
     }
@@ -87,9 +99,14 @@ impl Nutcrackers {
         let [rows, mover, phase, quiet] = written.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err(Error::input("it needs four words: the rows, w or b, p or m, and the count of quiet turns"));
         };
-        let letters = notation::parse_rows(rows, self.settings.columns as usize, self.settings.rows as usize, "NGFngf")?;
+        let letters =
+            notation::parse_rows(rows, self.settings.columns as usize, self.settings.rows as usize, "NGFngf")?;
         let cells_of = |kinds: &str| -> u64 {
-            Bits(self.cells).zip(&letters).filter(|(_, letter)| kinds.contains(**letter)).map(|(cell, _)| 1 << cell).sum()
+            Bits(self.cells)
+                .zip(&letters)
+                .filter(|(_, letter)| kinds.contains(**letter))
+                .map(|(cell, _)| 1 << cell)
+                .sum()
         };
         let white_moves = text::choice(mover, &["w", "b"])? == "w";
         let (own, other) = if white_moves { ("NGF", "ngf") } else { ("ngf", "NGF") };

@@ -77,7 +77,10 @@ impl Settings {
         within("fortress_after", self.fortress_after, 0, 31, "")?;
         within("quiet_limit", self.quiet_limit, 1, 10_000, "")?;
         within("repetitions", self.repetitions, 0, 1_000, "")?;
-        ensure!(self.repetitions != 1, "rules.repetitions is 1, which draws every game at once; use 0 for off, or 2 and more");
+        ensure!(
+            self.repetitions != 1,
+            "rules.repetitions is 1, which draws every game at once; use 0 for off, or 2 and more"
+        );
         Ok(())
     }
 }

@@ -1,0 +1,206 @@
+//! Settings as a user gave them, each with its place, and their reading into typed values.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use toml_edit::{Document, Item, TableLike};
+
+use super::{Flat, TEMPLATE, bounds};
+use crate::error::ensure;
+use crate::game::RuleTable;
+use crate::game::registry::AnyGame;
+use crate::io::text;
+use crate::{Error, Result, limits};
+
+const PRESET: &str = "rules.preset";
+
+#[derive(Clone, Debug)]
+struct Entry {
+    key: String,
+    value: Value,
+    place: String,
+}
+
+/// The settings of one file, or of the command line.
+#[derive(Clone, Debug, Default)]
+pub struct Layer(Vec<Entry>);
+
+pub(super) fn template() -> &'static Flat {
+    static FLAT: LazyLock<Flat> = LazyLock::new(|| {
+        let layer = Layer::parse(TEMPLATE, "").expect("the template is valid");
+        layer.0.into_iter().map(|entry| (entry.key, entry.value)).collect()
+    });
+    &FLAT
+}
+
+fn plain_key(key: &str) -> String {
+    key.trim().to_lowercase().replace('-', "_")
+}
+
+impl Layer {
+    pub fn read(path: &Path) -> Result<Layer> {
+        Layer::parse(&text::read(path, limits::CONFIG_FILE_BYTES)?, &path.display().to_string())
+    }
+
+    pub fn parse(source: &str, name: &str) -> Result<Layer> {
+        let line_at = |offset: usize| source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let document = Document::parse(source).map_err(|error| {
+            let line = line_at(error.span().map_or(0, |span| span.start));
+            let written = source.lines().nth(line).unwrap_or_default();
+            let has_comma = written.as_bytes().windows(3).any(|at| matches!(at, [b'0'..=b'9', b',', b'0'..=b'9']));
+            let cause = if has_comma { "a number has a comma; write a decimal point" } else { error.message() };
+            Error::input(format!("{name}:{}: {}: {}", line + 1, text::quoted(written), cause.trim()))
+        })?;
+        let mut layer = Layer::default();
+        layer.collect(document.as_table(), "", &|offset| format!("{name}:{}", line_at(offset) + 1))?;
+        Ok(layer)
+    }
+
+    fn collect(&mut self, table: &dyn TableLike, prefix: &str, place_at: &dyn Fn(usize) -> String) -> Result<()> {
+        for (name, item) in table.iter() {
+            let key = format!("{prefix}{}", plain_key(name));
+            let place = place_at(table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start));
+            if let Some(inner) = item.as_table_like() {
+                let mut tables = template().keys().filter_map(|key| key.split('.').next());
+                let hint = text::suggestion(&key, tables.clone());
+                ensure!(tables.any(|known| known == key), "{place}: unknown table {}{hint}", text::quoted(&key));
+                self.collect(inner, &format!("{key}."), place_at)?;
+            } else {
+                ensure!(self.0.iter().all(|entry| entry.key != key), "{place}: {key} is set twice");
+                ensure!(self.0.len() < 1000, "{place}: there are more keys than any configuration has");
+                self.0.push(Entry { key, value: untyped(item), place });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn setting(key: &str, value: &str, place: &str) -> Layer {
+        let value = value.trim().trim_matches(['"', '\'']).into();
+        Layer(vec![Entry { key: plain_key(key), value, place: place.to_owned() }])
+    }
+
+    /// The arguments of `--set`.
+    pub fn assignments(assignments: &[String]) -> Result<Layer> {
+        let mut layer = Layer::default();
+        for assignment in assignments {
+            let (key, value) = assignment.split_once('=').ok_or_else(|| {
+                Error::input(format!(
+                    "--set {}: write KEY=VALUE, as in search.simulations=64",
+                    text::quoted(assignment)
+                ))
+            })?;
+            layer.0.extend(Layer::setting(key, value, "--set").0);
+        }
+        Ok(layer)
+    }
+
+    /// The argument of `--rules`: a preset, or a file of which only `[rules]` counts.
+    pub fn of_rules(argument: &str) -> Result<Layer> {
+        let path = Path::new(argument);
+        let is_file = path.is_file() || argument.contains(['.', '/']);
+        if AnyGame::preset(argument).is_ok() || !is_file {
+            return Ok(Layer::setting(PRESET, argument, "--rules"));
+        }
+        let mut layer = Layer::read(path)?;
+        layer.apply_settings(&mut template().clone())?;
+        layer.0.retain(|entry| entry.key.starts_with("rules."));
+        ensure!(!layer.0.is_empty(), "{argument} has no [rules] table");
+        if layer.0.iter().all(|entry| entry.key != PRESET) {
+            layer.0.extend(Layer::setting(PRESET, "base", argument).0);
+        }
+        Ok(layer)
+    }
+
+    /// The rules after each layer in turn. A preset starts afresh, and the other keys of its layer override it.
+    pub fn rules(start: &RuleTable, layers: &[Layer]) -> Result<RuleTable> {
+        let (mut table, mut places) = (start.clone(), Vec::new());
+        for layer in layers {
+            let entries = || layer.0.iter().filter_map(|entry| Some((entry.key.strip_prefix("rules.")?, entry)));
+            // A game from outside the library is known only by its own table.
+            if RuleTable(entries().map(|(key, entry)| (key.to_owned(), entry.value.clone())).collect()) == table {
+                continue;
+            }
+            for (_, entry) in entries().filter(|(_, entry)| entry.key == PRESET) {
+                table = AnyGame::preset(&written(&entry.value)).map_err(|error| entry.blame(error.at(PRESET)))?.rules();
+            }
+            for (key, entry) in entries().filter(|(_, entry)| entry.key != PRESET) {
+                table.0.insert(key.to_owned(), entry.typed()?);
+                places.push(entry);
+            }
+        }
+        if places.is_empty() {
+            return Ok(table);
+        }
+        AnyGame::from_table(&table).map(|game| game.rules()).map_err(|error| {
+            let named = places.iter().rev().filter_map(|entry| Some((error.to_string().find(&entry.key)?, entry)));
+            named.min_by_key(|found| found.0).map_or(places[places.len() - 1], |found| found.1).blame(error)
+        })
+    }
+
+    pub(super) fn apply_settings(&self, flat: &mut Flat) -> Result<()> {
+        for entry in self.0.iter().filter(|entry| !entry.key.starts_with("rules.")) {
+            flat.insert(entry.key.clone(), entry.typed()?);
+        }
+        Ok(())
+    }
+}
+
+fn untyped(item: &Item) -> Value {
+    use toml_edit::Value as Toml;
+    match item.as_value() {
+        Some(Toml::Boolean(flag)) => (*flag.value()).into(),
+        Some(Toml::Integer(number)) => (*number.value()).into(),
+        Some(Toml::Float(number)) if number.value().is_finite() => (*number.value()).into(),
+        Some(Toml::Float(number)) => number.value().to_string().into(),
+        Some(Toml::String(word)) => word.value().as_str().into(),
+        Some(Toml::Array(items)) => items.iter().map(|item| untyped(&Item::Value(item.clone()))).collect(),
+        _ => item.type_name().into(),
+    }
+}
+
+fn written(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Entry {
+    fn blame(&self, error: Error) -> Error {
+        if self.place.is_empty() { error } else { error.at(&self.place) }
+    }
+
+    /// The value in the type that the template gives its key, within its bounds.
+    fn typed(&self) -> Result<Value> {
+        let Some(default) = template().get(&self.key) else {
+            let keys = || template().keys().map(String::as_str).chain([PRESET]);
+            let last_part = |key: &str| key.rsplit('.').next().map(str::to_owned);
+            let misplaced: Vec<&str> = keys().filter(|key| last_part(key) == last_part(&self.key)).collect();
+            let hint = text::suggestion(&self.key, if misplaced.is_empty() { keys().collect() } else { misplaced });
+            return Err(self.blame(Error::input(format!("unknown key {}{hint}", text::quoted(&self.key)))));
+        };
+        self.read_like(default).map_err(|error| self.blame(error.at(&self.key)))
+    }
+
+    fn read_like(&self, default: &Value) -> Result<Value> {
+        let (given, (least, most)) = (written(&self.value), bounds::range(&self.key));
+        Ok(match default {
+            Value::Bool(_) => match given.to_lowercase().as_str() {
+                "yes" | "on" | "1" => true.into(),
+                "no" | "off" | "0" => false.into(),
+                other => (text::choice(other, &["true", "false"])? == "true").into(),
+            },
+            Value::Number(number) if number.is_f64() => {
+                let number = text::number(&given)?;
+                ensure!((least..=most).contains(&number), "{} is not from {least} to {most}", text::quoted(&given));
+                number.into()
+            }
+            Value::Number(_) => text::whole(&given, least as u64, (most as u64).min(i64::MAX as u64))?.into(),
+            Value::Array(_) => {
+                let names = given.split(|letter: char| letter.is_whitespace() || "[],\"'".contains(letter));
+                let names: std::collections::BTreeSet<String> =
+                    names.filter(|name| !name.is_empty()).map(plain_key).collect();
+                names.into_iter().collect()
+            }
+            _ => text::choice(&given, bounds::choices(&self.key))?.into(),
+        })
+    }
+}

@@ -1,0 +1,31 @@
+//! The policy and value network: its weights, its file, and the two ways to evaluate it.
+
+#[cfg(feature = "torch")]
+pub mod batch;
+mod builtin;
+mod file;
+mod kernels;
+mod layout;
+pub mod locate;
+mod model;
+mod native;
+pub mod padded;
+mod residual;
+pub mod shape;
+mod storage;
+#[cfg(feature = "torch")]
+pub mod torch;
+
+pub use layout::Layout;
+pub use model::{Model, Progress, Weights};
+pub use native::Native;
+pub use storage::Precision;
+
+/// The error of whatever needs LibTorch, in a program that was built without it.
+#[cfg(not(feature = "torch"))]
+pub fn needs_libtorch(what: &str) -> crate::Error {
+    crate::Error::input(format!(
+        "{what} needs LibTorch, and this program was built without it; build with the default feature `torch`, \
+         as scripts/run.sh does"
+    ))
+}

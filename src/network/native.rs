@@ -1,0 +1,150 @@
+//! Evaluates a model one position at a time, without LibTorch.
+
+use super::kernels::{self, Block, LANES};
+use super::layout::TurnEntries;
+use super::residual::Tower;
+use super::shape::{HEAD_BIAS, HEAD_WEIGHT, HIDDEN_BIAS, OUT_BIAS, OUT_WEIGHT, TRUNK, TURN_ROWS, TURN_SCALARS};
+use super::{Layout, Model};
+use crate::Result;
+use crate::config::Architecture;
+use crate::game::{FeatureKind, Game};
+use crate::search::{Evaluator, Value};
+use crate::simd::Level;
+
+/// Hidden vectors kept for a later policy. More would push the weights out of the cache.
+const SLOTS: usize = 256;
+
+pub struct Native<G: Game> {
+    game: G,
+    model: Model,
+    layout: Layout,
+    pub(crate) level: Level,
+    rows: Vec<u32>,
+    tower: Tower,
+    hidden: Vec<Block>,
+    owners: Vec<Option<G::Position>>,
+    head: Vec<Block>,
+}
+
+impl<G: Game> Native<G> {
+    pub fn new(game: &G, model: &Model) -> Result<Native<G>> {
+        Ok(Native {
+            game: game.clone(),
+            model: model.clone(),
+            layout: Layout::new(game, model)?,
+            level: Level::chosen(),
+            rows: vec![0; model.shape.groups_of(FeatureKind::State).map(|group| group.most_active).sum()],
+            tower: Tower::default(),
+            hidden: vec![Block::ZERO; SLOTS * model.shape.width / LANES],
+            owners: vec![None; SLOTS],
+            head: vec![Block::ZERO; model.shape.head_width / LANES],
+        })
+    }
+
+    #[inline(always)]
+    fn hidden_range(&self, slot: usize) -> std::ops::Range<usize> {
+        let blocks = self.model.shape.width / LANES;
+        slot % SLOTS * blocks..(slot % SLOTS + 1) * blocks
+    }
+
+    #[inline(never)]
+    fn compute_hidden(&mut self, position: &G::Position, slot: usize) {
+        self.owners[slot % SLOTS] = Some(*position);
+        let range = self.hidden_range(slot);
+        let Native { game, model, layout, rows, tower, hidden, .. } = self;
+        let (hidden, bias, trunk) =
+            (&mut hidden[range], model.tensors[HIDDEN_BIAS].blocks(), model.tensors[TRUNK].blocks());
+        if model.shape.kind == Architecture::Residual {
+            return self.level.run(
+                #[inline(always)]
+                || kernels::dense(hidden, bias, trunk, tower.run(game, model, position)),
+            );
+        }
+        self.level.run(
+            #[inline(always)]
+            || {
+                let (rows, mut active) = (&mut rows[..], 0);
+                layout.state(
+                    game,
+                    position,
+                    #[inline(always)]
+                    |row| {
+                        rows[active] = row;
+                        active += 1;
+                    },
+                );
+                kernels::sum_rows(hidden, bias, trunk, &rows[..active]);
+            },
+        );
+    }
+}
+
+impl<G: Game> Evaluator<G> for Native<G> {
+    #[inline(never)]
+    fn value(&mut self, position: &G::Position, slot: usize) -> Value {
+        self.compute_hidden(position, slot);
+        self.level.run(
+            #[inline(always)]
+            || {
+                let (tensors, phase, blocks) = (&self.model.tensors, self.game.phase(position), self.head.len());
+                let hidden: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
+                let weights = &tensors[HEAD_WEIGHT].blocks()[phase * hidden.len() * blocks..];
+                kernels::dense(&mut self.head, &tensors[HEAD_BIAS].blocks()[phase * blocks..], weights, hidden);
+                let mut logits = [0.0; 3];
+                for (result, logit) in logits.iter_mut().enumerate() {
+                    let mut sum = Block::ZERO;
+                    sum.add_products(&self.head, &tensors[OUT_WEIGHT].blocks()[(3 * phase + result) * blocks..]);
+                    *logit = sum.total() + tensors[OUT_BIAS][3 * phase + result];
+                }
+                Value::from_logits(logits)
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn policy(&mut self, position: &G::Position, slot: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
+        if self.owners[slot % SLOTS] != Some(*position) {
+            self.compute_hidden(position, slot);
+        }
+        self.level.run(
+            #[inline(always)]
+            || {
+                let mut scorer = Scorer {
+                    hidden: &self.hidden[self.hidden_range(slot)],
+                    rows: self.model.tensors[TURN_ROWS].blocks(),
+                    scalars: &self.model.tensors[TURN_SCALARS],
+                    logit: 0.0,
+                    logits,
+                };
+                self.layout.turns(&self.game, position, turns, &mut scorer);
+            },
+        );
+    }
+}
+
+struct Scorer<'a> {
+    hidden: &'a [Block],
+    rows: &'a [Block],
+    scalars: &'a [f32],
+    logit: f32,
+    logits: &'a mut Vec<f32>,
+}
+
+impl TurnEntries for Scorer<'_> {
+    #[inline(always)]
+    fn row(&mut self, row: u32) {
+        let mut products = Block::ZERO;
+        products.add_products(self.hidden, &self.rows[row as usize * self.hidden.len()..]);
+        self.logit += products.total();
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, scalar: u32) {
+        self.logit += self.scalars[scalar as usize];
+    }
+
+    #[inline(always)]
+    fn end_turn(&mut self) {
+        self.logits.push(std::mem::take(&mut self.logit));
+    }
+}

@@ -1,0 +1,85 @@
+//! How weights are stored. They are always computed with as `f32`.
+
+use half::f16;
+use safetensors::Dtype;
+
+use super::Weights;
+
+/// The type in which a model file holds its weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Precision {
+    F32,
+    F16,
+    /// With one scale for each row of the large tensors.
+    Int8,
+}
+
+/// A tensor as a file holds it.
+pub struct Stored {
+    pub name: String,
+    pub dtype: Dtype,
+    pub sizes: Vec<usize>,
+    pub bytes: Vec<u8>,
+}
+
+fn f32_bytes(numbers: &[f32]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
+}
+
+impl Precision {
+    pub fn name(self) -> &'static str {
+        ["f32", "f16", "int8"][self as usize]
+    }
+
+    /// The type of a tensor with these sizes. Only tables of rows are worth quantising.
+    pub(super) fn dtype(self, sizes: &[usize]) -> Dtype {
+        match self {
+            Precision::F32 => Dtype::F32,
+            Precision::Int8 if sizes.len() == 2 || sizes.len() == 4 => Dtype::I8,
+            _ => Dtype::F16,
+        }
+    }
+
+    pub(super) fn store(self, name: String, sizes: Vec<usize>, weights: &[f32]) -> Vec<Stored> {
+        let (dtype, mut stored) = (self.dtype(&sizes), Vec::new());
+        let bytes = match dtype {
+            Dtype::F32 => f32_bytes(weights),
+            Dtype::F16 => weights
+                .iter()
+                .flat_map(|&weight| f16::from_f32(weight.clamp(-65_504.0, 65_504.0)).to_le_bytes())
+                .collect(),
+            _ => {
+                let rows = || weights.chunks(weights.len() / sizes[0]);
+                let scale = |row: &[f32]| row.iter().fold(0.0f32, |most, weight| most.max(weight.abs())) / 127.0;
+                let scales: Vec<f32> = rows().map(scale).collect();
+                stored.push(Stored {
+                    name: scale_name(&name),
+                    dtype: Dtype::F32,
+                    sizes: vec![sizes[0]],
+                    bytes: f32_bytes(&scales),
+                });
+                let steps = rows().zip(&scales).flat_map(|(row, scale)| row.iter().map(move |weight| weight / scale));
+                steps.map(|step| step.round() as i8 as u8).collect()
+            }
+        };
+        stored.push(Stored { name, dtype, sizes, bytes });
+        stored
+    }
+}
+
+pub(super) fn scale_name(name: &str) -> String {
+    format!("{name}.scale")
+}
+
+pub(super) fn restore(dtype: Dtype, bytes: &[u8]) -> Weights {
+    let mut weights = Weights::zeros(bytes.len() * 8 / dtype.bitsize());
+    let numbers = weights.iter_mut();
+    match dtype {
+        Dtype::F32 => numbers.zip(bytes.as_chunks().0).for_each(|(weight, &bytes)| *weight = f32::from_le_bytes(bytes)),
+        Dtype::F16 => {
+            numbers.zip(bytes.as_chunks().0).for_each(|(weight, &bytes)| *weight = f16::from_le_bytes(bytes).into())
+        }
+        _ => numbers.zip(bytes).for_each(|(weight, &step)| *weight = (step as i8).into()),
+    }
+    weights
+}

@@ -1,0 +1,52 @@
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::Experience;
+use crate::Result;
+use crate::game::RuleTable;
+use crate::io::files;
+use crate::io::sealed::Format;
+
+const FORMAT: Format = Format { tag: *b"NUTSHARD", version: 1, name: "replay shard" };
+
+/// The games of one iteration.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Shard {
+    /// A [`RuleTable`] as JSON.
+    rules: String,
+    pub games: Vec<Experience>,
+}
+
+impl Shard {
+    pub const EXTENSION: &str = "shard";
+
+    pub fn new(rules: &RuleTable, games: Vec<Experience>) -> Shard {
+        Shard { rules: rules.to_json(), games }
+    }
+
+    pub fn rules(&self) -> Result<RuleTable> {
+        RuleTable::from_json(&self.rules)
+    }
+
+    pub fn positions(&self) -> u64 {
+        self.games.iter().map(|game| game.searches.len() as u64).sum()
+    }
+
+    pub fn is_stored_at(path: &Path) -> bool {
+        files::head(path, 8) == FORMAT.tag
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Shard> {
+        FORMAT.open(bytes)
+    }
+
+    pub fn read(path: &Path) -> Result<Shard> {
+        Shard::from_bytes(&files::read(path, crate::limits::STORED_BYTES as u64)?)
+            .map_err(|error| error.at(path.display()))
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        FORMAT.write(path, self)
+    }
+}

@@ -1,0 +1,113 @@
+//! The newest positions, with their targets.
+
+use std::collections::VecDeque;
+
+use rand::Rng;
+
+use super::Experience;
+use crate::Result;
+use crate::config::Config;
+use crate::game::Game;
+use crate::random::Random;
+use crate::search::Value;
+
+/// While a run is young, the window keeps this many positions whatever its share.
+const LEAST_POSITIONS: u64 = 20_000;
+/// A game may restart from a position whose value is nearer to even than this.
+const UNDECIDED: f32 = 0.8;
+
+struct Sample<P> {
+    position: P,
+    value: Value,
+    /// Counted from the first entry that the window ever held.
+    first_entry: u64,
+    entries: u32,
+}
+
+pub struct Window<G: Game> {
+    game: G,
+    samples: VecDeque<Sample<G::Position>>,
+    policies: VecDeque<(G::Turn, f32)>,
+    dropped_entries: u64,
+    td_lambda: f32,
+}
+
+impl<G: Game> Window<G> {
+    pub fn new(game: &G, config: &Config) -> Window<G> {
+        let td_lambda = config.training.td_lambda as f32;
+        Window {
+            game: game.clone(),
+            samples: VecDeque::new(),
+            policies: VecDeque::new(),
+            dropped_entries: 0,
+            td_lambda,
+        }
+    }
+
+    /// How many positions the window holds once a run has played `total`.
+    pub fn size_after(config: &Config, total: u64) -> u64 {
+        ((total as f64 * config.replay.window_share) as u64).max(LEAST_POSITIONS).min(config.replay.capacity)
+    }
+
+    pub fn positions(&self) -> usize {
+        self.samples.len()
+    }
+
+    /// Adds a game, unless it breaks the rules.
+    pub fn add(&mut self, experience: &Experience) -> Result<()> {
+        let held = self.policies.len();
+        let replayed = experience.replay(&self.game, |turn, share| self.policies.push_back((turn, share)));
+        let history = replayed.inspect_err(|_| self.policies.truncate(held))?;
+        let (first, mut first_entry) = (self.samples.len(), self.dropped_entries + held as u64);
+        for (&position, searched) in history.positions()[experience.random_turns()..].iter().zip(&experience.searches) {
+            let entries = searched.policy.len() as u32;
+            self.samples.push_back(Sample { position, value: searched.value(), first_entry, entries });
+            first_entry += u64::from(entries);
+        }
+        // TD(λ): each target is the search's value, moved towards the target of the next position.
+        let mut later = Value::of_sign(experience.outcome.sign_for(history.mover()));
+        for sample in self.samples.range_mut(first..).rev() {
+            later = sample.value.towards(later.flipped(), self.td_lambda);
+            sample.value = later;
+        }
+        Ok(())
+    }
+
+    pub fn keep_newest(&mut self, positions: u64) {
+        let surplus = self.samples.len().saturating_sub(positions as usize);
+        let entries: usize = self.samples.drain(..surplus).map(|sample| sample.entries as usize).sum();
+        self.policies.drain(..entries);
+        self.dropped_entries += entries as u64;
+    }
+
+    /// A position under a symmetry, with its value. Its legal turns and their shares of the policy are appended.
+    #[inline(always)]
+    pub fn sample(
+        &self,
+        index: usize,
+        symmetry: usize,
+        turns: &mut Vec<G::Turn>,
+        shares: &mut Vec<f32>,
+    ) -> (G::Position, Value) {
+        let (sample, first_turn, first_share) = (&self.samples[index], turns.len(), shares.len());
+        let position = self.game.map_position(&sample.position, symmetry);
+        self.game.turns(&position, turns);
+        shares.resize(first_share + turns.len() - first_turn, 0.0);
+        let first = (sample.first_entry - self.dropped_entries) as usize;
+        for &(turn, share) in self.policies.range(first..first + sample.entries as usize) {
+            let mapped = self.game.map_turn(turn, symmetry);
+            if let Some(place) = turns[first_turn..].iter().position(|&legal| legal == mapped) {
+                shares[first_share + place] += share;
+            }
+        }
+        (position, sample.value)
+    }
+
+    /// Up to `count` positions from which a game is worth playing again.
+    pub fn undecided(&self, count: usize, random: &mut Random) -> Vec<G::Position> {
+        let tries = if self.samples.is_empty() { 0 } else { 8 * count };
+        let samples = (0..tries).map(|_| &self.samples[random.random_range(0..self.samples.len())]);
+        let is_open = |value: Value| value.score.abs() < UNDECIDED && value.draw < UNDECIDED;
+        samples.filter(|sample| is_open(sample.value)).map(|sample| sample.position).take(count).collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! The arenas of a search: nodes, their edges, and the table that finds transpositions.
+
+use super::Value;
+
+pub const NO_NODE: u32 = u32::MAX;
+
+/// What is certain about a node or an edge, for the player who moves there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Proof {
+    Open,
+    /// In so many turns.
+    Win(u8),
+    Draw,
+    Loss(u8),
+}
+
+impl Proof {
+    /// The proof of an edge that leads to a node with this one.
+    #[inline(always)]
+    pub fn for_parent(self) -> Proof {
+        match self {
+            Proof::Win(turns) => Proof::Loss(turns.saturating_add(1)),
+            Proof::Loss(turns) => Proof::Win(turns.saturating_add(1)),
+            other => other,
+        }
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> Option<Value> {
+        match self {
+            Proof::Open => None,
+            Proof::Win(_) => Some(Value::of_sign(1)),
+            Proof::Draw => Some(Value::DRAW),
+            Proof::Loss(_) => Some(Value::of_sign(-1)),
+        }
+    }
+
+    /// Higher is better: quick wins, then whatever is not lost, then slow losses.
+    #[inline(always)]
+    pub fn rank(self) -> i32 {
+        match self {
+            Proof::Win(turns) => 256 - i32::from(turns),
+            Proof::Open | Proof::Draw => 0,
+            Proof::Loss(turns) => i32::from(turns) - 256,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge<T> {
+    pub turn: T,
+    pub proof: Proof,
+    pub prior: f32,
+    pub visits: u32,
+    /// For the player who takes the edge, as of its last visit.
+    pub value: Value,
+    pub child: u32,
+}
+
+impl<T> Edge<T> {
+    #[inline(always)]
+    pub fn is_lost(&self) -> bool {
+        matches!(self.proof, Proof::Loss(_))
+    }
+
+    /// Nobody would play a turn that is known to lose, so its visits say nothing about its parent.
+    #[inline(always)]
+    fn weight(&self) -> u32 {
+        if self.is_lost() { 0 } else { self.visits }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub key: u64,
+    /// The evaluator's value, plus each edge's value times its weight.
+    score_sum: f64,
+    draw_sum: f64,
+    weight: u32,
+    pub visits: u32,
+    pub first_edge: u32,
+    /// None until the second visit.
+    pub edges: u32,
+    /// The edges that have been tried come first, followed by the untried one with the highest prior.
+    pub tried: u32,
+    pub proof: Proof,
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn new(key: u64, value: Value, proof: Proof) -> Node {
+        let (score_sum, draw_sum) = (value.score.into(), value.draw.into());
+        Node { key, score_sum, draw_sum, weight: 1, visits: 1, first_edge: 0, edges: 0, tried: 0, proof }
+    }
+
+    #[inline(always)]
+    pub fn value(&self) -> Value {
+        if let Some(value) = self.proof.value() {
+            return value;
+        }
+        let scale = 1.0 / self.weight as f32;
+        Value { score: self.score_sum as f32 * scale, draw: self.draw_sum as f32 * scale }
+    }
+
+    #[inline(always)]
+    pub fn edge_range(&self) -> std::ops::Range<usize> {
+        self.first_edge as usize..(self.first_edge + self.edges) as usize
+    }
+
+    /// Counts a visit to one of this node's edges, which is now worth `value`.
+    #[inline(always)]
+    pub fn revise<T>(&mut self, edge: &mut Edge<T>, value: Value, proof: Proof) {
+        let (old, old_weight) = (edge.value, edge.weight());
+        (edge.value, edge.proof, edge.visits) = (value, proof, edge.visits + 1);
+        let (before, after) = (f64::from(old_weight), f64::from(edge.weight()));
+        self.score_sum += after * f64::from(value.score) - before * f64::from(old.score);
+        self.draw_sum += after * f64::from(value.draw) - before * f64::from(old.draw);
+        self.weight = self.weight + edge.weight() - old_weight;
+        self.visits += 1;
+    }
+}
+
+pub struct Graph<T> {
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge<T>>,
+    /// Node numbers by key, the newest winning. Entries are checked against their node, so none needs clearing.
+    table: Vec<u32>,
+}
+
+impl<T: Copy> Graph<T> {
+    pub fn new() -> Graph<T> {
+        Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_NODE; 1024] }
+    }
+
+    /// Empties the graph. The table's size is set anew, so that no result depends on earlier searches.
+    pub fn clear(&mut self, expected_nodes: usize) {
+        self.nodes.clear();
+        self.edges.clear();
+        self.table.resize((4 * expected_nodes).next_power_of_two().clamp(1024, 1 << 22), NO_NODE);
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..]) + size_of_val(&self.table[..])
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: u64) -> Option<u32> {
+        let found = self.table[key as usize & (self.table.len() - 1)];
+        self.nodes.get(found as usize).filter(|node| node.key == key).map(|_| found)
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, node: Node) -> u32 {
+        let (number, slot) = (self.nodes.len() as u32, node.key as usize & (self.table.len() - 1));
+        self.table[slot] = number;
+        self.nodes.push(node);
+        number
+    }
+
+    #[inline(always)]
+    pub fn edges_of(&self, node: u32) -> &[Edge<T>] {
+        &self.edges[self.nodes[node as usize].edge_range()]
+    }
+
+    /// Proves a node if one edge wins, or if none is open.
+    #[inline(always)]
+    pub fn settle(&mut self, node: u32) {
+        let (mut best, mut open) = (Proof::Loss(0), false);
+        for edge in self.edges_of(node) {
+            open |= edge.proof == Proof::Open;
+            best = if edge.proof.rank() > best.rank() { edge.proof } else { best };
+        }
+        self.nodes[node as usize].proof = if open && best.rank() <= 0 { Proof::Open } else { best };
+    }
+}

@@ -1,0 +1,97 @@
+//! One game of self-play, which pauses whenever its search needs the network.
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use super::Round;
+use crate::game::{Game, History, Outcome};
+use crate::random::{self, Random};
+use crate::replay::{Experience, Searched};
+use crate::search::{Exploration, Need};
+
+pub struct Episode<G: Game> {
+    pub search: Exploration<G>,
+    pub number: u64,
+    history: History<G>,
+    random: Random,
+    searches: Vec<Searched>,
+    /// Infinite in a game that is played out.
+    resign_threshold: f32,
+    has_resigned: bool,
+    iteration: u64,
+    simulations: u64,
+}
+
+impl<G: Game> Episode<G> {
+    pub fn new(round: &Round<G>) -> Episode<G> {
+        Episode {
+            search: Exploration::new(round.game, &round.config.search),
+            number: 0,
+            history: History::new(round.game),
+            random: random::stream("game", &[]),
+            searches: Vec::new(),
+            resign_threshold: f32::INFINITY,
+            has_resigned: false,
+            iteration: round.model.progress.iteration,
+            simulations: 0,
+        }
+    }
+
+    pub fn begin(&mut self, round: &Round<G>, number: u64) {
+        let (config, mut random) = (&round.config.self_play, random::stream("game", &[round.seed, number]));
+        let restarts = random.random_bool(config.restart_share);
+        let start = round.starts.choose(&mut random).filter(|_| restarts);
+        self.history = History::from_position(round.game, start.copied().unwrap_or_else(|| round.game.start()));
+        // A restart opens with a random turn half the time, to show what follows turns that the search shuns.
+        let most_random_turns = if start.is_some() { config.opening_turns.min(1) } else { config.opening_turns };
+        self.history.play_random(random.random_range(0..=most_random_turns), &mut random);
+        let may_resign = !random.random_bool(config.play_out_share) && config.resign_threshold < 1.0;
+        self.resign_threshold = if may_resign { config.resign_threshold as f32 } else { f32::INFINITY };
+        (self.number, self.random, self.has_resigned, self.simulations) = (number, random, false, 0);
+        self.searches.clear();
+        self.search.begin(&self.history);
+    }
+
+    /// Plays on until the search needs something, or the game is over.
+    #[inline(always)]
+    pub fn gather(&mut self) -> Option<Need> {
+        while self.history.ending().is_none() && !self.has_resigned {
+            match self.search.gather(&mut self.random) {
+                None => self.play_turn(),
+                need => return need,
+            }
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn play_turn(&mut self) {
+        self.simulations += self.search.simulations();
+        let (turn, game) = (self.search.choose(), self.history.game());
+        let (value, policy) = self.search.targets();
+        let searched = Searched::new(value, policy.map(|(turn, share)| (game.encode_turn(turn), share)));
+        let opponent_agrees = self.searches.last().is_some_and(|last| last.value().score > self.resign_threshold);
+        self.has_resigned = opponent_agrees && value.score < -self.resign_threshold;
+        if !self.has_resigned {
+            self.searches.push(searched);
+            self.history.play(turn);
+            self.search.begin(&self.history);
+        }
+    }
+
+    pub fn finish(&mut self) -> Experience {
+        let (outcome, reason) = match self.history.ending() {
+            Some(ending) => (ending.outcome, ending.reason),
+            None => (Outcome::won_by(self.history.mover().other()), Experience::RESIGNED),
+        };
+        Experience {
+            start: self.history.start_text(),
+            turns: self.history.turns().iter().map(|&turn| self.history.game().encode_turn(turn)).collect(),
+            searches: std::mem::take(&mut self.searches),
+            outcome,
+            reason: reason.to_owned(),
+            iteration: self.iteration,
+            simulations: self.simulations,
+        }
+    }
+}

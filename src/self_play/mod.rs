@@ -1,0 +1,114 @@
+//! Games of a model against itself, in parallel.
+
+#[cfg(feature = "torch")]
+mod batched;
+mod episode;
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use episode::Episode;
+
+use crate::config::Config;
+use crate::game::Game;
+use crate::network::{Model, Native};
+use crate::replay::Experience;
+use crate::{Error, Result, Stop};
+
+/// A set of games to play. Each follows from the seed and its number, whichever thread plays it.
+pub struct Round<'a, G: Game> {
+    pub game: &'a G,
+    pub config: &'a Config,
+    pub model: &'a Model,
+    /// Positions that games may restart from.
+    pub starts: &'a [G::Position],
+    pub seed: u64,
+    pub numbers: Range<u64>,
+    pub stop: &'a Stop,
+}
+
+/// The games that one thread has played, by number.
+pub type Played = Vec<(u64, Experience)>;
+
+/// Which games are whose.
+pub struct Share<'a> {
+    pub thread: u64,
+    pub threads: u64,
+    taken: &'a AtomicU64,
+}
+
+/// A way to play one thread's share of a round. It is passed in, so that a program need not link those it never uses.
+pub type Backend<G> = fn(&Round<G>, Share) -> Result<Played>;
+
+/// The back end that a configuration asks for.
+pub fn backend<G: Game>(config: &Config) -> Result<Backend<G>> {
+    if !config.plays_with_libtorch() {
+        return Ok(play_natively);
+    }
+    #[cfg(feature = "torch")]
+    return crate::network::torch::device(&config.training.device, config.network.architecture)
+        .map(|_| batched::play as Backend<G>);
+    #[cfg(not(feature = "torch"))]
+    match config.self_play.backend {
+        crate::config::Backend::Auto => Ok(play_natively),
+        _ => Err(crate::network::needs_libtorch("self_play.backend = \"libtorch\"")),
+    }
+}
+
+pub fn play_natively<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
+    let (mut native, mut episode, mut played) =
+        (Native::new(round.game, round.model)?, Episode::new(round), Vec::new());
+    loop {
+        let number = round.numbers.start + share.taken.fetch_add(1, Ordering::Relaxed);
+        if number >= round.numbers.end {
+            return Ok(played);
+        }
+        episode.begin(round, number);
+        let mut answers = 0u32;
+        while let Some(need) = episode.gather() {
+            if answers.is_multiple_of(128) && round.stop.is_requested() {
+                return Ok(played);
+            }
+            answers = answers.wrapping_add(1);
+            episode.search.tree.answer(need, &mut native);
+        }
+        played.push((number, episode.finish()));
+    }
+}
+
+/// Threads for self-play: the caller's own, and a pool for the others.
+pub struct Crew {
+    pool: rayon::ThreadPool,
+    threads: u64,
+}
+
+impl Crew {
+    pub fn new(threads: usize) -> Result<Crew> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.max(2) - 1).build().map_err(Error::failure)?;
+        Ok(Crew { pool, threads: threads.max(1) as u64 })
+    }
+
+    /// Plays a round, and returns its games in order; fewer if it was stopped. The calling thread does `first`, and
+    /// then joins in.
+    pub fn play<G: Game>(
+        &self,
+        round: &Round<G>,
+        backend: Backend<G>,
+        first: impl FnOnce() -> Result<()>,
+    ) -> Result<Vec<Experience>> {
+        let (taken, results) = (AtomicU64::new(0), Mutex::new(Vec::new()));
+        let work = |thread: u64| {
+            let played = backend(round, Share { thread, threads: self.threads, taken: &taken });
+            results.lock().expect("no thread panics with the lock").push(played);
+        };
+        self.pool.in_place_scope(|scope| {
+            (1..self.threads).for_each(|thread| scope.spawn(move |_| work(thread)));
+            first().map(|()| work(0))
+        })?;
+        let results = results.into_inner().expect("no thread panics with the lock");
+        let mut played: Played = results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        played.sort_by_key(|(number, _)| *number);
+        Ok(played.into_iter().map(|(_, experience)| experience).collect())
+    }
+}
