@@ -14,3 +14,9 @@ pub const MODEL_FILE_BYTES: u64 = 1 << 30;
 pub const STORED_BYTES: usize = 1 << 31;
 pub const WEIGHTS: usize = 100_000_000;
 pub const FEATURE_GROUPS: usize = 64;
+pub const LADDER_PLAYERS: usize = 200;
+
+/// The number of threads that is used unless another is asked for.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(THREADS)
+}

@@ -1,1 +1,5 @@
-fn main() {}
+//! The program `nutcracker`.
+
+fn main() -> std::process::ExitCode {
+    nutcracker::cli::main()
+}

@@ -47,11 +47,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     attempt().map_err(|cause| Error::writing(path, cause))
 }
 
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    write(to, &fs::read(from).map_err(|cause| Error::reading(from, cause))?)
+}
+
 pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || {
         let mut file = File::options().append(true).create(true).open(path)?;
-        file.write_all(bytes)?;
-        file.sync_data()
+        let length = file.metadata()?.len();
+        // A full disk must not leave half a line behind.
+        file.write_all(bytes).and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(length)))
     };
     attempt().map_err(|cause| Error::writing(path, cause))
 }

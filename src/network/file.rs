@@ -127,7 +127,7 @@ fn restore(file: &SafeTensors, name: &str, sizes: &[usize], precision: Precision
         let view = file.tensor(name).ok().filter(|view| view.shape() == sizes && view.dtype() == dtype);
         let view =
             view.ok_or_else(|| Error::damaged(format!("it has no {dtype} tensor `{name}` of shape {sizes:?}")))?;
-        Ok(storage::restore(dtype, view.data()))
+        Ok::<_, Error>(storage::restore(dtype, view.data()))
     };
     let mut weights = read(name, sizes, precision.dtype(sizes))?;
     if precision.dtype(sizes) == Dtype::I8 {

@@ -136,7 +136,32 @@ impl<T: Copy> Graph<T> {
     pub fn clear(&mut self, expected_nodes: usize) {
         self.nodes.clear();
         self.edges.clear();
-        self.table.resize((4 * expected_nodes).next_power_of_two().clamp(1024, 1 << 22), NO_NODE);
+        self.table.resize((4 * expected_nodes.clamp(256, 1 << 20)).next_power_of_two(), NO_NODE);
+    }
+
+    /// A copy with only the nodes that `root` reaches through nodes of at least `least_visits`. The root is node 0.
+    /// Edges to the others keep their visits and values.
+    pub fn pruned(&self, root: u32, least_visits: u32) -> Graph<T> {
+        let mut kept = Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_NODE; self.table.len()] };
+        let mut numbers = vec![NO_NODE; self.nodes.len()];
+        numbers[root as usize] = kept.add(self.nodes[root as usize]);
+        let mut next = 0;
+        while let Some(node) = kept.nodes.get_mut(next) {
+            let edges = &self.edges[node.edge_range()];
+            node.first_edge = kept.edges.len() as u32;
+            for &edge in edges {
+                let child = self.nodes.get(edge.child as usize).filter(|child| child.visits >= least_visits);
+                let child = child.map_or(NO_NODE, |&child| {
+                    if numbers[edge.child as usize] == NO_NODE {
+                        numbers[edge.child as usize] = kept.add(child);
+                    }
+                    numbers[edge.child as usize]
+                });
+                kept.edges.push(Edge { child, ..edge });
+            }
+            next += 1;
+        }
+        kept
     }
 
     pub fn bytes(&self) -> usize {

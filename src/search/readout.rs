@@ -8,18 +8,41 @@ use crate::game::{Game, Outcome, list_turns};
 #[derive(Clone, Copy, Debug)]
 pub struct Line<T> {
     pub turn: T,
-    pub visits: u32,
+    pub visits: u64,
     pub value: Value,
+    prior: f32,
     /// Above 0 for a proven win and below for a proven loss; higher is better.
     pub rank: i32,
     pub is_proven: bool,
 }
 
-/// Orders edges for play. Visits measure trust, and the value corrects for a turn that has lately risen or fallen.
-fn merit<T>(edge: &Edge<T>, most_visits: u32) -> (i32, bool, f32) {
-    let trusted = edge.visits > 0 && (edge.visits >= most_visits / 4 || edge.proof == Proof::Draw);
-    let doubt = if edge.proof == Proof::Draw { 0.0 } else { 1.0 / (edge.visits as f32).sqrt() };
-    (edge.proof.rank(), trusted, if trusted { edge.value.score - doubt } else { edge.visits as f32 + edge.prior })
+impl<T: Copy> Line<T> {
+    fn of(edge: &Edge<T>) -> Line<T> {
+        let Edge { turn, visits, value, prior, proof, .. } = *edge;
+        Line { turn, visits: visits.into(), value, prior, rank: proof.rank(), is_proven: proof != Proof::Open }
+    }
+
+    /// Adds what another search has found about the same turn.
+    pub fn merge(&mut self, other: Line<T>) {
+        let visits = self.visits + other.visits;
+        if other.is_proven && !self.is_proven {
+            *self = Line { turn: self.turn, ..other };
+        } else if !self.is_proven && other.visits > 0 {
+            self.value = self.value.towards(other.value, other.visits as f32 / visits as f32);
+        }
+        self.visits = visits;
+    }
+
+    /// Puts the best turn first. Visits measure trust, and values correct for a turn that has lately risen or fallen.
+    pub fn sort(lines: &mut [Line<T>]) {
+        let most_visits = lines.iter().filter(|line| line.rank >= 0).map(|line| line.visits).max().unwrap_or(0);
+        let merit = |line: &Line<T>| match line.visits {
+            _ if line.is_proven => line.value.score,
+            visits if visits > most_visits / 4 => line.value.score - 1.0 / (visits as f32).sqrt(),
+            visits => (visits as f32 + line.prior) / (most_visits + 1) as f32 - 4.0,
+        };
+        lines.sort_by(|left, right| right.rank.cmp(&left.rank).then(merit(right).total_cmp(&merit(left))));
+    }
 }
 
 impl<G: Game> Tree<G> {
@@ -31,30 +54,19 @@ impl<G: Game> Tree<G> {
         self.graph.nodes[self.root as usize].value()
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = Line<G::Turn>> {
-        self.root_edges().iter().map(|edge| Line {
-            turn: edge.turn,
-            visits: edge.visits,
-            value: edge.value,
-            rank: edge.proof.rank(),
-            is_proven: edge.proof != Proof::Open,
-        })
+    pub fn lines(&self) -> Vec<Line<G::Turn>> {
+        self.root_edges().iter().map(Line::of).collect()
     }
 
     fn best_of(edges: &[Edge<G::Turn>]) -> Option<usize> {
-        let most_visits = edges.iter().filter(|edge| !edge.is_lost()).map(|edge| edge.visits).max().unwrap_or(0);
-        let order = |&left: &usize, &right: &usize| {
-            merit(&edges[left], most_visits)
-                .partial_cmp(&merit(&edges[right], most_visits))
-                .unwrap_or(std::cmp::Ordering::Equal)
-        };
-        (0..edges.len()).rev().max_by(order)
+        let mut lines: Vec<_> = edges.iter().map(Line::of).collect();
+        Line::sort(&mut lines);
+        edges.iter().position(|edge| edge.turn == lines[0].turn)
     }
 
-    /// The turn to play in a match.
-    pub fn best_turn(&mut self) -> G::Turn {
-        let index = self.pick_safely(|tree| Tree::<G>::best_of(tree.root_edges()).unwrap_or(0));
-        self.root_edges()[index].turn
+    /// Makes sure that the best turn does not lose at once, unless every turn does.
+    pub fn check_best_turn(&mut self) {
+        self.pick_safely(|tree| Tree::<G>::best_of(tree.root_edges()).unwrap_or(0));
     }
 
     /// Picks again for as long as the opponent could answer the pick by winning at once.

@@ -70,6 +70,15 @@ impl<G: Game> Tree<G> {
         self.graph.clear(expected_nodes);
     }
 
+    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`.
+    pub fn prune(&mut self, bytes: usize) {
+        let mut least_visits = 16u32;
+        while self.bytes() > bytes && self.graph.nodes.len() > 1 {
+            (self.graph, self.root) = (self.graph.pruned(self.root, least_visits), 0);
+            least_visits = least_visits.saturating_mul(4);
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         self.graph.bytes()
     }

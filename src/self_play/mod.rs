@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::game::Game;
 use crate::network::{Model, Native};
 use crate::replay::Experience;
-use crate::{Error, Result, Stop};
+use crate::{Error, Result, Stop, limits};
 
 /// A set of games to play. Each follows from the seed and its number, whichever thread plays it.
 pub struct Round<'a, G: Game> {
@@ -85,8 +85,13 @@ pub struct Crew {
 
 impl Crew {
     pub fn new(threads: usize) -> Result<Crew> {
+        crate::error::ensure!(
+            (1..=limits::THREADS).contains(&threads),
+            "threads must be from 1 to {}",
+            limits::THREADS
+        );
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.max(2) - 1).build().map_err(Error::failure)?;
-        Ok(Crew { pool, threads: threads.max(1) as u64 })
+        Ok(Crew { pool, threads: threads as u64 })
     }
 
     /// Plays a round, and returns its games in order; fewer if it was stopped. The calling thread does `first`, and

@@ -1,0 +1,54 @@
+//! One game of a match.
+
+use std::time::Instant;
+
+use crate::game::{Ending, Game, History, Side};
+use crate::players::{Forfeit, Limit, Player};
+use crate::{Stop, random};
+
+pub struct Played<G: Game> {
+    pub history: History<G>,
+    pub ending: Ending,
+    /// What the loser did, if it forfeited.
+    pub forfeit: Option<String>,
+    /// White's and Black's.
+    pub simulations: [u64; 2],
+}
+
+/// Plays a game from `history`, with White's player and limit first. Gives `None` if it is stopped.
+pub fn play<G: Game>(
+    mut history: History<G>,
+    mut players: [&mut dyn Player<G>; 2],
+    limits: [Limit; 2],
+    seed: u64,
+    stop: &Stop,
+) -> Option<Played<G>> {
+    let mut simulations = [0; 2];
+    let mut clocks = limits.map(|limit| limit.clocks.map(|clocks| clocks[0]));
+    let mut run = || -> Result<Option<Ending>, (Side, Forfeit)> {
+        for side in [Side::White, Side::Black] {
+            let seed = random::seed("player", &[seed, side as u64]);
+            players[side as usize].new_game(seed, stop).map_err(|forfeit| (side, forfeit))?;
+        }
+        while history.ending().is_none() && !stop.is_requested() {
+            let (mover, started) = (history.mover(), Instant::now());
+            let side = mover as usize;
+            let limit =
+                Limit { clocks: clocks[side].map(|own| clocks.map(|clock| clock.unwrap_or(own))), ..limits[side] };
+            let analysis =
+                players[side].think(&history, limit, stop, &mut |_| {}).map_err(|forfeit| (mover, forfeit))?;
+            if let Some(clock) = &mut clocks[side] {
+                let late = || (mover, Forfeit { reason: "time", detail: "let its clock run out".to_owned() });
+                clock.left = clock.left.checked_sub(started.elapsed()).ok_or_else(late)? + clock.increment;
+            }
+            simulations[side] += analysis.simulations;
+            history.play(analysis.best);
+        }
+        Ok(history.ending())
+    };
+    let (ending, forfeit) = match run() {
+        Ok(ending) => (ending?, None),
+        Err((loser, forfeit)) => (Ending::win(loser.other(), forfeit.reason), Some(forfeit.detail)),
+    };
+    (!stop.is_requested()).then_some(Played { history, ending, forfeit, simulations })
+}

@@ -1,0 +1,118 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::options::{Home, SoloFlags};
+use super::output::{say, short};
+use crate::error::ensure;
+use crate::game::registry::with_game;
+use crate::game::{Game, History, notation};
+use crate::io::text;
+use crate::network::padded;
+use crate::players::{Analysis, Candidate, Entrant};
+use crate::{Result, Stop, limits};
+
+/// Show the best turn, the chances and the candidates.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker analyze builtin --turns \"c3 d3 c2\" --movetime 500")]
+pub struct Args {
+    /// A model file, a run folder, builtin, random, uct, alphabeta or ugi:COMMAND
+    #[arg(default_value = "builtin")]
+    player: String,
+    /// The position [default: the start]
+    #[arg(long, value_name = "P")]
+    position: Option<String>,
+    /// Turns played from that position
+    #[arg(long, value_name = "TURNS")]
+    turns: Option<String>,
+    /// Analyse each line of a file: a position, or a list of turns
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["position", "turns"])]
+    positions: Option<PathBuf>,
+    /// Add the network's inputs and outputs, as exported networks name them. Implies --json
+    #[arg(long)]
+    tensors: bool,
+    /// Print one JSON object for each position
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: SoloFlags,
+}
+
+impl Args {
+    pub fn run(self, home: &Home) -> Result<()> {
+        let (game, entrant) = self.flags.entrant(&self.player, limits::cores(), home)?;
+        ensure!(
+            !self.tensors || entrant.as_model().is_some(),
+            "--tensors needs a model, and `{}` is none",
+            self.player
+        );
+        with_game!(&game, game => self.analyze(game, &entrant))
+    }
+
+    fn analyze<G: Game>(&self, game: &G, entrant: &Entrant) -> Result<()> {
+        let histories = match &self.positions {
+            Some(path) => text::read_lines(path, |line| History::parse_line(game, line))?,
+            None => vec![History::parse(game, self.position.as_deref(), self.turns.as_deref().unwrap_or(""))?],
+        };
+        ensure!(!histories.is_empty(), "--positions: the file holds no position");
+        let (mut player, stop, is_json) = (entrant.seat(game)?, Stop::new(), self.json || self.tensors);
+        for history in &histories {
+            let position = game.format_position(history.position());
+            if let Some(ending) = history.ending() {
+                let (sign, result) = (ending.outcome.sign_for(history.mover()), ending.outcome.text());
+                let [win, draw, loss] = crate::search::Value::of_sign(sign).chances();
+                let fields = json!({
+                    "position": position, "best": null, "value": f64::from(sign), "win": win, "draw": draw, "loss": loss,
+                    "pv": [], "turns": [], "result": result, "reason": ending.reason,
+                });
+                say(if is_json {
+                    fields.to_string()
+                } else {
+                    format!("{position}\nThe game is over: {result} ({}).", ending.reason)
+                });
+                continue;
+            }
+            player.new_game(self.flags.seed, &stop)?;
+            let analysis = player.think(history, entrant.limit, &stop, &mut |_| {})?;
+            let mut fields = fields(game, &position, &analysis);
+            if let (Some(model), Some(fields)) = (entrant.as_model().filter(|_| self.tensors), fields.as_object_mut()) {
+                fields.extend(padded::describe(game, model, history.position())?);
+            }
+            say(if is_json { fields.to_string() } else { report(history, &position, &analysis) });
+        }
+        Ok(())
+    }
+}
+
+fn fields<G: Game>(game: &G, position: &str, analysis: &Analysis<G::Turn>) -> Value {
+    let candidate = |candidate: &Candidate<G::Turn>| {
+        let (prior, value) = (candidate.prior.map(short), candidate.value.map(short));
+        json!({ "turn": game.format_turn(candidate.turn), "prior": prior, "visits": candidate.visits, "value": value })
+    };
+    let [win, draw, loss] = analysis.chances.map(short);
+    json!({
+        "position": position, "best": game.format_turn(analysis.best), "value": short(analysis.value),
+        "win": win, "draw": draw, "loss": loss, "simulations": analysis.simulations, "depth": analysis.depth,
+        "pv": analysis.variation.iter().map(|&turn| game.format_turn(turn)).collect::<Value>(),
+        "turns": analysis.candidates.iter().map(candidate).collect::<Value>(),
+    })
+}
+
+fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::Turn>) -> String {
+    let (game, [win, draw, loss]) = (history.game(), analysis.chances.map(|chance| 100.0 * chance));
+    let mut report = format!(
+        "{position}\nBest for {}: {}, value {:+.2} (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%), after {} simulations\n\
+         Line: {}\n  turn       prior     visits   value",
+        history.mover().name(),
+        game.format_turn(analysis.best),
+        analysis.value,
+        analysis.simulations,
+        notation::format_turns(game, &analysis.variation),
+    );
+    for candidate in analysis.candidates.iter().take(10) {
+        let prior = candidate.prior.map_or("-".to_owned(), |prior| format!("{:.1}%", 100.0 * prior));
+        let value = candidate.value.map_or("-".to_owned(), |value| format!("{value:+.2}"));
+        report += &format!("\n  {:<9}{prior:>7}{:>11}{value:>8}", game.format_turn(candidate.turn), candidate.visits);
+    }
+    report
+}

@@ -1,0 +1,150 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::options::{self, Home, MatchFlags};
+use super::output::{self, Progress, say};
+use crate::arena::ladder::{self, Ladder, Results};
+use crate::arena::{Estimate, Pairs, ratings};
+use crate::error::ensure;
+use crate::game::registry::with_game;
+use crate::io::text;
+use crate::network::locate::{self, Pick};
+use crate::players::spec::{Source, Spec};
+use crate::{Error, Result, limits};
+
+/// Rate many players in one table. Results are kept, so only missing games are played.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker ladder runs/base alphabeta --anchor alphabeta --games 100")]
+pub struct Args {
+    /// Players as for arena. A run folder stands for a spread of its checkpoints
+    #[arg(required = true, value_name = "PLAYER")]
+    players: Vec<String>,
+    /// Games between every two players
+    #[arg(long, value_name = "N", default_value = "100", value_parser = options::whole::<u64>(1, 1_000_000))]
+    games: u64,
+    /// The player whose rating is 0 [default: the first]
+    #[arg(long, value_name = "PLAYER")]
+    anchor: Option<String>,
+    /// How many checkpoints a run folder stands for
+    #[arg(long, value_name = "N", default_value = "6", value_parser = options::whole::<usize>(1, 64))]
+    checkpoints: usize,
+    /// Where results are kept [default: ladder.jsonl in the user's cache folder]
+    #[arg(long, value_name = "FILE")]
+    results: Option<PathBuf>,
+    #[command(flatten)]
+    flags: MatchFlags,
+}
+
+fn default_results() -> Result<PathBuf> {
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    let folder = variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")));
+    Ok(folder
+        .ok_or_else(|| Error::input("there is no cache folder to keep results in; give --results FILE"))?
+        .join("ladder.jsonl"))
+}
+
+impl Args {
+    /// The latest checkpoint, and of the others those with the roundest numbers, which stay as a run grows.
+    fn spread(&self, spec: Spec) -> Vec<Spec> {
+        let Source::Stored(run) = &spec.source else { return vec![spec] };
+        let mut kept = locate::checkpoints(run);
+        let Some(latest) = kept.pop().filter(|_| spec.pick.is_none()) else { return vec![spec] };
+        kept.sort_by_key(|&iteration| (iteration == 0, iteration.count_ones(), std::cmp::Reverse(iteration)));
+        kept.truncate(self.checkpoints - 1);
+        kept.sort_unstable();
+        let pick = |iteration| Spec {
+            text: format!("{}@iteration={iteration}", spec.text),
+            pick: Some(Pick::Iteration(iteration)),
+            ..spec.clone()
+        };
+        kept.into_iter().chain([latest]).map(pick).collect()
+    }
+
+    pub fn run(self, home: &Home) -> Result<()> {
+        let mut specs: Vec<Spec> = Vec::new();
+        for player in &self.players {
+            for spec in self.spread(Spec::parse(player)?) {
+                ensure!(specs.iter().all(|known| known.text != spec.text), "{} is listed twice", spec.text);
+                specs.push(spec);
+            }
+        }
+        ensure!(
+            (2..=limits::LADDER_PLAYERS).contains(&specs.len()),
+            "a ladder takes from 2 to {} players",
+            limits::LADDER_PLAYERS
+        );
+        let names: Vec<&str> = specs.iter().map(|spec| spec.text.as_str()).collect();
+        let anchor = self.anchor.as_ref().map_or(Ok(0), |anchor| {
+            let exact = names.iter().position(|name| name == anchor);
+            let found = exact.or_else(|| names.iter().rposition(|name| name.starts_with(&format!("{anchor}@"))));
+            found.ok_or_else(|| {
+                Error::input(format!("--anchor {anchor} is not among the players{}", text::suggestion(anchor, &names)))
+            })
+        })?;
+        let (game, entrants) = self.flags.rules.entrants(&specs, self.flags.limit(), home)?;
+        let mut results = Results::open(&self.results.clone().map_or_else(default_results, Ok)?)?;
+        let ladder = with_game!(&game, game => {
+            let plan = self.flags.plan(game, &entrants, self.games)?;
+            let progress = Progress::new(plan.pairs.end * (names.len() * (names.len() - 1)) as u64, "games");
+            ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""))?
+        });
+        if ladder.forfeits > 0 {
+            output::note(format!("warning: {} games were forfeited; `nutcracker arena` shows why", ladder.forfeits));
+        }
+        self.print(&names, anchor, &ladder);
+        Ok(())
+    }
+
+    fn print(&self, names: &[&str], anchor: usize, ladder: &Ladder) {
+        let ratings: Vec<Estimate> = ratings::fit(names.len(), &ladder.meetings, anchor);
+        let mut order: Vec<usize> = (0..names.len()).collect();
+        order.sort_by(|&left, &right| {
+            ratings[right].elo.unwrap_or(f64::MIN).total_cmp(&ratings[left].elo.unwrap_or(f64::MIN))
+        });
+        let mut cross = vec![vec![Pairs::default(); names.len()]; names.len()];
+        for meeting in &ladder.meetings {
+            let [first, second] = meeting.players;
+            (cross[first][second], cross[second][first]) = (meeting.pairs, meeting.pairs.reversed());
+        }
+        let games = |player: usize| cross[player].iter().map(|pairs| 2 * pairs.count()).sum::<u64>();
+        let scores = |player: usize| -> Vec<Option<f64>> {
+            order
+                .iter()
+                .map(|&other| Some(cross[player][other]).filter(|pairs| pairs.count() > 0).map(|pairs| pairs.score()))
+                .collect()
+        };
+        if self.flags.json {
+            let player = |&player: &usize| {
+                let Estimate { elo, low, high } = ratings[player];
+                json!({ "name": names[player], "elo": elo, "elo_low": low, "elo_high": high, "games": games(player), "scores": scores(player) })
+            };
+            let players: Vec<_> = order.iter().map(player).collect();
+            return say(json!({ "players": players, "anchor": names[anchor], "new_games": ladder.new_games }));
+        }
+        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max(6);
+        let columns: String = (1..=names.len()).map(|rank| format!("{rank:>5}")).collect();
+        say(format!(
+            "    {:<width$}  {:<24}{:>6}  score % against\n{:>indent$}{columns}",
+            "player",
+            "Elo [95%]",
+            "games",
+            "",
+            indent = width + 36
+        ));
+        for (rank, &player) in order.iter().enumerate() {
+            let cell =
+                |score: &Option<f64>| score.map_or("    -".to_owned(), |score| format!("{:>5.0}", 100.0 * score));
+            let cells: String = scores(player).iter().map(cell).collect();
+            say(format!(
+                "{:>2}  {:<width$}  {:<24}{:>6}{cells}",
+                rank + 1,
+                names[player],
+                ratings[player].to_string(),
+                games(player)
+            ));
+        }
+        say(format!("Ratings are relative to {}. {} games were new.", names[anchor], ladder.new_games));
+    }
+}

@@ -1,0 +1,105 @@
+//! Results on standard output, and progress on standard error.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{Error, Stop};
+
+/// Without a terminal, progress is a plain line this often.
+const PLAIN_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Writes to standard output. If nobody reads it any more, the program ends quietly.
+pub fn write(text: impl Display) {
+    let mut output = std::io::stdout().lock();
+    match write!(output, "{text}").and_then(|()| output.flush()) {
+        Ok(()) => {}
+        Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(cause) => {
+            note(format!("error: {}", Error::writing("the standard output".as_ref(), cause)));
+            std::process::exit(1);
+        }
+    }
+}
+
+pub fn say(line: impl Display) {
+    write(format!("{line}\n"));
+}
+
+pub fn note(line: impl Display) {
+    writeln!(std::io::stderr(), "{line}").ok();
+}
+
+/// A number in JSON with the digits that an `f32` has.
+pub fn short(number: f32) -> serde_json::Value {
+    number.to_string().parse::<f64>().map_or(serde_json::Value::Null, |number| (number + 0.0).into())
+}
+
+/// The signal that Ctrl-C and SIGTERM give from now on. A second one ends the program at once.
+pub fn interruption() -> Stop {
+    static SIGNAL: LazyLock<Stop> = LazyLock::new(|| {
+        let stop = Stop::new();
+        let (handled, mut first) = (stop.clone(), None::<Instant>);
+        let handler = move || {
+            // Tools that signal both a process and its group deliver two at once.
+            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_millis(500) {
+                std::process::exit(130);
+            }
+            handled.request();
+        };
+        if let Err(cause) = ctrlc::set_handler(handler) {
+            note(format!("warning: Ctrl-C will end the program at once: {cause}"));
+        }
+        stop
+    });
+    SIGNAL.clone()
+}
+
+pub struct Progress {
+    pub bar: ProgressBar,
+    last_line: Mutex<Instant>,
+}
+
+impl Progress {
+    pub fn new(length: u64, unit: &str) -> Progress {
+        let template = format!("{{elapsed_precise}} {{bar:20.cyan/blue}} {{pos}}/{{len}} {unit} {{wide_msg}}");
+        let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        Progress {
+            bar: ProgressBar::new(length).with_style(style).with_prefix(unit.to_owned()),
+            last_line: Mutex::new(Instant::now()),
+        }
+    }
+
+    pub fn advance(&self, amount: u64, message: impl Display) {
+        self.bar.inc(amount);
+        self.bar.set_message(message.to_string());
+        self.now_and_then(format!(
+            "{}/{} {} {message}",
+            self.bar.position(),
+            self.bar.length().unwrap_or(0),
+            self.bar.prefix()
+        ));
+    }
+
+    /// Prints a line if there is no bar to look at, and the last line is a while ago.
+    pub fn now_and_then(&self, line: impl Display) {
+        let has_bar = std::io::stderr().is_terminal() && !self.bar.is_hidden();
+        if let Some(mut last) = self.last_line.lock().ok().filter(|last| !has_bar && last.elapsed() >= PLAIN_INTERVAL) {
+            *last = Instant::now();
+            note(line);
+        }
+    }
+
+    pub fn note(&self, line: impl Display) {
+        self.bar.suspend(|| note(line));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

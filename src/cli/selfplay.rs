@@ -1,0 +1,91 @@
+use std::path::PathBuf;
+use std::time::Instant;
+
+use super::options::{self, ConfigFlags, Home};
+use super::output::{self, Progress, say};
+use crate::arena::record::{Record, RecordFile};
+use crate::config::Layer;
+use crate::error::ensure;
+use crate::game::Game;
+use crate::game::registry::with_game;
+use crate::players::Limit;
+use crate::players::spec::Spec;
+use crate::self_play::{self, Crew, Round};
+use crate::{Config, Model, Result, limits};
+
+/// Play training games without training, and save them with each turn's search value and policy.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker selfplay runs/base --games 100 --records games.jsonl")]
+pub struct Args {
+    /// A model file, a run folder or builtin
+    player: String,
+    /// Games to play
+    #[arg(long, value_name = "N", default_value = "100", value_parser = options::whole::<u64>(1, limits::GAMES))]
+    games: u64,
+    /// Add the games to this file
+    #[arg(long, value_name = "FILE")]
+    records: PathBuf,
+    /// Short for --set search.simulations=N
+    #[arg(long, value_name = "N", value_parser = options::whole::<u64>(0, limits::SIMULATIONS))]
+    sims: Option<u64>,
+    #[command(flatten)]
+    config: ConfigFlags,
+    /// Games at once [default: all cores]
+    #[arg(long, value_name = "N", value_parser = options::threads)]
+    threads: Option<usize>,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, home: &Home) -> Result<()> {
+        let (mut layers, limit) = (self.config.layers()?, Spec::parse(&self.player)?.limit);
+        ensure!(
+            Limit { simulations: None, ..limit } == Limit::NONE,
+            "self-play is limited by simulations alone; use @sims=N"
+        );
+        layers.extend(
+            limit
+                .simulations
+                .or(self.sims)
+                .map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")),
+        );
+        let (game, model) = self
+            .config
+            .rules
+            .model(&self.player, &Home { rules: Layer::rules(&home.rules, &layers)?, ..home.clone() })?;
+        let mut config = Config::resolve(&model.rules, &layers)?;
+        model.rules.expect_same(&self.player, &config.rules, "the settings")?;
+        config.network.architecture = model.shape.kind;
+        with_game!(&game, game => self.play(game, &config, &model))
+    }
+
+    fn play<G: Game>(&self, game: &G, config: &Config, model: &Model) -> Result<()> {
+        let (backend, threads, stop) =
+            (self_play::backend(config)?, self.threads.unwrap_or(limits::cores()), output::interruption());
+        let (crew, file, progress) =
+            (Crew::new(threads)?, RecordFile::open(&self.records)?, Progress::new(self.games, "games"));
+        let (started, at_once) = (Instant::now(), (threads * config.self_play.batch_size) as u64);
+        let (mut games, mut simulations) = (0, 0);
+        while games < self.games && !stop.is_requested() {
+            let (numbers, seed) = (games..self.games.min(games + at_once), config.training.seed);
+            let played =
+                crew.play(&Round { game, config, model, starts: &[], seed, numbers, stop: &stop }, backend, || Ok(()))?;
+            let records = played.iter().map(|experience| Record::of_experience(game, experience, &self.player));
+            file.add(&records.collect::<Result<Vec<_>>>()?)?;
+            games += played.len() as u64;
+            simulations += played.iter().map(|experience| experience.simulations).sum::<u64>();
+            progress.advance(played.len() as u64, "");
+        }
+        drop(progress);
+        let seconds = started.elapsed().as_secs_f64();
+        let (sims_per_second, games_per_second) = (simulations as f64 / seconds, games as f64 / seconds);
+        say(if self.json {
+            serde_json::json!({ "games": games, "seconds": seconds, "sims_per_second": sims_per_second, "games_per_second": games_per_second }).to_string()
+        } else {
+            format!("Added {games} games to {}, at {sims_per_second:.0} simulations a second.", self.records.display())
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::options::{self, ConfigFlags, Home, RulesFlag};
+use super::output::{self, Progress, say};
+use crate::arena::Estimate;
+use crate::error::ensure;
+use crate::game::Game;
+use crate::game::registry::{self, AnyGame, with_game};
+use crate::io::text;
+use crate::self_play::Crew;
+use crate::training::folder::RunFolder;
+use crate::training::{Metrics, Observer, Summary, Trainer};
+use crate::{Config, Model, Result, limits};
+
+/// Train a player by self-play. The same command again resumes.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker train --rules full --minutes 3")]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigFlags,
+    /// The run folder [default: runs/<rules>]
+    #[arg(long, value_name = "DIR")]
+    run: Option<PathBuf>,
+    /// End this call after so many minutes
+    #[arg(long, value_name = "M", value_parser = minutes)]
+    minutes: Option<Duration>,
+    /// End when the run has so many iterations in all
+    #[arg(long, value_name = "N", value_parser = options::whole::<u64>(1, 1 << 40))]
+    iterations: Option<u64>,
+    /// Start a new run from this model's weights
+    #[arg(long, value_name = "MODEL")]
+    init: Option<String>,
+    /// Games at once [default: all cores]
+    #[arg(long, value_name = "N", value_parser = options::threads)]
+    threads: Option<usize>,
+    /// Take games from workers through this Valkey or Redis server, as in redis://HOST
+    #[arg(long, value_name = "URL")]
+    broker: Option<String>,
+    /// The run's name on the server [default: the run folder's]
+    #[arg(long, requires = "broker")]
+    name: Option<String>,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn minutes(written: &str) -> Result<Duration> {
+    let minutes = text::number(written)?;
+    ensure!(minutes > 0.0 && minutes <= 1e7, "minutes must be above 0, and at most 10000000");
+    Ok(Duration::from_secs_f64(60.0 * minutes))
+}
+
+impl Args {
+    /// The folder, the configuration in force, and the model to start from.
+    fn settle(&self, home: &Home) -> Result<(PathBuf, Config, Option<Model>)> {
+        let layers = self.config.layers()?;
+        let stored_in = |folder: &Path| RunFolder(folder.to_owned()).stored_config(&home.rules);
+        let stored = self.run.as_deref().map(stored_in).transpose()?.flatten();
+        // A resume does not need the model, which may be gone.
+        let init = match self.init.as_deref().filter(|_| stored.is_none()) {
+            Some(player) => {
+                let home = Home { rules: crate::config::Layer::rules(&home.rules, &layers)?, ..home.clone() };
+                Some(RulesFlag { rules: None }.model(player, &home)?)
+            }
+            None => None,
+        };
+        let rules = init.as_ref().map_or(home.rules.clone(), |(game, _)| game.rules());
+        let named = || Ok(Path::new("runs").join(registry::label(&crate::config::Layer::rules(&rules, &layers)?)));
+        let folder = self.run.clone().map_or_else(named, Ok::<_, crate::Error>)?;
+        let config = match if self.run.is_some() { stored } else { stored_in(&folder)? } {
+            Some(stored) => stored.with(&layers)?,
+            None => {
+                let mut defaults = Config::defaults(&crate::config::Layer::rules(&rules, &layers)?);
+                if let Some((game, model)) = &init {
+                    defaults.network = with_game!(game, game => model.shape.config(game));
+                }
+                defaults.with(&layers)?
+            }
+        };
+        if self.init.is_some() && init.is_none() {
+            output::note("--init is skipped, as the run has begun");
+        }
+        Ok((folder, config, init.map(|init| init.1)))
+    }
+
+    pub fn run(self, home: &Home) -> Result<()> {
+        let stop = output::interruption();
+        let (folder, config, init) = self.settle(home)?;
+        let (threads, iterations, time) = (self.threads.unwrap_or(limits::cores()), self.iterations, self.minutes);
+        let summary = with_game!(AnyGame::from_table(&config.rules)?, game => {
+            self.train(&Trainer { game, config, folder: folder.clone(), iterations, time, threads, init, stop })?
+        });
+        self.summarise(&folder, &summary);
+        Ok(())
+    }
+
+    fn train<G: Game>(&self, trainer: &Trainer<G>) -> Result<Summary> {
+        let display =
+            Display { progress: Progress::new(trainer.config.self_play.rounds, "rounds"), status: String::new() };
+        trainer.run_with(&mut Crew::new(trainer.threads)?, &mut (display, ()))
+    }
+
+    fn summarise(&self, folder: &Path, summary: &Summary) {
+        let metrics = &summary.metrics;
+        if self.json {
+            let mut fields = json!(metrics);
+            fields["run"] = folder.to_string_lossy().into();
+            return say(fields);
+        }
+        let run = shell_words::quote(&folder.to_string_lossy()).into_owned();
+        say(format!(
+            "{run}: {} iterations, {} games, {} positions in {:.0} s",
+            summary.iterations, summary.games, metrics.positions, metrics.seconds
+        ));
+        if let Some(iteration) = metrics.rated_iteration {
+            say(format!("Iteration {iteration} is rated {} Elo against the alpha-beta baseline.", rating(metrics)));
+        }
+        say(format!(
+            "\nNext:\n  nutcracker serve {run}\n  nutcracker arena {run} alphabeta --movetime 10\n  \
+             nutcracker export {run} --format bot --out my-bot\n\
+             The same train command goes on from here. The charts are in {}.",
+            folder.join("report.html").display()
+        ));
+    }
+}
+
+fn rating(metrics: &Metrics) -> Estimate {
+    Estimate { elo: metrics.elo, low: metrics.elo_low, high: metrics.elo_high }
+}
+
+struct Display {
+    progress: Progress,
+    status: String,
+}
+
+impl Observer for Display {
+    fn notice(&mut self, message: &str) {
+        self.progress.note(message);
+    }
+
+    fn round(&mut self, iteration: u64, rounds_done: u64, rounds: u64) {
+        self.progress.bar.set_length(rounds);
+        self.progress.bar.set_position(rounds_done);
+        self.progress.bar.set_message(format!("of iteration {iteration}{}", self.status));
+    }
+
+    fn committed(&mut self, metrics: &Metrics) -> Result<()> {
+        let Metrics { iteration, games, policy_loss, value_loss, sims_per_second, .. } = metrics;
+        self.status = metrics.elo.map_or(String::new(), |_| format!(", Elo {}", rating(metrics)));
+        self.status +=
+            &format!(", {games} games, loss {policy_loss:.3} + {value_loss:.3}, {:.0}k sims/s", sims_per_second / 1e3);
+        for (name, worker) in &metrics.workers {
+            self.status +=
+                &format!("; {name}: {:.0} games/s, {:.1} iterations stale", worker.games_per_second, worker.staleness);
+        }
+        self.status.extend(metrics.dropped.iter().map(|(reason, batches)| format!("; dropped {batches} {reason}")));
+        self.progress.now_and_then(format!("iteration {iteration}{}", self.status));
+        Ok(())
+    }
+}

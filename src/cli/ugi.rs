@@ -1,0 +1,33 @@
+use super::options::{Home, SoloFlags};
+use super::output;
+use crate::Result;
+use crate::game::RuleTable;
+use crate::players::spec::Spec;
+use crate::players::ugi::engine::Engine;
+
+/// Speak the Universal Game Interface on standard input and output.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  printf 'position startpos moves c3\\ngo movetime 100\\n' | nutcracker ugi builtin")]
+pub struct Args {
+    /// A model file, a run folder, builtin, random, uct or alphabeta
+    #[arg(default_value = "builtin")]
+    player: String,
+    #[command(flatten)]
+    flags: SoloFlags,
+}
+
+impl Args {
+    pub fn run(self, home: &Home) -> Result<()> {
+        let (game, entrant) = self.flags.entrant(&self.player, 1, home)?;
+        let (spec, seated) = (Spec::parse(&self.player)?, entrant.clone());
+        let reseat = |rules: &RuleTable| {
+            if let (crate::players::spec::Source::Stored(_), Some(model)) = (&spec.source, seated.as_model()) {
+                model.rules.expect_same("the model", rules, "the option")?;
+            }
+            spec.entrant(None, rules, home.shelf, seated.limit)
+        };
+        Engine { entrant, seed: self.flags.seed, reseat: &reseat, say: &|line| output::say(line) }
+            .run(game, &mut std::io::stdin().lock());
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+use std::time::Duration;
+
+use super::alphabeta::AlphaBeta;
+use super::random::Uniform;
+use super::uct::Uct;
+use super::ugi::Outsider;
+use super::{Bot, Limit, Player};
+use crate::game::Game;
+use crate::{Model, Result};
+
+/// The memory that a player's search may take, unless it is told otherwise.
+pub const HASH_MEGABYTES: usize = 512;
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Model(Model),
+    Random,
+    Uct,
+    AlphaBeta,
+    /// The words of a command.
+    Outside(Vec<String>),
+}
+
+/// A player with its limit, as it enters a match.
+#[derive(Clone, Debug)]
+pub struct Entrant {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) limit: Limit,
+    pub(crate) threads: usize,
+    pub(crate) megabytes: usize,
+    /// How long past its limit an outside engine is waited for.
+    pub(crate) patience: Option<Duration>,
+}
+
+impl Entrant {
+    pub(crate) fn new(name: &str, kind: Kind, limit: Limit) -> Entrant {
+        Entrant { name: name.to_owned(), kind, limit, threads: 1, megabytes: HASH_MEGABYTES, patience: None }
+    }
+
+    /// A model with tree search.
+    pub fn model(model: &Model, limit: Limit) -> Entrant {
+        Entrant::new("model", Kind::Model(model.clone()), limit)
+    }
+
+    /// Uniformly random turns.
+    pub fn random() -> Entrant {
+        Entrant::new("random", Kind::Random, Limit::simulations(0))
+    }
+
+    /// Plain Monte Carlo tree search with random playouts.
+    pub fn uct(limit: Limit) -> Entrant {
+        Entrant::new("uct", Kind::Uct, limit)
+    }
+
+    /// Classical search on [`Game::heuristic`].
+    pub fn alphabeta(limit: Limit) -> Entrant {
+        Entrant::new("alphabeta", Kind::AlphaBeta, limit)
+    }
+
+    pub(crate) fn seat<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
+        Ok(match &self.kind {
+            Kind::Model(model) => Box::new(Bot::with(game, model, self.threads, self.megabytes)?),
+            Kind::Random => Box::new(Uniform::new(0)),
+            Kind::Uct => Box::new(Uct::new(self.megabytes)),
+            Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
+            Kind::Outside(command) => Box::new(Outsider::start(command, &game.rules(), self)?),
+        })
+    }
+
+    pub(crate) fn as_model(&self) -> Option<&Model> {
+        if let Kind::Model(model) = &self.kind { Some(model) } else { None }
+    }
+
+    /// Text that changes whenever this player's games might, whatever it is called.
+    pub(crate) fn identity(&self) -> String {
+        let who = match &self.kind {
+            Kind::Model(model) => format!("{:016x}", model.fingerprint()),
+            Kind::Outside(command) => {
+                let changed = |word: &String| std::fs::metadata(word).and_then(|file| file.modified()).ok();
+                format!("{command:?} {:?}", command.iter().map(changed).collect::<Vec<_>>())
+            }
+            baseline => format!("{baseline:?}"),
+        };
+        format!("{who} {:?} {} {} {}", self.limit, self.threads, self.megabytes, env!("CARGO_PKG_VERSION"))
+    }
+}

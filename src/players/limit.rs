@@ -1,0 +1,56 @@
+use std::time::Duration;
+
+use crate::game::Side;
+
+/// Kept back from a clock for the way to the referee and for a busy machine.
+const RESERVE: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Clock {
+    pub left: Duration,
+    pub increment: Duration,
+}
+
+/// How long a player may think about one turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub(crate) simulations: Option<u64>,
+    pub(crate) time: Option<Duration>,
+    pub(crate) depth: Option<u32>,
+    /// White's and Black's.
+    pub(crate) clocks: Option<[Clock; 2]>,
+}
+
+impl Limit {
+    pub(crate) const NONE: Limit = Limit { simulations: None, time: None, depth: None, clocks: None };
+
+    /// So many simulations, or nodes for a player that has none. With 0, a model plays its first choice.
+    pub fn simulations(simulations: u64) -> Limit {
+        Limit { simulations: Some(simulations), ..Limit::NONE }
+    }
+
+    /// So much time.
+    pub fn time(time: Duration) -> Limit {
+        Limit { time: Some(time), ..Limit::NONE }
+    }
+
+    pub(crate) fn or(self, fallback: Limit) -> Limit {
+        if self == Limit::NONE { fallback } else { self }
+    }
+
+    /// The time to spend on this turn.
+    pub(crate) fn budget(&self, mover: Side) -> Option<Duration> {
+        let from_clock = self.clocks.map(|clocks| {
+            let Clock { left, increment } = clocks[mover as usize];
+            let usable = left.saturating_sub(RESERVE);
+            (usable / 20 + increment * 3 / 4).min(usable / 3)
+        });
+        self.time.into_iter().chain(from_clock).min()
+    }
+
+    /// The simulations of a tree search. It has no depth to go by, so each step of depth doubles them.
+    pub(crate) fn most_simulations(&self) -> u64 {
+        let from_depth = self.depth.map(|depth| 8 << depth.min(20));
+        self.simulations.into_iter().chain(from_depth).min().unwrap_or(crate::limits::SIMULATIONS)
+    }
+}

@@ -1,0 +1,93 @@
+//! Whatever picks a turn: a model with tree search, the baselines, or an outside engine.
+
+mod alphabeta;
+mod bot;
+mod entrant;
+mod limit;
+mod random;
+pub(crate) mod spec;
+mod uct;
+pub(crate) mod ugi;
+
+pub use bot::Bot;
+pub use entrant::Entrant;
+pub(crate) use entrant::Kind;
+pub(crate) use limit::Clock;
+pub use limit::Limit;
+
+use crate::game::{Game, History};
+use crate::search::Value;
+use crate::{Error, Stop};
+
+/// One legal turn, as a search saw it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Candidate<T> {
+    /// The turn.
+    pub turn: T,
+    /// The network's own share for it, where there is a network.
+    pub prior: Option<f32>,
+    /// The simulations that began with it.
+    pub visits: u64,
+    /// From -1 to 1 for the player who makes it, where it was tried.
+    pub value: Option<f32>,
+}
+
+/// A player's verdict on a position.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Analysis<T> {
+    /// The turn to play.
+    pub best: T,
+    /// From -1 to 1, for the player to move.
+    pub value: f32,
+    /// The chances of a win, a draw and a loss for the player to move.
+    pub chances: [f32; 3],
+    /// The expected line of play, which begins with `best`.
+    pub variation: Vec<T>,
+    /// The turns considered, the best first.
+    pub candidates: Vec<Candidate<T>>,
+    /// The simulations or nodes searched.
+    pub simulations: u64,
+    /// The length of the longest line searched.
+    pub depth: u32,
+}
+
+impl<T: Copy> Analysis<T> {
+    fn new(best: T, value: Value) -> Analysis<T> {
+        let (chances, value) = (value.chances(), value.score.clamp(-1.0, 1.0));
+        let candidates = vec![Candidate { turn: best, prior: None, visits: 0, value: Some(value) }];
+        Analysis { best, value, chances, variation: vec![best], candidates, simulations: 0, depth: 0 }
+    }
+}
+
+/// Why an outside engine loses a game.
+#[derive(Clone, Debug)]
+pub(crate) struct Forfeit {
+    /// `time`, `illegal` or `crashed`.
+    pub reason: &'static str,
+    pub detail: String,
+}
+
+impl From<Forfeit> for Error {
+    fn from(forfeit: Forfeit) -> Error {
+        Error::failure(format!("the engine {}", forfeit.detail))
+    }
+}
+
+/// Receives a search's results so far, now and then.
+pub(crate) type Listener<'a, G> = &'a mut dyn FnMut(&Analysis<<G as Game>::Turn>);
+
+pub(crate) trait Player<G: Game>: Send {
+    /// Forgets everything, so that the next game follows from `seed` alone.
+    fn new_game(&mut self, seed: u64, stop: &Stop) -> Result<(), Forfeit>;
+
+    /// Picks a turn in a game that is not over.
+    fn think(
+        &mut self,
+        history: &History<G>,
+        limit: Limit,
+        stop: &Stop,
+        listener: Listener<G>,
+    ) -> Result<Analysis<G::Turn>, Forfeit>;
+}

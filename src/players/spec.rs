@@ -1,0 +1,146 @@
+//! A PLAYER as the command line names it.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Clock, Entrant, Kind, Limit};
+use crate::error::ensure;
+use crate::game::RuleTable;
+use crate::io::text;
+use crate::network::locate::{self, Pick};
+use crate::{Error, Model, Result, limits};
+
+const NAMES: [&str; 4] = ["builtin", "random", "uct", "alphabeta"];
+const SUFFIXES: [&str; 9] = ["sims", "movetime", "depth", "clock", "threads", "hash", "timeout", "iteration", "best"];
+
+/// Where `builtin` comes from. It is passed in, so that an exported bot carries no model but its own.
+pub type Shelf = fn(&RuleTable) -> Result<Model>;
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Stored(PathBuf),
+    Builtin,
+    Plain(Kind),
+}
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    pub text: String,
+    pub source: Source,
+    pub pick: Option<Pick>,
+    pub limit: Limit,
+    pub threads: Option<usize>,
+    pub megabytes: Option<usize>,
+    pub patience: Option<Duration>,
+}
+
+pub fn milliseconds(written: &str) -> Result<Duration> {
+    text::whole(written, 1, limits::MILLISECONDS).map(Duration::from_millis)
+}
+
+/// `SECONDS+INCREMENT`, both in seconds.
+pub fn clock(written: &str) -> Result<Clock> {
+    let seconds = |written: &str, least: f64| {
+        let (seconds, most) = (text::number(written)?, limits::MILLISECONDS as f64 / 1000.0);
+        ensure!((least..=most).contains(&seconds), "{} is not from {least} to {most} seconds", text::quoted(written));
+        Ok(Duration::from_secs_f64(seconds))
+    };
+    let (left, increment) = written.split_once('+').unwrap_or((written, "0"));
+    Ok(Clock { left: seconds(left, 0.001)?, increment: seconds(increment, 0.0)? })
+}
+
+impl Spec {
+    pub fn parse(written: &str) -> Result<Spec> {
+        let (limit, source) = (Limit::NONE, Source::Builtin);
+        let mut spec = Spec {
+            text: written.to_owned(),
+            source,
+            pick: None,
+            limit,
+            threads: None,
+            megabytes: None,
+            patience: None,
+        };
+        let (mut base, mut seen) = (written, Vec::new());
+        while let Some((rest, suffix)) = base.rsplit_once('@') {
+            let (key, value) = suffix.split_once('=').unwrap_or((suffix, ""));
+            let Some(key) = SUFFIXES.into_iter().find(|known| known.eq_ignore_ascii_case(key)) else { break };
+            if key != "best" && !suffix.contains('=') && base.starts_with("ugi:") {
+                break;
+            }
+            ensure!(!seen.contains(&key), "{written}: @{key} is given twice");
+            spec.apply(key, value).map_err(|error| error.at(format!("{written}: @{key}")))?;
+            seen.push(key);
+            base = rest;
+        }
+        spec.source = Spec::source(base)?;
+        ensure!(
+            spec.pick.is_none() || matches!(spec.source, Source::Stored(_)),
+            "{written}: only a run folder has checkpoints"
+        );
+        Ok(spec)
+    }
+
+    fn apply(&mut self, key: &str, value: &str) -> Result<()> {
+        match key {
+            "sims" => self.limit.simulations = Some(text::whole(value, 0, limits::SIMULATIONS)?),
+            "movetime" => self.limit.time = Some(milliseconds(value)?),
+            "depth" => self.limit.depth = Some(text::whole(value, 1, limits::DEPTH.into())? as u32),
+            "clock" => self.limit.clocks = Some([clock(value)?; 2]),
+            "threads" => self.threads = Some(text::whole(value, 1, limits::THREADS as u64)? as usize),
+            "hash" => self.megabytes = Some(text::whole(value, 1, limits::HASH_MEGABYTES as u64)? as usize),
+            "timeout" => self.patience = Some(milliseconds(value)?),
+            _ => {
+                ensure!(self.pick.is_none(), "give @best or @iteration, not both");
+                ensure!(key != "best" || value.is_empty(), "it takes no value");
+                self.pick =
+                    Some(if key == "best" { Pick::Best } else { Pick::Iteration(text::whole(value, 0, u64::MAX)?) });
+            }
+        }
+        Ok(())
+    }
+
+    fn source(base: &str) -> Result<Source> {
+        if let Some(command) = base.strip_prefix("ugi:") {
+            let words = shell_words::split(command).map_err(|cause| Error::input(cause).at(base))?;
+            ensure!(!words.is_empty(), "`ugi:` needs a command, as in ugi:./engine");
+            return Ok(Source::Plain(Kind::Outside(words)));
+        }
+        Ok(match base.to_lowercase().as_str() {
+            "builtin" => Source::Builtin,
+            "random" => Source::Plain(Kind::Random),
+            "uct" => Source::Plain(Kind::Uct),
+            "alphabeta" => Source::Plain(Kind::AlphaBeta),
+            _ if Path::new(base).exists() => Source::Stored(base.into()),
+            _ => {
+                let hint = match base.rsplit_once('@') {
+                    Some((_, suffix)) => text::suggestion(
+                        &format!("@{}", suffix.split('=').next().unwrap_or("")),
+                        SUFFIXES.map(|key| format!("@{key}")),
+                    ),
+                    None if base.contains(['/', '.']) => String::new(),
+                    None => text::suggestion(base, NAMES),
+                };
+                return Err(Error::input(format!("there is no file, folder or player `{base}`{hint}")));
+            }
+        })
+    }
+
+    /// The model that the player names by a path.
+    pub fn stored_model(&self) -> Result<Option<Model>> {
+        let Source::Stored(path) = &self.source else { return Ok(None) };
+        locate::load(path, self.pick.unwrap_or(Pick::Latest)).map(Some)
+    }
+
+    /// `stored` is the result of [`Spec::stored_model`]; `limit` holds unless the player has its own.
+    pub fn entrant(&self, stored: Option<Model>, rules: &RuleTable, shelf: Shelf, limit: Limit) -> Result<Entrant> {
+        let kind = match (&self.source, stored) {
+            (_, Some(model)) => Kind::Model(model),
+            (Source::Plain(kind), None) => kind.clone(),
+            (_, None) => Kind::Model(shelf(rules)?),
+        };
+        let entrant = Entrant::new(&self.text, kind, self.limit.or(limit));
+        let (threads, megabytes) = (self.threads.unwrap_or(1), self.megabytes.unwrap_or(entrant.megabytes));
+        Ok(Entrant { threads, megabytes, patience: self.patience, ..entrant })
+    }
+}

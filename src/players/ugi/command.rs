@@ -1,0 +1,99 @@
+//! The lines that an engine reads.
+
+use std::time::Duration;
+
+use crate::error::ensure;
+use crate::game::RuleTable;
+use crate::io::text;
+use crate::players::{Clock, Limit};
+use crate::{Error, Result, limits};
+
+#[derive(Debug, PartialEq)]
+pub enum Command {
+    Ugi,
+    IsReady,
+    NewGame,
+    Rules(RuleTable),
+    Threads(usize),
+    Hash(usize),
+    Position { start: Option<String>, turns: String },
+    Go { limit: Limit, is_infinite: bool },
+    Stop,
+    Query(&'static str),
+    Quit,
+}
+
+impl Command {
+    pub fn parse(line: &str) -> Result<Command> {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let (name, rest) = words.split_first().unwrap_or((&"", &[]));
+        let commands = ["ugi", "isready", "uginewgame", "setoption", "position", "go", "stop", "query", "quit"];
+        Ok(match text::choice(name, &commands)? {
+            "ugi" => Command::Ugi,
+            "isready" => Command::IsReady,
+            "uginewgame" => Command::NewGame,
+            "setoption" => option(rest)?,
+            "position" => position(rest)?,
+            "go" => go(rest)?,
+            "stop" => Command::Stop,
+            "query" => {
+                Command::Query(text::choice(&rest.join(" "), &["p1turn", "gameover", "result", "moves", "fen"])?)
+            }
+            _ => Command::Quit,
+        })
+    }
+}
+
+fn option(words: &[&str]) -> Result<Command> {
+    let ["name", name, "value", value @ ..] = words else {
+        return Err(Error::input("write `setoption name N value V`"));
+    };
+    let size = |most: usize| {
+        text::whole(&value.join(" "), 1, most as u64).map(|size| size as usize).map_err(|error| error.at(name))
+    };
+    Ok(match text::choice(name, &["Rules", "Threads", "Hash"])? {
+        "Rules" => Command::Rules(super::parse_rules(&value.join(" "))?),
+        "Threads" => Command::Threads(size(limits::THREADS)?),
+        _ => Command::Hash(size(limits::HASH_MEGABYTES)?),
+    })
+}
+
+fn position(words: &[&str]) -> Result<Command> {
+    let (head, turns) = words.split_at(words.iter().position(|&word| word == "moves").unwrap_or(words.len()));
+    let start = match head {
+        ["startpos"] | ["fen", "startpos"] => None,
+        ["fen", position @ ..] => Some(position.join(" ")),
+        _ => return Err(Error::input("write `position startpos [moves …]` or `position fen POSITION [moves …]`")),
+    };
+    Ok(Command::Position { start, turns: turns.get(1..).unwrap_or_default().join(" ") })
+}
+
+fn go(words: &[&str]) -> Result<Command> {
+    let (mut limit, mut is_infinite, mut words) = (Limit::NONE, false, words.iter());
+    let (mut times, mut increments) = ([None; 2], [Duration::ZERO; 2]);
+    while let Some(word) = words.next() {
+        let key =
+            text::choice(word, &["movetime", "nodes", "depth", "infinite", "p1time", "p2time", "p1inc", "p2inc"])?;
+        if key == "infinite" {
+            is_infinite = true;
+            continue;
+        }
+        let value = words.next().ok_or_else(|| Error::input(format!("`{key}` needs a number")))?;
+        let whole = |least, most| text::whole(value, least, most).map_err(|error| error.at(key));
+        let time = || whole(0, limits::MILLISECONDS).map(Duration::from_millis);
+        let side = usize::from(key.starts_with("p2"));
+        match key {
+            "movetime" => limit.time = Some(time()?),
+            "nodes" => limit.simulations = Some(whole(0, limits::SIMULATIONS)?),
+            "depth" => limit.depth = Some(whole(1, limits::DEPTH.into())? as u32),
+            "p1inc" | "p2inc" => increments[side] = time()?,
+            // A referee may let a clock run a little below zero.
+            _ => times[side] = Some(if text::number(value)? < 0.0 { Duration::ZERO } else { time()? }),
+        }
+    }
+    let either = times[0].or(times[1]);
+    limit.clocks = either
+        .map(|either| [0, 1].map(|side| Clock { left: times[side].unwrap_or(either), increment: increments[side] }));
+    ensure!(!is_infinite || limit == Limit::NONE, "`infinite` takes no other limit");
+    Ok(Command::Go { limit, is_infinite })
+}

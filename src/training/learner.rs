@@ -1,0 +1,184 @@
+//! Gradient steps on the replay window.
+
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayView1};
+use rand::Rng;
+use tch::{Device, Kind, Tensor};
+
+use super::optimiser::{self, Moments, Step};
+use super::state::Memory;
+use crate::config::{Architecture, TrainingConfig};
+use crate::game::Game;
+use crate::network::batch::Batch;
+use crate::network::torch::{self, Network, tensor};
+use crate::network::{Weights, shape};
+use crate::replay::Window;
+use crate::simd::Level;
+use crate::{Error, Model, Result, random};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Losses {
+    pub policy: f64,
+    pub value: f64,
+}
+
+pub struct Learner<G: Game> {
+    game: G,
+    config: TrainingConfig,
+    network: Network,
+    moments: Vec<Moments>,
+    batch: Batch,
+    /// The moving average of the weights, which is what plays and is saved.
+    pub model: Model,
+}
+
+impl<G: Game> Learner<G> {
+    pub fn new(game: &G, config: &TrainingConfig, model: Model, memory: &Memory) -> Result<Learner<G>> {
+        torch::use_one_thread();
+        let mut network = Network::new(&model, torch::device(&config.device, model.shape.kind)?);
+        let lengths = model.tensors.iter().flat_map(|weights| [weights.len(); 3]);
+        if !memory.is_empty() && !memory.iter().map(Vec::len).eq(lengths) {
+            return Err(Error::damaged("the training state does not fit its checkpoint"));
+        }
+        let mut moments = Vec::new();
+        for (index, weights) in network.tensors.iter_mut().enumerate() {
+            let stored = |part: usize| {
+                memory
+                    .get(3 * index + part)
+                    .map(|numbers| Tensor::from_slice(numbers).view_as(weights).to(weights.device()))
+            };
+            moments.push(Moments([1, 2].map(|part| stored(part).unwrap_or_else(|| weights.zeros_like()))));
+            let is_sparse_table = index == shape::TRUNK && model.shape.kind == Architecture::Sparse;
+            *weights = stored(0).as_ref().unwrap_or(weights).detach().set_requires_grad(!is_sparse_table);
+        }
+        Ok(Learner {
+            game: game.clone(),
+            config: config.clone(),
+            batch: Batch::new(game, &model)?,
+            network,
+            moments,
+            model,
+        })
+    }
+
+    pub fn memory(&self) -> Memory {
+        let tensors = self
+            .network
+            .tensors
+            .iter()
+            .zip(&self.moments)
+            .flat_map(|(weights, Moments([first, second]))| [weights, first, second]);
+        tensors.map(|tensor| torch::numbers(tensor).to_vec()).collect()
+    }
+
+    pub fn learning_rate(&self) -> f64 {
+        self.config.learning_rate / (1.0 + self.model.progress.steps as f64 / self.config.decay_steps as f64).sqrt()
+    }
+
+    /// Fills the batch, and gives the targets of its values and its policies.
+    fn sample(&mut self, window: &Window<G>) -> (Array2<f32>, Array2<f32>) {
+        let mut random = random::stream("batch", &[self.config.seed, self.model.progress.steps]);
+        let (mut values, mut turns, mut shares) = (Array2::zeros((self.config.batch_size, 3)), Vec::new(), Vec::new());
+        self.batch.clear();
+        Level::chosen().run(
+            #[inline(always)]
+            || {
+                for mut target in values.rows_mut() {
+                    let (index, symmetry) =
+                        (random.random_range(0..window.positions()), random.random_range(0..self.game.symmetries()));
+                    turns.clear();
+                    let (position, value) = window.sample(index, symmetry, &mut turns, &mut shares);
+                    self.batch.push(&self.game, &position, &turns);
+                    target.assign(&ArrayView1::from(&value.chances()));
+                }
+            },
+        );
+        let (mut policies, mut rest) = (Array2::zeros((self.config.batch_size, self.batch.most_turns())), &shares[..]);
+        for (mut target, &count) in policies.rows_mut().into_iter().zip(&self.batch.turn_counts) {
+            target.as_slice_mut().expect("rows are contiguous")[..count].copy_from_slice(&rest[..count]);
+            rest = &rest[count..];
+        }
+        (values, policies)
+    }
+
+    pub fn step(&mut self, window: &Window<G>) -> Result<Losses> {
+        let (values, policies) = self.sample(window);
+        let (network, device) = (&self.network, self.network.device);
+        let is_sparse = network.shape.kind == Architecture::Sparse;
+        // Autograd stops at the sums of the sparse rows, as it would build a gradient for the whole table.
+        let trunk =
+            if is_sparse { network.trunk(&self.batch).set_requires_grad(true) } else { network.trunk(&self.batch) };
+        let hidden = network.hidden(&trunk);
+        let cross_entropy = |logits: Tensor, targets: &Array2<f32>| {
+            logits.log_softmax(1, Kind::Float).view([-1]).dot(&tensor(targets, device).view([-1]))
+                / -(targets.nrows() as f64)
+        };
+        let value_loss = cross_entropy(network.value(&hidden, &tensor(&self.batch.phases, device)), &values);
+        let policy_loss = cross_entropy(network.policy(&hidden, &self.batch), &policies);
+        let losses = Losses { policy: policy_loss.double_value(&[]), value: value_loss.double_value(&[]) };
+        if !(losses.policy + losses.value).is_finite() {
+            return Err(diverged("the loss"));
+        }
+        let leaves: Vec<&Tensor> =
+            network.tensors.iter().map(|weights| if weights.requires_grad() { weights } else { &trunk }).collect();
+        let gradients =
+            Tensor::run_backward(&[value_loss + policy_loss * self.config.policy_weight], &leaves, false, false);
+        let step = Step::new(self.model.progress.steps + 1, self.learning_rate(), self.config.weight_decay);
+        for ((weights, moments), gradient) in self.network.tensors.iter_mut().zip(&mut self.moments).zip(gradients) {
+            if weights.requires_grad() {
+                step.apply(weights, moments, &gradient, None);
+            } else {
+                let (rows, gradient) = row_gradients(&self.batch, weights.size()[0] as usize, &gradient);
+                step.apply(weights, moments, &gradient, Some(&rows));
+            }
+        }
+        self.model.progress.steps += 1;
+        Ok(losses)
+    }
+
+    /// Moves the model towards the weights that the last `steps` have led to.
+    pub fn average(&mut self, steps: u64) -> Result<()> {
+        let horizon = self.config.averaging * self.model.progress.steps as f64;
+        let share = (steps as f64 / horizon.max(steps.max(1) as f64)) as f32;
+        let blend = |(new, old): (&mut Tensor, &Weights)| {
+            let (mut new, mut blended) = (new.detach().to(Device::Cpu), old.clone());
+            blended
+                .iter_mut()
+                .zip(optimiser::numbers_in_place(&mut new))
+                .for_each(|(old, new)| *old += (*new - *old) * share);
+            blended
+        };
+        self.model.tensors =
+            Arc::new(self.network.tensors.iter_mut().zip(self.model.tensors.iter()).map(blend).collect());
+        self.model.non_finite_tensor().map_or(Ok(()), |name| Err(diverged(&format!("tensor `{name}`"))))
+    }
+}
+
+fn diverged(what: &str) -> Error {
+    Error::failure(format!(
+        "training diverged: {what} is not finite. The last checkpoint is intact; resume with a lower training.learning_rate"
+    ))
+}
+
+/// The rows that a batch used, and for each the sum of the gradients of the positions that used it.
+fn row_gradients(batch: &Batch, table_rows: usize, trunk_gradient: &Tensor) -> (Vec<i64>, Tensor) {
+    let mut next = vec![0u32; table_rows];
+    batch.state.iter().for_each(|&row| next[row as usize] += 1);
+    let (mut rows, mut offsets, mut filled) = (Vec::new(), Vec::new(), 0);
+    for (row, count) in next.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+        rows.push(row as i64);
+        offsets.push(i64::from(filled));
+        (*count, filled) = (filled, filled + *count);
+    }
+    let mut users = vec![0; batch.state.len()];
+    for (position, &first) in batch.offsets.iter().enumerate() {
+        let end = batch.offsets.get(position + 1).map_or(batch.state.len(), |&end| end as usize);
+        for &row in &batch.state[first as usize..end] {
+            users[next[row as usize] as usize] = position as i64;
+            next[row as usize] += 1;
+        }
+    }
+    let device = trunk_gradient.device();
+    (rows, torch::sum_bags(&trunk_gradient.contiguous(), &tensor(&users, device), &tensor(&offsets, device)))
+}
