@@ -14,6 +14,7 @@ use crate::io::text;
 use crate::{Error, Result, limits};
 
 const PRESET: &str = "rules.preset";
+const TABLES: [&str; 7] = ["rules", "network", "search", "self_play", "replay", "training", "evaluation"];
 
 #[derive(Clone, Debug)]
 struct Entry {
@@ -62,9 +63,8 @@ impl Layer {
             let key = format!("{prefix}{}", plain_key(name));
             let place = place_at(table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start));
             if let Some(inner) = item.as_table_like() {
-                let mut tables = template().keys().filter_map(|key| key.split('.').next());
-                let hint = text::suggestion(&key, tables.clone());
-                ensure!(tables.any(|known| known == key), "{place}: unknown table {}{hint}", text::quoted(&key));
+                let hint = text::suggestion(&key, TABLES);
+                ensure!(TABLES.contains(&key.as_str()), "{place}: unknown table {}{hint}", text::quoted(&key));
                 self.collect(inner, &format!("{key}."), place_at)?;
             } else {
                 ensure!(self.0.iter().all(|entry| entry.key != key), "{place}: {key} is set twice");
