@@ -77,23 +77,15 @@ impl Args {
 
     fn fields(&self, tally: &Tally, sprt: Option<Sprt>) -> Value {
         let results = |[wins, draws, losses]: [u64; 3]| json!({ "wins": wins, "draws": draws, "losses": losses });
-        let ([wins, draws, losses], elo, normalised) = (tally.results(), tally.elo(), tally.pairs.normalised_elo());
+        let [wins, draws, losses] = tally.results();
         let mut fields = json!({
             "a": self.a, "b": self.b, "games": tally.games(), "wins": wins, "draws": draws, "losses": losses,
-            "score": tally.score(), "elo": elo.elo, "elo_low": elo.low, "elo_high": elo.high,
-            "nelo": normalised.elo, "nelo_low": normalised.low, "nelo_high": normalised.high,
-            "los": tally.pairs.superiority(), "pairs": tally.pairs,
             "distinct_games": tally.distinct_games(), "forfeits": tally.forfeits,
             "as_white": results(tally.by_colour[0]), "as_black": results(tally.by_colour[1]),
             "endings": tally.by_ending.iter().map(|(reason, counts)| (*reason, results(*counts))).collect::<Value>(),
             "turns": tally.turns, "simulations": tally.simulations, "conclusion": self.conclusion(tally, sprt),
         });
-        if let Some(sprt) = sprt {
-            fields["sprt"] = json!({
-                "llr": sprt.llr(&tally.pairs), "decision": sprt.decision(&tally.pairs),
-                "elo0": sprt.elo0, "elo1": sprt.elo1, "model": sprt.model, "bound": sprt::BOUND,
-            });
-        }
+        fields.as_object_mut().into_iter().for_each(|fields| fields.extend(stats::fields(&tally.pairs, sprt)));
         fields
     }
 
@@ -102,13 +94,9 @@ impl Args {
         let mut rows = vec![
             ("games".to_owned(), format!("{} ({} distinct)", tally.games(), tally.distinct_games())),
             ("result".to_owned(), format!("{}: {:.1}%", results(tally.results()), 100.0 * tally.score())),
-            ("pairs, 0 to 2 points".to_owned(), format!("{:?}", tally.pairs.0)),
-            ("Elo [95%]".to_owned(), tally.elo().to_string()),
-            ("normalised Elo [95%]".to_owned(), tally.pairs.normalised_elo().to_string()),
-            ("likelihood of superiority".to_owned(), format!("{:.1}%", 100.0 * tally.pairs.superiority())),
-            ("as White".to_owned(), results(tally.by_colour[0])),
-            ("as Black".to_owned(), results(tally.by_colour[1])),
         ];
+        rows.extend(stats::rows(&tally.pairs, sprt));
+        rows.extend(["as White", "as Black"].map(str::to_owned).into_iter().zip(tally.by_colour.map(results)));
         rows.extend(tally.by_ending.iter().map(|(reason, counts)| (format!("ending: {reason}"), results(*counts))));
         rows.extend(
             (tally.forfeits != [0, 0])

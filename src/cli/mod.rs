@@ -2,21 +2,30 @@
 
 mod analyze;
 mod arena;
+mod bench;
+mod bot;
 mod config;
+mod export;
+mod inspect;
 mod ladder;
 mod options;
 mod output;
 mod perft;
+mod play;
+mod report;
+mod review;
 mod selfplay;
+mod serve;
 mod train;
 mod ugi;
+mod worker;
 
 use std::process::ExitCode;
 
+pub use bot::bot_main;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use options::Home;
 
-use crate::game::registry::AnyGame;
 use crate::{ErrorKind, Model, Result};
 
 /// Train, evaluate and export players of Nutcrackers, by self-play.
@@ -32,9 +41,18 @@ enum Command {
     Selfplay(selfplay::Args),
     Arena(arena::Args),
     Ladder(ladder::Args),
+    Export(export::Args),
     Ugi(ugi::Args),
+    Play(play::Args),
+    Serve(serve::Args),
     Analyze(analyze::Args),
+    Review(review::Args),
+    Report(report::Args),
+    Inspect(inspect::Args),
     Perft(perft::Args),
+    Bench(bench::Args),
+    Worker(worker::Args),
+
     /// Print completions for a shell.
     #[command(
         after_help = "Example:\n  nutcracker completions bash > ~/.local/share/bash-completion/completions/nutcracker"
@@ -61,24 +79,29 @@ fn finish(result: Result<()>) -> ExitCode {
 
 /// The program `nutcracker`.
 pub fn main() -> ExitCode {
-    let command: Command = parse(std::env::args_os());
-    finish(AnyGame::preset("base").and_then(|base| {
-        let home = &Home { shelf: Model::builtin, rules: base.rules() };
-        match command {
-            Command::Train(args) => args.run(home),
-            Command::Config(args) => args.run(home),
-            Command::Selfplay(args) => args.run(home),
-            Command::Arena(args) => args.run(home),
-            Command::Ladder(args) => args.run(home),
-            Command::Ugi(args) => args.run(home),
-            Command::Analyze(args) => args.run(home),
-            Command::Perft(args) => args.run(home),
-            Command::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Command::command(), "nutcracker", &mut script);
-                output::write(String::from_utf8_lossy(&script));
-                Ok(())
-            }
+    let home = &Home { shelf: Model::builtin, rules: Home::base_rules() };
+    finish(match parse(std::env::args_os()) {
+        Command::Train(args) => args.run(home),
+        Command::Config(args) => args.run(home),
+        Command::Selfplay(args) => args.run(home),
+        Command::Arena(args) => args.run(home),
+        Command::Ladder(args) => args.run(home),
+        Command::Export(args) => args.run(home),
+        Command::Ugi(args) => args.run(home),
+        Command::Play(args) => args.run(home),
+        Command::Serve(args) => args.run(home),
+        Command::Analyze(args) => args.run(home),
+        Command::Review(args) => args.run(home),
+        Command::Inspect(args) => args.run(home),
+        Command::Perft(args) => args.run(home),
+        Command::Bench(args) => args.run(home),
+        Command::Report(args) => args.run(),
+        Command::Worker(args) => args.run::<true>(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "nutcracker", &mut script);
+            output::write(String::from_utf8_lossy(&script));
+            Ok(())
         }
-    }))
+    })
 }

@@ -7,6 +7,7 @@ use clap::Args;
 
 use crate::arena::Match;
 use crate::arena::openings::Openings;
+use crate::arena::record::Record;
 use crate::config::Layer;
 use crate::error::ensure;
 use crate::game::registry::AnyGame;
@@ -32,11 +33,29 @@ pub fn seed(written: &str) -> Result<u64> {
     text::whole(written, 0, u64::MAX)
 }
 
+pub fn minutes(written: &str) -> Result<Duration> {
+    let minutes = text::number(written)?;
+    ensure!(minutes > 0.0 && minutes <= 1e7, "minutes must be above 0, and at most 10000000");
+    Ok(Duration::from_secs_f64(60.0 * minutes))
+}
+
 /// What `builtin` and the default rules are in this executable.
 #[derive(Clone)]
 pub struct Home {
     pub shelf: Shelf,
     pub rules: RuleTable,
+}
+
+impl Home {
+    pub fn base_rules() -> RuleTable {
+        AnyGame::preset("base").expect("base is a preset").rules()
+    }
+
+    /// The same, with a record's rules as the default.
+    pub fn for_record(&self, record: Option<&Record>) -> Result<Home> {
+        let game = record.map(|record| AnyGame::from_record(&record.rules)).transpose()?;
+        Ok(Home { rules: game.map_or(self.rules.clone(), |game| game.rules()), ..*self })
+    }
 }
 
 #[derive(Args, Clone, Debug)]

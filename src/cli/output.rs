@@ -73,6 +73,15 @@ impl Progress {
         }
     }
 
+    pub fn open_ended() -> Progress {
+        Progress { bar: ProgressBar::new_spinner(), last_line: Mutex::new(Instant::now()) }
+    }
+
+    pub fn notifier(&self) -> crate::cluster::Notify {
+        let bar = self.bar.clone();
+        Box::new(move |line| bar.suspend(|| note(line)))
+    }
+
     pub fn advance(&self, amount: u64, message: impl Display) {
         self.bar.inc(amount);
         self.bar.set_message(message.to_string());

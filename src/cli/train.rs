@@ -6,10 +6,10 @@ use serde_json::json;
 use super::options::{self, ConfigFlags, Home, RulesFlag};
 use super::output::{self, Progress, say};
 use crate::arena::Estimate;
-use crate::error::ensure;
+use crate::config::Layer;
 use crate::game::Game;
 use crate::game::registry::{self, AnyGame, with_game};
-use crate::io::text;
+
 use crate::self_play::Crew;
 use crate::training::folder::RunFolder;
 use crate::training::{Metrics, Observer, Summary, Trainer};
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     run: Option<PathBuf>,
     /// End this call after so many minutes
-    #[arg(long, value_name = "M", value_parser = minutes)]
+    #[arg(long, value_name = "M", value_parser = options::minutes)]
     minutes: Option<Duration>,
     /// End when the run has so many iterations in all
     #[arg(long, value_name = "N", value_parser = options::whole::<u64>(1, 1 << 40))]
@@ -47,12 +47,6 @@ pub struct Args {
     json: bool,
 }
 
-pub fn minutes(written: &str) -> Result<Duration> {
-    let minutes = text::number(written)?;
-    ensure!(minutes > 0.0 && minutes <= 1e7, "minutes must be above 0, and at most 10000000");
-    Ok(Duration::from_secs_f64(60.0 * minutes))
-}
-
 impl Args {
     /// The folder, the configuration in force, and the model to start from.
     fn settle(&self, home: &Home) -> Result<(PathBuf, Config, Option<Model>)> {
@@ -62,18 +56,18 @@ impl Args {
         // A resume does not need the model, which may be gone.
         let init = match self.init.as_deref().filter(|_| stored.is_none()) {
             Some(player) => {
-                let home = Home { rules: crate::config::Layer::rules(&home.rules, &layers)?, ..home.clone() };
+                let home = Home { rules: Layer::rules(&home.rules, &layers)?, ..home.clone() };
                 Some(RulesFlag { rules: None }.model(player, &home)?)
             }
             None => None,
         };
         let rules = init.as_ref().map_or(home.rules.clone(), |(game, _)| game.rules());
-        let named = || Ok(Path::new("runs").join(registry::label(&crate::config::Layer::rules(&rules, &layers)?)));
+        let named = || Ok(Path::new("runs").join(registry::label(&Layer::rules(&rules, &layers)?)));
         let folder = self.run.clone().map_or_else(named, Ok::<_, crate::Error>)?;
         let config = match if self.run.is_some() { stored } else { stored_in(&folder)? } {
             Some(stored) => stored.with(&layers)?,
             None => {
-                let mut defaults = Config::defaults(&crate::config::Layer::rules(&rules, &layers)?);
+                let mut defaults = Config::defaults(&Layer::rules(&rules, &layers)?);
                 if let Some((game, model)) = &init {
                     defaults.network = with_game!(game, game => model.shape.config(game));
                 }
@@ -100,7 +94,14 @@ impl Args {
     fn train<G: Game>(&self, trainer: &Trainer<G>) -> Result<Summary> {
         let display =
             Display { progress: Progress::new(trainer.config.self_play.rounds, "rounds"), status: String::new() };
-        trainer.run_with(&mut Crew::new(trainer.threads)?, &mut (display, ()))
+        let mut observer = (display, crate::report::Reporter::new(&trainer.folder));
+        let Some(url) = &self.broker else { return trainer.run_with(&mut Crew::new(trainer.threads)?, &mut observer) };
+        let folder = std::path::absolute(&trainer.folder).unwrap_or_default();
+        let name =
+            self.name.clone().unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
+
+        let mut intake = crate::cluster::Intake::connect(url, &name, trainer, observer.0.progress.notifier())?;
+        trainer.run_with(&mut intake, &mut observer)
     }
 
     fn summarise(&self, folder: &Path, summary: &Summary) {

@@ -47,7 +47,9 @@ impl Block {
 
     #[inline(always)]
     pub fn total(&self) -> f32 {
-        let eight: [f32; 8] = std::array::from_fn(|lane| self.0[lane] + self.0[lane + 8]);
+        // Seeing the sum, the compiler would narrow the loop that filled the block to two lanes.
+        let lanes = &std::hint::black_box(self).0;
+        let eight: [f32; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
         let four: [f32; 4] = std::array::from_fn(|lane| eight[lane] + eight[lane + 4]);
         (four[0] + four[2]) + (four[1] + four[3])
     }

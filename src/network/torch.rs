@@ -1,7 +1,5 @@
 //! The network in LibTorch, for learning and for evaluating many positions at once.
 
-use std::sync::Arc;
-
 use ndarray::{Array1, Array2, AsArray, Dimension};
 use tch::{Device, Kind, Tensor};
 
@@ -77,10 +75,6 @@ impl Network {
             Tensor::from_slice(weights).view(&sizes.iter().map(|&size| size as i64).collect::<Vec<_>>()[..]).to(device)
         });
         Network { shape: model.shape.clone(), tensors: tensors.collect(), device }
-    }
-
-    pub fn weights(&self) -> Arc<Vec<Weights>> {
-        Arc::new(self.tensors.iter().map(numbers).collect())
     }
 
     /// The hidden vectors before their bias and ReLU.

@@ -77,5 +77,5 @@ fn play_share<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
             tree.apply_value(Value::from_logits(values.as_chunks().0[index]));
         }
     }
-    Ok(played)
+    Ok(Played { games: played, unfinished: seats.iter().map(|seat| seat.episode.simulations()).sum() })
 }

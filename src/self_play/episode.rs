@@ -79,6 +79,10 @@ impl<G: Game> Episode<G> {
         }
     }
 
+    pub fn simulations(&self) -> u64 {
+        self.simulations + self.search.simulations()
+    }
+
     pub fn finish(&mut self) -> Experience {
         let (outcome, reason) = match self.history.ending() {
             Some(ending) => (ending.outcome, ending.reason),

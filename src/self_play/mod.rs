@@ -28,8 +28,14 @@ pub struct Round<'a, G: Game> {
     pub stop: &'a Stop,
 }
 
-/// The games that one thread has played, by number.
-pub type Played = Vec<(u64, Experience)>;
+/// What one thread has played.
+#[derive(Default)]
+pub struct Played {
+    /// Each with its number.
+    games: Vec<(u64, Experience)>,
+    /// The simulations of the games that a stop cut short.
+    unfinished: u64,
+}
 
 /// Which games are whose.
 pub struct Share<'a> {
@@ -58,7 +64,7 @@ pub fn backend<G: Game>(config: &Config) -> Result<Backend<G>> {
 
 pub fn play_natively<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
     let (mut native, mut episode, mut played) =
-        (Native::new(round.game, round.model)?, Episode::new(round), Vec::new());
+        (Native::new(round.game, round.model)?, Episode::new(round), Played::default());
     loop {
         let number = round.numbers.start + share.taken.fetch_add(1, Ordering::Relaxed);
         if number >= round.numbers.end {
@@ -68,12 +74,12 @@ pub fn play_natively<G: Game>(round: &Round<G>, share: Share) -> Result<Played> 
         let mut answers = 0u32;
         while let Some(need) = episode.gather() {
             if answers.is_multiple_of(128) && round.stop.is_requested() {
-                return Ok(played);
+                return Ok(Played { unfinished: episode.simulations(), ..played });
             }
             answers = answers.wrapping_add(1);
             episode.search.tree.answer(need, &mut native);
         }
-        played.push((number, episode.finish()));
+        played.games.push((number, episode.finish()));
     }
 }
 
@@ -102,6 +108,25 @@ impl Crew {
         backend: Backend<G>,
         first: impl FnOnce() -> Result<()>,
     ) -> Result<Vec<Experience>> {
+        let mut games: Vec<_> =
+            self.share_out(round, backend, first)?.into_iter().flat_map(|played| played.games).collect();
+        games.sort_by_key(|(number, _)| *number);
+        Ok(games.into_iter().map(|(_, experience)| experience).collect())
+    }
+
+    /// Plays a round, and counts every simulation of it.
+    pub fn simulations<G: Game>(&self, round: &Round<G>, backend: Backend<G>) -> Result<u64> {
+        let count =
+            |played: &Played| played.unfinished + played.games.iter().map(|(_, game)| game.simulations).sum::<u64>();
+        Ok(self.share_out(round, backend, || Ok(()))?.iter().map(count).sum())
+    }
+
+    fn share_out<G: Game>(
+        &self,
+        round: &Round<G>,
+        backend: Backend<G>,
+        first: impl FnOnce() -> Result<()>,
+    ) -> Result<Vec<Played>> {
         let (taken, results) = (AtomicU64::new(0), Mutex::new(Vec::new()));
         let work = |thread: u64| {
             let played = backend(round, Share { thread, threads: self.threads, taken: &taken });
@@ -111,9 +136,6 @@ impl Crew {
             (1..self.threads).for_each(|thread| scope.spawn(move |_| work(thread)));
             first().map(|()| work(0))
         })?;
-        let results = results.into_inner().expect("no thread panics with the lock");
-        let mut played: Played = results.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        played.sort_by_key(|(number, _)| *number);
-        Ok(played.into_iter().map(|(_, experience)| experience).collect())
+        results.into_inner().expect("no thread panics with the lock").into_iter().collect()
     }
 }

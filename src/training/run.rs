@@ -145,7 +145,7 @@ impl<G: Game> Run<'_, G> {
             return Ok(None);
         }
         let metrics = self.commit(games, metrics)?;
-        source.committed();
+        source.committed()?;
         self.derive(&metrics, last_best)?;
         Ok(Some(metrics))
     }
@@ -174,7 +174,7 @@ impl<G: Game> Run<'_, G> {
             let (model, steps) = (self.champion.as_ref().unwrap_or(&self.learner.model).clone(), self.owed_steps(0));
             let round = Round { game, config, model: &model, starts: &starts, seed, numbers, stop: &self.stop };
             let mut learn = || learn(&mut self.learner, &self.window, steps, &self.stop, metrics);
-            let played = source.gather(&round, &mut self.state.ledger, &mut learn)?;
+            let played = source.gather(&round, &mut self.state, &mut learn)?;
             if self.stop.is_requested() {
                 return Ok(games);
             }

@@ -1,7 +1,7 @@
 //! Where a run's games come from.
 
 use super::Metrics;
-use super::state::Ledger;
+use super::state::State;
 use crate::Result;
 use crate::game::Game;
 use crate::replay::Experience;
@@ -12,7 +12,7 @@ pub trait GameSource<G: Game> {
     fn gather(
         &mut self,
         round: &Round<G>,
-        ledger: &mut Ledger,
+        state: &mut State,
         learn: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Vec<Experience>>;
 
@@ -20,14 +20,16 @@ pub trait GameSource<G: Game> {
     fn describe(&mut self, _metrics: &mut Metrics, _seconds: f64) {}
 
     /// Every game gathered so far is safe on disk.
-    fn committed(&mut self) {}
+    fn committed(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<G: Game> GameSource<G> for Crew {
     fn gather(
         &mut self,
         round: &Round<G>,
-        _: &mut Ledger,
+        _: &mut State,
         learn: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Vec<Experience>> {
         self.play(round, self_play::backend(round.config)?, learn)

@@ -22,8 +22,6 @@ pub struct Receipt {
     pub iteration: u64,
 }
 
-pub type Ledger = BTreeMap<String, Receipt>;
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
@@ -39,7 +37,8 @@ pub struct State {
     pub ratings: Ratings,
     /// With gating, the checkpoint that plays.
     pub champion: Option<u64>,
-    pub ledger: Ledger,
+    /// By worker.
+    pub ledger: BTreeMap<String, Receipt>,
     pub metrics: Option<Metrics>,
 }
 

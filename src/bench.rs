@@ -1,0 +1,177 @@
+//! Measurements of this machine, each for about the same time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use crate::cluster::Batch;
+use crate::game::{Game, History, perft};
+use crate::network::Native;
+use crate::replay::{Experience, Window};
+use crate::search::{Exploration, Need};
+use crate::self_play::{self, Backend, Crew, Round};
+use crate::{Config, Error, Model, Result, Stop, random};
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Rate {
+    backend: &'static str,
+    threads: usize,
+    batch_size: usize,
+    pub sims_per_second: f64,
+    games_per_second: f64,
+}
+
+pub struct Bench<'a, G: Game> {
+    game: &'a G,
+    model: &'a Model,
+    config: Config,
+    time: Duration,
+    seed: u64,
+    /// Ordinary games, and their positions.
+    games: Vec<Experience>,
+    positions: Vec<G::Position>,
+}
+
+impl<'a, G: Game> Bench<'a, G> {
+    pub fn new(game: &'a G, model: &'a Model, time: Duration, seed: u64) -> Result<Bench<'a, G>> {
+        let mut config = Config { network: model.shape.config(game), ..Config::new(game) };
+        if config.plays_with_libtorch() {
+            config.search.simulations = 16;
+        }
+        let (crew, started, mut games) = (Crew::new(1)?, Instant::now(), Vec::new());
+        while games.is_empty() || started.elapsed() < time / 2 {
+            let numbers = games.len() as u64..games.len() as u64 + 1;
+            let round = Round { game, config: &config, model, starts: &[], seed, numbers, stop: &Stop::new() };
+            games.extend(crew.play(&round, self_play::play_natively, || Ok(()))?);
+        }
+        let mut positions = Vec::new();
+        for experience in &games {
+            positions.extend(&experience.replay(game, |_, _| {})?.positions()[..experience.turns.len()]);
+        }
+        crate::error::ensure!(!positions.is_empty(), "under these rules there is nothing to play");
+        Ok(Bench { game, model, config, time, seed, games, positions })
+    }
+
+    /// Repeats work that gives its amount, and gives the amount a second.
+    fn rate(&self, mut work: impl FnMut() -> Result<u64>) -> Result<f64> {
+        let (started, mut amount) = (Instant::now(), 0);
+        while started.elapsed() < self.time {
+            amount += work()?;
+        }
+        Ok(amount as f64 / started.elapsed().as_secs_f64())
+    }
+
+    /// A large batch finishes no game in so short a time. So games begin at positions from all stages, simulations are
+    /// counted as they are made, and the games a second follow from an ordinary game's simulations.
+    fn self_play(&self, backend: &'static str, play: Backend<G>, threads: usize, batch_size: usize) -> Result<Rate> {
+        let mut config = self.config.clone();
+        (config.self_play.restart_share, config.self_play.batch_size) = (1.0, batch_size);
+        let (crew, started, stop) = (Crew::new(threads)?, Instant::now(), Stop::new().inner(Some(self.time)));
+        let round = Round {
+            game: self.game,
+            config: &config,
+            model: self.model,
+            starts: &self.positions,
+            seed: self.seed,
+            numbers: 0..1 << 40,
+            stop: &stop,
+        };
+        let sims_per_second = crew.simulations(&round, play)? as f64 / started.elapsed().as_secs_f64();
+        let per_game = self.games.iter().map(|game| game.simulations).sum::<u64>() as f64 / self.games.len() as f64;
+        Ok(Rate { backend, threads, batch_size, sims_per_second, games_per_second: sims_per_second / per_game })
+    }
+
+    pub fn native(&self, threads: usize) -> Result<Rate> {
+        self.self_play("native", self_play::play_natively, threads, 1)
+    }
+
+    /// The rate at the best batch size, for each number of threads. None without LibTorch.
+    pub fn libtorch(&self, threads: &BTreeSet<usize>) -> Result<Vec<Rate>> {
+        let mut config = self.config.clone();
+        config.self_play.backend = crate::config::Backend::Libtorch;
+        let Ok(play) = self_play::backend(&config) else { return Ok(Vec::new()) };
+        let best = |&threads: &usize| {
+            let rates = [64, 256, 1024].map(|batch_size| self.self_play("libtorch", play, threads, batch_size));
+            let rates = rates.into_iter().collect::<Result<Vec<Rate>>>()?;
+            Ok(rates
+                .iter()
+                .copied()
+                .fold(rates[0], |best, rate| if rate.sims_per_second > best.sims_per_second { rate } else { best }))
+        };
+        threads.iter().map(best).collect()
+    }
+
+    pub fn perft(&self) -> Option<f64> {
+        let (pool, mut positions) =
+            (rayon::ThreadPoolBuilder::new().num_threads(1).build().ok()?, self.positions.iter().cycle());
+        let mut next = || positions.next().map_or(0, |position| pool.install(|| perft(self.game, position, 4)));
+        self.rate(|| Ok(next())).ok()
+    }
+
+    fn window(&self) -> Result<Window<G>> {
+        let mut window = Window::new(self.game, &self.config);
+        self.games.iter().try_for_each(|experience| window.add(experience)).map(|()| window)
+    }
+
+    /// Samples a second on one thread. None without LibTorch.
+    pub fn training(&self) -> Result<Option<f64>> {
+        let window = self.window()?;
+        #[cfg(feature = "torch")]
+        if window.positions() > 0 {
+            let mut learner = crate::training::learner::Learner::new(
+                self.game,
+                &self.config.training,
+                self.model.clone(),
+                &Vec::new(),
+            )?;
+            learner.step(&window)?;
+            return self.rate(|| learner.step(&window).map(|_| self.config.training.batch_size as u64)).map(Some);
+        }
+        drop(window);
+        Ok(None)
+    }
+
+    /// The games a second that one thread unpacks, checks and adds to a window, from recorded batches.
+    pub fn intake(&self) -> Result<f64> {
+        let pack = |games: &[Experience]| {
+            Batch {
+                rules: self.config.rules.to_json(),
+                label: String::new(),
+                sender: 0,
+                number: 0,
+                iteration: 0,
+                games: games.to_vec(),
+            }
+            .to_bytes()
+        };
+        let (batches, mut window) =
+            (self.games.chunks(Batch::GAMES).map(pack).collect::<Result<Vec<_>>>()?, self.window()?);
+        self.rate(|| {
+            window.keep_newest(0);
+            for bytes in &batches {
+                let batch = Batch::accept(bytes, self.game, &self.config, 0).map_err(Error::failure)?;
+                batch.games.iter().try_for_each(|experience| window.add(experience))?;
+            }
+            Ok(self.games.len() as u64)
+        })
+    }
+
+    /// The shares of native self-play's time. The clock's own cost is spread over them.
+    pub fn time_shares(&self) -> Result<BTreeMap<&'static str, f64>> {
+        let (mut native, mut search) =
+            (Native::new(self.game, self.model)?, Exploration::new(self.game, &self.config.search));
+        let (mut random, mut times, started) =
+            (random::stream("bench", &[self.seed]), [Duration::ZERO; 2], Instant::now());
+        for &position in self.positions.iter().cycle().take_while(|_| started.elapsed() < self.time / 2) {
+            search.begin(&History::from_position(self.game, position));
+            while let Some(need) = search.gather(&mut random) {
+                let asked = Instant::now();
+                search.tree.answer(need, &mut native);
+                times[usize::from(need == Need::Policy)] += asked.elapsed();
+            }
+        }
+        let [value, policy] = times.map(|time| time.as_secs_f64() / started.elapsed().as_secs_f64());
+        Ok([("value", value), ("policy", policy), ("descent", 1.0 - value - policy)].into())
+    }
+}

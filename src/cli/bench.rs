@@ -1,0 +1,118 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::options::{self, Home, RulesFlag};
+use super::output::{self, say};
+use crate::bench::Bench;
+use crate::error::ensure;
+use crate::game::Game;
+use crate::game::registry::with_game;
+use crate::io::text;
+use crate::simd::Level;
+use crate::{Error, Model, Result, limits};
+
+/// Measure this machine.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker bench runs/base")]
+pub struct Args {
+    /// A model file, a run folder or builtin [default: builtin, or an untrained network where there is none]
+    model: Option<String>,
+    #[command(flatten)]
+    rules: RulesFlag,
+    /// What "all threads" is [default: all cores]
+    #[arg(long, value_name = "N", value_parser = options::threads)]
+    threads: Option<usize>,
+    /// Seconds for each measurement
+    #[arg(long, value_name = "S", default_value = "1.5", value_parser = seconds)]
+    seconds: Duration,
+    /// The seed of the games
+    #[arg(long, value_name = "N", default_value = "0", value_parser = options::seed)]
+    seed: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Print only the rate of native self-play on one thread, as each of several processes does
+    #[arg(long, hide = true)]
+    one_process: bool,
+}
+
+fn seconds(written: &str) -> Result<Duration> {
+    let seconds = text::number(written)?;
+    ensure!((0.01..=3600.0).contains(&seconds), "seconds must be from 0.01 to 3600");
+    Ok(Duration::from_secs_f64(seconds))
+}
+
+impl Args {
+    pub fn run(self, home: &Home) -> Result<()> {
+        let shelf = |rules: &_| {
+            Model::builtin(rules).or_else(|_| {
+                let network = crate::Config::defaults(rules).network;
+                with_game!(&crate::game::registry::AnyGame::from_table(rules)?, game => Model::untrained(game, &network, 0))
+            })
+        };
+        let (game, model) =
+            self.rules.model(self.model.as_deref().unwrap_or("builtin"), &Home { shelf, ..home.clone() })?;
+        let fields = with_game!(&game, game => self.measure(game, &model))?;
+        say(if self.json || self.one_process { fields.to_string() } else { report(&fields) });
+        Ok(())
+    }
+
+    fn measure<G: Game>(&self, game: &G, model: &Model) -> Result<Value> {
+        let (bench, threads) =
+            (Bench::new(game, model, self.seconds, self.seed)?, self.threads.unwrap_or(limits::cores()));
+        if self.one_process {
+            return Ok(bench.native(1)?.sims_per_second.into());
+        }
+        output::note("Measuring; the machine should be otherwise idle.");
+        let counts: std::collections::BTreeSet<usize> = [1, threads].into();
+        let mut rows = counts.iter().map(|&threads| bench.native(threads)).collect::<Result<Vec<_>>>()?;
+        let processes = (threads > 1).then(|| separate_processes(threads)).transpose()?;
+        rows.extend(bench.libtorch(&counts)?);
+        let training = bench.training()?;
+        Ok(json!({
+            "simd": Level::chosen().name, "network": model.shape.describe(), "perft_per_second": bench.perft(), "self_play": rows,
+            "processes_sims_per_second": processes, "time_shares": bench.time_shares()?, "train_samples_per_second": training,
+            "intake_games_per_second": bench.intake()?,
+        }))
+    }
+}
+
+/// What so many copies of this program reach together, which is the most that as many threads could.
+fn separate_processes(count: usize) -> Result<f64> {
+    let one = || -> Result<f64> {
+        let program = std::env::current_exe().map_err(Error::failure)?;
+        let output =
+            std::process::Command::new(program).args(std::env::args_os().skip(1)).arg("--one-process").output();
+        text::number(&String::from_utf8_lossy(&output.map_err(Error::failure)?.stdout)).map_err(Error::failure)
+    };
+    std::thread::scope(|scope| {
+        let copies: Vec<_> = (0..count).map(|_| scope.spawn(one)).collect();
+        copies.into_iter().map(|copy| copy.join().unwrap_or(Ok(0.0))).sum()
+    })
+}
+
+fn report(fields: &Value) -> String {
+    let figure = |value: &Value| value.as_f64().map_or("not measured".to_owned(), |figure| format!("{figure:.0}"));
+    let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let mut lines = vec![
+        format!("network                         {}; {} kernels", word(&fields["network"]), word(&fields["simd"])),
+        format!("perft leaves a second           {}", figure(&fields["perft_per_second"])),
+        format!("training samples a second       {}", figure(&fields["train_samples_per_second"])),
+        format!("workers' games read a second    {}", figure(&fields["intake_games_per_second"])),
+        "self-play   threads   batch   simulations/s   games/s".to_owned(),
+    ];
+    for row in fields["self_play"].as_array().into_iter().flatten() {
+        let [threads, batch, simulations, games] =
+            ["threads", "batch_size", "sims_per_second", "games_per_second"].map(|key| figure(&row[key]));
+        lines.push(format!("  {:<10}{threads:>7}{batch:>8}{simulations:>16}{games:>10}", word(&row["backend"])));
+    }
+    lines.extend(
+        fields["processes_sims_per_second"].as_f64().map(|rate| format!("  native, as separate processes{rate:>12.0}")),
+    );
+    let shares = fields["time_shares"].as_object().into_iter().flatten();
+    let shares: Vec<String> =
+        shares.map(|(part, share)| format!("{part} {:.0}%", 100.0 * share.as_f64().unwrap_or(0.0))).collect();
+    lines.push(format!("where native self-play's time goes: {}", shares.join(", ")));
+    lines.join("\n")
+}

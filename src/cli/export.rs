@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use super::options::{Home, RulesFlag};
+use super::output::say;
+use crate::Result;
+use crate::export::{Format, export};
+use crate::game::registry::with_game;
+use crate::network::Precision;
+
+/// Export a model: as a bot that runs by itself, as a file to share, or for ONNX or TorchScript.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker export runs/base --format bot --out my-bot")]
+pub struct Args {
+    /// A model file, a run folder or builtin
+    model: String,
+    /// What to make
+    #[arg(long, ignore_case = true)]
+    format: Format,
+    /// The folder or file to write
+    #[arg(long, value_name = "PATH")]
+    out: PathBuf,
+    /// How the weights are stored [default: as they are]
+    #[arg(long, ignore_case = true)]
+    precision: Option<Precision>,
+    #[command(flatten)]
+    rules: RulesFlag,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, home: &Home) -> Result<()> {
+        let (game, model) = self.rules.model(&self.model, home)?;
+        let precision = self.precision.unwrap_or(model.precision);
+        with_game!(&game, game => export(game, &model, self.format, precision, &self.out))?;
+        let out = self.out.display().to_string();
+        say(match self.format {
+            _ if self.json => serde_json::json!({ "out": out, "precision": precision.name() }).to_string(),
+            Format::Bot => {
+                format!("Wrote {out}. Try: {} play", shell_words::quote(&self.out.join("bot").to_string_lossy()))
+            }
+            _ => format!("Wrote {out}."),
+        });
+        Ok(())
+    }
+}

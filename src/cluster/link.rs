@@ -1,0 +1,98 @@
+//! A connection that comes back by itself.
+
+use std::time::{Duration, Instant};
+
+use redis::{Client, Connection, ErrorKind, IntoConnectionInfo, RedisError, RedisResult};
+
+use super::Notify;
+use crate::{Error, Result};
+
+const PASSWORD_VARIABLE: &str = "NUTCRACKER_BROKER_PASSWORD";
+/// For connecting, and for each read and write. It also bounds how long Ctrl-C can take.
+const TIMEOUT: Duration = Duration::from_millis(1500);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Link {
+    client: Client,
+    connection: Option<Connection>,
+    /// The host and the port. The URL is never shown, as it may hold a password.
+    pub address: String,
+    pause: Duration,
+    next_try: Instant,
+    /// Why the server is out of reach, while it is.
+    pub trouble: Option<String>,
+    pub notify: Notify,
+}
+
+impl Link {
+    pub fn new(url: &str, notify: Notify) -> Result<Link> {
+        let malformed =
+            |_| Error::input("--broker must look like redis://HOST, redis://HOST:PORT or rediss://HOST:PORT");
+        let mut info = url.trim().into_connection_info().map_err(malformed)?;
+        if let (Ok(password), None) = (std::env::var(PASSWORD_VARIABLE), info.redis_settings().password())
+            && !password.is_empty()
+        {
+            let settings = info.redis_settings().clone().set_password(password);
+            info = info.set_redis_settings(settings);
+        }
+        let (address, client) = (info.addr().to_string(), Client::open(info).map_err(malformed)?);
+        Ok(Link {
+            client,
+            connection: None,
+            address,
+            pause: FIRST_PAUSE,
+            next_try: Instant::now(),
+            trouble: None,
+            notify,
+        })
+    }
+
+    fn connect(&self) -> RedisResult<Connection> {
+        let connection = self.client.get_connection_with_timeout(TIMEOUT)?;
+        connection.set_read_timeout(Some(TIMEOUT))?;
+        connection.set_write_timeout(Some(TIMEOUT))?;
+        Ok(connection)
+    }
+
+    /// Talks to the server, telling `talk` whether the connection is new. Gives `None` while the server is out of
+    /// reach, and tries ever less often. Only a refused password is an error.
+    pub fn attempt<T>(&mut self, talk: impl FnOnce(&mut Connection, bool) -> RedisResult<T>) -> Result<Option<T>> {
+        if self.connection.is_none() && Instant::now() < self.next_try {
+            return Ok(None);
+        }
+        let is_new = self.connection.is_none();
+        let connection = self.connection.take().map_or_else(|| self.connect(), Ok);
+        match connection.and_then(|mut connection| Ok((talk(&mut connection, is_new)?, connection))) {
+            Ok((answer, connection)) => {
+                if self.trouble.take().is_some() {
+                    (self.notify)(&format!("the server at {} is back", self.address));
+                }
+                (self.connection, self.pause) = (Some(connection), FIRST_PAUSE);
+                Ok(Some(answer))
+            }
+            Err(cause) if is_refusal(&cause) => Err(Error::input(format!(
+                "the server at {} refuses the password, or needs one; put it in {PASSWORD_VARIABLE}",
+                self.address
+            ))),
+            Err(cause) => {
+                let mut cause = cause.to_string();
+                // A server that does not know a command quotes its arguments.
+                if let Some(password) = self.client.get_connection_info().redis_settings().password() {
+                    cause = cause.replace(password, "…");
+                }
+                if self.trouble.is_none() {
+                    (self.notify)(&format!("warning: the server at {} fails ({cause}); trying again", self.address));
+                }
+                // Chance in the pause keeps many workers from coming back at the same instant.
+                self.next_try = Instant::now() + self.pause.mul_f64(rand::random_range(0.5..1.0));
+                (self.trouble, self.pause) = (Some(cause), (2 * self.pause).min(LONGEST_PAUSE));
+                Ok(None)
+            }
+        }
+    }
+}
+
+fn is_refusal(cause: &RedisError) -> bool {
+    cause.kind() == ErrorKind::AuthenticationFailed || matches!(cause.code(), Some("NOAUTH" | "WRONGPASS"))
+}

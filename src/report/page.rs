@@ -1,0 +1,160 @@
+//! `report.html`: one file, with no script and nothing from elsewhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::chart::{Chart, Points};
+use super::escape;
+use crate::config::Layer;
+use crate::game::registry::{self, AnyGame, with_game};
+use crate::game::{Game, RuleTable, list_turns};
+use crate::io::text;
+use crate::limits;
+use crate::training::Metrics;
+use crate::training::folder::RunFolder;
+
+/// The iterations that the heat map and the table of workers sum over.
+const RECENT: usize = 10;
+
+fn points(history: &[Metrics], figure: impl Fn(&Metrics) -> Option<f64>) -> Points {
+    let point =
+        |metrics: &Metrics| Some((metrics.seconds / 60.0, figure(metrics).filter(|figure| figure.is_finite())?));
+    history.iter().filter_map(point).collect()
+}
+
+fn charts(history: &[Metrics]) -> String {
+    let line = |name: &str, figure: &dyn Fn(&Metrics) -> f64| {
+        (name.to_owned(), points(history, |metrics| Some(figure(metrics))))
+    };
+    let chart = |title: &str, lines: Vec<(String, Points)>| Chart { lines, ..Chart::default() }.render(title);
+    let rated = |figure: fn(&Metrics) -> Option<f64>| {
+        points(history, |metrics| figure(metrics).filter(|_| metrics.rated_iteration == Some(metrics.iteration)))
+    };
+    let rating = Chart {
+        lines: vec![(
+            "Elo above the alpha-beta baseline, with its 95% interval".to_owned(),
+            rated(|metrics| metrics.elo),
+        )],
+        band: [rated(|metrics| metrics.elo_low), rated(|metrics| metrics.elo_high)],
+    };
+    let colour = |name: &str, games: fn(&Metrics) -> u64| {
+        line(name, &|metrics| {
+            100.0 * games(metrics) as f64
+                / (metrics.white_wins as f64 + metrics.draws as f64 + metrics.black_wins as f64)
+        })
+    };
+    let ending = |reason: &String| {
+        line(reason, &|metrics| {
+            100.0 * *metrics.endings.get(reason).unwrap_or(&0) as f64
+                / metrics.endings.values().map(|&games| games as f64).sum::<f64>()
+        })
+    };
+    let reasons: BTreeSet<&String> = history.iter().flat_map(|metrics| metrics.endings.keys()).collect();
+    [
+        rating.render("Rating"),
+        chart(
+            "Losses",
+            vec![line("policy", &|metrics| metrics.policy_loss), line("value", &|metrics| metrics.value_loss)],
+        ),
+        chart("Throughput", vec![line("simulations a second", &|metrics| metrics.sims_per_second)]),
+        chart("Game length", vec![line("turns, in games from the start", &|metrics| metrics.game_length)]),
+        chart("Endings, %", reasons.into_iter().map(ending).collect()),
+        chart(
+            "Results by colour, %",
+            vec![
+                colour("White wins", |line| line.white_wins),
+                colour("draws", |line| line.draws),
+                colour("Black wins", |line| line.black_wins),
+            ],
+        ),
+    ]
+    .concat()
+}
+
+fn heat_map<G: Game>(game: &G, recent: &[Metrics]) -> Option<String> {
+    let (start, board) = (game.start(), game.board());
+    let (empty, mut counts) = (game.letters(&start)?, vec![0.0; board.cells()]);
+    for turn in list_turns(game, &start) {
+        let cell =
+            game.letters(&game.play(&start, turn))?.iter().zip(&empty).position(|(after, before)| after != before)?;
+        counts[cell] += recent
+            .iter()
+            .filter_map(|metrics| metrics.first_turns.get(&game.format_turn(turn)))
+            .map(|&games| games as f64)
+            .sum::<f64>();
+    }
+    let (total, most) = (counts.iter().sum::<f64>(), counts.iter().copied().fold(1.0, f64::max));
+    let mut table = String::new();
+    for (row, counts) in counts.chunks(board.columns).enumerate().rev() {
+        let cell = |count: &f64| {
+            format!(
+                "<td style='background:rgba(47,127,193,{:.2})'>{:.0}</td>",
+                0.7 * count / most,
+                100.0 * count / total.max(1.0)
+            )
+        };
+        table += &format!("<tr><th>{}</th>{}</tr>", row + 1, counts.iter().map(cell).collect::<String>());
+    }
+    let columns: String = (0..board.columns).map(|column| format!("<th>{}</th>", game.column_label(column))).collect();
+    Some(format!(
+        "<figure><h2>First placements, %</h2><table>{table}<tr><th></th>{columns}</tr></table>\
+         <figcaption>The search's choice in {total} recent games</figcaption></figure>"
+    ))
+}
+
+fn workers(history: &[Metrics], recent: &[Metrics]) -> String {
+    let (mut workers, mut dropped) = (BTreeMap::<&str, [f64; 3]>::new(), BTreeMap::<&str, f64>::new());
+    for (name, worker) in recent.iter().flat_map(|metrics| &metrics.workers) {
+        let ([games, seconds, staleness], sent) = (workers.entry(name).or_default(), worker.games as f64);
+        (*games, *seconds, *staleness) =
+            (*games + sent, *seconds + sent / worker.games_per_second.max(1e-9), *staleness + sent * worker.staleness);
+    }
+    for (reason, &batches) in history.iter().flat_map(|metrics| &metrics.dropped) {
+        *dropped.entry(reason).or_default() += batches as f64;
+    }
+    if workers.is_empty() && dropped.is_empty() {
+        return String::new();
+    }
+    let row = |(name, [games, seconds, staleness]): (&str, [f64; 3])| {
+        format!(
+            "<tr><td>{}</td><td>{:.0}</td><td>{:.1}</td></tr>",
+            escape(name),
+            games / seconds.max(1e-9),
+            staleness / games.max(1.0)
+        )
+    };
+    let dropped: Vec<String> =
+        dropped.iter().map(|(reason, batches)| format!("{batches} {}", escape(reason))).collect();
+    format!(
+        "<figure><h2>Workers</h2><table><tr><th>worker</th><th>games a second</th><th>iterations stale</th></tr>{}</table>\
+         <figcaption>Dropped batches: {}</figcaption></figure>",
+        workers.into_iter().map(row).collect::<String>(),
+        if dropped.is_empty() { "none".to_owned() } else { dropped.join(", ") }
+    )
+}
+
+pub fn render(folder: &RunFolder, history: &[Metrics]) -> String {
+    let config = text::read(&folder.config(), limits::CONFIG_FILE_BYTES).unwrap_or_default();
+    let rules = Layer::parse(&config, "").and_then(|layer| Layer::rules(&RuleTable::default(), &[layer]));
+    let game = rules.and_then(|rules| AnyGame::from_table(&rules)).ok();
+    let (recent, last) =
+        (&history[history.len().saturating_sub(RECENT)..], history.last().cloned().unwrap_or_default());
+    let name =
+        escape(&std::path::absolute(&folder.0).unwrap_or_default().file_name().unwrap_or_default().to_string_lossy());
+    format!(
+        "<!doctype html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' content='width=device-width,initial-scale=1'>\
+         <title>{name}: a nutcracker run</title><style>{}</style>\n<h1>{name}</h1>\
+         <p>Rules: {}. {} iterations, {} games and {} positions in {:.1} minutes. The best checkpoint is that of iteration {}.</p>\n\
+         <main>{}{}{}</main>\n<details><summary>Configuration</summary><pre>{}</pre></details></html>\n",
+        include_str!("style.css"),
+        game.as_ref().map_or("its own".to_owned(), |game| registry::label(&game.rules())),
+        last.iteration,
+        last.games,
+        last.positions,
+        last.seconds / 60.0,
+        last.best_iteration,
+        charts(history),
+        game.and_then(|game| with_game!(&game, game => heat_map(game, recent))).unwrap_or_default(),
+        workers(history, recent),
+        escape(&config),
+    )
+}

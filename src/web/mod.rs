@@ -1,0 +1,98 @@
+//! The page for playing in a browser. The server keeps no game: each request carries its own, and is checked against
+//! the rules.
+
+mod guard;
+mod levels;
+mod table;
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use serde_json::{Value, json};
+pub use table::Table;
+use tokio::sync::Semaphore;
+
+use crate::{Error, ErrorKind, Result};
+
+const MOST_REQUEST_BYTES: usize = 256 << 10;
+/// Searches run one at a time, and this many may run or wait.
+const MOST_SEARCHES: usize = 4;
+
+const ASSETS: [(&str, &str, &str); 6] = [
+    ("/", "text/html", include_str!("assets/index.html")),
+    ("/style.css", "text/css", include_str!("assets/style.css")),
+    ("/app.js", "text/javascript", include_str!("assets/app.js")),
+    ("/board.js", "text/javascript", include_str!("assets/board.js")),
+    ("/server.js", "text/javascript", include_str!("assets/server.js")),
+    ("/words.js", "text/javascript", include_str!("assets/words.js")),
+];
+
+struct Shared {
+    table: Table,
+    searches: Arc<Semaphore>,
+}
+
+fn refusal(status: StatusCode, message: impl std::fmt::Display) -> Response {
+    (status, Json(json!({ "error": message.to_string() }))).into_response()
+}
+
+async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Response {
+    match tokio::task::spawn_blocking(work).await.unwrap_or_else(|cause| Err(Error::failure(cause))) {
+        Ok(fields) => Json(fields).into_response(),
+        Err(error) if error.kind() == ErrorKind::Failure => refusal(StatusCode::INTERNAL_SERVER_ERROR, error),
+        Err(error) => refusal(StatusCode::BAD_REQUEST, error),
+    }
+}
+
+async fn think(State(shared): State<Arc<Shared>>, Json(request): Json<table::Request>) -> Response {
+    let Ok(place) = shared.searches.clone().try_acquire_owned() else {
+        return refusal(StatusCode::TOO_MANY_REQUESTS, "the bot is busy with other games; try again");
+    };
+    answer(move || {
+        // The place is held until the search ends, even if the browser has gone.
+        let _place = place;
+        shared.table.think(&request)
+    })
+    .await
+}
+
+/// Serves until the program ends. `names` are the host names to answer to, beside `localhost` and addresses.
+pub fn serve(listener: TcpListener, table: Table, names: Vec<String>) -> Result<()> {
+    let mut router = Router::new()
+        .route("/api/setup", get(async |State(shared): State<Arc<Shared>>| Json(shared.table.setup())))
+        .route(
+            "/api/state",
+            post(async |State(shared): State<Arc<Shared>>, Json(request)| {
+                answer(move || shared.table.state(&request)).await
+            }),
+        )
+        .route(
+            "/api/load",
+            post(async |State(shared): State<Arc<Shared>>, Json(request)| {
+                answer(move || shared.table.load(&request)).await
+            }),
+        )
+        .route("/api/think", post(think));
+    for (path, kind, content) in ASSETS {
+        router = router
+            .route(path, get(async move || ([(header::CONTENT_TYPE, format!("{kind}; charset=utf-8"))], content)));
+    }
+    let router = router
+        .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))
+        .layer(middleware::from_fn_with_state(Arc::new(names), guard::guard))
+        .with_state(Arc::new(Shared { table, searches: Arc::new(Semaphore::new(MOST_SEARCHES)) }));
+    let run = || {
+        listener.set_nonblocking(true)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .max_blocking_threads(2 * MOST_SEARCHES)
+            .build()?;
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await })
+    };
+    run().map_err(|cause| Error::failure(format!("the server failed: {cause}")))
+}
