@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::options::{self, Home, MatchFlags};
 use super::output::{Progress, say};
+use super::stats::{self, SprtFlags};
 use crate::arena::record::{Record, RecordFile};
-use crate::arena::sprt::{self, EloModel, Sprt};
+use crate::arena::sprt::{EloModel, Sprt};
 use crate::arena::{Match, Played, Tally};
 use crate::game::Game;
 use crate::game::registry::with_game;
@@ -27,12 +28,8 @@ pub struct Args {
     /// Games to play, or the most with --sprt [default: 200; 100000 with --sprt]
     #[arg(long, value_name = "N", value_parser = options::whole::<u64>(1, limits::GAMES))]
     games: Option<u64>,
-    /// Stop as soon as it is known whether A's lead is nearer ELO0 (H0) or ELO1 (H1)
-    #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true)]
-    sprt: Option<String>,
-    /// The unit of --sprt
-    #[arg(long, value_name = "MODEL", default_value = "logistic", ignore_case = true, requires = "sprt")]
-    sprt_model: EloModel,
+    #[command(flatten)]
+    sprt: SprtFlags,
     /// Add the games to this file
     #[arg(long, value_name = "FILE")]
     records: Option<PathBuf>,
@@ -42,11 +39,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, home: &Home) -> Result<()> {
-        let sprt = self
-            .sprt
-            .as_ref()
-            .map(|bounds| Sprt::parse(bounds, self.sprt_model).map_err(|error| error.at(format!("--sprt {bounds}"))));
-        let sprt = sprt.transpose()?;
+        let sprt = self.sprt.test()?;
         let (game, entrants) =
             self.flags.rules.entrants(&[Spec::parse(&self.a)?, Spec::parse(&self.b)?], self.flags.limit(), home)?;
         let tally = with_game!(&game, game => self.play(game, &entrants, sprt))?;
@@ -102,11 +95,7 @@ impl Args {
             (tally.forfeits != [0, 0])
                 .then(|| ("forfeits".to_owned(), format!("{} to {}", tally.forfeits[0], tally.forfeits[1]))),
         );
-        rows.extend(sprt.map(|sprt| {
-            ("SPRT".to_owned(), format!("LLR {:.2}, to reach ±{:.2}", sprt.llr(&tally.pairs), sprt::BOUND))
-        }));
-        let rows: String = rows.iter().map(|(name, figure)| format!("  {name:<27}{figure}\n")).collect();
-        format!("{} against {}\n{rows}{}", self.a, self.b, self.conclusion(tally, sprt))
+        format!("{} against {}\n{}{}", self.a, self.b, stats::table(&rows), self.conclusion(tally, sprt))
     }
 
     fn conclusion(&self, tally: &Tally, sprt: Option<Sprt>) -> String {

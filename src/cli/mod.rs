@@ -16,6 +16,7 @@ mod report;
 mod review;
 mod selfplay;
 mod serve;
+mod stats;
 mod train;
 mod ugi;
 mod worker;
@@ -41,6 +42,7 @@ enum Command {
     Selfplay(selfplay::Args),
     Arena(arena::Args),
     Ladder(ladder::Args),
+    Stats(stats::Args),
     Export(export::Args),
     Ugi(ugi::Args),
     Play(play::Args),
@@ -95,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Inspect(args) => args.run(home),
         Command::Perft(args) => args.run(home),
         Command::Bench(args) => args.run(home),
+        Command::Stats(args) => args.run(),
         Command::Report(args) => args.run(),
         Command::Worker(args) => args.run::<true>(),
         Command::Completions { shell } => {

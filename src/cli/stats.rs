@@ -32,7 +32,9 @@ pub struct SprtFlags {
 
 impl SprtFlags {
     pub fn test(&self) -> Result<Option<Sprt>> {
-        let parse = |bounds: &String| Sprt::parse(bounds, self.sprt_model).map_err(|error| error.at(format!("--sprt {bounds}")));
+        let parse = |bounds: &String| {
+            Sprt::parse(bounds, self.sprt_model).map_err(|error| error.at(format!("--sprt {bounds}")))
+        };
         self.sprt.as_ref().map(parse).transpose()
     }
 }
