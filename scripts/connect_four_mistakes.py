@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TypedDict
 
-PROGRAM = Path(__file__).resolve().parent.parent / "target/release/nutcracker"
+from engine import PROGRAM
 
 
 class Solved(TypedDict):

@@ -12,3 +12,29 @@ if ! command -v "${CXX:-c++}" >/dev/null 2>&1; then
 fi
 LIBTORCH=$("$root/scripts/libtorch.sh")
 export LIBTORCH
+cache=${NUTCRACKER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nutcracker}
+release=${CARGO_TARGET_DIR:-$root/target}/release
+export release
+
+# python_with NAME PACKAGE...: prints the Python of a virtual environment in the cache that has these packages.
+python_with() {
+  local folder=$cache/$1
+  shift
+  if [ "$(cat "$folder/packages" 2>/dev/null)" != "$*" ]; then
+    echo "nutcracker set-up: installing $* into $folder" >&2
+    python3 -m venv --clear "$folder" >&2 && "$folder/bin/pip" install --quiet --disable-pip-version-check "$@" >&2 || return 1
+    echo "$*" >"$folder/packages"
+  fi
+  echo "$folder/bin/python"
+}
+
+# need PROGRAM PACKAGE: makes sure of a program. The superuser of a Debian system gets its package installed.
+need() {
+  command -v "$1" >/dev/null 2>&1 && return
+  if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null 2>&1; then
+    echo "nutcracker set-up: $1 is missing. Install the package $2." >&2
+    return 1
+  fi
+  echo "nutcracker set-up: installing the package $2" >&2
+  apt-get update -qq >&2 && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
+}

@@ -79,7 +79,7 @@ if have flock; then
 fi
 for attempt in ${route:-conda pip}; do
   rm -rf "$prefix"
-  if "with_$attempt" && usable "$found"; then
+  if case $attempt in conda) with_conda ;; *) with_pip ;; esac && usable "$found"; then
     echo "$found" | tee "$marker"
     exit
   fi

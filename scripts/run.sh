@@ -5,4 +5,4 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 
 cargo build --release --locked --manifest-path "$root/Cargo.toml" >&2
-exec "${CARGO_TARGET_DIR:-$root/target}/release/nutcracker" "$@"
+exec "$release/nutcracker" "$@"

@@ -3,6 +3,32 @@
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
-
 cd "$root"
+
+# Prints a Valkey or Redis server: one that is there, else conda-forge's, else Debian's. Each test starts its own.
+server() {
+  local tool prefix=$cache/valkey
+  command -v valkey-server || command -v redis-server || command -v "$prefix/bin/valkey-server" && return
+  for tool in micromamba mamba conda; do
+    command -v "$tool" >/dev/null || continue
+    echo "nutcracker set-up: installing valkey-server into $prefix" >&2
+    rm -rf "$prefix"
+    "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge valkey-server >&2 &&
+      echo "$prefix/bin/valkey-server" && return
+  done
+  need redis-server redis-server && command -v redis-server
+}
+
+need python3 python3-venv
+need npm npm
+need ps procps
+need openssl openssl
+[ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
+npm install --silent --no-package-lock --no-audit --no-fund
+NUTCRACKER_TEST_SERVER=$(server)
+NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime tensorboard)
+export CHROMIUM NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON NUTCRACKER_TEST_RELEASE=$release
+
+# Only a release build gives a bot without LibTorch, so the tests of exported bots use one.
+cargo build --release --locked
 cargo test --locked "$@"

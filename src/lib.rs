@@ -19,6 +19,8 @@ mod cluster;
 mod config;
 mod error;
 mod export;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 pub mod game;
 mod io;
 mod limits;
@@ -31,6 +33,8 @@ mod search;
 mod self_play;
 mod simd;
 mod stop;
+#[cfg(test)]
+mod testing;
 pub mod training;
 mod web;
 

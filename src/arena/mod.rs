@@ -10,6 +10,8 @@ pub(crate) mod review;
 pub(crate) mod sprt;
 mod statistics;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use contest::Match;
 pub(crate) use referee::Played;

@@ -13,6 +13,8 @@ pub mod padded;
 mod residual;
 pub mod shape;
 mod storage;
+#[cfg(test)]
+mod tests;
 #[cfg(feature = "torch")]
 pub mod torch;
 

@@ -2,6 +2,8 @@
 
 mod experience;
 mod shard;
+#[cfg(test)]
+mod tests;
 mod window;
 
 pub use experience::{Experience, Searched};

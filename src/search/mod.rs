@@ -4,6 +4,8 @@ mod explore;
 mod graph;
 pub mod math;
 mod readout;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use explore::Exploration;

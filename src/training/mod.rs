@@ -13,6 +13,8 @@ mod retention;
 mod run;
 pub(crate) mod source;
 pub(crate) mod state;
+#[cfg(all(test, feature = "torch"))]
+mod tests;
 mod trainer;
 pub(crate) mod verify;
 

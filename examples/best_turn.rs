@@ -1,0 +1,16 @@
+//! Loads a model and asks it for a turn. It needs no LibTorch:
+//! `cargo run --release --no-default-features --example best_turn models/base.safetensors`
+
+use nutcracker::Model;
+use nutcracker::game::{Game, History, Nutcrackers};
+use nutcracker::players::{Bot, Limit};
+
+fn main() -> nutcracker::Result<()> {
+    let model = Model::load(std::env::args().nth(1).unwrap_or("models/base.safetensors".into()))?;
+    let game = Nutcrackers::from_rules(model.rules())?;
+    let mut history = History::new(&game);
+    history.play_text("c3 b2")?;
+    let analysis = Bot::new(&game, &model)?.analyze(&history, Limit::simulations(10_000))?;
+    println!("{} ({:+.2})", game.format_turn(analysis.best), analysis.value);
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! A game of your own: defines tic-tac-toe, trains a network on its bare cells, and plays it.
+//! `cargo run --release --example tic_tac_toe`
+
+use nutcracker::arena::Match;
+use nutcracker::game::{Board, Ending, Game, History, RuleTable, Side, check_conformance};
+use nutcracker::players::{Bot, Entrant, Limit};
+use nutcracker::training::Trainer;
+use nutcracker::{Config, Error, Model, Result};
+
+const LINES: [[usize; 3]; 8] = [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]];
+
+#[derive(Clone)]
+struct TicTacToe;
+
+type Cells = [Option<Side>; 9];
+
+impl Game for TicTacToe {
+    type Position = Cells;
+    type Turn = usize;
+
+    fn rules(&self) -> RuleTable {
+        RuleTable::named("tic-tac-toe")
+    }
+
+    fn start(&self) -> Cells {
+        [None; 9]
+    }
+
+    fn mover(&self, cells: &Cells) -> Side {
+        [Side::White, Side::Black][cells.iter().flatten().count() % 2]
+    }
+
+    fn turns(&self, cells: &Cells, turns: &mut Vec<usize>) {
+        if self.ending(cells).is_none() {
+            turns.extend((0..9).filter(|&cell| cells[cell].is_none()));
+        }
+    }
+
+    fn play(&self, cells: &Cells, turn: usize) -> Cells {
+        let mut next = *cells;
+        next[turn] = Some(self.mover(cells));
+        next
+    }
+
+    fn ending(&self, cells: &Cells) -> Option<Ending> {
+        let last = self.mover(cells).other();
+        if LINES.iter().any(|line| line.iter().all(|&cell| cells[cell] == Some(last))) {
+            return Some(Ending::win(last, "line"));
+        }
+        cells.iter().all(Option::is_some).then_some(Ending::draw("full"))
+    }
+
+    fn key(&self, cells: &Cells) -> u64 {
+        cells.iter().fold(0, |key, cell| 3 * key + cell.map_or(0, |side| 1 + side as u64))
+    }
+
+    fn encode_turn(&self, turn: usize) -> u32 {
+        turn as u32
+    }
+
+    fn turn_codes(&self) -> usize {
+        9
+    }
+
+    fn format_turn(&self, turn: usize) -> String {
+        (turn + 1).to_string()
+    }
+
+    fn format_position(&self, cells: &Cells) -> String {
+        cells.iter().map(|cell| cell.map_or('.', |side| ['X', 'O'][side as usize])).collect()
+    }
+
+    fn parse_position(&self, text: &str) -> Result<Cells> {
+        let cell = |letter| ".XO".find(letter).map(|index| [None, Some(Side::White), Some(Side::Black)][index]);
+        let cells: Option<Vec<_>> = text.chars().map(cell).collect();
+        cells.and_then(|cells| cells.try_into().ok()).ok_or_else(|| Error::input("a position is nine of X, O and ."))
+    }
+
+    fn board(&self) -> Board {
+        Board::new(3, 3, 2)
+    }
+
+    fn cells(&self, cells: &Cells, mut mark: impl FnMut(usize, usize)) {
+        for (cell, side) in cells.iter().enumerate().filter_map(|(cell, side)| Some((cell, (*side)?))) {
+            mark(usize::from(side != self.mover(cells)), cell);
+        }
+    }
+}
+
+fn train(folder: &std::path::Path) -> Result<Model> {
+    check_conformance(&TicTacToe, 100)?;
+    let mut config = Config::new(&TicTacToe);
+    config.set("search.simulations", "32")?;
+    config.set("training.batch_size", "128")?;
+    Ok(Trainer::new(&TicTacToe, &config, folder).iterations(10).run()?.model)
+}
+
+/// The wins, draws and losses of the network's first choice, without search.
+fn against_random(model: &Model) -> Result<[u64; 3]> {
+    let network = Entrant::model(model, Limit::simulations(0));
+    Ok(Match::new(&TicTacToe, network, Entrant::random()).opening_turns(0).games(1000).play()?.results())
+}
+
+fn main() -> Result<()> {
+    let model = train("runs/tic-tac-toe".as_ref())?;
+    println!("Won, drawn and lost against random play: {:?}", against_random(&model)?);
+
+    let (mut bot, mut history) = (Bot::new(&TicTacToe, &model)?, History::new(&TicTacToe));
+    while history.ending().is_none() {
+        history.try_play(bot.analyze(&history, Limit::simulations(100))?.best)?;
+        println!("{}", TicTacToe.format_position(history.position()));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_game_from_outside_the_library_is_learned_and_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    let [wins, _, losses] = against_random(&train(folder.path()).unwrap()).unwrap();
+    assert!(wins > 850 && losses < 10, "{wins} won, {losses} lost");
+    assert_eq!(against_random(&train(folder.path()).unwrap()).unwrap()[0], wins);
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs the committed project in the README's ways, outside the checkout, and tries each result.
+# Arguments pick among git, crate and light.
+set -euo pipefail
+# shellcheck source=scripts/environment.sh
+source "$(dirname "$0")/environment.sh"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+install() { cargo install --quiet --locked --target-dir "$(dirname "$release")" --root "$work/$way" "$@"; }
+installed() { env -i "$work/$way/bin/nutcracker" "$@"; }
+
+ways=("$@")
+[ $# -gt 0 ] || ways=(git crate light)
+for way in "${ways[@]}"; do
+  case $way in
+    git) install --git "file://$root" nutcracker ;;
+    light) LIBTORCH=/absent install --git "file://$root" --no-default-features nutcracker ;;
+    crate)
+      cargo package --quiet --no-verify --manifest-path "$root/Cargo.toml" --target-dir "$work/packed"
+      size=$(cat "$work"/packed/package/*.crate | wc -c)
+      echo "the crate has $size bytes"
+      [ "$size" -lt 10000000 ]
+      tar -xzf "$work"/packed/package/*.crate
+      install --path "$work"/nutcracker-*/
+      ;;
+    *) echo "no such way: $way" >&2 && exit 2 ;;
+  esac
+  player=builtin
+  if [ "$way" = light ]; then
+    if installed train --iterations 1 2>refusal; then exit 1; fi
+    grep -q LibTorch refusal
+  else
+    player=$way-run
+    installed train --run "$player" --iterations 1 --set self_play.games=32 >/dev/null
+  fi
+  printf 'c3\nquit\n' | installed play builtin --sims 50 | grep -c 'Black plays' >/dev/null
+  installed export "$player" --format bot --out "$way-bot" >/dev/null
+  rm -r "${work:?}/$way"
+  echo 'go nodes 50' | env -i "$way-bot/bot" | grep -c '^bestmove' >/dev/null
+  echo "$way: works"
+done

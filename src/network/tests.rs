@@ -1,0 +1,116 @@
+use std::sync::Arc;
+
+use super::*;
+use crate::game::{Game, History};
+use crate::search::Evaluator;
+use crate::simd::Level;
+use crate::testing::{RESIDUAL, SMALL_BOARD, histories, noisy_model, setup};
+
+/// The three chances, then the logits.
+fn outputs<G: Game>(native: &mut Native<G>, history: &History<G>) -> Vec<f32> {
+    let mut outputs = native.value(history.position(), 3).chances().to_vec();
+    native.policy(history.position(), 3, &history.legal_turns(), &mut outputs);
+    outputs
+}
+
+fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
+    assert_eq!(left.len(), right.len());
+    left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f32::max)
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn native_and_libtorch_agree_at_every_simd_level() {
+    let odd_sizes =
+        "rules.columns=8 rules.rows=7 network.width=112 network.head_width=48 network.features_off=ring,counts";
+    for settings in [
+        "",
+        "rules.preset=full",
+        "rules.preset=dara",
+        odd_sizes,
+        RESIDUAL,
+        &format!("{odd_sizes} {RESIDUAL} network.channels=3"),
+    ] {
+        let (game, config) = setup(settings);
+        let (model, histories) = (noisy_model(&game, &config), histories(&game, 24));
+        let mut batch = batch::Batch::new(&game, &model).unwrap();
+        histories.iter().for_each(|history| batch.push(&game, history.position(), &history.legal_turns()));
+        let (values, policies) = torch::Network::new(&model, tch::Device::Cpu).evaluate(&batch);
+        for level in Level::available() {
+            let mut native = Native::new(&game, &model).unwrap();
+            native.level = level;
+            for (index, history) in histories.iter().enumerate() {
+                let (legal, padding) =
+                    policies[index * batch.most_turns()..][..batch.most_turns()].split_at(batch.turn_counts[index]);
+                let expected =
+                    [&crate::search::Value::from_logits(values.as_chunks().0[index]).chances()[..], legal].concat();
+                assert!(largest_gap(&outputs(&mut native, history), &expected) < 1e-4, "{settings} at {}", level.name);
+                assert!(padding.iter().all(|&logit| logit == padded::NO_TURN));
+            }
+        }
+    }
+}
+
+#[test]
+fn every_simd_level_gives_the_same_bits_with_or_without_the_cache() {
+    let (game, config) = setup("rules.preset=full");
+    let model = noisy_model(&game, &config);
+    for level in Level::available() {
+        let (mut usual, mut other) = (Native::new(&game, &model).unwrap(), Native::new(&game, &model).unwrap());
+        other.level = level;
+        for history in histories(&game, 20) {
+            let mut logits = Vec::new();
+            other.policy(history.position(), 3, &history.legal_turns(), &mut logits);
+            assert_eq!(outputs(&mut usual, &history)[3..], logits);
+        }
+    }
+}
+
+#[test]
+fn each_precision_comes_back_as_close_as_it_can() {
+    for settings in [SMALL_BOARD, RESIDUAL] {
+        let (game, config) = setup(settings);
+        let model = noisy_model(&game, &config);
+        for (precision, tolerance) in [(Precision::F32, 0.0), (Precision::F16, 5e-4), (Precision::Int8, 3e-3)] {
+            let bytes = model.to_bytes(precision).unwrap();
+            let loaded = Model::from_bytes(&bytes).unwrap();
+            assert!(
+                model
+                    .tensors
+                    .iter()
+                    .zip(loaded.tensors.iter())
+                    .all(|(before, after)| largest_gap(before, after) <= tolerance)
+            );
+            assert_eq!(bytes, model.to_bytes(precision).unwrap());
+        }
+    }
+}
+
+fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let at = bytes.windows(old.len()).position(|part| part == old).unwrap();
+    [&bytes[..at], new, &bytes[at + old.len()..]].concat()
+}
+
+#[test]
+fn a_bad_model_is_refused_with_its_cause() {
+    let (game, config) = setup(SMALL_BOARD);
+    let mut model = noisy_model(&game, &config);
+    Arc::make_mut(&mut model.tensors)[shape::TURN_ROWS][5] = 1234.5;
+    let bytes = model.to_bytes(Precision::F32).unwrap();
+    let with_weight = |weight: f32| replaced(&bytes, &1234.5f32.to_le_bytes(), &weight.to_le_bytes());
+    for (bad, cause) in [
+        (with_weight(f32::NAN), "`policy.rows`"),
+        (with_weight(f32::INFINITY), "`policy.rows`"),
+        (with_weight(1234.0), "checksum"),
+        (replaced(&bytes, br#"games\":0"#, br#"games\":7"#), "checksum"),
+        (replaced(&bytes, br#""format_version":"1""#, br#""format_version":"2""#), "upgrade"),
+        (bytes[..bytes.len() - 1].to_vec(), "cut short"),
+    ] {
+        let error = Model::from_bytes(&bad).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    Arc::make_mut(&mut model.tensors)[shape::HIDDEN_BIAS][0] = f32::NAN;
+    assert!(model.to_bytes(Precision::F32).unwrap_err().to_string().contains("hidden.bias"));
+    model.shape.groups[0].version = 2;
+    assert!(Layout::new(&game, &model).unwrap_err().to_string().contains("`cells`, version 2"));
+}

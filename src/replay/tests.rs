@@ -1,0 +1,94 @@
+use super::*;
+use crate::game::{Game, Nutcrackers, Side};
+use crate::self_play::{Crew, Round, play_natively};
+use crate::testing::{SMALL_BOARD, noisy_model, setup};
+use crate::{Config, Stop};
+
+fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experience>) {
+    let (game, config) = setup(&format!(
+        "{SMALL_BOARD} rules.generals=true rules.fortress=true rules.fortress_after=1 search.simulations=12 {settings}"
+    ));
+    let round = Round {
+        game: &game,
+        config: &config,
+        model: &noisy_model(&game, &config),
+        starts: &[],
+        seed: 5,
+        numbers: 0..24,
+        stop: &Stop::new(),
+    };
+    let games = Crew::new(threads).unwrap().play(&round, play_natively, || Ok(())).unwrap();
+    (game, config, games)
+}
+
+#[test]
+fn games_follow_from_the_seed_on_any_number_of_threads() {
+    assert_eq!(played("", 1).2, played("", 3).2);
+}
+
+#[test]
+fn turns_and_their_targets_map_together_under_every_symmetry() {
+    let (game, config, games) = played("", 1);
+    let mut window = Window::new(&game, &config);
+    games.iter().for_each(|experience| window.add(experience).unwrap());
+    window.keep_newest(300);
+    assert_eq!((window.positions(), game.symmetries()), (300, 8));
+    for index in 0..window.positions() {
+        let (mut turns, mut shares) = (Vec::new(), Vec::new());
+        let (position, value) = window.sample(index, 0, &mut turns, &mut shares);
+        assert!((shares.iter().sum::<f32>() - 1.0).abs() < 1e-4);
+        for symmetry in 1..game.symmetries() {
+            let (mut mapped_turns, mut mapped_shares) = (Vec::new(), Vec::new());
+            assert_eq!(
+                window.sample(index, symmetry, &mut mapped_turns, &mut mapped_shares),
+                (game.map_position(&position, symmetry), value)
+            );
+            for (&turn, share) in turns.iter().zip(&shares) {
+                let place = mapped_turns.iter().position(|&mapped| mapped == game.map_turn(turn, symmetry)).unwrap();
+                assert_eq!(mapped_shares[place], *share);
+            }
+        }
+    }
+}
+
+#[test]
+fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
+    for lambda in [0, 1] {
+        let (game, config, games) = played(&format!("training.td_lambda={lambda}"), 1);
+        assert!(
+            [Side::White, Side::Black]
+                .iter()
+                .all(|&side| games.iter().any(|played| played.outcome.sign_for(side) == 1))
+        );
+        for experience in games {
+            let mut window = Window::new(&game, &config);
+            window.add(&experience).unwrap();
+            for (index, searched) in experience.searches.iter().enumerate() {
+                let (position, target) = window.sample(index, 0, &mut Vec::new(), &mut Vec::new());
+                let expected = if lambda == 0 {
+                    searched.value().score
+                } else {
+                    experience.outcome.sign_for(game.mover(&position)) as f32
+                };
+                assert!((target.score - expected).abs() < 1e-5);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_game_that_breaks_the_rules_leaves_the_window_as_it_was() {
+    let (game, config, games) = played("", 1);
+    let mut window = Window::new(&game, &config);
+    let faults: [fn(&mut Experience); 4] = [
+        |game| game.turns[7] = game.turns[6],
+        |game| game.reason = "time".to_owned(),
+        |game| game.searches[2].policy[0].0 = u32::MAX,
+        |game| game.searches[2].policy.clear(),
+    ];
+    for fault in faults {
+        let mut experience = games[0].clone();
+        fault(&mut experience);
+        assert!(window.add(&experience).is_err() && window.positions() == 0);
+    }
+}

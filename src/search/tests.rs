@@ -1,0 +1,166 @@
+use super::*;
+use crate::config::SearchConfig;
+use crate::game::{ConnectFour, History, Nutcrackers, Outcome, list_turns};
+use crate::players::{Bot, Limit};
+use crate::random;
+use crate::testing::{SMALL_BOARD, histories, noisy_model, setup};
+
+/// Gives every position the same score, and every turn the same logit.
+struct Flat(f32, f32);
+
+impl<G: Game> Evaluator<G> for Flat {
+    fn value(&mut self, _: &G::Position, _: usize) -> Value {
+        Value { score: self.0, draw: 0.0 }
+    }
+
+    fn policy(&mut self, _: &G::Position, _: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
+        logits.extend(turns.iter().map(|_| self.1));
+    }
+}
+
+/// The turn and the value, after checking that the targets are sound.
+fn explore<G: Game>(history: &History<G>, config: &SearchConfig, mut evaluator: Flat) -> (G::Turn, Value) {
+    let (mut search, mut random) = (Exploration::new(history.game(), config), random::stream("test", &[]));
+    search.begin(history);
+    while let Some(need) = search.gather(&mut random) {
+        search.tree.answer(need, &mut evaluator);
+    }
+    let turn = search.choose();
+    let (value, policy) = search.targets();
+    let (turns, shares): (Vec<_>, Vec<f32>) = policy.unzip();
+    let legal = history.legal_turns();
+    assert!(legal.contains(&turn) && turns.len() == legal.len() && turns.iter().all(|turn| legal.contains(turn)));
+    assert!((shares.iter().sum::<f32>() - 1.0).abs() < 1e-4 && shares.iter().all(|&share| share >= 0.0));
+    assert!(value.score.abs() <= 1.0001 && (-0.0001..=1.0001).contains(&value.draw), "{value:?}");
+    (turn, value)
+}
+
+fn searches(settings: &str) -> [SearchConfig; 2] {
+    ["gumbel", "puct"].map(|root| setup(&format!("search.root={root} {settings}")).1.search)
+}
+
+#[test]
+fn tiny_budgets_temperatures_and_logits_give_a_legal_turn_and_finite_targets() {
+    let (game, _) = setup("rules.preset=full");
+    for simulations in [0, 1, 2, 33] {
+        for config in searches(&format!(
+            "search.simulations={simulations} search.temperature=1e-6 search.policy_temperature=1e-6"
+        )) {
+            for logit in [0.0, -1e30, 1e30] {
+                for history in histories(&game, 12) {
+                    explore(&history, &config, Flat(0.3, logit));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_only_legal_turn_is_played() {
+    let (game, _) = setup("rules.columns=3 rules.rows=3 rules.pieces=4 rules.captures_to_win=2");
+    let forced: Vec<_> = histories(&game, 200).into_iter().filter(|history| history.legal_turns().len() == 1).collect();
+    assert!(forced.len() > 5);
+    for (history, simulations) in forced.iter().zip([0, 1, 2, 50].iter().cycle()) {
+        for config in searches(&format!("search.simulations={simulations}")) {
+            assert_eq!(explore(history, &config, Flat(0.0, 0.0)).0, history.legal_turns()[0]);
+        }
+    }
+}
+
+fn winning_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
+    let wins = |turn: &G::Turn| {
+        game.ending(&game.play(position, *turn)).is_some_and(|end| end.outcome == Outcome::won_by(game.mover(position)))
+    };
+    if game.ending(position).is_some() {
+        Vec::new()
+    } else {
+        list_turns(game, position).into_iter().filter(wins).collect()
+    }
+}
+
+/// Checks every position of some games that has a win or an avoidable loss in one, and gives the kinds that it met.
+fn check_tactics<G: Game>(game: &G, games: u64) -> std::collections::BTreeSet<(bool, usize, usize)> {
+    let mut bot = Bot::new(game, &noisy_model(game, &crate::Config::new(game))).unwrap();
+    let (mut met, configs) = (std::collections::BTreeSet::new(), searches("search.simulations=64"));
+    for position in histories(game, games).iter().flat_map(History::positions) {
+        let (history, wins) = (History::from_position(game, *position), winning_turns(game, position));
+        let (safe, losing): (Vec<_>, Vec<_>) = history
+            .legal_turns()
+            .into_iter()
+            .partition(|&turn| winning_turns(game, &game.play(position, turn)).is_empty());
+        if wins.is_empty() && (safe.is_empty() || losing.is_empty()) {
+            continue;
+        }
+        met.insert((wins.is_empty(), history.mover() as usize, game.phase(position)));
+        let played = bot.analyze(&history, Limit::simulations(64)).unwrap();
+        let explored = configs.map(|config| explore(&history, &config, Flat(-0.2, 0.0)));
+        for (turn, score) in
+            explored.map(|(turn, value)| (turn, value.score)).into_iter().chain([(played.best, played.value)])
+        {
+            let is_right = if wins.is_empty() { safe.contains(&turn) } else { wins.contains(&turn) && score == 1.0 };
+            assert!(is_right, "{} in {}", game.format_turn(turn), game.format_position(position));
+        }
+    }
+    met
+}
+
+#[test]
+fn a_win_in_one_is_played_and_a_loss_in_one_avoided_by_either_colour_in_either_phase() {
+    let crowded = setup("rules.columns=4 rules.rows=3 rules.pieces=5 rules.captures_to_win=2").0;
+    let mut met = check_tactics(&crowded, 300);
+    met.extend(check_tactics(&setup("rules.columns=5 rules.rows=3 rules.pieces=7 rules.captures_to_win=3").0, 300));
+    met.extend(check_tactics(
+        &setup(&format!("{SMALL_BOARD} rules.generals=true rules.fortress=true rules.fortress_after=1")).0,
+        40,
+    ));
+    for kind in [(false, 0, 2), (false, 1, 2), (true, 0, 2), (true, 1, 2), (false, 1, 1), (true, 0, 0)] {
+        assert!(met.contains(&kind), "{kind:?} never came up");
+    }
+    assert_eq!(check_tactics(&ConnectFour, 20).len(), 4);
+}
+
+#[test]
+fn a_lost_position_keeps_its_sign_and_a_deep_win_is_proven() {
+    let mut bot = Bot::new(&ConnectFour, &noisy_model(&ConnectFour, &crate::Config::new(&ConnectFour))).unwrap();
+    let mut value = |turns| {
+        bot.analyze(&History::parse(&ConnectFour, None, turns).unwrap(), Limit::simulations(5000)).unwrap().value
+    };
+    assert_eq!((value("44553"), value("4455")), (-1.0, 1.0));
+}
+
+fn searched(history: &History<Nutcrackers>, simulations: u32, evaluator: &mut Flat) -> Tree<Nutcrackers> {
+    let mut tree =
+        Tree::new(history.game(), Tuning { exploration: 1.0, first_play_reduction: 0.2, policy_temperature: 1.0 });
+    tree.clear(simulations as usize);
+    tree.set_root(history);
+    while let Some(need) = tree.prepare() {
+        tree.answer(need, evaluator);
+    }
+    tree.prove_plain_turns();
+    (0..simulations).for_each(|_| tree.simulate(evaluator));
+    tree
+}
+
+#[test]
+fn endless_shuffling_ends_and_is_scored_as_a_draw() {
+    // Two pieces never make a line, and the evaluator never speaks of a draw.
+    let (game, _) =
+        setup("rules.columns=3 rules.rows=3 rules.pieces=1 rules.captures_to_win=1 rules.quiet_limit=10000");
+    let history = History::parse(&game, None, "a1 c3 a1a2 c3c2 a2a1").unwrap();
+    let tree = searched(&history, 20_000, &mut Flat(0.5, 0.0));
+    let back = tree.lines().into_iter().find(|line| game.format_turn(line.turn) == "c2c3").unwrap();
+    assert_eq!(back.value, Value::DRAW);
+    assert!(tree.root_value().draw > 0.5 && tree.root_value().score.abs() < 0.2, "{:?}", tree.root_value());
+}
+
+#[test]
+fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
+    let mut tree = searched(&History::new(&setup(SMALL_BOARD).0), 20_000, &mut Flat(0.0, 0.0));
+    let linked = tree.graph.edges.iter().filter(|edge| edge.child != graph::NO_NODE).count();
+    assert!(linked > tree.graph.nodes.len() + 100);
+    let (before, bytes) = (tree.lines().iter().map(|line| line.visits).collect::<Vec<_>>(), tree.bytes());
+    tree.prune(bytes / 2);
+    assert!(tree.bytes() <= bytes / 2 && before.into_iter().eq(tree.lines().iter().map(|line| line.visits)));
+    (0..1000).for_each(|_| tree.simulate(&mut Flat(0.0, 0.0)));
+    assert_eq!(tree.lines().iter().map(|line| line.visits).sum::<u64>(), 21_000);
+}

@@ -1,0 +1,123 @@
+use super::learner::Learner;
+use super::state::State;
+use super::*;
+use crate::arena::Match;
+use crate::game::{Game, History};
+use crate::network::Native;
+use crate::players::{Entrant, Limit};
+use crate::replay::{Experience, Searched, Window};
+use crate::search::{Evaluator, Value};
+use crate::testing::{RESIDUAL, SMALL_BOARD, noisy_model, setup};
+use crate::{ErrorKind, Model};
+
+/// Both sides search, so a value head with the wrong sign loses, however good the policy is.
+fn assert_learns(settings: &str) {
+    let short = "search.simulations=24 self_play.games=256 self_play.rounds=4 training.batch_size=128 evaluation.share=0 network.width=32";
+    let ((game, config), folder) = (setup(&format!("{SMALL_BOARD} {short} {settings}")), tempfile::tempdir().unwrap());
+    let trained = Trainer::new(&game, &config, &folder).iterations(5).threads(2).run().unwrap().model;
+    let untrained = Model::load(folder.path().join("checkpoints/000000.safetensors")).unwrap();
+    let [trained, untrained] = [trained, untrained].map(|model| Entrant::model(&model, Limit::simulations(24)));
+    let tally = Match::new(&game, trained, untrained).games(200).opening_turns(2).play().unwrap();
+    assert!(tally.elo().low > Some(60.0), "{}", tally.elo());
+}
+
+#[test]
+fn the_sparse_network_learns_natively() {
+    assert_learns("self_play.backend=native");
+}
+
+#[test]
+fn the_sparse_network_learns_through_libtorch() {
+    assert_learns("self_play.backend=libtorch");
+}
+
+#[test]
+fn the_residual_network_learns_natively() {
+    assert_learns(&format!("{RESIDUAL} self_play.backend=native"));
+}
+
+#[test]
+fn the_residual_network_learns_through_libtorch() {
+    assert_learns(&format!("{RESIDUAL} self_play.backend=libtorch"));
+}
+
+#[test]
+fn the_sparse_network_learns_with_puct_at_the_root() {
+    assert_learns("search.root=puct search.simulations=48");
+}
+
+/// A window of two positions, with 16 and 15 legal turns, whose policies are flat.
+fn flat_window<G: Game>(game: &G, config: &crate::Config) -> Window<G> {
+    let (mut history, mut searches, mut window) = (History::new(game), Vec::new(), Window::new(game, config));
+    for _ in 0..2 {
+        let legal = history.legal_turns();
+        searches.push(Searched::new(Value::DRAW, legal.iter().map(|&turn| (game.encode_turn(turn), 0.05))));
+        history.play(legal[0]);
+    }
+    let turns = history.turns().iter().map(|&turn| game.encode_turn(turn)).collect();
+    let (outcome, reason) = (crate::game::Outcome::BlackWins, Experience::RESIGNED.to_owned());
+    window.add(&Experience { start: None, turns, searches, outcome, reason, iteration: 0, simulations: 0 }).unwrap();
+    window
+}
+
+#[test]
+fn illegal_turns_have_no_share_in_the_policy_loss() {
+    let (game, config) = setup(&format!("{SMALL_BOARD} training.batch_size=4096"));
+    let mut model = Model::untrained(&game, &config.network, 0).unwrap();
+    std::sync::Arc::make_mut(&mut model.tensors)[crate::network::shape::TURN_ROWS].fill(0.0);
+    let loss = Learner::new(&game, &config.training, model, &Vec::new())
+        .unwrap()
+        .step(&flat_window(&game, &config))
+        .unwrap()
+        .policy;
+    // The padding of the shorter list would make it ln 16 for both.
+    assert!((loss - (16f64.ln() + 15f64.ln()) / 2.0).abs() < 0.003, "{loss}");
+}
+
+#[test]
+fn the_learner_fits_its_targets() {
+    let (game, config) = setup(&format!("{SMALL_BOARD} training.batch_size=32 training.averaging=0"));
+    let (window, mut learner) = (
+        flat_window(&game, &config),
+        Learner::new(&game, &config.training, noisy_model(&game, &config), &Vec::new()).unwrap(),
+    );
+    for _ in 0..200 {
+        learner.step(&window).unwrap();
+    }
+    learner.average(200).unwrap();
+    for index in 0..2 {
+        let (position, target) = window.sample(index, 0, &mut Vec::new(), &mut Vec::new());
+        let value = Native::new(&game, &learner.model).unwrap().value(&position, 0);
+        assert!(
+            (value.score - target.score).abs() < 0.03 && (value.draw - target.draw).abs() < 0.03,
+            "{value:?} for {target:?}"
+        );
+    }
+}
+
+#[test]
+fn a_diverged_run_fails_and_keeps_its_last_checkpoint() {
+    let ((game, mut config), folder) = (
+        setup(&format!("{SMALL_BOARD} self_play.games=32 search.simulations=8 training.batch_size=32")),
+        tempfile::tempdir().unwrap(),
+    );
+    let good = Trainer::new(&game, &config, &folder).iterations(1).run().unwrap().model;
+    // No user can set this rate, but a lower one can diverge in the end too.
+    config.training.learning_rate = 1e30;
+    let error = Trainer::new(&game, &config, &folder).iterations(3).run().unwrap_err();
+    assert!(error.kind() == ErrorKind::Failure && error.to_string().contains("diverged"), "{error}");
+    assert_eq!(Model::load(&folder).unwrap().fingerprint(), good.fingerprint());
+}
+
+#[test]
+fn the_kept_checkpoints_are_bounded_and_include_the_best() {
+    for iteration in [10, 1000, 100_000] {
+        let mut state = State::default();
+        (state.progress.iteration, state.ratings.best) = (iteration, 9);
+        let kept: Vec<u64> = (0..=iteration).filter(|&old| retention::keeps_checkpoint(&state, old)).collect();
+        assert!(
+            kept.len() <= 40 && [0, 9, iteration - 1, iteration].iter().all(|needed| kept.contains(needed)),
+            "{kept:?}"
+        );
+    }
+}

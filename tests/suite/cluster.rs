@@ -1,0 +1,212 @@
+//! A trainer and its workers on a real server, which listens on loopback only.
+
+use std::net::TcpListener;
+
+use redis::{Commands, FromRedisValue};
+use serde_json::Value;
+
+use crate::export::provided;
+use crate::support::{Desk, Running, quoted, wait_until};
+
+struct Site {
+    desk: Desk,
+    port: u16,
+    server: Option<Running>,
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+impl Site {
+    fn new() -> Site {
+        let mut site = Site { desk: Desk::new(), port: free_port(), server: None };
+        site.start_server("");
+        site
+    }
+
+    /// Kills the server if there is one, and starts an empty one.
+    fn start_server(&mut self, settings: &str) {
+        self.server = None;
+        let arguments = format!("--bind 127.0.0.1 --port {} --save '' {settings}", self.port);
+        self.server = Some(Running::start(self.desk.command_of(provided("NUTCRACKER_TEST_SERVER"), &arguments)));
+        wait_until("the server listens", || std::net::TcpStream::connect(("127.0.0.1", self.port)).is_ok());
+    }
+
+    fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port)
+    }
+
+    fn connect(&self) -> redis::Connection {
+        redis::Client::open(self.url()).unwrap().get_connection().unwrap()
+    }
+
+    fn query<T: FromRedisValue>(&self, command: &str) -> T {
+        let words: Vec<&str> = command.split(' ').collect();
+        redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connect()).unwrap()
+    }
+
+    fn train(&self, arguments: &str) -> String {
+        format!(
+            "train --config tiny.toml --threads 1 --set self_play.trainer_plays=false --broker {} {arguments}",
+            self.url()
+        )
+    }
+
+    fn worker(&self, arguments: &str) -> Running {
+        self.desk.start(&format!("worker --threads 1 --broker {} {arguments}", self.url()))
+    }
+
+    fn metrics(&self, run: &str) -> Vec<Value> {
+        self.desk
+            .text(&format!("{run}/metrics.jsonl"))
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect()
+    }
+
+    fn wait_for_more(&self, run: &str, iterations: usize) {
+        let goal = self.metrics(run).len() + iterations;
+        wait_until("the run goes on", || self.metrics(run).len() >= goal);
+    }
+
+    fn total(&self, run: &str, pointer: &str) -> u64 {
+        self.metrics(run).iter().filter_map(|line| line.pointer(pointer)?.as_u64()).sum()
+    }
+
+    /// The batches that a worker has left in a run's stream, once that is full.
+    fn waiting_batches(&self, run: &str) -> Vec<Vec<u8>> {
+        let (key, _worker) = (format!("nutcracker:{run}:games"), self.worker(&format!("--name {run} --label early")));
+        wait_until("the stream is full", || self.query::<usize>(&format!("XLEN {key}")) >= 16);
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        let entries: redis::streams::StreamRangeReply = self.connect().xrange_all(key).unwrap();
+        entries.ids.iter().map(|entry| entry.get("batch").unwrap()).collect()
+    }
+
+    /// Starts a run and stops it, so that its assignment is on the server and no trainer reads.
+    fn publish(&self, arguments: &str, run: &str) {
+        let mut trainer = self.desk.start(&self.train(&format!("--run {run} {arguments}")));
+        wait_until("it is published", || self.query(&format!("SISMEMBER nutcracker:runs {run}")));
+        trainer.signal("INT");
+        assert_eq!(trainer.exit_code(), Some(0));
+    }
+
+    fn add(&self, run: &str, field: &str, bytes: &[u8]) {
+        let _: String = self.connect().xadd(format!("nutcracker:{run}:games"), "*", &[(field, bytes)]).unwrap();
+    }
+}
+
+#[test]
+fn a_run_survives_the_death_of_a_worker_the_trainer_and_the_server() {
+    let mut site = Site::new();
+    site.desk.ok("train --config tiny.toml --run run --iterations 1");
+    let (first, mut trainer) = (site.worker("--label first"), site.desk.start(&site.train("--run run")));
+    site.wait_for_more("run", 2);
+    drop(first);
+    // The executable without LibTorch is a worker too.
+    let bot = provided("NUTCRACKER_TEST_RELEASE").join("nutcracker-bot");
+    let mut second = Running::start(
+        site.desk.command_of(bot, &format!("worker --threads 1 --label '<second>' --broker {}", site.url())),
+    );
+    wait_until("the second worker's games count", || site.total("run", "/workers/<second>/games") > 0);
+    trainer.signal("KILL");
+    trainer.exit_code();
+    trainer = site.desk.start(&site.train("--run run"));
+    site.wait_for_more("run", 3);
+    site.start_server("");
+    site.wait_for_more("run", 8);
+    site.query::<()>("FLUSHALL");
+    site.wait_for_more("run", 8);
+    for process in [&mut trainer, &mut second] {
+        process.signal("TERM");
+        assert!(process.exit_code() == Some(0) && process.errors().contains("is back"), "{}", process.errors());
+    }
+    let (lines, sent) =
+        (site.metrics("run"), site.total("run", "/workers/first/games") + site.total("run", "/workers/<second>/games"));
+    assert_eq!(lines.last().unwrap()["games"], 48 + sent);
+    assert!(site.desk.text("run/report.html").contains("&lt;second&gt;"));
+    let alone = site.desk.json(&format!("train --run run --iterations {}", lines.len() + 1));
+    assert!(alone["games"] == 96 + sent && site.desk.json("inspect run")["verified"] == true);
+}
+
+#[test]
+fn a_batch_is_acknowledged_only_once_it_is_saved_and_counts_once() {
+    let site = Site::new();
+    site.publish("", "run");
+    let batches = site.waiting_batches("run");
+    assert_eq!(batches.len(), 16, "the stream is bounded while no trainer reads");
+    let pending =
+        || site.query::<(u64, redis::Value, redis::Value, redis::Value)>("XPENDING nutcracker:run:games trainer").0;
+
+    // This iteration cannot end with the games that there are.
+    let trainer = site.desk.start(&site.train("--run run --set self_play.games=1000"));
+    wait_until("every batch is delivered", || pending() == 16);
+    drop(trainer);
+    assert_eq!(site.query::<u64>("XLEN nutcracker:run:games"), 16);
+
+    let settings = "--run run --set self_play.games=128 --set self_play.rounds=1";
+    site.desk.ok(&site.train(&format!("{settings} --iterations 1")));
+    assert_eq!(site.query::<u64>("XLEN nutcracker:run:games"), 8);
+    // All are delivered again, as if the acknowledgement had been lost.
+    site.query::<()>("DEL nutcracker:run:games");
+    batches.iter().for_each(|batch| site.add("run", "batch", batch));
+    site.desk.ok(&site.train(&format!("{settings} --iterations 2")));
+    assert_eq!((site.total("run", "/dropped/duplicate"), site.total("run", "/workers/early/games")), (8, 256));
+    assert_eq!((pending(), site.query::<u64>("XLEN nutcracker:run:games")), (0, 0));
+}
+
+#[test]
+fn bad_messages_are_counted_and_dropped_and_runs_share_a_server() {
+    let site = Site::new();
+    site.publish("", "run");
+    site.publish("--set rules.quiet_limit=21", "other");
+    site.desk.refuses(&format!("worker --broker {}", site.url()), &["--name", "other, run"]);
+    let (own, foreign) = (site.waiting_batches("run"), site.waiting_batches("other"));
+    site.desk.ok("train --run run --iterations 3");
+
+    site.add("run", "note", b"hello");
+    site.add("run", "batch", &own[0][..own[0].len() - 1]);
+    site.add("run", "batch", &vec![0; 5 << 20]);
+    site.add("run", "batch", &foreign[0]);
+    let _worker = site.worker("--name run --label late");
+    site.desk.ok(&site.train("--run run --iterations 5 --set self_play.stale_after=2"));
+    let dropped =
+        ["stray", "damaged", "oversized", "foreign"].map(|reason| site.total("run", &format!("/dropped/{reason}")));
+    assert!(dropped == [1; 4] && site.total("run", "/dropped/stale") >= 16, "{dropped:?}");
+    assert!(site.total("run", "/workers/early/games") == 0 && site.total("run", "/workers/late/games") >= 96);
+}
+
+#[test]
+fn a_trainer_that_plays_too_needs_no_worker() {
+    let site = Site::new();
+    assert_eq!(site.desk.json(&site.train("--run run --iterations 2 --set self_play.trainer_plays=true"))["games"], 96);
+    site.desk.refuses("train --broker localhost", &["--broker"]);
+}
+
+#[test]
+fn passwords_and_tls_work_and_the_password_is_never_written() {
+    let (mut site, tls_port, password) = (Site::new(), free_port(), "hazel-and-walnut");
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out cert.pem -subj /CN=test \
+        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    assert!(site.desk.command_of("openssl", certificate).output().unwrap().status.success());
+    site.start_server(&format!("--requirepass {password} --tls-port {tls_port} --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no"));
+    site.desk.refuses(&site.train("--run run"), &["password"]);
+    let wrong = site.desk.ends(2, &format!("worker --broker redis://:{password}2@127.0.0.1:{}", site.port), "").1;
+
+    let start = |arguments: &str, variable: &str| {
+        let mut command = site.desk.command(arguments);
+        command.env("SSL_CERT_FILE", site.desk.path("cert.pem")).env("NUTCRACKER_BROKER_PASSWORD", variable);
+        Running::start(command)
+    };
+    let worker = start(&format!("worker --threads 1 --broker rediss://127.0.0.1:{tls_port}"), password);
+    let train = site
+        .train("--run run --iterations 2")
+        .replace(&site.url(), &format!("rediss://:{password}@127.0.0.1:{tls_port}"));
+    let mut trainer = start(&train, "");
+    assert_eq!(trainer.exit_code(), Some(0), "{}", trainer.errors());
+    assert!([wrong, worker.errors(), trainer.errors()].iter().all(|log| !log.contains(password)));
+    assert_eq!(site.desk.command_of("grep", &format!("-r {} run", quoted(password))).status().unwrap().code(), Some(1));
+
+    let untrusting = site.desk.start(&format!("worker --broker rediss://:{password}@127.0.0.1:{tls_port}"));
+    wait_until("the certificate is refused", || untrusting.errors().contains("certificate"));
+}

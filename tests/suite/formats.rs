@@ -1,0 +1,121 @@
+//! What earlier versions wrote must open, and mean the same. The fixtures are never written again.
+
+use std::collections::BTreeMap;
+
+use nutcracker::game::{ConnectFour, Game, History, TurnFeatures};
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::rules::{game_of, vectors};
+use crate::support::{Desk, json_lines, repository};
+
+fn desk_with_fixtures() -> Desk {
+    let desk = Desk::new();
+    desk.copy(repository("tests/fixtures/v1"), "v1");
+    desk
+}
+
+#[test]
+fn version_1_models_give_their_known_outputs() {
+    let desk = desk_with_fixtures();
+    for known in json_lines(&desk.text("v1/outputs.jsonl")) {
+        let result =
+            desk.json(&format!("analyze v1/{} --sims 0 --turns {}", known["model"].as_str().unwrap(), known["turns"]));
+        let figures = [&result["win"], &result["draw"], &result["turns"][0]["prior"]];
+        let gaps = figures
+            .iter()
+            .zip(known["figures"].as_array().unwrap())
+            .map(|(now, then)| now.as_f64().unwrap() - then.as_f64().unwrap());
+        assert!(result["best"] == known["best"] && gaps.map(f64::abs).sum::<f64>() < 1e-5, "{known}");
+    }
+}
+
+#[test]
+fn a_version_1_run_opens_whole() {
+    let desk = desk_with_fixtures();
+    assert_eq!(desk.json("inspect v1/run --records games.jsonl")["verified"], true);
+    assert_eq!(json_lines(&desk.text("games.jsonl")), json_lines(&desk.text("v1/records.jsonl")));
+    assert_eq!(desk.json("review v1/run v1/records.jsonl --sims 2")["games"].as_array().unwrap().len(), 16);
+    assert_eq!(desk.json("ladder random uct@sims=5 --games 4 --results v1/ladder.jsonl")["players"][0]["games"], 4);
+    if cfg!(feature = "torch") {
+        let notes = desk.ends(0, "train --run v1/run --iterations 3", "").1;
+        assert!(
+            notes.contains("after iteration 2") && !notes.contains("warning") && !notes.contains("changes"),
+            "{notes}"
+        );
+        assert_eq!(desk.json("inspect v1/run")["training"]["games"], 24);
+    }
+}
+
+#[test]
+fn a_newer_file_asks_for_an_upgrade_and_is_left_alone() {
+    let desk = desk_with_fixtures();
+    desk.write("newer.jsonl", "{\"version\":2}");
+    desk.refuses("review random newer.jsonl", &["upgrade"]);
+    for file in ["v1/run/replay/000002.shard", "v1/run/state/000002.state"] {
+        let mut bytes = desk.bytes(file);
+        let checksum = xxhash_rust::xxh3::xxh3_64_with_seed(&bytes[20..], 2);
+        bytes[8] = 2;
+        bytes[12..20].copy_from_slice(&checksum.to_le_bytes());
+        desk.write(file, &bytes);
+        desk.refuses(&format!("inspect {file}"), &[file, "upgrade"]);
+        if cfg!(feature = "torch") {
+            desk.refuses("train --run v1/run --iterations 3", &[file, "upgrade"]);
+        }
+        assert_eq!(desk.bytes(file), bytes);
+    }
+}
+
+/// Hashes each group's indices. Sums, as the order of features and of turns is free to change.
+struct Digests {
+    sums: Vec<u64>,
+    place: u64,
+}
+
+impl TurnFeatures for Digests {
+    fn row(&mut self, group: usize, index: usize) {
+        let mut hasher = Xxh3::with_seed(self.place);
+        hasher.update(&(index as u64).to_le_bytes());
+        self.sums[group] = self.sums[group].wrapping_add(hasher.digest());
+    }
+
+    fn scalar(&mut self, group: usize, index: usize) {
+        self.row(group, index);
+    }
+
+    fn end_turn(&mut self) {}
+}
+
+fn add_digests<G: Game>(name: &str, game: &G, turns: &str, all: &mut BTreeMap<String, u64>) {
+    let (mut history, groups) = (History::new(game), game.feature_groups());
+    let mut digests = Digests { sums: vec![0; groups.len()], place: 0 };
+    for (number, played) in (1..).zip(turns.split(' ')) {
+        digests.place = number << 32;
+        game.state_features(history.position(), |group, index| digests.row(group, index));
+        for turn in history.legal_turns() {
+            digests.place = number << 32 | u64::from(game.encode_turn(turn));
+            game.turn_features(history.position(), &[turn], &mut digests);
+        }
+        history.play_text(played).unwrap();
+    }
+    for (group, sum) in groups.iter().zip(digests.sums) {
+        *all.entry(format!("{name}.{}.{}", group.name, group.version)).or_default() ^= sum;
+    }
+}
+
+#[test]
+fn every_feature_group_keeps_its_indices() {
+    let mut digests = BTreeMap::new();
+    for case in vectors("games.jsonl") {
+        add_digests("nutcrackers", &game_of(&case["rules"]), case["turns"].as_str().unwrap(), &mut digests);
+    }
+    add_digests("connect-four", &ConnectFour, "4 4 4 4 4 3 3 3 3 1 3 1 7 1 1 5 5 5 6 7 7 2", &mut digests);
+    assert!(digests.values().all(|&digest| digest != 0));
+    let known: Value =
+        serde_json::from_slice(&std::fs::read(repository("tests/fixtures/features.json")).unwrap()).unwrap();
+    assert!(
+        json!(digests) == known,
+        "a released group must not change; a new one is added to the fixture: {}",
+        json!(digests)
+    );
+}

@@ -1,0 +1,126 @@
+//! Input as people really write it, and input that must be refused.
+
+use crate::support::Desk;
+
+/// The same text as various editors save it.
+fn variants(text: &str) -> Vec<Vec<u8>> {
+    let windows = format!("\u{FEFF}\r\n{}\r\n", text.replace('\n', "  \r\n\r\n"));
+    let utf16 = |order: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(order).collect();
+    vec![text.trim_end().into(), windows.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+}
+
+#[test]
+fn every_kind_of_file_reads_the_same_however_it_was_saved() {
+    let desk = Desk::new();
+    for (text, call) in [
+        ("[rules]\npreset = \"full\"\n[search]\nsimulations = 7\n", "config --config 'мій файл'"),
+        ("c3 d3\n6/6/2N3/6/6 b p 0\n", "analyze builtin --sims 9 --positions 'мій файл'"),
+        ("c3 d3\n6/6/2N3/6/6 b p 0\n", "arena uct random --sims 9 --games 4 --openings 'мій файл'"),
+        (
+            "{\"version\":1,\"rules\":\"connect-four\",\"turns\":\"1 2 1 2 1 3 1\",\"result\":\"1-0\"}\n",
+            "review builtin 'мій файл' --sims 50",
+        ),
+    ] {
+        desk.write("мій файл", text);
+        let expected = desk.ok(call);
+        for variant in variants(text) {
+            desk.write("мій файл", variant);
+            assert_eq!(desk.ok(call), expected, "{call}");
+        }
+    }
+}
+
+#[test]
+fn settings_are_read_as_people_write_them() {
+    let desk = Desk::new();
+    desk.write("loose.toml", "[Rules]\npreset = 'Full'\n[replay]\ncapacity = 1e5\nwindow_share = 1\n");
+    let expected = desk.ok("config --rules full --set replay.capacity=100000 --set replay.window_share=1.0");
+    assert_eq!(desk.ok("config --config loose.toml"), expected);
+    assert_eq!(desk.ok("config --rules FULL --set Replay.Capacity=1e5 --set 'replay.window-share = 1'"), expected);
+    desk.write("printed.toml", &expected);
+    assert_eq!(desk.ok("config --config printed.toml"), expected);
+}
+
+#[test]
+fn turns_are_read_as_people_write_them() {
+    let desk = Desk::new();
+    let reached = |turns: &str| {
+        desk.json(&format!("analyze random --position 'n1Nn2/N2Nn1/4N1/1nN3/Nn3n w m 0' --turns '{turns}'"))["position"]
+            .clone()
+    };
+    let placed = |turns: &str| desk.json(&format!("analyze random --rules full --turns '{turns}'"))["position"].clone();
+    for turns in ["1. D4-C4 B2-B3 2. C2-C3 x E4", "1) d4с4, b2b3; 2) с2с3хе4"] {
+        assert_eq!(reached(turns), reached("d4c4 b2b3 c2c3xe4"));
+    }
+    assert_eq!(placed("1.g@C3 А1"), placed("G@c3 a1"));
+    desk.refuses("analyze random --turns 'c3 б2'", &["turn 2", "Cyrillic"]);
+}
+
+#[test]
+fn errors_give_the_file_the_line_and_the_nearest_choice() {
+    let desk = Desk::new();
+    for (text, causes) in [
+        ("[search]\n\nsimulatons = 5", &["bad:3", "search.simulations"][..]),
+        ("[serch]\nsimulations = 5", &["bad:1", "`search`"]),
+        ("simulations = 5", &["bad:1", "search.simulations"]),
+        ("[rules]\npreset = 'fulll'", &["bad:2", "`full`"]),
+        ("[training]\nlearning_rate = 0,002", &["bad:2", "comma"]),
+        ("[training]\nreuse = nan", &["bad:2", "training.reuse"]),
+        ("[rules]\ncolumns = 3\npieces = 9\ncaptures_to_win = 2", &["bad:3", "rules.pieces"]),
+    ] {
+        desk.write("bad", text);
+        desk.refuses("config --config bad", causes);
+    }
+    desk.write("bad", "c3\n\nc3 c3\n");
+    desk.refuses("analyze random --positions bad", &["bad:3", "turn 2"]);
+    desk.refuses("review random bad", &["bad:1"]);
+    desk.refuses("config --config absent.toml", &["absent.toml"]);
+}
+
+#[test]
+fn sizes_out_of_bounds_are_refused_before_anything_is_made() {
+    let desk = Desk::new();
+    for setting in [
+        "network.width=1e9",
+        "network.width=20",
+        "network.blocks=1000",
+        "search.simulations=1e12",
+        "search.simulations=-1",
+        "training.batch_size=0",
+        "training.batch_size=1e9",
+        "training.learning_rate=1e6",
+        "training.learning_rate=0",
+        "training.learning_rate=NaN",
+        "replay.capacity=1e15",
+        "replay.capacity=10",
+        "self_play.games=0",
+        "rules.rows=9",
+        "rules.captures_to_win=13",
+        "rules.quiet_limit=0",
+    ] {
+        desk.refuses(&format!("train --set {setting}"), &[setting.split('=').next().unwrap()]);
+    }
+    for flag in ["--threads 0", "--threads 1e6", "--minutes -1", "--minutes nan", "--iterations 0"] {
+        desk.refuses(&format!("train {flag}"), &[flag.split(' ').next().unwrap()]);
+    }
+    desk.refuses("train --minutes 0,5", &["comma"]);
+    assert!(!desk.path("runs").exists());
+    desk.write("long", "c".repeat(5 << 20));
+    desk.refuses("analyze random --positions long", &["longer than"]);
+    desk.refuses("config --config long", &["larger than"]);
+}
+
+#[test]
+fn impossible_positions_are_refused() {
+    let desk = Desk::new();
+    for (rules, position, cause) in [
+        ("full", "GG4/nn4/6/6/6 w p 0", "more than one General"),
+        ("base", "G5/6/6/6/6 b p 0", "General"),
+        ("base", "NNN1NN/NN1NNN/NNN3/nnn3/6 w m 0", "too many pieces"),
+        ("base", "NN4/6/6/6/6 w p 0", "placement phase"),
+        ("base", "7/6/6/6/6 w p 0", "row 5"),
+        ("connect-four", "7/7/7/7/3X3/7 b", "floats"),
+    ] {
+        desk.refuses(&format!("perft 1 --rules {rules} --position '{position}'"), &[cause]);
+    }
+}

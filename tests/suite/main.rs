@@ -1,0 +1,15 @@
+//! The program and the library, as their users meet them. One executable, as each costs a link with LibTorch.
+
+mod arena;
+#[cfg(feature = "torch")]
+mod cluster;
+mod commands;
+mod export;
+mod formats;
+mod input;
+#[cfg(feature = "torch")]
+mod resume;
+mod rules;
+mod serve;
+mod support;
+mod ugi;

@@ -1,0 +1,84 @@
+//! The rules, against the vectors of an independent referee.
+
+use nutcracker::game::{ConnectFour, Game, History, Nutcrackers, check_conformance};
+use serde_json::{Value, json};
+
+use crate::support::{Desk, json_lines, repository};
+
+pub fn vectors(name: &str) -> Vec<Value> {
+    json_lines(&std::fs::read_to_string(repository("tests/vectors").join(name)).unwrap())
+}
+
+pub fn game_of(table: &Value) -> Nutcrackers {
+    Nutcrackers::from_rules(&serde_json::from_value(table.clone()).unwrap()).unwrap()
+}
+
+fn result(history: &History<Nutcrackers>) -> Value {
+    json!([history.ending().map(|ending| ending.outcome), history.ending().map(|ending| ending.reason)])
+}
+
+#[test]
+fn edge_positions_have_exactly_their_legal_turns() {
+    for case in vectors("positions.jsonl") {
+        let game = game_of(&json!({ "preset": case["preset"] }));
+        let history = History::from_position(&game, game.parse_position(case["position"].as_str().unwrap()).unwrap());
+        let mut legal: Vec<String> = history.legal_turns().into_iter().map(|turn| game.format_turn(turn)).collect();
+        let mut expected: Vec<&str> = case["legal"].as_str().unwrap_or_default().split_whitespace().collect();
+        legal.sort();
+        expected.sort();
+        assert_eq!(legal, expected, "{}", case["name"]);
+        assert_eq!(result(&history), json!([case["result"], case["reason"]]), "{}", case["name"]);
+    }
+}
+
+#[test]
+fn whole_games_replay() {
+    for case in vectors("games.jsonl") {
+        let game = game_of(&case["rules"]);
+        let (mut history, mut counts) = (History::new(&game), Vec::new());
+        for turn in case["turns"].as_str().unwrap().split_whitespace() {
+            counts.push(history.legal_turns().len());
+            history.play_text(turn).unwrap();
+        }
+        assert_eq!(json!(counts), case["legal_counts"]);
+        assert_eq!(game.format_position(history.position()), case["final"]);
+        assert_eq!(result(&history), json!([case["result"], case["reason"]]));
+    }
+}
+
+#[test]
+fn perft_counts_match() {
+    let desk = Desk::new();
+    for case in vectors("perft.jsonl") {
+        let counts = case["counts"].as_array().unwrap();
+        // Each call starts a process, so the shallow depths are left to the deepest two.
+        for (index, count) in counts.iter().enumerate().rev().take(2) {
+            let call = format!(
+                "perft {} --rules {} --position {} --threads {}",
+                index + 1,
+                case["preset"],
+                case["position"],
+                1 + index % 2
+            );
+            assert_eq!(desk.ok(&call).trim(), count.to_string(), "{call}");
+        }
+    }
+}
+
+#[test]
+fn every_game_and_preset_conforms() {
+    check_conformance(&ConnectFour, 100).unwrap();
+    for table in [
+        json!({ "preset": "base" }),
+        json!({ "preset": "generals" }),
+        json!({ "preset": "fortress" }),
+        json!({ "preset": "full" }),
+        json!({ "preset": "dara" }),
+        json!({ "preset": "full", "columns": 8, "rows": 8, "pieces": 31, "captures_to_win": 31, "protect_lines": true }),
+        json!({ "preset": "full", "columns": 3, "rows": 3, "pieces": 4, "captures_to_win": 2, "fortress_after": 0 }),
+        json!({ "preset": "dara", "columns": 3, "rows": 7, "pieces": 6, "captures_to_win": 6, "generals": true, "repetitions": 0 }),
+        json!({ "preset": "generals", "columns": 7, "rows": 4, "pieces": 1, "captures_to_win": 1, "quiet_limit": 1 }),
+    ] {
+        check_conformance(&game_of(&table), 6).unwrap_or_else(|error| panic!("{table}: {error}"));
+    }
+}

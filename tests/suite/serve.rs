@@ -1,0 +1,88 @@
+//! The server's answers and guards, and the page in a real browser.
+
+use std::io::{Read, Write};
+
+use serde_json::{Value, json};
+
+use crate::support::{Desk, Running, quoted, repository};
+
+struct Server {
+    _process: Running,
+    address: String,
+}
+
+impl Server {
+    fn start(arguments: &str) -> Server {
+        let process = Desk::new().start(&format!("serve --port 0 {arguments}"));
+        let address = process.read_through("http://")[0].trim_start_matches("http://").trim_end_matches('/').to_owned();
+        Server { _process: process, address }
+    }
+
+    fn send(&self, route: &str, headers: &str, body: &str) -> (u16, Value) {
+        let mut stream = std::net::TcpStream::connect(&self.address).unwrap();
+        let head =
+            format!("POST /api/{route} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\nConnection: close");
+        // The server may answer and hang up before it has read a long body.
+        write!(stream, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).ok();
+        (
+            response[9..12].parse().unwrap(),
+            serde_json::from_str(response.split_once("\r\n\r\n").unwrap().1).unwrap_or_default(),
+        )
+    }
+
+    fn ask(&self, route: &str, body: Value) -> (u16, Value) {
+        self.send(route, &format!("Host: {}", self.address), &body.to_string())
+    }
+}
+
+#[test]
+fn the_server_decides_what_is_legal() {
+    let server = Server::start("--sims 50");
+    assert!(server.address.starts_with("127.0.0.1:"));
+    let (_, state) = server.ask("state", json!({ "rules": "full", "turns": "G@c3" }));
+    assert!(state["cells"][14] == "G" && state["reserves"][0]["inHand"] == 11);
+    for level in 1..=5 {
+        let (_, reply) = server.ask("think", json!({ "rules": "full", "turns": "G@c3", "level": level }));
+        assert!(state["legal"].as_array().unwrap().contains(&reply["turn"]));
+    }
+    assert_eq!(server.ask("load", json!({ "text": state["record"].to_string() })).1, state);
+    for (route, request) in [
+        ("state", json!({ "turns": "c3 c3" })),
+        ("state", json!({ "position": "GG4/6/6/6/6 w p 0" })),
+        ("think", json!({ "level": 6 })),
+        ("think", json!({ "rules": { "columns": 8 } })),
+        ("load", json!({ "text": "{" })),
+    ] {
+        let (status, answer) = server.ask(route, request);
+        assert!(status == 400 && answer["error"].is_string());
+    }
+}
+
+#[test]
+fn other_hosts_other_origins_and_long_requests_are_refused() {
+    let server = Server::start("random");
+    let own = &server.address;
+    for (headers, status) in [
+        (format!("Host: {own}\r\nOrigin: http://{own}"), 200),
+        ("Host: localhost:1".to_owned(), 200),
+        ("Host: example.test".to_owned(), 403),
+        ("Host: localhost.example.test".to_owned(), 403),
+        (format!("Host: {own}\r\nOrigin: http://example.test"), 403),
+        (format!("Host: {own}\r\nOrigin: http://127.0.0.1:1"), 403),
+        (format!("Host: {own}\r\nOrigin: null"), 403),
+    ] {
+        assert_eq!(server.send("state", &headers, "{}").0, status, "{headers}");
+    }
+    assert_eq!(server.ask("state", json!({ "turns": " ".repeat(270_000) })).0, 413);
+    assert_eq!(Server::start("random --allow-host example.test").send("state", "Host: example.test", "{}").0, 200);
+}
+
+#[test]
+fn whole_games_can_be_played_in_a_browser() {
+    let (server, desk) = (Server::start("--sims 200"), Desk::new());
+    let mut node = desk.command_of("node", &format!("--test {}", quoted(repository("tests/browser/page.test.js"))));
+    let output = node.env("PAGE_URL", format!("http://{}/", server.address)).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}

@@ -1,0 +1,118 @@
+use crate::support::Desk;
+
+fn answers(player: &str, lines: &str) -> Vec<String> {
+    Desk::new().ends(0, &format!("ugi {player}"), lines).0.lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn it_introduces_itself_and_answers_queries() {
+    let lines = answers(
+        "builtin",
+        "ugi\nsetoption name hash value 64\nisready\nuginewgame\nposition startpos moves c3\nquery p1turn\nquery gameover\nquery result\nquery fen\n",
+    );
+    assert!(lines[0].starts_with("id name nutcracker") && lines[1].starts_with("id author"));
+    assert!(
+        ["Rules", "Threads", "Hash"]
+            .iter()
+            .zip(&lines[2..])
+            .all(|(name, line)| line.starts_with(&format!("option name {name} ")))
+    );
+    assert_eq!(
+        lines[5..],
+        ["ugiok", "readyok", "response false", "response false", "response none", "response 6/6/2N3/6/6 b p 0"]
+    );
+}
+
+#[test]
+fn a_finished_game_has_a_result_and_no_turn() {
+    let lines = answers(
+        "builtin",
+        "setoption name Rules value connect-four\nposition startpos moves 1 2 1 2 1 2 1\nquery gameover\nquery result\nquery moves\ngo nodes 5\n",
+    );
+    assert_eq!(lines, ["response true", "response p1win", "response", "bestmove none"]);
+}
+
+#[test]
+fn every_player_answers_every_kind_of_go_with_a_legal_turn() {
+    let goes = [
+        "nodes 0",
+        "nodes 1",
+        "nodes 300",
+        "depth 2",
+        "movetime 0",
+        "movetime 5",
+        "p1time 200 p2time -3 p1inc 5 p2inc 5",
+    ];
+    let script: String = goes.iter().map(|go| format!("go {go}\n")).collect();
+    for player in ["builtin", "builtin --threads 3", "random", "uct", "alphabeta"] {
+        let lines = answers(player, &format!("position fen n1Nn2/N2Nn1/4N1/1nN3/Nn3n b m 0\nquery moves\n{script}"));
+        let best: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("bestmove ")).collect();
+        assert!(
+            best.len() == goes.len() && best.iter().all(|turn| lines[0].split(' ').any(|legal| legal == *turn)),
+            "{lines:?}"
+        );
+        assert!(lines.iter().any(|line| line.starts_with("info depth ") && line.contains(" pv ")));
+    }
+}
+
+#[test]
+fn a_bad_line_gets_an_error_and_changes_nothing() {
+    let bad = [
+        "position startpos moves a1 a1",
+        "position fen 6/6 w p 0",
+        "setoption name Hash value 0",
+        "setoption name Rules value chess",
+        "go nodes x",
+        "og",
+        "query",
+    ];
+    let lines = answers("builtin", &format!("position startpos moves c3\n{}\nquery fen\n", bad.join("\n")));
+    assert!(lines[..bad.len()].iter().all(|line| line.starts_with("info string error: ")), "{lines:?}");
+    assert_eq!(lines[bad.len()..], ["response 6/6/2N3/6/6 b p 0"]);
+}
+
+#[test]
+fn an_endless_search_stays_responsive_and_within_its_memory() {
+    let mut engine = Desk::new().start("ugi builtin");
+    let peak_kilobytes = |id: u32| -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or("VmHWM: 0".to_owned());
+        status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:"))
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    engine.send("setoption name Hash value 4\ngo nodes 10");
+    engine.read_through("bestmove");
+    let before = peak_kilobytes(engine.id());
+    engine.send("go infinite");
+    let nodes = |line: &str| line.split(" nodes ").nth(1).unwrap().split(' ').next().unwrap().parse::<u64>().unwrap();
+    // Unpruned, so many simulations would take about 80 MB.
+    while nodes(engine.read_through("info").last().unwrap()) < 400_000 {}
+    engine.send("isready");
+    assert!(!engine.read_through("readyok").iter().any(|line| line.starts_with("bestmove")));
+    assert!(peak_kilobytes(engine.id()) - before < 20_000);
+    engine.send("stop");
+    engine.read_through("bestmove");
+    engine.send("go infinite\nquit");
+    assert_eq!(engine.exit_code(), Some(0));
+}
+
+#[test]
+fn the_tree_is_kept_from_one_turn_to_the_next() {
+    use nutcracker::game::{Game, History, Nutcrackers};
+    use nutcracker::players::{Bot, Limit};
+
+    let game = Nutcrackers::preset("base").unwrap();
+    let (mut bot, mut history) =
+        (Bot::new(&game, &nutcracker::Model::builtin(&game.rules()).unwrap()).unwrap(), History::new(&game));
+    history.try_play(bot.analyze(&history, Limit::simulations(5000)).unwrap().best).unwrap();
+    assert!(
+        bot.analyze(&history, Limit::simulations(10)).unwrap().candidates.iter().map(|turn| turn.visits).sum::<u64>()
+            > 200
+    );
+}
