@@ -54,7 +54,8 @@ impl Args {
         let stored_in = |folder: &Path| RunFolder(folder.to_owned()).stored_config(&home.rules);
         let stored = self.run.as_deref().map(stored_in).transpose()?.flatten();
         // A resume does not need the model, which may be gone.
-        let init = match self.init.as_deref().filter(|_| stored.is_none()) {
+        let has_begun = self.run.as_ref().is_some_and(|run| !RunFolder(run.clone()).states().is_empty());
+        let init = match self.init.as_deref().filter(|_| !has_begun) {
             Some(player) => {
                 let home = Home { rules: Layer::rules(&home.rules, &layers)?, ..home.clone() };
                 Some(RulesFlag { rules: None }.model(player, &home)?)

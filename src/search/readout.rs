@@ -77,7 +77,8 @@ impl<G: Game> Tree<G> {
             let (game, next) = (&self.game, self.game.play(&self.root_position, edge.turn));
             let lost = Outcome::won_by(game.mover(&next));
             let wins = |turn| game.ending(&game.play(&next, turn)).is_some_and(|ending| ending.outcome == lost);
-            if edge.proof != Proof::Open || !list_turns(game, &next).into_iter().any(wins) {
+            let may_be_worse = matches!(edge.proof, Proof::Open | Proof::Loss(3..));
+            if !may_be_worse || !list_turns(game, &next).into_iter().any(wins) {
                 return index;
             }
             self.prove_root_edge(self.graph.nodes[self.root as usize].first_edge as usize + index, Proof::Loss(2));

@@ -47,7 +47,8 @@ pub struct Venue<'a, G: Game> {
 impl<G: Game> Venue<'_, G> {
     pub fn entrant(&self, model: &Model) -> Entrant {
         // A small tree stays in the cache.
-        Entrant { megabytes: 1, ..Entrant::model(model, Limit::simulations(self.config.evaluation.simulations)) }
+        let simulations = self.config.evaluation.simulations;
+        Entrant { megabytes: 1 + simulations as usize / 1000, ..Entrant::model(model, Limit::simulations(simulations)) }
     }
 
     pub fn contest(&self, model: &Model, opponent: Entrant, purpose: &str, games: u64) -> Match<G> {

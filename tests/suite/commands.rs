@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Desk, json_lines, repository};
+use crate::support::{Desk, json_lines};
 
 #[test]
 fn every_command_has_an_example_and_completions_know_it() {
@@ -104,7 +104,7 @@ fn every_shipped_configuration_and_odd_board_trains() {
     let desk = Desk::new();
     let short =
         "--iterations 1 --set self_play.games=4 --set search.simulations=4 --set training.batch_size=16 --device cpu";
-    for file in std::fs::read_dir(repository("configs")).unwrap().map(|file| file.unwrap().path()) {
+    for file in std::fs::read_dir(crate::support::repository("configs")).unwrap().map(|file| file.unwrap().path()) {
         let (name, file) = (file.file_stem().unwrap().to_str().unwrap().to_owned(), crate::support::quoted(&file));
         assert_eq!(desk.json(&format!("train --config {file} --run {name} {short}"))["games"], 4);
     }

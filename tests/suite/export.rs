@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use crate::support::{Desk, Running, json_lines, quoted, repository};
+use crate::support::{Desk, Running, quoted, repository};
 
 /// Something that `scripts/test.sh` sets up, and names in a variable.
 pub fn provided(variable: &str) -> PathBuf {
@@ -54,6 +54,8 @@ fn onnxruntime_gives_the_models_own_outputs() {
 fn libtorch_gives_the_models_own_outputs() {
     use serde_json::Value;
     use tch::{IValue, Kind, Tensor};
+
+    use crate::support::json_lines;
 
     fn tensor(nested: &Value) -> Tensor {
         let items = nested.as_array().unwrap();

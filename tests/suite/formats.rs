@@ -109,7 +109,7 @@ fn every_feature_group_keeps_its_indices() {
     for case in vectors("games.jsonl") {
         add_digests("nutcrackers", &game_of(&case["rules"]), case["turns"].as_str().unwrap(), &mut digests);
     }
-    add_digests("connect-four", &ConnectFour, "4 4 4 4 4 3 3 3 3 1 3 1 7 1 1 5 5 5 6 7 7 2", &mut digests);
+    add_digests("connect-four", &ConnectFour, "4 4 4 4 4 3 3 3 3 1 3 1 7 1 1 5 7 7 6", &mut digests);
     assert!(digests.values().all(|&digest| digest != 0));
     let known: Value =
         serde_json::from_slice(&std::fs::read(repository("tests/fixtures/features.json")).unwrap()).unwrap();

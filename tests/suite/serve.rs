@@ -8,14 +8,16 @@ use crate::support::{Desk, Running, quoted, repository};
 
 struct Server {
     _process: Running,
+    desk: Desk,
     address: String,
 }
 
 impl Server {
     fn start(arguments: &str) -> Server {
-        let process = Desk::new().start(&format!("serve --port 0 {arguments}"));
+        let desk = Desk::new();
+        let process = desk.start(&format!("serve --port 0 {arguments}"));
         let address = process.read_through("http://")[0].trim_start_matches("http://").trim_end_matches('/').to_owned();
-        Server { _process: process, address }
+        Server { _process: process, desk, address }
     }
 
     fn send(&self, route: &str, headers: &str, body: &str) -> (u16, Value) {
@@ -81,8 +83,9 @@ fn other_hosts_other_origins_and_long_requests_are_refused() {
 
 #[test]
 fn whole_games_can_be_played_in_a_browser() {
-    let (server, desk) = (Server::start("--sims 200"), Desk::new());
-    let mut node = desk.command_of("node", &format!("--test {}", quoted(repository("tests/browser/page.test.js"))));
+    let server = Server::start("--sims 200");
+    let mut node =
+        server.desk.command_of("node", &format!("--test {}", quoted(repository("tests/browser/page.test.js"))));
     let output = node.env("PAGE_URL", format!("http://{}/", server.address)).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }

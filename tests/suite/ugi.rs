@@ -73,7 +73,8 @@ fn a_bad_line_gets_an_error_and_changes_nothing() {
 
 #[test]
 fn an_endless_search_stays_responsive_and_within_its_memory() {
-    let mut engine = Desk::new().start("ugi builtin");
+    let desk = Desk::new();
+    let mut engine = desk.start("ugi builtin");
     let peak_kilobytes = |id: u32| -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or("VmHWM: 0".to_owned());
         status
