@@ -36,7 +36,7 @@ def interrupt(train: list[str], run: Path, delay: float, how: signal.Signals) ->
         process.send_signal(how)
         signalled = time.monotonic()
         notes = process.communicate()[1].decode()
-    if process.returncode not in (0, -how) or "warning" in notes:
+    if process.returncode not in (0, -how) or "damaged" in notes or "missing" in notes:
         sys.exit(f"the run ended with {process.returncode} after {how.name}:\n{notes}")
     return time.monotonic() - signalled
 

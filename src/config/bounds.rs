@@ -1,9 +1,13 @@
 //! What each setting may be.
 
-use super::{Config, NetworkConfig};
+use super::{Architecture, Config, NetworkConfig};
 use crate::error::ensure;
 use crate::game::registry;
 use crate::{Result, limits};
+
+/// Settings that are each within bounds can still exhaust the memory together.
+const MOST_BATCHED_NODES: u64 = 20_000_000;
+const MOST_BATCHED_PLANES: usize = 100_000_000;
 
 /// The least and the most of a number.
 pub fn range(key: &str) -> (f64, f64) {
@@ -76,6 +80,16 @@ impl Config {
         self.network.check()?;
         let (batch, capacity) = (self.training.batch_size, self.replay.capacity);
         ensure!(batch as u64 <= capacity, "training.batch_size ({batch}) must not exceed replay.capacity ({capacity})");
+        let nodes = self.search.simulations * self.self_play.games.min(self.self_play.batch_size as u64);
+        ensure!(
+            !self.plays_with_libtorch() || nodes <= MOST_BATCHED_NODES,
+            "search.simulations times self_play.batch_size is {nodes}; with LibTorch the limit is {MOST_BATCHED_NODES}"
+        );
+        let planes = batch * self.network.channels * (2 * self.network.blocks + 1);
+        ensure!(
+            self.network.architecture == Architecture::Sparse || planes <= MOST_BATCHED_PLANES,
+            "a batch would hold {planes} planes, and the limit is {MOST_BATCHED_PLANES}; lower training.batch_size"
+        );
         Ok(())
     }
 }

@@ -117,7 +117,7 @@ impl<G: Game> Searcher<G> {
             .map_or(simulations, |time| simulations.min(time.as_micros() as u64))
             .min(self.most_bytes as u64 / 512);
         if self.sized_for.is_none_or(|size| expected > 4 * size)
-            || self.tree.bytes() > self.most_bytes / 2
+            || self.tree.is_crowded(self.most_bytes / 2)
             || simulations == 0
         {
             self.tree.clear(expected as usize);

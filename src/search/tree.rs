@@ -83,6 +83,11 @@ impl<G: Game> Tree<G> {
         self.graph.bytes()
     }
 
+    /// Whether the tree takes more than `bytes`, or its counts of visits would have no room for another long search.
+    pub fn is_crowded(&self, bytes: usize) -> bool {
+        self.bytes() > bytes || self.graph.nodes.get(self.root as usize).is_some_and(|root| root.visits > u32::MAX / 2)
+    }
+
     /// The length of the longest simulation from this root.
     pub fn deepest(&self) -> usize {
         self.deepest

@@ -74,11 +74,17 @@ pub fn train<G: Game>(
     observer.opened(&history)?;
     drop((memory, history));
 
+    let resumed_at = summary.iterations;
     let mut run = Run { trainer, folder, stop, state, window, learner, champion, clock: Instant::now() };
     while trainer.iterations.is_none_or(|most| run.state.progress.iteration < most) {
         let Some(metrics) = run.iterate(source, observer)? else { break };
         summary = summarise(&run.learner.model, Some(&metrics));
         observer.committed(&metrics)?;
+    }
+    if run.stop.is_requested() && summary.iterations == resumed_at {
+        observer.notice(
+            "warning: no iteration was finished, so nothing new is saved; train for longer, or lower self_play.games",
+        );
     }
     observer.closed().map(|()| summary)
 }
@@ -167,7 +173,7 @@ impl<G: Game> Run<'_, G> {
         let (wanted, seed) =
             (config.self_play.games, random::seed("iteration", &[config.training.seed, metrics.iteration]));
         let rounds = config.self_play.rounds.min(wanted);
-        for number in (0..rounds).take_while(|_| !self.trainer.stop.is_requested()) {
+        for number in 0..rounds {
             let numbers = wanted * number / rounds..wanted * (number + 1) / rounds;
             let starts =
                 self.window.undecided(numbers.clone().count().max(256), &mut random::stream("starts", &[seed, number]));

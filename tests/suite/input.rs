@@ -103,6 +103,7 @@ fn sizes_out_of_bounds_are_refused_before_anything_is_made() {
     for flag in ["--threads 0", "--threads 1e6", "--minutes -1", "--minutes nan", "--iterations 0"] {
         desk.refuses(&format!("train {flag}"), &[flag.split(' ').next().unwrap()]);
     }
+    desk.refuses("train --set self_play.backend=libtorch --set search.simulations=1e6", &["self_play.batch_size"]);
     desk.refuses("train --minutes 0,5", &["comma"]);
     assert!(!desk.path("runs").exists());
     desk.write("long", "c".repeat(5 << 20));

@@ -51,8 +51,9 @@ fn perft_counts_match() {
     let desk = Desk::new();
     for case in vectors("perft.jsonl") {
         let counts = case["counts"].as_array().unwrap();
-        // Each call starts a process, so the shallow depths are left to the deepest two.
-        for (index, count) in counts.iter().enumerate().rev().take(2) {
+        // The deepest count covers the others, except for the code of the two shallowest depths.
+        let is_checked = |index: usize| index + 1 == counts.len() || index < 2 && case["preset"] == "full";
+        for (index, count) in counts.iter().enumerate().filter(|(index, _)| is_checked(*index)) {
             let call = format!(
                 "perft {} --rules {} --position {} --threads {}",
                 index + 1,
