@@ -6,8 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use redis::streams::StreamReadReply;
-use redis::{Connection, RedisResult, cmd};
+use redis::{Connection, RedisResult, Value, cmd};
 
 use super::link::Link;
 use super::{Assignment, Batch, Keys, Notify, RUNS};
@@ -26,12 +25,26 @@ pub const GROUP: &str = "trainer";
 const LEASE: Duration = Duration::from_secs(10);
 const PUBLISH_EVERY: Duration = Duration::from_millis(500);
 const WAIT: Duration = Duration::from_millis(100);
-/// How long the server may be away when the trainer starts.
-const FIRST_CONTACT: Duration = Duration::from_secs(5);
+/// How long the server may be away when the trainer starts, and workers before that is said.
+const PATIENCE: Duration = Duration::from_secs(5);
 const TAKE_LEASE: &str = "local holder = redis.call('GET', KEYS[1])
     if holder and holder ~= ARGV[1] then return 0 end
     redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
     return 1";
+
+/// An entry's id, and its batch if it has one.
+type Entry = (String, Option<Vec<u8>>);
+
+/// Reads a reply of `XREADGROUP` by hand, as a stray entry need not be text, and a trimmed one has no fields.
+fn first_entry(reply: &Value) -> Option<Entry> {
+    let entry = [0, 1, 0].into_iter().try_fold(reply, |value, index| value.as_sequence()?.get(index))?;
+    let [Value::BulkString(id), fields] = entry.as_sequence()? else { return None };
+    let batch = match fields.as_sequence() {
+        Some([Value::BulkString(name), Value::BulkString(bytes)]) if name == b"batch" => Some(bytes.clone()),
+        _ => None,
+    };
+    Some((String::from_utf8_lossy(id).into_owned(), batch))
+}
 
 /// The trainer's place in the stream.
 struct Reader {
@@ -65,8 +78,8 @@ impl Reader {
         Ok(())
     }
 
-    /// The next entry that is not yet held, and its batch if it has one.
-    fn next(&mut self, connection: &mut Connection, waits: bool) -> RedisResult<Option<(String, Option<Vec<u8>>)>> {
+    /// The next entry that is not yet held.
+    fn next(&mut self, connection: &mut Connection, waits: bool) -> RedisResult<Option<Entry>> {
         loop {
             let mut read = cmd("XREADGROUP");
             read.arg("GROUP")
@@ -75,18 +88,11 @@ impl Reader {
                 .arg("COUNT")
                 .arg(1)
                 .arg(waits.then_some(("BLOCK", WAIT.as_millis() as u64)));
-            let reply: Option<StreamReadReply> = read
-                .arg("STREAMS")
-                .arg(&self.keys.games)
-                .arg(self.backlog.as_deref().unwrap_or(">"))
-                .query(connection)?;
-            let entry = reply.and_then(|reply| reply.keys.into_iter().flat_map(|key| key.ids).next());
-            let was_backlog = self.backlog.is_some();
-            self.backlog = entry.as_ref().filter(|_| was_backlog).map(|entry| entry.id.clone());
+            read.arg("STREAMS").arg(&self.keys.games).arg(self.backlog.as_deref().unwrap_or(">"));
+            let (entry, was_backlog) = (first_entry(&read.query(connection)?), self.backlog.is_some());
+            self.backlog = entry.as_ref().filter(|_| was_backlog).map(|(id, _)| id.clone());
             match entry {
-                Some(entry) if !self.held.contains(&entry.id) => {
-                    return Ok(Some((entry.id.clone(), entry.get("batch"))));
-                }
+                Some(entry) if !self.held.contains(&entry.0) => return Ok(Some(entry)),
                 None if !was_backlog => return Ok(None),
                 _ => {}
             }
@@ -128,7 +134,7 @@ impl Intake {
             match intake.take_lease()? {
                 Some(true) => break,
                 Some(false) if started.elapsed() > LEASE + WAIT => return Err(intake.name_is_taken()),
-                None if started.elapsed() > FIRST_CONTACT => {
+                None if started.elapsed() > PATIENCE => {
                     let Link { address, trouble, .. } = &intake.link;
                     return Err(Error::failure(format!(
                         "cannot reach the server at {address}: {}",
@@ -250,7 +256,11 @@ impl<G: Game> GameSource<G> for Intake {
             return Ok(games);
         }
         learn()?;
+        let mut quiet_until = Some(Instant::now() + PATIENCE);
         while games.len() < wanted && !round.stop.is_requested() {
+            if quiet_until.take_if(|time| games.is_empty() && Instant::now() > *time).is_some() {
+                (self.link.notify)(&format!("waiting for workers of the run `{}`", self.reader.name));
+            }
             self.publish(round, iteration)?;
             self.take(round, state, true, &mut games)?;
         }

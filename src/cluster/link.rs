@@ -29,13 +29,14 @@ impl Link {
     pub fn new(url: &str, notify: Notify) -> Result<Link> {
         let malformed =
             |_| Error::input("--broker must look like redis://HOST, redis://HOST:PORT or rediss://HOST:PORT");
-        let mut info = url.trim().into_connection_info().map_err(malformed)?;
-        if let (Ok(password), None) = (std::env::var(PASSWORD_VARIABLE), info.redis_settings().password())
+        let info = url.trim().into_connection_info().map_err(malformed)?;
+        let mut settings = info.redis_settings().clone().set_protocol(redis::ProtocolVersion::RESP2);
+        if let (Ok(password), None) = (std::env::var(PASSWORD_VARIABLE), settings.password())
             && !password.is_empty()
         {
-            let settings = info.redis_settings().clone().set_password(password);
-            info = info.set_redis_settings(settings);
+            settings = settings.set_password(password);
         }
+        let info = info.set_redis_settings(settings);
         let (address, client) = (info.addr().to_string(), Client::open(info).map_err(malformed)?);
         Ok(Link {
             client,

@@ -11,7 +11,7 @@ use crate::io::{files, lines};
 use crate::network::shape::Shape;
 use crate::network::{Layout, Precision, Progress, locate};
 use crate::replay::{Shard, Window};
-use crate::{Config, Error, ErrorKind, Model, Result};
+use crate::{Config, Error, ErrorKind, Model, Result, Stop};
 
 pub struct Resumed {
     pub state: State,
@@ -122,15 +122,17 @@ pub fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) ->
     Ok(())
 }
 
+/// Loads the replay. A stop leaves it partial, which is harmless as nothing is committed after one.
 pub fn window<G: Game>(
     game: &G,
     config: &Config,
     folder: &RunFolder,
     state: &mut State,
+    stop: &Stop,
     observer: &mut dyn Observer,
 ) -> Result<Window<G>> {
     let mut window = Window::new(game, config);
-    for (iteration, positions) in std::mem::take(&mut state.shards) {
+    for (iteration, positions) in std::mem::take(&mut state.shards).into_iter().take_while(|_| !stop.is_requested()) {
         let load = |path: &Path| {
             let shard = Shard::read(path)?;
             let added = shard.rules()?.expect_same("the shard", &config.rules, "the run");

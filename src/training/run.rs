@@ -65,7 +65,7 @@ pub fn train<G: Game>(
         state.write(&folder.state(state.progress.iteration), &memory)?;
     }
     let history = resume::restore_derived(&folder, &mut state, observer)?;
-    let window = resume::window(game, config, &folder, &mut state, observer)?;
+    let window = resume::window(game, config, &folder, &mut state, &stop, observer)?;
     let champion =
         state.champion.map(|champion| resume::salvage(&folder, &folder.checkpoint(champion), observer, Model::read));
     let champion = champion.transpose()?.map(|champion| champion.unwrap_or_else(|| model.clone()));

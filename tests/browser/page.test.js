@@ -20,7 +20,7 @@ async function open(options = {}) {
 const settled = (page) => page.waitForSelector("body[data-busy=false]");
 const cell = (name) => `[data-cell=${name}]`;
 const turns = async (page) => (await page.locator("#turns li").allTextContents()).join(" ").split(/\s+/).filter(Boolean);
-const shoot = (page, name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+const shoot = (page, name) => process.env.SCREENSHOTS && page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, animations: "disabled" });
 
 async function click(page, ...selectors) {
   for (const selector of selectors) {

@@ -91,7 +91,7 @@ impl Site {
         assert_eq!(trainer.exit_code(), Some(0));
     }
 
-    fn add(&self, run: &str, field: &str, bytes: &[u8]) {
+    fn add(&self, run: &str, field: &[u8], bytes: &[u8]) {
         let _: String = self.connect().xadd(format!("nutcracker:{run}:games"), "*", &[(field, bytes)]).unwrap();
     }
 }
@@ -149,7 +149,7 @@ fn a_batch_is_acknowledged_only_once_it_is_saved_and_counts_once() {
     assert_eq!(site.query::<u64>("XLEN nutcracker:run:games"), 8);
     // All are delivered again, as if the acknowledgement had been lost.
     site.query::<()>("DEL nutcracker:run:games");
-    batches.iter().for_each(|batch| site.add("run", "batch", batch));
+    batches.iter().for_each(|batch| site.add("run", b"batch", batch));
     site.desk.ok(&site.train(&format!("{settings} --iterations 2")));
     assert_eq!((site.total("run", "/dropped/duplicate"), site.total("run", "/workers/early/games")), (8, 256));
     assert_eq!((pending(), site.query::<u64>("XLEN nutcracker:run:games")), (0, 0));
@@ -164,15 +164,18 @@ fn bad_messages_are_counted_and_dropped_and_runs_share_a_server() {
     let (own, foreign) = (site.waiting_batches("run"), site.waiting_batches("other"));
     site.desk.ok("train --run run --iterations 3");
 
-    site.add("run", "note", b"hello");
-    site.add("run", "batch", &own[0][..own[0].len() - 1]);
-    site.add("run", "batch", &vec![0; 5 << 20]);
-    site.add("run", "batch", &foreign[0]);
+    site.add("run", b"\xFFnote", b"hello");
+    // Someone else has deleted an entry that was pending.
+    site.query::<redis::Value>("XREADGROUP GROUP trainer trainer COUNT 1 STREAMS nutcracker:run:games >");
+    site.query::<()>("XTRIM nutcracker:run:games MAXLEN 16");
+    site.add("run", b"batch", &own[0][..own[0].len() - 1]);
+    site.add("run", b"batch", &vec![0; 5 << 20]);
+    site.add("run", b"batch", &foreign[0]);
     let _worker = site.worker("--name run --label late");
     site.desk.ok(&site.train("--run run --iterations 5 --set self_play.stale_after=2"));
     let dropped =
         ["stray", "damaged", "oversized", "foreign"].map(|reason| site.total("run", &format!("/dropped/{reason}")));
-    assert!(dropped == [1; 4] && site.total("run", "/dropped/stale") >= 16, "{dropped:?}");
+    assert!(dropped == [2, 1, 1, 1] && site.total("run", "/dropped/stale") >= 15, "{dropped:?}");
     assert!(site.total("run", "/workers/early/games") == 0 && site.total("run", "/workers/late/games") >= 96);
 }
 

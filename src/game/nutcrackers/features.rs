@@ -232,3 +232,60 @@ fn arrival_kind(turn: Turn) -> usize {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{histories, setup};
+
+    /// Sorted features, with each cell in an index replaced by its image.
+    struct Seen<'a> {
+        images: &'a [usize],
+        features: Vec<(usize, usize)>,
+    }
+
+    impl TurnFeatures for Seen<'_> {
+        fn row(&mut self, group: usize, index: usize) {
+            let (slot, cell) = (index / self.images.len(), self.images[index % self.images.len()]);
+            self.features.push(match group {
+                CELLS | SPECIALS | THREATS | COMPLETIONS | VICTIMS => (group, slot * self.images.len() + cell),
+                // Directions turn with the board, and patterns are read backwards.
+                ARRIVALS => (group, cell),
+                LINES => (group, 0),
+                _ => (group, index),
+            });
+            self.features.sort_unstable();
+        }
+
+        fn scalar(&mut self, group: usize, index: usize) {
+            self.row(group, index);
+        }
+
+        fn end_turn(&mut self) {}
+    }
+
+    #[test]
+    fn features_map_along_with_the_position_and_the_turn() {
+        for settings in ["rules.preset=full", "rules.preset=dara rules.columns=7 rules.rows=7"] {
+            let game = setup(settings).0;
+            let describe = |position: &Position, turn: Turn, images: &[usize]| {
+                let mut seen = Seen { images, features: Vec::new() };
+                game.state_features(position, |group, index| seen.row(group, index));
+                game.turn_features(position, &[turn], &mut seen);
+                seen.features
+            };
+            let unchanged: Vec<usize> = (0..game.board().cells()).collect();
+            for symmetry in 1..game.symmetries() {
+                let image = |cell| game.dense(game.map_cells(1 << cell, symmetry).trailing_zeros() as usize);
+                let images: Vec<usize> = Bits(game.cells).map(image).collect();
+                for history in histories(&game, 22) {
+                    let mapped = game.map_position(history.position(), symmetry);
+                    for turn in history.legal_turns() {
+                        let expected = describe(history.position(), turn, &images);
+                        assert_eq!(describe(&mapped, game.map_turn(turn, symmetry), &unchanged), expected);
+                    }
+                }
+            }
+        }
+    }
+}
