@@ -136,7 +136,7 @@ pub struct SoloFlags {
 
 impl SoloFlags {
     /// `timed_threads` is the default for a search by time. One by simulations takes one, and so gives the same
-    /// answer on every machine.
+    /// answer on any number of cores.
     pub fn entrant(&self, player: &str, timed_threads: usize, home: &Home) -> Result<(AnyGame, Entrant)> {
         let spec = Spec::parse(player)?;
         let (game, mut entrants) =

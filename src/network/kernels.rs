@@ -1,117 +1,142 @@
-//! Vector arithmetic on blocks of a fixed size, which compile to the registers of whichever SIMD level they are
-//! inlined into. Sums have a fixed order and no fused operations, so every level gives the same bits.
+//! Vector arithmetic, written once for every SIMD level. The vectors are explicit, because under LTO the compiler
+//! leaves plain loops over so few numbers scalar.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use pulp::{Simd, WithSimd};
 
 pub const LANES: usize = 16;
 
-/// One cache line of numbers.
+/// One cache line of numbers, and a whole number of vectors at every level.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Block(pub [f32; LANES]);
 
 impl Block {
     pub const ZERO: Block = Block([0.0; LANES]);
-
-    #[inline(always)]
-    fn add(&mut self, other: &Block) {
-        for lane in 0..LANES {
-            self.0[lane] += other.0[lane];
-        }
-    }
-
-    #[inline(always)]
-    fn add_scaled(&mut self, other: &Block, scale: f32) {
-        for lane in 0..LANES {
-            self.0[lane] += other.0[lane] * scale;
-        }
-    }
-
-    #[inline(always)]
-    fn rectified(mut self) -> Block {
-        for lane in &mut self.0 {
-            *lane = if *lane > 0.0 { *lane } else { 0.0 };
-        }
-        self
-    }
-
-    /// Adds the products of two vectors, lane by lane.
-    #[inline(always)]
-    pub fn add_products(&mut self, left: &[Block], right: &[Block]) {
-        let mut sum = *self;
-        for (left, right) in left.iter().zip(right) {
-            for lane in 0..LANES {
-                sum.0[lane] += left.0[lane] * right.0[lane];
-            }
-        }
-        *self = sum;
-    }
-
-    #[inline(always)]
-    pub fn total(&self) -> f32 {
-        // Seeing the sum, the compiler would narrow the loop that filled the block to two lanes.
-        let lanes = &std::hint::black_box(self).0;
-        let eight: [f32; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
-        let four: [f32; 4] = std::array::from_fn(|lane| eight[lane] + eight[lane + 4]);
-        (four[0] + four[2]) + (four[1] + four[3])
-    }
 }
 
 #[inline(always)]
-fn span<const N: usize>(blocks: &[Block], first: usize) -> &[Block; N] {
-    blocks[first..first + N].try_into().expect("the slice has N blocks")
+fn span<V, const N: usize>(vectors: &[V], first: usize) -> &[V; N] {
+    vectors[first..first + N].try_into().expect("the slice has N vectors")
 }
 
 /// `out = relu(bias + the sum of the table's rows)`.
-#[inline(always)]
-pub fn sum_rows(out: &mut [Block], bias: &[Block], table: &[Block], rows: &[u32]) {
-    #[inline(always)]
-    fn part<const N: usize>(out: &mut [Block], at: &mut usize, bias: &[Block], table: &[Block], rows: &[u32]) {
-        while *at + N <= out.len() {
-            let mut sums = *span::<N>(bias, *at);
-            for &row in rows {
-                let row = span::<N>(table, row as usize * out.len() + *at);
-                for block in 0..N {
-                    sums[block].add(&row[block]);
-                }
-            }
-            for block in 0..N {
-                out[*at + block] = sums[block].rectified();
-            }
-            *at += N;
-        }
-    }
-    let mut at = 0;
-    part::<4>(out, &mut at, bias, table, rows);
-    part::<2>(out, &mut at, bias, table, rows);
-    part::<1>(out, &mut at, bias, table, rows);
+pub struct SumRows<'a> {
+    pub out: &'a mut [Block],
+    pub bias: &'a [Block],
+    pub table: &'a [Block],
+    pub rows: &'a [u32],
 }
 
-/// `out = relu(bias + inputs × weights)`, with one row of weights for each input.
-#[inline(always)]
-pub fn dense(out: &mut [Block], bias: &[Block], weights: &[Block], inputs: &[f32]) {
+impl SumRows<'_> {
+    /// Fills the output from `at` on, `N` registers at a time, and tells how far it got.
     #[inline(always)]
-    fn part<const N: usize>(out: &mut [Block], at: &mut usize, bias: &[Block], weights: &[Block], inputs: &[f32]) {
-        while *at + N <= out.len() {
+    fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
+        let (out, table): (&mut [S::f32s], &[S::f32s]) = (cast_slice_mut(self.out), cast_slice(self.table));
+        while at + N <= out.len() {
+            let mut sums = *span::<S::f32s, N>(cast_slice(self.bias), at);
+            for &row in self.rows {
+                let row = span::<_, N>(table, row as usize * out.len() + at);
+                for index in 0..N {
+                    sums[index] = simd.add_f32s(sums[index], row[index]);
+                }
+            }
+            for index in 0..N {
+                out[at + index] = simd.max_f32s(sums[index], simd.splat_f32s(0.0));
+            }
+            at += N;
+        }
+        at
+    }
+}
+
+impl WithSimd for SumRows<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let at = self.part::<S, 8>(simd, 0);
+        let at = self.part::<S, 4>(simd, at);
+        self.part::<S, 1>(simd, at);
+    }
+}
+
+/// `out = max(floor, bias + inputs × weights)`, with one row of weights for each input.
+pub struct Dense<'a> {
+    pub out: &'a mut [Block],
+    pub bias: &'a [Block],
+    pub weights: &'a [Block],
+    pub inputs: &'a [f32],
+    pub floor: f32,
+}
+
+impl Dense<'_> {
+    #[inline(always)]
+    fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
+        let (out, weights): (&mut [S::f32s], &[S::f32s]) = (cast_slice_mut(self.out), cast_slice(self.weights));
+        let ((pairs, last), width) = (self.inputs.as_chunks::<2>(), out.len());
+        while at + N <= width {
             // Two sums, so that one addition need not wait for the last.
-            let (mut even, mut odd, width) = (*span::<N>(bias, *at), [Block::ZERO; N], out.len());
-            let (pairs, last) = inputs.as_chunks::<2>();
-            for (pair, rows) in pairs.iter().zip(weights.chunks_exact(2 * width)) {
-                let (first, second) = (span::<N>(rows, *at), span::<N>(rows, width + *at));
-                for block in 0..N {
-                    even[block].add_scaled(&first[block], pair[0]);
-                    odd[block].add_scaled(&second[block], pair[1]);
+            let (mut even, mut odd) = (*span::<S::f32s, N>(cast_slice(self.bias), at), [simd.splat_f32s(0.0); N]);
+            for (number, pair) in pairs.iter().enumerate() {
+                let first = 2 * number * width + at;
+                let rows = (span::<_, N>(weights, first), span::<_, N>(weights, first + width));
+                for index in 0..N {
+                    even[index] = simd.mul_add_e_f32s(rows.0[index], simd.splat_f32s(pair[0]), even[index]);
+                    odd[index] = simd.mul_add_e_f32s(rows.1[index], simd.splat_f32s(pair[1]), odd[index]);
                 }
             }
-            for block in 0..N {
-                if let [input] = last {
-                    even[block].add_scaled(&weights[2 * pairs.len() * width + *at + block], *input);
+            for index in 0..N {
+                if let [input] = *last {
+                    let weight = weights[2 * pairs.len() * width + at + index];
+                    even[index] = simd.mul_add_e_f32s(weight, simd.splat_f32s(input), even[index]);
                 }
-                even[block].add(&odd[block]);
-                out[*at + block] = even[block].rectified();
+                out[at + index] = simd.max_f32s(simd.add_f32s(even[index], odd[index]), simd.splat_f32s(self.floor));
             }
-            *at += N;
+            at += N;
+        }
+        at
+    }
+}
+
+impl WithSimd for Dense<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let at = self.part::<S, 4>(simd, 0);
+        let at = self.part::<S, 2>(simd, at);
+        self.part::<S, 1>(simd, at);
+    }
+}
+
+/// For each `(place, row)`, adds the product of the vector and the table's row to `out[place]`.
+pub struct Products<'a> {
+    pub out: &'a mut [f32],
+    pub vector: &'a [Block],
+    pub table: &'a [Block],
+    pub wanted: &'a [(u32, u32)],
+}
+
+impl WithSimd for Products<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for &(place, row) in self.wanted {
+            let mut sums = Block::ZERO;
+            let lanes: &mut [S::f32s] = cast_slice_mut(&mut sums.0);
+            for (left, right) in self.vector.iter().zip(&self.table[row as usize * self.vector.len()..]) {
+                let (left, right): (&[S::f32s], &[S::f32s]) = (cast_slice(&left.0), cast_slice(&right.0));
+                for index in 0..lanes.len() {
+                    lanes[index] = simd.mul_add_e_f32s(left[index], right[index], lanes[index]);
+                }
+            }
+            let mut total = lanes[0];
+            for &lane in &lanes[1..] {
+                total = simd.add_f32s(total, lane);
+            }
+            self.out[place as usize] += simd.reduce_sum_f32s(total);
         }
     }
-    let mut at = 0;
-    part::<2>(out, &mut at, bias, weights, inputs);
-    part::<1>(out, &mut at, bias, weights, inputs);
 }

@@ -1,6 +1,6 @@
 //! Evaluates a model one position at a time, without LibTorch.
 
-use super::kernels::{self, Block, LANES};
+use super::kernels::{Block, Dense, LANES, Products, SumRows};
 use super::layout::TurnEntries;
 use super::residual::Tower;
 use super::shape::{HEAD_BIAS, HEAD_WEIGHT, HIDDEN_BIAS, OUT_BIAS, OUT_WEIGHT, TRUNK, TURN_ROWS, TURN_SCALARS};
@@ -20,6 +20,7 @@ pub struct Native<G: Game> {
     layout: Layout,
     pub(crate) level: Level,
     rows: Vec<u32>,
+    turn_rows: Vec<(u32, u32)>,
     tower: Tower,
     hidden: Vec<Block>,
     owners: Vec<Option<G::Position>>,
@@ -34,6 +35,7 @@ impl<G: Game> Native<G> {
             layout: Layout::new(game, model)?,
             level: Level::chosen(),
             rows: vec![0; model.shape.groups_of(FeatureKind::State).map(|group| group.most_active).sum()],
+            turn_rows: Vec::new(),
             tower: Tower::default(),
             hidden: vec![Block::ZERO; SLOTS * model.shape.width / LANES],
             owners: vec![None; SLOTS],
@@ -55,12 +57,10 @@ impl<G: Game> Native<G> {
         let (hidden, bias, trunk) =
             (&mut hidden[range], model.tensors[HIDDEN_BIAS].blocks(), model.tensors[TRUNK].blocks());
         if model.shape.kind == Architecture::Residual {
-            return self.level.run(
-                #[inline(always)]
-                || kernels::dense(hidden, bias, trunk, tower.run(game, model, position)),
-            );
+            let inputs = tower.run(game, model, position, self.level);
+            return self.level.kernel(Dense { out: hidden, bias, weights: trunk, inputs, floor: 0.0 });
         }
-        self.level.run(
+        let active = self.level.run(
             #[inline(always)]
             || {
                 let (rows, mut active) = (&mut rows[..], 0);
@@ -73,9 +73,10 @@ impl<G: Game> Native<G> {
                         active += 1;
                     },
                 );
-                kernels::sum_rows(hidden, bias, trunk, &rows[..active]);
+                active
             },
         );
+        self.level.kernel(SumRows { out: hidden, bias, table: trunk, rows: &rows[..active] });
     }
 }
 
@@ -83,22 +84,15 @@ impl<G: Game> Evaluator<G> for Native<G> {
     #[inline(never)]
     fn value(&mut self, position: &G::Position, slot: usize) -> Value {
         self.compute_hidden(position, slot);
-        self.level.run(
-            #[inline(always)]
-            || {
-                let (tensors, phase, blocks) = (&self.model.tensors, self.game.phase(position), self.head.len());
-                let hidden: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
-                let weights = &tensors[HEAD_WEIGHT].blocks()[phase * hidden.len() * blocks..];
-                kernels::dense(&mut self.head, &tensors[HEAD_BIAS].blocks()[phase * blocks..], weights, hidden);
-                let mut logits = [0.0; 3];
-                for (result, logit) in logits.iter_mut().enumerate() {
-                    let mut sum = Block::ZERO;
-                    sum.add_products(&self.head, &tensors[OUT_WEIGHT].blocks()[(3 * phase + result) * blocks..]);
-                    *logit = sum.total() + tensors[OUT_BIAS][3 * phase + result];
-                }
-                Value::from_logits(logits)
-            },
-        )
+        let (tensors, phase, blocks) = (&self.model.tensors, self.game.phase(position), self.head.len());
+        let inputs: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
+        let weights = &tensors[HEAD_WEIGHT].blocks()[phase * inputs.len() * blocks..];
+        let bias = &tensors[HEAD_BIAS].blocks()[phase * blocks..];
+        self.level.kernel(Dense { out: &mut self.head, bias, weights, inputs, floor: 0.0 });
+        let (mut logits, table) =
+            (tensors[OUT_BIAS].as_chunks::<3>().0[phase], &tensors[OUT_WEIGHT].blocks()[3 * phase * blocks..]);
+        self.level.kernel(Products { out: &mut logits, vector: &self.head, table, wanted: &[(0, 0), (1, 1), (2, 2)] });
+        Value::from_logits(logits)
     }
 
     #[inline(never)]
@@ -106,25 +100,23 @@ impl<G: Game> Evaluator<G> for Native<G> {
         if self.owners[slot % SLOTS] != Some(*position) {
             self.compute_hidden(position, slot);
         }
+        self.turn_rows.clear();
         self.level.run(
             #[inline(always)]
             || {
-                let mut scorer = Scorer {
-                    hidden: &self.hidden[self.hidden_range(slot)],
-                    rows: self.model.tensors[TURN_ROWS].blocks(),
-                    scalars: &self.model.tensors[TURN_SCALARS],
-                    logit: 0.0,
-                    logits,
-                };
+                let scalars = &self.model.tensors[TURN_SCALARS];
+                let mut scorer = Scorer { rows: &mut self.turn_rows, scalars, logit: 0.0, logits };
                 self.layout.turns(&self.game, position, turns, &mut scorer);
             },
         );
+        let (vector, table) = (&self.hidden[self.hidden_range(slot)], self.model.tensors[TURN_ROWS].blocks());
+        self.level.kernel(Products { out: logits, vector, table, wanted: &self.turn_rows });
     }
 }
 
+/// Adds up each turn's scalars, and notes its rows for later.
 struct Scorer<'a> {
-    hidden: &'a [Block],
-    rows: &'a [Block],
+    rows: &'a mut Vec<(u32, u32)>,
     scalars: &'a [f32],
     logit: f32,
     logits: &'a mut Vec<f32>,
@@ -133,9 +125,7 @@ struct Scorer<'a> {
 impl TurnEntries for Scorer<'_> {
     #[inline(always)]
     fn row(&mut self, row: u32) {
-        let mut products = Block::ZERO;
-        products.add_products(self.hidden, &self.rows[row as usize * self.hidden.len()..]);
-        self.logit += products.total();
+        self.rows.push((self.logits.len() as u32, row));
     }
 
     #[inline(always)]

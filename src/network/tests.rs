@@ -52,12 +52,12 @@ fn native_and_libtorch_agree_at_every_simd_level() {
 }
 
 #[test]
-fn every_simd_level_gives_the_same_bits_with_or_without_the_cache() {
+fn the_cache_of_hidden_vectors_changes_no_bit() {
     let (game, config) = setup("rules.preset=full");
     let model = noisy_model(&game, &config);
     for level in Level::available() {
         let (mut usual, mut other) = (Native::new(&game, &model).unwrap(), Native::new(&game, &model).unwrap());
-        other.level = level;
+        (usual.level, other.level) = (level, level);
         for history in histories(&game, 20) {
             let mut logits = Vec::new();
             other.policy(history.position(), 3, &history.legal_turns(), &mut logits);

@@ -1,4 +1,4 @@
-//! Arithmetic that vectorises, and gives the same bits at every SIMD level.
+//! Arithmetic that vectorises, and stays finite.
 
 /// `e` to the power of `x <= 0`, to about one part in a million. Anything below -60, and NaN, counts as -60.
 #[inline(always)]

@@ -276,7 +276,7 @@ mod tests {
             };
             let unchanged: Vec<usize> = (0..game.board().cells()).collect();
             for symmetry in 1..game.symmetries() {
-                let image = |cell| game.dense(game.map_cells(1 << cell, symmetry).trailing_zeros() as usize);
+                let image = |cell: usize| game.dense(game.map_cells(1u64 << cell, symmetry).trailing_zeros() as usize);
                 let images: Vec<usize> = Bits(game.cells).map(image).collect();
                 for history in histories(&game, 22) {
                     let mapped = game.map_position(history.position(), symmetry);
