@@ -76,6 +76,8 @@ impl Link {
                 "the server at {} refuses the password, or needs one; put it in {PASSWORD_VARIABLE}",
                 self.address
             ))),
+            // Ctrl-C breaks a read off. That costs the connection, and is no fault of the server's.
+            Err(cause) if is_interruption(&cause) => Ok(None),
             Err(cause) => {
                 let mut cause = cause.to_string();
                 // A server that does not know a command quotes its arguments.
@@ -92,6 +94,11 @@ impl Link {
             }
         }
     }
+}
+
+/// The client keeps only the text of an I/O error in reach.
+fn is_interruption(cause: &RedisError) -> bool {
+    cause.is_io_error() && cause.to_string().contains(&std::io::Error::from_raw_os_error(libc::EINTR).to_string())
 }
 
 fn is_refusal(cause: &RedisError) -> bool {
