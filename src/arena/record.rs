@@ -76,7 +76,8 @@ impl Record {
         let unreadable = |cause| Error::input(format!("this is not a game record: {cause}"));
         let fields: Value = serde_json::from_str(line).map_err(unreadable)?;
         sealed::check_version("record", fields["version"].as_u64().unwrap_or(0), VERSION)?;
-        serde_json::from_value(fields).map_err(unreadable)
+        let record: Record = serde_json::from_value(fields).map_err(unreadable)?;
+        registry::AnyGame::from_record(&record.rules).map(|_| record)
     }
 
     /// Replays the turns. Fails unless the record is of this game, and agrees with its rules about the result.

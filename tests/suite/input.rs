@@ -74,6 +74,8 @@ fn errors_give_the_file_the_line_and_the_nearest_choice() {
     desk.write("bad", "c3\n\nc3 c3\n");
     desk.refuses("analyze random --positions bad", &["bad:3", "turn 2"]);
     desk.refuses("review random bad", &["bad:1"]);
+    desk.write("bad", "\n{\"rules\":\"bse\",\"turns\":\"\"}");
+    desk.refuses("review random bad", &["bad:2", "`base`"]);
     desk.refuses("config --config absent.toml", &["absent.toml"]);
 }
 
