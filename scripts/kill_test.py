@@ -35,7 +35,10 @@ def interrupt(train: list[str], run: Path, delay: float, how: signal.Signals) ->
         time.sleep(delay)
         process.send_signal(how)
         signalled = time.monotonic()
-        notes = process.communicate()[1].decode()
+        try:
+            notes = process.communicate(timeout=60)[1].decode()
+        finally:
+            process.kill()
     if process.returncode not in (0, -how) or "damaged" in notes or "missing" in notes:
         sys.exit(f"the run ended with {process.returncode} after {how.name}:\n{notes}")
     return time.monotonic() - signalled
@@ -54,6 +57,8 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments, rest = parser.parse_known_args()
     train = [str(arguments.program), "train", *rest]
+    # A shell's background job ignores SIGINT. The runs would inherit that, and miss one that comes as they load.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         whole, stopped = Path(folder, "whole"), Path(folder, "stopped")
         started = time.monotonic()
