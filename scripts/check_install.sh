@@ -8,7 +8,12 @@ source "$(dirname "$0")/environment.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-install() { cargo install --quiet --locked --target-dir "$(dirname "$release")" --root "$work/$way" "$@"; }
+# The ways share their dependencies' builds. Cargo would also take one way's build of this package for another's.
+builds=$(dirname "$release")/install
+install() {
+  cargo clean --quiet --release --package nutcracker --manifest-path "$root/Cargo.toml" --target-dir "$builds"
+  cargo install --quiet --locked --target-dir "$builds" --root "$work/$way" "$@"
+}
 installed() { env -i "$work/$way/bin/nutcracker" "$@"; }
 
 ways=("$@")
