@@ -31,7 +31,7 @@ def measure(program: Path, server: subprocess.Popen[bytes], url: str, folder: Pa
         return json.loads(subprocess.check_output(command(arguments, core), cwd=folder, stderr=subprocess.DEVNULL))
 
     # With hardly any learning and no restarts, the worker's games are like the local ones, and models still change.
-    train = f"train --init builtin --broker {url} --set self_play.trainer_plays=false"
+    train = f"train --init builtin --broker {url} --set self_play.trainer_plays=false --set self_play.ramp_games=0"
     frozen = "--run live --set training.learning_rate=1e-9 --set self_play.restart_share=0"
     rates: dict[str, list[float]] = {"local": [], "worker": []}
     with subprocess.Popen(
@@ -48,14 +48,13 @@ def measure(program: Path, server: subprocess.Popen[bytes], url: str, folder: Pa
             trainer.terminate()
     print(f"Games a second on one core: {rates}; ratio {sum(rates['worker']) / sum(rates['local']):.2f}")
 
-    # So long an iteration makes room for all the batches to wait on the server.
-    call(f"{train} --run recorded --minutes 0.02 --set self_play.games=200000")
+    # So long a round makes room for all the batches to wait on the server.
+    call(f"{train} --run recorded --minutes 0.02 --set self_play.games=200000 --set self_play.rounds=1")
     started = processor_seconds(server)
     recorded = call(f"worker --broker {url} --name recorded --minutes {minutes}")["games"]
     iterations = recorded // 1024
-    call(
-        f"{train} --run recorded --iterations {iterations} --set self_play.games=1024 --set self_play.stale_after=1000"
-    )
+    usual = "--set self_play.games=1024 --set self_play.rounds=16 --set self_play.stale_after=1000"
+    call(f"{train} --run recorded --iterations {iterations} {usual}")
     lines = [json.loads(line) for line in (folder / "recorded/metrics.jsonl").read_text().splitlines()]
     games, seconds = lines[-1]["games"], lines[-1]["seconds"]
     shares = {

@@ -36,6 +36,16 @@ impl Level {
         *CHOSEN
     }
 
+    /// The same level, with vectors of at most 256 bits.
+    #[inline(always)]
+    pub fn narrow(self) -> Level {
+        match self.arch {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(simd) => Level { arch: Arch::V3(*simd), ..self },
+            _ => self,
+        }
+    }
+
     /// Runs a kernel that is written for any vector width.
     #[inline(always)]
     pub fn kernel<K: WithSimd>(self, kernel: K) -> K::Output {

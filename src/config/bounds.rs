@@ -28,6 +28,7 @@ pub fn range(key: &str) -> (f64, f64) {
         "self_play.opening_turns" => (0.0, limits::OPENING_TURNS.into()),
         "self_play.resign_threshold" => (0.1, 1.0),
         "self_play.stale_after" => (1.0, 1e6),
+        "self_play.ramp_games" => (0.0, 1e12),
         "replay.capacity" => (1.0, 1e8),
         "replay.window_share" => (0.01, 1.0),
         "training.seed" => (0.0, i64::MAX as f64),

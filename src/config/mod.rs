@@ -15,6 +15,8 @@ use crate::game::registry::{self, PRESETS};
 use crate::game::{Game, RuleTable};
 
 const TEMPLATE: &str = include_str!("../../configs/base.toml");
+#[cfg(feature = "torch")]
+const FIRST_SIMULATIONS: u64 = 32;
 
 /// Every setting of a run, by the keys that `nutcracker config` prints.
 ///
@@ -84,6 +86,7 @@ pub(crate) enum Backend {
 pub(crate) struct SelfPlayConfig {
     pub games: u64,
     pub rounds: u64,
+    pub ramp_games: u64,
     pub backend: Backend,
     pub batch_size: usize,
     pub opening_turns: u32,
@@ -187,6 +190,17 @@ impl Config {
         let old = self.flat();
         let pairs = newer.flat().into_iter().map(|(key, new)| (old.get(&key).cloned().unwrap_or_default(), key, new));
         pairs.filter(|(old, _, new)| old != new).map(|(old, key, new)| (key, old, new)).collect()
+    }
+
+    /// The settings for the next games of a run that has played so many.
+    #[cfg(feature = "torch")]
+    pub(crate) fn ramped(&self, games: u64) -> Config {
+        let (mut ramped, most) = (self.clone(), self.search.simulations);
+        if games < self.self_play.ramp_games {
+            let share = (games as f64 / self.self_play.ramp_games as f64).sqrt();
+            ramped.search.simulations = ((share * most as f64) as u64).max(FIRST_SIMULATIONS).min(most);
+        }
+        ramped
     }
 
     pub(crate) fn plays_with_libtorch(&self) -> bool {

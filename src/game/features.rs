@@ -41,6 +41,9 @@ pub enum FeatureKind {
     TurnScalar,
 }
 
+/// How many indices of a [mirrored](FeatureGroup::mirrored) group share a row.
+pub(crate) const MIRRORS: usize = 4;
+
 /// A named range of indices. Once models exist, a change in what they mean needs a new `version`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -58,17 +61,45 @@ pub struct FeatureGroup {
     /// Whether training starts from zeros, not from random weights. That suits large tables of rare patterns.
     #[serde(skip)]
     pub starts_at_zero: bool,
+    #[serde(default, rename = "mirrored", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_mirrored: bool,
+    #[serde(skip)]
+    pub(crate) stands_in_for: Option<String>,
 }
 
 impl FeatureGroup {
     /// A group that starts from random weights.
     pub fn new(name: &str, version: u32, kind: FeatureKind, size: usize, most_active: usize) -> FeatureGroup {
-        FeatureGroup { name: name.to_owned(), version, kind, size, most_active, starts_at_zero: false }
+        let (name, starts_at_zero, is_mirrored, stands_in_for) = (name.to_owned(), false, false, None);
+        FeatureGroup { name, version, kind, size, most_active, starts_at_zero, is_mirrored, stands_in_for }
     }
 
     /// The same group, starting from zeros.
     pub fn starting_at_zero(self) -> FeatureGroup {
         FeatureGroup { starts_at_zero: true, ..self }
+    }
+
+    /// The same group of [`FeatureKind::State`], with mirror images sharing their weights. Index `4 * row + symmetry`
+    /// is the image of index `4 * row` under that symmetry. Symmetries 1 and 2 must be two mirrorings, and 3 both.
+    pub fn mirrored(self) -> FeatureGroup {
+        FeatureGroup { is_mirrored: true, ..self }
+    }
+
+    /// The same group, used only where the configuration turns off the one that makes it needless.
+    pub(crate) fn standing_in_for(self, other: &str) -> FeatureGroup {
+        FeatureGroup { stands_in_for: Some(other.to_owned()), ..self }
+    }
+
+    /// The rows, or the scalars, that the group takes in its table.
+    pub(crate) fn rows(&self) -> usize {
+        if self.is_mirrored { self.size.div_ceil(MIRRORS) } else { self.size }
+    }
+
+    /// Whether the indices of both mean the same.
+    pub(crate) fn has_layout_of(&self, other: &FeatureGroup) -> bool {
+        let layout =
+            |group: &FeatureGroup| (group.version, group.kind, group.size, group.most_active, group.is_mirrored);
+        self.name == other.name && layout(self) == layout(other)
     }
 }
 

@@ -14,6 +14,7 @@ use std::fmt::Debug;
 
 pub use conformance::check_conformance;
 pub use connect_four::ConnectFour;
+pub(crate) use features::MIRRORS;
 pub use features::{Board, FeatureGroup, FeatureKind, TurnFeatures};
 pub use history::History;
 pub use nutcrackers::Nutcrackers;

@@ -7,7 +7,7 @@ use super::shape::Shape;
 use super::{Layout, Model};
 use crate::Result;
 use crate::config::Architecture;
-use crate::game::Game;
+use crate::game::{FeatureKind, Game};
 use crate::simd::Level;
 
 /// Entries of one of the policy's tables, each with the position and the turn whose logit it adds to.
@@ -28,9 +28,10 @@ pub struct Batch {
     layout: Layout,
     shape: Shape,
     level: Level,
-    /// The active rows of all positions, and where each position's begin.
-    pub state: Vec<i64>,
-    pub offsets: Vec<i64>,
+    /// The state entries of all positions, and where each position's end.
+    state: Vec<u32>,
+    state_ends: Vec<usize>,
+    scratch: Vec<u32>,
     planes: Vec<f32>,
     pub phases: Vec<i64>,
     pub turn_counts: Vec<usize>,
@@ -70,7 +71,8 @@ impl Batch {
             shape: model.shape.clone(),
             level: Level::chosen(),
             state: Vec::new(),
-            offsets: Vec::new(),
+            state_ends: Vec::new(),
+            scratch: vec![0; model.shape.most_active(FeatureKind::State)],
             planes: Vec::new(),
             phases: Vec::new(),
             turn_counts: Vec::new(),
@@ -81,7 +83,7 @@ impl Batch {
 
     pub fn clear(&mut self) {
         self.state.clear();
-        self.offsets.clear();
+        self.state_ends.clear();
         self.planes.clear();
         self.phases.clear();
         self.turn_counts.clear();
@@ -106,13 +108,8 @@ impl Batch {
             #[inline(always)]
             || {
                 if self.shape.kind == Architecture::Sparse {
-                    self.offsets.push(self.state.len() as i64);
-                    self.layout.state(
-                        game,
-                        position,
-                        #[inline(always)]
-                        |row| self.state.push(row.into()),
-                    );
+                    self.state.extend_from_slice(self.layout.state(game, position, &mut self.scratch));
+                    self.state_ends.push(self.state.len());
                 } else {
                     let (first, cells) = (self.planes.len(), self.shape.cells());
                     self.planes.resize(first + self.shape.planes * cells, 0.0);
@@ -127,6 +124,12 @@ impl Batch {
                 self.turn_counts.push(turns.len());
             },
         );
+    }
+
+    /// The state entries of each position.
+    pub fn states(&self) -> impl Iterator<Item = &[u32]> {
+        let starts = [0].into_iter().chain(self.state_ends.iter().copied());
+        starts.zip(&self.state_ends).map(|(start, &end)| &self.state[start..end])
     }
 
     pub fn planes(&self) -> ArrayView4<'_, f32> {

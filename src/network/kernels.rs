@@ -4,6 +4,8 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
+use crate::game::MIRRORS;
+
 pub const LANES: usize = 16;
 
 /// One cache line of numbers, and a whole number of vectors at every level.
@@ -20,29 +22,36 @@ fn span<V, const N: usize>(vectors: &[V], first: usize) -> &[V; N] {
     vectors[first..first + N].try_into().expect("the slice has N vectors")
 }
 
-/// `out = relu(bias + the sum of the table's rows)`.
+/// `out = relu(bias + the sum of the table's rows)`, where an entry picks a row and the order of its quarters.
 pub struct SumRows<'a> {
     pub out: &'a mut [Block],
     pub bias: &'a [Block],
     pub table: &'a [Block],
-    pub rows: &'a [u32],
+    pub entries: &'a [u32],
 }
 
 impl SumRows<'_> {
-    /// Fills the output from `at` on, `N` registers at a time, and tells how far it got.
+    /// Fills each quarter of the output from `at` on, `N` registers at a time, and tells how far it got.
     #[inline(always)]
     fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
         let (out, table): (&mut [S::f32s], &[S::f32s]) = (cast_slice_mut(self.out), cast_slice(self.table));
-        while at + N <= out.len() {
-            let mut sums = *span::<S::f32s, N>(cast_slice(self.bias), at);
-            for &row in self.rows {
-                let row = span::<_, N>(table, row as usize * out.len() + at);
-                for index in 0..N {
-                    sums[index] = simd.add_f32s(sums[index], row[index]);
+        let length = out.len() / MIRRORS;
+        while at + N <= length {
+            let mut sums = [[simd.splat_f32s(0.0); N]; MIRRORS];
+            for &entry in self.entries {
+                for (quarter, sums) in sums.iter_mut().enumerate() {
+                    let terms = span::<_, N>(table, (entry as usize ^ quarter) * length + at);
+                    for index in 0..N {
+                        sums[index] = simd.add_f32s(sums[index], terms[index]);
+                    }
                 }
             }
-            for index in 0..N {
-                out[at + index] = simd.max_f32s(sums[index], simd.splat_f32s(0.0));
+            for (quarter, sums) in sums.into_iter().enumerate() {
+                let (first, zero) = (quarter * length + at, simd.splat_f32s(0.0));
+                let bias = span::<S::f32s, N>(cast_slice(self.bias), first);
+                for index in 0..N {
+                    out[first + index] = simd.max_f32s(simd.add_f32s(sums[index], bias[index]), zero);
+                }
             }
             at += N;
         }
@@ -55,9 +64,13 @@ impl WithSimd for SumRows<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let at = self.part::<S, 8>(simd, 0);
-        let at = self.part::<S, 4>(simd, at);
-        self.part::<S, 1>(simd, at);
+        if (self.out.len() * LANES).is_multiple_of(MIRRORS * S::F32_LANES) {
+            let at = self.part::<S, 2>(simd, 0);
+            self.part::<S, 1>(simd, at);
+        } else {
+            let at = self.part::<_, 4>(pulp::Scalar::new(), 0);
+            debug_assert_eq!(at * MIRRORS, self.out.len() * LANES);
+        }
     }
 }
 
@@ -71,27 +84,30 @@ pub struct Dense<'a> {
 }
 
 impl Dense<'_> {
+    /// Keeps `SUMS` sums for each of `N` registers, so that one addition need not wait for the last.
     #[inline(always)]
-    fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
+    fn part<S: Simd, const N: usize, const SUMS: usize>(&mut self, simd: S, mut at: usize) -> usize {
         let (out, weights): (&mut [S::f32s], &[S::f32s]) = (cast_slice_mut(self.out), cast_slice(self.weights));
-        let ((pairs, last), width) = (self.inputs.as_chunks::<2>(), out.len());
+        let ((groups, rest), width) = (self.inputs.as_chunks::<SUMS>(), out.len());
         while at + N <= width {
-            // Two sums, so that one addition need not wait for the last.
-            let (mut even, mut odd) = (*span::<S::f32s, N>(cast_slice(self.bias), at), [simd.splat_f32s(0.0); N]);
-            for (number, pair) in pairs.iter().enumerate() {
-                let first = 2 * number * width + at;
-                let rows = (span::<_, N>(weights, first), span::<_, N>(weights, first + width));
-                for index in 0..N {
-                    even[index] = simd.mul_add_e_f32s(rows.0[index], simd.splat_f32s(pair[0]), even[index]);
-                    odd[index] = simd.mul_add_e_f32s(rows.1[index], simd.splat_f32s(pair[1]), odd[index]);
+            let mut sums = [[simd.splat_f32s(0.0); N]; SUMS];
+            for (inputs, rows) in groups.iter().zip(weights.chunks_exact(SUMS * width)) {
+                for (number, sums) in sums.iter_mut().enumerate() {
+                    let row = span::<_, N>(rows, number * width + at);
+                    for index in 0..N {
+                        sums[index] = simd.mul_add_e_f32s(row[index], simd.splat_f32s(inputs[number]), sums[index]);
+                    }
                 }
             }
             for index in 0..N {
-                if let [input] = *last {
-                    let weight = weights[2 * pairs.len() * width + at + index];
-                    even[index] = simd.mul_add_e_f32s(weight, simd.splat_f32s(input), even[index]);
+                let mut total = cast_slice::<_, S::f32s>(self.bias)[at + index];
+                for sums in &sums {
+                    total = simd.add_f32s(total, sums[index]);
                 }
-                out[at + index] = simd.max_f32s(simd.add_f32s(even[index], odd[index]), simd.splat_f32s(self.floor));
+                for (number, &input) in (SUMS * groups.len()..).zip(rest) {
+                    total = simd.mul_add_e_f32s(weights[number * width + at + index], simd.splat_f32s(input), total);
+                }
+                out[at + index] = simd.max_f32s(total, simd.splat_f32s(self.floor));
             }
             at += N;
         }
@@ -104,9 +120,9 @@ impl WithSimd for Dense<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let at = self.part::<S, 4>(simd, 0);
-        let at = self.part::<S, 2>(simd, at);
-        self.part::<S, 1>(simd, at);
+        let at = self.part::<S, 4, 2>(simd, 0);
+        let at = self.part::<S, 2, 4>(simd, at);
+        self.part::<S, 1, 8>(simd, at);
     }
 }
 

@@ -1,8 +1,11 @@
 //! From a game's feature indices to the rows of one model.
+//!
+//! A state feature's entry is `4 * row + mirror`. Quarter `q` of the hidden vector gets quarter `q ^ mirror` of the row,
+//! so mirroring a position swaps the quarters, and what is learned in one corner holds in all four.
 
 use super::Model;
 use crate::error::ensure;
-use crate::game::{FeatureGroup, Game, TurnFeatures};
+use crate::game::{FeatureKind, Game, MIRRORS, TurnFeatures};
 use crate::io::text;
 use crate::{Error, Result, limits};
 
@@ -12,6 +15,8 @@ const OFF: u32 = u32::MAX;
 #[derive(Clone, Debug)]
 pub struct Layout {
     firsts: [u32; limits::FEATURE_GROUPS],
+    /// The entries from one index of a state group to the next.
+    strides: [u32; limits::FEATURE_GROUPS],
 }
 
 impl Layout {
@@ -28,38 +33,44 @@ impl Layout {
             limits::FEATURE_GROUPS
         );
         let (mut firsts, mut filled) = ([OFF; limits::FEATURE_GROUPS], [0; 3]);
+        let mut strides = [0; limits::FEATURE_GROUPS];
         for group in &shape.groups {
-            let is_same =
-                |other: &FeatureGroup| *other == FeatureGroup { starts_at_zero: other.starts_at_zero, ..group.clone() };
-            let place = known.iter().position(is_same).ok_or_else(|| {
+            let place = known.iter().position(|other| other.has_layout_of(group)).ok_or_else(|| {
                 let (name, version) = (text::quoted(&group.name), group.version);
                 Error::input(format!(
                     "the model's feature group {name}, version {version}, is unknown here; upgrade nutcracker"
                 ))
             })?;
+            let entries_a_row = if group.kind == FeatureKind::State { MIRRORS as u32 } else { 1 };
             firsts[place] = filled[group.kind as usize];
-            filled[group.kind as usize] += group.size as u32;
+            strides[place] = if group.is_mirrored { 1 } else { entries_a_row };
+            filled[group.kind as usize] += group.rows() as u32 * entries_a_row;
         }
-        Ok(Layout { firsts })
+        Ok(Layout { firsts, strides })
     }
 
     #[inline(always)]
-    pub fn entry(&self, group: usize, index: usize) -> Option<u32> {
+    fn turn_entry(&self, group: usize, index: usize) -> Option<u32> {
         let first = self.firsts[group];
         if first == OFF { None } else { Some(first + index as u32) }
     }
 
+    /// Writes the position's entries to the start of a list that has room for them, and gives those.
     #[inline(always)]
-    pub fn state<G: Game>(&self, game: &G, position: &G::Position, mut add: impl FnMut(u32)) {
+    pub fn state<'a, G: Game>(&self, game: &G, position: &G::Position, entries: &'a mut [u32]) -> &'a [u32] {
+        // Copies, which the compiler knows that the entries do not overwrite.
+        let (mut active, firsts, strides) = (0, self.firsts, self.strides);
         game.state_features(
             position,
             #[inline(always)]
             |group, index| {
-                if let Some(row) = self.entry(group, index) {
-                    add(row);
+                if firsts[group] != OFF {
+                    entries[active] = firsts[group] + index as u32 * strides[group];
+                    active += 1;
                 }
             },
         );
+        &entries[..active]
     }
 
     #[inline(always)]
@@ -83,14 +94,14 @@ struct Placed<'a, E> {
 impl<E: TurnEntries> TurnFeatures for Placed<'_, E> {
     #[inline(always)]
     fn row(&mut self, group: usize, index: usize) {
-        if let Some(row) = self.layout.entry(group, index) {
+        if let Some(row) = self.layout.turn_entry(group, index) {
             self.entries.row(row);
         }
     }
 
     #[inline(always)]
     fn scalar(&mut self, group: usize, index: usize) {
-        if let Some(scalar) = self.layout.entry(group, index) {
+        if let Some(scalar) = self.layout.turn_entry(group, index) {
             self.entries.scalar(scalar);
         }
     }

@@ -9,6 +9,7 @@ mod layout;
 pub mod locate;
 mod model;
 mod native;
+mod packed;
 pub mod padded;
 mod residual;
 pub mod shape;

@@ -1,10 +1,11 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::kernels::{Block, LANES};
+use super::packed::PackedRows;
 use super::shape::{self, Shape};
 use super::storage::Precision;
 use crate::config::{Architecture, NetworkConfig};
@@ -16,11 +17,13 @@ use crate::{Result, random};
 pub struct Weights {
     blocks: Vec<Block>,
     length: usize,
+    /// Made by the first search that needs it, and dropped by any change.
+    pub(super) packed: OnceLock<Option<Arc<PackedRows>>>,
 }
 
 impl Weights {
     pub fn zeros(length: usize) -> Weights {
-        Weights { blocks: vec![Block::ZERO; length.div_ceil(LANES)], length }
+        Weights { blocks: vec![Block::ZERO; length.div_ceil(LANES)], length, packed: OnceLock::new() }
     }
 
     #[inline(always)]
@@ -40,6 +43,7 @@ impl std::ops::Deref for Weights {
 
 impl std::ops::DerefMut for Weights {
     fn deref_mut(&mut self) -> &mut [f32] {
+        self.packed.take();
         &mut bytemuck::cast_slice_mut(&mut self.blocks)[..self.length]
     }
 }
@@ -91,9 +95,9 @@ impl Model {
                     let mut first = 0;
                     for group in shape.groups_of(FeatureKind::State) {
                         if !group.starts_at_zero {
-                            fill(&mut weights[first..][..group.size * shape.width], 0.1);
+                            fill(&mut weights[first..][..group.rows() * shape.width], 0.1);
                         }
-                        first += group.size * shape.width;
+                        first += group.rows() * shape.width;
                     }
                 }
                 shape::TRUNK => fill(&mut weights, he_spread(sizes[0]) / 2.0),

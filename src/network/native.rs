@@ -1,7 +1,10 @@
 //! Evaluates a model one position at a time, without LibTorch.
 
+use std::sync::Arc;
+
 use super::kernels::{Block, Dense, LANES, Products, SumRows};
 use super::layout::TurnEntries;
+use super::packed::{PackedRows, SumPackedRows};
 use super::residual::Tower;
 use super::shape::{HEAD_BIAS, HEAD_WEIGHT, HIDDEN_BIAS, OUT_BIAS, OUT_WEIGHT, TRUNK, TURN_ROWS, TURN_SCALARS};
 use super::{Layout, Model};
@@ -19,7 +22,8 @@ pub struct Native<G: Game> {
     model: Model,
     layout: Layout,
     pub(crate) level: Level,
-    rows: Vec<u32>,
+    packed: Option<Arc<PackedRows>>,
+    entries: Vec<u32>,
     turn_rows: Vec<(u32, u32)>,
     tower: Tower,
     hidden: Vec<Block>,
@@ -28,13 +32,20 @@ pub struct Native<G: Game> {
 }
 
 impl<G: Game> Native<G> {
+    /// For search: the sparse rows are rounded to integers where that is faster.
     pub fn new(game: &G, model: &Model) -> Result<Native<G>> {
+        Ok(Native { packed: PackedRows::of(model), ..Native::exact(game, model)? })
+    }
+
+    /// Computes what LibTorch does.
+    pub fn exact(game: &G, model: &Model) -> Result<Native<G>> {
         Ok(Native {
             game: game.clone(),
             model: model.clone(),
             layout: Layout::new(game, model)?,
             level: Level::chosen(),
-            rows: vec![0; model.shape.groups_of(FeatureKind::State).map(|group| group.most_active).sum()],
+            packed: None,
+            entries: vec![0; model.shape.most_active(FeatureKind::State)],
             turn_rows: Vec::new(),
             tower: Tower::default(),
             hidden: vec![Block::ZERO; SLOTS * model.shape.width / LANES],
@@ -53,30 +64,21 @@ impl<G: Game> Native<G> {
     fn compute_hidden(&mut self, position: &G::Position, slot: usize) {
         self.owners[slot % SLOTS] = Some(*position);
         let range = self.hidden_range(slot);
-        let Native { game, model, layout, rows, tower, hidden, .. } = self;
+        let Native { game, model, layout, packed, entries, tower, hidden, .. } = self;
         let (hidden, bias, trunk) =
             (&mut hidden[range], model.tensors[HIDDEN_BIAS].blocks(), model.tensors[TRUNK].blocks());
         if model.shape.kind == Architecture::Residual {
             let inputs = tower.run(game, model, position, self.level);
             return self.level.kernel(Dense { out: hidden, bias, weights: trunk, inputs, floor: 0.0 });
         }
-        let active = self.level.run(
+        let entries = self.level.run(
             #[inline(always)]
-            || {
-                let (rows, mut active) = (&mut rows[..], 0);
-                layout.state(
-                    game,
-                    position,
-                    #[inline(always)]
-                    |row| {
-                        rows[active] = row;
-                        active += 1;
-                    },
-                );
-                active
-            },
+            || layout.state(game, position, entries),
         );
-        self.level.kernel(SumRows { out: hidden, bias, table: trunk, rows: &rows[..active] });
+        match packed {
+            Some(rows) => self.level.narrow().kernel(SumPackedRows { out: hidden, bias, rows, entries }),
+            None => self.level.kernel(SumRows { out: hidden, bias, table: trunk, entries }),
+        }
     }
 }
 

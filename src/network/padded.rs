@@ -65,10 +65,12 @@ impl TurnEntries for Filler<'_> {
 /// The board (`state` or `planes`), `phase`, `turn_rows`, `turn_scalars` and `legal`.
 pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Result<[Input; 5]> {
     let (layout, shape, turns): (_, &Shape, _) = (Layout::new(game, model)?, &model.shape, list_turns(game, position));
-    let most = |kind| shape.groups_of(kind).map(|group| group.most_active).sum::<usize>().max(1);
+    let most = |kind| shape.most_active(kind);
     let board = if shape.kind == Architecture::Sparse {
-        let (mut state, mut active) = (Input::new("state", false, &[most(FeatureKind::State)]), 0);
-        layout.state(game, position, |row| (state.numbers[active], active) = (row.into(), active + 1));
+        let (mut state, mut entries) =
+            (Input::new("state", false, &[most(FeatureKind::State)]), vec![0; most(FeatureKind::State)]);
+        let entries = layout.state(game, position, &mut entries);
+        state.numbers.iter_mut().zip(entries).for_each(|(number, &entry)| *number = entry.into());
         state
     } else {
         let mut planes = Input::new("planes", true, &[shape.planes, shape.rows, shape.columns]);
@@ -91,7 +93,7 @@ pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Resul
 
 /// The fields that `analyze --tensors` adds.
 pub fn describe<G: Game>(game: &G, model: &Model, position: &G::Position) -> Result<Map<String, Value>> {
-    let (mut native, turns, mut logits) = (Native::new(game, model)?, list_turns(game, position), Vec::new());
+    let (mut native, turns, mut logits) = (Native::exact(game, model)?, list_turns(game, position), Vec::new());
     let chances = native.value(position, 0).chances();
     native.policy(position, 0, &turns, &mut logits);
     logits.resize(game.most_turns(), NO_TURN);

@@ -48,6 +48,7 @@ impl Shape {
         groups.retain(|group| {
             group.size > 0
                 && !config.features_off.contains(&group.name)
+                && group.stands_in_for.as_ref().is_none_or(|other| config.features_off.contains(other))
                 && (is_sparse || group.kind != FeatureKind::State)
         });
         let shape = Shape {
@@ -70,9 +71,10 @@ impl Shape {
 
     /// The settings that give this shape.
     pub fn config<G: Game>(&self, game: &G) -> NetworkConfig {
+        let lacks = |name: &String| self.groups.iter().all(|own| own.name != *name);
         let is_off = |group: &FeatureGroup| {
             let applies = group.size > 0 && (self.kind == Architecture::Sparse || group.kind != FeatureKind::State);
-            applies && self.groups.iter().all(|own| own.name != group.name)
+            applies && lacks(&group.name) && group.stands_in_for.as_ref().is_none_or(lacks)
         };
         let mut features_off: Vec<String> =
             game.feature_groups().into_iter().filter(is_off).map(|group| group.name).collect();
@@ -89,7 +91,8 @@ impl Shape {
         self.sizes().check()?;
         let is_sane = [self.phases, self.planes, self.rows, self.columns].iter().all(|size| (1..=1024).contains(size))
             && self.groups.len() <= limits::FEATURE_GROUPS
-            && self.groups.iter().all(|group| group.size.max(group.most_active) <= limits::WEIGHTS);
+            && self.groups.iter().all(|group| group.size.max(group.most_active) <= limits::WEIGHTS)
+            && self.groups.iter().all(|group| !group.is_mirrored || group.kind == FeatureKind::State);
         ensure!(is_sane, "the network's board or feature groups are out of bounds");
         let weights: usize = self.tensors().iter().map(|(_, sizes)| sizes.iter().product::<usize>()).sum();
         ensure!(
@@ -104,6 +107,11 @@ impl Shape {
         self.groups.iter().filter(move |group| group.kind == kind)
     }
 
+    /// A bound on the features of one kind that a position or a turn has.
+    pub fn most_active(&self, kind: FeatureKind) -> usize {
+        self.groups_of(kind).map(|group| group.most_active).sum::<usize>().max(1)
+    }
+
     pub fn cells(&self) -> usize {
         self.rows * self.columns
     }
@@ -111,7 +119,7 @@ impl Shape {
     /// The name and sizes of each tensor.
     pub fn tensors(&self) -> Vec<(String, Vec<usize>)> {
         let Shape { width, head_width, phases, channels, .. } = *self;
-        let entries = |kind| self.groups_of(kind).map(|group| group.size).sum::<usize>().max(1);
+        let entries = |kind| self.groups_of(kind).map(FeatureGroup::rows).sum::<usize>().max(1);
         let mut tensors = vec![
             ("hidden.bias".to_owned(), vec![width]),
             ("value.hidden.weight".to_owned(), vec![phases, width, head_width]),

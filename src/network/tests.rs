@@ -37,7 +37,7 @@ fn native_and_libtorch_agree_at_every_simd_level() {
         histories.iter().for_each(|history| batch.push(&game, history.position(), &history.legal_turns()));
         let (values, policies) = torch::Network::new(&model, tch::Device::Cpu).evaluate(&batch);
         for level in Level::available() {
-            let mut native = Native::new(&game, &model).unwrap();
+            let mut native = Native::exact(&game, &model).unwrap();
             native.level = level;
             for (index, history) in histories.iter().enumerate() {
                 let (legal, padding) =
@@ -46,6 +46,28 @@ fn native_and_libtorch_agree_at_every_simd_level() {
                     [&crate::search::Value::from_logits(values.as_chunks().0[index]).chances()[..], legal].concat();
                 assert!(largest_gap(&outputs(&mut native, history), &expected) < 1e-4, "{settings} at {}", level.name);
                 assert!(padding.iter().all(|&logit| logit == padded::NO_TURN));
+            }
+        }
+    }
+}
+
+#[test]
+fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
+    for width in [64, 128, 256] {
+        let (game, config) = setup(&format!("rules.preset=full network.width={width} {SMALL_BOARD}"));
+        let mut model = noisy_model(&game, &config);
+        for fill in [None, Some(0.02), Some(-0.02)] {
+            if let Some(weight) = fill {
+                Arc::make_mut(&mut model.tensors)[shape::TRUNK].fill(weight);
+            }
+            for level in Level::available() {
+                let (mut packed, mut exact) =
+                    (Native::new(&game, &model).unwrap(), Native::exact(&game, &model).unwrap());
+                packed.level = level;
+                let gap =
+                    |history: &History<_>| largest_gap(&outputs(&mut packed, history), &outputs(&mut exact, history));
+                let largest = histories(&game, 12).iter().map(gap).fold(0.0, f32::max);
+                assert!(largest < 0.02 && (largest > 1e-5 || fill.is_some()), "{largest} at {}", level.name);
             }
         }
     }
@@ -112,5 +134,5 @@ fn a_bad_model_is_refused_with_its_cause() {
     Arc::make_mut(&mut model.tensors)[shape::HIDDEN_BIAS][0] = f32::NAN;
     assert!(model.to_bytes(Precision::F32).unwrap_err().to_string().contains("hidden.bias"));
     model.shape.groups[0].version = 2;
-    assert!(Layout::new(&game, &model).unwrap_err().to_string().contains("`cells`, version 2"));
+    assert!(Layout::new(&game, &model).unwrap_err().to_string().contains("`lines`, version 2"));
 }

@@ -9,6 +9,7 @@ use super::shape::{self, Shape};
 use super::{Model, Weights};
 use crate::config::Architecture;
 use crate::error::ensure;
+use crate::game::MIRRORS;
 use crate::{Error, Result};
 
 /// The device that a setting names. `auto` takes a GPU only for the residual network: the sparse one is faster without.
@@ -82,7 +83,16 @@ impl Network {
         if self.shape.kind == Architecture::Residual {
             return self.tower(&tensor(batch.planes(), self.device));
         }
-        sum_bags(&self.tensors[shape::TRUNK], &tensor(&batch.state, self.device), &tensor(&batch.offsets, self.device))
+        let (mut quarters, mut offsets) = (Vec::new(), Vec::new());
+        for entries in batch.states() {
+            for quarter in 0..MIRRORS as i32 {
+                offsets.push(quarters.len() as i32);
+                quarters.extend(entries.iter().map(|&entry| entry as i32 ^ quarter));
+            }
+        }
+        let width = self.shape.width as i64;
+        let table = self.tensors[shape::TRUNK].view([-1, width / MIRRORS as i64]);
+        sum_bags(&table, &tensor(&quarters, self.device), &tensor(&offsets, self.device)).view([-1, width])
     }
 
     pub fn tower(&self, planes: &Tensor) -> Tensor {

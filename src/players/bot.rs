@@ -147,12 +147,14 @@ impl<G: Game> Searcher<G> {
                 }
                 if self.simulations.is_multiple_of(64 * self.stride) && started.elapsed() > next_report {
                     next_report += REPORT_EVERY;
+                    self.tree.finish();
                     report(self);
                 }
             }
             self.tree.simulate(&mut self.native);
             self.simulations += 1;
         }
+        self.tree.finish();
         self.tree.check_best_turn();
     }
 

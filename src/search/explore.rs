@@ -72,6 +72,7 @@ impl<G: Game> Exploration<G> {
         loop {
             if !self.in_simulation {
                 if self.simulations >= self.config.simulations || self.tree.is_proven() {
+                    self.tree.finish();
                     return None;
                 }
                 let first_edge = (self.config.root == Root::Gumbel).then(|| self.next_candidate());

@@ -1,8 +1,10 @@
 //! The arenas of a search: nodes, their edges, and the table that finds transpositions.
 
 use super::Value;
+use crate::game::mix;
 
 pub const NO_NODE: u32 = u32::MAX;
+const NO_ENTRY: (u32, u32) = (NO_NODE, 0);
 
 /// What is certain about a node or an edge, for the player who moves there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +74,9 @@ impl<T> Edge<T> {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
+    /// The position's key, and with the quiet turns the node's.
     pub key: u64,
+    quiet: u32,
     /// The evaluator's value, plus each edge's value times its weight.
     score_sum: f64,
     draw_sum: f64,
@@ -88,9 +92,10 @@ pub struct Node {
 
 impl Node {
     #[inline(always)]
-    pub fn new(key: u64, value: Value, proof: Proof) -> Node {
+    pub fn new(key: u64, quiet: u32, value: Value) -> Node {
         let (score_sum, draw_sum) = (value.score.into(), value.draw.into());
-        Node { key, score_sum, draw_sum, weight: 1, visits: 1, first_edge: 0, edges: 0, tried: 0, proof }
+        let proof = Proof::Open;
+        Node { key, quiet, score_sum, draw_sum, weight: 1, visits: 1, first_edge: 0, edges: 0, tried: 0, proof }
     }
 
     #[inline(always)]
@@ -107,42 +112,43 @@ impl Node {
         self.first_edge as usize..(self.first_edge + self.edges) as usize
     }
 
-    /// Counts a visit to one of this node's edges, which is now worth `value`.
+    /// Counts visits to one of this node's edges, which is now worth `value`.
     #[inline(always)]
-    pub fn revise<T>(&mut self, edge: &mut Edge<T>, value: Value, proof: Proof) {
+    pub fn revise<T>(&mut self, edge: &mut Edge<T>, value: Value, proof: Proof, visits: u32) {
         let (old, old_weight) = (edge.value, edge.weight());
-        (edge.value, edge.proof, edge.visits) = (value, proof, edge.visits + 1);
+        (edge.value, edge.proof, edge.visits) = (value, proof, edge.visits + visits);
         let (before, after) = (f64::from(old_weight), f64::from(edge.weight()));
         self.score_sum += after * f64::from(value.score) - before * f64::from(old.score);
         self.draw_sum += after * f64::from(value.draw) - before * f64::from(old.draw);
         self.weight = self.weight + edge.weight() - old_weight;
-        self.visits += 1;
+        self.visits += visits;
     }
 }
 
 pub struct Graph<T> {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge<T>>,
-    /// Node numbers by key, the newest winning. Entries are checked against their node, so none needs clearing.
-    table: Vec<u32>,
+    /// Node numbers by key, the newest winning, each with a few bits of its key that spare most looks at the node.
+    /// Entries are checked against their node, so none needs clearing.
+    table: Vec<(u32, u32)>,
 }
 
 impl<T: Copy> Graph<T> {
     pub fn new() -> Graph<T> {
-        Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_NODE; 1024] }
+        Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_ENTRY; 1024] }
     }
 
     /// Empties the graph. The table's size is set anew, so that no result depends on earlier searches.
     pub fn clear(&mut self, expected_nodes: usize) {
         self.nodes.clear();
         self.edges.clear();
-        self.table.resize((4 * expected_nodes.clamp(256, 1 << 20)).next_power_of_two(), NO_NODE);
+        self.table.resize((2 * expected_nodes.clamp(256, 1 << 20)).next_power_of_two(), NO_ENTRY);
     }
 
     /// A copy with only the nodes that `root` reaches through nodes of at least `least_visits`. The root is node 0.
     /// Edges to the others keep their visits and values.
     pub fn pruned(&self, root: u32, least_visits: u32) -> Graph<T> {
-        let mut kept = Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_NODE; self.table.len()] };
+        let mut kept = Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_ENTRY; self.table.len()] };
         let mut numbers = vec![NO_NODE; self.nodes.len()];
         numbers[root as usize] = kept.add(self.nodes[root as usize]);
         let mut next = 0;
@@ -168,16 +174,25 @@ impl<T: Copy> Graph<T> {
         size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..]) + size_of_val(&self.table[..])
     }
 
+    /// A place in the table, and the bits that are kept there.
     #[inline(always)]
-    pub fn find(&self, key: u64) -> Option<u32> {
-        let found = self.table[key as usize & (self.table.len() - 1)];
-        self.nodes.get(found as usize).filter(|node| node.key == key).map(|_| found)
+    fn slot(&self, key: u64, quiet: u32) -> (usize, u32) {
+        let hash = mix(key, quiet.into());
+        (hash as usize & (self.table.len() - 1), (hash >> 32) as u32)
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: u64, quiet: u32) -> Option<u32> {
+        let (slot, bits) = self.slot(key, quiet);
+        let (found, found_bits) = self.table[slot];
+        let is_it = |node: &Node| (node.key, node.quiet) == (key, quiet);
+        (found_bits == bits && self.nodes.get(found as usize).is_some_and(is_it)).then_some(found)
     }
 
     #[inline(always)]
     pub fn add(&mut self, node: Node) -> u32 {
-        let (number, slot) = (self.nodes.len() as u32, node.key as usize & (self.table.len() - 1));
-        self.table[slot] = number;
+        let (number, (slot, bits)) = (self.nodes.len() as u32, self.slot(node.key, node.quiet));
+        self.table[slot] = (number, bits);
         self.nodes.push(node);
         number
     }

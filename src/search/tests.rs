@@ -138,6 +138,7 @@ fn searched(history: &History<Nutcrackers>, simulations: u32, evaluator: &mut Fl
     }
     tree.prove_plain_turns();
     (0..simulations).for_each(|_| tree.simulate(evaluator));
+    tree.finish();
     tree
 }
 
@@ -162,5 +163,6 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     tree.prune(bytes / 2);
     assert!(tree.bytes() <= bytes / 2 && before.into_iter().eq(tree.lines().iter().map(|line| line.visits)));
     (0..1000).for_each(|_| tree.simulate(&mut Flat(0.0, 0.0)));
+    tree.finish();
     assert_eq!(tree.lines().iter().map(|line| line.visits).sum::<u64>(), 21_000);
 }

@@ -2,11 +2,17 @@
 //!
 //! A node's key includes the count of quiet turns, so the graph has no cycle. A node's value is recomputed from its
 //! edges, never averaged over playouts, which keeps it right when several parents share a child.
+//!
+//! An edge with many visits is given several simulations in a row, which begin below it and are backed up together.
+//! That spares most of the way down and up in a long search.
 
 use super::graph::{Edge, Graph, NO_NODE, Node, Proof};
 use super::{Evaluator, Value, math};
-use crate::game::{Foregone, Game, History, mix};
+use crate::game::{Foregone, Game, History};
 use crate::simd::Level;
+
+/// An edge earns one more simulation in a row for so many visits.
+const VISITS_PER_REPEAT: u32 = 16;
 
 /// The constants of PUCT.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +29,17 @@ pub enum Need {
     Policy,
 }
 
+/// An edge that the simulation has passed.
+struct Passage<P> {
+    node: u32,
+    edge: u32,
+    /// The simulations that have come back through it since it was chosen, and how many it was given.
+    made: u32,
+    granted: u32,
+    /// Where it leads.
+    position: P,
+}
+
 pub struct Tree<G: Game> {
     pub(super) game: G,
     pub(super) graph: Graph<G::Turn>,
@@ -33,8 +50,7 @@ pub struct Tree<G: Game> {
     /// The keys of the positions that could repeat: the game's up to the root, then this simulation's.
     line: Vec<u64>,
     game_length: usize,
-    /// The nodes and edges that this simulation has passed.
-    path: Vec<(u32, u32)>,
+    path: Vec<Passage<G::Position>>,
     node: u32,
     leaf: G::Position,
     leaf_key: u64,
@@ -72,6 +88,7 @@ impl<G: Game> Tree<G> {
 
     /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`.
     pub fn prune(&mut self, bytes: usize) {
+        self.finish();
         let mut least_visits = 16u32;
         while self.bytes() > bytes && self.graph.nodes.len() > 1 {
             (self.graph, self.root) = (self.graph.pruned(self.root, least_visits), 0);
@@ -98,9 +115,10 @@ impl<G: Game> Tree<G> {
         self.line.clear();
         self.line.extend(history.repeatable().iter().map(|position| self.game.key(position)));
         (self.game_length, self.root_position, self.deepest) = (self.line.len(), *history.position(), 0);
-        self.leaf_key = mix(self.line[self.game_length - 1], self.game.quiet_turns(history.position()).into());
+        self.leaf_key = self.line[self.game_length - 1];
+        self.path.clear();
         // A proof may rest on a line that the game's repetitions have closed since, so it is made again.
-        self.root = self.graph.find(self.leaf_key).unwrap_or(NO_NODE);
+        self.root = self.graph.find(self.leaf_key, self.game.quiet_turns(history.position())).unwrap_or(NO_NODE);
         if let Some(root) = self.graph.nodes.get_mut(self.root as usize) {
             root.proof = Proof::Open;
         }
@@ -149,7 +167,7 @@ impl<G: Game> Tree<G> {
 
     pub(super) fn prove_root_edge(&mut self, index: usize, proof: Proof) {
         let value = proof.value().unwrap_or_default();
-        self.graph.nodes[self.root as usize].revise(&mut self.graph.edges[index], value, proof);
+        self.graph.nodes[self.root as usize].revise(&mut self.graph.edges[index], value, proof, 1);
     }
 
     /// Whether more simulations would change nothing.
@@ -161,9 +179,22 @@ impl<G: Game> Tree<G> {
     /// Begins a simulation, by the root's edge of this index if one is given.
     #[inline(always)]
     pub fn restart(&mut self, first_edge: Option<usize>) {
-        self.line.truncate(self.game_length);
-        self.path.clear();
-        (self.node, self.leaf, self.first_edge) = (self.root, self.root_position, first_edge);
+        self.line.truncate(self.game_length + self.path.len());
+        self.first_edge = first_edge;
+        (self.node, self.leaf) = match self.path.last() {
+            Some(passage) => (self.graph.edges[passage.edge as usize].child, passage.position),
+            None => (self.root, self.root_position),
+        };
+    }
+
+    /// Backs up the simulations that have not reached the root yet. It must come before the root is read.
+    pub fn finish(&mut self) {
+        if let Some(last) = self.path.last() {
+            let child = &self.graph.nodes[self.graph.edges[last.edge as usize].child as usize];
+            let (value, proof) = (child.value().flipped(), child.proof.for_parent());
+            self.path.iter_mut().for_each(|passage| passage.granted = 0);
+            self.pass_up(value, proof, 0);
+        }
     }
 
     /// The position in question, and its slot.
@@ -192,30 +223,35 @@ impl<G: Game> Tree<G> {
             if self.graph.nodes[self.node as usize].edges == 0 {
                 return Some(self.ask_for_policy());
             }
-            let index = match self.first_edge.take() {
-                Some(offset) => self.graph.nodes[self.node as usize].first_edge as usize + offset,
-                None => self.select(),
+            let (index, allowed) = match self.first_edge.take() {
+                Some(offset) => (self.graph.nodes[self.node as usize].first_edge as usize + offset, 1),
+                None => (self.select(), self.path.last().map_or(u32::MAX, |last| last.granted - last.made)),
             };
             let edge = self.graph.edges[index];
-            self.path.push((self.node, index as u32));
+            self.leaf = self.game.play(&self.leaf, edge.turn);
+            let granted = allowed.min(1 + edge.visits / VISITS_PER_REPEAT);
+            self.path.push(Passage { node: self.node, edge: index as u32, made: 0, granted, position: self.leaf });
             if let Some(value) = edge.proof.value() {
                 return self.back_up(value, edge.proof);
             }
-            self.leaf = self.game.play(&self.leaf, edge.turn);
-            let (key, quiet) = (self.game.key(&self.leaf), self.game.quiet_turns(&self.leaf));
+            self.node = edge.child;
+            let key = match self.graph.nodes.get(self.node as usize) {
+                Some(child) => child.key,
+                None => self.game.key(&self.leaf),
+            };
+            let quiet = self.game.quiet_turns(&self.leaf);
             if self.repeats(key, quiet as usize) {
                 // Another path to this edge may not repeat, so the draw is mixed in and proves nothing.
                 return self.back_up(edge.value.towards(Value::DRAW, 1.0 / (edge.visits + 1) as f32), Proof::Open);
             }
             self.line.push(key);
-            self.node = edge.child;
             if self.node == NO_NODE {
-                self.leaf_key = mix(key, quiet.into());
-                let proof = self.plain_proof(&self.leaf).for_parent();
+                self.leaf_key = key;
+                let (known, proof) = (self.graph.find(key, quiet), self.plain_proof(&self.leaf).for_parent());
                 if let Some(value) = proof.value() {
                     return self.back_up(value, proof);
                 }
-                let Some(known) = self.graph.find(self.leaf_key) else { return Some(Need::Value) };
+                let Some(known) = known else { return Some(Need::Value) };
                 (self.node, self.graph.edges[index].child) = (known, known);
             }
             let child = &self.graph.nodes[self.node as usize];
@@ -266,13 +302,15 @@ impl<G: Game> Tree<G> {
         let score = node.value().score;
         let reach = self.tuning.exploration * (1.0 - 0.8 * score * score) * (node.visits as f32).sqrt();
         let untried = score - self.tuning.first_play_reduction;
-        let tried = node.tried as usize;
-        let (mut best, mut highest) = (0, f32::MIN);
+        let (tried, mut highest) = (node.tried as usize, 0);
         for (index, edge) in edges[..edges.len().min(tried + 1)].iter().enumerate() {
             let value = if edge.visits == 0 { untried } else { edge.value.score };
-            let urge = if edge.is_lost() { -9.0 } else { value + reach * edge.prior / (edge.visits + 1) as f32 };
-            (best, highest) = if urge > highest { (index, urge) } else { (best, highest) };
+            // Positive numbers are ordered as their bits are, which finds the highest and its index without a branch.
+            let urge = value + 4.0 + reach * edge.prior / (edge.visits + 1) as f32;
+            let bits = if edge.is_lost() { 0 } else { urge.to_bits() };
+            highest = highest.max(u64::from(bits) << 32 | u64::from(!(index as u32)));
         }
+        let best = !(highest as u32) as usize;
         if best == tried {
             node.tried += 1;
             bring_likeliest_forward(&mut edges[tried + 1..]);
@@ -282,25 +320,39 @@ impl<G: Game> Tree<G> {
 
     /// Ends the simulation, whose last edge is worth `value`.
     #[inline(always)]
-    fn back_up(&mut self, mut value: Value, mut proof: Proof) -> Option<Need> {
+    fn back_up(&mut self, value: Value, proof: Proof) -> Option<Need> {
         self.deepest = self.deepest.max(self.path.len());
-        while let Some((node, edge)) = self.path.pop() {
-            self.graph.nodes[node as usize].revise(&mut self.graph.edges[edge as usize], value, proof);
+        self.pass_up(value, proof, 1);
+        None
+    }
+
+    /// Revises the edges of the path, up to one that has simulations left.
+    #[inline(always)]
+    fn pass_up(&mut self, mut value: Value, mut proof: Proof, mut visits: u32) {
+        while let Some(Passage { node, edge, made, .. }) = self.path.pop() {
+            visits += made;
+            self.graph.nodes[node as usize].revise(&mut self.graph.edges[edge as usize], value, proof, visits);
             if proof != Proof::Open {
                 self.graph.settle(node);
             }
             let node = &self.graph.nodes[node as usize];
+            if let Some(above) = self.path.last_mut()
+                && above.made + visits < above.granted
+                && node.proof == Proof::Open
+            {
+                above.made += visits;
+                return;
+            }
             (value, proof) = (node.value().flipped(), node.proof.for_parent());
         }
-        None
     }
 
     /// Answers [`Need::Value`], which ends the simulation.
     #[inline(always)]
     pub fn apply_value(&mut self, value: Value) {
-        let node = self.graph.add(Node::new(self.leaf_key, value, Proof::Open));
+        let node = self.graph.add(Node::new(self.leaf_key, self.game.quiet_turns(&self.leaf), value));
         match self.path.last() {
-            Some(&(_, edge)) => self.graph.edges[edge as usize].child = node,
+            Some(last) => self.graph.edges[last.edge as usize].child = node,
             None => self.root = node,
         }
         self.back_up(value.flipped(), Proof::Open);

@@ -9,7 +9,7 @@ use tch::{Device, Kind, Tensor};
 use super::optimiser::{self, Moments, Step};
 use super::state::Memory;
 use crate::config::{Architecture, TrainingConfig};
-use crate::game::Game;
+use crate::game::{Game, MIRRORS};
 use crate::network::batch::Batch;
 use crate::network::torch::{self, Network, tensor};
 use crate::network::{Weights, shape};
@@ -130,7 +130,7 @@ impl<G: Game> Learner<G> {
                 step.apply(weights, moments, &gradient, None);
             } else {
                 let (rows, gradient) = row_gradients(&self.batch, weights.size()[0] as usize, &gradient);
-                step.apply(weights, moments, &gradient, Some(&rows));
+                step.for_rows(self.config.batch_size).apply(weights, moments, &gradient, Some(&rows));
             }
         }
         self.model.progress.steps += 1;
@@ -163,22 +163,27 @@ fn diverged(what: &str) -> Error {
 
 /// The rows that a batch used, and for each the sum of the gradients of the positions that used it.
 fn row_gradients(batch: &Batch, table_rows: usize, trunk_gradient: &Tensor) -> (Vec<i64>, Tensor) {
-    let mut next = vec![0u32; table_rows];
-    batch.state.iter().for_each(|&row| next[row as usize] += 1);
-    let (mut rows, mut offsets, mut filled) = (Vec::new(), Vec::new(), 0);
+    let mut next = vec![0; table_rows];
+    batch.states().flatten().for_each(|&entry| next[entry as usize / MIRRORS] += 1);
+    let (mut rows, mut offsets, mut filled) = (Vec::new(), Vec::new(), 0i32);
     for (row, count) in next.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
         rows.push(row as i64);
-        offsets.push(i64::from(filled));
+        offsets.push(filled);
         (*count, filled) = (filled, filled + *count);
     }
-    let mut users = vec![0; batch.state.len()];
-    for (position, &first) in batch.offsets.iter().enumerate() {
-        let end = batch.offsets.get(position + 1).map_or(batch.state.len(), |&end| end as usize);
-        for &row in &batch.state[first as usize..end] {
-            users[next[row as usize] as usize] = position as i64;
-            next[row as usize] += 1;
+    let mut users = vec![0; filled as usize];
+    for (position, entries) in batch.states().enumerate() {
+        for &entry in entries {
+            let place = &mut next[entry as usize / MIRRORS];
+            users[*place as usize] = (position * MIRRORS + entry as usize % MIRRORS) as i32;
+            *place += 1;
         }
     }
-    let device = trunk_gradient.device();
-    (rows, torch::sum_bags(&trunk_gradient.contiguous(), &tensor(&users, device), &tensor(&offsets, device)))
+    // Each position's gradient in the four orders of its quarters.
+    let (device, sizes, mirrors) = (trunk_gradient.device(), trunk_gradient.size(), MIRRORS as i64);
+    let orders: Vec<i64> =
+        (0..sizes[0] * mirrors * mirrors).map(|at| at / 16 * 4 + ((at / 4 % 4) ^ (at % 4))).collect();
+    let quarters = trunk_gradient.contiguous().view([-1, sizes[1] / mirrors]);
+    let mirrored = quarters.index_select(0, &tensor(&orders, device)).view([-1, sizes[1]]);
+    (rows, torch::sum_bags(&mirrored, &tensor(&users, device), &tensor(&offsets, device)))
 }

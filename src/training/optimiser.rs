@@ -14,6 +14,7 @@ pub struct Step {
     /// One over the second moment's bias.
     second_scale: f64,
     shrink: f64,
+    epsilon: f64,
 }
 
 /// A tensor's two moments.
@@ -27,7 +28,14 @@ impl Step {
             pace: learning_rate / bias(FIRST_DECAY),
             second_scale: 1.0 / bias(SECOND_DECAY),
             shrink: 1.0 - learning_rate * weight_decay,
+            epsilon: EPSILON,
         }
+    }
+
+    /// The same step for the rows of a sparse table. Adam would move a row that one position used as far as a row that
+    /// all of them used, and so fill the rare rows with noise. An epsilon near one position's gradient prevents that.
+    pub fn for_rows(&self, batch_size: usize) -> Step {
+        Step { epsilon: 0.5 / batch_size as f64, ..*self }
     }
 
     /// `gradient` has one row for each of `rows`, which are distinct; without `rows`, it is for the whole tensor.
@@ -47,7 +55,8 @@ impl Step {
         let [old_first, old_second] = &mut moments.0;
         let first = part(old_first) * FIRST_DECAY + gradient * (1.0 - FIRST_DECAY);
         let second = part(old_second) * SECOND_DECAY + gradient.square() * (1.0 - SECOND_DECAY);
-        let moved = part(weights) * self.shrink - &first * self.pace / ((&second * self.second_scale).sqrt() + EPSILON);
+        let moved =
+            part(weights) * self.shrink - &first * self.pace / ((&second * self.second_scale).sqrt() + self.epsilon);
         for (whole, new) in [(weights, moved), (old_first, first), (old_second, second)] {
             match &rows {
                 Some(rows) => drop(whole.index_copy_(0, rows, &new)),
@@ -63,7 +72,8 @@ impl Step {
         let [weights, first, second, gradient] = [weights, first, second, &mut gradient].map(numbers_in_place);
         let rows = rows.unwrap_or(&[0]);
         let width = gradient.len() / rows.len().max(1);
-        let [pace, second_scale, shrink] = [self.pace, self.second_scale, self.shrink].map(|factor| factor as f32);
+        let [pace, second_scale, shrink, epsilon] =
+            [self.pace, self.second_scale, self.shrink, self.epsilon].map(|factor| factor as f32);
         crate::simd::Level::chosen().run(
             #[inline(always)]
             || {
@@ -74,7 +84,7 @@ impl Step {
                         *first = *first * FIRST_DECAY as f32 + slope * (1.0 - FIRST_DECAY) as f32 + FLOOR as f32;
                         *second =
                             *second * SECOND_DECAY as f32 + slope * slope * (1.0 - SECOND_DECAY) as f32 + FLOOR as f32;
-                        *weight = *weight * shrink - pace * *first / ((*second * second_scale).sqrt() + EPSILON as f32);
+                        *weight = *weight * shrink - pace * *first / ((*second * second_scale).sqrt() + epsilon);
                     }
                 }
             },
@@ -120,10 +130,21 @@ mod tests {
     }
 
     #[test]
+    fn a_row_that_few_positions_used_moves_less() {
+        let distance = |users: f64| {
+            let (mut weights, mut moments) = fresh();
+            let gradient = wavy(1, 0.0).ones_like() * (users * 0.05 / 1024.0);
+            Step::new(1, 0.01, 0.0).for_rows(1024).apply(&mut weights, &mut moments, &gradient, Some(&[0]));
+            (weights - wavy(5, 0.0)).abs().max().double_value(&[])
+        };
+        assert!(distance(1.0) < 0.001 && distance(1024.0) > 0.009);
+    }
+
+    #[test]
     fn both_paths_move_the_same_rows_alike() {
         let (mut fused, mut plain) = (fresh(), fresh());
         for (number, rows) in [(1, [0, 3]), (2, [3, 4]), (3, [0, 4])] {
-            let (step, gradient) = (Step::new(number, 0.01, 0.1), wavy(2, number as f64));
+            let (step, gradient) = (Step::new(number, 0.01, 0.1).for_rows(4), wavy(2, number as f64));
             step.apply_fused(&mut fused.0, &mut fused.1, &gradient, Some(&rows));
             step.apply_on_device(&mut plain.0, &mut plain.1, &gradient, Some(&rows));
         }

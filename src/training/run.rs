@@ -178,6 +178,7 @@ impl<G: Game> Run<'_, G> {
             let starts =
                 self.window.undecided(numbers.clone().count().max(256), &mut random::stream("starts", &[seed, number]));
             let (model, steps) = (self.champion.as_ref().unwrap_or(&self.learner.model).clone(), self.owed_steps(0));
+            let config = &config.ramped(self.learner.model.progress.games);
             let round = Round { game, config, model: &model, starts: &starts, seed, numbers, stop: &self.stop };
             let mut learn = || learn(&mut self.learner, &self.window, steps, &self.stop, metrics);
             let played = source.gather(&round, &mut self.state, &mut learn)?;

@@ -1,291 +1,256 @@
-//! Facts of the rules about a position and its turns, as indices. All are seen by the player to move.
+//! Facts of the rules about a position, as indices. Those about its turns are in `turn_features`.
 
-use super::bitboard::{Reach, count, neighbours, transpose};
-use super::surroundings::{CROSSES, RINGS, Surroundings};
-use super::{Nutcrackers, Position, Turn};
+use super::bitboard::{Reach, count, neighbours, shift};
+use super::outlook::{MODULE_STATES, OUTLOOKS, Stance, threat_counts};
+use super::patterns::{Patterns, Windows, transposed};
+use super::surroundings::{CROSSES, RINGS};
+use super::turn_features::{ARRIVAL_KINDS, ROLES, TURN_KINDS};
+use super::{Nutcrackers, Position};
 use crate::game::FeatureKind::{State, TurnRow, TurnScalar};
-use crate::game::{Bits, FeatureGroup, Game, TurnFeatures};
+use crate::game::{Bits, FeatureGroup, Game, Side};
 
-// Places in the list of groups.
-const CELLS: usize = 0;
-const SPECIALS: usize = 1;
-const COUNTS: usize = 2;
-const LINES: usize = 3;
-const THREATS: usize = 4;
-const COMPLETIONS: usize = 5;
-const MOBILITY: usize = 6;
-const THREAT_COUNTS: usize = 7;
-const MODULES: usize = 8;
-const PROTECTION: usize = 9;
-const CLOCK: usize = 10;
-const ARRIVALS: usize = 11;
-const VICTIMS: usize = 12;
-const RING: usize = 13;
-const CROSS: usize = 14;
-const OUTLOOK: usize = 15;
-const MODULE_OUTLOOK: usize = 16;
+/// The feature groups, in the order of their list.
+#[derive(Clone, Copy)]
+pub enum Group {
+    Cells,
+    Lines,
+    WidePatches,
+    TallPatches,
+    Gaps,
+    Movers,
+    Specials,
+    Counts,
+    Mobility,
+    ThreatCounts,
+    Mills,
+    Modules,
+    Protection,
+    Clock,
+    Arrivals,
+    Victims,
+    Ring,
+    Cross,
+    Outlook,
+    ModuleOutlook,
+}
 
-/// Longer rows are cut into two overlapping windows, or their tables would grow too large.
-const WINDOW: usize = 6;
 const MOST_MOBILITY: usize = 23;
 const CLOCK_STEPS: usize = 8;
+const GAP_STATES: usize = 8;
+const MOVER_STATES: usize = 6;
+const MILL_STATES: usize = 9 * 9 + 4 * 4;
 
-/// What a cell is to a turn.
-#[derive(Clone, Copy)]
-enum Role {
-    Placed,
-    Entered,
-    EnteredToCapture,
-    Left,
-    Captured,
-    Fortified,
+/// What one side could do, as if it were to move and placement were over.
+struct Prospects {
+    mobility: usize,
+    threats: u64,
+    /// The threats made by a piece that leaves a three, and so can go back and forth.
+    mills: u64,
+    /// Pieces that stand in a three and can step, and pieces that can step to capture.
+    openers: u64,
+    attackers: u64,
+    /// The bits of each cell's state as a gap, and the cells whose state is above 1.
+    gap_bits: [u64; 3],
+    notable: u64,
 }
-const ROLES: usize = 6;
 
-/// Each pattern of bits, read as a number in base three.
-const TERNARY: [u16; 1 << WINDOW] = {
-    let mut table = [0; 1 << WINDOW];
-    let mut bits = 1;
-    while bits < table.len() {
-        table[bits] = 3 * table[bits >> 1] + (bits & 1) as u16;
-        bits += 1;
+impl Prospects {
+    #[inline(always)]
+    fn of(game: &Nutcrackers, position: &Position, pieces: u64) -> Prospects {
+        let (moves, runs) = (game.moves(position, pieces), Reach::of(pieces).placed());
+        let (standing, threats) = (runs.three & pieces, moves.threats());
+        let (mut mills, mut attackers, mut steppers) = (0, 0, 0);
+        for (direction, step) in moves.steps.into_iter().enumerate() {
+            mills |= step.lines & shift(standing, direction);
+            attackers |= shift(step.lines, direction ^ 1);
+            steppers |= shift(step.cells, direction ^ 1);
+        }
+        // A gap's state is the last of these that it is in, or 0.
+        let fortifiable = game.fortress_sites(position, pieces).lines & !threats;
+        let states = [neighbours(pieces), runs.three, runs.long, threats, threats & runs.long, mills, fortifiable];
+        let mut gap_bits = [0; 3];
+        for (index, cells) in states.into_iter().enumerate() {
+            for (bit, bits) in gap_bits.iter_mut().enumerate() {
+                *bits = if (index + 1) >> bit & 1 == 1 { *bits | cells } else { *bits & !cells };
+            }
+        }
+        let (mobility, openers, notable) = (moves.total(), standing & steppers, gap_bits[1] | gap_bits[2]);
+        Prospects { mobility, threats, mills, openers, attackers, gap_bits, notable }
     }
-    table
-};
 
-/// How many windows a line of this length has, and how many patterns each can show.
+    #[inline(always)]
+    fn gap_state(&self, cell: usize) -> usize {
+        bit(self.gap_bits[0], cell) + 2 * bit(self.gap_bits[1], cell) + 4 * bit(self.gap_bits[2], cell)
+    }
+}
+
 #[inline(always)]
-fn windows(length: usize) -> (usize, usize) {
-    (1 + usize::from(length > WINDOW), [1, 3, 9, 27, 81, 243, 729][length.min(WINDOW)])
+fn bit(cells: u64, cell: usize) -> usize {
+    (cells >> cell & 1) as usize
 }
 
 impl Nutcrackers {
     #[inline(always)]
-    fn line_patterns(&self) -> usize {
-        let board = self.board();
-        let (row, column) = (windows(board.columns), windows(board.rows));
-        board.rows * row.0 * row.1 + board.columns * column.0 * column.1
-    }
-
-    #[inline(always)]
-    fn has_modules(&self) -> bool {
+    pub(super) fn has_modules(&self) -> bool {
         self.settings.generals || self.settings.fortress
     }
 
     pub(super) fn groups(&self) -> Vec<FeatureGroup> {
-        let (board, pieces) = (self.board(), self.settings.pieces as usize);
-        let (cells, modules) = (board.cells(), usize::from(self.has_modules()));
-        let state = |name, size: usize, active| FeatureGroup::new(name, 1, State, 3 * size, active);
+        let (patterns, pieces) = (Patterns::of(self), self.settings.pieces as usize);
+        let (cells, modules) = (self.board().cells(), usize::from(self.has_modules()));
+        let state = |name, size: usize, active| FeatureGroup::new(name, 1, State, self.phases() * size, active);
+        let by_cell = |name, sets: usize, active| state(name, sets * patterns.cell_indices, active).mirrored();
+        let windows = |name, parts: &[&Windows]| {
+            let (size, active) = parts.iter().fold((0, 0), |sum, part| (sum.0 + part.size, sum.1 + part.count()));
+            FeatureGroup::new(name, 1, State, 2 * size, active).mirrored().starting_at_zero()
+        };
         let scalars = |name, size, active| FeatureGroup::new(name, 1, TurnScalar, size, active);
         vec![
-            state("cells", 2 * cells, 2 * pieces + 2),
-            state("specials", modules * 4 * cells, 4),
+            by_cell("cells", 2, 2 * pieces + 2).standing_in_for("lines"),
+            windows("lines", &[&patterns.rows, &patterns.columns]),
+            windows("wide_patches", &[&patterns.wide_patches]),
+            windows("tall_patches", &[&patterns.tall_patches]),
+            by_cell("gaps", GAP_STATES * GAP_STATES, cells),
+            by_cell("movers", 2 * MOVER_STATES, 2 * pieces),
+            by_cell("specials", modules * 2 * 3, 4),
             state("counts", (pieces + 1) * (pieces + 1), 1),
-            state("lines", self.line_patterns(), 2 * (board.rows + board.columns)).starting_at_zero(),
-            state("threats", 2 * cells, 2 * cells),
-            state("completions", 4 * cells, 4 * cells),
             state("mobility", 2 * (MOST_MOBILITY + 1), 2),
             state("threat_counts", 32, 2),
-            state("modules", modules * 2 * 9, 2),
+            state("mills", MILL_STATES, 2),
+            state("modules", modules * 2 * MODULE_STATES, 2),
             state("protection", usize::from(self.settings.protect_lines) * 2 * (pieces + 1), 2),
             FeatureGroup::new("clock", 1, State, CLOCK_STEPS, 1).starting_at_zero(),
-            FeatureGroup::new("arrivals", 1, TurnRow, (5 + 6 * modules) * cells, 1),
+            FeatureGroup::new("arrivals", 1, TurnRow, ARRIVAL_KINDS[modules] * cells, 1),
             FeatureGroup::new("victims", 1, TurnRow, cells, 1),
             scalars("ring", ROLES * RINGS, 3),
             scalars("cross", ROLES * CROSSES, 3),
-            scalars("outlook", 4 * 256, 1),
-            scalars("module_outlook", modules * 4 * 81, 1),
+            scalars("outlook", TURN_KINDS * OUTLOOKS, 1),
+            scalars("module_outlook", modules * TURN_KINDS * MODULE_STATES * MODULE_STATES, 1),
         ]
     }
 
-    /// The cells where the side that has `pieces` would capture, and those of them that no enemy stands beside.
     #[inline(always)]
-    fn threat_counts(position: &Position, threats: u64, enemies: u64) -> (usize, usize) {
-        (count(threats).min(3), count(threats & !neighbours(enemies & !position.fortresses)).min(3))
-    }
-
-    /// One of nine: the General is absent, safe or exposed; the Fortress is out of reach, at hand, or would capture.
-    #[inline(always)]
-    fn module_state(&self, position: &Position, pieces: u64) -> usize {
-        let general = pieces & position.generals;
-        let general = if general == 0 { 0 } else { 1 + usize::from(self.victims(position, pieces) & general != 0) };
-        let sites = self.fortress_sites(position, pieces);
-        3 * general + usize::from(sites.cells != 0) + usize::from(sites.lines != 0)
-    }
-
-    #[inline(always)]
-    pub(super) fn describe_state(&self, position: &Position, mut add: impl FnMut(usize, usize)) {
-        let (phase, cells, empty) = (self.phase(position), self.board().cells(), self.empty(position));
-        let counts = self.settings.pieces as usize + 1;
-        let mut threat_counts = [(0, 0); 2];
-        for (side, pieces, enemies) in [(0, position.own, position.other), (1, position.other, position.own)] {
-            let (slot, moves, runs) = (2 * phase + side, self.moves(position, pieces), Reach::of(pieces).placed());
-            self.add_cells(&mut add, CELLS, slot * cells, pieces);
-            self.add_cells(&mut add, THREATS, slot * cells, moves.threats());
-            self.add_cells(&mut add, COMPLETIONS, 2 * slot * cells, runs.three & empty);
-            self.add_cells(&mut add, COMPLETIONS, (2 * slot + 1) * cells, runs.long & empty);
-            add(MOBILITY, slot * (MOST_MOBILITY + 1) + moves.total().min(MOST_MOBILITY));
-            threat_counts[side] = Nutcrackers::threat_counts(position, moves.threats(), enemies);
+    pub(super) fn describe_state(&self, position: &Position, mut add: impl FnMut(Group, usize)) {
+        let (patterns, phase, empty) = (Patterns::of(self), self.phase(position), self.empty(position));
+        add_windows(&mut add, patterns, position);
+        let sides = [position.own, position.other];
+        let prospects = [Prospects::of(self, position, sides[0]), Prospects::of(self, position, sides[1])];
+        let near = [neighbours(sides[0] & !position.fortresses), neighbours(sides[1] & !position.fortresses)];
+        for cell in Bits((prospects[0].notable | prospects[1].notable) & empty) {
+            let set = (phase * GAP_STATES + prospects[0].gap_state(cell)) * GAP_STATES + prospects[1].gap_state(cell);
+            add(Group::Gaps, patterns.cell(set, cell));
+        }
+        let (openers, attackers) =
+            (prospects[0].openers | prospects[1].openers, prospects[0].attackers | prospects[1].attackers);
+        let watched = sides[0] & near[1] | sides[1] & near[0];
+        for cell in Bits(openers | attackers) {
+            let state = bit(openers, cell) + 2 * bit(attackers, cell) - 1 + 3 * bit(watched, cell);
+            add(Group::Movers, patterns.cell((2 * phase + bit(sides[1], cell)) * MOVER_STATES + state, cell));
+        }
+        let (counts, mut tallies) = (self.settings.pieces as usize + 1, [[0; 5]; 2]);
+        for side in 0..2 {
+            let (slot, pieces, Prospects { mobility, threats, mills, openers, .. }) =
+                (2 * phase + side, sides[side], &prospects[side]);
+            // The plain bound lets the compiler drop the loop where the group is off.
+            for cell in Bits(pieces).take(64) {
+                add(Group::Cells, patterns.cell(slot, cell));
+            }
+            add(Group::Mobility, slot * (MOST_MOBILITY + 1) + MOST_MOBILITY.min(*mobility));
             if self.has_modules() {
-                self.add_cells(&mut add, SPECIALS, 2 * slot * cells, pieces & position.generals);
-                self.add_cells(&mut add, SPECIALS, (2 * slot + 1) * cells, pieces & position.fortresses);
-                add(MODULES, slot * 9 + self.module_state(position, pieces));
+                let stance = Stance::of(self, position, pieces);
+                for cell in Bits(pieces & (position.generals | position.fortresses)) {
+                    let state = if bit(position.generals, cell) == 1 { stance.general_state } else { 0 };
+                    add(Group::Specials, patterns.cell(3 * slot + state, cell));
+                }
+                add(Group::Modules, slot * MODULE_STATES + stance.module_state(empty));
             }
             if self.settings.protect_lines {
-                add(PROTECTION, slot * counts + count(self.victims(position, pieces)));
+                add(Group::Protection, slot * counts + count(self.victims(position, pieces)));
             }
+            let (all_threats, safe_threats) = threat_counts(*threats, near[1 - side]);
+            let mill_state = 3 * count(*mills).min(2) + count(openers & !watched).min(2);
+            tallies[side] = [
+                count(pieces & !position.fortresses),
+                all_threats as usize,
+                safe_threats as usize,
+                mill_state,
+                count(*openers).min(3),
+            ];
         }
-        let (own, other) = (count(position.own & !position.fortresses), count(position.other & !position.fortresses));
-        add(COUNTS, (phase * counts + own) * counts + other);
-        add(THREAT_COUNTS, phase * 32 + threat_counts[0].0 * 4 + threat_counts[1].0);
-        add(THREAT_COUNTS, phase * 32 + 16 + threat_counts[0].1 * 4 + threat_counts[1].1);
+        let both = |tally: usize, values: usize| tallies[0][tally] * values + tallies[1][tally];
+        add(Group::Counts, phase * counts * counts + both(0, counts));
+        add(Group::ThreatCounts, phase * 32 + both(1, 4));
+        add(Group::ThreatCounts, phase * 32 + 16 + both(2, 4));
+        add(Group::Mills, phase * MILL_STATES + both(3, 9));
+        add(Group::Mills, phase * MILL_STATES + 9 * 9 + both(4, 4));
         let elapsed = u32::from(position.quiet) * CLOCK_STEPS as u32;
         if elapsed >= self.settings.quiet_limit {
-            add(CLOCK, ((elapsed / self.settings.quiet_limit) as usize).min(CLOCK_STEPS - 1));
-        }
-        self.add_lines(&mut add, position, phase * self.line_patterns());
-    }
-
-    #[inline(always)]
-    fn add_cells(&self, add: &mut impl FnMut(usize, usize), group: usize, first: usize, cells: u64) {
-        for cell in Bits(cells) {
-            add(group, first + self.dense(cell));
-        }
-    }
-
-    #[inline(always)]
-    fn add_lines(&self, add: &mut impl FnMut(usize, usize), position: &Position, mut first: usize) {
-        let board = self.board();
-        let rows = (position.own, position.other, board.rows, board.columns);
-        let columns = (transpose(position.own), transpose(position.other), board.columns, board.rows);
-        for (own, other, lines, length) in [rows, columns] {
-            let (windows, patterns) = windows(length);
-            for window in 0..windows {
-                for line in 0..lines {
-                    let start = 8 * line + window * length.saturating_sub(WINDOW);
-                    let digits = |cells: u64| usize::from(TERNARY[(cells >> start) as usize & ((1 << WINDOW) - 1)]);
-                    add(LINES, first + digits(own) + 2 * digits(other));
-                    first += patterns;
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn describe_turns(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
-        #[inline(always)]
-        fn add_around(features: &mut impl TurnFeatures, role: Role, (ring, cross): (usize, usize)) {
-            features.scalar(RING, role as usize * RINGS + ring);
-            features.scalar(CROSS, role as usize * CROSSES + cross);
-        }
-        let (mut surroundings, cells) = (Surroundings::of(self, position), self.board().cells());
-        for &turn in turns {
-            features.row(ARRIVALS, arrival_kind(turn) * cells + self.dense(turn.to.into()));
-            if turn.is_move() {
-                add_around(features, Role::Left, surroundings.around(turn.from));
-                surroundings.toggle(turn.from);
-                let role = if turn.captures() { Role::EnteredToCapture } else { Role::Entered };
-                add_around(features, role, surroundings.around(turn.to));
-                surroundings.toggle(turn.from);
-            } else {
-                let role = if turn.from == Turn::FORTRESS { Role::Fortified } else { Role::Placed };
-                add_around(features, role, surroundings.around(turn.to));
-            }
-            if turn.captures() {
-                features.row(VICTIMS, self.dense(turn.victim.into()));
-                add_around(features, Role::Captured, surroundings.around(turn.victim));
-            }
-            self.add_outlook(position, turn, features);
-            features.end_turn();
-        }
-    }
-
-    /// Both sides' threats after the turn.
-    #[inline(always)]
-    fn add_outlook(&self, position: &Position, turn: Turn, features: &mut impl TurnFeatures) {
-        let after = self.apply(position, turn);
-        let (own, other) = (after.other, after.own);
-        let made = Nutcrackers::threat_counts(&after, self.moves(&after, own).threats(), other);
-        let faced = Nutcrackers::threat_counts(&after, self.moves(&after, other).threats(), own);
-        let kind = self.phase(position) + usize::from(turn.captures());
-        features.scalar(OUTLOOK, kind * 256 + made.0 * 64 + made.1 * 16 + faced.0 * 4 + faced.1);
-        if self.has_modules() {
-            features.scalar(
-                MODULE_OUTLOOK,
-                kind * 81 + self.module_state(&after, own) * 9 + self.module_state(&after, other),
-            );
+            add(Group::Clock, ((elapsed / self.settings.quiet_limit) as usize).min(CLOCK_STEPS - 1));
         }
     }
 }
 
-/// A placement and four steps; then, with modules, the General, the Fortress and four jumps.
+/// Placement is seen by colour, so that both players' turns share one of these large tables.
 #[inline(always)]
-fn arrival_kind(turn: Turn) -> usize {
-    match turn.from {
-        Turn::PIECE => 0,
-        Turn::GENERAL => 5,
-        Turn::FORTRESS => 6,
-        from => {
-            let distance = from.abs_diff(turn.to);
-            let direction = 2 * usize::from(distance >= 8) + usize::from(turn.to < from);
-            direction + if distance & (2 | 16) == 0 { 1 } else { 7 }
-        }
+fn add_windows(add: &mut impl FnMut(Group, usize), patterns: &Patterns, position: &Position) {
+    #[inline(always)]
+    fn read(add: &mut impl FnMut(Group, usize), group: Group, first: usize, windows: &Windows, sides: [u64; 2]) {
+        windows.read(
+            sides,
+            #[inline(always)]
+            |index| add(group, first + index),
+        );
     }
+    let Patterns { rows, wide_patches, columns, tall_patches, .. } = patterns;
+    let is_swapped = position.placing && position.mover == Side::Black;
+    let sides = if is_swapped { [position.other, position.own] } else { [position.own, position.other] };
+    let (across, table) = (transposed(sides), usize::from(!position.placing));
+    read(add, Group::Lines, table * rows.size, rows, sides);
+    read(add, Group::Lines, 2 * rows.size + table * columns.size, columns, across);
+    read(add, Group::WidePatches, table * wide_patches.size, wide_patches, sides);
+    read(add, Group::TallPatches, table * tall_patches.size, tall_patches, across);
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
+    use crate::game::MIRRORS;
     use crate::testing::{histories, setup};
 
-    /// Sorted features, with each cell in an index replaced by its image.
-    struct Seen<'a> {
-        images: &'a [usize],
-        features: Vec<(usize, usize)>,
-    }
-
-    impl TurnFeatures for Seen<'_> {
-        fn row(&mut self, group: usize, index: usize) {
-            let (slot, cell) = (index / self.images.len(), self.images[index % self.images.len()]);
-            self.features.push(match group {
-                CELLS | SPECIALS | THREATS | COMPLETIONS | VICTIMS => (group, slot * self.images.len() + cell),
-                // Directions turn with the board, and patterns are read backwards.
-                ARRIVALS => (group, cell),
-                LINES => (group, 0),
-                _ => (group, index),
-            });
-            self.features.sort_unstable();
-        }
-
-        fn scalar(&mut self, group: usize, index: usize) {
-            self.row(group, index);
-        }
-
-        fn end_turn(&mut self) {}
-    }
-
     #[test]
-    fn features_map_along_with_the_position_and_the_turn() {
-        for settings in ["rules.preset=full", "rules.preset=dara rules.columns=7 rules.rows=7"] {
+    fn mirroring_a_position_keeps_each_row_and_turns_its_mirror() {
+        for settings in ["rules.preset=full", "rules.preset=dara rules.columns=8 rules.rows=7"] {
             let game = setup(settings).0;
-            let describe = |position: &Position, turn: Turn, images: &[usize]| {
-                let mut seen = Seen { images, features: Vec::new() };
-                game.state_features(position, |group, index| seen.row(group, index));
-                game.turn_features(position, &[turn], &mut seen);
-                seen.features
+            let describe = |history: &crate::game::History<Nutcrackers>, symmetry: usize| {
+                let mut features = Vec::new();
+                let position = game.map_position(history.position(), symmetry);
+                game.state_features(&position, |group, index| features.push((group, index)));
+                features
             };
-            let unchanged: Vec<usize> = (0..game.board().cells()).collect();
-            for symmetry in 1..game.symmetries() {
-                let image = |cell: usize| game.dense(game.map_cells(1u64 << cell, symmetry).trailing_zeros() as usize);
-                let images: Vec<usize> = Bits(game.cells).map(image).collect();
-                for history in histories(&game, 22) {
-                    let mapped = game.map_position(history.position(), symmetry);
-                    for turn in history.legal_turns() {
-                        let expected = describe(history.position(), turn, &images);
-                        assert_eq!(describe(&mapped, game.map_turn(turn, symmetry), &unchanged), expected);
-                    }
-                }
+            let (groups, mut turned) = (game.groups(), 0);
+            for history in histories(&game, 40) {
+                let images = [0, 1, 2, 3].map(|symmetry| describe(&history, symmetry));
+                let seen: BTreeSet<_> = images.iter().flatten().collect();
+                let mut unmirrored = |symmetry: usize| {
+                    let undo = |&(group, index): &(usize, usize)| match groups[group].is_mirrored {
+                        false => (group, index),
+                        true if (0..MIRRORS).all(|mirror| seen.contains(&(group, index ^ mirror))) => {
+                            turned += 1;
+                            (group, index ^ symmetry)
+                        }
+                        // A pattern that is its own image has fewer than four indices.
+                        true => (group, index / MIRRORS * MIRRORS),
+                    };
+                    let mut features: Vec<_> = images[symmetry].iter().map(undo).collect();
+                    features.sort_unstable();
+                    features
+                };
+                let plain = unmirrored(0);
+                (1..MIRRORS).for_each(|symmetry| assert_eq!(unmirrored(symmetry), plain));
             }
+            assert!(turned > 4000, "{turned}");
         }
     }
 }

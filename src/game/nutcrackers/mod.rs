@@ -5,9 +5,12 @@ mod explain;
 mod features;
 mod heuristic;
 mod notation;
+mod outlook;
+mod patterns;
 mod rules;
 mod settings;
 mod surroundings;
+mod turn_features;
 
 pub(crate) use settings::Settings;
 
@@ -231,8 +234,12 @@ impl Game for Nutcrackers {
     }
 
     #[inline(always)]
-    fn state_features(&self, position: &Position, add: impl FnMut(usize, usize)) {
-        self.describe_state(position, add);
+    fn state_features(&self, position: &Position, mut add: impl FnMut(usize, usize)) {
+        self.describe_state(
+            position,
+            #[inline(always)]
+            |group, index| add(group as usize, index),
+        );
     }
 
     #[inline(always)]

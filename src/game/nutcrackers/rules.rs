@@ -39,7 +39,23 @@ impl Moves {
     }
 }
 
+/// The cells, empty or not, that lie beyond a piece which the General could jump over.
+#[inline(always)]
+pub fn landings(position: &Position, general: u64) -> u64 {
+    let (hurdles, mut landings) = ((position.own | position.other) & !position.fortresses, 0);
+    for direction in 0..4 {
+        landings |= shift(shift(general, direction) & hurdles, direction);
+    }
+    landings
+}
+
 impl Nutcrackers {
+    /// All cells if a move may not make a long run, else none.
+    #[inline(always)]
+    pub(super) fn banned_if_long(&self) -> u64 {
+        if self.settings.long_lines == LongLines::Forbidden { u64::MAX } else { 0 }
+    }
+
     #[inline(always)]
     pub(super) fn empty(&self, position: &Position) -> u64 {
         self.cells & !(position.own | position.other)
@@ -60,7 +76,7 @@ impl Nutcrackers {
     #[inline(always)]
     pub(super) fn moves(&self, position: &Position, pieces: u64) -> Moves {
         let (empty, reach, movers) = (self.empty(position), Reach::of(pieces), pieces & !position.fortresses);
-        let banned = if self.settings.long_lines == LongLines::Forbidden { u64::MAX } else { 0 };
+        let banned = self.banned_if_long();
         let mut moves = Moves { steps: [Arrivals::default(); 4], jumps: Arrivals::default() };
         for direction in 0..4 {
             let runs = reach.stepped(direction);
@@ -69,11 +85,7 @@ impl Nutcrackers {
         }
         let general = pieces & position.generals;
         if general != 0 {
-            let hurdles = (position.own | position.other) & !position.fortresses;
-            let mut landings = 0;
-            for direction in 0..4 {
-                landings |= shift(shift(general, direction) & hurdles, direction) & empty;
-            }
+            let landings = landings(position, general) & empty;
             if landings != 0 {
                 let runs = Reach::of(pieces ^ general).placed();
                 let cells = landings & !(runs.long & banned);

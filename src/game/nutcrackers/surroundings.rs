@@ -6,24 +6,26 @@ use super::bitboard::transpose;
 use super::{Nutcrackers, Position};
 
 /// The ways to fill the eight cells around one with nothing, either side or the edge, up to symmetry.
-pub const RINGS: usize = 8740;
-const ARMS: usize = 136;
+pub const RINGS: usize = 1107;
+const ARMS: usize = 90;
 /// The same for the two cells on each of its four sides.
 pub const CROSSES: usize = ARMS * (ARMS + 1) / 2;
 
 struct Tables {
     /// Each bit of a byte moved to twice its place.
     spread: [u16; 256],
-    ring: Vec<u16>,
-    arm: Vec<u16>,
+    ring: Box<[u16; 1 << 16]>,
+    arm: [u16; 256],
 }
 
 /// Numbers the patterns of two-bit cells so that those which `orders` turn into each other share a number.
-fn classes<const CELLS: usize>(orders: &[[usize; CELLS]]) -> Vec<u16> {
+/// Only those whose cells beyond the edge are one of `edges` get one, which keeps their scalars close together.
+fn classes<const CELLS: usize>(orders: &[[usize; CELLS]], edges: &[usize]) -> Vec<u16> {
     let mut classes = vec![u16::MAX; 1 << (2 * CELLS)];
     let mut next = 0;
     for pattern in 0..classes.len() {
-        if classes[pattern] == u16::MAX {
+        let beyond_edge: usize = (0..CELLS).map(|cell| usize::from(pattern >> (2 * cell) & 3 == 3) << cell).sum();
+        if classes[pattern] == u16::MAX && edges.contains(&beyond_edge) {
             for order in orders {
                 classes[(0..CELLS).map(|cell| (pattern >> (2 * order[cell]) & 3) << (2 * cell)).sum::<usize>()] = next;
             }
@@ -41,8 +43,10 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     }
     Tables {
         spread: std::array::from_fn(|byte| (0..8).map(|bit| (byte as u16 >> bit & 1) << (2 * bit)).sum()),
-        ring: classes(&orders),
-        arm: classes(&[[0, 1, 2, 3], [3, 2, 1, 0]]),
+        ring: classes(&orders, &[0, 0b111, 0b10_1111]).try_into().expect("eight cells have 16 bits"),
+        arm: classes(&[[0, 1, 2, 3], [3, 2, 1, 0]], &[0, 0b1, 0b11, 0b1001, 0b1011])
+            .try_into()
+            .expect("four cells have 8 bits"),
     }
 });
 
@@ -72,22 +76,29 @@ impl Surroundings {
         Surroundings { tables, rows, columns }
     }
 
-    /// Takes one of the mover's pieces off, or puts it back.
-    #[inline(always)]
-    pub fn toggle(&mut self, cell: u8) {
-        let (row, column) = (usize::from(cell >> 3 & 7), usize::from(cell & 7));
-        self.rows[row + 1] ^= 1 << (2 * column + 4);
-        self.columns[column] ^= 1 << (2 * row + 4);
-    }
-
     /// The class of the ring around a cell, and that of its cross.
     #[inline(always)]
     pub fn around(&self, cell: u8) -> (usize, usize) {
+        self.classes(cell, [0; 3], 0)
+    }
+
+    /// The same once the mover's piece has left `from`.
+    #[inline(always)]
+    pub fn after_leaving(&self, from: u8, cell: u8) -> (usize, usize) {
+        let (row, column) = (from >> 3 & 7, from & 7);
+        let in_row = |above: u8| u32::from(row + 1 == (cell >> 3) + above) << (2 * column + 4);
+        self.classes(cell, [in_row(0), in_row(1), in_row(2)], u32::from(column == cell & 7) << (2 * row + 4))
+    }
+
+    /// The last two arguments are bits to take out of the three rows and the column around the cell.
+    #[inline(always)]
+    fn classes(&self, cell: u8, rows_lack: [u32; 3], column_lacks: u32) -> (usize, usize) {
         let (row, column) = (usize::from(cell >> 3 & 7), usize::from(cell & 7));
-        let three = |row: usize| (self.rows[row] >> (2 * column + 2) & 63) as usize;
-        let ring = three(row) | (three(row + 1) & 3) << 6 | (three(row + 1) >> 4) << 8 | three(row + 2) << 10;
+        let line = |above: usize| self.rows[row + above] ^ rows_lack[above];
+        let three = |above: usize| (line(above) >> (2 * column + 2) & 63) as usize;
+        let ring = three(0) | (three(1) & 3) << 6 | (three(1) >> 4) << 8 | three(2) << 10;
         let arm = |five: u32| usize::from(self.tables.arm[(five & 15 | five >> 2 & 240) as usize]);
-        let (along, across) = (arm(self.rows[row + 1] >> (2 * column)), arm(self.columns[column] >> (2 * row)));
+        let (along, across) = (arm(line(1) >> (2 * column)), arm((self.columns[column] ^ column_lacks) >> (2 * row)));
         let (high, low) = (along.max(across), along.min(across));
         (self.tables.ring[ring].into(), high * (high + 1) / 2 + low)
     }
@@ -99,7 +110,8 @@ mod tests {
 
     #[test]
     fn the_classes_are_as_many_as_burnsides_lemma_counts() {
-        assert_eq!(usize::from(*TABLES.ring.iter().max().unwrap()) + 1, RINGS);
-        assert_eq!(usize::from(*TABLES.arm.iter().max().unwrap()) + 1, ARMS);
+        let count =
+            |classes: &[u16]| usize::from(*classes.iter().filter(|&&class| class < u16::MAX).max().unwrap()) + 1;
+        assert_eq!((count(&TABLES.ring[..]), count(&TABLES.arm)), (RINGS, ARMS));
     }
 }

@@ -1,0 +1,113 @@
+//! What each side could do after a turn.
+
+use super::bitboard::{Reach, neighbours, shift};
+use super::rules::{Arrivals, landings};
+use super::{Nutcrackers, Position};
+
+/// So many positions are judged at once, one in each lane of a vector.
+pub const AT_ONCE: usize = 8;
+pub const OUTLOOKS: usize = 256;
+pub const MODULE_STATES: usize = 9;
+
+/// What follows for the modules from one side's pieces alone, so that turns which leave those as they are can share it.
+/// Its sets of cells do not yet leave out the occupied ones.
+#[derive(Clone, Copy, Default)]
+pub struct Stance {
+    general: u64,
+    jump_lines: u64,
+    sites: Arrivals,
+    /// 0 without a General, 1 if it is safe, 2 if it could be captured.
+    pub general_state: usize,
+}
+
+impl Stance {
+    #[inline(always)]
+    pub fn of(game: &Nutcrackers, position: &Position, pieces: u64) -> Stance {
+        let mut stance = Stance { general: pieces & position.generals, ..Stance::default() };
+        if stance.general != 0 {
+            let runs = Reach::of(pieces ^ stance.general).placed();
+            stance.jump_lines = runs.three & !(runs.long & game.banned_if_long());
+            stance.general_state = 1 + usize::from(game.victims(position, pieces) & stance.general != 0);
+        }
+        if game.may_build(position, pieces) {
+            let runs = Reach::of(pieces).placed();
+            stance.sites = Arrivals { cells: !runs.long, lines: runs.three & !runs.long };
+        }
+        stance
+    }
+
+    /// The cells where the General's jump would make a line.
+    #[inline(always)]
+    pub fn jump_threats(&self, position: &Position) -> u64 {
+        if self.general == 0 { 0 } else { landings(position, self.general) & self.jump_lines }
+    }
+
+    /// The General's state, and whether the Fortress is out of reach, at hand, or would capture.
+    #[inline(always)]
+    pub fn module_state(&self, empty: u64) -> usize {
+        3 * self.general_state + usize::from(self.sites.cells & empty != 0) + usize::from(self.sites.lines & empty != 0)
+    }
+}
+
+/// The positions after several turns, the side that has just moved first.
+#[derive(Default)]
+pub struct Aftermaths {
+    pub pieces: [[u64; AT_ONCE]; 2],
+    pub jump_threats: [[u64; AT_ONCE]; 2],
+    pub fortresses: [u64; AT_ONCE],
+}
+
+impl Aftermaths {
+    /// Both sides' [`threat_counts`] as one number. The loop has no branch, so that it is vectorised.
+    #[inline(always)]
+    pub fn outlooks(&self, game: &Nutcrackers) -> [u64; AT_ONCE] {
+        let (mut outlooks, cells, banned) = ([0; AT_ONCE], game.cells, game.banned_if_long());
+        for (lane, outlook) in outlooks.iter_mut().enumerate() {
+            let (own, other, free) = (self.pieces[0][lane], self.pieces[1][lane], !self.fortresses[lane]);
+            let empty = cells & !(own | other);
+            let made = (step_threats(own, own & free, banned) | self.jump_threats[0][lane]) & empty;
+            let faced = (step_threats(other, other & free, banned) | self.jump_threats[1][lane]) & empty;
+            let (made, faced) =
+                (threat_counts(made, neighbours(other & free)), threat_counts(faced, neighbours(own & free)));
+            *outlook = made.0 * 64 + made.1 * 16 + faced.0 * 4 + faced.1;
+        }
+        outlooks
+    }
+}
+
+/// The cells, empty or not, where a step would make a line.
+#[inline(always)]
+fn step_threats(pieces: u64, movers: u64, banned_if_long: u64) -> u64 {
+    let (reach, mut threats) = (Reach::of(pieces), 0);
+    for direction in 0..4 {
+        let runs = reach.stepped(direction);
+        threats |= shift(movers, direction) & runs.three & !(runs.long & banned_if_long);
+    }
+    threats
+}
+
+/// How many threats there are, and how many of them no enemy stands beside, each up to three.
+#[inline(always)]
+pub fn threat_counts(threats: u64, near_enemies: u64) -> (u64, u64) {
+    (u64::from(threats.count_ones()).min(3), u64::from((threats & !near_enemies).count_ones()).min(3))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{histories, setup};
+
+    #[test]
+    fn threats_and_fortress_sites_agree_with_the_rules() {
+        for settings in ["", "rules.preset=full", "rules.preset=dara rules.generals=true rules.fortress=true"] {
+            let game = setup(settings).0;
+            for position in histories(&game, 40).iter().flat_map(|history| history.positions()) {
+                let (own, empty) = (position.own, game.empty(position));
+                let (stance, sites) = (Stance::of(&game, position, own), game.fortress_sites(position, own));
+                let steps = step_threats(own, own & !position.fortresses, game.banned_if_long());
+                assert_eq!((steps | stance.jump_threats(position)) & empty, game.moves(position, own).threats());
+                assert_eq!((stance.sites.cells & empty, stance.sites.lines & empty), (sites.cells, sites.lines));
+            }
+        }
+    }
+}

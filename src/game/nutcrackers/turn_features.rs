@@ -1,0 +1,155 @@
+//! Facts of the rules about each turn of a position, as indices.
+
+use super::features::Group;
+use super::outlook::{AT_ONCE, Aftermaths, MODULE_STATES, OUTLOOKS, Stance};
+use super::surroundings::{CROSSES, RINGS, Surroundings};
+use super::{Nutcrackers, Position, Turn};
+use crate::game::{Game, TurnFeatures};
+
+/// What a cell is to a turn.
+#[derive(Clone, Copy)]
+enum Role {
+    Placed,
+    Entered,
+    EnteredToCapture,
+    Left,
+    Captured,
+    Fortified,
+}
+pub const ROLES: usize = 6;
+/// The three phases, and captures.
+pub const TURN_KINDS: usize = 4;
+/// Without modules, and with them.
+pub const ARRIVAL_KINDS: [usize; 2] = [6, 13];
+
+/// Either colour's placement and four steps; then either colour's General, the Fortress and four jumps.
+#[inline(always)]
+fn arrival_kind(position: &Position, turn: Turn) -> usize {
+    match turn.from {
+        Turn::PIECE => position.mover as usize,
+        Turn::GENERAL => 6 + position.mover as usize,
+        Turn::FORTRESS => 8,
+        from => {
+            let distance = from.abs_diff(turn.to);
+            let direction = 2 * usize::from(distance >= 8) + usize::from(turn.to < from);
+            direction + if distance & (2 | 16) == 0 { 2 } else { 9 }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_around(features: &mut impl TurnFeatures, role: Role, (ring, cross): (usize, usize)) {
+    features.scalar(Group::Ring as usize, role as usize * RINGS + ring);
+    features.scalar(Group::Cross as usize, role as usize * CROSSES + cross);
+}
+
+/// Whether two turns differ in their victim at most.
+#[inline(always)]
+fn arrive_alike(left: Option<Turn>, right: Turn) -> bool {
+    left.is_some_and(|left| (left.from, left.to) == (right.from, right.to))
+}
+
+impl Nutcrackers {
+    #[inline(always)]
+    pub(super) fn describe_turns(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
+        let (surroundings, cells, phase) =
+            (Surroundings::of(self, position), self.board().cells(), self.phase(position));
+        let (mut aftermaths, mut module_states) = (Aftermaths::default(), [0; AT_ONCE]);
+        for turns in turns.chunks(AT_ONCE) {
+            for (lane, &turn) in turns.iter().enumerate() {
+                let after = self.apply(position, turn);
+                (aftermaths.pieces[0][lane], aftermaths.pieces[1][lane]) = (after.other, after.own);
+            }
+            if self.has_modules() {
+                self.foresee_modules(position, turns, &mut aftermaths, &mut module_states);
+            }
+            let outlooks = aftermaths.outlooks(self);
+            for (lane, &turn) in turns.iter().enumerate() {
+                features
+                    .row(Group::Arrivals as usize, arrival_kind(position, turn) * cells + self.dense(turn.to.into()));
+                if turn.is_move() {
+                    let role = if turn.captures() { Role::EnteredToCapture } else { Role::Entered };
+                    add_around(features, Role::Left, surroundings.around(turn.from));
+                    add_around(features, role, surroundings.after_leaving(turn.from, turn.to));
+                } else {
+                    let role = if turn.from == Turn::FORTRESS { Role::Fortified } else { Role::Placed };
+                    add_around(features, role, surroundings.around(turn.to));
+                }
+                if turn.captures() {
+                    features.row(Group::Victims as usize, self.dense(turn.victim.into()));
+                    add_around(features, Role::Captured, surroundings.around(turn.victim));
+                }
+                let kind = if turn.captures() { TURN_KINDS - 1 } else { phase };
+                features.scalar(Group::Outlook as usize, kind * OUTLOOKS + outlooks[lane] as usize);
+                if self.has_modules() {
+                    features.scalar(Group::ModuleOutlook as usize, kind * MODULE_STATES.pow(2) + module_states[lane]);
+                }
+                features.end_turn();
+            }
+        }
+    }
+
+    /// Fills in the jumps, the Fortresses and both sides' module states after each turn.
+    #[inline(always)]
+    fn foresee_modules(
+        &self,
+        position: &Position,
+        turns: &[Turn],
+        aftermaths: &mut Aftermaths,
+        module_states: &mut [usize; AT_ONCE],
+    ) {
+        let (mut own, mut last, unharmed) = (Stance::default(), None, Stance::of(self, position, position.other));
+        for (lane, &turn) in turns.iter().enumerate() {
+            let after = self.apply(position, turn);
+            if !arrive_alike(last.replace(turn), turn) {
+                own = Stance::of(self, &after, after.other);
+            }
+            let other = if turn.captures() { Stance::of(self, &after, after.own) } else { unharmed };
+            aftermaths.fortresses[lane] = after.fortresses;
+            aftermaths.jump_threats[0][lane] = own.jump_threats(&after);
+            aftermaths.jump_threats[1][lane] = other.jump_threats(&after);
+            let empty = self.empty(&after);
+            module_states[lane] = own.module_state(empty) * MODULE_STATES + other.module_state(empty);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{histories, setup};
+
+    /// Each turn's scalars. Its rows name cells, which move with the board.
+    struct Scalars(Vec<Vec<(usize, usize)>>);
+
+    impl TurnFeatures for Scalars {
+        fn row(&mut self, _: usize, _: usize) {}
+
+        fn scalar(&mut self, group: usize, index: usize) {
+            self.0.last_mut().unwrap().push((group, index));
+        }
+
+        fn end_turn(&mut self) {
+            self.0.push(Vec::new());
+        }
+    }
+
+    #[test]
+    fn a_turns_scalars_depend_neither_on_the_symmetry_nor_on_the_other_turns() {
+        for settings in ["rules.preset=full", "rules.preset=dara rules.columns=7 rules.rows=7"] {
+            let game = setup(settings).0;
+            for history in histories(&game, 22) {
+                let (turns, mut together) = (history.legal_turns(), Scalars(vec![Vec::new()]));
+                game.turn_features(history.position(), &turns, &mut together);
+                for symmetry in 0..game.symmetries() {
+                    let (mapped, mut apart) =
+                        (game.map_position(history.position(), symmetry), Scalars(vec![Vec::new()]));
+                    turns
+                        .iter()
+                        .for_each(|&turn| game.turn_features(&mapped, &[game.map_turn(turn, symmetry)], &mut apart));
+                    assert_eq!(apart.0, together.0);
+                }
+            }
+        }
+    }
+}
