@@ -23,7 +23,9 @@ use crate::{Error, Result};
 /// The consumer group, and its one consumer.
 pub const GROUP: &str = "trainer";
 const LEASE: Duration = Duration::from_secs(10);
-const PUBLISH_EVERY: Duration = Duration::from_millis(500);
+/// A young run improves quickly, so its model is published sooner: whenever its steps have grown by this factor.
+const PUBLISH_EVERY: Duration = Duration::from_secs(1);
+const GROWTH: f64 = 1.02;
 const WAIT: Duration = Duration::from_millis(100);
 /// How long the server may be away when the trainer starts, and workers before that is said.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -55,7 +57,8 @@ struct Reader {
     /// Entries to acknowledge with the next commit, and those to acknowledge now.
     held: BTreeSet<String>,
     done: Vec<String>,
-    published: Option<Instant>,
+    /// When a model was last published, and its steps.
+    published: Option<(Instant, u64)>,
 }
 
 impl Reader {
@@ -172,7 +175,10 @@ impl Intake {
 
     /// Publishes the round if that is due. Workers fetch a model only when its stamp is new to them.
     fn publish<G: Game>(&mut self, round: &Round<G>, iteration: u64) -> Result<()> {
-        if self.reader.published.is_some_and(|last| last.elapsed() < PUBLISH_EVERY) {
+        let steps = round.model.progress.steps;
+        let is_fresh =
+            |(time, then): (Instant, u64)| time.elapsed() < PUBLISH_EVERY && steps as f64 <= then as f64 * GROWTH;
+        if self.reader.published.is_some_and(is_fresh) {
             return Ok(());
         }
         let Some(is_ours) = self.take_lease()? else { return Ok(()) };
@@ -193,7 +199,7 @@ impl Intake {
             }
             cmd("SADD").arg(RUNS).arg(&reader.name).exec(connection)
         })?;
-        self.reader.published = published.map(|()| Instant::now());
+        self.reader.published = published.map(|()| (Instant::now(), steps));
         Ok(())
     }
 

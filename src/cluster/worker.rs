@@ -21,13 +21,24 @@ const OFFER: &str = "local pending = redis.pcall('XPENDING', KEYS[1], ARGV[1])
     if redis.call('XLEN', KEYS[1]) - (pending[1] or 0) >= tonumber(ARGV[2]) then return 0 end
     redis.call('XADD', KEYS[1], '*', 'batch', ARGV[3])
     return 1";
-const LEAST_UNREAD: u64 = 16;
+const LEAST_UNREAD: u64 = 4;
+/// Games grow stale while they wait, so at most one waits for so many that the run has played.
+const PLAYED_PER_UNREAD: u64 = 256;
 
 struct Job {
     stamp: String,
     assignment: Assignment,
     config: Config,
     model: Model,
+}
+
+impl Job {
+    /// From a round's worth of batches in a young run to an iteration's.
+    fn most_unread(&self) -> u64 {
+        let (games, rounds) = (self.config.self_play.games, self.config.self_play.rounds);
+        let unread = (self.model.progress.games / PLAYED_PER_UNREAD).clamp(games / rounds, games);
+        (unread / Batch::GAMES as u64).max(LEAST_UNREAD)
+    }
 }
 
 pub struct Worker {
@@ -68,7 +79,7 @@ impl Worker {
             let next = with_game!(&AnyGame::from_table(&job.config.rules)?, game => self.work::<_, LIBTORCH>(game, &crew, &keys, &job, &mut show))?;
             job = next.unwrap_or(job);
         }
-        self.send(&keys, &job.config).map(drop)
+        self.send(&keys, &job).map(drop)
     }
 
     fn first_job(&mut self) -> Result<Option<(Keys, Job)>> {
@@ -132,11 +143,10 @@ impl Worker {
     }
 
     /// Offers the unsent batches, and tells whether all were taken. One whose answer is lost is offered again.
-    fn send(&mut self, keys: &Keys, config: &Config) -> Result<bool> {
-        let most_unread = (config.self_play.games / Batch::GAMES as u64).max(LEAST_UNREAD);
+    fn send(&mut self, keys: &Keys, job: &Job) -> Result<bool> {
         while let Some((batch, games)) = self.unsent.front() {
             let mut offer = cmd("EVAL");
-            offer.arg(OFFER).arg(1).arg(&keys.games).arg(GROUP).arg(most_unread).arg(batch);
+            offer.arg(OFFER).arg(1).arg(&keys.games).arg(GROUP).arg(job.most_unread()).arg(batch);
             if self.link.attempt(|connection, _| offer.query(connection))? != Some(true) {
                 return Ok(false);
             }
@@ -170,8 +180,10 @@ impl Worker {
                 || Ok(()),
             )?;
             self.pack(&games, job)?;
-            while !self.send(keys, config)? && !stop.is_requested() {
-                stop.sleep(WAIT);
+            let mut pause = WAIT / 32;
+            while !self.send(keys, job)? && !stop.is_requested() {
+                stop.sleep(pause);
+                pause = WAIT.min(2 * pause);
             }
             show(self.games_sent, assignment.iteration);
             if !stop.is_requested()

@@ -83,9 +83,10 @@ impl Site {
         entries.ids.iter().map(|entry| entry.get("batch").unwrap()).collect()
     }
 
-    /// Starts a run and stops it, so that its assignment is on the server and no trainer reads.
+    /// Starts a run and stops it, so that its assignment is on the server and no trainer reads. A round is 16 batches.
     fn publish(&self, arguments: &str, run: &str) {
-        let mut trainer = self.desk.start(&self.train(&format!("--run {run} {arguments}")));
+        let round = "--set self_play.games=256 --set self_play.rounds=1";
+        let mut trainer = self.desk.start(&self.train(&format!("--run {run} {round} {arguments}")));
         wait_until("it is published", || self.query(&format!("SISMEMBER nutcracker:runs {run}")));
         trainer.signal("INT");
         assert_eq!(trainer.exit_code(), Some(0));
