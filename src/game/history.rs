@@ -165,16 +165,6 @@ impl<G: Game> History<G> {
         notation::format_turns(&self.game, &self.turns)
     }
 
-    /// The same game under a symmetry.
-    pub(crate) fn mapped(&self, symmetry: usize) -> History<G> {
-        History {
-            game: self.game.clone(),
-            positions: self.positions.iter().map(|position| self.game.map_position(position, symmetry)).collect(),
-            turns: self.turns.iter().map(|&turn| self.game.map_turn(turn, symmetry)).collect(),
-            ending: self.ending,
-        }
-    }
-
     fn is_repeated(&self) -> bool {
         let (key, limit) = (self.game.key(self.position()), self.game.repetitions() as usize);
         let same_mover = self.repeatable().iter().rev().step_by(2);

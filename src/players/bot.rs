@@ -4,11 +4,14 @@ use super::{Analysis, Candidate, Forfeit, Limit, Listener, Player};
 use crate::config::Architecture;
 use crate::game::{Game, History};
 use crate::network::{Model, Native};
-use crate::search::{Evaluator, Line, Tree, Tuning, math};
+use crate::search::{Evaluator, Line, MOST_THREADS, Tree, Tuning, math};
 use crate::{Result, Stop};
 
 const TUNING: Tuning = Tuning { exploration: 1.0, first_play_reduction: 0.2, policy_temperature: 1.2 };
 const REPORT_EVERY: Duration = Duration::from_millis(500);
+/// With a quick network: the simulations between two looks at the clock, and the leaves in a batch for another thread.
+const STRIDE: u64 = 32;
+const WIDTH: usize = 4;
 
 /// A model with tree search. It keeps its tree from one turn to the next.
 ///
@@ -24,17 +27,12 @@ const REPORT_EVERY: Duration = Duration::from_millis(500);
 /// # Ok::<(), nutcracker::Error>(())
 /// ```
 pub struct Bot<G: Game> {
-    /// One for each thread. They share nothing, and each sees the board under another symmetry, so their errors differ.
-    searchers: Vec<Searcher<G>>,
-}
-
-struct Searcher<G: Game> {
     tree: Tree<G>,
-    native: Native<G>,
-    symmetry: usize,
+    /// One for each thread.
+    natives: Vec<Native<G>>,
     most_bytes: usize,
-    /// How many simulations pass between two looks at the clock.
-    stride: u64,
+    /// Whether an evaluation takes so little time that several are made between two looks at the clock.
+    is_quick: bool,
     /// The size of search that the tree was cleared for.
     sized_for: Option<u64>,
     simulations: u64,
@@ -47,19 +45,14 @@ impl<G: Game> Bot<G> {
     }
 
     pub(crate) fn with(game: &G, model: &Model, threads: usize, megabytes: usize) -> Result<Bot<G>> {
-        let searcher = |thread: usize| {
-            let exploration = TUNING.exploration * (1.0 + 0.1 * (thread / game.symmetries()) as f32);
-            Ok(Searcher {
-                tree: Tree::new(game, Tuning { exploration, ..TUNING }),
-                native: Native::new(game, model)?,
-                symmetry: thread % game.symmetries(),
-                most_bytes: ((megabytes << 20) / threads).max(1 << 20),
-                stride: if model.shape.kind == Architecture::Sparse { 32 } else { 1 },
-                sized_for: None,
-                simulations: 0,
-            })
-        };
-        Ok(Bot { searchers: (0..threads).map(searcher).collect::<Result<_>>()? })
+        Ok(Bot {
+            tree: Tree::new(game, TUNING),
+            natives: (0..threads.min(MOST_THREADS)).map(|_| Native::new(game, model)).collect::<Result<_>>()?,
+            most_bytes: megabytes.max(1) << 20,
+            is_quick: model.shape.kind == Architecture::Sparse,
+            sized_for: None,
+            simulations: 0,
+        })
     }
 
     /// Searches the current position of a game that is not over.
@@ -71,7 +64,7 @@ impl<G: Game> Bot<G> {
 
 impl<G: Game> Player<G> for Bot<G> {
     fn new_game(&mut self, _: u64, _: &Stop) -> Result<(), Forfeit> {
-        self.searchers.iter_mut().for_each(|searcher| searcher.sized_for = None);
+        self.sized_for = None;
         Ok(())
     }
 
@@ -82,28 +75,15 @@ impl<G: Game> Player<G> for Bot<G> {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let (budget, total) = (limit.budget(history.mover()), limit.most_simulations());
-        let stop = stop.inner(budget);
-        let threads = (self.searchers.len() as u64).min(total.max(1));
-        let (main, helpers) = self.searchers[..threads as usize].split_first_mut().expect("there is a thread");
-        let others_stop = stop.inner(None);
-        std::thread::scope(|scope| {
-            for helper in helpers.iter_mut() {
-                scope.spawn(|| {
-                    helper.search(&history.mapped(helper.symmetry), total / threads, budget, &others_stop, |_| {})
-                });
-            }
-            let own_share = total / threads + total % threads;
-            main.search(history, own_share, budget, &stop, |main| listener(&main.analysis(history, &[])));
-            if main.tree.is_proven() && budget.is_some() {
-                others_stop.request();
-            }
+        let budget = limit.budget(history.mover());
+        self.search(history, limit.most_simulations(), budget, &stop.inner(budget), |bot| {
+            listener(&bot.analysis(history))
         });
-        Ok(main.analysis(history, helpers))
+        Ok(self.analysis(history))
     }
 }
 
-impl<G: Game> Searcher<G> {
+impl<G: Game> Bot<G> {
     fn search(
         &mut self,
         history: &History<G>,
@@ -125,51 +105,54 @@ impl<G: Game> Searcher<G> {
         }
         self.tree.set_root(history);
         while let Some(need) = self.tree.prepare() {
-            self.tree.answer(need, &mut self.native);
+            self.tree.answer(need, &mut self.natives[0]);
         }
         self.simulations = 0;
         if simulations == 0 {
             return;
         }
         self.tree.prove_plain_turns();
-        let mut next_report = REPORT_EVERY;
-        while self.simulations < simulations && !self.tree.is_proven() {
-            if self.simulations.is_multiple_of(self.stride) {
-                if stop.is_requested() {
+        while self.simulations < simulations && !self.tree.is_proven() && !stop.is_requested() {
+            if self.tree.bytes() > self.most_bytes {
+                // Pruning takes a while, and must not run past the deadline.
+                if budget.is_some_and(|budget| started.elapsed() > budget * 4 / 5) {
                     break;
                 }
-                if self.tree.bytes() > self.most_bytes {
-                    // Pruning takes a while, and must not run past the deadline.
-                    if budget.is_some_and(|budget| started.elapsed() > budget * 4 / 5) {
-                        break;
-                    }
-                    self.tree.prune(self.most_bytes / 2);
-                }
-                if self.simulations.is_multiple_of(64 * self.stride) && started.elapsed() > next_report {
-                    next_report += REPORT_EVERY;
-                    self.tree.finish();
-                    report(self);
-                }
+                self.tree.prune(self.most_bytes / 2);
             }
-            self.tree.simulate(&mut self.native);
-            self.simulations += 1;
+            let pause = stop.inner(Some(REPORT_EVERY));
+            self.simulations += self.simulate(simulations - self.simulations, &pause);
+            if pause.is_requested() && !stop.is_requested() {
+                report(self);
+            }
         }
-        self.tree.finish();
         self.tree.check_best_turn();
     }
 
-    fn analysis(&mut self, history: &History<G>, helpers: &[Searcher<G>]) -> Analysis<G::Turn> {
-        let mut lines = self.tree.lines();
-        for helper in helpers {
-            let theirs = helper.tree.lines();
-            for line in &mut lines {
-                let mapped = history.game().map_turn(line.turn, helper.symmetry);
-                theirs.iter().filter(|other| other.turn == mapped).for_each(|&other| line.merge(other));
+    /// Goes on until it is paused or out of memory, and gives the number of simulations.
+    fn simulate(&mut self, most: u64, pause: &Stop) -> u64 {
+        let is_over = |tree: &Tree<G>| pause.is_requested() || tree.bytes() > self.most_bytes;
+        let (stride, width) = if self.is_quick { (STRIDE, WIDTH) } else { (1, 1) };
+        let [native] = &mut self.natives[..] else {
+            return self.tree.simulate_together(&mut self.natives, width, most, is_over);
+        };
+        let mut made = 0;
+        while made < most && !self.tree.is_proven() {
+            self.tree.simulate(native);
+            made += 1;
+            if made.is_multiple_of(stride) && is_over(&self.tree) {
+                break;
             }
         }
+        self.tree.finish();
+        made
+    }
+
+    fn analysis(&mut self, history: &History<G>) -> Analysis<G::Turn> {
+        let mut lines = self.tree.lines();
         Line::sort(&mut lines);
         let (turns, mut priors): (Vec<G::Turn>, _) = (lines.iter().map(|line| line.turn).collect(), Vec::new());
-        self.native.policy(history.position(), 0, &turns, &mut priors);
+        self.natives[0].policy(history.position(), 0, &turns, &mut priors);
         math::softmax(&mut priors, 1.0);
         let candidate = |(line, prior): (&Line<G::Turn>, f32)| Candidate {
             turn: line.turn,
@@ -181,7 +164,7 @@ impl<G: Game> Searcher<G> {
         Analysis {
             variation: self.tree.variation(best.turn),
             candidates: lines.iter().zip(priors).map(candidate).collect(),
-            simulations: self.simulations + helpers.iter().map(|helper| helper.simulations).sum::<u64>(),
+            simulations: self.simulations,
             depth: self.tree.deepest() as u32,
             ..Analysis::new(best.turn, if best.visits > 0 { best.value } else { self.tree.root_value() })
         }

@@ -52,6 +52,8 @@ impl Proof {
 pub struct Edge<T> {
     pub turn: T,
     pub proof: Proof,
+    /// In a shared graph, how many simulations are passing it.
+    pub walkers: u8,
     pub prior: f32,
     pub visits: u32,
     /// For the player who takes the edge, as of its last visit.

@@ -4,12 +4,14 @@ mod explore;
 mod graph;
 pub mod math;
 mod readout;
+mod team;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 pub use explore::Exploration;
 pub use readout::Line;
+pub use team::MOST_THREADS;
 pub use tree::{Need, Tree, Tuning};
 
 use crate::game::Game;

@@ -22,17 +22,6 @@ impl<T: Copy> Line<T> {
         Line { turn, visits: visits.into(), value, prior, rank: proof.rank(), is_proven: proof != Proof::Open }
     }
 
-    /// Adds what another search has found about the same turn.
-    pub fn merge(&mut self, other: Line<T>) {
-        let visits = self.visits + other.visits;
-        if other.is_proven && !self.is_proven {
-            *self = Line { turn: self.turn, ..other };
-        } else if !self.is_proven && other.visits > 0 {
-            self.value = self.value.towards(other.value, other.visits as f32 / visits as f32);
-        }
-        self.visits = visits;
-    }
-
     /// Puts the best turn first. Visits measure trust, and values correct for a turn that has lately risen or fallen.
     pub fn sort(lines: &mut [Line<T>]) {
         let most_visits = lines.iter().filter(|line| line.rank >= 0).map(|line| line.visits).max().unwrap_or(0);

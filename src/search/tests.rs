@@ -160,9 +160,31 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     let linked = tree.graph.edges.iter().filter(|edge| edge.child != graph::NO_NODE).count();
     assert!(linked > tree.graph.nodes.len() + 100);
     let (before, bytes) = (tree.lines().iter().map(|line| line.visits).collect::<Vec<_>>(), tree.bytes());
+    let visits: u64 = before.iter().sum();
     tree.prune(bytes / 2);
     assert!(tree.bytes() <= bytes / 2 && before.into_iter().eq(tree.lines().iter().map(|line| line.visits)));
     (0..1000).for_each(|_| tree.simulate(&mut Flat(0.0, 0.0)));
     tree.finish();
-    assert_eq!(tree.lines().iter().map(|line| line.visits).sum::<u64>(), 21_000);
+    assert!(tree.lines().iter().map(|line| line.visits).sum::<u64>() >= visits + 1000);
+}
+
+#[test]
+fn threads_make_the_simulations_asked_for_and_leave_the_tree_at_rest() {
+    for (history, most) in histories(&setup("rules.preset=full").0, 12).into_iter().zip([1, 7, 3000].repeat(4)) {
+        let mut tree = searched(&history, 0, &mut Flat(0.1, 0.0));
+        let made = tree.simulate_together(&mut [Flat(0.1, 0.0), Flat(0.1, 0.0), Flat(0.1, 0.0)], 6, most, |_| false);
+        let visits: u64 = tree.lines().iter().map(|line| line.visits).sum();
+        assert!((made == most || tree.is_proven()) && visits >= made, "{made} of {most}, with {visits} visits");
+        assert!(tree.graph.edges.iter().all(|edge| edge.walkers == 0) && tree.root_value().score.abs() <= 1.0001);
+    }
+}
+
+#[test]
+fn threads_prove_what_one_thread_does() {
+    let model = noisy_model(&ConnectFour, &crate::Config::new(&ConnectFour));
+    for (turns, value) in [("44553", -1.0), ("4455", 1.0)] {
+        let (mut bot, history) =
+            (Bot::with(&ConnectFour, &model, 3, 1).unwrap(), History::parse(&ConnectFour, None, turns).unwrap());
+        assert_eq!(bot.analyze(&history, Limit::simulations(50_000)).unwrap().value, value);
+    }
 }

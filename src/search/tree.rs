@@ -13,6 +13,10 @@ use crate::simd::Level;
 
 /// An edge earns one more simulation in a row for so many visits.
 const VISITS_PER_REPEAT: u32 = 16;
+/// In a shared graph several simulations take their repeats at once, so each gets fewer.
+const VISITS_PER_SHARED_REPEAT: u32 = 64;
+/// How much worse than its value a simulation under way counts.
+const VIRTUAL_LOSS: f32 = 0.3;
 
 /// The constants of PUCT.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +61,8 @@ pub struct Tree<G: Game> {
     first_edge: Option<usize>,
     turns: Vec<G::Turn>,
     logits: Vec<f32>,
-    deepest: usize,
+    pub(super) deepest: usize,
+    is_shared: bool,
 }
 
 impl<G: Game> Tree<G> {
@@ -79,7 +84,15 @@ impl<G: Game> Tree<G> {
             turns: Vec::new(),
             logits: Vec::new(),
             deepest: 0,
+            is_shared: false,
         }
+    }
+
+    /// A tree with the same root, which is to borrow this one's graph in turns with others.
+    pub(super) fn follower(&self) -> Tree<G> {
+        let Tree { root, root_position, game_length, .. } = *self;
+        let line = self.line[..game_length].to_vec();
+        Tree { root, root_position, game_length, line, is_shared: true, ..Tree::new(&self.game, self.tuning) }
     }
 
     pub fn clear(&mut self, expected_nodes: usize) {
@@ -203,6 +216,10 @@ impl<G: Game> Tree<G> {
         (&self.leaf, if self.node == NO_NODE { self.graph.nodes.len() } else { self.node as usize })
     }
 
+    pub(super) fn is_leaf_expanded(&self) -> bool {
+        self.graph.nodes[self.node as usize].edges > 0
+    }
+
     /// The turns whose logits are needed.
     pub fn leaf_turns(&self) -> &[G::Turn] {
         &self.turns
@@ -213,26 +230,28 @@ impl<G: Game> Tree<G> {
     pub fn gather(&mut self) -> Option<Need> {
         self.level.run(
             #[inline(always)]
-            || self.descend(),
+            || if self.is_shared { self.descend::<true>() } else { self.descend::<false>() },
         )
     }
 
     #[inline(always)]
-    fn descend(&mut self) -> Option<Need> {
+    fn descend<const SHARED: bool>(&mut self) -> Option<Need> {
         loop {
             if self.graph.nodes[self.node as usize].edges == 0 {
                 return Some(self.ask_for_policy());
             }
             let (index, allowed) = match self.first_edge.take() {
                 Some(offset) => (self.graph.nodes[self.node as usize].first_edge as usize + offset, 1),
-                None => (self.select(), self.path.last().map_or(u32::MAX, |last| last.granted - last.made)),
+                None => (self.select::<SHARED>(), self.path.last().map_or(u32::MAX, |last| last.granted - last.made)),
             };
             let edge = self.graph.edges[index];
             self.leaf = self.game.play(&self.leaf, edge.turn);
-            let granted = allowed.min(1 + edge.visits / VISITS_PER_REPEAT);
+            let granted =
+                allowed.min(1 + edge.visits / if SHARED { VISITS_PER_SHARED_REPEAT } else { VISITS_PER_REPEAT });
+            self.graph.edges[index].walkers += u8::from(SHARED);
             self.path.push(Passage { node: self.node, edge: index as u32, made: 0, granted, position: self.leaf });
             if let Some(value) = edge.proof.value() {
-                return self.back_up(value, edge.proof);
+                return self.back_up(value, edge.proof, granted);
             }
             self.node = edge.child;
             let key = match self.graph.nodes.get(self.node as usize) {
@@ -242,22 +261,24 @@ impl<G: Game> Tree<G> {
             let quiet = self.game.quiet_turns(&self.leaf);
             if self.repeats(key, quiet as usize) {
                 // Another path to this edge may not repeat, so the draw is mixed in and proves nothing.
-                return self.back_up(edge.value.towards(Value::DRAW, 1.0 / (edge.visits + 1) as f32), Proof::Open);
+                let value = edge.value.towards(Value::DRAW, granted as f32 / (edge.visits + granted) as f32);
+                return self.back_up(value, Proof::Open, granted);
             }
             self.line.push(key);
             if self.node == NO_NODE {
                 self.leaf_key = key;
                 let (known, proof) = (self.graph.find(key, quiet), self.plain_proof(&self.leaf).for_parent());
                 if let Some(value) = proof.value() {
-                    return self.back_up(value, proof);
+                    return self.back_up(value, proof, 1);
                 }
                 let Some(known) = known else { return Some(Need::Value) };
                 (self.node, self.graph.edges[index].child) = (known, known);
             }
             let child = &self.graph.nodes[self.node as usize];
             // A child that other parents have searched further is worth reading before it is searched again.
-            if child.proof != Proof::Open || child.visits > edge.visits {
-                return self.back_up(child.value().flipped(), child.proof.for_parent());
+            if child.proof != Proof::Open || child.visits > edge.visits && (!SHARED || edge.walkers == 0) {
+                let visits = child.visits.saturating_sub(edge.visits).clamp(1, granted);
+                return self.back_up(child.value().flipped(), child.proof.for_parent(), visits);
             }
         }
     }
@@ -296,7 +317,7 @@ impl<G: Game> Tree<G> {
 
     /// PUCT. Of the untried edges only the one with the highest prior can win, so the others are not looked at.
     #[inline(always)]
-    fn select(&mut self) -> usize {
+    fn select<const SHARED: bool>(&mut self) -> usize {
         let node = &mut self.graph.nodes[self.node as usize];
         let edges = &mut self.graph.edges[node.edge_range()];
         let score = node.value().score;
@@ -304,9 +325,13 @@ impl<G: Game> Tree<G> {
         let untried = score - self.tuning.first_play_reduction;
         let (tried, mut highest) = (node.tried as usize, 0);
         for (index, edge) in edges[..edges.len().min(tried + 1)].iter().enumerate() {
-            let value = if edge.visits == 0 { untried } else { edge.value.score };
+            let (mut value, mut visits) = (if edge.visits == 0 { untried } else { edge.value.score }, edge.visits);
+            if SHARED && edge.walkers > 0 {
+                visits += u32::from(edge.walkers) * (1 + visits / VISITS_PER_SHARED_REPEAT);
+                value -= VIRTUAL_LOSS * f32::from(edge.walkers) / visits as f32;
+            }
             // Positive numbers are ordered as their bits are, which finds the highest and its index without a branch.
-            let urge = value + 4.0 + reach * edge.prior / (edge.visits + 1) as f32;
+            let urge = value + 4.0 + reach * edge.prior / (visits + 1) as f32;
             let bits = if edge.is_lost() { 0 } else { urge.to_bits() };
             highest = highest.max(u64::from(bits) << 32 | u64::from(!(index as u32)));
         }
@@ -318,11 +343,11 @@ impl<G: Game> Tree<G> {
         node.first_edge as usize + best
     }
 
-    /// Ends the simulation, whose last edge is worth `value`.
+    /// Ends the simulation, whose last edge is worth `value`. Repeats that would find the same count at once.
     #[inline(always)]
-    fn back_up(&mut self, value: Value, proof: Proof) -> Option<Need> {
+    fn back_up(&mut self, value: Value, proof: Proof, visits: u32) -> Option<Need> {
         self.deepest = self.deepest.max(self.path.len());
-        self.pass_up(value, proof, 1);
+        self.pass_up(value, proof, visits);
         None
     }
 
@@ -331,6 +356,7 @@ impl<G: Game> Tree<G> {
     fn pass_up(&mut self, mut value: Value, mut proof: Proof, mut visits: u32) {
         while let Some(Passage { node, edge, made, .. }) = self.path.pop() {
             visits += made;
+            self.graph.edges[edge as usize].walkers -= u8::from(self.is_shared);
             self.graph.nodes[node as usize].revise(&mut self.graph.edges[edge as usize], value, proof, visits);
             if proof != Proof::Open {
                 self.graph.settle(node);
@@ -355,7 +381,16 @@ impl<G: Game> Tree<G> {
             Some(last) => self.graph.edges[last.edge as usize].child = node,
             None => self.root = node,
         }
-        self.back_up(value.flipped(), Proof::Open);
+        self.back_up(value.flipped(), Proof::Open, 1);
+    }
+
+    /// The same in a shared graph, where another simulation may have reached the leaf first.
+    pub(super) fn apply_shared_value(&mut self, value: Value) {
+        let child = self.path.last().map_or(NO_NODE, |last| self.graph.edges[last.edge as usize].child);
+        match self.graph.nodes.get(child as usize) {
+            Some(child) => self.pass_up(child.value().flipped(), child.proof.for_parent(), 1),
+            None => self.apply_value(value),
+        }
     }
 
     /// Answers [`Need::Policy`]. The simulation goes on.
@@ -376,6 +411,7 @@ impl<G: Game> Tree<G> {
                 self.graph.edges.extend(self.turns.iter().zip(&self.logits).map(|(&turn, &prior)| Edge {
                     turn,
                     proof: Proof::Open,
+                    walkers: 0,
                     prior,
                     visits: 0,
                     value: Value::default(),
