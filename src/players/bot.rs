@@ -112,6 +112,7 @@ impl<G: Game> Bot<G> {
             return;
         }
         self.tree.prove_plain_turns();
+        let mut pause = stop.inner(Some(REPORT_EVERY));
         while self.simulations < simulations && !self.tree.is_proven() && !stop.is_requested() {
             if self.tree.bytes() > self.most_bytes {
                 // Pruning takes a while, and must not run past the deadline.
@@ -120,9 +121,9 @@ impl<G: Game> Bot<G> {
                 }
                 self.tree.prune(self.most_bytes / 2);
             }
-            let pause = stop.inner(Some(REPORT_EVERY));
             self.simulations += self.simulate(simulations - self.simulations, &pause);
             if pause.is_requested() && !stop.is_requested() {
+                pause = stop.inner(Some(REPORT_EVERY));
                 report(self);
             }
         }
