@@ -191,6 +191,17 @@ impl<T: Copy> Graph<T> {
         (found_bits == bits && self.nodes.get(found as usize).is_some_and(is_it)).then_some(found)
     }
 
+    /// Looks along the edges, which finds old nodes too that newer ones have pushed out of the table.
+    pub fn find_below(&self, from: u32, turns: u32, key: u64, quiet: u32) -> Option<u32> {
+        let node = self.nodes.get(from as usize)?;
+        if (node.key, node.quiet) == (key, quiet) {
+            return Some(from);
+        }
+        let turns = turns.checked_sub(1)?;
+        let found = self.edges_of(from).iter().filter_map(|edge| self.find_below(edge.child, turns, key, quiet));
+        found.max_by_key(|&node| self.nodes[node as usize].visits)
+    }
+
     #[inline(always)]
     pub fn add(&mut self, node: Node) -> u32 {
         let (number, (slot, bits)) = (self.nodes.len() as u32, self.slot(node.key, node.quiet));

@@ -130,8 +130,9 @@ impl<G: Game> Tree<G> {
         (self.game_length, self.root_position, self.deepest) = (self.line.len(), *history.position(), 0);
         self.leaf_key = self.line[self.game_length - 1];
         self.path.clear();
+        let (key, quiet) = (self.leaf_key, self.game.quiet_turns(history.position()));
+        self.root = self.graph.find_below(self.root, 2, key, quiet).or(self.graph.find(key, quiet)).unwrap_or(NO_NODE);
         // A proof may rest on a line that the game's repetitions have closed since, so it is made again.
-        self.root = self.graph.find(self.leaf_key, self.game.quiet_turns(history.position())).unwrap_or(NO_NODE);
         if let Some(root) = self.graph.nodes.get_mut(self.root as usize) {
             root.proof = Proof::Open;
         }
