@@ -95,8 +95,8 @@ impl SumPackedRows<'_> {
         }
         let (step, zero) = (simd.splat_f32s(self.rows.step), simd.splat_f32s(0.0));
         for ((Pairs(sums), Block(bias)), Block(out)) in sums.as_flattened().iter().zip(self.bias).zip(self.out) {
-            let (sums, bias, out): (&[S::u32s], &[S::f32s], &mut [S::f32s]) =
-                (cast_slice(sums), cast_slice(bias), cast_slice_mut(out));
+            let sums: &[S::u32s] = cast_slice(sums);
+            let (bias, out): (&[S::f32s], &mut [S::f32s]) = (cast_slice(bias), cast_slice_mut(out));
             for index in 0..out.len() {
                 let half = simd.splat_u32s(16 * (index / sums.len()) as u32);
                 let sum =
