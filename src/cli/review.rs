@@ -30,18 +30,20 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, home: &Home) -> Result<()> {
-        let records = text::read_lines(&self.records, Record::parse)?;
+        let records = text::read_placed_lines(&self.records, Record::parse)?;
         ensure!(!records.is_empty(), "{} holds no game", self.records.display());
-        let (game, entrant) = self.flags.entrant(&self.player, limits::cores(), &home.for_record(records.first())?)?;
+        let (game, entrant) =
+            self.flags.entrant(&self.player, limits::cores(), &home.for_record(Some(&records[0].0))?)?;
         with_game!(&game, game => self.review(game, &entrant, &records))
     }
 
-    fn review<G: Game>(&self, game: &G, entrant: &Entrant, records: &[Record]) -> Result<()> {
-        let histories = text::read_lines(&self.records, |line| Record::parse(line)?.history(game))?;
+    fn review<G: Game>(&self, game: &G, entrant: &Entrant, records: &[(Record, String)]) -> Result<()> {
+        let histories = records.iter().map(|(record, place)| record.history(game).map_err(|error| error.at(place)));
+        let histories = histories.collect::<Result<Vec<_>>>()?;
         let (mut player, stop, progress) =
             (entrant.seat(game)?, output::interruption(), Progress::new(records.len() as u64, "games"));
         let mut games = Vec::new();
-        for (number, (record, history)) in (1..).zip(records.iter().zip(histories)) {
+        for (number, ((record, _), history)) in (1..).zip(records.iter().zip(histories)) {
             let mistakes = review(history, &mut *player, entrant.limit, &stop)?;
             if stop.is_requested() {
                 break;

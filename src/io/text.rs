@@ -34,13 +34,21 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
 }
 
 /// Parses each line of a file that is neither blank nor a `#` comment. Errors name the file and the line.
-pub fn read_lines<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
+pub fn read_lines<T>(path: &Path, parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
+    Ok(read_placed_lines(path, parse)?.into_iter().map(|(parsed, _)| parsed).collect())
+}
+
+/// The same, each with its file and line, for errors that show only later.
+pub fn read_placed_lines<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<(T, String)>> {
     read(path, limits::TEXT_FILE_BYTES)?
         .lines()
         .map(str::trim)
         .enumerate()
         .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-        .map(|(index, line)| parse(line).map_err(|error| error.at(format!("{}:{}", path.display(), index + 1))))
+        .map(|(index, line)| {
+            let place = format!("{}:{}", path.display(), index + 1);
+            Ok((parse(line).map_err(|error| error.at(&place))?, place))
+        })
         .collect()
 }
 

@@ -80,6 +80,8 @@ fn review_marks_the_turn_that_lost_and_names_the_better_one() {
             .any(|mistake| mistake["number"] == 15 && mistake["better"] == "1" && mistake["after"] == "lost"),
         "{mistakes}"
     );
+    let piped = desk.ends(0, "review builtin /dev/stdin --sims 2000", &desk.text("game.jsonl")).0;
+    assert!(piped.contains("turn 15"), "{piped}");
 }
 
 #[test]
