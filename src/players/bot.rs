@@ -35,7 +35,6 @@ pub struct Bot<G: Game> {
     is_quick: bool,
     /// The size of search that the tree was cleared for.
     sized_for: Option<u64>,
-    simulations: u64,
 }
 
 impl<G: Game> Bot<G> {
@@ -51,7 +50,6 @@ impl<G: Game> Bot<G> {
             most_bytes: megabytes.max(1) << 20,
             is_quick: model.shape.kind == Architecture::Sparse,
             sized_for: None,
-            simulations: 0,
         })
     }
 
@@ -75,24 +73,16 @@ impl<G: Game> Player<G> for Bot<G> {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let budget = limit.budget(history.mover());
-        self.search(history, limit.most_simulations(), budget, &stop.inner(budget), |bot| {
-            listener(&bot.analysis(history))
-        });
-        Ok(self.analysis(history))
+        let made = self.search(history, limit, stop, listener);
+        Ok(self.analysis(history, made))
     }
 }
 
 impl<G: Game> Bot<G> {
-    fn search(
-        &mut self,
-        history: &History<G>,
-        simulations: u64,
-        budget: Option<Duration>,
-        stop: &Stop,
-        mut report: impl FnMut(&mut Self),
-    ) {
-        let started = Instant::now();
+    /// Gives the number of simulations made.
+    fn search(&mut self, history: &History<G>, limit: Limit, stop: &Stop, listener: Listener<G>) -> u64 {
+        let (simulations, budget) = (limit.most_simulations(), limit.budget(history.mover()));
+        let (started, stop) = (Instant::now(), stop.inner(budget));
         let expected = budget
             .map_or(simulations, |time| simulations.min(time.as_micros() as u64))
             .min(self.most_bytes as u64 / 512);
@@ -107,13 +97,12 @@ impl<G: Game> Bot<G> {
         while let Some(need) = self.tree.prepare() {
             self.tree.answer(need, &mut self.natives[0]);
         }
-        self.simulations = 0;
         if simulations == 0 {
-            return;
+            return 0;
         }
         self.tree.prove_plain_turns();
-        let mut pause = stop.inner(Some(REPORT_EVERY));
-        while self.simulations < simulations && !self.tree.is_proven() && !stop.is_requested() {
+        let (mut made, mut pause) = (0, stop.inner(Some(REPORT_EVERY)));
+        while made < simulations && !self.tree.is_proven() && !stop.is_requested() {
             if self.tree.bytes() > self.most_bytes {
                 // Pruning takes a while, and must not run past the deadline.
                 if budget.is_some_and(|budget| started.elapsed() > budget * 4 / 5) {
@@ -121,13 +110,14 @@ impl<G: Game> Bot<G> {
                 }
                 self.tree.prune(self.most_bytes / 2);
             }
-            self.simulations += self.simulate(simulations - self.simulations, &pause);
+            made += self.simulate(simulations - made, &pause);
             if pause.is_requested() && !stop.is_requested() {
                 pause = stop.inner(Some(REPORT_EVERY));
-                report(self);
+                listener(&self.analysis(history, made));
             }
         }
         self.tree.check_best_turn();
+        made
     }
 
     /// Goes on until it is paused or out of memory, and gives the number of simulations.
@@ -149,7 +139,7 @@ impl<G: Game> Bot<G> {
         made
     }
 
-    fn analysis(&mut self, history: &History<G>) -> Analysis<G::Turn> {
+    fn analysis(&mut self, history: &History<G>, simulations: u64) -> Analysis<G::Turn> {
         let mut lines = self.tree.lines();
         Line::sort(&mut lines);
         let (turns, mut priors): (Vec<G::Turn>, _) = (lines.iter().map(|line| line.turn).collect(), Vec::new());
@@ -165,7 +155,7 @@ impl<G: Game> Bot<G> {
         Analysis {
             variation: self.tree.variation(best.turn),
             candidates: lines.iter().zip(priors).map(candidate).collect(),
-            simulations: self.simulations,
+            simulations,
             depth: self.tree.deepest() as u32,
             ..Analysis::new(best.turn, if best.visits > 0 { best.value } else { self.tree.root_value() })
         }

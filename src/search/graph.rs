@@ -101,6 +101,11 @@ impl Node {
     }
 
     #[inline(always)]
+    fn is(&self, key: u64, quiet: u32) -> bool {
+        (self.key, self.quiet) == (key, quiet)
+    }
+
+    #[inline(always)]
     pub fn value(&self) -> Value {
         if let Some(value) = self.proof.value() {
             return value;
@@ -136,8 +141,9 @@ pub struct Graph<T> {
 }
 
 impl<T: Copy> Graph<T> {
+    /// [`Graph::clear`] gives its table a useful size.
     pub fn new() -> Graph<T> {
-        Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_ENTRY; 1024] }
+        Graph { nodes: Vec::new(), edges: Vec::new(), table: vec![NO_ENTRY] }
     }
 
     /// Empties the graph. The table's size is set anew, so that no result depends on earlier searches.
@@ -187,14 +193,12 @@ impl<T: Copy> Graph<T> {
     pub fn find(&self, key: u64, quiet: u32) -> Option<u32> {
         let (slot, bits) = self.slot(key, quiet);
         let (found, found_bits) = self.table[slot];
-        let is_it = |node: &Node| (node.key, node.quiet) == (key, quiet);
-        (found_bits == bits && self.nodes.get(found as usize).is_some_and(is_it)).then_some(found)
+        (found_bits == bits && self.nodes.get(found as usize).is_some_and(|node| node.is(key, quiet))).then_some(found)
     }
 
     /// Looks along the edges, which finds old nodes too that newer ones have pushed out of the table.
     pub fn find_below(&self, from: u32, turns: u32, key: u64, quiet: u32) -> Option<u32> {
-        let node = self.nodes.get(from as usize)?;
-        if (node.key, node.quiet) == (key, quiet) {
+        if self.nodes.get(from as usize)?.is(key, quiet) {
             return Some(from);
         }
         let turns = turns.checked_sub(1)?;

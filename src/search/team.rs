@@ -27,6 +27,10 @@ struct Batch<G: Game> {
 }
 
 impl<G: Game> Batch<G> {
+    fn new() -> Batch<G> {
+        Batch { leaves: Vec::new(), turns: Vec::new(), values: Vec::new(), logits: Vec::new() }
+    }
+
     fn answer(&mut self, game: &G, evaluator: &mut impl Evaluator<G>) {
         let mut turns = &self.turns[..];
         for (leaf, count) in self.leaves.drain(..) {
@@ -49,8 +53,7 @@ struct Desk<G: Game> {
 
 impl<G: Game> Desk<G> {
     fn new() -> Desk<G> {
-        let batch = Batch { leaves: Vec::new(), turns: Vec::new(), values: Vec::new(), logits: Vec::new() };
-        Desk { is_waiting: AtomicBool::new(false), batch: Mutex::new(batch) }
+        Desk { is_waiting: AtomicBool::new(false), batch: Mutex::new(Batch::new()) }
     }
 
     fn batch(&self) -> MutexGuard<'_, Batch<G>> {
@@ -137,40 +140,43 @@ impl<G: Game> Tree<G> {
         is_over: impl Fn(&Tree<G>) -> bool,
     ) -> u64 {
         let (own, others) = evaluators.split_first_mut().expect("there is a thread");
-        let desks: Vec<Desk<G>> = (0..=DESKS_A_HELPER * others.len()).map(|_| Desk::new()).collect();
-        let walkers = |count: usize| (0..count).map(|_| Walker { tree: self.follower(), need: None }).collect();
-        let mut crews: Vec<Vec<Walker<G>>> =
-            (0..desks.len()).map(|desk| walkers(if desk == 0 { 1 } else { width })).collect();
+        let desks: Vec<Desk<G>> = (0..DESKS_A_HELPER * others.len()).map(|_| Desk::new()).collect();
+        let crew = |count: usize| (0..count).map(|_| Walker { tree: self.follower(), need: None }).collect::<Vec<_>>();
+        let mut crews: Vec<_> = desks.iter().map(|_| crew(width)).collect();
+        let (mut own_crew, mut own_batch) = (crew(1), Batch::new());
         let (game, is_dismissed, mut left) = (self.game.clone(), AtomicBool::new(false), most);
         std::thread::scope(|scope| {
             let _dismissal = Dismissal(&is_dismissed);
-            for (evaluator, desks) in others.iter_mut().zip(desks[1..].chunks(DESKS_A_HELPER)) {
+            for (evaluator, desks) in others.iter_mut().zip(desks.chunks(DESKS_A_HELPER)) {
                 scope.spawn(|| Desk::serve(desks, &game, evaluator, &is_dismissed));
             }
             while left > 0 && !self.is_proven() && !is_over(self) {
                 for _ in 0..width {
-                    let free = (1..desks.len()).find(|&desk| !desks[desk].is_waiting.load(Ordering::Acquire));
-                    let mut batch = desks[free.unwrap_or(0)].batch();
-                    self.advance(&mut crews[free.unwrap_or(0)], &mut batch, &mut left);
-                    if let Some(desk) = free {
-                        drop(batch);
-                        desks[desk].is_waiting.store(true, Ordering::Release);
+                    if let Some(free) = desks.iter().position(|desk| !desk.is_waiting.load(Ordering::Acquire)) {
+                        self.advance(&mut crews[free], &mut desks[free].batch(), &mut left);
+                        desks[free].is_waiting.store(true, Ordering::Release);
                     } else {
-                        batch.answer(&game, own);
+                        self.advance(&mut own_crew, &mut own_batch, &mut left);
+                        own_batch.answer(&game, own);
                     }
                 }
             }
         });
+        self.wind_down(&mut own_crew, &mut own_batch, own);
         for (desk, walkers) in desks.iter().zip(&mut crews) {
-            let mut batch = desk.batch();
-            loop {
-                batch.answer(&game, own);
-                self.advance(walkers, &mut batch, &mut 0);
-                if batch.leaves.is_empty() {
-                    break;
-                }
-            }
+            self.wind_down(walkers, &mut desk.batch(), own);
         }
         most - left
+    }
+
+    /// Ends the simulations that are under way, and begins none.
+    fn wind_down(&mut self, walkers: &mut [Walker<G>], batch: &mut Batch<G>, evaluator: &mut impl Evaluator<G>) {
+        loop {
+            batch.answer(&self.game, evaluator);
+            self.advance(walkers, batch, &mut 0);
+            if batch.leaves.is_empty() {
+                break;
+            }
+        }
     }
 }

@@ -181,9 +181,8 @@ fn row_gradients(batch: &Batch, table_rows: usize, trunk_gradient: &Tensor) -> (
     }
     // Each position's gradient in the four orders of its quarters.
     let (device, sizes, mirrors) = (trunk_gradient.device(), trunk_gradient.size(), MIRRORS as i64);
-    let orders: Vec<i64> =
-        (0..sizes[0] * mirrors * mirrors).map(|at| at / 16 * 4 + ((at / 4 % 4) ^ (at % 4))).collect();
-    let quarters = trunk_gradient.contiguous().view([-1, sizes[1] / mirrors]);
-    let mirrored = quarters.index_select(0, &tensor(&orders, device)).view([-1, sizes[1]]);
+    let orders: [i64; MIRRORS * MIRRORS] = std::array::from_fn(|at| ((at / MIRRORS) ^ (at % MIRRORS)) as i64);
+    let quarters = trunk_gradient.contiguous().view([sizes[0], mirrors, -1]);
+    let mirrored = quarters.index_select(1, &tensor(&orders, device)).view([-1, sizes[1]]);
     (rows, torch::sum_bags(&mirrored, &tensor(&users, device), &tensor(&offsets, device)))
 }
