@@ -3,25 +3,17 @@
 
 import argparse
 import random
-import subprocess
 import time
 from pathlib import Path
 
-from engine import PROGRAM
+from engine import PROGRAM, conversation
 
 
 def answer_times(command: list[str], movetime: int, count: int) -> list[float]:
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as engine:
-
-        def ask(lines: str, awaited: str) -> list[str]:
-            assert engine.stdin and engine.stdout
-            print(lines, file=engine.stdin)
-            return next(line for line in engine.stdout if line.startswith(awaited)).split()[1:]
-
+    with conversation(command) as ask:
         times: list[float] = []
         turns: list[str] = []
         chance = random.Random(0)
-        ask("isready", "readyok")
         while len(times) < count:
             legal = ask(f"position startpos moves {' '.join(turns)}\nquery moves", "response")
             if not legal:

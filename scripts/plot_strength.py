@@ -30,7 +30,8 @@ def main() -> None:
         if iteration.bit_count() == 1 or iteration == max(minutes)
     }
     kept = [file for file in files if Path(file).exists()]
-    ladder = ["ladder", *kept, f"--games={arguments.games}", f"--sims={arguments.sims}", "--json"]
+    flags = f"--games={arguments.games} --sims={arguments.sims} --json"
+    ladder = ["ladder", *kept, "--anchor", kept[-1], *flags.split()]
     players = json.loads(subprocess.check_output([arguments.program, *ladder]))["players"]
     points = sorted((files[each["name"]], each["elo"], each["elo_low"], each["elo_high"]) for each in players)
     for point in points:
@@ -40,7 +41,7 @@ def main() -> None:
     figure, axes = pyplot.subplots(figsize=(7, 3.5), layout="constrained")
     axes.fill_between(times, lows, highs, alpha=0.2, label="95% interval")
     axes.plot(times, elos, marker="o", label=f"{arguments.sims} simulations a turn")
-    axes.set(xscale="log", xlabel="minutes of training", ylabel="Elo above the first point")
+    axes.set(xscale="log", xlabel="minutes of training", ylabel="Elo against the last checkpoint")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
