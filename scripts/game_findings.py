@@ -83,7 +83,7 @@ def first_placements(program: Path, preset: str, simulations: int) -> list[tuple
 
 
 def share(cases: list[float]) -> str:
-    return f"{statistics.mean(cases):.0%}" if cases else ""
+    return f"{statistics.mean(cases):.0%}" if any(cases) else ""
 
 
 def main() -> None:
