@@ -5,18 +5,17 @@ import argparse
 import json
 import statistics
 import subprocess
-import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine import PROGRAM
+from records import WHITE_SCORES, builtin_games
 
 PRESETS = ["base", "generals", "fortress", "full", "dara"]
 PLACEMENTS = 24
 # The others are mirror images of these.
 FIRST_CELLS = [column + row for column in "abc" for row in "123"]
-WHITE_SCORES = {"1-0": 1.0, "1/2-1/2": 0.5, "0-1": 0.0}
 
 
 @dataclass
@@ -59,12 +58,8 @@ class Findings:
 
 
 def play(program: Path, preset: str, games: int, simulations: int) -> Findings:
-    with tempfile.TemporaryDirectory() as folder:
-        records = Path(folder) / "games.jsonl"
-        # Equal players make the same game twice from each opening.
-        arguments = f"arena builtin builtin --rules {preset} --games {2 * games} --sims {simulations} --json --records"
-        subprocess.check_output([program, *arguments.split(), records])
-        distinct = {game["turns"]: game["result"] for game in map(json.loads, records.read_text().splitlines())}
+    # Equal players make the same game twice from each opening.
+    distinct = {game["turns"]: game["result"] for game in builtin_games(program, preset, 2 * games, simulations)}
     findings = Findings()
     for turns, result in distinct.items():
         findings.add(turns.split(), result)

@@ -1,7 +1,6 @@
 """Measures this project beside OpenSpiel on Connect Four, one after the other on the same cores."""
 
 import argparse
-import json
 import os
 import random
 import subprocess
@@ -14,6 +13,7 @@ import pyspiel
 import openspiel_alphazero as peer
 from connect_four_mistakes import choose_columns, mistake_shares, read_positions
 from engine import PROGRAM, ask_along
+from records import read_lines
 
 RESULTS = {1.0: "p1win", 0.0: "draw", -1.0: "p2win"}
 
@@ -54,7 +54,7 @@ def compare_learning(program: Path, positions: Path, folder: Path, minutes: floa
     run = folder / "nutcracker"
     train = [str(program), "train", "--rules", "connect-four", "--run", str(run), "--minutes", str(minutes)]
     subprocess.run(train, check=True, capture_output=True)
-    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    lines = read_lines(run / "metrics.jsonl")
     games_before = [0] + [line["games"] for line in lines]
     # Both rates are over the whole time: start-up, learning and, for ours, rating and saving included.
     our_rate = sum(

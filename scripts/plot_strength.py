@@ -12,6 +12,7 @@ from pathlib import Path
 from matplotlib import pyplot
 
 from engine import PROGRAM
+from records import read_lines
 
 
 def main() -> None:
@@ -22,7 +23,7 @@ def main() -> None:
     parser.add_argument("--sims", type=int, default=400)
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments = parser.parse_args()
-    lines = map(json.loads, (arguments.run / "metrics.jsonl").read_text().splitlines())
+    lines = read_lines(arguments.run / "metrics.jsonl")
     minutes = {line["iteration"]: line["seconds"] / 60 for line in lines}
     files = {
         str(arguments.run / f"checkpoints/{iteration:06}.safetensors"): time

@@ -2,7 +2,6 @@
 """Compares the time and the peak memory of training at the defaults with ten times the games, simulations or capacity."""
 
 import argparse
-import json
 import os
 import subprocess
 import tempfile
@@ -10,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 from engine import PROGRAM
+from records import read_lines
 
 
 def train(program: Path, iterations: int, settings: dict[str, float]) -> tuple[float, float, float]:
@@ -23,7 +23,7 @@ def train(program: Path, iterations: int, settings: dict[str, float]) -> tuple[f
         trainer.returncode = os.waitstatus_to_exitcode(status)
         if trainer.returncode:
             raise subprocess.CalledProcessError(trainer.returncode, trainer.args)
-        last = json.loads((Path(folder) / "run/metrics.jsonl").read_text().splitlines()[-1])
+        last = read_lines(Path(folder) / "run/metrics.jsonl")[-1]
     return last["seconds"], usage.ru_maxrss / 1024, last["replay_positions"]
 
 

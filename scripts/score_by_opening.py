@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from engine import PROGRAM
-from game_findings import WHITE_SCORES
+from records import WHITE_SCORES, read_lines
 
 GROUPS = ["behind", "level", "ahead"]
 # The expected scores between the groups.
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--sims", type=int, default=100_000, help="for each opening")
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments = parser.parse_args()
-    matches = {path: list(map(json.loads, path.read_text().splitlines())) for path in arguments.records}
+    matches = {path: read_lines(path) for path in arguments.records}
 
     def opening(turns: str) -> str:
         return " ".join(turns.split()[:OPENING_TURNS])

@@ -5,26 +5,21 @@ The engine searches positions from all stages of `base` games. It must report it
 """
 
 import argparse
-import json
 import random
 import statistics
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 from engine import PROGRAM, conversation
+from records import builtin_games
 
 SEARCHES_A_ROUND = 20
 MOVETIME = 50
 
 
 def positions(program: Path) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        records = Path(folder) / "games.jsonl"
-        arguments = "arena builtin builtin --games 100 --sims 200 --json --records"
-        subprocess.check_output([program, *arguments.split(), records])
-        games = [json.loads(line)["turns"].split() for line in records.read_text().splitlines()]
+    games = [game["turns"].split() for game in builtin_games(program, "base", games=100, simulations=200)]
     return [" ".join(turns[:played]) for turns in games for played in range(1, len(turns))]
 
 
