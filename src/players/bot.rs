@@ -103,12 +103,12 @@ impl<G: Game> Bot<G> {
         self.tree.prove_plain_turns();
         let (mut made, mut pause) = (0, stop.inner(Some(REPORT_EVERY)));
         while made < simulations && !self.tree.is_proven() && !stop.is_requested() {
-            if self.tree.bytes() > self.most_bytes {
-                // Pruning takes a while, and must not run past the deadline.
+            if self.tree.is_full(self.most_bytes) {
+                // Making room takes a while, and must not run past the deadline.
                 if budget.is_some_and(|budget| started.elapsed() > budget * 4 / 5) {
                     break;
                 }
-                self.tree.prune(self.most_bytes / 2);
+                self.tree.make_room(self.most_bytes / 2);
             }
             made += self.simulate(simulations - made, &pause);
             if pause.is_requested() && !stop.is_requested() {
@@ -120,9 +120,9 @@ impl<G: Game> Bot<G> {
         made
     }
 
-    /// Goes on until it is paused or out of memory, and gives the number of simulations.
+    /// Goes on until it is paused or full, and gives the number of simulations.
     fn simulate(&mut self, most: u64, pause: &Stop) -> u64 {
-        let is_over = |tree: &Tree<G>| pause.is_requested() || tree.bytes() > self.most_bytes;
+        let is_over = |tree: &Tree<G>| pause.is_requested() || tree.is_full(self.most_bytes);
         let (stride, width) = if self.is_quick { (STRIDE, WIDTH) } else { (1, 1) };
         let [native] = &mut self.natives[..] else {
             return self.tree.simulate_together(&mut self.natives, width, most, is_over);

@@ -178,6 +178,20 @@ impl<T: Copy> Graph<T> {
         kept
     }
 
+    /// Halves every edge's visits, rounding up so that a tried edge stays tried.
+    pub fn halve_visits(&mut self) {
+        for node in &mut self.nodes {
+            for edge in &mut self.edges[node.edge_range()] {
+                let (visits, weight) = (edge.visits / 2, edge.weight() / 2);
+                node.score_sum -= f64::from(weight) * f64::from(edge.value.score);
+                node.draw_sum -= f64::from(weight) * f64::from(edge.value.draw);
+                node.weight -= weight;
+                node.visits -= visits;
+                edge.visits -= visits;
+            }
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.nodes[..]) + size_of_val(&self.edges[..]) + size_of_val(&self.table[..])
     }

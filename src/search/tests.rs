@@ -161,11 +161,38 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     assert!(linked > tree.graph.nodes.len() + 100);
     let (before, bytes) = (tree.lines().iter().map(|line| line.visits).collect::<Vec<_>>(), tree.bytes());
     let visits: u64 = before.iter().sum();
-    tree.prune(bytes / 2);
+    tree.make_room(bytes / 2);
     assert!(tree.bytes() <= bytes / 2 && before.into_iter().eq(tree.lines().iter().map(|line| line.visits)));
     (0..1000).for_each(|_| tree.simulate(&mut Flat(0.0, 0.0)));
     tree.finish();
     assert!(tree.lines().iter().map(|line| line.visits).sum::<u64>() >= visits + 1000);
+}
+
+#[test]
+fn a_long_search_of_a_dead_draw_still_avoids_the_losing_turns() {
+    let game = Nutcrackers::preset("base").unwrap();
+    let turns = "d4 a4 f4 f3 c4 e4 e2 b4 b3 d2 c3 b1 e3 c2 d5 a3 e5 f5 d1 d3 a2 c5 a5";
+    let mut bot = Bot::new(&game, &crate::Model::builtin(&game.rules()).unwrap()).unwrap();
+    let analysis = bot.analyze(&History::parse(&game, None, turns).unwrap(), Limit::simulations(150_000)).unwrap();
+    let visits: u64 = analysis.candidates.iter().map(|candidate| candidate.visits).sum();
+    assert!(visits <= 256 * analysis.simulations && analysis.value.abs() < 0.05, "{analysis:?}");
+    assert_eq!(game.format_turn(analysis.best), "e1");
+}
+
+#[test]
+fn counts_near_their_limit_are_halved_and_keep_their_values() {
+    let mut tree = searched(&History::new(&setup(SMALL_BOARD).0), 2000, &mut Flat(0.3, 0.0));
+    let root = &mut tree.graph.nodes[tree.root as usize];
+    for edge in &mut tree.graph.edges[root.edge_range()] {
+        root.revise(edge, edge.value, edge.proof, edge.visits * 1_500_000);
+    }
+    let (before, value) = (tree.lines(), tree.root_value());
+    assert!(tree.is_full(usize::MAX));
+    tree.make_room(usize::MAX);
+    assert!(!tree.is_full(usize::MAX) && (tree.root_value().score - value.score).abs() < 1e-5);
+    for (before, after) in before.iter().zip(tree.lines()) {
+        assert_eq!((after.visits, after.value), (before.visits.div_ceil(2), before.value));
+    }
 }
 
 #[test]

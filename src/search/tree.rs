@@ -15,6 +15,8 @@ use crate::simd::Level;
 const VISITS_PER_REPEAT: u32 = 16;
 /// In a shared graph several simulations take their repeats at once, so each gets fewer.
 const VISITS_PER_SHARED_REPEAT: u32 = 64;
+/// Repeats that end in a draw all count at once, so without a bound the visits of a dead position grow exponentially.
+const MOST_REPEATS: u32 = 256;
 /// How much worse than its value a simulation under way counts.
 const VIRTUAL_LOSS: f32 = 0.3;
 
@@ -99,13 +101,16 @@ impl<G: Game> Tree<G> {
         self.graph.clear(expected_nodes);
     }
 
-    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`.
-    pub fn prune(&mut self, bytes: usize) {
+    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves counts that are large.
+    pub fn make_room(&mut self, bytes: usize) {
         self.finish();
         let mut least_visits = 16u32;
         while self.bytes() > bytes && self.graph.nodes.len() > 1 {
             (self.graph, self.root) = (self.graph.pruned(self.root, least_visits), 0);
             least_visits = least_visits.saturating_mul(4);
+        }
+        if self.is_full(usize::MAX) {
+            self.graph.halve_visits();
         }
     }
 
@@ -115,7 +120,12 @@ impl<G: Game> Tree<G> {
 
     /// Whether the tree takes more than `bytes`, or its counts of visits would have no room for another long search.
     pub fn is_crowded(&self, bytes: usize) -> bool {
-        self.bytes() > bytes || self.graph.nodes.get(self.root as usize).is_some_and(|root| root.visits > u32::MAX / 2)
+        self.bytes() > bytes || self.graph.nodes.get(self.root as usize).is_some_and(|root| root.visits > u32::MAX / 4)
+    }
+
+    /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the root's.
+    pub fn is_full(&self, bytes: usize) -> bool {
+        self.bytes() > bytes || self.graph.nodes[self.root as usize].visits > u32::MAX / 2
     }
 
     /// The length of the longest simulation from this root.
@@ -131,7 +141,8 @@ impl<G: Game> Tree<G> {
         self.leaf_key = self.line[self.game_length - 1];
         self.path.clear();
         let (key, quiet) = (self.leaf_key, self.game.quiet_turns(history.position()));
-        self.root = self.graph.find_below(self.root, 2, key, quiet).or(self.graph.find(key, quiet)).unwrap_or(NO_NODE);
+        self.root =
+            self.graph.find_below(self.root, 2, key, quiet).or_else(|| self.graph.find(key, quiet)).unwrap_or(NO_NODE);
         // A proof may rest on a line that the game's repetitions have closed since, so it is made again.
         if let Some(root) = self.graph.nodes.get_mut(self.root as usize) {
             root.proof = Proof::Open;
@@ -243,7 +254,9 @@ impl<G: Game> Tree<G> {
             }
             let (index, allowed) = match self.first_edge.take() {
                 Some(offset) => (self.graph.nodes[self.node as usize].first_edge as usize + offset, 1),
-                None => (self.select::<SHARED>(), self.path.last().map_or(u32::MAX, |last| last.granted - last.made)),
+                None => {
+                    (self.select::<SHARED>(), self.path.last().map_or(MOST_REPEATS, |last| last.granted - last.made))
+                }
             };
             let edge = self.graph.edges[index];
             self.leaf = self.game.play(&self.leaf, edge.turn);
