@@ -32,6 +32,7 @@ impl<G: Game> Exploration<G> {
     pub fn new(game: &G, config: &SearchConfig) -> Exploration<G> {
         let tuning = Tuning {
             exploration: config.exploration as f32,
+            damping: 0.8,
             first_play_reduction: config.first_play_reduction as f32,
             policy_temperature: config.policy_temperature as f32,
         };

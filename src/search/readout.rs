@@ -27,7 +27,7 @@ impl<T: Copy> Line<T> {
         let most_visits = lines.iter().filter(|line| line.rank >= 0).map(|line| line.visits).max().unwrap_or(0);
         let merit = |line: &Line<T>| match line.visits {
             _ if line.is_proven => line.value.score,
-            visits if visits > most_visits / 4 => line.value.score - 1.0 / (visits as f32).sqrt(),
+            visits if visits > most_visits / 20 => line.value.score - 1.0 / (visits as f32).sqrt(),
             visits => (visits as f32 + line.prior) / (most_visits + 1) as f32 - 4.0,
         };
         lines.sort_by(|left, right| right.rank.cmp(&left.rank).then(merit(right).total_cmp(&merit(left))));

@@ -129,8 +129,10 @@ fn a_lost_position_keeps_its_sign_and_a_deep_win_is_proven() {
 }
 
 fn searched(history: &History<Nutcrackers>, simulations: u32, evaluator: &mut Flat) -> Tree<Nutcrackers> {
-    let mut tree =
-        Tree::new(history.game(), Tuning { exploration: 1.0, first_play_reduction: 0.2, policy_temperature: 1.0 });
+    let mut tree = Tree::new(
+        history.game(),
+        Tuning { exploration: 1.0, damping: 0.8, first_play_reduction: 0.2, policy_temperature: 1.0 },
+    );
     tree.clear(simulations as usize);
     tree.set_root(history);
     while let Some(need) = tree.prepare() {

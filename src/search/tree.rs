@@ -24,6 +24,8 @@ const VIRTUAL_LOSS: f32 = 0.3;
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     pub exploration: f32,
+    /// The share of it that is given up in a decided position, where values lie closer together.
+    pub damping: f32,
     pub first_play_reduction: f32,
     pub policy_temperature: f32,
 }
@@ -335,7 +337,7 @@ impl<G: Game> Tree<G> {
         let node = &mut self.graph.nodes[self.node as usize];
         let edges = &mut self.graph.edges[node.edge_range()];
         let score = node.value().score;
-        let reach = self.tuning.exploration * (1.0 - 0.8 * score * score) * (node.visits as f32).sqrt();
+        let reach = self.tuning.exploration * (1.0 - self.tuning.damping * score * score) * (node.visits as f32).sqrt();
         let untried = score - self.tuning.first_play_reduction;
         let (tried, mut highest) = (node.tried as usize, 0);
         for (index, edge) in edges[..edges.len().min(tried + 1)].iter().enumerate() {
