@@ -7,7 +7,7 @@ use crate::network::{Model, Native};
 use crate::search::{Evaluator, Line, MOST_THREADS, Tree, Tuning, math};
 use crate::{Result, Stop};
 
-/// Wider than in self-play, as a long search loses most to the turns that it never looked at closely.
+/// Wider than in self-play, as a long search can starve a turn whose first values were poor.
 const TUNING: Tuning = Tuning { exploration: 1.15, damping: 0.3, first_play_reduction: 0.1, policy_temperature: 1.2 };
 const REPORT_EVERY: Duration = Duration::from_millis(500);
 /// With a quick network: the simulations between two looks at the clock, and the leaves in a batch for another thread.
