@@ -17,6 +17,8 @@ const VISITS_PER_REPEAT: u32 = 16;
 const VISITS_PER_SHARED_REPEAT: u32 = 64;
 /// Repeats that end in a draw all count at once, so without a bound the visits of a dead position grow exponentially.
 const MOST_REPEATS: u32 = 256;
+/// Past this, the counts of visits are halved.
+const MOST_VISITS: u32 = u32::MAX / 2;
 /// How much worse than its value a simulation under way counts.
 const VIRTUAL_LOSS: f32 = 0.3;
 
@@ -111,7 +113,7 @@ impl<G: Game> Tree<G> {
             (self.graph, self.root) = (self.graph.pruned(self.root, least_visits), 0);
             least_visits = least_visits.saturating_mul(4);
         }
-        if self.is_full(usize::MAX) {
+        if self.root_visits() > MOST_VISITS {
             self.graph.halve_visits();
         }
     }
@@ -122,12 +124,17 @@ impl<G: Game> Tree<G> {
 
     /// Whether the tree takes more than `bytes`, or its counts of visits would have no room for another long search.
     pub fn is_crowded(&self, bytes: usize) -> bool {
-        self.bytes() > bytes || self.graph.nodes.get(self.root as usize).is_some_and(|root| root.visits > u32::MAX / 4)
+        self.bytes() > bytes || self.root_visits() > MOST_VISITS / 2
     }
 
-    /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the root's.
+    /// Whether the search must pause for [`Tree::make_room`].
     pub fn is_full(&self, bytes: usize) -> bool {
-        self.bytes() > bytes || self.graph.nodes[self.root as usize].visits > u32::MAX / 2
+        self.bytes() > bytes || self.root_visits() > MOST_VISITS
+    }
+
+    /// No count of visits grows past this one.
+    fn root_visits(&self) -> u32 {
+        self.graph.nodes.get(self.root as usize).map_or(0, |root| root.visits)
     }
 
     /// The length of the longest simulation from this root.
