@@ -2,8 +2,8 @@
 # Rebuilds src/export/nutcracker.wasm, which is in the repository so that `export --format web` needs no tool chain.
 # Run it after any change to the engine. With --check it changes nothing, and fails if that file is out of date.
 set -euo pipefail
-# shellcheck source=scripts/environment.sh
-source "$(dirname "$0")/environment.sh"
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/tools.sh"
 cd "$root"
 
 # The bytes follow from the source and from this compiler alone.
@@ -13,11 +13,7 @@ tools=$(rust_for $target)
 export PATH=$tools:$PATH CARGO_INCREMENTAL=0
 cargo fetch --quiet --locked --target $target
 
-# The messages of panics name source files, and must not name this machine's folders.
-commit=$(rustc -vV | sed -n 's/^commit-hash: //p')
-flags=(-Ctarget-feature=+simd128 "--remap-path-prefix=$(rustc --print sysroot)/lib/rustlib/src/rust=/rustc/$commit")
-for registry in "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*; do flags+=("--remap-path-prefix=$registry=crates"); done
-CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f' && echo "${flags[*]}") \
+CARGO_ENCODED_RUSTFLAGS=-Ctarget-feature=+simd128$'\x1f'$(portable_flags) \
   cargo build --locked --package nutcracker-wasm --profile wasm --target $target --target-dir target/wasm
 
 built=target/wasm/$target/wasm/nutcracker_wasm.wasm
