@@ -11,7 +11,7 @@ pub fn short(number: f32) -> Value {
     number.to_string().parse::<f64>().map_or(Value::Null, |number| (number + 0.0).into())
 }
 
-fn names<G: Game>(game: &G, turns: &[G::Turn]) -> Value {
+pub fn names<G: Game>(game: &G, turns: &[G::Turn]) -> Vec<String> {
     turns.iter().map(|&turn| game.format_turn(turn)).collect()
 }
 

@@ -2,6 +2,8 @@
 //! their requests on to it. It keeps no game: each request carries its own, and is checked against the rules.
 
 pub(crate) mod answers;
+#[cfg(not(target_family = "wasm"))]
+pub mod embedded;
 mod request;
 #[cfg(test)]
 mod tests;
@@ -128,7 +130,8 @@ impl Api {
 
     /// Reads the last of some records, or a position, or a list of turns.
     fn load(&self, request: &Request) -> Result<Value> {
-        let lines = request.text.split(['\r', '\n', '\u{FEFF}']).map(str::trim);
+        let tidied = text::tidy(&request.text)?;
+        let lines = tidied.lines().map(str::trim);
         let lines: Vec<&str> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
         let last_line = lines.last().ok_or(Refusal::NothingToLoad)?;
         let content = lines.join("\n");

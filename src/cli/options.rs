@@ -67,7 +67,7 @@ pub struct RulesFlag {
 
 impl RulesFlag {
     pub fn layer(&self) -> Result<Layer> {
-        self.rules.as_deref().map_or(Ok(Layer::default()), Layer::of_rules)
+        self.rules.as_deref().map_or(Ok(Layer::default()), |rules| Layer::of_rules(rules, "--rules"))
     }
 
     pub fn table(&self, defaults: &Defaults) -> Result<RuleTable> {

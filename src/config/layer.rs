@@ -90,11 +90,11 @@ impl Layer {
     }
 
     /// The argument of `--rules`: a preset, or a file of which only `[rules]` counts.
-    pub fn of_rules(argument: &str) -> Result<Layer> {
+    pub fn of_rules(argument: &str, place: &str) -> Result<Layer> {
         let path = Path::new(argument);
         let is_file = path.is_file() || argument.contains(['.', '/']);
         if AnyGame::preset(argument).is_ok() || !is_file {
-            return Ok(Layer::setting(PRESET, argument, "--rules"));
+            return Ok(Layer::setting(PRESET, argument, place));
         }
         let mut layer = Layer::read(path)?;
         layer.apply_settings(&mut Flat::new())?;

@@ -1,5 +1,7 @@
 //! Nutcrackers, with the Generals and Ice Fortress modules.
 
+#[cfg(not(target_family = "wasm"))]
+mod actions;
 mod bitboard;
 mod cell;
 mod explain;

@@ -1,0 +1,74 @@
+"""The board game Nutcrackers, and bots that learned it from self-play.
+
+Bad input raises ValueError, with the same cause as on the command line.
+"""
+
+import json
+from os import PathLike
+from types import SimpleNamespace
+from typing import Any
+
+from numpy.typing import NDArray
+
+from . import _engine
+from ._engine import Game
+
+__all__ = ["Analysis", "Bot", "Candidate", "Game"]
+
+
+class Candidate(SimpleNamespace):
+    """One legal turn, as a search saw it."""
+
+    turn: str
+    prior: float | None
+    visits: int
+    value: float | None
+
+
+class Analysis(SimpleNamespace):
+    """The fields of `nutcracker analyze --json`, for the player to move. A game that is over has no `best`."""
+
+    position: str
+    best: str | None
+    value: float
+    win: float
+    draw: float
+    loss: float
+    pv: list[str]
+    turns: list[Candidate]
+    simulations: int = 0
+    depth: int = 0
+    result: str | None = None
+    reason: str | None = None
+
+
+class Bot:
+    """A player of one set of rules. Threads may share it."""
+
+    def __init__(self, player: str | PathLike[str] = "builtin", game: Game | None = None) -> None:
+        """`player` is as on the command line. It plays the rules of `game`, or else its model's own."""
+        self._bot = _engine.Bot(player, game)
+
+    def new_game(self) -> Game:
+        """A game at its start, under this bot's rules."""
+        return self._bot.new_game()
+
+    def analyze(
+        self,
+        game: Game,
+        *,
+        sims: int | None = None,
+        movetime: int | None = None,
+        level: int | None = None,
+        seed: int | None = None,
+    ) -> Analysis:
+        """Searches for `sims` simulations or `movetime` milliseconds; by default, for a second."""
+        options = {"sims": sims, "movetime": movetime, "level": level, "seed": seed}
+        written = json.dumps({name: str(value) for name, value in options.items() if value is not None})
+        fields = json.loads(self._bot.analyze(game, written))
+        fields["turns"] = [Candidate(**candidate) for candidate in fields["turns"]]
+        return Analysis(**fields)
+
+    def tensors(self, game: Game) -> dict[str, NDArray[Any]]:
+        """The inputs of the exported network as a batch of one: by their ONNX names, and in TorchScript's order."""
+        return dict(self._bot.tensors(game))

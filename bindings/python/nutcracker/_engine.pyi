@@ -1,0 +1,56 @@
+from os import PathLike
+from typing import Any, Literal, final
+
+import numpy
+from numpy.typing import NDArray
+
+__all__ = ["Bot", "Game"]
+
+@final
+class Game:
+    """A game in progress, with turns and positions as text. A call that fails leaves it as it was."""
+
+    def __new__(
+        cls,
+        rules: str | PathLike[str] = ...,
+        *,
+        position: str | None = None,
+        turns: str = "",
+        **settings: int | bool | str,
+    ) -> Game:
+        """`rules` is a preset, by default "base", or a TOML file. `turns` are played from `position`, or the start."""
+
+    def play(self, turn: str) -> None:
+        """Raises ValueError, with the reason, for an illegal turn."""
+
+    def undo(self) -> str:
+        """Takes the last turn back, and returns it."""
+
+    def legal_turns(self) -> list[str]:
+        """In the order of an exported network's `policy`. There are none once the game is over."""
+
+    def all_turns(self) -> list[str]:
+        """A fixed list that holds the legal turns of every position under these rules."""
+
+    def planes(self) -> NDArray[numpy.float32]:
+        """The board as the player to move sees it: planes x rows x columns, with row 1 first."""
+
+    @property
+    def position(self) -> str: ...
+    @property
+    def turns(self) -> list[str]: ...
+    @property
+    def mover(self) -> Literal["white", "black"]: ...
+    @property
+    def result(self) -> Literal["1-0", "0-1", "1/2-1/2"] | None: ...
+    @property
+    def reason(self) -> str | None: ...
+    def __copy__(self) -> Game: ...
+    def __deepcopy__(self, memo: object, /) -> Game: ...
+
+@final
+class Bot:
+    def __new__(cls, player: str | PathLike[str], game: Game | None) -> Bot: ...
+    def new_game(self) -> Game: ...
+    def analyze(self, game: Game, options: str) -> str: ...
+    def tensors(self, game: Game) -> list[tuple[str, NDArray[Any]]]: ...

@@ -1,0 +1,89 @@
+"""A PettingZoo environment. It needs the extra `pettingzoo`."""
+
+import copy
+from os import PathLike
+from typing import Any
+
+import numpy
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+from pettingzoo.utils import OrderEnforcingWrapper
+
+from . import Game
+
+Observation = dict[str, NDArray[numpy.int8]]
+WHITES_REWARDS = {None: 0, "1-0": 1, "0-1": -1, "1/2-1/2": 0}
+
+
+class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]  # PettingZoo ships no types.
+    """The agents `white` and `black` play `game`. An action is an index into `turns`."""
+
+    def __init__(self, start: Game, render_mode: str | None = None) -> None:
+        super().__init__()
+        self.metadata = {"name": "nutcracker_v0", "render_modes": ["ansi"], "is_parallelizable": False}
+        if render_mode not in (None, "ansi"):
+            raise ValueError(f"render_mode is {render_mode!r}; use 'ansi' or None")
+        if start.result:
+            raise ValueError(f"the game is over: {start.result} ({start.reason})")
+        self.render_mode = render_mode
+        self._start = start
+        self.game = copy.copy(start)
+        self.turns = start.all_turns()
+        self._actions = {turn: action for action, turn in enumerate(self.turns)}
+        self.possible_agents = ["white", "black"]
+        shapes = {name: array.shape for name, array in self.observe("white").items()}
+        self.action_spaces = {agent: spaces.Discrete(len(self.turns)) for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict({name: spaces.Box(0, 1, shape, numpy.int8) for name, shape in shapes.items()})
+            for agent in self.possible_agents
+        }
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.game = copy.copy(self._start)
+        self.agents = list(self.possible_agents)
+        self.agent_selection = self.game.mover
+        self.rewards = dict.fromkeys(self.agents, 0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+
+    def observe(self, agent: str) -> Observation:
+        """The board as the player to move sees it, in rows x columns x planes, and the agent's legal actions."""
+        mask = numpy.zeros(len(self.turns), numpy.int8)
+        if agent == self.game.mover:
+            mask[[self._actions[turn] for turn in self.game.legal_turns()]] = 1
+        return {"observation": self.game.planes().transpose(1, 2, 0).astype(numpy.int8), "action_mask": mask}
+
+    def step(self, action: int | None) -> None:
+        if self.game.result:
+            self._was_dead_step(action)
+            return
+        if action is None or not 0 <= action < len(self.turns):
+            raise ValueError(f"the action is {action}; it must be from 0 to {len(self.turns) - 1}")
+        self.game.play(self.turns[action])
+        reward = WHITES_REWARDS[self.game.result]
+        self.rewards = {"white": reward, "black": -reward}
+        self.terminations = dict.fromkeys(self.agents, self.game.result is not None)
+        self.agent_selection = self.game.mover
+        self._accumulate_rewards()
+
+    def render(self) -> str | None:
+        return self.game.position if self.render_mode else None
+
+    def close(self) -> None:
+        pass
+
+
+def env(
+    rules: str | PathLike[str] = "base", *, render_mode: str | None = None, **settings: Any
+) -> AECEnv[str, Observation, int]:
+    """An environment of `Game(rules, **settings)`."""
+    return OrderEnforcingWrapper(Environment(Game(rules, **settings), render_mode))

@@ -1,0 +1,159 @@
+//! The module `nutcracker._engine`. Its types and its documentation are in `nutcracker/_engine.pyi`.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use nutcracker::api::embedded::{self, Tensor};
+use nutcracker::{Error, ErrorKind, Stop};
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+const SIGNALS_EVERY: Duration = Duration::from_millis(50);
+
+fn raised(error: Error) -> PyErr {
+    match error.kind() {
+        ErrorKind::Failure => PyRuntimeError::new_err(error.to_string()),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}
+
+/// The array is made through Python, so that the wheel fits any version of NumPy.
+fn array(py: Python, tensor: Tensor) -> PyResult<Bound<PyAny>> {
+    let kind = if tensor.is_float { "float32" } else { "int64" };
+    py.import("numpy")?.call_method1("array", (tensor.numbers, kind))?.call_method1("reshape", (tensor.shape,))
+}
+
+/// Text as it is, or a path as text.
+fn name_or_path(argument: PathBuf) -> String {
+    argument.to_string_lossy().into_owned()
+}
+
+/// Runs `work` without the interpreter's lock. Python handles signals only on its own threads, so this one waits and
+/// looks for them.
+fn interruptible<T: Send>(py: Python, work: impl FnOnce(&Stop) -> T + Send) -> PyResult<T> {
+    let stop = &Stop::new();
+    py.detach(|| {
+        std::thread::scope(|scope| {
+            let (sender, answer) = mpsc::channel();
+            scope.spawn(move || sender.send(work(stop)).ok());
+            loop {
+                match answer.recv_timeout(SIGNALS_EVERY) {
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(|py| py.check_signals()).inspect_err(|_| stop.request())?
+                    }
+                    ended => return ended.map_err(|cause| PyRuntimeError::new_err(cause.to_string())),
+                }
+            }
+        })
+    })
+}
+
+/// A game in progress, with turns and positions as text.
+#[pyclass(module = "nutcracker")]
+struct Game(embedded::Game);
+
+#[pymethods]
+impl Game {
+    #[new]
+    #[pyo3(signature = (rules = "base".into(), *, position = None, turns = "", **settings))]
+    fn new(rules: PathBuf, position: Option<&str>, turns: &str, settings: Option<Bound<PyDict>>) -> PyResult<Game> {
+        let settings: Vec<_> = settings.into_iter().flatten().map(|(key, value)| format!("{key}={value}")).collect();
+        let mut game = embedded::Game::new(&name_or_path(rules), &settings).map_err(raised)?;
+        game.set(position, turns).map_err(raised)?;
+        Ok(Game(game))
+    }
+
+    fn play(&mut self, turn: &str) -> PyResult<()> {
+        self.0.play(turn).map_err(raised)
+    }
+
+    fn undo(&mut self) -> PyResult<String> {
+        self.0.undo().map_err(raised)
+    }
+
+    fn legal_turns(&self) -> Vec<String> {
+        self.0.legal_turns()
+    }
+
+    fn all_turns(&self) -> Vec<String> {
+        self.0.all_turns()
+    }
+
+    fn planes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        array(py, self.0.planes())
+    }
+
+    #[getter]
+    fn position(&self) -> String {
+        self.0.position()
+    }
+
+    #[getter]
+    fn turns(&self) -> Vec<String> {
+        self.0.turns()
+    }
+
+    #[getter]
+    fn mover(&self) -> &'static str {
+        ["white", "black"][self.0.mover()]
+    }
+
+    #[getter]
+    fn result(&self) -> Option<&'static str> {
+        self.0.ending().map(|(result, _)| result)
+    }
+
+    #[getter]
+    fn reason(&self) -> Option<&'static str> {
+        self.0.ending().map(|(_, reason)| reason)
+    }
+
+    fn __copy__(&self) -> Game {
+        Game(self.0.clone())
+    }
+
+    #[pyo3(signature = (_memo, /))]
+    fn __deepcopy__(&self, _memo: Bound<PyAny>) -> Game {
+        self.__copy__()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Game of {} at {}>", self.0.describe_rules(), self.0.position())
+    }
+}
+
+/// What `nutcracker.Bot` wraps.
+#[pyclass(frozen, module = "nutcracker._engine")]
+struct Bot(embedded::Bot);
+
+#[pymethods]
+impl Bot {
+    #[new]
+    fn new(player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
+        embedded::Bot::new(&name_or_path(player), game.map(|game| &game.0)).map(Bot).map_err(raised)
+    }
+
+    fn new_game(&self) -> PyResult<Game> {
+        self.0.new_game().map(Game).map_err(raised)
+    }
+
+    fn analyze(&self, game: Bound<Game>, options: &str) -> PyResult<String> {
+        // Another thread may play on in the game while this one thinks.
+        let copy = game.try_borrow()?.0.clone();
+        let analysis = interruptible(game.py(), |stop| self.0.analyze(&copy, options, stop))?;
+        Ok(analysis.map_err(raised)?.to_string())
+    }
+
+    fn tensors<'py>(&self, py: Python<'py>, game: &Game) -> PyResult<Vec<(&'static str, Bound<'py, PyAny>)>> {
+        let tensors = self.0.tensors(&game.0).map_err(raised)?;
+        tensors.into_iter().map(|tensor| Ok((tensor.name, array(py, tensor)?))).collect()
+    }
+}
+
+#[pymodule]
+mod _engine {
+    #[pymodule_export]
+    use super::{Bot, Game};
+}
