@@ -38,7 +38,7 @@ pub struct Args {
 
 fn default_results() -> Result<PathBuf> {
     let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let folder = variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")));
     Ok(folder
         .ok_or_else(|| Error::input("there is no cache folder to keep results in; give --results FILE"))?

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::output::note;
 use crate::Stop;
-use crate::io::children::{self, exit};
+use crate::io::children::exit;
 
 /// Tools that signal both a process and its group deliver two within this time.
 const ECHO: Duration = Duration::from_millis(500);
@@ -65,7 +65,7 @@ pub fn watch() -> std::io::Result<()> {
     std::thread::spawn(move || {
         for signal in signals.forever() {
             if !request_stop(signal_name(signal).unwrap_or_default()) {
-                children::end_all();
+                crate::io::children::end_all();
                 emulate_default_handler(signal).ok();
             }
         }

@@ -5,6 +5,10 @@ use std::ops::{Deref, DerefMut};
 use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// Keeps the console's Ctrl-C from the child.
+#[cfg(windows)]
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
 /// The ids of the children that are not reaped yet.
 static LIVE: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
@@ -13,16 +17,27 @@ fn live() -> MutexGuard<'static, Vec<u32>> {
 }
 
 /// A child in a process group of its own, so that whatever it starts is ended with it.
-pub struct ProcessGroup(Child);
+pub struct ProcessGroup {
+    child: Child,
+    /// Windows ends every process of a job once it is closed, as it is when this program ends in any way.
+    #[cfg(windows)]
+    _job: win32job::Job,
+}
 
 impl ProcessGroup {
     pub fn spawn(command: &mut Command) -> io::Result<ProcessGroup> {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
         let mut live = live();
         let child = command.spawn()?;
         live.push(child.id());
-        Ok(ProcessGroup(child))
+        Ok(ProcessGroup {
+            #[cfg(windows)]
+            _job: job_of(&child)?,
+            child,
+        })
     }
 }
 
@@ -30,22 +45,22 @@ impl Deref for ProcessGroup {
     type Target = Child;
 
     fn deref(&self) -> &Child {
-        &self.0
+        &self.child
     }
 }
 
 impl DerefMut for ProcessGroup {
     fn deref_mut(&mut self) -> &mut Child {
-        &mut self.0
+        &mut self.child
     }
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        kill_group(self.0.id());
-        self.0.kill().ok();
-        live().retain(|&id| id != self.0.id());
-        self.0.wait().ok();
+        kill_group(self.child.id());
+        self.child.kill().ok();
+        live().retain(|&id| id != self.child.id());
+        self.child.wait().ok();
     }
 }
 
@@ -72,3 +87,12 @@ fn kill_group(id: u32) {
 
 #[cfg(not(unix))]
 fn kill_group(_: u32) {}
+
+#[cfg(windows)]
+fn job_of(child: &Child) -> Result<win32job::Job, win32job::JobError> {
+    use std::os::windows::io::AsRawHandle;
+
+    let job = win32job::Job::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+    job.assign_process(child.as_raw_handle() as isize)?;
+    Ok(job)
+}

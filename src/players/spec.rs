@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Clock, Entrant, Kind, Level, Limit};
+use super::{Clock, Entrant, Kind, Level, Limit, ugi};
 use crate::error::ensure;
 use crate::game::RuleTable;
 use crate::game::registry::{AnyGame, PRESETS};
@@ -136,7 +136,7 @@ impl Spec {
 
     fn source(base: &str) -> Result<Source> {
         if let Some(command) = base.strip_prefix("ugi:") {
-            let words = shell_words::split(command).map_err(|cause| Error::input(cause).at(base))?;
+            let words = ugi::words(command, cfg!(windows)).map_err(|error| error.at(base))?;
             ensure!(!words.is_empty(), "`ugi:` needs a command, as in ugi:./engine");
             return Ok(Source::Plain(Kind::Outside(words)));
         }

@@ -6,6 +6,7 @@ mod external;
 mod process;
 
 pub use external::ExternalEngine;
+pub use process::words;
 
 use crate::Result;
 use crate::config::Layer;

@@ -14,6 +14,14 @@ use crate::{Error, Result, Stop};
 const FLOOD_BYTES: usize = 32 << 20;
 const POLL: Duration = Duration::from_millis(50);
 
+/// The words of a command, quoted as for a POSIX shell. On Windows a backslash is part of a path, and escapes nothing.
+pub fn words(command: &str, keeps_backslashes: bool) -> Result<Vec<String>> {
+    // No command can hold a NUL, so it can stand in for the backslash.
+    let command = if keeps_backslashes { command.replace('\\', "\0") } else { command.to_owned() };
+    let words = shell_words::split(&command).map_err(Error::input)?;
+    Ok(words.iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
 pub struct Process {
     _child: ProcessGroup,
     commands: Sender<String>,
@@ -74,5 +82,15 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.send("quit");
         self.wait_for("its end", Duration::from_millis(200), &Stop::new(), |_| None::<()>).ok();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_windows_keeps_backslashes() {
+        let words = super::words(r#""C:\My engines\bot.exe" \\server\run '.\a b'"#, true).unwrap();
+        assert_eq!(words, [r"C:\My engines\bot.exe", r"\\server\run", r".\a b"]);
+        assert_eq!(super::words(r"./my\ bot ugi", false).unwrap(), ["./my bot", "ugi"]);
     }
 }
