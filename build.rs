@@ -1,5 +1,5 @@
 //! Records where LibTorch is, so that the program runs with no environment variable set; which of this machine's
-//! folders an exported bot must not name; and a hash of the engine's source.
+//! folders an exported bot must not name; the target; and a hash of the engine's source.
 
 use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -20,6 +20,7 @@ const ENGINE: [&str; 8] = [
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-env=NUTCRACKER_SOURCE_FOLDERS={}", source_folders().join(";"));
+    println!("cargo::rustc-env=NUTCRACKER_TARGET={}", env::var("TARGET").expect("Cargo names the target"));
     let mut hasher = DefaultHasher::new();
     for path in ENGINE {
         println!("cargo::rerun-if-changed={path}");

@@ -5,12 +5,16 @@ use nutcracker::Model;
 use nutcracker::game::{Game, History, Nutcrackers};
 use nutcracker::players::{Bot, Limit};
 
-fn main() -> nutcracker::Result<()> {
-    let model = Model::load(std::env::args().nth(1).unwrap_or("models/base.safetensors".into()))?;
+pub fn best_turn(path: &str) -> nutcracker::Result<String> {
+    let model = Model::load(path)?;
     let game = Nutcrackers::from_rules(model.rules())?;
     let mut history = History::new(&game);
     history.play_text("c3 b2")?;
     let analysis = Bot::new(&game, &model)?.analyze(&history, Limit::simulations(10_000))?;
-    println!("{} ({:+.2})", game.format_turn(analysis.best), analysis.value);
+    Ok(format!("{} ({:+.2})", game.format_turn(analysis.best), analysis.value))
+}
+
+fn main() -> nutcracker::Result<()> {
+    println!("{}", best_turn(&std::env::args().nth(1).unwrap_or("models/base.safetensors".into()))?);
     Ok(())
 }

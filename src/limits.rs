@@ -11,6 +11,7 @@ pub const LINE_BYTES: usize = 4 << 20;
 pub const CONFIG_FILE_BYTES: u64 = 1 << 20;
 pub const TEXT_FILE_BYTES: u64 = 1 << 30;
 pub const MODEL_FILE_BYTES: u64 = 1 << 30;
+pub const EXECUTABLE_BYTES: u64 = 1 << 30;
 pub const STORED_BYTES: usize = 1 << 31;
 pub const WEIGHTS: usize = 100_000_000;
 pub const FEATURE_GROUPS: usize = 64;

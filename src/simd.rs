@@ -21,7 +21,10 @@ impl Level {
         }
         #[cfg(not(target_arch = "x86_64"))]
         if !matches!(Arch::new(), Arch::Scalar) {
-            levels.push(Level { arch: Arch::new(), name: "neon" });
+            levels.push(Level {
+                arch: Arch::new(),
+                name: if cfg!(target_arch = "aarch64") { "neon" } else { "simd128" },
+            });
         }
         levels
     }

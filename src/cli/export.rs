@@ -5,7 +5,8 @@ use clap::builder::PossibleValue;
 use super::options::{Defaults, RulesFlag};
 use super::output::say;
 use crate::Result;
-use crate::export::{Format, export, write_site};
+use crate::error::ensure;
+use crate::export::{Format, export, write_bot, write_site};
 use crate::game::registry::{PRESETS, with_game};
 use crate::game::{Game, Nutcrackers};
 use crate::io::text;
@@ -27,6 +28,9 @@ pub struct Args {
     /// How the weights are stored [default: as they are]
     #[arg(long, ignore_case = true)]
     precision: Option<Precision>,
+    /// For a bot for another system: a nutcracker-bot that was built for it
+    #[arg(long, value_name = "FILE")]
+    executable: Option<PathBuf>,
     #[command(flatten)]
     rules: RulesFlag,
     /// Print one JSON object
@@ -51,6 +55,7 @@ impl clap::ValueEnum for Precision {
 
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
+        ensure!(self.executable.is_none() || self.format == Format::Bot, "--executable is for --format bot alone");
         let (game, model) = self.rules.model(&self.model, defaults)?;
         let precision = self.precision.unwrap_or(model.precision);
         let has_no_rules = self.rules.rules.is_none() && matches!(Spec::parse(&self.model)?.source, Source::Builtin);
@@ -58,6 +63,8 @@ impl Args {
             let games = PRESETS.iter().filter_map(|preset| Nutcrackers::preset(preset).ok());
             let models = games.map(|game| (defaults.load_builtin)(&game.rules())).collect::<Result<Vec<_>>>()?;
             write_site(&models, self.precision, &self.out)?;
+        } else if let Some(executable) = &self.executable {
+            write_bot(&model, precision, Some(executable), &self.out)?;
         } else {
             with_game!(&game, game => export(game, &model, self.format, precision, &self.out))?;
         }
@@ -65,6 +72,7 @@ impl Args {
         let shown = text::printable(&out);
         say(match self.format {
             _ if self.json => serde_json::json!({ "out": out, "precision": precision.name() }).to_string(),
+            Format::Bot if self.executable.is_some() => format!("Wrote {shown}. Its README says where it runs."),
             Format::Bot => {
                 format!(
                     "Wrote {shown}. Try: {} play",

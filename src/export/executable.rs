@@ -17,12 +17,17 @@ pub struct Needs {
     pub glibc: Option<Vec<u32>>,
 }
 
-/// Removes the builder's paths from an ELF executable, and tells what it needs. Any other kind is left as it is, since
-/// a change would break a Mach-O file's signature.
+/// Removes the builder's paths from an ELF or Windows executable, and tells what an ELF one needs. Any other kind is
+/// left as it is, since a change would break a Mach-O file's signature.
 pub fn make_portable(bytes: &mut [u8]) -> Result<Needs, ParseError> {
-    if !bytes.starts_with(&elf::abi::ELFMAGIC) {
-        return Ok(Needs::default());
+    let is_elf = bytes.starts_with(&elf::abi::ELFMAGIC);
+    if is_elf || bytes.starts_with(b"MZ") {
+        blank_source_folders(bytes);
     }
+    if is_elf { remove_search_paths(bytes) } else { Ok(Needs::default()) }
+}
+
+fn blank_source_folders(bytes: &mut [u8]) {
     for folder in SOURCE_FOLDERS.split(';').filter(|folder| !folder.is_empty()) {
         let mut from = 0;
         while let Some(at) = bytes[from..].windows(folder.len()).position(|part| part == folder.as_bytes()) {
@@ -30,6 +35,9 @@ pub fn make_portable(bytes: &mut [u8]) -> Result<Needs, ParseError> {
             bytes[from - folder.len()..from].fill(b'_');
         }
     }
+}
+
+fn remove_search_paths(bytes: &mut [u8]) -> Result<Needs, ParseError> {
     let original = bytes.to_vec();
     let file = ElfBytes::<AnyEndian>::minimal_parse(&original)?;
     let (Some(table), Some(names)) =

@@ -10,6 +10,7 @@ mod web;
 
 use std::path::Path;
 
+pub use bot::write_bot;
 use graph::{Graph, MARK};
 pub use web::write_site;
 
@@ -38,15 +39,17 @@ pub fn is_exported_graph(path: &Path) -> bool {
 }
 
 pub fn export<G: Game>(game: &G, model: &Model, format: Format, precision: Precision, out: &Path) -> Result<()> {
-    let bytes = model.to_bytes(precision)?;
-    let stored = Model::from_bytes(&bytes)?;
-    let inputs = padded::inputs(game, model, &game.start())?;
+    let graph = || padded::inputs(game, model, &game.start()).map(|inputs| Graph::new(model, precision, inputs));
     let (bytes, may_replace) = match format {
-        Format::Bot => return bot::write(model, &bytes, out),
+        Format::Bot => return write_bot(model, precision, None, out),
         Format::Web => return write_site(std::slice::from_ref(model), Some(precision), out),
-        Format::Model => (bytes, Model::read(out).is_ok_and(|old| old.fingerprint() == stored.fingerprint())),
-        Format::Onnx => (onnx::encode(Graph::new(model, precision, inputs)), is_exported_graph(out)),
-        Format::Torchscript => (torchscript::encode(Graph::new(model, precision, inputs))?, is_exported_graph(out)),
+        Format::Model => {
+            let bytes = model.to_bytes(precision)?;
+            let stored = Model::from_bytes(&bytes)?;
+            (bytes, Model::read(out).is_ok_and(|old| old.fingerprint() == stored.fingerprint()))
+        }
+        Format::Onnx => (onnx::encode(graph()?), is_exported_graph(out)),
+        Format::Torchscript => (torchscript::encode(graph()?)?, is_exported_graph(out)),
     };
     ensure!(
         files::is_vacant(out) || may_replace,

@@ -185,6 +185,29 @@ fn a_bot_that_would_need_libtorch_is_not_exported() {
 }
 
 #[test]
+fn a_bot_is_made_of_the_executable_that_is_named() {
+    let sandbox = Sandbox::new();
+    let label = format!("nutcracker-bot {} for x86_64-pc-windows-gnu;", env!("CARGO_PKG_VERSION"));
+    sandbox.write("for-windows", format!("MZ\0{label}"));
+    sandbox.ok("export builtin --format bot --executable for-windows --out made");
+    assert_eq!(sandbox.bytes("made/bot.exe"), sandbox.bytes("for-windows"));
+    assert!(sandbox.text("made/README.md").contains("It runs on `x86_64-pc-windows-gnu`"));
+
+    let native = quoted(provided("NUTCRACKER_TEST_RELEASE").join("nutcracker-bot"));
+    sandbox.ok(&format!("export builtin --format bot --executable {native} --out made"));
+    let output = sandbox.command_of(sandbox.path("made/bot"), "analyze --sims 5").output().unwrap();
+    assert!(output.status.success() && !sandbox.path("made/bot.exe").exists());
+
+    sandbox.write("older", "MZ\0nutcracker-bot 0.0.1 for x86_64-pc-windows-gnu;");
+    for file in ["older", "tiny.toml", &quoted(crate::support::PROGRAM)] {
+        sandbox.refuses(&format!("export builtin --format bot --executable {file} --out no"), &["no nutcracker-bot"]);
+    }
+    sandbox.refuses("export builtin --format bot --executable absent --out no", &["cannot read absent"]);
+    sandbox.refuses("export builtin --format web --executable for-windows --out no", &["--format bot alone"]);
+    assert!(!sandbox.path("no").exists());
+}
+
+#[test]
 fn an_export_replaces_nothing_but_its_own_kind() {
     let sandbox = Sandbox::new();
     sandbox.write("folder/notes", "mine");

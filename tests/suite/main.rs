@@ -8,6 +8,7 @@ mod cluster;
 mod commands;
 #[cfg(feature = "torch")]
 mod compare;
+mod examples;
 mod export;
 mod formats;
 mod input;

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Tries the bot for Arm Linux under QEMU and the one for Windows under Wine, and checks that macOS's build compiles.
+# It is too slow for CI. Run it on x86-64 Linux after a change to the kernels, or to code for one system.
+#
+#   scripts/check_systems.sh PROGRAM [arm|windows|macos]...
+#
+# PROGRAM is a nutcracker for this machine, built from the same source. PROFILE=release tries the bots that users get.
+set -euo pipefail
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/tools.sh"
+
+program=$(realpath -e "${1:?usage: $0 PROGRAM [arm|windows|macos]...}")
+systems=("${@:2}")
+[ ${#systems[@]} -gt 0 ] || systems=(arm windows macos)
+cd "$root"
+export CARGO_PROFILE_DEV_OPT_LEVEL=1
+
+check_arm() {
+  need qemu-aarch64 qemu-user
+  bot=$(scripts/build_bot.sh arm "${PROFILE:-dev}")
+  QEMU_LD_PREFIX=/usr/aarch64-linux-gnu scripts/check_bot.py arm "$program" "$bot"
+}
+
+check_windows() {
+  need wine wine wine64
+  bot=$(scripts/build_bot.sh windows "${PROFILE:-dev}")
+  export WINEPREFIX=$root/target/cross/wine WINEDEBUG=-all
+  [ -d "$WINEPREFIX" ] || wineboot --init
+  # Rust gets random numbers from a library that Windows 10 has, and Wine 8 lacks.
+  local library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+  [ -e "$library" ] || x86_64-w64-mingw32-gcc -shared -x c - -o "$library" <<'C'
+#include <windows.h>
+#include <ntsecapi.h>
+BOOL ProcessPrng(BYTE *bytes, SIZE_T length) { return RtlGenRandom(bytes, length); }
+C
+  scripts/check_bot.py windows "$program" "$bot"
+}
+
+# Some dependencies compile C even for a check, and Zig has the headers of macOS. `doc-only` stands in for LibTorch.
+check_macos() {
+  python=$(python_with zig cargo-zigbuild==0.24.1 ziglang==0.15.2)
+  tools=$(rust_for aarch64-apple-darwin)
+  PATH=$tools:$(dirname "$python"):$PATH cargo-zigbuild check --locked --bins --features tch/doc-only \
+    --target aarch64-apple-darwin --target-dir target/cross
+  echo "macos: passes cargo check"
+}
+
+for system in "${systems[@]}"; do
+  case $system in
+    arm) check_arm ;;
+    windows) check_windows ;;
+    macos) check_macos ;;
+    *) echo "no such system: $system" >&2 && exit 2 ;;
+  esac
+done
