@@ -173,12 +173,17 @@ impl Operations for Builder<'_> {
         self.node(Operator::Permute(&[0, 2, 1]), &[matrices])
     }
 
-    fn select_phase(&self, outputs: &String) -> String {
-        let phases = self.model.shape.phases;
-        let identity: Vec<f32> = (0..phases * phases).map(|at| f32::from(at / phases == at % phases)).collect();
-        let one_hot = self.node(Operator::Rows, &[&self.floats(&[phases; 2], &identity), "phase"]);
-        let mask = self.reshape(&self.node(Operator::Permute(&[1, 0]), &[&one_hot]), &[phases as i64, -1, 1]);
-        self.node(Operator::Sum(0), &[&self.node(Operator::Mul, &[outputs, &mask])])
+    /// Each position is a group of its own.
+    fn group_by_head(&self, hidden: &String) -> String {
+        self.reshape(hidden, &[-1, 1, self.model.shape.width as i64])
+    }
+
+    fn heads_of_groups(&self, weights: &String) -> String {
+        self.node(Operator::Rows, &[weights, "phase"])
+    }
+
+    fn ungroup(&self, logits: &String) -> String {
+        self.reshape(logits, &[-1, 3])
     }
 
     fn turn_logits(&self, hidden: &String, rows: &String, scalars: &String) -> String {

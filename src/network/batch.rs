@@ -19,13 +19,22 @@ pub struct InputBatch {
     state_ends: Vec<usize>,
     scratch: Vec<u32>,
     planes: Vec<f32>,
-    pub phases: Vec<i64>,
+    heads: Vec<usize>,
     pub turn_counts: Vec<usize>,
     /// Entries of the policy's two tables, each after the turn whose logit it adds to. Turns count through the batch.
     pub turn_rows: Vec<(u32, u32)>,
     pub turn_scalars: Vec<(u32, u32)>,
     turn_row_ends: Vec<usize>,
     turns: u32,
+}
+
+/// Positions in groups that share a value head, so that one product of matrices serves each group.
+pub struct HeadGroups {
+    pub size: usize,
+    /// That of each group.
+    pub heads: Vec<i64>,
+    /// Of each position, counted through all groups.
+    pub places: Vec<i64>,
 }
 
 struct Lister<'a> {
@@ -66,7 +75,7 @@ impl InputBatch {
             state_ends: Vec::new(),
             scratch: vec![0; model.shape.most_active(FeatureKind::State)],
             planes: Vec::new(),
-            phases: Vec::new(),
+            heads: Vec::new(),
             turn_counts: Vec::new(),
             turn_rows: Vec::new(),
             turn_scalars: Vec::new(),
@@ -79,7 +88,7 @@ impl InputBatch {
         self.state.clear();
         self.state_ends.clear();
         self.planes.clear();
-        self.phases.clear();
+        self.heads.clear();
         self.turn_counts.clear();
         self.turn_rows.clear();
         self.turn_scalars.clear();
@@ -93,7 +102,7 @@ impl InputBatch {
     }
 
     pub fn positions(&self) -> usize {
-        self.phases.len()
+        self.heads.len()
     }
 
     pub fn most_turns(&self) -> usize {
@@ -120,12 +129,27 @@ impl InputBatch {
                         Lister { rows: &mut self.turn_rows, scalars: &mut self.turn_scalars, turn: self.turns };
                     self.layout.turns(game, position, turns, &mut lister);
                 }
-                self.phases.push(game.phase(position) as i64);
+                self.heads.push(game.phase(position));
                 self.turn_counts.push(turns.len());
                 self.turn_row_ends.push(self.turn_rows.len());
                 self.turns += turns.len() as u32;
             },
         );
+    }
+
+    pub fn head_groups(&self) -> HeadGroups {
+        let size = (self.positions() / self.shape.phases).clamp(1, 16).next_power_of_two();
+        let mut groups = HeadGroups { size, heads: Vec::new(), places: Vec::new() };
+        let mut next_places = vec![0usize; self.shape.phases];
+        for &head in &self.heads {
+            if next_places[head].is_multiple_of(size) {
+                next_places[head] = groups.heads.len() * size;
+                groups.heads.push(head as i64);
+            }
+            groups.places.push(next_places[head] as i64);
+            next_places[head] += 1;
+        }
+        groups
     }
 
     /// The state entries of each position.

@@ -146,10 +146,14 @@ pub trait Operations {
     fn add(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
     fn relu(&self, input: &Self::Tensor) -> Self::Tensor;
     fn matmul(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
-    /// Transposes each phase's matrix.
+    /// Transposes each of several matrices.
     fn transpose(&self, matrices: &Self::Tensor) -> Self::Tensor;
-    /// From every phase's outputs for every position, those of the position's own phase.
-    fn select_phase(&self, outputs: &Self::Tensor) -> Self::Tensor;
+    /// Sorts the positions into groups of one size, each of one phase and so of one value head. The groups are a new first axis.
+    fn group_by_head(&self, hidden: &Self::Tensor) -> Self::Tensor;
+    /// From the weights of all value heads, those of each group.
+    fn heads_of_groups(&self, weights: &Self::Tensor) -> Self::Tensor;
+    /// Puts the groups' three logits back in the order of the positions.
+    fn ungroup(&self, logits: &Self::Tensor) -> Self::Tensor;
     /// For each turn, the hidden vector times each of its features' rows, plus its features' scalars.
     fn turn_logits(&self, hidden: &Self::Tensor, rows: &Self::Tensor, scalars: &Self::Tensor) -> Self::Tensor;
 }
@@ -161,7 +165,8 @@ pub struct Logits<T> {
 }
 
 pub fn forward<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> Logits<O::Tensor> {
-    let affine = |input, weight, bias| ops.add(&ops.matmul(input, weight), bias);
+    let own = |weights| ops.heads_of_groups(weights);
+    let affine = |input: &_, weight: &_, bias| ops.add(&ops.matmul(input, weight), &own(bias));
     let trunk = match weights.convolutions.split_first() {
         None => ops.accumulate(&weights.trunk),
         Some((stem, blocks)) => {
@@ -174,9 +179,10 @@ pub fn forward<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> Logits<O
         }
     };
     let hidden = ops.relu(&ops.add(&trunk, &weights.hidden_bias));
-    let head = ops.relu(&affine(&hidden, &weights.value_hidden_weight, &weights.value_hidden_bias));
-    let out_weight = ops.transpose(&weights.value_out_weight);
-    let value = ops.select_phase(&affine(&head, &out_weight, &weights.value_out_bias));
+    let groups = ops.group_by_head(&hidden);
+    let head = ops.relu(&affine(&groups, &own(&weights.value_hidden_weight), &weights.value_hidden_bias));
+    let out_weight = ops.transpose(&own(&weights.value_out_weight));
+    let value = ops.ungroup(&affine(&head, &out_weight, &weights.value_out_bias));
     let policy = ops.turn_logits(&hidden, &weights.policy_rows, &weights.policy_scalars);
     Logits { value, policy }
 }

@@ -14,7 +14,7 @@ use crate::search::{Evaluator, Value};
 use crate::simd::Level;
 
 /// Hidden vectors kept for a later policy. More would push the weights out of the cache.
-const SLOTS: usize = 256;
+const SLOTS: usize = 1024;
 
 pub struct Native<G: Game> {
     game: G,
@@ -76,7 +76,7 @@ impl<G: Game> Native<G> {
             || layout.state(game, position, entries),
         );
         match packed {
-            Some(rows) => self.level.narrow().kernel(SumPackedRows { out: hidden, bias, rows, entries }),
+            Some(rows) => SumPackedRows { out: hidden, bias, rows, entries }.run(self.level),
             None => self.level.kernel(SumRows { out: hidden, bias, table: trunk, entries, floor: 0.0 }),
         }
     }

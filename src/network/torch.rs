@@ -4,7 +4,7 @@ use ndarray::{AsArray, Dimension};
 use tch::kind::Element;
 use tch::{Device, Kind, Tensor};
 
-use super::batch::InputBatch;
+use super::batch::{HeadGroups, InputBatch};
 use super::layers::{self, Operations, Tensors};
 use super::model::Model;
 use super::padded::NO_TURN;
@@ -126,6 +126,7 @@ impl Network {
 /// One batch's way through the network.
 pub struct Pass<'a> {
     batch: &'a InputBatch,
+    groups: HeadGroups,
     device: Device,
     /// Apple's MPS compiles a graph for each new shape and never drops one, so there every size is a power of two.
     pub(super) has_few_shapes: bool,
@@ -134,7 +135,7 @@ pub struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     pub fn new(batch: &InputBatch, device: Device) -> Pass<'_> {
-        Pass { batch, device, has_few_shapes: device == Device::Mps, has_lookups: true }
+        Pass { batch, groups: batch.head_groups(), device, has_few_shapes: device == Device::Mps, has_lookups: true }
     }
 
     /// Leaves the tables to the caller, who gives the accumulators for the trunk, and gets the hidden vectors for the
@@ -214,9 +215,20 @@ impl Operations for Pass<'_> {
         matrices.transpose(1, 2)
     }
 
-    fn select_phase(&self, outputs: &Tensor) -> Tensor {
-        let phases = self.list(self.batch.phases.clone(), 0).view([1, -1, 1]);
-        outputs.gather(0, &phases.expand([1, -1, outputs.size()[2]], false), false).squeeze_dim(0)
+    fn group_by_head(&self, hidden: &Tensor) -> Tensor {
+        let HeadGroups { size, heads, places } = &self.groups;
+        // What fills a group up is never read, so it may be any position.
+        let mut members = vec![0; self.size(heads.len()) * size];
+        (0..).zip(places).for_each(|(position, &place)| members[place as usize] = position);
+        hidden.index_select(0, &tensor::<i64, _>(&members, self.device)).view([-1, *size as i64, hidden.size()[1]])
+    }
+
+    fn heads_of_groups(&self, weights: &Tensor) -> Tensor {
+        weights.index_select(0, &self.list(self.groups.heads.clone(), 0))
+    }
+
+    fn ungroup(&self, logits: &Tensor) -> Tensor {
+        logits.view([-1, 3]).index_select(0, &self.list(self.groups.places.clone(), 0))
     }
 
     /// A row of logits for each position, filled up with [`NO_TURN`].

@@ -4,7 +4,7 @@ use super::bitboard::{Bitboard, Reach};
 use super::cell::Cell;
 use super::groups::{CLOCK_STEPS, GAP_STATES, Group, MILL_STATES, MOST_MOBILITY, MOVER_STATES};
 use super::outlook::{MODULE_STATES, Stance, threat_counts};
-use super::patterns::{Patterns, Windows};
+use super::patterns::{Patterns, Triples, Windows};
 use super::{Nutcrackers, Position};
 use crate::game::{Game, Side};
 
@@ -133,9 +133,9 @@ impl Nutcrackers {
 #[inline(always)]
 fn add_windows(add: &mut impl FnMut(Group, usize), patterns: &Patterns, position: &Position) {
     #[inline(always)]
-    fn read(add: &mut impl FnMut(Group, usize), group: Group, first: usize, windows: &Windows, sides: [Bitboard; 2]) {
+    fn read(add: &mut impl FnMut(Group, usize), group: Group, first: usize, windows: &Windows, triples: &Triples) {
         windows.read(
-            sides,
+            triples,
             #[inline(always)]
             |index| add(group, first + index),
         );
@@ -143,12 +143,12 @@ fn add_windows(add: &mut impl FnMut(Group, usize), patterns: &Patterns, position
     let Patterns { rows, wide_patches, columns, tall_patches, .. } = patterns;
     let is_swapped = position.placing && position.mover == Side::Black;
     let sides = if is_swapped { [position.other, position.own] } else { [position.own, position.other] };
-    let across = [sides[0].transpose(), sides[1].transpose()];
+    let triples = &Triples::of(sides);
     let table = usize::from(!position.placing);
-    read(add, Group::Lines, table * rows.size, rows, sides);
-    read(add, Group::Lines, 2 * rows.size + table * columns.size, columns, across);
-    read(add, Group::WidePatches, table * wide_patches.size, wide_patches, sides);
-    read(add, Group::TallPatches, table * tall_patches.size, tall_patches, across);
+    read(add, Group::Lines, table * rows.size, rows, triples);
+    read(add, Group::Lines, 2 * rows.size + table * columns.size, columns, triples);
+    read(add, Group::WidePatches, table * wide_patches.size, wide_patches, triples);
+    read(add, Group::TallPatches, table * tall_patches.size, tall_patches, triples);
 }
 
 #[cfg(test)]

@@ -10,38 +10,56 @@ use crate::game::{Game, MIRRORS};
 /// Longer lines are cut into two overlapping windows, or their tables would grow too large.
 const LONGEST_LINE: usize = 6;
 const MOST_PATTERNS: usize = 3usize.pow(LONGEST_LINE as u32);
-/// Three cells by two.
-const PATCH: u64 = 0x707;
-
-/// The bits of a line or a patch, read as a number in base three.
-const TERNARY: [u16; 2048] = {
-    let mut table = [0; 2048];
+/// Each bit of a byte moved to a byte of its own.
+const SPREAD: [u64; 256] = {
+    let mut table = [0; 256];
     let mut bits = 1;
     while bits < table.len() {
-        table[bits] = if bits < 256 {
-            3 * table[bits >> 1] + (bits & 1) as u16
-        } else {
-            table[bits & 255] + 27 * table[bits >> 8]
-        };
+        table[bits] = table[bits >> 1] << 8 | (bits & 1) as u64;
         bits += 1;
     }
     table
 };
 
-/// Windows of one shape, on the board as it is or with its rows and columns swapped.
+/// For each cell, the contents of three cells as a number in base three: from it rightwards, and then, for each cell
+/// again, from it upwards. Every window is two such triples.
+pub struct Triples([[u8; 8]; 16]);
+
+impl Triples {
+    #[inline(always)]
+    pub fn of([first, second]: [Bitboard; 2]) -> Triples {
+        // A row is a word, and a cell one of its bytes.
+        let mut digits = [0; 10];
+        for (row, digits) in digits[..8].iter_mut().enumerate() {
+            let spread = |cells: Bitboard| SPREAD[usize::from(cells.0.to_le_bytes()[row])];
+            *digits = spread(first) + 2 * spread(second);
+        }
+        let mut triples = [[0; 8]; 16];
+        for row in 0..8 {
+            triples[row] = (digits[row] + 3 * (digits[row] >> 8) + 9 * (digits[row] >> 16)).to_le_bytes();
+            triples[8 + row] = (digits[row] + 3 * digits[row + 1] + 9 * digits[row + 2]).to_le_bytes();
+        }
+        Triples(triples)
+    }
+}
+
+struct Window {
+    /// Where its two triples are.
+    halves: [u8; 2],
+    /// The index of each of its patterns.
+    indices: [u16; MOST_PATTERNS],
+}
+
+/// Windows of one shape.
 pub struct Windows {
-    shape: u64,
-    /// The first cell of each window, and the index of each of its patterns.
-    corners: Vec<u8>,
-    indices: Vec<[u16; MOST_PATTERNS]>,
+    windows: Vec<Window>,
     /// One more than the highest index.
     pub size: usize,
 }
 
 impl Windows {
-    fn new(shape: u64, columns: usize, rows: usize) -> Windows {
-        let width = (shape as u8).count_ones() as usize;
-        let height = 1 + usize::from(shape > 255);
+    /// A window is part of a row, or three cells of two rows.
+    fn new(width: usize, height: usize, columns: usize, rows: usize) -> Windows {
         let last_column = columns - width;
         let last_row = rows - height;
         let is_used = |column: usize| height > 1 || column == 0 || column == last_column;
@@ -76,31 +94,32 @@ impl Windows {
                 }
             }
         }
-        Windows {
-            shape,
-            corners: corners.iter().map(|(column, row)| (8 * row + column) as u8).collect(),
-            indices,
-            size,
-        }
+        let window = |((column, row), indices)| {
+            let first = (8 * row + column) as u8;
+            Window { halves: [first, first + if height == 1 { 3 } else { 8 }], indices }
+        };
+        Windows { windows: corners.into_iter().zip(indices).map(window).collect(), size }
     }
 
-    /// The same windows for a transposed board, on which the two mirrorings trade places.
+    /// The same windows with rows and columns swapped, which makes the two mirrorings trade places.
     fn across(mut self) -> Windows {
-        self.indices.iter_mut().flatten().for_each(|index| *index = *index & !3 | (*index & 1) << 1 | *index >> 1 & 1);
+        for window in &mut self.windows {
+            window.halves = window.halves.map(|cell| 64 + cell % 8 * 8 + cell / 8);
+            window.indices = window.indices.map(|index| index & !3 | (index & 1) << 1 | index >> 1 & 1);
+        }
         self
     }
 
     pub fn count(&self) -> usize {
-        self.corners.len()
+        self.windows.len()
     }
 
     /// Gives the index of each window's contents.
     #[inline(always)]
-    pub fn read(&self, [first, second]: [Bitboard; 2], mut add: impl FnMut(usize)) {
-        let shape = self.shape as usize % TERNARY.len();
-        for (&corner, indices) in self.corners.iter().zip(&self.indices) {
-            let digits = |cells: Bitboard| usize::from(TERNARY[(cells.0 >> (corner & 63)) as usize & shape]);
-            add(indices[digits(first) + 2 * digits(second)].into());
+    pub fn read(&self, triples: &Triples, mut add: impl FnMut(usize)) {
+        let triple = |place: u8| usize::from(triples.0.as_flattened()[usize::from(place) % 128]);
+        for Window { halves, indices } in &self.windows {
+            add(indices[triple(halves[0]) + 27 * triple(halves[1])].into());
         }
     }
 }
@@ -109,7 +128,6 @@ impl Windows {
 pub struct Patterns {
     pub rows: Windows,
     pub wide_patches: Windows,
-    /// These two read a transposed board.
     pub columns: Windows,
     pub tall_patches: Windows,
     cells: [u8; 64],
@@ -127,7 +145,6 @@ impl Patterns {
     fn new(game: &Nutcrackers) -> Patterns {
         let columns = game.board().columns;
         let rows = game.board().rows;
-        let line = |length: usize| (1 << length.min(LONGEST_LINE)) - 1;
         let mut cells = [u8::MAX; 64];
         let mut cell_indices = 0;
         for cell in game.cells.cells() {
@@ -139,10 +156,10 @@ impl Patterns {
             }
         }
         Patterns {
-            rows: Windows::new(line(columns), columns, rows),
-            wide_patches: Windows::new(PATCH, columns, rows),
-            columns: Windows::new(line(rows), rows, columns).across(),
-            tall_patches: Windows::new(PATCH, rows, columns).across(),
+            rows: Windows::new(columns.min(LONGEST_LINE), 1, columns, rows),
+            wide_patches: Windows::new(3, 2, columns, rows),
+            columns: Windows::new(rows.min(LONGEST_LINE), 1, rows, columns).across(),
+            tall_patches: Windows::new(3, 2, rows, columns).across(),
             cells,
             cell_indices,
         }
