@@ -12,6 +12,8 @@ impl Config {
     /// Refuses settings that contradict each other.
     pub(crate) fn check(&self) -> Result<()> {
         self.network.check()?;
+        let width = self.growth.width;
+        ensure!(width.is_multiple_of(16), "growth.width is {width}; it must be a multiple of 16");
         let batch = self.training.batch_size;
         let capacity = self.replay.capacity;
         ensure!(batch as u64 <= capacity, "training.batch_size ({batch}) must not exceed replay.capacity ({capacity})");

@@ -133,7 +133,11 @@ impl Layer {
         })
     }
 
+    /// A width that is set stays fixed, unless the same layer says what it grows to.
     pub(super) fn apply_settings(&self, flat: &mut Flat) -> Result<()> {
+        if let Some(entry) = self.0.iter().find(|entry| entry.key == "network.width") {
+            flat.insert("growth.width".to_owned(), entry.typed()?);
+        }
         for entry in self.0.iter().filter(|entry| !entry.key.starts_with("rules.")) {
             flat.insert(entry.key.clone(), entry.typed()?);
         }

@@ -12,10 +12,10 @@ pub(crate) use layer::Layer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(crate) use settings::{Architecture, Backend, NetworkConfig, Root, SearchConfig, TrainingConfig};
-use settings::{EvaluationConfig, ReplayConfig, SETTINGS, SelfPlayConfig};
+use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SETTINGS, SelfPlayConfig};
 
-use crate::Result;
 use crate::game::{Game, RuleTable, registry};
+use crate::{Model, Result};
 
 /// The settings in which each preset's training differs from the defaults.
 const TUNED: [(&str, &str); 5] = [
@@ -35,15 +35,34 @@ const FIRST_SIMULATIONS: u64 = 32;
 /// assert!(config.set("search.simulation", "64").is_err());
 /// # Ok::<(), nutcracker::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Config {
     pub(crate) rules: RuleTable,
     pub(crate) network: NetworkConfig,
+    pub(crate) growth: GrowthConfig,
     pub(crate) search: SearchConfig,
     pub(crate) self_play: SelfPlayConfig,
     pub(crate) replay: ReplayConfig,
     pub(crate) training: TrainingConfig,
     pub(crate) evaluation: EvaluationConfig,
+}
+
+/// What an earlier release wrote lacks the newer settings, and keeps its meaning.
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Config, D::Error> {
+        let mut tables = BTreeMap::<String, Flat>::deserialize(deserializer)?;
+        let rules = tables.remove("rules").ok_or_else(|| serde::de::Error::missing_field("rules"))?;
+        let rules = RuleTable(rules.into_iter().collect());
+        let mut flat = Config::former_defaults(&rules).flat();
+        flat.extend(flatten(tables));
+        Config::try_from_flat(&rules, &flat).map_err(serde::de::Error::custom)
+    }
+}
+
+fn flatten(tables: BTreeMap<String, Flat>) -> impl Iterator<Item = (String, Value)> {
+    let entries =
+        |(table, keys): (String, Flat)| keys.into_iter().map(move |(key, value)| (format!("{table}.{key}"), value));
+    tables.into_iter().flat_map(entries)
 }
 
 impl Config {
@@ -67,6 +86,20 @@ impl Config {
         Config::from_flat(rules, &flat)
     }
 
+    /// The same, with each setting that a release did not have at what that release did.
+    pub(crate) fn former_defaults(rules: &RuleTable) -> Config {
+        let mut flat = Config::defaults(rules).flat();
+        flat.extend(SETTINGS.iter().filter_map(|setting| Some((setting.key.to_owned(), setting.former.clone()?))));
+        Config::from_flat(rules, &flat)
+    }
+
+    /// From what [`Config::to_toml`] has written, in this release or an earlier one.
+    pub(crate) fn stored(rules: &RuleTable, toml: &str, name: &str) -> Result<Config> {
+        let layers = [Layer::parse(toml, name)?];
+        let rules = Layer::rules(rules, &layers)?;
+        if toml.is_empty() { Config::defaults(&rules) } else { Config::former_defaults(&rules) }.with_settings(&layers)
+    }
+
     /// The defaults for the rules that the layers arrive at from `rules`, with the layers' settings on top.
     pub(crate) fn resolve(rules: &RuleTable, layers: &[Layer]) -> Result<Config> {
         Config::defaults(&Layer::rules(rules, layers)?).with_settings(layers)
@@ -85,20 +118,29 @@ impl Config {
     pub(crate) fn flat(&self) -> Flat {
         let tables: BTreeMap<String, Flat> =
             serde_json::to_value(self).and_then(serde_json::from_value).expect("a configuration is tables of keys");
-        let entries = tables
-            .into_iter()
-            .flat_map(|(table, keys)| keys.into_iter().map(move |(key, value)| (format!("{table}.{key}"), value)));
-        entries.collect()
+        flatten(tables).collect()
     }
 
     fn from_flat(rules: &RuleTable, flat: &Flat) -> Config {
+        Config::try_from_flat(rules, flat).expect("every value has its setting's type")
+    }
+
+    fn try_from_flat(rules: &RuleTable, flat: &Flat) -> serde_json::Result<Config> {
         let mut tables = Value::Null;
         for (name, value) in flat {
             let (table, key) = name.split_once('.').unwrap_or_default();
             tables[table][key] = value.clone();
         }
-        tables["rules"] = Value::from_iter(rules.0.clone());
-        serde_json::from_value(tables).expect("every value has its setting's type")
+        Ok(Config {
+            rules: rules.clone(),
+            network: serde_json::from_value(tables["network"].take())?,
+            growth: serde_json::from_value(tables["growth"].take())?,
+            search: serde_json::from_value(tables["search"].take())?,
+            self_play: serde_json::from_value(tables["self_play"].take())?,
+            replay: serde_json::from_value(tables["replay"].take())?,
+            training: serde_json::from_value(tables["training"].take())?,
+            evaluation: serde_json::from_value(tables["evaluation"].take())?,
+        })
     }
 
     /// Each key whose value is different in `newer`, with both values.
@@ -117,6 +159,17 @@ impl Config {
             ramped.search.simulations = ((share * most as f64) as u64).max(FIRST_SIMULATIONS).min(most);
         }
         ramped
+    }
+
+    /// The network with which a run goes on from this model. Growth that has happened stays.
+    pub(crate) fn network_after(&self, model: &Model) -> NetworkConfig {
+        let mut network = self.network.clone();
+        if network.architecture == Architecture::Sparse {
+            let is_due = (1..=model.progress.games).contains(&self.growth.games);
+            let grown = if is_due { self.growth.width } else { self.growth.width.min(model.shape.width) };
+            network.width = network.width.max(grown);
+        }
+        network
     }
 
     /// A large machine needs more games in a round, or its threads would mostly wait for the round's last game.
@@ -151,6 +204,22 @@ mod tests {
     fn the_base_file_is_what_config_prints() {
         let advice = "write it again: nutcracker config > configs/base.toml";
         assert_eq!(include_str!("../../configs/base.toml"), setup("").1.to_toml(), "{advice}");
+    }
+
+    #[test]
+    fn what_a_release_stored_keeps_its_meaning() {
+        let newer = |config: Config| (config.growth.games, config.search.settled_share, config.replay.settled_share);
+        let config = setup("").1;
+        assert_eq!(newer(Config::stored(&config.rules, "[search]\nsimulations = 9", "").unwrap()), (0, 1.0, 1.0));
+        assert_eq!(Config::stored(&config.rules, &config.to_toml(), "").unwrap(), config);
+
+        let mut json = serde_json::to_value(&config).unwrap();
+        assert_eq!(serde_json::from_value::<Config>(json.clone()).unwrap(), config);
+        json.as_object_mut().unwrap().remove("growth");
+        for table in ["search", "replay"] {
+            json[table].as_object_mut().unwrap().remove("settled_share");
+        }
+        assert_eq!(newer(serde_json::from_value(json).unwrap()), (0, 1.0, 1.0));
     }
 
     #[test]

@@ -24,6 +24,8 @@ pub struct Setting {
     /// `table.name`
     pub key: &'static str,
     pub default: Value,
+    /// What a run or a message means that is older than the setting.
+    pub former: Option<Value>,
     pub allowed: Allowed,
     pub meaning: &'static str,
 }
@@ -33,7 +35,7 @@ macro_rules! settings {
     (
         rules { $($rule:ident: $rule_allowed:expr, $rule_meaning:literal;)* }
         $($(#[$attribute:meta])* $table:ident: $Table:ident {
-            $($name:ident: $type:ty = $default:expr, $allowed:expr, $meaning:literal;)*
+            $($name:ident: $type:ty = $default:expr $(=> was $former:expr)?, $allowed:expr, $meaning:literal;)*
         })*
     ) => {
         $(
@@ -45,10 +47,18 @@ macro_rules! settings {
         pub const TABLES: &[&str] = &["rules", $(stringify!($table)),*];
 
         pub static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
-            let line = |key, default, allowed, meaning| Setting { key, default, allowed, meaning };
+            let line = |key, default, former: &[Value], allowed, meaning| {
+                Setting { key, default, former: former.first().cloned(), allowed, meaning }
+            };
             vec![
-                $(line(concat!("rules.", stringify!($rule)), Value::Null, $rule_allowed, $rule_meaning),)*
-                $($(line(concat!(stringify!($table), ".", stringify!($name)), $default.into(), $allowed, $meaning),)*)*
+                $(line(concat!("rules.", stringify!($rule)), Value::Null, &[], $rule_allowed, $rule_meaning),)*
+                $($(line(
+                    concat!(stringify!($table), ".", stringify!($name)),
+                    $default.into(),
+                    &[$($former.into())?],
+                    $allowed,
+                    $meaning,
+                ),)*)*
             ]
         });
     };
@@ -84,8 +94,15 @@ settings! {
     }
 
     #[derive(Copy)]
+    growth: GrowthConfig {
+        games: u64 = 400_000 => was 0, ANY, "After so many games the sparse network grows; 0 is never.";
+        width: usize = 128, Whole(16, 2048), "What network.width grows to.";
+    }
+
+    #[derive(Copy)]
     search: SearchConfig {
         simulations: u64 = 200, Whole(0, MILLION), "MCTS simulations for each turn of self-play.";
+        settled_share: f64 = 0.25 => was 1.0, SHARE, "The share of them for a turn once the result seems settled.";
         root: Root = "gumbel", OneOf(&["gumbel", "puct"]), "How the first turn of each simulation is picked.";
         candidates: usize = 16, Whole(1, 1024), "Gumbel: the turns considered.";
         value_scale: f64 = 0.6, Real(1e-3, 100.0), "Gumbel: the weight of the turns' values against their priors.";
@@ -113,8 +130,9 @@ settings! {
 
     #[derive(Copy)]
     replay: ReplayConfig {
-        capacity: u64 = 3_000_000, Whole(1, 100 * MILLION), "The most positions in the replay buffer.";
+        capacity: u64 = 10_000_000, Whole(1, 100 * MILLION), "The most positions in the replay buffer.";
         window_share: f64 = 0.5, Real(0.01, 1.0), "The buffer holds this share of all positions so far, the newest.";
+        settled_share: f64 = 0.25 => was 1.0, Real(0.01, 1.0), "How often settled positions are drawn, beside others.";
     }
 
     training: TrainingConfig {

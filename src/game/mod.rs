@@ -249,6 +249,12 @@ pub trait Game: Clone + Send + Sync + 'static {
         0
     }
 
+    /// Where games are mostly decided in their first phase: the turns that the mover has left in it. They get most of a
+    /// clock's time.
+    fn crucial_turns(&self, _position: &Self::Position) -> u32 {
+        0
+    }
+
     /// The `alphabeta` baseline's guess at a position for the player to move, within ±10,000. No network sees it.
     #[inline(always)]
     fn heuristic(&self, _position: &Self::Position) -> i32 {

@@ -7,14 +7,13 @@ use crate::error::ensure;
 use crate::game::{Game, History};
 use crate::network::{Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
-use crate::{Result, Stop};
+use crate::{Result, Stop, limits};
 
 /// The memory that a player's search may take, unless it is told otherwise.
 pub const HASH_MEGABYTES: usize = 512;
 const REPORT_EVERY: Duration = Duration::from_millis(500);
-/// With a quick network: the simulations between two looks at the clock, and the leaves in a batch for another thread.
+/// With a quick network: the simulations between two looks at the clock.
 const STRIDE: u64 = 32;
-const WIDTH: usize = 4;
 
 /// A model with MCTS. It keeps its tree for as long as it is asked about one game as that goes on.
 ///
@@ -49,10 +48,12 @@ impl<G: Game> Bot<G> {
     }
 
     pub(crate) fn with(game: &G, model: &Model, threads: usize, megabytes: usize) -> Result<Bot<G>> {
+        // With more threads than cores, the one that watches the clock would seldom run.
+        let threads = if threads > 1 { threads.min(limits::cores()).min(MOST_THREADS) } else { 1 };
         Ok(Bot {
             graph: Graph::new(),
             tuning: Tuning::PLAY,
-            natives: (0..threads.min(MOST_THREADS)).map(|_| Native::new(game, model)).collect::<Result<_>>()?,
+            natives: (0..threads).map(|_| Native::new(game, model)).collect::<Result<_>>()?,
             most_bytes: megabytes.max(1) << 20,
             is_quick: model.shape.kind == Architecture::Sparse,
             sized_for: 0,
@@ -94,16 +95,19 @@ impl<G: Game> Player<G> for Bot<G> {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let budget = limit.budget(history.mover());
+        let pace = limit.pace(history);
+        let budget = pace.map(|pace| pace.most).or(limit.time);
+        let started = stop.now();
         let most = limit.most_simulations();
         let stop = stop.inner(budget);
         // Making room takes a while, and must not run past the deadline.
         let late = stop.inner(budget.map(|budget| budget * 4 / 5));
-        self.forget_what_is_outdated(history, budget.map_or(most, |time| most.min(1 + time.as_micros() as u64)));
+        self.forget_what_is_outdated(history, budget.map_or(most, |time| most.min(1 + 2 * time.as_micros() as u64)));
         let evaluator = &mut AtOnce(&mut self.natives[0]);
         let mut tree = at_once(Tree::new(&mut self.graph, history, self.tuning, most > 0, evaluator));
         let mut made = 0;
         let mut report = stop.inner(Some(REPORT_EVERY));
+        let mut next_look = Duration::ZERO;
         while made < most && !tree.is_proven() && !stop.is_requested() {
             if tree.is_full(self.most_bytes) {
                 if late.is_requested() {
@@ -117,11 +121,20 @@ impl<G: Game> Player<G> for Bot<G> {
                     report = stop.inner(Some(REPORT_EVERY));
                     listener(&analysis_of(tree, made + more));
                 }
+                if let Some(pace) = pace
+                    && let Some(spent) = stop.now().checked_sub(started).filter(|&spent| spent >= next_look)
+                {
+                    next_look = spent + pace.usual / 16;
+                    if spent >= pace.usual.mul_f32(tree.difficulty()) {
+                        stop.request();
+                    }
+                }
                 stop.is_requested() || tree.is_full(self.most_bytes)
             };
+            let stride = if self.is_quick { STRIDE } else { 1 };
             made += match &mut self.natives[..] {
-                [native] => tree.simulate(native, if self.is_quick { STRIDE } else { 1 }, most - made, is_over),
-                all => tree.simulate_in_parallel(all, if self.is_quick { WIDTH } else { 1 }, most - made, is_over),
+                [native] => tree.simulate(native, stride, most - made, is_over),
+                all => tree.simulate_in_parallel(all, stride, most - made, is_over),
             };
         }
         if most > 0 {
@@ -168,15 +181,15 @@ fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64) -> Analysis<G::Turn> {
     let candidates = edges.iter().map(|edge| Candidate {
         turn: edge.turn,
         prior: None,
-        visits: edge.visits.into(),
-        value: (edge.visits > 0).then_some(edge.value.score().clamp(-1.0, 1.0)),
+        visits: edge.visits.get().into(),
+        value: (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0)),
     });
     let best = edges[0];
     Analysis {
         variation: tree.variation(best.turn),
         candidates: candidates.collect(),
         simulations,
-        depth: tree.deepest() as u32,
-        ..Analysis::new(best.turn, if best.visits > 0 { best.value.for_mover() } else { tree.root_value() })
+        depth: tree.deepest(),
+        ..Analysis::new(best.turn, if best.visits.get() > 0 { best.value().for_mover() } else { tree.root_value() })
     }
 }

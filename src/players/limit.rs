@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::game::Side;
+use crate::game::{Game, History, Side};
 
 /// Kept back from a clock for the way to the referee and for a busy machine.
 const RESERVE: Duration = Duration::from_millis(50);
@@ -9,6 +9,14 @@ const RESERVE: Duration = Duration::from_millis(50);
 pub struct Clock {
     pub left: Duration,
     pub increment: Duration,
+}
+
+/// What a search takes from its clock for one turn.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pace {
+    /// For a position of usual difficulty.
+    pub usual: Duration,
+    pub most: Duration,
 }
 
 /// How long a player may think about one turn.
@@ -49,7 +57,7 @@ impl Limit {
         }
     }
 
-    /// The time to spend on this turn.
+    /// The time to spend on this turn, for a player that spends alike on all.
     pub(crate) fn budget(&self, mover: Side) -> Option<Duration> {
         let from_clock = self.clocks.map(|clocks| {
             let Clock { left, increment } = clocks[mover as usize];
@@ -57,6 +65,19 @@ impl Limit {
             (usable / 20 + increment * 3 / 4).min(usable / 3)
         });
         self.time.into_iter().chain(from_clock).min()
+    }
+
+    /// On a clock: most of the time goes to the turns that decide the game.
+    pub(crate) fn pace<G: Game>(&self, history: &History<G>) -> Option<Pace> {
+        let Clock { left, increment } = self.clocks?[history.mover() as usize];
+        let usable = left.saturating_sub(RESERVE);
+        let parts = match history.game().crucial_turns(history.position()) {
+            0 => 20,
+            turns => (turns - 1).max(3),
+        };
+        let usual = usable / parts + increment * 3 / 4;
+        let most = (usual * 2).min(usable / 2).min(self.time.unwrap_or(Duration::MAX));
+        Some(Pace { usual: usual.min(most), most })
     }
 
     /// The simulations of a tree search. It has no depth to go by, so each step of depth doubles them.

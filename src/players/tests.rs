@@ -161,3 +161,33 @@ fn a_search_by_simulations_gives_the_same_answer_however_slow_the_machine() {
     });
     assert!(hurried == calm && reports > 100);
 }
+
+/// The milliseconds that a turn takes of a clock with so many left, if each look at the time takes one.
+fn time_taken<G: Game>(history: &History<G>, left: u64) -> u64 {
+    thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+    let stop = Stop::with_clock(|| Duration::from_millis(NOW.replace(NOW.get() + 1)));
+    let clock = Clock { left: Duration::from_millis(left), increment: Duration::ZERO };
+    let mut bot = Bot::new(history.game(), &crate::Model::builtin(&history.game().rules()).unwrap()).unwrap();
+    NOW.set(0);
+    bot.think(history, Limit { clocks: Some([clock; 2]), ..Limit::NONE }, &stop, &mut |_| {}).unwrap();
+    NOW.get()
+}
+
+#[test]
+fn a_clock_goes_to_placement_and_not_to_an_obvious_turn_and_never_runs_out() {
+    let game = setup("").0;
+    let placing = History::parse(&game, None, "b3 b2 c3 c4 e2 a3 d1 b5 d4 d3 c2 c1").unwrap();
+    let moving = History::parse(&game, Some("n2n1n/6/1n2n1/5N/NN3N w m 0"), "").unwrap();
+    let forced = History::parse(&game, Some("nn1N2/2n3/6/6/N4N w m 0"), "").unwrap();
+    let [placed, moved, parried] = [&placing, &moving, &forced].map(|history| time_taken(history, 8000));
+    let clocks = Some([Clock { left: Duration::from_secs(8), increment: Duration::ZERO }; 2]);
+    let pace = |history| Limit { clocks, ..Limit::NONE }.pace(history).unwrap();
+    assert!(pace(&placing).usual > 3 * pace(&moving).usual && parried < 50, "{parried}");
+    for (history, taken) in [(&placing, placed), (&moving, moved)] {
+        let allowed = pace(history).usual / 6..pace(history).most + Duration::from_millis(20);
+        assert!(allowed.contains(&Duration::from_millis(taken)), "{taken} ms, not {allowed:?}");
+    }
+    for left in [40, 60, 200] {
+        assert!(time_taken(&placing, left) < left / 2, "{left}");
+    }
+}

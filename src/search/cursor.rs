@@ -3,17 +3,19 @@
 //! An edge with many visits is given several simulations in a row, which begin below it and are backed up together.
 //! That spares most of the way down and up in a long search.
 
+use std::hint::select_unpredictable;
+use std::sync::atomic::Ordering;
 use std::task::{Poll, ready};
 
-use super::graph::{NO_NODE, Node, bring_likeliest_forward};
+use super::graph::{Claim, NodeId};
+use super::node::{Edge, Node};
+use super::priors::Priors;
 use super::value::Proof;
 use super::{ActionValue, AtOnce, Evaluator, Oracle, Tree, Value, at_once};
 use crate::game::Game;
 
 /// Repeats that end in a draw all count at once, so without a bound the visits of a dead position grow exponentially.
 const MOST_REPEATS: u32 = 256;
-/// In a shared tree several cursors take their repeats at once, so each gets this share of them.
-const SHARED_REPEATS: f32 = 0.25;
 
 /// What a simulation must know about its leaf before it can go on.
 #[derive(Clone, Copy)]
@@ -24,7 +26,8 @@ enum Need {
 
 /// An edge that the simulation has passed.
 struct Step<P> {
-    node: u32,
+    node: NodeId,
+    /// Its place among that node's edges.
     edge: u32,
     /// The simulations that have come back through it since it was chosen, and how many it was given.
     made: u32,
@@ -38,13 +41,14 @@ pub(super) struct Cursor<G: Game, const SHARED: bool> {
     path: Vec<Step<G::Position>>,
     /// The keys of the positions that could repeat: the game's up to the root, then the path's.
     keys: Vec<u64>,
-    node: u32,
+    /// Where the path has got to.
+    node: NodeId,
     leaf: G::Position,
     need: Option<Need>,
     /// In 65,536ths, which spares the descent two conversions a step.
     repeat_share: u64,
-    turns: Vec<G::Turn>,
-    logits: Vec<f32>,
+    priors: Priors<G::Turn>,
+    claim: Claim,
 }
 
 /// A cursor between two simulations. Only [`Cursor::run`] gives one, so none is begun or finished in mid-descent.
@@ -53,24 +57,38 @@ pub(super) struct Idle<'a, G: Game, const SHARED: bool>(&'a mut Cursor<G, SHARED
 impl<G: Game, const SHARED: bool> Idle<'_, G, SHARED> {
     /// Begins a simulation, by the root's edge of this index if one is given.
     #[inline(always)]
-    pub fn begin(self, tree: &mut Tree<G>, first_edge: Option<usize>) {
+    pub fn begin(self, tree: &Tree<G>, first_edge: Option<usize>) {
         let Idle(cursor) = self;
         cursor.keys.truncate(tree.root.keys.len() + cursor.path.len());
-        (cursor.node, cursor.leaf) = match cursor.path.last() {
-            Some(step) => (tree.graph.edges[step.edge as usize].child, step.position),
-            None => (tree.root.node, tree.root.position),
-        };
+        cursor.leaf = cursor.path.last().map_or(tree.root.position, |step| step.position);
         cursor.need = cursor.descend(tree, first_edge);
     }
 
     /// Backs up the simulations that have not reached the root yet.
-    pub fn finish(self, tree: &mut Tree<G>) {
+    pub fn finish(self, tree: &Tree<G>) {
         let Idle(cursor) = self;
-        if let Some(last) = cursor.path.last() {
-            let (value, proof) = tree.graph.nodes[tree.graph.edges[last.edge as usize].child as usize].for_parent();
-            cursor.path.iter_mut().for_each(|step| step.granted = 0);
-            cursor.pass_up(tree, value, proof, 0);
+        let (value, proof) = tree.graph.node(cursor.node).for_parent();
+        cursor.path.iter_mut().for_each(|step| step.granted = 0);
+        cursor.pass_up(tree, value, proof, 0);
+    }
+}
+
+impl<G: Game> Cursor<G, false> {
+    /// Takes the simulation under way, if there is one, to its end.
+    #[inline(always)]
+    pub fn run(&mut self, tree: &mut Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, false>> {
+        while ready!(self.advance(tree, oracle)).is_none() {
+            tree.graph.reserve(0, self.edges_needed());
         }
+        Poll::Ready(Idle(self))
+    }
+}
+
+impl<G: Game> Cursor<G, true> {
+    /// The same in a tree that it cannot make grow, so that it also pauses when that is full.
+    #[inline(always)]
+    pub fn run_shared(&mut self, tree: &Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, true>> {
+        ready!(self.advance(tree, oracle)).map_or(Poll::Pending, |()| Poll::Ready(Idle(self)))
     }
 }
 
@@ -86,94 +104,121 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
             node: tree.root.node,
             leaf: tree.root.position,
             need: None,
-            repeat_share: (65_536.0 * tree.tuning.repeat_share * if SHARED { SHARED_REPEATS } else { 1.0 }) as u64,
-            turns: Vec::with_capacity(ROOM),
-            logits: Vec::with_capacity(ROOM),
+            repeat_share: (65_536.0 * tree.tuning.repeat_share) as u64,
+            priors: Priors::new(),
+            claim: Claim::default(),
         }
     }
 
-    pub fn is_waiting(&self) -> bool {
-        self.need.is_some()
+    pub fn edges_needed(&self) -> usize {
+        self.priors.turns.len()
     }
 
-    /// Takes the simulation under way, if there is one, to its end.
+    /// None if the graph must grow first. Room is claimed before the oracle is asked, so that no answer is lost.
     #[inline(always)]
-    pub fn run(&mut self, tree: &mut Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, SHARED>> {
+    fn advance(&mut self, tree: &Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Option<()>> {
         loop {
             self.need = match self.need {
                 Some(Need::Policy) => {
-                    self.logits.clear();
-                    ready!(oracle.policy(&self.leaf, self.node as usize, &self.turns, &mut self.logits));
+                    let Priors { turns, logits, .. } = &mut self.priors;
+                    let Some(()) = tree.graph.claim_edges(&mut self.claim, turns.len()) else {
+                        return Poll::Ready(None);
+                    };
+                    logits.clear();
+                    ready!(oracle.policy(&self.leaf, self.node.slot(), turns, logits));
                     self.expand(tree);
                     self.descend(tree, None)
                 }
                 Some(Need::Value) => {
-                    let value = ready!(oracle.value(&self.leaf, tree.graph.nodes.len()));
+                    let Some(slot) = tree.graph.claim_node(&mut self.claim) else { return Poll::Ready(None) };
+                    let value = ready!(oracle.value(&self.leaf, slot));
                     self.add_leaf(tree, value)
                 }
-                None => return Poll::Ready(Idle(self)),
+                None => return Poll::Ready(Some(())),
             };
         }
     }
 
     /// Goes down until something is needed, or the simulation ends.
     #[inline(never)]
-    fn descend(&mut self, tree: &mut Tree<G>, first_edge: Option<usize>) -> Option<Need> {
-        tree.level.run(
+    fn descend(&mut self, tree: &Tree<G>, first_edge: Option<usize>) -> Option<Need> {
+        tree.level.narrow().run(
             #[inline(always)]
             || self.walk(tree, first_edge),
         )
     }
 
     #[inline(always)]
-    fn walk(&mut self, tree: &mut Tree<G>, mut first_edge: Option<usize>) -> Option<Need> {
+    fn walk(&mut self, tree: &Tree<G>, mut first_edge: Option<usize>) -> Option<Need> {
+        let Tree { game, graph, .. } = tree;
+        let mut node = graph.node(self.node);
+        let mut allowed = self.path.last().map_or(MOST_REPEATS, |last| last.granted - last.made);
+        if first_edge.is_some() {
+            allowed = 1;
+        }
         loop {
-            let node = &tree.graph.nodes[self.node as usize];
-            if node.edges == 0 {
-                self.turns.clear();
-                tree.game.turns(&self.leaf, &mut self.turns);
+            let edges = graph.edges_of(node);
+            if edges.is_empty() {
+                self.priors.turns.clear();
+                game.turns(&self.leaf, &mut self.priors.turns);
                 return Some(Need::Policy);
             }
-            let (index, allowed) = match first_edge.take() {
-                Some(offset) => (node.first_edge as usize + offset, 1),
-                None => (self.select(tree), self.path.last().map_or(MOST_REPEATS, |last| last.granted - last.made)),
+            let index = match first_edge.take() {
+                Some(index) => index,
+                None => self.select(tree, node, edges),
             };
-            let edge = tree.graph.edges[index];
-            self.leaf = tree.game.play(&self.leaf, edge.turn);
-            let granted = self.repeats(edge.visits).min(allowed);
-            tree.graph.edges[index].cursors += u8::from(SHARED);
-            self.path.push(Step { node: self.node, edge: index as u32, made: 0, granted, position: self.leaf });
-            if let Some(value) = edge.proof.action_value() {
-                return self.back_up(tree, value, edge.proof, granted);
+            if index >= node.tried.get() as usize {
+                node.tried.raise_to::<SHARED>(index as u32 + 1);
             }
-            self.node = edge.child;
-            let key = match tree.graph.nodes.get(self.node as usize) {
-                Some(child) => child.key,
-                None => tree.game.key(&self.leaf),
+            let edge = &edges[index];
+            let visits = edge.visits.get();
+            allowed = self.repeats(visits).min(allowed);
+            if SHARED {
+                edge.cursors.fetch_add(1, Ordering::Relaxed);
+            }
+            self.leaf = game.play(&self.leaf, edge.turn);
+            self.path.push(Step {
+                node: self.node,
+                edge: index as u32,
+                made: 0,
+                granted: allowed,
+                position: self.leaf,
+            });
+            let proof = edge.proof();
+            if let Some(value) = proof.action_value() {
+                return self.back_up(tree, value, proof, allowed);
+            }
+            let child = graph.child(edge);
+            let key = match child {
+                Some(child) => graph.node(child).key,
+                None => game.key(&self.leaf),
             };
-            let quiet = tree.game.quiet_turns(&self.leaf);
+            let quiet = game.quiet_turns(&self.leaf);
             if self.has_seen(key, quiet as usize) {
                 // Another path to this edge may not repeat, so the draw is mixed in and proves nothing.
-                let value = edge.value.towards_draw(granted as f32 / (edge.visits + granted) as f32);
-                return self.back_up(tree, value, Proof::Open, granted);
+                let value = edge.value().towards_draw(allowed as f32 / (visits + allowed) as f32);
+                return self.back_up(tree, value, Proof::Open, allowed);
             }
             self.keys.push(key);
-            if self.node == NO_NODE {
-                let transposition = tree.graph.find(key, quiet);
-                let proof = tree.plain_proof(&self.leaf).for_parent();
-                if let Some(value) = proof.action_value() {
-                    return self.back_up(tree, value, proof, 1);
+            self.node = match child {
+                Some(child) => child,
+                None => {
+                    let transposition = graph.find(key, quiet);
+                    let proof = tree.plain_proof(&self.leaf).for_parent();
+                    if let Some(value) = proof.action_value() {
+                        return self.back_up(tree, value, proof, 1);
+                    }
+                    let Some(transposition) = transposition else { return Some(Need::Value) };
+                    graph.link(edge, transposition);
+                    transposition
                 }
-                let Some(transposition) = transposition else { return Some(Need::Value) };
-                self.node = transposition;
-                tree.graph.edges[index].child = transposition;
-            }
-            let child = &tree.graph.nodes[self.node as usize];
-            // A child that other parents have searched further is worth reading before it is searched again.
-            if child.proof != Proof::Open || child.visits > edge.visits && (!SHARED || edge.cursors == 0) {
-                let visits = child.visits.saturating_sub(edge.visits).clamp(1, granted);
-                let (value, proof) = child.for_parent();
-                return self.back_up(tree, value, proof, visits);
+            };
+            node = graph.node(self.node);
+            // Lines of quiet turns are long, so there a child that other parents have searched further is only read.
+            let lead = if quiet >= 2 { node.visits.get().saturating_sub(visits + 1) } else { 0 };
+            if node.proof() != Proof::Open || lead > 0 {
+                let (value, proof) = node.for_parent();
+                return self.back_up(tree, value, proof, lead.clamp(1, allowed));
             }
         }
     }
@@ -199,88 +244,100 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
     /// The edge with the highest PUCT score, `Q + c P √N / (1 + n)`. Of the untried edges only the one with the highest
     /// prior can win, so the others are not looked at.
     #[inline(always)]
-    fn select(&self, tree: &mut Tree<G>) -> usize {
+    fn select(&self, tree: &Tree<G>, node: &Node, edges: &[Edge<G::Turn>]) -> usize {
+        let tried = node.tried.get() as usize;
+        if tried == 0 {
+            return 0;
+        }
         let tuning = &tree.tuning;
-        let node = &mut tree.graph.nodes[self.node as usize];
-        let edges = &mut tree.graph.edges[node.edge_range()];
-        let score = node.value().score;
+        let score = node.score();
         // In a decided position values lie closer together, so less exploration balances them.
-        let exploration = tuning.exploration * (1.0 - tuning.damping * score * score) * (node.visits as f32).sqrt();
+        let exploration =
+            tuning.exploration * (1.0 - tuning.damping * score * score) * (node.visits.get() as f32).sqrt();
         let first_play_urgency = score - tuning.first_play_reduction;
-        let tried = node.tried as usize;
         let mut highest = 0;
         for (index, edge) in edges[..edges.len().min(tried + 1)].iter().enumerate() {
-            let mut value = if edge.visits == 0 { first_play_urgency } else { edge.value.score() };
-            let mut visits = edge.visits;
-            if SHARED && edge.cursors > 0 {
-                visits += u32::from(edge.cursors) * self.repeats(visits).min(MOST_REPEATS);
-                value -= tuning.virtual_loss * f32::from(edge.cursors) / visits as f32;
+            let mut visits = edge.visits.get();
+            // Other parents may have revised the child. After a quiet turn, only the edge knows of repetitions.
+            if node.quiet == 0
+                && let Some(child) = tree.graph.child(edge)
+            {
+                let child = tree.graph.node(child);
+                if child.proof() == Proof::Open {
+                    edge.refresh::<SHARED>(child);
+                } else if edge.proof() == Proof::Open {
+                    return index;
+                }
+            }
+            let mut value = select_unpredictable(visits == 0, first_play_urgency, edge.score());
+            let cursors = if SHARED { edge.cursors.load(Ordering::Relaxed) } else { 0 };
+            if cursors > 0 {
+                visits += u32::from(cursors) * self.repeats(visits).min(MOST_REPEATS);
+                value -= tuning.virtual_loss * f32::from(cursors) / visits as f32;
             }
             // Positive numbers are ordered as their bits are, which finds the highest and its index without a branch.
-            let puct = value + 4.0 + exploration * edge.prior / (visits + 1) as f32;
-            let bits = if edge.is_lost() { 0 } else { puct.to_bits() };
+            let puct = value + 4.0 + exploration * edge.prior() / (visits + 1) as f32;
+            let bits = select_unpredictable(edge.is_lost(), 0, puct.to_bits());
             highest = highest.max(u64::from(bits) << 32 | u64::from(!(index as u32)));
         }
-        let best = !(highest as u32) as usize;
-        if best == tried {
-            node.tried += 1;
-            bring_likeliest_forward(&mut edges[tried + 1..]);
-        }
-        node.first_edge as usize + best
+        !(highest as u32) as usize
     }
 
     #[inline(never)]
-    fn expand(&mut self, tree: &mut Tree<G>) {
-        // Another cursor may have come first.
-        if !SHARED || tree.graph.edges_of(self.node).is_empty() {
-            tree.level.run(
-                #[inline(always)]
-                || tree.graph.expand(self.node, &self.turns, &mut self.logits, tree.tuning.policy_temperature),
-            );
-        }
+    fn expand(&mut self, tree: &Tree<G>) {
+        let edges = self.priors.rank(tree.tuning.policy_temperature, tree.level);
+        tree.graph.expand(&mut self.claim, tree.graph.node(self.node), edges);
     }
 
     /// Ends the simulation with a new node, unless another cursor has added it meanwhile.
     #[inline(always)]
-    fn add_leaf(&mut self, tree: &mut Tree<G>, value: Value) -> Option<Need> {
-        let edge = self.path[self.path.len() - 1].edge as usize;
-        if SHARED && let Some(child) = tree.graph.nodes.get(tree.graph.edges[edge].child as usize) {
-            let (value, proof) = child.for_parent();
+    fn add_leaf(&mut self, tree: &Tree<G>, value: Value) -> Option<Need> {
+        let graph = &tree.graph;
+        let last = &self.path[self.path.len() - 1];
+        let edge = &graph.edges_of(graph.node(last.node))[last.edge as usize];
+        if SHARED && let Some(child) = graph.child(edge) {
+            let (value, proof) = graph.node(child).for_parent();
             return self.back_up(tree, value, proof, 1);
         }
         let node = Node::new(self.keys[self.keys.len() - 1], tree.game.quiet_turns(&self.leaf), value);
-        tree.graph.edges[edge].child = tree.graph.add(node);
+        graph.link(edge, graph.add(&mut self.claim, node));
         self.back_up(tree, ActionValue::leading_to(value), Proof::Open, 1)
     }
 
     /// Ends the simulation, whose last edge is worth `value`. Repeats that would find the same count at once.
     #[inline(always)]
-    fn back_up(&mut self, tree: &mut Tree<G>, value: ActionValue, proof: Proof, visits: u32) -> Option<Need> {
-        tree.root.deepest = tree.root.deepest.max(self.path.len());
+    fn back_up(&mut self, tree: &Tree<G>, value: ActionValue, proof: Proof, visits: u32) -> Option<Need> {
+        if self.path.len() > tree.root.deepest.get() as usize {
+            tree.root.deepest.raise_to::<SHARED>(self.path.len() as u32);
+        }
         self.pass_up(tree, value, proof, visits);
         None
     }
 
-    /// Revises the edges of the path, up to one that has simulations left.
-    #[inline(always)]
-    fn pass_up(&mut self, tree: &mut Tree<G>, mut value: ActionValue, mut proof: Proof, mut visits: u32) {
-        let graph = &mut tree.graph;
+    /// Revises the edges of the path, up to one that has simulations left. The next one begins below that.
+    #[inline(never)]
+    fn pass_up(&mut self, tree: &Tree<G>, mut value: ActionValue, mut proof: Proof, mut visits: u32) {
         while let Some(Step { node, edge, made, .. }) = self.path.pop() {
+            self.node = node;
+            let node = tree.graph.node(node);
+            let edges = tree.graph.edges_of(node);
             visits += made;
-            graph.edges[edge as usize].cursors -= u8::from(SHARED);
-            graph.nodes[node as usize].revise(&mut graph.edges[edge as usize], value, proof, visits);
-            if proof != Proof::Open {
-                graph.settle(node);
+            edges[edge as usize].revise::<SHARED>(value, proof, visits);
+            if SHARED {
+                edges[edge as usize].cursors.fetch_sub(1, Ordering::Relaxed);
             }
-            let node = &graph.nodes[node as usize];
+            node.average(edges);
+            if proof != Proof::Open {
+                node.settle(edges);
+            }
+            (value, proof) = node.for_parent();
             if let Some(above) = self.path.last_mut()
                 && above.made + visits < above.granted
-                && node.proof == Proof::Open
+                && proof == Proof::Open
             {
                 above.made += visits;
                 return;
             }
-            (value, proof) = node.for_parent();
         }
     }
 }

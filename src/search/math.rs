@@ -1,5 +1,7 @@
 //! Arithmetic that vectorises, and stays finite.
 
+use pulp::Simd;
+
 /// `e` to the power of `x <= 0`, to about one part in a million. Anything below -60, and NaN, counts as -60.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
@@ -25,6 +27,27 @@ pub fn softmax(logits: &mut [f32], sharpness: f32) {
     let scale = 1.0 / logits.iter().sum::<f32>();
     for share in logits.iter_mut() {
         *share *= scale;
+    }
+}
+
+/// The same for whole vectors. Logits of `f32::MIN` fill the last one up.
+#[inline(always)]
+pub fn softmax_of_vectors<S: Simd>(simd: S, vectors: &mut [S::f32s], sharpness: f32) {
+    let mut highest = simd.splat_f32s(f32::MIN);
+    for &vector in vectors.iter() {
+        highest = simd.max_f32s(vector, highest);
+    }
+    let highest = simd.reduce_max_f32s(highest);
+    let mut total = simd.splat_f32s(0.0);
+    for vector in vectors.iter_mut() {
+        for logit in bytemuck::cast_slice_mut::<_, f32>(std::slice::from_mut(vector)) {
+            *logit = exp((*logit - highest) * sharpness);
+        }
+        total = simd.add_f32s(total, *vector);
+    }
+    let scale = simd.splat_f32s(1.0 / simd.reduce_sum_f32s(total));
+    for vector in vectors {
+        *vector = simd.mul_f32s(*vector, scale);
     }
 }
 

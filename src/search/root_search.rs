@@ -6,7 +6,7 @@ use rand::Rng;
 use rand_distr::{Distribution, Gamma};
 
 use super::cursor::Cursor;
-use super::graph::Edge;
+use super::node::Edge;
 use super::{Graph, Oracle, Tree, Tuning, Value, math};
 use crate::config::{Root, SearchConfig};
 use crate::game::{Game, History};
@@ -47,6 +47,13 @@ impl<G: Game> RootSearch<G> {
         RootSearch { tuning, graph, under_way: None, policy: RootPolicy::new(config) }
     }
 
+    /// Suits the next search's simulations to the value that the turn before it had, if that was searched.
+    pub fn follow(&mut self, last: Option<Value>) {
+        let config = &self.policy.config;
+        let attention = last.map_or(1.0, |value| value.attention(config.settled_share));
+        self.policy.most = (config.simulations as f64 * attention).ceil() as u64;
+    }
+
     /// Those of the search under way.
     pub fn simulations(&self) -> u64 {
         self.under_way.as_ref().map_or(0, |_| self.policy.simulations)
@@ -60,13 +67,14 @@ impl<G: Game> RootSearch<G> {
         random: &mut Random,
         oracle: &mut impl Oracle<G>,
     ) -> Poll<Decision<G::Turn>> {
-        let most = self.policy.config.simulations;
+        let most = self.policy.most;
         let (tree, cursor) = match &mut self.under_way {
             Some(under_way) => under_way,
             None => {
-                let mut tree = ready!(Tree::new(&mut self.graph, history, self.tuning, most > 0, oracle));
-                let edges = tree.root_node().edge_range();
-                self.policy.open(&mut tree.graph.edges[edges], random);
+                let tree = ready!(Tree::new(&mut self.graph, history, self.tuning, most > 0, oracle));
+                // Noise changes the order of the priors, so every edge is looked at.
+                tree.root_node().tried.set(tree.root_edges().len() as u32);
+                self.policy.open(tree.root_edges(), random);
                 let cursor = Cursor::new(&tree);
                 self.under_way.insert((tree, cursor))
             }
@@ -84,8 +92,8 @@ impl<G: Game> RootSearch<G> {
 
     #[inline(never)]
     fn decide(&mut self) -> Decision<G::Turn> {
-        let (mut tree, _) = self.under_way.take().expect("a search is under way");
-        let turn = self.policy.choose(&mut tree);
+        let (tree, _) = self.under_way.take().expect("a search is under way");
+        let turn = self.policy.choose(&tree);
         let (value, policy) = self.policy.targets(&tree);
         self.graph = tree.into_graph();
         self.graph.clear(self.policy.config.simulations as usize);
@@ -96,7 +104,9 @@ impl<G: Game> RootSearch<G> {
 /// How the root's edges are sampled.
 struct RootPolicy {
     config: SearchConfig,
+    /// The simulations made, and those to make.
     simulations: u64,
+    most: u64,
     /// The network's logit and a Gumbel draw for each edge.
     logits: Vec<f32>,
     gumbels: Vec<f32>,
@@ -111,6 +121,7 @@ impl RootPolicy {
         RootPolicy {
             config: *config,
             simulations: 0,
+            most: config.simulations,
             logits: Vec::new(),
             gumbels: Vec::new(),
             candidates: Vec::new(),
@@ -119,32 +130,32 @@ impl RootPolicy {
         }
     }
 
-    fn open<T>(&mut self, edges: &mut [Edge<T>], random: &mut Random) {
+    fn open<T>(&mut self, edges: &[Edge<T>], random: &mut Random) {
         self.simulations = 0;
         self.logits.clear();
-        self.logits.extend(edges.iter().map(|edge| edge.prior.ln() * self.config.policy_temperature as f32));
+        self.logits.extend(edges.iter().map(|edge| edge.prior().ln() * self.config.policy_temperature as f32));
         self.gumbels.clear();
         self.gumbels.extend(edges.iter().map(|_| -(-random.random_range(1e-9..0.999_999f32).ln()).ln()));
         if self.config.root == Root::Puct {
             let gamma = Gamma::new(NOISE_CONCENTRATION / edges.len() as f32, 1.0).expect("the shape is positive");
             let noise: Vec<f32> = edges.iter().map(|_| gamma.sample(random) + 1e-20).collect();
             let total: f32 = noise.iter().sum();
-            for (edge, share) in edges.iter_mut().zip(noise) {
-                edge.prior += (share / total - edge.prior) * self.config.noise as f32;
+            for (edge, share) in edges.iter().zip(noise) {
+                edge.set_prior(edge.prior() + (share / total - edge.prior()) * self.config.noise as f32);
             }
             return;
         }
         self.candidates.clear();
         self.candidates.extend(0..edges.len());
         // Two visits each at the least, or the first halving would judge by the bare network.
-        let affordable = (self.config.simulations as usize / 2).max(2);
+        let affordable = (self.most as usize / 2).max(2);
         self.keep_best(edges, self.config.candidates.min(affordable));
         self.halvings_left = u64::from(self.candidates.len().next_power_of_two().ilog2().max(1));
         self.plan_visits();
     }
 
     fn plan_visits(&mut self) {
-        let left = self.config.simulations - self.simulations;
+        let left = self.most - self.simulations;
         let candidates = self.candidates.len() as u64;
         self.visits_left = (left / self.halvings_left / candidates).max(1) * candidates;
     }
@@ -170,12 +181,12 @@ impl RootPolicy {
 
     /// Each edge's logit plus its weighted value. An untried edge takes the value of the tried ones ("completed Q").
     fn improved_logits<T>(&self, edges: &[Edge<T>]) -> Vec<f32> {
-        let most_visits = edges.iter().map(|edge| edge.visits).max().unwrap_or(0);
+        let most_visits = edges.iter().map(|edge| edge.visits.get()).max().unwrap_or(0);
         let weight = self.config.value_scale as f32 * (50 + most_visits) as f32;
-        let tried = || edges.iter().filter(|edge| edge.visits > 0);
-        let mass: f32 = tried().map(|edge| edge.prior).sum();
-        let mean = tried().map(|edge| edge.prior * edge.value.score()).sum::<f32>() / mass.max(f32::MIN_POSITIVE);
-        let completed = |edge: &Edge<T>| if edge.visits == 0 { mean } else { edge.value.score() };
+        let tried = || edges.iter().filter(|edge| edge.visits.get() > 0);
+        let mass: f32 = tried().map(|edge| edge.prior()).sum();
+        let mean = tried().map(|edge| edge.prior() * edge.score()).sum::<f32>() / mass.max(f32::MIN_POSITIVE);
+        let completed = |edge: &Edge<T>| if edge.visits.get() == 0 { mean } else { edge.score() };
         edges.iter().zip(&self.logits).map(|(edge, logit)| logit + weight * completed(edge)).collect()
     }
 
@@ -183,7 +194,7 @@ impl RootPolicy {
     fn searched_logits<T>(&self, edges: &[Edge<T>]) -> Vec<f32> {
         match self.config.root {
             Root::Gumbel => self.improved_logits(edges),
-            Root::Puct => edges.iter().map(|edge| (edge.visits as f32 + 1e-3 * edge.prior).ln()).collect(),
+            Root::Puct => edges.iter().map(|edge| (edge.visits.get() as f32 + 1e-3 * edge.prior()).ln()).collect(),
         }
     }
 
@@ -196,7 +207,7 @@ impl RootPolicy {
         self.candidates.truncate(count);
     }
 
-    fn choose<G: Game>(&self, tree: &mut Tree<G>) -> G::Turn {
+    fn choose<G: Game>(&self, tree: &Tree<G>) -> G::Turn {
         let mut scores = self.searched_logits(tree.root_edges());
         for (index, (score, gumbel)) in scores.iter_mut().zip(&self.gumbels).enumerate() {
             *score = match self.config.root {
@@ -205,29 +216,29 @@ impl RootPolicy {
             };
         }
         let pick = |tree: &Tree<G>| {
-            let rank = |at: usize| tree.root_edges()[at].proof.rank();
+            let rank = |at: usize| tree.root_edges()[at].proof().rank();
             let order = |&left: &usize, &right: &usize| {
                 rank(left).cmp(&rank(right)).then(scores[left].total_cmp(&scores[right]))
             };
             (0..scores.len()).max_by(order).unwrap_or(0)
         };
-        let index = if self.config.simulations == 0 { pick(tree) } else { tree.pick_safely(pick) };
+        let index = if self.most == 0 { pick(tree) } else { tree.pick_safely(pick) };
         tree.root_edges()[index].turn
     }
 
     fn targets<G: Game>(&self, tree: &Tree<G>) -> (Value, Vec<(G::Turn, f32)>) {
         let edges = tree.root_edges();
-        let best_rank = edges.iter().map(|edge| edge.proof.rank()).max().unwrap_or(0);
+        let best_rank = edges.iter().map(|edge| edge.proof().rank()).max().unwrap_or(0);
         let mut shares = self.searched_logits(edges);
-        for (_, logit) in edges.iter().zip(&mut shares).filter(|(edge, _)| edge.proof.rank() < best_rank) {
+        for (_, logit) in edges.iter().zip(&mut shares).filter(|(edge, _)| edge.proof().rank() < best_rank) {
             *logit = f32::MIN;
         }
         math::softmax(&mut shares, 1.0);
         let mut value = tree.root_value();
         let mut mass = 1e-6;
-        for (edge, &share) in edges.iter().zip(&shares).filter(|(edge, _)| edge.visits > 0 && !tree.is_proven()) {
+        for (edge, &share) in edges.iter().zip(&shares).filter(|(edge, _)| edge.visits.get() > 0 && !tree.is_proven()) {
             mass += share;
-            value = value.towards(edge.value.for_mover(), share / mass);
+            value = value.towards(edge.value().for_mover(), share / mass);
         }
         (value, edges.iter().map(|edge| edge.turn).zip(shares).collect())
     }

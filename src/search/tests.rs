@@ -1,5 +1,8 @@
 use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 
+use super::graph::NodeId;
+use super::node::Edge;
 use super::value::Proof;
 use super::*;
 use crate::config::SearchConfig;
@@ -53,6 +56,19 @@ fn tiny_budgets_temperatures_and_logits_give_a_legal_turn_and_finite_targets() {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn a_settled_game_gets_fewer_simulations() {
+    let (game, config) = setup("search.simulations=80 search.settled_share=0.25");
+    let mut search = RootSearch::new(&config.search);
+    let won = Value::of_sign(1);
+    for (last, expected) in [(Some(Value::DRAW), 20), (None, 80), (Some(won), 20), (Some(Value::default()), 80)] {
+        search.follow(last);
+        let mut random = random::stream("test", &[]);
+        let decision = at_once(search.run(&History::new(&game), &mut random, &mut AtOnce(&mut Flat(0.0, 0.0))));
+        assert_eq!(decision.simulations, expected);
     }
 }
 
@@ -142,7 +158,7 @@ fn searched(history: &History<Nutcrackers>, simulations: u64, evaluator: &mut Fl
 }
 
 fn root_visits(tree: &Tree<Nutcrackers>) -> Vec<u32> {
-    tree.root_edges().iter().map(|edge| edge.visits).collect()
+    tree.root_edges().iter().map(|edge| edge.visits.get()).collect()
 }
 
 #[test]
@@ -153,19 +169,19 @@ fn endless_shuffling_ends_and_is_scored_as_a_draw() {
     let history = History::parse(&game, None, "a1 c3 a1a2 c3c2 a2a1").unwrap();
     let tree = searched(&history, 20_000, &mut Flat(0.5, 0.0));
     let back = tree.root_edges().iter().find(|edge| game.format_turn(edge.turn) == "c2c3").unwrap();
-    assert_eq!((back.value.for_mover(), back.proof), (Value::DRAW, Proof::Open), "a second time is no draw yet");
+    assert_eq!((back.value().for_mover(), back.proof()), (Value::DRAW, Proof::Open), "a second time is no draw yet");
     assert!(tree.root_value().draw > 0.5 && tree.root_value().score.abs() < 0.2, "{:?}", tree.root_value());
     let history = History::parse(&game, None, "a1 c3 a1a2 c3c2 a2a1 c2c3 a1a2 c3c2 a2a1").unwrap();
     let tree = searched(&history, 0, &mut Flat(0.5, 0.0));
-    let drawing = tree.root_edges().iter().filter(|edge| edge.proof == Proof::Draw);
+    let drawing = tree.root_edges().iter().filter(|edge| edge.proof() == Proof::Draw);
     assert_eq!(drawing.map(|edge| game.format_turn(edge.turn)).collect::<Vec<_>>(), ["c2c3"]);
 }
 
 #[test]
 fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     let mut tree = searched(&History::new(&setup(SMALL_BOARD).0), 20_000, &mut Flat(0.0, 0.0));
-    let linked = tree.graph.edges.iter().filter(|edge| edge.child != graph::NO_NODE).count();
-    assert!(linked > tree.graph.nodes.len() + 100);
+    let linked = count_edges(&mut tree, |graph, edge| graph.child(edge).is_some());
+    assert!(linked > tree.graph.node_count() + 100);
     let before = root_visits(&tree);
     let bytes = tree.graph.bytes();
     let variation = tree.variation(tree.ranking()[0].turn);
@@ -178,13 +194,19 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     assert!(root_visits(&tree).iter().sum::<u32>() >= before.iter().sum::<u32>() + 1000);
 }
 
-fn assert_edges_lead_to_their_positions<G: Game>(tree: &Tree<G>, node: u32, position: &G::Position) {
-    assert_eq!(tree.graph.nodes[node as usize].key, tree.game.key(position));
+fn count_edges<G: Game>(tree: &mut Tree<G>, holds: impl Fn(&Graph<G::Turn>, &Edge<G::Turn>) -> bool) -> usize {
+    let (graph, nodes) = tree.graph.all_nodes();
+    nodes.iter().flat_map(|node| graph.edges_of(node)).filter(|edge| holds(graph, edge)).count()
+}
+
+fn assert_edges_lead_to_their_positions<G: Game>(tree: &Tree<G>, node: NodeId, position: &G::Position) {
+    let node = tree.graph.node(node);
+    assert_eq!(node.key, tree.game.key(position));
     let legal = list_turns(&tree.game, position);
     for edge in tree.graph.edges_of(node) {
         assert!(legal.contains(&edge.turn));
-        if edge.child != graph::NO_NODE {
-            assert_edges_lead_to_their_positions(tree, edge.child, &tree.game.play(position, edge.turn));
+        if let Some(child) = tree.graph.child(edge) {
+            assert_edges_lead_to_their_positions(tree, child, &tree.game.play(position, edge.turn));
         }
     }
 }
@@ -203,17 +225,15 @@ fn a_long_search_of_a_dead_draw_still_avoids_the_losing_turns() {
 #[test]
 fn counts_near_their_limit_are_halved_and_keep_their_values() {
     let mut tree = searched(&History::new(&setup(SMALL_BOARD).0), 2000, &mut Flat(0.3, 0.0));
-    let root = &mut tree.graph.nodes[tree.root.node as usize];
-    for edge in &mut tree.graph.edges[root.edge_range()] {
-        root.revise(edge, edge.value, edge.proof, edge.visits * 1_500_000);
-    }
-    let before = tree.root_edges().to_vec();
+    tree.root_edges().iter().for_each(|edge| edge.visits.set(edge.visits.get() * 1_500_000));
+    tree.root_node().average(tree.root_edges());
+    let before: Vec<_> = tree.root_edges().iter().map(|edge| (edge.visits.get(), edge.value())).collect();
     let value = tree.root_value();
     assert!(tree.is_full(usize::MAX));
     tree.make_room(usize::MAX);
     assert!(!tree.is_full(usize::MAX) && (tree.root_value().score - value.score).abs() < 1e-5);
     for (before, after) in before.iter().zip(tree.root_edges()) {
-        assert_eq!((after.visits, after.value), (before.visits.div_ceil(2), before.value));
+        assert_eq!((after.visits.get(), after.value()), (before.0.div_ceil(2), before.1));
     }
 }
 
@@ -225,8 +245,19 @@ fn threads_make_the_simulations_asked_for_and_leave_the_tree_at_rest() {
             tree.simulate_in_parallel(&mut [Flat(0.1, 0.0), Flat(0.1, 0.0), Flat(0.1, 0.0)], 6, most, |_, _| false);
         let visits: u64 = root_visits(&tree).into_iter().map(u64::from).sum();
         assert!((made == most || tree.is_proven()) && visits >= made, "{made} of {most}, with {visits} visits");
-        assert!(tree.graph.edges.iter().all(|edge| edge.cursors == 0) && tree.root_value().score.abs() <= 1.0001);
+        assert_eq!(count_edges(&mut tree, |_, edge| edge.cursors.load(Ordering::Relaxed) > 0), 0);
+        assert!(tree.root_value().score.abs() <= 1.0001);
     }
+}
+
+#[test]
+fn threads_that_outgrow_the_graph_lose_no_simulation_and_link_each_edge_to_its_position() {
+    let mut tree = searched(&History::new(&setup("rules.preset=full").0), 0, &mut Flat(0.0, 0.0));
+    let made =
+        tree.simulate_in_parallel(&mut [Flat(0.1, 0.0), Flat(0.1, 0.0), Flat(0.1, 0.0)], 8, 90_000, |_, _| false);
+    assert!(made == 90_000 && tree.graph.node_count() > 1 << 15, "{made}, with {} nodes", tree.graph.node_count());
+    assert_eq!(count_edges(&mut tree, |_, edge| edge.cursors.load(Ordering::Relaxed) > 0), 0);
+    assert_edges_lead_to_their_positions(&tree, tree.root.node, &tree.root.position);
 }
 
 #[test]
@@ -277,20 +308,20 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
         let tree = searched(&history, 3000, &mut Flat(0.0, 0.0));
         for edge in tree.root_edges() {
             assert!(
-                is_sound(edge.proof, truth_of(edge.turn)),
+                is_sound(edge.proof(), truth_of(edge.turn)),
                 "{edge:?} in {}",
                 game.format_position(history.position())
             );
         }
-        let distances = tree.root_edges().iter().map(|edge| match edge.proof {
+        let distances = tree.root_edges().iter().map(|edge| match edge.proof() {
             Proof::Win(turns) => 1000 - i32::from(turns),
             Proof::Loss(turns) => i32::from(turns) - 1000,
             _ => 0,
         });
-        let quickest = distances.zip(tree.root_edges()).max_by_key(|pair| pair.0).unwrap().1.proof;
+        let quickest = distances.zip(tree.root_edges()).max_by_key(|pair| pair.0).unwrap().1.proof();
         let sign = |proof: Proof| proof.rank().signum();
         if tree.is_proven() {
-            assert!(tree.ranking()[0].proof == quickest && tree.root_node().proof == quickest);
+            assert!(tree.ranking()[0].proof() == quickest && tree.root_node().proof() == quickest);
             assert_eq!(tree.root_value(), Value::of_sign(sign(quickest)));
             proven[(sign(quickest) + 1) as usize] += 1;
         }
@@ -302,7 +333,7 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
                 decision.policy.iter().filter(|entry| entry.1 > 1e-9).map(|entry| entry.0).chain([decision.turn]);
             assert!(decision.value.score < 1.0 || taught.all(|turn| sign(truth_of(turn)) == 1));
         }
-        assert!(is_sound(tree.root_node().proof, solve(&game, history.position(), &mut known)));
+        assert!(is_sound(tree.root_node().proof(), solve(&game, history.position(), &mut known)));
     }
     assert!(proven.iter().all(|&count| count > 20), "{proven:?}");
 }
@@ -315,7 +346,7 @@ fn a_turn_that_is_proven_to_lose_is_neither_tried_again_nor_counted() {
     let mut tree = at_once(Tree::new(&mut graph, &history, Tuning::PLAY, true, &mut AtOnce(&mut Flat(0.0, 0.0))));
     assert_eq!(tree.root_value().score, 0.0);
     tree.simulate(&mut Flat(0.0, 0.0), 1, 2000, |_, _| false);
-    let lost: Vec<u32> = tree.root_edges().iter().filter(|edge| edge.is_lost()).map(|edge| edge.visits).collect();
+    let lost: Vec<u32> = tree.root_edges().iter().filter(|edge| edge.is_lost()).map(|edge| edge.visits.get()).collect();
     assert_eq!(lost, [1; 6]);
 }
 
@@ -326,7 +357,7 @@ fn with_any_limit_the_turn_picked_does_not_lose_at_once() {
     let mut corrected = 0;
     for position in histories(&game, 200).iter().flat_map(History::positions) {
         let is_safe = |turn| winning_turns(&game, &game.play(position, turn)).is_empty();
-        let mut tree = searched(&History::from_position(&game, *position), 1, &mut Flat(0.0, 0.0));
+        let tree = searched(&History::from_position(&game, *position), 1, &mut Flat(0.0, 0.0));
         let was_safe = is_safe(tree.ranking()[0].turn);
         tree.check_best_turn();
         assert_eq!(is_safe(tree.ranking()[0].turn), list_turns(&game, position).into_iter().any(is_safe));
@@ -340,11 +371,12 @@ fn a_graph_knows_the_positions_that_its_wins_pass_through() {
     let (game, _) = setup("rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1");
     let mut passed = 0;
     for history in histories(&game, 30) {
-        let tree = searched(&history, 300, &mut Flat(0.0, 0.0));
+        let mut tree = searched(&history, 300, &mut Flat(0.0, 0.0));
         let quiet = game.quiet_turns(history.position());
-        let is_decided = |edge: &&graph::Edge<_>| edge.proof.rank() != 0 && edge.child != graph::NO_NODE;
-        for edge in tree.root_edges().iter().filter(is_decided) {
-            let next = game.play(history.position(), edge.turn);
+        let is_decided = |edge: &&Edge<_>| edge.proof().rank() != 0 && tree.graph.child(edge).is_some();
+        let decided: Vec<_> = tree.root_edges().iter().filter(is_decided).map(|edge| edge.turn).collect();
+        for turn in decided {
+            let next = game.play(history.position(), turn);
             if game.quiet_turns(&next) > quiet {
                 assert!(tree.graph.may_win_through(game.key(&next), quiet));
                 passed += 1;

@@ -2,20 +2,23 @@
 
 use std::task::{Poll, ready};
 
-use super::graph::{Edge, Graph, MOST_VISITS, Node};
+use super::graph::{Claim, Graph, MOST_VISITS, NodeId};
+use super::node::{Edge, Node};
+use super::priors::Priors;
+use super::relaxed::Relaxed;
 use super::value::Proof;
 use super::{Oracle, Tuning};
-use crate::game::{Foregone, Game, History, list_turns};
+use crate::game::{Foregone, Game, History};
 use crate::simd::Level;
 
 /// Where a search begins.
 pub(super) struct Root<G: Game> {
-    pub node: u32,
+    pub node: NodeId,
     pub position: G::Position,
     /// The keys of the game's positions that could repeat, the root's last.
     pub keys: Vec<u64>,
     /// The length of the longest simulation from here.
-    pub deepest: usize,
+    pub deepest: Relaxed<u32>,
 }
 
 /// It exists only once its root has a value and edges, so whatever takes a tree can count on both.
@@ -41,20 +44,29 @@ impl<G: Game> Tree<G> {
         let position = *history.position();
         let key = game.key(&position);
         let quiet = game.quiet_turns(&position);
+        let level = Level::chosen();
+        let mut claim = Claim::default();
         let node = match graph.find_root(key, quiet) {
             Some(node) => node,
-            None => graph.add(Node::new(key, quiet, ready!(oracle.value(&position, graph.nodes.len())))),
+            None => {
+                let value = ready!(oracle.value(&position, graph.node_count()));
+                graph.reserve(0, 0);
+                graph.claim_node(&mut claim);
+                graph.add(&mut claim, Node::new(key, quiet, value))
+            }
         };
-        if graph.edges_of(node).is_empty() {
-            let turns = list_turns(game, &position);
-            let mut logits = Vec::with_capacity(turns.len());
-            ready!(oracle.policy(&position, node as usize, &turns, &mut logits));
-            graph.expand(node, &turns, &mut logits, tuning.policy_temperature);
+        if graph.edges_of(graph.node(node)).is_empty() {
+            let mut priors = Priors::new();
+            game.turns(&position, &mut priors.turns);
+            ready!(oracle.policy(&position, node.slot(), &priors.turns, &mut priors.logits));
+            graph.reserve(0, priors.turns.len());
+            graph.claim_edges(&mut claim, priors.turns.len());
+            graph.expand(&mut claim, graph.node(node), priors.rank(tuning.policy_temperature, level));
         }
         let keys = history.repeatable().iter().map(|position| game.key(position)).collect();
-        let root = Root { node, position, keys, deepest: 0 };
+        let root = Root { node, position, keys, deepest: Relaxed::new(0) };
         let graph = std::mem::replace(graph, Graph::new());
-        let mut tree = Tree { game: game.clone(), tuning, level: Level::chosen(), graph, root };
+        let tree = Tree { game: game.clone(), tuning, level, graph, root };
         if looks_ahead {
             tree.prove_plain_turns();
         }
@@ -63,58 +75,54 @@ impl<G: Game> Tree<G> {
 
     /// What the search has learned, for the next.
     pub fn into_graph(mut self) -> Graph<G::Turn> {
-        self.graph.last_root = self.root.node;
+        self.graph.last_root = Some(self.root.node);
         self.graph
     }
 
     #[inline(always)]
     pub(super) fn root_node(&self) -> &Node {
-        &self.graph.nodes[self.root.node as usize]
+        self.graph.node(self.root.node)
     }
 
     #[inline(always)]
     pub(super) fn root_edges(&self) -> &[Edge<G::Turn>] {
-        self.graph.edges_of(self.root.node)
+        self.graph.edges_of(self.root_node())
     }
 
     /// Whether more simulations would change nothing.
     #[inline(always)]
     pub fn is_proven(&self) -> bool {
-        self.root_node().proof != Proof::Open
+        self.root_node().proof() != Proof::Open
     }
 
     /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the root's.
     pub fn is_full(&self, bytes: usize) -> bool {
-        self.graph.bytes() > bytes || self.root_node().visits > MOST_VISITS
+        self.graph.bytes() > bytes || self.root_node().visits.get() > MOST_VISITS
     }
 
     /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves counts that are large.
     pub fn make_room(&mut self, bytes: usize) {
         let mut least_visits = 16u32;
-        while self.graph.bytes() > bytes && self.graph.nodes.len() > 1 {
+        while self.graph.bytes() > bytes && self.graph.node_count() > 1 {
             self.root.node = self.graph.prune(self.root.node, least_visits);
             least_visits = least_visits.saturating_mul(4);
         }
-        if self.root_node().visits > MOST_VISITS {
+        if self.root_node().visits.get() > MOST_VISITS {
             self.graph.halve_visits();
         }
     }
 
-    fn prove_plain_turns(&mut self) {
-        // The root's edges are visited out of order, so they must keep their places.
-        let node = &mut self.graph.nodes[self.root.node as usize];
-        node.tried = node.edges;
-        self.level.run(
+    fn prove_plain_turns(&self) {
+        self.level.narrow().run(
             #[inline(always)]
             || {
-                for index in self.root_node().edge_range() {
-                    let next = self.game.play(&self.root.position, self.graph.edges[index].turn);
+                for (index, edge) in self.root_edges().iter().enumerate() {
+                    let next = self.game.play(&self.root.position, edge.turn);
                     let proof = if self.is_drawn_by_repetition(&next) { Proof::Draw } else { self.plain_proof(&next) };
-                    if proof.for_parent() != self.graph.edges[index].proof {
+                    if proof.for_parent() != edge.proof() {
                         self.prove_root_edge(index, proof.for_parent());
                     }
                 }
-                self.graph.settle(self.root.node);
             },
         );
     }
@@ -130,9 +138,13 @@ impl<G: Game> Tree<G> {
     }
 
     /// Does nothing for [`Proof::Open`].
-    pub(super) fn prove_root_edge(&mut self, index: usize, proof: Proof) {
+    pub(super) fn prove_root_edge(&self, index: usize, proof: Proof) {
         if let Some(value) = proof.action_value() {
-            self.graph.nodes[self.root.node as usize].revise(&mut self.graph.edges[index], value, proof, 1);
+            let root = self.root_node();
+            self.root_edges()[index].revise::<false>(value, proof, 1);
+            root.tried.raise_to::<false>(index as u32 + 1);
+            root.average(self.root_edges());
+            root.settle(self.root_edges());
         }
     }
 

@@ -34,6 +34,14 @@ impl Value {
         }
     }
 
+    /// The share of attention that a position gets after this one: all while the result varies much, and down to `least`.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn attention(self, least: f64) -> f64 {
+        const OPEN_VARIANCE: f32 = 0.25;
+        let variance = 1.0 - self.draw - self.score * self.score;
+        f64::from(variance / OPEN_VARIANCE).clamp(least, 1.0)
+    }
+
     /// The chances of a win, a draw and a loss.
     pub fn chances(self) -> [f32; 3] {
         let decisive = 1.0 - self.draw;
@@ -51,6 +59,12 @@ impl ActionValue {
     #[inline(always)]
     pub fn leading_to(next: Value) -> ActionValue {
         ActionValue(Value { score: -next.score, draw: next.draw })
+    }
+
+    /// The reverse of [`ActionValue::for_mover`], for an edge that has kept the numbers.
+    #[inline(always)]
+    pub(super) fn of_mover(value: Value) -> ActionValue {
+        ActionValue(value)
     }
 
     /// What the position before the turn is worth if the turn is made.
@@ -81,6 +95,27 @@ pub enum Proof {
 }
 
 impl Proof {
+    #[inline(always)]
+    pub(super) fn to_bits(self) -> u16 {
+        u16::from_le_bytes(match self {
+            Proof::Open => [0, 0],
+            Proof::Win(turns) => [1, turns],
+            Proof::Draw => [2, 0],
+            Proof::Loss(turns) => [3, turns],
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn from_bits(bits: u16) -> Proof {
+        let [kind, turns] = bits.to_le_bytes();
+        match kind % 4 {
+            0 => Proof::Open,
+            1 => Proof::Win(turns),
+            2 => Proof::Draw,
+            _ => Proof::Loss(turns),
+        }
+    }
+
     /// The proof of an edge that leads to a node with this one.
     #[inline(always)]
     pub fn for_parent(self) -> Proof {

@@ -50,6 +50,7 @@ impl<G: Game> Episode<G> {
         self.history.play_random(random.random_range(0..=most_random_turns), &mut random);
         let may_resign = !random.random_bool(config.play_out_share) && config.resign_threshold < 1.0;
         self.resign_threshold = if may_resign { config.resign_threshold as f32 } else { f32::INFINITY };
+        self.search.follow(None);
         self.number = number;
         self.random = random;
         self.has_resigned = false;
@@ -74,6 +75,7 @@ impl<G: Game> Episode<G> {
         let opponent_agrees = self.searches.last().is_some_and(|last| last.value().score > self.resign_threshold);
         self.has_resigned = opponent_agrees && value.score < -self.resign_threshold;
         if !self.has_resigned {
+            self.search.follow(Some(searched.value()));
             self.searches.push(searched);
             self.history.play(turn);
         }

@@ -266,6 +266,10 @@ impl Game for Nutcrackers {
         if position.placing { position.mover as usize } else { 2 }
     }
 
+    fn crucial_turns(&self, position: &Position) -> u32 {
+        if position.placing { self.settings.pieces.saturating_sub(position.own.count() as u32) } else { 0 }
+    }
+
     #[inline(always)]
     fn heuristic(&self, position: &Position) -> i32 {
         self.guess(position)
