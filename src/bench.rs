@@ -122,7 +122,7 @@ impl<'a, G: Game> Bench<'a, G> {
 
     fn replay_buffer(&self) -> Result<ReplayBuffer<G>> {
         let mut replay_buffer = ReplayBuffer::new(self.game, &self.config);
-        self.games.iter().try_for_each(|experience| replay_buffer.add(experience)).map(|()| replay_buffer)
+        replay_buffer.add(&self.games).map(|_| replay_buffer)
     }
 
     /// The games a second that one thread unpacks, checks and adds to a replay buffer, from recorded batches.
@@ -144,7 +144,7 @@ impl<'a, G: Game> Bench<'a, G> {
             replay_buffer.keep_newest(0);
             for bytes in &batches {
                 let batch = GameBatch::accept(bytes, self.game, &self.config, 0).map_err(Error::failure)?;
-                batch.games.iter().try_for_each(|experience| replay_buffer.add(experience))?;
+                replay_buffer.add(&batch.games)?;
             }
             Ok(self.games.len() as u64)
         })

@@ -95,7 +95,7 @@ fn shard(bytes: &[u8]) -> Result<()> {
     let shard = Shard::from_bytes(&sealed(b"NUTSHARD"))?;
     with_game!(&AnyGame::from_table(&shard.rules()?)?, game => {
         let mut replay_buffer = ReplayBuffer::new(game, &Config::new(game));
-        shard.games.iter().try_for_each(|experience| replay_buffer.add(experience))
+        replay_buffer.add(&shard.games).map(drop)
     })
 }
 

@@ -43,7 +43,9 @@ pub struct Parts {
     /// What all threads wait for.
     serial_a_game: f64,
     serial_a_round: f64,
-    serial_an_iteration: f64,
+    /// Done beside the games of the next iteration's first round.
+    save_a_game: f64,
+    save_an_iteration: f64,
 }
 
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
@@ -78,12 +80,11 @@ impl<G: Game> Bench<'_, G> {
         let (seconds, games) = timed(|| self.ordinary_games())?;
         let count = games.len() as f64;
         let simulations: f64 = games.iter().map(|game| game.simulations as f64).sum();
-        let positions: f64 = games.iter().map(|game| game.searches.len() as f64).sum();
         let time_share = one.samples_per_second / most.samples_per_second;
         let ideal_share = 1.0 / most.threads as f64;
 
         let mut replay_buffer = ReplayBuffer::new(self.game, &self.config);
-        let storing = timed(|| games.iter().try_for_each(|game| replay_buffer.add(game)))?.0;
+        let (storing, positions) = timed(|| replay_buffer.add(&games))?;
         let packing = timed(|| Shard::new(&self.config.rules, games.clone()).to_bytes())?.0;
         let mut learner = self.learner()?;
         // Moments of zero would pack faster than a run's do.
@@ -94,9 +95,10 @@ impl<G: Game> Bench<'_, G> {
             play_a_game: seconds / count,
             learn_a_game: self.config.training.reuse * positions / count / one.samples_per_second,
             serial_share_of_learning: ((time_share - ideal_share) / (1.0 - ideal_share)).clamp(0.0, 1.0),
-            serial_a_game: (storing + packing) / count,
+            serial_a_game: storing / count,
+            save_a_game: packing / count,
             serial_a_round: timed(|| Native::new(self.game, &learner.model))?.0,
-            serial_an_iteration: timed(|| save(&learner))?.0,
+            save_an_iteration: timed(|| save(&learner))?.0,
         }))
     }
 
@@ -142,19 +144,21 @@ impl Parts {
         };
         let learners = ThreadPool::learners(cores as u64) as usize;
         let mut lengths = self.games.iter().cycle();
-        let mut seconds = self.serial_an_iteration + games * self.serial_a_game;
-        for _ in 0..config.self_play.rounds {
+        let mut seconds = games * self.serial_a_game;
+        for round in 0..config.self_play.rounds {
+            let saving = if round == 0 { self.save_an_iteration + games * self.save_a_game } else { 0.0 };
             // When each thread is next free.
             let mut ends = vec![0.0; cores];
-            ends[..learners].fill(learning(learners));
+            ends[..learners].fill(saving + learning(learners));
             for length in lengths.by_ref().take(round_games) {
                 *ends.iter_mut().min_by(|left, right| left.total_cmp(right)).expect("there is a core") += length;
             }
             let latest = |ends: &[f64]| ends.iter().copied().fold(0.0, f64::max);
             let played = latest(&ends[learners..]);
             // Where the others end the games first, they help with the rest of the learning.
-            let is_learning_last = cores > 1 && played < learning(learners);
-            let helped = played + (1.0 - played / learning(learners)) * learning(cores);
+            let is_learning_last = cores > 1 && played < saving + learning(learners);
+            let left = 1.0 - (played - saving).max(0.0) / learning(learners).max(f64::MIN_POSITIVE);
+            let helped = played.max(saving) + left * learning(cores);
             seconds += self.serial_a_round + if is_learning_last { helped } else { latest(&ends) };
         }
         seconds / games + config.evaluation.share * self.play_a_game / cores as f64
@@ -172,6 +176,9 @@ mod tests {
         let playing = Parts { games: vec![1.0], ..Parts::default() };
         assert_eq!(speedup(playing.clone(), 16), 16.0);
         assert_eq!(speedup(Parts { serial_a_game: 1.0, ..playing.clone() }, 16), 2.0 / (1.0 + 1.0 / 16.0));
+        // Saving costs nothing but a thread, until the first round has to wait for it.
+        assert_eq!(speedup(Parts { save_an_iteration: 16.0, ..playing.clone() }, 2), 2.0);
+        assert_eq!(speedup(Parts { save_an_iteration: 128.0, ..playing.clone() }, 2), 1152.0 / (128.0 + 480.0));
         // 64 games a round on 48 cores take two turns.
         assert_eq!(speedup(playing.clone(), 48), 32.0);
         let learning = Parts { learn_a_game: 99.0, ..playing };

@@ -163,11 +163,13 @@ fn report(fields: &Value) -> String {
     }
     if let Some(parts) = fields["iteration_parts"].as_object() {
         let milliseconds = |key: &str| format!("{:.2} ms", 1e3 * parts[key].as_f64().unwrap_or(0.0));
-        let [play, learn, game, round, iteration] =
-            ["play_a_game", "learn_a_game", "serial_a_game", "serial_a_round", "serial_an_iteration"].map(milliseconds);
+        let [play, learn, game, round] =
+            ["play_a_game", "learn_a_game", "serial_a_game", "serial_a_round"].map(milliseconds);
+        let [pack, save] = ["save_a_game", "save_an_iteration"].map(milliseconds);
         lines.push("a default run near its 150,000th game".to_owned());
         lines.push(format!("  parallel: {play} to play a game, {learn} to learn from it"));
-        lines.push(format!("  serial: {game} a game, {round} a round, {iteration} an iteration"));
+        lines.push(format!("  saving, on one thread beside the games: {pack} a game, {save} an iteration"));
+        lines.push(format!("  serial: {game} a game, {round} a round"));
         lines.push("  its speed against one core, a prediction from these times and no measurement:".to_owned());
         for row in fields["predicted_speedup"].as_array().into_iter().flatten() {
             lines.push(format!("  {:>4} cores {:>6.1}", figure(&row["cores"]), row["speedup"].as_f64().unwrap_or(0.0)));

@@ -204,7 +204,7 @@ impl<G: Game> GameSource<G> for Intake {
         &mut self,
         round: &Round<G>,
         iteration: u64,
-        learn: &mut dyn FnMut() -> Result<()>,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Vec<Experience>> {
         let wanted = round.numbers.clone().count();
         let mut games = Vec::new();
@@ -217,10 +217,10 @@ impl<G: Game> GameSource<G> for Intake {
             while games.len() < wanted && !patience.is_requested() && self.take(round, iteration, false, &mut games)? {}
             let rest =
                 Round { numbers: round.numbers.start + games.len().min(wanted) as u64..round.numbers.end, ..*round };
-            games.extend(self.pool.play(&rest, self_play::backend(round.config)?, learn)?);
+            games.extend(self.pool.play(&rest, self_play::backend(round.config)?, meanwhile)?);
             return Ok(games);
         }
-        learn()?;
+        meanwhile()?;
         let mut quiet_until = Some(Instant::now() + PATIENCE);
         while games.len() < wanted && !round.stop.is_requested() {
             if quiet_until.take_if(|time| games.is_empty() && Instant::now() > *time).is_some() {

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Layer;
 use crate::game::{Game, RuleTable};
 use crate::io::sealed::Format;
 use crate::replay::Experience;
@@ -31,10 +30,7 @@ impl Assignment {
     }
 
     pub fn config(&self) -> Result<Config> {
-        Config::resolve(
-            &RuleTable::from_json(&self.rules)?,
-            &[Layer::parse(&self.config, "the trainer's configuration")?],
-        )
+        Config::stored(&RuleTable::from_json(&self.rules)?, &self.config, "the trainer's configuration")
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

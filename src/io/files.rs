@@ -9,8 +9,8 @@ use atomic_write_file::AtomicWriteFile;
 use crate::error::ensure;
 use crate::{Error, Result};
 
-/// How the pages that the program writes begin.
-pub const HTML: &str = "<!doctype html>";
+/// How the program's reports begin. A page that begins otherwise is somebody else's.
+pub const HTML: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>";
 
 /// What is at a path, or `None` if nothing is. What is there but out of reach is an error, and never counts as absent.
 pub fn reach(path: &Path) -> Result<Option<Metadata>> {

@@ -22,6 +22,8 @@ struct Sample<P> {
     /// Counted from the first entry that the replay buffer ever held.
     first_entry: u64,
     entries: u32,
+    /// The chance that it is taken when it is drawn.
+    attention: f32,
 }
 
 pub struct ReplayBuffer<G: Game> {
@@ -30,6 +32,7 @@ pub struct ReplayBuffer<G: Game> {
     policies: VecDeque<(G::Turn, f32)>,
     dropped_entries: u64,
     td_lambda: f32,
+    settled_share: f64,
 }
 
 impl<G: Game> ReplayBuffer<G> {
@@ -41,6 +44,7 @@ impl<G: Game> ReplayBuffer<G> {
             policies: VecDeque::new(),
             dropped_entries: 0,
             td_lambda,
+            settled_share: config.replay.settled_share,
         }
     }
 
@@ -53,16 +57,31 @@ impl<G: Game> ReplayBuffer<G> {
         self.samples.len()
     }
 
-    /// Adds a game, unless it breaks the rules.
-    pub fn add(&mut self, experience: &Experience) -> Result<()> {
+    /// Adds games, up to one that breaks the rules. Gives their positions, of which settled ones count for less.
+    pub fn add(&mut self, games: &[Experience]) -> Result<f64> {
+        games.iter().map(|experience| self.add_game(experience)).sum()
+    }
+
+    fn add_game(&mut self, experience: &Experience) -> Result<f64> {
         let held = self.policies.len();
         let replayed = experience.replay(&self.game, |turn, share| self.policies.push_back((turn, share)));
         let history = replayed.inspect_err(|_| self.policies.truncate(held))?;
         let first = self.samples.len();
         let mut first_entry = self.dropped_entries + held as u64;
+        // It follows from the search before, as a choice by a position's own target would bias what is learned.
+        let mut attention = 1.0;
+        let mut total = 0.0;
         for (&position, searched) in history.positions()[experience.random_turns()..].iter().zip(&experience.searches) {
             let entries = searched.policy.len() as u32;
-            self.samples.push_back(Sample { position, value: searched.value(), first_entry, entries });
+            self.samples.push_back(Sample {
+                position,
+                value: searched.value(),
+                first_entry,
+                entries,
+                attention: attention as f32,
+            });
+            total += attention;
+            attention = searched.value().attention(self.settled_share);
             first_entry += u64::from(entries);
         }
         // TD(λ): each target is the search's value, moved towards the target of the next position.
@@ -71,7 +90,7 @@ impl<G: Game> ReplayBuffer<G> {
             later = sample.value.towards(ActionValue::leading_to(later).for_mover(), self.td_lambda);
             sample.value = later;
         }
-        Ok(())
+        Ok(total)
     }
 
     pub fn keep_newest(&mut self, positions: u64) {
@@ -79,6 +98,17 @@ impl<G: Game> ReplayBuffer<G> {
         let entries: usize = self.samples.drain(..surplus).map(|sample| sample.entries as usize).sum();
         self.policies.drain(..entries);
         self.dropped_entries += entries as u64;
+    }
+
+    /// The indices of so many random positions. All are found before any is used, so that their cache misses overlap.
+    pub fn draw(&self, count: usize, random: &mut Random) -> Vec<usize> {
+        let mut indices = vec![0; count];
+        let mut taken = 0;
+        while taken < count {
+            indices[taken] = random.random_range(0..self.samples.len());
+            taken += usize::from(random.random::<f32>() < self.samples[indices[taken]].attention);
+        }
+        indices
     }
 
     /// A position under a symmetry, with its value. Its legal turns and their shares of the policy are appended.

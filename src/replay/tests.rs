@@ -32,7 +32,7 @@ fn games_follow_from_the_seed_on_any_number_of_threads() {
 fn turns_and_their_targets_map_together_under_every_symmetry() {
     let (game, config, games) = played("", 1);
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
-    games.iter().for_each(|experience| replay_buffer.add(experience).unwrap());
+    replay_buffer.add(&games).unwrap();
     replay_buffer.keep_newest(300);
     assert_eq!((replay_buffer.positions(), game.symmetries()), (300, 8));
     for index in 0..replay_buffer.positions() {
@@ -66,7 +66,7 @@ fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
         );
         for experience in games {
             let mut replay_buffer = ReplayBuffer::new(&game, &config);
-            replay_buffer.add(&experience).unwrap();
+            replay_buffer.add(std::slice::from_ref(&experience)).unwrap();
             for (index, searched) in experience.searches.iter().enumerate() {
                 let (position, target) = replay_buffer.sample(index, 0, &mut Vec::new(), &mut Vec::new());
                 let expected = if lambda == 0 {
@@ -93,6 +93,22 @@ fn a_game_that_breaks_the_rules_leaves_the_window_as_it_was() {
     for fault in faults {
         let mut experience = games[0].clone();
         fault(&mut experience);
-        assert!(replay_buffer.add(&experience).is_err() && replay_buffer.positions() == 0);
+        assert!(replay_buffer.add(&[experience]).is_err() && replay_buffer.positions() == 0);
     }
+}
+
+#[test]
+fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
+    let (game, config, mut games) = played("replay.settled_share=0.2", 1);
+    let experience = &mut games[0];
+    for (index, searched) in experience.searches.iter_mut().enumerate() {
+        let draw = if index == 0 { 0.0 } else { 1.0 };
+        *searched = Searched::new(crate::search::Value { score: 0.0, draw }, searched.clone().shares());
+    }
+    let mut replay_buffer = ReplayBuffer::new(&game, &config);
+    let weight = replay_buffer.add(std::slice::from_ref(experience)).unwrap();
+    assert!((weight - 2.0 - 0.2 * (experience.searches.len() - 2) as f64).abs() < 1e-9, "{weight}");
+    let drawn = replay_buffer.draw(20_000, &mut crate::random::stream("test", &[]));
+    let share = drawn.iter().filter(|&&index| index < 2).count() as f64 / 20_000.0;
+    assert!((share - 2.0 / weight).abs() < 0.015, "{share} of {weight}");
 }

@@ -4,14 +4,11 @@ use std::path::Path;
 
 use crate::Result;
 use crate::error::ensure;
-use crate::io::files;
-
-/// A file that begins otherwise is somebody else's.
-const START: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>";
+use crate::io::files::{self, HTML};
 
 pub fn expect_writable(path: &Path) -> Result<()> {
     let name = path.display();
-    ensure!(files::is_vacant_or_begins(path, START), "{name} is no report; move it away, or write to another file");
+    ensure!(files::is_vacant_or_begins(path, HTML), "{name} is no report; move it away, or write to another file");
     Ok(())
 }
 
@@ -19,7 +16,7 @@ pub fn write_page(path: &Path, title: &str, body: &str) -> Result<()> {
     expect_writable(path)?;
     let title = escape(title);
     let page = format!(
-        "{START}<meta name='viewport' content='width=device-width,initial-scale=1'>\
+        "{HTML}<meta name='viewport' content='width=device-width,initial-scale=1'>\
          <title>{title} - nutcracker</title><style>{}</style>\n<h1>{title}</h1>{body}</html>\n",
         include_str!("style.css")
     );

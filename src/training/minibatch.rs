@@ -40,8 +40,7 @@ impl Minibatch {
         Level::chosen().run(
             #[inline(always)]
             || {
-                for _ in 0..count {
-                    let index = random.random_range(0..replay_buffer.positions());
+                for index in replay_buffer.draw(count, random) {
                     let symmetry = random.random_range(0..game.symmetries());
                     turns.clear();
                     let (position, value) = replay_buffer.sample(index, symmetry, &mut turns, &mut self.shares);

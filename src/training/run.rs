@@ -9,6 +9,7 @@ use super::metrics::Metrics;
 use super::minibatch::Losses;
 use super::observer::Observer;
 use super::rating::RatingContext;
+use super::resume;
 use super::resume::act::{self, Resumed};
 use super::source::GameSource;
 use super::state::State;
@@ -28,9 +29,17 @@ pub struct Setup<'a, G: Game> {
     pub stop: Stop,
 }
 
+impl<G: Game> Setup<'_, G> {
+    fn rate<T>(&self, matches: impl FnOnce(&RatingContext<G>) -> T) -> T {
+        let Setup { game, config, ref folder, threads, ref stop } = *self;
+        let checkpoint = &|iteration| Model::read(&folder.checkpoint(iteration)).ok();
+        matches(&RatingContext { game, config, threads, stop, checkpoint })
+    }
+}
+
 pub struct Run<'a, G: Game> {
     setup: &'a Setup<'a, G>,
-    source: &'a mut dyn GameSource<G>,
+    pool: ThreadPool,
     observer: &'a mut dyn Observer,
     lock: Lock,
     state: State,
@@ -38,50 +47,48 @@ pub struct Run<'a, G: Game> {
     learner: Learner<G>,
     /// With gating, the model that plays.
     champion: Option<Model>,
+    /// The last iteration, until it is rated and saved.
+    unsaved: Option<Iteration>,
+    /// The newest model on disk.
+    saved: Model,
     /// When the seconds in the state were last brought up to date.
     clock: Instant,
 }
 
-/// The iteration in progress.
+/// An iteration that is not saved yet.
 struct Iteration {
     started: Instant,
     games: Vec<Experience>,
     metrics: Metrics,
-    /// The best checkpoint before this one was rated.
-    last_best: u64,
 }
 
 impl<'a, G: Game> Run<'a, G> {
     /// Trains until the run has so many iterations, and gives its model. A stop drops the one in progress.
-    pub fn train(mut self, iterations: u64) -> Result<Model> {
-        let mut saved = self.learner.model.clone();
+    pub fn train(mut self, source: &mut dyn GameSource<G>, iterations: u64) -> Result<Model> {
         'training: while self.state.progress.iteration < iterations {
             let mut iteration = self.next_iteration();
             for round in 0..self.rounds() {
-                // Some threads learn from the games so far, while the others play the next ones.
-                let games = self.play_while_learning(round, &mut iteration)?;
+                // Some threads rate, save and learn from the games so far, while the others play the next ones.
+                let games = self.play_while(source, round, |run| {
+                    run.rate_and_save()?;
+                    run.learn(0, &mut iteration.metrics)
+                })?;
                 if self.setup.stop.is_requested() {
                     break 'training;
                 }
                 self.store(games, round, &mut iteration)?;
             }
-            self.learn_at_least_once(&mut iteration)?;
-            self.measure(&mut iteration);
-            self.rate(&mut iteration)?;
-            if self.setup.stop.is_requested() {
-                break;
-            }
-            self.save(iteration)?;
-            saved = self.learner.model.clone();
+            self.close(source, iteration)?;
         }
+        self.rate_and_save()?;
         self.observer.closed()?;
-        Ok(saved)
+        Ok(self.saved)
     }
 
     pub fn new(
         setup: &'a Setup<'a, G>,
         resumed: Resumed,
-        source: &'a mut dyn GameSource<G>,
+        source: &mut dyn GameSource<G>,
         observer: &'a mut dyn Observer,
     ) -> Result<Run<'a, G>> {
         let Setup { game, config, ref folder, ref stop, .. } = *setup;
@@ -89,47 +96,60 @@ impl<'a, G: Game> Run<'a, G> {
         observer.notice(&torch::describe_device(&config.training.device, config.network.architecture)?);
         observer.opened(&state.totals(), &history)?;
         source.resume(&state.ledger);
+        let saved = model.clone();
         let learner = Learner::new(game, &config.training, model, &optimiser_state)?;
         let replay_buffer = act::load_replay_buffer(game, config, folder, &state, learner.age().positions, stop)?;
         let champion = state.champion.map(|champion| Model::read(&folder.checkpoint(champion))).transpose()?;
-        Ok(Run { setup, source, observer, lock, state, replay_buffer, learner, champion, clock: Instant::now() })
+        let pool = source.pool().clone();
+        let clock = Instant::now();
+        Ok(Run { setup, pool, observer, lock, state, replay_buffer, learner, champion, unsaved: None, saved, clock })
+    }
+
+    fn grow_if_due(&mut self) -> Result<()> {
+        let Setup { game, config, .. } = *self.setup;
+        if resume::grows(game, config, &self.learner.model)? {
+            let (model, state) = act::grow(game, config, &self.learner.model, self.learner.optimiser_state())?;
+            self.observer.notice(&format!("the network grows to {}", model.shape.describe()));
+            self.learner = Learner::new(game, &config.training, model, &state)?;
+        }
+        Ok(())
     }
 
     fn next_iteration(&self) -> Iteration {
         let metrics = Metrics { iteration: self.state.progress.iteration + 1, ..Metrics::default() };
-        Iteration { started: Instant::now(), games: Vec::new(), metrics, last_best: self.state.ratings.best }
+        Iteration { started: Instant::now(), games: Vec::new(), metrics }
     }
 
     fn rounds(&self) -> u64 {
         self.setup.config.self_play.rounds.min(self.setup.config.self_play.games)
     }
 
-    fn play_while_learning(&mut self, number: u64, iteration: &mut Iteration) -> Result<Vec<Experience>> {
+    /// Gathers a round's games, which the model plays as it is before `meanwhile`.
+    fn play_while(
+        &mut self,
+        source: &mut dyn GameSource<G>,
+        number: u64,
+        mut meanwhile: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<Vec<Experience>> {
         let Setup { game, config, ref stop, .. } = *self.setup;
         let games = config.self_play.games;
         let numbers = games * number / self.rounds()..games * (number + 1) / self.rounds();
-        let seed = random::seed("iteration", &[config.training.seed, iteration.metrics.iteration]);
+        let seed = random::seed("iteration", &[config.training.seed, self.state.progress.iteration + 1]);
         let mut random = random::stream("starts", &[seed, number]);
         let starts = &self.replay_buffer.undecided(numbers.clone().count().max(256), &mut random);
         let model = &self.champion.as_ref().unwrap_or(&self.learner.model).clone();
         let config = &config.ramped(self.learner.age().games);
         let round = Round { game, config, model, starts, seed, numbers, stop };
-        let steps = self.owed_steps(0);
-        let pool = &self.source.pool().clone();
-        let mut learn = || learn(&mut self.learner, &self.replay_buffer, steps, pool, stop, &mut iteration.metrics);
-        self.source.gather(&round, self.state.progress.iteration, &mut learn)
+        source.gather(&round, self.state.progress.iteration, &mut || meanwhile(self))
     }
 
     /// Puts games into the replay buffer. Each position is to be learned from `training.reuse` times.
     fn store(&mut self, games: Vec<Experience>, round: u64, iteration: &mut Iteration) -> Result<()> {
         let config = self.setup.config;
         let progress = &mut self.learner.model.progress;
-        for experience in &games {
-            self.replay_buffer.add(experience)?;
-            progress.games += 1;
-            progress.positions += experience.searches.len() as u64;
-            self.state.owed += config.training.reuse * experience.searches.len() as f64;
-        }
+        progress.games += games.len() as u64;
+        progress.positions += games.iter().map(|experience| experience.searches.len() as u64).sum::<u64>();
+        self.state.owed += config.training.reuse * self.replay_buffer.add(&games)?;
         self.replay_buffer.keep_newest(ReplayBuffer::<G>::size_after(config, self.learner.age().positions));
         iteration.games.extend(games);
         let rounds = self.rounds();
@@ -145,18 +165,44 @@ impl<'a, G: Game> Run<'a, G> {
         steps
     }
 
-    /// Learning runs a round behind play, and no iteration should end without any.
-    fn learn_at_least_once(&mut self, iteration: &mut Iteration) -> Result<()> {
-        if self.learner.model.progress.steps > self.state.progress.steps {
-            return Ok(());
+    /// Takes the gradient steps that are owed, on the threads that are not playing.
+    fn learn(&mut self, least_steps: u64, metrics: &mut Metrics) -> Result<()> {
+        self.grow_if_due()?;
+        let started = Instant::now();
+        let steps = self.owed_steps(least_steps);
+        for _ in (0..steps).take_while(|_| !self.setup.stop.is_requested()) {
+            let Losses { policy, value } = self.learner.step(&self.replay_buffer, self.pool.spare())?;
+            metrics.policy_loss += policy;
+            metrics.value_loss += value;
         }
-        let steps = self.owed_steps(1);
-        let Run { learner, replay_buffer, source, setup, .. } = self;
-        learn(learner, replay_buffer, steps, source.pool(), &setup.stop, &mut iteration.metrics)
+        if steps > 0 {
+            self.learner.average(steps)?;
+        }
+        metrics.learning_seconds += started.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    /// Does what the next iteration's games must wait for.
+    fn close(&mut self, source: &mut dyn GameSource<G>, mut iteration: Iteration) -> Result<()> {
+        // Learning runs a round behind play, and no iteration should end without any.
+        if self.learner.model.progress.steps == self.state.progress.steps {
+            self.learn(1, &mut iteration.metrics)?;
+        }
+        self.measure(source, &mut iteration);
+        self.gate(&mut iteration.metrics)?;
+        self.unsaved = Some(iteration);
+        // Workers play on meanwhile, and their games are acknowledged only once they are on disk.
+        if let Some(ledger) = source.ledger() {
+            self.state.ledger = ledger;
+            if self.rate_and_save()? {
+                source.committed()?;
+            }
+        }
+        Ok(())
     }
 
     /// Closes the iteration's counts.
-    fn measure(&mut self, Iteration { started, games, metrics, .. }: &mut Iteration) {
+    fn measure(&mut self, source: &mut dyn GameSource<G>, Iteration { started, games, metrics }: &mut Iteration) {
         let seconds = started.elapsed().as_secs_f64();
         let simulations: f64 = games.iter().map(|game| game.simulations as f64).sum();
         let steps = self.learner.model.progress.steps - self.state.progress.steps;
@@ -167,33 +213,45 @@ impl<'a, G: Game> Run<'a, G> {
         metrics.replay_positions = self.replay_buffer.positions() as u64;
         metrics.learning_rate = self.learner.learning_rate();
         metrics.describe_games(self.setup.game, games);
-        self.source.describe(metrics, seconds);
+        source.describe(metrics, seconds);
         self.learner.model.progress.iteration = metrics.iteration;
         self.state.progress = self.learner.model.progress;
         self.state.ratings.credit += self.setup.config.evaluation.share * simulations;
     }
 
-    fn rate(&mut self, iteration: &mut Iteration) -> Result<()> {
+    /// With gating, a model plays only once it has beaten the last that did.
+    fn gate(&mut self, metrics: &mut Metrics) -> Result<()> {
+        let Some(champion) = &mut self.champion else { return Ok(()) };
         let started = Instant::now();
-        let Setup { game, config, ref folder, threads, ref stop } = *self.setup;
-        let checkpoint = &|iteration| Model::read(&folder.checkpoint(iteration)).ok();
-        let context = RatingContext { game, config, threads, stop, checkpoint };
+        let evaluation = self.setup.config.evaluation;
         let model = &self.learner.model;
-        if let Some(champion) = &mut self.champion {
-            let gate = context.contest(model, context.entrant(champion), "gate", config.evaluation.gate_games);
-            if gate.play()?.score() >= config.evaluation.gate_score {
-                *champion = model.clone();
-            }
-            self.state.champion = Some(champion.progress.iteration);
+        let tally = self
+            .setup
+            .rate(|context| context.contest(model, context.entrant(champion), "gate", evaluation.gate_games).play())?;
+        if tally.score() >= evaluation.gate_score {
+            *champion = model.clone();
         }
-        self.state.ratings.rate(model, &context)?;
-        iteration.metrics.rating_seconds = started.elapsed().as_secs_f64();
+        self.state.champion = Some(champion.progress.iteration);
+        metrics.rating_seconds += started.elapsed().as_secs_f64();
         Ok(())
+    }
+
+    /// Tells whether an iteration was saved. A stop drops it, as its rating may be cut short.
+    fn rate_and_save(&mut self) -> Result<bool> {
+        let Some(mut iteration) = self.unsaved.take() else { return Ok(false) };
+        let started = Instant::now();
+        let last_best = self.state.ratings.best;
+        self.setup.rate(|context| self.state.ratings.rate(&self.learner.model, context))?;
+        iteration.metrics.rating_seconds += started.elapsed().as_secs_f64();
+        if self.setup.stop.is_requested() {
+            return Ok(false);
+        }
+        self.save(iteration, last_best).map(|()| true)
     }
 
     /// Writes the shard, the checkpoint, and then the state, which makes the other two count. The rest follows from
     /// those, and a resume redoes whatever of it a kill cuts off.
-    fn save(&mut self, Iteration { games, metrics, last_best, .. }: Iteration) -> Result<()> {
+    fn save(&mut self, Iteration { games, metrics, .. }: Iteration, last_best: u64) -> Result<()> {
         let folder = &self.setup.folder;
         let shard = Shard::new(&self.setup.config.rules, games);
         let shard_bytes = shard.to_bytes()?;
@@ -201,16 +259,13 @@ impl<'a, G: Game> Run<'a, G> {
         self.state.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
         self.state.add_shard(shard.positions(), Shard::checksum(&shard_bytes), metrics.replay_positions);
         self.state.add_checkpoint(self.learner.model.fingerprint());
-        if let Some(ledger) = self.source.ledger() {
-            self.state.ledger = ledger;
-        }
         let metrics = self.state.add_metrics(metrics);
 
         self.lock.expect_held()?;
         folder.write_keeping(&folder.shard(metrics.iteration), &shard_bytes)?;
         folder.write_keeping(&folder.checkpoint(metrics.iteration), &model_bytes)?;
         files::write(&folder.state(metrics.iteration), &self.state.to_bytes(&self.learner.optimiser_state())?)?;
-        self.source.committed()?;
+        self.saved = self.learner.model.clone();
 
         files::write(&folder.latest(), &model_bytes)?;
         let best = folder.checkpoint(metrics.best_iteration);
@@ -221,26 +276,4 @@ impl<'a, G: Game> Run<'a, G> {
         self.state.retention().thin(folder)?;
         self.observer.committed(&metrics)
     }
-}
-
-/// Takes gradient steps on the threads that are not playing, and adds their losses and time to the metrics.
-fn learn<G: Game>(
-    learner: &mut Learner<G>,
-    replay_buffer: &ReplayBuffer<G>,
-    steps: u64,
-    pool: &ThreadPool,
-    stop: &Stop,
-    metrics: &mut Metrics,
-) -> Result<()> {
-    let started = Instant::now();
-    for _ in (0..steps).take_while(|_| !stop.is_requested()) {
-        let Losses { policy, value } = learner.step(replay_buffer, pool.spare())?;
-        metrics.policy_loss += policy;
-        metrics.value_loss += value;
-    }
-    if steps > 0 {
-        learner.average(steps)?;
-    }
-    metrics.learning_seconds += started.elapsed().as_secs_f64();
-    Ok(())
 }

@@ -15,19 +15,19 @@ pub trait GameSource<G: Game> {
     /// Takes back what [`GameSource::ledger`] gave at the commit that the run goes on from.
     fn resume(&mut self, _ledger: &Value) {}
 
-    /// Gets about as many games as the round asks for, and calls `learn` once in the meantime. The run has finished
+    /// Gets about as many games as the round asks for, and calls `meanwhile` once. The run has finished
     /// so many `iterations`.
     fn gather(
         &mut self,
         round: &Round<G>,
         iterations: u64,
-        learn: &mut dyn FnMut() -> Result<()>,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Vec<Experience>>;
 
     /// Adds what the source knows about an iteration that took `seconds`.
     fn describe(&mut self, _metrics: &mut Metrics, _seconds: f64) {}
 
-    /// What is to be saved together with the games gathered so far. `None` leaves the last one.
+    /// What is to be saved together with the games gathered so far. `None` from a source that needs no word of a commit.
     fn ledger(&self) -> Option<Value> {
         None
     }
@@ -43,7 +43,12 @@ impl<G: Game> GameSource<G> for ThreadPool {
         self
     }
 
-    fn gather(&mut self, round: &Round<G>, _: u64, learn: &mut dyn FnMut() -> Result<()>) -> Result<Vec<Experience>> {
-        self.play(round, self_play::backend(round.config)?, learn)
+    fn gather(
+        &mut self,
+        round: &Round<G>,
+        _: u64,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Vec<Experience>> {
+        self.play(round, self_play::backend(round.config)?, meanwhile)
     }
 }

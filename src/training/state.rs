@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::Metrics;
 use super::rating::Ratings;
 use super::retention::Retention;
-use crate::config::Layer;
 use crate::game::RuleTable;
 use crate::io::files;
 use crate::io::sealed::Format;
@@ -114,6 +113,6 @@ impl State {
     }
 
     pub fn config(&self) -> Result<Config> {
-        Config::resolve(&self.rules, &[Layer::parse(&self.config, "the stored configuration")?])
+        Config::stored(&self.rules, &self.config, "the stored configuration")
     }
 }

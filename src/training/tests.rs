@@ -61,14 +61,14 @@ fn flat_replay_buffer<G: Game>(game: &G, config: &crate::Config) -> ReplayBuffer
     let outcome = crate::game::Outcome::BlackWins;
     let reason = Experience::RESIGNED.to_owned();
     replay_buffer
-        .add(&Experience { start: None, turns, searches, outcome, reason, iteration: 0, simulations: 0 })
+        .add(&[Experience { start: None, turns, searches, outcome, reason, iteration: 0, simulations: 0 }])
         .unwrap();
     replay_buffer
 }
 
 #[test]
 fn illegal_turns_have_no_share_in_the_policy_loss() {
-    let (game, config) = setup(&format!("{SMALL_BOARD} training.batch_size=4096"));
+    let (game, config) = setup(&format!("{SMALL_BOARD} training.batch_size=4096 replay.settled_share=1"));
     let mut model = Model::untrained(&game, &config.network, 0).unwrap();
     std::sync::Arc::make_mut(&mut model.tensors).policy_rows.fill(0.0);
     let loss = Learner::new(&game, &config.training, model, &Vec::new())
@@ -129,7 +129,7 @@ fn played_replay_buffer<G: Game>(game: &G, config: &crate::Config, model: &Model
     let round = self_play::Round { game, config, model, starts: &[], seed: 0, numbers: 0..6, stop };
     let games = self_play::ThreadPool::new(1).unwrap().play(&round, self_play::play_natively, || Ok(())).unwrap();
     let mut replay_buffer = ReplayBuffer::new(game, config);
-    games.iter().for_each(|experience| replay_buffer.add(experience).unwrap());
+    replay_buffer.add(&games).unwrap();
     replay_buffer
 }
 

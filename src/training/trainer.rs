@@ -109,7 +109,7 @@ impl<G: Game> Trainer<G> {
             let resumed = opening.act(game, config, self.init.as_ref(), observer)?;
             let resumed_at = resumed.model.progress.iteration;
             let run = Run::new(&setup, resumed, source, observer)?;
-            let model = run.train(self.iterations.unwrap_or(u64::MAX))?;
+            let model = run.train(source, self.iterations.unwrap_or(u64::MAX))?;
             if setup.stop.is_requested() && model.progress.iteration == resumed_at {
                 observer.notice(
                     "warning: no iteration was finished, so nothing new is saved; train for longer, or lower self_play.games",

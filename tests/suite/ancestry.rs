@@ -107,3 +107,23 @@ fn train_names_its_device_and_what_it_picks_for_many_threads() {
     let notes = sandbox.ends(0, "train --config tiny.toml --run set --threads 16 --iterations 1", "").1;
     assert!(!notes.contains("self_play.games"), "{notes}");
 }
+
+#[cfg(feature = "torch")]
+#[test]
+fn a_network_grows_by_itself_unless_its_width_is_set() {
+    let sandbox = Sandbox::new();
+    let width = |run: &str| sandbox.json(&format!("inspect {run}/latest.safetensors"))["architecture"]["width"].clone();
+    let start = "train --config tiny.toml --set growth.games=96";
+    sandbox.ok(&format!("{start} --run fixed --iterations 4"));
+    assert_eq!(width("fixed"), 16);
+
+    let notes = sandbox.ends(0, &format!("{start} --set growth.width=32 --run whole --iterations 4"), "").1;
+    assert!(width("whole") == 32 && notes.matches("the network grows").count() == 1, "{notes}");
+    for iterations in 1..=4 {
+        sandbox.ok(&format!("{start} --set growth.width=32 --run paused --iterations {iterations}"));
+    }
+    assert_eq!(sandbox.bytes("paused/latest.safetensors"), sandbox.bytes("whole/latest.safetensors"));
+    sandbox.ok("train --run whole --set growth.games=9999 --iterations 5");
+    assert_eq!(width("whole"), 32);
+    sandbox.refuses("train --run whole --set growth.width=40", &["growth.width", "multiple of 16"]);
+}

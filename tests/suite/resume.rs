@@ -64,7 +64,7 @@ fn signals_at_random_moments_change_no_bit() {
 fn a_kill_before_the_first_iteration_ends_resumes() {
     let sandbox = Sandbox::new();
     let trainer = sandbox.start(&format!("{TRAIN} --run early --set self_play.games=200000"));
-    wait_until("the run has begun", || sandbox.path("early/latest.safetensors").exists());
+    wait_until("the run has begun", || sandbox.path("early/state/000000.state").exists());
     drop(trainer);
     assert!(train(&sandbox, "--run early --iterations 2").contains("self_play.games changes from 200000 to 48"));
     train(&sandbox, "--run whole --iterations 2");

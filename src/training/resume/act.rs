@@ -55,7 +55,6 @@ impl Opening {
         write_config(&folder, &plan.state, config, observer)?;
         plan.rewrites_state |= adopt(&mut plan.state, config, observer)?;
         carry_out(&plan, &folder, &optimiser_state)?;
-        let (model, optimiser_state) = grow(game, config, model, optimiser_state)?;
         Ok(Resumed { lock, state: plan.state, optimiser_state, model, history: plan.history })
     }
 }
@@ -68,17 +67,19 @@ fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Resu
     Ok(Model { progress: Progress::default(), ..model })
 }
 
-/// Carries the model and its optimiser over to a larger network, if the configuration has one. The next iteration is
+/// Carries the model and its optimiser over to the larger network that is due. The next iteration is
 /// the first to be saved with it, and a resume before that grows it again in the same way.
-fn grow<G: Game>(game: &G, config: &Config, model: Model, state: OptimiserState) -> Result<(Model, OptimiserState)> {
-    if !super::grows(game, config, &model)? {
-        return Ok((model, state));
-    }
-    let grown = model.carried(game, &config.network, config.training.seed)?;
+pub fn grow<G: Game>(
+    game: &G,
+    config: &Config,
+    model: &Model,
+    state: OptimiserState,
+) -> Result<(Model, OptimiserState)> {
+    let grown = model.carried(game, &config.network_after(model), config.training.seed)?;
     if state.is_empty() {
         return Ok((grown, state));
     }
-    expect_state_fits(&state, &model)?;
+    expect_state_fits(&state, model)?;
     let zeros = || grown.tensors.iter().map(|weights| Weights::zeros(weights.len())).collect();
     let mut parts = [(*grown.tensors).clone(), zeros(), zeros()];
     for (part, tensors) in parts.iter_mut().enumerate() {
@@ -171,7 +172,7 @@ pub fn load_replay_buffer<G: Game>(
     let mut replay_buffer = ReplayBuffer::new(game, config);
     for &(iteration, _) in state.shards.iter().take_while(|_| !stop.is_requested()) {
         let path = folder.shard(iteration);
-        let added = Shard::read(&path)?.games.iter().try_for_each(|experience| replay_buffer.add(experience));
+        let added = replay_buffer.add(&Shard::read(&path)?.games);
         added.map_err(|error| Error::damaged(format!("{error}; move it away")).at(path.display()))?;
         replay_buffer.keep_newest(ReplayBuffer::<G>::size_after(config, positions));
     }

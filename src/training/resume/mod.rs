@@ -64,6 +64,10 @@ impl Opening {
         };
         let mut last = plan.state.config()?;
         if let Some(game) = AnyGame::from_table(&model.rules).ok().filter(|_| plan.state.config.is_empty()) {
+            // A new run's file has every key, so one that is missing is newer than the run.
+            if !layers.is_empty() {
+                last = Config::former_defaults(&model.rules);
+            }
             last.network = with_game!(&game, game => model.shape.config(game));
         }
         last.with(&layers).map(Some)
@@ -83,11 +87,14 @@ fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
     model.rules.expect_same("the run", &config.rules, "this call")?;
     Layout::new(game, model)?;
     if grows(game, config, model)? {
-        model.carried(game, &config.network, 0).map_err(|error| error.at("the run's network can only grow"))?;
+        model
+            .carried(game, &config.network_after(model), 0)
+            .map_err(|error| error.at("the run's network can only grow"))?;
     }
     Ok(())
 }
 
-fn grows<G: Game>(game: &G, config: &Config, model: &Model) -> Result<bool> {
-    Ok(model.shape.config(game) != Shape::new(game, &config.network)?.config(game))
+/// Whether the network that is due is another than the model's.
+pub fn grows<G: Game>(game: &G, config: &Config, model: &Model) -> Result<bool> {
+    Ok(model.shape.config(game) != Shape::new(game, &config.network_after(model))?.config(game))
 }
