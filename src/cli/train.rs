@@ -73,15 +73,22 @@ impl Args {
             None => {
                 let usual = Config::defaults(&Layer::rules(&rules, &layers)?);
                 let mut config = usual.clone().for_threads(threads);
+                if self.broker.is_some() {
+                    // The trainer alone rates, so a share of all workers' simulations would soon be most of its work.
+                    config.evaluation.share /= 4.0;
+                }
                 if let Some((game, model)) = &init {
                     config.network = with_game!(game, game => model.shape.config(game));
                 }
                 let config = config.with(&layers)?;
-                if config.self_play.games != usual.with(&layers)?.self_play.games {
-                    output::note(format!(
-                        "self_play.games is {}, to keep {threads} threads busy",
-                        config.self_play.games
-                    ));
+                let usual = usual.with(&layers)?;
+                if config.self_play.games != usual.self_play.games {
+                    let games = config.self_play.games;
+                    output::note(format!("self_play.games is {games}, to keep {threads} threads busy"));
+                }
+                if config.evaluation.share != usual.evaluation.share {
+                    let share = config.evaluation.share;
+                    output::note(format!("evaluation.share is {share}, to leave the trainer time for more workers"));
                 }
                 config
             }

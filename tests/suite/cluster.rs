@@ -257,3 +257,13 @@ fn the_lease_is_renewed_during_a_long_round() {
     site.query::<()>("DEL nutcracker:run:trainer");
     wait_until("the lease is renewed", || site.query("EXISTS nutcracker:run:trainer"));
 }
+
+#[test]
+fn a_new_run_with_workers_rates_less_unless_its_share_is_set() {
+    let site = Site::new();
+    let notes = |arguments: &str| site.sandbox.ends(0, &format!("{arguments} --minutes 0.001"), "").1;
+    let picked = notes(&format!("train --threads 1 --broker {} --run picked", site.url()));
+    assert!(picked.contains("evaluation.share is 0.03125"), "{picked}");
+    assert!(site.sandbox.text("picked/config.toml").contains("share = 0.03125"));
+    assert!(!notes(&site.train("--run set")).contains("evaluation.share"));
+}
