@@ -30,7 +30,9 @@ def search(ask: Callable[[str, str], list[str]], turns: str, movetime: int) -> t
     ask(f"uginewgame\nposition startpos moves {turns}\nisready", "readyok")
     started = time.perf_counter()
     words = ask(f"go movetime {movetime}", "info")
-    return int(words[words.index("nodes") + 1]), time.perf_counter() - started
+    seconds = time.perf_counter() - started
+    ask("", "bestmove")
+    return int(words[words.index("nodes") + 1]), seconds
 
 
 def rate(searches: list[tuple[int, float]]) -> float:

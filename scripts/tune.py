@@ -19,7 +19,7 @@ from engine import PROGRAM
 
 
 def defaults(program: Path) -> dict[str, float]:
-    lines = subprocess.check_output([program, "ugi", "random"], input="ugi\n", text=True).splitlines()
+    lines = subprocess.check_output([program, "ugi", "builtin"], input="ugi\n", text=True).splitlines()
     options = [line.split() for line in lines if " type string " in line]
     return {words[2]: float(words[-1]) for words in options if words[2].islower()}
 

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{PROGRAM, Sandbox, is_alive, json_lines, quoted, wait_until};
+use crate::support::{PROGRAM, Sandbox, is_alive, json_lines, quoted, repository, wait_until};
 
 #[test]
 fn a_seeded_match_is_the_same_on_any_number_of_threads() {
@@ -245,4 +245,18 @@ fn a_file_of_other_matches_is_not_resumed() {
     sandbox.write("plain", r#"{"version":1,"rules":"base","turns":"c3"}"#);
     sandbox.refuses("arena uct random --records plain --resume", &["do not say which match"]);
     sandbox.refuses("arena uct random --resume", &["--records"]);
+}
+
+#[test]
+fn the_tuner_moves_a_constant_the_way_that_wins_and_prints_a_player() {
+    let sandbox = Sandbox::new();
+    let script = quoted(repository("scripts/tune.py"));
+    let program = quoted(PROGRAM);
+    // With a thirtieth of the exploration, a search hardly looks past its first choice.
+    let flags = "--nudge 30 --rate 0.004 --rounds 2 --games 100 --sims 60";
+    let command = format!("{script} builtin exploration {flags} --program {program}");
+    let output = sandbox.command_of("python3", &command).output().unwrap();
+    let player = String::from_utf8(output.stdout.clone()).unwrap();
+    let tuned = player.trim().strip_prefix("builtin@exploration=").and_then(|number| number.parse::<f64>().ok());
+    assert!(tuned.is_some_and(|tuned| tuned > 1.5), "{output:?}");
 }
