@@ -30,7 +30,8 @@ def suffixes(logarithms: dict[str, float]) -> str:
 
 def lead(program: Path, players: list[str], arguments: list[str]) -> int:
     """The first player's wins less its losses."""
-    played = subprocess.run([program, "arena", *players, *arguments, "--json"], capture_output=True, text=True)
+    command = [str(program), "arena", *players, *arguments, "--json"]
+    played = subprocess.run(command, check=False, capture_output=True, text=True)
     if played.returncode != 0:
         sys.exit(played.stderr.strip())
     result = json.loads(played.stdout)
