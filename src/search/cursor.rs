@@ -260,16 +260,17 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
             let mut visits = edge.visits.get();
             // Other parents may have revised the child. After a quiet turn, only the edge knows of repetitions.
             if node.quiet == 0
+                && edge.proof() == Proof::Open
                 && let Some(child) = tree.graph.child(edge)
             {
                 let child = tree.graph.node(child);
-                if child.proof() == Proof::Open {
-                    edge.refresh::<SHARED>(child);
-                } else if edge.proof() == Proof::Open {
+                if child.proof() != Proof::Open {
+                    // Passing the edge takes the proof over.
                     return index;
                 }
+                edge.refresh::<SHARED>(child);
             }
-            let mut value = select_unpredictable(visits == 0, first_play_urgency, edge.score());
+            let mut value = select_unpredictable(visits == 0, first_play_urgency, edge.last_score());
             let cursors = if SHARED { edge.cursors.load(Ordering::Relaxed) } else { 0 };
             if cursors > 0 {
                 visits += u32::from(cursors) * self.repeats(visits).min(MOST_REPEATS);

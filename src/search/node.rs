@@ -61,17 +61,24 @@ impl<T> Edge<T> {
         matches!(self.proof(), Proof::Loss(_))
     }
 
+    /// For picking an edge, where speed matters and a proof may be overlooked once.
     #[inline(always)]
-    pub fn score(&self) -> f32 {
+    pub(super) fn last_score(&self) -> f32 {
         self.score.get()
     }
 
-    #[inline(always)]
-    pub fn value(&self) -> ActionValue {
-        ActionValue::of_mover(Value { score: self.score.get(), draw: self.draw.get() })
+    pub fn score(&self) -> f32 {
+        self.value().score()
     }
 
-    /// Counts visits, after which it is worth `value`. A proof stands, whatever a slower thread comes back with.
+    /// A proof stands, whatever a slower thread has written since.
+    #[inline(always)]
+    pub fn value(&self) -> ActionValue {
+        let last = ActionValue::of_mover(Value { score: self.score.get(), draw: self.draw.get() });
+        self.proof().action_value().unwrap_or(last)
+    }
+
+    /// Counts visits, after which it is worth `value`, unless another thread has proven it.
     #[inline(always)]
     pub fn revise<const SHARED: bool>(&self, value: ActionValue, proof: Proof, visits: u32) {
         if proof != Proof::Open {
@@ -189,5 +196,20 @@ impl Node {
         if !is_open || best.rank() > 0 {
             self.proof.store(best.to_bits(), Ordering::Relaxed);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_proven_edge_keeps_its_value_whatever_comes_late() {
+        let edge = Edge::new((), 1.0);
+        let proof = Proof::Win(3);
+        edge.revise::<true>(proof.action_value().unwrap(), proof, 1);
+        edge.revise::<true>(ActionValue::default(), Proof::Open, 1);
+        edge.refresh::<true>(&Node::new(0, 0, Value { score: 0.4, draw: 0.5 }));
+        assert_eq!((edge.proof(), edge.score(), edge.value().for_mover().draw), (proof, 1.0, 0.0));
     }
 }
