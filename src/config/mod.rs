@@ -12,7 +12,7 @@ pub(crate) use layer::Layer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(crate) use settings::{Architecture, Backend, NetworkConfig, Root, SearchConfig, TrainingConfig};
-use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SETTINGS, SelfPlayConfig};
+use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SETTINGS, SelfPlayConfig, Setting};
 
 use crate::game::{Game, RuleTable, registry};
 use crate::{Model, Result};
@@ -79,7 +79,11 @@ impl Config {
 
     pub(crate) fn defaults(rules: &RuleTable) -> Config {
         let tuned = TUNED.iter().find(|preset| Some(preset.0) == registry::name_of(rules));
-        let mut flat = SETTINGS.iter().map(|setting| (setting.key.to_owned(), setting.default.clone())).collect();
+        // Newer defaults were measured on our own games, and can harm another: all of a drawn game seems settled.
+        let is_foreign = registry::AnyGame::from_table(rules).is_err();
+        let default =
+            |setting: &Setting| setting.former.clone().filter(|_| is_foreign).unwrap_or(setting.default.clone());
+        let mut flat = SETTINGS.iter().map(|setting| (setting.key.to_owned(), default(setting))).collect();
         Layer::parse(tuned.map_or("", |preset| preset.1), "")
             .and_then(|tuned| tuned.apply_settings(&mut flat))
             .expect("the built-in configurations are valid");
