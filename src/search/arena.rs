@@ -3,6 +3,7 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Room is not touched before it is written, so the system lends only what is used.
@@ -13,6 +14,9 @@ pub struct Arena<T> {
 
 // SAFETY: a place is written only by the thread that has claimed it, and the callers of `get` read it only after that.
 unsafe impl<T: Send + Sync> Sync for Arena<T> {}
+
+// A panic leaves no place half written. A `Bot` has this trait, and users may rely on it.
+impl<T: RefUnwindSafe> RefUnwindSafe for Arena<T> {}
 
 impl<T> Arena<T> {
     pub fn new() -> Arena<T> {
