@@ -1,5 +1,7 @@
 //! Scalars as TensorBoard event files. A running TensorBoard keeps those open, so they only ever grow.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -8,7 +10,7 @@ use serde_json::Value;
 
 use crate::io::files;
 use crate::training::Metrics;
-use crate::{Error, Result};
+use crate::{Error, Result, limits};
 
 #[derive(Message)]
 struct Event {
@@ -80,11 +82,16 @@ fn restart(step: u64, wall_time: f64) -> Event {
 }
 
 /// The step that a file expects next. `None` if it is damaged, as readers would never get past that place.
-fn next_step(mut bytes: &[u8]) -> Option<u64> {
+fn next_step(path: &Path) -> Option<u64> {
+    let mut file = BufReader::new(File::open(path).ok()?);
     let mut next = None;
-    while !bytes.is_empty() {
-        let length = u64::from_le_bytes(*bytes.first_chunk()?) as usize;
-        let framed = bytes.split_off(..length.checked_add(16)?)?;
+    while !file.fill_buf().ok()?.is_empty() {
+        let mut length = [0; 8];
+        file.read_exact(&mut length).ok()?;
+        let mut framed = length.to_vec();
+        let length = usize::try_from(u64::from_le_bytes(length)).ok().filter(|&length| length <= limits::LINE_BYTES)?;
+        framed.resize(length + 16, 0);
+        file.read_exact(&mut framed[8..]).ok()?;
         let event = Event::decode(&framed[12..12 + length]).ok().filter(|event| frame(event) == framed)?;
         next = Some(event.step + u64::from(event.restart.is_none()));
     }
@@ -98,7 +105,7 @@ impl EventFile {
     pub fn open(folder: &Path, history: &[Metrics]) -> Result<EventFile> {
         let newest = files::names(folder).into_iter().rfind(|name| name.starts_with(FILE_PREFIX));
         let newest = newest.map(|name| folder.join(name));
-        let sound = newest.clone().and_then(|path| Some((next_step(&files::read_whole(&path).ok()?)?, path)));
+        let sound = newest.clone().and_then(|path| Some((next_step(&path)?, path)));
         // Times are counted back from now, as if the run had never paused.
         let start = now() - history.last().map_or(0.0, |last| last.seconds);
         let due = history.last().map_or(1, |last| last.iteration + 1);

@@ -17,6 +17,8 @@ pub const STATES: Series = Series { folder: "state", extension: "state" };
 pub const CHECKPOINTS: Series = Series { folder: "checkpoints", extension: "safetensors" };
 pub const SHARDS: Series = Series { folder: "replay", extension: "shard" };
 pub const SERIES: [Series; 3] = [STATES, CHECKPOINTS, SHARDS];
+/// Logs that had grown too long. A resume needs none of them.
+pub const OLD_LOGS: Series = Series { folder: "metrics", extension: "jsonl" };
 
 impl Series {
     /// The iterations of the files of this series in a folder, in rising order.
@@ -141,8 +143,9 @@ impl RunFolder {
             fixed.contains(&self.0.join(name))
                 || name.split_once('.').is_some_and(|parts| parts.0.parse::<u64>().is_ok())
         };
-        for folder in SERIES.map(|series| self.0.join(series.folder)).iter().chain([&self.0]) {
-            for name in files::names(folder) {
+        for folder in SERIES.iter().chain([&OLD_LOGS]).map(|series| self.0.join(series.folder)).chain([self.0.clone()])
+        {
+            for name in files::names(&folder) {
                 let parts = name.strip_prefix('.').and_then(|name| name.rsplit_once('.'));
                 if parts.is_some_and(|(name, suffix)| is_ours(name) && suffix.len() == 6) {
                     files::remove(&folder.join(name))?;
