@@ -92,7 +92,7 @@ fn train(folder: &std::path::Path) -> Result<Model> {
     let mut config = Config::new(&TicTacToe);
     config.set("search.simulations", "32")?;
     config.set("training.batch_size", "128")?;
-    Ok(Trainer::new(&TicTacToe, &config, folder).iterations(10).run()?.model)
+    Ok(Trainer::new(&TicTacToe, &config, folder).iterations(20).run()?.model)
 }
 
 /// The wins, draws and losses of the network's first choice, without search.
@@ -119,6 +119,6 @@ fn a_game_from_outside_the_library_is_learned_and_resumes() {
     let folder = tempfile::tempdir().unwrap();
     let [wins, _, losses] = against_random(&train(folder.path()).unwrap()).unwrap();
     // Which of the drawing turns it prefers is up to the seed, and decides how often random play errs.
-    assert!(wins > 750 && losses < 10, "{wins} won, {losses} lost");
+    assert!(wins > 800 && losses < 10, "{wins} won, {losses} lost");
     assert_eq!(against_random(&train(folder.path()).unwrap()).unwrap()[0], wins);
 }

@@ -228,7 +228,8 @@ mod tests {
     #[test]
     fn ancestors_are_stored_nearest_first() {
         let [base, full, dara] = ["base", "full", "dara"].map(|name| AnyGame::preset(name).unwrap().rules());
-        let model = Model::builtin(&base).unwrap().adapted(&full).unwrap().adapted(&dara).unwrap();
+        let first = Model { parents: Vec::new(), ..Model::builtin(&base).unwrap() };
+        let model = first.adapted(&full).unwrap().adapted(&dara).unwrap();
         let parents = Model::from_bytes(&model.to_bytes(Precision::Int8).unwrap()).unwrap().parents;
         assert_eq!(Vec::from_iter(parents.into_iter().map(|parent| parent.rules)), [full, base]);
     }

@@ -47,8 +47,9 @@ fn its_openings_leave_the_game_more_open_than_random_ones() {
 #[test]
 fn copies_and_mirror_images_count_once() {
     let sandbox = Sandbox::new();
-    sandbox.write("same.txt", "c3 d3\nc3 d3\nd3 c3\nc3 c2\n");
-    let result = sandbox.json("balance base --sims 0 --openings same.txt");
+    // Each opening has one winning turn, so the games do not depend on the model.
+    sandbox.write("same.txt", "1 2 1 2 1 2\n1 2 1 2 1 2\n7 6 7 6 7 6\n1 3 1 3 1 3\n");
+    let result = sandbox.json("balance connect-four --sims 50 --openings same.txt");
     assert_eq!((number(&result["variants"][0]["games"]), number(&result["variants"][0]["distinct_games"])), (4.0, 2.0));
 }
 
