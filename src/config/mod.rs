@@ -212,9 +212,9 @@ mod tests {
 
     #[test]
     fn what_a_release_stored_keeps_its_meaning() {
-        let newer = |config: Config| (config.search.settled_share, config.replay.settled_share);
+        let newer = |config: Config| (config.growth.games, config.search.settled_share, config.replay.settled_share);
         let config = setup("").1;
-        assert_eq!(newer(Config::stored(&config.rules, "[search]\nsimulations = 9", "").unwrap()), (1.0, 1.0));
+        assert_eq!(newer(Config::stored(&config.rules, "[search]\nsimulations = 9", "").unwrap()), (0, 1.0, 1.0));
         assert_eq!(Config::stored(&config.rules, &config.to_toml(), "").unwrap(), config);
 
         let mut json = serde_json::to_value(&config).unwrap();
@@ -223,7 +223,7 @@ mod tests {
         for table in ["search", "replay"] {
             json[table].as_object_mut().unwrap().remove("settled_share");
         }
-        assert_eq!(newer(serde_json::from_value(json).unwrap()), (1.0, 1.0));
+        assert_eq!(newer(serde_json::from_value(json).unwrap()), (0, 1.0, 1.0));
     }
 
     #[test]

@@ -95,7 +95,7 @@ settings! {
 
     #[derive(Copy)]
     growth: GrowthConfig {
-        games: u64 = 0, ANY, "After so many games the sparse network grows; 0 is never.";
+        games: u64 = MILLION => was 0, ANY, "After so many games the sparse network grows; 0 is never.";
         width: usize = 128, Whole(16, 2048), "What network.width grows to.";
     }
 
@@ -130,7 +130,7 @@ settings! {
 
     #[derive(Copy)]
     replay: ReplayConfig {
-        capacity: u64 = 3_000_000, Whole(1, 100 * MILLION), "The most positions in the replay buffer.";
+        capacity: u64 = 15 * MILLION, Whole(1, 100 * MILLION), "The most positions in the replay buffer.";
         window_share: f64 = 0.5, Real(0.01, 1.0), "The buffer holds this share of all positions so far, the newest.";
         settled_share: f64 = 0.25 => was 1.0, Real(0.01, 1.0), "How often settled positions are drawn, beside others.";
     }
