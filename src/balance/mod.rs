@@ -114,3 +114,19 @@ pub fn distinct<G: Game, T>(mut games: Vec<T>, history: impl Fn(&T) -> &History<
     });
     games
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::game::Nutcrackers;
+
+    #[test]
+    fn a_game_counts_once_in_each_of_its_four_mirror_images() {
+        let game = Nutcrackers::preset("base").unwrap();
+        // The last reaches the first one's position in another order, and so is another game.
+        let lines = ["a1 c2 b3", "f1 d2 e3", "a5 c4 b3", "f5 d4 e3", "a1 c2 b3", "a1 d2 b3", "b3 c2 a1"];
+        let games = lines.map(|line| History::parse_line(&game, line).unwrap());
+        let kept: Vec<String> = distinct(games.into(), |history| history).iter().map(History::turns_text).collect();
+        assert_eq!(kept, ["a1 c2 b3", "a1 d2 b3", "b3 c2 a1"]);
+    }
+}
