@@ -26,7 +26,7 @@ need openssl openssl
 [ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
 npm install --prefix tests/browser --silent --no-package-lock --no-audit --no-fund
 NUTCRACKER_TEST_SERVER=$(server)
-NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime tensorboard)
+NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime safetensors tensorboard xxhash)
 export CHROMIUM NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON NUTCRACKER_TEST_RELEASE=$release
 
 # Only a release build gives a bot without LibTorch, so the tests of exported bots use one.
