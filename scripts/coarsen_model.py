@@ -10,15 +10,17 @@ from pathlib import Path
 import numpy
 import safetensors.numpy
 import xxhash
+from numpy.typing import NDArray
 
 TABLE = "state.rows"
 LARGEST = 127
 CHECKED = ["format_version", "rules", "architecture", "feature_groups", "storage", "training", "parents"]
 
 
-def checksum(metadata: dict[str, str], tensors: dict[str, bytes]) -> str:
+def checksum(metadata: dict[str, str], tensors: dict[str, NDArray[numpy.generic]]) -> str:
     texts = [metadata[key].encode() for key in CHECKED if key in metadata]
-    return str(xxhash.xxh3_64_hexdigest(b"".join([*texts, *(tensors[name] for name in sorted(tensors))])))
+    weights = [tensors[name].tobytes() for name in sorted(tensors)]
+    return str(xxhash.xxh3_64_hexdigest(b"".join(texts + weights)))
 
 
 def main() -> None:
@@ -36,14 +38,14 @@ def main() -> None:
         parser.error(f"{arguments.model} cannot be read: {error}")
     if metadata.get("storage") != "int8" or TABLE not in tensors:
         parser.error(f"{arguments.model} is no sparse model of int8; export it with --format model --precision int8")
-    if metadata.get("checksum") != checksum(metadata, {name: tensor.tobytes() for name, tensor in tensors.items()}):
+    if metadata.get("checksum") != checksum(metadata, tensors):
         parser.error(f"{arguments.model} is damaged: its checksum does not match")
 
     fine = tensors[TABLE]
     coarse = numpy.round(fine / arguments.step) * arguments.step
     # A row's largest weight sets its scale. With that kept, an export as int8 rounds nothing a second time.
     tensors[TABLE] = numpy.where(abs(fine) == LARGEST, fine, coarse).astype(numpy.int8)
-    metadata["checksum"] = checksum(metadata, {name: tensor.tobytes() for name, tensor in tensors.items()})
+    metadata["checksum"] = checksum(metadata, tensors)
     try:
         with arguments.out.open("xb") as out:
             out.write(safetensors.numpy.save(tensors, metadata))
