@@ -11,6 +11,8 @@
 // Without LibTorch nothing trains, and much of what serves the trainer goes unused.
 #![cfg_attr(not(feature = "torch"), allow(dead_code))]
 
+#[cfg(not(target_family = "wasm"))]
+mod affinity;
 // What the bindings call; not for other programs.
 #[doc(hidden)]
 pub mod api;

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::{Result, Stop};
 
 /// Works on the items with up to so many threads, each with its own `tools`, and gives the results in order. An error
-/// stops the others, through the stop that `work` is given. After a stop, some results are missing.
+/// stops the others, through the stop that `work` is given. After a stop, some results are missing. One thread is the
+/// caller's own.
 pub fn map<I: Sync, T, R: Send>(
     items: &[I],
     threads: usize,
@@ -25,6 +26,9 @@ pub fn map<I: Sync, T, R: Send>(
         }
         Ok(results)
     };
+    if threads == 1 {
+        return Ok(share()?.into_iter().map(|result| result.1).collect());
+    }
     let shares: Vec<_> = std::thread::scope(|scope| {
         let spawn = |_| scope.spawn(|| share().inspect_err(|_| stop.request()));
         let threads: Vec<_> = (0..threads.min(items.len())).take_while(|_| !stop.is_requested()).map(spawn).collect();

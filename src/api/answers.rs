@@ -58,10 +58,10 @@ pub fn analysis<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> 
         let value = candidate.value.map(short);
         json!({ "turn": game.format_turn(candidate.turn), "prior": prior, "visits": candidate.visits, "value": value })
     };
-    let [win, draw, loss] = analysis.chances.map(short);
+    let [win, draw, loss] = [0, 1, 2].map(|result| analysis.known_chances().map(|chances| short(chances[result])));
     json!({
         "position": game.format_position(history.position()), "best": game.format_turn(analysis.best),
-        "value": short(analysis.value), "win": win, "draw": draw, "loss": loss,
+        "value": analysis.known_value().map(short), "win": win, "draw": draw, "loss": loss,
         "simulations": analysis.simulations, "depth": analysis.depth, "pv": names(game, &analysis.variation),
         "turns": analysis.candidates.iter().map(candidate).collect::<Value>(),
     })

@@ -1,15 +1,16 @@
 //! Games and bots as objects, for the bindings to C and Python. They take what the command line takes, and read it
 //! with the same code, so bad input gets the same cause.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{HASH_MEGABYTES, Request, USUAL_TIME, answers};
 use crate::config::Layer;
 use crate::error::ensure;
+use crate::game::record::Record;
 use crate::game::registry::{self, AnyGame, with_game};
 use crate::game::{ConnectFour, Game as _, History, Nutcrackers, RuleTable};
 use crate::io::text;
-use crate::network::padded;
+use crate::network::{Precision, padded};
 use crate::players::spec::{Source, Spec};
 use crate::players::{Entrant, Kind, Limit};
 use crate::{Error, Model, Result, Stop};
@@ -61,13 +62,26 @@ impl Game {
         }))
     }
 
+    /// The whole game as one line of JSON, which [`Game::from_record`] reads.
+    pub fn record(&self) -> String {
+        let record = with_history!(&self.0, history => Record::new(history, [""; 2], history.ending()));
+        serde_json::json!(record).to_string()
+    }
+
+    pub fn from_record(line: &str) -> Result<Game> {
+        let record = Record::parse(line)?;
+        let mut game = Game::under(&AnyGame::from_record(&record.rules)?.rules())?;
+        with_history!(&mut game.0, history => *history = record.history(history.game())?);
+        Ok(game)
+    }
+
     fn rules(&self) -> RuleTable {
         with_history!(&self.0, history => history.game().rules())
     }
 
     /// A preset's name, or else the settings as JSON.
     pub fn describe_rules(&self) -> String {
-        registry::to_record(&self.rules()).to_string().trim_matches('"').to_owned()
+        registry::describe(&self.rules())
     }
 
     /// Starts again from `position`, or else from the start, and plays a list of turns.
@@ -134,6 +148,7 @@ impl Game {
 pub struct Bot {
     entrant: Entrant,
     rules: RuleTable,
+    manner: String,
 }
 
 impl Bot {
@@ -147,7 +162,8 @@ impl Bot {
     /// The same, for the content of a model file, and what may follow a PLAYER's name, such as `@adapt`.
     pub fn from_bytes(bytes: &[u8], suffixes: &str, game: Option<&Game>) -> Result<Bot> {
         ensure!(suffixes.is_empty() || suffixes.starts_with('@'), "write suffixes as in @adapt@hash=64");
-        let spec = Spec { text: format!("MODEL{suffixes}"), ..Spec::parse(&format!("builtin{suffixes}"))? };
+        let mut spec = Spec::parse(&format!("builtin{suffixes}"))?;
+        spec.text = format!("MODEL{suffixes}");
         Bot::with(&spec, Some(Model::from_bytes(bytes)?), game)
     }
 
@@ -159,7 +175,24 @@ impl Bot {
         };
         let entrant = spec.entrant(model, &rules, Model::builtin, Limit::time(USUAL_TIME))?;
         with_game!(&AnyGame::from_table(&rules)?, game => drop(entrant.seat(game)?));
-        Ok(Bot { entrant: Entrant { megabytes: spec.megabytes.unwrap_or(HASH_MEGABYTES), ..entrant }, rules })
+        Ok(Bot {
+            entrant: Entrant { megabytes: spec.megabytes.unwrap_or(HASH_MEGABYTES), ..entrant },
+            rules,
+            manner: spec.manner(),
+        })
+    }
+
+    /// What [`Bot::restore`] takes beside a game: the name, the suffixes, and the model, whose file may change.
+    pub fn parts(&self) -> Result<(&str, &str, Option<Vec<u8>>)> {
+        let model = self.entrant.as_model().map(|model| model.to_bytes(Precision::F32)).transpose()?;
+        Ok((&self.entrant.name, &self.manner, model))
+    }
+
+    pub fn restore(name: &str, suffixes: &str, model: Option<&[u8]>, game: &Game) -> Result<Bot> {
+        let Some(model) = model else { return Bot::new(name, Some(game)) };
+        let mut bot = Bot::from_bytes(model, suffixes, Some(game))?;
+        name.clone_into(&mut bot.entrant.name);
+        Ok(bot)
     }
 
     /// A game at its start, under this bot's rules.
@@ -215,8 +248,5 @@ impl Bot {
 
 fn read_options(options: &str) -> Result<Request> {
     let unreadable = |cause| Error::input(format!("write the options as in {{\"sims\": 800}}: {cause}"));
-    let given: Map<String, Value> = serde_json::from_str(options).map_err(unreadable)?;
-    let known =
-        |(key, value): (String, Value)| Ok((text::choice(&key, &["sims", "movetime", "level", "seed"])?, value));
-    serde_json::from_value(given.into_iter().map(known).collect::<Result<_>>()?).map_err(unreadable)
+    Request::with_keys(&["sims", "movetime", "level", "seed"], serde_json::from_str(options).map_err(unreadable)?)
 }

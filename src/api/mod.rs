@@ -72,11 +72,14 @@ impl Api {
     /// Two more methods fill an empty `Api`: `offer` adds the request's rules, and `model` takes the model file in
     /// `attachment` for them. Until then, a search under those rules is refused with the code `no_model`.
     pub fn call(&mut self, method: &str, request: &[u8], attachment: &[u8]) -> String {
-        let answer = serde_json::from_slice(request).map_err(Error::input).and_then(|request: Request| match method {
-            "offer" => self.offer(&request),
-            "model" => self.take_model(&request, attachment),
-            _ => self.answer(method, &request),
-        });
+        let answer = serde_json::from_slice(request)
+            .map_err(Error::input)
+            .and_then(|fields| Request::read(method, fields))
+            .and_then(|request| match method {
+                "offer" => self.offer(&request),
+                "model" => self.take_model(&request, attachment),
+                _ => self.answer(method, &request),
+            });
         answer.unwrap_or_else(|error| error.to_json()).to_string()
     }
 
@@ -147,8 +150,10 @@ impl Api {
         let history = self.history(request)?;
         history.expect_unfinished()?;
         let analysis = self.search(request, &history, request.level()?.or(Some(Level::STRONGEST)))?;
-        let [win, draw, loss] = analysis.chances;
-        let chances = if history.mover() == Side::White { [win, draw, loss] } else { [loss, draw, win] };
+        let for_white = |[win, draw, loss]: [f32; 3]| {
+            if history.mover() == Side::White { [win, draw, loss] } else { [loss, draw, win] }
+        };
+        let chances = analysis.known_chances().map(for_white);
         Ok(json!({ "turn": history.game().format_turn(analysis.best), "chances": chances }))
     }
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use crate::error::ensure;
 use crate::io::text;
 use crate::players::{Level, Limit};
-use crate::{Result, limits};
+use crate::{Error, Result, limits};
 
 /// Numbers are read as on the command line, so that a wrong one gets the same message.
 #[derive(Default, Deserialize)]
@@ -30,6 +31,25 @@ fn read<T>(name: &str, value: &Option<Value>, parse: impl Fn(&str) -> Result<T>)
 }
 
 impl Request {
+    /// Refuses a key that `method` has no use for.
+    pub fn read(method: &str, fields: Map<String, Value>) -> Result<Request> {
+        let keys: &[&str] = match method {
+            "load" => &["rules", "text"],
+            // `state` does not search, but one object may serve for both questions.
+            _ => &["rules", "position", "turns", "sims", "movetime", "level", "seed"],
+        };
+        Request::with_keys(keys, fields)
+    }
+
+    pub fn with_keys(keys: &[&str], fields: Map<String, Value>) -> Result<Request> {
+        let mut known = Map::new();
+        for (key, value) in fields {
+            let key = text::choice(&key, keys)?;
+            ensure!(known.insert(key.to_owned(), value).is_none(), "`{key}` is given twice");
+        }
+        serde_json::from_value(known.into()).map_err(Error::input)
+    }
+
     pub(super) fn level(&self) -> Result<Option<Level>> {
         read("level", &self.level, Level::parse)
     }

@@ -1,16 +1,25 @@
 //! What a match shows, in words.
 
 use super::sprt::{EloModel, Sprt};
-use super::{Estimate, Tally};
+use super::{Estimate, Match, Tally};
+use crate::game::Game;
 
-pub fn conclusion([a, b]: [&str; 2], tally: &Tally, sprt: Option<Sprt>) -> String {
+/// A player is over its time if its turns take so many times their limit, and so many milliseconds more, on average.
+const OVERRUN: f64 = 1.5;
+const LATENCY: f64 = 3.0;
+
+pub fn conclusion<G: Game>([a, b]: [&str; 2], plan: &Match<G>, tally: &Tally) -> String {
     if tally.games() == 0 {
         return "No pair of games was finished, so nothing can be concluded.".to_owned();
     }
-    let mut sentences = vec![match sprt {
-        Some(sprt) => test_result(a, b, sprt, tally),
-        None => comparison(a, b, tally.elo()),
+    let mut sentences = vec![match (unfairness([a, b], plan, tally), plan.sprt) {
+        (Some(reason), _) => format!("These games do not show which player is stronger, as {reason}."),
+        (None, Some(sprt)) => test_result(a, b, sprt, tally),
+        (None, None) => comparison(a, b, tally.elo()),
     }];
+    for (name, forfeits) in [a, b].into_iter().zip(tally.forfeits).filter(|&(_, forfeits)| forfeits > 0) {
+        sentences.push(format!("{name} forfeited {forfeits} of {} games.", tally.games()));
+    }
     let copies = tally.played.count() - tally.pairs.count();
     if copies > 0 {
         sentences.push(format!("Of {} pairs, {copies} repeat others and do not count.", tally.played.count()));
@@ -19,6 +28,19 @@ pub fn conclusion([a, b]: [&str; 2], tally: &Tally, sprt: Option<Sprt>) -> Strin
         sentences.push("The match has ended, as it could only repeat itself; give it more openings.".to_owned());
     }
     sentences.join(" ")
+}
+
+/// Why the games say nothing of strength under their limits, if they do not.
+pub fn unfairness<G: Game>(names: [&str; 2], plan: &Match<G>, tally: &Tally) -> Option<String> {
+    if 2 * tally.forfeits.iter().sum::<u64>() > tally.games() {
+        return Some("most were not played to their end".to_owned());
+    }
+    (0..2).find_map(|player| {
+        let allowed = 1e3 * plan.entrants[player].limit.time?.as_secs_f64();
+        let taken =
+            tally.thinking[player].milliseconds_per_turn().filter(|&taken| taken > OVERRUN * allowed + LATENCY)?;
+        Some(format!("{} took {taken:.0} ms a turn, where it had {allowed:.0}", names[player]))
+    })
 }
 
 fn comparison(a: &str, b: &str, elo: Estimate) -> String {

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::conclusion::unfairness;
 use super::ratings::Meeting;
 use super::tally::PairResult;
 use super::{ENGINE, Match, Tally};
 use crate::game::Game;
 use crate::io::{lines, sealed};
 use crate::players::Entrant;
+use crate::simd::Level;
 use crate::{Error, Result};
 
 const VERSION: u32 = 2;
@@ -77,48 +79,58 @@ pub struct Ladder {
     pub meetings: Vec<Meeting>,
     pub new_games: u64,
     pub forfeits: u64,
+    /// The meetings that say nothing of strength, and so are left out: each with its players and the reason.
+    pub left_out: Vec<String>,
     /// The pairs that were copies of others, or were not played as they would have been.
     pub copies: u64,
     /// What ended it early. The meetings so far still stand.
     pub failure: Option<Error>,
 }
 
+/// Games by time hold for one machine, and several may share a cache folder.
+fn this_machine() -> String {
+    format!(" {:?} {}", gethostname::gethostname(), Level::chosen().name)
+}
+
 /// Plays `plan` between every two entrants. `advance` hears of each number of games that is done with.
-pub fn play<G: Game>(
-    plan: &Match<G>,
-    entrants: &[Entrant],
-    results: &mut Results,
-    advance: impl Fn(u64),
-) -> Result<Ladder> {
+pub fn play<G: Game>(plan: &Match<G>, entrants: &[Entrant], results: &mut Results, advance: impl Fn(u64)) -> Ladder {
     let identities: Vec<String> = entrants.iter().map(Entrant::identity).collect();
     let setting = format!("{ENGINE} {} {} {}", plan.game.rules().to_json(), plan.seed, plan.openings.identity());
     let mut ladder = Ladder::default();
     for mut players in (0..entrants.len()).flat_map(|second| (0..second).map(move |first| [first, second])) {
         players.sort_by_key(|&player| &identities[player]);
-        let described = format!("{setting} {} {}", identities[players[0]], identities[players[1]]);
+        let meeting = Match { entrants: players.map(|player| entrants[player].clone()), ..plan.clone() };
+        let machine = if meeting.entrants.iter().any(Entrant::is_timed) { this_machine() } else { String::new() };
+        let described = format!("{setting} {} {}{machine}", identities[players[0]], identities[players[1]]);
         let key = format!("{:032x}", xxh3_128(described.as_bytes()));
-        let mut pairs = results.known.get(&key).cloned().unwrap_or_default();
+        let is_identified = meeting.entrants.iter().all(Entrant::is_identified);
+        let mut pairs = results.known.get(&key).filter(|_| is_identified).cloned().unwrap_or_default();
         pairs.truncate(plan.pairs as usize);
         advance(2 * pairs.len() as u64);
         let mut tally = Tally::default();
         pairs.iter().for_each(|&pair| tally.count(pair));
         let known_games = tally.games();
         if ladder.failure.is_none() {
-            let meeting = Match { entrants: players.map(|player| entrants[player].clone()), ..plan.clone() };
-            meeting.play_on(&mut tally, |pair, _| {
+            let outcome = meeting.play_on(&mut tally, |pair, _| {
                 pairs.push(PairResult::of(pair));
                 advance(2);
                 Ok(())
-            })?;
-        }
-        // A forfeit may be the machine's fault, and is not held against a player for ever.
-        if tally.games() > known_games && tally.forfeits == [0, 0] {
-            ladder.failure = results.keep(key, pairs).err();
+            });
+            ladder.failure = outcome.err();
         }
         ladder.new_games += tally.games() - known_games;
+        let [a, b] = meeting.entrants.each_ref().map(|entrant| entrant.name.as_str());
+        if let Some(reason) = unfairness([a, b], &meeting, &tally) {
+            ladder.left_out.push(format!("the games of {a} against {b} do not count, as {reason}"));
+            continue;
+        }
+        // A forfeit may be the machine's fault, and is not held against a player for ever.
+        if tally.games() > known_games && tally.forfeits == [0, 0] && is_identified {
+            ladder.failure = results.keep(key, pairs).err().or(ladder.failure);
+        }
         ladder.forfeits += tally.forfeits.iter().sum::<u64>();
         ladder.copies += if tally.is_exhausted { plan.pairs } else { tally.played.count() } - tally.pairs.count();
         ladder.meetings.push(Meeting { players, pairs: tally.pairs });
     }
-    Ok(ladder)
+    ladder
 }

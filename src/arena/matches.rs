@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 
 use super::openings::Openings;
 use super::referee::{self, Played};
@@ -38,6 +38,8 @@ pub struct Match<G: Game> {
     pub(crate) threads: usize,
     pub(crate) sprt: Option<Sprt>,
     pub(crate) stop: Stop,
+    /// Games that need not be played, by number. The first entrant is White in the even ones.
+    pub(crate) known: Arc<BTreeMap<u64, Played<G>>>,
 }
 
 impl<G: Game> Match<G> {
@@ -52,6 +54,7 @@ impl<G: Game> Match<G> {
             threads: limits::cores(),
             sprt: None,
             stop: Stop::new(),
+            known: Arc::default(),
         }
     }
 
@@ -70,7 +73,7 @@ impl<G: Game> Match<G> {
         Match { seed, ..self }
     }
 
-    /// The number of games at once.
+    /// The number of games at once. With a limit by time, it is at most the number of cores.
     pub fn threads(self, threads: usize) -> Match<G> {
         Match { threads, ..self }
     }
@@ -113,8 +116,12 @@ impl<G: Game> Match<G> {
         let openings = Mutex::new(missing.clone().zip(openings));
         let stop = self.stop.inner(None);
         let (finished, results) = mpsc::channel();
-        let seat = |_| Ok([self.entrants[0].seat(&self.game)?, self.entrants[1].seat(&self.game)?]);
-        let tables = missing.take(self.threads).take_while(|_| !stop.is_requested()).map(seat);
+        let entrants = self.entrants.clone().map(|entrant| Entrant { is_refereed: true, ..entrant });
+        let seat = |_| Ok([entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?]);
+        let tables = missing
+            .take(Entrant::games_at_once(&entrants, Some(self.threads)))
+            .take_while(|_| !stop.is_requested())
+            .map(seat);
         let tables = tables.collect::<Result<Vec<_>>>()?;
         std::thread::scope(|scope| {
             for players in tables.into_iter().take_while(|_| !stop.is_requested()) {
@@ -136,23 +143,34 @@ impl<G: Game> Match<G> {
         &self,
         [mut first, mut second]: [Box<dyn Player<G>>; 2],
         openings: &Mutex<impl Iterator<Item = (u64, History<G>)>>,
-        finished: Sender<(u64, [Played<G>; 2])>,
+        finished: Sender<(u64, Result<[Played<G>; 2]>)>,
         stop: &Stop,
     ) -> Option<()> {
         let [own, other] = [self.entrants[0].limit, self.entrants[1].limit];
         loop {
             let (pair, opening) = openings.lock().ok()?.next()?;
-            let seed = |game: u64| random::seed("match", &[self.seed, pair, game]);
-            let as_white = referee::play(opening.clone(), [&mut *first, &mut *second], [own, other], seed(0), stop)?;
-            let as_black = referee::play(opening, [&mut *second, &mut *first], [other, own], seed(1), stop)?;
-            finished.send((pair, [as_white, as_black])).ok()?;
+            let play = |game: u64, players: [&mut dyn Player<G>; 2], limits| match self.known.get(&(2 * pair + game)) {
+                Some(known) => Some(Ok(known.clone())),
+                None => {
+                    let seed = random::seed("match", &[self.seed, pair, game]);
+                    referee::play(opening.clone(), players, limits, seed, stop).transpose()
+                }
+            };
+            let played = match play(0, [&mut *first, &mut *second], [own, other])? {
+                Ok(as_white) => {
+                    play(1, [&mut *second, &mut *first], [other, own])?.map(|as_black| [as_white, as_black])
+                }
+                Err(error) => Err(error),
+            };
+            let has_failed = played.is_err();
+            finished.send((pair, played)).ok().filter(|()| !has_failed)?;
         }
     }
 
     /// In order, so that a test stops at the same pair on any number of threads.
     fn count_in_order(
         &self,
-        results: &Receiver<(u64, [Played<G>; 2])>,
+        results: &Receiver<(u64, Result<[Played<G>; 2]>)>,
         tally: &mut Tally,
         watch: &mut impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
     ) -> Result<()> {
@@ -160,6 +178,7 @@ impl<G: Game> Match<G> {
         for (number, pair) in results {
             waiting.insert(number, pair);
             while let Some(pair) = waiting.remove(&tally.played.count()) {
+                let pair = pair?;
                 tally.add(&pair);
                 watch(&pair, tally)?;
                 if self.is_over(tally) {

@@ -22,4 +22,4 @@ pub(crate) use statistics::{Pairs, Z95, score_of};
 pub use tally::Tally;
 
 /// A hash of the source that decides how games go. Games that another engine played say nothing about this one.
-const ENGINE: &str = env!("NUTCRACKER_ENGINE");
+pub(crate) const ENGINE: &str = env!("NUTCRACKER_ENGINE");

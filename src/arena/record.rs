@@ -40,13 +40,12 @@ impl Record {
     }
 }
 
-/// A file that records are added to.
+/// A file that records are added to. It takes no game that it already held when it was opened.
 pub struct RecordFile {
     pub path: PathBuf,
-    /// Hashes of the games that it held when it was opened: without their place in a match, and with it.
+    /// Hashes of those games.
     games: HashSet<u64>,
-    placed_games: HashSet<u64>,
-    /// How many of those games have been added again.
+    /// How many it has turned away.
     pub repeats: u64,
 }
 
@@ -58,42 +57,51 @@ struct GameKey {
     white: Option<String>,
     black: Option<String>,
     turns: String,
+    result: Option<String>,
     #[serde(rename = "match")]
-    place: Option<Value>,
+    place: Option<Place>,
+}
+
+/// In a match, the players are known by what they are, whatever they are called.
+#[derive(Deserialize, Hash)]
+struct Place {
+    players: Value,
+    game: Value,
 }
 
 impl GameKey {
-    fn of(record: &Record) -> Option<GameKey> {
-        serde_json::to_value(record).and_then(serde_json::from_value).ok()
-    }
-
-    /// Without the place in a match, and with it.
-    fn hashes(mut self) -> [u64; 2] {
+    /// By the players' names, and for a game of a match also by the players themselves.
+    fn hashes(mut self) -> impl Iterator<Item = u64> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let placed = hasher.hash_one(&self);
-        self.place = None;
-        [hasher.hash_one(&self), placed]
+        let place = self.place.take();
+        let named = hasher.hash_one(&self);
+        let placed =
+            place.map(|place| hasher.hash_one(GameKey { white: None, black: None, place: Some(place), ..self }));
+        [named].into_iter().chain(placed)
     }
 }
 
 impl RecordFile {
     pub fn open(path: &Path) -> Result<RecordFile> {
         lines::prepare::<Record>(path, "game records")?;
-        let (games, placed_games) = lines::sound::<GameKey>(path)?.map(|game| game.hashes().into()).unzip();
-        Ok(RecordFile { path: path.to_owned(), games, placed_games, repeats: 0 })
+        let games = lines::sound::<GameKey>(path)?.flat_map(GameKey::hashes).collect();
+        Ok(RecordFile { path: path.to_owned(), games, repeats: 0 })
     }
 
-    /// Whether it held this very game of this match.
-    pub fn holds_exactly(&self, record: &Record) -> bool {
-        GameKey::of(record).is_some_and(|game| self.placed_games.contains(&game.hashes()[1]))
+    /// For a caller that knows which games are missing, even if they are copies of others.
+    pub fn taking_all(self) -> RecordFile {
+        RecordFile { games: HashSet::new(), ..self }
+    }
+
+    fn holds(&self, record: &Record) -> bool {
+        let key = || serde_json::to_value(record).and_then(serde_json::from_value::<GameKey>).ok();
+        !self.games.is_empty() && key().is_some_and(|key| key.hashes().any(|hash| self.games.contains(&hash)))
     }
 
     pub fn add(&mut self, records: &[Record]) -> Result<()> {
-        lines::append(&self.path, records)?;
-        if !self.games.is_empty() {
-            let games = records.iter().filter_map(GameKey::of).map(|game| game.hashes()[0]);
-            self.repeats += games.filter(|game| self.games.contains(game)).count() as u64;
-        }
+        let new: Vec<&Record> = records.iter().filter(|record| !self.holds(record)).collect();
+        lines::append(&self.path, &new)?;
+        self.repeats += (records.len() - new.len()) as u64;
         Ok(())
     }
 }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::record::Record;
-use super::{ENGINE, Match, Played, Tally};
+use super::referee::Thinking;
+use super::{ENGINE, Match, Played};
 use crate::error::ensure;
 use crate::game::{Ending, Game, Outcome, registry};
 use crate::io::{files, lines};
-use crate::players::Limit;
+use crate::players::{Entrant, Limit};
 use crate::{Error, Result};
 
 const FORFEITS: [&str; 3] = ["time", "illegal", "crashed"];
@@ -26,6 +28,8 @@ pub struct Terms {
     openings: String,
     seed: u64,
     engine: String,
+    #[serde(skip)]
+    is_timed: bool,
 }
 
 /// The field `match` of a record.
@@ -37,6 +41,9 @@ struct Place {
     game: u64,
     opening_turns: usize,
     simulations: [u64; 2],
+    /// White's and Black's. A match by simulations has none, so that its records follow from its seed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    microseconds: Option<[u64; 2]>,
 }
 
 impl Terms {
@@ -47,12 +54,14 @@ impl Terms {
             openings: plan.openings.identity(),
             seed: plan.seed,
             engine: ENGINE.to_owned(),
+            is_timed: plan.entrants.iter().any(Entrant::is_timed),
         }
     }
 
     pub fn record<G: Game>(&self, played: &Played<G>, names: [&str; 2], game: u64) -> Record {
         let Played { opening_turns, simulations, .. } = *played;
-        let place = Place { terms: self.clone(), game, opening_turns, simulations };
+        let microseconds = self.is_timed.then(|| played.thinking.map(|thinking| thinking.time.as_micros() as u64));
+        let place = Place { terms: self.clone(), game, opening_turns, simulations, microseconds };
         Record::new(&played.history, names, Some(played.ending)).in_match(json!(place))
     }
 
@@ -93,23 +102,8 @@ fn describe(limit: Limit) -> String {
     suffixes
 }
 
-/// Counts the whole pairs that a file has of this match, as far as an unbroken match would have gone.
-pub fn tally_so_far<G: Game>(plan: &Match<G>, path: &Path) -> Result<Tally> {
-    let mut games = recorded_games(plan, path)?;
-    let mut tally = Tally::default();
-    while !plan.is_over(&tally) {
-        let [Some(first), Some(second)] = [0, 1].map(|game| games.remove(&(tally.games() + game))) else { break };
-        let replay = |(record, place): (Record, Place)| {
-            replay(&plan.game, &record, &place)
-                .map_err(|error| error.at(format!("{}: game {}", path.display(), place.game)))
-        };
-        tally.add(&[replay(first)?, replay(second)?]);
-    }
-    Ok(tally)
-}
-
-/// By number. Fails, with what differs, if the file holds games and none is of this match.
-fn recorded_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64, (Record, Place)>> {
+/// The games that a file has of this match, by number. Fails, with what differs, if it holds only others.
+pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64, Played<G>>> {
     let terms = Terms::of(plan);
     let rules = plan.game.rules();
     let mut games = BTreeMap::new();
@@ -126,7 +120,11 @@ fn recorded_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64,
         differences
             .extend(recorded_rules.expect_same("the file", &rules, "this call").err().map(|error| error.to_string()));
         if differences.is_empty() {
-            games.insert(place.game, (record, place));
+            let played = replay(&plan.game, &record, &place);
+            games.insert(
+                place.game,
+                played.map_err(|error| error.at(format!("{}: game {}", path.display(), place.game)))?,
+            );
         } else if others.last() != Some(&differences) {
             others.push(differences);
         }
@@ -153,5 +151,12 @@ fn replay<G: Game>(game: &G, record: &Record, place: &Place) -> Result<Played<G>
     };
     let ending = history.ending().or_else(forfeit).ok_or_else(|| Error::input("it is not finished"))?;
     let forfeit = history.ending().is_none().then(String::new);
-    Ok(Played { history, opening_turns: place.opening_turns, ending, forfeit, simulations: place.simulations })
+    let movers =
+        history.positions()[place.opening_turns..history.turns().len()].iter().map(|position| game.mover(position));
+    let turns = |side: usize| movers.clone().filter(|&mover| mover as usize == side).count() as u64;
+    let thinking = place.microseconds.map_or_else(Default::default, |microseconds| {
+        [0, 1].map(|side| Thinking { time: Duration::from_micros(microseconds[side]), turns: turns(side) })
+    });
+    let Place { opening_turns, simulations, .. } = *place;
+    Ok(Played { history, opening_turns, ending, forfeit, simulations, thinking })
 }

@@ -36,25 +36,27 @@ fn verdict(value: f32) -> &'static str {
 }
 
 /// Goes backwards, as each position's value is then known when the turn that led to it is judged.
+/// Gives `None` for a player that has no values.
 pub fn review<G: Game>(
     mut history: History<G>,
     player: &mut dyn Player<G>,
     limit: Limit,
     seed: u64,
     stop: &Stop,
-) -> Result<Vec<Mistake>> {
+) -> Result<Option<Vec<Mistake>>> {
     player.new_game(seed, stop)?;
-    let mut later = match history.ending() {
-        Some(ending) => ending.outcome.sign_for(history.mover()) as f32,
-        None => player.think(&history, limit, stop, &mut |_| {})?.value,
+    let last = match history.ending() {
+        Some(ending) => Some(ending.outcome.sign_for(history.mover()) as f32),
+        None => player.think(&history, limit, stop, &mut |_| {})?.known_value(),
     };
+    let Some(mut later) = last else { return Ok(None) };
     let mut mistakes = Vec::new();
     while let Some(turn) = history.undo() {
         let analysis = player.think(&history, limit, stop, &mut |_| {})?;
         if stop.is_requested() {
             break;
         }
-        let before = analysis.value;
+        let Some(before) = analysis.known_value() else { return Ok(None) };
         let after = -later;
         if turn != analysis.best && before - after >= LEAST_FALL && verdict(before) != verdict(after) {
             mistakes.push(Mistake {
@@ -71,5 +73,5 @@ pub fn review<G: Game>(
         later = if turn == analysis.best { after } else { before.max(after) };
     }
     mistakes.reverse();
-    Ok(mistakes)
+    Ok(Some(mistakes))
 }

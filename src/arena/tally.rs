@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, HashSet};
 
-use super::referee::Played;
+use super::referee::{Played, Thinking};
 use super::statistics::{Estimate, Pairs};
 use crate::game::{Game, Side, mix};
 
@@ -20,6 +20,7 @@ pub struct Tally {
     pub(crate) by_ending: BTreeMap<&'static str, [u64; 3]>,
     pub(crate) forfeits: [u64; 2],
     pub(crate) simulations: [u64; 2],
+    pub(crate) thinking: [Thinking; 2],
     pub(crate) turns: u64,
     distinct: HashSet<u64>,
 }
@@ -57,8 +58,10 @@ impl Tally {
             self.by_colour[side as usize][result] += 1;
             self.by_ending.entry(played.ending.reason).or_default()[result] += 1;
             self.forfeits[usize::from(result == 0)] += u64::from(played.forfeit.is_some());
-            self.simulations[0] += played.simulations[side as usize];
-            self.simulations[1] += played.simulations[side.other() as usize];
+            for (player, side) in [side, side.other()].into_iter().enumerate() {
+                self.simulations[player] += played.simulations[side as usize];
+                self.thinking[player].add(played.thinking[side as usize]);
+            }
             self.turns += played.history.turns().len() as u64;
             self.distinct.insert(played.hash_from(0));
         }

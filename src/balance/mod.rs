@@ -1,6 +1,7 @@
 //! How a set of rules plays: one player meets itself in many games, which are then counted.
 
 pub mod findings;
+pub mod judge;
 pub mod modules;
 mod openings;
 
@@ -37,6 +38,10 @@ impl<G: Game> Study<'_, G> {
         work: impl Fn(&mut Players<G>, &I, &Stop) -> Result<Option<R>> + Sync,
     ) -> Result<Vec<R>> {
         let seat = || Ok([self.entrant.seat(self.game)?, self.entrant.seat(self.game)?]);
+        // A stop cuts an outside engine's answer short, which is no failure.
+        let work = |players: &mut Players<G>, item: &I, stop: &Stop| {
+            work(players, item, stop).or_else(|error| if self.stop.is_requested() { Ok(None) } else { Err(error) })
+        };
         Ok(parallel::map(items, self.threads, self.stop, seat, work)?.into_iter().flatten().collect())
     }
 
@@ -50,7 +55,7 @@ impl<G: Game> Study<'_, G> {
     ) -> Result<Option<Played<G>>> {
         let [white, black] = players;
         let seed = random::seed("balance", &[self.seed, number]);
-        let played = referee::play(opening, [&mut **white, &mut **black], [self.entrant.limit; 2], seed, stop);
+        let played = referee::play(opening, [&mut **white, &mut **black], [self.entrant.limit; 2], seed, stop)?;
         match played.as_ref().and_then(|played| played.forfeit.as_ref()) {
             Some(detail) => Err(Error::failure(format!("{} {detail}", self.entrant.name))),
             None => Ok(played),
@@ -73,7 +78,8 @@ impl<G: Game> Study<'_, G> {
         })
     }
 
-    /// Each first turn but for mirror images, with White's expected score after it. The best comes first.
+    /// Each first turn but for mirror images, with White's expected score after it. The best comes first. A player
+    /// without values gives none.
     pub fn first_turns(&self) -> Result<Vec<(String, f64)>> {
         let start = History::new(self.game);
         let after = |turn: G::Turn| {
@@ -93,7 +99,10 @@ impl<G: Game> Study<'_, G> {
             player.new_game(self.seed, stop)?;
             let value = match history.ending() {
                 Some(ending) => ending.outcome.sign_for(Side::White) as f32,
-                None => -player.think(history, limit, stop, &mut |_| {})?.value,
+                None => match player.think(history, limit, stop, &mut |_| {})?.known_value() {
+                    Some(value) => -value,
+                    None => return Ok(None),
+                },
             };
             Ok((!stop.is_requested()).then(|| (history.turns_text(), f64::from(1.0 + value) / 2.0)))
         })?;

@@ -82,13 +82,13 @@ impl Args {
 
 fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::Turn>) -> String {
     let game = history.game();
-    let [win, draw, loss] = analysis.chances.map(|chance| 100.0 * chance);
+    let value = analysis.known_value().map_or(String::new(), |value| format!(", value {value:+.2}"));
     let mut report = format!(
-        "{position}\nBest for {}: {}, value {:+.2} (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%), after {} simulations\n\
+        "{position}\nBest for {}: {}{value}{}, after {} simulations\n\
          Line: {}\n  turn       prior     visits   value",
         history.mover().name(),
         game.format_turn(analysis.best),
-        analysis.value,
+        chances(analysis),
         analysis.simulations,
         notation::format_turns(game, &analysis.variation),
     );
@@ -98,4 +98,12 @@ fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::
         report += &format!("\n  {:<9}{prior:>7}{:>11}{value:>8}", game.format_turn(candidate.turn), candidate.visits);
     }
     report
+}
+
+/// In brackets, to follow other words. Nothing for a player that has no chances.
+pub fn chances<T: Copy>(analysis: &Analysis<T>) -> String {
+    analysis.known_chances().map_or(String::new(), |chances| {
+        let [win, draw, loss] = chances.map(|chance| 100.0 * chance);
+        format!(" (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%)")
+    })
 }

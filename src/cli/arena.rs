@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use super::options::{self, Defaults, MatchFlags};
 use super::output::{self, Progress, say};
 use super::stats::{self, SprtFlags};
-use crate::arena::conclusion::conclusion;
+use crate::arena::conclusion::{conclusion, unfairness};
 use crate::arena::record::RecordFile;
+use crate::arena::referee::Thinking;
 use crate::arena::resume::{self, Terms};
 use crate::arena::sprt::Sprt;
 use crate::arena::{Match, Played, Tally};
@@ -35,7 +36,7 @@ pub struct Args {
     #[command(flatten)]
     sprt: SprtFlags,
     /// Add the games to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = options::output())]
     records: Option<PathBuf>,
     /// Count this match's games in the --records file, and play only the missing ones
     #[arg(long, requires = "records")]
@@ -47,46 +48,45 @@ pub struct Args {
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
         let sprt = self.sprt.test()?;
-        let (game, entrants) =
-            self.flags.rules.entrants(&[Spec::parse(&self.a)?, Spec::parse(&self.b)?], self.flags.limit(), defaults)?;
+        let (game, entrants) = self.flags.entrants(&[Spec::parse(&self.a)?, Spec::parse(&self.b)?], defaults)?;
         with_game!(&game, game => self.play(game, &entrants, sprt))
     }
 
     fn play<G: Game>(&self, game: &G, entrants: &[Entrant], sprt: Option<Sprt>) -> Result<()> {
         let games = self.games.unwrap_or(if sprt.is_some() { 100_000 } else { 200 });
-        let plan = Match { sprt, ..self.flags.plan(game, entrants, games)? };
-        let resumed = self.records.as_deref().filter(|_| self.resume);
-        let mut tally = resumed.map(|path| resume::tally_so_far(&plan, path)).transpose()?.unwrap_or_default();
-        if tally.games() > 0 {
-            output::note(format!("resuming the match after {} games", tally.games()));
-        }
+        let mut plan = Match { sprt, ..self.flags.plan(game, entrants, games)? };
         let mut file = self.records.as_deref().map(RecordFile::open).transpose()?;
+        if let Some(path) = self.records.as_deref().filter(|_| self.resume) {
+            plan.known = resume::known_games(&plan, path)?.into();
+            file = file.map(RecordFile::taking_all);
+        }
+        if !plan.known.is_empty() {
+            output::note(format!("resuming the match after {} games", plan.known.range(..2 * plan.pairs).count()));
+        }
+        let mut tally = Tally::default();
         let outcome = self.play_on(&plan, &mut tally, file.as_mut());
-        file.iter().for_each(output::warn_of_repeats);
+        file.iter().for_each(output::note_repeats);
         // Games that could not be saved were still played.
         if outcome.is_ok() || tally.games() > 0 {
-            say(if self.flags.json { self.fields(&tally, sprt).to_string() } else { self.report(&tally, sprt) });
+            say(if self.flags.json { self.fields(&plan, &tally).to_string() } else { self.report(&plan, &tally) });
         }
         outcome
     }
 
     fn play_on<G: Game>(&self, plan: &Match<G>, tally: &mut Tally, mut file: Option<&mut RecordFile>) -> Result<()> {
         let progress = Progress::new(2 * plan.pairs, "games");
-        progress.bar.set_position(tally.games());
         let terms = Terms::of(plan);
         let mut unwritten = Vec::new();
         let mut last_write = Instant::now();
-        plan.play_on(tally, |pair: &[Played<G>; 2], tally| {
+        let outcome = plan.play_on(tally, |pair: &[Played<G>; 2], tally| {
             let seatings = [[&self.a[..], &self.b], [&self.b, &self.a]];
-            for ((played, names), number) in pair.iter().zip(seatings).zip(tally.games() - 2..) {
+            let games = pair.iter().zip(seatings).zip(tally.games() - 2..);
+            for ((played, names), number) in games.filter(|(_, number)| !plan.known.contains_key(number)) {
                 if let Some(detail) = &played.forfeit {
                     let loser = names[usize::from(played.ending.outcome == Outcome::WhiteWins)];
                     progress.note(format!("{loser} forfeits ({}): it {detail}", played.ending.reason));
                 }
-                let record = file.as_ref().map(|file| (file, terms.record(played, names, number)));
-                // A kill may have left the first game of this pair.
-                let is_missing = |(file, record): &(&&mut RecordFile, _)| !(self.resume && file.holds_exactly(record));
-                unwritten.extend(record.filter(is_missing).map(|(_, record)| record));
+                unwritten.extend(file.is_some().then(|| terms.record(played, names, number)));
             }
             let llr = plan.sprt.map_or(String::new(), |sprt| format!(", LLR {:.2}", sprt.llr(&tally.pairs)));
             progress.advance(2, format!("Elo {}{llr}", tally.elo()));
@@ -95,11 +95,12 @@ impl Args {
                 file.add(&std::mem::take(&mut unwritten))?;
             }
             Ok(())
-        })?;
-        file.map_or(Ok(()), |file| file.add(&unwritten))
+        });
+        outcome.and(file.map_or(Ok(()), |file| file.add(&unwritten)))
     }
 
-    fn fields(&self, tally: &Tally, sprt: Option<Sprt>) -> Value {
+    fn fields<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> Value {
+        let sprt = plan.sprt;
         let results = |[wins, draws, losses]: [u64; 3]| json!({ "wins": wins, "draws": draws, "losses": losses });
         let [wins, draws, losses] = tally.results();
         let mut fields = json!({
@@ -107,14 +108,20 @@ impl Args {
             "distinct_games": tally.distinct_games(), "forfeits": tally.forfeits,
             "as_white": results(tally.by_colour[0]), "as_black": results(tally.by_colour[1]),
             "endings": tally.by_ending.iter().map(|(reason, counts)| (*reason, results(*counts))).collect::<Value>(),
-            "turns": tally.turns, "simulations": tally.simulations, "conclusion": conclusion([&self.a, &self.b], tally, sprt),
+            "turns": tally.turns, "simulations": tally.simulations,
+            "milliseconds_per_turn": tally.thinking.map(Thinking::milliseconds_per_turn),
+            "conclusion": conclusion([&self.a, &self.b], plan, tally),
         });
         fields.as_object_mut().into_iter().for_each(|fields| fields.extend(stats::fields(&tally.pairs, sprt)));
         fields["score"] = tally.score().into();
+        if sprt.is_some() && unfairness([&self.a, &self.b], plan, tally).is_some() {
+            fields["sprt"]["decision"] = Value::Null;
+        }
         fields
     }
 
-    fn report(&self, tally: &Tally, sprt: Option<Sprt>) -> String {
+    fn report<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> String {
+        let sprt = plan.sprt.filter(|_| unfairness([&self.a, &self.b], plan, tally).is_none());
         let results = |[wins, draws, losses]: [u64; 3]| format!("{wins} won, {draws} drawn, {losses} lost");
         let mut rows = vec![
             ("games".to_owned(), format!("{} ({} distinct)", tally.games(), tally.distinct_games())),
@@ -127,7 +134,12 @@ impl Args {
             (tally.forfeits != [0, 0])
                 .then(|| ("forfeits".to_owned(), format!("{} to {}", tally.forfeits[0], tally.forfeits[1]))),
         );
+        // The text of a match by simulations follows from its seed.
+        let is_timed = plan.entrants.iter().any(Entrant::is_timed);
+        if let ([Some(first), Some(second)], true) = (tally.thinking.map(Thinking::milliseconds_per_turn), is_timed) {
+            rows.push(("milliseconds a turn".to_owned(), format!("{first:.2} to {second:.2}")));
+        }
         let [a, b] = [&self.a, &self.b].map(text::printable);
-        format!("{a} against {b}\n{}{}", stats::table(&rows), conclusion([&a, &b], tally, sprt))
+        format!("{a} against {b}\n{}{}", stats::table(&rows), conclusion([&a, &b], plan, tally))
     }
 }

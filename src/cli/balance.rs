@@ -9,18 +9,24 @@ use crate::arena::Played;
 use crate::arena::openings::Openings;
 use crate::balance::findings::Findings;
 use crate::balance::modules::Modules;
-use crate::balance::{self, Study};
+use crate::balance::{self, Study, judge};
 use crate::error::ensure;
 use crate::game::registry::{self, AnyGame, with_game};
 use crate::game::{Game, RuleTable};
+use crate::io::output::Kind;
 use crate::io::{files, text};
 use crate::players::spec::{self, Source, Spec};
-use crate::players::{Entrant, Limit};
+use crate::players::{self, Entrant, Limit};
+use crate::report::BALANCE_PAGE;
 use crate::report::balance::{FirstTurn, Variant};
-use crate::{Result, limits, report};
+use crate::training::{Metrics, Observer};
+use crate::{Error, Result, limits, report};
 
 const LIMIT: Limit = Limit { simulations: Some(400), ..Limit::NONE };
-const OPENINGS_HEAD: &str = "# The openings of nutcracker balance\n";
+const OPENINGS: Kind = Kind {
+    name: "list of openings",
+    is_unstamped: |bytes| bytes.starts_with(b"# The openings of nutcracker balance\n"),
+};
 
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are worth.
 #[derive(clap::Args)]
@@ -29,7 +35,7 @@ pub struct Args {
     /// Presets, and TOML files with a [rules] table
     #[arg(required = true, value_name = "RULES")]
     rules: Vec<String>,
-    /// Who plays both sides [default: the shipped model of the nearest preset, or alphabeta on another board]
+    /// Who plays both sides [default: the shipped model, or else one that is trained on the rules for up to a minute]
     #[arg(long, value_name = "PLAYER")]
     player: Option<String>,
     /// Games for each set of rules
@@ -44,10 +50,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with = "opening_turns")]
     openings: Option<PathBuf>,
     /// Write the player's openings to this file, for arena --openings
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["opening_turns", "openings"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["opening_turns", "openings"], value_parser = options::output())]
     save_openings: Option<PathBuf>,
     /// The page to write
-    #[arg(long, value_name = "FILE", default_value = "balance.html")]
+    #[arg(long, value_name = "FILE", default_value = "balance.html", value_parser = options::output())]
     out: PathBuf,
     /// Games at once [default: all cores]
     #[arg(long, value_name = "N", value_parser = options::threads)]
@@ -64,23 +70,40 @@ pub struct Args {
 struct Subject<'a> {
     name: &'a str,
     game: AnyGame,
-    entrant: Entrant,
+    /// `None` until one is trained.
+    entrant: Option<Entrant>,
     warning: Option<String>,
+}
+
+/// Shows how far the training of a player has come.
+struct Training(Progress);
+
+impl Observer for Training {
+    fn committed(&mut self, metrics: &Metrics) -> Result<()> {
+        self.0.bar.set_position(metrics.iteration);
+        self.0.advance(0, "");
+        Ok(())
+    }
 }
 
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
-        report::expect_writable(&self.out)?;
+        let stop = signals::interruption();
+        BALANCE_PAGE.expect_replaceable(&self.out)?;
         if let Some(path) = &self.save_openings {
             ensure!(self.rules.len() == 1, "--save-openings takes one set of rules, as openings belong to theirs");
-            ensure!(files::is_vacant_or_begins(path, OPENINGS_HEAD), "{} holds something else", path.display());
+            ensure!(files::resolve(path) != files::resolve(&self.out), "--save-openings and --out are the same file");
+            OPENINGS.expect_replaceable(path)?;
         }
-        let subjects = self.rules.iter().map(|name| self.prepare(name, defaults)).collect::<Result<Vec<_>>>()?;
+        let mut subjects = self.rules.iter().map(|name| self.prepare(name, defaults)).collect::<Result<Vec<_>>>()?;
         let mut remarks: Vec<String> = subjects.iter().filter_map(|subject| subject.warning.clone()).collect();
         remarks.iter().for_each(|warning| output::note(format!("warning: {warning}")));
+        for subject in subjects.iter_mut().filter(|subject| subject.entrant.is_none() && !stop.is_requested()) {
+            subject.entrant = Some(self.train(subject, defaults).map_err(|error| error.at(subject.name))?);
+        }
         let progress = Progress::new(self.games * subjects.len() as u64, "games");
         let mut variants = Vec::new();
-        for subject in &subjects {
+        for subject in subjects.iter().take_while(|_| !stop.is_requested()) {
             variants.extend(match &subject.game {
                 AnyGame::Nutcrackers(game) => {
                     self.study(game, subject, &progress, |study, games| study.modules(games))?
@@ -94,16 +117,51 @@ impl Args {
         remarks.push(format!(
             "Each player met itself at {} a turn. A first turn is shown with White's expected score. A module's worth is \
              how many points of 100 its side loses when the game is played again without it.",
-            subjects[0].entrant.limit.describe()
+            subjects[0].entrant.as_ref().map_or(self.limit(), |entrant| entrant.limit).describe()
         ));
         let body = [report::paragraphs(&conclusions), table.to_html(), report::paragraphs(&remarks)].concat();
-        let written = report::write_page(&self.out, "How do these rules play?", &body);
-        let page = self.out.display().to_string();
+        // Part of a study does not replace a whole one.
+        let is_finished = !stop.is_requested();
+        let write = || report::write_page(BALANCE_PAGE, &self.out, "How do these rules play?", &body);
+        let written = if is_finished { write() } else { Ok(()) };
+        let page = (is_finished && written.is_ok()).then(|| self.out.display().to_string());
+        let last_line = match &page {
+            Some(page) => format!("The page is {}.", text::printable(page)),
+            None if is_finished => String::new(),
+            None => "The study is not finished, so no file is written.".to_owned(),
+        };
         say(match self.json {
-            true => json!({ "variants": variants, "report": page }).to_string(),
-            false => format!("{table}\n{}\nThe page is {}.", conclusions.join("\n"), text::printable(page)),
+            true => json!({ "is_finished": is_finished, "variants": variants, "report": page }).to_string(),
+            false => format!("{table}\n{}\n{last_line}", conclusions.join("\n")),
         });
         written
+    }
+
+    fn limit(&self) -> Limit {
+        self.limit.limit().or(LIMIT)
+    }
+
+    /// A model that has learned these rules, from a run in the cache folder.
+    fn train(&self, Subject { name, game, .. }: &Subject, defaults: &Defaults) -> Result<Entrant> {
+        let rules = game.rules();
+        let cache = options::cache_folder()
+            .ok_or_else(|| Error::input("there is no cache folder to train in; give --player"))?;
+        // A label is short, and two sets of rules must not share a folder.
+        let folder =
+            cache.join("balance").join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(rules.to_json().as_bytes())));
+        output::note(format!(
+            "No shipped model knows {name}, so it is played by one that learns it in {}.",
+            folder.display()
+        ));
+        let parent = spec::nearest_builtin(&rules, defaults.load_builtin).ok();
+        let threads = self.threads.unwrap_or(limits::cores());
+        let stop = &signals::interruption();
+        let progress = &mut Training(Progress::new(judge::ITERATIONS, "iterations"));
+        let model = with_game!(game, game => judge::trained(game, parent.as_ref(), &folder, threads, stop, progress))?;
+        Ok(Entrant {
+            name: format!("trained on {} games", model.progress.games),
+            ..Entrant::model(&model, self.limit())
+        })
     }
 
     /// Refuses whatever can be refused before a game is played.
@@ -118,13 +176,21 @@ impl Args {
         Ok(Subject { name, game, entrant, warning })
     }
 
-    /// The player, and a warning unless it is at home in the rules.
-    fn player_for(&self, name: &str, rules: &RuleTable, defaults: &Defaults) -> Result<(Entrant, Option<String>)> {
-        let limit = self.limit.limit().or(LIMIT);
+    /// The player, unless one must be trained, and a warning if the one that was asked for is not at home in the rules.
+    fn player_for(
+        &self,
+        name: &str,
+        rules: &RuleTable,
+        defaults: &Defaults,
+    ) -> Result<(Option<Entrant>, Option<String>)> {
         let load = defaults.load_builtin;
-        let train = format!("nutcracker train --rules {}", shell_words::quote(name));
-        let run = format!("runs/{}", registry::label(rules));
+        if self.player.is_none() && load(rules).is_err() {
+            let advice = "no shipped model knows these rules, and without LibTorch none can be trained; give --player";
+            ensure!(cfg!(feature = "torch"), "{advice}");
+            return Ok((None, None));
+        }
         let mut spec = Spec::parse(self.player.as_deref().unwrap_or("builtin"))?;
+        options::expect_heeded(self.limit.limit(), std::slice::from_ref(&spec))?;
         let own = match spec.source {
             Source::Builtin => Some(spec::nearest_builtin(rules, load)?),
             _ => spec.own_model(load)?,
@@ -132,31 +198,21 @@ impl Args {
         if let (Source::Builtin, Some(model)) = (&spec.source, &own) {
             spec.text.insert_str("builtin".len(), &format!(":{}", registry::label(&model.rules)));
         }
-        if own.as_ref().is_none_or(|model| model.rules == *rules) {
-            return Ok((spec.entrant(own, rules, load, limit)?, None));
-        }
-        let parent = shell_words::quote(&spec.text.replace("@adapt", "")).into_owned();
-        if !spec.adapts {
+        let asked = spec.text.replace("@adapt", "");
+        if !spec.adapts && own.as_ref().is_some_and(|model| model.rules != *rules) {
             spec.adapts = true;
             spec.text += "@adapt";
         }
-        match spec.entrant(own, rules, load, limit) {
-            Ok(entrant) => {
-                let warning = format!(
-                    "{parent} was not trained on {name}, and may misjudge it. Mend that with \
-                     `{train} --init {parent} --minutes 10`, and then give --player {run}"
-                );
-                Ok((entrant, Some(warning)))
+        let entrant = Entrant { is_refereed: true, ..spec.entrant(own, rules, load, self.limit())? };
+        let is_at_home = match &entrant.kind {
+            players::Kind::Model(model) => {
+                matches!(model.last_training(), (own, training) if own == rules && training.steps > 0)
             }
-            Err(_) if self.player.is_none() => {
-                let warning = format!(
-                    "no shipped model knows the board of {name}, so the much weaker alphabeta plays it. Mend that with \
-                     `{train} --minutes 10`, and then give --player {run}"
-                );
-                Ok((Spec::parse("alphabeta")?.entrant(None, rules, load, limit)?, Some(warning)))
-            }
-            Err(error) => Err(error),
-        }
+            kind => matches!(kind, players::Kind::Outside(_)),
+        };
+        let warning =
+            format!("{asked} was not trained on {name}, and may misjudge it. Without --player, one is trained");
+        Ok((Some(entrant), (!is_at_home).then_some(warning)))
     }
 
     fn given_openings<G: Game>(&self, game: &G) -> Result<Option<Openings<G>>> {
@@ -172,7 +228,8 @@ impl Args {
         progress: &Progress,
         modules: impl Fn(&Study<G>, &[Played<G>]) -> Result<Modules>,
     ) -> Result<Option<Variant>> {
-        let threads = self.threads.unwrap_or((limits::cores() / entrant.threads).max(1));
+        let entrant = entrant.as_ref().expect("only a stop leaves a subject without its player");
+        let threads = options::games_at_once(std::slice::from_ref(entrant), self.threads);
         let advance = &|is_counted: bool| match is_counted {
             true => progress.advance(1, format!("({name})")),
             false => progress.advance(0, format!("({name}, again without a module)")),
@@ -184,13 +241,7 @@ impl Args {
         if games.is_empty() {
             return Ok(None);
         }
-        if let Some(path) = &self.save_openings {
-            let line = |played: &Played<G>| {
-                crate::game::notation::format_turns(game, &played.history.turns()[..played.opening_turns]) + "\n"
-            };
-            files::write(path, (OPENINGS_HEAD.to_owned() + &games.iter().map(line).collect::<String>()).as_bytes())?;
-        }
-        Ok(Some(Variant {
+        let variant = Variant {
             name: (*name).to_owned(),
             player: entrant.name.clone(),
             warning: warning.clone(),
@@ -201,6 +252,14 @@ impl Args {
                 .map(|(turn, white_score)| FirstTurn { turn, white_score })
                 .collect(),
             modules: modules(&study, &games)?,
-        }))
+        };
+        if let Some(path) = self.save_openings.as_ref().filter(|_| !study.stop.is_requested()) {
+            let line = |played: &Played<G>| {
+                crate::game::notation::format_turns(game, &played.history.turns()[..played.opening_turns]) + "\n"
+            };
+            let lines: String = games.iter().map(line).collect();
+            OPENINGS.write(path, format!("# {}\n{lines}", OPENINGS.blank_stamp()).into())?;
+        }
+        Ok(Some(variant))
     }
 }

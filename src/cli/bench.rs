@@ -11,6 +11,7 @@ use crate::game::Game;
 use crate::game::registry::with_game;
 use crate::io::children::ProcessGroup;
 use crate::io::text;
+use crate::players::spec::Spec;
 use crate::simd::Level;
 use crate::{Error, Model, Result, limits};
 
@@ -56,9 +57,10 @@ impl Args {
                 with_game!(&crate::game::registry::AnyGame::from_table(rules)?, game => Model::untrained(game, &network, 0))
             })
         };
-        let (game, model) = self
-            .rules
-            .model(self.model.as_deref().unwrap_or("builtin"), &Defaults { load_builtin, ..defaults.clone() })?;
+        let (game, model) = self.rules.model(
+            &Spec::parse(self.model.as_deref().unwrap_or("builtin"))?,
+            &Defaults { load_builtin, ..defaults.clone() },
+        )?;
         if let Some(device) = &self.check_device {
             return with_game!(&game, game => self.check(game, &model, device));
         }

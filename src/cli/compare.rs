@@ -5,7 +5,7 @@ use std::time::Duration;
 use indicatif::HumanDuration;
 use serde_json::json;
 
-use super::options::{self, ConfigFlags, Defaults, LimitFlags, MATCH_LIMIT, RulesFlag};
+use super::options::{self, ConfigFlags, Defaults, LimitFlags, MATCH_LIMIT};
 use super::output::{self, Progress, say};
 use super::signals;
 use crate::arena::ladder::{self, Results};
@@ -14,16 +14,15 @@ use crate::compare::arms::{self, Arm};
 use crate::compare::folder::{Budget, Folder};
 use crate::compare::statistics::{self, Contrast, MOST_SEEDS};
 use crate::compare::training::{Experiment, Watcher};
-use crate::config::Layer;
 use crate::game::Game;
 use crate::game::registry::{self, AnyGame, with_game};
 use crate::io::text;
+use crate::players::spec::Spec;
 use crate::players::{Entrant, Limit};
 use crate::report::runs::{self, Curve};
 use crate::report::table::Table;
 use crate::report::{self, Axis};
-use crate::training::folder::Pick;
-use crate::{Config, Model, Result, limits};
+use crate::{Error, Model, Result, limits};
 
 /// Unless `--games` is given, each run plays about so many games, which rates it to some 10 Elo.
 const GAMES_OF_A_RUN: u64 = 1000;
@@ -39,14 +38,14 @@ pub struct Args {
     /// Runs of each combination. It may grow when the command is repeated
     #[arg(long, value_name = "N", default_value = "3", value_parser = options::whole::<usize>(1, MOST_SEEDS as u64))]
     seeds: usize,
-    /// Minutes of training for each run
+    /// Minutes of training for each run. They may grow too
     #[arg(long, value_name = "M", value_parser = options::minutes, group = "budget")]
     minutes: Option<Duration>,
-    /// Iterations of training for each run
+    /// Iterations of training for each run. They may grow too
     #[arg(long, value_name = "N", value_parser = options::whole::<u64>(1, 1 << 40), group = "budget")]
     iterations: Option<u64>,
     /// The folder for the runs and the page. The same command again resumes
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = options::output())]
     out: PathBuf,
     #[command(flatten)]
     config: ConfigFlags,
@@ -66,37 +65,41 @@ pub struct Args {
     json: bool,
 }
 
+/// What a comparison has come to.
+struct Findings {
+    folder: Folder,
+    /// That of each run at its budget.
+    training: Vec<crate::network::Progress>,
+    /// `None` if a run has learned nothing, so that no game was played.
+    contrasts: Option<Vec<Contrast>>,
+}
+
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
         let stop = &signals::interruption();
-        let (base, init) = self.base(defaults)?;
-        let arms = &arms::combine(&base, &self.vary, self.seeds)?;
+        let init = self.init.as_deref().map(|init| self.config.parent(&Spec::parse(init)?, defaults)).transpose()?;
+        let start = self.config.starting_point(init.as_ref(), defaults)?;
+        let arms = &arms::combine(&start, &self.config.layers()?, &self.vary, self.seeds)?;
+        let assignments = self.config.assignments()?;
+        if let Some((key, _)) = arms[0].choices.iter().find(|(key, _)| assignments.sets(key)) {
+            return Err(Error::input(format!("give --vary {key} or --set {key}, not both")));
+        }
+        self.config.note_idle_keys(&Vec::from_iter(arms.iter().map(|arm| &arm.config)))?;
         let budget = self.minutes.map_or(Budget::Iterations(self.iterations.unwrap_or(1)), Budget::Time);
         let init = init.as_ref();
         let stopped = self.last_words();
         // Whatever is finished is on disk.
         signals::cut_off_with(stopped.clone());
-        let finished = with_game!(&AnyGame::from_table(&base.rules)?, game => {
+        let finished = with_game!(&AnyGame::from_table(&arms[0].config.rules)?, game => {
             self.conduct(&Experiment { game, arms, seeds: self.seeds, budget, init, stop })?
         });
         match finished {
-            Some((folder, contrasts)) => self.present(&folder, arms, budget, &contrasts),
+            Some(findings) => self.present(&findings, arms, budget),
             None => {
                 stopped();
                 Ok(())
             }
         }
-    }
-
-    /// The settings that the arms vary, and the model that they start from.
-    fn base(&self, defaults: &Defaults) -> Result<(Config, Option<Model>)> {
-        let layers = self.config.layers()?;
-        let defaults = &Defaults { rules: Layer::rules(&defaults.rules, &layers)?, ..defaults.clone() };
-        let Some(init) = &self.init else { return Ok((Config::resolve(&defaults.rules, &layers)?, None)) };
-        let (game, model) = RulesFlag { rules: None }.model(init, defaults)?;
-        let network = with_game!(&game, game => model.shape.config(game));
-        let config = Config { network, ..Config::defaults(&Layer::rules(&game.rules(), &layers)?) };
-        Ok((config.with(&layers)?, Some(model)))
     }
 
     fn last_words(&self) -> impl Fn() + Clone + Send + Sync + use<> {
@@ -117,14 +120,16 @@ impl Args {
     }
 
     /// Trains and plays what is missing. Gives `None` if it is stopped.
-    fn conduct<G: Game>(&self, experiment: &Experiment<G>) -> Result<Option<(Folder, Vec<Contrast>)>> {
+    fn conduct<G: Game>(&self, experiment: &Experiment<G>) -> Result<Option<Findings>> {
         let Experiment { game, arms, seeds, budget, init, stop } = *experiment;
         let runs = experiment.runs();
         let threads = self.threads.unwrap_or(limits::cores());
         let speeds = experiment.check()?;
-        let mut folder = Folder::open(&self.out, arms, budget, init, (threads / runs).max(1))?;
+        let (each, _) = experiment.share_out(threads, None);
+        experiment.expect_differences(experiment.most_games(&speeds, each))?;
+        let mut folder = Folder::open(&self.out, arms, budget, init, each)?;
         let mut results = Results::open(&folder.results())?;
-        let at_once = (threads / folder.threads()).max(1);
+        let (_, at_once) = experiment.share_out(threads, Some(folder.threads()));
         let games = self.games(runs) * (runs * (runs - 1) / 2) as u64;
 
         let left = (0..runs).filter(|&run| !folder.is_finished(run));
@@ -149,30 +154,48 @@ impl Args {
             return Ok(None);
         }
 
-        let entrant = |run: usize| Ok(Entrant::model(&folder.run(run).model(Pick::Latest)?, self.limit()));
-        let entrants = (0..runs).map(entrant).collect::<Result<Vec<_>>>()?;
+        let models = (0..runs).map(|run| Model::read(&folder.rated_model(run))).collect::<Result<Vec<_>>>()?;
+        let training: Vec<_> = models.iter().map(|model| model.progress).collect();
+        if training.iter().any(|run| run.iteration == 0) {
+            return Ok(Some(Findings { folder, training, contrasts: None }));
+        }
+        experiment.expect_differences(training.iter().map(|run| run.games).max().unwrap_or(0))?;
+        let entrants: Vec<Entrant> = models.iter().map(|model| Entrant::model(model, self.limit())).collect();
         let plan = Match::new(game, entrants[0].clone(), entrants[1].clone());
         let plan = plan.games(self.games(runs)).seed(arms[0].config.training.seed).threads(threads).stop(stop);
         let progress = Progress::new(games, "games");
-        let ladder = ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""))?;
+        let ladder = ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""));
         ladder.failure.map_or(Ok(()), Err)?;
-        Ok((!stop.is_requested()).then(|| (folder, statistics::contrasts(arms.len(), seeds, &ladder.meetings))))
+        let is_fair = ladder.left_out.is_empty();
+        is_fair
+            .then_some(())
+            .ok_or_else(|| Error::failure("the players could not keep to --movetime; give them more"))?;
+        let contrasts = || Some(statistics::contrasts(arms.len(), seeds, &ladder.meetings));
+        Ok((!stop.is_requested()).then(|| Findings { folder, training, contrasts: contrasts() }))
     }
 
-    fn present(&self, folder: &Folder, arms: &[Arm], budget: Budget, contrasts: &[Contrast]) -> Result<()> {
+    fn present(&self, Findings { folder, training, contrasts }: &Findings, arms: &[Arm], budget: Budget) -> Result<()> {
         let runs = arms.len() * self.seeds;
-        let curves = (0..runs).map(|run| Curve::read(&arms[run % arms.len()].name, &folder.run(run)));
-        let curves = curves.collect::<Result<Vec<_>>>()?;
+        let curve = |run: usize| {
+            Ok(Curve::read(&arms[run % arms.len()].name, &folder.run(run))?.up_to(training[run].iteration))
+        };
+        let curves = (0..runs).map(curve).collect::<Result<Vec<_>>>()?;
+        let is_rated = contrasts.is_some();
+        let contrasts = &contrasts.clone().unwrap_or_else(|| vec![Contrast::default(); arms.len()]);
         let mut table = Table::new(["setting", "Elo [95%]", "its runs", "games trained"]);
         let mut conclusions = Vec::new();
         let mut fields = Vec::new();
         for (index, (Arm { name, .. }, contrast)) in arms.iter().zip(contrasts).enumerate() {
             let numbers = || (index..runs).step_by(arms.len());
-            let games = numbers().map(|run| curves[run].last().games).sum::<u64>() / self.seeds as u64;
+            let games = numbers().map(|run| training[run].games).sum::<u64>() / self.seeds as u64;
             let elos: Vec<String> = contrast.runs.iter().map(|elo| format!("{:+}", elo.round() + 0.0)).collect();
-            let lead = if index == 0 { "0".to_owned() } else { contrast.lead.to_string() };
+            let lead = match (is_rated, index) {
+                (false, _) => "-".to_owned(),
+                (_, 0) => "0".to_owned(),
+                _ => contrast.lead.to_string(),
+            };
             table.add([name.clone(), lead, elos.join(" "), games.to_string()]);
-            conclusions.extend((index > 0).then(|| contrast.conclusion(name, &arms[0].name)));
+            conclusions.extend((index > 0 && is_rated).then(|| contrast.conclusion(name, &arms[0].name)));
             let Estimate { elo, low, high } = contrast.lead;
             let places: Vec<String> = numbers().map(|run| folder.run(run).0.display().to_string()).collect();
             fields.push(json!({
@@ -181,9 +204,11 @@ impl Args {
                 "seeds_needed": contrast.seeds_needed.filter(|_| !contrast.is_significant),
             }));
         }
-        if curves.iter().any(|curve| curve.last().iteration == 0) {
-            conclusions
-                .push("Some runs finished no iteration, and played untrained. Give them more minutes.".to_owned());
+        if !is_rated {
+            conclusions.push(format!(
+                "Nothing can be concluded, as some runs finished no iteration with {budget}. The same command with more \
+                 minutes goes on from here."
+            ));
         }
         let method = format!(
             "Rules: {}. Each setting was trained {} times with {budget}{}. Every two runs played {} games at {} a turn. \
@@ -191,13 +216,13 @@ impl Args {
             registry::label(&arms[0].config.rules),
             self.seeds,
             self.init.as_ref().map_or(String::new(), |init| format!(", from {init}")),
-            self.games(runs),
+            if is_rated { self.games(runs) } else { 0 },
             self.limit().describe(),
         );
         let charts = runs::rating(&curves, Axis::Time) + &runs::charts(&curves, Axis::Games);
         let body =
             [report::paragraphs(&conclusions), table.to_html(), report::paragraphs(&[method]), report::grid(&charts)];
-        report::write_page(&folder.page(), "Which setting is better?", &body.concat())?;
+        report::write_page(report::COMPARISON_PAGE, &folder.page(), "Which setting is better?", &body.concat())?;
         let page = folder.page().display().to_string();
         say(match self.json {
             true => {

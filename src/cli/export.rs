@@ -6,12 +6,13 @@ use super::options::{Defaults, RulesFlag};
 use super::output::say;
 use crate::Result;
 use crate::error::ensure;
-use crate::export::{Format, export, write_bot, write_site};
+use crate::export::{self, Format};
 use crate::game::registry::{PRESETS, with_game};
 use crate::game::{Game, Nutcrackers};
 use crate::io::text;
 use crate::network::Precision;
 use crate::players::spec::{Source, Spec};
+use crate::training::locate;
 
 /// Export a model: as a bot that runs by itself, as a web site, as a file to share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub struct Args {
     #[arg(long, ignore_case = true)]
     format: Format,
     /// The folder or file to write
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", value_parser = super::options::output())]
     out: PathBuf,
     /// How the weights are stored [default: as they are]
     #[arg(long, ignore_case = true)]
@@ -56,17 +57,25 @@ impl clap::ValueEnum for Precision {
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
         ensure!(self.executable.is_none() || self.format == Format::Bot, "--executable is for --format bot alone");
-        let (game, model) = self.rules.model(&self.model, defaults)?;
+        let spec = Spec::parse(&self.model)?;
+        let (game, model) = self.rules.model(&spec, defaults)?;
+        ensure!(
+            model.last_training().1.steps > 0 || spec.names_one_model(),
+            "{} has finished no iteration, so its weights are random; train it, or ask for those as RUN@iteration=0",
+            self.model
+        );
         let precision = self.precision.unwrap_or(model.precision);
-        let has_no_rules = self.rules.rules.is_none() && matches!(Spec::parse(&self.model)?.source, Source::Builtin);
-        if self.format == Format::Web && has_no_rules {
-            let games = PRESETS.iter().filter_map(|preset| Nutcrackers::preset(preset).ok());
-            let models = games.map(|game| (defaults.load_builtin)(&game.rules())).collect::<Result<Vec<_>>>()?;
-            write_site(&models, self.precision, &self.out)?;
-        } else if let Some(executable) = &self.executable {
-            write_bot(&model, precision, Some(executable), &self.out)?;
-        } else {
-            with_game!(&game, game => export(game, &model, self.format, precision, &self.out))?;
+        let source = spec.path().map(locate::model_file);
+        match self.format {
+            Format::Bot => export::write_bot(&model, precision, self.executable.as_deref(), &self.out, source)?,
+            Format::Web if self.rules.rules.is_none() && matches!(spec.source, Source::Builtin) => {
+                let games = PRESETS.iter().filter_map(|preset| Nutcrackers::preset(preset).ok());
+                let models = games.map(|game| (defaults.load_builtin)(&game.rules())).collect::<Result<Vec<_>>>()?;
+                export::write_site(&models, self.precision, &self.out, source)?;
+            }
+            Format::Web => export::write_site(&[model], self.precision, &self.out, source)?,
+            Format::Model => export::write_model(&model, precision, &self.out)?,
+            format => with_game!(&game, game => export::write_graph(game, &model, format, precision, &self.out))?,
         }
         let out = self.out.display().to_string();
         let shown = text::printable(&out);

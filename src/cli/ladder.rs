@@ -10,7 +10,7 @@ use crate::error::ensure;
 use crate::game::registry::with_game;
 use crate::io::text;
 use crate::players::spec::{Source, Spec};
-use crate::training::folder::{CHECKPOINTS, Pick, RunFolder};
+use crate::training::folder::{CHECKPOINTS, RunFolder};
 use crate::{Error, Result, limits};
 
 /// Rate many players in one table. Results are kept, so only missing games are played.
@@ -30,16 +30,14 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "6", value_parser = options::whole::<usize>(1, 64))]
     checkpoints: usize,
     /// Where results are kept [default: ladder.jsonl in the user's cache folder]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = options::output())]
     results: Option<PathBuf>,
     #[command(flatten)]
     flags: MatchFlags,
 }
 
 fn default_results() -> Result<PathBuf> {
-    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    let folder = variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")));
+    let folder = options::cache_folder();
     Ok(folder
         .ok_or_else(|| Error::input("there is no cache folder to keep results in; give --results FILE"))?
         .join("ladder.jsonl"))
@@ -54,12 +52,7 @@ impl Args {
         kept.sort_by_key(|&iteration| (iteration == 0, iteration.count_ones(), std::cmp::Reverse(iteration)));
         kept.truncate(self.checkpoints - 1);
         kept.sort_unstable();
-        let pick = |iteration| Spec {
-            text: format!("{}@iteration={iteration}", spec.text),
-            pick: Some(Pick::Iteration(iteration)),
-            ..spec.clone()
-        };
-        kept.into_iter().chain([latest]).map(pick).collect()
+        kept.into_iter().chain([latest]).map(|iteration| spec.at_iteration(iteration)).collect()
     }
 
     pub fn run(self, defaults: &Defaults) -> Result<()> {
@@ -83,13 +76,17 @@ impl Args {
                 Error::input(format!("--anchor {anchor} is not among the players{}", text::suggestion(anchor, &names)))
             })
         })?;
-        let (game, entrants) = self.flags.rules.entrants(&specs, self.flags.limit(), defaults)?;
+        let (game, entrants) = self.flags.entrants(&specs, defaults)?;
         let mut results = Results::open(&self.results.clone().map_or_else(default_results, Ok)?)?;
         let ladder = with_game!(&game, game => {
             let plan = self.flags.plan(game, &entrants, self.games)?;
             let progress = Progress::new(plan.pairs * (names.len() * (names.len() - 1)) as u64, "games");
-            ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""))?
+            ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""))
         });
+        ladder
+            .left_out
+            .iter()
+            .for_each(|reason| output::note(format!("warning: {reason}; `nutcracker arena` shows more")));
         if ladder.forfeits > 0 {
             output::note(format!("warning: {} games were forfeited; `nutcracker arena` shows why", ladder.forfeits));
         }

@@ -30,6 +30,7 @@ pub use bot::bot_main;
 use clap::{CommandFactory, FromArgMatches, Parser};
 use options::Defaults;
 
+pub use crate::affinity::remember as remember_cores;
 use crate::{ErrorKind, Model, Result, limits};
 
 /// More than this gets a warning.
@@ -97,6 +98,7 @@ fn finish(result: Result<()>) -> ExitCode {
 
 /// The program `nutcracker`.
 pub fn main() -> ExitCode {
+    crate::affinity::restore();
     let defaults = &Defaults { load_builtin: Model::builtin, rules: Defaults::base_rules() };
     finish(match parse(std::env::args_os()) {
         Command::Train(args) => args.run(defaults),

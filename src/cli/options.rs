@@ -4,18 +4,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::arena::Match;
 use crate::arena::openings::Openings;
 use crate::arena::record::Record;
 use crate::config::Layer;
 use crate::error::ensure;
-use crate::game::registry::AnyGame;
+use crate::game::registry::{AnyGame, with_game};
 use crate::game::{Game, RuleTable};
 use crate::io::text;
 use crate::players::spec::{self, ModelLoader, Spec};
 use crate::players::{Clock, Entrant, Limit};
-use crate::{Model, Result, limits};
+use crate::training::folder::RunFolder;
+use crate::{Config, Model, Result, limits};
 
 pub const ONE_SECOND: Limit = Limit { time: Some(Duration::from_secs(1)), ..Limit::NONE };
 pub const MATCH_LIMIT: Limit = Limit { simulations: Some(800), ..Limit::NONE };
@@ -33,10 +35,22 @@ pub fn seed(written: &str) -> Result<u64> {
     text::whole(written, 0, u64::MAX)
 }
 
+/// A path to write to.
+pub fn output() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| RunFolder::expect_unclaimed(&path).map(|()| path))
+}
+
 pub fn minutes(written: &str) -> Result<Duration> {
     let minutes = text::number(written)?;
     ensure!(minutes > 0.0 && minutes <= 1e7, "minutes must be above 0, and at most 10000000");
     Ok(Duration::from_secs_f64(60.0 * minutes))
+}
+
+/// Where results that can be made again are kept.
+pub fn cache_folder() -> Option<PathBuf> {
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")))
 }
 
 /// What `builtin` and the default rules are in this executable.
@@ -89,17 +103,28 @@ impl RulesFlag {
         Ok((AnyGame::from_table(&rules)?, entrants.collect::<Result<_>>()?))
     }
 
-    /// A player that is a model.
-    pub fn model(&self, player: &str, defaults: &Defaults) -> Result<(AnyGame, Model)> {
-        let (game, entrants) = self.entrants(&[Spec::parse(player)?], Limit::NONE, defaults)?;
-        let model = entrants[0].as_model().cloned();
-        Ok((
-            game,
-            model.ok_or_else(|| {
-                crate::Error::input(format!("`{player}` is no model; give a model file, a run folder or `builtin`"))
-            })?,
-        ))
+    /// The model of a player that has no suffix but those that pick it.
+    pub fn model(&self, spec: &Spec, defaults: &Defaults) -> Result<(AnyGame, Model)> {
+        self.model_with(spec, &[], defaults)
     }
+
+    /// The same, for a command that heeds the suffixes in `also`.
+    pub fn model_with(&self, spec: &Spec, also: &[&str], defaults: &Defaults) -> Result<(AnyGame, Model)> {
+        spec.expect_bare_model(also)?;
+        let (game, entrants) = self.entrants(std::slice::from_ref(spec), Limit::NONE, defaults)?;
+        Ok((game, entrants[0].as_model().expect("it is no other kind of player").clone()))
+    }
+}
+
+/// Refuses a limit of the command's that every player replaces by another of its own.
+pub fn expect_heeded(limit: Limit, specs: &[Spec]) -> Result<()> {
+    let is_heeded = limit == Limit::NONE || specs.iter().any(|spec| spec.limit.or(limit) == limit);
+    ensure!(
+        is_heeded,
+        "the limit of {} would apply to no player, as each has its own; give one or the other",
+        limit.describe()
+    );
+    Ok(())
 }
 
 #[derive(Args, Clone, Debug)]
@@ -138,6 +163,11 @@ impl SoloFlags {
     /// answer on any number of cores.
     pub fn entrant(&self, player: &str, timed_threads: usize, defaults: &Defaults) -> Result<(AnyGame, Entrant)> {
         let spec = Spec::parse(player)?;
+        expect_heeded(self.limit.limit(), std::slice::from_ref(&spec))?;
+        ensure!(
+            spec.threads.zip(self.threads).is_none_or(|(own, flag)| own == flag),
+            "give --threads or @threads, not both"
+        );
         let (game, mut entrants) =
             self.rules.entrants(std::slice::from_ref(&spec), self.limit.limit().or(ONE_SECOND), defaults)?;
         let entrant = entrants.remove(0);
@@ -175,8 +205,13 @@ pub struct MatchFlags {
 }
 
 impl MatchFlags {
-    pub fn limit(&self) -> Limit {
-        Limit { clocks: self.clock.map(|clock| [clock; 2]), ..self.limit.limit() }.or(MATCH_LIMIT)
+    pub fn entrants(&self, specs: &[Spec], defaults: &Defaults) -> Result<(AnyGame, Vec<Entrant>)> {
+        let limit = Limit { clocks: self.clock.map(|clock| [clock; 2]), ..self.limit.limit() };
+        expect_heeded(limit, specs)?;
+        let (game, entrants) = self.rules.entrants(specs, limit.or(MATCH_LIMIT), defaults)?;
+        let stop = super::signals::interruption();
+        let entrants = with_game!(&game, game => entrants.iter().map(|entrant| entrant.introduced(game, &stop)).collect::<Result<_>>())?;
+        Ok((game, entrants))
     }
 
     pub fn plan<G: Game>(&self, game: &G, entrants: &[Entrant], games: u64) -> Result<Match<G>> {
@@ -188,12 +223,20 @@ impl MatchFlags {
             .openings
             .as_ref()
             .map_or(Ok(Openings::Random(self.opening_turns)), |path| Openings::read(game, path))?;
-        let widest = entrants.iter().map(|entrant| entrant.threads).max().unwrap_or(1);
-        let threads = self.threads.unwrap_or((limits::cores() / widest).max(1));
+        let threads = games_at_once(entrants, self.threads);
         let plan =
             Match::new(game, entrants[0].clone(), entrants[1].clone()).games(games).seed(self.seed).threads(threads);
         Ok(Match { openings, ..plan.stop(&super::signals::interruption()) })
     }
+}
+
+/// As [`Entrant::games_at_once`], but says so if that is fewer than `--threads`.
+pub fn games_at_once(entrants: &[Entrant], threads: Option<usize>) -> usize {
+    let games = Entrant::games_at_once(entrants, threads);
+    if threads.is_some_and(|threads| threads > games) {
+        super::output::note(format!("note: games by time need a core for each thread, so {games} are played at once"));
+    }
+    games
 }
 
 /// The flags that change a configuration.
@@ -219,9 +262,47 @@ impl ConfigFlags {
     /// In the order in which they apply.
     pub fn layers(&self) -> Result<Vec<Layer>> {
         let file = self.config.as_deref().map_or(Ok(Layer::default()), Layer::read)?;
-        let mut layers = vec![file, self.rules.layer()?, Layer::assignments(&self.set)?];
-        layers.extend(self.seed.iter().map(|seed| Layer::setting("training.seed", seed, "--seed")));
-        layers.extend(self.device.iter().map(|device| Layer::setting("training.device", device, "--device")));
+        let assignments = self.assignments()?;
+        let mut layers = vec![file, self.rules.layer()?, assignments.clone()];
+        for (key, value, flag) in
+            [("training.seed", &self.seed, "--seed"), ("training.device", &self.device, "--device")]
+        {
+            ensure!(value.is_none() || !assignments.sets(key), "give {flag} or --set {key}, not both");
+            layers.extend(value.iter().map(|value| Layer::setting(key, value, flag)));
+        }
         Ok(layers)
+    }
+
+    /// What `--set` asks for. Unlike a file, it has no keys that are merely there.
+    pub fn assignments(&self) -> Result<Layer> {
+        Layer::assignments(&self.set)
+    }
+
+    /// Tells of each key of `--set` that has no effect in any of these configurations. It is kept, for a script may set
+    /// the keys of both architectures.
+    pub fn note_idle_keys(&self, configs: &[&Config]) -> Result<()> {
+        for key in self.assignments()?.keys() {
+            let reasons: Option<Vec<&str>> = configs.iter().map(|config| config.why_idle(key)).collect();
+            if let Some(reason) = reasons.as_ref().and_then(|reasons| reasons.first()) {
+                super::output::note(format!("note: {key} has no effect while {reason}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// The model that `--init` names. `builtin` is the one for the rules that these flags give.
+    pub fn parent(&self, init: &Spec, defaults: &Defaults) -> Result<Model> {
+        let defaults = Defaults { rules: Layer::rules(&defaults.rules, &self.layers()?)?, ..defaults.clone() };
+        Ok(RulesFlag { rules: None }.model(init, &defaults)?.1)
+    }
+
+    /// What a new run has before these flags apply: the defaults for its rules, with the network of its parent.
+    pub fn starting_point(&self, parent: Option<&Model>, defaults: &Defaults) -> Result<Config> {
+        let rules = parent.map_or(&defaults.rules, Model::rules);
+        let mut config = Config::defaults(&Layer::rules(rules, &self.layers()?)?);
+        if let Some(parent) = parent {
+            config.network = with_game!(&AnyGame::from_table(rules)?, game => parent.shape.config(game));
+        }
+        Ok(config)
     }
 }

@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::low_level::exit;
 
 use crate::Error;
 use crate::arena::record::RecordFile;
-use crate::io::{children, text};
+use crate::io::text;
 
 /// Without a terminal, progress is a plain line this often.
 const PLAIN_INTERVAL: Duration = Duration::from_secs(10);
@@ -24,10 +25,10 @@ pub fn write_raw(text: impl Display) {
     let mut output = std::io::stdout().lock();
     match write!(output, "{text}").and_then(|()| output.flush()) {
         Ok(()) => {}
-        Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => children::exit(0),
+        Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => exit(0),
         Err(cause) => {
             note(format!("error: {}", Error::writing("the standard output".as_ref(), cause)));
-            children::exit(1);
+            exit(1);
         }
     }
 }
@@ -40,13 +41,9 @@ pub fn note(line: impl Display) {
     writeln!(std::io::stderr(), "{}", text::printable(line)).ok();
 }
 
-pub fn warn_of_repeats(file: &RecordFile) {
-    if file.repeats > 0 {
-        let RecordFile { path, repeats, .. } = file;
-        note(format!(
-            "warning: {} already held {repeats} of these games, and now holds them twice; another --seed gives new ones",
-            path.display()
-        ));
+pub fn note_repeats(RecordFile { path, repeats, .. }: &RecordFile) {
+    if *repeats > 0 {
+        note(format!("note: {} already holds {repeats} of these games, so they are not added", path.display()));
     }
 }
 

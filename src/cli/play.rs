@@ -10,6 +10,7 @@ use crate::game::registry::with_game;
 use crate::game::{Ending, Game, History, Side};
 use crate::io::text;
 use crate::players::{Analysis, Entrant, Level, Player};
+use crate::training::folder::RunFolder;
 use crate::{Result, Stop, limits};
 
 const HELP: &str = "Type a turn, or: moves, hint, undo, save [FILE], resign, quit.";
@@ -136,9 +137,8 @@ impl<G: Game> Sitting<'_, G> {
             "moves" => say(crate::game::notation::format_turns(self.history.game(), &self.history.legal_turns())),
             "hint" => {
                 let analysis = self.hint()?;
-                let [win, draw, loss] = analysis.chances.map(|chance| 100.0 * chance);
                 let turn = self.history.game().format_turn(analysis.best);
-                say(format!("Hint: {turn} (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%)"));
+                say(format!("Hint: {turn}{}", super::analyze::chances(&analysis)));
             }
             "undo" => {
                 let turns = if std::mem::take(&mut self.has_resigned) {
@@ -158,6 +158,7 @@ impl<G: Game> Sitting<'_, G> {
                         .filter(|path| !path.is_empty())
                         .unwrap_or("games.jsonl"),
                 );
+                RunFolder::expect_unclaimed(path)?;
                 let names = [Side::White, Side::Black]
                     .map(|side| if side == self.human { "human" } else { &self.entrant.name });
                 RecordFile::open(path)?.add(&[Record::new(&self.history, names, self.ending())])?;

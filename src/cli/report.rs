@@ -5,7 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::output::say;
 use crate::Result;
 use crate::error::ensure;
-use crate::io::text;
+use crate::io::{files, text};
 use crate::report::{self, Axis};
 use crate::training::folder::RunFolder;
 
@@ -39,9 +39,15 @@ impl Args {
         let folders = self.runs.iter().map(|run| RunFolder::existing(run)).collect::<Result<Vec<_>>>()?;
         ensure!(folders.len() == 1 || self.out.is_some(), "several runs need a page of their own; give --out FILE");
         let path = self.out.unwrap_or_else(|| folders[0].report());
+        if folders.len() > 1 || files::resolve(&path) != files::resolve(&folders[0].report()) {
+            RunFolder::expect_unclaimed(&path)?;
+        }
         match &folders[..] {
             [folder] => report::write(folder, &path, self.by)?,
-            folders => report::write_page(&path, "Runs side by side", &report::runs::body(folders, self.by)?)?,
+            folders => {
+                let body = report::runs::body(folders, self.by)?;
+                report::write_page(report::TRAINING_PAGE, &path, "Runs side by side", &body)?;
+            }
         }
         let path = path.display().to_string();
         say(if self.json { serde_json::json!({ "report": path }).to_string() } else { text::printable(path) });

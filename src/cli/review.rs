@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 /// Judges one game after another, under one set of rules.
-type Judge = Box<dyn FnMut(&Record) -> Result<Vec<Mistake>>>;
+type Judge = Box<dyn FnMut(&Record) -> Result<Option<Vec<Mistake>>>>;
 
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
@@ -60,8 +60,11 @@ impl Args {
                 games.push(json!({ "game": number, "white": record.white, "black": record.black, "result": record.result, "mistakes": mistakes }));
                 continue;
             }
-            let lines: String = mistakes.iter().map(describe).collect();
-            let lines = if lines.is_empty() { "\n  No turn threw a result away." } else { &lines };
+            let lines = match mistakes.as_deref() {
+                None => "\n  This player gives no scores, so it cannot judge a turn.".to_owned(),
+                Some([]) => "\n  No turn threw a result away.".to_owned(),
+                Some(mistakes) => mistakes.iter().map(describe).collect(),
+            };
             let [white, black, result] = [&record.white, &record.black, &record.result].map(text::printable);
             progress.bar.suspend(|| say(format!("Game {number}: {white} against {black}, {result}{lines}")));
         }

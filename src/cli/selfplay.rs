@@ -10,10 +10,9 @@ use crate::error::ensure;
 use crate::game::Game;
 use crate::game::registry::with_game;
 use crate::io::text;
-use crate::players::Limit;
 use crate::players::spec::Spec;
 use crate::self_play::{self, Round, ThreadPool};
-use crate::{Config, Model, Result, limits};
+use crate::{Config, Error, Model, Result, limits};
 
 /// Play training games without training, and save them with each turn's search value and policy.
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "100", value_parser = options::whole::<u64>(1, limits::GAMES))]
     games: u64,
     /// Add the games to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = options::output())]
     records: PathBuf,
     /// Short for --set search.simulations=N
     #[arg(long, value_name = "N", value_parser = options::whole::<u64>(0, limits::SIMULATIONS))]
@@ -40,29 +39,35 @@ pub struct Args {
     json: bool,
 }
 
+fn is_for_training(key: &str) -> bool {
+    let tables = ["network.", "growth.", "replay.", "training.", "evaluation."];
+    let is_in_their_tables = tables.iter().any(|table| key.starts_with(table));
+    is_in_their_tables && !["training.seed", "training.device"].contains(&key)
+        || ["self_play.games", "self_play.rounds"].contains(&key)
+}
+
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
         let mut layers = self.config.layers()?;
-        let limit = Spec::parse(&self.player)?.limit;
-        ensure!(
-            Limit { simulations: None, ..limit } == Limit::NONE,
-            "self-play is limited by simulations alone; use @sims=N"
-        );
-        layers.extend(
-            limit
-                .simulations
-                .or(self.sims)
-                .map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")),
-        );
-        let (game, model) = self
-            .config
-            .rules
-            .model(&self.player, &Defaults { rules: Layer::rules(&defaults.rules, &layers)?, ..defaults.clone() })?;
+        let spec = Spec::parse(&self.player)?;
+        let assignments = self.config.assignments()?;
+        let mut simulations = [spec.limit.simulations, self.sims].into_iter().flatten();
+        let first = simulations.next();
+        let is_set_twice =
+            simulations.any(|other| Some(other) != first) || first.is_some() && assignments.sets("search.simulations");
+        ensure!(!is_set_twice, "give only one of @sims, --sims and --set search.simulations");
+        layers.extend(first.map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")));
+        let defaults = Defaults { rules: Layer::rules(&defaults.rules, &layers)?, ..defaults.clone() };
+        let (game, model) = self.config.rules.model_with(&spec, &["sims"], &defaults)?;
         let mut config = Config::resolve(&model.rules, &layers)?;
         model.rules.expect_same(&self.player, &config.rules, "the settings")?;
         config.network.architecture = model.shape.kind;
         config.self_play.games = config.self_play.games.max(self.games);
         config.check()?;
+        if let Some(key) = assignments.keys().find(|key| is_for_training(key)) {
+            return Err(Error::input(format!("--set {key}: it is a setting of training, and selfplay only plays")));
+        }
+        self.config.note_idle_keys(&[&config])?;
         with_game!(&game, game => self.play(game, &config, &model))
     }
 
@@ -93,15 +98,16 @@ impl Args {
             progress.advance(played.len() as u64, "");
         }
         drop(progress);
-        output::warn_of_repeats(&file);
+        output::note_repeats(&file);
+        let added = games - file.repeats;
         let seconds = started.elapsed().as_secs_f64();
         let sims_per_second = simulations as f64 / seconds;
         let games_per_second = games as f64 / seconds;
         say(if self.json {
-            serde_json::json!({ "games": games, "seconds": seconds, "sims_per_second": sims_per_second, "games_per_second": games_per_second }).to_string()
+            serde_json::json!({ "games": games, "added": added, "seconds": seconds, "sims_per_second": sims_per_second, "games_per_second": games_per_second }).to_string()
         } else {
             format!(
-                "Added {games} games to {}, at {sims_per_second:.0} simulations a second.",
+                "Added {added} games to {}, at {sims_per_second:.0} simulations a second.",
                 text::printable(self.records.display())
             )
         });

@@ -9,7 +9,7 @@ use crate::game::registry::{AnyGame, PRESETS};
 use crate::game::{Game, Nutcrackers};
 use crate::players::Entrant;
 use crate::players::spec::{Source, Spec};
-use crate::{Error, Result, limits, web};
+use crate::{Error, Result, Stop, limits, web};
 
 const MOST_TIME: Duration = Duration::from_secs(10);
 
@@ -40,7 +40,7 @@ impl Args {
             return Err(Error::input("the page is for Nutcrackers alone; use `play` for this game"));
         };
         ensure!(entrant.level.is_none(), "the level is chosen on the page; leave @level out");
-        entrant.seat(&game)?;
+        entrant.introduced(&game, &Stop::new())?.seat(&game)?;
         let spec = Spec::parse(&self.player)?;
         let mut seats = vec![(game, entrant.clone())];
         // A player that carries no rules of its own offers every preset that it can play.

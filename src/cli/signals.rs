@@ -3,9 +3,10 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
+use signal_hook::low_level::exit;
+
 use super::output::note;
 use crate::Stop;
-use crate::io::children::exit;
 
 /// Tools that signal both a process and its group deliver two within this time.
 const ECHO: Duration = Duration::from_millis(500);
@@ -44,6 +45,7 @@ fn request_stop(name: &'static str) -> bool {
         let last_words = LAST_WORDS.wait();
         std::thread::sleep(GRACE.saturating_sub(FIRST.wait().1.elapsed()));
         last_words();
+        // Other threads may be inside LibTorch, so no destructor runs.
         exit(0)
     });
     true
@@ -65,7 +67,6 @@ pub fn watch() -> std::io::Result<()> {
     std::thread::spawn(move || {
         for signal in signals.forever() {
             if !request_stop(signal_name(signal).unwrap_or_default()) {
-                crate::io::children::end_all();
                 emulate_default_handler(signal).ok();
             }
         }

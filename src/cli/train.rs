@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::options::{self, ConfigFlags, Defaults, RulesFlag};
+use super::options::{self, ConfigFlags, Defaults};
 use super::output::{self, Progress, say};
 use super::signals;
 use crate::arena::Estimate;
@@ -12,11 +12,14 @@ use crate::config::Layer;
 use crate::game::Game;
 use crate::game::registry::{self, AnyGame, with_game};
 use crate::io::text;
+use crate::network::Ancestor;
+use crate::players::spec::Spec;
 use crate::self_play::ThreadPool;
-use crate::training::folder::RunFolder;
+use crate::training::folder::{Pick, RunFolder};
+use crate::training::metrics::Log;
 use crate::training::resume::Opening;
-use crate::training::{Metrics, Observer, Summary, Trainer};
-use crate::{Config, Model, Result, limits};
+use crate::training::{Metrics, Observer, Summary, Trainer, locate};
+use crate::{Config, Error, Model, Result, limits};
 
 /// Train a player by self-play. The same command again resumes.
 #[derive(clap::Args)]
@@ -25,9 +28,9 @@ pub struct Args {
     #[command(flatten)]
     config: ConfigFlags,
     /// The run folder [default: runs/<rules>]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = options::output())]
     run: Option<PathBuf>,
-    /// End this call after so many minutes
+    /// End this call after so many minutes, or after its first iteration if that takes longer
     #[arg(long, value_name = "M", value_parser = options::minutes)]
     minutes: Option<Duration>,
     /// End when the run has so many iterations in all
@@ -54,49 +57,75 @@ impl Args {
     /// The folder, the configuration in force, and the model to start from.
     fn settle(&self, threads: usize, defaults: &Defaults) -> Result<(Opening, Config, Option<Model>)> {
         let layers = self.config.layers()?;
-        let open = |folder: PathBuf| Opening::for_training(&RunFolder(folder));
-        let opening = self.run.clone().map(open).transpose()?;
-        // A resume does not need the model, which may be gone.
-        let has_begun = opening.as_ref().is_some_and(|opening| opening.plan.is_some());
-        let init = match self.init.as_deref().filter(|_| !has_begun) {
-            Some(player) => {
-                let defaults = Defaults { rules: Layer::rules(&defaults.rules, &layers)?, ..defaults.clone() };
-                Some(RulesFlag { rules: None }.model(player, &defaults)?)
-            }
-            None => None,
+        let load = || self.init.as_deref().map(|init| self.config.parent(&Spec::parse(init)?, defaults)).transpose();
+        let named = || {
+            let rules = self.config.starting_point(load()?.as_ref(), defaults)?.rules;
+            Ok::<_, Error>(Path::new("runs").join(registry::label(&rules)))
         };
-        let rules = init.as_ref().map_or(defaults.rules.clone(), |(game, _)| game.rules());
-        let named = || open(Path::new("runs").join(registry::label(&Layer::rules(&rules, &layers)?)));
-        let opening = opening.map_or_else(named, Ok)?;
+        let opening = Opening::for_training(&RunFolder(self.run.clone().map_or_else(named, Ok)?))?;
+        let init = match (&self.init, &opening.plan) {
+            (Some(init), Some(_)) => {
+                self.expect_own_parent(init, &opening, defaults)?;
+                output::note("--init is skipped, as the run has begun from its parent");
+                None
+            }
+            _ => load()?,
+        };
         let config = match opening.stored_config(&defaults.rules)? {
             Some(stored) => stored.with(&layers)?,
             None => {
-                let usual = Config::defaults(&Layer::rules(&rules, &layers)?);
-                let mut config = usual.clone().for_threads(threads);
-                if self.broker.is_some() {
-                    // The trainer alone rates, so a share of all workers' simulations would soon be most of its work.
-                    config.evaluation.share /= 4.0;
-                }
-                if let Some((game, model)) = &init {
-                    config.network = with_game!(game, game => model.shape.config(game));
-                }
-                let config = config.with(&layers)?;
-                let usual = usual.with(&layers)?;
-                if config.self_play.games != usual.self_play.games {
-                    let games = config.self_play.games;
-                    output::note(format!("self_play.games is {games}, to keep {threads} threads busy"));
-                }
-                if config.evaluation.share != usual.evaluation.share {
-                    let share = config.evaluation.share;
-                    output::note(format!("evaluation.share is {share}, to leave the trainer time for more workers"));
-                }
-                config
+                let first = init.as_ref().or(opening.plan.as_ref().map(|(_, model)| model));
+                self.new_config(&self.config.starting_point(first, defaults)?, &layers, threads)?
             }
         };
-        if self.init.is_some() && init.is_none() {
-            output::note("--init is skipped, as the run has begun");
+        self.config.note_idle_keys(&[&config])?;
+        Ok((opening, config, init))
+    }
+
+    /// The command that began a run also resumes it, even if its parent has learned more since, or is gone.
+    fn expect_own_parent(&self, init: &str, opening: &Opening, defaults: &Defaults) -> Result<()> {
+        let parent = opening.parent().ok_or_else(|| opening.other_origin())?;
+        if Spec::is_gone(init) {
+            output::note(format!("{init} is gone, and the run no longer needs it"));
+            return Ok(());
         }
-        Ok((opening, config, init.map(|init| init.1)))
+        let spec = Spec::parse(init)?;
+        spec.expect_bare_model(&[])?;
+        let log = spec.path().filter(|path| path.is_dir() || locate::follows_a_run(path)).map(|path| {
+            Log::read(&RunFolder(if path.is_dir() { path.to_owned() } else { path.with_file_name("") }).metrics())
+        });
+        let is_other_pick = matches!(spec.pick, Some(Pick::Iteration(picked)) if picked != parent.training.iteration);
+        if !is_other_pick && log.transpose()?.is_some_and(|log| log.agrees_with(&parent.training) == Some(true)) {
+            return Ok(());
+        }
+        let model = self.config.parent(&spec, defaults)?;
+        let is_older_self = |old: &Ancestor| old.training == parent.training && old.rules == model.rules;
+        let is_newer_builtin = spec.path().is_none() && model.parents.iter().any(is_older_self);
+        if is_newer_builtin {
+            return Ok(());
+        }
+        let rules = opening.plan.as_ref().map_or(&model.rules, |(_, own)| &own.rules);
+        with_game!(&AnyGame::from_table(rules)?, game => opening.expect_parent(game, &model))
+    }
+
+    /// The flags on top of what suits this machine.
+    fn new_config(&self, usual: &Config, layers: &[Layer], threads: usize) -> Result<Config> {
+        let mut config = usual.clone().for_threads(threads);
+        if self.broker.is_some() {
+            // The trainer alone rates, so a share of all workers' simulations would soon be most of its work.
+            config.evaluation.share /= 4.0;
+        }
+        let config = config.with(layers)?;
+        let usual = usual.with(layers)?;
+        if config.self_play.games != usual.self_play.games {
+            let games = config.self_play.games;
+            output::note(format!("self_play.games is {games}, to keep {threads} threads busy"));
+        }
+        if config.evaluation.share != usual.evaluation.share {
+            let share = config.evaluation.share;
+            output::note(format!("evaluation.share is {share}, to leave the trainer time for more workers"));
+        }
+        Ok(config)
     }
 
     pub fn run(self, defaults: &Defaults) -> Result<()> {
@@ -111,8 +140,10 @@ impl Args {
         let folder = opening.folder.0.clone();
         let iterations = self.iterations;
         let time = self.minutes;
+        // Workers may never come, and the server keeps the games that they have sent.
+        let is_time_strict = self.broker.is_some() && !config.self_play.trainer_plays;
         with_game!(AnyGame::from_table(&config.rules)?, game => {
-            self.train(&Trainer { game, config, folder, iterations, time, threads, init, stop }, opening, &farewell)?
+            self.train(&Trainer { game, config, folder, iterations, time, is_time_strict, threads, init, stop }, opening, &farewell)?
         });
         farewell.say(json);
         Ok(())
@@ -159,6 +190,9 @@ impl Farewell {
         let run = text::printable(shell_words::quote(&folder.to_string_lossy()));
         let Metrics { iteration, games, positions, seconds, .. } = metrics;
         say(format!("{run}: {iteration} iterations, {games} games, {positions} positions in {seconds:.0} s"));
+        if iteration == 0 {
+            return say("No iteration is finished yet. The same train command goes on from here.");
+        }
         if let Some(iteration) = metrics.rated_iteration {
             say(format!("Iteration {iteration} is rated {} Elo against the alpha-beta baseline.", rating(&metrics)));
         }

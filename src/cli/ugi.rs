@@ -1,9 +1,10 @@
 use super::options::{Defaults, SoloFlags};
 use super::output;
-use crate::Result;
 use crate::game::RuleTable;
+use crate::game::registry::with_game;
 use crate::players::spec::Spec;
 use crate::players::ugi::engine::Engine;
+use crate::{Result, Stop};
 
 /// Speak the Universal Game Interface on standard input and output.
 #[derive(clap::Args)]
@@ -19,6 +20,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, defaults: &Defaults) -> Result<()> {
         let (game, entrant) = self.flags.entrant(&self.player, 1, defaults)?;
+        with_game!(&game, game => entrant.introduced(game, &Stop::new()))?;
         let spec = Spec::parse(&self.player)?;
         let limit = entrant.limit;
         let reseat = |rules: &RuleTable| spec.entrant(None, rules, defaults.load_builtin, limit);

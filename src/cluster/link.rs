@@ -67,8 +67,14 @@ impl Link {
         }
     }
 
+    /// A server that does not know a command quotes its arguments.
+    fn without_password(&self, cause: &RedisError) -> String {
+        let password = self.client.get_connection_info().redis_settings().password();
+        password.map_or(cause.to_string(), |password| cause.to_string().replace(password, "…"))
+    }
+
     /// Talks to the server, telling `talk` whether the connection is new. Gives `None` while the server is out of
-    /// reach, and tries ever less often. Only a refused password is an error.
+    /// reach, and tries ever less often. Only a refusal that will not pass is an error.
     pub fn attempt<T>(&mut self, talk: impl FnOnce(&mut Connection, bool) -> RedisResult<T>) -> Result<Option<T>> {
         if self.connection.is_none() && Instant::now() < self.next_try {
             return Ok(None);
@@ -84,17 +90,16 @@ impl Link {
                 self.pause = FIRST_PAUSE;
                 Ok(Some(answer))
             }
-            Err(cause) if is_refusal(&cause) => {
+            Err(cause) if is_about_the_password(&cause) => {
                 Err(Error::input(format!("the server at {} {}", self.address, self.password_fault(&cause))))
+            }
+            Err(cause) if is_lasting_refusal(&cause) => {
+                Err(Error::input(format!("the server at {} refuses: {}", self.address, self.without_password(&cause))))
             }
             // Ctrl-C breaks a read off. That costs the connection, and is no fault of the server's.
             Err(cause) if is_interruption(&cause) => Ok(None),
             Err(cause) => {
-                let mut cause = cause.to_string();
-                // A server that does not know a command quotes its arguments.
-                if let Some(password) = self.client.get_connection_info().redis_settings().password() {
-                    cause = cause.replace(password, "…");
-                }
+                let cause = self.without_password(&cause);
                 if self.trouble.is_none() {
                     (self.notify)(&format!("warning: the server at {} fails ({cause}); trying again", self.address));
                 }
@@ -113,6 +118,23 @@ fn is_interruption(cause: &RedisError) -> bool {
     cause.is_io_error() && cause.to_string().contains(&std::io::Error::from_raw_os_error(libc::EINTR).to_string())
 }
 
-fn is_refusal(cause: &RedisError) -> bool {
+/// The user may not run a command or touch a key, or the server is of a kind that cannot serve. Within a script or a
+/// pipeline such an answer loses its code, so its text is read.
+fn is_lasting_refusal(cause: &RedisError) -> bool {
+    let signs = [
+        "noperm",
+        "no permissions",
+        "acl failure",
+        "executing the script can't",
+        "unknown command",
+        "wrongtype",
+        "protected mode",
+    ];
+    let answer = cause.to_string().to_lowercase();
+    !cause.is_io_error()
+        && (signs.iter().any(|sign| answer.contains(sign)) || matches!(cause.code(), Some("NOPERM" | "MOVED")))
+}
+
+fn is_about_the_password(cause: &RedisError) -> bool {
     cause.kind() == ErrorKind::AuthenticationFailed || matches!(cause.code(), Some("NOAUTH" | "WRONGPASS"))
 }

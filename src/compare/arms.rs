@@ -9,6 +9,8 @@ use crate::{Config, Error, Result, limits};
 pub struct Arm {
     /// Its settings, as in `network.width=128`.
     pub name: String,
+    /// The same, as keys and values.
+    pub choices: Vec<(String, String)>,
     pub config: Config,
 }
 
@@ -22,9 +24,9 @@ fn values(written: &str) -> Vec<&str> {
     written.split(is_separator).map(str::trim).collect()
 }
 
-/// The arms for arguments of `--vary`, on top of `base`. The last key changes fastest.
-pub fn combine(base: &Config, variations: &[String], seeds: usize) -> Result<Vec<Arm>> {
-    let mut arms = vec![Arm { name: String::new(), config: base.clone() }];
+/// The arms for arguments of `--vary`, on top of `start` and its `layers`. The last key changes fastest.
+pub fn combine(start: &Config, layers: &[Layer], variations: &[String], seeds: usize) -> Result<Vec<Arm>> {
+    let mut arms = vec![Arm { name: String::new(), choices: Vec::new(), config: start.clone() }];
     let mut keys = Vec::new();
     for variation in variations {
         let (key, written) = variation.split_once('=').ok_or_else(|| {
@@ -40,13 +42,20 @@ pub fn combine(base: &Config, variations: &[String], seeds: usize) -> Result<Vec
         ensure!(!keys.contains(&key), "--vary {key} is given twice; list all its values in one");
         ensure!(!values.contains(&""), "--vary {key} has an empty value; write an empty list as []");
         ensure!(
+            !values.iter().any(|value| matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..])),
+            "--vary {key}: a comma seems to stand inside a number; write a decimal point, and no separator of thousands"
+        );
+        ensure!(
             arms.len() * values.len() * seeds <= limits::LADDER_PLAYERS,
             "a comparison has at most {} runs; vary less, or lower --seeds",
             limits::LADDER_PLAYERS
         );
         let vary = |(arm, value): (&Arm, &&str)| {
             let name = format!("{} {key}={value}", arm.name).trim_start().to_owned();
-            Ok(Arm { name, config: arm.config.with(&[Layer::setting(&key, value, "--vary")])? })
+            let choices = [&arm.choices[..], &[(key.clone(), (*value).to_owned())]].concat();
+            let chosen = choices.iter().map(|(key, value)| Layer::setting(key, value, "--vary"));
+            let config = start.with(&Vec::from_iter(layers.iter().cloned().chain(chosen)))?;
+            Ok(Arm { name, choices, config })
         };
         arms = arms
             .iter()
@@ -73,7 +82,7 @@ mod tests {
     #[test]
     fn every_combination_is_an_arm_and_a_list_is_one_value() {
         let variations = ["network.width=64, 128", "network.features_off=[],[ring,gaps]"].map(str::to_owned);
-        let arms = combine(&crate::testing::setup("").1, &variations, 3).unwrap();
+        let arms = combine(&crate::testing::setup("").1, &[], &variations, 3).unwrap();
         let shapes: Vec<_> =
             arms.iter().map(|arm| (arm.config.network.width, arm.config.network.features_off.len())).collect();
         assert_eq!(shapes, [(64, 0), (64, 2), (128, 0), (128, 2)]);

@@ -1,7 +1,6 @@
 //! The folder of a comparison: its runs, the games between them, and `comparison.json`, which says what it is.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,25 +9,37 @@ use serde_json::Value;
 
 use super::arms::Arm;
 use crate::error::ensure;
+use crate::io::lock::{Lock, Terms};
 use crate::io::{files, text};
+use crate::network::Precision;
+use crate::report::COMPARISON_PAGE;
 use crate::training::folder::RunFolder;
 use crate::{Error, Model, Result, limits};
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "comparison.json";
 const LOCK: &str = "comparison.lock";
+const BUDGET: &str = "the budget";
 
 /// What each run may spend.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Budget {
     Time(Duration),
     Iterations(u64),
 }
 
+impl Budget {
+    /// Reads what `Display` writes, as its flag and its amount.
+    fn parse(written: &str) -> Option<(&str, f64)> {
+        let (flag, amount) = written.split_once(' ')?;
+        Some((flag, (amount.parse::<f64>().ok()? * 1e9).round() / 1e9))
+    }
+}
+
 impl std::fmt::Display for Budget {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Budget::Time(time) => write!(f, "--minutes {}", time.as_secs_f64() / 60.0),
+            Budget::Time(time) => write!(f, "--minutes {}", (time.as_secs_f64() / 60.0 * 1e9).round() / 1e9),
             Budget::Iterations(iterations) => write!(f, "--iterations {iterations}"),
         }
     }
@@ -49,14 +60,14 @@ pub struct Folder {
     path: PathBuf,
     manifest: Manifest,
     arms: usize,
-    _lock: File,
+    _lock: Lock,
 }
 
 fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<String, Value> {
     let init = init.map_or("none".to_owned(), |model| format!("{:016x}", model.fingerprint()));
     let mut question = BTreeMap::from([
         ("the list of arms".to_owned(), arms.iter().map(|arm| arm.name.as_str()).collect()),
-        ("the budget".to_owned(), budget.to_string().into()),
+        (BUDGET.to_owned(), budget.to_string().into()),
         ("the --init model".to_owned(), init.into()),
     ]);
     // What the other arms change follows from their names.
@@ -65,19 +76,20 @@ fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<Stri
 }
 
 impl Folder {
-    /// Begins a comparison with `threads` for each run, or goes on with the same one.
+    /// Begins a comparison with `threads` for each run, or goes on with the same one, whose budget may have grown.
     pub fn open(path: &Path, arms: &[Arm], budget: Budget, init: Option<&Model>, threads: usize) -> Result<Folder> {
         let name = path.display();
         let file = path.join(MANIFEST);
-        let is_empty = files::names(path).iter().all(|name| name == LOCK || name.starts_with('.'));
+        let in_use = format!("another comparison is using {name}; stop it, or give --out another folder");
+        let terms = Terms { folder: path.to_owned(), lock_file: path.join(LOCK), in_use };
         ensure!(
-            files::reach(path)?.is_none_or(|found| found.is_dir() && (is_empty || file.is_file())),
+            files::reach(path)?
+                .is_none_or(|found| found.is_dir() && (Lock::is_otherwise_empty(&terms) || file.is_file())),
             "{name} holds something else than a comparison; give --out a new or empty folder"
         );
-        let lock = std::fs::create_dir_all(path).and_then(|()| File::create(path.join(LOCK)));
-        let lock = lock.map_err(|cause| Error::writing(path, cause))?;
-        let is_taken = matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock));
-        ensure!(!is_taken, "another comparison is using {name}; stop it, or give --out another folder");
+        std::fs::create_dir_all(path).map_err(|cause| Error::writing(path, cause))?;
+        let mut lock = Lock::take(terms)?;
+        lock.mark()?;
         let mut manifest = Manifest {
             version: VERSION.into(),
             question: question(arms, budget, init),
@@ -85,7 +97,8 @@ impl Folder {
             finished: BTreeSet::new(),
         };
         if file.is_file() {
-            let stored = Manifest::read(&file).map_err(|error| error.at(file.display()))?;
+            let mut stored = Manifest::read(&file).map_err(|error| error.at(file.display()))?;
+            stored.raise_budget(budget);
             // A setting that a later version has added is not in an older file.
             let differences = stored.question.iter().filter_map(|(key, old)| {
                 let new = manifest.question.get(key).filter(|&new| new != old)?;
@@ -99,6 +112,7 @@ impl Folder {
             manifest = stored;
         }
         let folder = Folder { path: path.to_owned(), manifest, arms: arms.len(), _lock: lock };
+        COMPARISON_PAGE.expect_replaceable(&folder.page())?;
         folder.save().map(|()| folder)
     }
 
@@ -115,11 +129,22 @@ impl Folder {
         self.manifest.threads
     }
 
-    pub fn is_finished(&self, number: usize) -> bool {
-        self.manifest.finished.contains(&number) && self.run(number).latest().is_file()
+    /// The run's model as it was at its budget. It stays, whatever becomes of the run.
+    pub fn rated_model(&self, number: usize) -> PathBuf {
+        self.run(number).0.join("compared.safetensors")
     }
 
-    pub fn finish(&mut self, number: usize) -> Result<()> {
+    /// Whether the run has had its budget, even if its model was not kept then.
+    pub fn has_spent(&self, number: usize) -> bool {
+        self.manifest.finished.contains(&number) && self.run(number).is_run()
+    }
+
+    pub fn is_finished(&self, number: usize) -> bool {
+        self.has_spent(number) && self.rated_model(number).is_file()
+    }
+
+    pub fn finish(&mut self, number: usize, model: &Model) -> Result<()> {
+        files::write(&self.rated_model(number), &model.to_bytes(Precision::F32)?)?;
         self.manifest.finished.insert(number);
         self.save()
     }
@@ -134,6 +159,17 @@ impl Folder {
 }
 
 impl Manifest {
+    /// Takes a budget that is the same or larger. Any other stays a difference.
+    fn raise_budget(&mut self, budget: Budget) {
+        let written = budget.to_string();
+        let old = self.question.get(BUDGET).and_then(Value::as_str).and_then(Budget::parse);
+        let Some(((old_flag, old), (flag, new))) = old.zip(Budget::parse(&written)) else { return };
+        if old_flag == flag && old <= new {
+            self.finished.retain(|_| old == new);
+            self.question.insert(BUDGET.to_owned(), written.into());
+        }
+    }
+
     fn read(path: &Path) -> Result<Manifest> {
         let fields: Value =
             serde_json::from_str(&text::read(path, limits::CONFIG_FILE_BYTES)?).map_err(Error::damaged)?;

@@ -12,7 +12,7 @@ const RISK: f64 = 0.05;
 const Z_POWER: f64 = 0.8416;
 
 /// An arm against the first.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Contrast {
     pub lead: Estimate,
     /// Whether the lead is shown, with a risk of 5% for all arms together (Bonferroni).

@@ -4,19 +4,24 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use super::arms::Arm;
+use super::course::Horizon;
 use super::folder::{Budget, Folder};
+use crate::error::ensure;
 use crate::game::{Game, History};
 use crate::players::{Bot, Limit};
 use crate::report::Reporter;
 use crate::self_play::ThreadPool;
-use crate::training::folder::RunFolder;
+use crate::training::folder::{Pick, RunFolder};
 use crate::training::resume::Opening;
 use crate::training::{Metrics, Observer, Trainer};
-use crate::{Config, Model, Result, Stop, parallel};
+use crate::{Config, Error, Model, Result, Stop, limits, parallel};
 
 /// For forecasts: a game's turns, and a run's time over that of its bare searches.
 const TURNS: f64 = 60.0;
 const OVERHEAD: f64 = 2.0;
+/// Fewer than games have on average, where a search of full size is made.
+const FEWEST_TURNS: f64 = 15.0;
+const REMEDY: &str = "move it away, and it is trained again";
 const PROBE: Duration = Duration::from_millis(30);
 
 pub struct Experiment<'a, G: Game> {
@@ -66,9 +71,38 @@ impl<G: Game> Experiment<'_, G> {
         Opening { folder: RunFolder(Default::default()), lock: None, plan: None }.check(self.game, config)?;
         expect_device(config)?;
         match self.init {
-            Some(init) => init.carried(self.game, &config.network, 0).map_err(|error| error.at("--init")),
+            Some(init) => init.heir(self.game, &config.network, 0).map_err(|error| error.at("--init")),
             None => Model::untrained(self.game, &config.network, 0),
         }
+    }
+
+    /// Refuses arms that come to the same in runs of at most so many games.
+    pub fn expect_differences(&self, games: u64) -> Result<()> {
+        let age = self.first_model(&self.arms[0].config)?.age();
+        Horizon { game: self.game, budget: self.budget, age, games }.expect_differences(self.arms)
+    }
+
+    /// More games than any run will get to, given the seconds of each arm's simulation.
+    pub fn most_games(&self, simulations: &[f64], threads: usize) -> u64 {
+        let most = |(arm, simulation): (&Arm, &f64)| match self.budget {
+            Budget::Iterations(iterations) => iterations.saturating_mul(arm.config.self_play.games),
+            Budget::Time(time) => {
+                let game = FEWEST_TURNS * arm.config.ramped(0).search.simulations.max(1) as f64 * simulation;
+                (time.as_secs_f64() * threads as f64 / game) as u64
+            }
+        };
+        self.arms.iter().zip(simulations).map(most).max().unwrap_or(0).min(1 << 40)
+    }
+
+    /// The threads of each run, and how many runs train at once.
+    pub fn share_out(&self, threads: usize, each: Option<usize>) -> (usize, usize) {
+        if self.arms.iter().any(|arm| arm.config.uses_apple_gpu()) {
+            return (each.unwrap_or(threads), 1);
+        }
+        // A budget in time means the same to every run only if each thread has a core.
+        let threads = if matches!(self.budget, Budget::Time(_)) { threads.min(limits::cores()) } else { threads };
+        let each = each.unwrap_or((threads / self.runs()).max(1));
+        (each, (threads / each).max(1))
     }
 
     /// Roughly the seconds of one run, given those of a simulation.
@@ -92,21 +126,28 @@ impl<G: Game> Experiment<'_, G> {
     /// Trains the runs that are not finished, `at_once` of them at a time.
     pub fn train(&self, folder: &mut Folder, at_once: usize, watcher: &dyn Watcher) -> Result<()> {
         let unfinished = (0..self.runs()).filter(|&run| !folder.is_finished(run));
-        let unfinished: Vec<(usize, RunFolder)> = unfinished.map(|run| (run, folder.run(run))).collect();
+        let unfinished: Vec<usize> = unfinished.collect();
         let threads = folder.threads();
         let folder = Mutex::new(folder);
-        let train = |(): &mut (), (run, place): &(usize, RunFolder), stop: &Stop| {
-            self.train_one(*run, place, threads, stop, watcher)
-                .map_err(|error| error.at(format!("{} ({})", place.0.display(), self.arm(*run).name)))?;
+        let folder = || folder.lock().unwrap_or_else(PoisonError::into_inner);
+        let train = |(): &mut (), &run: &usize, stop: &Stop| {
+            let place = folder().run(run);
+            let has_spent = folder().has_spent(run);
+            let model = match has_spent {
+                true => self.model_at_budget(&place),
+                false => self.train_one(run, &place, threads, stop, watcher),
+            };
+            let model = model.map_err(|error| error.at(format!("{} ({})", place.0.display(), self.arm(run).name)))?;
             if !stop.is_requested() {
-                folder.lock().unwrap_or_else(PoisonError::into_inner).finish(*run)?;
-                watcher.progress(*run, 1.0);
+                folder().finish(run, &model)?;
+                watcher.progress(run, 1.0);
             }
             Ok(())
         };
         parallel::map(&unfinished, at_once, self.stop, || Ok(()), train).map(drop)
     }
 
+    /// Gives the run's model at its budget.
     fn train_one(
         &self,
         run: usize,
@@ -114,19 +155,41 @@ impl<G: Game> Experiment<'_, G> {
         threads: usize,
         stop: &Stop,
         watcher: &dyn Watcher,
-    ) -> Result<()> {
+    ) -> Result<Model> {
         let opening = Opening::for_training(place)?;
-        let mut trainer = Trainer::new(self.game, &self.config(run), &place.0).threads(threads).stop(stop);
-        match self.budget {
-            Budget::Iterations(iterations) => trainer.iterations = Some(iterations),
-            Budget::Time(time) => {
-                let spent = opening.plan.as_ref().map_or(0.0, |(plan, _)| plan.state.seconds);
-                trainer.time = Some(time.saturating_sub(Duration::try_from_secs_f64(spent).unwrap_or(time)));
-            }
+        let config = self.config(run);
+        let mut trainer = Trainer::new(self.game, &config, &place.0).threads(threads).stop(stop);
+        let state = opening.plan.as_ref().map(|(plan, _)| &plan.state);
+        if let Some(state) = state.filter(|state| !state.config.is_empty()) {
+            let changes = config.changes(&state.config()?);
+            let changes: Vec<&str> = changes.iter().map(|change| change.0.as_str()).collect();
+            ensure!(changes.is_empty(), "it was trained on with another {}; {REMEDY}", changes.join(", "));
         }
+        let (iteration, spent) = state.map_or((0, 0.0), |state| (state.progress.iteration, state.seconds));
+        match self.budget {
+            Budget::Iterations(iterations) if iteration > iterations => return self.model_at_budget(place),
+            Budget::Time(time) if spent > time.as_secs_f64() => return self.model_at_budget(place),
+            Budget::Iterations(iterations) => trainer.iterations = Some(iterations),
+            Budget::Time(time) => trainer.time = Some(time.saturating_sub(Duration::from_secs_f64(spent.max(0.0)))),
+        }
+        trainer.is_time_strict = true;
         trainer.init = self.init.filter(|_| opening.plan.is_none()).cloned();
         let mut observer = (Relay { run, place, budget: self.budget, watcher }, Reporter::new(&place.0));
-        trainer.run_with(opening, &mut ThreadPool::new(threads)?, &mut observer).map(drop)
+        Ok(trainer.run_with(opening, &mut ThreadPool::new(threads)?, &mut observer)?.model)
+    }
+
+    /// For a run that may have gone past its budget.
+    fn model_at_budget(&self, place: &RunFolder) -> Result<Model> {
+        let iteration = match self.budget {
+            Budget::Iterations(iterations) => iterations,
+            Budget::Time(time) => {
+                let history = Metrics::read(&place.metrics())?;
+                history.iter().rfind(|line| line.seconds <= time.as_secs_f64()).map_or(0, |line| line.iteration)
+            }
+        };
+        let gone =
+            |_| Error::input(format!("it was trained past its budget, and checkpoint {iteration} is gone; {REMEDY}"));
+        place.model(Pick::Iteration(iteration)).map_err(gone)
     }
 }
 
@@ -159,5 +222,28 @@ impl Observer for Relay<'_> {
         };
         self.watcher.progress(self.run, share.min(1.0));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::setup;
+
+    #[test]
+    fn runs_share_no_apple_gpu_and_no_core_that_is_timed() {
+        let share = |devices: &str, budget: Budget| {
+            let (game, config) = setup("");
+            let arms =
+                &crate::compare::arms::combine(&config, &[], &[format!("training.device={devices}")], 3).unwrap();
+            Experiment { game: &game, arms, seeds: 3, budget, init: None, stop: &Stop::new() }.share_out(1200, None)
+        };
+        assert_eq!(share("cpu,cuda", Budget::Iterations(1)), (200, 6));
+        assert_eq!(share("cpu,mps", Budget::Iterations(1)).1, 1);
+        let (each, at_once) = share("cpu,cuda", Budget::Time(PROBE));
+        assert!(each * at_once <= limits::cores());
+        let caller = std::thread::current().id();
+        let threads = parallel::map(&[(); 2], 1, &Stop::new(), || Ok(()), |(), (), _| Ok(std::thread::current().id()));
+        assert_eq!(threads.unwrap(), [caller; 2]);
     }
 }

@@ -48,22 +48,33 @@ impl Layer {
             Error::input(format!("{name}:{}: {}: {}", line + 1, text::quoted(written), cause.trim()))
         })?;
         let mut layer = Layer::default();
-        layer.collect(document.as_table(), "", &|offset| format!("{name}:{}", line_at(offset) + 1))?;
+        layer.collect(document.as_table(), "", source, &|offset| format!("{name}:{}", line_at(offset) + 1))?;
         Ok(layer)
     }
 
-    fn collect(&mut self, table: &dyn TableLike, prefix: &str, place_at: &dyn Fn(usize) -> String) -> Result<()> {
+    fn collect(
+        &mut self,
+        table: &dyn TableLike,
+        prefix: &str,
+        source: &str,
+        place_at: &dyn Fn(usize) -> String,
+    ) -> Result<()> {
         for (name, item) in table.iter() {
             let key = format!("{prefix}{}", plain_key(name));
             let place = place_at(table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start));
             if let Some(inner) = item.as_table_like() {
                 let hint = text::suggestion(&key, TABLES);
                 ensure!(TABLES.contains(&key.as_str()), "{place}: unknown table {}{hint}", text::quoted(&key));
-                self.collect(inner, &format!("{key}."), place_at)?;
+                self.collect(inner, &format!("{key}."), source, place_at)?;
             } else {
                 ensure!(self.0.iter().all(|entry| entry.key != key), "{place}: {key} is set twice");
                 ensure!(self.0.len() < 1000, "{place}: there are more keys than any configuration has");
-                self.0.push(Entry { key, value: untyped(item), place });
+                // Only the setting knows whether `4.000` is plainly four.
+                let written = item
+                    .span()
+                    .and_then(|span| source.get(span))
+                    .filter(|&written| text::may_separate_thousands(written));
+                self.0.push(Entry { key, value: written.map_or_else(|| untyped(item), Value::from), place });
             }
         }
         Ok(())
@@ -133,11 +144,15 @@ impl Layer {
         })
     }
 
-    /// A width that is set stays fixed, unless the same layer says what it grows to.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|entry| entry.key.as_str())
+    }
+
+    pub fn sets(&self, key: &str) -> bool {
+        self.keys().any(|own| own == key)
+    }
+
     pub(super) fn apply_settings(&self, flat: &mut Flat) -> Result<()> {
-        if let Some(entry) = self.0.iter().find(|entry| entry.key == "network.width") {
-            flat.insert("growth.width".to_owned(), entry.typed()?);
-        }
         for entry in self.0.iter().filter(|entry| !entry.key.starts_with("rules.")) {
             flat.insert(entry.key.clone(), entry.typed()?);
         }

@@ -1,6 +1,7 @@
 //! The settings of a run: the defaults, with a preset's, a file's and the command line's on top.
 
 mod bounds;
+mod idle;
 mod layer;
 mod render;
 mod settings;
@@ -12,7 +13,7 @@ pub(crate) use layer::Layer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub(crate) use settings::{Architecture, Backend, NetworkConfig, Root, SearchConfig, TrainingConfig};
-use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SETTINGS, SelfPlayConfig, Setting};
+use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SETTINGS, SelfPlayConfig};
 
 use crate::game::{Game, RuleTable, registry};
 use crate::{Model, Result};
@@ -59,6 +60,28 @@ impl<'de> Deserialize<'de> for Config {
     }
 }
 
+/// Applies each layer in turn. A width that is set stays fixed, unless a width to grow to has been chosen.
+fn apply(layers: &[Layer], flat: &mut Flat) -> Result<()> {
+    const WIDTH: &str = "network.width";
+    const GROWN: &str = "growth.width";
+    let usual = settings::find(GROWN).map(|setting| &setting.default);
+    // A file of all settings names a width to grow to without having chosen it.
+    let mut is_asked_for = false;
+    for layer in layers {
+        let is_chosen = is_asked_for || flat.get(GROWN) != usual && flat[GROWN].as_u64() > flat[WIDTH].as_u64();
+        layer.apply_settings(flat)?;
+        if layer.sets(GROWN) {
+            is_asked_for = !SETTINGS
+                .iter()
+                .filter(|setting| setting.key.starts_with("network."))
+                .all(|setting| layer.sets(setting.key));
+        } else if layer.sets(WIDTH) && !is_chosen {
+            flat.insert(GROWN.to_owned(), flat[WIDTH].clone());
+        }
+    }
+    Ok(())
+}
+
 fn flatten(tables: BTreeMap<String, Flat>) -> impl Iterator<Item = (String, Value)> {
     let entries =
         |(table, keys): (String, Flat)| keys.into_iter().map(move |(key, value)| (format!("{table}.{key}"), value));
@@ -79,13 +102,9 @@ impl Config {
 
     pub(crate) fn defaults(rules: &RuleTable) -> Config {
         let tuned = TUNED.iter().find(|preset| Some(preset.0) == registry::name_of(rules));
-        // Newer defaults were measured on our own games, and can harm another: all of a drawn game seems settled.
-        let is_foreign = registry::AnyGame::from_table(rules).is_err();
-        let default =
-            |setting: &Setting| setting.former.clone().filter(|_| is_foreign).unwrap_or(setting.default.clone());
-        let mut flat = SETTINGS.iter().map(|setting| (setting.key.to_owned(), default(setting))).collect();
+        let mut flat = SETTINGS.iter().map(|setting| (setting.key.to_owned(), setting.default.clone())).collect();
         Layer::parse(tuned.map_or("", |preset| preset.1), "")
-            .and_then(|tuned| tuned.apply_settings(&mut flat))
+            .and_then(|tuned| apply(&[tuned], &mut flat))
             .expect("the built-in configurations are valid");
         Config::from_flat(rules, &flat)
     }
@@ -115,7 +134,7 @@ impl Config {
 
     fn with_settings(&self, layers: &[Layer]) -> Result<Config> {
         let mut flat = self.flat();
-        layers.iter().try_for_each(|layer| layer.apply_settings(&mut flat))?;
+        apply(layers, &mut flat)?;
         Ok(Config::from_flat(&self.rules, &flat))
     }
 
@@ -185,9 +204,13 @@ impl Config {
     }
 
     /// PyTorch crashes if several threads use an Apple GPU.
-    pub(crate) fn plays_on_one_thread(&self) -> bool {
+    pub(crate) fn uses_apple_gpu(&self) -> bool {
         let is_auto = self.training.device == "auto" && self.network.architecture == Architecture::Residual;
-        self.plays_with_libtorch() && (self.training.device == "mps" || is_auto && cfg!(target_os = "macos"))
+        self.training.device == "mps" || is_auto && cfg!(target_os = "macos")
+    }
+
+    pub(crate) fn plays_on_one_thread(&self) -> bool {
+        self.plays_with_libtorch() && self.uses_apple_gpu()
     }
 
     pub(crate) fn plays_with_libtorch(&self) -> bool {
@@ -224,6 +247,32 @@ mod tests {
             json[table].as_object_mut().unwrap().remove("settled_share");
         }
         assert_eq!(newer(serde_json::from_value(json).unwrap()), (0, 1.0, 1.0));
+    }
+
+    #[test]
+    fn a_width_stays_fixed_unless_its_growth_was_chosen() {
+        let all = setup("").1.to_toml();
+        for (earlier, grown) in [
+            ("", 32),
+            (&all[..], 32),
+            ("network.width = 256", 32),
+            ("growth.width = 128", 128),
+            ("growth.width = 256", 256),
+            ("growth.width = 128\nnetwork.width = 16", 128),
+            (&all.replace("width = 128", "width = 256"), 256),
+        ] {
+            let layers = [Layer::parse(earlier, "").unwrap(), Layer::setting("network.width", "32", "")];
+            assert_eq!(setup("").1.with(&layers).unwrap().growth.width, grown, "{earlier}");
+        }
+        let mut config = setup("growth.width=256").1;
+        config.set("network.width", "32").unwrap();
+        assert_eq!(config.growth.width, 256);
+    }
+
+    #[test]
+    fn a_game_from_outside_the_library_gets_the_same_defaults() {
+        let usual = setup("").1;
+        assert_eq!(Config { rules: usual.rules.clone(), ..Config::defaults(&RuleTable::named("mine")) }, usual);
     }
 
     #[test]

@@ -4,15 +4,15 @@ use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
 use super::executable::{self, Needs};
-use crate::error::ensure;
 use crate::game::registry;
 use crate::io::files;
+use crate::io::output::Folder;
 use crate::network::Precision;
 use crate::training::locate;
 use crate::{Error, Model, Result, limits};
 
-const README: &str = "README.md";
-const TITLE: &str = "# A nutcracker bot";
+pub const KIND: &str = "bot's folder";
+pub const README: &str = "README.md";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const ADVICE: &str = "build or install both executables with the release profile, as `cargo build --release` does";
 
@@ -53,32 +53,52 @@ impl Program {
     }
 }
 
-/// Writes a bot for this system, or for that of `executable`.
-pub fn write_bot(model: &Model, precision: Precision, executable: Option<&Path>, folder: &Path) -> Result<()> {
-    let is_earlier_bot = files::head(&folder.join(README), TITLE.len() as u64) == TITLE.as_bytes();
-    let is_free = !folder.is_file() && files::names(folder).is_empty();
-    ensure!(is_free || is_earlier_bot, "{} exists and is not a bot's folder; choose another --out", folder.display());
-    let model_bytes = model.to_bytes(precision)?;
-    let mut program = executable.map_or_else(Program::beside_this_one, Program::read)?;
-    let source = program.path.display();
-    if program.needs_libtorch() {
-        return Err(Error::failure(format!("{source} needs LibTorch, so it would not run elsewhere; {ADVICE}")));
-    }
-    let needs = executable::make_portable(&mut program.bytes).map_err(|cause| Error::damaged(cause).at(source))?;
-    let [name, other] = if program.target.contains("windows") { ["bot.exe", "bot"] } else { ["bot", "bot.exe"] };
-    let path = folder.join(name);
-    files::write(&folder.join(README), readme(model, &program.target, name, &needs).as_bytes())?;
-    files::write(&folder.join(locate::BOT_MODEL), &model_bytes)?;
-    files::write(&path, &program.bytes)?;
-    // An earlier export for another system may not be able to read this model.
-    files::remove(&folder.join(other))?;
-    #[cfg(unix)]
-    std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
-        .map_err(|cause| Error::writing(&path, cause))?;
+#[cfg(unix)]
+fn make_executable(path: &Path) -> Result<()> {
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .map_err(|cause| Error::writing(path, cause))
+}
+
+#[cfg(not(unix))]
+fn make_executable(_: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Writes a bot for this system, or for that of `executable`. `source` is the model's file.
+pub fn write_bot(
+    model: &Model,
+    precision: Precision,
+    executable: Option<&Path>,
+    out: &Path,
+    source: Option<PathBuf>,
+) -> Result<()> {
+    let folder = Folder::open(out, KIND, super::rebuilt_receipts::of_bot)?;
+    let model_bytes = model.to_bytes(precision)?;
+    let mut program = executable.map_or_else(Program::beside_this_one, Program::read)?;
+    let place = program.path.display();
+    if program.needs_libtorch() {
+        return Err(Error::failure(format!("{place} needs LibTorch, so it would not run elsewhere; {ADVICE}")));
+    }
+    let needs = executable::make_portable(&mut program.bytes).map_err(|cause| Error::damaged(cause).at(place))?;
+    let name = if program.target.contains("windows") { "bot.exe" } else { "bot" };
+    let files = vec![
+        (README.to_owned(), readme(model, &program.target, name, &needs).into()),
+        (locate::BOT_MODEL.to_owned(), model_bytes),
+        (name.to_owned(), program.bytes),
+    ];
+    folder.write(&files, &Vec::from_iter(source.into_iter().chain([program.path])))?;
+    make_executable(&out.join(name))
+}
+
 fn readme(model: &Model, target: &str, name: &str, needs: &Needs) -> String {
+    let (trained_rules, training) = model.last_training();
+    let origin = match *trained_rules == model.rules {
+        true => String::new(),
+        false => format!(
+            "\nIt was not trained on these rules: those games had the rules `{}`.",
+            registry::describe(trained_rules)
+        ),
+    };
     let mut system = String::new();
     if !needs.libraries.is_empty() {
         system += &format!("Of the system's libraries it needs {}.\n", needs.libraries.join(", "));
@@ -88,9 +108,9 @@ fn readme(model: &Model, target: &str, name: &str, needs: &Needs) -> String {
         system += &format!("It needs glibc {} or newer.\n", numbers.join("."));
     }
     format!(
-        "{TITLE}
+        "# A nutcracker bot
 
-It plays the rules `{}`, with a network ({}) that learned from {} games against itself.
+It plays the rules `{}`, with a network ({}) that learned from {} games against itself.{origin}
 It runs on `{target}`, as long as the two files beside this one stay together.
 {system}
 | command | what it does |
@@ -102,8 +122,8 @@ It runs on `{target}`, as long as the two files beside this one stay together.
 
 `./{name} --help` has the rest. The licence is MIT or Apache-2.0, as you choose.
 ",
-        registry::to_record(&model.rules).to_string().trim_matches('"'),
+        registry::describe(&model.rules),
         model.shape.describe(),
-        model.progress.games,
+        training.games,
     )
 }

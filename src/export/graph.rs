@@ -11,7 +11,7 @@ use crate::network::layers::{self, Axis, Operations, Parameter};
 use crate::network::padded::{Input, NO_TURN};
 use crate::network::{Precision, Stored};
 
-/// Near the start of every exported network, so that an export knows which files it may replace.
+/// Near the start of every exported network, which tells it from those of other programs.
 pub const MARK: &str = "nutcracker-export";
 const VERSION: u32 = 1;
 

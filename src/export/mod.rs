@@ -5,9 +5,11 @@ mod executable;
 mod graph;
 mod onnx;
 mod onnx_schema;
+mod rebuilt_receipts;
 mod torchscript;
 mod web;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use bot::write_bot;
@@ -17,9 +19,13 @@ pub use web::write_site;
 use crate::error::ensure;
 use crate::game::Game;
 use crate::io::files;
+use crate::io::output::{self, Kind};
 use crate::network::{Precision, padded};
-use crate::training::folder::CHECKPOINTS;
-use crate::{Model, Result};
+use crate::{Error, Model, Result};
+
+const ONNX: Kind = Kind { name: "ONNX export", is_unstamped: |bytes| graph_format(bytes) == Some(Format::Onnx) };
+const TORCHSCRIPT: Kind =
+    Kind { name: "TorchScript export", is_unstamped: |bytes| graph_format(bytes) == Some(Format::Torchscript) };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -33,32 +39,42 @@ pub enum Format {
     Torchscript,
 }
 
-/// Whether `path` holds an ONNX or TorchScript file that this program wrote.
-pub fn is_exported_graph(path: &Path) -> bool {
-    files::head(path, 256).windows(MARK.len()).any(|bytes| bytes == MARK.as_bytes())
+/// The format of an ONNX or TorchScript file of this program's, by how it begins.
+pub fn graph_format(bytes: &[u8]) -> Option<Format> {
+    let is_marked = bytes[..bytes.len().min(64)].windows(MARK.len()).any(|part| part == MARK.as_bytes());
+    let format = match bytes {
+        [b'P', b'K', ..] => Format::Torchscript,
+        [onnx::FIRST_BYTE, ..] => Format::Onnx,
+        _ => return None,
+    };
+    is_marked.then_some(format)
 }
 
-pub fn export<G: Game>(game: &G, model: &Model, format: Format, precision: Precision, out: &Path) -> Result<()> {
-    let graph = || padded::inputs(game, model, &game.start()).map(|inputs| Graph::new(model, precision, inputs));
-    let (bytes, may_replace) = match format {
-        Format::Bot => return write_bot(model, precision, None, out),
-        Format::Web => return write_site(std::slice::from_ref(model), Some(precision), out),
-        Format::Model => {
-            let bytes = model.to_bytes(precision)?;
-            let stored = Model::from_bytes(&bytes)?;
-            (bytes, Model::read(out).is_ok_and(|old| old.fingerprint() == stored.fingerprint()))
-        }
-        Format::Onnx => (onnx::encode(graph()?), is_exported_graph(out)),
-        Format::Torchscript => (torchscript::encode(graph()?)?, is_exported_graph(out)),
-    };
+/// What such a file says of its model.
+pub fn graph_metadata(format: Format, bytes: &[u8]) -> Result<BTreeMap<String, String>> {
+    if ONNX.is_changed(bytes) || TORCHSCRIPT.is_changed(bytes) {
+        return Err(Error::damaged("it is not as it was exported"));
+    }
+    if format == Format::Onnx { onnx::metadata(bytes) } else { torchscript::metadata(bytes) }
+}
+
+pub fn write_graph<G: Game>(game: &G, model: &Model, format: Format, precision: Precision, out: &Path) -> Result<()> {
+    let graph = Graph::new(model, precision, padded::inputs(game, model, &game.start())?);
+    match format {
+        Format::Onnx => ONNX.write(out, onnx::encode(graph, ONNX.blank_stamp())),
+        _ => TORCHSCRIPT.write(out, torchscript::encode(graph, TORCHSCRIPT.blank_stamp())?),
+    }
+}
+
+/// Any model file may be the only copy, so one is replaced only by the same model.
+pub fn write_model(model: &Model, precision: Precision, out: &Path) -> Result<()> {
+    let bytes = model.to_bytes(precision)?;
+    let new = Model::from_bytes(&bytes)?;
+    let is_same = |old: Model| old.fingerprint() == new.fingerprint() && old.metadata() == new.metadata();
     ensure!(
-        files::is_vacant(out) || may_replace,
+        files::is_vacant(out) || Model::read(out).is_ok_and(is_same),
         "{} exists and holds something else; remove it, or choose another --out",
         out.display()
     );
-    ensure!(
-        !out.parent().is_some_and(|folder| folder.ends_with(CHECKPOINTS.folder)),
-        "--out must not be among a run's checkpoints"
-    );
-    files::write(out, &bytes)
+    files::write(&output::target(out), &bytes)
 }

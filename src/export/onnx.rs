@@ -1,11 +1,16 @@
 //! The network as an ONNX graph.
 
+use std::collections::BTreeMap;
+
 use prost::Message;
 use safetensors::Dtype;
 
 use super::graph::{Graph, MARK, Node, Operator};
 use super::onnx_schema::{self as schema, FLOAT, FLOAT16, INT8, INT64};
+use crate::{Error, Result};
 
+/// The tag of `ir_version`.
+pub const FIRST_BYTE: u8 = 8;
 const IR_VERSION: i64 = 8;
 const OPERATOR_SET: i64 = 17;
 
@@ -67,7 +72,7 @@ fn add_node(graph: &mut schema::Graph, Node { operator, mut inputs, output }: No
     graph.nodes.push(schema::Node { inputs, outputs: vec![output], operator: name.to_owned(), attributes });
 }
 
-pub fn encode(Graph { inputs, constants, nodes, metadata }: Graph) -> Vec<u8> {
+pub fn encode(Graph { inputs, constants, nodes, metadata }: Graph, stamp: String) -> Vec<u8> {
     let constants =
         constants.into_iter().map(|stored| constant(stored.name, stored.dtype, &stored.sizes, stored.bytes));
     let mut graph = schema::Graph {
@@ -81,9 +86,15 @@ pub fn encode(Graph { inputs, constants, nodes, metadata }: Graph) -> Vec<u8> {
     let file = schema::File {
         ir_version: IR_VERSION,
         producer: MARK.to_owned(),
+        description: stamp,
         graph: Some(graph),
         operator_sets: vec![schema::OperatorSet { version: OPERATOR_SET }],
         metadata: metadata.into_iter().map(|(key, value)| schema::Property { key, value }).collect(),
     };
     file.encode_to_vec()
+}
+
+pub fn metadata(bytes: &[u8]) -> Result<BTreeMap<String, String>> {
+    let file = schema::File::decode(bytes).map_err(Error::damaged)?;
+    Ok(file.metadata.into_iter().map(|property| (property.key, property.value)).collect())
 }

@@ -15,6 +15,8 @@ pub struct File {
     pub ir_version: i64,
     #[prost(string, tag = 2)]
     pub producer: String,
+    #[prost(string, tag = 6)]
+    pub description: String,
     #[prost(message, optional, tag = 7)]
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = 8)]

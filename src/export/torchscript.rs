@@ -3,6 +3,7 @@
 //! It is written directly, since a module that `tch` traces can save neither two outputs, nor names for its inputs, nor
 //! metadata. So it needs no LibTorch either.
 
+use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
 use safetensors::Dtype;
@@ -14,6 +15,7 @@ use crate::{Error, Result};
 
 /// LibTorch's number for `float32`.
 const FLOAT_TYPE: u8 = 6;
+const METADATA: &str = "extra/nutcracker.json";
 
 fn statement(Node { operator, inputs, output }: &Node) -> String {
     let all = inputs.join(", ");
@@ -93,7 +95,7 @@ impl Pickle {
     }
 }
 
-pub fn encode(graph: Graph) -> Result<Vec<u8>> {
+pub fn encode(graph: Graph, stamp: String) -> Result<Vec<u8>> {
     let mut module = Pickle(Vec::new());
     module.code(b"\x80\x02c__torch__\nNetwork\n)\x81}(").text("training").code(b"\x89");
     for (number, constant) in graph.constants.iter().enumerate() {
@@ -103,7 +105,7 @@ pub fn encode(graph: Graph) -> Result<Vec<u8>> {
     let fixed = [
         ("version", b"3\n".to_vec()),
         ("byteorder", b"little".to_vec()),
-        ("extra/nutcracker.json", serde_json::json!(graph.metadata).to_string().into_bytes()),
+        (METADATA, serde_json::json!(graph.metadata).to_string().into_bytes()),
         ("code/__torch__.py", source(&graph).into_bytes()),
         ("constants.pkl", b"\x80\x02).".to_vec()),
         ("data.pkl", module.0),
@@ -117,5 +119,12 @@ pub fn encode(graph: Graph) -> Result<Vec<u8>> {
         archive.start_file(format!("{MARK}/{name}"), options).map_err(Error::failure)?;
         archive.write_all(&bytes).map_err(Error::failure)?;
     }
+    archive.set_comment(stamp);
     Ok(archive.finish().map_err(Error::failure)?.into_inner())
+}
+
+pub fn metadata(bytes: &[u8]) -> Result<BTreeMap<String, String>> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(Error::damaged)?;
+    let file = archive.by_name(&format!("{MARK}/{METADATA}")).map_err(Error::damaged)?;
+    serde_json::from_reader(file).map_err(Error::damaged)
 }

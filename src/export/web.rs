@@ -1,17 +1,18 @@
 //! A static site: the page of `serve`, with the engine as WebAssembly.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::ensure;
 use crate::game::registry::{self, AnyGame};
-use crate::io::files;
+use crate::io::output::Folder;
 use crate::network::Precision;
 use crate::web::assets::{self, embed};
 use crate::{Model, Result};
 
+pub const KIND: &str = "site";
 const MANIFEST: &str = "site.json";
 const MARK: &str = "nutcracker-site";
 /// Built by `scripts/build_wasm.sh`.
@@ -19,11 +20,9 @@ const ENGINE: &[u8] = include_bytes!("nutcracker.wasm");
 const ENGINE_FILES: &[(&str, &str)] = embed!["instance.js", "nutcracker.d.ts", "nutcracker.js", "worker.js"];
 const SERVICE_WORKER: &str = include_str!("../web/assets/offline.js");
 
-/// Writes a site that offers the rules of each model, the first by default.
-pub fn write_site(models: &[Model], precision: Option<Precision>, folder: &Path) -> Result<()> {
-    let old: Value = serde_json::from_slice(&files::head(&folder.join(MANIFEST), 1 << 20)).unwrap_or_default();
-    let is_free = !folder.is_file() && files::names(folder).is_empty();
-    ensure!(is_free || old["format"] == MARK, "{} exists and is not a site; choose another --out", folder.display());
+/// Writes a site that offers the rules of each model, the first by default. `source` is the model's file.
+pub fn write_site(models: &[Model], precision: Option<Precision>, out: &Path, source: Option<PathBuf>) -> Result<()> {
+    let folder = Folder::open(out, KIND, super::rebuilt_receipts::of_site)?;
     let mut site = Vec::new();
     let mut presets = Vec::new();
     for model in models {
@@ -35,18 +34,10 @@ pub fn write_site(models: &[Model], precision: Option<Precision>, folder: &Path)
         site.push((file, model.to_bytes(precision.unwrap_or(model.precision))?));
     }
     let manifest = json!({ "format": MARK, "version": 1, "presets": presets });
-    // It comes first, so that an export that was cut short is known, and may be replaced.
     site.insert(0, (MANIFEST.to_owned(), format!("{manifest:#}\n").into()));
     site.extend(fixed_files());
     site.push(("offline.js".to_owned(), service_worker(&site).into()));
-    for (name, content) in &site {
-        files::write(&folder.join(name), content)?;
-    }
-    // The models of an earlier export would be published with this one.
-    let old_models = old["presets"].as_array().into_iter().flatten().filter_map(|preset| preset["model"].as_str());
-    let is_kept = |name: &str| site.iter().any(|file| file.0 == name);
-    let is_outdated = |name: &String| old_models.clone().any(|old| old == name) && !is_kept(name);
-    files::names(folder).into_iter().filter(is_outdated).try_for_each(|name| files::remove(&folder.join(name)))
+    folder.write(&site, source.as_slice())
 }
 
 fn fixed_files() -> impl Iterator<Item = (String, Vec<u8>)> {

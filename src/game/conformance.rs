@@ -20,6 +20,7 @@ const LONGEST_GAME: usize = 1_000_000;
 pub fn check_conformance<G: Game>(game: &G, games: u32) -> Result<()> {
     let groups = game.feature_groups();
     ensure!(all_differ(groups.iter().map(|group| &group.name)), "two feature groups share a name");
+    check_repetitions(game, games)?;
     let mut boards: HashMap<u64, Vec<(usize, usize)>> = HashMap::new();
     for number in 0..games {
         let mut history = History::new(game);
@@ -41,6 +42,35 @@ pub fn check_conformance<G: Game>(game: &G, games: u32) -> Result<()> {
             let Some(&turn) = history.legal_turns().choose(&mut random) else { break };
             history.play(turn);
             ensure!(history.turns().len() < LONGEST_GAME, "a random game has not ended after {LONGEST_GAME} turns");
+        }
+    }
+    Ok(())
+}
+
+/// Looks for a key that recurs unannounced, in random games that put off their end. Training would never finish such a game.
+pub(crate) fn check_repetitions<G: Game>(game: &G, games: u32) -> Result<()> {
+    const TURNS: usize = 1000;
+    for number in 0..games {
+        let mut random = random::stream("repetitions", &[number.into()]);
+        let mut position = game.start();
+        let mut last_seen = HashMap::new();
+        for now in 0..TURNS {
+            last_seen.insert(game.key(&position), now);
+            let mut open: Vec<_> =
+                list_turns(game, &position).into_iter().map(|turn| game.play(&position, turn)).collect();
+            open.retain(|next| game.ending(next).is_none());
+            for next in &open {
+                let distance = last_seen.get(&game.key(next)).map_or(0, |then| now + 1 - then);
+                let quiet = game.quiet_turns(next);
+                ensure!(
+                    distance <= quiet as usize,
+                    "in `{}`: the key of {distance} turns ago recurs, but quiet_turns is {quiet}; make it count the turns \
+                     that can be undone, or put a count of the turns into the key",
+                    game.format_position(next)
+                );
+            }
+            let Some(&next) = open.choose(&mut random) else { break };
+            position = next;
         }
     }
     Ok(())

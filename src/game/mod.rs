@@ -15,6 +15,8 @@ mod rule_table;
 use std::fmt::Debug;
 
 pub use conformance::check_conformance;
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use conformance::check_repetitions;
 pub use connect_four::ConnectFour;
 pub(crate) use features::MIRRORS;
 pub use features::{Board, FeatureGroup, FeatureKind, TurnFeatures};
@@ -172,7 +174,8 @@ pub trait Game: Clone + Send + Sync + 'static {
         0
     }
 
-    /// The number of turns since the last one that cannot be undone. No older position can repeat.
+    /// The number of turns since the last one that cannot be undone. No older position can repeat, so a game whose keys
+    /// can recur needs this.
     #[inline(always)]
     fn quiet_turns(&self, _position: &Self::Position) -> u32 {
         0

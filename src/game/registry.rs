@@ -102,3 +102,8 @@ pub fn label(rules: &RuleTable) -> String {
 pub fn to_record(rules: &RuleTable) -> Value {
     name_of(rules).map_or_else(|| Value::from_iter(rules.0.clone()), Value::from)
 }
+
+/// A preset's name, or else the settings as JSON.
+pub fn describe(rules: &RuleTable) -> String {
+    name_of(rules).map_or_else(|| rules.to_json(), str::to_owned)
+}

@@ -3,7 +3,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::error::ensure;
 use crate::{Error, Result};
 
 /// A set of rules by value, for any game: the `[rules]` table of a configuration.
@@ -37,6 +36,9 @@ impl RuleTable {
 
     /// Fails, naming the settings that differ, unless both tables are the same.
     pub(crate) fn expect_same(&self, own_name: &str, other: &RuleTable, other_name: &str) -> Result<()> {
+        if self == other {
+            return Ok(());
+        }
         let show = |table: &RuleTable, key: &str| table.0.get(key).map_or("unset".to_owned(), Value::to_string);
         let differences: Vec<String> = if self.preset() == other.preset() {
             let keys: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
@@ -46,7 +48,6 @@ impl RuleTable {
             let game = |table: &RuleTable| table.preset().unwrap_or("Nutcrackers").to_owned();
             vec![format!("the game is {} against {}", game(self), game(other))]
         };
-        ensure!(differences.is_empty(), "the rules of {own_name} and {other_name} differ: {}", differences.join(", "));
-        Ok(())
+        Err(Error::input(format!("the rules of {own_name} and {other_name} differ: {}", differences.join(", "))))
     }
 }

@@ -1,43 +1,35 @@
-//! Programs that this one starts, and that must not outlive it.
+//! Programs that this one starts, and that must not outlive it, however it ends.
 
 use std::io;
 use std::ops::{Deref, DerefMut};
 use std::process::{Child, Command};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Keeps the console's Ctrl-C from the child.
-#[cfg(windows)]
-const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-
-/// The ids of the children that are not reaped yet.
-static LIVE: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-
-fn live() -> MutexGuard<'static, Vec<u32>> {
-    LIVE.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A child in a process group of its own, so that whatever it starts is ended with it.
 pub struct ProcessGroup {
     child: Child,
-    /// Windows ends every process of a job once it is closed, as it is when this program ends in any way.
-    #[cfg(windows)]
-    _job: win32job::Job,
+    _guard: Guard,
 }
 
 impl ProcessGroup {
+    #[cfg(unix)]
     pub fn spawn(command: &mut Command) -> io::Result<ProcessGroup> {
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(command, 0);
-        #[cfg(windows)]
-        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
-        let mut live = live();
-        let child = command.spawn()?;
-        live.push(child.id());
-        Ok(ProcessGroup {
-            #[cfg(windows)]
-            _job: job_of(&child)?,
-            child,
-        })
+        let guard = Guard::start()?;
+        let child = std::os::unix::process::CommandExt::process_group(command, guard.0.id() as i32).spawn()?;
+        Ok(ProcessGroup { child, _guard: guard })
+    }
+
+    #[cfg(windows)]
+    pub fn spawn(command: &mut Command) -> io::Result<ProcessGroup> {
+        use std::os::windows::io::AsRawHandle;
+        use std::os::windows::process::CommandExt;
+
+        /// Keeps the console's Ctrl-C from the child.
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+
+        let job = Guard::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
+        job.assign_process(child.as_raw_handle() as isize)?;
+        Ok(ProcessGroup { child, _guard: job })
     }
 }
 
@@ -57,42 +49,36 @@ impl DerefMut for ProcessGroup {
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        kill_group(self.child.id());
         self.child.kill().ok();
-        live().retain(|&id| id != self.child.id());
         self.child.wait().ok();
     }
 }
 
-/// Ends the program and its children. Other threads may be inside LibTorch, so no destructor runs.
-pub fn exit(code: i32) -> ! {
-    end_all();
-    signal_hook::low_level::exit(code)
-}
+/// Windows ends every process of a job once it is closed.
+#[cfg(windows)]
+type Guard = win32job::Job;
 
-/// For a program that is about to end without unwinding. No child can be started or dropped after it.
-pub fn end_all() {
-    let live = live();
-    live.iter().copied().for_each(kill_group);
-    std::mem::forget(live);
-}
+/// The leader of the group: a shell that kills it once a pipe from this program closes, as it does even on `kill -9`.
+#[cfg(unix)]
+struct Guard(Child);
 
 #[cfg(unix)]
-fn kill_group(id: u32) {
-    // SAFETY: `kill` touches no memory. The child is not yet reaped, so its id still names its own group.
-    unsafe {
-        libc::kill(-(id as i32), libc::SIGKILL);
+impl Guard {
+    fn start() -> io::Result<Guard> {
+        use std::os::unix::process::CommandExt;
+        use std::process::Stdio;
+
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0"]).env_clear().process_group(0);
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Guard)
     }
 }
 
-#[cfg(not(unix))]
-fn kill_group(_: u32) {}
-
-#[cfg(windows)]
-fn job_of(child: &Child) -> Result<win32job::Job, win32job::JobError> {
-    use std::os::windows::io::AsRawHandle;
-
-    let job = win32job::Job::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close())?;
-    job.assign_process(child.as_raw_handle() as isize)?;
-    Ok(job)
+#[cfg(unix)]
+impl Drop for Guard {
+    fn drop(&mut self) {
+        // SAFETY: `kill` touches no memory. The shell is not yet reaped, so its id still names its own group.
+        unsafe { libc::kill(-(self.0.id() as i32), libc::SIGKILL) };
+        self.0.wait().ok();
+    }
 }

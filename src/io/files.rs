@@ -2,15 +2,13 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
-use std::path::Path;
-
-use atomic_write_file::AtomicWriteFile;
+use std::path::{Path, PathBuf};
 
 use crate::error::ensure;
 use crate::{Error, Result};
 
-/// How the program's reports begin. A page that begins otherwise is somebody else's.
-pub const HTML: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>";
+/// Ends the name of a file that is still being written, which no file of a user's does.
+const UNFINISHED: &str = ".nutcracker-unfinished";
 
 /// What is at a path, or `None` if nothing is. What is there but out of reach is an error, and never counts as absent.
 pub fn reach(path: &Path) -> Result<Option<Metadata>> {
@@ -68,17 +66,52 @@ pub fn head(path: &Path, length: u64) -> Vec<u8> {
     bytes
 }
 
-/// Replaces `path` whole: after a crash it holds either the old content or the new.
+/// Replaces `path` whole: after a crash it holds either the old content or the new. A path that a user names is written
+/// through [`super::output`].
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || {
-        if let Some(folder) = path.parent() {
-            fs::create_dir_all(folder)?;
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let create = |name: &Path| File::create_new(name);
+        let mut unfinished = tempfile::Builder::new().prefix(".").suffix(UNFINISHED).make_in(folder, create)?;
+        if let Ok(old) = fs::metadata(path) {
+            // Some file systems have no permissions to set.
+            unfinished.as_file().set_permissions(old.permissions()).ok();
         }
-        let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(bytes)?;
-        file.commit()
+        unfinished.as_file_mut().write_all(bytes)?;
+        unfinished.as_file().sync_all()?;
+        unfinished.persist(path)?;
+        sync_folder(folder)
     };
     attempt().map_err(|cause| Error::writing(path, cause))
+}
+
+/// A folder beside `path`, to be filled and then renamed to it.
+pub fn unfinished_folder(path: &Path) -> io::Result<tempfile::TempDir> {
+    let parent = path.parent().unwrap_or(path);
+    fs::create_dir_all(parent)?;
+    tempfile::Builder::new().prefix(".").suffix(UNFINISHED).tempdir_in(parent)
+}
+
+/// Makes a new name last. Windows and some network file systems have no such step.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(windows) {
+        return Ok(());
+    }
+    File::open(folder)?.sync_all().or_else(|cause| match cause.kind() {
+        io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
+        _ => Err(cause),
+    })
+}
+
+/// Removes what killed writes have left in a folder that nobody else is writing to.
+pub fn sweep(folder: &Path) -> Result<()> {
+    names(folder).iter().filter(|name| name.ends_with(UNFINISHED)).try_for_each(|name| remove(&folder.join(name)))
+}
+
+/// Whether a file of this name is nobody's work: a killed write, or a file manager's note.
+pub fn is_litter(name: &str) -> bool {
+    name.ends_with(UNFINISHED) || name == ".DS_Store"
 }
 
 pub fn read_whole(path: &Path) -> Result<Vec<u8>> {
@@ -115,6 +148,16 @@ pub fn is_vacant(path: &Path) -> bool {
     reach(path).is_ok_and(|found| found.is_none_or(|found| found.is_file() && found.len() == 0))
 }
 
-pub fn is_vacant_or_begins(path: &Path, start: &str) -> bool {
-    is_vacant(path) || head(path, start.len() as u64) == start.as_bytes()
+/// The one spelling of a path that need not exist yet: absolute, and with its links followed.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == std::path::Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    resolved
 }

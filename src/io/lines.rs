@@ -22,6 +22,9 @@ pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<()> {
         return folder.map_err(|cause| Error::writing(path, cause)).and_then(|()| files::append(path, b""));
     }
     ensure!(path.is_file(), "{} is not a plain file; choose another path", path.display());
+    let is_utf16 =
+        encoding_rs::Encoding::for_bom(&files::head(path, 3)).is_some_and(|found| found.0 != encoding_rs::UTF_8);
+    ensure!(!is_utf16, "{} is saved as UTF-16, and lines are added in UTF-8; save it as UTF-8", path.display());
     let failed = |cause| Error::reading(path, cause);
     let mut file = BufReader::new(File::open(path).map_err(failed)?);
     let (last_start, last) = last_line(&mut file).map_err(failed)?;

@@ -7,5 +7,9 @@ pub mod files;
 #[cfg(not(target_family = "wasm"))]
 pub mod lines;
 #[cfg(not(target_family = "wasm"))]
+pub mod lock;
+#[cfg(not(target_family = "wasm"))]
+pub mod output;
+#[cfg(not(target_family = "wasm"))]
 pub mod sealed;
 pub mod text;

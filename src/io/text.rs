@@ -63,8 +63,22 @@ pub fn number(text: &str) -> Result<f64> {
     number.ok_or_else(|| Error::input(format!("{} is not a finite number", quoted(text))))
 }
 
+/// Whether a number is written as much of the world writes ten thousand: `10.000`.
+pub fn may_separate_thousands(text: &str) -> bool {
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((first, rest)) = text.trim_start_matches('+').split_once('.') else { return false };
+    first.starts_with(|digit| digit != '0')
+        && is_digits(first)
+        && rest.split('.').all(|group| group.len() == 3 && is_digits(group))
+}
+
 /// A whole number within bounds, which may be written as `1e5`.
 pub fn whole(text: &str, least: u64, most: u64) -> Result<u64> {
+    ensure!(
+        !may_separate_thousands(text.trim()),
+        "{} is ambiguous, as its point may separate thousands; write a whole number without one",
+        quoted(text)
+    );
     let whole = match text.trim().parse::<u64>() {
         Ok(whole) => Some(whole),
         Err(_) => Some(number(text)?).filter(|n| n.fract() == 0.0 && (0.0..1e18).contains(n)).map(|n| n as u64),
@@ -82,6 +96,10 @@ mod tests {
     fn numbers_are_read_as_people_write_them() {
         assert_eq!(whole("1e5", 1, 1 << 20).unwrap(), 100_000);
         assert!(number("0,5").unwrap_err().to_string().contains("comma"));
+        assert_eq!([whole("10.0", 0, 10).unwrap(), whole("0.000", 0, 10).unwrap()], [10, 0]);
+        for ambiguous in ["10.000", " 1.500", "1.000.000", "4000.000"] {
+            assert!(whole(ambiguous, 0, u64::MAX).unwrap_err().to_string().contains("ambiguous"), "{ambiguous}");
+        }
         for bad in ["-1", "1.5", "nan", "inf", "11", ""] {
             assert!(whole(bad, 0, 10).is_err(), "{bad}");
         }

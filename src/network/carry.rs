@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::layers::{self, Axis, Tensors};
-use super::model::{Ancestor, Model};
+use super::model::{Ancestor, Model, Progress};
 use super::shape::Shape;
 use super::weights::Weights;
 use crate::config::{Architecture, NetworkConfig};
@@ -31,7 +31,33 @@ impl Model {
         if self.rules == *rules {
             return Ok(self.clone());
         }
-        with_game!(&AnyGame::from_table(rules)?, game => self.carried(game, &self.network_config(game), 0))
+        with_game!(&AnyGame::from_table(rules)?, game => self.heir(game, &self.network_config(game), 0))
+    }
+
+    /// The same as [`Model::carried`], for a model whose own training is still to begin.
+    pub(crate) fn heir<G: Game>(&self, game: &G, config: &NetworkConfig, seed: u64) -> Result<Model> {
+        let mut model = self.carried(game, config, seed)?;
+        model.parents[0].began_a_run = true;
+        Ok(Model { progress: Progress::default(), ..model })
+    }
+
+    /// Whether this model holds the weights of `parent`, with nothing learned since.
+    pub(crate) fn is_heir_of<G: Game>(&self, game: &G, parent: &Model) -> bool {
+        let carried_again = || -> Result<Model> {
+            let config = self.shape.config(game);
+            parent.expect_room(game, &config)?;
+            // Only the game's own feature groups know which rows mean the same as another's.
+            let mut heir = Model { shape: Shape::new(game, &config)?, ..self.clone() };
+            ensure!(
+                heir.shape.groups.iter().map(|group| group.size).eq(self.shape.groups.iter().map(|group| group.size)),
+                "the groups differ"
+            );
+            let weights = parent.tensors.iter().map(|weights| &weights[..]);
+            carry(&parent.shape, weights, &heir.shape, Arc::make_mut(&mut heir.tensors))?;
+            Ok(heir)
+        };
+        self.parents.first().is_some_and(|own| own.rules == parent.rules)
+            && carried_again().is_ok_and(|heir| heir.fingerprint() == self.fingerprint())
     }
 
     /// This model's knowledge in a network for `game`, with this model as its parent.

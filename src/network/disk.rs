@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Model;
 use super::file::FORMAT;
 use crate::error::ensure;
-use crate::io::files;
+use crate::io::{files, output};
 use crate::{Result, limits};
 
 impl Model {
@@ -17,7 +17,7 @@ impl Model {
             "{} exists and is not a model; choose another path",
             path.display()
         );
-        files::write(path, &self.to_bytes(self.precision)?)
+        files::write(&output::target(path), &self.to_bytes(self.precision)?)
     }
 
     pub(crate) fn is_stored_at(path: &Path) -> bool {

@@ -33,7 +33,7 @@ pub use weights::Weights;
 #[cfg(not(target_family = "wasm"))]
 pub use {
     layout::Layout,
-    model::Progress,
+    model::{Ancestor, Progress},
     storage::{Precision, Stored},
 };
 

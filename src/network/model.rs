@@ -52,7 +52,7 @@ impl std::fmt::Debug for Model {
 }
 
 impl Model {
-    /// The rules that the model was trained for.
+    /// The rules that the model plays.
     pub fn rules(&self) -> &RuleTable {
         &self.rules
     }
@@ -74,8 +74,22 @@ impl Model {
         Ok(Model { rules: game.rules(), shape, tensors: Arc::new(tensors), progress, precision, parents: Vec::new() })
     }
 
+    /// The rules and the extent of the training that last changed the weights.
+    pub(crate) fn last_training(&self) -> (&RuleTable, Progress) {
+        let ancestors = self.parents.iter().map(|parent| (&parent.rules, parent.training));
+        let stages: Vec<_> = [(&self.rules, self.progress)].into_iter().chain(ancestors).collect();
+        let last = stages.iter().find(|stage| stage.1.steps > 0).unwrap_or(&stages[0]);
+        // In a file of version 0.1.0, a model that was only adapted repeats the training of its parent.
+        *stages.iter().rfind(|stage| stage.1 == last.1 && last.1.steps > 0).unwrap_or(last)
+    }
+
+    /// The training that counts for the EMA, the ramp of simulations and the replay buffer's size. Other rules leave a
+    /// parent much to learn, so its training under those counts little.
+    pub(crate) fn age(&self) -> Progress {
+        self.lifetime(24)
+    }
+
     /// The training of this model and of all its ancestors, with that under other rules divided by `discount`.
-    #[cfg(feature = "torch")]
     pub(crate) fn lifetime(&self, discount: u64) -> Progress {
         // An ancestor that was only adapted repeats the training of one with other rules.
         let is_foreign =

@@ -12,7 +12,7 @@ use super::weights::Weights;
 use crate::config::Architecture;
 use crate::error::ensure;
 use crate::game::MIRRORS;
-use crate::{Error, Result};
+use crate::{Error, Result, affinity};
 
 /// The device that a setting names. `auto` takes a GPU only for the residual network: the sparse one is faster without.
 pub fn device(name: &str, architecture: Architecture) -> Result<Device> {
@@ -21,7 +21,8 @@ pub fn device(name: &str, architecture: Architecture) -> Result<Device> {
     match name {
         "cuda" => ensure!(
             tch::Cuda::is_available(),
-            "device cuda is absent: LibTorch finds no CUDA GPU here; use --device cpu"
+            "device cuda is absent, {}; or use --device cpu",
+            why_no_cuda(is_cuda_build())
         ),
         "mps" => ensure!(has_mps(), "device mps is absent: LibTorch finds no Apple GPU here; use --device cpu"),
         _ => {}
@@ -36,6 +37,18 @@ pub fn device(name: &str, architecture: Architecture) -> Result<Device> {
     })
 }
 
+/// `has_cuda` would not tell, as it is also false where the driver does not work.
+fn is_cuda_build() -> bool {
+    tch::utils::has_cudart()
+}
+
+fn why_no_cuda(is_cuda_build: bool) -> &'static str {
+    match is_cuda_build {
+        true => "as LibTorch has CUDA, but the NVIDIA driver is too old for it or shows no GPU; nvidia-smi tells which",
+        false => "as this LibTorch was built without CUDA; NUTCRACKER_TORCH=cuda sets up one with it",
+    }
+}
+
 /// Which device that is, and why.
 pub fn describe_device(name: &str, architecture: Architecture) -> Result<String> {
     let chosen = match device(name, architecture)? {
@@ -45,8 +58,7 @@ pub fn describe_device(name: &str, architecture: Architecture) -> Result<String>
     };
     let reason = match (name, architecture, chosen) {
         ("auto", Architecture::Sparse, _) => "as the sparse network is too small to gain from a GPU",
-        ("auto", _, "cpu") if tch::utils::has_cuda() => "as LibTorch finds no GPU that works with this driver",
-        ("auto", _, "cpu") => "as this LibTorch was built without CUDA; NUTCRACKER_TORCH=cuda sets up one with it",
+        ("auto", _, "cpu") => why_no_cuda(is_cuda_build()),
         ("auto", ..) => "as the residual network gains from a GPU",
         _ => "as training.device says",
     };
@@ -56,7 +68,11 @@ pub fn describe_device(name: &str, architecture: Architecture) -> Result<String>
 /// Keeps LibTorch on the calling thread. The other cores have their own work, and sums then have one order.
 pub fn use_one_thread() {
     thread_local! {
-        static ONCE: () = tch::set_num_threads(1);
+        // OpenMP binds a thread to one core at its first call, if a variable such as OMP_PROC_BIND asks for that.
+        static ONCE: () = affinity::unchanged_by(|| {
+            tch::set_num_threads(1);
+            tch::get_num_threads();
+        });
     }
     ONCE.with(|()| {});
 }
@@ -86,6 +102,7 @@ pub fn cross_entropy(logits: &Tensor, targets: &[f32]) -> Tensor {
 
 /// Runs work that uses LibTorch, whose failures, such as a GPU out of memory, arrive as panics.
 pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    use_one_thread();
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
         Err(Error::failure(cause_of(message.unwrap_or("a panic with no message"))))
@@ -128,14 +145,14 @@ pub struct Pass<'a> {
     batch: &'a InputBatch,
     groups: HeadGroups,
     device: Device,
-    /// Apple's MPS compiles a graph for each new shape and never drops one, so there every size is a power of two.
+    /// MPS and cuDNN keep a plan for each shape that they meet, so on a GPU every size is a power of two.
     pub(super) has_few_shapes: bool,
     has_lookups: bool,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(batch: &InputBatch, device: Device) -> Pass<'_> {
-        Pass { batch, groups: batch.head_groups(), device, has_few_shapes: device == Device::Mps, has_lookups: true }
+        Pass { batch, groups: batch.head_groups(), device, has_few_shapes: device != Device::Cpu, has_lookups: true }
     }
 
     /// Leaves the tables to the caller, who gives the accumulators for the trunk, and gets the hidden vectors for the
@@ -267,5 +284,38 @@ impl Operations for Pass<'_> {
             logits = logits.scatter_add(0, &self.list(targets, count as i64), &terms);
         }
         logits.narrow(0, 0, count as i64).view([-1, columns as i64])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::game::Game;
+    use crate::testing::{RESIDUAL, noisy_model, setup};
+
+    #[test]
+    fn a_gpu_meets_few_shapes() {
+        let (game, config) = setup(RESIDUAL);
+        let mut batch = InputBatch::new(&game, &noisy_model(&game, &config)).unwrap();
+        let mut shapes = BTreeSet::new();
+        for _ in 0..256 {
+            batch.push(&game, &game.start(), &[]);
+            for device in [Device::Cuda(0), Device::Mps] {
+                shapes.insert(Pass { device: Device::Cpu, ..Pass::new(&batch, device) }.planes().size());
+            }
+        }
+        assert_eq!(shapes.len(), 9);
+    }
+
+    #[test]
+    fn a_build_with_cuda_blames_the_driver() {
+        assert!(why_no_cuda(true).contains("driver") && !why_no_cuda(true).contains("built without"));
+        if let Err(error) = device("cuda", Architecture::Residual) {
+            let has_library =
+                std::fs::read_to_string("/proc/self/maps").is_ok_and(|maps| maps.contains("libtorch_cuda"));
+            assert_eq!(error.to_string().contains("driver"), has_library, "{error}");
+        }
     }
 }

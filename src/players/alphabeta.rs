@@ -1,7 +1,7 @@
 //! The classical baseline: iterative deepening, a hash table, move ordering and the game's hand-written evaluation.
 
 use super::sequel::{LastGame, Sequel};
-use super::{Analysis, Forfeit, Limit, Listener, Player};
+use super::{Analysis, Forfeit, Insight, Limit, Listener, Player};
 use crate::game::{Foregone, Game, History, list_turns, mix};
 use crate::search::Value;
 use crate::simd::Level;
@@ -211,13 +211,17 @@ impl<G: Game> AlphaBeta<G> {
     fn analysis(&self, root: &G::Position, depth: u32) -> Analysis<G::Turn> {
         let (best, score) = self.root_best.expect("the first turn is always searched");
         let value = if score.abs() > WON { score.signum() as f32 } else { (score as f32 / 300.0).tanh() };
-        let mut analysis =
-            Analysis { simulations: self.nodes, depth, ..Analysis::new(best, Value { score: value, draw: 0.0 }) };
+        let mut analysis = Analysis {
+            simulations: self.nodes,
+            depth,
+            ..Analysis::new(best, Value { score: value, draw: 0.0 }, Insight::Value)
+        };
+        let length = if score.abs() > WON { WIN - score.abs() } else { depth as i32 } as usize;
         let mut position = self.game.play(root, best);
         while let Some(entry) = self.probe(mix(0, self.game.key(&position))) {
             let is_legal =
                 self.game.ending(&position).is_none() && list_turns(&self.game, &position).contains(&entry.best);
-            if !is_legal || analysis.variation.len() >= depth as usize {
+            if !is_legal || analysis.variation.len() >= length {
                 break;
             }
             analysis.variation.push(entry.best);
@@ -228,7 +232,7 @@ impl<G: Game> AlphaBeta<G> {
 }
 
 impl<G: Game> Player<G> for AlphaBeta<G> {
-    fn new_game(&mut self, _: u64, _: &Stop) -> Result<(), Forfeit> {
+    fn new_game(&mut self, _: u64, _: &Stop) -> crate::Result<()> {
         self.last_game = LastGame::none();
         Ok(())
     }
@@ -256,6 +260,6 @@ impl<G: Game> Player<G> for AlphaBeta<G> {
                 break;
             }
         }
-        Ok(self.analysis(history.position(), finished))
+        Ok(self.analysis(history.position(), finished).with_whole_line(history))
     }
 }

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
 use super::sequel::{LastGame, Sequel};
-use super::{Analysis, Candidate, Forfeit, Limit, Listener, Player};
+use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player};
 use crate::config::Architecture;
 use crate::error::ensure;
-use crate::game::{Game, History};
+use crate::game::{Game, History, RuleTable};
 use crate::network::{Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
 use crate::{Result, Stop, limits};
@@ -29,6 +29,7 @@ const STRIDE: u64 = 32;
 /// # Ok::<(), nutcracker::Error>(())
 /// ```
 pub struct Bot<G: Game> {
+    rules: RuleTable,
     graph: Graph<G::Turn>,
     tuning: Tuning,
     /// One for each thread.
@@ -51,6 +52,7 @@ impl<G: Game> Bot<G> {
         // With more threads than cores, the one that watches the clock would seldom run.
         let threads = if threads > 1 { threads.min(limits::cores()).min(MOST_THREADS) } else { 1 };
         Ok(Bot {
+            rules: game.rules(),
             graph: Graph::new(),
             tuning: Tuning::PLAY,
             natives: (0..threads).map(|_| Native::new(game, model)).collect::<Result<_>>()?,
@@ -66,13 +68,14 @@ impl<G: Game> Bot<G> {
         Bot { tuning, ..self }
     }
 
-    /// Searches the current position of a game that is not over.
+    /// Searches the current position of a game that is not over, and that has the bot's rules.
     pub fn analyze(&mut self, history: &History<G>, limit: Limit) -> Result<Analysis<G::Turn>> {
         self.analyze_until(history, limit, &Stop::new())
     }
 
     /// The same, but ends early once `stop` is requested, and tells the time by its clock.
     pub fn analyze_until(&mut self, history: &History<G>, limit: Limit, stop: &Stop) -> Result<Analysis<G::Turn>> {
+        self.rules.expect_same("the bot", &history.game().rules(), "the game")?;
         history.expect_unfinished()?;
         ensure!(
             stop.has_clock() || limit.budget(history.mover()).is_none(),
@@ -83,7 +86,7 @@ impl<G: Game> Bot<G> {
 }
 
 impl<G: Game> Player<G> for Bot<G> {
-    fn new_game(&mut self, _: u64, _: &Stop) -> Result<(), Forfeit> {
+    fn new_game(&mut self, _: u64, _: &Stop) -> Result<()> {
         self.last_game = LastGame::none();
         Ok(())
     }
@@ -140,7 +143,7 @@ impl<G: Game> Player<G> for Bot<G> {
         if most > 0 {
             tree.check_best_turn();
         }
-        let mut analysis = analysis_of(&tree, made);
+        let mut analysis = analysis_of(&tree, made).with_whole_line(history);
         self.add_priors(history.position(), &mut analysis.candidates);
         self.graph = tree.into_graph();
         Ok(analysis)
@@ -190,6 +193,10 @@ fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64) -> Analysis<G::Turn> {
         candidates: candidates.collect(),
         simulations,
         depth: tree.deepest(),
-        ..Analysis::new(best.turn, if best.visits.get() > 0 { best.value().for_mover() } else { tree.root_value() })
+        ..Analysis::new(
+            best.turn,
+            if best.visits.get() > 0 { best.value().for_mover() } else { tree.root_value() },
+            Insight::Chances,
+        )
     }
 }

@@ -1,15 +1,14 @@
-use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::alphabeta::AlphaBeta;
 use super::bot::HASH_MEGABYTES;
 use super::random::Uniform;
 use super::uct::Uct;
-use super::ugi::ExternalEngine;
+use super::ugi::{ExternalEngine, hashes_of_files};
 use super::{Bot, Level, Limit, Player};
 use crate::game::Game;
 use crate::search::Tuning;
-use crate::{Model, Result};
+use crate::{Model, Result, Stop, limits};
 
 #[derive(Clone, Debug)]
 pub enum Kind {
@@ -33,6 +32,12 @@ pub struct Entrant {
     pub(crate) megabytes: usize,
     /// How long past its limit an outside engine is waited for.
     pub(crate) patience: Option<Duration>,
+    /// The keys of its suffixes. An outside engine must offer the options that they stand for.
+    pub(crate) demands: Vec<&'static str>,
+    /// Whether it has an opponent, to whom time past the limit would be unfair.
+    pub(crate) is_refereed: bool,
+    /// What an outside engine has said that it is. It must say the same whenever it starts.
+    pub(crate) fingerprint: Option<String>,
 }
 
 impl Entrant {
@@ -46,6 +51,9 @@ impl Entrant {
             threads: 1,
             megabytes: HASH_MEGABYTES,
             patience: None,
+            demands: Vec::new(),
+            is_refereed: false,
+            fingerprint: None,
         }
     }
 
@@ -86,9 +94,7 @@ impl Entrant {
             Kind::Random => Box::new(Uniform::new(0)),
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
-            Kind::Outside(command) => {
-                Box::new(ExternalEngine::start(command, &game.rules(), self.threads, self.tuning, self.patience)?)
-            }
+            Kind::Outside(command) => Box::new(ExternalEngine::new(command, &game.rules(), self)),
         })
     }
 
@@ -96,29 +102,64 @@ impl Entrant {
         if let Kind::Model(model) = &self.kind { Some(model) } else { None }
     }
 
+    pub(crate) fn is_timed(&self) -> bool {
+        self.limit.time.is_some() || self.limit.clocks.is_some()
+    }
+
     /// Whether an opening and an opponent always lead to the same game, whatever the seed.
     pub(crate) fn is_repeatable(&self) -> bool {
-        let is_untimed = self.limit.time.is_none() && self.limit.clocks.is_none();
-        matches!(self.kind, Kind::Model(_) | Kind::AlphaBeta) && is_untimed && self.threads == 1 && self.level.is_none()
+        matches!(self.kind, Kind::Model(_) | Kind::AlphaBeta)
+            && !self.is_timed()
+            && self.threads == 1
+            && self.level.is_none()
+    }
+
+    /// How many games between such players may run at once. A game by time means nothing unless each thread has a core.
+    pub(crate) fn games_at_once(entrants: &[Entrant], wanted: Option<usize>) -> usize {
+        let widest = entrants.iter().map(|entrant| entrant.threads).max().unwrap_or(1);
+        let fitting = (limits::cores() / widest).max(1);
+        let most = if entrants.iter().any(Entrant::is_timed) { fitting } else { usize::MAX };
+        wanted.unwrap_or(fitting).min(most)
+    }
+
+    /// Starts an outside engine once, to learn that it can play and what it is.
+    pub(crate) fn introduced<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
+        let Kind::Outside(command) = &self.kind else { return Ok(self.clone()) };
+        let fingerprint = ExternalEngine::new(command, &game.rules(), self).introduce(stop);
+        Ok(Entrant {
+            fingerprint: fingerprint.or_else(|error| stop.is_requested().then_some(None).ok_or(error))?,
+            ..self.clone()
+        })
     }
 
     /// Text that, for one build of the engine, changes whenever this player's games might, whatever it is called.
     pub(crate) fn identity(&self) -> String {
-        let Entrant { name: _, kind, limit, level, tuning, threads, megabytes, patience: _ } = self;
-        let who = match kind {
-            Kind::Model(model) => format!("{:016x}", model.fingerprint()),
-            Kind::Outside(command) => format!("{command:?} {:?}", times_of_files(command)),
-            baseline => format!("{baseline:?}"),
+        let Entrant {
+            name: _,
+            is_refereed: _,
+            demands,
+            kind,
+            limit,
+            level,
+            tuning,
+            threads,
+            megabytes,
+            patience,
+            fingerprint,
+        } = self;
+        let who = match (kind, fingerprint) {
+            (Kind::Model(model), _) => format!("{:016x}", model.fingerprint()),
+            (Kind::Outside(command), Some(fingerprint)) => format!("{command:?} {fingerprint} {patience:?}"),
+            (Kind::Outside(command), None) => {
+                format!("{command:?} {:?} {patience:?} {demands:?}", hashes_of_files(command))
+            }
+            (baseline, _) => format!("{baseline:?}"),
         };
         format!("{who} {limit:?} {level:?} {tuning:?} {threads} {megabytes}")
     }
-}
 
-/// When each file that a command names was last changed. Its program may lie anywhere on the `PATH`.
-fn times_of_files(command: &[String]) -> Vec<SystemTime> {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let program = std::env::split_paths(&folders).map(|folder| folder.join(&command[0])).find(|path| path.is_file());
-    // A run or a model may carry suffixes, as in `runs/base@best`.
-    let named = command.iter().flat_map(|word| [word, word.split('@').next().unwrap_or_default()]).map(PathBuf::from);
-    named.chain(program).filter_map(|path| path.metadata().ok()?.modified().ok()).collect()
+    /// Whether the same identity proves the same player. An engine without a fingerprint may read any file.
+    pub(crate) fn is_identified(&self) -> bool {
+        !matches!(self.kind, Kind::Outside(_)) || self.fingerprint.is_some()
+    }
 }

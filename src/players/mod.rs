@@ -5,6 +5,7 @@ mod alphabeta;
 mod bot;
 #[cfg(not(target_family = "wasm"))]
 mod entrant;
+mod forced_line;
 mod level;
 mod limit;
 #[cfg(not(target_family = "wasm"))]
@@ -65,18 +66,36 @@ pub struct Analysis<T> {
     pub simulations: u64,
     /// The length of the longest line searched.
     pub depth: u32,
+    pub(crate) insight: Insight,
+}
+
+/// How much of an [`Analysis`] the player knows. The rest is only filled in, and is never shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
+pub(crate) enum Insight {
+    Turn,
+    Value,
+    Chances,
 }
 
 impl<T: Copy> Analysis<T> {
-    fn new(best: T, value: Value) -> Analysis<T> {
+    fn new(best: T, value: Value, insight: Insight) -> Analysis<T> {
         let chances = value.chances();
         let value = value.score.clamp(-1.0, 1.0);
-        let candidates = vec![Candidate { turn: best, prior: None, visits: 0, value: Some(value) }];
-        Analysis { best, value, chances, variation: vec![best], candidates, simulations: 0, depth: 0 }
+        let candidates =
+            vec![Candidate { turn: best, prior: None, visits: 0, value: (insight >= Insight::Value).then_some(value) }];
+        Analysis { best, value, chances, variation: vec![best], candidates, simulations: 0, depth: 0, insight }
+    }
+
+    pub(crate) fn known_value(&self) -> Option<f32> {
+        (self.insight >= Insight::Value).then_some(self.value)
+    }
+
+    pub(crate) fn known_chances(&self) -> Option<[f32; 3]> {
+        (self.insight == Insight::Chances).then_some(self.chances)
     }
 }
 
-/// Why an outside engine loses a game.
+/// Why a player loses a game without finishing it.
 #[derive(Clone, Debug)]
 pub(crate) struct Forfeit {
     /// `time`, `illegal` or `crashed`.
@@ -94,8 +113,9 @@ impl From<Forfeit> for Error {
 pub(crate) type Listener<'a, G> = &'a mut dyn FnMut(&Analysis<<G as Game>::Turn>);
 
 pub(crate) trait Player<G: Game>: Send {
-    /// Forgets everything, so that the next game follows from `seed` alone.
-    fn new_game(&mut self, seed: u64, stop: &Stop) -> Result<(), Forfeit>;
+    /// Forgets everything, so that the next game follows from `seed` alone. A player answers only for what it does in a
+    /// game, so a failure here is the set-up's, and no forfeit.
+    fn new_game(&mut self, seed: u64, stop: &Stop) -> crate::Result<()>;
 
     /// Picks a turn in a game that is not over.
     fn think(

@@ -1,6 +1,6 @@
 use rand::seq::IndexedRandom;
 
-use super::{Analysis, Forfeit, Limit, Listener, Player};
+use super::{Analysis, Forfeit, Insight, Limit, Listener, Player};
 use crate::Stop;
 use crate::game::{Game, History};
 use crate::random::{self, Random};
@@ -16,7 +16,7 @@ impl Uniform {
 }
 
 impl<G: Game> Player<G> for Uniform {
-    fn new_game(&mut self, seed: u64, _: &Stop) -> Result<(), Forfeit> {
+    fn new_game(&mut self, seed: u64, _: &Stop) -> crate::Result<()> {
         *self = Uniform::new(seed);
         Ok(())
     }
@@ -28,6 +28,10 @@ impl<G: Game> Player<G> for Uniform {
         _: &Stop,
         _: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        Ok(Analysis::new(*history.legal_turns().choose(&mut self.0).expect("the game is not over"), Value::default()))
+        Ok(Analysis::new(
+            *history.legal_turns().choose(&mut self.0).expect("the game is not over"),
+            Value::default(),
+            Insight::Turn,
+        ))
     }
 }

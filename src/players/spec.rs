@@ -39,6 +39,8 @@ pub enum Source {
 pub struct Spec {
     pub text: String,
     pub source: Source,
+    /// The suffixes as they were written, each with its key.
+    given: Vec<(&'static str, String)>,
     pub pick: Option<Pick>,
     /// Whether a model may play rules other than its own.
     pub adapts: bool,
@@ -73,6 +75,7 @@ impl Spec {
         let mut spec = Spec {
             text: written.to_owned(),
             source,
+            given: Vec::new(),
             pick: None,
             adapts: false,
             limit,
@@ -83,28 +86,85 @@ impl Spec {
             patience: None,
         };
         let mut base = written;
-        let mut seen = Vec::new();
         while let Some((rest, suffix)) = base.rsplit_once('@') {
             let (key, value) = suffix.split_once('=').unwrap_or((suffix, ""));
             let Some(key) = suffixes().find(|known| known.eq_ignore_ascii_case(&key.replace('-', "_"))) else { break };
             if !["best", "adapt"].contains(&key) && !suffix.contains('=') && base.starts_with("ugi:") {
                 break;
             }
-            ensure!(!seen.contains(&key), "{written}: @{key} is given twice");
+            ensure!(spec.given.iter().all(|given| given.0 != key), "{written}: @{key} is given twice");
             spec.apply(key, value).map_err(|error| error.at(format!("{written}: @{key}")))?;
-            seen.push(key);
+            spec.given.insert(0, (key, format!("@{suffix}")));
             base = rest;
         }
         spec.source = Spec::source(base)?;
-        ensure!(
-            spec.pick.is_none() || matches!(spec.source, Source::Stored(_)),
-            "{written}: only a run folder has checkpoints"
-        );
-        ensure!(!spec.adapts || !matches!(spec.source, Source::Plain(_)), "{written}: only a model can adapt");
-        let is_baseline = matches!(spec.source, Source::Plain(Kind::Random | Kind::Uct | Kind::AlphaBeta));
-        let is_tuned = seen.iter().any(|key| Constant::named(key).is_some());
-        ensure!(!is_baseline || !is_tuned, "{written}: only a model's search has such constants");
+        spec.expect_used(|key| spec.objection_to(key))?;
         Ok(spec)
+    }
+
+    /// Why this player has no use for a suffix, if it has none.
+    fn objection_to(&self, key: &str) -> Option<&'static str> {
+        let is_outside = matches!(self.source, Source::Plain(Kind::Outside(_)));
+        let is_plain = matches!(self.source, Source::Plain(_));
+        let is_baseline = is_plain && !is_outside;
+        let (is_used, objection) = match key {
+            "best" | "iteration" => (self.path().is_some(), "only a run folder has checkpoints"),
+            "adapt" => (!is_plain, "only a model can adapt"),
+            "timeout" => (is_outside, "only an outside engine is waited for"),
+            "threads" => (!is_baseline || self.threads == Some(1), "this player has one thread"),
+            "hash" => {
+                (!is_baseline || matches!(self.source, Source::Plain(Kind::Uct)), "this player's memory is fixed")
+            }
+            "sims" | "depth" => (!self.level.is_some_and(Level::has_own_limit), "levels 1 to 4 have their own limit"),
+            "level" | "movetime" | "clock" => return None,
+            _ => (!is_baseline, "only a model's search has such constants"),
+        };
+        (!is_used).then_some(objection)
+    }
+
+    /// Refuses the first suffix that there is an objection to, so that none is dropped.
+    fn expect_used<'a>(&self, objection_to: impl Fn(&str) -> Option<&'a str>) -> Result<()> {
+        let unused = self.given.iter().find_map(|(key, _)| Some((key, objection_to(key)?)));
+        unused.map_or(Ok(()), |(key, objection)| Err(Error::input(format!("{}: @{key}: {objection}", self.text))))
+    }
+
+    /// For a command that takes the model and leaves the player. It has a use for the suffixes in `also`.
+    pub fn expect_bare_model(&self, also: &[&str]) -> Result<()> {
+        let text = &self.text;
+        ensure!(
+            !matches!(self.source, Source::Plain(_)),
+            "`{text}` is no model; give a model file, a run folder or `builtin`"
+        );
+        self.expect_used(|key| {
+            let is_used = ["best", "iteration", "adapt"].contains(&key) || also.contains(&key);
+            (!is_used).then_some("it says how a player plays, and here only the model is taken; leave it out")
+        })
+    }
+
+    /// The suffixes that say how the player plays, whichever model it has.
+    pub fn manner(&self) -> String {
+        let given = self.given.iter().filter(|given| !["best", "iteration"].contains(&given.0));
+        given.map(|given| given.1.as_str()).collect()
+    }
+
+    pub fn at_iteration(&self, iteration: u64) -> Spec {
+        let text = format!("{}@iteration={iteration}", self.text);
+        Spec { text, pick: Some(Pick::Iteration(iteration)), ..self.clone() }
+    }
+
+    /// Whether a player is written as a path at which there is nothing.
+    pub fn is_gone(written: &str) -> bool {
+        let mut ends = written.match_indices('@').map(|(at, _)| at).chain([written.len()]);
+        ends.all(|end| Spec::source(&written[..end]).is_err()) && !written.to_lowercase().starts_with("builtin:")
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Source::Stored(path) = &self.source { Some(path) } else { None }
+    }
+
+    /// Whether it is one model for good, and not whatever a run has learned so far.
+    pub fn names_one_model(&self) -> bool {
+        matches!(self.pick, Some(Pick::Iteration(_))) || !self.path().is_some_and(locate::follows_a_run)
     }
 
     fn apply(&mut self, key: &str, value: &str) -> Result<()> {
@@ -206,7 +266,9 @@ impl Spec {
         let entrant = Entrant::new(&self.text, kind, self.limit.or(limit));
         let threads = self.threads.unwrap_or(1);
         let megabytes = self.megabytes.unwrap_or(entrant.megabytes);
-        Ok(Entrant { level: self.level, tuning: self.tuning, threads, megabytes, patience: self.patience, ..entrant })
+        let demands = self.given.iter().map(|given| given.0).collect();
+        let Spec { level, tuning, patience, .. } = *self;
+        Ok(Entrant { level, tuning, threads, megabytes, patience, demands, ..entrant })
     }
 }
 

@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use super::{Analysis, Candidate, Forfeit, Limit, Listener, Player};
+use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player};
 use crate::Stop;
 use crate::game::{Game, History, Outcome};
 use crate::random::{self, Random};
@@ -110,7 +110,7 @@ impl<G: Game> Uct<G> {
 }
 
 impl<G: Game> Player<G> for Uct<G> {
-    fn new_game(&mut self, seed: u64, _: &Stop) -> Result<(), Forfeit> {
+    fn new_game(&mut self, seed: u64, _: &Stop) -> crate::Result<()> {
         self.random = random::stream("uct", &[seed]);
         Ok(())
     }
@@ -148,7 +148,8 @@ impl<G: Game> Player<G> for Uct<G> {
             self.nodes[1..self.nodes[0].children.end as usize].iter().filter_map(candidate).collect();
         let score = |candidate: &Candidate<G::Turn>| candidate.value.unwrap_or(0.0);
         candidates.sort_by(|left, right| right.visits.cmp(&left.visits).then(score(right).total_cmp(&score(left))));
-        let verdict = Analysis::new(candidates[0].turn, Value { score: score(&candidates[0]), draw: 0.0 });
+        let verdict =
+            Analysis::new(candidates[0].turn, Value { score: score(&candidates[0]), draw: 0.0 }, Insight::Value);
         Ok(Analysis { candidates, simulations, depth, ..verdict })
     }
 }

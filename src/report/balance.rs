@@ -55,7 +55,9 @@ impl Variant {
             (_, true) => "Black has the advantage",
             _ => "these games show no advantage for either side",
         };
-        format!("{}: {verdict}. White scores {}.", self.name, self.white_score())
+        let reservation =
+            self.warning.as_ref().map_or(String::new(), |_| format!("as {} plays it untrained, ", self.player));
+        format!("{}: {reservation}{verdict}. White scores {}.", self.name, self.white_score())
     }
 }
 

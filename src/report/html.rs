@@ -3,24 +3,27 @@
 use std::path::Path;
 
 use crate::Result;
-use crate::error::ensure;
-use crate::io::files::{self, HTML};
+use crate::io::output::Kind;
 
-pub fn expect_writable(path: &Path) -> Result<()> {
-    let name = path.display();
-    ensure!(files::is_vacant_or_begins(path, HTML), "{name} is no report; move it away, or write to another file");
-    Ok(())
+const HEAD: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>\
+    <meta name='viewport' content='width=device-width,initial-scale=1'>";
+
+pub const TRAINING_PAGE: Kind = page("report on training");
+pub const BALANCE_PAGE: Kind = page("report on rules");
+pub const COMPARISON_PAGE: Kind = page("report on a comparison");
+
+const fn page(name: &'static str) -> Kind {
+    Kind { name, is_unstamped: |bytes| bytes.starts_with(HEAD.as_bytes()) && bytes.ends_with(b"</html>\n") }
 }
 
-pub fn write_page(path: &Path, title: &str, body: &str) -> Result<()> {
-    expect_writable(path)?;
+pub fn write_page(kind: Kind, path: &Path, title: &str, body: &str) -> Result<()> {
     let title = escape(title);
+    let style = include_str!("style.css");
+    let stamp = kind.blank_stamp();
     let page = format!(
-        "{HTML}<meta name='viewport' content='width=device-width,initial-scale=1'>\
-         <title>{title} - nutcracker</title><style>{}</style>\n<h1>{title}</h1>{body}</html>\n",
-        include_str!("style.css")
+        "{HEAD}<title>{title} - nutcracker</title><style>{style}</style>\n<h1>{title}</h1>{body}<!-- {stamp} --></html>\n"
     );
-    files::write(path, page.as_bytes())
+    kind.write(path, page.into())
 }
 
 pub fn paragraphs(texts: &[String]) -> String {

@@ -12,10 +12,11 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use chart::Axis;
-pub use html::{expect_writable, grid, paragraphs, write_page};
+pub use html::{BALANCE_PAGE, COMPARISON_PAGE, TRAINING_PAGE, grid, paragraphs, write_page};
 use tensorboard::EventFile;
 
 use crate::Result;
+use crate::io::files;
 use crate::training::folder::RunFolder;
 use crate::training::{Metrics, Observer};
 
@@ -26,7 +27,7 @@ const TIME_SHARE: u32 = 200;
 pub fn write(folder: &RunFolder, path: &Path, axis: Axis) -> Result<()> {
     let name = std::path::absolute(&folder.0).unwrap_or_default();
     let body = page::body(folder, &Metrics::read(&folder.metrics())?, axis);
-    write_page(path, &name.file_name().unwrap_or_default().to_string_lossy(), &body)
+    write_page(TRAINING_PAGE, path, &name.file_name().unwrap_or_default().to_string_lossy(), &body)
 }
 
 /// Keeps both current during training.
@@ -42,7 +43,13 @@ impl Reporter {
     }
 
     fn write_page(&self) -> Result<()> {
-        write(&self.folder, &self.folder.report(), Axis::Time)
+        let path = self.folder.report();
+        // A page that is edited during training is no reason to stop.
+        if TRAINING_PAGE.expect_replaceable(&path).is_err() {
+            self.folder.copy_aside(&path)?;
+            files::remove(&path)?;
+        }
+        write(&self.folder, &path, Axis::Time)
     }
 }
 

@@ -24,7 +24,12 @@ impl Curve {
         Ok(Curve { name: name.to_owned(), history: Metrics::read(&folder.metrics())? })
     }
 
-    pub fn last(&self) -> Metrics {
+    pub fn up_to(mut self, iteration: u64) -> Curve {
+        self.history.retain(|line| line.iteration <= iteration);
+        self
+    }
+
+    fn last(&self) -> Metrics {
         self.history.last().cloned().unwrap_or_default()
     }
 }

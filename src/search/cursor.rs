@@ -17,6 +17,9 @@ use crate::game::Game;
 /// Repeats that end in a draw all count at once, so without a bound the visits of a dead position grow exponentially.
 const MOST_REPEATS: u32 = 256;
 
+/// A path of so many turns may be going round in a game whose `quiet_turns` does not tell of its repetitions.
+const SUSPECT_LENGTH: usize = 200;
+
 /// What a simulation must know about its leaf before it can go on.
 #[derive(Clone, Copy)]
 enum Need {
@@ -194,7 +197,8 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
                 None => game.key(&self.leaf),
             };
             let quiet = game.quiet_turns(&self.leaf);
-            if self.has_seen(key, quiet as usize) {
+            let reach = if self.path.len() < SUSPECT_LENGTH { quiet as usize } else { usize::MAX };
+            if self.has_seen(key, reach) {
                 // Another path to this edge may not repeat, so the draw is mixed in and proves nothing.
                 let value = edge.value().towards_draw(allowed as f32 / (visits + allowed) as f32);
                 return self.back_up(tree, value, Proof::Open, allowed);
@@ -230,9 +234,9 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
     }
 
     #[inline(always)]
-    fn has_seen(&self, key: u64, quiet: usize) -> bool {
+    fn has_seen(&self, key: u64, reach: usize) -> bool {
         let mut back = 2;
-        while back <= quiet.min(self.keys.len()) {
+        while back <= reach.min(self.keys.len()) {
             if self.keys[self.keys.len() - back] == key {
                 return true;
             }

@@ -80,7 +80,7 @@ impl<G: Game> Tree<G> {
     pub fn variation(&self, first: G::Turn) -> Vec<G::Turn> {
         let mut line = Vec::new();
         let mut next = self.root_edges().iter().find(|edge| edge.turn == first);
-        while let Some(edge) = next.filter(|_| line.len() < 64) {
+        while let Some(edge) = next.filter(|edge| line.len() < if edge.proof() == Proof::Open { 64 } else { 1024 }) {
             line.push(edge.turn);
             let edges = self.graph.child(edge).map_or(&[][..], |child| self.graph.edges_of(self.graph.node(child)));
             next = self.rank(edges).first().map(|&best| &edges[best]).filter(|edge| edge.visits.get() > 0);

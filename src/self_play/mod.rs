@@ -2,15 +2,16 @@
 
 #[cfg(feature = "torch")]
 mod batched;
+mod crew;
 mod episode;
 mod round;
 
 use std::ops::Range;
-use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::Poll;
 
+use crew::Crew;
 use episode::Episode;
 pub use round::Round;
 use round::{Played, Share};
@@ -89,13 +90,13 @@ pub fn play_natively<G: Game>(round: &Round<G>, share: Share) -> Result<Played> 
     }
 }
 
-/// Threads for self-play: the caller's own, and others that last for a round. A pool that steals work would keep
-/// hundreds of idle threads searching each other's queues, for seconds after a stop.
+/// Threads for self-play: the caller's own, and others that last as long as the pool.
 #[derive(Clone)]
 pub struct ThreadPool {
     threads: u64,
     /// The others that have not finished their games.
     playing: Arc<AtomicU64>,
+    crew: Arc<Crew>,
 }
 
 impl ThreadPool {
@@ -105,7 +106,7 @@ impl ThreadPool {
             "threads must be from 1 to {}",
             limits::THREADS
         );
-        Ok(ThreadPool { threads: threads as u64, playing: Arc::default() })
+        Ok(ThreadPool { threads: threads as u64, playing: Arc::default(), crew: Arc::default() })
     }
 
     /// The threads that are not playing just now, the caller's own among them.
@@ -153,30 +154,26 @@ impl ThreadPool {
             }
             backend(round, Share { thread, threads, taken: &taken })
         };
-        std::thread::scope(|scope| {
-            let start = |thread: u64| {
-                self.playing.fetch_add(1, Ordering::Relaxed);
-                let work = move || {
-                    let played = work(thread);
-                    self.playing.fetch_sub(1, Ordering::Relaxed);
-                    played
-                };
-                let started = std::thread::Builder::new().spawn_scoped(scope, work);
-                started.map_err(|cause| Error::failure(format!("cannot start {threads} threads: {cause}")))
-            };
-            let start_all = |numbers: Range<u64>| {
-                numbers.take_while(|_| !round.stop.is_requested()).map(start).collect::<Result<Vec<_>>>()
+        let play = |thread: u64| {
+            let played = work(thread);
+            self.playing.fetch_sub(1, Ordering::Relaxed);
+            played
+        };
+        let (own, others) = self.crew.shift(&play, |start| {
+            let mut start_all = |numbers: Range<u64>| {
+                numbers.take_while(|_| !round.stop.is_requested()).try_for_each(|thread| {
+                    self.playing.fetch_add(1, Ordering::Relaxed);
+                    start(thread).map_err(|cause| Error::failure(format!("cannot start {threads} threads: {cause}")))
+                })
             };
             let wanted = threads.min(round.numbers.end - round.numbers.start);
             let learners = ThreadPool::learners(threads).min(wanted);
-            let mut others = start_all(learners..wanted)?;
-            let own = first().and_then(|()| {
-                others.extend(start_all(1..learners)?);
-                work(0)
-            });
-            let others = others.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            std::iter::once(own).chain(others).collect()
-        })
+            start_all(learners..wanted)?;
+            first()?;
+            start_all(1..learners)?;
+            work(0)
+        });
+        std::iter::once(own).chain(others).collect()
     }
 }
 
@@ -195,6 +192,18 @@ mod tests {
             Round { game: &game, config: &config, model: &model, starts: &[], seed: 0, numbers: 0..64, stop: &stop };
         let games = ThreadPool::new(64).unwrap().play(&round, |_, _| Err(Error::failure("set up")), || Ok(()));
         assert!(games.unwrap().is_empty());
+    }
+
+    #[test]
+    fn the_same_threads_play_every_round() {
+        thread_local!(static ROUNDS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+        let (game, config) = setup("");
+        let model = noisy_model(&game, &config);
+        let stop = &Stop::new();
+        let round = Round { game: &game, config: &config, model: &model, starts: &[], seed: 0, numbers: 0..64, stop };
+        let pool = ThreadPool::new(8).unwrap();
+        let count: Backend<_> = |_, _| Ok(Played { unfinished: ROUNDS.replace(ROUNDS.get() + 1), ..Played::default() });
+        assert_eq!([(); 3].map(|()| pool.simulations(&round, count).unwrap()), [0, 8, 16]);
     }
 
     #[test]

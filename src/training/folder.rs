@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::ensure;
 use crate::io::files;
+use crate::io::lock::Terms;
 use crate::{Error, Model, Result};
 
 /// A folder of a run with one file for each iteration.
@@ -92,6 +93,11 @@ impl RunFolder {
         self.0.join("nutcracker.lock")
     }
 
+    pub fn lock_terms(&self) -> Terms {
+        let in_use = format!("another trainer is using {}; stop it, or give --run another folder", self.0.display());
+        Terms { folder: self.0.clone(), lock_file: self.lock_file(), in_use }
+    }
+
     pub fn damaged(&self) -> PathBuf {
         self.0.join("damaged")
     }
@@ -136,23 +142,26 @@ impl RunFolder {
         Ok(model)
     }
 
-    /// Removes what a killed write has left: a file named `.NAME.XXXXXX`, where `NAME` is one of ours.
-    pub fn sweep(&self) -> Result<()> {
-        let fixed = [self.config(), self.metrics(), self.report(), self.latest(), self.best()];
-        let is_ours = |name: &str| {
-            fixed.contains(&self.0.join(name))
-                || name.split_once('.').is_some_and(|parts| parts.0.parse::<u64>().is_ok())
-        };
-        for folder in SERIES.iter().chain([&OLD_LOGS]).map(|series| self.0.join(series.folder)).chain([self.0.clone()])
-        {
-            for name in files::names(&folder) {
-                let parts = name.strip_prefix('.').and_then(|name| name.rsplit_once('.'));
-                if parts.is_some_and(|(name, suffix)| is_ours(name) && suffix.len() == 6) {
-                    files::remove(&folder.join(name))?;
-                }
-            }
+    fn subfolders(&self) -> impl Iterator<Item = PathBuf> {
+        let series = SERIES.iter().chain([&OLD_LOGS]).map(|series| self.0.join(series.folder));
+        series.chain([self.damaged(), self.tensorboard()])
+    }
+
+    /// Refuses a path that a run keeps for itself, whether or not it has written there yet.
+    pub fn expect_unclaimed(path: &Path) -> Result<()> {
+        files::reach(path)?;
+        let resolved = files::resolve(path);
+        for run in resolved.ancestors().skip(1).map(|folder| RunFolder(folder.to_owned())) {
+            let fixed = [run.config(), run.metrics(), run.report(), run.latest(), run.best(), run.lock_file()];
+            let is_claimed = fixed.into_iter().chain(run.subfolders()).any(|own| resolved.starts_with(own));
+            ensure!(!is_claimed || !run.is_run(), "{} belongs to a run; write to another path", path.display());
         }
         Ok(())
+    }
+
+    /// Removes what killed writes have left.
+    pub fn sweep(&self) -> Result<()> {
+        self.subfolders().chain([self.0.clone()]).try_for_each(|folder| files::sweep(&folder))
     }
 
     /// Copies a file into `damaged/`, under a name that is free, unless the same copy is there.

@@ -23,8 +23,6 @@ const MOST_SLICES: usize = 16;
 const WARM_UP_STEPS: f64 = 300.0;
 /// Other rules leave a parent more to learn, so its steps slow the rate only a quarter as much.
 const RATE_DISCOUNT: u64 = 4;
-/// For the same reason, the EMA and the ramp of simulations start out much younger.
-const AGE_DISCOUNT: u64 = 24;
 
 enum Trainer {
     Cpu(Box<CpuTrainer>),
@@ -75,9 +73,8 @@ impl<G: Game> Learner<G> {
         }
     }
 
-    /// The training that counts for the EMA, the ramp of simulations and the replay buffer's size.
     pub fn age(&self) -> Progress {
-        self.model.lifetime(AGE_DISCOUNT)
+        self.model.age()
     }
 
     /// A model that was built on another goes on with that one's schedule.

@@ -1,6 +1,6 @@
 //! Finds the model that a path stands for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::folder::{Pick, RunFolder};
 use crate::error::ensure;
@@ -15,9 +15,21 @@ pub fn load(path: &Path, pick: Pick) -> Result<Model> {
         return folder.model(pick);
     }
     ensure!(pick == Pick::Latest, "@best and @iteration pick from a run folder, and {} is none", path.display());
-    let file = if path.is_dir() { path.join(BOT_MODEL) } else { path.to_owned() };
+    let file = model_file(path);
     ensure!(!path.is_dir() || file.exists(), "{} is neither a run folder nor a bot's folder", path.display());
     Model::read(&file)
+}
+
+/// The model of a path that is no run.
+pub fn model_file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(BOT_MODEL) } else { path.to_owned() }
+}
+
+/// Whether a path stands for whatever a run has learned so far.
+pub fn follows_a_run(path: &Path) -> bool {
+    let beside = RunFolder(path.with_file_name(""));
+    RunFolder(path.to_owned()).is_run()
+        || beside.is_run() && [beside.latest(), beside.best()].contains(&path.to_owned())
 }
 
 impl Model {

@@ -8,7 +8,6 @@ pub(crate) mod folder;
 #[cfg(feature = "torch")]
 pub(crate) mod learner;
 pub(crate) mod locate;
-mod lock;
 pub(crate) mod metrics;
 #[cfg(feature = "torch")]
 mod minibatch;

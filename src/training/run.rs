@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use super::folder::RunFolder;
 use super::learner::Learner;
-use super::lock::Lock;
 use super::metrics::Metrics;
 use super::minibatch::Losses;
 use super::observer::Observer;
@@ -14,6 +13,7 @@ use super::resume::act::{self, Resumed};
 use super::source::GameSource;
 use super::state::State;
 use crate::game::Game;
+use crate::io::lock::Lock;
 use crate::io::{files, lines};
 use crate::network::{Precision, torch};
 use crate::replay::{Experience, ReplayBuffer, Shard};
@@ -26,12 +26,15 @@ pub struct Setup<'a, G: Game> {
     pub config: &'a Config,
     pub folder: RunFolder,
     pub threads: usize,
+    /// Ends the call at any moment.
     pub stop: Stop,
+    /// Also ends it when its time is up, once it has saved an iteration.
+    pub deadline: Stop,
 }
 
 impl<G: Game> Setup<'_, G> {
-    fn rate<T>(&self, matches: impl FnOnce(&RatingContext<G>) -> T) -> T {
-        let Setup { game, config, ref folder, threads, ref stop } = *self;
+    fn rate<T>(&self, stop: &Stop, matches: impl FnOnce(&RatingContext<G>) -> T) -> T {
+        let Setup { game, config, ref folder, threads, .. } = *self;
         let checkpoint = &|iteration| Model::read(&folder.checkpoint(iteration)).ok();
         matches(&RatingContext { game, config, threads, stop, checkpoint })
     }
@@ -39,6 +42,8 @@ impl<G: Game> Setup<'_, G> {
 
 pub struct Run<'a, G: Game> {
     setup: &'a Setup<'a, G>,
+    /// The one of the setup's two that holds by now.
+    stop: &'a Stop,
     pool: ThreadPool,
     observer: &'a mut dyn Observer,
     lock: Lock,
@@ -73,12 +78,15 @@ impl<'a, G: Game> Run<'a, G> {
                     run.rate_and_save()?;
                     run.learn(0, &mut iteration.metrics)
                 })?;
-                if self.setup.stop.is_requested() {
+                if self.stop.is_requested() {
                     break 'training;
                 }
                 self.store(games, round, &mut iteration)?;
             }
             self.close(source, iteration)?;
+            if self.setup.deadline.is_requested() {
+                break;
+            }
         }
         self.rate_and_save()?;
         self.observer.closed()?;
@@ -102,7 +110,20 @@ impl<'a, G: Game> Run<'a, G> {
         let champion = state.champion.map(|champion| Model::read(&folder.checkpoint(champion))).transpose()?;
         let pool = source.pool().clone();
         let clock = Instant::now();
-        Ok(Run { setup, pool, observer, lock, state, replay_buffer, learner, champion, unsaved: None, saved, clock })
+        Ok(Run {
+            setup,
+            stop,
+            pool,
+            observer,
+            lock,
+            state,
+            replay_buffer,
+            learner,
+            champion,
+            unsaved: None,
+            saved,
+            clock,
+        })
     }
 
     fn grow_if_due(&mut self) -> Result<()> {
@@ -131,7 +152,7 @@ impl<'a, G: Game> Run<'a, G> {
         number: u64,
         mut meanwhile: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<Vec<Experience>> {
-        let Setup { game, config, ref stop, .. } = *self.setup;
+        let Setup { game, config, .. } = *self.setup;
         let games = config.self_play.games;
         let numbers = games * number / self.rounds()..games * (number + 1) / self.rounds();
         let seed = random::seed("iteration", &[config.training.seed, self.state.progress.iteration + 1]);
@@ -139,7 +160,7 @@ impl<'a, G: Game> Run<'a, G> {
         let starts = &self.replay_buffer.undecided(numbers.clone().count().max(256), &mut random);
         let model = &self.champion.as_ref().unwrap_or(&self.learner.model).clone();
         let config = &config.ramped(self.learner.age().games);
-        let round = Round { game, config, model, starts, seed, numbers, stop };
+        let round = Round { game, config, model, starts, seed, numbers, stop: self.stop };
         source.gather(&round, self.state.progress.iteration, &mut || meanwhile(self))
     }
 
@@ -170,7 +191,7 @@ impl<'a, G: Game> Run<'a, G> {
         self.grow_if_due()?;
         let started = Instant::now();
         let steps = self.owed_steps(least_steps);
-        for _ in (0..steps).take_while(|_| !self.setup.stop.is_requested()) {
+        for _ in (0..steps).take_while(|_| !self.stop.is_requested()) {
             let Losses { policy, value } = self.learner.step(&self.replay_buffer, self.pool.spare())?;
             metrics.policy_loss += policy;
             metrics.value_loss += value;
@@ -225,9 +246,9 @@ impl<'a, G: Game> Run<'a, G> {
         let started = Instant::now();
         let evaluation = self.setup.config.evaluation;
         let model = &self.learner.model;
-        let tally = self
-            .setup
-            .rate(|context| context.contest(model, context.entrant(champion), "gate", evaluation.gate_games).play())?;
+        let tally = self.setup.rate(self.stop, |context| {
+            context.contest(model, context.entrant(champion), "gate", evaluation.gate_games).play()
+        })?;
         if tally.score() >= evaluation.gate_score {
             *champion = model.clone();
         }
@@ -241,9 +262,9 @@ impl<'a, G: Game> Run<'a, G> {
         let Some(mut iteration) = self.unsaved.take() else { return Ok(false) };
         let started = Instant::now();
         let last_best = self.state.ratings.best;
-        self.setup.rate(|context| self.state.ratings.rate(&self.learner.model, context))?;
+        self.setup.rate(self.stop, |context| self.state.ratings.rate(&self.learner.model, context))?;
         iteration.metrics.rating_seconds += started.elapsed().as_secs_f64();
-        if self.setup.stop.is_requested() {
+        if self.stop.is_requested() {
             return Ok(false);
         }
         self.save(iteration, last_best).map(|()| true)
@@ -266,6 +287,7 @@ impl<'a, G: Game> Run<'a, G> {
         folder.write_keeping(&folder.checkpoint(metrics.iteration), &model_bytes)?;
         files::write(&folder.state(metrics.iteration), &self.state.to_bytes(&self.learner.optimiser_state())?)?;
         self.saved = self.learner.model.clone();
+        self.stop = &self.setup.deadline;
 
         files::write(&folder.latest(), &model_bytes)?;
         let best = folder.checkpoint(metrics.best_iteration);

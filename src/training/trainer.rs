@@ -21,6 +21,8 @@ pub struct Trainer<G: Game> {
     pub(crate) folder: PathBuf,
     pub(crate) iterations: Option<u64>,
     pub(crate) time: Option<Duration>,
+    /// Whether `time` may also cut the first iteration short.
+    pub(crate) is_time_strict: bool,
     pub(crate) threads: usize,
     pub(crate) init: Option<Model>,
     pub(crate) stop: Stop,
@@ -47,6 +49,7 @@ impl<G: Game> Trainer<G> {
             folder: folder.as_ref().to_owned(),
             iterations: None,
             time: None,
+            is_time_strict: false,
             threads: limits::cores(),
             init: None,
             stop: Stop::new(),
@@ -58,7 +61,7 @@ impl<G: Game> Trainer<G> {
         Trainer { iterations: Some(iterations), ..self }
     }
 
-    /// Ends this call after so long. The iteration in progress is dropped.
+    /// Ends this call after so long, and drops the iteration in progress, unless that is its first.
     pub fn time(self, time: Duration) -> Trainer<G> {
         Trainer { time: Some(time), ..self }
     }
@@ -68,7 +71,7 @@ impl<G: Game> Trainer<G> {
         Trainer { threads, ..self }
     }
 
-    /// The weights that a new run starts from.
+    /// The weights that a new run starts from. A run that began from others is refused.
     pub fn init(self, model: &Model) -> Trainer<G> {
         Trainer { init: Some(model.clone()), ..self }
     }
@@ -102,19 +105,14 @@ impl<G: Game> Trainer<G> {
         use crate::network::torch;
 
         let Trainer { game, config, .. } = self;
-        let stop = self.stop.inner(self.time);
-        let setup = Setup { game, config, folder: opening.folder.clone(), threads: self.threads, stop };
+        let deadline = self.stop.inner(self.time);
+        let stop = if self.is_time_strict { deadline.clone() } else { self.stop.clone() };
+        let setup = Setup { game, config, folder: opening.folder.clone(), threads: self.threads, stop, deadline };
         torch::guarded(|| {
             torch::device(&config.training.device, config.network.architecture)?;
             let resumed = opening.act(game, config, self.init.as_ref(), observer)?;
-            let resumed_at = resumed.model.progress.iteration;
             let run = Run::new(&setup, resumed, source, observer)?;
             let model = run.train(source, self.iterations.unwrap_or(u64::MAX))?;
-            if setup.stop.is_requested() && model.progress.iteration == resumed_at {
-                observer.notice(
-                    "warning: no iteration was finished, so nothing new is saved; train for longer, or lower self_play.games",
-                );
-            }
             Ok(Summary { iterations: model.progress.iteration, games: model.progress.games, model })
         })
     }

@@ -13,7 +13,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
 use crate::api::{Api, Request};
@@ -42,14 +42,14 @@ async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Respon
     }
 }
 
-async fn search(shared: Arc<Shared>, method: &'static str, request: Request) -> Response {
+async fn search(shared: Arc<Shared>, method: &'static str, request: Map<String, Value>) -> Response {
     let Ok(place) = shared.searches.clone().try_acquire_owned() else {
         return refusal(StatusCode::TOO_MANY_REQUESTS, "the bot is busy with other games; try again");
     };
     answer(move || {
         // The place is held until the search ends, even if the browser has gone.
         let _place = place;
-        shared.api.answer(method, &request)
+        shared.api.answer(method, &Request::read(method, request)?)
     })
     .await
 }
@@ -60,7 +60,7 @@ pub fn serve(listener: TcpListener, api: Api, names: Vec<String>) -> Result<()> 
     let mut router = Router::new().route("/api/setup", get(setup));
     for method in ["state", "load"] {
         let handler = async move |State(shared): State<Arc<Shared>>, Json(request)| {
-            answer(move || shared.api.answer(method, &request)).await
+            answer(move || shared.api.answer(method, &Request::read(method, request)?)).await
         };
         router = router.route(&format!("/api/{method}"), post(handler));
     }

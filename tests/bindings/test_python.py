@@ -1,9 +1,12 @@
 import copy
 import json
+import multiprocessing
+import pickle
 import re
 import signal
 import sys
 import threading
+from functools import partial
 
 import numpy
 import onnxruntime
@@ -52,6 +55,25 @@ def test_the_types_name_every_field_of_an_analysis():
     over = Game("fortress", position="nn1f2/6/6/6/NNN3 b m 0")
     fields = vars(Bot("random").analyze(Game())) | vars(Bot("random", over).analyze(over))
     assert fields.keys() == Analysis.__annotations__.keys()
+
+
+def test_games_bots_and_analyses_travel_to_other_processes(tmp_path):
+    game = Game("full", fortress_after=2, position="6/6/2N3/6/6 b p 0", turns="d3 c2")
+    program("export", "builtin:full", "--format", "model", "--out", tmp_path / "model")
+    bots = [Bot(f"{tmp_path / 'model'}@adapt@sims=9@exploration=3", game), Bot("uct@sims=9", game)]
+    (tmp_path / "model").unlink()
+    copied = pickle.loads(pickle.dumps(game))
+    assert (repr(copied), copied.undo(), copied.turns) == (repr(game), "c2", ["d3"])
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for bot in bots:
+            assert pool.map(partial(bot.analyze, seed=1), [game]) == [bot.analyze(game, seed=1)]
+
+
+def test_each_agent_observes_its_own_pieces_first():
+    environment = env("connect-four", turns="4")
+    environment.reset()
+    own = {agent: environment.observe(agent)["observation"].sum(axis=(0, 1))[:2].tolist() for agent in environment.agents}
+    assert own == {"white": [1, 0], "black": [0, 1]}
 
 
 def test_other_threads_run_during_a_search_and_ctrl_c_ends_it():

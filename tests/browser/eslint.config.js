@@ -3,6 +3,7 @@ import globals from "globals";
 
 // Paths are from the root of the repository, where `npm run lint` starts ESLint.
 export default [
+  { ignores: ["tests/fixtures/**"] },
   js.configs.recommended,
   { files: ["src/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**", "scripts/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },

@@ -106,6 +106,15 @@ test("bad input gets the same cause as on the command line", async () => {
   assert.ok((await (await broken.load({ rules: "dara" })).analyze({ sims: 10 })).best);
 });
 
+test("a key or a number that would be dropped is an error", async () => {
+  const bot = await load();
+  await assert.rejects(bot.analyze({ turn: "c3" }), { code: "bad_request", message: /did you mean `turns`/ });
+  await assert.rejects(bot.state({ text: "c3" }), { code: "bad_request", message: /`text`/ });
+  await assert.rejects(bot.analyze({ sims: NaN }), { code: "bad_request", message: /`NaN`/ });
+  await assert.rejects(load({ rule: "full" }), { code: "bad_request", message: /`rule`/ });
+  assert.equal((await bot.analyze({ rules: "full", turns: "G@c3", sims: 0 })).position, "6/6/2G3/6/6 b p 0");
+});
+
 test("a site for one preset is under 4 MB compressed, and the manual's example runs on it", () => {
   const folder = `${SITE}-base`;
   program("export", "builtin:base", "--format", "web", "--out", folder);

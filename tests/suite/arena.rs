@@ -2,6 +2,12 @@ use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, Sandbox, is_alive, json_lines, quoted, repository, wait_until};
 
+/// The part of a result that follows from the seed.
+fn untimed(mut result: Value) -> Value {
+    result["milliseconds_per_turn"].take();
+    result
+}
+
 #[test]
 fn a_seeded_match_is_the_same_on_any_number_of_threads() {
     let sandbox = Sandbox::new();
@@ -13,7 +19,7 @@ fn a_seeded_match_is_the_same_on_any_number_of_threads() {
                 "arena {players} --games 40 --seed 7 --threads {threads} --records {number}-{threads}.jsonl"
             ))
         };
-        assert_eq!(play(1), play(3));
+        assert_eq!(untimed(play(1)), untimed(play(3)));
         assert_ne!(sandbox.json(&format!("arena {players} --games 40 --seed 8"))["turns"], play(2)["turns"]);
         assert_eq!(sandbox.text(&format!("{number}-1.jsonl")), sandbox.text(&format!("{number}-3.jsonl")));
     }
@@ -186,12 +192,52 @@ fn copies_of_a_pair_count_once_and_a_match_that_can_only_repeat_itself_ends() {
 }
 
 #[test]
-fn adding_the_same_games_to_a_file_again_gets_a_warning() {
+fn no_command_records_a_game_twice() {
     let sandbox = Sandbox::new();
     for (call, file) in [("arena uct@sims=5 random", "arena.jsonl"), ("selfplay builtin@sims=2", "self.jsonl")] {
-        let notes = |seed: u64| sandbox.ends(0, &format!("{call} --games 4 --seed {seed} --records {file}"), "").1;
-        assert_eq!([notes(0), notes(1)], ["", ""]);
-        assert!(notes(0).contains(&format!("warning: {file} already held 4 of these games")));
+        let notes = |flags: &str| sandbox.ends(0, &format!("{call} {flags} --records {file}"), "").1;
+        assert_eq!([notes("--games 4"), notes("--games 4 --seed 1")], ["", ""]);
+        assert!(notes("--games 6").contains(&format!("{file} already holds 4 of these games")));
+        assert_eq!(sandbox.text(file).lines().count(), 10);
+    }
+    sandbox.ok("arena UCT Random --sims 5 --games 4 --records renamed");
+    sandbox.ok("arena uct random --sims 5 --games 4 --records renamed");
+    for _ in 0..2 {
+        sandbox.ok(&format!("inspect {} --records replay", quoted(repository("tests/fixtures/v1/run"))));
+    }
+    sandbox.ends(0, "play random", "save\nsave\nresign\nsave\n");
+    assert_eq!(["renamed", "replay", "games.jsonl"].map(|file| sandbox.text(file).lines().count()), [4, 16, 2]);
+}
+
+#[test]
+fn a_resumed_match_plays_only_the_games_that_are_missing() {
+    let sandbox = Sandbox::new();
+    let call = "arena uct uct --rules connect-four --movetime 2 --games 10 --records games --resume";
+    sandbox.ok(call);
+    let whole = sandbox.text("games");
+    let kept: String = whole.split_inclusive('\n').enumerate().filter(|line| line.0 != 2).map(|line| line.1).collect();
+    sandbox.write("games", &kept);
+    assert_eq!(sandbox.json(call)["games"], 10);
+    let added = json_lines(sandbox.text("games").strip_prefix(&kept).unwrap());
+    assert!(added.len() == 1 && added[0]["match"]["game"] == 2, "{added:?}");
+    assert!(sandbox.json(call)["milliseconds_per_turn"][0].as_f64() > Some(1.0));
+
+    sandbox.write("games", format!("\u{FEFF}{whole}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    let notes = sandbox.ends(2, call, "").1;
+    assert!(notes.contains("UTF-16") && !notes.contains("resuming"), "{notes}");
+}
+
+#[test]
+fn no_more_timed_games_run_at_once_than_there_are_cores() {
+    let sandbox = Sandbox::new();
+    sandbox.write("engine.sh", format!("echo >> starts; exec {} ugi random", quoted(PROGRAM)));
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let flags = format!("--rules connect-four --movetime 60000 --games {} --threads {}", 8 * cores, 4 * cores);
+    for command in ["arena", "ladder"] {
+        sandbox.write("starts", "");
+        sandbox.ok(&format!("{command} 'ugi:sh engine.sh' random {flags}"));
+        // One more start is to learn what the engine is.
+        assert!(sandbox.text("starts").lines().count() <= cores + 1, "{command}");
     }
 }
 
@@ -204,26 +250,29 @@ fn a_resumed_match_ends_as_an_unbroken_one() {
     );
     for players in ["builtin@sims=4 uct@sims=30", "uct@sims=30 random --sprt 0,100", "'ugi:sh quits.sh' random"] {
         let call = |games: u64, file: &str| format!("arena {players} --games {games} --records {file} --resume");
-        let whole = sandbox.json(&call(60, "whole"));
+        let json = |call: String| untimed(sandbox.json(&call));
+        let whole = json(call(60, "whole"));
         let records = sandbox.text("whole");
         let line_ends: Vec<usize> = records.match_indices('\n').map(|(at, _)| at + 1).collect();
         // Within the first line, after a pair, within a pair, within a line, and at the end.
         for length in [5, line_ends[3], line_ends[4], line_ends[5] + 40, records.len()] {
             sandbox.write("cut", &records[..length]);
             let (result, notes) = sandbox.ends(0, &format!("{} --json", call(60, "cut")), "");
-            assert_eq!((result.trim(), sandbox.text("cut")), (&whole.to_string()[..], records.clone()), "{length}");
+            let result = untimed(serde_json::from_str(&result).unwrap());
+            assert_eq!((&result, &sandbox.text("cut")), (&whole, &records), "{length}");
             assert!(notes.contains("resuming") == (length > 5) && !notes.contains("already"), "{notes}");
         }
-        assert_eq!(sandbox.json(&call(6, "whole")), sandbox.json(&call(6, "grown")));
+        assert_eq!(json(call(6, "whole")), json(call(6, "grown")));
         sandbox.ok("arena random random --games 2 --records grown");
-        assert_eq!(sandbox.json(&call(60, "grown")), whole);
+        assert_eq!(json(call(60, "grown")), whole);
         ["whole", "grown"].iter().for_each(|file| std::fs::remove_file(sandbox.path(file)).unwrap());
     }
     let call = "arena uct@sims=40 random --games 600 --resume --records";
     let arena = sandbox.start(&format!("{call} killed"));
     wait_until("games are saved", || !sandbox.text("killed").is_empty());
     drop(arena);
-    assert_eq!(sandbox.json(&format!("{call} killed")), sandbox.json(&format!("{call} whole")));
+    let [killed, whole] = ["killed", "whole"].map(|file| untimed(sandbox.json(&format!("{call} {file}"))));
+    assert_eq!(killed, whole);
     assert_eq!(sandbox.text("killed"), sandbox.text("whole"));
 }
 

@@ -64,21 +64,32 @@ fn modules_are_counted_and_a_general_is_worth_something() {
     assert!(plain["generals"].is_null() && plain["comeback_score"].is_null());
 }
 
+#[cfg(feature = "torch")]
 #[test]
-fn house_rules_get_a_player_and_a_warning_with_its_remedy() {
+fn house_rules_are_judged_by_a_player_that_has_learned_them() {
+    let sandbox = Sandbox::new();
+    // Solved, every first turn of this game is a draw.
+    sandbox.write("small.toml", "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 1\n");
+    let result = sandbox.json("balance small.toml --games 200");
+    let small = &result["variants"][0];
+    assert!(small["warning"].is_null() && small["player"].as_str().unwrap().starts_with("trained"), "{small}");
+    assert!(number(&small["white_low"]) <= 0.5 && number(&small["white_high"]) >= 0.5, "{small}");
+    assert_eq!(sandbox.json("balance small.toml --games 200"), result);
+}
+
+#[test]
+fn a_player_that_is_asked_for_and_was_not_trained_on_the_rules_is_named_in_the_verdict() {
     let sandbox = Sandbox::new();
     sandbox.write("house.toml", "[rules]\npreset = 'full'\nfortress_after = 1\n");
     sandbox.write("small.toml", "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 2\n");
-    let (out, err) = sandbox.ends(0, "balance house.toml small.toml --games 4 --sims 4 --json", "");
-    let result: Value = serde_json::from_str(&out).unwrap();
-    assert_eq!(
-        [&result["variants"][0]["player"], &result["variants"][1]["player"]],
-        ["builtin:full@adapt", "alphabeta"]
-    );
-    assert!(
-        err.contains("train --rules house.toml --init builtin:full")
-            && err.contains("train --rules small.toml --minutes")
-    );
+    sandbox.ok("export builtin@adapt --rules house.toml --format model --out adapted");
+    for (player, name) in [("builtin", "builtin:full@adapt"), ("adapted", "adapted"), ("alphabeta", "alphabeta")] {
+        let (out, err) = sandbox.ends(0, &format!("balance house.toml --player {player} --games 4 --sims 4"), "");
+        assert!(
+            out.contains(&format!("as {name} plays it untrained")) && err.contains("was not trained"),
+            "{out}{err}"
+        );
+    }
     sandbox.write("typo.toml", "[rules]\nfortres = true\n");
     sandbox.refuses("balance base typo.toml --out new.html", &["typo.toml", "rules.fortress"]);
     sandbox.refuses("balance small.toml --player builtin:base --out new.html", &["board of 6 by 5"]);

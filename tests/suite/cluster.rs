@@ -267,3 +267,19 @@ fn a_new_run_with_workers_rates_less_unless_its_share_is_set() {
     assert!(site.sandbox.text("picked/config.toml").contains("share = 0.03125"));
     assert!(!notes(&site.train("--run set")).contains("evaluation.share"));
 }
+
+#[test]
+fn a_server_that_refuses_a_command_is_quoted() {
+    let mut site = Site::new();
+    for (rights, cause) in [("-eval", "eval"), ("-set", "refuses"), ("-xreadgroup", "xreadgroup"), ("-hset", "hset")] {
+        site.start_server("");
+        site.query::<()>(&format!("ACL SETUSER default {rights}"));
+        let notes = site.sandbox.ends(2, &site.train("--run run"), "").1;
+        assert!(notes.contains("refuses") && notes.contains(cause) && !notes.contains("cannot reach"), "{notes}");
+    }
+    site.start_server("");
+    site.publish("", "run");
+    site.query::<()>("ACL SETUSER default -eval");
+    let notes = site.sandbox.ends(2, &format!("worker --threads 1 --broker {}", site.url()), "").1;
+    assert!(notes.contains("refuses") && notes.contains("eval"), "{notes}");
+}

@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, json_lines};
+use crate::support::{PROGRAM, Sandbox, json_lines, quoted};
 
 #[test]
 fn every_command_has_an_example_and_completions_know_it() {
@@ -113,17 +113,14 @@ fn review_judges_each_game_under_its_own_rules_and_by_its_seed() {
 fn inspect_calls_no_sound_file_damaged() {
     let sandbox = Sandbox::new();
     sandbox.copy(crate::support::repository("tests/fixtures/v1"), "v1");
-    sandbox.ok("export builtin --format onnx --out network.onnx");
     for (file, kind) in
         [("v1/ladder.jsonl", "ladder results"), ("v1/run/metrics.jsonl", "metrics"), ("tiny.toml", "configuration")]
     {
         assert_eq!(sandbox.json(&format!("inspect {file}"))["kind"], kind);
     }
     sandbox.write("notes.txt", "mine");
-    for file in ["notes.txt", "network.onnx"] {
-        let notes = sandbox.ends(2, &format!("inspect {file}"), "").1;
-        assert!(notes.contains(file) && notes.contains("none of") && !notes.contains("damaged"), "{notes}");
-    }
+    let notes = sandbox.ends(2, "inspect notes.txt", "").1;
+    assert!(notes.contains("notes.txt") && notes.contains("none of") && !notes.contains("damaged"), "{notes}");
 }
 
 #[test]
@@ -212,4 +209,46 @@ fn a_running_tensorboard_follows_a_run_through_its_resumes() {
         &crate::support::quoted(crate::support::PROGRAM),
     );
     crate::export::python(&sandbox, "tests/python/check_tensorboard.py", "run");
+}
+
+#[test]
+fn the_line_of_a_forced_win_ends_with_the_winning_turn() {
+    let sandbox = Sandbox::new();
+    let position = "--position 'nNnnN1/Nn1NNN/nNN2N/1N2NN/6 w m 1'";
+    for player in ["builtin --sims 50000", "alphabeta --sims 1e7"] {
+        let analysis = sandbox.json(&format!("analyze {player} {position}"));
+        let line: Vec<&str> = analysis["pv"].as_array().unwrap().iter().map(|turn| turn.as_str().unwrap()).collect();
+        let end = sandbox.json(&format!("analyze {position} --turns '{}' --sims 0", line.join(" ")));
+        assert!(analysis["value"] == 1.0 && end["result"] == "1-0", "{analysis}");
+    }
+}
+
+#[test]
+fn a_player_that_has_no_chances_shows_none() {
+    let sandbox = Sandbox::new();
+    for player in ["alphabeta", "uct", "random", "builtin"] {
+        let outside = quoted(format!("ugi:{} ugi {player}", quoted(PROGRAM)));
+        for analysis in [player, &outside].map(|player| sandbox.json(&format!("analyze {player} --sims 50"))) {
+            assert_eq!(["win", "draw", "loss"].map(|key| analysis[key].is_f64()), [player == "builtin"; 3]);
+            assert_eq!(analysis["value"].is_f64(), player != "random");
+        }
+        for (call, input, sign) in [("analyze", "", "win "), ("play", "hint\n", "win "), ("ugi", "go\n", "wdl")] {
+            let said = sandbox.ends(0, &format!("{call} {player} --sims 50"), input).0;
+            assert_eq!(said.contains(sign), player == "builtin", "{said}");
+        }
+    }
+    sandbox.ok("arena random random --games 2 --records games");
+    assert!(sandbox.ok("review random games").contains("cannot judge"));
+}
+
+#[test]
+fn inspect_says_what_an_exported_network_is() {
+    let sandbox = Sandbox::new();
+    for (format, kind) in [("onnx", "ONNX network"), ("torchscript", "TorchScript network")] {
+        sandbox.ok(&format!("export builtin:connect-four --format {format} --out network.{format}"));
+        let fields = sandbox.json(&format!("inspect network.{format}"));
+        assert!(fields["kind"] == kind && fields["rules"] == "connect-four", "{fields}");
+        sandbox.write("cut", &sandbox.bytes(&format!("network.{format}"))[..9000]);
+        sandbox.refuses("inspect cut", &["damaged"]);
+    }
 }

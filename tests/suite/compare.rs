@@ -117,3 +117,60 @@ fn a_comparison_of_version_1_goes_on() {
     sandbox.refuses(&format!("{command} --set search.simulations=9"), &["search.simulations is 12 there"]);
     assert_eq!(sandbox.json(&command)["is_finished"], true);
 }
+
+#[test]
+fn arms_that_would_train_alike_are_refused_before_any_training() {
+    let sandbox = sandbox();
+    for (flags, cause) in [
+        ("--iterations 3 --vary search.simulations=100,200", "3072 games"),
+        ("--minutes 0.01 --vary search.simulations=100,200", "larger budget"),
+        ("--iterations 3 --vary growth.width=128,256", "larger budget"),
+        ("--iterations 3 --vary replay.capacity=1e7,2e7", "larger budget"),
+        ("--iterations 3 --vary network.blocks=2,4", "changes nothing"),
+        ("--iterations 3 --vary search.noise=0.1,0.3 --vary training.reuse=1,2", "changes nothing"),
+        ("--iterations 3 --vary self_play.backend=auto,native", "changes nothing"),
+        ("--iterations 3 --vary evaluation.share=0,1", "changes nothing"),
+        ("--iterations 3 --vary self_play.ramp_games=10,000", "comma"),
+        ("--iterations 3 --vary training.reuse=1,2 --set training.reuse=3", "not both"),
+    ] {
+        sandbox.refuses(&format!("compare {flags} --out out"), &[cause]);
+        assert!(!sandbox.path("out").exists(), "{flags}");
+    }
+    sandbox.ok(&format!("{SMALL} --seeds 1 --vary search.root=gumbel,puct --vary search.noise=0.1,0.3 --out out"));
+}
+
+#[test]
+fn growth_that_is_asked_for_outlasts_a_varied_width() {
+    let sandbox = sandbox();
+    sandbox.ok(&format!("{SMALL} --seeds 1 --set growth.width=256 --vary network.width=16,32 --out out"));
+    assert_eq!(sandbox.json("config --config out/arm-2-seed-1/config.toml")["growth"]["width"], 256);
+}
+
+#[test]
+fn each_run_is_rated_as_it_was_at_its_budget() {
+    let sandbox = sandbox();
+    let command = format!("{SMALL} --seeds 1 --vary training.reuse=1,2 --out out");
+    let first = sandbox.json(&command);
+    sandbox.ok("train --run out/arm-2-seed-1 --iterations 9 --set training.reuse=5");
+    assert_eq!(sandbox.json(&command), first);
+    // As in a folder of version 0.1.0.
+    std::fs::remove_file(sandbox.path("out/arm-2-seed-1/compared.safetensors")).unwrap();
+    assert_eq!(sandbox.json(&command), first);
+    let (_, notes) = sandbox.ends(2, &command.replace("--iterations 3", "--iterations 4"), "");
+    assert!(notes.contains("another training.reuse"), "{notes}");
+}
+
+#[test]
+fn too_few_minutes_claim_nothing_and_more_go_on() {
+    let sandbox = sandbox();
+    let command = |minutes: &str| {
+        format!(
+            "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 --games 2 --out out --minutes {minutes}"
+        )
+    };
+    let none = sandbox.json(&command("1e-7"));
+    assert!(none["arms"][1]["elo"].is_null() && none["conclusions"][0].as_str().unwrap().contains("Nothing"), "{none}");
+    let more = sandbox.json(&command("0.03"));
+    assert!(more["arms"][1]["games_trained"].as_u64() > Some(0) && more["arms"][1]["elo"].is_f64(), "{more}");
+    sandbox.refuses(&command("0.02"), &["\"--minutes 0.03\" there"]);
+}

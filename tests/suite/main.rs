@@ -8,6 +8,7 @@ mod cluster;
 mod commands;
 #[cfg(feature = "torch")]
 mod compare;
+mod engines;
 mod examples;
 mod export;
 mod formats;
@@ -15,6 +16,9 @@ mod input;
 mod levels;
 #[cfg(unix)]
 mod machine;
+mod outputs;
+mod own_game;
+mod requests;
 #[cfg(feature = "torch")]
 mod resume;
 mod rules;
@@ -22,4 +26,6 @@ mod serve;
 mod site;
 mod stopping;
 mod support;
+#[cfg(all(target_os = "linux", feature = "torch"))]
+mod systems;
 mod ugi;

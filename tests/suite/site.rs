@@ -40,7 +40,7 @@ fn an_export_replaces_a_site_and_nothing_else() {
     assert!(sandbox.text("site/mine.html") == "kept" && sandbox.text("site/offline.js") != first_worker);
     std::fs::create_dir(sandbox.path("other")).unwrap();
     sandbox.write("other/index.html", "mine");
-    sandbox.refuses("export builtin --format web --out other", &["not a site"]);
+    sandbox.refuses("export builtin --format web --out other", &["not a site", "index.html"]);
     sandbox.refuses("export builtin --rules connect-four --format web --out four", &["Nutcrackers alone"]);
     assert!(sandbox.text("other/index.html") == "mine" && !sandbox.path("four").exists());
 }

@@ -26,14 +26,17 @@ class Candidate(SimpleNamespace):
 
 
 class Analysis(SimpleNamespace):
-    """The fields of `nutcracker analyze --json`, for the player to move. A game that is over has no `best`."""
+    """The fields of `nutcracker analyze --json`, for the player to move.
+
+    A game that is over has no `best`. Only a model has chances, and `random` has no `value` either.
+    """
 
     position: str
     best: str | None
-    value: float
-    win: float
-    draw: float
-    loss: float
+    value: float | None
+    win: float | None
+    draw: float | None
+    loss: float | None
     pv: list[str]
     turns: list[Candidate]
     simulations: int = 0
@@ -48,6 +51,13 @@ class Bot:
     def __init__(self, player: str | PathLike[str] = "builtin", game: Game | None = None) -> None:
         """`player` is as on the command line. It plays the rules of `game`, or else its model's own."""
         self._bot = _engine.Bot(player, game)
+
+    def __getstate__(self) -> tuple[str, str, bytes | None, Game]:
+        """A pickle holds the model itself, since its file may change, or be on another machine."""
+        return self._bot.parts()
+
+    def __setstate__(self, parts: tuple[str, str, bytes | None, Game]) -> None:
+        self._bot = _engine.Bot.restore(*parts)
 
     def new_game(self) -> Game:
         """A game at its start, under this bot's rules."""

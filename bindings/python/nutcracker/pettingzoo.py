@@ -56,11 +56,14 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]  # Petti
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def observe(self, agent: str) -> Observation:
-        """The board as the player to move sees it, in rows x columns x planes, and the agent's legal actions."""
+        """The board with the agent's own pieces first, in rows x columns x planes, and its legal actions."""
+        planes = self.game.planes()
         mask = numpy.zeros(len(self.turns), numpy.int8)
         if agent == self.game.mover:
             mask[[self._actions[turn] for turn in self.game.legal_turns()]] = 1
-        return {"observation": self.game.planes().transpose(1, 2, 0).astype(numpy.int8), "action_mask": mask}
+        else:
+            planes[[0, 1]] = planes[[1, 0]]
+        return {"observation": planes.transpose(1, 2, 0).astype(numpy.int8), "action_mask": mask}
 
     def step(self, action: int | None) -> None:
         if self.game.result:

@@ -8,7 +8,7 @@ use nutcracker::api::embedded::{self, Tensor};
 use nutcracker::{Error, ErrorKind, Stop};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple, PyType};
 
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
@@ -119,6 +119,15 @@ impl Game {
         self.__copy__()
     }
 
+    fn __reduce__<'py>(this: Bound<'py, Game>) -> PyResult<(Bound<'py, PyType>, (), String)> {
+        Ok((this.get_type(), (), this.try_borrow()?.0.record()))
+    }
+
+    fn __setstate__(&mut self, record: &str) -> PyResult<()> {
+        self.0 = embedded::Game::from_record(record).map_err(raised)?;
+        Ok(())
+    }
+
     fn __repr__(&self) -> String {
         format!("<Game of {} at {}>", self.0.describe_rules(), self.0.position())
     }
@@ -137,6 +146,16 @@ impl Bot {
 
     fn new_game(&self) -> PyResult<Game> {
         self.0.new_game().map(Game).map_err(raised)
+    }
+
+    #[staticmethod]
+    fn restore(name: &str, suffixes: &str, model: Option<&[u8]>, game: &Game) -> PyResult<Bot> {
+        embedded::Bot::restore(name, suffixes, model, &game.0).map(Bot).map_err(raised)
+    }
+
+    fn parts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let (name, suffixes, model) = self.0.parts().map_err(raised)?;
+        (name, suffixes, model, self.new_game()?).into_pyobject(py)
     }
 
     fn analyze(&self, game: Bound<Game>, options: &str) -> PyResult<String> {

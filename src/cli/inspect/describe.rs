@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::arena::ladder::Results;
 use crate::arena::record::Record;
 use crate::config::Layer;
-use crate::export::is_exported_graph;
+use crate::export::{self, Format};
+use crate::game::RuleTable;
 use crate::game::registry::{self, AnyGame, with_game};
 use crate::io::{files, text};
 use crate::network::Layout;
@@ -29,12 +30,13 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 
 /// A file is told by its content, or else by its name, which says what it is too damaged to be.
 pub fn file(path: &Path) -> Result<Value> {
-    let is_exported = is_exported_graph(path);
-    if is_shard(path) {
+    if let Some(format) = export::graph_format(&files::head(path, 256)) {
+        graph(format, &files::read(path, limits::MODEL_FILE_BYTES)?).map_err(|error| error.at(path.display()))
+    } else if is_shard(path) {
         shard(path)
     } else if State::is_stored_at(path) || has_extension(path, STATES.extension) {
         Ok(state("state", &State::read(path)?.0))
-    } else if path.is_dir() || !is_exported && Model::is_stored_at(path) || has_extension(path, CHECKPOINTS.extension) {
+    } else if path.is_dir() || Model::is_stored_at(path) || has_extension(path, CHECKPOINTS.extension) {
         checked_model(path)
     } else if has_extension(path, "toml") {
         configuration(path)
@@ -46,10 +48,19 @@ pub fn file(path: &Path) -> Result<Value> {
         Ok(json!({ "kind": "metrics", "training": last.metrics.progress() }))
     } else {
         Err(Error::input(format!(
-            "{} is none of: a model, a run or one of its files, game records, ladder results, a configuration",
+            "{} is none of: a model, an exported network, a run or one of its files, game records, ladder results, a configuration",
             path.display()
         )))
     }
+}
+
+fn graph(format: Format, bytes: &[u8]) -> Result<Value> {
+    let metadata = export::graph_metadata(format, bytes)?;
+    let field = |key: &str| metadata.get(key).ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")));
+    let json = |key: &str| serde_json::from_str::<Value>(field(key)?).map_err(Error::damaged);
+    let kind = if format == Format::Onnx { "ONNX network" } else { "TorchScript network" };
+    let rules = registry::to_record(&RuleTable::from_json(field("rules")?)?);
+    Ok(json!({ "kind": kind, "rules": rules, "architecture": json("architecture")?, "training": json("training")? }))
 }
 
 fn has_records(path: &Path) -> bool {
@@ -74,6 +85,7 @@ pub fn model(model: &Model) -> Value {
         "kind": "model", "rules": registry::to_record(&model.rules), "architecture": model.shape, "feature_groups": model.shape.groups,
         "storage": model.precision.name(), "training": model.progress, "weights": model.tensors.iter().map(|weights| weights.len()).sum::<usize>(),
         "weights_hash": format!("{:016x}", model.fingerprint()), "parents": Value::from_iter(parents),
+        "trained_on": registry::to_record(model.last_training().0),
     })
 }
 

@@ -6,14 +6,15 @@ use serde_json::Value;
 
 use super::options::{Defaults, RulesFlag};
 use super::output::{self, say};
-use crate::Result;
 use crate::arena::record::{Record, RecordFile};
 use crate::error::ensure;
 use crate::game::registry::{AnyGame, with_game};
 use crate::io::{files, text};
+use crate::players::spec::Spec;
 use crate::replay::Shard;
 use crate::training::folder::{RunFolder, SHARDS};
 use crate::training::resume::Verdict;
+use crate::{Error, Result};
 
 /// Describe and verify a model, a run or another of the program's files, and say what a resume would do.
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub struct Args {
     /// A model, builtin, a run folder or one of its files, game records, or ladder results
     path: PathBuf,
     /// Add the games of a replay file, or of a run's replay, to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::options::output())]
     records: Option<PathBuf>,
     #[command(flatten)]
     rules: RulesFlag,
@@ -55,8 +56,14 @@ impl Args {
         } else if files::reach(path)?.is_some() {
             describe::file(path)?
         } else {
-            describe::model(&self.rules.model(&path.to_string_lossy(), defaults)?.1)
+            describe::model(&self.rules.model(&Spec::parse(&path.to_string_lossy())?, defaults)?.1)
         };
+        if self.rules.rules.is_some() {
+            let held = AnyGame::from_record(&fields["rules"]);
+            let held =
+                held.map_err(|_| Error::input(format!("--rules: {} is not of one set of rules", path.display())))?;
+            held.rules().expect_same(&path.to_string_lossy(), &self.rules.table(defaults)?, "--rules")?;
+        }
         if let Some(records) = &self.records {
             write_records(&shards, records)?;
         }
@@ -108,6 +115,6 @@ fn write_records(shards: &[PathBuf], path: &Path) -> Result<()> {
         });
         file.add(&records?)?;
     }
-    output::warn_of_repeats(&file);
+    output::note_repeats(&file);
     Ok(())
 }

@@ -101,7 +101,7 @@ struct Levelled<G: Game> {
 }
 
 impl<G: Game> Player<G> for Levelled<G> {
-    fn new_game(&mut self, seed: u64, stop: &Stop) -> Result<(), Forfeit> {
+    fn new_game(&mut self, seed: u64, stop: &Stop) -> Result<()> {
         self.seed = seed;
         self.player.new_game(seed, stop)
     }
@@ -120,7 +120,9 @@ impl<G: Game> Player<G> for Levelled<G> {
         let [limit, probe_limit] = match simulations {
             Some(_) => {
                 // A tree kept from earlier turns would make a level stronger in a match than on the page.
-                self.player.new_game(random::seed("levelled player", &place), stop)?;
+                self.player
+                    .new_game(random::seed("levelled player", &place), stop)
+                    .map_err(|error| Forfeit { reason: "crashed", detail: format!("was not ready again: {error}") })?;
                 [simulations, Some(0)].map(|simulations| Limit { simulations, depth: None, ..limit })
             }
             None if opening_tolerance.is_some() => opening::split(history, limit),

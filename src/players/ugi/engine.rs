@@ -180,6 +180,10 @@ impl<'a> Engine<'a> {
         ] {
             (self.say)(&line);
         }
+        if self.entrant.is_identified() {
+            let identity = format!("{} {} {}", crate::arena::ENGINE, game.rules().to_json(), self.entrant.identity());
+            (self.say)(&format!("id fingerprint {:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes())));
+        }
         // UGI has no type for fractions.
         for constant in CONSTANTS.iter().filter(|_| self.entrant.as_model().is_some()) {
             (self.say)(&format!("option name {} type string default {}", constant.name, constant.get(tuning)));
@@ -194,11 +198,13 @@ fn search<G: Game>(player: &mut dyn Player<G>, history: &History<G>, limit: Limi
     let mut inform = |analysis: &Analysis<G::Turn>| {
         let nodes = analysis.simulations;
         let elapsed = started.elapsed();
-        let [win, draw, loss] = analysis.chances.map(|chance| (1000.0 * chance).round() as u32);
+        let score = analysis.known_value().map(|value| (300.0 * value.clamp(-0.9999, 0.9999).atanh()).round() as i32);
+        let wdl = analysis.known_chances().map(|chances| chances.map(|chance| (1000.0 * chance).round() as u32));
         say(&format!(
-            "info depth {} score cp {} wdl {win} {draw} {loss} time {} nodes {nodes} nps {:.0} pv {}",
+            "info depth {}{}{} time {} nodes {nodes} nps {:.0} pv {}",
             analysis.depth,
-            (300.0 * analysis.value.clamp(-0.9999, 0.9999).atanh()).round() as i32,
+            score.map_or(String::new(), |score| format!(" score cp {score}")),
+            wdl.map_or(String::new(), |[win, draw, loss]| format!(" wdl {win} {draw} {loss}")),
             elapsed.as_millis(),
             nodes as f64 / elapsed.as_secs_f64().max(1e-6),
             notation::format_turns(game, &analysis.variation),

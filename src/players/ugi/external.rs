@@ -1,72 +1,212 @@
-//! An outside UGI engine as a player.
+//! An outside UGI engine as a player. Until it is ready for a game, whatever goes wrong is the set-up's fault, and an
+//! error. From then on it is the engine's, and a forfeit.
 
 use std::time::Duration;
 
 use super::process::Process;
+use crate::error::ensure;
 use crate::game::{Game, History, RuleTable};
 use crate::io::text;
-use crate::players::{Analysis, Forfeit, Limit, Listener, Player};
+use crate::players::{Analysis, Entrant, Forfeit, Insight, Limit, Listener, Player};
 use crate::search::tuning::CONSTANTS;
 use crate::search::{Tuning, Value};
-use crate::{Result, Stop};
+use crate::{Error, Result, Stop};
 
 const START_PATIENCE: Duration = Duration::from_secs(20);
 /// Past a limit in time, and past one in nodes or depth.
 const TIMED_PATIENCE: Duration = Duration::from_secs(1);
 const UNTIMED_PATIENCE: Duration = Duration::from_secs(20);
+/// In a match, a turn may pass its `movetime` by a quarter and by the way to the referee.
+const MARGIN_PARTS: u32 = 4;
+const LATENCY: Duration = Duration::from_millis(10);
+/// What a whole game may take beyond those margins, with one `movetime` more, as any machine has its hiccups.
+const RESERVE: Duration = Duration::from_millis(200);
+
+/// An option that the engine is told, if it offers it.
+struct Setting {
+    name: &'static str,
+    value: String,
+    /// Whether the user has asked for it.
+    is_demanded: bool,
+}
 
 pub struct ExternalEngine {
     command: Vec<String>,
-    options: Vec<(&'static str, String)>,
-    patience: Option<Duration>,
+    settings: Vec<Setting>,
+    entrant: Entrant,
     /// `None` after a forfeit: the next game starts the engine again.
     process: Option<Process>,
-    is_greeted: bool,
+    /// What this game has taken of the reserve.
+    overtime: Duration,
+}
+
+/// What an engine says of itself.
+#[derive(Default)]
+struct Greeting {
+    options: Vec<String>,
+    fingerprint: Option<String>,
 }
 
 impl ExternalEngine {
-    pub fn start(
-        command: &[String],
-        rules: &RuleTable,
-        threads: usize,
-        tuning: Tuning,
-        patience: Option<Duration>,
-    ) -> Result<ExternalEngine> {
-        let mut options = vec![("Rules", super::format_rules(rules)), ("Threads", threads.to_string())];
-        let changed = CONSTANTS.iter().filter(|constant| constant.get(tuning) != constant.get(Tuning::PLAY));
-        options.extend(changed.map(|constant| (constant.name, constant.get(tuning).to_string())));
-        let process = Some(Process::start(command)?);
-        Ok(ExternalEngine { command: command.to_vec(), options, patience, process, is_greeted: false })
-    }
-
-    /// Talks to a running, greeted engine, and ends it if the talk fails.
-    fn converse<T>(&mut self, stop: &Stop, talk: impl FnOnce(&Process) -> Result<T, Forfeit>) -> Result<T, Forfeit> {
-        let crashed = |error: crate::Error| Forfeit { reason: "crashed", detail: format!("did not start: {error}") };
-        let process = self.process.take().map_or_else(|| Process::start(&self.command).map_err(crashed), Ok)?;
-        if !std::mem::take(&mut self.is_greeted) {
-            self.greet(&process, stop)?;
+    pub fn new(command: &[String], rules: &RuleTable, entrant: &Entrant) -> ExternalEngine {
+        let is_asked_for = |name: &str| entrant.demands.iter().any(|key| key.eq_ignore_ascii_case(name));
+        let setting = |name, value: String, is_demanded| Setting { name, value, is_demanded };
+        let mut settings = vec![
+            setting("Rules", super::format_rules(rules), false),
+            setting("Threads", entrant.threads.to_string(), is_asked_for("Threads") && entrant.threads > 1),
+        ];
+        settings.extend(is_asked_for("Hash").then(|| setting("Hash", entrant.megabytes.to_string(), true)));
+        for constant in CONSTANTS {
+            let value = constant.get(entrant.tuning);
+            let is_set = is_asked_for(constant.name) || value != constant.get(Tuning::PLAY);
+            settings.extend(is_set.then(|| setting(constant.name, value.to_string(), true)));
         }
-        let answer = talk(&process)?;
-        self.process = Some(process);
-        self.is_greeted = true;
-        Ok(answer)
+        let entrant = entrant.clone();
+        ExternalEngine { command: command.to_vec(), settings, entrant, process: None, overtime: Duration::ZERO }
     }
 
-    fn greet(&self, process: &Process, stop: &Stop) -> Result<(), Forfeit> {
-        process.send("ugi");
-        let mut settings = vec![None; self.options.len()];
-        process.wait_for("ugiok", self.patience.unwrap_or(START_PATIENCE), stop, |line| {
-            if let ["option", "name", name, ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
-                for (setting, (_, value)) in
-                    settings.iter_mut().zip(&self.options).filter(|(_, option)| option.0.eq_ignore_ascii_case(name))
-                {
-                    *setting = Some(format!("setoption name {name} value {value}"));
-                }
-            }
-            (line == "ugiok").then_some(())
+    /// Starts the engine and sets it up. Gives its fingerprint, if it has one.
+    pub fn introduce(&mut self, stop: &Stop) -> Result<Option<String>> {
+        let process = Process::start(&self.command)?;
+        let mut greeting = self.greet(&process, stop)?;
+        for Setting { name, value, is_demanded } in &self.settings {
+            let offered = greeting.options.iter().find(|option| option.eq_ignore_ascii_case(name));
+            ensure!(offered.is_some() || !is_demanded, "{}: the engine has no option {name}", self.entrant.name);
+            offered.into_iter().for_each(|name| process.send(&format!("setoption name {name} value {value}")));
+        }
+        self.expect_acceptance(&process, stop)?;
+        // With other rules it may have another model.
+        if greeting.fingerprint.is_some() {
+            greeting = self.greet(&process, stop)?;
+        }
+        if self.entrant.fingerprint.as_ref().is_some_and(|known| greeting.fingerprint.as_ref() != Some(known)) {
+            return Err(Error::failure(format!("{} has changed since its first game", self.entrant.name)));
+        }
+        self.process = Some(process);
+        Ok(greeting.fingerprint)
+    }
+
+    fn greet(&self, process: &Process, stop: &Stop) -> Result<Greeting> {
+        let mut greeting = Greeting::default();
+        self.ask(process, "ugi", "ugiok", stop, |line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["option", "name", name, ..] => greeting.options.push(name.to_owned()),
+            ["id", "fingerprint", fingerprint] => greeting.fingerprint = Some(fingerprint.to_owned()),
+            _ => {}
         })?;
-        settings.iter().flatten().for_each(|setting| process.send(setting));
-        Ok(())
+        Ok(greeting)
+    }
+
+    fn expect_acceptance(&self, process: &Process, stop: &Stop) -> Result<()> {
+        let mut refusal = None;
+        let outcome = self.ask(process, "isready", "readyok", stop, |line| {
+            let message =
+                line.strip_prefix("info string ").filter(|message| message.to_lowercase().starts_with("error"));
+            refusal = refusal.take().or(message.map(str::to_owned));
+        });
+        refusal.map_or(outcome, |message| {
+            Err(Error::input(format!("{} refuses its set-up: {message}", self.entrant.name)))
+        })
+    }
+
+    /// A question outside a game. `listen` hears each line up to the answer.
+    fn ask(
+        &self,
+        process: &Process,
+        question: &str,
+        answer: &str,
+        stop: &Stop,
+        mut listen: impl FnMut(&str),
+    ) -> Result<()> {
+        process.send(question);
+        let patience = self.entrant.patience.unwrap_or_default().max(START_PATIENCE);
+        let answered = process.wait_for(answer, patience, stop, |line| {
+            listen(line);
+            (line == answer).then_some(())
+        });
+        answered.map(drop).map_err(|Forfeit { detail, .. }| {
+            Error::input(format!("{} does not start: it {detail}{}", self.entrant.name, process.last_words()))
+        })
+    }
+
+    /// How long a turn may take without drawing on the reserve, and how much of the reserve is left.
+    fn allowance(&self, limit: Limit, clock: Option<Duration>) -> [Duration; 2] {
+        let slowest_search = Duration::from_micros(100 * limit.simulations.unwrap_or(0));
+        match (limit.time, limit.time.or(clock), self.entrant.patience) {
+            (_, time, Some(patience)) => [time.unwrap_or_default() + patience, Duration::ZERO],
+            (Some(time), ..) if self.entrant.is_refereed => {
+                [time + time / MARGIN_PARTS + LATENCY, (RESERVE + time).saturating_sub(self.overtime)]
+            }
+            (_, Some(time), _) => [time + TIMED_PATIENCE, Duration::ZERO],
+            _ => [UNTIMED_PATIENCE + slowest_search, Duration::ZERO],
+        }
+    }
+
+    fn ask_for_turn<G: Game>(
+        &mut self,
+        process: &Process,
+        history: &History<G>,
+        limit: Limit,
+        stop: &Stop,
+    ) -> Result<Analysis<G::Turn>, Forfeit> {
+        let [allowed, reserve] =
+            self.allowance(limit, limit.clocks.map(|clocks| clocks[history.mover() as usize].left));
+        let start = history.start_text().map_or("startpos".to_owned(), |position| format!("fen {position}"));
+        let moves = if history.turns().is_empty() { String::new() } else { format!(" moves {}", history.turns_text()) };
+        process.send(&format!("position {start}{moves}\n{}", go_line(limit)));
+        let mut info = Info::default();
+        let answer = process.wait_for("bestmove", allowed + reserve, stop, |line| {
+            let words: Vec<&str> = line.split_whitespace().collect();
+            info.read(&words);
+            (words.first() == Some(&"bestmove")).then(|| words.get(1).copied().unwrap_or_default().to_owned())
+        });
+        let (written, time) = answer.map_err(|forfeit| match limit.time.filter(|_| forfeit.reason == "time") {
+            Some(time) => Forfeit {
+                detail: format!("overran its {} ms a turn, and {}", time.as_millis(), forfeit.detail),
+                ..forfeit
+            },
+            None => forfeit,
+        })?;
+        self.overtime += time.saturating_sub(allowed);
+        let illegal =
+            |_| Forfeit { reason: "illegal", detail: format!("played the illegal turn {}", text::quoted(&written)) };
+        Ok(info.analysis(history.parse_turn(&written).map_err(illegal)?))
+    }
+}
+
+/// The latest figures of an engine's `info` lines.
+#[derive(Default)]
+struct Info {
+    score: Option<f64>,
+    wdl: Option<[f64; 3]>,
+    nodes: Option<f64>,
+    depth: Option<f64>,
+}
+
+impl Info {
+    fn read(&mut self, words: &[&str]) {
+        let after = |key: &str, offset: usize| {
+            text::number(words.get(words.iter().position(|&word| word == key)? + offset)?).ok()
+        };
+        let mate = after("mate", 1).map(|turns| if turns > 0.0 { 1.0 } else { -1.0 });
+        self.score = after("cp", 1).map(|score| (score / 300.0).tanh()).or(mate).or(self.score);
+        let wdl = || Some([after("wdl", 1)?, after("wdl", 2)?, after("wdl", 3)?]);
+        self.wdl =
+            wdl().filter(|wdl| wdl.iter().all(|&share| share >= 0.0) && wdl.iter().sum::<f64>() > 0.0).or(self.wdl);
+        self.nodes = after("nodes", 1).or(self.nodes);
+        self.depth = after("depth", 1).or(self.depth);
+    }
+
+    fn analysis<T: Copy>(&self, best: T) -> Analysis<T> {
+        let chances = self.wdl.map(|wdl| wdl.map(|share| (share / wdl.iter().sum::<f64>()) as f32));
+        let score = self.score.map(|score| score as f32).or(chances.map(|[win, _, loss]| win - loss));
+        let insight = chances.map(|_| Insight::Chances).or(score.map(|_| Insight::Value)).unwrap_or(Insight::Turn);
+        let analysis = Analysis::new(best, Value { score: score.unwrap_or(0.0), draw: 0.0 }, insight);
+        Analysis {
+            chances: chances.unwrap_or(analysis.chances),
+            simulations: (self.nodes.unwrap_or(0.0) as u64).min(crate::limits::SIMULATIONS),
+            depth: self.depth.unwrap_or(0.0) as u32,
+            ..analysis
+        }
     }
 }
 
@@ -83,12 +223,17 @@ fn go_line(limit: Limit) -> String {
 }
 
 impl<G: Game> Player<G> for ExternalEngine {
-    fn new_game(&mut self, _: u64, stop: &Stop) -> Result<(), Forfeit> {
-        let patience = self.patience.unwrap_or(START_PATIENCE);
-        self.converse(stop, |process| {
-            process.send("uginewgame\nisready");
-            process.wait_for("readyok", patience, stop, |line| (line == "readyok").then_some(()))
-        })
+    fn new_game(&mut self, _: u64, stop: &Stop) -> Result<()> {
+        let begin = |engine: &mut ExternalEngine| {
+            let process = engine.process.take().ok_or_else(|| Error::failure("it is not running"))?;
+            engine
+                .ask(&process, "uginewgame\nisready", "readyok", stop, |_| {})
+                .map(|()| engine.process = Some(process))
+        };
+        // One that has ended since its last turn is started again, as after a forfeit.
+        let outcome = begin(self).or_else(|_| self.introduce(stop).and_then(|_| begin(self)));
+        self.overtime = Duration::ZERO;
+        if stop.is_requested() { Ok(()) } else { outcome }
     }
 
     fn think(
@@ -98,35 +243,17 @@ impl<G: Game> Player<G> for ExternalEngine {
         stop: &Stop,
         _: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let allowed = limit.time.or(limit.clocks.map(|clocks| clocks[history.mover() as usize].left));
-        let slowest_search = Duration::from_micros(100 * limit.simulations.unwrap_or(0));
-        let usual_patience = if allowed.is_some() { TIMED_PATIENCE } else { UNTIMED_PATIENCE + slowest_search };
-        let time = allowed.unwrap_or_default() + self.patience.unwrap_or(usual_patience);
-        self.converse(stop, |process| {
-            let start = history.start_text().map_or("startpos".to_owned(), |position| format!("fen {position}"));
-            let moves =
-                if history.turns().is_empty() { String::new() } else { format!(" moves {}", history.turns_text()) };
-            process.send(&format!("position {start}{moves}\n{}", go_line(limit)));
-            let mut informed = [("cp", 0.0), ("nodes", 0.0), ("depth", 0.0)];
-            let written = process.wait_for("bestmove", time, stop, |line| {
-                let words: Vec<&str> = line.split_whitespace().collect();
-                for (key, number) in &mut informed {
-                    let given =
-                        words.windows(2).find(|pair| pair[0] == *key).and_then(|pair| text::number(pair[1]).ok());
-                    *number = given.unwrap_or(*number);
-                }
-                (words.first() == Some(&"bestmove")).then(|| words.get(1).copied().unwrap_or_default().to_owned())
-            })?;
-            let illegal = |_| Forfeit {
-                reason: "illegal",
-                detail: format!("played the illegal turn {}", text::quoted(&written)),
-            };
-            let [score, nodes, depth] = informed.map(|(_, number)| number);
-            let verdict = Analysis::new(
-                history.parse_turn(&written).map_err(illegal)?,
-                Value { score: (score / 300.0).tanh() as f32, draw: 0.0 },
-            );
-            Ok(Analysis { simulations: (nodes as u64).min(crate::limits::SIMULATIONS), depth: depth as u32, ..verdict })
-        })
+        let crashed = |detail: String| Forfeit { reason: "crashed", detail };
+        if self.process.is_none() {
+            self.introduce(stop).map_err(|error| crashed(format!("is gone: {error}")))?;
+        }
+        let process = self.process.take().ok_or_else(|| crashed("is gone".to_owned()))?;
+        match self.ask_for_turn(&process, history, limit, stop) {
+            Ok(analysis) => {
+                self.process = Some(process);
+                Ok(analysis)
+            }
+            Err(forfeit) => Err(Forfeit { detail: forfeit.detail + &process.last_words(), ..forfeit }),
+        }
     }
 }

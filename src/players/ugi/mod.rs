@@ -3,9 +3,11 @@
 mod command;
 pub mod engine;
 mod external;
+mod named_files;
 mod process;
 
 pub use external::ExternalEngine;
+pub use named_files::hashes_of_files;
 pub use process::words;
 
 use crate::Result;

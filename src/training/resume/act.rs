@@ -4,10 +4,10 @@ use super::{Opening, Plan};
 use crate::config::Layer;
 use crate::game::Game;
 use crate::io::files;
-use crate::network::{Precision, Progress, Weights, carry};
+use crate::io::lock::Lock;
+use crate::network::{Precision, Weights, carry};
 use crate::replay::{ReplayBuffer, Shard};
 use crate::training::folder::RunFolder;
-use crate::training::lock::Lock;
 use crate::training::state::{OptimiserState, State, expect_state_fits};
 use crate::training::{Metrics, Observer};
 use crate::{Config, Error, Model, Result, Stop};
@@ -31,22 +31,22 @@ impl Opening {
         observer: &mut dyn Observer,
     ) -> Result<Resumed> {
         self.check(game, config)?;
+        init.map_or(Ok(()), |init| self.expect_parent(game, init))?;
         let Opening { folder, lock, plan } = self;
+        let Some(mut lock) = lock else {
+            create(&folder, game, config, init)?;
+            // Another trainer may have made the same folder, so it is looked at again under the lock.
+            return Opening::for_training(&folder)?.act(game, config, init, observer);
+        };
         let (plan, model) = match plan {
             Some((plan, model)) => {
                 plan.warnings.iter().for_each(|warning| observer.notice(&format!("warning: {warning}")));
-                observer.notice(&format!("resuming {} after iteration {}", folder.0.display(), plan.iteration()));
-                if init.is_some() {
-                    observer.notice("--init is skipped, as the run has begun");
+                if plan.iteration() > 0 {
+                    observer.notice(&format!("resuming {} after iteration {}", folder.0.display(), plan.iteration()));
                 }
                 (Some(plan), model)
             }
             None => (None, first_model(game, config, init)?),
-        };
-        let Some(mut lock) = lock else {
-            // Another trainer may be making the same folder, so it is looked at again under the lock.
-            std::fs::create_dir_all(&folder.0).map_err(|cause| Error::writing(&folder.0, cause))?;
-            return Opening::for_training(&folder)?.act(game, config, init, observer);
         };
         lock.mark()?;
         folder.sweep()?;
@@ -59,12 +59,25 @@ impl Opening {
     }
 }
 
+/// Begins the run beside its place and then moves it there, so that its folder never exists without its first model.
+fn create<G: Game>(folder: &RunFolder, game: &G, config: &Config, init: Option<&Model>) -> Result<()> {
+    // A refusal leaves no folder behind.
+    first_model(game, config, init)?;
+    let place = files::resolve(&folder.0);
+    let unfinished = files::unfinished_folder(&place).map_err(|cause| Error::writing(&folder.0, cause))?;
+    Opening::for_training(&RunFolder(unfinished.path().to_owned()))?.act(game, config, init, &mut ())?;
+    match std::fs::rename(unfinished.path(), &place) {
+        Err(cause) if !place.is_dir() => Err(Error::writing(&folder.0, cause)),
+        _ => Ok(()),
+    }
+}
+
 /// What `init` knows, or random weights.
 fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Result<Model> {
-    let Some(init) = init else { return Model::untrained(game, &config.network, config.training.seed) };
-    let mut model = init.carried(game, &config.network, config.training.seed).map_err(|error| error.at("--init"))?;
-    model.parents[0].began_a_run = true;
-    Ok(Model { progress: Progress::default(), ..model })
+    match init {
+        Some(init) => init.heir(game, &config.network, config.training.seed).map_err(|error| error.at("--init")),
+        None => Model::untrained(game, &config.network, config.training.seed),
+    }
 }
 
 /// Carries the model and its optimiser over to the larger network that is due. The next iteration is
@@ -94,10 +107,11 @@ pub fn grow<G: Game>(
 /// Writes a new run's settings and first model, and gives the plan for the rest.
 fn begin(folder: &RunFolder, config: &Config, model: &Model) -> Result<Plan> {
     let checkpoint = folder.checkpoint(0);
+    // The model comes first: settings without it would look like a run that begins from nothing.
+    files::write(&checkpoint, &model.to_bytes(Precision::F32)?)?;
     if !folder.config().exists() {
         files::write(&folder.config(), config.to_toml().as_bytes())?;
     }
-    files::write(&checkpoint, &model.to_bytes(Precision::F32)?)?;
     Ok(Plan {
         state: State {
             rules: config.rules.clone(),

@@ -13,16 +13,16 @@ pub use plan::Plan;
 pub use survey::Survey;
 pub use verdict::Verdict;
 
-use super::folder::RunFolder;
-use super::lock::Lock;
+use super::folder::{Pick, RunFolder};
 use crate::config::Layer;
 use crate::error::ensure;
 use crate::game::registry::{AnyGame, with_game};
-use crate::game::{Game, RuleTable};
+use crate::game::{Game, RuleTable, check_repetitions};
 use crate::io::files;
-use crate::network::Layout;
+use crate::io::lock::Lock;
 use crate::network::shape::Shape;
-use crate::{Config, Model, Result};
+use crate::network::{Ancestor, Layout};
+use crate::{Config, Error, Model, Result};
 
 /// A run folder that has been looked at, and not changed yet.
 pub struct Opening {
@@ -39,13 +39,13 @@ impl Opening {
         let Some(found) = files::reach(&folder.0)? else {
             return Ok(Opening { folder: folder.clone(), lock: None, plan: None });
         };
-        let is_empty = found.is_dir() && files::names(&folder.0).iter().all(|name| name == ".DS_Store");
+        let is_empty = found.is_dir() && Lock::is_otherwise_empty(&folder.lock_terms());
         ensure!(
             is_empty || folder.is_run(),
             "{} holds other files and no run; give --run a new or empty folder",
             folder.0.display()
         );
-        let lock = Some(Lock::take(folder)?);
+        let lock = Some(Lock::take(folder.lock_terms())?);
         Ok(Opening { lock, ..Opening::from_survey(&Survey::of(folder))? })
     }
 
@@ -62,6 +62,9 @@ impl Opening {
         let Some((plan, model)) = &self.plan else {
             return (!layers.is_empty()).then(|| Config::resolve(default_rules, &layers)).transpose();
         };
+        if plan.iteration() == 0 && plan.state.config.is_empty() && layers.is_empty() {
+            return Ok(None);
+        }
         let mut last = plan.state.config()?;
         if let Some(game) = AnyGame::from_table(&model.rules).ok().filter(|_| plan.state.config.is_empty()) {
             // A new run's file has every key, so one that is missing is newer than the run.
@@ -78,7 +81,30 @@ impl Opening {
         config.rules.expect_same("the configuration", &game.rules(), "the game")?;
         config.check()?;
         ensure!(game.ending(&game.start()).is_none(), "under these rules the game is over before it begins");
+        check_repetitions(game, 16)?;
         self.plan.as_ref().map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
+    }
+
+    /// The model that the run began from, as far as its own models tell of it.
+    pub fn parent(&self) -> Option<&Ancestor> {
+        self.plan.as_ref()?.1.parents.iter().find(|parent| parent.began_a_run)
+    }
+
+    /// Refuses a run that has begun, and not from this model.
+    pub fn expect_parent<G: Game>(&self, game: &G, init: &Model) -> Result<()> {
+        let is_own = |parent: &Ancestor| match self.folder.model(Pick::Iteration(0)) {
+            Ok(first) => first.is_heir_of(game, init),
+            Err(_) => parent.rules == init.rules && parent.training == init.progress,
+        };
+        if self.plan.is_none() || self.parent().is_some_and(is_own) { Ok(()) } else { Err(self.other_origin()) }
+    }
+
+    pub fn other_origin(&self) -> Error {
+        Error::input(format!(
+            "--init: {} holds a run that began from {}. Give --run a new folder, or leave --init out to go on with that run",
+            self.folder.0.display(),
+            if self.parent().is_some() { "another model" } else { "nothing" }
+        ))
     }
 }
 

@@ -46,7 +46,7 @@ impl Plan {
         planner.place_shards();
         planner.mend_log(&models)?;
         if survey.is_report_foreign {
-            planner.set_aside(&survey.folder.report(), "it is no report");
+            planner.set_aside(&survey.folder.report(), "it is no report as training wrote it");
         }
         Ok(Some(planner.plan))
     }
@@ -88,7 +88,7 @@ impl<'a> Planner<'a> {
                 "no training state fits; the run goes on from checkpoint {iteration} with a new optimiser and new ratings"
             ));
         }
-        if plan.state.config.is_empty() && !survey.has_config {
+        if plan.state.config.is_empty() && !survey.has_config && iteration > 0 {
             plan.warnings
                 .push(format!("{} is missing; the settings are the defaults", survey.folder.config().display()));
         }

@@ -6,6 +6,7 @@ use crate::game::RuleTable;
 use crate::io::files;
 use crate::network::Progress;
 use crate::replay::Shard;
+use crate::report::TRAINING_PAGE;
 use crate::training::folder::{CHECKPOINTS, RunFolder, SERIES, SHARDS, STATES, Series};
 use crate::training::metrics::Log;
 use crate::training::state::State;
@@ -42,7 +43,7 @@ pub struct Survey {
     pub shards: Vec<Entry<ShardFacts>>,
     pub log: Log,
     pub has_config: bool,
-    /// Whether something else lies where the report is written.
+    /// Whether the report was edited, or something else lies in its place.
     pub is_report_foreign: bool,
     /// What is out of reach, or from a later release. It may well be sound.
     pub obstacles: Vec<Error>,
@@ -73,7 +74,7 @@ impl Survey {
             log: obstacles.note(Log::read(&folder.metrics())).unwrap_or_default(),
             has_config: obstacles.note(files::reach_file(&folder.config())) == Some(true),
             is_report_foreign: obstacles.note(files::reach_file(&folder.report())) == Some(true)
-                && !files::is_vacant_or_begins(&folder.report(), files::HTML),
+                && TRAINING_PAGE.expect_replaceable(&folder.report()).is_err(),
             obstacles: obstacles.0,
         }
     }

@@ -2,9 +2,9 @@
 
 use super::{Opening, Plan, Survey};
 use crate::game::registry::{AnyGame, with_game};
+use crate::io::lock::Lock;
 use crate::replay::Shard;
 use crate::training::folder::RunFolder;
-use crate::training::lock::Lock;
 use crate::training::state::State;
 use crate::{Error, Result};
 
@@ -19,10 +19,10 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn on(folder: &RunFolder) -> Verdict {
-        let was_free = Lock::expect_free(folder);
+        let was_free = Lock::expect_free(&folder.lock_terms());
         let survey = Survey::of(folder);
         // The files of a live run change while they are read, so they are judged only one by one.
-        let is_free = was_free.and_then(|()| Lock::expect_free(folder));
+        let is_free = was_free.and_then(|()| Lock::expect_free(&folder.lock_terms()));
         let plan = is_free.clone().and_then(|()| checked_plan(&survey));
         let mut problems: Vec<String> = survey.faults().iter().map(Error::to_string).collect();
         match &plan {

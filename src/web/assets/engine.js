@@ -35,7 +35,7 @@ import * as connection from "./connection.js";
  * @property {{white: string, black: string, result: string, reason: string | null}} [saved] What a loaded record says
  */
 
-/** @typedef {{best: string, win: number, draw: number, loss: number}} Analysis */
+/** @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number}} Analysis */
 
 const PATIENCE_MS = 90_000;
 /** @type {Record<number, string>} */

@@ -6,7 +6,10 @@ import { RESULTS, parsePosition } from "./notation.js";
 /** @import { Position } from "./notation.js" */
 
 /** @typedef {{level: number, name?: string}} Player Level 0 is moved by hand. */
-/** @typedef {{chances: number[], best: string}} Verdict The chances are White's, a draw's and Black's. */
+/**
+ * The chances are White's, a draw's and Black's. A player that has none gives a score in their form, for a review.
+ * @typedef {{chances: number[], best: string, isScoreOnly?: boolean}} Verdict
+ */
 
 /**
  * A game as the browser keeps it.

@@ -24,7 +24,11 @@ async function readFile(name) {
 
 /** @type {(engine: Exports, method: string, request: object, attachment?: Uint8Array) => any} */
 function call(engine, method, request, attachment = new Uint8Array()) {
-  const parts = [...[method, JSON.stringify(request)].map((text) => new TextEncoder().encode(text)), attachment];
+  // JSON would turn NaN into null, which the engine takes for a key that is left out.
+  const json = JSON.stringify(request, (_, value) =>
+    typeof value === "number" && !Number.isFinite(value) ? String(value) : value,
+  );
+  const parts = [...[method, json].map((text) => new TextEncoder().encode(text)), attachment];
   let place = engine.reserve(parts.reduce((sum, part) => sum + part.length, 0)) >>> 0;
   for (const part of parts) {
     new Uint8Array(engine.memory.buffer).set(part, place);
@@ -63,10 +67,8 @@ export async function ask(method, request = {}) {
     throw error;
   });
   // The engine has no chance of its own.
-  const seeded = {
-    ...request,
-    seed: /** @type {{seed?: unknown}} */ (request).seed ?? Math.floor(Math.random() * 2 ** 48),
-  };
+  const seed = /** @type {{seed?: unknown}} */ (request).seed ?? Math.floor(Math.random() * 2 ** 48);
+  const seeded = method === "load" ? request : { ...request, seed };
   try {
     return call(engine, method, seeded);
   } catch (/** @type {any} */ error) {

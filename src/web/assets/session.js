@@ -23,9 +23,11 @@ export async function replay(stored) {
 
 /** @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>} */
 async function judge(game, step, limit) {
-  const { best, win, draw, loss } = await engine.analyze(game.question(step), limit);
-  const chances = game.moverAt(step) === 0 ? [win, draw, loss] : [loss, draw, win];
-  return { best, chances: chances.map((chance) => Math.round(1000 * chance) / 1000) };
+  const { best, value, win, draw, loss } = await engine.analyze(game.question(step), limit);
+  const score = (1 + (value ?? 0)) / 2;
+  const own = win === null ? [score, 0, 1 - score] : [win, draw, loss];
+  const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map((chance) => Math.round(1000 * chance) / 1000);
+  return win === null ? { best, chances, isScoreOnly: true } : { best, chances };
 }
 
 export class Session {

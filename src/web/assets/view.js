@@ -155,7 +155,7 @@ function drawPlayers({ game, view }) {
 
 /** @type {(session: Session) => void} */
 function drawChances({ game, view, running }) {
-  const { chances } = view;
+  const chances = (view.reviewed ?? view.glance)?.isScoreOnly ? undefined : view.chances;
   element("chances").hidden = !game.allowsHints;
   // While the next figures are on their way, the bar may wait for them. It never stands for another game.
   if (!chances && running.size > 0 && element("chances").dataset.game === game.stored.id) return;
