@@ -10,22 +10,31 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from engine import PROGRAM, ask_along
-
+PROGRAM = Path(__file__).resolve().parents[1] / "target/release/nutcracker"
 RESULTS = {"1-0": "p1win", "0-1": "p2win", "1/2-1/2": "draw"}
 Comparison = tuple[str, bool]
+
+
+def ask_along(program: Path, rules: str, turns: list[str], question: str) -> list[str]:
+    """The answer to a UGI query before each turn and after the last."""
+    starts = [" ".join(turns[:played]) for played in range(len(turns) + 1)]
+    lines = "".join(f"position startpos moves {start}\nquery {question}\n" for start in starts)
+    answers = subprocess.check_output([program, "ugi", "random", "--rules", rules], input=lines, text=True).splitlines()
+    if errors := [answer for answer in answers if not answer.startswith("response")]:
+        raise ValueError(errors[0])
+    return [answer.removeprefix("response").strip() for answer in answers]
 
 
 def check_ludii(program: Path, game: dict[str, Any]) -> Iterator[Comparison]:
     """Ludii counts a move and its capture as two choices."""
     turns = game["turns"].split()
-    [choices] = ask_along(program, game["preset"], [turns], "moves")
+    choices = ask_along(program, game["preset"], turns, "moves")
     for index, turn in enumerate(turns):
         legal = [choice.partition("x") for choice in choices[index].split()]
         victims = [victim for move, _, victim in legal if victim and move == turn.partition("x")[0]]
         yield f"moves before {turn}", len({move for move, _, _ in legal}) == game["choices_without_capture_part"][index]
         yield f"victims of {turn}", len(victims) == (game["capture_choices"][index] or 0)
-    yield "the result", ask_along(program, game["preset"], [turns], "result")[0][-1] == RESULTS[game["result"]]
+    yield "the result", ask_along(program, game["preset"], turns, "result")[-1] == RESULTS[game["result"]]
 
 
 def check_statistics(program: Path, case: dict[str, Any]) -> Iterator[Comparison]:

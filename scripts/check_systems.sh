@@ -18,7 +18,7 @@ export CARGO_PROFILE_DEV_OPT_LEVEL=1
 check_arm() {
   need qemu-aarch64 qemu-user
   bot=$(scripts/build_bot.sh arm "${PROFILE:-dev}")
-  QEMU_LD_PREFIX=/usr/aarch64-linux-gnu scripts/check_bot.py arm "$program" "$bot"
+  QEMU_LD_PREFIX=/usr/aarch64-linux-gnu tests/python/check_bot.py arm "$program" "$bot"
 }
 
 check_windows() {
@@ -33,7 +33,7 @@ check_windows() {
 #include <ntsecapi.h>
 BOOL ProcessPrng(BYTE *bytes, SIZE_T length) { return RtlGenRandom(bytes, length); }
 C
-  scripts/check_bot.py windows "$program" "$bot"
+  tests/python/check_bot.py windows "$program" "$bot"
 }
 
 # Some dependencies compile C even for a check, and Zig has the headers of macOS. `doc-only` stands in for LibTorch.

@@ -15,7 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from engine import PROGRAM
+PROGRAM = Path(__file__).resolve().parents[1] / "target/release/nutcracker"
 
 
 def defaults(program: Path) -> dict[str, float]:

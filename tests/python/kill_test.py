@@ -5,6 +5,7 @@ The signals are SIGKILL, SIGINT and SIGTERM in turn. Other arguments go to `trai
 """
 
 import argparse
+import json
 import random
 import signal
 import subprocess
@@ -13,9 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from engine import PROGRAM
-from records import read_lines
-
+PROGRAM = Path(__file__).resolve().parents[2] / "target/release/nutcracker"
 SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM]
 # The fields of the metrics that do not depend on the clock.
 COURSE = ["iteration", "games", "positions", "steps", "replay_positions", "policy_loss", "value_loss", "elo"]
@@ -45,7 +44,7 @@ def interrupt(train: list[str], run: Path, delay: float, how: signal.Signals) ->
 
 
 def outcome(run: Path) -> dict[str, object]:
-    lines = read_lines(run / "metrics.jsonl")
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     files = [*run.glob("*.safetensors"), *run.glob("checkpoints/*"), *run.glob("replay/*")]
     contents: dict[str, object] = {str(file.relative_to(run)): file.read_bytes() for file in files}
     return contents | {"metrics.jsonl": [[line[key] for key in COURSE] for line in lines]}

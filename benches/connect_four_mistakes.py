@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TypedDict
 
-from engine import PROGRAM
+PROGRAM = Path(__file__).resolve().parents[1] / "target/release/nutcracker"
 
 
 class Solved(TypedDict):

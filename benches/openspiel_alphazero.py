@@ -52,21 +52,17 @@ def compiled_inference(model: Any, observation: Any, legal: Any) -> tuple[float,
 model_linen.Model.inference = compiled_inference
 
 
-def train(folder: Path, seconds: float, actors: int) -> float:
-    """Gives the simulations a second, from the games that its actors logged."""
+def train(folder: Path, seconds: float, actors: int) -> None:
     with (folder / "output.txt").open("w") as output:
         command = [sys.executable, __file__, str(folder), str(actors)]
         process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
     try:
-        process.wait(seconds)
-        raise RuntimeError(f"OpenSpiel's AlphaZero ended early:\n{(folder / 'output.txt').read_text()[-3000:]}")
-    except subprocess.TimeoutExpired:
-        logs = "".join(log.read_text() for log in folder.glob("log-actor-*.txt"))
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+            raise RuntimeError(f"OpenSpiel's AlphaZero ended early:\n{(folder / 'output.txt').read_text()[-3000:]}")
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-    moves = sum(len(line.partition("Actions:")[2].split()) for line in logs.splitlines())
-    return float(moves * SETTINGS["max_simulations"] / seconds)
 
 
 class Player:

@@ -15,8 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from engine import PROGRAM
-from records import read_lines
+PROGRAM = Path(__file__).resolve().parents[1] / "target/release/nutcracker"
 
 
 def processor_seconds(process: subprocess.Popen[bytes]) -> float:
@@ -56,7 +55,7 @@ def measure(program: Path, server: subprocess.Popen[bytes], url: str, folder: Pa
     iterations = recorded // 1024
     usual = "--set self_play.games=1024 --set self_play.rounds=16 --set self_play.stale_after=1000"
     call(f"{train} --run recorded --iterations {iterations} {usual}")
-    lines = read_lines(folder / "recorded/metrics.jsonl")
+    lines = [json.loads(line) for line in (folder / "recorded/metrics.jsonl").read_text().splitlines()]
     games, seconds = lines[-1]["games"], lines[-1]["seconds"]
     shares = {
         part: round(sum(line[f"{part}_seconds"] for line in lines) / seconds, 2) for part in ("learning", "rating")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Exports a bot for another system, runs it there by emulation, and compares it with the program.
 
-check_systems.sh builds the bot, and calls this.
+scripts/check_systems.sh builds the bot, and calls this.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 MODELS = ["builtin:base", "builtin:full", str(ROOT / "tests/fixtures/v1/residual.safetensors")]
 EMULATORS = {"arm": "qemu-aarch64", "windows": "wine"}
 TOLERANCE = 0.002

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
+#
+#   benches/figures.sh speed | thought | levels | coarsening | balance | cluster
+#   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
+#   benches/figures.sh connect-four POSITIONS   solved positions, as connect_four_mistakes.py describes them
+#
+# It builds the program, unless the variable NUTCRACKER names one.
+set -euo pipefail
+# shellcheck source=scripts/tools.sh
+source "$(dirname "$0")/../scripts/tools.sh"
+
+usage() {
+  sed -n '2,/^set /s/^# \{0,1\}//p' "$0" >&2
+  exit 2
+}
+
+nutcracker() {
+  echo "\$ nutcracker $*"
+  "$program" "$@"
+}
+
+section_learning() {
+  local opponent=${1:+ugi:$1}
+  nutcracker train --minutes 1 --run "$work/run"
+  nutcracker arena "$work/run" "${opponent:-alphabeta}" --movetime 10 --games 600
+}
+
+section_thought() {
+  nutcracker arena builtin@sims=10000 builtin@sims=100000 --opening-turns 2 --games 100
+  nutcracker arena builtin@threads=2@movetime=10 builtin@movetime=20 --threads 1 --games 600
+}
+
+section_levels() {
+  local rules below player
+  for rules in base full; do
+    below=random
+    for player in builtin@level={1..4} builtin@level=5@sims=800; do
+      nutcracker arena "$player" "$below" --rules "$rules" --games 400 --opening-turns 0
+      below=$player
+    done
+    nutcracker arena builtin@level=5 builtin --rules "$rules" --sims 400 --opening-turns 0 --games 2000
+  done
+}
+
+section_coarsening() {
+  local python
+  python=$(python_with coarsening numpy safetensors xxhash)
+  "$python" "$root/scripts/coarsen_model.py" "$root/models/base.safetensors" "$work/coarse.safetensors" --step 9
+  nutcracker arena "$work/coarse.safetensors" builtin --sims 200 --games 4000
+}
+
+section_balance() {
+  nutcracker balance base generals fortress full dara --games 400 --sims 200 --out "$work/balance.html"
+}
+
+section_connect-four() {
+  local python
+  python=$(python_with openspiel open_spiel==2.0.2 jax==0.10.2 flax==0.12.8 chex optax orbax-checkpoint)
+  nutcracker train --rules connect-four --minutes 10 --run "$work/run"
+  "$root/benches/connect_four_mistakes.py" "$work/run" "$1" --program "$program"
+  "$python" "$root/benches/openspiel_peer.py" "$1"
+}
+
+section_speed() {
+  nutcracker bench builtin
+  nutcracker perft 7
+  nutcracker perft 7 --rules full --position "g1nnNn/Nn1N2/nNNnNn/N1nn1G/NNnnNN w m 0"
+  nutcracker export builtin --format web --out "$work/site"
+  "$root/benches/wasm_speed.mjs" "$program" "$work/site"
+}
+
+section_cluster() {
+  "$root/benches/cluster.py" --minutes 0.4 --program "$program"
+}
+
+declare -F "section_${1:-}" >/dev/null || usage
+[ "$1" != connect-four ] || [ -f "${2:-}" ] || usage
+program=${NUTCRACKER:-${CARGO_TARGET_DIR:-$root/target}/release/nutcracker}
+[ -n "${NUTCRACKER:-}" ] || "$root/scripts/run.sh" --version
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+"section_$1" "${@:2}"
