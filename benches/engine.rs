@@ -6,6 +6,8 @@ use divan::{Bencher, black_box};
 use nutcracker::Model;
 use nutcracker::game::{Game, History, Nutcrackers};
 use nutcracker::players::{Bot, Limit};
+use nutcracker_engine::network::Native;
+use nutcracker_engine::search::Evaluator;
 
 const PRESETS: [&str; 2] = ["base", "full"];
 
@@ -62,10 +64,18 @@ mod kernels {
 
     fn evaluate(bencher: Bencher, preset: &str, with_policy: bool) {
         let (game, model, stages) = stages(preset);
-        let mut evaluate = nutcracker::bare_evaluator(&game, &model).unwrap();
-        let turns = |stage: &History<_>| if with_policy { stage.legal_turns() } else { Vec::new() };
-        let questions: Vec<_> = stages.iter().map(|stage| (stage.position(), turns(stage))).collect();
-        let answer_all = || questions.iter().map(|(position, turns)| evaluate(position, turns)).sum::<f32>();
+        let mut native = Native::new(&game, &model).unwrap();
+        let mut logits = Vec::new();
+        let mut evaluate = |position, turns: &[_]| {
+            let score = native.value(position, 0).score;
+            logits.clear();
+            if with_policy {
+                native.policy(position, 0, turns, &mut logits);
+            }
+            score + logits.first().unwrap_or(&0.0)
+        };
+        let questions: Vec<_> = stages.iter().map(|stage| (stage.position(), stage.legal_turns())).collect();
+        let answer_all = || questions.iter().map(|(position, turns)| evaluate(*position, turns)).sum::<f32>();
         bencher.counter(stages.len()).bench_local(answer_all);
     }
 

@@ -8,10 +8,12 @@ source "$(dirname "$0")/environment.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-# The ways share their dependencies' builds. Cargo would also take one way's build of this package for another's.
+# The ways share their dependencies' builds. Cargo would also take one way's build of our crates for another's.
 builds=$(dirname "$release")/install
+crates=(nutcracker nutcracker-{engine,games,models,store,arena,bot})
+packages=("${crates[@]/#/--package=}")
 install() {
-  cargo clean --quiet --release --package nutcracker --manifest-path "$root/Cargo.toml" --target-dir "$builds"
+  cargo clean --quiet --release "${packages[@]}" --manifest-path "$root/Cargo.toml" --target-dir "$builds"
   cargo install --quiet --locked --target-dir "$builds" --root "$work/$way" "$@"
 }
 installed() { env -i "$work/$way/bin/nutcracker" "$@"; }
@@ -23,12 +25,20 @@ for way in "${ways[@]}"; do
     git) install --git "file://$root" nutcracker ;;
     light) LIBTORCH=/absent install --git "file://$root" --no-default-features nutcracker ;;
     crate)
-      cargo package --quiet --no-verify --manifest-path "$root/Cargo.toml" --target-dir "$work/packed"
-      size=$(cat "$work"/packed/package/*.crate | wc -c)
-      echo "the crate has $size bytes"
-      [ "$size" -lt 10000000 ]
-      tar -xzf "$work"/packed/package/*.crate
-      install --path "$work"/nutcracker-*/
+      cargo package --quiet --no-verify "${packages[@]}" --manifest-path "$root/Cargo.toml" --target-dir "$work/packed"
+      # No registry has them yet, so each unpacked crate stands in for its name there.
+      patches=()
+      for crate in "${crates[@]}"; do
+        file=("$work/packed/package/$crate"-[0-9]*.crate)
+        size=$(wc -c <"${file[0]}")
+        echo "$crate has $size bytes"
+        [ "$size" -lt 10000000 ]
+        mkdir -p "unpacked/$crate"
+        tar -xzf "${file[0]}" -C "unpacked/$crate" --strip-components 1
+        [ "$crate" = nutcracker ] || patches+=(--config "patch.crates-io.$crate.path='$work/unpacked/$crate'")
+      done
+      cargo update --quiet --workspace --manifest-path unpacked/nutcracker/Cargo.toml "${patches[@]}"
+      install --path unpacked/nutcracker "${patches[@]}"
       ;;
     *) echo "no such way: $way" >&2 && exit 2 ;;
   esac

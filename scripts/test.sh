@@ -22,13 +22,12 @@ server() {
 need python3 python3-venv
 need npm npm
 need ps procps
+need strip binutils
 need openssl openssl
 [ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
 npm install --prefix tests/browser --silent --no-package-lock --no-audit --no-fund
 NUTCRACKER_TEST_SERVER=$(server)
 NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime safetensors tensorboard xxhash)
-export CHROMIUM NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON NUTCRACKER_TEST_RELEASE=$release
+export CHROMIUM NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON
 
-# Only a release build gives a bot without LibTorch, so the tests of exported bots use one.
-cargo build --release --locked
 cargo test --locked "$@"

@@ -10,8 +10,9 @@ need python3 python3-venv
 need cbindgen cbindgen-web
 need mcs mono-mcs
 maturin=$(dirname "$(python_with maturin maturin==1.17.0)")/maturin
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+# An empty folder that the caller names keeps the environment.
+work=${NUTCRACKER_BINDINGS_FOLDER:-$(mktemp -d)}
+[ -n "${NUTCRACKER_BINDINGS_FOLDER:-}" ] || trap 'rm -rf "$work"' EXIT
 
 cbindgen --quiet bindings/c/src/lib.rs --config bindings/c/cbindgen.toml | diff bindings/c/nutcracker.h - ||
   { echo "bindings/c/nutcracker.h does not match the source; see docs/bindings.md" >&2 && exit 1; }

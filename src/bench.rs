@@ -1,22 +1,22 @@
 //! Measurements of this machine, each for about the same time.
 
-#[cfg(feature = "torch")]
-mod device;
-#[cfg(feature = "torch")]
 mod scaling;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use nutcracker_bot::cluster::GameBatch;
+use nutcracker_bot::self_play::{self, Backend, Batches, Round, ThreadPool};
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::network::Native;
+use nutcracker_engine::search::{AtOnce, Evaluator, RootSearch, Value, at_once};
+use nutcracker_engine::{Error, Model, Result, Stop, random};
+use nutcracker_store::Config;
+use nutcracker_store::replay::{Experience, ReplayBuffer};
 use serde::Serialize;
 
-use crate::cluster::GameBatch;
-use crate::game::{Game, History, perft};
-use crate::network::Native;
-use crate::replay::{Experience, ReplayBuffer};
-use crate::search::{AtOnce, Evaluator, RootSearch, Value, at_once};
-use crate::self_play::{self, Backend, Round, ThreadPool};
-use crate::{Config, Error, Model, Result, Stop, random};
+use crate::libtorch::LibTorch;
+use crate::perft::perft;
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Rate {
@@ -27,15 +27,22 @@ pub struct Rate {
     games_per_second: f64,
 }
 
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub difference: f32,
+    pub passed: bool,
+}
+
 pub struct Bench<'a, G: Game> {
-    game: &'a G,
-    model: &'a Model,
-    config: Config,
+    pub game: &'a G,
+    pub model: &'a Model,
+    pub config: Config,
     time: Duration,
     seed: u64,
     /// Ordinary games, and their positions.
     games: Vec<Experience>,
-    positions: Vec<G::Position>,
+    pub positions: Vec<G::Position>,
 }
 
 impl<'a, G: Game> Bench<'a, G> {
@@ -56,7 +63,7 @@ impl<'a, G: Game> Bench<'a, G> {
         for experience in &games {
             positions.extend(&experience.replay(game, |_, _| {})?.positions()[..experience.turns.len()]);
         }
-        crate::error::ensure!(!positions.is_empty(), "under these rules there is nothing to play");
+        nutcracker_engine::ensure!(!positions.is_empty(), "under these rules there is nothing to play");
         Ok(Bench { game, model, config, time, seed, games, positions })
     }
 
@@ -100,8 +107,8 @@ impl<'a, G: Game> Bench<'a, G> {
     /// The rate at the best batch size, for each number of threads. None without LibTorch.
     pub fn libtorch(&self, threads: &BTreeSet<usize>) -> Result<Vec<Rate>> {
         let mut config = self.config.clone();
-        config.self_play.backend = crate::config::Backend::Libtorch;
-        let Ok(play) = self_play::backend(&config) else { return Ok(Vec::new()) };
+        config.self_play.backend = nutcracker_store::config::Backend::Libtorch;
+        let Ok(play) = LibTorch::or_native(&config) else { return Ok(Vec::new()) };
         let best = |&threads: &usize| {
             let rates = [64, 256, 1024].map(|batch_size| self.self_play("libtorch", play, threads, batch_size));
             let rates = rates.into_iter().collect::<Result<Vec<Rate>>>()?;
@@ -113,14 +120,12 @@ impl<'a, G: Game> Bench<'a, G> {
         threads.iter().map(best).collect()
     }
 
-    pub fn perft(&self) -> Option<f64> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().ok()?;
+    pub fn perft(&self) -> Result<f64> {
         let mut positions = self.positions.iter().cycle();
-        let mut next = || positions.next().map_or(0, |position| pool.install(|| perft(self.game, position, 4)));
-        self.rate(|| Ok(next())).ok()
+        self.rate(|| positions.next().map_or(Ok(0), |position| perft(self.game, position, 4, 1)))
     }
 
-    fn replay_buffer(&self) -> Result<ReplayBuffer<G>> {
+    pub fn replay_buffer(&self) -> Result<ReplayBuffer<G>> {
         let mut replay_buffer = ReplayBuffer::new(self.game, &self.config);
         replay_buffer.add(&self.games).map(|_| replay_buffer)
     }

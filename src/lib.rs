@@ -1,76 +1,78 @@
 //! Self-play reinforcement learning for the board game Nutcrackers, and for any game that implements [`game::Game`].
 //!
-//! - [`game`] has the rules, and the trait that a game of your own implements.
+//! - [`game`] has the rules, and the trait that a game of your own implements. [`cli::main_for`] gives it every command.
 //! - [`training::Trainer`] turns a [`Config`] into a [`Model`].
 //! - [`players::Bot`] searches with a model, and [`arena::Match`] measures it.
 //!
-//! Only training needs LibTorch, through the default feature `torch`. For WebAssembly only the engine is built: the
-//! rules, the model and the bot.
+//! Only training needs LibTorch, through the default feature `torch`.
+//!
+//! ```
+//! use nutcracker::arena::Match;
+//! use nutcracker::game::{Game, History, Nutcrackers};
+//! use nutcracker::players::{Bot, Entrant, Limit};
+//! use nutcracker::{Config, Model};
+//!
+//! let game = Nutcrackers::preset("base")?;
+//! let model = Model::builtin(&game.rules())?;
+//!
+//! let mut history = History::new(&game);
+//! history.play_text("c3 d3")?;
+//! assert_eq!(history.legal_turns().len(), 28);
+//! let analysis = Bot::new(&game, &model)?.analyze(&history, Limit::simulations(800))?;
+//! history.try_play(analysis.best)?;
+//!
+//! let player = Entrant::model(&model, Limit::simulations(50));
+//! assert!(Match::new(&game, player, Entrant::random()).games(20).play()?.score() > 0.8);
+//!
+//! let mut config = Config::new(&game);
+//! config.set("search.simulations", "64")?;
+//! assert!(config.set("search.simulation", "64").is_err());
+//! # Ok::<(), nutcracker::Error>(())
+//! ```
 
 #![warn(missing_docs)]
-// Without LibTorch nothing trains, and much of what serves the trainer goes unused.
-#![cfg_attr(not(feature = "torch"), allow(dead_code))]
 
-#[cfg(not(target_family = "wasm"))]
-mod affinity;
-// What the bindings call; not for other programs.
-#[doc(hidden)]
-pub mod api;
-#[cfg(not(target_family = "wasm"))]
-pub mod arena;
-#[cfg(not(target_family = "wasm"))]
 mod balance;
-#[cfg(not(target_family = "wasm"))]
 mod bench;
-// The entry points of the two executables; not for other programs.
-#[doc(hidden)]
-#[cfg(not(target_family = "wasm"))]
 pub mod cli;
-mod clock;
-#[cfg(not(target_family = "wasm"))]
 mod cluster;
-#[cfg(not(target_family = "wasm"))]
 mod compare;
-#[cfg(not(target_family = "wasm"))]
-mod config;
-// Of the settings, the engine needs only the shapes of networks.
-#[cfg(target_family = "wasm")]
-#[path = "config/settings.rs"]
-mod config;
-mod error;
-#[cfg(not(target_family = "wasm"))]
 mod export;
-#[cfg(any(test, fuzzing))]
-pub mod fuzzing;
-pub mod game;
-mod io;
-mod limits;
-mod network;
-#[cfg(not(target_family = "wasm"))]
-mod parallel;
-pub mod players;
-mod random;
-mod refusal;
-#[cfg(not(target_family = "wasm"))]
-mod replay;
-#[cfg(not(target_family = "wasm"))]
+#[cfg_attr(not(feature = "torch"), path = "without_libtorch.rs")]
+mod libtorch;
+mod migration;
+mod model;
+mod perft;
 mod report;
-mod search;
-#[cfg(not(target_family = "wasm"))]
-mod self_play;
-mod simd;
-mod stop;
-#[cfg(test)]
-mod testing;
-#[cfg(not(target_family = "wasm"))]
 pub mod training;
-#[cfg(not(target_family = "wasm"))]
-mod web;
 
-#[cfg(not(target_family = "wasm"))]
-pub use config::Config;
-pub use error::{Error, ErrorKind, Result};
-pub use network::Model;
-#[doc(hidden)]
-pub use network::bare_evaluator;
-pub use stop::Stop;
+pub use model::Model;
+pub use nutcracker_engine::{Error, ErrorKind, Result, Stop};
+pub use nutcracker_store::Config;
+
+/// What the toolkit needs to know of a game, and the games that it comes with.
+pub mod game {
+    pub use nutcracker_engine::game::{
+        Bits, Board, Ending, FeatureGroup, FeatureKind, Foregone, Game, History, MIRRORS, ModuleUse, Modules, Outcome,
+        Page, Replay, RuleTable, Share, Side, Studied, TurnFeatures, check_conformance, list_turns, mix, notation,
+    };
+    pub use nutcracker_engine::settings::{Allowed, Setting};
+    pub use nutcracker_games::{ConnectFour, Nutcrackers};
+}
+
+/// Whatever picks a turn: a model with tree search, or a baseline.
+pub mod players {
+    pub use nutcracker_arena::players::Entrant;
+    pub use nutcracker_engine::players::{Analysis, Bot, Candidate, Limit};
+}
+
+/// The manual's examples in Rust, as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/exporting.md")]
+#[doc = include_str!("../docs/own-game.md")]
+struct Manual;
+
+/// Matches between players.
+pub mod arena {
+    pub use nutcracker_arena::{Estimate, Match, Tally};
+}

@@ -2,9 +2,11 @@
 
 #![no_main]
 
+mod targets;
+
 use std::sync::LazyLock;
 
-use nutcracker::fuzzing::{TARGETS, Target};
+use targets::{TARGETS, Target};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = std::env::var("TARGET_PARSER").unwrap_or_default();

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use nutcracker_arena::{Pairs, Played, score_of};
+use nutcracker_engine::game::{Game, Outcome, Side};
 use serde::Serialize;
-
-use crate::arena::{Pairs, Played, score_of};
-use crate::game::{Game, Outcome, Side};
 
 /// The captures that put a side in arrears.
 const DEFICIT: u32 = 3;
@@ -32,18 +31,9 @@ pub struct Findings {
     pub comeback_score: Option<f64>,
 }
 
-pub fn score<G: Game>(played: &Played<G>, side: Side) -> f64 {
-    f64::from(1 + played.ending.outcome.sign_for(side)) / 2.0
-}
-
 pub fn mean(cases: impl IntoIterator<Item = f64>) -> Option<f64> {
     let cases: Vec<f64> = cases.into_iter().collect();
     (!cases.is_empty()).then(|| cases.iter().sum::<f64>() / cases.len() as f64)
-}
-
-/// Each turn, with the position in which it was made.
-pub fn steps<G: Game>(played: &Played<G>) -> impl Iterator<Item = (&G::Position, G::Turn)> {
-    played.history.positions().iter().zip(played.history.turns().iter().copied())
 }
 
 /// The mean of results that are each one of five even steps from 0 to 1, and its 95% interval.
@@ -55,12 +45,13 @@ pub fn interval(results: Pairs) -> [f64; 3] {
 fn comeback<G: Game>(played: &Played<G>) -> Option<f64> {
     let game = played.history.game();
     let mut lost = [0; 2];
-    let mut victims = steps(played).filter(|step| game.is_capture(step.1)).map(|step| game.mover(step.0).other());
+    let mut victims =
+        played.history.steps().filter(|step| game.is_capture(step.1)).map(|step| game.mover(step.0).other());
     let behind = victims.find(|&side| {
         lost[side as usize] += 1;
         lost[side as usize] == DEFICIT
     })?;
-    Some(score(played, behind))
+    Some(played.ending.outcome.score_for(behind))
 }
 
 impl Findings {
@@ -73,7 +64,7 @@ impl Findings {
         let mut draws_by = BTreeMap::new();
         let mut wins_by = BTreeMap::new();
         for played in distinct {
-            results.0[(4.0 * score(played, Side::White)) as usize] += 1;
+            results.0[(4.0 * played.ending.outcome.score_for(Side::White)) as usize] += 1;
             let causes = if played.ending.outcome == Outcome::Draw { &mut draws_by } else { &mut wins_by };
             causes
                 .entry(played.ending.reason)

@@ -7,11 +7,12 @@ mod openings;
 
 use std::collections::HashSet;
 
-use crate::arena::openings::Openings;
-use crate::arena::{Played, referee};
-use crate::game::{Game, History, Side, mix};
-use crate::players::{Entrant, Limit, Player};
-use crate::{Error, Result, Stop, parallel, random};
+use nutcracker_arena::openings::Openings;
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::{Played, pool, referee};
+use nutcracker_engine::game::{Game, History, Side, mix};
+use nutcracker_engine::players::{Limit, Player};
+use nutcracker_engine::{Error, Result, Stop, random};
 
 /// A first turn is searched so many times as long as a turn of a game.
 const FIRST_TURN_FACTOR: u32 = 100;
@@ -42,7 +43,7 @@ impl<G: Game> Study<'_, G> {
         let work = |players: &mut Players<G>, item: &I, stop: &Stop| {
             work(players, item, stop).or_else(|error| if self.stop.is_requested() { Ok(None) } else { Err(error) })
         };
-        Ok(parallel::map(items, self.threads, self.stop, seat, work)?.into_iter().flatten().collect())
+        Ok(pool::map(items, self.threads, self.stop, seat, work)?.into_iter().flatten().collect())
     }
 
     /// Gives `None` if it is stopped.
@@ -91,7 +92,7 @@ impl<G: Game> Study<'_, G> {
         let Limit { simulations, time, .. } = self.entrant.limit;
         let limit = Limit {
             simulations: simulations
-                .map(|count| (count * u64::from(FIRST_TURN_FACTOR)).min(crate::limits::SIMULATIONS)),
+                .map(|count| (count * u64::from(FIRST_TURN_FACTOR)).min(nutcracker_engine::limits::SIMULATIONS)),
             time: time.map(|time| time * FIRST_TURN_FACTOR),
             ..self.entrant.limit
         };
@@ -126,8 +127,9 @@ pub fn distinct<G: Game, T>(mut games: Vec<T>, history: impl Fn(&T) -> &History<
 
 #[cfg(test)]
 mod tests {
+    use nutcracker_games::Nutcrackers;
+
     use super::*;
-    use crate::game::Nutcrackers;
 
     #[test]
     fn a_game_counts_once_in_each_of_its_four_mirror_images() {

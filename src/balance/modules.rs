@@ -1,18 +1,14 @@
-//! How often the Generals and the Ice Fortress are used, and what they are worth.
-//!
-//! Who uses a module is no fair sample: only a side that is behind may build. So a module's worth is measured by playing
-//! each game again without it, from the same position.
+//! How often the modules of a game's rules are used, and what they are worth.
 
+use nutcracker_arena::players::Kind;
+use nutcracker_arena::{Pairs, Played};
+use nutcracker_engine::Result;
+use nutcracker_engine::game::{Game, History, ModuleUse, Replay, Studied};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::Study;
-use super::findings::{interval, mean, score, steps};
-use crate::arena::{Pairs, Played};
-use crate::game::{Game, History, Nutcrackers, Side};
-use crate::players::{Entrant, Kind};
-use crate::{Model, Result};
-
-type Position = <Nutcrackers as Game>::Position;
+use super::findings::{interval, mean};
 
 /// By how much a side's score falls without a module, with the 95% interval.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -22,98 +18,60 @@ pub struct Worth {
     pub high: f64,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Generals {
-    /// The share of games in which one jumps.
-    pub used_share: Option<f64>,
-    /// Of a side's captures while its General lives.
-    pub capture_share: Option<f64>,
-    /// The score of the side that is first to lose its own.
-    pub lost_score: Option<f64>,
-    /// Against a plain piece in its place, once placement is over.
+pub struct Figure {
+    pub name: &'static str,
+    pub label: &'static str,
+    pub share: Option<f64>,
+}
+
+/// One that is off has no figure, and so no row.
+pub struct Module {
+    pub name: &'static str,
+    is_on: bool,
+    pub figures: Vec<Figure>,
+    pub worth_label: &'static str,
     pub worth: Option<Worth>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Fortress {
-    /// The share of games in which one is built.
-    pub used_share: Option<f64>,
-    /// The share of those built that capture as they are placed.
-    pub capture_share: Option<f64>,
-    /// To the side that builds first, against a game in which from then on neither may.
-    pub worth: Option<Worth>,
+impl Module {
+    pub fn to_json(&self) -> Value {
+        let figures = self.figures.iter().map(|figure| (figure.name, json!(figure.share)));
+        if self.is_on { figures.chain([("worth", json!(self.worth))]).collect() } else { Value::Null }
+    }
 }
 
-#[derive(Debug, Default, Serialize)]
-pub struct Modules {
-    pub generals: Option<Generals>,
-    pub fortress: Option<Fortress>,
-}
-
-/// A position to play again, and the score that one side made from there with the module.
-struct Replay {
-    position: Position,
-    side: Side,
-    score: f64,
-}
-
-impl Study<'_, Nutcrackers> {
-    pub fn modules(&self, games: &[Played<Nutcrackers>]) -> Result<Modules> {
-        Ok(Modules {
-            generals: self.game.settings.generals.then(|| self.generals(games)).transpose()?,
-            fortress: self.game.settings.fortress.then(|| self.fortress(games)).transpose()?,
-        })
+impl<G: Game> Study<'_, G> {
+    pub fn modules(&self, games: &[Played<G>]) -> Result<Vec<Module>> {
+        let studied =
+            games.iter().map(|played| Studied { history: &played.history, opening_turns: played.opening_turns });
+        let uses = self.game.modules().map_or(Vec::new(), |modules| modules.uses(&Vec::from_iter(studied)));
+        uses.into_iter().map(|module| self.judge(module)).collect()
     }
 
-    fn generals(&self, games: &[Played<Nutcrackers>]) -> Result<Generals> {
-        let game = self.game;
-        let captures =
-            games.iter().flat_map(steps).filter(|step| game.is_capture(step.1) && step.0.mover_has_general());
-        let first_loss = |played: &Played<Nutcrackers>| {
-            let (position, _) = steps(played).find(|(position, turn)| turn.captures_general(position))?;
-            Some(score(played, game.mover(position).other()))
-        };
-        let demote = |(played, side): (&Played<Nutcrackers>, Side)| {
-            let (position, _) = steps(played).skip(played.opening_turns).find(|step| !step.0.is_placing())?;
-            Some(Replay { position: position.demoted(game.mover(position) == side), side, score: score(played, side) })
-        };
-        // An outside engine is told a position as text, and no text has a side with a plain piece too many.
-        let is_outside = matches!(self.entrant.kind, Kind::Outside(_));
-        let sides = [Side::White, Side::Black].into_iter().cycle().take_while(|_| !is_outside);
-        Ok(Generals {
-            used_share: mean(games.iter().map(|played| steps(played).any(|step| step.1.is_jump()).into())),
-            capture_share: mean(captures.map(|(position, turn)| turn.moves_general(position).into())),
-            lost_score: mean(games.iter().filter_map(first_loss)),
-            worth: self.worth(games.iter().zip(sides).filter_map(demote).collect())?,
-        })
-    }
-
-    fn fortress(&self, games: &[Played<Nutcrackers>]) -> Result<Fortress> {
-        let first_built = |played: &Played<Nutcrackers>| {
-            let (&position, _) = steps(played).find(|step| step.1.builds_fortress())?;
-            let side = self.game.mover(&position);
-            Some(Replay { position, side, score: score(played, side) })
-        };
-        let replays: Vec<Replay> = games.iter().filter_map(first_built).collect();
-        let built = games.iter().flat_map(steps).filter(|step| step.1.builds_fortress());
-        let game = &self.game.without_fortresses();
-        let mut entrant: Entrant = self.entrant.clone();
+    fn judge(&self, ModuleUse { name, is_on, shares, worth_label, without, replays }: ModuleUse<G>) -> Result<Module> {
+        let figures = shares.into_iter().map(|share| Figure {
+            name: share.name,
+            label: share.label,
+            share: mean(share.cases).filter(|_| is_on),
+        });
+        let mut entrant = self.entrant.clone();
         if let Kind::Model(model) = &mut entrant.kind {
-            *model = Model { rules: game.rules(), ..model.clone() };
+            model.rules = without.rules();
         }
-        Ok(Fortress {
-            used_share: Some(replays.len() as f64 / games.len() as f64),
-            capture_share: mean(built.map(|step| game.is_capture(step.1).into())),
-            worth: Study { game, entrant: &entrant, ..*self }.worth(replays)?,
-        })
+        // An outside engine is told a position as text, and one without a module may be impossible by the rules.
+        let has_text = |replay: &Replay<G>| without.parse_position(&without.format_position(&replay.position)).is_ok();
+        let can_play = is_on && (!matches!(entrant.kind, Kind::Outside(_)) || replays.iter().all(has_text));
+        let study = Study { game: &without, entrant: &entrant, ..*self };
+        let worth = if can_play { study.worth(replays)? } else { None };
+        Ok(Module { name, is_on, figures: figures.collect(), worth_label, worth })
     }
 
-    fn worth(&self, replays: Vec<Replay>) -> Result<Option<Worth>> {
+    fn worth(&self, replays: Vec<Replay<G>>) -> Result<Option<Worth>> {
         let falls = self.map(&replays, |players, replay, stop| {
             let start = History::from_position(self.game, replay.position);
             let played = self.play_out(players, start, self.game.key(&replay.position), stop)?;
             (self.advance)(false);
-            Ok(played.map(|played| replay.score - score(&played, replay.side)))
+            Ok(played.map(|played| replay.score - played.ending.outcome.score_for(replay.side)))
         })?;
         let mut results = Pairs::default();
         falls.iter().for_each(|fall| results.0[(2.0 + 2.0 * fall) as usize] += 1);

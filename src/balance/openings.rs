@@ -1,12 +1,11 @@
 //! Openings that differ without deciding the game, as random turns often would.
 
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::players::{Limit, Player};
+use nutcracker_engine::random::Random;
+use nutcracker_engine::{Result, Stop};
 use rand::RngCore;
 use rand::seq::IndexedRandom;
-
-use crate::game::{Game, History};
-use crate::players::{Limit, Player};
-use crate::random::Random;
-use crate::{Result, Stop};
 
 const TURNS: usize = 8;
 /// The random turns that are looked at, before the player's own is taken.

@@ -2,17 +2,18 @@
 
 use std::time::Instant;
 
+use nutcracker_bot::self_play::{self, Round, ThreadPool};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::{Native, Precision};
+use nutcracker_engine::{Result, Stop};
+use nutcracker_store::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_store::{Config, files};
 use serde::Serialize;
 
 use super::Bench;
-use crate::game::Game;
-use crate::io::files;
-use crate::network::{Native, Precision};
-use crate::replay::{Experience, ReplayBuffer, Shard};
-use crate::self_play::{self, Round, ThreadPool};
+use crate::libtorch;
 use crate::training::learner::{self, Learner};
 use crate::training::state::State;
-use crate::{Config, Result, Stop};
 
 /// The prediction is for a default run that has played so many games.
 const GAMES_PLAYED: u64 = 150_000;
@@ -55,12 +56,15 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
 }
 
 impl<G: Game> Bench<'_, G> {
-    fn learner(&self) -> Result<Learner<G>> {
+    pub fn learner(&self) -> Result<Learner<G>> {
         Learner::new(self.game, &self.config.training, self.model.clone(), &Vec::new())
     }
 
     /// On one thread, on two, and on as many of `threads` as can share a step.
     pub fn training(&self, threads: usize) -> Result<Vec<TrainingRate>> {
+        if !libtorch::IS_PRESENT {
+            return Ok(Vec::new());
+        }
         let replay_buffer = self.replay_buffer()?;
         let mut learner = self.learner()?;
         let mut counts = vec![1, threads.min(2), threads.min(learner::slices(&self.config.training))];
@@ -127,7 +131,7 @@ impl<G: Game> Bench<'_, G> {
 fn save<G: Game>(learner: &Learner<G>) -> Result<()> {
     let path = std::env::temp_dir().join(format!("nutcracker-bench-{}", std::process::id()));
     let model = learner.model.to_bytes(Precision::F32)?;
-    let state = State::default().to_bytes(&learner.optimiser_state())?;
+    let state = State::default().to_bytes(&learner.optimiser.state())?;
     [&model, &state, &model].into_iter().try_for_each(|bytes| files::write(&path, bytes))?;
     files::remove(&path)
 }
@@ -171,7 +175,7 @@ mod tests {
 
     #[test]
     fn the_prediction_follows_amdahls_law() {
-        let config = crate::testing::setup("evaluation.share=0").1;
+        let config = nutcracker_testing::setup("evaluation.share=0").1;
         let speedup = |parts: Parts, cores| parts.seconds_a_game(&config, 1) / parts.seconds_a_game(&config, cores);
         let playing = Parts { games: vec![1.0], ..Parts::default() };
         assert_eq!(speedup(playing.clone(), 16), 16.0);

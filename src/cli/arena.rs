@@ -1,23 +1,23 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use nutcracker_arena::conclusion::{conclusion, unfairness};
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::players::spec::Spec;
+use nutcracker_arena::referee::Thinking;
+use nutcracker_arena::resume::{self, Terms};
+use nutcracker_arena::sprt::Sprt;
+use nutcracker_arena::{Match, Played, Tally};
+use nutcracker_bot::cli::options;
+use nutcracker_bot::cli::output::{self, Progress, say};
+use nutcracker_engine::game::{Game, Outcome};
+use nutcracker_engine::{GameList, Games, Result, Task, limits};
+use nutcracker_store::records::RecordFile;
+use nutcracker_store::text;
 use serde_json::{Value, json};
 
-use super::options::{self, Defaults, MatchFlags};
-use super::output::{self, Progress, say};
+use super::match_flags::MatchFlags;
 use super::stats::{self, SprtFlags};
-use crate::arena::conclusion::{conclusion, unfairness};
-use crate::arena::record::RecordFile;
-use crate::arena::referee::Thinking;
-use crate::arena::resume::{self, Terms};
-use crate::arena::sprt::Sprt;
-use crate::arena::{Match, Played, Tally};
-use crate::game::registry::with_game;
-use crate::game::{Game, Outcome};
-use crate::io::text;
-use crate::players::Entrant;
-use crate::players::spec::Spec;
-use crate::{Result, limits};
 
 /// Records are written at most this often, as each write waits for the disk.
 const WRITE_EVERY: Duration = Duration::from_millis(200);
@@ -46,31 +46,11 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let sprt = self.sprt.test()?;
-        let (game, entrants) = self.flags.entrants(&[Spec::parse(&self.a)?, Spec::parse(&self.b)?], defaults)?;
-        with_game!(&game, game => self.play(game, &entrants, sprt))
-    }
-
-    fn play<G: Game>(&self, game: &G, entrants: &[Entrant], sprt: Option<Sprt>) -> Result<()> {
-        let games = self.games.unwrap_or(if sprt.is_some() { 100_000 } else { 200 });
-        let mut plan = Match { sprt, ..self.flags.plan(game, entrants, games)? };
-        let mut file = self.records.as_deref().map(RecordFile::open).transpose()?;
-        if let Some(path) = self.records.as_deref().filter(|_| self.resume) {
-            plan.known = resume::known_games(&plan, path)?.into();
-            file = file.map(RecordFile::taking_all);
-        }
-        if !plan.known.is_empty() {
-            output::note(format!("resuming the match after {} games", plan.known.range(..2 * plan.pairs).count()));
-        }
-        let mut tally = Tally::default();
-        let outcome = self.play_on(&plan, &mut tally, file.as_mut());
-        file.iter().for_each(output::note_repeats);
-        // Games that could not be saved were still played.
-        if outcome.is_ok() || tally.games() > 0 {
-            say(if self.flags.json { self.fields(&plan, &tally).to_string() } else { self.report(&plan, &tally) });
-        }
-        outcome
+        let (rules, entrants) =
+            self.flags.entrants(&[Spec::parse(&self.a, games)?, Spec::parse(&self.b, games)?], games)?;
+        games.run(&rules, &self, (&entrants[..], sprt))
     }
 
     fn play_on<G: Game>(&self, plan: &Match<G>, tally: &mut Tally, mut file: Option<&mut RecordFile>) -> Result<()> {
@@ -141,5 +121,30 @@ impl Args {
         }
         let [a, b] = [&self.a, &self.b].map(text::printable);
         format!("{a} against {b}\n{}{}", stats::table(&rows), conclusion([&a, &b], plan, tally))
+    }
+}
+
+impl Task<(&[Entrant], Option<Sprt>)> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (entrants, sprt): (&[Entrant], Option<Sprt>)) -> Result<()> {
+        let games = self.games.unwrap_or(if sprt.is_some() { 100_000 } else { 200 });
+        let mut plan = Match { sprt, ..self.flags.plan(game, entrants, games)? };
+        let mut file = self.records.as_deref().map(RecordFile::open).transpose()?;
+        if let Some(path) = self.records.as_deref().filter(|_| self.resume) {
+            plan.known = resume::known_games(&plan, path)?.into();
+            file = file.map(RecordFile::taking_all);
+        }
+        if !plan.known.is_empty() {
+            output::note(format!("resuming the match after {} games", plan.known.range(..2 * plan.pairs).count()));
+        }
+        let mut tally = Tally::default();
+        let outcome = self.play_on(&plan, &mut tally, file.as_mut());
+        file.iter().for_each(output::note_repeats);
+        // Games that could not be saved were still played.
+        if outcome.is_ok() || tally.games() > 0 {
+            say(if self.flags.json { self.fields(&plan, &tally).to_string() } else { self.report(&plan, &tally) });
+        }
+        outcome
     }
 }

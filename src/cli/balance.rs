@@ -1,32 +1,30 @@
 use std::path::PathBuf;
 
+use nutcracker_arena::Played;
+use nutcracker_arena::openings::Openings;
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::players::spec::{Source, Spec};
+use nutcracker_bot::cli::options::{self, LimitFlags, RulesFlag};
+use nutcracker_bot::cli::output::{self, Progress, say};
+use nutcracker_bot::cli::signals;
+use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_engine::players::Limit;
+use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Task, ensure, limits};
+use nutcracker_store::output::Kind;
+use nutcracker_store::{files, text};
 use serde_json::json;
 
-use super::options::{self, Defaults, LimitFlags, RulesFlag};
-use super::output::{self, Progress, say};
-use super::signals;
-use crate::arena::Played;
-use crate::arena::openings::Openings;
+use super::match_flags;
 use crate::balance::findings::Findings;
-use crate::balance::modules::Modules;
-use crate::balance::{self, Study, judge};
-use crate::error::ensure;
-use crate::game::registry::{self, AnyGame, with_game};
-use crate::game::{Game, RuleTable};
-use crate::io::output::Kind;
-use crate::io::{files, text};
-use crate::players::spec::{self, Source, Spec};
-use crate::players::{self, Entrant, Limit};
-use crate::report::BALANCE_PAGE;
+use crate::balance::judge::{self, Judge};
+use crate::balance::{self, Study};
 use crate::report::balance::{FirstTurn, Variant};
+use crate::report::{self, BALANCE_PAGE};
 use crate::training::{Metrics, Observer};
-use crate::{Error, Result, limits, report};
+use crate::{libtorch, migration};
 
 const LIMIT: Limit = Limit { simulations: Some(400), ..Limit::NONE };
-const OPENINGS: Kind = Kind {
-    name: "list of openings",
-    is_unstamped: |bytes| bytes.starts_with(b"# The openings of nutcracker balance\n"),
-};
+const OPENINGS: Kind = Kind { name: "list of openings", is_unstamped: migration::is_list_of_openings };
 
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are worth.
 #[derive(clap::Args)]
@@ -69,7 +67,7 @@ pub struct Args {
 /// A set of rules that is ready to be played.
 struct Subject<'a> {
     name: &'a str,
-    game: AnyGame,
+    rules: RuleTable,
     /// `None` until one is trained.
     entrant: Option<Entrant>,
     warning: Option<String>,
@@ -87,7 +85,7 @@ impl Observer for Training {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let stop = signals::interruption();
         BALANCE_PAGE.expect_replaceable(&self.out)?;
         if let Some(path) = &self.save_openings {
@@ -95,21 +93,16 @@ impl Args {
             ensure!(files::resolve(path) != files::resolve(&self.out), "--save-openings and --out are the same file");
             OPENINGS.expect_replaceable(path)?;
         }
-        let mut subjects = self.rules.iter().map(|name| self.prepare(name, defaults)).collect::<Result<Vec<_>>>()?;
+        let mut subjects = self.rules.iter().map(|name| self.prepare(name, games)).collect::<Result<Vec<_>>>()?;
         let mut remarks: Vec<String> = subjects.iter().filter_map(|subject| subject.warning.clone()).collect();
         remarks.iter().for_each(|warning| output::note(format!("warning: {warning}")));
         for subject in subjects.iter_mut().filter(|subject| subject.entrant.is_none() && !stop.is_requested()) {
-            subject.entrant = Some(self.train(subject, defaults).map_err(|error| error.at(subject.name))?);
+            subject.entrant = Some(self.train(subject, games).map_err(|error| error.at(subject.name))?);
         }
         let progress = Progress::new(self.games * subjects.len() as u64, "games");
         let mut variants = Vec::new();
         for subject in subjects.iter().take_while(|_| !stop.is_requested()) {
-            variants.extend(match &subject.game {
-                AnyGame::Nutcrackers(game) => {
-                    self.study(game, subject, &progress, |study, games| study.modules(games))?
-                }
-                AnyGame::ConnectFour(game) => self.study(game, subject, &progress, |_, _| Ok(Modules::default()))?,
-            });
+            variants.extend(games.run(&subject.rules, &self, (subject, &progress))?);
         }
         drop(progress);
         let table = report::balance::table(&variants);
@@ -130,8 +123,10 @@ impl Args {
             None if is_finished => String::new(),
             None => "The study is not finished, so no file is written.".to_owned(),
         };
+        let module_names: Vec<&str> = games.games().flat_map(|game| game.module_names()).collect();
+        let fields: Vec<_> = variants.iter().map(|variant| variant.to_json(&module_names)).collect();
         say(match self.json {
-            true => json!({ "is_finished": is_finished, "variants": variants, "report": page }).to_string(),
+            true => json!({ "is_finished": is_finished, "variants": fields, "report": page }).to_string(),
             false => format!("{table}\n{}\n{last_line}", conclusions.join("\n")),
         });
         written
@@ -142,9 +137,8 @@ impl Args {
     }
 
     /// A model that has learned these rules, from a run in the cache folder.
-    fn train(&self, Subject { name, game, .. }: &Subject, defaults: &Defaults) -> Result<Entrant> {
-        let rules = game.rules();
-        let cache = options::cache_folder()
+    fn train(&self, Subject { name, rules, .. }: &Subject, games: &Games<impl GameList>) -> Result<Entrant> {
+        let cache = match_flags::cache_folder()
             .ok_or_else(|| Error::input("there is no cache folder to train in; give --player"))?;
         // A label is short, and two sets of rules must not share a folder.
         let folder =
@@ -153,11 +147,15 @@ impl Args {
             "No shipped model knows {name}, so it is played by one that learns it in {}.",
             folder.display()
         ));
-        let parent = spec::nearest_builtin(&rules, defaults.load_builtin).ok();
+        let parent = games.nearest_builtin(rules).ok();
         let threads = self.threads.unwrap_or(limits::cores());
         let stop = &signals::interruption();
         let progress = &mut Training(Progress::new(judge::ITERATIONS, "iterations"));
-        let model = with_game!(game, game => judge::trained(game, parent.as_ref(), &folder, threads, stop, progress))?;
+        let model = games.run(
+            rules,
+            Judge { parent: parent.as_ref(), folder: &folder, threads, stop },
+            progress as &mut dyn Observer,
+        )?;
         Ok(Entrant {
             name: format!("trained on {} games", model.progress.games),
             ..Entrant::model(&model, self.limit())
@@ -165,15 +163,11 @@ impl Args {
     }
 
     /// Refuses whatever can be refused before a game is played.
-    fn prepare<'a>(&self, name: &'a str, defaults: &Defaults) -> Result<Subject<'a>> {
-        let rules = RulesFlag { rules: Some(name.to_owned()) }.table(defaults)?;
-        let game = AnyGame::from_table(&rules)?;
-        let (entrant, warning) = self.player_for(name, &rules, defaults).map_err(|error| error.at(name))?;
-        with_game!(&game, game => {
-            ensure!(game.ending(&game.start()).is_none(), "{name}: under these rules the game is over before it begins");
-            self.given_openings(game).map_err(|error| error.at(name))?;
-        });
-        Ok(Subject { name, game, entrant, warning })
+    fn prepare<'a>(&self, name: &'a str, games: &Games<impl GameList>) -> Result<Subject<'a>> {
+        let rules = RulesFlag { rules: Some(name.to_owned()) }.table(games)?;
+        let (entrant, warning) = self.player_for(name, &rules, games).map_err(|error| error.at(name))?;
+        games.run(&rules, self, Check).map_err(|error| error.at(name))?;
+        Ok(Subject { name, rules, entrant, warning })
     }
 
     /// The player, unless one must be trained, and a warning if the one that was asked for is not at home in the rules.
@@ -181,34 +175,33 @@ impl Args {
         &self,
         name: &str,
         rules: &RuleTable,
-        defaults: &Defaults,
+        catalog: &Catalog,
     ) -> Result<(Option<Entrant>, Option<String>)> {
-        let load = defaults.load_builtin;
-        if self.player.is_none() && load(rules).is_err() {
+        if self.player.is_none() && catalog.builtin(rules).is_err() {
             let advice = "no shipped model knows these rules, and without LibTorch none can be trained; give --player";
-            ensure!(cfg!(feature = "torch"), "{advice}");
+            ensure!(libtorch::IS_PRESENT, "{advice}");
             return Ok((None, None));
         }
-        let mut spec = Spec::parse(self.player.as_deref().unwrap_or("builtin"))?;
+        let mut spec = Spec::parse(self.player.as_deref().unwrap_or("builtin"), catalog)?;
         options::expect_heeded(self.limit.limit(), std::slice::from_ref(&spec))?;
         let own = match spec.source {
-            Source::Builtin => Some(spec::nearest_builtin(rules, load)?),
-            _ => spec.own_model(load)?,
+            Source::Builtin => Some(catalog.nearest_builtin(rules)?),
+            _ => spec.own_model(catalog)?,
         };
         if let (Source::Builtin, Some(model)) = (&spec.source, &own) {
-            spec.text.insert_str("builtin".len(), &format!(":{}", registry::label(&model.rules)));
+            spec.text.insert_str("builtin".len(), &format!(":{}", catalog.label(&model.rules)));
         }
         let asked = spec.text.replace("@adapt", "");
         if !spec.adapts && own.as_ref().is_some_and(|model| model.rules != *rules) {
             spec.adapts = true;
             spec.text += "@adapt";
         }
-        let entrant = Entrant { is_refereed: true, ..spec.entrant(own, rules, load, self.limit())? };
+        let entrant = Entrant { is_refereed: true, ..spec.entrant(own, rules, catalog, self.limit())? };
         let is_at_home = match &entrant.kind {
-            players::Kind::Model(model) => {
+            nutcracker_arena::players::Kind::Model(model) => {
                 matches!(model.last_training(), (own, training) if own == rules && training.steps > 0)
             }
-            kind => matches!(kind, players::Kind::Outside(_)),
+            kind => matches!(kind, nutcracker_arena::players::Kind::Outside(_)),
         };
         let warning =
             format!("{asked} was not trained on {name}, and may misjudge it. Without --player, one is trained");
@@ -219,17 +212,16 @@ impl Args {
         let listed = self.openings.as_ref().map(|path| Openings::read(game, path)).transpose()?;
         Ok(listed.or(self.opening_turns.map(Openings::Random)))
     }
+}
+
+impl Task<(&Subject<'_>, &Progress)> for &Args {
+    type Output = Option<Variant>;
 
     /// Gives `None` if it is stopped before a game has ended.
-    fn study<G: Game>(
-        &self,
-        game: &G,
-        Subject { name, entrant, warning, .. }: &Subject,
-        progress: &Progress,
-        modules: impl Fn(&Study<G>, &[Played<G>]) -> Result<Modules>,
-    ) -> Result<Option<Variant>> {
+    fn run_on<G: Game>(self, game: &G, (subject, progress): (&Subject, &Progress)) -> Result<Option<Variant>> {
+        let Subject { name, entrant, warning, .. } = subject;
         let entrant = entrant.as_ref().expect("only a stop leaves a subject without its player");
-        let threads = options::games_at_once(std::slice::from_ref(entrant), self.threads);
+        let threads = match_flags::games_at_once(std::slice::from_ref(entrant), self.threads);
         let advance = &|is_counted: bool| match is_counted {
             true => progress.advance(1, format!("({name})")),
             false => progress.advance(0, format!("({name}, again without a module)")),
@@ -251,15 +243,27 @@ impl Args {
                 .into_iter()
                 .map(|(turn, white_score)| FirstTurn { turn, white_score })
                 .collect(),
-            modules: modules(&study, &games)?,
+            modules: study.modules(&games)?,
         };
         if let Some(path) = self.save_openings.as_ref().filter(|_| !study.stop.is_requested()) {
             let line = |played: &Played<G>| {
-                crate::game::notation::format_turns(game, &played.history.turns()[..played.opening_turns]) + "\n"
+                nutcracker_engine::game::notation::format_turns(game, &played.history.turns()[..played.opening_turns])
+                    + "\n"
             };
             let lines: String = games.iter().map(line).collect();
             OPENINGS.write(path, format!("# {}\n{lines}", OPENINGS.blank_stamp()).into())?;
         }
         Ok(Some(variant))
+    }
+}
+
+struct Check;
+
+impl Task<Check> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, _: Check) -> Result<()> {
+        ensure!(game.ending(&game.start()).is_none(), "under these rules the game is over before it begins");
+        self.given_openings(game).map(drop)
     }
 }

@@ -1,19 +1,19 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use nutcracker_arena::children::ProcessGroup;
+use nutcracker_arena::players::spec::Spec;
+use nutcracker_arena::pool;
+use nutcracker_bot::cli::options::{self, RulesFlag};
+use nutcracker_bot::cli::output::{self, say};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::simd::Level;
+use nutcracker_engine::{Error, GameList, Games, Model, Result, Stop, Task, ensure, limits};
+use nutcracker_store::{Config, text};
 use serde_json::{Value, json};
 
-use super::options::{self, Defaults, RulesFlag};
-use super::output::{self, say};
 use crate::bench::Bench;
-use crate::error::ensure;
-use crate::game::Game;
-use crate::game::registry::with_game;
-use crate::io::children::ProcessGroup;
-use crate::io::text;
-use crate::players::spec::Spec;
-use crate::simd::Level;
-use crate::{Error, Model, Result, limits};
+use crate::libtorch;
 
 /// Measure this machine.
 #[derive(clap::Args)]
@@ -50,28 +50,18 @@ fn seconds(written: &str) -> Result<Duration> {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
-        let load_builtin = |rules: &_| {
-            Model::builtin(rules).or_else(|_| {
-                let network = crate::Config::defaults(rules).network;
-                with_game!(&crate::game::registry::AnyGame::from_table(rules)?, game => Model::untrained(game, &network, 0))
-            })
-        };
-        let (game, model) = self.rules.model(
-            &Spec::parse(self.model.as_deref().unwrap_or("builtin"))?,
-            &Defaults { load_builtin, ..defaults.clone() },
-        )?;
-        if let Some(device) = &self.check_device {
-            return with_game!(&game, game => self.check(game, &model, device));
-        }
-        let fields = with_game!(&game, game => self.measure(game, &model))?;
-        say(if self.json || self.one_process { fields.to_string() } else { report(&fields) });
-        Ok(())
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        let shipped = games.catalog.clone();
+        let catalog = &games.with_builtin(move |_, rules| {
+            let network = Config::defaults(&shipped.with_default(rules.clone())).network;
+            shipped.builtin(rules).or_else(|_| Model::untrained(&*shipped.game(rules)?, &network, 0))
+        });
+        let model = self.rules.model(&Spec::parse(self.model.as_deref().unwrap_or("builtin"), catalog)?, catalog)?;
+        games.run(&model.rules, &self, &model)
     }
 
-    #[cfg(feature = "torch")]
     fn check<G: Game>(&self, game: &G, model: &Model, device: &str) -> Result<()> {
-        let checks = Bench::new(game, model, self.seconds, self.seed)?.check_device(device)?;
+        let checks = libtorch::check_device(&Bench::new(game, model, self.seconds, self.seed)?, device)?;
         let lines = checks.iter().map(|check| {
             let verdict = if check.passed { "passed" } else { "FAILED" };
             format!("{}: {verdict}, with a relative difference of {:.1e}", check.name, check.difference)
@@ -79,11 +69,6 @@ impl Args {
         say(if self.json { json!({ "checks": checks }).to_string() } else { Vec::from_iter(lines).join("\n") });
         let passed = checks.iter().all(|check| check.passed);
         passed.then_some(()).ok_or_else(|| Error::failure(format!("{device} does not compute what the CPU does")))
-    }
-
-    #[cfg(not(feature = "torch"))]
-    fn check<G: Game>(&self, _: &G, _: &Model, _: &str) -> Result<()> {
-        Err(crate::network::needs_libtorch("--check-device"))
     }
 
     fn measure<G: Game>(&self, game: &G, model: &Model) -> Result<Value> {
@@ -98,23 +83,30 @@ impl Args {
         let processes = (threads > 1).then(|| separate_processes(threads)).transpose()?;
         rows.extend(bench.libtorch(&counts)?);
         let mut fields = json!({
-            "simd": Level::chosen().name, "network": model.shape.describe(), "perft_per_second": bench.perft(), "self_play": rows,
-            "processes_sims_per_second": processes, "time_shares": bench.time_shares()?, "train_samples_per_second": null,
+            "simd": Level::chosen().name, "network": model.shape.describe(), "perft_per_second": bench.perft()?, "self_play": rows,
+            "processes_sims_per_second": processes, "time_shares": bench.time_shares()?,
             "intake_games_per_second": bench.intake()?,
         });
-        for key in ["training", "predicted_speedup"] {
-            fields[key] = json!([]);
-        }
-        #[cfg(feature = "torch")]
-        {
-            let training = bench.training(threads)?;
-            let parts = bench.parts(&training)?;
-            fields["train_samples_per_second"] = json!(training.first().map(|rate| rate.samples_per_second));
-            fields["training"] = json!(training);
-            fields["predicted_speedup"] = json!(parts.as_ref().map_or(Vec::new(), |parts| bench.speedups(parts)));
-            fields["iteration_parts"] = json!(parts);
-        }
+        let training = bench.training(threads)?;
+        let parts = bench.parts(&training)?;
+        fields["train_samples_per_second"] = json!(training.first().map(|rate| rate.samples_per_second));
+        fields["training"] = json!(training);
+        fields["predicted_speedup"] = json!(parts.as_ref().map_or(Vec::new(), |parts| bench.speedups(parts)));
+        fields["iteration_parts"] = json!(parts);
         Ok(fields)
+    }
+}
+
+impl Task<&Model> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, model: &Model) -> Result<()> {
+        if let Some(device) = &self.check_device {
+            return self.check(game, model, device);
+        }
+        let fields = self.measure(game, model)?;
+        say(if self.json || self.one_process { fields.to_string() } else { report(&fields) });
+        Ok(())
     }
 }
 
@@ -128,10 +120,7 @@ fn separate_processes(count: usize) -> Result<f64> {
         let rate = std::io::read_to_string(copy.stdout.take().expect("it is a pipe")).map_err(Error::failure)?;
         text::number(&rate).map_err(Error::failure)
     };
-    std::thread::scope(|scope| {
-        let copies: Vec<_> = (0..count).map(|_| scope.spawn(one)).collect();
-        copies.into_iter().map(|copy| copy.join().unwrap_or(Ok(0.0))).sum()
-    })
+    Ok(pool::map(&vec![(); count], count, &Stop::new(), || Ok(()), |(), (), _| one())?.iter().sum())
 }
 
 fn report(fields: &Value) -> String {

@@ -3,26 +3,28 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use indicatif::HumanDuration;
+use nutcracker_arena::ladder::{self, Results};
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::{Estimate, Match};
+use nutcracker_bot::cli::options::{self, LimitFlags};
+use nutcracker_bot::cli::output::{self, Progress, say};
+use nutcracker_bot::cli::signals;
+use nutcracker_engine::game::Game;
+use nutcracker_engine::players::Limit;
+use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, limits};
+use nutcracker_store::{models, text};
 use serde_json::json;
 
-use super::options::{self, ConfigFlags, Defaults, LimitFlags, MATCH_LIMIT};
-use super::output::{self, Progress, say};
-use super::signals;
-use crate::arena::ladder::{self, Results};
-use crate::arena::{Estimate, Match};
+use super::config_flags::ConfigFlags;
+use super::init::Init;
+use super::match_flags::MATCH_LIMIT;
 use crate::compare::arms::{self, Arm};
 use crate::compare::folder::{Budget, Folder};
 use crate::compare::statistics::{self, Contrast, MOST_SEEDS};
 use crate::compare::training::{Experiment, Watcher};
-use crate::game::Game;
-use crate::game::registry::{self, AnyGame, with_game};
-use crate::io::text;
-use crate::players::spec::Spec;
-use crate::players::{Entrant, Limit};
 use crate::report::runs::{self, Curve};
 use crate::report::table::Table;
 use crate::report::{self, Axis};
-use crate::{Error, Model, Result, limits};
 
 /// Unless `--games` is given, each run plays about so many games, which rates it to some 10 Elo.
 const GAMES_OF_A_RUN: u64 = 1000;
@@ -66,20 +68,20 @@ pub struct Args {
 }
 
 /// What a comparison has come to.
-struct Findings {
+pub struct Findings {
     folder: Folder,
     /// That of each run at its budget.
-    training: Vec<crate::network::Progress>,
+    training: Vec<nutcracker_engine::network::Progress>,
     /// `None` if a run has learned nothing, so that no game was played.
     contrasts: Option<Vec<Contrast>>,
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
-        let stop = &signals::interruption();
-        let init = self.init.as_deref().map(|init| self.config.parent(&Spec::parse(init)?, defaults)).transpose()?;
-        let start = self.config.starting_point(init.as_ref(), defaults)?;
-        let arms = &arms::combine(&start, &self.config.layers()?, &self.vary, self.seeds)?;
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        signals::interruption();
+        let init = Init::of(self.init.as_deref(), &self.config, games)?.as_ref().map(Init::model).transpose()?;
+        let start = self.config.starting_point(init.as_ref(), games)?;
+        let arms = &arms::combine(&start, &self.config.layers(games)?, &self.vary, self.seeds)?;
         let assignments = self.config.assignments()?;
         if let Some((key, _)) = arms[0].choices.iter().find(|(key, _)| assignments.sets(key)) {
             return Err(Error::input(format!("give --vary {key} or --set {key}, not both")));
@@ -90,9 +92,7 @@ impl Args {
         let stopped = self.last_words();
         // Whatever is finished is on disk.
         signals::cut_off_with(stopped.clone());
-        let finished = with_game!(&AnyGame::from_table(&arms[0].config.rules)?, game => {
-            self.conduct(&Experiment { game, arms, seeds: self.seeds, budget, init, stop })?
-        });
+        let finished = games.run(&arms[0].config.rules, &self, (&arms[..], budget, init))?;
         match finished {
             Some(findings) => self.present(&findings, arms, budget),
             None => {
@@ -117,61 +117,6 @@ impl Args {
 
     fn games(&self, runs: usize) -> u64 {
         self.games.unwrap_or(GAMES_OF_A_RUN.div_ceil(runs as u64 - 1)).next_multiple_of(2)
-    }
-
-    /// Trains and plays what is missing. Gives `None` if it is stopped.
-    fn conduct<G: Game>(&self, experiment: &Experiment<G>) -> Result<Option<Findings>> {
-        let Experiment { game, arms, seeds, budget, init, stop } = *experiment;
-        let runs = experiment.runs();
-        let threads = self.threads.unwrap_or(limits::cores());
-        let speeds = experiment.check()?;
-        let (each, _) = experiment.share_out(threads, None);
-        experiment.expect_differences(experiment.most_games(&speeds, each))?;
-        let mut folder = Folder::open(&self.out, arms, budget, init, each)?;
-        let mut results = Results::open(&folder.results())?;
-        let (_, at_once) = experiment.share_out(threads, Some(folder.threads()));
-        let games = self.games(runs) * (runs * (runs - 1) / 2) as u64;
-
-        let left = (0..runs).filter(|&run| !folder.is_finished(run));
-        let left: Vec<f64> =
-            left.map(|run| experiment.forecast_of_run(run, speeds[run % arms.len()], folder.threads())).collect();
-        let training: f64 = left.chunks(at_once).map(|wave| wave.iter().copied().fold(0.0, f64::max)).sum();
-        let game_seconds =
-            Experiment::<G>::forecast_of_game(self.limit(), speeds.iter().sum::<f64>() / arms.len() as f64);
-        output::note(format!(
-            "{} of {runs} runs to train, {} at a time: about {}. Then up to {games} games between them: about {}.",
-            left.len(),
-            at_once.min(runs),
-            roughly(training),
-            roughly(games as f64 * game_seconds / threads as f64),
-        ));
-
-        let shares = (0..runs).map(|run| f64::from(folder.is_finished(run))).collect();
-        let display = Display { progress: Progress::new(100, "% trained"), shares: Mutex::new(shares) };
-        experiment.train(&mut folder, at_once, &display)?;
-        drop(display);
-        if stop.is_requested() {
-            return Ok(None);
-        }
-
-        let models = (0..runs).map(|run| Model::read(&folder.rated_model(run))).collect::<Result<Vec<_>>>()?;
-        let training: Vec<_> = models.iter().map(|model| model.progress).collect();
-        if training.iter().any(|run| run.iteration == 0) {
-            return Ok(Some(Findings { folder, training, contrasts: None }));
-        }
-        experiment.expect_differences(training.iter().map(|run| run.games).max().unwrap_or(0))?;
-        let entrants: Vec<Entrant> = models.iter().map(|model| Entrant::model(model, self.limit())).collect();
-        let plan = Match::new(game, entrants[0].clone(), entrants[1].clone());
-        let plan = plan.games(self.games(runs)).seed(arms[0].config.training.seed).threads(threads).stop(stop);
-        let progress = Progress::new(games, "games");
-        let ladder = ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""));
-        ladder.failure.map_or(Ok(()), Err)?;
-        let is_fair = ladder.left_out.is_empty();
-        is_fair
-            .then_some(())
-            .ok_or_else(|| Error::failure("the players could not keep to --movetime; give them more"))?;
-        let contrasts = || Some(statistics::contrasts(arms.len(), seeds, &ladder.meetings));
-        Ok((!stop.is_requested()).then(|| Findings { folder, training, contrasts: contrasts() }))
     }
 
     fn present(&self, Findings { folder, training, contrasts }: &Findings, arms: &[Arm], budget: Budget) -> Result<()> {
@@ -213,7 +158,7 @@ impl Args {
         let method = format!(
             "Rules: {}. Each setting was trained {} times with {budget}{}. Every two runs played {} games at {} a turn. \
              The intervals include the spread between seeds.",
-            registry::label(&arms[0].config.rules),
+            arms[0].config.catalog.label(&arms[0].config.rules),
             self.seeds,
             self.init.as_ref().map_or(String::new(), |init| format!(", from {init}")),
             if is_rated { self.games(runs) } else { 0 },
@@ -233,6 +178,71 @@ impl Args {
             }
         });
         Ok(())
+    }
+}
+
+impl Task<(&[Arm], Budget, Option<&Model>)> for &Args {
+    type Output = Option<Findings>;
+
+    /// Trains and plays what is missing. Gives `None` if it is stopped.
+    fn run_on<G: Game>(
+        self,
+        game: &G,
+        (arms, budget, init): (&[Arm], Budget, Option<&Model>),
+    ) -> Result<Option<Findings>> {
+        let seeds = self.seeds;
+        let stop = &signals::interruption();
+        let experiment = Experiment { game, arms, seeds, budget, init, stop };
+        let runs = experiment.runs();
+        let threads = self.threads.unwrap_or(limits::cores());
+        let speeds = experiment.check()?;
+        let (each, _) = experiment.share_out(threads, None);
+        experiment.expect_differences(experiment.most_games(&speeds, each))?;
+        let mut folder = Folder::open(&self.out, arms, budget, init, each)?;
+        let mut results = Results::open(&folder.results())?;
+        let (_, at_once) = experiment.share_out(threads, Some(folder.threads()));
+        let games = self.games(runs) * (runs * (runs - 1) / 2) as u64;
+
+        let left = (0..runs).filter(|&run| !folder.is_finished(run));
+        let left: Vec<f64> =
+            left.map(|run| experiment.forecast_of_run(run, speeds[run % arms.len()], folder.threads())).collect();
+        let training: f64 = left.chunks(at_once).map(|wave| wave.iter().copied().fold(0.0, f64::max)).sum();
+        let game_seconds =
+            Experiment::<G>::forecast_of_game(self.limit(), speeds.iter().sum::<f64>() / arms.len() as f64);
+        output::note(format!(
+            "{} of {runs} runs to train, {} at a time: about {}. Then up to {games} games between them: about {}.",
+            left.len(),
+            at_once.min(runs),
+            roughly(training),
+            roughly(games as f64 * game_seconds / threads as f64),
+        ));
+
+        let shares = (0..runs).map(|run| f64::from(folder.is_finished(run))).collect();
+        let display = Display { progress: Progress::new(100, "% trained"), shares: Mutex::new(shares) };
+        experiment.train(&mut folder, at_once, &display)?;
+        drop(display);
+        if stop.is_requested() {
+            return Ok(None);
+        }
+
+        let models = (0..runs).map(|run| models::read(&folder.rated_model(run))).collect::<Result<Vec<_>>>()?;
+        let training: Vec<_> = models.iter().map(|model| model.progress).collect();
+        if training.iter().any(|run| run.iteration == 0) {
+            return Ok(Some(Findings { folder, training, contrasts: None }));
+        }
+        experiment.expect_differences(training.iter().map(|run| run.games).max().unwrap_or(0))?;
+        let entrants: Vec<Entrant> = models.iter().map(|model| Entrant::model(model, self.limit())).collect();
+        let plan = Match::new(game, entrants[0].clone(), entrants[1].clone());
+        let plan = plan.games(self.games(runs)).seed(arms[0].config.training.seed).threads(threads).stop(stop);
+        let progress = Progress::new(games, "games");
+        let ladder = ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""));
+        ladder.failure.map_or(Ok(()), Err)?;
+        let is_fair = ladder.left_out.is_empty();
+        is_fair
+            .then_some(())
+            .ok_or_else(|| Error::failure("the players could not keep to --movetime; give them more"))?;
+        let contrasts = || Some(statistics::contrasts(arms.len(), seeds, &ladder.meetings));
+        Ok((!stop.is_requested()).then(|| Findings { folder, training, contrasts: contrasts() }))
     }
 }
 

@@ -1,6 +1,8 @@
-use super::options::{ConfigFlags, Defaults};
-use super::output;
-use crate::{Config, Result};
+use nutcracker_bot::cli::output;
+use nutcracker_engine::{GameList, Games, Result};
+use nutcracker_store::Config;
+
+use super::config_flags::ConfigFlags;
 
 /// Print the whole default configuration, commented, as a file that --config reads.
 #[derive(clap::Args)]
@@ -14,8 +16,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
-        let config = Config::resolve(&defaults.rules, &self.config.layers()?)?;
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        let config = Config::resolve(games, &self.config.layers(games)?)?;
         config.check()?;
         output::write(if self.json { format!("{}\n", serde_json::json!(config)) } else { config.to_toml() });
         Ok(())

@@ -1,18 +1,15 @@
 use std::path::PathBuf;
 
-use clap::builder::PossibleValue;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use nutcracker_arena::players::spec::{Source, Spec};
+use nutcracker_bot::cli::options::{self, RulesFlag};
+use nutcracker_bot::cli::output::say;
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::Precision;
+use nutcracker_engine::{GameList, Games, Model, Result, Task, ensure};
+use nutcracker_store::{models, text};
 
-use super::options::{Defaults, RulesFlag};
-use super::output::say;
-use crate::Result;
-use crate::error::ensure;
-use crate::export::{self, Format};
-use crate::game::registry::{PRESETS, with_game};
-use crate::game::{Game, Nutcrackers};
-use crate::io::text;
-use crate::network::Precision;
-use crate::players::spec::{Source, Spec};
-use crate::training::locate;
+use crate::export::{self, BotProgram, Format};
 
 /// Export a model: as a bot that runs by itself, as a web site, as a file to share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
@@ -24,10 +21,10 @@ pub struct Args {
     #[arg(long, ignore_case = true)]
     format: Format,
     /// The folder or file to write
-    #[arg(long, value_name = "PATH", value_parser = super::options::output())]
+    #[arg(long, value_name = "PATH", value_parser = options::output())]
     out: PathBuf,
     /// How the weights are stored [default: as they are]
-    #[arg(long, ignore_case = true)]
+    #[arg(long, ignore_case = true, value_parser = precision())]
     precision: Option<Precision>,
     /// For a bot for another system: a nutcracker-bot that was built for it
     #[arg(long, value_name = "FILE")]
@@ -39,43 +36,40 @@ pub struct Args {
     json: bool,
 }
 
-impl clap::ValueEnum for Precision {
-    fn value_variants<'a>() -> &'a [Precision] {
-        &Precision::ALL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        let value = PossibleValue::new(self.name());
-        Some(if *self == Precision::Int8 {
-            value.help("With one scale for each row of the large tensors")
-        } else {
-            value
-        })
-    }
+fn precision() -> impl TypedValueParser<Value = Precision> {
+    let value = |precision: Precision| {
+        let help = (precision == Precision::Int8).then_some("With one scale for each row of the large tensors");
+        help.into_iter().fold(PossibleValue::new(precision.name()), PossibleValue::help)
+    };
+    let named =
+        |name: String| Precision::ALL.into_iter().find(|precision| precision.name().eq_ignore_ascii_case(&name));
+    PossibleValuesParser::new(Precision::ALL.map(value)).map(move |name| named(name).expect("it is a possible value"))
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
+    pub fn run(self, games: &Games<impl GameList>, bot: BotProgram) -> Result<()> {
         ensure!(self.executable.is_none() || self.format == Format::Bot, "--executable is for --format bot alone");
-        let spec = Spec::parse(&self.model)?;
-        let (game, model) = self.rules.model(&spec, defaults)?;
+        let spec = Spec::parse(&self.model, games)?;
+        let model = self.rules.model(&spec, games)?;
         ensure!(
             model.last_training().1.steps > 0 || spec.names_one_model(),
             "{} has finished no iteration, so its weights are random; train it, or ask for those as RUN@iteration=0",
             self.model
         );
         let precision = self.precision.unwrap_or(model.precision);
-        let source = spec.path().map(locate::model_file);
+        let source = spec.path().map(models::model_file);
         match self.format {
-            Format::Bot => export::write_bot(&model, precision, self.executable.as_deref(), &self.out, source)?,
-            Format::Web if self.rules.rules.is_none() && matches!(spec.source, Source::Builtin) => {
-                let games = PRESETS.iter().filter_map(|preset| Nutcrackers::preset(preset).ok());
-                let models = games.map(|game| (defaults.load_builtin)(&game.rules())).collect::<Result<Vec<_>>>()?;
-                export::write_site(&models, self.precision, &self.out, source)?;
+            Format::Bot => {
+                export::write_bot(&model, games, precision, bot, self.executable.as_deref(), &self.out, source)?
             }
-            Format::Web => export::write_site(&[model], self.precision, &self.out, source)?,
+            Format::Web if self.rules.rules.is_none() && matches!(spec.source, Source::Builtin) => {
+                let presets = games.game(&model.rules)?.presets();
+                let models = presets.iter().map(|preset| games.builtin(&preset.1)).collect::<Result<Vec<_>>>()?;
+                export::write_site(&models, games, self.precision, &self.out, source)?;
+            }
+            Format::Web => export::write_site(&[model], games, self.precision, &self.out, source)?,
             Format::Model => export::write_model(&model, precision, &self.out)?,
-            format => with_game!(&game, game => export::write_graph(game, &model, format, precision, &self.out))?,
+            _ => games.run(&model.rules, &self, (&model, precision))?,
         }
         let out = self.out.display().to_string();
         let shown = text::printable(&out);
@@ -95,5 +89,13 @@ impl Args {
             _ => format!("Wrote {shown}."),
         });
         Ok(())
+    }
+}
+
+impl Task<(&Model, Precision)> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (model, precision): (&Model, Precision)) -> Result<()> {
+        export::write_graph(game, model, self.format, precision, &self.out)
     }
 }

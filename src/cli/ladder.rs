@@ -1,17 +1,18 @@
 use std::path::PathBuf;
 
+use nutcracker_arena::ladder::{self, Ladder, Results};
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::players::spec::{Source, Spec};
+use nutcracker_arena::{Estimate, Pairs, ratings};
+use nutcracker_bot::cli::options;
+use nutcracker_bot::cli::output::{self, Progress, say};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure, limits};
+use nutcracker_store::run_folder::{CHECKPOINTS, RunFolder};
+use nutcracker_store::text;
 use serde_json::json;
 
-use super::options::{self, Defaults, MatchFlags};
-use super::output::{self, Progress, say};
-use crate::arena::ladder::{self, Ladder, Results};
-use crate::arena::{Estimate, Pairs, ratings};
-use crate::error::ensure;
-use crate::game::registry::with_game;
-use crate::io::text;
-use crate::players::spec::{Source, Spec};
-use crate::training::folder::{CHECKPOINTS, RunFolder};
-use crate::{Error, Result, limits};
+use super::match_flags::{self, MatchFlags};
 
 /// Rate many players in one table. Results are kept, so only missing games are played.
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub struct Args {
 }
 
 fn default_results() -> Result<PathBuf> {
-    let folder = options::cache_folder();
+    let folder = match_flags::cache_folder();
     Ok(folder
         .ok_or_else(|| Error::input("there is no cache folder to keep results in; give --results FILE"))?
         .join("ladder.jsonl"))
@@ -55,10 +56,10 @@ impl Args {
         kept.into_iter().chain([latest]).map(|iteration| spec.at_iteration(iteration)).collect()
     }
 
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let mut specs: Vec<Spec> = Vec::new();
         for player in &self.players {
-            for spec in self.spread(Spec::parse(player)?) {
+            for spec in self.spread(Spec::parse(player, games)?) {
                 ensure!(specs.iter().all(|known| known.text != spec.text), "{} is listed twice", spec.text);
                 specs.push(spec);
             }
@@ -76,13 +77,9 @@ impl Args {
                 Error::input(format!("--anchor {anchor} is not among the players{}", text::suggestion(anchor, &names)))
             })
         })?;
-        let (game, entrants) = self.flags.entrants(&specs, defaults)?;
+        let (rules, entrants) = self.flags.entrants(&specs, games)?;
         let mut results = Results::open(&self.results.clone().map_or_else(default_results, Ok)?)?;
-        let ladder = with_game!(&game, game => {
-            let plan = self.flags.plan(game, &entrants, self.games)?;
-            let progress = Progress::new(plan.pairs * (names.len() * (names.len() - 1)) as u64, "games");
-            ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""))
-        });
+        let ladder = games.run(&rules, &self, (&entrants[..], &mut results))?;
         ladder
             .left_out
             .iter()
@@ -151,5 +148,15 @@ impl Args {
             ));
         }
         say(format!("Ratings are relative to {}. {} games were new.", names[anchor], ladder.new_games));
+    }
+}
+
+impl Task<(&[Entrant], &mut Results)> for &Args {
+    type Output = Ladder;
+
+    fn run_on<G: Game>(self, game: &G, (entrants, results): (&[Entrant], &mut Results)) -> Result<Ladder> {
+        let plan = self.flags.plan(game, entrants, self.games)?;
+        let progress = Progress::new(plan.pairs * (entrants.len() * (entrants.len() - 1)) as u64, "games");
+        Ok(ladder::play(&plan, entrants, results, |games| progress.advance(games, "")))
     }
 }

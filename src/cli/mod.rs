@@ -1,40 +1,35 @@
-//! The command line: each command parses, calls the library, and prints.
+//! The command line. Each command parses, calls the library, and prints.
 
-mod analyze;
 mod arena;
 mod balance;
 mod bench;
-mod bot;
 mod compare;
 mod config;
+mod config_flags;
 mod export;
+mod init;
 mod inspect;
 mod ladder;
-mod options;
-mod output;
+mod match_flags;
 mod perft;
-mod play;
 mod report;
-mod review;
 mod selfplay;
-mod serve;
-mod signals;
 mod stats;
 mod train;
-mod ugi;
-mod worker;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-pub use bot::bot_main;
-use clap::{CommandFactory, FromArgMatches, Parser};
-use options::Defaults;
+use clap::{CommandFactory, Parser};
+use nutcracker_bot::cli::{self, analyze, output, play, review, serve, ugi, worker};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{GameList, Games};
+use nutcracker_store::text;
 
-pub use crate::affinity::remember as remember_cores;
-use crate::{ErrorKind, Model, Result, limits};
-
-/// More than this gets a warning.
-const THREADS_A_CORE: usize = 4;
+use crate::export::{BotProgram, is_copied_bot};
+#[doc(hidden)]
+pub use crate::libtorch::remember_cores;
+use crate::libtorch::{self, LibTorch};
 
 /// Train, evaluate and export players of Nutcrackers, by self-play.
 #[derive(Parser)]
@@ -75,54 +70,77 @@ enum Command {
     },
 }
 
-/// Parses the arguments, taking `-1` for a value that can be refused by name, not for a flag. Then readies the
-/// process for any command.
-fn parse<C: CommandFactory + FromArgMatches>(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> C {
-    let matches =
-        C::command().mut_subcommands(|command| command.allow_negative_numbers(true)).get_matches_from(arguments);
-    if let Err(cause) = signals::watch() {
-        output::note(format!("warning: Ctrl-C will end the program at once: {cause}"));
+/// The commands and flags of `nutcracker`, for a game of your own.
+///
+/// ```no_run
+/// # use nutcracker::game::ConnectFour as MyGame;
+/// fn main() -> std::process::ExitCode {
+///     nutcracker::cli::main_for(MyGame)
+/// }
+/// ```
+pub fn main_for<G: Game>(game: G) -> ExitCode {
+    let games = Games::new((game,));
+    if is_copied_bot() {
+        return nutcracker_bot::main(games);
     }
-    let threads = matches.subcommand().and_then(|(_, flags)| flags.try_get_one::<usize>("threads").ok()?);
-    if let Some(threads) = threads.filter(|&&threads| threads > THREADS_A_CORE * limits::cores()) {
-        output::note(format!("warning: {threads} threads on {} cores only slow each other down", limits::cores()));
-    }
-    C::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    let fit = |command| for_own_game(command, &games.label(&games.rules));
+    let about = format!("Train, evaluate and export players of {}, by self-play", games.rules.game_name());
+    run(fit(Command::command()).name(program_name()).about(about).mut_subcommands(fit), &games, BotProgram::Copy)
 }
 
-fn finish(result: Result<()>) -> ExitCode {
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    output::note(format!("error: {error}"));
-    ExitCode::from(if error.kind() == ErrorKind::Failure { 1 } else { 2 })
+/// The program `nutcracker`, whose bots are copies of the `nutcracker-bot` beside it.
+#[doc(hidden)]
+pub fn main_with(games: Games<impl GameList>) -> ExitCode {
+    run(Command::command(), &games, BotProgram::Companion)
 }
 
-/// The program `nutcracker`.
-pub fn main() -> ExitCode {
-    crate::affinity::restore();
-    let defaults = &Defaults { load_builtin: Model::builtin, rules: Defaults::base_rules() };
-    finish(match parse(std::env::args_os()) {
-        Command::Train(args) => args.run(defaults),
-        Command::Config(args) => args.run(defaults),
-        Command::Selfplay(args) => args.run(defaults),
-        Command::Arena(args) => args.run(defaults),
-        Command::Ladder(args) => args.run(defaults),
-        Command::Compare(args) => args.run(defaults),
-        Command::Balance(args) => args.run(defaults),
-        Command::Export(args) => args.run(defaults),
-        Command::Ugi(args) => args.run(defaults),
-        Command::Play(args) => args.run(defaults),
-        Command::Serve(args) => args.run(defaults),
-        Command::Analyze(args) => args.run(defaults),
-        Command::Review(args) => args.run(defaults),
-        Command::Inspect(args) => args.run(defaults),
-        Command::Perft(args) => args.run(defaults),
-        Command::Bench(args) => args.run(defaults),
+/// As the user has called it.
+fn program_name() -> String {
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    text::printable(program.file_stem().unwrap_or_default().to_string_lossy())
+}
+
+/// Rewrites the example of a command without what only Nutcrackers has.
+fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
+    let run = format!("runs/{label}");
+    let program = format!("{} ", program_name());
+    let unfit = [" --rules full", " --turns \"c3 d3 c2\"", " moves c3", " full house.toml"].map(|words| (words, ""));
+    let names = [
+        (" serve ", " play "),
+        ("runs/base", &run),
+        ("builtin", &run),
+        (" base", &format!(" {label}")),
+        ("nutcracker ", &program),
+    ];
+    let example = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    command.after_help(unfit.iter().chain(&names).fold(example, |example, (old, new)| example.replace(old, new)))
+}
+
+fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) -> ExitCode {
+    libtorch::restore_cores();
+    cli::finish(match cli::parse(command.clone(), games, std::env::args_os()) {
+        Command::Train(args) => args.run(games),
+        Command::Config(args) => args.run(games),
+        Command::Selfplay(args) => args.run(games),
+        Command::Arena(args) => args.run(games),
+        Command::Ladder(args) => args.run(games),
+        Command::Compare(args) => args.run(games),
+        Command::Balance(args) => args.run(games),
+        Command::Ugi(args) => args.run(games),
+        Command::Play(args) => args.run(games),
+        Command::Serve(args) => args.run(games),
+        Command::Analyze(args) => args.run(games),
+        Command::Review(args) => args.run(games),
+        Command::Report(args) => args.run(games),
+        Command::Inspect(args) => args.run(games),
+        Command::Perft(args) => args.run(games),
+        Command::Bench(args) => args.run(games),
+        Command::Export(args) => args.run(games, bot),
         Command::Stats(args) => args.run(),
-        Command::Report(args) => args.run(),
-        Command::Worker(args) => args.run::<true>(),
+        Command::Worker(args) => args.run::<LibTorch>(games),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "nutcracker", &mut script);
+            clap_complete::generate(shell, &mut command.clone(), command.get_name(), &mut script);
             output::write_raw(String::from_utf8_lossy(&script));
             Ok(())
         }

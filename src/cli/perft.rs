@@ -1,15 +1,16 @@
-use super::options::{self, Defaults, RulesFlag};
-use super::output::say;
-use crate::game::registry::{AnyGame, with_game};
-use crate::game::{History, perft};
-use crate::{Error, Result};
+use nutcracker_bot::cli::options::{self, RulesFlag};
+use nutcracker_bot::cli::output::say;
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::{GameList, Games, Result, Task};
+
+use crate::perft::perft;
 
 /// Count the sequences of so many turns, draw rules aside.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker perft 5 --rules full")]
 pub struct Args {
     /// The number of turns
-    #[arg(value_parser = options::whole::<u32>(0, crate::limits::DEPTH.into()))]
+    #[arg(value_parser = options::whole::<u32>(0, nutcracker_engine::limits::DEPTH.into()))]
     depth: u32,
     /// The position to count from [default: the start]
     #[arg(long, value_name = "P")]
@@ -25,12 +26,17 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().map_err(Error::failure)?;
-        let count = with_game!(&AnyGame::from_table(&self.rules.table(defaults)?)?, game => {
-            let history = History::parse(game, self.position.as_deref(), "")?;
-            pool.install(|| perft(game, history.position(), self.depth))
-        });
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        games.run(&self.rules.table(games)?, &self, ())
+    }
+}
+
+impl Task<()> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
+        let history = History::parse(game, self.position.as_deref(), "")?;
+        let count = perft(game, history.position(), self.depth, self.threads)?;
         say(if self.json { serde_json::json!({ "depth": self.depth, "count": count }) } else { count.into() });
         Ok(())
     }

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use nutcracker_bot::cli::output::say;
+use nutcracker_engine::{GameList, Games, Result, ensure};
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::{files, text};
 
-use super::output::say;
-use crate::Result;
-use crate::error::ensure;
-use crate::io::{files, text};
-use crate::report::{self, Axis};
-use crate::training::folder::RunFolder;
+use crate::report::{self, Axis, Subject};
 
 /// Write a run's report.html anew, or draw several runs on the same charts.
 #[derive(clap::Args)]
@@ -35,7 +34,7 @@ fn axis() -> impl TypedValueParser<Value = Axis> {
 }
 
 impl Args {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let folders = self.runs.iter().map(|run| RunFolder::existing(run)).collect::<Result<Vec<_>>>()?;
         ensure!(folders.len() == 1 || self.out.is_some(), "several runs need a page of their own; give --out FILE");
         let path = self.out.unwrap_or_else(|| folders[0].report());
@@ -43,9 +42,9 @@ impl Args {
             RunFolder::expect_unclaimed(&path)?;
         }
         match &folders[..] {
-            [folder] => report::write(folder, &path, self.by)?,
+            [folder] => report::write(folder, &Subject::of_run(folder, games), &path, self.by)?,
             folders => {
-                let body = report::runs::body(folders, self.by)?;
+                let body = report::runs::body(folders, games, self.by)?;
                 report::write_page(report::TRAINING_PAGE, &path, "Runs side by side", &body)?;
             }
         }

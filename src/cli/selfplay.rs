@@ -1,18 +1,18 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::options::{self, ConfigFlags, Defaults};
-use super::output::{self, Progress, say};
-use super::signals;
-use crate::arena::record::{Record, RecordFile};
-use crate::config::Layer;
-use crate::error::ensure;
-use crate::game::Game;
-use crate::game::registry::with_game;
-use crate::io::text;
-use crate::players::spec::Spec;
-use crate::self_play::{self, Round, ThreadPool};
-use crate::{Config, Error, Model, Result, limits};
+use nutcracker_arena::players::spec::Spec;
+use nutcracker_bot::cli::output::{self, Progress, say};
+use nutcracker_bot::cli::{options, signals};
+use nutcracker_bot::self_play::{Batches, Round, ThreadPool};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, ensure, limits};
+use nutcracker_store::config::Layer;
+use nutcracker_store::records::RecordFile;
+use nutcracker_store::{Config, text};
+
+use super::config_flags::ConfigFlags;
+use crate::libtorch::LibTorch;
 
 /// Play training games without training, and save them with each turn's search value and policy.
 #[derive(clap::Args)]
@@ -47,9 +47,9 @@ fn is_for_training(key: &str) -> bool {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
-        let mut layers = self.config.layers()?;
-        let spec = Spec::parse(&self.player)?;
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        let mut layers = self.config.layers(games)?;
+        let spec = Spec::parse(&self.player, games)?;
         let assignments = self.config.assignments()?;
         let mut simulations = [spec.limit.simulations, self.sims].into_iter().flatten();
         let first = simulations.next();
@@ -57,9 +57,9 @@ impl Args {
             simulations.any(|other| Some(other) != first) || first.is_some() && assignments.sets("search.simulations");
         ensure!(!is_set_twice, "give only one of @sims, --sims and --set search.simulations");
         layers.extend(first.map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")));
-        let defaults = Defaults { rules: Layer::rules(&defaults.rules, &layers)?, ..defaults.clone() };
-        let (game, model) = self.config.rules.model_with(&spec, &["sims"], &defaults)?;
-        let mut config = Config::resolve(&model.rules, &layers)?;
+        let catalog = games.with_default(Layer::rules(games, &layers)?);
+        let model = self.config.rules.model_with(&spec, &["sims"], &catalog)?;
+        let mut config = Config::resolve(&games.with_default(model.rules.clone()), &layers)?;
         model.rules.expect_same(&self.player, &config.rules, "the settings")?;
         config.network.architecture = model.shape.kind;
         config.self_play.games = config.self_play.games.max(self.games);
@@ -68,11 +68,15 @@ impl Args {
             return Err(Error::input(format!("--set {key}: it is a setting of training, and selfplay only plays")));
         }
         self.config.note_idle_keys(&[&config])?;
-        with_game!(&game, game => self.play(game, &config, &model))
+        games.run(&model.rules, &self, (&config, &model))
     }
+}
 
-    fn play<G: Game>(&self, game: &G, config: &Config, model: &Model) -> Result<()> {
-        let backend = self_play::backend(config)?;
+impl Task<(&Config, &Model)> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (config, model): (&Config, &Model)) -> Result<()> {
+        let backend = LibTorch::or_native(config)?;
         let threads = self.threads.unwrap_or(limits::cores());
         let stop = signals::interruption();
         let pool = ThreadPool::new(threads)?;
@@ -88,7 +92,7 @@ impl Args {
             let seed = config.training.seed;
             let played =
                 pool.play(&Round { game, config, model, starts: &[], seed, numbers, stop: &stop }, backend, || Ok(()))?;
-            let records = played.iter().map(|experience| Record::of_experience(game, experience, &self.player));
+            let records = played.iter().map(|experience| experience.record(game, &self.player));
             outcome = file.add(&records.collect::<Result<Vec<_>>>()?);
             if outcome.is_err() {
                 break;

@@ -1,10 +1,10 @@
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use nutcracker_arena::Pairs;
+use nutcracker_arena::sprt::{self, EloModel, Sprt};
+use nutcracker_bot::cli::options;
+use nutcracker_bot::cli::output::{self, say};
+use nutcracker_engine::Result;
 use serde_json::{Map, Value, json};
-
-use super::options;
-use super::output::{self, say};
-use crate::Result;
-use crate::arena::Pairs;
-use crate::arena::sprt::{self, EloModel, Sprt};
 
 /// Compute a match's statistics from its pairs, as after adding up several matches.
 #[derive(clap::Args)]
@@ -26,8 +26,15 @@ pub struct SprtFlags {
     #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true)]
     sprt: Option<String>,
     /// The unit of --sprt
-    #[arg(long, value_name = "MODEL", default_value = "logistic", ignore_case = true, requires = "sprt")]
+    #[arg(long, value_name = "MODEL", default_value = "logistic", ignore_case = true, value_parser = elo_model(), requires = "sprt")]
     sprt_model: EloModel,
+}
+
+fn elo_model() -> impl TypedValueParser<Value = EloModel> {
+    let names = [PossibleValue::new("logistic"), PossibleValue::new("normalized").alias("normalised")];
+    let named =
+        |name: String| if name.eq_ignore_ascii_case("logistic") { EloModel::Logistic } else { EloModel::Normalized };
+    PossibleValuesParser::new(names).map(named)
 }
 
 impl SprtFlags {

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use nutcracker_bot::cluster::link::Link;
+use nutcracker_bot::cluster::{Assignment, GameBatch, Keys, Notify, RUNS};
+use nutcracker_bot::self_play::{Batches, Round, ThreadPool};
+use nutcracker_engine::Result;
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::Precision;
+use nutcracker_store::replay::Experience;
 use redis::{Connection, InfoDict, RedisResult, cmd};
 use serde::{Deserialize, Serialize};
 
 use super::lease::Lease;
-use super::link::Link;
 use super::stream::{Reader, WAIT};
-use super::{Assignment, GameBatch, Keys, Notify, RUNS};
-use crate::Result;
-use crate::game::Game;
-use crate::network::Precision;
-use crate::replay::Experience;
-use crate::self_play::{self, Round, ThreadPool};
+use crate::libtorch::LibTorch;
 use crate::training::metrics::WorkerMetrics;
 use crate::training::source::GameSource;
 use crate::training::{Metrics, Trainer};
@@ -58,7 +59,7 @@ pub struct Intake {
 
 impl Intake {
     pub fn connect<G: Game>(url: &str, name: &str, trainer: &Trainer<G>, notify: Notify) -> Result<Intake> {
-        let place = format!("{} {:?}", super::host_name(), std::path::absolute(&trainer.folder).ok());
+        let place = format!("{} {:?}", nutcracker_bot::cluster::host_name(), std::path::absolute(&trainer.folder).ok());
         let holder = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(place.as_bytes()));
         let keys = Keys::of(name)?;
         Ok(Intake {
@@ -217,7 +218,7 @@ impl<G: Game> GameSource<G> for Intake {
             while games.len() < wanted && !patience.is_requested() && self.take(round, iteration, false, &mut games)? {}
             let rest =
                 Round { numbers: round.numbers.start + games.len().min(wanted) as u64..round.numbers.end, ..*round };
-            games.extend(self.pool.play(&rest, self_play::backend(round.config)?, meanwhile)?);
+            games.extend(self.pool.play(&rest, LibTorch::or_native(round.config)?, meanwhile)?);
             return Ok(games);
         }
         meanwhile()?;

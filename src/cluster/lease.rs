@@ -4,10 +4,9 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use nutcracker_bot::cluster::link::Link;
+use nutcracker_engine::{Error, Result, Stop};
 use redis::cmd;
-
-use super::link::Link;
-use crate::{Error, Result, Stop};
 
 const LENGTH: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(1);

@@ -6,10 +6,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use nutcracker_bot::cluster::GROUP;
 use redis::{Connection, RedisResult, Value, cmd};
 
-/// The consumer group, and its one consumer.
-pub const GROUP: &str = "trainer";
 pub const WAIT: Duration = Duration::from_millis(100);
 /// XACK leaves an entry in the stream, and XDEL leaves it pending, so both are needed. A script, as a server that is out
 /// of memory refuses a transaction.

@@ -1,9 +1,8 @@
 //! The arms of a comparison: every combination of the values to try.
 
-use crate::config::Layer;
-use crate::error::ensure;
-use crate::io::text;
-use crate::{Config, Error, Result, limits};
+use nutcracker_engine::{Error, Result, ensure, limits};
+use nutcracker_store::config::Layer;
+use nutcracker_store::{Config, text};
 
 #[derive(Clone, Debug)]
 pub struct Arm {
@@ -82,7 +81,7 @@ mod tests {
     #[test]
     fn every_combination_is_an_arm_and_a_list_is_one_value() {
         let variations = ["network.width=64, 128", "network.features_off=[],[ring,gaps]"].map(str::to_owned);
-        let arms = combine(&crate::testing::setup("").1, &[], &variations, 3).unwrap();
+        let arms = combine(&nutcracker_testing::setup("").1, &[], &variations, 3).unwrap();
         let shapes: Vec<_> =
             arms.iter().map(|arm| (arm.config.network.width, arm.config.network.features_off.len())).collect();
         assert_eq!(shapes, [(64, 0), (64, 2), (128, 0), (128, 2)]);

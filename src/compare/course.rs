@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::shape::Shape;
+use nutcracker_engine::network::{Architecture, Progress};
+use nutcracker_engine::{Error, Result};
+use nutcracker_store::config::Config;
+use nutcracker_store::replay::ReplayBuffer;
 use serde_json::{Value, json};
 
 use super::arms::Arm;
 use super::folder::Budget;
-use crate::config::{Architecture, Config};
-use crate::game::Game;
-use crate::network::Progress;
-use crate::network::shape::Shape;
-use crate::replay::ReplayBuffer;
-use crate::{Error, Result};
 
 /// More than the games of any run are long on average.
 const MOST_TURNS: u64 = 200;

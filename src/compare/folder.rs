@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use nutcracker_engine::network::Precision;
+use nutcracker_engine::{Error, Model, Result, ensure, limits};
+use nutcracker_store::lock::{Lock, Terms};
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::{files, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arms::Arm;
-use crate::error::ensure;
-use crate::io::lock::{Lock, Terms};
-use crate::io::{files, text};
-use crate::network::Precision;
 use crate::report::COMPARISON_PAGE;
-use crate::training::folder::RunFolder;
-use crate::{Error, Model, Result, limits};
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "comparison.json";

@@ -3,8 +3,8 @@
 //! A run's rating is its arm's, plus the luck of its seed, plus the luck of its games. The spread of the ratings within an
 //! arm shows both kinds of luck at once, so the runs are the samples of a two-sample t-test.
 
-use crate::arena::ratings::{self, Meeting};
-use crate::arena::{Estimate, Z95};
+use nutcracker_arena::ratings::{self, Meeting};
+use nutcracker_arena::{Estimate, Z95};
 
 pub const MOST_SEEDS: usize = 100;
 const RISK: f64 = 0.05;
@@ -115,11 +115,11 @@ impl Contrast {
 
 #[cfg(test)]
 mod tests {
+    use nutcracker_arena::{Pairs, score_of};
     use rand::Rng;
     use rand_distr::StandardNormal;
 
     use super::*;
-    use crate::arena::{Pairs, score_of};
 
     #[test]
     fn critical_values_are_those_of_the_tables() {
@@ -130,7 +130,7 @@ mod tests {
 
     /// Arms of these strengths, whose seeds differ by 30 Elo, in a round robin of 80 games a meeting.
     fn simulate(strengths: &[f64], seeds: usize, trial: u64) -> Vec<Contrast> {
-        let mut random = crate::random::stream("comparison", &[trial]);
+        let mut random = nutcracker_engine::random::stream("comparison", &[trial]);
         let runs: Vec<f64> =
             strengths.repeat(seeds).iter().map(|arm| arm + 30.0 * random.sample::<f64, _>(StandardNormal)).collect();
         let mut meetings = Vec::new();

@@ -3,18 +3,21 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use nutcracker_arena::pool;
+use nutcracker_bot::self_play::ThreadPool;
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::players::{Bot, Limit};
+use nutcracker_engine::{Error, Model, Result, Stop, ensure, limits};
+use nutcracker_store::Config;
+use nutcracker_store::run_folder::{Pick, RunFolder};
+
 use super::arms::Arm;
 use super::course::Horizon;
 use super::folder::{Budget, Folder};
-use crate::error::ensure;
-use crate::game::{Game, History};
-use crate::players::{Bot, Limit};
+use crate::libtorch;
 use crate::report::Reporter;
-use crate::self_play::ThreadPool;
-use crate::training::folder::{Pick, RunFolder};
 use crate::training::resume::Opening;
 use crate::training::{Metrics, Observer, Trainer};
-use crate::{Config, Error, Model, Result, Stop, limits, parallel};
 
 /// For forecasts: a game's turns, and a run's time over that of its bare searches.
 const TURNS: f64 = 60.0;
@@ -69,7 +72,7 @@ impl<G: Game> Experiment<'_, G> {
 
     fn first_model(&self, config: &Config) -> Result<Model> {
         Opening { folder: RunFolder(Default::default()), lock: None, plan: None }.check(self.game, config)?;
-        expect_device(config)?;
+        libtorch::describe_device(config)?;
         match self.init {
             Some(init) => init.heir(self.game, &config.network, 0).map_err(|error| error.at("--init")),
             None => Model::untrained(self.game, &config.network, 0),
@@ -144,7 +147,7 @@ impl<G: Game> Experiment<'_, G> {
             }
             Ok(())
         };
-        parallel::map(&unfinished, at_once, self.stop, || Ok(()), train).map(drop)
+        pool::map(&unfinished, at_once, self.stop, || Ok(()), train).map(drop)
     }
 
     /// Gives the run's model at its budget.
@@ -161,7 +164,7 @@ impl<G: Game> Experiment<'_, G> {
         let mut trainer = Trainer::new(self.game, &config, &place.0).threads(threads).stop(stop);
         let state = opening.plan.as_ref().map(|(plan, _)| &plan.state);
         if let Some(state) = state.filter(|state| !state.config.is_empty()) {
-            let changes = config.changes(&state.config()?);
+            let changes = config.changes(&state.config(&config.catalog)?);
             let changes: Vec<&str> = changes.iter().map(|change| change.0.as_str()).collect();
             ensure!(changes.is_empty(), "it was trained on with another {}; {REMEDY}", changes.join(", "));
         }
@@ -174,8 +177,8 @@ impl<G: Game> Experiment<'_, G> {
         }
         trainer.is_time_strict = true;
         trainer.init = self.init.filter(|_| opening.plan.is_none()).cloned();
-        let mut observer = (Relay { run, place, budget: self.budget, watcher }, Reporter::new(&place.0));
-        Ok(trainer.run_with(opening, &mut ThreadPool::new(threads)?, &mut observer)?.model)
+        let mut observer = (Relay { run, place, budget: self.budget, watcher }, Reporter::new(self.game, &place.0));
+        Ok(trainer.run_with(opening, &mut ThreadPool::new(threads)?, &mut observer)?.model.0)
     }
 
     /// For a run that may have gone past its budget.
@@ -191,16 +194,6 @@ impl<G: Game> Experiment<'_, G> {
             |_| Error::input(format!("it was trained past its budget, and checkpoint {iteration} is gone; {REMEDY}"));
         place.model(Pick::Iteration(iteration)).map_err(gone)
     }
-}
-
-#[cfg(feature = "torch")]
-fn expect_device(config: &Config) -> Result<()> {
-    crate::network::torch::device(&config.training.device, config.network.architecture).map(drop)
-}
-
-#[cfg(not(feature = "torch"))]
-fn expect_device(_: &Config) -> Result<()> {
-    Err(crate::network::needs_libtorch("training"))
 }
 
 struct Relay<'a> {
@@ -227,8 +220,9 @@ impl Observer for Relay<'_> {
 
 #[cfg(test)]
 mod tests {
+    use nutcracker_testing::setup;
+
     use super::*;
-    use crate::testing::setup;
 
     #[test]
     fn runs_share_no_apple_gpu_and_no_core_that_is_timed() {
@@ -243,7 +237,7 @@ mod tests {
         let (each, at_once) = share("cpu,cuda", Budget::Time(PROBE));
         assert!(each * at_once <= limits::cores());
         let caller = std::thread::current().id();
-        let threads = parallel::map(&[(); 2], 1, &Stop::new(), || Ok(()), |(), (), _| Ok(std::thread::current().id()));
+        let threads = pool::map(&[(); 2], 1, &Stop::new(), || Ok(()), |(), (), _| Ok(std::thread::current().id()));
         assert_eq!(threads.unwrap(), [caller; 2]);
     }
 }

@@ -3,18 +3,36 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
+use nutcracker_engine::network::Precision;
+use nutcracker_engine::{Catalog, Error, Model, Result, limits};
+use nutcracker_store::output::Folder;
+use nutcracker_store::{files, models};
+
 use super::executable::{self, Needs};
-use crate::game::registry;
-use crate::io::files;
-use crate::io::output::Folder;
-use crate::network::Precision;
-use crate::training::locate;
-use crate::{Error, Model, Result, limits};
+use crate::migration;
 
 pub const KIND: &str = "bot's folder";
 pub const README: &str = "README.md";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const ADVICE: &str = "build or install both executables with the release profile, as `cargo build --release` does";
+
+/// Where the executable of an exported bot comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BotProgram {
+    /// `nutcracker-bot`, which is installed beside this program.
+    Companion,
+    /// This program itself, since no other has its game. Its label tells the copy that it is a bot.
+    Copy,
+}
+
+/// What a program for a game of one's own bears, until it is copied into a bot.
+const KIT_LABEL: &str = concat!("nutcracker-kit ", env!("CARGO_PKG_VERSION"), " for ", env!("NUTCRACKER_TARGET"), ";");
+
+/// Whether this program is such a copy. One for macOS cannot be changed, as it is signed, and is known by its place.
+#[inline]
+pub fn is_copied_bot() -> bool {
+    let is_in_place = |own: PathBuf| own.ends_with("bot") && own.with_file_name(models::BOT_MODEL).exists();
+    std::hint::black_box(KIT_LABEL).starts_with("nutcracker-bot") || std::env::current_exe().is_ok_and(is_in_place)
+}
 
 /// A `nutcracker-bot`.
 struct Program {
@@ -25,22 +43,25 @@ struct Program {
 }
 
 impl Program {
-    fn beside_this_one() -> Result<Program> {
+    fn for_this_system(kind: BotProgram) -> Result<Program> {
         let own = std::env::current_exe().and_then(std::fs::canonicalize).map_err(Error::failure)?;
-        let path = own.with_file_name(format!("nutcracker-bot{EXE_SUFFIX}"));
-        let bytes = files::read_whole(&path).map_err(|error| Error::failure(format!("{error}; {ADVICE}")))?;
+        let path =
+            if kind == BotProgram::Copy { own } else { own.with_file_name(format!("nutcracker-bot{EXE_SUFFIX}")) };
+        let advice = "build or install both executables, as `cargo build --release` does";
+        let bytes = files::read_whole(&path).map_err(|error| Error::failure(format!("{error}; {advice}")))?;
         Ok(Program { path, bytes, target: env!("NUTCRACKER_TARGET").to_owned() })
     }
 
     /// One for any system, by the label that its `main` leaves in it.
-    fn read(path: &Path) -> Result<Program> {
+    fn read(path: &Path, kind: BotProgram) -> Result<Program> {
         let bytes = files::read(path, limits::EXECUTABLE_BYTES)?;
+        let (role, wanted) = match kind {
+            BotProgram::Companion => ("bot", "nutcracker-bot of this version; scripts/build_bot.sh builds one"),
+            BotProgram::Copy => ("kit", "build of this program with this version of nutcracker"),
+        };
         let content = String::from_utf8_lossy(&bytes);
-        let label = content.split_once(&format!("nutcracker-bot {VERSION} for "));
-        let target = label.and_then(|(_, rest)| Some(rest.split_once(';')?.0.to_owned())).ok_or_else(|| {
-            let path = path.display();
-            Error::input(format!("{path} is no nutcracker-bot of this version; scripts/build_bot.sh builds one"))
-        })?;
+        let target = content.split_once(&label_of(role)).and_then(|(_, rest)| Some(rest.split_once(';')?.0.to_owned()));
+        let target = target.ok_or_else(|| Error::input(format!("{} is no {wanted}", path.display())))?;
         Ok(Program { path: path.to_owned(), bytes, target })
     }
 
@@ -51,6 +72,11 @@ impl Program {
         // The names are put together here, or a program that holds this code would seem to need them.
         libraries.iter().any(|(name, extension)| content.contains(&format!("{name}.{extension}")))
     }
+}
+
+/// The start of a label. It is put together at run time, or this program would seem to bear it.
+fn label_of(role: &str) -> String {
+    format!("nutcracker-{} {VERSION} for ", std::hint::black_box(role))
 }
 
 #[cfg(unix)]
@@ -67,36 +93,42 @@ fn make_executable(_: &Path) -> Result<()> {
 /// Writes a bot for this system, or for that of `executable`. `source` is the model's file.
 pub fn write_bot(
     model: &Model,
+    catalog: &Catalog,
     precision: Precision,
+    kind: BotProgram,
     executable: Option<&Path>,
     out: &Path,
     source: Option<PathBuf>,
 ) -> Result<()> {
-    let folder = Folder::open(out, KIND, super::rebuilt_receipts::of_bot)?;
+    let folder = Folder::open(out, KIND, |folder| migration::receipt_of_bot(folder, catalog))?;
     let model_bytes = model.to_bytes(precision)?;
-    let mut program = executable.map_or_else(Program::beside_this_one, Program::read)?;
+    let mut program = executable.map_or_else(|| Program::for_this_system(kind), |path| Program::read(path, kind))?;
     let place = program.path.display();
-    if program.needs_libtorch() {
-        return Err(Error::failure(format!("{place} needs LibTorch, so it would not run elsewhere; {ADVICE}")));
+    if kind == BotProgram::Copy {
+        executable::replace_text(&mut program.bytes, &label_of("kit"), label_of("bot").as_bytes());
     }
-    let needs = executable::make_portable(&mut program.bytes).map_err(|cause| Error::damaged(cause).at(place))?;
+    let needs = executable::make_portable(&mut program.bytes).map_err(|cause| Error::damaged(cause).at(&place))?;
+    if program.needs_libtorch() {
+        let advice = "build the program without nutcracker's feature `torch`, and give that as --executable";
+        return Err(Error::input(format!("{place} needs LibTorch, so it would not run elsewhere; {advice}")));
+    }
     let name = if program.target.contains("windows") { "bot.exe" } else { "bot" };
     let files = vec![
-        (README.to_owned(), readme(model, &program.target, name, &needs).into()),
-        (locate::BOT_MODEL.to_owned(), model_bytes),
+        (README.to_owned(), readme(model, catalog, &program.target, name, &needs).into()),
+        (models::BOT_MODEL.to_owned(), model_bytes),
         (name.to_owned(), program.bytes),
     ];
     folder.write(&files, &Vec::from_iter(source.into_iter().chain([program.path])))?;
     make_executable(&out.join(name))
 }
 
-fn readme(model: &Model, target: &str, name: &str, needs: &Needs) -> String {
+fn readme(model: &Model, catalog: &Catalog, target: &str, name: &str, needs: &Needs) -> String {
     let (trained_rules, training) = model.last_training();
     let origin = match *trained_rules == model.rules {
         true => String::new(),
         false => format!(
             "\nIt was not trained on these rules: those games had the rules `{}`.",
-            registry::describe(trained_rules)
+            catalog.describe(trained_rules)
         ),
     };
     let mut system = String::new();
@@ -122,7 +154,7 @@ It runs on `{target}`, as long as the two files beside this one stay together.
 
 `./{name} --help` has the rest. The licence is MIT or Apache-2.0, as you choose.
 ",
-        registry::describe(&model.rules),
+        catalog.describe(&model.rules),
         model.shape.describe(),
         training.games,
     )

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH};
+use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH, ELFMAGIC, STB_GLOBAL, STB_WEAK};
 use elf::endian::AnyEndian;
+use elf::file::Class;
 use elf::{ElfBytes, ParseError};
 
 /// The folders of the dependencies' sources, parted by `;`. The messages of panics name files in them.
@@ -17,27 +18,28 @@ pub struct Needs {
     pub glibc: Option<Vec<u32>>,
 }
 
-/// Removes the builder's paths from an ELF or Windows executable, and tells what an ELF one needs. Any other kind is
-/// left as it is, since a change would break a Mach-O file's signature.
+/// Removes the builder's paths from an ELF or Windows executable. An ELF one also loses its need for LibTorch, which no
+/// command of a bot calls, and tells what else it needs.
 pub fn make_portable(bytes: &mut [u8]) -> Result<Needs, ParseError> {
-    let is_elf = bytes.starts_with(&elf::abi::ELFMAGIC);
-    if is_elf || bytes.starts_with(b"MZ") {
-        blank_source_folders(bytes);
+    for folder in SOURCE_FOLDERS.split(';').filter(|folder| !folder.is_empty()) {
+        replace_text(bytes, folder, &vec![b'_'; folder.len()]);
     }
-    if is_elf { remove_search_paths(bytes) } else { Ok(Needs::default()) }
+    if bytes.starts_with(&ELFMAGIC) { remove_ties(bytes) } else { Ok(Needs::default()) }
 }
 
-fn blank_source_folders(bytes: &mut [u8]) {
-    for folder in SOURCE_FOLDERS.split(';').filter(|folder| !folder.is_empty()) {
+/// `new` has the same length. Only ELF and Windows executables change, since that would break a Mach-O file's signature.
+pub fn replace_text(bytes: &mut [u8], old: &str, new: &[u8]) {
+    if bytes.starts_with(&ELFMAGIC) || bytes.starts_with(b"MZ") {
         let mut from = 0;
-        while let Some(at) = bytes[from..].windows(folder.len()).position(|part| part == folder.as_bytes()) {
-            from += at + folder.len();
-            bytes[from - folder.len()..from].fill(b'_');
+        while let Some(at) = bytes[from..].windows(old.len()).position(|part| part == old.as_bytes()) {
+            from += at + old.len();
+            bytes[from - old.len()..from].copy_from_slice(new);
         }
     }
 }
 
-fn remove_search_paths(bytes: &mut [u8]) -> Result<Needs, ParseError> {
+/// Removes the loader's search paths, and the libraries of LibTorch.
+fn remove_ties(bytes: &mut [u8]) -> Result<Needs, ParseError> {
     let original = bytes.to_vec();
     let file = ElfBytes::<AnyEndian>::minimal_parse(&original)?;
     let (Some(table), Some(names)) =
@@ -51,7 +53,12 @@ fn remove_search_paths(bytes: &mut [u8]) -> Result<Needs, ParseError> {
     let entries = file.section_data(&table)?.0.chunks(table.sh_entsize.max(1) as usize);
     for (entry, entry_bytes) in file.dynamic()?.into_iter().flatten().zip(entries) {
         let name = || strings.get(entry.d_val() as usize);
-        if [DT_RPATH, DT_RUNPATH].contains(&entry.d_tag) {
+        let is_libtorch = entry.d_tag == DT_NEEDED
+            && ["libtorch", "libc10"].iter().any(|own| name().is_ok_and(|name| name.starts_with(own)));
+        if is_libtorch {
+            make_imports_optional(&file, bytes)?;
+        }
+        if is_libtorch || [DT_RPATH, DT_RUNPATH].contains(&entry.d_tag) {
             let length = name()?.len() as u64;
             bytes[span(names.sh_offset + entry.d_val(), length)].fill(0);
             continue;
@@ -65,6 +72,21 @@ fn remove_search_paths(bytes: &mut [u8]) -> Result<Needs, ParseError> {
     kept.resize(table.sh_size as usize, 0);
     bytes[span(table.sh_offset, table.sh_size)].copy_from_slice(&kept);
     Ok(needs)
+}
+
+/// The loader refuses a program that lacks a symbol, unless that is weak.
+fn make_imports_optional(file: &ElfBytes<AnyEndian>, bytes: &mut [u8]) -> Result<(), ParseError> {
+    let Some((table, (symbols, _))) = file.section_header_by_name(".dynsym")?.zip(file.dynamic_symbol_table()?) else {
+        return Ok(());
+    };
+    let binding_offset = if file.ehdr.class == Class::ELF64 { 4 } else { 12 };
+    for (index, symbol) in
+        (0..).zip(symbols).filter(|(_, symbol)| symbol.is_undefined() && symbol.st_bind() == STB_GLOBAL)
+    {
+        bytes[(table.sh_offset + index * table.sh_entsize + binding_offset) as usize] =
+            STB_WEAK << 4 | symbol.st_symtype();
+    }
+    Ok(())
 }
 
 fn span(start: u64, length: u64) -> Range<usize> {

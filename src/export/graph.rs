@@ -3,13 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use nutcracker_engine::Model;
+use nutcracker_engine::game::{FeatureKind, MIRRORS};
+use nutcracker_engine::network::layers::{self, Axis, Operations, Parameter};
+use nutcracker_engine::network::padded::{Input, NO_TURN};
+use nutcracker_engine::network::{Precision, Stored};
 use safetensors::Dtype;
-
-use crate::Model;
-use crate::game::{FeatureKind, MIRRORS};
-use crate::network::layers::{self, Axis, Operations, Parameter};
-use crate::network::padded::{Input, NO_TURN};
-use crate::network::{Precision, Stored};
 
 /// Near the start of every exported network, which tells it from those of other programs.
 pub const MARK: &str = "nutcracker-export";

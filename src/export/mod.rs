@@ -1,31 +1,32 @@
 //! The ways in which a model leaves the toolkit.
 
-mod bot;
+pub mod bot;
 mod executable;
 mod graph;
 mod onnx;
 mod onnx_schema;
-mod rebuilt_receipts;
 mod torchscript;
-mod web;
+pub mod web;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use bot::write_bot;
+use nutcracker_store::models;
+
+use crate::migration;
+
+pub use bot::{BotProgram, is_copied_bot, write_bot};
 use graph::{Graph, MARK};
 pub use web::write_site;
 
-use crate::error::ensure;
-use crate::game::Game;
-use crate::io::files;
-use crate::io::output::{self, Kind};
-use crate::network::{Precision, padded};
-use crate::{Error, Model, Result};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::{Precision, padded};
+use nutcracker_engine::{Error, Model, Result, ensure};
+use nutcracker_store::files;
+use nutcracker_store::output::{self, Kind};
 
-const ONNX: Kind = Kind { name: "ONNX export", is_unstamped: |bytes| graph_format(bytes) == Some(Format::Onnx) };
-const TORCHSCRIPT: Kind =
-    Kind { name: "TorchScript export", is_unstamped: |bytes| graph_format(bytes) == Some(Format::Torchscript) };
+const ONNX: Kind = Kind { name: "ONNX export", is_unstamped: migration::is_onnx };
+const TORCHSCRIPT: Kind = Kind { name: "TorchScript export", is_unstamped: migration::is_torchscript };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -72,7 +73,7 @@ pub fn write_model(model: &Model, precision: Precision, out: &Path) -> Result<()
     let new = Model::from_bytes(&bytes)?;
     let is_same = |old: Model| old.fingerprint() == new.fingerprint() && old.metadata() == new.metadata();
     ensure!(
-        files::is_vacant(out) || Model::read(out).is_ok_and(is_same),
+        files::is_vacant(out) || models::read(out).is_ok_and(is_same),
         "{} exists and holds something else; remove it, or choose another --out",
         out.display()
     );

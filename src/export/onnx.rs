@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use nutcracker_engine::{Error, Result};
 use prost::Message;
 use safetensors::Dtype;
 
 use super::graph::{Graph, MARK, Node, Operator};
 use super::onnx_schema::{self as schema, FLOAT, FLOAT16, INT8, INT64};
-use crate::{Error, Result};
 
 /// The tag of `ir_version`.
 pub const FIRST_BYTE: u8 = 8;

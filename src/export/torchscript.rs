@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
 
+use nutcracker_engine::network::Stored;
+use nutcracker_engine::{Error, Result};
 use safetensors::Dtype;
 use zip::write::{FileOptions, ZipWriter};
 
 use super::graph::{Graph, MARK, Node, Operator};
-use crate::network::Stored;
-use crate::{Error, Result};
 
 /// LibTorch's number for `float32`.
 const FLOAT_TYPE: u8 = 6;

@@ -2,35 +2,40 @@
 
 use std::path::{Path, PathBuf};
 
+use nutcracker_bot::web::assets;
+use nutcracker_engine::network::Precision;
+use nutcracker_engine::{Catalog, Model, Result, ensure};
+use nutcracker_store::output::Folder;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::error::ensure;
-use crate::game::registry::{self, AnyGame};
-use crate::io::output::Folder;
-use crate::network::Precision;
-use crate::web::assets::{self, embed};
-use crate::{Model, Result};
+use crate::migration;
 
 pub const KIND: &str = "site";
 const MANIFEST: &str = "site.json";
 const MARK: &str = "nutcracker-site";
 /// Built by `scripts/build_wasm.sh`.
 const ENGINE: &[u8] = include_bytes!("nutcracker.wasm");
-const ENGINE_FILES: &[(&str, &str)] = embed!["instance.js", "nutcracker.d.ts", "nutcracker.js", "worker.js"];
-const SERVICE_WORKER: &str = include_str!("../web/assets/offline.js");
 
 /// Writes a site that offers the rules of each model, the first by default. `source` is the model's file.
-pub fn write_site(models: &[Model], precision: Option<Precision>, out: &Path, source: Option<PathBuf>) -> Result<()> {
-    let folder = Folder::open(out, KIND, super::rebuilt_receipts::of_site)?;
+pub fn write_site(
+    models: &[Model],
+    catalog: &Catalog,
+    precision: Option<Precision>,
+    out: &Path,
+    source: Option<PathBuf>,
+) -> Result<()> {
+    let folder = Folder::open(out, KIND, migration::receipt_of_site)?;
     let mut site = Vec::new();
     let mut presets = Vec::new();
     for model in models {
-        let is_nutcrackers = matches!(AnyGame::from_table(&model.rules)?, AnyGame::Nutcrackers(_));
-        ensure!(is_nutcrackers, "the page is for Nutcrackers alone; use --format bot for this game");
-        let name = registry::label(&model.rules);
+        ensure!(
+            catalog.game(&model.rules)?.has_page(),
+            "the page is for Nutcrackers alone; use --format bot for this game"
+        );
+        let name = catalog.label(&model.rules);
         let file = format!("{name}.safetensors");
-        presets.push(json!({ "name": name, "rules": registry::to_record(&model.rules), "model": file }));
+        presets.push(json!({ "name": name, "rules": catalog.to_record(&model.rules), "model": file }));
         site.push((file, model.to_bytes(precision.unwrap_or(model.precision))?));
     }
     let manifest = json!({ "format": MARK, "version": 1, "presets": presets });
@@ -47,7 +52,7 @@ fn fixed_files() -> impl Iterator<Item = (String, Vec<u8>)> {
         ("package.json", b"{ \"type\": \"module\" }\n".to_vec()),
         ("nutcracker.wasm", ENGINE.to_vec()),
     ];
-    let shared = assets::FILES.iter().chain(ENGINE_FILES).map(|&(name, text)| (name, text.into()));
+    let shared = assets::FILES.iter().chain(assets::ENGINE_FILES).map(|&(name, text)| (name, text.into()));
     shared.chain(own).map(|(name, content)| (name.to_owned(), content))
 }
 
@@ -58,7 +63,7 @@ fn service_worker(site: &[(String, Vec<u8>)]) -> String {
     // Some hosts refuse to serve the two files that no browser needs, and one failure would spoil the whole copy.
     let names =
         site.iter().map(|file| file.0.as_str()).filter(|&name| name != "package.json" && !name.ends_with(".ts"));
-    SERVICE_WORKER
+    assets::SERVICE_WORKER
         .replace("{version}", &format!("{:016x}", hasher.digest()))
         .replace(r#"["{files}"]"#, &names.collect::<Value>().to_string())
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::table::Table;
 use crate::balance::findings::Findings;
-use crate::balance::modules::{Modules, Worth};
+use crate::balance::modules::{Module, Worth};
 
 #[derive(Serialize)]
 pub struct FirstTurn {
@@ -25,8 +26,8 @@ pub struct Variant {
     pub findings: Findings,
     /// The best first.
     pub first_turns: Vec<FirstTurn>,
-    #[serde(flatten)]
-    pub modules: Modules,
+    #[serde(skip)]
+    pub modules: Vec<Module>,
 }
 
 fn percent(share: f64) -> String {
@@ -39,6 +40,19 @@ fn points(Worth { score, low, high }: Worth) -> String {
 }
 
 impl Variant {
+    /// With a field for each of `module_names`, whichever game it is of.
+    pub fn to_json(&self, module_names: &[&str]) -> Value {
+        let mut fields = json!(self);
+        for &name in module_names {
+            fields[name] = self.module(name).map_or(Value::Null, Module::to_json);
+        }
+        fields
+    }
+
+    fn module(&self, name: &str) -> Option<&Module> {
+        self.modules.iter().find(|module| module.name == name)
+    }
+
     fn white_score(&self) -> String {
         let Findings { white_score, white_low, white_high, .. } = self.findings;
         format!("{:.1}% [{:.1}, {:.1}]", 100.0 * white_score, 100.0 * white_low, 100.0 * white_high)
@@ -93,12 +107,12 @@ pub fn table(variants: &[Variant]) -> Table {
     }
     row("worst", &|variant| variant.first_turn(variant.first_turns.len().checked_sub(1)?));
     row("score of the first to lose 3 pieces", &|variant| variant.findings.comeback_score.map(percent));
-    row("games with a General's jump", &|variant| variant.modules.generals.as_ref()?.used_share.map(percent));
-    row("a General's share of captures", &|variant| variant.modules.generals.as_ref()?.capture_share.map(percent));
-    row("score of the first to lose it", &|variant| variant.modules.generals.as_ref()?.lost_score.map(percent));
-    row("a General's worth, in points", &|variant| variant.modules.generals.as_ref()?.worth.map(points));
-    row("games with a Fortress", &|variant| variant.modules.fortress.as_ref()?.used_share.map(percent));
-    row("Fortresses that capture at once", &|variant| variant.modules.fortress.as_ref()?.capture_share.map(percent));
-    row("a Fortress's worth, in points", &|variant| variant.modules.fortress.as_ref()?.worth.map(points));
+    let mut seen = BTreeSet::new();
+    for module in variants.iter().flat_map(|variant| &variant.modules).filter(|module| seen.insert(module.name)) {
+        for (index, figure) in module.figures.iter().enumerate() {
+            row(figure.label, &|variant| variant.module(module.name)?.figures[index].share.map(percent));
+        }
+        row(module.worth_label, &|variant| variant.module(module.name)?.worth.map(points));
+    }
     table
 }

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
-use crate::Result;
-use crate::io::output::Kind;
+use nutcracker_engine::Result;
+use nutcracker_store::output::Kind;
+
+use crate::migration;
 
 const HEAD: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>\
     <meta name='viewport' content='width=device-width,initial-scale=1'>";
@@ -13,7 +15,7 @@ pub const BALANCE_PAGE: Kind = page("report on rules");
 pub const COMPARISON_PAGE: Kind = page("report on a comparison");
 
 const fn page(name: &'static str) -> Kind {
-    Kind { name, is_unstamped: |bytes| bytes.starts_with(HEAD.as_bytes()) && bytes.ends_with(b"</html>\n") }
+    Kind { name, is_unstamped: migration::is_page }
 }
 
 pub fn write_page(kind: Kind, path: &Path, title: &str, body: &str) -> Result<()> {

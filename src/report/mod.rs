@@ -11,35 +11,44 @@ mod tensorboard;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use nutcracker_engine::game::Game;
+
 pub use chart::Axis;
 pub use html::{BALANCE_PAGE, COMPARISON_PAGE, TRAINING_PAGE, grid, paragraphs, write_page};
+use nutcracker_engine::Result;
+use nutcracker_store::files;
+use nutcracker_store::run_folder::RunFolder;
+pub use page::Subject;
 use tensorboard::EventFile;
 
-use crate::Result;
-use crate::io::files;
-use crate::training::folder::RunFolder;
 use crate::training::{Metrics, Observer};
 
 /// Writing the page takes longer as a run grows, and is kept to this share of the time.
 const TIME_SHARE: u32 = 200;
 
 /// Writes the page of one run.
-pub fn write(folder: &RunFolder, path: &Path, axis: Axis) -> Result<()> {
+pub fn write(folder: &RunFolder, subject: &Subject, path: &Path, axis: Axis) -> Result<()> {
     let name = std::path::absolute(&folder.0).unwrap_or_default();
-    let body = page::body(folder, &Metrics::read(&folder.metrics())?, axis);
+    let body = page::body(folder, subject, &Metrics::read(&folder.metrics())?, axis);
     write_page(TRAINING_PAGE, path, &name.file_name().unwrap_or_default().to_string_lossy(), &body)
 }
 
 /// Keeps both current during training.
 pub struct Reporter {
     folder: RunFolder,
+    subject: Subject,
     events: Option<EventFile>,
     next_page: Instant,
 }
 
 impl Reporter {
-    pub fn new(run: &Path) -> Reporter {
-        Reporter { folder: RunFolder(run.to_owned()), events: None, next_page: Instant::now() }
+    pub fn new<G: Game>(game: &G, run: &Path) -> Reporter {
+        Reporter {
+            folder: RunFolder(run.to_owned()),
+            subject: Subject::of(game),
+            events: None,
+            next_page: Instant::now(),
+        }
     }
 
     fn write_page(&self) -> Result<()> {
@@ -49,7 +58,7 @@ impl Reporter {
             self.folder.copy_aside(&path)?;
             files::remove(&path)?;
         }
-        write(&self.folder, &path, Axis::Time)
+        write(&self.folder, &self.subject, &path, Axis::Time)
     }
 }
 

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nutcracker_engine::game::{Game, list_turns};
+use nutcracker_engine::{Catalog, GameList, Games, Result, Task, limits};
+use nutcracker_store::config::Layer;
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::text;
+
 use super::chart::{Axis, Chart, Points};
 use super::html::escape;
-use crate::config::Layer;
-use crate::game::registry::{self, AnyGame, with_game};
-use crate::game::{Game, RuleTable, list_turns};
-use crate::io::text;
-use crate::limits;
 use crate::training::Metrics;
-use crate::training::folder::RunFolder;
 
 /// The iterations that the heat map and the table of workers sum over.
 const RECENT: usize = 10;
@@ -64,24 +64,71 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
     .concat()
 }
 
-fn heat_map<G: Game>(game: &G, recent: &[Metrics]) -> Option<String> {
-    let start = game.start();
-    let board = game.board();
-    let empty = game.letters(&start)?;
-    let mut counts = vec![0.0; board.cells()];
-    for turn in list_turns(game, &start) {
-        let cell =
-            game.letters(&game.play(&start, turn))?.iter().zip(&empty).position(|(after, before)| after != before)?;
-        counts[cell] += recent
-            .iter()
-            .filter_map(|metrics| metrics.first_turns.get(&game.format_turn(turn)))
-            .map(|&games| games as f64)
-            .sum::<f64>();
+/// What a run's page shows of its game.
+pub struct Subject {
+    label: String,
+    openings: Option<FirstPlacements>,
+}
+
+struct FirstPlacements {
+    column_labels: Vec<char>,
+    cells: usize,
+    /// Each first turn, with the cell that it fills.
+    turns: Vec<(String, usize)>,
+}
+
+impl Subject {
+    pub fn of<G: Game>(game: &G) -> Subject {
+        Subject { label: Catalog::of(game).label(&game.rules()), openings: FirstPlacements::of(game) }
+    }
+
+    /// By the run's `config.toml`, whose game may be another program's.
+    pub fn of_run(folder: &RunFolder, games: &Games<impl GameList>) -> Subject {
+        let rules = Layer::read(&folder.config()).and_then(|layer| Layer::rules(games, &[layer]));
+        let subject = rules.and_then(|rules| games.run(&rules, Describe, ()));
+        subject.unwrap_or_else(|_| Subject { label: "its own".to_owned(), openings: None })
+    }
+}
+
+struct Describe;
+
+impl Task<()> for Describe {
+    type Output = Subject;
+
+    fn run_on<G: Game>(self, game: &G, (): ()) -> Result<Subject> {
+        Ok(Subject::of(game))
+    }
+}
+
+impl FirstPlacements {
+    fn of<G: Game>(game: &G) -> Option<FirstPlacements> {
+        let start = game.start();
+        let empty = game.letters(&start)?;
+        let placement = |turn| {
+            let cell = game
+                .letters(&game.play(&start, turn))?
+                .iter()
+                .zip(&empty)
+                .position(|(after, before)| after != before)?;
+            Some((game.format_turn(turn), cell))
+        };
+        Some(FirstPlacements {
+            column_labels: (0..game.board().columns).map(|column| game.column_label(column)).collect(),
+            cells: empty.len(),
+            turns: list_turns(game, &start).into_iter().map(placement).collect::<Option<_>>()?,
+        })
+    }
+}
+
+fn heat_map(FirstPlacements { column_labels, cells, turns }: &FirstPlacements, recent: &[Metrics]) -> String {
+    let mut counts = vec![0.0; *cells];
+    for (turn, cell) in turns {
+        counts[*cell] += recent.iter().filter_map(|metrics| metrics.first_turns.get(turn)).sum::<u64>() as f64;
     }
     let total = counts.iter().sum::<f64>();
     let most = counts.iter().copied().fold(1.0, f64::max);
     let mut table = String::new();
-    for (row, counts) in counts.chunks(board.columns).enumerate().rev() {
+    for (row, counts) in counts.chunks(column_labels.len()).enumerate().rev() {
         let cell = |count: &f64| {
             format!(
                 "<td style='background:rgba(47,127,193,{:.2})'>{:.0}</td>",
@@ -91,11 +138,12 @@ fn heat_map<G: Game>(game: &G, recent: &[Metrics]) -> Option<String> {
         };
         table += &format!("<tr><th>{}</th>{}</tr>", row + 1, counts.iter().map(cell).collect::<String>());
     }
-    let columns: String = (0..board.columns).map(|column| format!("<th>{}</th>", game.column_label(column))).collect();
-    Some(format!(
+    let columns: String =
+        column_labels.iter().map(|label| format!("<th>{}</th>", escape(&label.to_string()))).collect();
+    format!(
         "<figure><h2>First placements, %</h2><table>{table}<tr><th></th>{columns}</tr></table>\
          <figcaption>The search's choice in {total} recent games</figcaption></figure>"
-    ))
+    )
 }
 
 fn workers(history: &[Metrics], recent: &[Metrics]) -> String {
@@ -132,23 +180,21 @@ fn workers(history: &[Metrics], recent: &[Metrics]) -> String {
     )
 }
 
-pub fn body(folder: &RunFolder, history: &[Metrics], axis: Axis) -> String {
+pub fn body(folder: &RunFolder, subject: &Subject, history: &[Metrics], axis: Axis) -> String {
     let config = text::read(&folder.config(), limits::CONFIG_FILE_BYTES).unwrap_or_default();
-    let rules = Layer::parse(&config, "").and_then(|layer| Layer::rules(&RuleTable::default(), &[layer]));
-    let game = rules.and_then(|rules| AnyGame::from_table(&rules)).ok();
     let recent = &history[history.len().saturating_sub(RECENT)..];
     let last = history.last().cloned().unwrap_or_default();
     format!(
         "<p>Rules: {}. {} iterations, {} games and {} positions in {:.1} minutes. The best checkpoint is that of iteration {}.</p>\n\
          <main>{}{}{}</main>\n<details><summary>Configuration</summary><pre>{}</pre></details>",
-        game.as_ref().map_or("its own".to_owned(), |game| registry::label(&game.rules())),
+        escape(&subject.label),
         last.iteration,
         last.games,
         last.positions,
         last.seconds / 60.0,
         last.best_iteration,
         charts(history, axis),
-        game.and_then(|game| with_game!(&game, game => heat_map(game, recent))).unwrap_or_default(),
+        subject.openings.as_ref().map(|openings| heat_map(openings, recent)).unwrap_or_default(),
         workers(history, recent),
         escape(&config),
     )

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use nutcracker_engine::{Catalog, Result};
+use nutcracker_store::Config;
+use nutcracker_store::config::Layer;
+use nutcracker_store::run_folder::RunFolder;
 use serde_json::Value;
 
 use super::chart::{Axis, Chart};
 use super::html::{grid, paragraphs};
 use super::table::Table;
-use crate::config::Layer;
-use crate::game::RuleTable;
 use crate::training::Metrics;
-use crate::training::folder::RunFolder;
-use crate::{Config, Result};
 
 /// One run's history. Curves of the same name share a colour.
 pub struct Curve {
@@ -56,7 +56,7 @@ pub fn charts(curves: &[Curve], axis: Axis) -> String {
 }
 
 /// The body of a page: the runs' totals, the settings in which they differ, and their charts.
-pub fn body(folders: &[RunFolder], axis: Axis) -> Result<String> {
+pub fn body(folders: &[RunFolder], catalog: &Catalog, axis: Axis) -> Result<String> {
     let read = |folder: &RunFolder| Curve::read(&folder.0.display().to_string(), folder);
     let curves = folders.iter().map(read).collect::<Result<Vec<_>>>()?;
     let mut table = Table::new([""].into_iter().chain(curves.iter().map(|curve| curve.name.as_str())));
@@ -67,9 +67,8 @@ pub fn body(folders: &[RunFolder], axis: Axis) -> Result<String> {
     total("games", |last| last.games.to_string());
     total("minutes", |last| format!("{:.1}", last.seconds / 60.0));
     total("Elo", |last| last.elo.map_or(String::new(), |elo| format!("{elo:+.0}")));
-    // A run of a game from outside the library, or without its configuration, still has charts.
-    let config =
-        |folder: &RunFolder| Config::resolve(&RuleTable::default(), &[Layer::read(&folder.config()).ok()?]).ok();
+    // A run of another program's game, or without its configuration, still has charts.
+    let config = |folder: &RunFolder| Config::resolve(catalog, &[Layer::read(&folder.config()).ok()?]).ok();
     let settings: Vec<_> = folders.iter().map(|folder| config(folder).map(|config| config.flat())).collect();
     let known = || settings.iter().flatten();
     let differs = |key: &&String| known().any(|one| known().any(|other| one.get(*key) != other.get(*key)));

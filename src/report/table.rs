@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display};
 
+use nutcracker_store::text;
+
 use super::html::escape;
-use crate::io::text;
 
 /// The first row is the head.
 pub struct Table(Vec<Vec<String>>);

@@ -5,12 +5,12 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use nutcracker_engine::{Error, Result, limits};
+use nutcracker_store::files;
 use prost::Message;
 use serde_json::Value;
 
-use crate::io::files;
 use crate::training::Metrics;
-use crate::{Error, Result, limits};
 
 #[derive(Message)]
 struct Event {

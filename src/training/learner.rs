@@ -1,19 +1,16 @@
 //! Gradient steps on the replay buffer: their schedule, and the average of the weights that they lead to.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use tch::Device;
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::{Progress, Weights};
+use nutcracker_engine::{Error, Model, Result};
+use nutcracker_store::config::TrainingConfig;
+use nutcracker_store::replay::ReplayBuffer;
 
-use super::cpu_step::CpuTrainer;
-use super::device_step::DeviceTrainer;
-use super::minibatch::{Losses, Minibatch};
-use super::optimiser::AdamW;
-use super::state::{OptimiserState, expect_state_fits};
-use crate::config::TrainingConfig;
-use crate::game::Game;
-use crate::network::{Progress, Weights, torch};
-use crate::replay::ReplayBuffer;
-use crate::{Error, Model, Result, random};
+use super::state::OptimiserState;
+use crate::libtorch;
 
 /// A batch is drawn in slices of about this many positions, which a CPU's threads share out. The slices are the same
 /// for any number of threads, and so is the result.
@@ -24,15 +21,23 @@ const WARM_UP_STEPS: f64 = 300.0;
 /// Other rules leave a parent more to learn, so its steps slow the rate only a quarter as much.
 const RATE_DISCOUNT: u64 = 4;
 
-enum Trainer {
-    Cpu(Box<CpuTrainer>),
-    Device(Box<DeviceTrainer>),
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Losses {
+    pub policy: f64,
+    pub value: f64,
+}
+
+/// The weights before averaging, and what moves them.
+pub trait Optimiser<G: Game> {
+    /// The step after so many, on up to so many threads.
+    fn step(&mut self, replay_buffer: &ReplayBuffer<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses>;
+    fn weights(&self, index: usize) -> Cow<'_, Weights>;
+    fn state(&self) -> OptimiserState;
 }
 
 pub struct Learner<G: Game> {
-    game: G,
     config: TrainingConfig,
-    trainer: Trainer,
+    pub optimiser: Box<dyn Optimiser<G>>,
     /// The exponential moving average (EMA) of the weights, which is what plays and is saved.
     pub model: Model,
 }
@@ -44,33 +49,7 @@ pub fn slices(config: &TrainingConfig) -> usize {
 
 impl<G: Game> Learner<G> {
     pub fn new(game: &G, config: &TrainingConfig, model: Model, state: &OptimiserState) -> Result<Learner<G>> {
-        let device = torch::device(&config.device, model.shape.kind)?;
-        Learner::on(Some(device).filter(|&device| device != Device::Cpu), game, config, model, state)
-    }
-
-    /// With a device, all of a step is LibTorch's work there.
-    pub fn on(
-        device: Option<Device>,
-        game: &G,
-        config: &TrainingConfig,
-        model: Model,
-        state: &OptimiserState,
-    ) -> Result<Learner<G>> {
-        let fresh = |weights: &Weights| [weights.to_vec(), vec![0.0; weights.len()], vec![0.0; weights.len()]];
-        let state = if state.is_empty() { &model.tensors.iter().flat_map(fresh).collect() } else { state };
-        expect_state_fits(state, &model)?;
-        let trainer = match device {
-            None => Trainer::Cpu(CpuTrainer::new(game, &model, state, slices(config))?.into()),
-            Some(device) => Trainer::Device(DeviceTrainer::new(game, &model, state, device)?.into()),
-        };
-        Ok(Learner { game: game.clone(), config: config.clone(), trainer, model })
-    }
-
-    pub fn optimiser_state(&self) -> OptimiserState {
-        match &self.trainer {
-            Trainer::Cpu(trainer) => trainer.state(),
-            Trainer::Device(trainer) => trainer.state(),
-        }
+        Ok(Learner { config: config.clone(), optimiser: libtorch::optimiser(game, config, &model, state)?, model })
     }
 
     pub fn age(&self) -> Progress {
@@ -87,25 +66,8 @@ impl<G: Game> Learner<G> {
 
     /// One step, on up to so many threads.
     pub fn step(&mut self, replay_buffer: &ReplayBuffer<G>, threads: usize) -> Result<Losses> {
-        let TrainingConfig { seed, batch_size, weight_decay, policy_weight, .. } = self.config;
-        let steps = self.model.progress.steps;
-        let slices = slices(&self.config);
-        let draw = |slice: usize, minibatch: &mut Minibatch| {
-            let count = batch_size * (slice + 1) / slices - batch_size * slice / slices;
-            minibatch.draw(
-                &self.game,
-                replay_buffer,
-                count,
-                &mut random::stream("batch", &[seed, steps, slice as u64]),
-            );
-        };
-        let adamw = AdamW::new(steps + 1, self.learning_rate(), weight_decay, batch_size);
-        let losses = match &mut self.trainer {
-            Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight, threads)?,
-            Trainer::Device(trainer) => {
-                trainer.step(&|minibatch| (0..slices).for_each(|slice| draw(slice, minibatch)), &adamw, policy_weight)
-            }
-        };
+        let rate = self.learning_rate();
+        let losses = self.optimiser.step(replay_buffer, self.model.progress.steps, rate, threads)?;
         if !(losses.policy + losses.value).is_finite() {
             return Err(diverged("the loss"));
         }
@@ -118,10 +80,7 @@ impl<G: Game> Learner<G> {
         let horizon = self.config.averaging * self.age().steps as f64;
         let share = (steps as f64 / horizon.max(steps.max(1) as f64)) as f32;
         for (index, averages) in Arc::make_mut(&mut self.model.tensors).iter_mut().enumerate() {
-            let weights = match &self.trainer {
-                Trainer::Cpu(trainer) => trainer.weights(index),
-                Trainer::Device(trainer) => &trainer.weights(index),
-            };
+            let weights = self.optimiser.weights(index);
             averages.iter_mut().zip(weights.iter()).for_each(|(old, new)| *old += (new - *old) * share);
         }
         self.model.non_finite_tensor().map_or(Ok(()), |name| Err(diverged(&format!("tensor `{name}`"))))

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use nutcracker_engine::game::{Game, list_turns};
+use nutcracker_engine::network::Progress;
+use nutcracker_engine::{Result, limits};
+use nutcracker_store::replay::Experience;
+use nutcracker_store::{files, text};
 use serde::{Deserialize, Serialize};
-
-use crate::game::{Game, list_turns};
-use crate::io::{files, text};
-use crate::network::Progress;
-use crate::replay::Experience;
-use crate::{Result, limits};
 
 /// What one worker sent during an iteration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,8 @@
 //! Where a run's progress goes.
 
+use nutcracker_engine::Result;
+
 use super::metrics::Metrics;
-use crate::Result;
 
 pub trait Observer {
     /// Something that the user should know of: a changed setting, a damaged file.

@@ -1,13 +1,15 @@
 //! How a run rates its checkpoints, against each other and a fixed alpha-beta baseline.
 
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::ratings::{self, Meeting};
+use nutcracker_arena::{Estimate, Match, Pairs};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::players::Limit;
+use nutcracker_engine::{Model, Result, Stop, random};
+use nutcracker_store::Config;
 use serde::{Deserialize, Serialize};
 
 use super::retention;
-use crate::arena::ratings::{self, Meeting};
-use crate::arena::{Estimate, Match, Pairs};
-use crate::game::Game;
-use crate::players::{Entrant, Limit};
-use crate::{Config, Model, Result, Stop, random};
 
 /// Beside the landmarks, every so many iterations are rated.
 const INTERVAL: u64 = 16;
@@ -22,6 +24,13 @@ struct Pairing {
     /// `None` for the baseline.
     opponent: Option<u64>,
     pairs: Pairs,
+}
+
+/// A pairing that is still to be played.
+struct Contest<'a> {
+    model: &'a Model,
+    opponent: Option<u64>,
+    entrant: Entrant,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -106,51 +115,58 @@ impl Ratings {
         self.game_cost = None;
     }
 
-    /// Spends the credit on the model if its turn has come: against the baseline, the last rated, the best, and one of
-    /// half its age. A model that the run was built on is rated with the first, as iteration 0.
+    /// Spends the credit on the model if its turn has come.
     pub fn rate<G: Game>(&mut self, model: &Model, context: &RatingContext<G>) -> Result<()> {
         let iteration = model.progress.iteration;
         let settings = &context.config.evaluation;
         let has_parent = model.parents.iter().any(|parent| parent.began_a_run);
-        let mut rated = self.rated();
-        let unrated_parent = (has_parent && rated.is_empty()).then(|| (context.checkpoint)(0)).flatten();
-        rated.extend(unrated_parent.as_ref().map(|_| 0));
-        if settings.share == 0.0 || rated.is_empty() {
+        // A model that the run was built on is rated with the first, as iteration 0.
+        let parent = (has_parent && self.pairings.is_empty()).then(|| (context.checkpoint)(0)).flatten();
+        if settings.share == 0.0 || self.pairings.is_empty() && parent.is_none() {
             self.best = iteration;
         }
-        let half_age = rated.iter().rfind(|&&old| old <= iteration / 2);
-        let mut opponents: Vec<u64> = rated
-            .iter()
-            .filter(|&old| [half_age, rated.last(), Some(&self.best)].contains(&Some(old)))
-            .copied()
-            .collect();
+        let newcomers: Vec<&Model> = parent.iter().chain([model]).collect();
         let game_cost = self.game_cost.unwrap_or(TYPICAL_TURNS * settings.simulations as f64);
-        let affordable = (self.credit / game_cost / 2.0) as u64;
-        let is_due = retention::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL);
-        let matches = (affordable / LEAST_PAIRS) as usize;
-        let baseline = || (None, Entrant::alphabeta(Limit::simulations(settings.baseline_nodes)));
-        let mut contests = Vec::from_iter(unrated_parent.iter().map(|parent| (parent, baseline())));
-        contests.push((model, baseline()));
-        if settings.share == 0.0 || !is_due || matches < contests.len() {
-            return Ok(());
-        }
-        opponents.truncate(matches - contests.len());
-        let checkpoint = |old: u64| Some((model, (Some(old), context.entrant(&(context.checkpoint)(old)?))));
-        contests.extend(opponents.into_iter().filter_map(checkpoint));
-        let pairs = affordable / contests.len() as u64;
+        let affordable_pairs = (self.credit / game_cost / 2.0) as u64;
+        let is_due = settings.share > 0.0 && (retention::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL));
+        let spare_matches = ((affordable_pairs / LEAST_PAIRS) as usize).checked_sub(newcomers.len());
+        let Some(spare_matches) = spare_matches.filter(|_| is_due) else { return Ok(()) };
+
+        let baseline = Entrant::alphabeta(Limit::simulations(settings.baseline_nodes));
+        let against_baseline = |&model| Contest { model, opponent: None, entrant: baseline.clone() };
+        let against =
+            |old| Some(Contest { model, opponent: Some(old), entrant: context.entrant(&(context.checkpoint)(old)?) });
+        let rivals = self.rivals(iteration, parent.is_some()).into_iter().take(spare_matches);
+        let contests: Vec<Contest> = newcomers.iter().map(against_baseline).chain(rivals.filter_map(against)).collect();
+        self.play(&contests, affordable_pairs / contests.len() as u64, context)?;
+        self.best = self.highest(has_parent).unwrap_or(iteration);
+        Ok(())
+    }
+
+    /// The checkpoints that an iteration should meet: the last rated, the best, and one of half its age.
+    fn rivals(&self, iteration: u64, with_parent: bool) -> Vec<u64> {
+        let mut rated = self.rated();
+        rated.extend(with_parent.then_some(0));
+        let half_age = rated.iter().rfind(|&&old| old <= iteration / 2);
+        let wanted = [half_age, rated.last(), Some(&self.best)];
+        rated.iter().filter(|&old| wanted.contains(&Some(old))).copied().collect()
+    }
+
+    /// Plays so many pairs of each, and pays for them.
+    fn play<G: Game>(&mut self, contests: &[Contest], pairs: u64, context: &RatingContext<G>) -> Result<()> {
         let mut cost = 0;
         let mut games = 0;
-        for (model, (opponent, entrant)) in contests {
-            let tally = context.contest(model, entrant, &format!("rating {opponent:?}"), 2 * pairs).play()?;
-            cost +=
-                tally.simulations[0] + tally.simulations[1] / if opponent.is_none() { NODES_PER_SIMULATION } else { 1 };
+        for &Contest { model, opponent, ref entrant } in contests {
+            let tally = context.contest(model, entrant.clone(), &format!("rating {opponent:?}"), 2 * pairs).play()?;
+            let [own, other] = tally.simulations;
+            cost += own + if opponent.is_none() { other / NODES_PER_SIMULATION } else { other };
             games += tally.games();
             self.pairings.push(Pairing { iteration: model.progress.iteration, opponent, pairs: tally.pairs });
         }
         self.credit -= cost as f64;
         // The floor bounds the number of games where the search proves everything at once.
-        self.game_cost = Some((cost as f64 / games.max(1) as f64).max(4.0 * settings.simulations as f64));
-        self.best = self.highest(has_parent).unwrap_or(iteration);
+        let least_cost = 4.0 * context.config.evaluation.simulations as f64;
+        self.game_cost = Some((cost as f64 / games.max(1) as f64).max(least_cost));
         Ok(())
     }
 

@@ -1,9 +1,10 @@
 //! Which of a run's files are kept.
 
-use super::folder::{CHECKPOINTS, OLD_LOGS, RunFolder, SHARDS, STATES};
+use nutcracker_engine::Result;
+use nutcracker_store::files;
+use nutcracker_store::run_folder::{CHECKPOINTS, OLD_LOGS, RunFolder, SHARDS, STATES};
+
 use super::metrics::{Line, Log};
-use crate::Result;
-use crate::io::files;
 
 /// The newest iterations, from any of which the run can resume.
 pub const RESUMABLE: u64 = 3;
@@ -70,8 +71,9 @@ impl Retention {
 mod tests {
     use std::collections::BTreeSet;
 
+    use nutcracker_store::lines;
+
     use super::*;
-    use crate::io::lines;
     use crate::training::Metrics;
 
     #[test]

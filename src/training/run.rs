@@ -2,23 +2,24 @@
 
 use std::time::Instant;
 
-use super::folder::RunFolder;
-use super::learner::Learner;
+use nutcracker_bot::self_play::{Round, ThreadPool};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::Precision;
+use nutcracker_engine::{Model, Result, Stop, random};
+use nutcracker_store::lock::Lock;
+use nutcracker_store::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::{Config, files, lines, models};
+
+use super::learner::{Learner, Losses};
 use super::metrics::Metrics;
-use super::minibatch::Losses;
 use super::observer::Observer;
 use super::rating::RatingContext;
 use super::resume;
 use super::resume::act::{self, Resumed};
 use super::source::GameSource;
 use super::state::State;
-use crate::game::Game;
-use crate::io::lock::Lock;
-use crate::io::{files, lines};
-use crate::network::{Precision, torch};
-use crate::replay::{Experience, ReplayBuffer, Shard};
-use crate::self_play::{Round, ThreadPool};
-use crate::{Config, Model, Result, Stop, random};
+use crate::libtorch;
 
 /// What stays the same throughout a call.
 pub struct Setup<'a, G: Game> {
@@ -35,7 +36,7 @@ pub struct Setup<'a, G: Game> {
 impl<G: Game> Setup<'_, G> {
     fn rate<T>(&self, stop: &Stop, matches: impl FnOnce(&RatingContext<G>) -> T) -> T {
         let Setup { game, config, ref folder, threads, .. } = *self;
-        let checkpoint = &|iteration| Model::read(&folder.checkpoint(iteration)).ok();
+        let checkpoint = &|iteration| models::read(&folder.checkpoint(iteration)).ok();
         matches(&RatingContext { game, config, threads, stop, checkpoint })
     }
 }
@@ -101,13 +102,13 @@ impl<'a, G: Game> Run<'a, G> {
     ) -> Result<Run<'a, G>> {
         let Setup { game, config, ref folder, ref stop, .. } = *setup;
         let Resumed { lock, state, optimiser_state, model, history } = resumed;
-        observer.notice(&torch::describe_device(&config.training.device, config.network.architecture)?);
+        observer.notice(&libtorch::describe_device(config)?);
         observer.opened(&state.totals(), &history)?;
         source.resume(&state.ledger);
         let saved = model.clone();
         let learner = Learner::new(game, &config.training, model, &optimiser_state)?;
         let replay_buffer = act::load_replay_buffer(game, config, folder, &state, learner.age().positions, stop)?;
-        let champion = state.champion.map(|champion| Model::read(&folder.checkpoint(champion))).transpose()?;
+        let champion = state.champion.map(|champion| models::read(&folder.checkpoint(champion))).transpose()?;
         let pool = source.pool().clone();
         let clock = Instant::now();
         Ok(Run {
@@ -129,7 +130,7 @@ impl<'a, G: Game> Run<'a, G> {
     fn grow_if_due(&mut self) -> Result<()> {
         let Setup { game, config, .. } = *self.setup;
         if resume::grows(game, config, &self.learner.model)? {
-            let (model, state) = act::grow(game, config, &self.learner.model, self.learner.optimiser_state())?;
+            let (model, state) = act::grow(game, config, &self.learner.model, self.learner.optimiser.state())?;
             self.observer.notice(&format!("the network grows to {}", model.shape.describe()));
             self.learner = Learner::new(game, &config.training, model, &state)?;
         }
@@ -285,7 +286,7 @@ impl<'a, G: Game> Run<'a, G> {
         self.lock.expect_held()?;
         folder.write_keeping(&folder.shard(metrics.iteration), &shard_bytes)?;
         folder.write_keeping(&folder.checkpoint(metrics.iteration), &model_bytes)?;
-        files::write(&folder.state(metrics.iteration), &self.state.to_bytes(&self.learner.optimiser_state())?)?;
+        files::write(&folder.state(metrics.iteration), &self.state.to_bytes(&self.learner.optimiser.state())?)?;
         self.saved = self.learner.model.clone();
         self.stop = &self.setup.deadline;
 

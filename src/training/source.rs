@@ -1,12 +1,13 @@
 //! Where a run's games come from.
 
+use nutcracker_bot::self_play::{Batches, Round, ThreadPool};
+use nutcracker_engine::Result;
+use nutcracker_engine::game::Game;
+use nutcracker_store::replay::Experience;
 use serde_json::Value;
 
 use super::metrics::Metrics;
-use crate::Result;
-use crate::game::Game;
-use crate::replay::Experience;
-use crate::self_play::{self, Round, ThreadPool};
+use crate::libtorch::LibTorch;
 
 pub trait GameSource<G: Game> {
     /// The threads of this machine, which play and learn.
@@ -49,6 +50,6 @@ impl<G: Game> GameSource<G> for ThreadPool {
         _: u64,
         meanwhile: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Vec<Experience>> {
-        self.play(round, self_play::backend(round.config)?, meanwhile)
+        self.play(round, LibTorch::or_native(round.config)?, meanwhile)
     }
 }

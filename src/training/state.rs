@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use nutcracker_engine::game::RuleTable;
+use nutcracker_engine::network::Progress;
+use nutcracker_engine::{Catalog, Error, Result};
+use nutcracker_store::config::Layer;
+use nutcracker_store::sealed::Format;
+use nutcracker_store::{Config, files};
 use serde::{Deserialize, Serialize};
 
 use super::Metrics;
 use super::rating::Ratings;
 use super::retention::Retention;
-use crate::game::RuleTable;
-use crate::io::files;
-use crate::io::sealed::Format;
-use crate::network::Progress;
-use crate::{Config, Error, Result};
 
 const FORMAT: Format = Format { tag: *b"NUTSTATE", version: 2, name: "training state" };
 
@@ -42,8 +43,7 @@ pub struct State {
 /// For each tensor in turn: its weights before averaging, and the optimiser's two moments. Empty before the first step.
 pub type OptimiserState = Vec<Vec<f32>>;
 
-#[cfg(feature = "torch")]
-pub fn expect_state_fits(state: &OptimiserState, model: &crate::Model) -> Result<()> {
+pub fn expect_state_fits(state: &OptimiserState, model: &nutcracker_engine::Model) -> Result<()> {
     let fits = state.iter().map(Vec::len).eq(model.tensors.iter().flat_map(|weights| [weights.len(); 3]));
     fits.then_some(()).ok_or_else(|| Error::damaged("the training state does not fit its checkpoint"))
 }
@@ -112,7 +112,12 @@ impl State {
         self.metrics.insert(metrics).clone()
     }
 
-    pub fn config(&self) -> Result<Config> {
-        Config::stored(&self.rules, &self.config, "the stored configuration")
+    /// The defaults for its rules, if it has none yet.
+    pub fn config(&self, catalog: &Catalog) -> Result<Config> {
+        let catalog = &catalog.with_default(self.rules.clone());
+        match self.config.is_empty() {
+            true => Ok(Config::defaults(catalog)),
+            false => Config::stored(catalog, Layer::parse(&self.config, "the stored configuration")?),
+        }
     }
 }

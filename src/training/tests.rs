@@ -1,14 +1,17 @@
+use nutcracker_arena::Match;
+use nutcracker_arena::players::Entrant;
+use nutcracker_bot::self_play;
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::network::Native;
+use nutcracker_engine::players::Limit;
+use nutcracker_engine::search::{Evaluator, Value};
+use nutcracker_engine::{ErrorKind, Model};
+use nutcracker_store::replay::{Experience, ReplayBuffer, Searched};
+use nutcracker_testing::{RESIDUAL, SMALL_BOARD, noisy_model, setup};
+
 use super::learner::Learner;
 use super::state::State;
 use super::*;
-use crate::arena::Match;
-use crate::game::{Game, History};
-use crate::network::Native;
-use crate::players::{Entrant, Limit};
-use crate::replay::{Experience, ReplayBuffer, Searched};
-use crate::search::{Evaluator, Value};
-use crate::testing::{RESIDUAL, SMALL_BOARD, noisy_model, setup};
-use crate::{ErrorKind, Model, self_play};
 
 /// Both sides search, so a value head with the wrong sign loses, however good the policy is.
 fn assert_learns(settings: &str) {
@@ -16,7 +19,7 @@ fn assert_learns(settings: &str) {
     let (game, config) = setup(&format!("{SMALL_BOARD} {short} {settings}"));
     let folder = tempfile::tempdir().unwrap();
     let trained = Trainer::new(&game, &config, &folder).iterations(5).threads(2).run().unwrap().model;
-    let untrained = Model::load(folder.path().join("checkpoints/000000.safetensors")).unwrap();
+    let untrained = crate::Model::load(folder.path().join("checkpoints/000000.safetensors")).unwrap();
     let [trained, untrained] = [trained, untrained].map(|model| Entrant::model(&model, Limit::simulations(24)));
     let tally = Match::new(&game, trained, untrained).games(200).opening_turns(2).play().unwrap();
     assert!(tally.elo().low > Some(60.0), "{}", tally.elo());
@@ -48,7 +51,7 @@ fn the_sparse_network_learns_with_puct_at_the_root() {
 }
 
 /// A replay buffer of two positions, with 16 and 15 legal turns, whose policies are flat.
-fn flat_replay_buffer<G: Game>(game: &G, config: &crate::Config) -> ReplayBuffer<G> {
+fn flat_replay_buffer<G: Game>(game: &G, config: &nutcracker_store::Config) -> ReplayBuffer<G> {
     let mut history = History::new(game);
     let mut searches = Vec::new();
     let mut replay_buffer = ReplayBuffer::new(game, config);
@@ -58,7 +61,7 @@ fn flat_replay_buffer<G: Game>(game: &G, config: &crate::Config) -> ReplayBuffer
         history.play(legal[0]);
     }
     let turns = history.turns().iter().map(|&turn| game.encode_turn(turn)).collect();
-    let outcome = crate::game::Outcome::BlackWins;
+    let outcome = nutcracker_engine::game::Outcome::BlackWins;
     let reason = Experience::RESIGNED.to_owned();
     replay_buffer
         .add(&[Experience { start: None, turns, searches, outcome, reason, iteration: 0, simulations: 0 }])
@@ -84,7 +87,7 @@ fn illegal_turns_have_no_share_in_the_policy_loss() {
 fn the_learner_fits_its_targets() {
     let (game, config) = setup(&format!("{SMALL_BOARD} training.batch_size=32 training.averaging=0"));
     let replay_buffer = flat_replay_buffer(&game, &config);
-    let mut learner = Learner::new(&game, &config.training, noisy_model(&game, &config), &Vec::new()).unwrap();
+    let mut learner = Learner::new(&game, &config.training, noisy_model(&game, &config.network), &Vec::new()).unwrap();
     for _ in 0..200 {
         learner.step(&replay_buffer, 1).unwrap();
     }
@@ -109,7 +112,7 @@ fn a_diverged_run_fails_and_keeps_its_last_checkpoint() {
     config.training.learning_rate = 1e30;
     let error = Trainer::new(&game, &config, &folder).iterations(3).run().unwrap_err();
     assert!(error.kind() == ErrorKind::Failure && error.to_string().contains("diverged"), "{error}");
-    assert_eq!(Model::load(&folder).unwrap().fingerprint(), good.fingerprint());
+    assert_eq!(crate::Model::load(&folder).unwrap().fingerprint(), good.fingerprint());
 }
 
 #[test]
@@ -124,8 +127,8 @@ fn the_kept_checkpoints_are_the_landmarks_the_newest_and_those_with_a_role() {
     assert_eq!((kept(100_000).len(), &kept(100_000)[..5]), (38, &[0, 9, 11, 448, 512][..]));
 }
 
-fn played_replay_buffer<G: Game>(game: &G, config: &crate::Config, model: &Model) -> ReplayBuffer<G> {
-    let stop = &crate::Stop::new();
+pub fn played_replay_buffer<G: Game>(game: &G, config: &nutcracker_store::Config, model: &Model) -> ReplayBuffer<G> {
+    let stop = &nutcracker_engine::Stop::new();
     let round = self_play::Round { game, config, model, starts: &[], seed: 0, numbers: 0..6, stop };
     let games = self_play::ThreadPool::new(1).unwrap().play(&round, self_play::play_natively, || Ok(())).unwrap();
     let mut replay_buffer = ReplayBuffer::new(game, config);
@@ -134,38 +137,15 @@ fn played_replay_buffer<G: Game>(game: &G, config: &crate::Config, model: &Model
 }
 
 #[test]
-fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
-    for network in ["network.width=64", "network.width=48", "network.width=192 rules.preset=full", RESIDUAL] {
-        let (game, config) = setup(&format!("{network} {SMALL_BOARD} search.simulations=8 training.batch_size=800"));
-        let model = noisy_model(&game, &config);
-        let replay_buffer = played_replay_buffer(&game, &config, &model);
-        let step = |device: Option<tch::Device>, threads: usize| {
-            let mut learner = Learner::on(device, &game, &config.training, model.clone(), &Vec::new()).unwrap();
-            let losses = learner.step(&replay_buffer, threads).unwrap();
-            ([losses.policy, losses.value], learner.optimiser_state())
-        };
-        let (losses, state) = step(None, 1);
-        assert!(step(None, 3) == (losses, state.clone()), "{network}");
-        let (expected_losses, expected) = step(Some(tch::Device::Cpu), 1);
-        assert!(losses.iter().zip(expected_losses).all(|(loss, expected)| (loss - expected).abs() < 1e-4));
-        for (index, (numbers, expected)) in state.iter().zip(&expected).enumerate() {
-            let largest = expected.iter().fold(0.0f32, |largest, number| largest.max(number.abs()));
-            let gap = numbers.iter().zip(expected).fold(0.0f32, |gap, (own, other)| gap.max((own - other).abs()));
-            // Adam magnifies the rounding of a gradient near zero, so the weights have more room than the moments.
-            let tolerance = if index % 3 == 0 { 1e-3 } else { 1e-3 * largest };
-            assert!(largest > 0.0 && gap <= tolerance, "{network}: {gap} of {largest} in part {index}");
-        }
-    }
-}
-
-#[test]
 fn a_trained_parent_meets_its_own_schedule_after_a_warm_up() {
     let (game, config) = setup(&format!("{SMALL_BOARD} self_play.games=8 training.batch_size=64 evaluation.share=0"));
-    let mut parent = noisy_model(&game, &config);
-    parent.progress = crate::network::Progress { iteration: 9, games: 1 << 20, positions: 1 << 25, steps: 396_000 };
+    let mut parent = noisy_model(&game, &config.network);
+    parent.progress =
+        nutcracker_engine::network::Progress { iteration: 9, games: 1 << 20, positions: 1 << 25, steps: 396_000 };
     let folder = tempfile::tempdir().unwrap();
-    let mut child = Trainer::new(&game, &config, &folder).init(&parent).iterations(1).run().unwrap().model;
-    let games = crate::replay::Shard::read(&folder.path().join("replay/000001.shard")).unwrap().games;
+    let mut child =
+        Trainer::new(&game, &config, &folder).init(&crate::Model(parent)).iterations(1).run().unwrap().model.0;
+    let games = nutcracker_store::replay::Shard::read(&folder.path().join("replay/000001.shard")).unwrap().games;
     let simulations_a_turn = games.iter().map(|game| game.simulations / game.searches.len().max(1) as u64).max();
     assert!(simulations_a_turn > Some(100), "{simulations_a_turn:?}");
     let mut rate_at = |steps: u64| {

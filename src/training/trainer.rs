@@ -2,14 +2,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use nutcracker_bot::self_play::ThreadPool;
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Model, Result, Stop, limits};
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::{Config, text};
+
 use super::Observer;
-use super::folder::RunFolder;
 use super::resume::Opening;
+use super::run::{Run, Setup};
 use super::source::GameSource;
-use crate::game::Game;
-use crate::io::text;
-use crate::self_play::ThreadPool;
-use crate::{Config, Model, Result, Stop, limits};
+use crate::libtorch;
 
 /// Trains a model by self-play in a run folder, or goes on with the run that is there.
 ///
@@ -33,7 +36,7 @@ pub struct Trainer<G: Game> {
 #[non_exhaustive]
 pub struct Summary {
     /// The latest model.
-    pub model: Model,
+    pub model: crate::Model,
     /// The iterations of the whole run.
     pub iterations: u64,
     /// The games of the whole run.
@@ -72,8 +75,8 @@ impl<G: Game> Trainer<G> {
     }
 
     /// The weights that a new run starts from. A run that began from others is refused.
-    pub fn init(self, model: &Model) -> Trainer<G> {
-        Trainer { init: Some(model.clone()), ..self }
+    pub fn init(self, model: &crate::Model) -> Trainer<G> {
+        Trainer { init: Some(model.0.clone()), ..self }
     }
 
     /// A signal that ends the call. The iteration in progress is dropped.
@@ -94,37 +97,26 @@ impl<G: Game> Trainer<G> {
         self.run_with(opening, &mut ThreadPool::new(self.threads)?, &mut Notices)
     }
 
-    #[cfg(feature = "torch")]
     pub(crate) fn run_with(
         &self,
         opening: Opening,
         source: &mut dyn GameSource<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        use super::run::{Run, Setup};
-        use crate::network::torch;
-
         let Trainer { game, config, .. } = self;
         let deadline = self.stop.inner(self.time);
         let stop = if self.is_time_strict { deadline.clone() } else { self.stop.clone() };
         let setup = Setup { game, config, folder: opening.folder.clone(), threads: self.threads, stop, deadline };
-        torch::guarded(|| {
-            torch::device(&config.training.device, config.network.architecture)?;
+        libtorch::guarded(|| {
+            libtorch::describe_device(config)?;
             let resumed = opening.act(game, config, self.init.as_ref(), observer)?;
             let run = Run::new(&setup, resumed, source, observer)?;
             let model = run.train(source, self.iterations.unwrap_or(u64::MAX))?;
-            Ok(Summary { iterations: model.progress.iteration, games: model.progress.games, model })
+            Ok(Summary {
+                iterations: model.progress.iteration,
+                games: model.progress.games,
+                model: crate::Model(model),
+            })
         })
-    }
-
-    #[cfg(not(feature = "torch"))]
-    pub(crate) fn run_with(
-        &self,
-        opening: Opening,
-        _: &mut dyn GameSource<G>,
-        _: &mut dyn Observer,
-    ) -> Result<Summary> {
-        opening.check(&self.game, &self.config)?;
-        Err(crate::network::needs_libtorch("training"))
     }
 }

@@ -72,7 +72,9 @@ def test_games_bots_and_analyses_travel_to_other_processes(tmp_path):
 def test_each_agent_observes_its_own_pieces_first():
     environment = env("connect-four", turns="4")
     environment.reset()
-    own = {agent: environment.observe(agent)["observation"].sum(axis=(0, 1))[:2].tolist() for agent in environment.agents}
+    own = {
+        agent: environment.observe(agent)["observation"].sum(axis=(0, 1))[:2].tolist() for agent in environment.agents
+    }
     assert own == {"white": [1, 0], "black": [0, 1]}
 
 

@@ -5,6 +5,6 @@ import globals from "globals";
 export default [
   { ignores: ["tests/fixtures/**"] },
   js.configs.recommended,
-  { files: ["src/**"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/**", "scripts/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  { files: ["crates/**"], languageOptions: { globals: globals.browser } },
+  { files: ["tests/**", "benches/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -8,8 +8,8 @@ import { after, test } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { ENGLISH } from "../../src/web/assets/english.js";
-import { UKRAINIAN } from "../../src/web/assets/ukrainian.js";
+import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
+import { UKRAINIAN } from "../../crates/bot/src/web/assets/ukrainian.js";
 
 export const isSite = !process.env.PAGE_URL;
 /** White captures by c2c3. Black's General on f5 is shielded. */
@@ -52,7 +52,7 @@ function interceptWorker() {
   Worker.prototype.postMessage = function ({ id, method, request }) {
     const fails = new RegExp(`^(${localStorage.getItem("test.failing")})$`).test(method);
     if (fails) setTimeout(() => this.onmessage({ data: { id, error: { code: "download" } } }));
-    else post.call(this, { id, method, request: { sims: 200, ...request } });
+    else post.call(this, { id, method, request: method === "load" ? request : { sims: 200, ...request } });
   };
 }
 
@@ -121,8 +121,11 @@ export class Visitor {
   /** Waits until nothing is under way. Events that are queued, such as a change of the address, come first. */
   settle() {
     return this.page.evaluate(async () => {
-      do await new Promise((resolve) => setTimeout(resolve, 5));
-      while (document.body.dataset.busy !== "false");
+      const deadline = performance.now() + 60_000;
+      do {
+        if (performance.now() > deadline) throw new Error("the page stays busy");
+        await new Promise((resolve) => setTimeout(resolve, 5));
+      } while (document.body.dataset.busy !== "false");
     });
   }
 

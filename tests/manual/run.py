@@ -138,6 +138,7 @@ class Checkout:
         release = folder / "target/release"
         release.mkdir(parents=True)
         (release / "nutcracker").symlink_to(program)
+        (release / "examples").symlink_to(program.with_name("examples"))
         for name in ["configs", "examples", "models", "scripts"]:
             shutil.copytree(ROOT / name, folder / name)
         self.environment = os.environ | {

@@ -6,7 +6,7 @@ use redis::{Commands, FromRedisValue};
 use serde_json::Value;
 
 use crate::export::provided;
-use crate::support::{Running, Sandbox, quoted, wait_until};
+use crate::support::{BOT, Running, Sandbox, quoted, wait_until};
 
 struct Site {
     sandbox: Sandbox,
@@ -107,9 +107,8 @@ fn a_run_survives_the_death_of_a_worker_the_trainer_and_the_server() {
     site.wait_for_more("run", 2);
     drop(first);
     // The executable without LibTorch is a worker too.
-    let bot = provided("NUTCRACKER_TEST_RELEASE").join("nutcracker-bot");
     let mut second = Running::start(
-        site.sandbox.command_of(bot, &format!("worker --threads 1 --label '<second>' --broker {}", site.url())),
+        site.sandbox.command_of(BOT, &format!("worker --threads 1 --label '<second>' --broker {}", site.url())),
     );
     wait_until("the second worker's games count", || site.total("run", "/workers/<second>/games") > 0);
     trainer.signal("KILL");
@@ -282,4 +281,18 @@ fn a_server_that_refuses_a_command_is_quoted() {
     site.query::<()>("ACL SETUSER default -eval");
     let notes = site.sandbox.ends(2, &format!("worker --threads 1 --broker {}", site.url()), "").1;
     assert!(notes.contains("refuses") && notes.contains("eval"), "{notes}");
+}
+
+#[test]
+fn a_game_of_ones_own_has_workers_and_its_bot_is_one() {
+    let mut site = Site { sandbox: crate::own_commands::with_run(), port: free_port(), server: None };
+    site.start_server("");
+    site.sandbox.ok("export runs/hex5 --format bot --out bot");
+    let arguments = format!("worker --threads 1 --label bot --broker {}", site.url());
+    let _workers =
+        [site.worker("--label kit"), Running::start(site.sandbox.command_of(site.sandbox.path("bot/bot"), &arguments))];
+    let _trainer =
+        site.sandbox.start(&format!("train --threads 1 --set self_play.trainer_plays=false --broker {}", site.url()));
+    let has_sent = |label: &str| site.total("runs/hex5", &format!("/workers/{label}/games")) > 0;
+    wait_until("the games of both count", || has_sent("kit") && has_sent("bot"));
 }

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use crate::export::provided;
-use crate::support::{PROGRAM, Sandbox, is_alive, quoted, wait_until};
+use crate::support::{BOT, PROGRAM, Sandbox, is_alive, quoted, wait_until};
 
 /// A shell script that offers no option, and does this on `go`.
 fn script(on_go: &str) -> String {
@@ -11,7 +10,7 @@ fn script(on_go: &str) -> String {
 }
 
 fn export_bot(sandbox: &Sandbox, model: &str) {
-    let program = quoted(provided("NUTCRACKER_TEST_RELEASE").join("nutcracker-bot"));
+    let program = quoted(BOT);
     sandbox.ok(&format!("export {model} --format bot --executable {program} --out bot"));
 }
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use crate::support::{Running, Sandbox, quoted, repository};
+use crate::support::{BOT, PROGRAM, Running, Sandbox, quoted, repository};
 
 /// Something that `scripts/test.sh` sets up, and names in a variable.
 pub fn provided(variable: &str) -> PathBuf {
@@ -95,14 +95,13 @@ fn libtorch_gives_the_models_own_outputs() {
 
 #[test]
 fn a_bot_plays_like_its_checkpoint_with_nothing_around_it() {
-    let program = provided("NUTCRACKER_TEST_RELEASE").join("nutcracker");
     let residual = quoted(repository("tests/fixtures/v1/residual.safetensors"));
     for model in ["builtin --rules full", &residual] {
         let sandbox = Sandbox::new();
         for _ in 0..2 {
             assert!(
                 sandbox
-                    .command_of(&program, &format!("export {model} --format bot --out made"))
+                    .command_of(PROGRAM, &format!("export {model} --format bot --out made"))
                     .output()
                     .unwrap()
                     .status
@@ -125,10 +124,13 @@ fn a_bot_plays_like_its_checkpoint_with_nothing_around_it() {
 
         let executable = sandbox.bytes("moved/bot");
         let holds = |part: &[u8]| executable.windows(part.len()).any(|window| window == part);
+        assert!(!sandbox.text("moved/README.md").contains("libstdc++"));
         assert!(
             !holds(b"libtorch_cpu.") && !holds(&std::fs::read(repository("models/base.safetensors")).unwrap()[..600])
         );
-        assert!(executable.len() + sandbox.bytes("moved/model.safetensors").len() < 20_000_000);
+        // As in a release build.
+        assert!(sandbox.command_of("strip", "moved/bot -o stripped").status().unwrap().success());
+        assert!(sandbox.bytes("stripped").len() + sandbox.bytes("moved/model.safetensors").len() < 20_000_000);
         if model.starts_with("builtin") {
             sandbox.ok("export moved --format onnx --out network.onnx");
             let picked = python(&sandbox, "examples/pick_turn.py", "moved/bot network.onnx 'c3 G@d3'");
@@ -144,8 +146,8 @@ fn a_bot_plays_like_its_checkpoint_with_nothing_around_it() {
 #[test]
 fn a_bot_names_no_folder_of_its_builder_and_says_what_it_needs() {
     let sandbox = Sandbox::new();
-    sandbox.copy(crate::support::PROGRAM, "nutcracker");
-    sandbox.copy(provided("NUTCRACKER_TEST_RELEASE").join("nutcracker-bot"), "nutcracker-bot");
+    sandbox.copy(PROGRAM, "nutcracker");
+    sandbox.copy(BOT, "nutcracker-bot");
     let output = |program: &str, arguments: &str| {
         let output = sandbox.command_of(program, arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -173,7 +175,7 @@ fn a_bot_names_no_folder_of_its_builder_and_says_what_it_needs() {
 #[test]
 fn a_bot_that_would_need_libtorch_is_not_exported() {
     let sandbox = Sandbox::new();
-    sandbox.copy(provided("NUTCRACKER_TEST_RELEASE").join("nutcracker"), "nutcracker");
+    sandbox.copy(PROGRAM, "nutcracker");
     sandbox.write("nutcracker-bot", "\0libtorch_cpu.so\0");
     let output =
         sandbox.command_of(sandbox.path("nutcracker"), "export builtin --format bot --out bot").output().unwrap();
@@ -193,7 +195,7 @@ fn a_bot_is_made_of_the_executable_that_is_named() {
     assert_eq!(sandbox.bytes("made/bot.exe"), sandbox.bytes("for-windows"));
     assert!(sandbox.text("made/README.md").contains("It runs on `x86_64-pc-windows-gnu`"));
 
-    let native = quoted(provided("NUTCRACKER_TEST_RELEASE").join("nutcracker-bot"));
+    let native = quoted(BOT);
     sandbox.ok(&format!("export builtin --format bot --executable {native} --out made"));
     let output = sandbox.command_of(sandbox.path("made/bot"), "analyze --sims 5").output().unwrap();
     assert!(output.status.success() && !sandbox.path("made/bot.exe").exists());

@@ -12,11 +12,14 @@ mod engines;
 mod examples;
 mod export;
 mod formats;
+mod fuzzing;
 mod input;
 mod levels;
 #[cfg(unix)]
 mod machine;
 mod outputs;
+#[cfg(feature = "torch")]
+mod own_commands;
 mod own_game;
 mod requests;
 #[cfg(feature = "torch")]

@@ -53,7 +53,7 @@ fn signals_at_random_moments_change_no_bit() {
     let sandbox = Sandbox::new();
     let script = format!(
         "{} --program {} --kills 12 --config tiny.toml",
-        quoted(repository("scripts/kill_test.py")),
+        quoted(repository("tests/python/kill_test.py")),
         quoted(PROGRAM)
     );
     let output = sandbox.command_of("python3", &script).output().unwrap();

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_nutcracker");
+pub const BOT: &str = env!("CARGO_BIN_EXE_nutcracker-bot");
 /// Far longer than anything should take; it only keeps a fault from hanging the tests.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 /// A run whose iterations take some hundredths of a second.
@@ -18,6 +19,12 @@ pub const TINY: &str = "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn example(name: &str) -> PathBuf {
+    let path = Path::new(PROGRAM).with_file_name("examples").join(name);
+    assert!(path.exists(), "a call that picks one test target builds no examples; run `cargo build --examples` first");
+    path
 }
 
 pub fn quoted(path: impl AsRef<Path>) -> String {
@@ -42,11 +49,16 @@ pub fn is_alive(id: &str) -> bool {
 }
 
 /// An empty folder to work in, with `tiny.toml`. Its name has a space and Cyrillic letters.
-pub struct Sandbox(tempfile::TempDir);
+pub struct Sandbox(tempfile::TempDir, PathBuf);
 
 impl Sandbox {
     pub fn new() -> Sandbox {
-        let sandbox = Sandbox(tempfile::Builder::new().prefix("стіл ").tempdir().unwrap());
+        Sandbox::of(PROGRAM.into())
+    }
+
+    /// One whose commands are those of another program.
+    pub fn of(program: PathBuf) -> Sandbox {
+        let sandbox = Sandbox(tempfile::Builder::new().prefix("стіл ").tempdir().unwrap(), program);
         sandbox.write("tiny.toml", TINY);
         sandbox
     }
@@ -94,7 +106,7 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        self.command_of(PROGRAM, arguments)
+        self.command_of(&self.1, arguments)
     }
 
     pub fn run(&self, arguments: &str, input: &str) -> Output {

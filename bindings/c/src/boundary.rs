@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use nutcracker::{Error, Result};
+use nutcracker_engine::{Error, Result};
 
 thread_local! {
     pub static LAST_ERROR: RefCell<CString> = RefCell::default();

@@ -8,8 +8,8 @@ mod boundary;
 use std::ffi::c_char;
 
 use boundary::{LAST_ERROR, attempt, given, optional_text, owned_text};
-use nutcracker::api::embedded::{Bot, Game};
-use nutcracker::{Result, Stop};
+use nutcracker_arena::embedded::{Bot, Game};
+use nutcracker_engine::{GameList, Games, Result, Stop};
 
 /// A game in progress.
 pub struct NutcrackerGame(Game);
@@ -44,7 +44,7 @@ pub unsafe extern "C" fn nutcracker_game_new(
     let [rules, settings] = unsafe { [optional_text(rules), optional_text(settings)] };
     attempt(|| {
         let settings: Vec<String> = settings.unwrap_or_default().split_whitespace().map(str::to_owned).collect();
-        Ok(Box::new(NutcrackerGame(Game::new(&given(rules, "rules")?, &settings)?)))
+        Ok(Box::new(NutcrackerGame(Game::new(&games(), &given(rules, "rules")?, &settings)?)))
     })
 }
 
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn nutcracker_bot_load(
 ) -> Option<Box<NutcrackerBot>> {
     // SAFETY: the caller passes NULL or a C string.
     let player = unsafe { optional_text(player) };
-    attempt(|| Ok(Box::new(NutcrackerBot(Bot::new(&given(player, "player")?, game.map(|game| &game.0))?))))
+    attempt(|| Ok(Box::new(NutcrackerBot(Bot::new(&games(), &given(player, "player")?, game.map(|game| &game.0))?))))
 }
 
 /// The same, from the content of a model file, which is not kept. `suffixes` is NULL, or as in "@adapt@hash=64".
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn nutcracker_bot_from_bytes(
     // SAFETY: the caller passes NULL or a C string.
     let suffixes = unsafe { optional_text(suffixes) }.unwrap_or_default();
     attempt(|| {
-        let bot = Bot::from_bytes(given(bytes, "bytes")?, &suffixes, game.map(|game| &game.0))?;
+        let bot = Bot::from_bytes(&games(), given(bytes, "bytes")?, &suffixes, game.map(|game| &game.0))?;
         Ok(Box::new(NutcrackerBot(bot)))
     })
 }
@@ -140,7 +140,7 @@ pub extern "C" fn nutcracker_bot_free(bot: Option<Box<NutcrackerBot>>) {
 /// A game at its start, under the bot's rules.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_bot_new_game(bot: Option<&NutcrackerBot>) -> Option<Box<NutcrackerGame>> {
-    attempt(|| Ok(Box::new(NutcrackerGame(given(bot, "bot")?.0.new_game()?))))
+    attempt(|| Ok(Box::new(NutcrackerGame(given(bot, "bot")?.0.new_game()))))
 }
 
 /// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`
@@ -196,4 +196,9 @@ pub extern "C" fn nutcracker_stop_request(stop: Option<&NutcrackerStop>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_stop_free(stop: Option<Box<NutcrackerStop>>) {
     drop(stop);
+}
+
+/// The games and the models of `nutcracker`.
+fn games() -> Games<impl GameList> {
+    nutcracker_games::all().shipping(nutcracker_models::named)
 }

@@ -4,13 +4,18 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use nutcracker::api::embedded::{self, Tensor};
-use nutcracker::{Error, ErrorKind, Stop};
+use nutcracker_arena::embedded::{self, Tensor};
+use nutcracker_engine::{Error, ErrorKind, GameList, Games, Stop};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple, PyType};
 
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
+
+/// The games and the models of `nutcracker`.
+fn games() -> Games<impl GameList> {
+    nutcracker_games::all().shipping(nutcracker_models::named)
+}
 
 fn raised(error: Error) -> PyErr {
     match error.kind() {
@@ -60,7 +65,7 @@ impl Game {
     #[pyo3(signature = (rules = "base".into(), *, position = None, turns = "", **settings))]
     fn new(rules: PathBuf, position: Option<&str>, turns: &str, settings: Option<Bound<PyDict>>) -> PyResult<Game> {
         let settings: Vec<_> = settings.into_iter().flatten().map(|(key, value)| format!("{key}={value}")).collect();
-        let mut game = embedded::Game::new(&name_or_path(rules), &settings).map_err(raised)?;
+        let mut game = embedded::Game::new(&games(), &name_or_path(rules), &settings).map_err(raised)?;
         game.set(position, turns).map_err(raised)?;
         Ok(Game(game))
     }
@@ -124,7 +129,7 @@ impl Game {
     }
 
     fn __setstate__(&mut self, record: &str) -> PyResult<()> {
-        self.0 = embedded::Game::from_record(record).map_err(raised)?;
+        self.0 = embedded::Game::from_record(&games(), record).map_err(raised)?;
         Ok(())
     }
 
@@ -141,21 +146,21 @@ struct Bot(embedded::Bot);
 impl Bot {
     #[new]
     fn new(player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
-        embedded::Bot::new(&name_or_path(player), game.map(|game| &game.0)).map(Bot).map_err(raised)
+        embedded::Bot::new(&games(), &name_or_path(player), game.map(|game| &game.0)).map(Bot).map_err(raised)
     }
 
-    fn new_game(&self) -> PyResult<Game> {
-        self.0.new_game().map(Game).map_err(raised)
+    fn new_game(&self) -> Game {
+        Game(self.0.new_game())
     }
 
     #[staticmethod]
     fn restore(name: &str, suffixes: &str, model: Option<&[u8]>, game: &Game) -> PyResult<Bot> {
-        embedded::Bot::restore(name, suffixes, model, &game.0).map(Bot).map_err(raised)
+        embedded::Bot::restore(&games(), name, suffixes, model, &game.0).map(Bot).map_err(raised)
     }
 
     fn parts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let (name, suffixes, model) = self.0.parts().map_err(raised)?;
-        (name, suffixes, model, self.new_game()?).into_pyobject(py)
+        (name, suffixes, model, self.new_game()).into_pyobject(py)
     }
 
     fn analyze(&self, game: Bound<Game>, options: &str) -> PyResult<String> {

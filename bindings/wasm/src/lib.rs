@@ -1,4 +1,4 @@
-//! The engine for `src/web/assets/instance.js`, which fills [`reserve`], runs [`call`], and reads [`answer`].
+//! The engine for `crates/bot/src/web/assets/instance.js`, which fills [`reserve`], runs [`call`], and reads [`answer`].
 //! `scripts/build_wasm.sh` builds it.
 
 #![cfg(target_family = "wasm")]
@@ -6,7 +6,9 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use nutcracker::api::Api;
+use nutcracker_engine::Stop;
+use nutcracker_engine::api::Api;
+use nutcracker_games::Nutcrackers;
 
 #[link(wasm_import_module = "host")]
 // SAFETY: the host's function takes nothing and returns a number, and WebAssembly checks that when it links them.
@@ -15,8 +17,13 @@ unsafe extern "C" {
     safe fn now() -> f64;
 }
 
+fn empty_api() -> Api<Nutcrackers> {
+    let never = Stop::with_clock(|| Duration::from_secs_f64(now() / 1000.0));
+    Api::new(&Nutcrackers::default(), &nutcracker_games::all(), None, 0, never)
+}
+
 thread_local! {
-    static API: RefCell<Api> = RefCell::new(Api::empty(|| Duration::from_secs_f64(now() / 1000.0)));
+    static API: RefCell<Api<Nutcrackers>> = RefCell::new(empty_api());
     /// The question, and then its answer.
     static MESSAGE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }

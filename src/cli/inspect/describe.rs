@@ -3,22 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use nutcracker_arena::ladder::Results;
+use nutcracker_engine::game::RuleTable;
+use nutcracker_engine::game::record::Record;
+use nutcracker_engine::network::Layout;
+use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, limits};
+use nutcracker_store::config::Layer;
+use nutcracker_store::records::CountTurns;
+use nutcracker_store::replay::Shard;
+use nutcracker_store::run_folder::{CHECKPOINTS, Pick, RunFolder, SHARDS, STATES};
+use nutcracker_store::{Config, files, models, text};
 use serde_json::{Value, json};
 
-use crate::arena::ladder::Results;
-use crate::arena::record::Record;
-use crate::config::Layer;
 use crate::export::{self, Format};
-use crate::game::RuleTable;
-use crate::game::registry::{self, AnyGame, with_game};
-use crate::io::{files, text};
-use crate::network::Layout;
-use crate::replay::Shard;
-use crate::training::folder::{CHECKPOINTS, RunFolder, SHARDS, STATES};
 use crate::training::metrics::Log;
 use crate::training::resume::Verdict;
 use crate::training::state::State;
-use crate::{Config, Error, Model, Result, limits};
 
 pub fn is_shard(path: &Path) -> bool {
     Shard::is_stored_at(path) || has_extension(path, SHARDS.extension)
@@ -29,19 +29,19 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// A file is told by its content, or else by its name, which says what it is too damaged to be.
-pub fn file(path: &Path) -> Result<Value> {
+pub fn file(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
     if let Some(format) = export::graph_format(&files::head(path, 256)) {
-        graph(format, &files::read(path, limits::MODEL_FILE_BYTES)?).map_err(|error| error.at(path.display()))
+        graph(format, &files::read(path, limits::MODEL_FILE_BYTES)?, games).map_err(|error| error.at(path.display()))
     } else if is_shard(path) {
-        shard(path)
+        shard(path, games)
     } else if State::is_stored_at(path) || has_extension(path, STATES.extension) {
-        Ok(state("state", &State::read(path)?.0))
-    } else if path.is_dir() || Model::is_stored_at(path) || has_extension(path, CHECKPOINTS.extension) {
-        checked_model(path)
+        Ok(state("state", &State::read(path)?.0, games))
+    } else if path.is_dir() || models::is_stored_at(path) || has_extension(path, CHECKPOINTS.extension) {
+        checked_model(path, games)
     } else if has_extension(path, "toml") {
-        configuration(path)
+        configuration(path, games)
     } else if has_records(path) {
-        records(path)
+        records(path, games)
     } else if let Some(meetings) = Results::count_in(path) {
         Ok(json!({ "kind": "ladder results", "meetings": meetings }))
     } else if let Some(last) = Log::read(path)?.lines.last() {
@@ -54,12 +54,12 @@ pub fn file(path: &Path) -> Result<Value> {
     }
 }
 
-fn graph(format: Format, bytes: &[u8]) -> Result<Value> {
+fn graph(format: Format, bytes: &[u8], catalog: &Catalog) -> Result<Value> {
     let metadata = export::graph_metadata(format, bytes)?;
     let field = |key: &str| metadata.get(key).ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")));
     let json = |key: &str| serde_json::from_str::<Value>(field(key)?).map_err(Error::damaged);
     let kind = if format == Format::Onnx { "ONNX network" } else { "TorchScript network" };
-    let rules = registry::to_record(&RuleTable::from_json(field("rules")?)?);
+    let rules = catalog.to_record(&RuleTable::from_json(field("rules")?)?);
     Ok(json!({ "kind": kind, "rules": rules, "architecture": json("architecture")?, "training": json("training")? }))
 }
 
@@ -69,53 +69,51 @@ fn has_records(path: &Path) -> bool {
 }
 
 /// Checked against its game, where the program knows that.
-fn checked_model(path: &Path) -> Result<Value> {
-    let loaded = Model::load(path)?;
-    if let Ok(game) = AnyGame::from_table(&loaded.rules) {
-        with_game!(&game, game => Layout::new(game, &loaded)).map_err(|error| error.at(path.display()))?;
+fn checked_model(path: &Path, catalog: &Catalog) -> Result<Value> {
+    let loaded = models::load(path, Pick::Latest)?;
+    if let Ok(game) = catalog.game(&loaded.rules) {
+        Layout::new(&*game, &loaded).map_err(|error| error.at(path.display()))?;
     }
-    Ok(model(&loaded))
+    Ok(model(&loaded, catalog))
 }
 
-pub fn model(model: &Model) -> Value {
+pub fn model(model: &Model, catalog: &Catalog) -> Value {
     let parents = model.parents.iter().map(|parent| {
-        json!({ "rules": registry::to_record(&parent.rules), "architecture": parent.architecture, "training": parent.training })
+        json!({ "rules": catalog.to_record(&parent.rules), "architecture": parent.architecture, "training": parent.training })
     });
     json!({
-        "kind": "model", "rules": registry::to_record(&model.rules), "architecture": model.shape, "feature_groups": model.shape.groups,
+        "kind": "model", "rules": catalog.to_record(&model.rules), "architecture": model.shape, "feature_groups": model.shape.groups,
         "storage": model.precision.name(), "training": model.progress, "weights": model.tensors.iter().map(|weights| weights.len()).sum::<usize>(),
         "weights_hash": format!("{:016x}", model.fingerprint()), "parents": Value::from_iter(parents),
-        "trained_on": registry::to_record(model.last_training().0),
+        "trained_on": catalog.to_record(model.last_training().0),
     })
 }
 
-fn state(kind: &str, state: &State) -> Value {
-    json!({ "kind": kind, "rules": registry::to_record(&state.rules), "training": state.progress, "seconds": state.seconds.round(), "best_iteration": state.ratings.best })
+fn state(kind: &str, state: &State, catalog: &Catalog) -> Value {
+    json!({ "kind": kind, "rules": catalog.to_record(&state.rules), "training": state.progress, "seconds": state.seconds.round(), "best_iteration": state.ratings.best })
 }
 
-fn shard(path: &Path) -> Result<Value> {
+fn shard(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
     let shard = Shard::read(path)?;
-    shard.verify().map_err(|error| error.at(path.display()))?;
-    let rules = registry::to_record(&shard.rules()?);
+    shard.verify(games).map_err(|error| error.at(path.display()))?;
+    let rules = games.to_record(&shard.rules()?);
     Ok(json!({ "kind": "replay", "rules": rules, "games": shard.games.len(), "positions": shard.positions() }))
 }
 
-fn configuration(path: &Path) -> Result<Value> {
-    let config = Config::resolve(&AnyGame::preset("base")?.rules(), &[Layer::read(path)?])?;
+fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
+    let config = Config::resolve(catalog, &[Layer::read(path)?])?;
     config.check()?;
-    Ok(json!({ "kind": "configuration", "rules": registry::to_record(&config.rules) }))
+    Ok(json!({ "kind": "configuration", "rules": catalog.to_record(&config.rules) }))
 }
 
 /// Replays every game, and counts them by rules, by player and by result.
-fn records(path: &Path) -> Result<Value> {
+fn records(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
     let mut counts: [BTreeMap<String, u64>; 3] = Default::default();
     let lengths = text::read_lines(path, |line| {
-        let record = Record::parse(line)?;
-        let game = AnyGame::from_record(&record.rules)?;
-        let turns = with_game!(&game, game => record.history(game)?.turns().len());
-        for (kind, key) in
-            [(0, registry::label(&game.rules())), (1, record.white), (1, record.black), (2, record.result)]
-        {
+        let record = Record::parse(line, games)?;
+        let rules = games.of_record(&record.rules)?;
+        let turns = games.run(&rules, CountTurns, &record)?;
+        for (kind, key) in [(0, games.label(&rules)), (1, record.white), (1, record.black), (2, record.result)] {
             *counts[kind].entry(key).or_default() += 1;
         }
         Ok(turns)
@@ -127,8 +125,8 @@ fn records(path: &Path) -> Result<Value> {
     )
 }
 
-pub fn run(folder: &RunFolder, verdict: &Verdict) -> Value {
-    let mut fields = state("run", &verdict.state.clone().unwrap_or_default());
+pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
+    let mut fields = state("run", &verdict.state.clone().unwrap_or_default(), catalog);
     fields["checkpoints"] = json!(folder.iterations(CHECKPOINTS));
     fields["files"] = verdict.files.into();
     fields["problems"] = json!(verdict.problems);

@@ -2,19 +2,19 @@ mod describe;
 
 use std::path::{Path, PathBuf};
 
+use nutcracker_arena::players::spec::Spec;
+use nutcracker_bot::cli::options::{self, RulesFlag};
+use nutcracker_bot::cli::output::{self, say};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::game::record::Record;
+use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure};
+use nutcracker_store::records::RecordFile;
+use nutcracker_store::replay::Shard;
+use nutcracker_store::run_folder::{RunFolder, SHARDS};
+use nutcracker_store::{files, text};
 use serde_json::Value;
 
-use super::options::{Defaults, RulesFlag};
-use super::output::{self, say};
-use crate::arena::record::{Record, RecordFile};
-use crate::error::ensure;
-use crate::game::registry::{AnyGame, with_game};
-use crate::io::{files, text};
-use crate::players::spec::Spec;
-use crate::replay::Shard;
-use crate::training::folder::{RunFolder, SHARDS};
 use crate::training::resume::Verdict;
-use crate::{Error, Result};
 
 /// Describe and verify a model, a run or another of the program's files, and say what a resume would do.
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
     /// A model, builtin, a run folder or one of its files, game records, or ladder results
     path: PathBuf,
     /// Add the games of a replay file, or of a run's replay, to this file
-    #[arg(long, value_name = "FILE", value_parser = super::options::output())]
+    #[arg(long, value_name = "FILE", value_parser = options::output())]
     records: Option<PathBuf>,
     #[command(flatten)]
     rules: RulesFlag,
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, defaults: &Defaults) -> Result<()> {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let path = &self.path;
         let folder = RunFolder(self.path.clone());
         let mut problems = Vec::new();
@@ -45,27 +45,27 @@ impl Args {
             "--records needs a replay file or a run folder"
         );
         let fields = if folder.is_run() {
-            let verdict = Verdict::on(&folder);
+            let verdict = Verdict::on(&folder, games);
             shards = folder.iterations(SHARDS).into_iter().map(|iteration| folder.shard(iteration)).collect();
-            let mut fields = describe::run(&folder, &verdict);
+            let mut fields = describe::run(&folder, &verdict, games);
             if !self.json {
                 fields["resume"] = describe::resume_in_words(&verdict).into();
             }
             problems = verdict.problems;
             fields
         } else if files::reach(path)?.is_some() {
-            describe::file(path)?
+            describe::file(path, games)?
         } else {
-            describe::model(&self.rules.model(&Spec::parse(&path.to_string_lossy())?, defaults)?.1)
+            describe::model(&self.rules.model(&Spec::parse(&path.to_string_lossy(), games)?, games)?, games)
         };
         if self.rules.rules.is_some() {
-            let held = AnyGame::from_record(&fields["rules"]);
+            let held = games.of_record(&fields["rules"]);
             let held =
                 held.map_err(|_| Error::input(format!("--rules: {} is not of one set of rules", path.display())))?;
-            held.rules().expect_same(&path.to_string_lossy(), &self.rules.table(defaults)?, "--rules")?;
+            held.expect_same(&path.to_string_lossy(), &self.rules.table(games)?, "--rules")?;
         }
         if let Some(records) = &self.records {
-            write_records(&shards, records)?;
+            write_records(&shards, records, games)?;
         }
         self.print(fields, problems.is_empty());
         problems.iter().for_each(output::note);
@@ -107,14 +107,21 @@ fn plain(value: &Value) -> String {
 }
 
 /// A damaged shard is left out, as the verdict names it.
-fn write_records(shards: &[PathBuf], path: &Path) -> Result<()> {
+fn write_records(shards: &[PathBuf], path: &Path, games: &Games<impl GameList>) -> Result<()> {
     let mut file = RecordFile::open(path)?;
     for shard in shards.iter().filter_map(|shard| Shard::read(shard).ok()) {
-        let records: Result<Vec<Record>> = with_game!(&AnyGame::from_table(&shard.rules()?)?, game => {
-            shard.games.iter().map(|played| Record::of_experience(game, played, &format!("iteration {}", played.iteration))).collect()
-        });
-        file.add(&records?)?;
+        file.add(&games.run(&shard.rules()?, AsRecords, &shard)?)?;
     }
     output::note_repeats(&file);
     Ok(())
+}
+
+struct AsRecords;
+
+impl Task<&Shard> for AsRecords {
+    type Output = Vec<Record>;
+
+    fn run_on<G: Game>(self, game: &G, shard: &Shard) -> Result<Vec<Record>> {
+        shard.games.iter().map(|played| played.record(game, &format!("iteration {}", played.iteration))).collect()
+    }
 }

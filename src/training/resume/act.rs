@@ -1,16 +1,17 @@
 //! The last step of a resume, and the only one that writes.
 
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::{Precision, Weights, carry};
+use nutcracker_engine::{Error, Model, Result, Stop};
+use nutcracker_store::config::Layer;
+use nutcracker_store::lock::Lock;
+use nutcracker_store::replay::{ReplayBuffer, Shard};
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::{Config, files};
+
 use super::{Opening, Plan};
-use crate::config::Layer;
-use crate::game::Game;
-use crate::io::files;
-use crate::io::lock::Lock;
-use crate::network::{Precision, Weights, carry};
-use crate::replay::{ReplayBuffer, Shard};
-use crate::training::folder::RunFolder;
 use crate::training::state::{OptimiserState, State, expect_state_fits};
 use crate::training::{Metrics, Observer};
-use crate::{Config, Error, Model, Result, Stop};
 
 /// A run whose folder is in order.
 pub struct Resumed {
@@ -146,7 +147,7 @@ fn carry_out(plan: &Plan, folder: &RunFolder, optimiser_state: &OptimiserState) 
 fn write_config(folder: &RunFolder, state: &State, config: &Config, observer: &mut dyn Observer) -> Result<()> {
     let path = folder.config();
     if path.exists() {
-        let last = if state.config.is_empty() { Config::defaults(&config.rules) } else { state.config()? };
+        let last = state.config(&config.catalog)?;
         let stored = Layer::read(&path).and_then(|layer| last.with(&[layer])).ok();
         if stored.as_ref() == Some(config) {
             return Ok(());
@@ -162,7 +163,7 @@ fn write_config(folder: &RunFolder, state: &State, config: &Config, observer: &m
 
 /// Tells of each changed setting, and makes the state follow. Gives whether it had to.
 fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Result<bool> {
-    let changes = if state.config.is_empty() { Vec::new() } else { state.config()?.changes(config) };
+    let changes = if state.config.is_empty() { Vec::new() } else { state.config(&config.catalog)?.changes(config) };
     for (key, old, new) in &changes {
         observer.notice(&format!("{key} changes from {old} to {new}"));
         if ["evaluation.simulations", "evaluation.baseline_nodes"].contains(&key.as_str()) {

@@ -1,6 +1,5 @@
 //! Opening a run folder, in three steps: survey it, decide on a plan, and only then act. `inspect` takes the first two.
 
-#[cfg(feature = "torch")]
 pub mod act;
 mod origin;
 mod plan;
@@ -13,16 +12,14 @@ pub use plan::Plan;
 pub use survey::Survey;
 pub use verdict::Verdict;
 
-use super::folder::{Pick, RunFolder};
-use crate::config::Layer;
-use crate::error::ensure;
-use crate::game::registry::{AnyGame, with_game};
-use crate::game::{Game, RuleTable, check_repetitions};
-use crate::io::files;
-use crate::io::lock::Lock;
-use crate::network::shape::Shape;
-use crate::network::{Ancestor, Layout};
-use crate::{Config, Error, Model, Result};
+use nutcracker_engine::game::{DynGame, Game, check_repetitions};
+use nutcracker_engine::network::shape::Shape;
+use nutcracker_engine::network::{Ancestor, Layout};
+use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
+use nutcracker_store::config::Layer;
+use nutcracker_store::lock::Lock;
+use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_store::{Config, files, models};
 
 /// A run folder that has been looked at, and not changed yet.
 pub struct Opening {
@@ -50,28 +47,29 @@ impl Opening {
     }
 
     pub fn from_survey(survey: &Survey) -> Result<Opening> {
-        let with_model = |plan: Plan| Model::read(&plan.model).map(|model| (plan, model));
+        let with_model = |plan: Plan| models::read(&plan.model).map(|model| (plan, model));
         let plan = Plan::decide(survey)?.map(with_model).transpose()?;
         Ok(Opening { folder: survey.folder.clone(), lock: None, plan })
     }
 
     /// The run's `config.toml`, on top of what it last ran with. `None` where there is neither.
-    pub fn stored_config(&self, default_rules: &RuleTable) -> Result<Option<Config>> {
+    pub fn stored_config(&self, catalog: &Catalog) -> Result<Option<Config>> {
         let path = self.folder.config();
         let layers = Vec::from_iter(path.is_file().then(|| Layer::read(&path)).transpose()?);
         let Some((plan, model)) = &self.plan else {
-            return (!layers.is_empty()).then(|| Config::resolve(default_rules, &layers)).transpose();
+            return (!layers.is_empty()).then(|| Config::resolve(catalog, &layers)).transpose();
         };
-        if plan.iteration() == 0 && plan.state.config.is_empty() && layers.is_empty() {
-            return Ok(None);
-        }
-        let mut last = plan.state.config()?;
-        if let Some(game) = AnyGame::from_table(&model.rules).ok().filter(|_| plan.state.config.is_empty()) {
-            // A new run's file has every key, so one that is missing is newer than the run.
-            if !layers.is_empty() {
-                last = Config::former_defaults(&model.rules);
+        let mut last = plan.state.config(catalog)?;
+        if plan.state.config.is_empty() {
+            // With the state lost, the file is all that was stored.
+            match &layers[..] {
+                [] if plan.iteration() == 0 => return Ok(None),
+                [] => {}
+                _ => last = Config::stored(&catalog.with_default(model.rules.clone()), Layer::default())?,
             }
-            last.network = with_game!(&game, game => model.shape.config(game));
+            if let Ok(game) = catalog.game(&model.rules) {
+                last.network = model.shape.config(&*game);
+            }
         }
         last.with(&layers).map(Some)
     }
@@ -91,7 +89,7 @@ impl Opening {
     }
 
     /// Refuses a run that has begun, and not from this model.
-    pub fn expect_parent<G: Game>(&self, game: &G, init: &Model) -> Result<()> {
+    pub fn expect_parent(&self, game: &DynGame, init: &Model) -> Result<()> {
         let is_own = |parent: &Ancestor| match self.folder.model(Pick::Iteration(0)) {
             Ok(first) => first.is_heir_of(game, init),
             Err(_) => parent.rules == init.rules && parent.training == init.progress,

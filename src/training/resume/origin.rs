@@ -1,9 +1,10 @@
 //! Which iteration a resume goes on from.
 
+use nutcracker_engine::{Error, Result};
+
 use super::survey::{Entry, ModelFacts, Survey, sound};
 use crate::training::retention::RESUMABLE;
 use crate::training::state::State;
-use crate::{Error, Result};
 
 /// A model, and the state that belongs to it if one is left.
 pub struct Origin<'a> {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use nutcracker_engine::Result;
+use nutcracker_store::lines;
+
 use super::origin::{self, Origin};
 use super::survey::{Entry, ModelFacts, ShardFacts, Survey, sound};
-use crate::Result;
-use crate::io::lines;
 use crate::training::Metrics;
 use crate::training::metrics::Line;
 use crate::training::state::State;

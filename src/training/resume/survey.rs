@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::game::RuleTable;
-use crate::io::files;
-use crate::network::Progress;
-use crate::replay::Shard;
+use nutcracker_engine::game::RuleTable;
+use nutcracker_engine::network::Progress;
+use nutcracker_engine::{Error, ErrorKind, Result};
+use nutcracker_store::replay::Shard;
+use nutcracker_store::run_folder::{CHECKPOINTS, RunFolder, SERIES, SHARDS, STATES, Series};
+use nutcracker_store::{files, models};
+
 use crate::report::TRAINING_PAGE;
-use crate::training::folder::{CHECKPOINTS, RunFolder, SERIES, SHARDS, STATES, Series};
 use crate::training::metrics::Log;
 use crate::training::state::State;
-use crate::{Error, ErrorKind, Model, Result};
 
 /// A file that is there, and could be read.
 pub struct Entry<T> {
@@ -129,7 +130,7 @@ impl Obstacles {
 }
 
 fn model_facts(path: &Path) -> Result<ModelFacts> {
-    let model = Model::read(path)?;
+    let model = models::read(path)?;
     Ok(ModelFacts { weights_hash: model.fingerprint(), rules: model.rules, progress: model.progress })
 }
 

@@ -4,19 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use nutcracker_bot::self_play::ThreadPool;
+use nutcracker_engine::random::{self, Random};
+use nutcracker_engine::{Model, Result};
+use nutcracker_games::Nutcrackers;
+use nutcracker_store::models;
+use nutcracker_store::replay::Shard;
+use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_testing::setup;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::{Opening, Verdict};
-use crate::game::Nutcrackers;
-use crate::random::{self, Random};
-use crate::replay::Shard;
-use crate::self_play::ThreadPool;
-use crate::testing::setup;
-use crate::training::folder::RunFolder;
+use crate::report;
 use crate::training::state::State;
 use crate::training::{Metrics, Summary, Trainer};
-use crate::{Model, Result, report};
 
 const TINY: &str = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 rules.quiet_limit=20 \
     network.width=16 network.head_width=16 network.features_off=ring,cross,wide_patches,tall_patches,gaps,movers \
@@ -55,10 +57,10 @@ fn lay_out(files: &Snapshot) -> tempfile::TempDir {
 fn train(folder: &Path, iterations: u64, new_run: &str) -> Result<Summary> {
     let opening = Opening::for_training(&RunFolder(folder.to_owned()))?;
     let config = setup(new_run).1;
-    let config = opening.stored_config(&config.rules)?.unwrap_or(config);
+    let config = opening.stored_config(&config.catalog.with_default(config.rules.clone()))?.unwrap_or(config);
     let trainer =
         Trainer::new(&Nutcrackers::from_rules(&config.rules)?, &config, folder).iterations(iterations).threads(1);
-    trainer.run_with(opening, &mut ThreadPool::new(1)?, &mut report::Reporter::new(folder))
+    trainer.run_with(opening, &mut ThreadPool::new(1)?, &mut report::Reporter::new(&trainer.game, folder))
 }
 
 fn run_of(iterations: u64, settings: &str) -> Snapshot {
@@ -138,7 +140,7 @@ fn treasures(files: &Snapshot) -> (BTreeSet<(u64, u64)>, BTreeSet<&[u8]>) {
 fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
     let folder = RunFolder(root.to_owned());
     let before = snapshot(root);
-    let verdict = Verdict::on(&folder);
+    let verdict = Verdict::on(&folder, &nutcracker_testing::games());
     assert!(snapshot(root) == before, "inspect wrote: {story}");
     let plan = match verdict.plan {
         Ok(plan) => plan.unwrap_or_else(|| panic!("it would begin anew: {story}")),
@@ -158,8 +160,12 @@ fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
     assert!(kept_models.is_superset(&models) && kept_lines.is_superset(&lines), "something is lost: {story}");
     let aside = mended.keys().filter(|path| path.parent() == Some(Path::new("damaged"))).count();
     assert_eq!(aside, plan.set_aside.len(), "{story}");
-    assert_eq!(Model::load(root).unwrap().progress, plan.state.progress, "{story}");
-    assert_eq!(Verdict::on(&folder).plan.unwrap().unwrap().set_aside, Vec::<PathBuf>::new(), "{story}");
+    assert_eq!(models::load(root, Pick::Latest).unwrap().progress, plan.state.progress, "{story}");
+    assert_eq!(
+        Verdict::on(&folder, &nutcracker_testing::games()).plan.unwrap().unwrap().set_aside,
+        Vec::<PathBuf>::new(),
+        "{story}"
+    );
 
     let next = plan.iteration() + 1;
     assert_eq!(train(root, next, TINY).expect(story).iterations, next, "{story}");
@@ -168,7 +174,7 @@ fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
     let retention = State::read(&folder.state(next)).unwrap().0.retention();
     let is_safe = |model: &(u64, u64)| kept_models.contains(model) || !retention.keeps_checkpoint(model.0);
     assert!(models.iter().all(is_safe) && kept_lines.is_superset(&lines), "training lost something: {story}");
-    assert_eq!(Verdict::on(&folder).problems, Vec::<String>::new(), "{story}");
+    assert_eq!(Verdict::on(&folder, &nutcracker_testing::games()).problems, Vec::<String>::new(), "{story}");
     Some(plan.iteration())
 }
 
@@ -262,7 +268,7 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
     for (number, (files, expected, is_exact, warns)) in cases.into_iter().enumerate() {
         let folder = lay_out(&files);
         let story = format!("case {number}");
-        let problems = Verdict::on(&RunFolder(folder.path().to_owned())).problems;
+        let problems = Verdict::on(&RunFolder(folder.path().to_owned()), &nutcracker_testing::games()).problems;
         assert_eq!(!problems.is_empty(), warns, "{story}: {problems:?}");
         // Without its settings, the run would go on with the slow defaults.
         if !files.contains_key(Path::new("config.toml")) {
@@ -292,9 +298,9 @@ fn exactly_the_files_that_do_not_fit_are_set_aside() {
     let other_rules = run_of(4, "rules.quiet_limit=21");
     let plan = |files: &Snapshot| {
         let folder = lay_out(files);
-        let plan = Verdict::on(&RunFolder(folder.path().to_owned())).plan?.unwrap();
+        let plan = Verdict::on(&RunFolder(folder.path().to_owned()), &nutcracker_testing::games()).plan?.unwrap();
         let names = plan.set_aside.iter().map(|path| path.strip_prefix(folder.path()).unwrap().to_str().unwrap());
-        Ok::<_, crate::Error>((plan.iteration(), plan.state.ratings.best, Vec::from_iter(names).join(" ")))
+        Ok::<_, nutcracker_engine::Error>((plan.iteration(), plan.state.ratings.best, Vec::from_iter(names).join(" ")))
     };
     let edited = |name: &str, edit: &dyn Fn(&[u8]) -> Vec<u8>| {
         let mut files = own.clone();

@@ -1,12 +1,14 @@
 //! What a resume would do, found without changing anything.
 
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Error, GameList, Games, Result, Task};
+use nutcracker_store::Config;
+use nutcracker_store::lock::Lock;
+use nutcracker_store::replay::Shard;
+use nutcracker_store::run_folder::RunFolder;
+
 use super::{Opening, Plan, Survey};
-use crate::game::registry::{AnyGame, with_game};
-use crate::io::lock::Lock;
-use crate::replay::Shard;
-use crate::training::folder::RunFolder;
 use crate::training::state::State;
-use crate::{Error, Result};
 
 pub struct Verdict {
     /// `None` for a run that would begin anew. An error is the refusal that `train` would give.
@@ -18,12 +20,12 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn on(folder: &RunFolder) -> Verdict {
+    pub fn on(folder: &RunFolder, games: &Games<impl GameList>) -> Verdict {
         let was_free = Lock::expect_free(&folder.lock_terms());
         let survey = Survey::of(folder);
         // The files of a live run change while they are read, so they are judged only one by one.
         let is_free = was_free.and_then(|()| Lock::expect_free(&folder.lock_terms()));
-        let plan = is_free.clone().and_then(|()| checked_plan(&survey));
+        let plan = is_free.clone().and_then(|()| checked_plan(&survey, games));
         let mut problems: Vec<String> = survey.faults().iter().map(Error::to_string).collect();
         match &plan {
             Ok(Some(plan)) => problems.clone_from(&plan.warnings),
@@ -38,18 +40,26 @@ impl Verdict {
     }
 }
 
-fn checked_plan(survey: &Survey) -> Result<Option<Plan>> {
+impl Task<&Config> for &Opening {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, config: &Config) -> Result<()> {
+        self.check(game, config)
+    }
+}
+
+fn checked_plan(survey: &Survey, games: &Games<impl GameList>) -> Result<Option<Plan>> {
     let opening = Opening::from_survey(survey)?;
-    let config = opening.stored_config(&AnyGame::preset("base")?.rules())?;
-    // Only the program of its author can check a game from outside the library.
-    if let Some((game, config)) = config.and_then(|config| Some((AnyGame::from_table(&config.rules).ok()?, config))) {
-        with_game!(&game, game => opening.check(game, &config))?;
+    let config = opening.stored_config(games)?;
+    // Only the program of its author can check another game.
+    if let Some(config) = config.filter(|config| games.game(&config.rules).is_ok()) {
+        games.run(&config.rules, &opening, &config)?;
     }
     let plan = opening.plan.map(|(plan, _)| plan);
     for &(iteration, _) in plan.iter().flat_map(|plan| &plan.state.shards) {
         let path = survey.folder.shard(iteration);
         let source = plan.as_ref().and_then(|plan| plan.restore.get(&path)).unwrap_or(&path);
-        Shard::read(source)?.verify().map_err(|error| error.at(source.display()))?;
+        Shard::read(source)?.verify(games).map_err(|error| error.at(source.display()))?;
     }
     Ok(plan)
 }

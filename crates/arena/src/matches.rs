@@ -1,0 +1,192 @@
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::players::Player;
+use nutcracker_engine::{Error, Result, Stop, ensure, limits, random};
+
+use crate::openings::Openings;
+use crate::players::Entrant;
+use crate::pool::Pool;
+use crate::referee::{self, Played};
+use crate::sprt::Sprt;
+use crate::tally::Tally;
+
+/// After so many copies in a row, and one for each distinct pair, players whose ways are unknown have nothing new to show.
+const LEAST_COPIES: u64 = 32;
+
+/// A match in pairs of games: each opening is played twice, with the colours swapped.
+///
+/// With limits by simulations, the result follows from the seed, whatever the number of threads. A match ends early
+/// once it can only repeat itself.
+#[derive(Clone)]
+pub struct Match<G: Game> {
+    pub game: G,
+    pub entrants: [Entrant; 2],
+    pub pairs: u64,
+    pub openings: Openings<G>,
+    pub seed: u64,
+    pub threads: usize,
+    pub sprt: Option<Sprt>,
+    pub stop: Stop,
+    /// Games that need not be played, by number. The first entrant is White in the even ones.
+    pub known: Arc<BTreeMap<u64, Played<G>>>,
+}
+
+impl<G: Game> Match<G> {
+    /// 200 games on every core, from openings of four random turns.
+    pub fn new(game: &G, first: Entrant, second: Entrant) -> Match<G> {
+        Match {
+            game: game.clone(),
+            entrants: [first, second],
+            pairs: 100,
+            openings: Openings::Random(4),
+            seed: 0,
+            threads: limits::cores(),
+            sprt: None,
+            stop: Stop::new(),
+            known: Arc::default(),
+        }
+    }
+
+    /// The number of games, rounded up to whole pairs.
+    pub fn games(self, games: u64) -> Match<G> {
+        Match { pairs: games.div_ceil(2), ..self }
+    }
+
+    /// The number of random turns that open a game.
+    pub fn opening_turns(self, turns: u32) -> Match<G> {
+        Match { openings: Openings::Random(turns), ..self }
+    }
+
+    /// The seed of the openings and of random players.
+    pub fn seed(self, seed: u64) -> Match<G> {
+        Match { seed, ..self }
+    }
+
+    /// The number of games at once. With a limit by time, it is at most the number of cores.
+    pub fn threads(self, threads: usize) -> Match<G> {
+        Match { threads, ..self }
+    }
+
+    /// A signal that ends the match with the pairs that are complete.
+    pub fn stop(self, stop: &Stop) -> Match<G> {
+        Match { stop: stop.clone(), ..self }
+    }
+
+    /// Plays the match.
+    pub fn play(&self) -> Result<Tally> {
+        self.play_watched(|_, _| Ok(()))
+    }
+
+    /// Shows each pair to `watch`, in the order of their openings. The first entrant is White in its first game.
+    pub fn play_watched(&self, watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>) -> Result<Tally> {
+        let mut tally = Tally::default();
+        self.play_on(&mut tally, watch).map(|()| tally)
+    }
+
+    pub fn is_over(&self, tally: &Tally) -> bool {
+        tally.played.count() >= self.pairs || self.is_decided(tally) || is_repeating(tally)
+    }
+
+    fn is_decided(&self, tally: &Tally) -> bool {
+        self.sprt.is_some_and(|sprt| sprt.decision(&tally.pairs).is_some())
+    }
+
+    /// Plays the pairs that come after those in `tally`, which also holds the result so far if this fails.
+    pub fn play_on(
+        &self,
+        tally: &mut Tally,
+        mut watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
+    ) -> Result<()> {
+        ensure!((1..=limits::THREADS).contains(&self.threads), "threads must be from 1 to {}", limits::THREADS);
+        let first = tally.played.count();
+        let missing = first..if self.is_over(tally) { first } else { self.pairs };
+        let may_vary = !self.entrants.iter().all(Entrant::is_repeatable);
+        let openings = self.openings.sequence(&self.game, self.seed, may_vary).skip(first as usize);
+        let openings = Mutex::new(missing.clone().zip(openings));
+        let stop = self.stop.inner(None);
+        let (finished, results) = mpsc::channel();
+        let entrants = self.entrants.clone().map(|entrant| Entrant { is_refereed: true, ..entrant });
+        let seat = |_| Ok::<_, Error>([entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?]);
+        let tables = missing
+            .take(Entrant::games_at_once(&entrants, Some(self.threads)))
+            .take_while(|_| !stop.is_requested())
+            .map(seat);
+        let tables: Vec<_> = tables.map(|players| Ok((players?, finished.clone()))).collect::<Result<_>>()?;
+        drop(finished);
+        let threads = tables.len() as u64;
+        let tables = Mutex::new(tables);
+        let free_tables = || tables.lock().unwrap_or_else(PoisonError::into_inner);
+        let play = |_| {
+            let (players, finished) = free_tables().pop()?;
+            self.play_pairs(players, &openings, finished, &stop)
+        };
+        let (counted, _) = Pool::default().shift(&play, |start| {
+            let started = (0..threads).try_for_each(start);
+            let counted = started.and_then(|()| self.count_in_order(&results, tally, &mut watch));
+            stop.request();
+            counted
+        });
+        counted?;
+        let was_cut_short = self.stop.is_requested() && !is_repeating(tally);
+        tally.is_exhausted = tally.played.count() < self.pairs && !self.is_decided(tally) && !was_cut_short;
+        Ok(())
+    }
+
+    /// One thread's work. It ends with the openings, with a stop, or when nobody counts any more.
+    fn play_pairs(
+        &self,
+        [mut first, mut second]: [Box<dyn Player<G>>; 2],
+        openings: &Mutex<impl Iterator<Item = (u64, History<G>)>>,
+        finished: Sender<(u64, Result<[Played<G>; 2]>)>,
+        stop: &Stop,
+    ) -> Option<()> {
+        let [own, other] = [self.entrants[0].limit, self.entrants[1].limit];
+        loop {
+            let (pair, opening) = openings.lock().ok()?.next()?;
+            let play = |game: u64, players: [&mut dyn Player<G>; 2], limits| match self.known.get(&(2 * pair + game)) {
+                Some(known) => Some(Ok(known.clone())),
+                None => {
+                    let seed = random::seed("match", &[self.seed, pair, game]);
+                    referee::play(opening.clone(), players, limits, seed, stop).transpose()
+                }
+            };
+            let played = match play(0, [&mut *first, &mut *second], [own, other])? {
+                Ok(as_white) => {
+                    play(1, [&mut *second, &mut *first], [other, own])?.map(|as_black| [as_white, as_black])
+                }
+                Err(error) => Err(error),
+            };
+            let has_failed = played.is_err();
+            finished.send((pair, played)).ok().filter(|()| !has_failed)?;
+        }
+    }
+
+    /// In order, so that a test stops at the same pair on any number of threads.
+    fn count_in_order(
+        &self,
+        results: &Receiver<(u64, Result<[Played<G>; 2]>)>,
+        tally: &mut Tally,
+        watch: &mut impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
+    ) -> Result<()> {
+        let mut waiting = BTreeMap::new();
+        for (number, pair) in results {
+            waiting.insert(number, pair);
+            while let Some(pair) = waiting.remove(&tally.played.count()) {
+                let pair = pair?;
+                tally.add(&pair);
+                watch(&pair, tally)?;
+                if self.is_over(tally) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_repeating(tally: &Tally) -> bool {
+    tally.copies_in_a_row >= LEAST_COPIES.max(tally.pairs.count())
+}

@@ -1,0 +1,174 @@
+use std::time::Duration;
+
+use nutcracker_engine::game::Game;
+use nutcracker_engine::players::{Bot, HASH_MEGABYTES, Level, Limit, Player};
+use nutcracker_engine::search::Tuning;
+use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
+
+use super::alphabeta::AlphaBeta;
+use super::random::Uniform;
+use super::uct::Uct;
+use crate::ugi::{ExternalEngine, hashes_of_files};
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Model(Model),
+    Random,
+    Uct,
+    AlphaBeta,
+    /// The words of a command.
+    Outside(Vec<String>),
+}
+
+/// A player with its limit, as it enters a match.
+#[derive(Clone, Debug)]
+pub struct Entrant {
+    pub name: String,
+    pub kind: Kind,
+    pub limit: Limit,
+    pub level: Option<Level>,
+    pub tuning: Tuning,
+    pub threads: usize,
+    pub megabytes: usize,
+    /// How long past its limit an outside engine is waited for.
+    pub patience: Option<Duration>,
+    /// The keys of its suffixes. An outside engine must offer the options that they stand for.
+    pub demands: Vec<&'static str>,
+    /// Whether it has an opponent, to whom time past the limit would be unfair.
+    pub is_refereed: bool,
+    /// What an outside engine has said that it is. It must say the same whenever it starts.
+    pub fingerprint: Option<String>,
+}
+
+/// [`Entrant::introduced`], under rules of any game.
+impl Task<&Stop> for &Entrant {
+    type Output = Entrant;
+
+    fn run_on<G: Game>(self, game: &G, stop: &Stop) -> Result<Entrant> {
+        self.introduced(game, stop)
+    }
+}
+
+impl Entrant {
+    pub fn new(name: &str, kind: Kind, limit: Limit) -> Entrant {
+        Entrant {
+            name: name.to_owned(),
+            kind,
+            limit,
+            level: None,
+            tuning: Tuning::PLAY,
+            threads: 1,
+            megabytes: HASH_MEGABYTES,
+            patience: None,
+            demands: Vec::new(),
+            is_refereed: false,
+            fingerprint: None,
+        }
+    }
+
+    /// A model with tree search.
+    pub fn model(model: &Model, limit: Limit) -> Entrant {
+        Entrant::new("model", Kind::Model(model.clone()), limit)
+    }
+
+    /// Uniformly random turns.
+    pub fn random() -> Entrant {
+        Entrant::new("random", Kind::Random, Limit::simulations(0))
+    }
+
+    /// Plain Monte Carlo tree search with random playouts.
+    pub fn uct(limit: Limit) -> Entrant {
+        Entrant::new("uct", Kind::Uct, limit)
+    }
+
+    /// Classical search on [`Game::heuristic`].
+    pub fn alphabeta(limit: Limit) -> Entrant {
+        Entrant::new("alphabeta", Kind::AlphaBeta, limit)
+    }
+
+    pub fn seat<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
+        // A short search gains nothing from threads, and a seed repeats it only on one.
+        let threads = if self.level.is_some_and(Level::has_own_limit) { 1 } else { self.threads };
+        let player = Entrant { threads, ..self.clone() }.seat_at_full_strength(game)?;
+        Ok(match self.level {
+            Some(level) => level.apply(player),
+            None => player,
+        })
+    }
+
+    /// The player without its level, as for a hint.
+    pub fn seat_at_full_strength<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
+        Ok(match &self.kind {
+            Kind::Model(model) => Box::new(Bot::with(game, model, self.threads, self.megabytes)?.tuned(self.tuning)),
+            Kind::Random => Box::new(Uniform::new(0)),
+            Kind::Uct => Box::new(Uct::new(self.megabytes)),
+            Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
+            Kind::Outside(command) => Box::new(ExternalEngine::new(command, &Catalog::of(game), self)),
+        })
+    }
+
+    pub fn as_model(&self) -> Option<&Model> {
+        if let Kind::Model(model) = &self.kind { Some(model) } else { None }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.limit.time.is_some() || self.limit.clocks.is_some()
+    }
+
+    /// Whether an opening and an opponent always lead to the same game, whatever the seed.
+    pub fn is_repeatable(&self) -> bool {
+        matches!(self.kind, Kind::Model(_) | Kind::AlphaBeta)
+            && !self.is_timed()
+            && self.threads == 1
+            && self.level.is_none()
+    }
+
+    /// How many games between such players may run at once. A game by time means nothing unless each thread has a core.
+    pub fn games_at_once(entrants: &[Entrant], wanted: Option<usize>) -> usize {
+        let widest = entrants.iter().map(|entrant| entrant.threads).max().unwrap_or(1);
+        let fitting = (limits::cores() / widest).max(1);
+        let most = if entrants.iter().any(Entrant::is_timed) { fitting } else { usize::MAX };
+        wanted.unwrap_or(fitting).min(most)
+    }
+
+    /// Starts an outside engine once, to learn that it can play and what it is.
+    pub fn introduced<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
+        let Kind::Outside(command) = &self.kind else { return Ok(self.clone()) };
+        let fingerprint = ExternalEngine::new(command, &Catalog::of(game), self).introduce(stop);
+        Ok(Entrant {
+            fingerprint: fingerprint.or_else(|error| stop.is_requested().then_some(None).ok_or(error))?,
+            ..self.clone()
+        })
+    }
+
+    /// Text that, for one build of the engine, changes whenever this player's games might, whatever it is called.
+    pub fn identity(&self) -> String {
+        let Entrant {
+            name: _,
+            is_refereed: _,
+            demands,
+            kind,
+            limit,
+            level,
+            tuning,
+            threads,
+            megabytes,
+            patience,
+            fingerprint,
+        } = self;
+        let who = match (kind, fingerprint) {
+            (Kind::Model(model), _) => format!("{:016x}", model.fingerprint()),
+            (Kind::Outside(command), Some(fingerprint)) => format!("{command:?} {fingerprint} {patience:?}"),
+            (Kind::Outside(command), None) => {
+                format!("{command:?} {:?} {patience:?} {demands:?}", hashes_of_files(command))
+            }
+            (baseline, _) => format!("{baseline:?}"),
+        };
+        format!("{who} {limit:?} {level:?} {tuning:?} {threads} {megabytes}")
+    }
+
+    /// Whether the same identity proves the same player. An engine without a fingerprint may read any file.
+    pub fn is_identified(&self) -> bool {
+        !matches!(self.kind, Kind::Outside(_)) || self.fingerprint.is_some()
+    }
+}

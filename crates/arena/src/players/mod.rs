@@ -1,0 +1,11 @@
+//! The baselines, and any player as the command line names it and as it enters a match.
+
+mod alphabeta;
+mod entrant;
+mod random;
+pub mod spec;
+#[cfg(test)]
+mod tests;
+mod uct;
+
+pub use entrant::{Entrant, Kind};

@@ -1,0 +1,76 @@
+//! Finds the turns of a game that threw a result away.
+
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::players::{Limit, Player};
+use nutcracker_engine::{Result, Stop};
+use serde::Serialize;
+
+/// A value beyond this counts as a won or a lost game.
+const DECIDED: f32 = 0.5;
+/// A smaller fall across that line is the search's noise.
+const LEAST_FALL: f32 = 0.4;
+
+#[derive(Debug, Serialize)]
+pub struct Mistake {
+    /// Counted from 1, over both players' turns.
+    pub number: usize,
+    pub side: &'static str,
+    pub turn: String,
+    pub better: String,
+    /// For the player who erred, with the better turn and with the one played.
+    pub value_before: f32,
+    pub value_after: f32,
+    pub before: &'static str,
+    pub after: &'static str,
+}
+
+fn verdict(value: f32) -> &'static str {
+    if value > DECIDED {
+        "won"
+    } else if value < -DECIDED {
+        "lost"
+    } else {
+        "open"
+    }
+}
+
+/// Goes backwards, as each position's value is then known when the turn that led to it is judged.
+/// Gives `None` for a player that has no values.
+pub fn review<G: Game>(
+    mut history: History<G>,
+    player: &mut dyn Player<G>,
+    limit: Limit,
+    seed: u64,
+    stop: &Stop,
+) -> Result<Option<Vec<Mistake>>> {
+    player.new_game(seed, stop)?;
+    let last = match history.ending() {
+        Some(ending) => Some(ending.outcome.sign_for(history.mover()) as f32),
+        None => player.think(&history, limit, stop, &mut |_| {})?.known_value(),
+    };
+    let Some(mut later) = last else { return Ok(None) };
+    let mut mistakes = Vec::new();
+    while let Some(turn) = history.undo() {
+        let analysis = player.think(&history, limit, stop, &mut |_| {})?;
+        if stop.is_requested() {
+            break;
+        }
+        let Some(before) = analysis.known_value() else { return Ok(None) };
+        let after = -later;
+        if turn != analysis.best && before - after >= LEAST_FALL && verdict(before) != verdict(after) {
+            mistakes.push(Mistake {
+                number: history.turns().len() + 1,
+                side: history.mover().name(),
+                turn: history.game().format_turn(turn),
+                better: history.game().format_turn(analysis.best),
+                value_before: before,
+                value_after: after,
+                before: verdict(before),
+                after: verdict(after),
+            });
+        }
+        later = if turn == analysis.best { after } else { before.max(after) };
+    }
+    mistakes.reverse();
+    Ok(Some(mistakes))
+}

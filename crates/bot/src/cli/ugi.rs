@@ -1,0 +1,36 @@
+use nutcracker_arena::players::spec::Spec;
+use nutcracker_arena::ugi::engine::Engine;
+use nutcracker_engine::game::RuleTable;
+use nutcracker_engine::{GameList, Games, Result, Stop};
+
+use super::options::SoloFlags;
+use super::output;
+
+/// Speak the Universal Game Interface on standard input and output.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  printf 'position startpos moves c3\\ngo movetime 100\\n' | nutcracker ugi builtin")]
+pub struct Args {
+    /// A model file, a run folder, builtin, random, uct or alphabeta
+    #[arg(default_value = "builtin")]
+    player: String,
+    #[command(flatten)]
+    flags: SoloFlags,
+}
+
+impl Args {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        let (rules, entrant) = self.flags.entrant(&self.player, 1, games)?;
+        games.run(&rules, &entrant, &Stop::new())?;
+        let spec = Spec::parse(&self.player, games)?;
+        let limit = entrant.limit;
+        let reseat = |rules: &RuleTable| spec.entrant(None, rules, games, limit);
+        Engine {
+            entrant,
+            catalog: games,
+            seed: self.flags.seed.unwrap_or(0),
+            reseat: &reseat,
+            say: &|line| output::say(nutcracker_store::text::printable(line)),
+        }
+        .run(games, rules, &mut std::io::stdin().lock())
+    }
+}

@@ -1,0 +1,46 @@
+//! The files of the page, which `serve` and an exported site share.
+
+/// Names and contents of files in `assets`.
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("assets/", $name)))),*]
+    };
+}
+
+pub const INDEX: &str = include_str!("assets/index.html");
+
+#[rustfmt::skip]
+pub const FILES: &[(&str, &str)] = embed![
+    "app.js", "board.css", "board.js", "connection.js", "dialogs.js", "dom.js", "editor.js", "engine.js", "english.js",
+    "exchange.js", "game.js", "moves.js", "notation.js", "notice.js", "picker.js", "review.js", "session.js",
+    "store.js", "style.css", "ukrainian.js", "view.js", "words.js",
+];
+
+/// What an exported site has beside those, to run the engine by itself.
+pub const ENGINE_FILES: &[(&str, &str)] = embed!["instance.js", "nutcracker.d.ts", "nutcracker.js", "worker.js"];
+pub const SERVICE_WORKER: &str = include_str!("assets/offline.js");
+
+#[cfg(test)]
+mod tests {
+    use nutcracker_engine::refusal::Refusal;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_error_of_the_engine_has_words_in_both_languages() {
+        for language in ["english.js", "ukrainian.js"] {
+            let (_, words) = FILES.iter().find(|file| file.0 == language).unwrap();
+            let own = nutcracker_games::Refusal::all().into_iter().map(|refusal| json!(refusal));
+            for refusal in Refusal::all().iter().map(|refusal| json!(refusal)).chain(own) {
+                let key = format!("  error_{}: ", refusal["code"].as_str().unwrap());
+                let line = words.lines().find_map(|line| line.strip_prefix(&key));
+                let line = line.unwrap_or_else(|| panic!("{language} has no words for {refusal}"));
+                for name in line.split('{').skip(1).filter_map(|rest| rest.split('}').next()) {
+                    assert!(!refusal["values"][name].is_null(), "{language}: {refusal} has no value `{name}`");
+                }
+                assert_eq!(line.contains(['а', 'е', 'и', 'і', 'о']), language == "ukrainian.js", "{line}");
+            }
+        }
+    }
+}

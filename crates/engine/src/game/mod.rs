@@ -1,0 +1,360 @@
+//! What the toolkit needs to know of a game.
+
+mod conformance;
+mod dynamic;
+mod extras;
+mod features;
+mod history;
+pub mod notation;
+pub mod record;
+mod rule_table;
+
+use std::fmt::Debug;
+
+pub use conformance::{check_conformance, check_repetitions};
+pub use dynamic::DynGame;
+pub use extras::{ModuleUse, Modules, Page, Replay, Share, Studied};
+pub use features::{Board, FeatureGroup, FeatureKind, MIRRORS, TurnFeatures};
+pub use history::History;
+pub use rule_table::RuleTable;
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::settings::Setting;
+
+/// A player. White is the one who starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The first player.
+    White,
+    /// The second player.
+    Black,
+}
+
+impl Side {
+    /// The opponent.
+    #[inline(always)]
+    pub fn other(self) -> Side {
+        if self == Side::White { Side::Black } else { Side::White }
+    }
+
+    /// `White` or `Black`.
+    pub fn name(self) -> &'static str {
+        if self == Side::White { "White" } else { "Black" }
+    }
+}
+
+/// Who won.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// `1-0`
+    #[serde(rename = "1-0")]
+    WhiteWins,
+    /// `1/2-1/2`
+    #[serde(rename = "1/2-1/2")]
+    Draw,
+    /// `0-1`
+    #[serde(rename = "0-1")]
+    BlackWins,
+}
+
+impl Outcome {
+    /// The outcome in which `winner` wins.
+    #[inline(always)]
+    pub fn won_by(winner: Side) -> Outcome {
+        if winner == Side::White { Outcome::WhiteWins } else { Outcome::BlackWins }
+    }
+
+    /// 1 if `side` won, 0 for a draw, -1 if it lost.
+    #[inline(always)]
+    pub fn sign_for(self, side: Side) -> i32 {
+        if self == Outcome::Draw { 0 } else { 2 * i32::from(self == Outcome::won_by(side)) - 1 }
+    }
+
+    /// 1 if `side` won, ½ for a draw, 0 if it lost.
+    pub fn score_for(self, side: Side) -> f64 {
+        f64::from(1 + self.sign_for(side)) / 2.0
+    }
+
+    /// As a record has it.
+    pub fn text(self) -> &'static str {
+        ["1-0", "1/2-1/2", "0-1"][self as usize]
+    }
+}
+
+/// How a game ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ending {
+    /// Who won.
+    pub outcome: Outcome,
+    /// One word, as records store it.
+    pub reason: &'static str,
+}
+
+impl Ending {
+    /// `winner` has won.
+    #[inline(always)]
+    pub fn win(winner: Side, reason: &'static str) -> Ending {
+        Ending { outcome: Outcome::won_by(winner), reason }
+    }
+
+    /// Nobody has won.
+    #[inline(always)]
+    pub fn draw(reason: &'static str) -> Ending {
+        Ending { outcome: Outcome::Draw, reason }
+    }
+}
+
+/// A result that the rules make plain without any search, for the player to move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Foregone {
+    /// Some turn wins at once.
+    Win,
+    /// After every turn, the opponent can win at once.
+    Loss,
+}
+
+/// A game for two players who move in turn, without chance or hidden information.
+///
+/// A value of this type is one set of rules. Only the methods without a default are needed to train and play;
+/// [`check_conformance`] tests that they fit together. Mark the small ones `#[inline(always)]`, so that they are
+/// compiled into the search with the machine's best instructions.
+pub trait Game: Clone + Send + Sync + 'static {
+    /// Everything that decides what may happen next, except earlier positions.
+    type Position: Copy + Eq + Debug + Send + Sync + 'static;
+    /// One whole turn.
+    type Turn: Copy + Eq + Debug + Send + Sync + 'static;
+
+    /// The rules, as models, runs and records store them.
+    fn rules(&self) -> RuleTable;
+
+    /// The position in which a game begins.
+    fn start(&self) -> Self::Position;
+
+    /// The player to move.
+    fn mover(&self, position: &Self::Position) -> Side;
+
+    /// Appends every legal turn, and none once the game is won. It may ignore the draw rules.
+    fn turns(&self, position: &Self::Position, turns: &mut Vec<Self::Turn>);
+
+    /// The position after a legal turn.
+    fn play(&self, position: &Self::Position, turn: Self::Turn) -> Self::Position;
+
+    /// How the game has ended, repetition aside. A position without an ending has a legal turn.
+    fn ending(&self, position: &Self::Position) -> Option<Ending>;
+
+    /// A number that differs between positions that are no repetition of each other. It need not be well mixed.
+    fn key(&self, position: &Self::Position) -> u64;
+
+    /// A number below [`Game::turn_codes`] that tells a turn from the others. Replay files store it.
+    fn encode_turn(&self, turn: Self::Turn) -> u32;
+
+    /// One more than the highest code of a turn.
+    fn turn_codes(&self) -> usize;
+
+    /// A turn as one word.
+    fn format_turn(&self, turn: Self::Turn) -> String;
+
+    /// A position as one line.
+    fn format_position(&self, position: &Self::Position) -> String;
+
+    /// Reads what [`Game::format_position`] writes, and refuses impossible positions.
+    fn parse_position(&self, text: &str) -> Result<Self::Position>;
+
+    /// The size of the board, as a network sees it.
+    fn board(&self) -> Board;
+
+    /// Calls `mark(plane, cell)` for everything on the board, with `cell = row * columns + column`.
+    fn cells(&self, position: &Self::Position, mark: impl FnMut(usize, usize));
+
+    /// The occurrence of a position that draws the game, or 0 for no such rule.
+    fn repetitions(&self) -> u32 {
+        0
+    }
+
+    /// The number of turns since the last one that cannot be undone. No older position can repeat, so a game whose keys
+    /// can recur needs this.
+    #[inline(always)]
+    fn quiet_turns(&self, _position: &Self::Position) -> u32 {
+        0
+    }
+
+    /// The number of legal turns, where it can be had faster than by listing them in `scratch`.
+    #[inline(always)]
+    fn count_turns(&self, position: &Self::Position, scratch: &mut Vec<Self::Turn>) -> usize {
+        scratch.clear();
+        self.turns(position, scratch);
+        scratch.len()
+    }
+
+    /// A bound on the number of legal turns.
+    fn most_turns(&self) -> usize {
+        self.turn_codes()
+    }
+
+    /// What is plain about a position that has no ending. `None` is always allowed.
+    #[inline(always)]
+    fn foregone(&self, _position: &Self::Position) -> Option<Foregone> {
+        None
+    }
+
+    /// The number of symmetries. Symmetry 0 changes nothing.
+    fn symmetries(&self) -> usize {
+        1
+    }
+
+    /// A position under a symmetry.
+    fn map_position(&self, position: &Self::Position, _symmetry: usize) -> Self::Position {
+        *position
+    }
+
+    /// A turn under a symmetry.
+    fn map_turn(&self, turn: Self::Turn, _symmetry: usize) -> Self::Turn {
+        turn
+    }
+
+    /// The network's inputs. By default: the marks of [`Game::cells`], and the code of each turn.
+    fn feature_groups(&self) -> Vec<FeatureGroup> {
+        let marks = self.board().planes * self.board().cells();
+        vec![
+            FeatureGroup::new("cells", 1, FeatureKind::State, marks, marks),
+            FeatureGroup::new("turns", 1, FeatureKind::TurnRow, self.turn_codes(), 1),
+        ]
+    }
+
+    /// Calls `add(group, index)` for each active feature of the position, numbering groups by their place in
+    /// [`Game::feature_groups`].
+    #[inline(always)]
+    fn state_features(&self, position: &Self::Position, mut add: impl FnMut(usize, usize)) {
+        let cells = self.board().cells();
+        self.cells(position, |plane, cell| add(0, plane * cells + cell));
+    }
+
+    /// Describes each of `turns`, in order.
+    #[inline(always)]
+    fn turn_features(&self, _position: &Self::Position, turns: &[Self::Turn], features: &mut impl TurnFeatures) {
+        for &turn in turns {
+            features.row(1, self.encode_turn(turn) as usize);
+            features.end_turn();
+        }
+    }
+
+    /// The number of phases that get a value head of their own.
+    fn phases(&self) -> usize {
+        1
+    }
+
+    /// The phase of a position, below [`Game::phases`].
+    #[inline(always)]
+    fn phase(&self, _position: &Self::Position) -> usize {
+        0
+    }
+
+    /// Where games are mostly decided in their first phase: the turns that the mover has left in it. They get most of a
+    /// clock's time.
+    fn crucial_turns(&self, _position: &Self::Position) -> u32 {
+        0
+    }
+
+    /// The `alphabeta` baseline's guess at a position for the player to move, within ±10,000. No network sees it.
+    #[inline(always)]
+    fn heuristic(&self, _position: &Self::Position) -> i32 {
+        0
+    }
+
+    /// Whether a turn changes so much that `alphabeta` should try it first, and look past its horizon for it.
+    #[inline(always)]
+    fn is_capture(&self, _turn: Self::Turn) -> bool {
+        false
+    }
+
+    /// Splits a written list of turns into single ones.
+    fn split_turns(&self, text: &str) -> Vec<String> {
+        notation::words(text)
+    }
+
+    /// Why `text`, which is in lower case and names no legal turn, cannot be played.
+    fn why_illegal(&self, _position: &Self::Position, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// The letter on each cell, numbered as for [`Game::cells`]: upper case for White, `.` where it is empty.
+    /// Without one, a terminal shows the position's text.
+    fn letters(&self, _position: &Self::Position) -> Option<Vec<char>> {
+        None
+    }
+
+    /// The label under a column of a drawn board.
+    fn column_label(&self, column: usize) -> char {
+        char::from(b'a' + (column % 26) as u8)
+    }
+
+    /// The sets of rules that `--rules` takes by name, the usual one first. All must have the same [`RuleTable::preset`].
+    fn presets(&self) -> Vec<(&'static str, RuleTable)> {
+        Vec::new()
+    }
+
+    /// The keys under `[rules]` that a user may set. A game that has some also needs [`Game::with_rules`].
+    fn rule_settings(&self) -> Vec<Setting> {
+        Vec::new()
+    }
+
+    /// The same game under other rules, which have every key. An error names the key that is wrong.
+    fn with_rules(&self, rules: &RuleTable) -> Result<Self> {
+        rules.expect_same("what is asked for", &self.rules(), "this program's game").map(|()| self.clone())
+    }
+
+    /// The settings in which its training differs from the defaults, as a file for `--config` would give them.
+    fn training_settings(&self) -> &'static str {
+        ""
+    }
+
+    /// A fixed list that holds the legal turns of every position, for libraries that need an action space.
+    fn all_turns(&self) -> Option<Vec<String>> {
+        None
+    }
+
+    /// What the page for a browser needs, for a game that it can show.
+    fn page(&self) -> Option<&dyn Page<Self>> {
+        None
+    }
+
+    /// The optional parts of the rules, for `balance` to judge.
+    fn modules(&self) -> Option<&dyn Modules<Self>> {
+        None
+    }
+}
+
+/// The legal turns as a new list, for code that is not hot.
+pub fn list_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
+    let mut turns = Vec::new();
+    game.turns(position, &mut turns);
+    turns
+}
+
+/// Folds a word into a hash.
+#[inline(always)]
+pub fn mix(hash: u64, word: u64) -> u64 {
+    let mut mixed = (hash ^ word).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    mixed ^= mixed >> 31;
+    mixed = mixed.wrapping_mul(0x94D0_49BB_1331_11EB);
+    mixed ^ mixed >> 29
+}
+
+/// The indices of the set bits, lowest first.
+#[derive(Clone, Copy)]
+pub struct Bits(pub u64);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        if self.0 == 0 {
+            return None;
+        }
+        let lowest = self.0.trailing_zeros() as usize;
+        self.0 &= self.0 - 1;
+        Some(lowest)
+    }
+}

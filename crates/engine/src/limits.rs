@@ -1,0 +1,31 @@
+//! Bounds on what a user or a file can ask for. Those of configuration keys stand with the keys.
+
+pub const THREADS: usize = 1024;
+pub const SIMULATIONS: u64 = 1_000_000_000;
+pub const MILLISECONDS: u64 = 86_400_000;
+pub const DEPTH: u32 = 100;
+pub const GAMES: u64 = 10_000_000;
+pub const OPENING_TURNS: u32 = 200;
+pub const HASH_MEGABYTES: usize = 65_536;
+pub const LINE_BYTES: usize = 4 << 20;
+pub const CONFIG_FILE_BYTES: u64 = 1 << 20;
+pub const TEXT_FILE_BYTES: u64 = 1 << 30;
+pub const MODEL_FILE_BYTES: u64 = 1 << 30;
+pub const EXECUTABLE_BYTES: u64 = 1 << 30;
+pub const STORED_BYTES: usize = 1 << 31;
+pub const WEIGHTS: usize = 100_000_000;
+pub const FEATURE_GROUPS: usize = 64;
+pub const LADDER_PLAYERS: usize = 200;
+
+/// The number of threads that is used unless another is asked for.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(THREADS)
+}
+
+pub fn check_version(name: &str, found: u64, supported: u32) -> crate::Result<()> {
+    crate::ensure!(
+        found <= u64::from(supported),
+        "this {name} has format version {found}, and this program reads up to {supported}; upgrade nutcracker"
+    );
+    Ok(())
+}

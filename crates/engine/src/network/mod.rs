@@ -1,0 +1,24 @@
+//! The policy and value network: its layers, its weights, its file, and its evaluation without LibTorch.
+
+pub mod carry;
+mod config;
+mod file;
+pub mod kernels;
+pub mod layers;
+pub mod layout;
+mod model;
+mod native;
+mod packed;
+pub mod padded;
+mod residual;
+pub mod shape;
+mod storage;
+mod weights;
+
+pub use config::{Architecture, NetworkConfig};
+pub use file::FORMAT;
+pub use layout::Layout;
+pub use model::{Ancestor, Model, Progress};
+pub use native::Native;
+pub use storage::{Precision, Stored};
+pub use weights::Weights;

@@ -1,0 +1,145 @@
+//! Evaluates a model one position at a time, without LibTorch: the layers of `layers::forward`, as kernels.
+
+use std::sync::Arc;
+
+use super::Architecture;
+use super::kernels::{Block, Dense, LANES, Products, SumRows};
+use super::layout::{Layout, TurnEntries};
+use super::model::Model;
+use super::packed::{PackedRows, SumPackedRows};
+use super::residual::Tower;
+use crate::Result;
+use crate::game::{FeatureKind, Game};
+use crate::search::{Evaluator, Value};
+use crate::simd::Level;
+
+/// Hidden vectors kept for a later policy. More would push the weights out of the cache.
+const SLOTS: usize = 1024;
+
+pub struct Native<G: Game> {
+    game: G,
+    model: Model,
+    layout: Layout,
+    pub level: Level,
+    packed: Option<Arc<PackedRows>>,
+    entries: Vec<u32>,
+    turn_rows: Vec<(u32, u32)>,
+    tower: Tower,
+    hidden: Vec<Block>,
+    owners: Vec<Option<G::Position>>,
+    head: Vec<Block>,
+}
+
+impl<G: Game> Native<G> {
+    /// For search: the sparse rows are rounded to integers where that is faster.
+    pub fn new(game: &G, model: &Model) -> Result<Native<G>> {
+        Ok(Native { packed: model.tensors.trunk.packed(&model.shape), ..Native::exact(game, model)? })
+    }
+
+    /// Computes what LibTorch does.
+    pub fn exact(game: &G, model: &Model) -> Result<Native<G>> {
+        Ok(Native {
+            game: game.clone(),
+            model: model.clone(),
+            layout: Layout::new(game, model)?,
+            level: Level::chosen(),
+            packed: None,
+            entries: vec![0; model.shape.most_active(FeatureKind::State)],
+            turn_rows: Vec::new(),
+            tower: Tower::default(),
+            hidden: vec![Block::ZERO; SLOTS * model.shape.width / LANES],
+            owners: vec![None; SLOTS],
+            head: vec![Block::ZERO; model.shape.head_width / LANES],
+        })
+    }
+
+    #[inline(always)]
+    fn hidden_range(&self, slot: usize) -> std::ops::Range<usize> {
+        let blocks = self.model.shape.width / LANES;
+        slot % SLOTS * blocks..(slot % SLOTS + 1) * blocks
+    }
+
+    #[inline(never)]
+    fn compute_hidden(&mut self, position: &G::Position, slot: usize) {
+        self.owners[slot % SLOTS] = Some(*position);
+        let range = self.hidden_range(slot);
+        let Native { game, model, layout, packed, entries, tower, hidden, .. } = self;
+        let hidden = &mut hidden[range];
+        let bias = model.tensors.hidden_bias.blocks();
+        let trunk = model.tensors.trunk.blocks();
+        if model.shape.kind == Architecture::Residual {
+            let inputs = tower.run(game, model, position, self.level);
+            return self.level.kernel(Dense { out: hidden, bias, weights: trunk, inputs, floor: 0.0 });
+        }
+        let entries = self.level.run(
+            #[inline(always)]
+            || layout.state(game, position, entries),
+        );
+        match packed {
+            Some(rows) => SumPackedRows { out: hidden, bias, rows, entries }.run(self.level),
+            None => self.level.kernel(SumRows { out: hidden, bias, table: trunk, entries, floor: 0.0 }),
+        }
+    }
+}
+
+impl<G: Game> Evaluator<G> for Native<G> {
+    #[inline(never)]
+    fn value(&mut self, position: &G::Position, slot: usize) -> Value {
+        self.compute_hidden(position, slot);
+        let tensors = &self.model.tensors;
+        let phase = self.game.phase(position);
+        let blocks = self.head.len();
+        let inputs: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
+        let weights = &tensors.value_hidden_weight.blocks()[phase * inputs.len() * blocks..];
+        let bias = &tensors.value_hidden_bias.blocks()[phase * blocks..];
+        self.level.kernel(Dense { out: &mut self.head, bias, weights, inputs, floor: 0.0 });
+        let mut logits = tensors.value_out_bias.as_chunks::<3>().0[phase];
+        let table = &tensors.value_out_weight.blocks()[3 * phase * blocks..];
+        self.level.kernel(Products { out: &mut logits, vector: &self.head, table, wanted: &[(0, 0), (1, 1), (2, 2)] });
+        Value::from_logits(logits)
+    }
+
+    #[inline(never)]
+    fn policy(&mut self, position: &G::Position, slot: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
+        if self.owners[slot % SLOTS] != Some(*position) {
+            self.compute_hidden(position, slot);
+        }
+        self.turn_rows.clear();
+        self.level.run(
+            #[inline(always)]
+            || {
+                let scalars = &self.model.tensors.policy_scalars;
+                let mut scorer = Scorer { rows: &mut self.turn_rows, scalars, logit: 0.0, logits };
+                self.layout.turns(&self.game, position, turns, &mut scorer);
+            },
+        );
+        let vector = &self.hidden[self.hidden_range(slot)];
+        let table = self.model.tensors.policy_rows.blocks();
+        self.level.kernel(Products { out: logits, vector, table, wanted: &self.turn_rows });
+    }
+}
+
+/// Adds up each turn's scalars, and notes its rows for later.
+struct Scorer<'a> {
+    rows: &'a mut Vec<(u32, u32)>,
+    scalars: &'a [f32],
+    logit: f32,
+    logits: &'a mut Vec<f32>,
+}
+
+impl TurnEntries for Scorer<'_> {
+    #[inline(always)]
+    fn row(&mut self, row: u32) {
+        self.rows.push((self.logits.len() as u32, row));
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, scalar: u32) {
+        self.logit += self.scalars[scalar as usize];
+    }
+
+    #[inline(always)]
+    fn end_turn(&mut self) {
+        self.logits.push(std::mem::take(&mut self.logit));
+    }
+}

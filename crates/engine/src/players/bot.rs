@@ -1,0 +1,187 @@
+use std::time::Duration;
+
+use super::last_game::{Continuation, LastGame};
+use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player};
+use crate::game::{Game, History, RuleTable};
+use crate::network::{Architecture, Model, Native};
+use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
+use crate::{Result, Stop, ensure, limits};
+
+/// The memory that a player's search may take, unless it is told otherwise.
+pub const HASH_MEGABYTES: usize = 512;
+const REPORT_EVERY: Duration = Duration::from_millis(500);
+/// With a quick network: the simulations between two looks at the clock.
+const STRIDE: u64 = 32;
+
+/// A model with MCTS. It keeps its tree for as long as it is asked about one game as that goes on.
+pub struct Bot<G: Game> {
+    rules: RuleTable,
+    graph: Graph<G::Turn>,
+    tuning: Tuning,
+    /// One for each thread.
+    natives: Vec<Native<G>>,
+    most_bytes: usize,
+    /// Whether an evaluation takes so little time that several are made between two looks at the clock.
+    is_quick: bool,
+    /// The size of search that the tree was cleared for.
+    sized_for: u64,
+    last_game: LastGame<G>,
+}
+
+impl<G: Game> Bot<G> {
+    /// A player on one thread. Fails unless the model is for this game.
+    pub fn new(game: &G, model: &Model) -> Result<Bot<G>> {
+        Bot::with(game, model, 1, HASH_MEGABYTES)
+    }
+
+    pub fn with(game: &G, model: &Model, threads: usize, megabytes: usize) -> Result<Bot<G>> {
+        // With more threads than cores, the one that watches the clock would seldom run.
+        let threads = if threads > 1 { threads.min(limits::cores()).min(MOST_THREADS) } else { 1 };
+        Ok(Bot {
+            rules: game.rules(),
+            graph: Graph::default(),
+            tuning: Tuning::PLAY,
+            natives: (0..threads).map(|_| Native::new(game, model)).collect::<Result<_>>()?,
+            most_bytes: megabytes.max(1) << 20,
+            is_quick: model.shape.kind == Architecture::Sparse,
+            sized_for: 0,
+            last_game: LastGame::none(),
+        })
+    }
+
+    pub fn tuned(self, tuning: Tuning) -> Bot<G> {
+        Bot { tuning, ..self }
+    }
+
+    /// Searches the current position of a game that is not over, and that has the bot's rules.
+    pub fn analyze(&mut self, history: &History<G>, limit: Limit) -> Result<Analysis<G::Turn>> {
+        self.analyze_until(history, limit, &Stop::new())
+    }
+
+    /// The same, but ends early once `stop` is requested, and tells the time by its clock.
+    pub fn analyze_until(&mut self, history: &History<G>, limit: Limit, stop: &Stop) -> Result<Analysis<G::Turn>> {
+        self.rules.expect_same("the bot", &history.game().rules(), "the game")?;
+        history.expect_unfinished()?;
+        ensure!(
+            stop.has_clock() || limit.budget(history.mover()).is_none(),
+            "this system has no clock; for a limit by time, give one with Stop::with_clock"
+        );
+        Ok(self.think(history, limit, stop, &mut |_| {})?)
+    }
+}
+
+impl<G: Game> Player<G> for Bot<G> {
+    fn new_game(&mut self, _: u64, _: &Stop) -> Result<()> {
+        self.last_game = LastGame::none();
+        Ok(())
+    }
+
+    fn think(
+        &mut self,
+        history: &History<G>,
+        limit: Limit,
+        stop: &Stop,
+        listener: Listener<G>,
+    ) -> Result<Analysis<G::Turn>, Forfeit> {
+        let pace = limit.pace(history);
+        let budget = pace.map(|pace| pace.most).or(limit.time);
+        let started = stop.now();
+        let most = limit.most_simulations();
+        let stop = stop.inner(budget);
+        // Making room takes a while, and must not run past the deadline.
+        let late = stop.inner(budget.map(|budget| budget * 4 / 5));
+        self.forget_what_is_outdated(history, budget.map_or(most, |time| most.min(1 + 2 * time.as_micros() as u64)));
+        let evaluator = &mut AtOnce(&mut self.natives[0]);
+        let mut tree = at_once(Tree::new(&mut self.graph, history, self.tuning, most > 0, evaluator));
+        let mut made = 0;
+        let mut report = stop.inner(Some(REPORT_EVERY));
+        let mut next_look = Duration::ZERO;
+        while made < most && !tree.is_proven() && !stop.is_requested() {
+            if tree.is_full(self.most_bytes) {
+                if late.is_requested() {
+                    break;
+                }
+                tree.make_room(self.most_bytes / 2);
+            }
+            // A report leaves the cursors where they are, or the result would depend on the machine's speed.
+            let is_over = |tree: &Tree<G>, more: u64| {
+                if report.is_requested() && !stop.is_requested() {
+                    report = stop.inner(Some(REPORT_EVERY));
+                    listener(&analysis_of(tree, made + more));
+                }
+                if let Some(pace) = pace
+                    && let Some(spent) = stop.now().checked_sub(started).filter(|&spent| spent >= next_look)
+                {
+                    next_look = spent + pace.usual / 16;
+                    if spent >= pace.usual.mul_f32(tree.difficulty()) {
+                        stop.request();
+                    }
+                }
+                stop.is_requested() || tree.is_full(self.most_bytes)
+            };
+            let stride = if self.is_quick { STRIDE } else { 1 };
+            made += match &mut self.natives[..] {
+                [native] => tree.simulate(native, stride, most - made, is_over),
+                all => tree.simulate_in_parallel(all, stride, most - made, is_over),
+            };
+        }
+        if most > 0 {
+            tree.check_best_turn();
+        }
+        let mut analysis = analysis_of(&tree, made).with_whole_line(history);
+        self.add_priors(history.position(), &mut analysis.candidates);
+        self.graph = tree.into_graph();
+        Ok(analysis)
+    }
+}
+
+impl<G: Game> Bot<G> {
+    /// Clears the graph unless it suits a search of `history` with about so many simulations.
+    fn forget_what_is_outdated(&mut self, history: &History<G>, simulations: u64) {
+        let game = history.game();
+        let quiet = game.quiet_turns(history.position());
+        // A foregone position is proven without a node.
+        let may_be_on_a_winning_line =
+            |position| game.foregone(position).is_some() || self.graph.may_win_through(game.key(position), quiet);
+        let is_outdated = match &self.last_game.follow(history) {
+            Continuation::OtherGame => true,
+            Continuation::SameGame { drawing } => drawing.iter().any(may_be_on_a_winning_line),
+        };
+        let nodes = simulations.min(self.most_bytes as u64 / 512);
+        if is_outdated || simulations == 0 || nodes > 4 * self.sized_for || self.graph.is_crowded(self.most_bytes / 2) {
+            self.graph.clear(nodes as usize);
+            self.sized_for = nodes;
+        }
+    }
+
+    /// The network's own, which the temperature has not flattened.
+    fn add_priors(&mut self, position: &G::Position, candidates: &mut [Candidate<G::Turn>]) {
+        let turns: Vec<G::Turn> = candidates.iter().map(|candidate| candidate.turn).collect();
+        let mut priors = Vec::new();
+        self.natives[0].policy(position, 0, &turns, &mut priors);
+        math::softmax(&mut priors, 1.0);
+        candidates.iter_mut().zip(priors).for_each(|(candidate, prior)| candidate.prior = Some(prior));
+    }
+}
+
+fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64) -> Analysis<G::Turn> {
+    let edges = tree.ranking();
+    let candidates = edges.iter().map(|edge| Candidate {
+        turn: edge.turn,
+        prior: None,
+        visits: edge.visits.get().into(),
+        value: (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0)),
+    });
+    let best = edges[0];
+    Analysis {
+        variation: tree.variation(best.turn),
+        candidates: candidates.collect(),
+        simulations,
+        depth: tree.deepest(),
+        ..Analysis::new(
+            best.turn,
+            if best.visits.get() > 0 { best.value().for_mover() } else { tree.root_value() },
+            Insight::Chances,
+        )
+    }
+}

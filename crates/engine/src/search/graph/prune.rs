@@ -1,0 +1,60 @@
+//! Forgetting the nodes with few visits. It works in place, as memory is short when it is called.
+
+use std::sync::atomic::Ordering;
+
+use super::{EdgeSpan, Epoch, Graph, NO_CHILD, NO_ENTRY, NodeId, NodeRef};
+
+/// The places of the nodes that `root` reaches through nodes of at least `least_visits`, in rising order.
+fn reachable<T: Copy>(root: NodeRef<T>, least_visits: u32) -> Vec<u32> {
+    let mut is_reached = vec![false; root.graph.node_count()];
+    is_reached[root.place as usize] = true;
+    let mut open = vec![root];
+    while let Some(node) = open.pop() {
+        let children = node.edges().children().filter(|child| child.visits.get() >= least_visits);
+        open.extend(children.filter(|child| !std::mem::replace(&mut is_reached[child.place as usize], true)));
+    }
+    (0..).zip(is_reached).filter(|place| place.1).map(|place| place.0).collect()
+}
+
+impl<T: Copy> Graph<T> {
+    /// Keeps only the nodes that `root` reaches through nodes of at least `least_visits`, and gives its new name.
+    /// Edges to the others keep their visits and values.
+    pub fn prune(&mut self, root: NodeId, least_visits: u32) -> NodeId {
+        let kept = reachable(self.node(root), least_visits);
+        let mut new_places = vec![NO_CHILD; self.nodes.len()];
+        self.epoch = Epoch::new();
+        // Nodes and edges each move down in the order in which they lie, so that none is overwritten too early.
+        for (new, &old) in kept.iter().enumerate() {
+            self.nodes.move_down(old as usize..old as usize + 1, new);
+            new_places[old as usize] = new as u32;
+        }
+        self.nodes.truncate(kept.len());
+        self.close_gaps_between_edges();
+        self.table.fill_with(|| NO_ENTRY.into());
+        for node in self.all_nodes() {
+            node.graph.enter(node);
+            for link in node.edges().iter().map(|edge| &edge.link.0) {
+                let new = new_places.get(link.load(Ordering::Relaxed) as usize);
+                link.store(*new.unwrap_or(&NO_CHILD), Ordering::Relaxed);
+            }
+        }
+        self.last_root = None;
+        self.is_pruned = true;
+        NodeId { epoch: self.epoch, place: new_places[root.slot()] }
+    }
+
+    fn close_gaps_between_edges(&mut self) {
+        let expanded = self.all_nodes().filter(|node| !node.edges().is_empty());
+        let mut owners: Vec<(u32, u32)> = expanded.map(|node| (node.span.places().start as u32, node.place)).collect();
+        owners.sort_unstable();
+        let mut length = 0;
+        for (_, place) in owners {
+            let span = &self.node(NodeId { epoch: self.epoch, place }).node.span;
+            let old = span.places();
+            span.0.store(EdgeSpan::pack(&(length..length + old.len())), Ordering::Relaxed);
+            self.edges.move_down(old.clone(), length);
+            length += old.len();
+        }
+        self.edges.truncate(length);
+    }
+}

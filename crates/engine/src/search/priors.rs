@@ -1,0 +1,121 @@
+//! From a node's logits to its edges, in the order of their priors.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use pulp::{Simd, WithSimd};
+
+use super::graph::{Claim, NodeRef};
+use super::{Tuning, math};
+use crate::game::Game;
+use crate::simd::Level;
+
+/// The lists are filled up to a multiple of this, so that no loop has a slow remainder.
+const LANES: usize = 16;
+
+/// A node's turns, and what is needed to judge them.
+pub struct Priors<T> {
+    pub turns: Vec<T>,
+    pub logits: Vec<f32>,
+    /// The bits of each prior, whose lowest are replaced so that no two are equal.
+    keys: Vec<u32>,
+    /// For each turn, the number of likelier ones.
+    ranks: Vec<u32>,
+    /// The turns' indices, the likeliest first.
+    order: Vec<u32>,
+}
+
+impl<T: Copy> Priors<T> {
+    pub fn new() -> Priors<T> {
+        Priors { turns: Vec::new(), logits: Vec::new(), keys: Vec::new(), ranks: Vec::new(), order: Vec::new() }
+    }
+
+    /// Readies it for the logits of a position.
+    #[inline(always)]
+    pub fn list_turns<G: Game<Turn = T>>(&mut self, game: &G, position: &G::Position) {
+        self.turns.clear();
+        self.logits.clear();
+        game.turns(position, &mut self.turns);
+    }
+
+    #[inline(never)]
+    pub fn expand(&mut self, node: NodeRef<T>, claim: &mut Claim, tuning: &Tuning, level: Level) {
+        node.expand(claim, self.rank(tuning.policy_temperature, level));
+    }
+
+    /// Takes the softmax of the logits, and sorts by counting, which has no branch to guess wrong.
+    #[inline(always)]
+    fn rank(&mut self, temperature: f32, level: Level) -> impl ExactSizeIterator<Item = (T, f32)> {
+        let count = self.turns.len();
+        assert_eq!(self.logits.len(), count);
+        let length = count.next_multiple_of(LANES);
+        self.logits.extend([f32::MIN; LANES]);
+        self.logits.truncate(length);
+        self.keys.resize(length.max(self.keys.len()), 0);
+        self.ranks.resize(self.keys.len(), 0);
+        let shares = &mut self.logits;
+        let keys = &mut self.keys[..length];
+        level.kernel(Rank { shares, count, sharpness: 1.0 / temperature, keys, ranks: &mut self.ranks[..length] });
+        self.order.resize(self.keys.len(), 0);
+        (0..).zip(&self.ranks[..count]).for_each(|(index, &rank)| self.order[rank as usize] = index);
+        self.order[..count].iter().map(|&index| (self.turns[index as usize], self.logits[index as usize]))
+    }
+}
+
+struct Rank<'a> {
+    /// Logits, until the kernel has run.
+    shares: &'a mut [f32],
+    count: usize,
+    sharpness: f32,
+    keys: &'a mut [u32],
+    ranks: &'a mut [u32],
+}
+
+impl WithSimd for Rank<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        math::softmax_of_vectors(simd, S::as_mut_simd_f32s(self.shares).0, self.sharpness);
+        let low_bits = self.shares.len().next_power_of_two() as u32 - 1;
+        let chunks = self.keys.as_chunks_mut::<LANES>().0.iter_mut().zip(self.shares.as_chunks::<LANES>().0);
+        for (first, (keys, shares)) in (0..).step_by(LANES).zip(chunks) {
+            *keys = std::array::from_fn(|lane| (shares[lane].to_bits() | low_bits) - (first + lane as u32));
+        }
+        let vectors = cast_slice::<_, S::u32s>(self.keys).iter().zip(cast_slice_mut::<_, S::u32s>(self.ranks));
+        for (&own, ranks) in vectors {
+            let mut likelier = simd.splat_u32s(0);
+            for &key in &self.keys[..self.count] {
+                let is_likelier = simd.greater_than_u32s(simd.splat_u32s(key), own);
+                likelier = simd.select_u32s(is_likelier, simd.add_u32s(likelier, simd.splat_u32s(1)), likelier);
+            }
+            *ranks = likelier;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::node::Edge;
+
+    #[test]
+    fn any_logits_give_each_turn_its_own_place_and_the_likeliest_the_first() {
+        for level in Level::available() {
+            let mut priors = Priors::new();
+            for count in [1, 300, 2, 15, 16, 17] {
+                for logit in
+                    [|turn: usize| (turn * 7 % 5) as f32, |_| f32::NAN, |_| f32::MIN, |turn| turn as f32 * 1e37]
+                {
+                    priors.turns = (0..count).collect();
+                    priors.logits = (0..count).map(logit as fn(usize) -> f32).collect();
+                    let (mut turns, shares): (Vec<usize>, Vec<f32>) = priors.rank(1.2, level).unzip();
+                    turns.sort_unstable();
+                    assert_eq!(turns, priors.turns);
+                    // The lowest bits of a share do not count in its rank, and an edge does not keep them.
+                    let shares: Vec<f32> = shares.iter().map(|&share| Edge::new((), share).prior()).collect();
+                    assert!(shares.is_sorted_by(|left, right| left >= right) && shares[count - 1] > 0.0, "{shares:?}");
+                    assert!(shares.iter().sum::<f32>() <= 1.0001, "{shares:?} at {}", level.name);
+                }
+            }
+        }
+    }
+}

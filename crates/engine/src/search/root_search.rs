@@ -1,0 +1,95 @@
+//! The search of self-play, which explores at the root and gives the targets to learn from.
+
+use std::task::{Poll, ready};
+
+use super::root_policy::RootPolicy;
+use super::simulation::Cursor;
+use super::{Graph, Oracle, SearchConfig, Tree, Tuning, Value};
+use crate::game::{Game, History};
+use crate::random::Random;
+
+/// The turn to play, and what the network should learn of the position.
+pub struct Decision<T> {
+    pub turn: T,
+    pub value: Value,
+    /// The share of each turn in the policy that the search arrived at.
+    pub policy: Vec<(T, f32)>,
+    pub simulations: u64,
+}
+
+/// A search that explores, by Gumbel's sequential halving or by PUCT with Dirichlet noise.
+pub struct RootSearch<G: Game> {
+    tuning: Tuning,
+    /// Empty between two searches, and kept for its memory.
+    graph: Graph<G::Turn>,
+    under_way: Option<(Tree<G>, Cursor<G, false>)>,
+    policy: RootPolicy,
+}
+
+impl<G: Game> RootSearch<G> {
+    pub fn new(config: &SearchConfig) -> RootSearch<G> {
+        let tuning = Tuning {
+            exploration: config.exploration as f32,
+            damping: 0.8,
+            first_play_reduction: config.first_play_reduction as f32,
+            policy_temperature: config.policy_temperature as f32,
+            ..Tuning::PLAY
+        };
+        let mut graph = Graph::default();
+        graph.clear(config.simulations as usize);
+        RootSearch { tuning, graph, under_way: None, policy: RootPolicy::new(config) }
+    }
+
+    /// Suits the next search's simulations to the value that the turn before it had, if that was searched.
+    pub fn follow(&mut self, last: Option<Value>) {
+        let config = &self.policy.config;
+        let share = last.map_or(1.0, |value| value.importance(config.settled_share));
+        self.policy.most = (config.simulations as f64 * share).ceil() as u64;
+    }
+
+    /// Those of the search under way.
+    pub fn simulations(&self) -> u64 {
+        self.under_way.as_ref().map_or(0, |_| self.policy.simulations)
+    }
+
+    /// Searches an unfinished game's position, or goes on with that search after the oracle put a question off.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        history: &History<G>,
+        random: &mut Random,
+        oracle: &mut impl Oracle<G>,
+    ) -> Poll<Decision<G::Turn>> {
+        let most = self.policy.most;
+        let (tree, cursor) = match &mut self.under_way {
+            Some(under_way) => under_way,
+            None => {
+                let tree = ready!(Tree::new(&mut self.graph, history, self.tuning, most > 0, oracle));
+                // Noise changes the order of the priors, so every edge is looked at.
+                tree.root_node().tried.set(tree.root_edges().len() as u32);
+                self.policy.open(tree.root_edges(), random);
+                let cursor = Cursor::new(&tree);
+                self.under_way.insert((tree, cursor))
+            }
+        };
+        loop {
+            let idle = ready!(cursor.run(tree, oracle));
+            if self.policy.simulations >= most || tree.is_proven() {
+                idle.finish(tree);
+                return Poll::Ready(self.decide());
+            }
+            let first_edge = self.policy.next_edge(tree.root_edges());
+            idle.begin(tree, first_edge);
+        }
+    }
+
+    #[inline(never)]
+    fn decide(&mut self) -> Decision<G::Turn> {
+        let (tree, _) = self.under_way.take().expect("a search is under way");
+        let turn = self.policy.choose(&tree);
+        let (value, policy) = self.policy.targets(&tree);
+        self.graph = tree.into_graph();
+        self.graph.clear(self.policy.config.simulations as usize);
+        Decision { turn, value, policy, simulations: self.policy.simulations }
+    }
+}

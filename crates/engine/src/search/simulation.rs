@@ -1,0 +1,173 @@
+//! One simulation: select a leaf by PUCT, expand it or evaluate it, and back the value up.
+//!
+//! It is written as stages, so that it can pause where the network's answer is to come in a batch.
+
+use std::task::{Poll, ready};
+
+use super::graph::Claim;
+use super::path::{Arrival, Backup, Path};
+use super::priors::Priors;
+use super::{AtOnce, Evaluator, Oracle, Tree, at_once, puct};
+use crate::game::Game;
+
+/// What a simulation does next.
+#[derive(Clone, Copy)]
+enum Stage {
+    /// Goes down, by this edge first if one is given.
+    Select(Option<usize>),
+    /// Gives a node its edges. Most nodes are visited only once, so that waits for the second visit.
+    Expand,
+    /// Adds a node for a new position.
+    Evaluate,
+    BackUp(Backup),
+    Done,
+}
+
+/// Why a simulation has paused, if not for the oracle.
+struct GraphIsFull;
+
+/// Makes one simulation after another. With `SHARED`, other cursors are under way in the same tree.
+pub(super) struct Cursor<G: Game, const SHARED: bool> {
+    stage: Stage,
+    path: Path<G, SHARED>,
+    priors: Priors<G::Turn>,
+    claim: Claim,
+}
+
+impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
+    /// Takes the simulation to its end. Room is claimed before the oracle is asked, so that no answer is lost.
+    #[inline(always)]
+    fn simulate(&mut self, tree: &Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Result<(), GraphIsFull>> {
+        let Cursor { stage, path, priors, claim } = self;
+        loop {
+            *stage = match *stage {
+                Stage::Select(first_edge) => select_leaf(tree, path, priors, first_edge),
+                Stage::Expand => {
+                    tree.graph.claim_edges(claim, priors.turns.len()).ok_or(GraphIsFull)?;
+                    ready!(oracle.policy(&path.position, path.node.slot(), &priors.turns, &mut priors.logits));
+                    priors.expand(tree.graph.node(path.node), claim, &tree.tuning, tree.level);
+                    Stage::Select(None)
+                }
+                Stage::Evaluate => {
+                    let slot = tree.graph.claim_node(claim).ok_or(GraphIsFull)?;
+                    let value = ready!(oracle.value(&path.position, slot));
+                    Stage::BackUp(path.add_leaf(tree, claim, value))
+                }
+                Stage::BackUp(backup) => {
+                    path.back_up(tree, backup);
+                    Stage::Done
+                }
+                Stage::Done => return Poll::Ready(Ok(())),
+            };
+        }
+    }
+
+    pub fn new(tree: &Tree<G>) -> Self {
+        Cursor { stage: Stage::Done, path: Path::new(tree), priors: Priors::new(), claim: tree.graph.empty_claim() }
+    }
+
+    pub fn edges_needed(&self) -> usize {
+        self.priors.turns.len()
+    }
+}
+
+/// Goes down until the network is needed, or the value is known without it.
+#[inline(always)]
+fn descend<G: Game, const SHARED: bool>(
+    tree: &Tree<G>,
+    path: &mut Path<G, SHARED>,
+    priors: &mut Priors<G::Turn>,
+    mut first: Option<usize>,
+) -> Stage {
+    let mut node = tree.graph.node(path.node);
+    loop {
+        let edges = node.edges();
+        if edges.is_empty() {
+            priors.list_turns(&tree.game, &path.position);
+            return Stage::Expand;
+        }
+        let (index, most_visits) = match first.take() {
+            Some(index) => (index, 1),
+            None => (puct::best_edge::<_, SHARED>(node, edges, &tree.tuning, path.repeats), path.visits_left()),
+        };
+        node = match path.follow(tree, node, edges, index, most_visits) {
+            Arrival::Node(child) => child,
+            Arrival::NewPosition => return Stage::Evaluate,
+            Arrival::Known(backup) => return Stage::BackUp(backup),
+        };
+    }
+}
+
+/// [`descend`], compiled for the machine's instructions.
+#[inline(never)]
+fn select_leaf<G: Game, const SHARED: bool>(
+    tree: &Tree<G>,
+    path: &mut Path<G, SHARED>,
+    priors: &mut Priors<G::Turn>,
+    first: Option<usize>,
+) -> Stage {
+    tree.level.narrow().run(
+        #[inline(always)]
+        || descend(tree, path, priors, first),
+    )
+}
+
+/// A cursor between two simulations. Only [`Cursor::run`] gives one, so none is begun or finished in mid-descent.
+pub(super) struct Idle<'a, G: Game, const SHARED: bool>(&'a mut Cursor<G, SHARED>);
+
+impl<G: Game, const SHARED: bool> Idle<'_, G, SHARED> {
+    /// Begins a simulation, by the root's edge of this index if one is given.
+    #[inline(always)]
+    pub fn begin(self, tree: &Tree<G>, first_edge: Option<usize>) {
+        self.0.path.resume(tree);
+        self.0.stage = Stage::Select(first_edge);
+    }
+
+    /// Backs up the simulations that have not reached the root yet.
+    pub fn finish(self, tree: &Tree<G>) {
+        self.0.path.unwind(tree);
+    }
+}
+
+impl<G: Game> Cursor<G, false> {
+    /// Takes the simulation under way, if there is one, to its end.
+    #[inline(always)]
+    pub fn run(&mut self, tree: &mut Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, false>> {
+        while let Err(GraphIsFull) = ready!(self.simulate(tree, oracle)) {
+            tree.graph.reserve(0, self.edges_needed());
+        }
+        Poll::Ready(Idle(self))
+    }
+}
+
+impl<G: Game> Cursor<G, true> {
+    /// The same in a tree that it cannot make grow, so that it also pauses when that is full.
+    #[inline(always)]
+    pub fn run_shared(&mut self, tree: &Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, true>> {
+        ready!(self.simulate(tree, oracle)).map_or(Poll::Pending, |()| Poll::Ready(Idle(self)))
+    }
+}
+
+impl<G: Game> Tree<G> {
+    /// Simulates until the root is proven, `most` are made, or `is_over` holds at a multiple of `stride`. Gives their
+    /// number, which `is_over` is told too.
+    pub fn simulate(
+        &mut self,
+        evaluator: &mut impl Evaluator<G>,
+        stride: u64,
+        most: u64,
+        mut is_over: impl FnMut(&Tree<G>, u64) -> bool,
+    ) -> u64 {
+        let mut cursor = Cursor::<G, false>::new(self);
+        let mut made = 0u64;
+        loop {
+            let idle = at_once(cursor.run(self, &mut AtOnce(evaluator)));
+            if made == most || self.is_proven() || made > 0 && made.is_multiple_of(stride) && is_over(self, made) {
+                idle.finish(self);
+                return made;
+            }
+            idle.begin(self, None);
+            made += 1;
+        }
+    }
+}

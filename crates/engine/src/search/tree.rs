@@ -1,0 +1,168 @@
+//! A graph with a root.
+
+use std::task::{Poll, ready};
+
+use super::graph::{Graph, MOST_VISITS, NodeId, NodeRef};
+use super::node::Edge;
+use super::priors::Priors;
+use super::relaxed::Relaxed;
+use super::value::Proof;
+use super::{Oracle, Tuning};
+use crate::game::{Foregone, Game, History};
+use crate::simd::Level;
+
+/// Where a search begins.
+pub(super) struct Root<G: Game> {
+    pub node: NodeId,
+    pub position: G::Position,
+    /// The keys of the game's positions that could repeat, the root's last.
+    pub keys: Vec<u64>,
+    /// The length of the longest simulation from here.
+    pub deepest: Relaxed<u32>,
+}
+
+/// It exists only once its root has a value and edges, so whatever takes a tree can count on both.
+pub struct Tree<G: Game> {
+    pub(super) game: G,
+    pub(super) tuning: Tuning,
+    pub(super) level: Level,
+    pub(super) graph: Graph<G::Turn>,
+    pub(super) root: Root<G>,
+}
+
+impl<G: Game> Tree<G> {
+    /// Roots `graph` in an unfinished game's position, and takes it. With `looks_ahead`, each turn whose result is plain
+    /// is proven at once, so that no limit can hide a win in one.
+    pub fn new(
+        graph: &mut Graph<G::Turn>,
+        history: &History<G>,
+        tuning: Tuning,
+        looks_ahead: bool,
+        oracle: &mut impl Oracle<G>,
+    ) -> Poll<Tree<G>> {
+        let game = history.game();
+        let position = *history.position();
+        let key = game.key(&position);
+        let quiet = game.quiet_turns(&position);
+        let level = Level::chosen();
+        let mut claim = graph.empty_claim();
+        let node = match graph.find_root(key, quiet) {
+            Some(node) => node,
+            None => {
+                let value = ready!(oracle.value(&position, graph.node_count()));
+                graph.reserve(0, 0);
+                graph.claim_node(&mut claim);
+                graph.add(&mut claim, key, quiet, value).id()
+            }
+        };
+        if graph.node(node).edges().is_empty() {
+            let mut priors = Priors::new();
+            priors.list_turns(game, &position);
+            ready!(oracle.policy(&position, node.slot(), &priors.turns, &mut priors.logits));
+            graph.reserve(0, priors.turns.len());
+            graph.claim_edges(&mut claim, priors.turns.len());
+            priors.expand(graph.node(node), &mut claim, &tuning, level);
+        }
+        let keys = history.repeatable().iter().map(|position| game.key(position)).collect();
+        let root = Root { node, position, keys, deepest: Relaxed::new(0) };
+        let graph = std::mem::take(graph);
+        let tree = Tree { game: game.clone(), tuning, level, graph, root };
+        if looks_ahead {
+            tree.prove_plain_turns();
+        }
+        Poll::Ready(tree)
+    }
+
+    pub fn graph(&self) -> &Graph<G::Turn> {
+        &self.graph
+    }
+
+    /// What the search has learned, for the next.
+    pub fn into_graph(mut self) -> Graph<G::Turn> {
+        self.graph.last_root = Some(self.root.node);
+        self.graph
+    }
+
+    #[inline(always)]
+    pub fn root_node(&self) -> NodeRef<'_, G::Turn> {
+        self.graph.node(self.root.node)
+    }
+
+    #[inline(always)]
+    pub fn root_edges(&self) -> &[Edge<G::Turn>] {
+        self.root_node().edges().as_slice()
+    }
+
+    /// Whether more simulations would change nothing.
+    #[inline(always)]
+    pub fn is_proven(&self) -> bool {
+        self.root_node().proof() != Proof::Open
+    }
+
+    /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the root's.
+    pub fn is_full(&self, bytes: usize) -> bool {
+        self.graph.bytes() > bytes || self.root_node().visits.get() > MOST_VISITS
+    }
+
+    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves counts that are large.
+    pub fn make_room(&mut self, bytes: usize) {
+        let mut least_visits = 16u32;
+        while self.graph.bytes() > bytes && self.graph.node_count() > 1 {
+            self.root.node = self.graph.prune(self.root.node, least_visits);
+            least_visits = least_visits.saturating_mul(4);
+        }
+        if self.root_node().visits.get() > MOST_VISITS {
+            self.graph.halve_visits();
+        }
+    }
+
+    fn prove_plain_turns(&self) {
+        self.level.narrow().run(
+            #[inline(always)]
+            || {
+                for (index, edge) in self.root_edges().iter().enumerate() {
+                    let next = self.game.play(&self.root.position, edge.turn);
+                    let proof = if self.is_drawn_by_repetition(&next) { Proof::Draw } else { self.plain_proof(&next) };
+                    if proof.for_parent() != edge.proof() {
+                        self.prove_root_edge(index, proof.for_parent());
+                    }
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn is_drawn_by_repetition(&self, next: &G::Position) -> bool {
+        let limit = self.game.repetitions() as usize;
+        if limit == 0 || self.game.quiet_turns(next) < 4 {
+            return false;
+        }
+        let key = self.game.key(next);
+        self.root.keys.iter().filter(|&&earlier| earlier == key).count() + 1 >= limit
+    }
+
+    /// Does nothing for [`Proof::Open`].
+    pub(super) fn prove_root_edge(&self, index: usize, proof: Proof) {
+        if let Some(value) = proof.action_value() {
+            let root = self.root_node();
+            self.root_edges()[index].revise::<false>(value, proof, 1);
+            root.tried.raise_to::<false>(index as u32 + 1);
+            root.average(self.root_edges());
+            root.settle(self.root_edges());
+        }
+    }
+
+    /// What the rules say of a position without any search.
+    #[inline(always)]
+    pub(super) fn plain_proof(&self, position: &G::Position) -> Proof {
+        match self.game.ending(position) {
+            Some(ending) => [Proof::Loss(0), Proof::Draw, Proof::Win(0)]
+                [(ending.outcome.sign_for(self.game.mover(position)) + 1) as usize],
+            None => match self.game.foregone(position) {
+                Some(Foregone::Win) => Proof::Win(1),
+                Some(Foregone::Loss) => Proof::Loss(2),
+                None => Proof::Open,
+            },
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use nutcracker_engine::Model;
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::network::{Native, Precision};
+use nutcracker_engine::search::Evaluator;
+use nutcracker_testing::{RESIDUAL, catalog, histories, noisy_model};
+
+use crate::support::setup;
+
+fn outputs<G: Game>(game: &G, model: &Model, history: &History<G>, turns: &[G::Turn]) -> Vec<f32> {
+    let mut native = Native::exact(game, model).unwrap();
+    let mut outputs = native.value(history.position(), 0).chances().to_vec();
+    native.policy(history.position(), 0, turns, &mut outputs);
+    outputs
+}
+
+#[test]
+fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
+    let larger_tower = format!("{RESIDUAL} network.blocks=2 network.channels=11 network.width=80");
+    for (before, after) in [
+        ("rules.preset=full", "rules.preset=full network.width=112 network.head_width=48"),
+        ("network.features_off=ring,gaps,counts", "network.width=128"),
+        (RESIDUAL, &larger_tower),
+    ] {
+        let (game, config) = setup(before);
+        let parent = noisy_model(&game, &config.network);
+        let child = parent.carried(&game, &setup(after).1.network, 0).unwrap();
+        for history in histories(&game, 20) {
+            let [old, new] = [&parent, &child].map(|model| outputs(&game, model, &history, &history.legal_turns()));
+            assert!(old.iter().zip(&new).all(|(old, new)| (old - new).abs() < 1e-5), "{after}: {old:?} {new:?}");
+        }
+        let last_unit = child.tensors.trunk.iter().skip(child.shape.width - 1).step_by(child.shape.width);
+        assert!(last_unit.filter(|&&weight| weight != 0.0).count() > 100, "{after}");
+    }
+}
+
+#[test]
+fn under_other_rules_a_position_that_means_the_same_gets_the_same_outputs() {
+    let (game, config) = setup("");
+    let parent = noisy_model(&game, &config.network);
+    for rules in ["rules.preset=full", "rules.pieces=14", "rules.pieces=10", "rules.protect_lines=true"] {
+        let other = setup(rules).0;
+        let child = parent.adapted(&other.rules(), &catalog()).unwrap();
+        let [old, new] = [(&game, &parent), (&other, &child)].map(|(game, model)| {
+            let history = History::parse(game, None, "a1 f5 c3 e1").unwrap();
+            let mut turns = history.legal_turns();
+            turns.retain(|&turn| game.format_turn(turn).len() == 2);
+            outputs(game, model, &history, &turns)
+        });
+        assert!(old.len() == new.len() && old.len() > 20);
+        assert!(old.iter().zip(&new).all(|(old, new)| (old - new).abs() < 1e-5), "{rules}: {old:?} {new:?}");
+    }
+}
+
+#[test]
+fn a_network_that_cannot_hold_the_model_is_refused_with_the_reason() {
+    let (game, config) = setup("network.features_off=lines");
+    let parent = noisy_model(&game, &config.network);
+    for (settings, reason) in [
+        ("rules.columns=7", "board of 6 by 5"),
+        ("network.width=48", "network.width cannot go from 64 to 48"),
+        (RESIDUAL, "network.architecture"),
+        ("network.features_off=lines,ring", "`ring`"),
+        ("", "`cells` stands in"),
+    ] {
+        let (game, config) = setup(settings);
+        let error = parent.carried(&game, &config.network, 0).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn ancestors_are_stored_nearest_first() {
+    let [base, full, dara] = ["base", "full", "dara"].map(|name| catalog().preset(name).unwrap());
+    let first = Model { parents: Vec::new(), ..catalog().builtin(&base).unwrap() };
+    let model = first.adapted(&full, &catalog()).unwrap().adapted(&dara, &catalog()).unwrap();
+    let parents = Model::from_bytes(&model.to_bytes(Precision::Int8).unwrap()).unwrap().parents;
+    assert_eq!(Vec::from_iter(parents.into_iter().map(|parent| parent.rules)), [full, base]);
+}

@@ -1,0 +1,10 @@
+//! The engine's tests on real games.
+
+mod api;
+mod carry;
+mod formulas;
+mod levels;
+mod network;
+mod reference;
+mod search;
+mod support;

@@ -1,0 +1,108 @@
+use std::sync::Arc;
+
+use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::network::{Layout, Model, Native, Precision};
+use nutcracker_engine::search::Evaluator;
+use nutcracker_engine::simd::Level;
+use nutcracker_testing::{RESIDUAL, SMALL_BOARD, histories, noisy_model};
+
+use crate::support::setup;
+
+/// The three chances, then the logits.
+fn outputs<G: Game>(native: &mut Native<G>, history: &History<G>) -> Vec<f32> {
+    let mut outputs = native.value(history.position(), 3).chances().to_vec();
+    native.policy(history.position(), 3, &history.legal_turns(), &mut outputs);
+    outputs
+}
+
+fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
+    assert_eq!(left.len(), right.len());
+    left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f32::max)
+}
+
+#[test]
+fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
+    for width in [64, 128, 256] {
+        let (game, config) = setup(&format!("rules.preset=full network.width={width} {SMALL_BOARD}"));
+        let mut model = noisy_model(&game, &config.network);
+        for fill in [None, Some(0.02), Some(-0.02)] {
+            if let Some(weight) = fill {
+                Arc::make_mut(&mut model.tensors).trunk.fill(weight);
+            }
+            for level in Level::available() {
+                let mut packed = Native::new(&game, &model).unwrap();
+                let mut exact = Native::exact(&game, &model).unwrap();
+                packed.level = level;
+                let gap =
+                    |history: &History<_>| largest_gap(&outputs(&mut packed, history), &outputs(&mut exact, history));
+                let largest = histories(&game, 12).iter().map(gap).fold(0.0, f32::max);
+                assert!(largest < 0.02 && (largest > 1e-5 || fill.is_some()), "{largest} at {}", level.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_cache_of_hidden_vectors_changes_no_bit() {
+    let (game, config) = setup("rules.preset=full");
+    let model = noisy_model(&game, &config.network);
+    for level in Level::available() {
+        let mut usual = Native::new(&game, &model).unwrap();
+        let mut other = Native::new(&game, &model).unwrap();
+        usual.level = level;
+        other.level = level;
+        for history in histories(&game, 20) {
+            let mut logits = Vec::new();
+            // Another position's vector lies in the slot, and must not be taken for this one's.
+            other.value(&game.play(history.position(), history.legal_turns()[0]), 3);
+            other.policy(history.position(), 3, &history.legal_turns(), &mut logits);
+            assert_eq!(outputs(&mut usual, &history)[3..], logits);
+        }
+    }
+}
+
+#[test]
+fn each_precision_comes_back_as_close_as_it_can() {
+    for settings in [SMALL_BOARD, RESIDUAL] {
+        let (game, config) = setup(settings);
+        let model = noisy_model(&game, &config.network);
+        for (precision, tolerance) in [(Precision::F32, 0.0), (Precision::F16, 5e-4), (Precision::Int8, 3e-3)] {
+            let bytes = model.to_bytes(precision).unwrap();
+            let loaded = Model::from_bytes(&bytes).unwrap();
+            let pairs = model.tensors.iter().zip(loaded.tensors.iter());
+            let gap = pairs.map(|(before, after)| largest_gap(before, after)).fold(0.0, f32::max);
+            assert!((tolerance / 10.0..=tolerance).contains(&gap), "{gap} at {precision:?}");
+            assert_eq!(loaded.precision, precision);
+            assert_eq!(bytes, model.to_bytes(precision).unwrap());
+        }
+    }
+}
+
+fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+    let at = bytes.windows(old.len()).position(|part| part == old).unwrap();
+    [&bytes[..at], new, &bytes[at + old.len()..]].concat()
+}
+
+#[test]
+fn a_bad_model_is_refused_with_its_cause() {
+    let (game, config) = setup(SMALL_BOARD);
+    let mut model = noisy_model(&game, &config.network);
+    Arc::make_mut(&mut model.tensors).policy_rows[5] = 1234.5;
+    let bytes = model.to_bytes(Precision::F32).unwrap();
+    let with_weight = |weight: f32| replaced(&bytes, &1234.5f32.to_le_bytes(), &weight.to_le_bytes());
+    for (bad, cause) in [
+        (with_weight(f32::NAN), "`policy.rows`"),
+        (with_weight(f32::INFINITY), "`policy.rows`"),
+        (with_weight(1234.0), "checksum"),
+        (replaced(&bytes, br#"games\":0"#, br#"games\":7"#), "checksum"),
+        (replaced(&bytes, br#""format_version":"1""#, br#""format_version":"3""#), "upgrade"),
+        (bytes[..bytes.len() - 1].to_vec(), "cut short"),
+    ] {
+        let error = Model::from_bytes(&bad).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    Arc::make_mut(&mut model.tensors).hidden_bias[0] = f32::NAN;
+    assert!(model.to_bytes(Precision::F32).unwrap_err().to_string().contains("hidden.bias"));
+    model.shape.groups[0].version = 2;
+    assert!(Layout::new(&game, &model).unwrap_err().to_string().contains("`lines`, version 2"));
+}

@@ -1,0 +1,94 @@
+use nutcracker_engine::game::{Board, Ending, Game, RuleTable, Side, mix};
+use nutcracker_engine::network::NetworkConfig;
+use nutcracker_engine::search::SearchConfig;
+use nutcracker_engine::{Error, Result};
+use nutcracker_games::Nutcrackers;
+use nutcracker_testing::{nutcrackers, table};
+use serde_json::json;
+
+pub struct Config {
+    pub network: NetworkConfig,
+    pub search: SearchConfig,
+}
+
+/// A game and its settings, from words as `--set` takes them.
+pub fn setup(settings: &str) -> (Nutcrackers, Config) {
+    let mut tables = json!({ "network": NetworkConfig::default(), "search": SearchConfig::default() });
+    for name in ["network", "search"] {
+        table(name, settings).for_each(|(key, value)| tables[name][key] = value);
+    }
+    let network = serde_json::from_value(tables["network"].take()).unwrap();
+    let search = serde_json::from_value(tables["search"].take()).unwrap();
+    (nutcrackers(settings), Config { network, search })
+}
+
+/// A game with so many turns in every position. It never ends and no two lines meet, so a search has no shortcut in it.
+#[derive(Clone)]
+pub struct Endless(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub first_turn: Option<u32>,
+    pub length: u32,
+    pub hash: u64,
+}
+
+impl Game for Endless {
+    type Position = Line;
+    type Turn = u32;
+
+    fn rules(&self) -> RuleTable {
+        RuleTable::named("endless")
+    }
+
+    fn start(&self) -> Line {
+        Line { first_turn: None, length: 0, hash: 1 }
+    }
+
+    fn mover(&self, line: &Line) -> Side {
+        [Side::White, Side::Black][line.length as usize % 2]
+    }
+
+    fn turns(&self, _: &Line, turns: &mut Vec<u32>) {
+        turns.extend(0..self.0);
+    }
+
+    fn play(&self, line: &Line, turn: u32) -> Line {
+        let hash = mix(mix(line.hash, 7), turn.into());
+        Line { first_turn: line.first_turn.or(Some(turn)), length: line.length + 1, hash }
+    }
+
+    fn ending(&self, _: &Line) -> Option<Ending> {
+        None
+    }
+
+    fn key(&self, line: &Line) -> u64 {
+        line.hash
+    }
+
+    fn encode_turn(&self, turn: u32) -> u32 {
+        turn
+    }
+
+    fn turn_codes(&self) -> usize {
+        self.0 as usize
+    }
+
+    fn format_turn(&self, turn: u32) -> String {
+        turn.to_string()
+    }
+
+    fn format_position(&self, line: &Line) -> String {
+        format!("{line:?}")
+    }
+
+    fn parse_position(&self, _: &str) -> Result<Line> {
+        Err(Error::input("no test writes a position"))
+    }
+
+    fn board(&self) -> Board {
+        Board::new(1, 1, 1)
+    }
+
+    fn cells(&self, _: &Line, _: impl FnMut(usize, usize)) {}
+}

@@ -1,0 +1,86 @@
+//! Why a turn is not legal.
+
+use nutcracker_engine::game::list_turns;
+
+use super::bitboard::Reach;
+use super::cell::Cell;
+use super::{Nutcrackers, Position, Refusal, Source, Turn, notation};
+
+impl Nutcrackers {
+    /// The rule that `text` breaks. It must name no legal turn.
+    pub(super) fn objection(&self, position: &Position, text: &str) -> Refusal {
+        let Some(turn) = notation::spell_turn(text) else {
+            return Refusal::MisspeltTurn;
+        };
+        let origin = if let Source::Board(cell) = turn.from { Some(cell) } else { None };
+        if [origin, Some(turn.to), turn.victim].into_iter().flatten().any(|cell| !self.cells.has(cell)) {
+            return Refusal::OffBoard;
+        }
+        let same_arrival: Vec<Turn> = list_turns(self, position)
+            .into_iter()
+            .filter(|legal| (legal.from, legal.to) == (turn.from, turn.to))
+            .collect();
+        if same_arrival.is_empty() {
+            self.objection_to_source(position, turn).unwrap_or_else(|| self.objection_to_target(position, turn))
+        } else {
+            self.objection_to_capture(position, turn)
+        }
+    }
+
+    fn objection_to_source(&self, position: &Position, turn: Turn) -> Option<Refusal> {
+        let (plain, general) = self.in_hand(position);
+        Some(match turn.from {
+            Source::General if !self.settings.generals => Refusal::NoGenerals,
+            Source::Piece | Source::General if !position.placing => Refusal::AllPlaced,
+            Source::Piece if !plain => Refusal::OnlyGeneralLeft,
+            Source::General if !general => Refusal::GeneralPlaced,
+            Source::Fortress if !self.settings.fortress => Refusal::NoFortress,
+            Source::Fortress if (position.own & position.fortresses).any() => Refusal::FortressPlaced,
+            Source::Fortress if !self.may_build(position, position.own) => Refusal::FortressTooEarly,
+            Source::Board(_) if position.placing => Refusal::StillPlacing,
+            Source::Board(from) if !position.own.has(from) => Refusal::NoOwnPiece,
+            Source::Board(from) if position.fortresses.has(from) => Refusal::FortressFixed,
+            _ => return None,
+        })
+    }
+
+    fn objection_to_target(&self, position: &Position, turn: Turn) -> Refusal {
+        if !self.empty(position).has(turn.to) {
+            return Refusal::CellTaken;
+        }
+        let Source::Board(from) = turn.from else { return Refusal::RunTooLong };
+        let distance = (from.column().abs_diff(turn.to.column()), from.row().abs_diff(turn.to.row()));
+        if matches!(distance, (1, 0) | (0, 1)) {
+            return Refusal::RunTooLong;
+        }
+        if !position.generals.has(from) {
+            return Refusal::NotAStep;
+        }
+        let between = Cell::at((from as usize + turn.to as usize) / 2);
+        if !matches!(distance, (2, 0) | (0, 2)) || self.empty(position).has(between) {
+            Refusal::NotAJump
+        } else if position.fortresses.has(between) {
+            Refusal::JumpsFortress
+        } else {
+            Refusal::RunTooLong
+        }
+    }
+
+    fn objection_to_capture(&self, position: &Position, turn: Turn) -> Refusal {
+        let Some(victim) = turn.victim else { return Refusal::MustCapture };
+        let after = self.apply(position, Turn { victim: None, ..turn });
+        if position.placing {
+            Refusal::CaptureInPlacement
+        } else if !Reach::of(after.other).placed().three.has(turn.to) {
+            Refusal::NoLine
+        } else if !position.other.has(victim) {
+            Refusal::NoEnemy
+        } else if position.fortresses.has(victim) {
+            Refusal::FortressSafe
+        } else if self.settings.protect_lines && Reach::of(position.other).placed().three.has(victim) {
+            Refusal::LineProtected
+        } else {
+            Refusal::GeneralShielded
+        }
+    }
+}

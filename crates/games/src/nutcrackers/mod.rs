@@ -1,0 +1,336 @@
+//! Nutcrackers, with the Generals and Ice Fortress modules.
+
+mod actions;
+mod bitboard;
+mod cell;
+mod explain;
+mod features;
+mod groups;
+mod heuristic;
+mod modules;
+mod notation;
+mod outlook;
+mod page;
+mod patterns;
+mod refusal;
+mod rules;
+mod settings;
+mod surroundings;
+mod turn_features;
+
+use bitboard::Bitboard;
+use cell::Cell;
+use nutcracker_engine::Result;
+use nutcracker_engine::game::{Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnFeatures, mix};
+use nutcracker_engine::game::{Modules, Page};
+use nutcracker_engine::settings::Setting;
+use nutcracker_engine::{Catalog, ensure};
+pub use refusal::Refusal;
+use settings::Settings;
+
+/// One set of rules for Nutcrackers.
+#[derive(Clone, Copy, Debug)]
+pub struct Nutcrackers {
+    settings: Settings,
+    cells: Bitboard,
+}
+
+/// A position of Nutcrackers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// The mover's pieces, with its General and Fortress.
+    own: Bitboard,
+    other: Bitboard,
+    generals: Bitboard,
+    fortresses: Bitboard,
+    quiet: u16,
+    mover: Side,
+    placing: bool,
+}
+
+/// A whole turn of Nutcrackers, its capture included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Turn {
+    from: Source,
+    to: Cell,
+    victim: Option<Cell>,
+}
+
+/// A cell, or what comes from the hand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Source {
+    Board(Cell),
+    Piece,
+    General,
+    Fortress,
+}
+
+impl Nutcrackers {
+    /// One of `base`, `generals`, `fortress`, `full` and `dara`.
+    pub fn preset(name: &str) -> Result<Nutcrackers> {
+        Nutcrackers::new(Settings::preset(name)?)
+    }
+
+    /// The game that a model or a configuration was made for.
+    pub fn from_rules(rules: &RuleTable) -> Result<Nutcrackers> {
+        let base = Nutcrackers::default();
+        base.with_rules(Catalog::of(&base).complete(rules).as_ref().unwrap_or(rules))
+    }
+
+    fn new(settings: Settings) -> Result<Nutcrackers> {
+        settings.check()?;
+        let cells = (0..settings.rows).map(|row| ((1 << settings.columns) - 1) << (8 * row)).sum();
+        Ok(Nutcrackers { settings, cells: Bitboard(cells) })
+    }
+
+    /// A cell's number without the gaps that a bitboard has between rows.
+    #[inline(always)]
+    fn dense(&self, cell: Cell) -> usize {
+        cell.row() * self.settings.columns as usize + cell.column()
+    }
+
+    /// Bit 0 mirrors the columns, bit 1 the rows, and bit 2, on a square board, swaps them.
+    #[inline(always)]
+    fn map_cells(&self, Bitboard(mut cells): Bitboard, symmetry: usize) -> Bitboard {
+        if symmetry & 1 != 0 {
+            cells = cells.reverse_bits().swap_bytes() >> (8 - self.settings.columns);
+        }
+        if symmetry & 2 != 0 {
+            cells = cells.swap_bytes() >> (8 * (8 - self.settings.rows));
+        }
+        if symmetry & 4 != 0 { Bitboard(cells).transpose() } else { Bitboard(cells) }
+    }
+}
+
+/// The rules `base`.
+impl Default for Nutcrackers {
+    fn default() -> Nutcrackers {
+        Nutcrackers::preset("base").expect("it is a preset")
+    }
+}
+
+impl Game for Nutcrackers {
+    type Position = Position;
+    type Turn = Turn;
+
+    fn rules(&self) -> RuleTable {
+        self.settings.to_table()
+    }
+
+    fn start(&self) -> Position {
+        let none = Bitboard::EMPTY;
+        Position {
+            own: none,
+            other: none,
+            generals: none,
+            fortresses: none,
+            quiet: 0,
+            mover: Side::White,
+            placing: true,
+        }
+    }
+
+    #[inline(always)]
+    fn mover(&self, position: &Position) -> Side {
+        position.mover
+    }
+
+    #[inline(always)]
+    fn turns(&self, position: &Position, turns: &mut Vec<Turn>) {
+        self.list(position, turns);
+    }
+
+    #[inline(always)]
+    fn play(&self, position: &Position, turn: Turn) -> Position {
+        self.apply(position, turn)
+    }
+
+    #[inline(always)]
+    fn ending(&self, position: &Position) -> Option<Ending> {
+        self.judge(position)
+    }
+
+    #[inline(always)]
+    fn key(&self, position: &Position) -> u64 {
+        let state = [0x243F_6A88_85A3_08D3, 0x1319_8A2E_0370_7344, 0xA409_3822_299F_31D0, 0x082E_FA98_EC4E_6C89];
+        let key = mix(
+            mix(state[2 * usize::from(position.placing) + position.mover as usize], position.own.0),
+            position.other.0,
+        );
+        if (position.generals | position.fortresses).any() {
+            mix(mix(key, position.generals.0), position.fortresses.0)
+        } else {
+            key
+        }
+    }
+
+    #[inline(always)]
+    fn encode_turn(&self, turn: Turn) -> u32 {
+        let from = match turn.from {
+            Source::Board(cell) => cell as u32,
+            Source::Piece => 64,
+            Source::General => 65,
+            Source::Fortress => 66,
+        };
+        (from * 64 + turn.to as u32) * 65 + turn.victim.map_or(64, |cell| cell as u32)
+    }
+
+    fn turn_codes(&self) -> usize {
+        67 * 64 * 65
+    }
+
+    fn format_turn(&self, turn: Turn) -> String {
+        notation::format_turn(turn)
+    }
+
+    fn format_position(&self, position: &Position) -> String {
+        self.write_position(position)
+    }
+
+    fn parse_position(&self, text: &str) -> Result<Position> {
+        let place = || format!("position {}", nutcracker_engine::text::quoted(text));
+        self.read_position(text)
+            .map_err(|error| error.at(place()).coded(nutcracker_engine::refusal::Refusal::BadPosition))
+    }
+
+    #[inline(always)]
+    fn board(&self) -> Board {
+        Board::new(self.settings.columns as usize, self.settings.rows as usize, 7)
+    }
+
+    fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
+        // The last three planes are full in their phase, and empty in the others.
+        let pieces = [position.own, position.other, position.generals, position.fortresses];
+        for (plane, cells) in pieces.into_iter().enumerate().chain([(4 + self.phase(position), self.cells)]) {
+            cells.cells().for_each(|cell| mark(plane, self.dense(cell)));
+        }
+    }
+
+    fn repetitions(&self) -> u32 {
+        self.settings.repetitions
+    }
+
+    #[inline(always)]
+    fn quiet_turns(&self, position: &Position) -> u32 {
+        position.quiet.into()
+    }
+
+    #[inline(always)]
+    fn count_turns(&self, position: &Position, _: &mut Vec<Turn>) -> usize {
+        self.count(position)
+    }
+
+    fn most_turns(&self) -> usize {
+        let pieces = self.settings.pieces as usize;
+        let cells = self.board().cells();
+        let arrivals = 4 * pieces + if self.settings.fortress { cells } else { 0 };
+        (arrivals * (pieces + 1)).max(2 * cells)
+    }
+
+    #[inline(always)]
+    fn foregone(&self, position: &Position) -> Option<Foregone> {
+        if self.can_make_last_capture(position) { Some(Foregone::Win) } else { None }
+    }
+
+    fn symmetries(&self) -> usize {
+        if self.settings.columns == self.settings.rows { 8 } else { 4 }
+    }
+
+    #[inline(always)]
+    fn map_position(&self, position: &Position, symmetry: usize) -> Position {
+        Position {
+            own: self.map_cells(position.own, symmetry),
+            other: self.map_cells(position.other, symmetry),
+            generals: self.map_cells(position.generals, symmetry),
+            fortresses: self.map_cells(position.fortresses, symmetry),
+            ..*position
+        }
+    }
+
+    #[inline(always)]
+    fn map_turn(&self, turn: Turn, symmetry: usize) -> Turn {
+        let map = |cell: Cell| self.map_cells(Bitboard::of(cell), symmetry).first();
+        let from = if let Source::Board(cell) = turn.from { Source::Board(map(cell)) } else { turn.from };
+        Turn { from, to: map(turn.to), victim: turn.victim.map(map) }
+    }
+
+    fn feature_groups(&self) -> Vec<FeatureGroup> {
+        self.groups()
+    }
+
+    #[inline(always)]
+    fn state_features(&self, position: &Position, mut add: impl FnMut(usize, usize)) {
+        self.describe_state(
+            position,
+            #[inline(always)]
+            |group, index| add(group as usize, index),
+        );
+    }
+
+    #[inline(always)]
+    fn turn_features(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
+        self.describe_turns(position, turns, features);
+    }
+
+    fn phases(&self) -> usize {
+        3
+    }
+
+    /// White places, Black places, or either moves.
+    #[inline(always)]
+    fn phase(&self, position: &Position) -> usize {
+        if position.placing { position.mover as usize } else { 2 }
+    }
+
+    fn crucial_turns(&self, position: &Position) -> u32 {
+        if position.placing { self.settings.pieces.saturating_sub(position.own.count() as u32) } else { 0 }
+    }
+
+    #[inline(always)]
+    fn heuristic(&self, position: &Position) -> i32 {
+        self.guess(position)
+    }
+
+    #[inline(always)]
+    fn is_capture(&self, turn: Turn) -> bool {
+        turn.victim.is_some()
+    }
+
+    fn split_turns(&self, text: &str) -> Vec<String> {
+        notation::split_turns(text)
+    }
+
+    fn why_illegal(&self, position: &Position, text: &str) -> Option<String> {
+        Some(self.objection(position, text).to_string())
+    }
+
+    fn letters(&self, position: &Position) -> Option<Vec<char>> {
+        Some(self.piece_letters(position))
+    }
+
+    fn presets(&self) -> Vec<(&'static str, RuleTable)> {
+        let preset = |name| (name, Settings::preset(name).expect("it is a preset").to_table());
+        settings::PRESETS.map(preset).into()
+    }
+
+    fn rule_settings(&self) -> Vec<Setting> {
+        settings::KEYS.map(|(name, allowed, meaning)| Setting::rule(name, allowed, meaning)).into()
+    }
+
+    fn with_rules(&self, rules: &RuleTable) -> Result<Nutcrackers> {
+        ensure!(rules.preset().is_none(), "these are the rules of {}, not of Nutcrackers", rules.game_name());
+        Nutcrackers::new(Settings::from_table(rules)?)
+    }
+
+    fn all_turns(&self) -> Option<Vec<String>> {
+        Some(self.action_space())
+    }
+
+    fn page(&self) -> Option<&dyn Page<Nutcrackers>> {
+        Some(self)
+    }
+
+    fn modules(&self) -> Option<&dyn Modules<Nutcrackers>> {
+        Some(self)
+    }
+}

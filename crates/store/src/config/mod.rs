@@ -1,0 +1,265 @@
+//! The settings of a run: the defaults, with the game's own, a file's and the command line's on top.
+
+mod bounds;
+mod idle;
+mod layer;
+mod migration;
+mod render;
+mod settings;
+
+use std::collections::BTreeMap;
+
+use layer::Flat;
+pub use layer::Layer;
+use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_engine::network::{Architecture, NetworkConfig};
+use nutcracker_engine::search::SearchConfig;
+use nutcracker_engine::settings::Setting;
+use nutcracker_engine::{Catalog, Model, Result};
+use serde::Serialize;
+use serde_json::Value;
+pub use settings::{Backend, TrainingConfig};
+use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SelfPlayConfig};
+
+const FIRST_SIMULATIONS: u64 = 32;
+
+/// Every setting of a run, by the keys that `nutcracker config` prints.
+#[derive(Clone, Debug, Serialize)]
+pub struct Config {
+    /// What the keys under `[rules]` mean.
+    #[serde(skip)]
+    pub catalog: Catalog,
+    pub rules: RuleTable,
+    pub network: NetworkConfig,
+    pub growth: GrowthConfig,
+    pub search: SearchConfig,
+    pub self_play: SelfPlayConfig,
+    pub replay: ReplayConfig,
+    pub training: TrainingConfig,
+    pub evaluation: EvaluationConfig,
+}
+
+impl PartialEq for Config {
+    fn eq(&self, other: &Config) -> bool {
+        self.flat() == other.flat()
+    }
+}
+
+/// Applies each layer in turn. A width that is set stays fixed, unless a width to grow to has been chosen.
+fn apply(layers: &[Layer], settings: &[Setting], flat: &mut Flat) -> Result<()> {
+    const WIDTH: &str = "network.width";
+    const GROWN: &str = "growth.width";
+    let usual = settings.iter().find(|setting| setting.key == GROWN).map(|setting| &setting.default);
+    // A file of all settings names a width to grow to without having chosen it.
+    let mut is_asked_for = false;
+    for layer in layers {
+        let is_chosen = is_asked_for || flat.get(GROWN) != usual && flat[GROWN].as_u64() > flat[WIDTH].as_u64();
+        layer.apply_settings(settings, flat)?;
+        if layer.sets(GROWN) {
+            is_asked_for = !settings
+                .iter()
+                .filter(|setting| setting.key.starts_with("network."))
+                .all(|setting| layer.sets(&setting.key));
+        } else if layer.sets(WIDTH) && !is_chosen {
+            flat.insert(GROWN.to_owned(), flat[WIDTH].clone());
+        }
+    }
+    Ok(())
+}
+
+fn flatten(tables: BTreeMap<String, Flat>) -> impl Iterator<Item = (String, Value)> {
+    let entries =
+        |(table, keys): (String, Flat)| keys.into_iter().map(move |(key, value)| (format!("{table}.{key}"), value));
+    tables.into_iter().flat_map(entries)
+}
+
+impl Config {
+    /// The defaults for a game.
+    pub fn new<G: Game>(game: &G) -> Config {
+        Config::defaults(&Catalog::of(game))
+    }
+
+    /// Changes one setting, as `--set KEY=VALUE` does.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        *self = self.with(&[Layer::setting(key, value, "")])?;
+        Ok(())
+    }
+
+    /// The defaults for the catalog's rules.
+    pub fn defaults(catalog: &Catalog) -> Config {
+        let settings = settings::all(catalog);
+        let mut flat = settings.iter().map(|setting| (setting.key.clone(), setting.default.clone())).collect();
+        let tuned = catalog.game(&catalog.rules).map_or("", |game| game.training_settings());
+        Layer::parse(tuned, "Game::training_settings")
+            .and_then(|tuned| apply(&[tuned], &settings, &mut flat))
+            .expect("a game's own settings are valid");
+        Config::from_flat(catalog, &catalog.rules, &flat)
+    }
+
+    /// The defaults for the rules that the layers arrive at from the catalog's, with the layers' settings on top.
+    pub fn resolve(catalog: &Catalog, layers: &[Layer]) -> Result<Config> {
+        Config::defaults(&catalog.with_default(Layer::rules(catalog, layers)?)).with_settings(layers)
+    }
+
+    pub fn with(&self, layers: &[Layer]) -> Result<Config> {
+        let rules = Layer::rules(&self.catalog.with_default(self.rules.clone()), layers)?;
+        Config { rules, ..self.clone() }.with_settings(layers)
+    }
+
+    fn with_settings(&self, layers: &[Layer]) -> Result<Config> {
+        let mut flat = self.flat();
+        apply(layers, &settings::all(&self.catalog), &mut flat)?;
+        Ok(Config::from_flat(&self.catalog, &self.rules, &flat))
+    }
+
+    pub fn flat(&self) -> Flat {
+        let tables: BTreeMap<String, Flat> =
+            serde_json::to_value(self).and_then(serde_json::from_value).expect("a configuration is tables of keys");
+        flatten(tables).collect()
+    }
+
+    fn from_flat(catalog: &Catalog, rules: &RuleTable, flat: &Flat) -> Config {
+        Config::try_from_flat(catalog, rules, flat).expect("every value has its setting's type")
+    }
+
+    fn try_from_flat(catalog: &Catalog, rules: &RuleTable, flat: &Flat) -> serde_json::Result<Config> {
+        let mut tables = Value::Null;
+        for (name, value) in flat {
+            let (table, key) = name.split_once('.').unwrap_or_default();
+            tables[table][key] = value.clone();
+        }
+        Ok(Config {
+            catalog: catalog.clone(),
+            rules: rules.clone(),
+            network: serde_json::from_value(tables["network"].take())?,
+            growth: serde_json::from_value(tables["growth"].take())?,
+            search: serde_json::from_value(tables["search"].take())?,
+            self_play: serde_json::from_value(tables["self_play"].take())?,
+            replay: serde_json::from_value(tables["replay"].take())?,
+            training: serde_json::from_value(tables["training"].take())?,
+            evaluation: serde_json::from_value(tables["evaluation"].take())?,
+        })
+    }
+
+    /// Each key whose value is different in `newer`, with both values.
+    pub fn changes(&self, newer: &Config) -> Vec<(String, Value, Value)> {
+        let old = self.flat();
+        let pairs = newer.flat().into_iter().map(|(key, new)| (old.get(&key).cloned().unwrap_or_default(), key, new));
+        pairs.filter(|(old, _, new)| old != new).map(|(old, key, new)| (key, old, new)).collect()
+    }
+
+    /// The settings for the next games of a run that has played so many.
+    pub fn ramped(&self, games: u64) -> Config {
+        let mut ramped = self.clone();
+        let most = self.search.simulations;
+        if games < self.self_play.ramp_games {
+            let share = (games as f64 / self.self_play.ramp_games as f64).sqrt();
+            ramped.search.simulations = ((share * most as f64) as u64).max(FIRST_SIMULATIONS).min(most);
+        }
+        ramped
+    }
+
+    /// The network with which a run goes on from this model. Growth that has happened stays.
+    pub fn network_after(&self, model: &Model) -> NetworkConfig {
+        let mut network = self.network.clone();
+        if network.architecture == Architecture::Sparse {
+            let is_due = (1..=model.progress.games).contains(&self.growth.games);
+            let grown = if is_due { self.growth.width } else { self.growth.width.min(model.shape.width) };
+            network.width = network.width.max(grown);
+        }
+        network
+    }
+
+    /// A large machine needs more games in a round, or its threads would mostly wait for the round's last game.
+    pub fn for_threads(mut self, threads: usize) -> Config {
+        if threads > 4 {
+            self.self_play.games *= (threads / 2).min(32) as u64;
+        }
+        self
+    }
+
+    /// PyTorch crashes if several threads use an Apple GPU.
+    pub fn uses_apple_gpu(&self) -> bool {
+        let is_auto = self.training.device == "auto" && self.network.architecture == Architecture::Residual;
+        self.training.device == "mps" || is_auto && cfg!(target_os = "macos")
+    }
+
+    pub fn plays_on_one_thread(&self) -> bool {
+        self.plays_with_libtorch() && self.uses_apple_gpu()
+    }
+
+    pub fn plays_with_libtorch(&self) -> bool {
+        match self.self_play.backend {
+            Backend::Auto => self.network.architecture == Architecture::Residual,
+            backend => backend == Backend::Libtorch,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nutcracker_engine::settings::Allowed;
+    use nutcracker_testing::catalog;
+
+    use super::*;
+
+    fn usual() -> Config {
+        Config::defaults(&catalog())
+    }
+
+    #[test]
+    fn the_base_file_is_what_config_prints() {
+        let advice = "write it again: nutcracker config > configs/base.toml";
+        assert_eq!(include_str!("../../../../configs/base.toml"), usual().to_toml(), "{advice}");
+    }
+
+    #[test]
+    fn a_width_stays_fixed_unless_its_growth_was_chosen() {
+        let all = usual().to_toml();
+        for (earlier, grown) in [
+            ("", 32),
+            (&all[..], 32),
+            ("network.width = 256", 32),
+            ("growth.width = 128", 128),
+            ("growth.width = 256", 256),
+            ("growth.width = 128\nnetwork.width = 16", 128),
+            (&all.replace("width = 128", "width = 256"), 256),
+        ] {
+            let layers = [Layer::parse(earlier, "").unwrap(), Layer::setting("network.width", "32", "")];
+            assert_eq!(usual().with(&layers).unwrap().growth.width, grown, "{earlier}");
+        }
+        let mut config = usual();
+        config.set("growth.width", "256").unwrap();
+        config.set("network.width", "32").unwrap();
+        assert_eq!(config.growth.width, 256);
+    }
+
+    #[test]
+    fn a_game_from_outside_the_library_gets_the_same_defaults() {
+        let own = Config::defaults(&catalog().with_default(RuleTable::named("mine")));
+        assert_eq!(Config { rules: usual().rules, ..own }, usual());
+    }
+
+    #[test]
+    fn each_setting_takes_its_default_and_its_limits_and_nothing_beyond() {
+        for setting in settings::all(&catalog()).iter().filter(|setting| !setting.default.is_null()) {
+            let takes = |value: String| usual().set(&setting.key, &value).is_ok();
+            assert!(takes(setting.default.to_string()), "{}", setting.key);
+            let (inside, outside) = match setting.allowed {
+                Allowed::Whole(least, most) => (
+                    vec![least.to_string(), most.to_string()],
+                    vec![(i128::from(least) - 1).to_string(), (most + 1).to_string()],
+                ),
+                Allowed::Real(least, most) => (
+                    vec![least.to_string(), most.to_string()],
+                    vec![least.next_down().to_string(), most.next_up().to_string()],
+                ),
+                Allowed::OneOf(words) => {
+                    (words.iter().map(|&word| word.to_owned()).collect(), vec!["other".to_owned()])
+                }
+                _ => continue,
+            };
+            assert!(inside.into_iter().all(takes) && !outside.into_iter().any(takes), "{}", setting.key);
+        }
+    }
+}

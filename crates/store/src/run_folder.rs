@@ -1,0 +1,191 @@
+//! Where a run's files lie.
+
+use std::path::{Path, PathBuf};
+
+use nutcracker_engine::{Error, Model, Result, ensure};
+
+use crate::lock::Terms;
+use crate::{files, models};
+
+/// A folder of a run with one file for each iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Series {
+    pub folder: &'static str,
+    pub extension: &'static str,
+}
+
+pub const STATES: Series = Series { folder: "state", extension: "state" };
+pub const CHECKPOINTS: Series = Series { folder: "checkpoints", extension: "safetensors" };
+pub const SHARDS: Series = Series { folder: "replay", extension: "shard" };
+pub const SERIES: [Series; 3] = [STATES, CHECKPOINTS, SHARDS];
+/// Logs that had grown too long. A resume needs none of them.
+pub const OLD_LOGS: Series = Series { folder: "metrics", extension: "jsonl" };
+
+impl Series {
+    /// The iterations of the files of this series in a folder, in rising order.
+    pub fn iterations_in(&self, folder: &Path) -> Vec<u64> {
+        let number = |name: &String| {
+            let number: u64 = name.split('.').next()?.parse().ok()?;
+            (*name == self.file_name(number)).then_some(number)
+        };
+        let mut numbers: Vec<u64> = files::names(folder).iter().filter_map(number).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+
+    fn file_name(&self, iteration: u64) -> String {
+        format!("{iteration:06}.{}", self.extension)
+    }
+}
+
+/// One of a run's models.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    Latest,
+    Best,
+    Iteration(u64),
+}
+
+#[derive(Clone, Debug)]
+pub struct RunFolder(pub PathBuf);
+
+impl RunFolder {
+    /// A folder that already holds a run.
+    pub fn existing(path: &Path) -> Result<RunFolder> {
+        let folder = RunFolder(path.to_owned());
+        ensure!(folder.is_run(), "{} is not a run folder", path.display());
+        Ok(folder)
+    }
+
+    /// Whether anything of a run is left here.
+    pub fn is_run(&self) -> bool {
+        let is_there = |path: PathBuf| path.symlink_metadata().is_ok();
+        is_there(self.lock_file())
+            || SERIES.iter().any(|&series| !self.iterations(series).is_empty())
+            || is_there(self.latest()) && (is_there(self.config()) || is_there(self.metrics()))
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn metrics(&self) -> PathBuf {
+        self.0.join("metrics.jsonl")
+    }
+
+    pub fn report(&self) -> PathBuf {
+        self.0.join("report.html")
+    }
+
+    pub fn tensorboard(&self) -> PathBuf {
+        self.0.join("tensorboard")
+    }
+
+    pub fn latest(&self) -> PathBuf {
+        self.0.join("latest.safetensors")
+    }
+
+    pub fn best(&self) -> PathBuf {
+        self.0.join("best.safetensors")
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.0.join("nutcracker.lock")
+    }
+
+    pub fn lock_terms(&self) -> Terms {
+        let in_use = format!("another trainer is using {}; stop it, or give --run another folder", self.0.display());
+        Terms { folder: self.0.clone(), lock_file: self.lock_file(), in_use }
+    }
+
+    pub fn damaged(&self) -> PathBuf {
+        self.0.join("damaged")
+    }
+
+    pub fn file(&self, series: Series, iteration: u64) -> PathBuf {
+        self.0.join(series.folder).join(series.file_name(iteration))
+    }
+
+    pub fn checkpoint(&self, iteration: u64) -> PathBuf {
+        self.file(CHECKPOINTS, iteration)
+    }
+
+    pub fn state(&self, iteration: u64) -> PathBuf {
+        self.file(STATES, iteration)
+    }
+
+    pub fn shard(&self, iteration: u64) -> PathBuf {
+        self.file(SHARDS, iteration)
+    }
+
+    pub fn iterations(&self, series: Series) -> Vec<u64> {
+        series.iterations_in(&self.0.join(series.folder))
+    }
+
+    pub fn model(&self, pick: Pick) -> Result<Model> {
+        let run = self.0.display();
+        let iteration = match pick {
+            Pick::Best => return models::read(&self.best()),
+            Pick::Latest if files::reach(&self.latest())?.is_some() => return models::read(&self.latest()),
+            Pick::Latest => None,
+            Pick::Iteration(iteration) => Some(iteration),
+        };
+        files::reach(&self.0.join(CHECKPOINTS.folder))?;
+        let kept = self.iterations(CHECKPOINTS);
+        let iteration = iteration.or(kept.last().copied());
+        let iteration = iteration.ok_or_else(|| Error::input(format!("{run} has no model yet; train it first")))?;
+        ensure!(kept.contains(&iteration), "{run} has no checkpoint of iteration {iteration}; it has {kept:?}");
+        let path = self.checkpoint(iteration);
+        let model = models::read(&path)?;
+        let held = model.progress.iteration;
+        ensure!(held == iteration, "{} holds iteration {held}; `inspect` says what is wrong", path.display());
+        Ok(model)
+    }
+
+    fn subfolders(&self) -> impl Iterator<Item = PathBuf> {
+        let series = SERIES.iter().chain([&OLD_LOGS]).map(|series| self.0.join(series.folder));
+        series.chain([self.damaged(), self.tensorboard()])
+    }
+
+    /// Refuses a path that a run keeps for itself, whether or not it has written there yet.
+    pub fn expect_unclaimed(path: &Path) -> Result<()> {
+        files::reach(path)?;
+        let resolved = files::resolve(path);
+        for run in resolved.ancestors().skip(1).map(|folder| RunFolder(folder.to_owned())) {
+            let fixed = [run.config(), run.metrics(), run.report(), run.latest(), run.best(), run.lock_file()];
+            let is_claimed = fixed.into_iter().chain(run.subfolders()).any(|own| resolved.starts_with(own));
+            ensure!(!is_claimed || !run.is_run(), "{} belongs to a run; write to another path", path.display());
+        }
+        Ok(())
+    }
+
+    /// Removes what killed writes have left.
+    pub fn sweep(&self) -> Result<()> {
+        self.subfolders().chain([self.0.clone()]).try_for_each(|folder| files::sweep(&folder))
+    }
+
+    /// Copies a file into `damaged/`, under a name that is free, unless the same copy is there.
+    pub fn copy_aside(&self, path: &Path) -> Result<()> {
+        let bytes = files::read_whole(path)?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut target = self.damaged().join(&*name);
+        for copy in 2.. {
+            if target.symlink_metadata().is_err() {
+                break;
+            }
+            if files::read_whole(&target).is_ok_and(|kept| kept == bytes) {
+                return Ok(());
+            }
+            target = self.damaged().join(format!("{copy}-{name}"));
+        }
+        files::write(&target, &bytes)
+    }
+
+    /// Writes a file of an iteration. One that an uncommitted try at it has left is copied aside, if it differs.
+    pub fn write_keeping(&self, path: &Path, bytes: &[u8]) -> Result<()> {
+        if files::reach(path)?.is_some() && files::read_whole(path)? != bytes {
+            self.copy_aside(path)?;
+        }
+        files::write(path, bytes)
+    }
+}

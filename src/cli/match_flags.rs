@@ -1,0 +1,85 @@
+//! The flags of the commands that play matches.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use nutcracker_arena::Match;
+use nutcracker_arena::openings::Openings;
+use nutcracker_arena::players::Entrant;
+use nutcracker_arena::players::spec::{self, Spec};
+use nutcracker_bot::cli::options::{LimitFlags, RulesFlag, expect_heeded, seed, threads, whole};
+use nutcracker_bot::cli::{output, signals};
+use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_engine::players::{Clock, Limit};
+use nutcracker_engine::{GameList, Games, Result, ensure, limits};
+
+pub const MATCH_LIMIT: Limit = Limit { simulations: Some(800), ..Limit::NONE };
+
+/// The flags of `arena` and `ladder`.
+#[derive(Args, Clone, Debug)]
+pub struct MatchFlags {
+    #[command(flatten)]
+    pub rules: RulesFlag,
+    #[command(flatten)]
+    limit: LimitFlags,
+    /// A clock for each player, in seconds, as in 1+0.01
+    #[arg(long, value_name = "TIME+INCREMENT", value_parser = spec::clock, conflicts_with_all = ["sims", "movetime"])]
+    clock: Option<Clock>,
+    /// Uniformly random turns that open each pair of games
+    #[arg(long, value_name = "N", default_value = "4", value_parser = whole::<u32>(0, limits::OPENING_TURNS.into()))]
+    opening_turns: u32,
+    /// Your own openings: one position, or one list of turns, a line
+    #[arg(long, value_name = "FILE", conflicts_with = "opening_turns")]
+    openings: Option<PathBuf>,
+    /// Games at once [default: all cores]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    threads: Option<usize>,
+    /// The seed of the openings and of players that use chance
+    #[arg(long, value_name = "N", default_value = "0", value_parser = seed)]
+    seed: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl MatchFlags {
+    pub fn entrants(&self, specs: &[Spec], games: &Games<impl GameList>) -> Result<(RuleTable, Vec<Entrant>)> {
+        let limit = Limit { clocks: self.clock.map(|clock| [clock; 2]), ..self.limit.limit() };
+        expect_heeded(limit, specs)?;
+        let (rules, entrants) = self.rules.entrants(specs, limit.or(MATCH_LIMIT), games)?;
+        let stop = signals::interruption();
+        let entrants = entrants.iter().map(|entrant| games.run(&rules, entrant, &stop)).collect::<Result<_>>()?;
+        Ok((rules, entrants))
+    }
+
+    pub fn plan<G: Game>(&self, game: &G, entrants: &[Entrant], games: u64) -> Result<Match<G>> {
+        ensure!(entrants.len() >= 2, "a match needs two players");
+        if games % 2 == 1 {
+            output::note(format!("note: games come in pairs, so there will be {}", games + 1));
+        }
+        let openings = self
+            .openings
+            .as_ref()
+            .map_or(Ok(Openings::Random(self.opening_turns)), |path| Openings::read(game, path))?;
+        let threads = games_at_once(entrants, self.threads);
+        let plan =
+            Match::new(game, entrants[0].clone(), entrants[1].clone()).games(games).seed(self.seed).threads(threads);
+        Ok(Match { openings, ..plan.stop(&signals::interruption()) })
+    }
+}
+
+/// As [`Entrant::games_at_once`], but says so if that is fewer than `--threads`.
+pub fn games_at_once(entrants: &[Entrant], threads: Option<usize>) -> usize {
+    let games = Entrant::games_at_once(entrants, threads);
+    if threads.is_some_and(|threads| threads > games) {
+        output::note(format!("note: games by time need a core for each thread, so {games} are played at once"));
+    }
+    games
+}
+
+/// Where results that can be made again are kept.
+pub fn cache_folder() -> Option<PathBuf> {
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")))
+}

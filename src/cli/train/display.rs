@@ -1,0 +1,117 @@
+//! What `train` shows while it runs, and when it ends.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nutcracker_arena::Estimate;
+use nutcracker_bot::cli::output::{Progress, say};
+use nutcracker_bot::cli::signals;
+use nutcracker_engine::Result;
+use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::text;
+use serde_json::json;
+
+use crate::cli::program_name;
+use crate::training::{Metrics, Observer};
+
+/// The run's folder and its last saved iteration, for whichever thread ends the program.
+#[derive(Clone, Default)]
+pub struct LastSaved(Arc<Mutex<Option<Saved>>>);
+
+struct Saved {
+    folder: PathBuf,
+    metrics: Metrics,
+    has_page: bool,
+}
+
+impl LastSaved {
+    fn update(&self, display: &Display, metrics: Metrics) {
+        let saved = Saved { folder: display.folder.clone(), metrics, has_page: display.has_page };
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(saved);
+    }
+
+    /// Only the first call speaks.
+    pub fn say(&self, json: bool) {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(Saved { folder, metrics, has_page }) = last.take() else { return };
+        if json {
+            let mut fields = json!(metrics);
+            fields["run"] = folder.to_string_lossy().into();
+            fields["signal"] = signals::cause().into();
+            return say(fields);
+        }
+        let run = text::printable(shell_words::quote(&folder.to_string_lossy()));
+        let Metrics { iteration, games, positions, seconds, .. } = metrics;
+        say(format!("{run}: {iteration} iterations, {games} games, {positions} positions in {seconds:.0} s"));
+        if iteration == 0 {
+            return say("No iteration is finished yet. The same train command goes on from here.");
+        }
+        if let Some(iteration) = metrics.rated_iteration {
+            say(format!("Iteration {iteration} is rated {} Elo against the alpha-beta baseline.", rating(&metrics)));
+        }
+        let program = program_name();
+        let play = if has_page { "serve" } else { "play" };
+        say(format!(
+            "\nNext:\n  {program} {play} {run}\n  {program} arena {run} alphabeta --movetime 10\n  \
+             {program} export {run} --format bot --out my-bot\n\
+             The same train command goes on from here. The charts are in {}.",
+            text::printable(RunFolder(folder).report().display())
+        ));
+    }
+}
+
+fn rating(metrics: &Metrics) -> Estimate {
+    Estimate { elo: metrics.elo, low: metrics.elo_low, high: metrics.elo_high }
+}
+
+pub struct Display {
+    pub progress: Progress,
+    status: String,
+    folder: PathBuf,
+    has_page: bool,
+    last_saved: LastSaved,
+}
+
+impl Display {
+    pub fn new(folder: &Path, rounds: u64, has_page: bool, last_saved: LastSaved) -> Display {
+        Display {
+            progress: Progress::new(rounds, "rounds"),
+            status: String::new(),
+            folder: folder.to_owned(),
+            has_page,
+            last_saved,
+        }
+    }
+}
+
+impl Observer for Display {
+    fn notice(&mut self, message: &str) {
+        self.progress.note(message);
+    }
+
+    fn opened(&mut self, last: &Metrics, _: &[Metrics]) -> Result<()> {
+        self.last_saved.update(self, last.clone());
+        Ok(())
+    }
+
+    fn round(&mut self, iteration: u64, rounds_done: u64, rounds: u64) {
+        self.progress.bar.set_length(rounds);
+        self.progress.bar.set_position(rounds_done);
+        self.progress.bar.set_message(format!("of iteration {iteration}{}", self.status));
+    }
+
+    fn committed(&mut self, metrics: &Metrics) -> Result<()> {
+        self.last_saved.update(self, metrics.clone());
+        let Metrics { iteration, games, policy_loss, value_loss, sims_per_second, .. } = metrics;
+        self.status = metrics.elo.map_or(String::new(), |_| format!(", Elo {}", rating(metrics)));
+        self.status +=
+            &format!(", {games} games, loss {policy_loss:.3} + {value_loss:.3}, {:.0}k sims/s", sims_per_second / 1e3);
+        for (name, worker) in &metrics.workers {
+            self.status +=
+                &format!("; {name}: {:.0} games/s, {:.1} iterations stale", worker.games_per_second, worker.staleness);
+        }
+        self.status.extend(metrics.dropped.iter().map(|(reason, batches)| format!("; dropped {batches} {reason}")));
+        self.progress.now_and_then(format!("iteration {iteration}{}", self.status));
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+mod display;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use display::{Display, LastSaved};
+use nutcracker_bot::cli::{options, output, signals};
+use nutcracker_bot::self_play::ThreadPool;
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, limits};
+use nutcracker_store::Config;
+use nutcracker_store::config::Layer;
+use nutcracker_store::run_folder::RunFolder;
+
+use super::config_flags::ConfigFlags;
+use super::init::Init;
+use crate::cluster::Intake;
+use crate::report::Reporter;
+use crate::training::Trainer;
+use crate::training::resume::Opening;
+
+/// Train a player by self-play. The same command again resumes.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker train --rules full --minutes 3")]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigFlags,
+    /// The run folder [default: runs/<rules>]
+    #[arg(long, value_name = "DIR", value_parser = options::output())]
+    run: Option<PathBuf>,
+    /// End this call after so many minutes, or after its first iteration if that takes longer
+    #[arg(long, value_name = "M", value_parser = options::minutes)]
+    minutes: Option<Duration>,
+    /// End when the run has so many iterations in all
+    #[arg(long, value_name = "N", value_parser = options::whole::<u64>(1, 1 << 40))]
+    iterations: Option<u64>,
+    /// Build a new run on this model, also with other rules on its board or a larger [network]
+    #[arg(long, value_name = "MODEL")]
+    init: Option<String>,
+    /// Threads that play and learn [default: all cores]
+    #[arg(long, value_name = "N", value_parser = options::threads)]
+    threads: Option<usize>,
+    /// Take games from workers through this Valkey or Redis server, as in redis://HOST
+    #[arg(long, value_name = "URL")]
+    broker: Option<String>,
+    /// The run's name on the server [default: the run folder's]
+    #[arg(long, requires = "broker")]
+    name: Option<String>,
+    /// Print the summary as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// What the flags and the run folder come to.
+struct Start {
+    opening: Opening,
+    config: Config,
+    /// For a new run.
+    parent: Option<Model>,
+}
+
+impl Args {
+    pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
+        signals::interruption();
+        let last_saved = LastSaved::default();
+        let for_signal = last_saved.clone();
+        let json = self.json;
+        // A single step can take longer than a stop may, and every finished iteration is on disk.
+        signals::cut_off_with(move || for_signal.say(json));
+        let start = self.settle(games)?;
+        games.run(&start.config.rules.clone(), &self, (start, last_saved.clone()))?;
+        last_saved.say(json);
+        Ok(())
+    }
+
+    fn threads(&self) -> usize {
+        self.threads.unwrap_or(limits::cores())
+    }
+
+    fn settle(&self, catalog: &Catalog) -> Result<Start> {
+        let layers = self.config.layers(catalog)?;
+        let init = Init::of(self.init.as_deref(), &self.config, catalog)?;
+        let opening = Opening::for_training(&self.folder(init.as_ref(), catalog)?)?;
+        let parent = match (&init, &opening.plan) {
+            (Some(init), Some(_)) => {
+                init.expect_to_have_begun(&opening)?;
+                output::note("--init is skipped, as the run has begun from its parent");
+                None
+            }
+            _ => init.as_ref().map(Init::model).transpose()?,
+        };
+        let config = match opening.stored_config(catalog)? {
+            Some(stored) => stored.with(&layers)?,
+            None => {
+                let first = parent.as_ref().or(opening.plan.as_ref().map(|(_, model)| model));
+                self.new_config(&self.config.starting_point(first, catalog)?, &layers, self.threads())?
+            }
+        };
+        self.config.note_idle_keys(&[&config])?;
+        Ok(Start { opening, config, parent })
+    }
+
+    fn folder(&self, init: Option<&Init>, catalog: &Catalog) -> Result<RunFolder> {
+        if let Some(folder) = &self.run {
+            return Ok(RunFolder(folder.clone()));
+        }
+        let rules = self.config.starting_point(init.map(Init::model).transpose()?.as_ref(), catalog)?.rules;
+        Ok(RunFolder(Path::new("runs").join(catalog.label(&rules))))
+    }
+
+    /// The flags on top of what suits this machine.
+    fn new_config(&self, usual: &Config, layers: &[Layer], threads: usize) -> Result<Config> {
+        let mut config = usual.clone().for_threads(threads);
+        if self.broker.is_some() {
+            // The trainer alone rates, so a share of all workers' simulations would soon be most of its work.
+            config.evaluation.share /= 4.0;
+        }
+        let config = config.with(layers)?;
+        let usual = usual.with(layers)?;
+        if config.self_play.games != usual.self_play.games {
+            let games = config.self_play.games;
+            output::note(format!("self_play.games is {games}, to keep {threads} threads busy"));
+        }
+        if config.evaluation.share != usual.evaluation.share {
+            let share = config.evaluation.share;
+            output::note(format!("evaluation.share is {share}, to leave the trainer time for more workers"));
+        }
+        Ok(config)
+    }
+
+    /// The run's name on the server.
+    fn name(&self, folder: &Path) -> String {
+        let folder = std::path::absolute(folder).unwrap_or_default();
+        self.name.clone().unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned())
+    }
+}
+
+impl Task<(Start, LastSaved)> for &Args {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (start, last_saved): (Start, LastSaved)) -> Result<()> {
+        let Start { opening, config, parent } = start;
+        let folder = &opening.folder.0.clone();
+        let trainer = Trainer {
+            iterations: self.iterations,
+            time: self.minutes,
+            // Workers may never come, and the server keeps the games that they have sent.
+            is_time_strict: self.broker.is_some() && !config.self_play.trainer_plays,
+            init: parent,
+            ..Trainer::new(game, &config, folder).threads(self.threads()).stop(&signals::interruption())
+        };
+        let display = Display::new(folder, config.self_play.rounds, game.page().is_some(), last_saved);
+        let notifier = display.progress.notifier();
+        let mut observer = (display, Reporter::new(game, folder));
+        match &self.broker {
+            Some(url) => {
+                let mut intake = Intake::connect(url, &self.name(folder), &trainer, notifier)?;
+                trainer.run_with(opening, &mut intake, &mut observer)?
+            }
+            None => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer)?,
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! Positions drawn from the replay buffer, with their targets.
+
+use nutcracker_engine::game::Game;
+use nutcracker_engine::random::Random;
+use nutcracker_engine::simd::Level;
+use nutcracker_engine::{Model, Result};
+use nutcracker_store::replay::ReplayBuffer;
+use rand::Rng;
+
+use super::batch::InputBatch;
+
+pub struct Minibatch {
+    pub inputs: InputBatch,
+    /// For each position, the chances of a win, a draw and a loss.
+    pub values: Vec<f32>,
+    /// For each turn of each position, its share of the search's policy.
+    pub shares: Vec<f32>,
+}
+
+impl Minibatch {
+    pub fn new<G: Game>(game: &G, model: &Model) -> Result<Minibatch> {
+        Ok(Minibatch { inputs: InputBatch::new(game, model)?, values: Vec::new(), shares: Vec::new() })
+    }
+
+    pub fn clear(&mut self) {
+        self.inputs.clear();
+        self.values.clear();
+        self.shares.clear();
+    }
+
+    /// Adds so many positions, each under a random symmetry.
+    pub fn draw<G: Game>(&mut self, game: &G, replay_buffer: &ReplayBuffer<G>, count: usize, random: &mut Random) {
+        let mut turns = Vec::new();
+        Level::chosen().run(
+            #[inline(always)]
+            || {
+                for index in replay_buffer.draw(count, random) {
+                    let symmetry = random.random_range(0..game.symmetries());
+                    turns.clear();
+                    let (position, value) = replay_buffer.sample(index, symmetry, &mut turns, &mut self.shares);
+                    self.inputs.push(game, &position, &turns);
+                    self.values.extend(value.chances());
+                }
+            },
+        );
+    }
+}

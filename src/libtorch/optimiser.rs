@@ -1,0 +1,95 @@
+//! Gradient steps, on the CPU or on a device.
+
+use std::borrow::Cow;
+
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::Weights;
+use nutcracker_engine::{Model, Result, random};
+use nutcracker_store::config::TrainingConfig;
+use nutcracker_store::replay::ReplayBuffer;
+use tch::Device;
+
+use super::adamw::AdamW;
+use super::cpu_step::CpuTrainer;
+use super::device::device;
+use super::device_step::DeviceTrainer;
+use super::minibatch::Minibatch;
+use crate::training::learner::{Losses, Optimiser, slices};
+use crate::training::state::{OptimiserState, expect_state_fits};
+
+enum Trainer {
+    Cpu(Box<CpuTrainer>),
+    Device(Box<DeviceTrainer>),
+}
+
+struct Steps<G> {
+    game: G,
+    config: TrainingConfig,
+    trainer: Trainer,
+}
+
+/// On the configuration's device.
+pub fn optimiser<G: Game>(
+    game: &G,
+    config: &TrainingConfig,
+    model: &Model,
+    state: &OptimiserState,
+) -> Result<Box<dyn Optimiser<G>>> {
+    let device = Some(device(&config.device, model.shape.kind)?).filter(|&device| device != Device::Cpu);
+    optimiser_on(device, game, config, model, state)
+}
+
+/// With a device, all of a step is LibTorch's work there.
+pub fn optimiser_on<G: Game>(
+    device: Option<Device>,
+    game: &G,
+    config: &TrainingConfig,
+    model: &Model,
+    state: &OptimiserState,
+) -> Result<Box<dyn Optimiser<G>>> {
+    let fresh = |weights: &Weights| [weights.to_vec(), vec![0.0; weights.len()], vec![0.0; weights.len()]];
+    let state = if state.is_empty() { &model.tensors.iter().flat_map(fresh).collect() } else { state };
+    expect_state_fits(state, model)?;
+    let trainer = match device {
+        None => Trainer::Cpu(CpuTrainer::new(game, model, state, slices(config))?.into()),
+        Some(device) => Trainer::Device(DeviceTrainer::new(game, model, state, device)?.into()),
+    };
+    Ok(Box::new(Steps { game: game.clone(), config: config.clone(), trainer }))
+}
+
+impl<G: Game> Optimiser<G> for Steps<G> {
+    fn step(&mut self, replay_buffer: &ReplayBuffer<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses> {
+        let TrainingConfig { seed, batch_size, weight_decay, policy_weight, .. } = self.config;
+        let slices = slices(&self.config);
+        let draw = |slice: usize, minibatch: &mut Minibatch| {
+            let count = batch_size * (slice + 1) / slices - batch_size * slice / slices;
+            minibatch.draw(
+                &self.game,
+                replay_buffer,
+                count,
+                &mut random::stream("batch", &[seed, steps, slice as u64]),
+            );
+        };
+        let adamw = AdamW::new(steps + 1, rate, weight_decay, batch_size);
+        Ok(match &mut self.trainer {
+            Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight, threads)?,
+            Trainer::Device(trainer) => {
+                trainer.step(&|minibatch| (0..slices).for_each(|slice| draw(slice, minibatch)), &adamw, policy_weight)
+            }
+        })
+    }
+
+    fn weights(&self, index: usize) -> Cow<'_, Weights> {
+        match &self.trainer {
+            Trainer::Cpu(trainer) => Cow::Borrowed(trainer.weights(index)),
+            Trainer::Device(trainer) => Cow::Owned(trainer.weights(index)),
+        }
+    }
+
+    fn state(&self) -> OptimiserState {
+        match &self.trainer {
+            Trainer::Cpu(trainer) => trainer.state(),
+            Trainer::Device(trainer) => trainer.state(),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What stands for the module `libtorch` in a build without the feature `torch`.
+
+use nutcracker_bot::self_play::{Backend, Batches};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Error, Model, Result};
+use nutcracker_store::Config;
+use nutcracker_store::config::{self, TrainingConfig};
+
+use crate::bench::{Bench, Check};
+use crate::training::learner::Optimiser;
+use crate::training::state::OptimiserState;
+
+pub const IS_PRESENT: bool = false;
+
+fn needed<T>(what: &str) -> Result<T> {
+    Err(Error::input(format!(
+        "{what} needs LibTorch, and this program was built without it; build with the default feature `torch`, \
+         as scripts/run.sh does"
+    )))
+}
+
+/// Only LibTorch's OpenMP binds threads to cores.
+pub extern "C" fn remember_cores() {}
+
+pub fn restore_cores() {}
+
+pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work()
+}
+
+pub fn describe_device(_: &Config) -> Result<String> {
+    needed("training")
+}
+
+pub fn optimiser<G: Game>(_: &G, _: &TrainingConfig, _: &Model, _: &OptimiserState) -> Result<Box<dyn Optimiser<G>>> {
+    needed("training")
+}
+
+pub fn check_device<G: Game>(_: &Bench<G>, _: &str) -> Result<Vec<Check>> {
+    needed("--check-device")
+}
+
+pub struct LibTorch;
+
+impl Batches for LibTorch {
+    fn backend<G: Game>(config: &Config) -> Result<Option<Backend<G>>> {
+        match config.self_play.backend {
+            config::Backend::Libtorch => needed("self_play.backend = \"libtorch\""),
+            _ => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! A game from outside the library, with the command line that `main_for` gives it.
+
+use serde_json::json;
+
+use crate::support::{Running, Sandbox, example, quoted, repository};
+
+const QUICK: &str = "--set self_play.games=48 --set self_play.rounds=3 --set search.simulations=12 \
+    --set training.batch_size=64 --set evaluation.simulations=4 --set evaluation.baseline_nodes=30";
+
+pub fn with_run() -> Sandbox {
+    let sandbox = Sandbox::of(example("hex"));
+    let said = sandbox.ok(&format!("train --iterations 2 {QUICK}"));
+    assert!(said.contains("hex play runs/hex5") && !said.contains("nutcracker"), "{said}");
+    sandbox
+}
+
+#[test]
+fn it_trains_resumes_and_is_measured() {
+    let sandbox = with_run();
+    assert_eq!(sandbox.json("train --iterations 3")["iteration"], 3);
+    assert_eq!(sandbox.json("train --iterations 1 --init runs/hex5 --run child --set self_play.games=16")["games"], 16);
+    assert_eq!(sandbox.json("inspect runs/hex5 --records replay.jsonl")["verified"], true);
+    assert_eq!(sandbox.json("inspect replay.jsonl")["rules"], json!({ "hex5": 144 }));
+    sandbox.ok("report runs/hex5");
+    assert!(sandbox.text("runs/hex5/report.html").contains("Rules: hex5"));
+    assert_eq!(sandbox.json("arena runs/hex5 random --sims 50 --games 10 --records games.jsonl")["games"], 10);
+    assert_eq!(sandbox.json("review runs/hex5 games.jsonl --sims 5")["games"].as_array().unwrap().len(), 10);
+    assert_eq!(sandbox.json("ladder runs/hex5@best uct random --sims 10 --games 4")["new_games"], 12);
+    let vary = "--vary network.width=16,32 --seeds 2 --iterations 1 --games 4 --sims 5 --out widths";
+    assert_eq!(sandbox.json(&format!("compare {vary} {QUICK}"))["is_finished"], true);
+    assert_eq!(sandbox.json("selfplay runs/hex5 --games 2 --sims 5 --records own.jsonl")["added"], 2);
+    assert_eq!(sandbox.json("analyze runs/hex5 --turns 'a1 e1 a2 e2 a3 e3 a4 e4' --sims 50")["best"], "a5");
+    assert!(sandbox.ends(0, "play runs/hex5 --sims 5", "c3\nquit\n").0.contains("Black plays"));
+    assert_eq!(sandbox.json("balance hex5 --player runs/hex5 --games 4 --sims 5")["variants"][0]["games"], 4);
+}
+
+#[test]
+fn its_rules_are_set_as_those_of_nutcrackers_are() {
+    let sandbox = Sandbox::of(example("hex"));
+    sandbox.write("small.toml", "[rules]\nsize = 3\n");
+    for (rules, count) in [("", "600"), ("--rules hex7", "2352"), ("--rules small.toml", "72")] {
+        assert_eq!(sandbox.ok(&format!("perft 2 {rules}")).trim(), count);
+    }
+    sandbox.write("all.toml", sandbox.ok("config --set rules.size=4"));
+    assert_eq!(sandbox.json("config --config all.toml")["rules"], json!({ "preset": "hex", "size": 4 }));
+    let engine = quoted(format!("ugi:{} ugi uct", quoted(example("hex"))));
+    assert_eq!(
+        sandbox.json(&format!("arena {engine} random --rules small.toml --sims 20 --games 2"))["forfeits"],
+        json!([0, 0])
+    );
+    sandbox.refuses("config --set rules.size=9", &["rules.size"]);
+    sandbox.refuses("config --set rules.columns=5", &["unknown key"]);
+    sandbox.refuses("perft 1 --rules base", &["hex5"]);
+    sandbox.refuses("analyze", &["no `builtin` model", "train"]);
+    sandbox.refuses("serve uct --port 0", &["`play`"]);
+    let other = quoted(repository("models/base.safetensors"));
+    sandbox.refuses(&format!("analyze {other}"), &["does not play Nutcrackers"]);
+    let help = sandbox.ok("train --help");
+    assert!(
+        help.contains("hex5, hex7") && help.contains("  hex train --minutes 3") && !help.contains("dara"),
+        "{help}"
+    );
+}
+
+#[test]
+fn it_exports_a_bot_that_needs_nothing_around_it() {
+    let sandbox = with_run();
+    for format in ["model", "onnx", "torchscript", "bot", "bot"] {
+        sandbox.ok(&format!("export runs/hex5 --format {format} --out {format}"));
+    }
+    sandbox.refuses("export runs/hex5 --format web --out site", &["--format bot"]);
+    std::fs::rename(sandbox.path("bot/bot"), sandbox.path("bot/renamed")).unwrap();
+    let bot = |arguments: &str| {
+        let mut command = sandbox.command_of(sandbox.path("bot/renamed"), arguments);
+        command.env_clear();
+        Running::start(command)
+    };
+    let question = "--turns 'c3 d3' --sims 50 --json";
+    assert_eq!(
+        bot(&format!("analyze {question}")).read_through("{")[0],
+        sandbox.ok(&format!("analyze runs/hex5 {question}")).trim()
+    );
+    let mut engine = bot("");
+    engine.send("ugi\ngo nodes 5");
+    assert!(engine.read_through("bestmove").contains(&"option name Rules type string default hex5".to_owned()));
+    assert_eq!(bot("train").exit_code(), Some(2));
+    let executable = String::from_utf8_lossy(&sandbox.bytes("bot/renamed")).into_owned();
+    assert!(!executable.contains("libtorch_cpu.") && !sandbox.text("bot/README.md").contains("libtorch"));
+}

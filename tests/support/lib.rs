@@ -1,0 +1,74 @@
+//! What the tests of several crates share.
+
+use std::sync::Arc;
+
+use nutcracker_engine::game::{Game, History, RuleTable};
+use nutcracker_engine::network::NetworkConfig;
+use nutcracker_engine::{Catalog, GameList, Games, Model, random};
+use nutcracker_games::Nutcrackers;
+use rand::Rng;
+use serde_json::Value;
+
+pub const SMALL_BOARD: &str =
+    "rules.columns=4 rules.rows=4 rules.pieces=5 rules.captures_to_win=3 rules.quiet_limit=30";
+pub const RESIDUAL: &str = "network.architecture=residual network.blocks=1 network.channels=8";
+
+/// The games and the models that `nutcracker` has.
+pub fn games() -> Games<impl GameList> {
+    nutcracker_games::all().shipping(nutcracker_models::named)
+}
+
+pub fn catalog() -> Catalog {
+    games().catalog
+}
+
+pub fn builtin<G: Game>(game: &G) -> Model {
+    catalog().builtin(&game.rules()).unwrap()
+}
+
+/// The keys of one table among words as `--set` takes them.
+pub fn table(name: &str, settings: &str) -> impl Iterator<Item = (String, Value)> {
+    let words = settings.split_whitespace().filter_map(move |word| word.strip_prefix(name)?.strip_prefix('.'));
+    words.map(|word| word.split_once('=').unwrap()).map(|(key, value)| match key {
+        "features_off" => (key.to_owned(), value.split(',').collect()),
+        _ => (key.to_owned(), serde_json::from_str(value).unwrap_or(value.into())),
+    })
+}
+
+/// The rules that such words give.
+pub fn rules(settings: &str) -> RuleTable {
+    catalog().complete(&RuleTable(table("rules", settings).collect())).unwrap()
+}
+
+pub fn nutcrackers(settings: &str) -> Nutcrackers {
+    Nutcrackers::from_rules(&rules(settings)).unwrap()
+}
+
+/// The game and its configuration.
+#[cfg(feature = "store")]
+pub fn setup(settings: &str) -> (Nutcrackers, nutcracker_store::Config) {
+    let words: Vec<String> = settings.split_whitespace().map(str::to_owned).collect();
+    let layer = nutcracker_store::config::Layer::assignments(&words).unwrap();
+    let config = nutcracker_store::Config::resolve(&catalog(), &[layer]).unwrap();
+    (Nutcrackers::from_rules(&config.rules).unwrap(), config)
+}
+
+/// A model in which no weight and no bias is zero.
+pub fn noisy_model<G: Game>(game: &G, network: &NetworkConfig) -> Model {
+    let mut model = Model::untrained(game, network, 1).unwrap();
+    let mut random = random::stream("noise", &[]);
+    for weights in Arc::make_mut(&mut model.tensors).iter_mut() {
+        weights.iter_mut().for_each(|weight| *weight += random.random_range(-0.15..0.15));
+    }
+    model
+}
+
+/// Unfinished random games of every length.
+pub fn histories<G: Game>(game: &G, count: u64) -> Vec<History<G>> {
+    let history = |number: u64| {
+        let mut history = History::new(game);
+        history.play_random(number as u32 * 7 % 150, &mut random::stream("history", &[number]));
+        history
+    };
+    (0..count).map(history).collect()
+}
