@@ -71,7 +71,8 @@ section_speed() {
 }
 
 section_cluster() {
-  "$root/benches/cluster.py" --minutes 0.4 --program "$program"
+  # scripts/test.sh may have installed a server there.
+  PATH=$PATH:$cache/valkey/bin "$root/benches/cluster.py" --minutes 0.4 --program "$program"
 }
 
 declare -F "section_${1:-}" >/dev/null || usage

@@ -7,6 +7,7 @@ pub mod api;
 mod catalog;
 mod clock;
 mod error;
+#[warn(missing_docs)]
 pub mod game;
 mod game_list;
 pub mod limits;

@@ -233,6 +233,7 @@ impl Game for ConnectFour {
         2
     }
 
+    #[inline(always)]
     fn map_position(&self, position: &Position, symmetry: usize) -> Position {
         let mirror =
             |discs| (0..COLUMNS).map(|at| (column_bits(discs, at) as u64) << (STRIDE * (COLUMNS - 1 - at))).sum();

@@ -61,8 +61,10 @@ pub struct FeatureGroup {
     /// Whether training starts from zeros, not from random weights. That suits large tables of rare patterns.
     #[serde(skip)]
     pub starts_at_zero: bool,
+    /// See [`FeatureGroup::mirrored`].
     #[serde(default, rename = "mirrored", skip_serializing_if = "std::ops::Not::not")]
     pub is_mirrored: bool,
+    /// See [`FeatureGroup::standing_in_for`].
     #[serde(skip)]
     pub stands_in_for: Option<String>,
     /// Where the size depends on the rules: the indices are so many tables, each with so many axes of one length.

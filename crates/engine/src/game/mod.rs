@@ -6,6 +6,8 @@ mod extras;
 mod features;
 mod history;
 pub mod notation;
+// The manual describes its fields.
+#[allow(missing_docs)]
 pub mod record;
 mod rule_table;
 

@@ -37,10 +37,12 @@ impl RuleTable {
         self.0.get("preset")?.as_str()
     }
 
+    /// As files store it.
     pub fn to_json(&self) -> String {
         Value::from_iter(self.0.clone()).to_string()
     }
 
+    /// Reads what [`RuleTable::to_json`] writes.
     pub fn from_json(text: &str) -> Result<RuleTable> {
         serde_json::from_str(text).map_err(|cause| Error::damaged(format!("its rules cannot be read: {cause}")))
     }

@@ -201,11 +201,17 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
     }
 
     /// Revises its edges and nodes, up to an edge that has simulations left. The next one begins below that.
-    #[inline(never)]
-    pub fn back_up(&mut self, tree: &Tree<G>, Backup { mut value, mut proof, mut visits }: Backup) {
+    #[inline(always)]
+    pub fn back_up(&mut self, tree: &Tree<G>, Backup { value, proof, visits }: Backup) {
         if self.steps.len() > tree.root.deepest.get() as usize {
             tree.root.deepest.raise_to::<SHARED>(self.steps.len() as u32);
         }
+        self.revise(tree, value, proof, visits);
+    }
+
+    /// Apart, its arguments fit in registers.
+    #[inline(never)]
+    fn revise(&mut self, tree: &Tree<G>, mut value: ActionValue, mut proof: Proof, mut visits: u32) {
         while let Some(Step { node, edge, made, .. }) = self.steps.pop() {
             self.node = node;
             let node = tree.graph.node(node);

@@ -15,17 +15,19 @@ const LANES: usize = 16;
 pub struct Priors<T> {
     pub turns: Vec<T>,
     pub logits: Vec<f32>,
-    /// The bits of each prior, whose lowest are replaced so that no two are equal.
+    /// The bits of each prior, whose lowest are replaced so that no two are equal. Once those are ranked, the
+    /// turns' indices in that order.
     keys: Vec<u32>,
     /// For each turn, the number of likelier ones.
     ranks: Vec<u32>,
-    /// The turns' indices, the likeliest first.
-    order: Vec<u32>,
 }
 
 impl<T: Copy> Priors<T> {
     pub fn new() -> Priors<T> {
-        Priors { turns: Vec::new(), logits: Vec::new(), keys: Vec::new(), ranks: Vec::new(), order: Vec::new() }
+        // Enough that the lists seldom grow.
+        const ROOM: usize = 64;
+        let logits = Vec::with_capacity(ROOM + LANES);
+        Priors { turns: Vec::with_capacity(ROOM), logits, keys: vec![0; ROOM], ranks: vec![0; ROOM] }
     }
 
     /// Readies it for the logits of a position.
@@ -54,9 +56,11 @@ impl<T: Copy> Priors<T> {
         let shares = &mut self.logits;
         let keys = &mut self.keys[..length];
         level.kernel(Rank { shares, count, sharpness: 1.0 / temperature, keys, ranks: &mut self.ranks[..length] });
-        self.order.resize(self.keys.len(), 0);
-        (0..).zip(&self.ranks[..count]).for_each(|(index, &rank)| self.order[rank as usize] = index);
-        self.order[..count].iter().map(|&index| (self.turns[index as usize], self.logits[index as usize]))
+        let order = &mut self.keys[..count];
+        (0..).zip(&self.ranks[..count]).for_each(|(index, &rank)| order[rank as usize] = index);
+        let turns = &self.turns[..count];
+        let shares = &self.logits[..count];
+        order.iter().map(|&index| (turns[index as usize], shares[index as usize]))
     }
 }
 

@@ -5,7 +5,7 @@
 use std::task::{Poll, ready};
 
 use super::graph::Claim;
-use super::path::{Arrival, Backup, Path};
+use super::path::{Arrival, Path};
 use super::priors::Priors;
 use super::{AtOnce, Evaluator, Oracle, Tree, at_once, puct};
 use crate::game::Game;
@@ -17,9 +17,8 @@ enum Stage {
     Select(Option<usize>),
     /// Gives a node its edges. Most nodes are visited only once, so that waits for the second visit.
     Expand,
-    /// Adds a node for a new position.
+    /// Adds a node for a new position, and backs its value up.
     Evaluate,
-    BackUp(Backup),
     Done,
 }
 
@@ -51,10 +50,8 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
                 Stage::Evaluate => {
                     let slot = tree.graph.claim_node(claim).ok_or(GraphIsFull)?;
                     let value = ready!(oracle.value(&path.position, slot));
-                    Stage::BackUp(path.add_leaf(tree, claim, value))
-                }
-                Stage::BackUp(backup) => {
-                    path.back_up(tree, backup);
+                    let leaf = path.add_leaf(tree, claim, value);
+                    path.back_up(tree, leaf);
                     Stage::Done
                 }
                 Stage::Done => return Poll::Ready(Ok(())),
@@ -71,7 +68,7 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
     }
 }
 
-/// Goes down until the network is needed, or the value is known without it.
+/// Goes down until the network is needed. A result that is known without it is backed up at once.
 #[inline(always)]
 fn descend<G: Game, const SHARED: bool>(
     tree: &Tree<G>,
@@ -93,7 +90,10 @@ fn descend<G: Game, const SHARED: bool>(
         node = match path.follow(tree, node, edges, index, most_visits) {
             Arrival::Node(child) => child,
             Arrival::NewPosition => return Stage::Evaluate,
-            Arrival::Known(backup) => return Stage::BackUp(backup),
+            Arrival::Known(result) => {
+                path.back_up(tree, result);
+                return Stage::Done;
+            }
         };
     }
 }

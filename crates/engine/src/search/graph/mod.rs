@@ -125,10 +125,9 @@ impl<'a, T: Copy> NodeRef<'a, T> {
         assert!(edges.len() > 0, "a position without an ending has a legal turn");
         assert!(claim.epoch == self.graph.epoch && edges.len() <= claim.edges.len(), "the edges were claimed");
         let first = claim.edges.start;
-        for ((turn, prior), place) in edges.zip(&mut claim.edges) {
-            // SAFETY: the place has just left the claim, and is in no span yet.
-            unsafe { self.graph.edges.write(place, Edge::new(turn, prior)) }
-        }
+        // SAFETY: the places are in the claim, and so in no span yet.
+        claim.edges.start +=
+            unsafe { self.graph.edges.fill(claim.edges.clone(), edges.map(|(turn, prior)| Edge::new(turn, prior))) };
         let written = EdgeSpan::pack(&(first..claim.edges.start));
         self.node.span.0.compare_exchange(0, written, Ordering::Release, Ordering::Relaxed).ok();
     }

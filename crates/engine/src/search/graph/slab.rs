@@ -50,6 +50,20 @@ impl<T> Slab<T> {
         unsafe { (*self.places[place].get()).write(item) };
     }
 
+    /// Writes items from the first of the places on, and gives their number.
+    ///
+    /// # Safety
+    /// As for [`Slab::write`], for each place.
+    #[inline(always)]
+    pub unsafe fn fill(&self, places: Range<usize>, items: impl Iterator<Item = T>) -> usize {
+        // SAFETY: so no other reference to any of them exists.
+        self.places[places]
+            .iter()
+            .zip(items)
+            .map(|(place, item)| unsafe { place.get().write(MaybeUninit::new(item)) })
+            .fold(0, |count, ()| count + 1)
+    }
+
     /// # Safety
     /// The places have been written, and this thread has seen that.
     #[inline(always)]
