@@ -121,12 +121,14 @@ impl Catalog {
         let entry = self.entries.iter().find(|entry| entry.usual.preset() == name);
         let entry = entry.ok_or_else(|| Error::input(format!("this program does not play {}", table.game_name())))?;
         let mut rules = preset.unwrap_or_else(|| entry.usual.clone());
-        settings.retain(|key, value| rules.0.get(key) != Some(value));
+        let unknown: Vec<&str> =
+            settings.keys().filter(|&key| !rules.0.contains_key(key)).map(String::as_str).collect();
+        let has_settings = !entry.game.rule_settings().is_empty();
         ensure!(
-            settings.is_empty() || !entry.game.rule_settings().is_empty(),
+            has_settings || unknown.is_empty(),
             "{} has no settings; remove rules.{}",
             rules.game_name(),
-            Vec::from_iter(settings.into_keys()).join(", ")
+            unknown.join(", ")
         );
         rules.0.extend(settings);
         entry.game.with_rules(&rules)
