@@ -53,8 +53,10 @@ impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let shipped = games.catalog.clone();
         let catalog = &games.with_builtin(move |_, rules| {
-            let network = Config::defaults(&shipped.with_default(rules.clone())).network;
-            shipped.builtin(rules).or_else(|_| Model::untrained(&*shipped.game(rules)?, &network, 0))
+            shipped.builtin(rules).or_else(|_| {
+                let network = Config::defaults(&shipped.with_default(rules.clone())).network;
+                Model::untrained(&*shipped.game(rules)?, &network, 0)
+            })
         });
         let model = self.rules.model(&Spec::parse(self.model.as_deref().unwrap_or("builtin"), catalog)?, catalog)?;
         games.run(&model.rules, &self, &model)

@@ -27,10 +27,12 @@ pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>>
         let check = |name, difference: f32, most: f32| Check { name, difference, passed: difference <= most };
         let learner = |device, state| optimiser_on(device, bench.game, &bench.config.training, bench.model, state);
         let fresh = Vec::new();
+        let buffer = bench.replay_buffer()?;
+        let rate = bench.learner()?.learning_rate();
         let mut states = Vec::new();
         for device in [Some(device), None] {
             let mut learner = learner(device, &fresh)?;
-            learner.step(&bench.replay_buffer()?, 0, bench.learner()?.learning_rate(), 1)?;
+            learner.step(&buffer, 0, rate, 1)?;
             states.push(learner.state());
         }
         // After one step, the first moments are a multiple of the gradients.
