@@ -2,6 +2,7 @@
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
 #   benches/figures.sh speed | thought | levels | coarsening | balance | cluster
+#   benches/figures.sh longer | cells | othello | other-board     each with the seed in SEED, or 1
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh connect-four POSITIONS   solved positions, as connect_four_mistakes.py describes them
 #
@@ -24,6 +25,43 @@ section_learning() {
   local opponent=${1:+ugi:$1}
   nutcracker train --minutes 1 --run "$work/run"
   nutcracker arena "$work/run" "${opponent:-alphabeta}" --movetime 10 --games 600
+}
+
+section_longer() {
+  nutcracker train --minutes 20 --seed "$seed" --run "$work/run"
+  nutcracker arena "$work/run" builtin --movetime 10 --games 600
+}
+
+# Trains for so many minutes with each of two lists of flags, and lets the results meet.
+contest() {
+  local first second
+  read -ra first <<<"$2"
+  read -ra second <<<"$3"
+  nutcracker train --minutes "$1" --seed "$seed" --run "$work/first" "${first[@]}"
+  nutcracker train --minutes "$1" --seed "$seed" --run "$work/second" "${second[@]}"
+  nutcracker arena "$work/first" "$work/second" --movetime 10 --games 600
+}
+
+section_cells() {
+  cd "$root"
+  contest 10 "--config configs/bare.toml" ""
+  nutcracker train --data "$work/second" --run "$work/with" --set network.cells=on
+  nutcracker train --data "$work/second" --run "$work/without"
+  nutcracker arena "$work/with" "$work/without" --sims 200 --games 2000
+  nutcracker arena "$work/with" "$work/without" --movetime 1 --games 1000
+  nutcracker bench "$work/with" --threads 1
+  nutcracker bench builtin --threads 1
+}
+
+section_othello() {
+  cd "$root"
+  LIBTORCH=$(scripts/libtorch.sh) cargo build --release --example othello
+  program=${CARGO_TARGET_DIR:-$root/target}/release/examples/othello
+  contest 5 "" "--set network.cells=off"
+}
+
+section_other-board() {
+  contest 2 "--set rules.rows=6 --init builtin:base" "--set rules.rows=6"
 }
 
 section_thought() {
@@ -79,6 +117,7 @@ declare -F "section_${1:-}" >/dev/null || usage
 [ "$1" != connect-four ] || [ -f "${2:-}" ] || usage
 program=${NUTCRACKER:-${CARGO_TARGET_DIR:-$root/target}/release/nutcracker}
 [ -n "${NUTCRACKER:-}" ] || "$root/scripts/run.sh" --version
+seed=${SEED:-1}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "section_$1" "${@:2}"

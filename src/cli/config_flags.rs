@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use nutcracker_bot::cli::options::RulesFlag;
 use nutcracker_bot::cli::output;
+use nutcracker_engine::network::Switch;
 use nutcracker_engine::{Catalog, Model, Result, ensure};
 use nutcracker_store::Config;
 use nutcracker_store::config::Layer;
@@ -64,10 +65,17 @@ impl ConfigFlags {
         Ok(catalog.with_default(Layer::rules(catalog, &self.layers(catalog)?)?))
     }
 
-    /// What a new run has before these flags apply: the defaults for its rules, with the network of its parent.
+    /// What a new run has before these flags apply: the defaults for its rules, with the network of its parent. That gets
+    /// the cells' part if it has none, and a new network would.
     pub fn starting_point(&self, parent: Option<&Model>, catalog: &Catalog) -> Result<Config> {
         let Some(parent) = parent else { return Ok(Config::defaults(&self.rules_in_force(catalog)?)) };
         let config = Config::defaults(&self.rules_in_force(&catalog.with_default(parent.rules.clone()))?);
-        Ok(Config { network: parent.shape.config(&*catalog.game(&parent.rules)?), ..config })
+        let mut network = parent.shape.config(&*catalog.game(&parent.rules)?);
+        if network.cells == Switch::Off {
+            network.cells = config.network.cells;
+            network.cell_width = config.network.cell_width;
+            network.diagonals = config.network.diagonals;
+        }
+        Ok(Config { network, ..config })
     }
 }

@@ -81,6 +81,7 @@ impl<G: Game> Horizon<'_, G> {
         let device = if is_sparse && config.training.device == "auto" { "cpu" } else { &config.training.device };
         for (key, value) in [
             ("network.features_off", json!(Shape::new(self.game, &config.network)?.groups)),
+            ("network.cells", json!(config.has_cells())),
             ("self_play.backend", json!(config.plays_with_libtorch())),
             ("self_play.batch_size", json!(config.plays_with_libtorch().then_some(config.self_play.batch_size))),
             ("self_play.rounds", json!(config.self_play.rounds.min(config.self_play.games))),

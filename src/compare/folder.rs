@@ -8,7 +8,7 @@ use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Error, Model, Result, ensure, limits};
 use nutcracker_store::lock::{Lock, Terms};
 use nutcracker_store::run_folder::RunFolder;
-use nutcracker_store::{files, text};
+use nutcracker_store::{Config, files, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -75,6 +75,15 @@ fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<Stri
 }
 
 impl Folder {
+    /// The settings that the arms begin from. In a comparison that is older than some settings, those do what it did.
+    pub fn starting_point(path: &Path, usual: Config) -> Result<Config> {
+        match Manifest::read(&path.join(MANIFEST)) {
+            Ok(stored) => usual.knowing_only(|key| stored.question.contains_key(key)),
+            // There is none yet, or opening it will tell what is wrong.
+            Err(_) => Ok(usual),
+        }
+    }
+
     /// Begins a comparison with `threads` for each run, or goes on with the same one, whose budget may have grown.
     pub fn open(path: &Path, arms: &[Arm], budget: Budget, init: Option<&Model>, threads: usize) -> Result<Folder> {
         let name = path.display();

@@ -32,13 +32,15 @@ fn constant(name: String, dtype: Dtype, sizes: &[usize], bytes: Vec<u8>) -> sche
     schema::Constant { sizes: sizes.iter().map(|&size| size as i64).collect(), element, name, bytes }
 }
 
-/// A name and its numbers; one number alone is no list.
+/// A name and its numbers; one number alone is no list, but of `axes`.
 type Attribute<'a> = (&'a str, &'a [i64]);
 
 fn attribute(&(name, numbers): &Attribute) -> schema::Attribute {
     let name = name.to_owned();
     match *numbers {
-        [one] => schema::Attribute { name, integer: Some(one), integers: Vec::new(), kind: schema::ONE_INTEGER },
+        [one] if name != "axes" => {
+            schema::Attribute { name, integer: Some(one), integers: Vec::new(), kind: schema::ONE_INTEGER }
+        }
         _ => schema::Attribute { name, integer: None, integers: numbers.to_vec(), kind: schema::INTEGERS },
     }
 }
@@ -61,6 +63,9 @@ fn add_node(graph: &mut schema::Graph, Node { operator, mut inputs, output }: No
         Operator::Permute(order) => ("Transpose", &[("perm", *order)], &[]),
         Operator::Reshape(sizes) => ("Reshape", &[], sizes),
         Operator::Sum(axis) => ("ReduceSum", &[("keepdims", &[0])], &[*axis]),
+        Operator::Max => ("ReduceMax", &[("axes", &[1]), ("keepdims", &[0])], &[]),
+        Operator::Join => ("Concat", &[("axis", &[1])], &[]),
+        Operator::Select(axis) => ("Gather", &[("axis", &[*axis])], &[]),
     };
     if !list.is_empty() {
         let list_name = format!("{output}_list");

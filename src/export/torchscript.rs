@@ -35,6 +35,9 @@ fn statement(Node { operator, inputs, output }: &Node) -> String {
         Operator::Permute(order) => format!("torch.permute({all}, {order:?})"),
         Operator::Reshape(sizes) => format!("torch.reshape({all}, {sizes:?})"),
         Operator::Sum(axis) => format!("torch.sum({all}, [{axis}])"),
+        Operator::Max => format!("torch.amax({all}, [1])"),
+        Operator::Join => format!("torch.cat([{all}], 1)"),
+        Operator::Select(axis) => format!("torch.index_select({}, {axis}, {})", inputs[0], inputs[1]),
     };
     format!("    {output} = {expression}\n")
 }

@@ -17,17 +17,20 @@ pub struct AdamW {
     /// One over the second moment's bias.
     second_scale: f64,
     shrink: f64,
+    /// For the tables' rows.
+    row_shrink: f64,
 }
 
 impl AdamW {
     /// `number` counts from 1.
-    pub fn new(number: u64, learning_rate: f64, weight_decay: f64, batch_size: usize) -> AdamW {
+    pub fn new(number: u64, learning_rate: f64, [weight_decay, table_decay]: [f64; 2], batch_size: usize) -> AdamW {
         let bias = |decay: f64| 1.0 - decay.powf(number as f64);
         AdamW {
             batch_size,
             pace: learning_rate / bias(FIRST_DECAY),
             second_scale: 1.0 / bias(SECOND_DECAY),
             shrink: 1.0 - learning_rate * weight_decay,
+            row_shrink: 1.0 - learning_rate * (weight_decay + table_decay),
         }
     }
 
@@ -40,7 +43,7 @@ impl AdamW {
     pub fn apply(&self, numbers: [&mut [f32]; 3], gradient: &[f32]) {
         Level::chosen().run(
             #[inline(always)]
-            || self.fused(numbers, gradient, EPSILON),
+            || self.fused(numbers, gradient, EPSILON, self.shrink),
         );
     }
 
@@ -53,7 +56,7 @@ impl AdamW {
                 for row in (0..is_used.len()).filter(|&row| is_used[row]) {
                     let span = || row * width..(row + 1) * width;
                     let numbers = [&mut weights[span()], &mut first[span()], &mut second[span()]];
-                    self.fused(numbers, &gradients[span()], self.row_epsilon());
+                    self.fused(numbers, &gradients[span()], self.row_epsilon(), self.row_shrink);
                     gradients[span()].fill(0.0);
                 }
             },
@@ -62,10 +65,10 @@ impl AdamW {
 
     /// One pass over the memory, where LibTorch's unfused operations would make a dozen.
     #[inline(always)]
-    fn fused(&self, [weights, first, second]: [&mut [f32]; 3], gradient: &[f32], epsilon: f64) {
+    fn fused(&self, [weights, first, second]: [&mut [f32]; 3], gradient: &[f32], epsilon: f64, shrink: f64) {
         let pace = self.pace as f32;
         let second_scale = self.second_scale as f32;
-        let shrink = self.shrink as f32;
+        let shrink = shrink as f32;
         for ((weight, (first, second)), &slope) in weights.iter_mut().zip(first.iter_mut().zip(second)).zip(gradient) {
             *first = *first * FIRST_DECAY as f32 + slope * (1.0 - FIRST_DECAY) as f32 + FLOOR as f32;
             *second = *second * SECOND_DECAY as f32 + slope * slope * (1.0 - SECOND_DECAY) as f32 + FLOOR as f32;
@@ -76,10 +79,11 @@ impl AdamW {
     /// `used_rows` is a column of flags, for a table of which only those rows move.
     pub fn apply_on_device(&self, tensors: &mut [Tensor; 3], gradient: &Tensor, used_rows: Option<&Tensor>) {
         let [weights, first, second] = &*tensors;
-        let epsilon = if used_rows.is_some() { self.row_epsilon() } else { EPSILON };
+        let (epsilon, shrink) =
+            if used_rows.is_some() { (self.row_epsilon(), self.row_shrink) } else { (EPSILON, self.shrink) };
         let first = first * FIRST_DECAY + gradient * (1.0 - FIRST_DECAY);
         let second = second * SECOND_DECAY + gradient.square() * (1.0 - SECOND_DECAY);
-        let weights = weights * self.shrink - &first * self.pace / ((&second * self.second_scale).sqrt() + epsilon);
+        let weights = weights * shrink - &first * self.pace / ((&second * self.second_scale).sqrt() + epsilon);
         for (old, new) in tensors.iter_mut().zip([weights, first, second]) {
             *old = used_rows.map_or_else(|| new.shallow_clone(), |used| new.where_self(used, old));
         }
@@ -109,7 +113,7 @@ mod tests {
         for number in 1..6 {
             let gradient = wavy(number as f32);
             adamw.backward_step(&reference.dot(&Tensor::from_slice(&gradient)));
-            AdamW::new(number, 0.01, 0.1, 1).apply(numbers.each_mut().map(Vec::as_mut_slice), &gradient);
+            AdamW::new(number, 0.01, [0.1, 0.5], 1).apply(numbers.each_mut().map(Vec::as_mut_slice), &gradient);
         }
         assert!(Tensor::from_slice(&numbers[0]).allclose(&reference, 1e-5, 1e-6, false));
     }
@@ -119,7 +123,7 @@ mod tests {
         let distance = |users: f32| {
             let mut numbers = fresh();
             let gradients = &mut [users * 0.05 / 1024.0; 32];
-            AdamW::new(1, 0.01, 0.0, 1024).apply_to_rows(
+            AdamW::new(1, 0.01, [0.0; 2], 1024).apply_to_rows(
                 numbers.each_mut().map(Vec::as_mut_slice),
                 gradients,
                 &[true, false],

@@ -3,6 +3,8 @@
 use ndarray::{ArrayView1, ArrayView4, ArrayViewMut2};
 use nutcracker_engine::Result;
 use nutcracker_engine::game::{FeatureKind, Game};
+use nutcracker_engine::network::cells::{Cells, ROLES, Reader, Rows, Stage, Windows};
+use nutcracker_engine::network::kernels::Block;
 use nutcracker_engine::network::layout::{Layout, TurnEntries};
 use nutcracker_engine::network::shape::Shape;
 use nutcracker_engine::network::{Architecture, Model};
@@ -24,6 +26,75 @@ pub struct InputBatch {
     pub turn_scalars: Vec<(u32, u32)>,
     turn_row_ends: Vec<usize>,
     turns: u32,
+    pub cells: Option<CellInputs>,
+}
+
+/// What the cells' part reads.
+pub struct CellInputs {
+    reader: Reader,
+    pub width: usize,
+    pub stages: Vec<Stage>,
+    patterns: Vec<Block>,
+    rows: Vec<Rows>,
+    row_ends: Vec<usize>,
+    /// For each role, each turn that has it, with the cell. Turns count through the batch.
+    touched: [Vec<(u32, u32)>; ROLES],
+    touched_ends: [Vec<usize>; ROLES],
+}
+
+impl CellInputs {
+    fn new(part: Cells) -> CellInputs {
+        let reader = Reader::new(part);
+        CellInputs {
+            patterns: vec![Block::ZERO; reader.pattern_blocks()],
+            reader,
+            width: part.width,
+            stages: Vec::new(),
+            rows: Vec::new(),
+            row_ends: Vec::new(),
+            touched: Default::default(),
+            touched_ends: Default::default(),
+        }
+    }
+
+    fn clear(&mut self) {
+        self.stages.clear();
+        self.rows.clear();
+        self.row_ends.clear();
+        self.touched.iter_mut().for_each(Vec::clear);
+        self.touched_ends.iter_mut().for_each(Vec::clear);
+    }
+
+    #[inline(always)]
+    fn push<G: Game>(&mut self, game: &G, position: &G::Position, turns: &[G::Turn], first_turn: u32) {
+        self.stages.push(self.reader.read(game, position, Level::chosen(), &mut self.patterns));
+        self.reader.list_rows(&self.patterns, &mut self.rows);
+        self.row_ends.push(self.rows.len());
+        self.reader.turn_cells(
+            game,
+            position,
+            turns,
+            #[inline(always)]
+            |turn, role, cell| self.touched[role].push((first_turn + turn as u32, cell as u32)),
+        );
+        self.touched_ends.iter_mut().zip(&self.touched).for_each(|(ends, touched)| ends.push(touched.len()));
+    }
+
+    pub fn windows(&self) -> &Windows {
+        &self.reader.windows
+    }
+
+    pub fn classes(&self) -> &[u16] {
+        &self.windows().classes
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = (Stage, &[Rows])> {
+        self.stages.iter().copied().zip(parts(&self.rows, &self.row_ends))
+    }
+
+    pub fn touched_by_position(&self, role: usize) -> impl Iterator<Item = &[(u32, u32)]> {
+        parts(&self.touched[role], &self.touched_ends[role])
+    }
 }
 
 /// Positions in groups that share a value head, so that one product of matrices serves each group.
@@ -87,6 +158,7 @@ impl InputBatch {
             turn_scalars: Vec::new(),
             turn_row_ends: Vec::new(),
             turns: 0,
+            cells: model.shape.cell_part().map(CellInputs::new),
         })
     }
 
@@ -100,6 +172,7 @@ impl InputBatch {
         self.turn_scalars.clear();
         self.turn_row_ends.clear();
         self.turns = 0;
+        self.cells.iter_mut().for_each(CellInputs::clear);
     }
 
     /// That of the network's hidden vector.
@@ -131,6 +204,9 @@ impl InputBatch {
                     let mut lister =
                         Lister { rows: &mut self.turn_rows, scalars: &mut self.turn_scalars, turn: self.turns };
                     self.layout.turns(game, position, turns, &mut lister);
+                }
+                if let Some(cells) = &mut self.cells {
+                    cells.push(game, position, turns, self.turns);
                 }
                 self.heads.push(game.phase(position));
                 self.turn_counts.push(turns.len());

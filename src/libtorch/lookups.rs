@@ -73,15 +73,18 @@ pub struct Policy {
     pub hidden_gradient: Weights,
     pub row_gradients: Weights,
     pub scalar_gradients: Weights,
+    /// The gradient at each turn's logit.
+    pub slopes: Vec<f32>,
 }
 
 impl Policy {
-    /// `shares` are the targets of all turns, one position after another.
+    /// `shares` are the targets of all turns, one position after another. `turns` has what else is added to their logits.
     pub fn new(
         batch: &InputBatch,
         hidden: &Weights,
         [rows, scalars]: [&Weights; 2],
         shares: &[f32],
+        mut turns: Vec<f32>,
         scale: f32,
     ) -> Policy {
         let level = Level::chosen();
@@ -91,9 +94,8 @@ impl Policy {
             hidden_gradient: Weights::zeros(hidden.len()),
             row_gradients: Weights::zeros(rows.len()),
             scalar_gradients: Weights::zeros(scalars.len()),
+            slopes: Vec::new(),
         };
-        // Each turn's logit, and then the gradient at it.
-        let mut turns = vec![0.0; shares.len()];
         let scalars = &scalars[..];
         batch.turn_scalars.iter().for_each(|&(turn, entry)| turns[turn as usize] += scalars[entry as usize]);
         let vectors = hidden.blocks().chunks(blocks).zip(policy.hidden_gradient.blocks_mut().chunks_mut(blocks));
@@ -109,7 +111,7 @@ impl Policy {
         }
         let sums = &mut policy.scalar_gradients[..];
         batch.turn_scalars.iter().for_each(|&(turn, entry)| sums[entry as usize] += turns[turn as usize]);
-        policy
+        Policy { slopes: turns, ..policy }
     }
 }
 

@@ -3,6 +3,7 @@
 mod adamw;
 mod affinity;
 mod batch;
+mod cell_lookups;
 mod check;
 mod cpu_step;
 mod device;

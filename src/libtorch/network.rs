@@ -43,8 +43,8 @@ impl Network {
     pub fn new(model: &Model, device: Device) -> Network {
         let parameters = layers::parameters(&model.shape);
         let tensors = parameters.iter().zip(model.tensors.iter());
-        let tensors = tensors.map(|(parameter, weights)| shaped(weights, &parameter.sizes).to(device));
-        Network { tensors: tensors.collect(), device }
+        let mut tensors = tensors.map(|(parameter, weights)| shaped(weights, &parameter.sizes).to(device));
+        Network { tensors: parameters.with(&mut tensors), device }
     }
 
     pub fn evaluate(&self, batch: &InputBatch) -> Outputs {

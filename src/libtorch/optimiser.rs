@@ -59,7 +59,7 @@ pub fn optimiser_on<G: Game>(
 
 impl<G: Game> Optimiser<G> for Steps<G> {
     fn step(&mut self, replay_buffer: &ReplayBuffer<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses> {
-        let TrainingConfig { seed, batch_size, weight_decay, policy_weight, .. } = self.config;
+        let TrainingConfig { seed, batch_size, weight_decay, table_decay, policy_weight, .. } = self.config;
         let slices = slices(&self.config);
         let draw = |slice: usize, minibatch: &mut Minibatch| {
             let count = batch_size * (slice + 1) / slices - batch_size * slice / slices;
@@ -70,7 +70,7 @@ impl<G: Game> Optimiser<G> for Steps<G> {
                 &mut random::stream("batch", &[seed, steps, slice as u64]),
             );
         };
-        let adamw = AdamW::new(steps + 1, rate, weight_decay, batch_size);
+        let adamw = AdamW::new(steps + 1, rate, [weight_decay, table_decay], batch_size);
         Ok(match &mut self.trainer {
             Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight, threads)?,
             Trainer::Device(trainer) => {

@@ -1,12 +1,13 @@
 //! The layers of the network as LibTorch's operations on a batch.
 
 use nutcracker_engine::game::MIRRORS;
-use nutcracker_engine::network::layers::Operations;
+use nutcracker_engine::network::cells::ROLES;
+use nutcracker_engine::network::layers::{Convolution, Operations};
 use nutcracker_engine::network::padded::NO_TURN;
 use tch::kind::Element;
 use tch::{Device, Tensor};
 
-use super::batch::{HeadGroups, InputBatch};
+use super::batch::{CellInputs, HeadGroups, InputBatch};
 use super::network::tensor;
 
 /// One batch's way through the network.
@@ -16,18 +17,11 @@ pub struct Pass<'a> {
     pub(super) device: Device,
     /// MPS and cuDNN keep a plan for each shape that they meet, so on a GPU every size is a power of two.
     pub(super) has_few_shapes: bool,
-    has_lookups: bool,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(batch: &InputBatch, device: Device) -> Pass<'_> {
-        Pass { batch, groups: batch.head_groups(), device, has_few_shapes: device != Device::Cpu, has_lookups: true }
-    }
-
-    /// Leaves the tables to the caller, who gives the accumulators for the trunk, and gets the hidden vectors for the
-    /// policy.
-    pub fn without_lookups(self) -> Pass<'a> {
-        Pass { has_lookups: false, ..self }
+        Pass { batch, groups: batch.head_groups(), device, has_few_shapes: device != Device::Cpu }
     }
 
     fn size(&self, least: usize) -> usize {
@@ -60,6 +54,10 @@ impl<'a> Pass<'a> {
         products.view([-1]).gather(0, &self.list::<i64>(picks, 0), false)
     }
 
+    fn cells(&self) -> &CellInputs {
+        self.batch.cells.as_ref().expect("a batch has the inputs of its network")
+    }
+
     /// Where each turn's logit is among those of the policies.
     pub fn turn_places(&self) -> impl Iterator<Item = i64> {
         let columns = self.size(self.batch.most_turns()) as i64;
@@ -71,9 +69,6 @@ impl Operations for Pass<'_> {
     type Tensor = Tensor;
 
     fn accumulate(&self, rows: &Tensor) -> Tensor {
-        if !self.has_lookups {
-            return rows.shallow_clone();
-        }
         let mut quarters = Vec::new();
         let mut offsets = Vec::new();
         for entries in self.batch.states() {
@@ -98,7 +93,7 @@ impl Operations for Pass<'_> {
         tensor(self.batch.planes(), Device::Cpu).constant_pad_nd([0, 0, 0, 0, 0, 0, 0, padding as i64]).to(self.device)
     }
 
-    fn convolve(&self, planes: &Tensor, [weight, bias]: &[Tensor; 2]) -> Tensor {
+    fn convolve(&self, planes: &Tensor, Convolution { weight, bias }: &Convolution<Tensor>) -> Tensor {
         planes.conv2d(weight, Some(bias), [1, 1], [1, 1], [1, 1], 1)
     }
 
@@ -118,6 +113,10 @@ impl Operations for Pass<'_> {
         left.matmul(right)
     }
 
+    fn join(&self, left: &Tensor, right: &Tensor) -> Tensor {
+        Tensor::cat(&[left, right], 1)
+    }
+
     fn transpose(&self, matrices: &Tensor) -> Tensor {
         matrices.transpose(1, 2)
     }
@@ -134,15 +133,12 @@ impl Operations for Pass<'_> {
         weights.index_select(0, &self.list(self.groups.heads.clone(), 0))
     }
 
-    fn ungroup(&self, logits: &Tensor) -> Tensor {
-        logits.view([-1, 3]).index_select(0, &self.list(self.groups.places.clone(), 0))
+    fn ungroup(&self, vectors: &Tensor) -> Tensor {
+        vectors.flatten(0, 1).index_select(0, &self.list(self.groups.places.clone(), 0))
     }
 
     /// A row of logits for each position, filled up with [`NO_TURN`].
     fn turn_logits(&self, hidden: &Tensor, rows: &Tensor, scalars: &Tensor) -> Tensor {
-        if !self.has_lookups {
-            return hidden.shallow_clone();
-        }
         let batch = self.batch;
         let columns = self.size(batch.most_turns());
         let count = self.size(batch.positions()) * columns;
@@ -158,5 +154,51 @@ impl Operations for Pass<'_> {
         let entries = batch.turn_scalars.iter().map(|&(_, entry)| i64::from(entry)).collect();
         let logits = add(logits, &batch.turn_scalars, scalars.gather(0, &self.list(entries, 0), false));
         logits.narrow(0, 0, count as i64).view([-1, columns as i64])
+    }
+
+    fn accumulate_cells(&self, windows: &Tensor, biases: &Tensor) -> Tensor {
+        let inputs = self.cells();
+        let cells = inputs.classes().len();
+        let count = self.size(self.batch.positions()) * cells;
+        let mut bias_rows = Vec::new();
+        let mut rows = Vec::new();
+        let mut targets = Vec::new();
+        for (stage, window_rows) in inputs.positions() {
+            for (row, cell) in inputs.windows().terms(stage.first_row, window_rows).filter(|&(_, cell)| cell < cells) {
+                rows.push(row as i64);
+                targets.push((bias_rows.len() + cell) as i64);
+            }
+            bias_rows.extend(inputs.classes().iter().map(|&class| stage.first_bias as i64 + i64::from(class)));
+        }
+        // One more cell takes the padding.
+        bias_rows.resize(count + 1, 0);
+        let sums = biases.index_select(0, &tensor(&bias_rows, self.device));
+        let sums = sums.index_add(0, &self.list(targets, count as i64), &windows.index_select(0, &self.list(rows, 0)));
+        sums.narrow(0, 0, count as i64).view([-1, cells as i64, inputs.width as i64])
+    }
+
+    fn pool(&self, vectors: &Tensor, weights: &Tensor) -> Tensor {
+        let classes: Vec<i64> = self.cells().classes().iter().map(|&class| class.into()).collect();
+        let weighted = vectors * weights.index_select(0, &tensor(&classes, self.device));
+        self.join(&weighted.sum_dim_intlist(1, false, None), &vectors.amax(1, false))
+    }
+
+    fn cell_logits(&self, vectors: &Tensor, asks: &Tensor) -> Tensor {
+        let inputs = self.cells();
+        let places: Vec<i64> = self.turn_places().collect();
+        let mut picks = Vec::new();
+        let mut targets = Vec::new();
+        for role in 0..ROLES {
+            for (position, touched) in inputs.touched_by_position(role).enumerate() {
+                let pick = |cell: u32| ((position * inputs.classes().len() + cell as usize) * ROLES + role) as i64;
+                picks.extend(touched.iter().map(|&(_, cell)| pick(cell)));
+                targets.extend(touched.iter().map(|&(turn, _)| places[turn as usize]));
+            }
+        }
+        let products = vectors.matmul(&asks.permute([1, 2, 0])).view([-1]).gather(0, &self.list(picks, 0), false);
+        let columns = self.size(self.batch.most_turns()) as i64;
+        let count = self.size(self.batch.positions()) as i64 * columns;
+        let logits = products.new_zeros([count + 1], (products.kind(), self.device));
+        logits.scatter_add(0, &self.list(targets, count), &products).narrow(0, 0, count).view([-1, columns])
     }
 }

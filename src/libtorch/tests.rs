@@ -5,7 +5,7 @@ use nutcracker_engine::network::layers::{self, Operations};
 use nutcracker_engine::network::{Architecture, Native, padded};
 use nutcracker_engine::search::Evaluator;
 use nutcracker_engine::simd::Level;
-use nutcracker_testing::{RESIDUAL, SMALL_BOARD, histories, noisy_model, setup};
+use nutcracker_testing::{CELLS, RESIDUAL, SMALL_BOARD, histories, noisy_model, setup};
 use tch::{Device, Tensor};
 
 use super::batch::InputBatch;
@@ -24,6 +24,8 @@ fn native_and_libtorch_agree_at_every_simd_level() {
         "rules.preset=full",
         "rules.preset=dara",
         odd_sizes,
+        CELLS,
+        &format!("{odd_sizes} {CELLS} rules.preset=full network.cell_width=48 network.diagonals=true"),
         RESIDUAL,
         &format!("{odd_sizes} {RESIDUAL} network.channels=3"),
     ] {
@@ -66,7 +68,7 @@ fn a_panic_keeps_its_own_cause() {
 
 #[test]
 fn padding_to_few_shapes_changes_no_output() {
-    for settings in ["rules.preset=full", RESIDUAL] {
+    for settings in ["rules.preset=full", CELLS, RESIDUAL] {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
         let mut batch = InputBatch::new(&game, &model).unwrap();
@@ -110,7 +112,10 @@ fn a_build_with_cuda_blames_the_driver() {
 
 #[test]
 fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
-    for network in ["network.width=64", "network.width=48", "network.width=192 rules.preset=full", RESIDUAL] {
+    let odd_cells = "network.cells=on network.cell_width=48 network.diagonals=true rules.preset=full";
+    for network in
+        [CELLS, odd_cells, "network.width=64", "network.width=48", "network.width=192 rules.preset=full", RESIDUAL]
+    {
         let (game, config) = setup(&format!("{network} {SMALL_BOARD} search.simulations=8 training.batch_size=800"));
         let model = noisy_model(&game, &config.network);
         let replay_buffer = played_replay_buffer(&game, &config, &model);

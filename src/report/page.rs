@@ -24,12 +24,15 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
         axis.points(history, |metrics| figure(metrics).filter(|_| metrics.rated_iteration == Some(metrics.iteration)))
     };
     let rating = Chart {
-        lines: vec![(
-            "Elo above the alpha-beta baseline, with its 95% interval".to_owned(),
-            rated(|metrics| metrics.elo),
-        )],
+        lines: vec![("Elo above the baseline, with its 95% interval".to_owned(), rated(|metrics| metrics.elo))],
         band: [rated(|metrics| metrics.elo_low), rated(|metrics| metrics.elo_high)],
     };
+    let mut losses = vec![line("policy", &|metrics| metrics.policy_loss), line("value", &|metrics| metrics.value_loss)];
+    let held_out = [
+        ("policy, held out".to_owned(), axis.points(history, |metrics| metrics.held_out_policy_loss)),
+        ("value, held out".to_owned(), axis.points(history, |metrics| metrics.held_out_value_loss)),
+    ];
+    losses.extend(held_out.into_iter().filter(|(_, points)| !points.is_empty()));
     let colour = |name: &str, games: fn(&Metrics) -> u64| {
         line(name, &|metrics| {
             100.0 * games(metrics) as f64
@@ -45,10 +48,7 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
     let reasons: BTreeSet<&String> = history.iter().flat_map(|metrics| metrics.endings.keys()).collect();
     [
         rating.render("Rating", axis),
-        chart(
-            "Losses",
-            vec![line("policy", &|metrics| metrics.policy_loss), line("value", &|metrics| metrics.value_loss)],
-        ),
+        chart("Losses", losses),
         chart("Throughput", vec![line("simulations a second", &|metrics| metrics.sims_per_second)]),
         chart("Game length", vec![line("turns, in games from the start", &|metrics| metrics.game_length)]),
         chart("Endings, %", reasons.into_iter().map(ending).collect()),

@@ -12,6 +12,7 @@ use super::chart::{Axis, Chart};
 use super::html::{grid, paragraphs};
 use super::table::Table;
 use crate::training::Metrics;
+use crate::training::rating::RATING_KEYS;
 
 /// One run's history. Curves of the same name share a colour.
 pub struct Curve {
@@ -41,7 +42,7 @@ fn chart(curves: &[Curve], axis: Axis, title: &str, figure: fn(&Metrics) -> Opti
 
 pub fn rating(curves: &[Curve], axis: Axis) -> String {
     let fresh = |metrics: &Metrics| metrics.elo.filter(|_| metrics.rated_iteration == Some(metrics.iteration));
-    chart(curves, axis, "Elo above the alpha-beta baseline", fresh)
+    chart(curves, axis, "Elo above the baseline", fresh)
 }
 
 pub fn charts(curves: &[Curve], axis: Axis) -> String {
@@ -79,9 +80,7 @@ pub fn body(folders: &[RunFolder], catalog: &Catalog, axis: Axis) -> Result<Stri
             .map(|flat| flat.as_ref().and_then(|flat| flat.get(key)).map_or(String::new(), Value::to_string));
         table.add([key.clone()].into_iter().chain(values));
     }
-    let sets_the_scale = |key: &&String| {
-        key.starts_with("rules.") || ["evaluation.simulations", "evaluation.baseline_nodes"].contains(&key.as_str())
-    };
+    let sets_the_scale = |key: &&String| key.starts_with("rules.") || RATING_KEYS.contains(&key.as_str());
     let remark = match keys.iter().any(sets_the_scale) {
         true => "These runs differ in their rules or in how they are rated, so their Elo is not on one scale.",
         false => "Runs also differ by their seeds. To judge a setting, use nutcracker compare.",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use nutcracker_engine::game::{Game, list_turns};
-use nutcracker_engine::network::Progress;
+use nutcracker_engine::network::{Progress, is_zero};
 use nutcracker_engine::{Result, limits};
 use nutcracker_store::replay::Experience;
 use nutcracker_store::{files, text};
@@ -29,10 +29,17 @@ pub struct Metrics {
     pub games: u64,
     pub positions: u64,
     pub steps: u64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub stored_games: u64,
     // This iteration's figures.
     pub replay_positions: u64,
     pub policy_loss: f64,
     pub value_loss: f64,
+    /// When learning from stored games, the model's losses on those that are held out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_out_policy_loss: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_out_value_loss: Option<f64>,
     pub learning_rate: f64,
     pub sims_per_second: f64,
     pub games_per_second: f64,
@@ -46,7 +53,7 @@ pub struct Metrics {
     pub endings: BTreeMap<String, u64>,
     /// The first turns that the search chose.
     pub first_turns: BTreeMap<String, u64>,
-    /// The newest rating, against the alpha-beta baseline.
+    /// The newest rating, against the baseline.
     pub elo: Option<f64>,
     pub elo_low: Option<f64>,
     pub elo_high: Option<f64>,
@@ -69,7 +76,8 @@ impl Metrics {
     }
 
     pub fn progress(&self) -> Progress {
-        Progress { iteration: self.iteration, games: self.games, positions: self.positions, steps: self.steps }
+        let Metrics { iteration, games, positions, steps, stored_games, .. } = *self;
+        Progress { iteration, games, positions, steps, stored_games }
     }
 
     pub fn describe_games<G: Game>(&mut self, game: &G, games: &[Experience]) {

@@ -1,9 +1,10 @@
 //! The loop of self-play and learning, and the run folder that it keeps. Read `run.rs` first.
 
+pub(crate) mod data;
 pub(crate) mod learner;
 pub(crate) mod metrics;
 mod observer;
-mod rating;
+pub(crate) mod rating;
 pub(crate) mod resume;
 mod retention;
 mod run;

@@ -1,4 +1,4 @@
-//! How a run rates its checkpoints, against each other and a fixed alpha-beta baseline.
+//! How a run rates its checkpoints, against each other and a fixed baseline.
 
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::ratings::{self, Meeting};
@@ -7,13 +7,16 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Model, Result, Stop, random};
 use nutcracker_store::Config;
+use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
 use super::retention;
 
 /// Beside the landmarks, every so many iterations are rated.
 const INTERVAL: u64 = 16;
-/// The baseline's nodes that take about as long as one simulation.
+/// The settings that decide what a rating means.
+pub const RATING_KEYS: [&str; 3] = ["evaluation.simulations", "evaluation.baseline", "evaluation.baseline_nodes"];
+/// The nodes of `alphabeta` that take about as long as one simulation. One of `uct` counts as a whole one.
 const NODES_PER_SIMULATION: u64 = 8;
 const LEAST_PAIRS: u64 = 4;
 const TYPICAL_TURNS: f64 = 80.0;
@@ -132,7 +135,11 @@ impl Ratings {
         let spare_matches = ((affordable_pairs / LEAST_PAIRS) as usize).checked_sub(newcomers.len());
         let Some(spare_matches) = spare_matches.filter(|_| is_due) else { return Ok(()) };
 
-        let baseline = Entrant::alphabeta(Limit::simulations(settings.baseline_nodes));
+        let limit = Limit::simulations(settings.baseline_nodes);
+        let baseline = match settings.baseline {
+            Baseline::Alphabeta => Entrant::alphabeta(limit),
+            Baseline::Uct => Entrant::uct(limit),
+        };
         let against_baseline = |&model| Contest { model, opponent: None, entrant: baseline.clone() };
         let against =
             |old| Some(Contest { model, opponent: Some(old), entrant: context.entrant(&(context.checkpoint)(old)?) });
@@ -159,7 +166,8 @@ impl Ratings {
         for &Contest { model, opponent, ref entrant } in contests {
             let tally = context.contest(model, entrant.clone(), &format!("rating {opponent:?}"), 2 * pairs).play()?;
             let [own, other] = tally.simulations;
-            cost += own + if opponent.is_none() { other / NODES_PER_SIMULATION } else { other };
+            let is_alphabeta = opponent.is_none() && context.config.evaluation.baseline == Baseline::Alphabeta;
+            cost += own + if is_alphabeta { other / NODES_PER_SIMULATION } else { other };
             games += tally.games();
             self.pairings.push(Pairing { iteration: model.progress.iteration, opponent, pairs: tally.pairs });
         }

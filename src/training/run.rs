@@ -82,6 +82,9 @@ impl<'a, G: Game> Run<'a, G> {
                 if self.stop.is_requested() {
                     break 'training;
                 }
+                if source.is_stored() {
+                    self.learner.model.progress.stored_games += games.len() as u64;
+                }
                 self.store(games, round, &mut iteration)?;
             }
             self.close(source, iteration)?;
@@ -211,6 +214,10 @@ impl<'a, G: Game> Run<'a, G> {
             self.learn(1, &mut iteration.metrics)?;
         }
         self.measure(source, &mut iteration);
+        if let Some(Losses { policy, value }) = source.held_out_losses(&self.learner.model)? {
+            iteration.metrics.held_out_policy_loss = Some(policy);
+            iteration.metrics.held_out_value_loss = Some(value);
+        }
         self.gate(&mut iteration.metrics)?;
         self.unsaved = Some(iteration);
         // Workers play on meanwhile, and their games are acknowledged only once they are on disk.

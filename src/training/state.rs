@@ -64,8 +64,9 @@ impl State {
 
     /// The last iteration's figures, or just the totals where those are lost.
     pub fn totals(&self) -> Metrics {
-        let Progress { iteration, games, positions, steps } = self.progress;
-        let totals = Metrics { iteration, games, positions, steps, seconds: self.seconds, ..Metrics::default() };
+        let Progress { iteration, games, positions, steps, stored_games } = self.progress;
+        let totals =
+            Metrics { iteration, games, positions, steps, stored_games, seconds: self.seconds, ..Metrics::default() };
         self.metrics.clone().unwrap_or(totals)
     }
 
@@ -101,6 +102,7 @@ impl State {
             games: self.progress.games,
             positions: self.progress.positions,
             steps: self.progress.steps,
+            stored_games: self.progress.stored_games,
             elo: rating.and_then(|rating| rating.1.elo),
             elo_low: rating.and_then(|rating| rating.1.low),
             elo_high: rating.and_then(|rating| rating.1.high),

@@ -140,8 +140,13 @@ pub fn played_replay_buffer<G: Game>(game: &G, config: &nutcracker_store::Config
 fn a_trained_parent_meets_its_own_schedule_after_a_warm_up() {
     let (game, config) = setup(&format!("{SMALL_BOARD} self_play.games=8 training.batch_size=64 evaluation.share=0"));
     let mut parent = noisy_model(&game, &config.network);
-    parent.progress =
-        nutcracker_engine::network::Progress { iteration: 9, games: 1 << 20, positions: 1 << 25, steps: 396_000 };
+    parent.progress = nutcracker_engine::network::Progress {
+        iteration: 9,
+        games: 1 << 20,
+        positions: 1 << 25,
+        steps: 396_000,
+        stored_games: 0,
+    };
     let folder = tempfile::tempdir().unwrap();
     let mut child =
         Trainer::new(&game, &config, &folder).init(&crate::Model(parent)).iterations(1).run().unwrap().model.0;

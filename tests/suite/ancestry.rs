@@ -2,6 +2,9 @@
 
 use crate::support::{Sandbox, quoted, repository};
 
+#[cfg(feature = "torch")]
+const FEW_GAMES: &str = "--set self_play.games=8 --set search.simulations=8 --set evaluation.share=0";
+
 #[test]
 fn a_presets_model_brings_its_rules_and_adapts_only_when_told() {
     let sandbox = Sandbox::new();
@@ -67,8 +70,28 @@ fn init_takes_other_rules_and_a_wider_network_and_rates_the_parent() {
     assert!(summary["rated_iteration"] == 2 && summary["best_iteration"] == 0, "{summary}");
     assert_eq!(sandbox.json("inspect wreck/best.safetensors")["weights_hash"], old["weights_hash"]);
     sandbox.refuses("train --init new --run narrow --set network.width=32", &["network.width", "48 to 32"]);
-    sandbox.refuses("train --init old --run wide --set rules.columns=5", &["board of 4 by 3"]);
-    assert!(!sandbox.path("narrow").exists() && !sandbox.path("wide").exists());
+    assert!(!sandbox.path("narrow").exists());
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn init_adds_the_cells_part_without_changing_an_output() {
+    let sandbox = Sandbox::new();
+    let old = quoted(repository("tests/fixtures/v1/run/latest.safetensors"));
+    sandbox.ok(&format!("train --init {old} --run new --iterations 1 --set network.cells=on {FEW_GAMES}"));
+    assert_eq!(sandbox.json("inspect new/latest.safetensors")["architecture"]["cells"]["width"], 32);
+    assert_close(outputs(&sandbox, "new@iteration=0"), outputs(&sandbox, &old));
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn init_takes_another_board_and_plays_well_on_it_at_once() {
+    let sandbox = Sandbox::new();
+    let call = format!("train --init builtin:base --run square --set rules.rows=6 --iterations 1 {FEW_GAMES}");
+    sandbox.ok(&call);
+    assert_eq!(sandbox.json(&call)["iteration"], 1);
+    let games = sandbox.json("arena square@iteration=0@sims=30 alphabeta@sims=300 --games 40");
+    assert!(games["score"].as_f64() > Some(0.8), "{games}");
 }
 
 #[cfg(feature = "torch")]

@@ -23,6 +23,7 @@ fn it_finds_a_crippled_setting_and_does_not_separate_two_copies() {
     let result = sandbox.json(
         "compare --init builtin:connect-four --set self_play.games=32 --set self_play.rounds=2 --set search.simulations=16 \
          --set training.batch_size=128 --set evaluation.share=0 --set training.averaging=0 --set training.reuse=16 \
+         --set training.table_decay=0 \
          --vary training.learning_rate=0.001,0.001,1 --iterations 2 --games 40 --sims 4 --out out",
     );
     let [first, copy, crippled] = &result["arms"].as_array().unwrap()[..] else { panic!("{result}") };
@@ -116,6 +117,7 @@ fn a_comparison_of_version_1_goes_on() {
     let command = format!("{SMALL} --seeds 1 --vary training.reuse=1,2 --out out");
     sandbox.refuses(&format!("{command} --set search.simulations=9"), &["search.simulations is 12 there"]);
     assert_eq!(sandbox.json(&command)["is_finished"], true);
+    assert!(sandbox.text("out/arm-1-seed-1/config.toml").contains("table_decay = 0.0\n"));
 }
 
 #[test]

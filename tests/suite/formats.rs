@@ -13,15 +13,19 @@ fn sandbox_with_fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.copy(repository("tests/fixtures/v1"), "v1");
     sandbox.copy(repository("tests/fixtures/v2"), "v2");
+    sandbox.copy(repository("tests/fixtures/v3"), "v3");
     sandbox
 }
 
 #[test]
-fn version_1_models_give_their_known_outputs() {
+fn models_give_their_known_outputs() {
     let sandbox = sandbox_with_fixtures();
-    for known in json_lines(&sandbox.text("v1/outputs.jsonl")) {
+    let of_version = |version| {
+        json_lines(&sandbox.text(&format!("{version}/outputs.jsonl"))).into_iter().map(move |known| (version, known))
+    };
+    for (version, known) in ["v1", "v3"].into_iter().flat_map(of_version) {
         let result = sandbox.json(&format!(
-            "analyze v1/{} --sims 0 --turns {}",
+            "analyze {version}/{} --sims 0 --turns {}",
             known["model"].as_str().unwrap(),
             known["turns"]
         ));

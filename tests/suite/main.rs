@@ -8,6 +8,8 @@ mod cluster;
 mod commands;
 #[cfg(feature = "torch")]
 mod compare;
+#[cfg(feature = "torch")]
+mod data;
 mod engines;
 mod examples;
 mod export;

@@ -87,3 +87,15 @@ fn it_exports_a_bot_that_needs_nothing_around_it() {
     let executable = String::from_utf8_lossy(&sandbox.bytes("bot/renamed")).into_owned();
     assert!(!executable.contains("libtorch_cpu.") && !sandbox.text("bot/README.md").contains("libtorch"));
 }
+
+#[test]
+fn a_game_with_bare_cells_gets_the_cells_part_and_a_baseline_that_can_play_it() {
+    let sandbox = with_run();
+    assert!(sandbox.ok("train --iterations 2").contains("against the UCT baseline"));
+    assert_eq!(sandbox.json("inspect runs/hex5/latest.safetensors")["architecture"]["cells"]["names_cells"], false);
+    sandbox.ok("export runs/hex5 --format onnx --out network");
+    sandbox.write("positions", "c3\nc3 a1 b4\n");
+    sandbox.write("tensors.jsonl", sandbox.ok("analyze runs/hex5 --sims 0 --tensors --positions positions"));
+    crate::export::python(&sandbox, "tests/python/check_onnx.py", "network tensors.jsonl");
+    assert_eq!(sandbox.json(&format!("train --init runs/hex5 --rules hex7 --iterations 1 {QUICK}"))["games"], 48);
+}

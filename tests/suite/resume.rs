@@ -34,6 +34,7 @@ fn a_run_that_stops_and_moves_ends_like_one_that_never_did() {
     let residual = "--set network.architecture=residual --set network.blocks=1 --set network.channels=4";
     for settings in [
         "",
+        "--set network.cells=on",
         "--set self_play.backend=libtorch",
         "--set evaluation.gating=true --set evaluation.gate_games=10",
         residual,

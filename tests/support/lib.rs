@@ -11,6 +11,7 @@ use serde_json::Value;
 
 pub const SMALL_BOARD: &str =
     "rules.columns=4 rules.rows=4 rules.pieces=5 rules.captures_to_win=3 rules.quiet_limit=30";
+pub const CELLS: &str = "network.cells=on";
 pub const RESIDUAL: &str = "network.architecture=residual network.blocks=1 network.channels=8";
 
 /// The games and the models that `nutcracker` has.

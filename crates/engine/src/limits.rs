@@ -14,6 +14,8 @@ pub const MODEL_FILE_BYTES: u64 = 1 << 30;
 pub const EXECUTABLE_BYTES: u64 = 1 << 30;
 pub const STORED_BYTES: usize = 1 << 31;
 pub const WEIGHTS: usize = 100_000_000;
+/// For a network that has a vector for each.
+pub const CELLS: usize = 4096;
 pub const FEATURE_GROUPS: usize = 64;
 pub const LADDER_PLAYERS: usize = 200;
 

@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::FeatureKind::{State, TurnRow, TurnScalar};
 use nutcracker_engine::game::{
-    Bits, Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnFeatures, notation,
+    Bits, Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnCells, TurnFeatures, notation,
 };
 use nutcracker_engine::{Error, Result, ensure, text};
 
@@ -211,6 +211,7 @@ impl Game for ConnectFour {
         Board::new(COLUMNS, ROWS, 3)
     }
 
+    #[inline(always)]
     fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
         let black_moves = BOARD * (position.discs() % 2) as u64;
         for (plane, cells) in [position.own, position.other, black_moves].into_iter().enumerate() {
@@ -244,11 +245,17 @@ impl Game for ConnectFour {
         if symmetry == 0 { turn } else { Column(COLUMNS as u8 - 1 - turn.0) }
     }
 
+    #[inline(always)]
+    fn turn_cells(&self, position: &Position, turn: Column) -> Option<TurnCells> {
+        let bit = (position.playable() & turn.cells()).trailing_zeros() as usize;
+        Some(TurnCells { to: Some(bit % STRIDE * COLUMNS + bit / STRIDE), ..TurnCells::default() })
+    }
+
     fn feature_groups(&self) -> Vec<FeatureGroup> {
         vec![
             FeatureGroup::new("discs", 1, State, COLUMNS * ROWS + 1, 1),
             FeatureGroup::new("columns", 1, State, COLUMNS * 128, COLUMNS),
-            FeatureGroup::new("open_fours", 1, State, 2 * OPEN_FOURS * 15, OPEN_FOURS),
+            FeatureGroup::new("open_fours", 1, State, 2 * OPEN_FOURS * 15, OPEN_FOURS).replacing_cells(),
             FeatureGroup::new("threats", 1, State, 2 * BITS, 2 * COLUMNS * ROWS),
             FeatureGroup::new("column_threats", 1, State, 7 * 7 * 7, COLUMNS),
             FeatureGroup::new("safe_columns", 1, State, 2 * 8, 1),

@@ -7,8 +7,9 @@ use nutcracker_arena::Estimate;
 use nutcracker_bot::cli::output::{Progress, say};
 use nutcracker_bot::cli::signals;
 use nutcracker_engine::Result;
+use nutcracker_store::config::Baseline;
 use nutcracker_store::run_folder::RunFolder;
-use nutcracker_store::text;
+use nutcracker_store::{Config, text};
 use serde_json::json;
 
 use crate::cli::program_name;
@@ -21,19 +22,21 @@ pub struct LastSaved(Arc<Mutex<Option<Saved>>>);
 struct Saved {
     folder: PathBuf,
     metrics: Metrics,
+    baseline: Baseline,
     has_page: bool,
 }
 
 impl LastSaved {
     fn update(&self, display: &Display, metrics: Metrics) {
-        let saved = Saved { folder: display.folder.clone(), metrics, has_page: display.has_page };
+        let saved =
+            Saved { folder: display.folder.clone(), metrics, baseline: display.baseline, has_page: display.has_page };
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(saved);
     }
 
     /// Only the first call speaks.
     pub fn say(&self, json: bool) {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(Saved { folder, metrics, has_page }) = last.take() else { return };
+        let Some(Saved { folder, metrics, baseline, has_page }) = last.take() else { return };
         if json {
             let mut fields = json!(metrics);
             fields["run"] = folder.to_string_lossy().into();
@@ -47,12 +50,20 @@ impl LastSaved {
             return say("No iteration is finished yet. The same train command goes on from here.");
         }
         if let Some(iteration) = metrics.rated_iteration {
-            say(format!("Iteration {iteration} is rated {} Elo against the alpha-beta baseline.", rating(&metrics)));
+            say(format!(
+                "Iteration {iteration} is rated {} Elo against the {} baseline.",
+                rating(&metrics),
+                baseline.name()
+            ));
+        }
+        if let Some((policy, value)) = metrics.held_out_policy_loss.zip(metrics.held_out_value_loss) {
+            say(format!("On the held-out games, the policy loss is {policy:.4} and the value loss {value:.4}."));
         }
         let program = program_name();
+        let opponent = if baseline == Baseline::Uct { "uct" } else { "alphabeta" };
         let play = if has_page { "serve" } else { "play" };
         say(format!(
-            "\nNext:\n  {program} {play} {run}\n  {program} arena {run} alphabeta --movetime 10\n  \
+            "\nNext:\n  {program} {play} {run}\n  {program} arena {run} {opponent} --movetime 10\n  \
              {program} export {run} --format bot --out my-bot\n\
              The same train command goes on from here. The charts are in {}.",
             text::printable(RunFolder(folder).report().display())
@@ -68,16 +79,18 @@ pub struct Display {
     pub progress: Progress,
     status: String,
     folder: PathBuf,
+    baseline: Baseline,
     has_page: bool,
     last_saved: LastSaved,
 }
 
 impl Display {
-    pub fn new(folder: &Path, rounds: u64, has_page: bool, last_saved: LastSaved) -> Display {
+    pub fn new(folder: &Path, config: &Config, has_page: bool, last_saved: LastSaved) -> Display {
         Display {
-            progress: Progress::new(rounds, "rounds"),
+            progress: Progress::new(config.self_play.rounds, "rounds"),
             status: String::new(),
             folder: folder.to_owned(),
+            baseline: config.evaluation.baseline,
             has_page,
             last_saved,
         }
@@ -104,8 +117,11 @@ impl Observer for Display {
         self.last_saved.update(self, metrics.clone());
         let Metrics { iteration, games, policy_loss, value_loss, sims_per_second, .. } = metrics;
         self.status = metrics.elo.map_or(String::new(), |_| format!(", Elo {}", rating(metrics)));
-        self.status +=
-            &format!(", {games} games, loss {policy_loss:.3} + {value_loss:.3}, {:.0}k sims/s", sims_per_second / 1e3);
+        self.status += &format!(", {games} games, loss {policy_loss:.3} + {value_loss:.3}");
+        self.status += &match metrics.held_out_policy_loss.zip(metrics.held_out_value_loss) {
+            Some((policy, value)) => format!(", held out {policy:.3} + {value:.3}"),
+            None => format!(", {:.0}k sims/s", sims_per_second / 1e3),
+        };
         for (name, worker) in &metrics.workers {
             self.status +=
                 &format!("; {name}: {:.0} games/s, {:.1} iterations stale", worker.games_per_second, worker.staleness);

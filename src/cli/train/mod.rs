@@ -7,16 +7,18 @@ use display::{Display, LastSaved};
 use nutcracker_bot::cli::{options, output, signals};
 use nutcracker_bot::self_play::ThreadPool;
 use nutcracker_engine::game::Game;
-use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, limits};
-use nutcracker_store::Config;
+use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
 use nutcracker_store::config::Layer;
+use nutcracker_store::replay::StoredGames;
 use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::{Config, files};
 
 use super::config_flags::ConfigFlags;
 use super::init::Init;
 use crate::cluster::Intake;
 use crate::report::Reporter;
 use crate::training::Trainer;
+use crate::training::data::Data;
 use crate::training::resume::Opening;
 
 /// Train a player by self-play. The same command again resumes.
@@ -25,7 +27,7 @@ use crate::training::resume::Opening;
 pub struct Args {
     #[command(flatten)]
     config: ConfigFlags,
-    /// The run folder [default: runs/<rules>]
+    /// The run folder [default: runs/<rules>, or with --data runs/<rules>-data]
     #[arg(long, value_name = "DIR", value_parser = options::output())]
     run: Option<PathBuf>,
     /// End this call after so many minutes, or after its first iteration if that takes longer
@@ -34,9 +36,13 @@ pub struct Args {
     /// End when the run has so many iterations in all
     #[arg(long, value_name = "N", value_parser = options::whole::<u64>(1, 1 << 40))]
     iterations: Option<u64>,
-    /// Build a new run on this model, also with other rules on its board or a larger [network]
+    /// Build a new run on this model, also with other rules, another board or a larger [network]
     #[arg(long, value_name = "MODEL")]
     init: Option<String>,
+    /// Learn from the games of these runs, shards or record files, in place of self-play. Without --minutes or
+    /// --iterations it goes through them once
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "broker")]
+    data: Vec<PathBuf>,
     /// Threads that play and learn [default: all cores]
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
@@ -78,9 +84,20 @@ impl Args {
     }
 
     fn settle(&self, catalog: &Catalog) -> Result<Start> {
+        let of_data =
+            self.data.first().filter(|_| self.init.is_none()).map(|path| StoredGames::rules_at(path, catalog));
+        let catalog = &catalog.with_default(of_data.unwrap_or(Ok(catalog.rules.clone()))?);
         let layers = self.config.layers(catalog)?;
         let init = Init::of(self.init.as_deref(), &self.config, catalog)?;
-        let opening = Opening::for_training(&self.folder(init.as_ref(), catalog)?)?;
+        let folder = self.folder(init.as_ref(), catalog)?;
+        for path in &self.data {
+            ensure!(
+                !files::resolve(path).starts_with(files::resolve(&folder.0)),
+                "--data: {} belongs to the run that is to learn from it, whose old games get deleted; give --run another folder",
+                path.display()
+            );
+        }
+        let opening = Opening::for_training(&folder)?;
         let parent = match (&init, &opening.plan) {
             (Some(init), Some(_)) => {
                 init.expect_to_have_begun(&opening)?;
@@ -105,12 +122,13 @@ impl Args {
             return Ok(RunFolder(folder.clone()));
         }
         let rules = self.config.starting_point(init.map(Init::model).transpose()?.as_ref(), catalog)?.rules;
-        Ok(RunFolder(Path::new("runs").join(catalog.label(&rules))))
+        let suffix = if self.data.is_empty() { "" } else { "-data" };
+        Ok(RunFolder(Path::new("runs").join(catalog.label(&rules) + suffix)))
     }
 
     /// The flags on top of what suits this machine.
     fn new_config(&self, usual: &Config, layers: &[Layer], threads: usize) -> Result<Config> {
-        let mut config = usual.clone().for_threads(threads);
+        let mut config = usual.clone().for_threads(if self.data.is_empty() { threads } else { 1 });
         if self.broker.is_some() {
             // The trainer alone rates, so a share of all workers' simulations would soon be most of its work.
             config.evaluation.share /= 4.0;
@@ -128,6 +146,24 @@ impl Args {
         Ok(config)
     }
 
+    fn read_data<G: Game>(&self, game: &G, config: &mut Config, opening: &Opening) -> Result<StoredGames> {
+        ensure!(!config.evaluation.gating, "--data plays no games, so evaluation.gating must be off");
+        let games = StoredGames::read(game, &self.data, &config.catalog).map_err(|error| error.at("--data"))?;
+        output::note(format!(
+            "learning from {} stored games, with {} more held out",
+            games.count,
+            games.held_out.len()
+        ));
+        if games.skipped > 0 {
+            output::note(format!("{} of the records are left out, for want of a result on the board", games.skipped));
+        }
+        if opening.plan.is_none() && games.count < config.self_play.games {
+            config.self_play.games = games.count;
+            output::note(format!("self_play.games is {}, so that an iteration takes no game twice", games.count));
+        }
+        Ok(games)
+    }
+
     /// The run's name on the server.
     fn name(&self, folder: &Path) -> String {
         let folder = std::path::absolute(folder).unwrap_or_default();
@@ -139,9 +175,10 @@ impl Task<(Start, LastSaved)> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (start, last_saved): (Start, LastSaved)) -> Result<()> {
-        let Start { opening, config, parent } = start;
+        let Start { opening, mut config, parent } = start;
+        let stored = (!self.data.is_empty()).then(|| self.read_data(game, &mut config, &opening)).transpose()?;
         let folder = &opening.folder.0.clone();
-        let trainer = Trainer {
+        let mut trainer = Trainer {
             iterations: self.iterations,
             time: self.minutes,
             // Workers may never come, and the server keeps the games that they have sent.
@@ -149,15 +186,23 @@ impl Task<(Start, LastSaved)> for &Args {
             init: parent,
             ..Trainer::new(game, &config, folder).threads(self.threads()).stop(&signals::interruption())
         };
-        let display = Display::new(folder, config.self_play.rounds, game.page().is_some(), last_saved);
+        let display = Display::new(folder, &config, game.page().is_some(), last_saved);
         let notifier = display.progress.notifier();
         let mut observer = (display, Reporter::new(game, folder));
-        match &self.broker {
-            Some(url) => {
+        match (&self.broker, stored) {
+            (Some(url), _) => {
                 let mut intake = Intake::connect(url, &self.name(folder), &trainer, notifier)?;
                 trainer.run_with(opening, &mut intake, &mut observer)?
             }
-            None => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer)?,
+            (None, Some(games)) => {
+                if self.minutes.is_none() && self.iterations.is_none() {
+                    let done = opening.plan.as_ref().map(|(_, model)| model.progress).unwrap_or_default();
+                    let left = games.count.saturating_sub(done.stored_games);
+                    trainer.iterations = Some(done.iteration + left.div_ceil(config.self_play.games));
+                }
+                trainer.run_with(opening, &mut Data::new(game, &config, games, trainer.threads)?, &mut observer)?
+            }
+            (None, None) => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer)?,
         };
         Ok(())
     }

@@ -10,6 +10,7 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
 use super::{Opening, Plan};
+use crate::training::rating::RATING_KEYS;
 use crate::training::state::{OptimiserState, State, expect_state_fits};
 use crate::training::{Metrics, Observer};
 
@@ -94,10 +95,10 @@ pub fn grow<G: Game>(
         return Ok((grown, state));
     }
     expect_state_fits(&state, model)?;
-    let zeros = || grown.tensors.iter().map(|weights| Weights::zeros(weights.len())).collect();
+    let zeros = || grown.tensors.map(|weights| Weights::zeros(weights.len()));
     let mut parts = [(*grown.tensors).clone(), zeros(), zeros()];
     for (part, tensors) in parts.iter_mut().enumerate() {
-        carry::carry(&model.shape, state.iter().skip(part).step_by(3).map(Vec::as_slice), &grown.shape, tensors)?;
+        carry::carry(game, model, state.iter().skip(part).step_by(3).map(Vec::as_slice), &grown.shape, tensors)?;
     }
     let triples = parts[0].iter().zip(parts[1].iter()).zip(parts[2].iter());
     let state =
@@ -166,7 +167,7 @@ fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Res
     let changes = if state.config.is_empty() { Vec::new() } else { state.config(&config.catalog)?.changes(config) };
     for (key, old, new) in &changes {
         observer.notice(&format!("{key} changes from {old} to {new}"));
-        if ["evaluation.simulations", "evaluation.baseline_nodes"].contains(&key.as_str()) {
+        if RATING_KEYS.contains(&key.as_str()) {
             state.ratings.reset();
         }
     }

@@ -13,7 +13,6 @@ pub use survey::Survey;
 pub use verdict::Verdict;
 
 use nutcracker_engine::game::{DynGame, Game, check_repetitions};
-use nutcracker_engine::network::shape::Shape;
 use nutcracker_engine::network::{Ancestor, Layout};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
 use nutcracker_store::config::Layer;
@@ -120,5 +119,5 @@ fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
 
 /// Whether the network that is due is another than the model's.
 pub fn grows<G: Game>(game: &G, config: &Config, model: &Model) -> Result<bool> {
-    Ok(model.shape.config(game) != Shape::new(game, &config.network_after(model))?.config(game))
+    Ok(model.shape.config(game) != model.shape.resized(game, &config.network_after(model))?.config(game))
 }

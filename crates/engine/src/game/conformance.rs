@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rand::seq::IndexedRandom;
 
-use super::{FeatureGroup, FeatureKind, Foregone, Game, History, Outcome, TurnFeatures, list_turns};
+use super::{FeatureGroup, FeatureKind, Foregone, Game, History, Outcome, TurnCells, TurnFeatures, list_turns};
 use crate::{Result, ensure, random};
 
 const LONGEST_GAME: usize = 1_000_000;
@@ -184,6 +184,12 @@ fn check_features<G: Game>(game: &G, position: &G::Position, groups: &[FeatureGr
         return Ok(marks);
     }
     let turns = list_turns(game, position);
+    for TurnCells { from, to, victim } in turns.iter().filter_map(|&turn| game.turn_cells(position, turn)) {
+        ensure!(
+            [from, to, victim].iter().flatten().all(|&cell| cell < board.cells()),
+            "turn_cells names a cell off the board"
+        );
+    }
     let mut listed = Listed::default();
     let mut state = Features::new();
     game.state_features(position, |group, index| state.push((FeatureKind::State, group, index)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Board, FeatureGroup, Game, RuleTable};
+use super::{Board, BoardView, FeatureGroup, Game, RuleTable, view};
 use crate::Result;
 use crate::settings::Setting;
 
@@ -20,6 +20,9 @@ pub trait Outline: Send + Sync {
     fn with_rules(&self, rules: &RuleTable) -> Result<Arc<DynGame>>;
     fn has_page(&self) -> bool;
     fn module_names(&self) -> Vec<&'static str>;
+    fn view(&self) -> BoardView;
+    fn has_heuristic(&self) -> bool;
+    fn features_like(&self, rules: &RuleTable, group: &FeatureGroup) -> Option<Vec<Option<usize>>>;
 }
 
 macro_rules! forward {
@@ -32,6 +35,18 @@ impl<G: Game> Outline for G {
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Arc<DynGame>> {
         Ok(Arc::new(Game::with_rules(self, rules)?))
+    }
+
+    fn view(&self) -> BoardView {
+        BoardView::of(self)
+    }
+
+    fn has_heuristic(&self) -> bool {
+        view::has_heuristic(self)
+    }
+
+    fn features_like(&self, rules: &RuleTable, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
+        Game::features_like(self, &Game::with_rules(self, rules).ok()?, group)
     }
 
     fn has_page(&self) -> bool {

@@ -26,6 +26,32 @@ impl Board {
     pub fn cells(&self) -> usize {
         self.columns * self.rows
     }
+
+    /// The column and the row of a cell.
+    pub fn point(&self, cell: usize) -> [usize; 2] {
+        [cell % self.columns, cell / self.columns]
+    }
+
+    /// The cell of another board that lies as far from the nearest edges, or else in its middle.
+    pub fn like_cell(&self, cell: usize, other: Board) -> usize {
+        let like = |place: usize, length: usize, other_length: usize| {
+            let distance = place.min(length - 1 - place).min((other_length - 1) / 2);
+            if 2 * place < length { distance } else { other_length - 1 - distance }
+        };
+        let [column, row] = self.point(cell);
+        like(row, self.rows, other.rows) * other.columns + like(column, self.columns, other.columns)
+    }
+}
+
+/// The cells of a turn, numbered as for [`Game::cells`](super::Game::cells). A pass has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TurnCells {
+    /// The one that a piece leaves.
+    pub from: Option<usize>,
+    /// The one where a piece arrives.
+    pub to: Option<usize>,
+    /// The one whose piece is captured.
+    pub victim: Option<usize>,
 }
 
 /// What an index of a [`FeatureGroup`] selects.
@@ -67,6 +93,9 @@ pub struct FeatureGroup {
     /// See [`FeatureGroup::standing_in_for`].
     #[serde(skip)]
     pub stands_in_for: Option<String>,
+    /// See [`FeatureGroup::replacing_cells`].
+    #[serde(skip)]
+    pub replaces_cells: bool,
     /// Where the size depends on the rules: the indices are so many tables, each with so many axes of one length.
     #[serde(skip)]
     tables_and_axes: Option<(usize, u32)>,
@@ -84,6 +113,7 @@ impl FeatureGroup {
             starts_at_zero: false,
             is_mirrored: false,
             stands_in_for: None,
+            replaces_cells: false,
             tables_and_axes: None,
         }
     }
@@ -102,6 +132,12 @@ impl FeatureGroup {
     /// The same group, used only where the configuration turns off the one that makes it needless.
     pub fn standing_in_for(self, other: &str) -> FeatureGroup {
         FeatureGroup { stands_in_for: Some(other.to_owned()), ..self }
+    }
+
+    /// The same group, beside which a vector for each cell costs more time than it gains. `network.cells = "auto"` then
+    /// leaves that out.
+    pub fn replacing_cells(self) -> FeatureGroup {
+        FeatureGroup { replaces_cells: true, ..self }
     }
 
     /// The same group, whose indices are `tables` tables with `axes` axes, all of a length that the rules decide.
@@ -150,6 +186,12 @@ pub trait TurnFeatures {
 
     /// Adds an index of a [`FeatureKind::TurnScalar`] group to the current turn.
     fn scalar(&mut self, group: usize, index: usize);
+
+    /// False for a group that is off, whose indices need not be worked out.
+    #[inline(always)]
+    fn wants(&self, _group: usize) -> bool {
+        true
+    }
 
     /// Goes on to the next turn.
     fn end_turn(&mut self);

@@ -10,16 +10,18 @@ pub mod notation;
 #[allow(missing_docs)]
 pub mod record;
 mod rule_table;
+mod view;
 
 use std::fmt::Debug;
 
 pub use conformance::{check_conformance, check_repetitions};
 pub use dynamic::DynGame;
 pub use extras::{ModuleUse, Modules, Page, Replay, Share, Studied};
-pub use features::{Board, FeatureGroup, FeatureKind, MIRRORS, TurnFeatures};
+pub use features::{Board, FeatureGroup, FeatureKind, MIRRORS, TurnCells, TurnFeatures};
 pub use history::History;
 pub use rule_table::RuleTable;
 use serde::{Deserialize, Serialize};
+pub use view::{BoardView, Isometry};
 
 use crate::Result;
 use crate::settings::Setting;
@@ -217,11 +219,7 @@ pub trait Game: Clone + Send + Sync + 'static {
 
     /// The network's inputs. By default: the marks of [`Game::cells`], and the code of each turn.
     fn feature_groups(&self) -> Vec<FeatureGroup> {
-        let marks = self.board().planes * self.board().cells();
-        vec![
-            FeatureGroup::new("cells", 1, FeatureKind::State, marks, marks),
-            FeatureGroup::new("turns", 1, FeatureKind::TurnRow, self.turn_codes(), 1),
-        ]
+        vec![cells_group(self.board()), FeatureGroup::new("turns", 1, FeatureKind::TurnRow, self.turn_codes(), 1)]
     }
 
     /// Calls `add(group, index)` for each active feature of the position, numbering groups by their place in
@@ -239,6 +237,21 @@ pub trait Game: Clone + Send + Sync + 'static {
             features.row(1, self.encode_turn(turn) as usize);
             features.end_turn();
         }
+    }
+
+    /// The cells that a turn touches. With `None` they are found by playing the turn and comparing the marks, which is slower.
+    #[inline(always)]
+    fn turn_cells(&self, _position: &Self::Position, _turn: Self::Turn) -> Option<TurnCells> {
+        None
+    }
+
+    /// For each index of a feature group, the one that is most like it on the board of `other`. That lets a model begin
+    /// with what was learned there. With `None`, a group is carried over only if its size allows it.
+    fn features_like(&self, other: &Self, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
+        let [board, other] = [self.board(), other.board()];
+        let like =
+            |mark: usize| Some(mark / board.cells() * other.cells() + board.like_cell(mark % board.cells(), other));
+        (*group == cells_group(board)).then(|| (0..group.size).map(like).collect())
     }
 
     /// The number of phases that get a value head of their own.
@@ -259,6 +272,7 @@ pub trait Game: Clone + Send + Sync + 'static {
     }
 
     /// The `alphabeta` baseline's guess at a position for the player to move, within ±10,000. No network sees it.
+    /// A game without one is rated against `uct`.
     #[inline(always)]
     fn heuristic(&self, _position: &Self::Position) -> i32 {
         0
@@ -325,6 +339,11 @@ pub trait Game: Clone + Send + Sync + 'static {
     fn modules(&self) -> Option<&dyn Modules<Self>> {
         None
     }
+}
+
+fn cells_group(board: Board) -> FeatureGroup {
+    let marks = board.planes * board.cells();
+    FeatureGroup::new("cells", 1, FeatureKind::State, marks, marks)
 }
 
 /// The legal turns as a new list, for code that is not hot.

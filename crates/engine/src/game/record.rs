@@ -14,7 +14,7 @@ pub const VERSION: u32 = 2;
 const UNFINISHED: &str = "*";
 
 /// What self-play's search made of one turn.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Search {
     pub value: f32,
     pub draw: f32,

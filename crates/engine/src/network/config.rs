@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::Allowed::{Names, OneOf, Whole};
+use crate::game::FeatureGroup;
+use crate::settings::Allowed::{Flag, Names, OneOf, Whole};
 use crate::settings::Setting;
 use crate::{Result, ensure, tables};
 
@@ -11,6 +12,9 @@ tables! {
         architecture: Architecture = "sparse", OneOf(&["sparse", "residual"]), "NNUE for a CPU, or ResNet for a GPU.";
         width: usize = 64, Whole(16, 2048), "The size of the hidden vector, a multiple of 16.";
         head_width: usize = 32, Whole(16, 512), "The size of the value head's inner layer, a multiple of 16.";
+        cells: Switch = "auto", OneOf(&["auto", "on", "off"]), "A vector for each cell; auto is on unless features do as well.";
+        cell_width: usize = 32, Whole(16, 256), "The size of each cell's vector, a multiple of 16.";
+        diagonals: bool = true, Flag, "Whether a cell sees its diagonals, beside its row, column and surroundings.";
         blocks: usize = 4, Whole(1, 40), "The residual network's blocks.";
         channels: usize = 32, Whole(1, 512), "The residual network's channels.";
         features_off: Vec<String> = [""; 0], Names, "Feature groups to leave out; `inspect MODEL` lists them.";
@@ -24,13 +28,29 @@ pub enum Architecture {
     Residual,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Switch {
+    Auto,
+    On,
+    Off,
+}
+
 impl NetworkConfig {
+    /// Whether the network has the cells' part, for a game with these feature groups.
+    pub fn has_cells(&self, groups: &[FeatureGroup]) -> bool {
+        let does_as_well = |group: &FeatureGroup| group.replaces_cells && !self.features_off.contains(&group.name);
+        self.architecture == Architecture::Sparse
+            && (self.cells == Switch::On || self.cells == Switch::Auto && !groups.iter().any(does_as_well))
+    }
+
     /// Sizes also come from model files, which no reading of a setting has checked.
     pub fn check(&self) -> Result<()> {
         let settings = NetworkConfig::settings();
         for (key, size, unit) in [
             ("network.width", self.width, 16),
             ("network.head_width", self.head_width, 16),
+            ("network.cell_width", self.cell_width, 16),
             ("network.blocks", self.blocks, 1),
             ("network.channels", self.channels, 1),
         ] {

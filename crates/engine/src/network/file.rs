@@ -17,8 +17,8 @@ use super::weights::Weights;
 use crate::{Error, Result, limits};
 
 pub const FORMAT: &str = "nutcracker-model";
-/// Version 2 adds `parents`. A model that has none is written as version 1, which every release reads.
-const VERSION: u32 = 2;
+/// Version 2 adds `parents`, and 3 the cells' part and `stored_games`. A model is written in the lowest that holds it.
+const VERSION: u32 = 3;
 /// The metadata that the checksum covers, beside the tensors.
 const CHECKED: [&str; 7] =
     ["format_version", "rules", "architecture", "feature_groups", "storage", "training", "parents"];
@@ -54,7 +54,8 @@ impl Model {
     }
 
     pub fn metadata(&self) -> HashMap<String, String> {
-        let version = if self.parents.is_empty() { 1 } else { VERSION };
+        let needs_latest = self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0;
+        let version = if needs_latest { VERSION } else { 1 + u32::from(!self.parents.is_empty()) };
         let entries = [
             ("format", FORMAT.to_owned()),
             ("format_version", version.to_string()),
@@ -63,7 +64,7 @@ impl Model {
             ("feature_groups", json!(self.shape.groups).to_string()),
             ("training", json!(self.progress).to_string()),
         ];
-        let parents = (version > 1).then(|| ("parents", json!(self.parents).to_string()));
+        let parents = (!self.parents.is_empty()).then(|| ("parents", json!(self.parents).to_string()));
         entries.into_iter().chain(parents).map(|(key, value)| (key.to_owned(), value)).collect()
     }
 
@@ -82,7 +83,7 @@ impl Model {
         let file = SafeTensors::deserialize(bytes).map_err(unreadable)?;
         let parameters = layers::parameters(&shape);
         let tensors = parameters.iter().map(|parameter| restore(&file, &parameter.name, &parameter.sizes, precision));
-        let tensors = Arc::new(tensors.collect::<Result<Vec<_>>>()?.into_iter().collect());
+        let tensors = Arc::new(parameters.with(&mut tensors.collect::<Result<Vec<_>>>()?.into_iter()));
         let model = Model {
             rules: field(&metadata, "rules")?,
             progress: field(&metadata, "training")?,

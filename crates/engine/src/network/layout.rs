@@ -111,6 +111,11 @@ impl<E: TurnEntries> TurnFeatures for Placed<'_, E> {
     }
 
     #[inline(always)]
+    fn wants(&self, group: usize) -> bool {
+        self.layout.firsts[group] != OFF
+    }
+
+    #[inline(always)]
     fn end_turn(&mut self) {
         self.entries.end_turn();
     }

@@ -1,6 +1,7 @@
 //! The policy and value network: its layers, its weights, its file, and its evaluation without LibTorch.
 
 pub mod carry;
+pub mod cells;
 mod config;
 mod file;
 pub mod kernels;
@@ -13,12 +14,13 @@ pub mod padded;
 mod residual;
 pub mod shape;
 mod storage;
+mod tensors;
 mod weights;
 
-pub use config::{Architecture, NetworkConfig};
+pub use config::{Architecture, NetworkConfig, Switch};
 pub use file::FORMAT;
 pub use layout::Layout;
-pub use model::{Ancestor, Model, Progress};
+pub use model::{Ancestor, Model, Progress, is_zero};
 pub use native::Native;
 pub use storage::{Precision, Stored};
 pub use weights::Weights;

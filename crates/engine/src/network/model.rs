@@ -19,6 +19,13 @@ pub struct Progress {
     pub games: u64,
     pub positions: u64,
     pub steps: u64,
+    /// Those of the games that were read from files, and not played by the run itself.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub stored_games: u64,
+}
+
+pub fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// A model that another was made from.
@@ -58,19 +65,22 @@ impl Model {
 
     /// Random weights that give an even value and a flat policy.
     pub fn untrained(game: &DynGame, config: &NetworkConfig, seed: u64) -> Result<Model> {
-        let shape = Shape::new(game, config)?;
+        Model::of_shape(game.rules(), Shape::new(game, config)?, seed)
+    }
+
+    pub(super) fn of_shape(rules: RuleTable, shape: Shape, seed: u64) -> Result<Model> {
         let parameters = layers::parameters(&shape);
         let count: usize = parameters.iter().map(|parameter| parameter.sizes.iter().product::<usize>()).sum();
         ensure!(
             count <= limits::WEIGHTS,
-            "the network would have {count} weights, and the limit is {}; lower network.width or network.channels",
+            "the network would have {count} weights, and the limit is {}; lower network.width, network.cell_width or network.channels",
             limits::WEIGHTS
         );
         let mut random = random::stream("weights", &[seed]);
-        let tensors = parameters.iter().map(|parameter| initial_weights(parameter, &shape, &mut random)).collect();
+        let tensors = parameters.map(|parameter| initial_weights(parameter, &shape, &mut random));
         let progress = Progress::default();
         let precision = Precision::F32;
-        Ok(Model { rules: game.rules(), shape, tensors: Arc::new(tensors), progress, precision, parents: Vec::new() })
+        Ok(Model { rules, shape, tensors: Arc::new(tensors), progress, precision, parents: Vec::new() })
     }
 
     /// The rules and the extent of the training that last changed the weights.
@@ -83,17 +93,22 @@ impl Model {
     }
 
     /// The training that counts for the EMA, the ramp of simulations and the replay buffer's size. Other rules leave a
-    /// parent much to learn, so its training under those counts little.
+    /// parent much to learn, so its training under those counts little, and that on another board not at all.
     pub fn age(&self) -> Progress {
-        self.lifetime(24)
+        self.sum_of_runs(24, |parent| parent.architecture.board() == self.shape.board())
     }
 
     /// The training of this model and of all its ancestors, with that under other rules divided by `discount`.
     pub fn lifetime(&self, discount: u64) -> Progress {
+        self.sum_of_runs(discount, |_| true)
+    }
+
+    fn sum_of_runs(&self, discount: u64, counts: impl Fn(&Ancestor) -> bool) -> Progress {
         // An ancestor that was only adapted repeats the training of one with other rules.
         let is_foreign =
             |training: Progress| self.parents.iter().any(|old| old.training == training && old.rules != self.rules);
-        let runs = || self.parents.iter().filter(|parent| parent.began_a_run).map(|parent| parent.training);
+        let runs =
+            || self.parents.iter().filter(|parent| parent.began_a_run && counts(parent)).map(|parent| parent.training);
         let sum = |count: fn(Progress) -> u64| {
             let counts = runs().map(|training| count(training) / if is_foreign(training) { discount } else { 1 });
             counts.fold(count(self.progress), u64::saturating_add)
@@ -103,6 +118,7 @@ impl Model {
             games: sum(|stage| stage.games),
             positions: sum(|stage| stage.positions),
             steps: sum(|stage| stage.steps),
+            stored_games: sum(|stage| stage.stored_games),
         }
     }
 
@@ -133,6 +149,9 @@ fn initial_weights(parameter: &Parameter, shape: &Shape, random: &mut impl Rng) 
         }
     } else if spread > 0.0 {
         fill(&mut weights);
+    }
+    if parameter.centre != 0.0 {
+        weights.iter_mut().for_each(|weight| *weight += parameter.centre);
     }
     weights
 }

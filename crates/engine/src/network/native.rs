@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Architecture;
+use super::cells::CellEvaluator;
 use super::kernels::{Block, Dense, LANES, Products, SumRows};
 use super::layout::{Layout, TurnEntries};
 use super::model::Model;
@@ -27,21 +28,34 @@ pub struct Native<G: Game> {
     tower: Tower,
     hidden: Vec<Block>,
     owners: Vec<Option<G::Position>>,
-    head: Vec<Block>,
+    /// The value head's inner layer. With cells, whose policy reads it, there is one for each slot.
+    heads: Vec<Block>,
+    part_of_head: Vec<Block>,
+    cells: Option<CellEvaluator>,
 }
 
 impl<G: Game> Native<G> {
     /// For search: the sparse rows are rounded to integers where that is faster.
     pub fn new(game: &G, model: &Model) -> Result<Native<G>> {
-        Ok(Native { packed: model.tensors.trunk.packed(&model.shape), ..Native::exact(game, model)? })
+        let mut native = Native::exact(game, model)?;
+        native.packed = model.tensors.trunk.packed(|trunk| PackedRows::of_trunk(&model.shape, trunk));
+        if let (Some(cells), Some(part), Some(tensors)) =
+            (&mut native.cells, model.shape.cell_part(), &model.tensors.cells)
+        {
+            cells.packed = tensors.windows.packed(|table| PackedRows::of_windows(part, table));
+        }
+        Ok(native)
     }
 
     /// Computes what LibTorch does.
     pub fn exact(game: &G, model: &Model) -> Result<Native<G>> {
+        let layout = Layout::new(game, model)?;
+        let cells = model.shape.cell_part().map(|part| CellEvaluator::new(part, SLOTS));
+        let head = vec![Block::ZERO; model.shape.head_width / LANES];
         Ok(Native {
             game: game.clone(),
             model: model.clone(),
-            layout: Layout::new(game, model)?,
+            layout,
             level: Level::chosen(),
             packed: None,
             entries: vec![0; model.shape.most_active(FeatureKind::State)],
@@ -49,7 +63,9 @@ impl<G: Game> Native<G> {
             tower: Tower::default(),
             hidden: vec![Block::ZERO; SLOTS * model.shape.width / LANES],
             owners: vec![None; SLOTS],
-            head: vec![Block::ZERO; model.shape.head_width / LANES],
+            heads: head.repeat(if cells.is_some() { SLOTS } else { 1 }),
+            part_of_head: head,
+            cells,
         })
     }
 
@@ -86,24 +102,38 @@ impl<G: Game> Evaluator<G> for Native<G> {
     #[inline(never)]
     fn value(&mut self, position: &G::Position, slot: usize) -> Value {
         self.compute_hidden(position, slot);
-        let tensors = &self.model.tensors;
-        let phase = self.game.phase(position);
-        let blocks = self.head.len();
         let inputs: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
+        let Native { game, model, level, heads, part_of_head, cells, .. } = self;
+        let tensors = &model.tensors;
+        let phase = game.phase(position);
+        let blocks = part_of_head.len();
+        let mut bias = &tensors.value_hidden_bias.blocks()[phase * blocks..];
+        let mut head = &mut heads[..];
+        if let (Some(cells), Some(tensors)) = (cells, &tensors.cells) {
+            let inputs = cells.pooled(game, position, slot % SLOTS, tensors, *level);
+            let weights = &tensors.value_weight.blocks()[phase * inputs.len() * blocks..];
+            level.kernel(Dense { out: part_of_head, bias, weights, inputs, floor: f32::MIN });
+            bias = part_of_head;
+            head = &mut head[slot % SLOTS * blocks..][..blocks];
+        }
         let weights = &tensors.value_hidden_weight.blocks()[phase * inputs.len() * blocks..];
-        let bias = &tensors.value_hidden_bias.blocks()[phase * blocks..];
-        self.level.kernel(Dense { out: &mut self.head, bias, weights, inputs, floor: 0.0 });
+        level.kernel(Dense { out: head, bias, weights, inputs, floor: 0.0 });
         let mut logits = tensors.value_out_bias.as_chunks::<3>().0[phase];
         let table = &tensors.value_out_weight.blocks()[3 * phase * blocks..];
-        self.level.kernel(Products { out: &mut logits, vector: &self.head, table, wanted: &[(0, 0), (1, 1), (2, 2)] });
+        level.kernel(Products { out: &mut logits, vector: head, table, wanted: &[(0, 0), (1, 1), (2, 2)] });
         Value::from_logits(logits)
     }
 
     #[inline(never)]
     fn policy(&mut self, position: &G::Position, slot: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
         if self.owners[slot % SLOTS] != Some(*position) {
-            self.compute_hidden(position, slot);
+            if self.cells.is_some() {
+                self.value(position, slot);
+            } else {
+                self.compute_hidden(position, slot);
+            }
         }
+        let first = logits.len();
         self.turn_rows.clear();
         self.level.run(
             #[inline(always)]
@@ -111,11 +141,19 @@ impl<G: Game> Evaluator<G> for Native<G> {
                 let scalars = &self.model.tensors.policy_scalars;
                 let mut scorer = Scorer { rows: &mut self.turn_rows, scalars, logit: 0.0, logits };
                 self.layout.turns(&self.game, position, turns, &mut scorer);
+                if let Some(cells) = &mut self.cells {
+                    cells.list_cells(&self.game, position, turns);
+                }
             },
         );
         let vector = &self.hidden[self.hidden_range(slot)];
         let table = self.model.tensors.policy_rows.blocks();
         self.level.kernel(Products { out: logits, vector, table, wanted: &self.turn_rows });
+        if let (Some(cells), Some(tensors)) = (&mut self.cells, &self.model.tensors.cells) {
+            let blocks = self.part_of_head.len();
+            let steering = [vector, &self.heads[slot % SLOTS * blocks..][..blocks]].map(bytemuck::cast_slice);
+            cells.add_logits(slot % SLOTS, steering, tensors, self.level, &mut logits[first..]);
+        }
     }
 }
 

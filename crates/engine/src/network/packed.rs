@@ -4,6 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use super::Architecture;
+use super::cells::Cells;
 use super::kernels::{Block, LANES, mul_add};
 use super::shape::Shape;
 use crate::game::{FeatureKind, MIRRORS};
@@ -12,45 +13,57 @@ use crate::simd::Level;
 /// Added to a small number, this leaves the nearest integer in the low bits.
 const ROUNDER: f32 = 12_582_912.0;
 /// Makes both sums of a pair positive, so that neither borrows from the other.
-const OFFSETS: u32 = 0x8000_8000;
+pub const OFFSETS: u32 = 0x8000_8000;
 /// With more active rows than this, too little of the 16 bits would be left for each.
 const MOST_ACTIVE: usize = 512;
 
-/// Each quarter of a row holds its numbers in pairs, `low + 65536 * high`, from its first and its second half.
+/// Each span of a row holds its numbers in pairs, `low + 65536 * high`, from its first and its second half.
 #[derive(Debug)]
 pub struct PackedRows {
-    lines: Vec<Block>,
+    pub lines: Vec<Block>,
     /// The weight that 1 stands for. No sum that a position can have overflows.
-    step: f32,
+    pub step: f32,
 }
 
 impl PackedRows {
-    /// None unless the model is sparse, and a quarter of its row is one, two or four blocks.
-    pub fn new(shape: &Shape, trunk: &[Block]) -> Option<PackedRows> {
-        let active = shape.most_active(FeatureKind::State);
-        if shape.kind != Architecture::Sparse || ![64, 128, 256].contains(&shape.width) || active > MOST_ACTIVE {
+    /// A span is a quarter of a row. None unless the model is sparse, and that is one, two or four blocks.
+    pub fn of_trunk(shape: &Shape, trunk: &[f32]) -> Option<PackedRows> {
+        if shape.kind != Architecture::Sparse || ![64, 128, 256].contains(&shape.width) {
             return None;
         }
-        let mut lines = vec![Block::ZERO; trunk.len() / 2];
+        let groups = shape.groups_of(FeatureKind::State).map(|group| (group.rows() * shape.width, group.most_active));
+        PackedRows::new(trunk, &Vec::from_iter(groups), shape.width / MIRRORS)
+    }
+
+    /// A span is a whole row.
+    pub fn of_windows(cells: Cells, table: &[f32]) -> Option<PackedRows> {
+        PackedRows::new(table, &[(table.len(), cells.most_rows())], cells.width)
+    }
+
+    /// Each part of the table has so many weights, and so many of its rows in one sum.
+    fn new(table: &[f32], parts: &[(usize, usize)], span: usize) -> Option<PackedRows> {
+        let active = parts.iter().map(|part| part.1).sum::<usize>().max(1);
+        if active > MOST_ACTIVE {
+            return None;
+        }
+        let mut lines = vec![Block::ZERO; table.len() / LANES / 2];
         Level::chosen().run(
             #[inline(always)]
             || {
                 let mut bound = 1e-6;
-                let mut rest: &[f32] = cast_slice(trunk);
-                for group in shape.groups_of(FeatureKind::State) {
-                    let rows = rest.split_off(..group.rows() * shape.width)?;
+                let mut rest = table;
+                for &(length, most_active) in parts {
                     let mut largest = 0;
-                    for weight in rows {
+                    for weight in rest.split_off(..length)? {
                         largest = weight.abs().to_bits().max(largest);
                     }
-                    bound += f32::from_bits(largest) * group.most_active as f32;
+                    bound += f32::from_bits(largest) * most_active as f32;
                 }
                 let step = bound / (i16::MAX as usize - active) as f32;
                 let whole = |weight: f32| (weight * (1.0 / step) + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
-                let half = shape.width / MIRRORS / 2;
-                let quarters = cast_slice::<_, f32>(trunk).chunks(2 * half);
-                for (pairs, quarter) in cast_slice_mut::<_, u32>(&mut lines).chunks_mut(half).zip(quarters) {
-                    for ((pair, &low), &high) in pairs.iter_mut().zip(quarter).zip(&quarter[half..]) {
+                let half = span / 2;
+                for (pairs, weights) in cast_slice_mut::<_, u32>(&mut lines).chunks_mut(half).zip(table.chunks(span)) {
+                    for ((pair, &low), &high) in pairs.iter_mut().zip(weights).zip(&weights[half..]) {
                         *pair = whole(low).wrapping_add(whole(high) << 16);
                     }
                 }
@@ -58,6 +71,19 @@ impl PackedRows {
             },
         )
     }
+}
+
+/// The low and the high sums of pairs that began at [`OFFSETS`].
+#[inline(always)]
+pub fn unpack<S: Simd>(simd: S, pairs: S::u32s) -> [S::f32s; 2] {
+    let low = simd.and_u32s(pairs, simd.splat_u32s(0xFFFF));
+    let high = simd.wrapping_dyn_shr_u32s(pairs, simd.splat_u32s(16));
+    let rounder = simd.splat_u32s(ROUNDER.to_bits());
+    let zero = simd.splat_f32s(ROUNDER + 32_768.0);
+    [
+        simd.sub_f32s(simd.transmute_f32s_u32s(simd.or_u32s(low, rounder)), zero),
+        simd.sub_f32s(simd.transmute_f32s_u32s(simd.or_u32s(high, rounder)), zero),
+    ]
 }
 
 /// What [`super::kernels::SumRows`] computes, from packed rows.
@@ -97,12 +123,8 @@ impl SumPackedRows<'_> {
         let out = &mut cast_slice_mut::<_, S::f32s>(self.out)[..2 * N * MIRRORS];
         for (quarter, sums) in sums.into_iter().enumerate() {
             for (index, pairs) in sums.into_iter().enumerate() {
-                let low = simd.and_u32s(pairs, simd.splat_u32s(0xFFFF));
-                let high = simd.wrapping_dyn_shr_u32s(pairs, simd.splat_u32s(16));
-                for (half, sum) in [low, high].into_iter().enumerate() {
+                for (half, sum) in unpack(simd, pairs).into_iter().enumerate() {
                     let place = (2 * quarter + half) * N + index;
-                    let sum = simd.transmute_f32s_u32s(simd.or_u32s(sum, simd.splat_u32s(ROUNDER.to_bits())));
-                    let sum = simd.sub_f32s(sum, simd.splat_f32s(ROUNDER + 32_768.0));
                     out[place] = simd.max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
                 }
             }

@@ -3,12 +3,15 @@
 use serde_json::{Map, Value, json};
 
 use super::Architecture;
+use super::cells::Reader;
+use super::kernels::Block;
 use super::layout::{Layout, TurnEntries};
 use super::model::Model;
 use super::native::Native;
 use crate::Result;
 use crate::game::{FeatureKind, Game, list_turns};
 use crate::search::Evaluator;
+use crate::simd::Level;
 
 /// An index that selects nothing.
 const NO_ENTRY: i64 = -1;
@@ -63,14 +66,34 @@ impl TurnEntries for Filler<'_> {
     }
 }
 
-/// The board (`state` or `planes`), `phase`, `turn_rows`, `turn_scalars` and `legal`.
+/// Writes the row of each cell's bias, and then the rows of its windows, cell by cell.
+fn write_cells<G: Game>(reader: &mut Reader, game: &G, position: &G::Position, numbers: &mut [i64]) {
+    let mut patterns = vec![Block::ZERO; reader.pattern_blocks()];
+    let stage = reader.read(game, position, Level::chosen(), &mut patterns);
+    let mut window_rows = Vec::new();
+    reader.list_rows(&patterns, &mut window_rows);
+    let classes = &reader.windows.classes;
+    let (biases, rows) = numbers.split_at_mut(classes.len());
+    biases.iter_mut().zip(classes).for_each(|(bias, &class)| *bias = stage.first_bias as i64 + i64::from(class));
+    let mut rooms: Vec<_> = rows.chunks_mut(rows.len() / classes.len()).map(<[i64]>::iter_mut).collect();
+    for (row, cell) in reader.windows.terms(stage.first_row, &window_rows) {
+        if let Some(number) = rooms.get_mut(cell).and_then(Iterator::next) {
+            *number = row as i64;
+        }
+    }
+}
+
+/// The board (`state` or `planes`), `phase`, `turn_rows`, `turn_scalars` and `legal`. What the cells' part reads comes at
+/// the end of `state`, and of each turn's rows.
 pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Result<[Input; 5]> {
     let layout = Layout::new(game, model)?;
     let shape = &model.shape;
     let turns = list_turns(game, position);
     let most = |kind| shape.most_active(kind);
-    let board = if shape.kind == Architecture::Sparse {
-        let mut state = Input::new("state", false, &[most(FeatureKind::State)]);
+    let part = shape.cell_part();
+    let mut board = if shape.kind == Architecture::Sparse {
+        let of_cells = part.map_or(0, |part| shape.cells() * (1 + part.most_rows()));
+        let mut state = Input::new("state", false, &[most(FeatureKind::State) + of_cells]);
         let mut entries = vec![0; most(FeatureKind::State)];
         let entries = layout.state(game, position, &mut entries);
         state.numbers.iter_mut().zip(entries).for_each(|(number, &entry)| *number = entry.into());
@@ -81,7 +104,8 @@ pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Resul
         planes
     };
     let phase = Input { numbers: vec![game.phase(position) as i64], ..Input::new("phase", false, &[]) };
-    let mut rows = Input::new("turn_rows", false, &[game.most_turns(), most(FeatureKind::TurnRow)]);
+    let touched = part.map_or(0, |part| part.most_touched());
+    let mut rows = Input::new("turn_rows", false, &[game.most_turns(), most(FeatureKind::TurnRow) + touched]);
     let mut scalars = Input::new("turn_scalars", false, &[game.most_turns(), most(FeatureKind::TurnScalar)]);
     layout.turns(
         game,
@@ -89,6 +113,15 @@ pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Resul
         &turns,
         &mut Filler { rows: &mut rows, scalars: &mut scalars, turn: 0, filled: [0; 2] },
     );
+    if let Some(part) = part {
+        let mut reader = Reader::new(part);
+        write_cells(&mut reader, game, position, &mut board.numbers[most(FeatureKind::State)..]);
+        let mut filled = vec![most(FeatureKind::TurnRow); turns.len()];
+        reader.turn_cells(game, position, &turns, |turn, role, cell| {
+            rows.numbers[turn * rows.sizes[1] + filled[turn]] = (role * shape.cells() + cell) as i64;
+            filled[turn] += 1;
+        });
+    }
     let mut legal = Input::new("legal", true, &[game.most_turns()]);
     legal.numbers[..turns.len()].fill(1);
     Ok([board, phase, rows, scalars, legal])

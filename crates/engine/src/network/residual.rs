@@ -3,6 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::kernels::{Block, Dense, LANES};
+use super::layers::Convolution;
 use super::model::Model;
 use crate::game::Game;
 use crate::simd::Level;
@@ -39,7 +40,7 @@ impl Tower {
     }
 
     fn convolve(&mut self, model: &Model, layer: usize, level: Level) {
-        let [kernels, biases] = &model.tensors.convolutions[layer];
+        let Convolution { weight: kernels, bias: biases } = &model.tensors.convolutions[layer];
         let blocks = model.shape.cells().div_ceil(LANES);
         self.channel.resize(2 * blocks, Block::ZERO);
         let (bias, out) = self.channel.split_at_mut(blocks);

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Architecture, NetworkConfig};
-use crate::game::{DynGame, FeatureGroup, FeatureKind};
+use super::cells::{CellShape, Cells};
+use super::{Architecture, NetworkConfig, Switch};
+use crate::game::{Board, BoardView, DynGame, FeatureGroup, FeatureKind};
 use crate::{Result, ensure, limits, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,12 +20,23 @@ pub struct Shape {
     pub planes: usize,
     pub rows: usize,
     pub columns: usize,
+    #[serde(default, rename = "cells", skip_serializing_if = "Option::is_none")]
+    pub cell_shape: Option<Box<CellShape>>,
     #[serde(skip)]
     pub groups: Vec<FeatureGroup>,
 }
 
 impl Shape {
     pub fn new(game: &DynGame, config: &NetworkConfig) -> Result<Shape> {
+        Shape::with_view(game, config, None)
+    }
+
+    /// The shape that a network of this one has with other settings, under the same rules.
+    pub fn resized(&self, game: &DynGame, config: &NetworkConfig) -> Result<Shape> {
+        Shape::with_view(game, config, self.cell_shape.as_ref().map(|cells| &cells.view))
+    }
+
+    fn with_view(game: &DynGame, config: &NetworkConfig, view: Option<&BoardView>) -> Result<Shape> {
         let mut groups = game.feature_groups();
         let board = game.board();
         for name in &config.features_off {
@@ -39,7 +51,15 @@ impl Shape {
                 && group.stands_in_for.as_ref().is_none_or(|other| config.features_off.contains(other))
                 && (is_sparse || group.kind != FeatureKind::State)
         });
+        let has_cells = config.has_cells(&groups);
+        ensure!(
+            !has_cells || board.cells() <= limits::CELLS,
+            "a board of more than {} cells needs network.cells = \"off\"",
+            limits::CELLS
+        );
+        let view = || view.cloned().unwrap_or_else(|| game.view());
         let shape = Shape {
+            cell_shape: has_cells.then(|| CellShape::new(config.cell_width, config.diagonals, view()).into()),
             kind: config.architecture,
             width: config.width,
             head_width: config.head_width,
@@ -51,7 +71,8 @@ impl Shape {
             columns: board.columns,
             groups,
         };
-        let sees_the_board = !is_sparse || shape.groups.iter().any(|group| group.kind == FeatureKind::State);
+        let sees_the_board =
+            !is_sparse || has_cells || shape.groups.iter().any(|group| group.kind == FeatureKind::State);
         ensure!(sees_the_board, "network.features_off leaves no feature of the position");
         shape.check()?;
         Ok(shape)
@@ -72,7 +93,14 @@ impl Shape {
 
     fn sizes(&self) -> NetworkConfig {
         let Shape { kind, width, head_width, blocks, channels, .. } = *self;
-        NetworkConfig { architecture: kind, width, head_width, blocks, channels, features_off: Vec::new() }
+        let sizes =
+            NetworkConfig { architecture: kind, width, head_width, blocks, channels, ..NetworkConfig::default() };
+        match &self.cell_shape {
+            Some(cells) => {
+                NetworkConfig { cells: Switch::On, cell_width: cells.width, diagonals: cells.diagonals, ..sizes }
+            }
+            None => NetworkConfig { cells: Switch::Off, ..sizes },
+        }
     }
 
     pub fn check(&self) -> Result<()> {
@@ -80,7 +108,11 @@ impl Shape {
         let is_sane = [self.phases, self.planes, self.rows, self.columns].iter().all(|size| (1..=1024).contains(size))
             && self.groups.len() <= limits::FEATURE_GROUPS
             && self.groups.iter().all(|group| group.size.max(group.most_active) <= limits::WEIGHTS)
-            && self.groups.iter().all(|group| !group.is_mirrored || group.kind == FeatureKind::State);
+            && self.groups.iter().all(|group| !group.is_mirrored || group.kind == FeatureKind::State)
+            && self.cell_shape.as_ref().is_none_or(|cells| {
+                let has_room = self.kind == Architecture::Sparse && self.cells() <= limits::CELLS;
+                has_room && cells.view.fits(self.board())
+            });
         ensure!(is_sane, "the network's board or feature groups are out of bounds");
         Ok(())
     }
@@ -106,10 +138,21 @@ impl Shape {
         self.rows * self.columns
     }
 
+    pub fn board(&self) -> Board {
+        Board::new(self.columns, self.rows, self.planes)
+    }
+
+    pub fn cell_part(&self) -> Option<Cells<'_>> {
+        self.cell_shape.as_ref().map(|cells| cells.on(self.board(), self.phases))
+    }
+
     pub fn describe(&self) -> String {
-        match self.kind {
-            Architecture::Sparse => format!("sparse, width {}", self.width),
-            Architecture::Residual => format!("residual, {} blocks of {} channels", self.blocks, self.channels),
+        match (self.kind, &self.cell_shape) {
+            (Architecture::Sparse, None) => format!("sparse, width {}", self.width),
+            (Architecture::Sparse, Some(cells)) => {
+                format!("sparse, width {} and {} for each cell", self.width, cells.width)
+            }
+            (Architecture::Residual, _) => format!("residual, {} blocks of {} channels", self.blocks, self.channels),
         }
     }
 }

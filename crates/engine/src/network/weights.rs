@@ -2,7 +2,6 @@ use std::sync::{Arc, OnceLock};
 
 use super::kernels::{Block, LANES};
 use super::packed::PackedRows;
-use super::shape::Shape;
 
 /// The numbers of one tensor, aligned for the kernels.
 #[derive(Clone, Debug)]
@@ -28,9 +27,9 @@ impl Weights {
         &mut self.blocks
     }
 
-    /// The trunk of a network of this shape as 16-bit integers, where that is faster.
-    pub(super) fn packed(&self, shape: &Shape) -> Option<Arc<PackedRows>> {
-        self.packed.get_or_init(|| PackedRows::new(shape, &self.blocks).map(Arc::new)).clone()
+    /// The table as 16-bit integers, if `pack` finds that faster.
+    pub(super) fn packed(&self, pack: impl FnOnce(&[f32]) -> Option<PackedRows>) -> Option<Arc<PackedRows>> {
+        self.packed.get_or_init(|| pack(self).map(Arc::new)).clone()
     }
 }
 

@@ -19,6 +19,11 @@ fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
     for (before, after) in [
         ("rules.preset=full", "rules.preset=full network.width=112 network.head_width=48"),
         ("network.features_off=ring,gaps,counts", "network.width=128"),
+        ("", "network.cells=on network.width=80"),
+        (
+            "network.cells=on network.diagonals=false",
+            "network.cells=on network.cell_width=48 network.head_width=48 network.width=80",
+        ),
         (RESIDUAL, &larger_tower),
     ] {
         let (game, config) = setup(before);
@@ -56,11 +61,13 @@ fn a_network_that_cannot_hold_the_model_is_refused_with_the_reason() {
     let (game, config) = setup("network.features_off=lines");
     let parent = noisy_model(&game, &config.network);
     for (settings, reason) in [
-        ("rules.columns=7", "board of 6 by 5"),
-        ("network.width=48", "network.width cannot go from 64 to 48"),
+        ("network.features_off=lines network.cells=off", "network.cells must be on"),
+        ("network.features_off=lines network.cell_width=16", "network.cell_width cannot go from 32 to 16"),
+        ("network.features_off=lines network.diagonals=false", "network.diagonals"),
+        ("network.width=48 network.cells=on", "network.width cannot go from 64 to 48"),
         (RESIDUAL, "network.architecture"),
         ("network.features_off=lines,ring", "`ring`"),
-        ("", "`cells` stands in"),
+        ("network.cells=on", "`cells` stands in"),
     ] {
         let (game, config) = setup(settings);
         let error = parent.carried(&game, &config.network, 0).unwrap_err().to_string();
@@ -75,4 +82,13 @@ fn ancestors_are_stored_nearest_first() {
     let model = first.adapted(&full, &catalog()).unwrap().adapted(&dara, &catalog()).unwrap();
     let parents = Model::from_bytes(&model.to_bytes(Precision::Int8).unwrap()).unwrap().parents;
     assert_eq!(Vec::from_iter(parents.into_iter().map(|parent| parent.rules)), [full, base]);
+}
+
+#[test]
+fn a_model_is_young_on_another_board() {
+    let parent = catalog().builtin(&setup("").0.rules()).unwrap();
+    let heir = |rules: &str| parent.heir(&setup(rules).0, &parent.shape.config(&setup("").0), 0).unwrap();
+    let [house, square] = ["rules.pieces=11 rules.captures_to_win=9", "rules.rows=6"].map(heir);
+    assert!(house.age().games > 0 && square.age().games == 0);
+    assert_eq!(square.lifetime(4), house.lifetime(4));
 }

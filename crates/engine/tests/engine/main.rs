@@ -2,6 +2,7 @@
 
 mod api;
 mod carry;
+mod cells;
 mod formulas;
 mod levels;
 mod network;

@@ -4,7 +4,7 @@ use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::network::{Layout, Model, Native, Precision};
 use nutcracker_engine::search::Evaluator;
 use nutcracker_engine::simd::Level;
-use nutcracker_testing::{RESIDUAL, SMALL_BOARD, histories, noisy_model};
+use nutcracker_testing::{CELLS, RESIDUAL, SMALL_BOARD, histories, noisy_model};
 
 use crate::support::setup;
 
@@ -22,12 +22,15 @@ fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
 
 #[test]
 fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
-    for width in [64, 128, 256] {
-        let (game, config) = setup(&format!("rules.preset=full network.width={width} {SMALL_BOARD}"));
+    let widths = [64, 128, 256].map(|width| format!("network.width={width}"));
+    let cell_widths = [16, 32, 48, 64].map(|width| format!("network.width=16 {CELLS} network.cell_width={width}"));
+    for network in widths.iter().chain(&cell_widths) {
+        let (game, config) = setup(&format!("rules.preset=full {network} {SMALL_BOARD}"));
         let mut model = noisy_model(&game, &config.network);
         for fill in [None, Some(0.02), Some(-0.02)] {
             if let Some(weight) = fill {
-                Arc::make_mut(&mut model.tensors).trunk.fill(weight);
+                let tensors = Arc::make_mut(&mut model.tensors);
+                tensors.cells.as_mut().map_or(&mut tensors.trunk, |cells| &mut cells.windows).fill(weight);
             }
             for level in Level::available() {
                 let mut packed = Native::new(&game, &model).unwrap();
@@ -36,7 +39,7 @@ fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
                 let gap =
                     |history: &History<_>| largest_gap(&outputs(&mut packed, history), &outputs(&mut exact, history));
                 let largest = histories(&game, 12).iter().map(gap).fold(0.0, f32::max);
-                assert!(largest < 0.02 && (largest > 1e-5 || fill.is_some()), "{largest} at {}", level.name);
+                assert!(largest < 0.02 && (largest > 1e-5 || fill.is_some()), "{network}: {largest} at {}", level.name);
             }
         }
     }
@@ -44,9 +47,12 @@ fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
 
 #[test]
 fn the_cache_of_hidden_vectors_changes_no_bit() {
-    let (game, config) = setup("rules.preset=full");
-    let model = noisy_model(&game, &config.network);
-    for level in Level::available() {
+    let settings = ["rules.preset=full", "rules.preset=full network.cells=on"];
+    for (settings, level) in
+        settings.iter().flat_map(|settings| Level::available().into_iter().map(move |level| (settings, level)))
+    {
+        let (game, config) = setup(settings);
+        let model = noisy_model(&game, &config.network);
         let mut usual = Native::new(&game, &model).unwrap();
         let mut other = Native::new(&game, &model).unwrap();
         usual.level = level;
@@ -63,7 +69,7 @@ fn the_cache_of_hidden_vectors_changes_no_bit() {
 
 #[test]
 fn each_precision_comes_back_as_close_as_it_can() {
-    for settings in [SMALL_BOARD, RESIDUAL] {
+    for settings in [&format!("{SMALL_BOARD} {CELLS}"), RESIDUAL] {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
         for (precision, tolerance) in [(Precision::F32, 0.0), (Precision::F16, 5e-4), (Precision::Int8, 3e-3)] {
@@ -95,7 +101,7 @@ fn a_bad_model_is_refused_with_its_cause() {
         (with_weight(f32::INFINITY), "`policy.rows`"),
         (with_weight(1234.0), "checksum"),
         (replaced(&bytes, br#"games\":0"#, br#"games\":7"#), "checksum"),
-        (replaced(&bytes, br#""format_version":"1""#, br#""format_version":"3""#), "upgrade"),
+        (replaced(&bytes, br#""format_version":"1""#, br#""format_version":"4""#), "upgrade"),
         (bytes[..bytes.len() - 1].to_vec(), "cut short"),
     ] {
         let error = Model::from_bytes(&bad).unwrap_err().to_string();

@@ -65,7 +65,7 @@ impl Nutcrackers {
         let scalars = |name, size, active| FeatureGroup::new(name, 1, TurnScalar, size, active);
         vec![
             by_cell("cells", 2, 2 * pieces + 2).standing_in_for("lines"),
-            windows("lines", &[&patterns.rows, &patterns.columns]),
+            windows("lines", &[&patterns.rows, &patterns.columns]).replacing_cells(),
             windows("wide_patches", &[&patterns.wide_patches]),
             windows("tall_patches", &[&patterns.tall_patches]),
             by_cell("gaps", GAP_STATES * GAP_STATES, cells),

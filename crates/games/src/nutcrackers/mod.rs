@@ -9,6 +9,7 @@ mod groups;
 mod heuristic;
 mod modules;
 mod notation;
+mod other_board;
 mod outlook;
 mod page;
 mod patterns;
@@ -21,7 +22,9 @@ mod turn_features;
 use bitboard::Bitboard;
 use cell::Cell;
 use nutcracker_engine::Result;
-use nutcracker_engine::game::{Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnFeatures, mix};
+use nutcracker_engine::game::{
+    Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnCells, TurnFeatures, mix,
+};
 use nutcracker_engine::game::{Modules, Page};
 use nutcracker_engine::settings::Setting;
 use nutcracker_engine::{Catalog, ensure};
@@ -198,11 +201,18 @@ impl Game for Nutcrackers {
         Board::new(self.settings.columns as usize, self.settings.rows as usize, 7)
     }
 
+    #[inline(always)]
     fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
         // The last three planes are full in their phase, and empty in the others.
         let pieces = [position.own, position.other, position.generals, position.fortresses];
-        for (plane, cells) in pieces.into_iter().enumerate().chain([(4 + self.phase(position), self.cells)]) {
-            cells.cells().for_each(|cell| mark(plane, self.dense(cell)));
+        for (plane, cells) in pieces.into_iter().enumerate() {
+            for cell in cells.cells() {
+                mark(plane, self.dense(cell));
+            }
+        }
+        let plane = 4 + self.phase(position);
+        for cell in 0..self.board().cells() {
+            mark(plane, cell);
         }
     }
 
@@ -270,6 +280,21 @@ impl Game for Nutcrackers {
     #[inline(always)]
     fn turn_features(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
         self.describe_turns(position, turns, features);
+    }
+
+    #[inline(always)]
+    fn turn_cells(&self, _: &Position, turn: Turn) -> Option<TurnCells> {
+        let from = if let Source::Board(cell) = turn.from { Some(self.dense(cell)) } else { None };
+        Some(TurnCells { from, to: Some(self.dense(turn.to)), victim: turn.victim.map(|cell| self.dense(cell)) })
+    }
+
+    fn features_like(&self, other: &Nutcrackers, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
+        self.indices_like(other, group)
+    }
+
+    fn training_settings(&self) -> &'static str {
+        // No rule looks along a diagonal.
+        "network.diagonals = false"
     }
 
     fn phases(&self) -> usize {

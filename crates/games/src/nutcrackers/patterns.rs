@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use nutcracker_engine::game::{Game, MIRRORS};
+use nutcracker_engine::game::{Board, Game, MIRRORS};
 
 use super::Nutcrackers;
 use super::bitboard::Bitboard;
@@ -45,6 +45,8 @@ impl Triples {
 }
 
 struct Window {
+    /// Its column and its row.
+    corner: [usize; 2],
     /// Where its two triples are.
     halves: [u8; 2],
     /// The index of each of its patterns.
@@ -56,6 +58,9 @@ pub struct Windows {
     windows: Vec<Window>,
     /// One more than the highest index.
     pub size: usize,
+    /// The places that a window's corner can have.
+    corners: Board,
+    cells: usize,
 }
 
 impl Windows {
@@ -97,9 +102,14 @@ impl Windows {
         }
         let window = |((column, row), indices)| {
             let first = (8 * row + column) as u8;
-            Window { halves: [first, first + if height == 1 { 3 } else { 8 }], indices }
+            Window { corner: [column, row], halves: [first, first + if height == 1 { 3 } else { 8 }], indices }
         };
-        Windows { windows: corners.into_iter().zip(indices).map(window).collect(), size }
+        Windows {
+            windows: corners.into_iter().zip(indices).map(window).collect(),
+            size,
+            corners: Board::new(last_column + 1, last_row + 1, 1),
+            cells: width * height,
+        }
     }
 
     /// The same windows with rows and columns swapped, which makes the two mirrorings trade places.
@@ -111,6 +121,28 @@ impl Windows {
         self
     }
 
+    /// For each index, that of the same contents in the window of another board that lies most like its own. A longer line
+    /// leaves out its middle, and a shorter one has its middle cell twice.
+    pub fn indices_like(&self, other: &Windows) -> Vec<Option<usize>> {
+        let power = |digit: usize| 3usize.pow(digit as u32);
+        let line = Board::new(self.cells, 1, 1);
+        let other_line = Board::new(other.cells, 1, 1);
+        let mut indices = vec![None; self.size];
+        for window in &self.windows {
+            let [column, row] = window.corner;
+            let corner =
+                other.corners.point(self.corners.like_cell(row * self.corners.columns + column, other.corners));
+            let distance = |like: &&Window| like.corner[0].abs_diff(corner[0]) + like.corner[1].abs_diff(corner[1]);
+            let Some(like) = other.windows.iter().min_by_key(distance) else { continue };
+            for pattern in 0..power(self.cells) {
+                let digit = |place: usize| pattern / power(other_line.like_cell(place, line)) % 3 * power(place);
+                indices[usize::from(window.indices[pattern])] =
+                    Some(like.indices[(0..other.cells).map(digit).sum::<usize>()].into());
+            }
+        }
+        indices
+    }
+
     pub fn count(&self) -> usize {
         self.windows.len()
     }
@@ -119,7 +151,7 @@ impl Windows {
     #[inline(always)]
     pub fn read(&self, triples: &Triples, mut add: impl FnMut(usize)) {
         let triple = |place: u8| usize::from(triples.0.as_flattened()[usize::from(place) % 128]);
-        for Window { halves, indices } in &self.windows {
+        for Window { halves, indices, .. } in &self.windows {
             add(indices[triple(halves[0]) + 27 * triple(halves[1])].into());
         }
     }

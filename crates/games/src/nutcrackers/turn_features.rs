@@ -48,8 +48,15 @@ fn arrive_alike(left: Option<Turn>, right: Turn) -> bool {
 impl Nutcrackers {
     #[inline(always)]
     pub(super) fn describe_turns(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
+        let scalars = [Group::Ring, Group::Cross, Group::Outlook, Group::ModuleOutlook];
+        if !scalars.iter().any(|&group| features.wants(group as usize)) {
+            for &turn in turns {
+                self.add_rows(position, turn, features);
+                features.end_turn();
+            }
+            return;
+        }
         let surroundings = Surroundings::of(self, position);
-        let cells = self.board().cells();
         let phase = self.phase(position);
         let mut aftermaths = Aftermaths::default();
         let mut module_states = [0; AT_ONCE];
@@ -64,7 +71,7 @@ impl Nutcrackers {
             }
             let outlooks = aftermaths.outlooks(self);
             for (lane, &turn) in turns.iter().enumerate() {
-                features.row(Group::Arrivals as usize, arrival_kind(position, turn) * cells + self.dense(turn.to));
+                self.add_rows(position, turn, features);
                 if let Source::Board(from) = turn.from {
                     let role = if turn.victim.is_some() { Role::EnteredToCapture } else { Role::Entered };
                     add_around(features, Role::Left, surroundings.around(from));
@@ -74,7 +81,6 @@ impl Nutcrackers {
                     add_around(features, role, surroundings.around(turn.to));
                 }
                 if let Some(victim) = turn.victim {
-                    features.row(Group::Victims as usize, self.dense(victim));
                     add_around(features, Role::Captured, surroundings.around(victim));
                 }
                 let kind = if turn.victim.is_some() { TURN_KINDS - 1 } else { phase };
@@ -84,6 +90,15 @@ impl Nutcrackers {
                 }
                 features.end_turn();
             }
+        }
+    }
+
+    #[inline(always)]
+    fn add_rows(&self, position: &Position, turn: Turn, features: &mut impl TurnFeatures) {
+        features
+            .row(Group::Arrivals as usize, arrival_kind(position, turn) * self.board().cells() + self.dense(turn.to));
+        if let Some(victim) = turn.victim {
+            features.row(Group::Victims as usize, self.dense(victim));
         }
     }
 

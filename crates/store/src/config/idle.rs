@@ -10,9 +10,18 @@ impl Config {
     fn idle_keys(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let is_sparse = self.network.architecture == Architecture::Sparse;
         let is_gumbel = self.search.root == Root::Gumbel;
-        let groups: [(bool, &[&str], &str); 6] = [
+        let groups: [(bool, &[&str], &str); 7] = [
             (is_sparse, &["network.blocks", "network.channels"], "network.architecture is sparse"),
-            (!is_sparse, &["growth.games", "growth.width"], "network.architecture is residual"),
+            (
+                !is_sparse,
+                &["growth.games", "growth.width", "network.cells", "training.table_decay"],
+                "network.architecture is residual",
+            ),
+            (
+                !self.has_cells(),
+                &["network.cell_width", "network.diagonals"],
+                "the network has no cells' part (network.cells)",
+            ),
             (is_gumbel, &["search.noise", "search.temperature"], "search.root is gumbel"),
             (!is_gumbel, &["search.candidates", "search.value_scale"], "search.root is puct"),
             (!self.evaluation.gating, &["evaluation.gate_games", "evaluation.gate_score"], "evaluation.gating is off"),
@@ -20,6 +29,10 @@ impl Config {
         ];
         let idle = groups.into_iter().filter(|group| group.0);
         idle.flat_map(|(_, keys, reason)| keys.iter().map(move |&key| (key, reason)))
+    }
+
+    pub fn has_cells(&self) -> bool {
+        self.network.has_cells(&self.catalog.game(&self.rules).map_or(Vec::new(), |game| game.feature_groups()))
     }
 
     pub fn why_idle(&self, key: &str) -> Option<&'static str> {

@@ -5,13 +5,30 @@ use nutcracker_engine::{Catalog, Result};
 use super::{Config, Layer};
 
 /// Each setting that is newer than some stored configurations, at the value that does what was done before it.
-const ADDED: [(&str, &str); 3] = [("growth.games", "0"), ("search.settled_share", "1"), ("replay.settled_share", "1")];
+const ADDED: [(&str, &str); 8] = [
+    ("growth.games", "0"),
+    ("search.settled_share", "1"),
+    ("replay.settled_share", "1"),
+    ("training.table_decay", "0"),
+    ("network.cells", "off"),
+    ("network.cell_width", "32"),
+    ("network.diagonals", "false"),
+    ("evaluation.baseline", "alphabeta"),
+];
+
+fn added(is_known: impl Fn(&str) -> bool) -> impl Iterator<Item = Layer> {
+    ADDED.into_iter().filter(move |(key, _)| !is_known(key)).map(|(key, value)| Layer::setting(key, value, ""))
+}
 
 impl Config {
     /// From what [`Config::to_toml`] has written, at any time, under the catalog's rules unless it names its own.
     pub fn stored(catalog: &Catalog, stored: Layer) -> Result<Config> {
-        let added = ADDED.iter().map(|(key, value)| Layer::setting(key, value, ""));
-        Config::resolve(catalog, &Vec::from_iter(added.chain([stored])))
+        Config::resolve(catalog, &Vec::from_iter(added(|_| false).chain([stored])))
+    }
+
+    /// These settings, as they were when there were only some of the keys.
+    pub fn knowing_only(&self, is_known: impl Fn(&str) -> bool) -> Result<Config> {
+        self.with(&Vec::from_iter(added(is_known)))
     }
 }
 
@@ -26,6 +43,7 @@ mod tests {
         let stored = |toml: &str| Config::stored(&catalog(), Layer::parse(toml, "").unwrap()).unwrap();
         let old = stored("[search]\nsimulations = 9");
         assert_eq!((old.growth.games, old.search.settled_share, old.replay.settled_share), (0, 1.0, 1.0));
+        assert!(!old.has_cells() && old.training.table_decay == 0.0);
         let today = Config::defaults(&catalog());
         assert_eq!(stored(&today.to_toml()), today);
     }

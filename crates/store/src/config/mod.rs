@@ -18,7 +18,7 @@ use nutcracker_engine::settings::Setting;
 use nutcracker_engine::{Catalog, Model, Result};
 use serde::Serialize;
 use serde_json::Value;
-pub use settings::{Backend, TrainingConfig};
+pub use settings::{Backend, Baseline, TrainingConfig};
 use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SelfPlayConfig};
 
 const FIRST_SIMULATIONS: u64 = 32;
@@ -56,10 +56,7 @@ fn apply(layers: &[Layer], settings: &[Setting], flat: &mut Flat) -> Result<()> 
         let is_chosen = is_asked_for || flat.get(GROWN) != usual && flat[GROWN].as_u64() > flat[WIDTH].as_u64();
         layer.apply_settings(settings, flat)?;
         if layer.sets(GROWN) {
-            is_asked_for = !settings
-                .iter()
-                .filter(|setting| setting.key.starts_with("network."))
-                .all(|setting| layer.sets(&setting.key));
+            is_asked_for = ![WIDTH, "network.architecture", "network.blocks"].iter().all(|key| layer.sets(key));
         } else if layer.sets(WIDTH) && !is_chosen {
             flat.insert(GROWN.to_owned(), flat[WIDTH].clone());
         }
@@ -88,8 +85,13 @@ impl Config {
     /// The defaults for the catalog's rules.
     pub fn defaults(catalog: &Catalog) -> Config {
         let settings = settings::all(catalog);
-        let mut flat = settings.iter().map(|setting| (setting.key.clone(), setting.default.clone())).collect();
-        let tuned = catalog.game(&catalog.rules).map_or("", |game| game.training_settings());
+        let mut flat: Flat = settings.iter().map(|setting| (setting.key.clone(), setting.default.clone())).collect();
+        let game = catalog.game(&catalog.rules).ok();
+        // Without a heuristic, `alphabeta` plays at random until it sees the end.
+        if game.as_ref().is_some_and(|game| !game.has_heuristic()) {
+            flat.insert("evaluation.baseline".to_owned(), "uct".into());
+        }
+        let tuned = game.map_or("", |game| game.training_settings());
         Layer::parse(tuned, "Game::training_settings")
             .and_then(|tuned| apply(&[tuned], &settings, &mut flat))
             .expect("a game's own settings are valid");
@@ -237,7 +239,9 @@ mod tests {
     #[test]
     fn a_game_from_outside_the_library_gets_the_same_defaults() {
         let own = Config::defaults(&catalog().with_default(RuleTable::named("mine")));
-        assert_eq!(Config { rules: usual().rules, ..own }, usual());
+        let changes: Vec<String> =
+            Config { rules: usual().rules, ..own }.changes(&usual()).into_iter().map(|change| change.0).collect();
+        assert_eq!(changes, ["network.diagonals"]);
     }
 
     #[test]

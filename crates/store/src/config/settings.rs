@@ -61,6 +61,7 @@ tables! {
         learning_rate: f64 = 0.005, Real(1e-9, 1.0), "AdamW's first rate.";
         decay_steps: u64 = 4000, Whole(1, 10u64.pow(15)), "At step s the rate is divided by sqrt(1 + s / decay_steps).";
         weight_decay: f64 = 0.01, SHARE, "AdamW's decay of the weights.";
+        table_decay: f64 = 0.1, SHARE, "More decay for each row of the sparse tables, in a step that uses it.";
         policy_weight: f64 = 0.5, Real(0.0, 100.0), "The weight of the policy loss beside the value loss.";
         td_lambda: f64 = 0.8, SHARE, "The value target: 0 is the search's value alone, 1 the game's result alone.";
         averaging: f64 = 0.03, SHARE, "Models are an EMA of the weights over this share of all steps; 0 is off.";
@@ -70,7 +71,8 @@ tables! {
     evaluation: EvaluationConfig {
         share: f64 = 0.125, SHARE, "Simulations for rating, as a share of those of self-play; 0 is off.";
         simulations: u64 = 100, Whole(1, MILLION), "Simulations for each turn of a checkpoint that is rated.";
-        baseline_nodes: u64 = 2000, Whole(1, MILLION), "Nodes for each turn of the alpha-beta baseline, rated 0.";
+        baseline: Baseline = "alphabeta", OneOf(&["alphabeta", "uct"]), "Who is rated 0: uct if the game has no heuristic.";
+        baseline_nodes: u64 = 2000, Whole(1, MILLION), "Nodes for each turn of the baseline.";
         gating: bool = false, Flag, "A new network takes over self-play only after a match against the last.";
         gate_games: u64 = 100, Whole(2, 100_000), "The games of that match.";
         gate_score: f64 = 0.55, SHARE, "The score that it needs there.";
@@ -83,4 +85,17 @@ pub enum Backend {
     Auto,
     Native,
     Libtorch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Baseline {
+    Alphabeta,
+    Uct,
+}
+
+impl Baseline {
+    pub fn name(self) -> &'static str {
+        ["alpha-beta", "UCT"][self as usize]
+    }
 }

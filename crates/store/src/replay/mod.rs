@@ -3,7 +3,9 @@
 mod buffer;
 mod experience;
 mod shard;
+mod stored;
 
 pub use buffer::ReplayBuffer;
 pub use experience::{Experience, Searched};
 pub use shard::Shard;
+pub use stored::StoredGames;
