@@ -2,11 +2,11 @@
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
 #   benches/figures.sh speed | thought | levels | coarsening | balance | cluster
-#   benches/figures.sh longer | cells | othello | other-board     each with the seed in SEED, or 1
+#   benches/figures.sh longer | cells | othello | other-board
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh connect-four POSITIONS   solved positions, as connect_four_mistakes.py describes them
 #
-# It builds the program, unless the variable NUTCRACKER names one.
+# It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs on Nutcrackers and Othello, or else 1.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/../scripts/tools.sh"
@@ -23,7 +23,7 @@ nutcracker() {
 
 section_learning() {
   local opponent=${1:+ugi:$1}
-  nutcracker train --minutes 1 --run "$work/run"
+  nutcracker train --minutes 1 --seed "$seed" --run "$work/run"
   nutcracker arena "$work/run" "${opponent:-alphabeta}" --movetime 10 --games 600
 }
 
@@ -44,7 +44,7 @@ contest() {
 
 section_cells() {
   cd "$root"
-  contest 10 "--config configs/bare.toml" ""
+  contest 10 "--config configs/bare.toml" "--set training.table_decay=0"
   nutcracker train --data "$work/second" --run "$work/with" --set network.cells=on
   nutcracker train --data "$work/second" --run "$work/without"
   nutcracker arena "$work/with" "$work/without" --sims 200 --games 2000
@@ -93,10 +93,15 @@ section_balance() {
 }
 
 section_connect-four() {
-  local python
+  local python run
   python=$(python_with openspiel open_spiel==2.0.2 jax==0.10.2 flax==0.12.8 chex optax orbax-checkpoint)
   nutcracker train --rules connect-four --minutes 10 --run "$work/run"
-  "$root/benches/connect_four_mistakes.py" "$work/run" "$1" --program "$program"
+  nutcracker train --rules connect-four --minutes 1 --run "$work/minute"
+  nutcracker train --rules connect-four --minutes 1 --run "$work/bare" \
+    --set network.features_off=discs,columns,open_fours,threats,column_threats,safe_columns,tactics
+  for run in run minute bare; do
+    "$root/benches/connect_four_mistakes.py" "$work/$run" "$1" --program "$program"
+  done
   "$python" "$root/benches/openspiel_peer.py" "$1"
 }
 
