@@ -43,7 +43,7 @@ fn a_run_is_learned_once_and_the_model_says_so() {
             && played_on["stored_games"] == stored
             && played_on["held_out_value_loss"].is_null()
     );
-    sandbox.ok("train --init learned --run child --iterations 1 --config tiny.toml --set network.head_width=32");
+    sandbox.ok("train --init learned --run child --iterations 1 --set self_play.games=8 --set search.simulations=8");
     assert_eq!(sandbox.json("inspect child/latest.safetensors")["parents"][0]["training"]["stored_games"], stored);
 }
 

@@ -91,7 +91,7 @@ fn it_exports_a_bot_that_needs_nothing_around_it() {
 #[test]
 fn a_game_with_bare_cells_gets_the_cells_part_and_a_baseline_that_can_play_it() {
     let sandbox = with_run();
-    assert!(sandbox.ok("train --iterations 2").contains("against the UCT baseline"));
+    assert!(sandbox.ok("train --iterations 3 --set evaluation.share=1").contains("against the UCT baseline"));
     assert_eq!(sandbox.json("inspect runs/hex5/latest.safetensors")["architecture"]["cells"]["names_cells"], false);
     sandbox.ok("export runs/hex5 --format onnx --out network");
     sandbox.write("positions", "c3\nc3 a1 b4\n");
