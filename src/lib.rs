@@ -64,7 +64,7 @@ pub mod game {
 /// Whatever picks a turn: a model with tree search, or a baseline.
 pub mod players {
     pub use nutcracker_arena::players::Entrant;
-    pub use nutcracker_engine::players::{Analysis, Bot, Candidate, Limit};
+    pub use nutcracker_engine::players::{Analysis, Bot, Candidate, Limit, Proven};
 }
 
 /// The manual's examples in Rust, as tests.

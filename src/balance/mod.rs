@@ -56,7 +56,7 @@ impl<G: Game> Study<'_, G> {
     ) -> Result<Option<Played<G>>> {
         let [white, black] = players;
         let seed = random::seed("balance", &[self.seed, number]);
-        let played = referee::play(opening, [&mut **white, &mut **black], [self.entrant.limit; 2], seed, stop)?;
+        let played = referee::play(opening, [&mut **white, &mut **black], [self.entrant.limit; 2], false, seed, stop)?;
         match played.as_ref().and_then(|played| played.forfeit.as_ref()) {
             Some(detail) => Err(Error::failure(format!("{} {detail}", self.entrant.name))),
             None => Ok(played),

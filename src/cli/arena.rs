@@ -26,7 +26,7 @@ const WRITE_EVERY: Duration = Duration::from_millis(200);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker arena runs/base alphabeta --movetime 10 --games 400")]
 pub struct Args {
-    /// A model file, a run folder, builtin, random, uct, alphabeta or ugi:COMMAND; @sims=N and the like limit it
+    /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND; @sims=N and the like limit it
     a: String,
     /// Its opponent
     b: String,
@@ -85,7 +85,7 @@ impl Args {
         let [wins, draws, losses] = tally.results();
         let mut fields = json!({
             "a": self.a, "b": self.b, "games": tally.games(), "wins": wins, "draws": draws, "losses": losses,
-            "distinct_games": tally.distinct_games(), "forfeits": tally.forfeits,
+            "distinct_games": tally.distinct_games(), "forfeits": tally.forfeits, "adjudicated": tally.adjudicated(),
             "as_white": results(tally.by_colour[0]), "as_black": results(tally.by_colour[1]),
             "endings": tally.by_ending.iter().map(|(reason, counts)| (*reason, results(*counts))).collect::<Value>(),
             "turns": tally.turns, "simulations": tally.simulations,

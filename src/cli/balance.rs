@@ -1,13 +1,15 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use nutcracker_arena::Played;
 use nutcracker_arena::openings::Openings;
-use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{Source, Spec};
+use nutcracker_arena::players::{self, Entrant};
+use nutcracker_arena::solver::Solver;
 use nutcracker_bot::cli::options::{self, LimitFlags, RulesFlag};
 use nutcracker_bot::cli::output::{self, Progress, say};
-use nutcracker_bot::cli::signals;
-use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_bot::cli::{signals, solving};
+use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Task, ensure, limits};
 use nutcracker_store::output::Kind;
@@ -24,6 +26,7 @@ use crate::training::{Metrics, Observer};
 use crate::{libtorch, migration};
 
 const LIMIT: Limit = Limit { simulations: Some(400), ..Limit::NONE };
+const SOLVING_TIME: Duration = Duration::from_secs(60);
 const OPENINGS: Kind = Kind { name: "list of openings", is_unstamped: migration::is_list_of_openings };
 
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are worth.
@@ -138,8 +141,8 @@ impl Args {
 
     /// A model that has learned these rules, from a run in the cache folder.
     fn train(&self, Subject { name, rules, .. }: &Subject, games: &Games<impl GameList>) -> Result<Entrant> {
-        let cache = match_flags::cache_folder()
-            .ok_or_else(|| Error::input("there is no cache folder to train in; give --player"))?;
+        let cache =
+            files::cache_folder().ok_or_else(|| Error::input("there is no cache folder to train in; give --player"))?;
         // A label is short, and two sets of rules must not share a folder.
         let folder =
             cache.join("balance").join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(rules.to_json().as_bytes())));
@@ -198,14 +201,25 @@ impl Args {
         }
         let entrant = Entrant { is_refereed: true, ..spec.entrant(own, rules, catalog, self.limit())? };
         let is_at_home = match &entrant.kind {
-            nutcracker_arena::players::Kind::Model(model) => {
+            players::Kind::Model(model) => {
                 matches!(model.last_training(), (own, training) if own == rules && training.steps > 0)
             }
-            kind => matches!(kind, nutcracker_arena::players::Kind::Outside(_)),
+            kind => matches!(kind, players::Kind::Outside(_) | players::Kind::Perfect(_)),
         };
         let warning =
             format!("{asked} was not trained on {name}, and may misjudge it. Without --player, one is trained");
         Ok((Some(entrant), (!is_at_home).then_some(warning)))
+    }
+
+    /// White's result with perfect play, unless that takes too long to find.
+    fn solve<G: Game>(&self, game: &G) -> Option<i32> {
+        let solver = Solver {
+            threads: self.threads.unwrap_or(limits::cores()),
+            stop: signals::interruption().inner(Some(SOLVING_TIME)),
+            ..Solver::default()
+        };
+        let solution = solving::watched(solver).solve(game, &game.start()).ok()?;
+        solution.outcomes(&History::new(game)).into_iter().map(|(_, outcome)| outcome).max()
     }
 
     fn given_openings<G: Game>(&self, game: &G) -> Result<Option<Openings<G>>> {
@@ -244,6 +258,7 @@ impl Task<(&Subject<'_>, &Progress)> for &Args {
                 .map(|(turn, white_score)| FirstTurn { turn, white_score })
                 .collect(),
             modules: study.modules(&games)?,
+            solved: progress.bar.suspend(|| self.solve(game)),
         };
         if let Some(path) = self.save_openings.as_ref().filter(|_| !study.stop.is_requested()) {
             let line = |played: &Played<G>| {

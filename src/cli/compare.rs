@@ -2,12 +2,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use indicatif::HumanDuration;
 use nutcracker_arena::ladder::{self, Results};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::{Estimate, Match};
 use nutcracker_bot::cli::options::{self, LimitFlags};
-use nutcracker_bot::cli::output::{self, Progress, say};
+use nutcracker_bot::cli::output::{self, Progress, roughly, say};
 use nutcracker_bot::cli::signals;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Limit;
@@ -59,6 +58,9 @@ pub struct Args {
     games: Option<u64>,
     #[command(flatten)]
     limit: LimitFlags,
+    /// End a game once both players have long agreed on its result
+    #[arg(long)]
+    adjudicate: bool,
     /// Threads in all [default: all cores]
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
@@ -232,10 +234,12 @@ impl Task<(&[Arm], Budget, Option<&Model>)> for &Args {
         }
         experiment.expect_differences(training.iter().map(|run| run.games).max().unwrap_or(0))?;
         let entrants: Vec<Entrant> = models.iter().map(|model| Entrant::model(model, self.limit())).collect();
-        let plan = Match::new(game, entrants[0].clone(), entrants[1].clone());
+        let plan = Match { adjudicates: self.adjudicate, ..Match::new(game, entrants[0].clone(), entrants[1].clone()) };
         let plan = plan.games(self.games(runs)).seed(arms[0].config.training.seed).threads(threads).stop(stop);
         let progress = Progress::new(games, "games");
-        let ladder = ladder::play(&plan, &entrants, &mut results, |games| progress.advance(games, ""));
+        let ladder = ladder::play(&plan, &entrants, &ladder::round_robin(runs), &mut results, |games| {
+            progress.advance(games, "")
+        });
         ladder.failure.map_or(Ok(()), Err)?;
         let is_fair = ladder.left_out.is_empty();
         is_fair
@@ -244,10 +248,6 @@ impl Task<(&[Arm], Budget, Option<&Model>)> for &Args {
         let contrasts = || Some(statistics::contrasts(arms.len(), seeds, &ladder.meetings));
         Ok((!stop.is_requested()).then(|| Findings { folder, training, contrasts: contrasts() }))
     }
-}
-
-fn roughly(seconds: f64) -> HumanDuration {
-    HumanDuration(Duration::from_secs_f64(seconds.min(1e12)))
 }
 
 struct Display {

@@ -1,15 +1,17 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nutcracker_arena::players::spec::{Source, Spec};
 use nutcracker_bot::cli::options::{self, RulesFlag};
-use nutcracker_bot::cli::output::say;
+use nutcracker_bot::cli::output::{self, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{GameList, Games, Model, Result, Task, ensure};
+use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{models, text};
 
 use crate::export::{self, BotProgram, Format};
+use crate::training::Metrics;
 
 /// Export a model: as a bot that runs by itself, as a web site, as a file to share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
@@ -56,6 +58,9 @@ impl Args {
             "{} has finished no iteration, so its weights are random; train it, or ask for those as RUN@iteration=0",
             self.model
         );
+        if spec.pick.is_none() {
+            spec.path().into_iter().for_each(note_a_better_model);
+        }
         let precision = self.precision.unwrap_or(model.precision);
         let source = spec.path().map(models::model_file);
         match self.format {
@@ -89,6 +94,22 @@ impl Args {
             _ => format!("Wrote {shown}."),
         });
         Ok(())
+    }
+}
+
+/// Speaks up where a path stands for a run's latest model, and that is known to be weaker than its best.
+fn note_a_better_model(path: &Path) {
+    let beside = RunFolder(path.with_file_name(""));
+    let folder = if path == beside.latest() { beside } else { RunFolder(path.to_owned()) };
+    let Some(last) = Metrics::read(&folder.metrics()).ok().and_then(|mut lines| lines.pop()) else { return };
+    if let Some(lead) = last.standing.behind_best {
+        let best = format!("{}@best", folder.0.display());
+        output::note(format!(
+            "note: when last rated, the run's latest model was weaker than its best, of iteration {}: {} Elo. To export that, name {}",
+            last.best_iteration,
+            lead.estimate(),
+            shell_words::quote(&best)
+        ));
     }
 }
 

@@ -9,10 +9,10 @@ use nutcracker_bot::cli::output::{self, Progress, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure, limits};
 use nutcracker_store::run_folder::{CHECKPOINTS, RunFolder};
-use nutcracker_store::text;
+use nutcracker_store::{files, text};
 use serde_json::json;
 
-use super::match_flags::{self, MatchFlags};
+use super::match_flags::MatchFlags;
 
 /// Rate many players in one table. Results are kept, so only missing games are played.
 #[derive(clap::Args)]
@@ -21,9 +21,12 @@ pub struct Args {
     /// Players as for arena. A run folder stands for a spread of its checkpoints
     #[arg(required = true, value_name = "PLAYER")]
     players: Vec<String>,
-    /// Games between every two players
+    /// Games between two players that meet
     #[arg(long, value_name = "N", default_value = "100", value_parser = options::whole::<u64>(1, 1_000_000))]
     games: u64,
+    /// Only the first player meets the others. If it is a run folder, each of its checkpoints does
+    #[arg(long)]
+    gauntlet: bool,
     /// The player whose rating is 0 [default: the first]
     #[arg(long, value_name = "PLAYER")]
     anchor: Option<String>,
@@ -38,7 +41,7 @@ pub struct Args {
 }
 
 fn default_results() -> Result<PathBuf> {
-    let folder = match_flags::cache_folder();
+    let folder = files::cache_folder();
     Ok(folder
         .ok_or_else(|| Error::input("there is no cache folder to keep results in; give --results FILE"))?
         .join("ladder.jsonl"))
@@ -58,17 +61,24 @@ impl Args {
 
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let mut specs: Vec<Spec> = Vec::new();
+        let mut challengers = None;
         for player in &self.players {
             for spec in self.spread(Spec::parse(player, games)?) {
                 ensure!(specs.iter().all(|known| known.text != spec.text), "{} is listed twice", spec.text);
                 specs.push(spec);
             }
+            challengers.get_or_insert(specs.len());
         }
+        ensure!(!self.gauntlet || self.players.len() > 1, "--gauntlet needs players for the first to meet");
         ensure!(
             (2..=limits::LADDER_PLAYERS).contains(&specs.len()),
             "a ladder takes from 2 to {} players",
             limits::LADDER_PLAYERS
         );
+        let mut pairings = ladder::round_robin(specs.len());
+        if let Some(challengers) = challengers.filter(|_| self.gauntlet) {
+            pairings.retain(|&[first, second]| first < challengers && second >= challengers);
+        }
         let names: Vec<&str> = specs.iter().map(|spec| spec.text.as_str()).collect();
         let anchor = self.anchor.as_ref().map_or(Ok(0), |anchor| {
             let exact = names.iter().position(|name| name == anchor);
@@ -79,7 +89,7 @@ impl Args {
         })?;
         let (rules, entrants) = self.flags.entrants(&specs, games)?;
         let mut results = Results::open(&self.results.clone().map_or_else(default_results, Ok)?)?;
-        let ladder = games.run(&rules, &self, (&entrants[..], &mut results))?;
+        let ladder = games.run(&rules, &self, (&entrants[..], &pairings[..], &mut results))?;
         ladder
             .left_out
             .iter()
@@ -151,12 +161,16 @@ impl Args {
     }
 }
 
-impl Task<(&[Entrant], &mut Results)> for &Args {
+impl Task<(&[Entrant], &[[usize; 2]], &mut Results)> for &Args {
     type Output = Ladder;
 
-    fn run_on<G: Game>(self, game: &G, (entrants, results): (&[Entrant], &mut Results)) -> Result<Ladder> {
+    fn run_on<G: Game>(
+        self,
+        game: &G,
+        (entrants, pairings, results): (&[Entrant], &[[usize; 2]], &mut Results),
+    ) -> Result<Ladder> {
         let plan = self.flags.plan(game, entrants, self.games)?;
-        let progress = Progress::new(plan.pairs * (entrants.len() * (entrants.len() - 1)) as u64, "games");
-        Ok(ladder::play(&plan, entrants, results, |games| progress.advance(games, "")))
+        let progress = Progress::new(2 * plan.pairs * pairings.len() as u64, "games");
+        Ok(ladder::play(&plan, entrants, pairings, results, |games| progress.advance(games, "")))
     }
 }

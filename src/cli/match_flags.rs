@@ -31,6 +31,9 @@ pub struct MatchFlags {
     /// Your own openings: one position, or one list of turns, a line
     #[arg(long, value_name = "FILE", conflicts_with = "opening_turns")]
     openings: Option<PathBuf>,
+    /// End a game once both players have long agreed on its result
+    #[arg(long)]
+    adjudicate: bool,
     /// Games at once [default: all cores]
     #[arg(long, value_name = "N", value_parser = threads)]
     threads: Option<usize>,
@@ -64,7 +67,7 @@ impl MatchFlags {
         let threads = games_at_once(entrants, self.threads);
         let plan =
             Match::new(game, entrants[0].clone(), entrants[1].clone()).games(games).seed(self.seed).threads(threads);
-        Ok(Match { openings, ..plan.stop(&signals::interruption()) })
+        Ok(Match { openings, adjudicates: self.adjudicate, ..plan.stop(&signals::interruption()) })
     }
 }
 
@@ -75,11 +78,4 @@ pub fn games_at_once(entrants: &[Entrant], threads: Option<usize>) -> usize {
         output::note(format!("note: games by time need a core for each thread, so {games} are played at once"));
     }
     games
-}
-
-/// Where results that can be made again are kept.
-pub fn cache_folder() -> Option<PathBuf> {
-    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")))
 }

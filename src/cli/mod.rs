@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls the library, and prints.
 
+mod accuracy;
 mod arena;
 mod balance;
 mod bench;
@@ -14,6 +15,7 @@ mod match_flags;
 mod perft;
 mod report;
 mod selfplay;
+mod solve;
 mod stats;
 mod train;
 
@@ -45,6 +47,8 @@ enum Command {
     Arena(arena::Args),
     Ladder(ladder::Args),
     Stats(stats::Args),
+    Solve(solve::Args),
+    Accuracy(accuracy::Args),
     Compare(compare::Args),
     Balance(balance::Args),
     Export(export::Args),
@@ -104,7 +108,8 @@ fn program_name() -> String {
 fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
     let run = format!("runs/{label}");
     let program = format!("{} ", program_name());
-    let unfit = [" --rules full", " --turns \"c3 d3 c2\"", " moves c3", " full house.toml"].map(|words| (words, ""));
+    let unfit = [" --rules full", " --turns \"c3 d3 c2\"", " moves c3", " full house.toml", " --rules small.toml"]
+        .map(|words| (words, ""));
     let names = [
         (" serve ", " play "),
         ("runs/base", &run),
@@ -124,6 +129,8 @@ fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) ->
         Command::Selfplay(args) => args.run(games),
         Command::Arena(args) => args.run(games),
         Command::Ladder(args) => args.run(games),
+        Command::Solve(args) => args.run(games),
+        Command::Accuracy(args) => args.run(games),
         Command::Compare(args) => args.run(games),
         Command::Balance(args) => args.run(games),
         Command::Ugi(args) => args.run(games),

@@ -18,11 +18,12 @@ const MOST_TURNS: u64 = 200;
 /// More than any run plays.
 const ALL_GAMES: u64 = 1 << 40;
 /// The keys that [`Horizon::schedule`] stands for, and those that only a cluster reads.
-const SCHEDULED: [&str; 8] = [
+const SCHEDULED: [&str; 9] = [
     "search.simulations",
     "self_play.ramp_games",
     "growth.games",
     "growth.width",
+    "growth.batch_factor",
     "replay.capacity",
     "replay.window_share",
     "self_play.trainer_plays",
@@ -92,8 +93,8 @@ impl<G: Game> Horizon<'_, G> {
         Ok(json!([settings, self.schedule(config)]))
     }
 
-    /// The simulations, the width and the replay buffer, at ever earlier moments of the run.
-    fn schedule(&self, config: &Config) -> Vec<[u64; 3]> {
+    /// The simulations, the batch, the width and the replay buffer, at ever earlier moments of the run.
+    fn schedule(&self, config: &Config) -> Vec<[u64; 4]> {
         let moments = std::iter::successors(Some(self.games), |&games| (games > 0).then(|| games * 15 / 16));
         let at = |games: u64| {
             let is_grown =
@@ -101,7 +102,8 @@ impl<G: Game> Horizon<'_, G> {
             let width = config.network.width.max(if is_grown { config.growth.width } else { 0 });
             let positions = games * MOST_TURNS;
             let buffer = ReplayBuffer::<G>::size_after(config, self.age.positions + positions).min(positions);
-            [config.ramped(self.age.games + games).search.simulations, width as u64, buffer]
+            let ramped = config.ramped(self.age.games + games);
+            [ramped.search.simulations, ramped.training.batch_size as u64, width as u64, buffer]
         };
         moments.map(at).collect()
     }

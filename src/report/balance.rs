@@ -28,6 +28,8 @@ pub struct Variant {
     pub first_turns: Vec<FirstTurn>,
     #[serde(skip)]
     pub modules: Vec<Module>,
+    /// White's result with perfect play: 1, 0 or -1.
+    pub solved: Option<i32>,
 }
 
 fn percent(share: f64) -> String {
@@ -62,6 +64,10 @@ impl Variant {
         self.first_turns.get(rank).map(|first| format!("{} {}", first.turn, percent(first.white_score)))
     }
 
+    fn perfect_play(&self) -> Option<String> {
+        self.solved.map(|sign| ["Black wins", "a draw", "White wins"][(sign + 1) as usize].to_owned())
+    }
+
     pub fn conclusion(&self) -> String {
         let Findings { white_low, white_high, .. } = self.findings;
         let verdict = match (white_low > 0.5, white_high < 0.5) {
@@ -71,7 +77,8 @@ impl Variant {
         };
         let reservation =
             self.warning.as_ref().map_or(String::new(), |_| format!("as {} plays it untrained, ", self.player));
-        format!("{}: {reservation}{verdict}. White scores {}.", self.name, self.white_score())
+        let truth = self.perfect_play().map_or(String::new(), |result| format!(" With perfect play: {result}."));
+        format!("{}: {reservation}{verdict}. White scores {}.{truth}", self.name, self.white_score())
     }
 }
 
@@ -84,6 +91,7 @@ pub fn table(variants: &[Variant]) -> Table {
             table.add([label.to_owned()].into_iter().chain(cells.into_iter().map(Option::unwrap_or_default)));
         }
     };
+    row("with perfect play", &Variant::perfect_play);
     row("player", &|variant| Some(variant.player.clone()));
     row("distinct games", &|Variant { findings, .. }| {
         Some(format!("{} of {}", findings.distinct_games, findings.games))

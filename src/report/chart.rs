@@ -5,10 +5,10 @@ use crate::training::Metrics;
 
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 220.0;
-const LEFT: f64 = 52.0;
+const LEFT: f64 = 58.0;
 const TOP: f64 = 10.0;
-const RIGHT: f64 = WIDTH - 14.0;
-const BOTTOM: f64 = HEIGHT - 36.0;
+const RIGHT: f64 = WIDTH - 22.0;
+const BOTTOM: f64 = HEIGHT - 40.0;
 const MOST_POINTS: usize = 300;
 const COLOURS: [&str; 6] = ["#2f7fc1", "#d9822b", "#2a9d74", "#c2477f", "#8a6fd1", "#8c8c8c"];
 /// For when the colours are used up, as SVG and CSS call them.
@@ -104,7 +104,7 @@ impl Chart {
         }
         for &tick in &across {
             svg +=
-                &format!("<text x='{:.1}' y='{}' text-anchor='middle'>{}</text>", x(tick), BOTTOM + 16.0, label(tick));
+                &format!("<text x='{:.1}' y='{}' text-anchor='middle'>{}</text>", x(tick), BOTTOM + 18.0, label(tick));
         }
         svg += &format!(
             "<text x='{}' y='{}' text-anchor='middle'>{} of training</text>",

@@ -9,7 +9,7 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
 use super::chart::{Axis, Chart, Points};
-use super::html::escape;
+use super::html::{escape, paragraphs};
 use crate::training::Metrics;
 
 /// The iterations that the heat map and the table of workers sum over.
@@ -27,6 +27,12 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
         lines: vec![("Elo above the baseline, with its 95% interval".to_owned(), rated(|metrics| metrics.elo))],
         band: [rated(|metrics| metrics.elo_low), rated(|metrics| metrics.elo_high)],
     };
+    let mut leads = vec![
+        ("over itself at half of its games".to_owned(), rated(|metrics| metrics.standing.progress.gain.estimate().elo)),
+        ("over its parent".to_owned(), rated(|metrics| metrics.standing.against_parent?.estimate().elo)),
+        ("over the shipped model".to_owned(), rated(|metrics| metrics.standing.against_shipped?.estimate().elo)),
+    ];
+    leads.retain(|(_, points)| !points.is_empty());
     let mut losses = vec![line("policy", &|metrics| metrics.policy_loss), line("value", &|metrics| metrics.value_loss)];
     let held_out = [
         ("policy, held out".to_owned(), axis.points(history, |metrics| metrics.held_out_policy_loss)),
@@ -48,6 +54,7 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
     let reasons: BTreeSet<&String> = history.iter().flat_map(|metrics| metrics.endings.keys()).collect();
     [
         rating.render("Rating", axis),
+        if leads.is_empty() { String::new() } else { chart("Lead in Elo", leads) },
         chart("Losses", losses),
         chart("Throughput", vec![line("simulations a second", &|metrics| metrics.sims_per_second)]),
         chart("Game length", vec![line("turns, in games from the start", &|metrics| metrics.game_length)]),
@@ -185,10 +192,11 @@ pub fn body(folder: &RunFolder, subject: &Subject, history: &[Metrics], axis: Ax
     let recent = &history[history.len().saturating_sub(RECENT)..];
     let last = history.last().cloned().unwrap_or_default();
     format!(
-        "<p>Rules: {}. {} iterations, {} games and {} positions in {:.1} minutes. The best checkpoint is that of iteration {}.</p>\n\
+        "{}<p>Rules: {}. {}, {} games and {} positions in {:.1} minutes. The best checkpoint is that of iteration {}.</p>\n\
          <main>{}{}{}</main>\n<details><summary>Configuration</summary><pre>{}</pre></details>",
+        paragraphs(&[last.standing.sentences().join(" ")]),
         escape(&subject.label),
-        last.iteration,
+        text::count(last.iteration, "iteration"),
         last.games,
         last.positions,
         last.seconds / 60.0,

@@ -36,7 +36,7 @@ pub trait Optimiser<G: Game> {
 }
 
 pub struct Learner<G: Game> {
-    config: TrainingConfig,
+    pub config: TrainingConfig,
     pub optimiser: Box<dyn Optimiser<G>>,
     /// The exponential moving average (EMA) of the weights, which is what plays and is saved.
     pub model: Model,

@@ -10,6 +10,8 @@ use nutcracker_store::replay::Experience;
 use nutcracker_store::{files, text};
 use serde::{Deserialize, Serialize};
 
+use super::standing::Standing;
+
 /// What one worker sent during an iteration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,6 +61,8 @@ pub struct Metrics {
     pub elo_high: Option<f64>,
     pub rated_iteration: Option<u64>,
     pub best_iteration: u64,
+    #[serde(flatten)]
+    pub standing: Standing,
     /// With gating, the checkpoint that plays.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub playing_iteration: Option<u64>,
@@ -78,6 +82,11 @@ impl Metrics {
     pub fn progress(&self) -> Progress {
         let Metrics { iteration, games, positions, steps, stored_games, .. } = *self;
         Progress { iteration, games, positions, steps, stored_games }
+    }
+
+    /// Whether the best model is an earlier one. What has been learned since the last rating gets the benefit of the doubt.
+    pub fn has_earlier_best(&self) -> bool {
+        self.rated_iteration.is_some_and(|rated| self.best_iteration < rated)
     }
 
     pub fn describe_games<G: Game>(&mut self, game: &G, games: &[Experience]) {

@@ -9,6 +9,7 @@ pub(crate) mod resume;
 mod retention;
 mod run;
 pub(crate) mod source;
+pub(crate) mod standing;
 pub(crate) mod state;
 #[cfg(all(test, feature = "torch"))]
 pub(crate) mod tests;

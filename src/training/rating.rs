@@ -1,9 +1,12 @@
-//! How a run rates its checkpoints, against each other and a fixed baseline.
+//! How a run rates its checkpoints, against each other, a fixed baseline and the shipped model.
 
-use nutcracker_arena::players::Entrant;
+use std::collections::BTreeMap;
+
+use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_arena::ratings::{self, Meeting};
 use nutcracker_arena::{Estimate, Match, Pairs};
 use nutcracker_engine::game::Game;
+use nutcracker_engine::network::Progress;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Model, Result, Stop, random};
 use nutcracker_store::Config;
@@ -11,6 +14,7 @@ use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
 use super::retention;
+use super::standing::{Evidence, Lead, Standing, Yardstick};
 
 /// Beside the landmarks, every so many iterations are rated.
 const INTERVAL: u64 = 16;
@@ -19,6 +23,9 @@ pub const RATING_KEYS: [&str; 3] = ["evaluation.simulations", "evaluation.baseli
 /// The nodes of `alphabeta` that take about as long as one simulation. One of `uct` counts as a whole one.
 const NODES_PER_SIMULATION: u64 = 8;
 const LEAST_PAIRS: u64 = 4;
+/// The games of a match against a yardstick, for one of any other. The first tells whether to go on, so it needs most.
+const HALF_AGE_WEIGHT: u64 = 4;
+const YARDSTICK_WEIGHT: u64 = 2;
 const TYPICAL_TURNS: f64 = 80.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,11 +36,27 @@ struct Pairing {
     pairs: Pairs,
 }
 
-/// A pairing that is still to be played.
+#[derive(Clone, Copy, PartialEq)]
+enum Opponent {
+    Baseline,
+    Checkpoint(u64),
+    Shipped,
+}
+
+/// A match that is still to be played.
 struct Contest<'a> {
     model: &'a Model,
-    opponent: Option<u64>,
+    opponent: Opponent,
     entrant: Entrant,
+    /// What the opponent stands for.
+    yardsticks: Vec<Yardstick>,
+}
+
+impl Contest<'_> {
+    fn weight(&self) -> u64 {
+        let weight = |&yardstick| if yardstick == Yardstick::HalfAge { HALF_AGE_WEIGHT } else { YARDSTICK_WEIGHT };
+        self.yardsticks.iter().map(weight).max().unwrap_or(1)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,6 +68,9 @@ pub struct Ratings {
     game_cost: Option<f64>,
     pairings: Vec<Pairing>,
     pub best: u64,
+    /// The run's games at each checkpoint. An older run lacks them.
+    games: BTreeMap<u64, u64>,
+    evidence: Evidence,
 }
 
 /// What a rating needs of its run.
@@ -61,6 +87,14 @@ impl<G: Game> RatingContext<'_, G> {
         // A small tree stays in the cache.
         let simulations = self.config.evaluation.simulations;
         Entrant { megabytes: 1 + simulations as usize / 1000, ..Entrant::model(model, Limit::simulations(simulations)) }
+    }
+
+    fn baseline(&self) -> Entrant {
+        let limit = Limit::simulations(self.config.evaluation.baseline_nodes);
+        match self.config.evaluation.baseline {
+            Baseline::Alphabeta => Entrant::alphabeta(limit),
+            Baseline::Uct => Entrant::uct(limit),
+        }
     }
 
     pub fn contest(&self, model: &Model, opponent: Entrant, purpose: &str, games: u64) -> Match<G> {
@@ -107,20 +141,30 @@ impl Ratings {
             .collect()
     }
 
+    pub fn standing(&self) -> Standing {
+        let is_best_rated = self.rated().contains(&self.best);
+        let against_best = is_best_rated.then(|| self.table_above(Some(self.best)).pop()).flatten();
+        let behind_best = against_best.map(|(_, rating)| Lead::from(rating)).filter(|lead| lead.is_below(0.0));
+        Standing { behind_best, ..self.evidence.standing() }
+    }
+
     /// Forgets the results of checkpoints that are gone, which bounds the work of a fit.
     pub fn retain(&mut self, is_kept: impl Fn(u64) -> bool) {
         self.pairings.retain(|pairing| is_kept(pairing.iteration) && pairing.opponent.is_none_or(&is_kept));
+        self.games.retain(|&iteration, _| is_kept(iteration));
     }
 
     /// Forgets all results, when they no longer compare with new ones.
     pub fn reset(&mut self) {
         self.pairings = Vec::new();
         self.game_cost = None;
+        self.evidence = Evidence::default();
     }
 
     /// Spends the credit on the model if its turn has come.
     pub fn rate<G: Game>(&mut self, model: &Model, context: &RatingContext<G>) -> Result<()> {
         let iteration = model.progress.iteration;
+        self.games.insert(iteration, model.progress.games);
         let settings = &context.config.evaluation;
         let has_parent = model.parents.iter().any(|parent| parent.began_a_run);
         // A model that the run was built on is rated with the first, as iteration 0.
@@ -135,41 +179,89 @@ impl Ratings {
         let spare_matches = ((affordable_pairs / LEAST_PAIRS) as usize).checked_sub(newcomers.len());
         let Some(spare_matches) = spare_matches.filter(|_| is_due) else { return Ok(()) };
 
-        let limit = Limit::simulations(settings.baseline_nodes);
-        let baseline = match settings.baseline {
-            Baseline::Alphabeta => Entrant::alphabeta(limit),
-            Baseline::Uct => Entrant::uct(limit),
+        let against_baseline = |&model| Contest {
+            model,
+            opponent: Opponent::Baseline,
+            entrant: context.baseline(),
+            yardsticks: Vec::new(),
         };
-        let against_baseline = |&model| Contest { model, opponent: None, entrant: baseline.clone() };
-        let against =
-            |old| Some(Contest { model, opponent: Some(old), entrant: context.entrant(&(context.checkpoint)(old)?) });
-        let rivals = self.rivals(iteration, parent.is_some()).into_iter().take(spare_matches);
-        let contests: Vec<Contest> = newcomers.iter().map(against_baseline).chain(rivals.filter_map(against)).collect();
-        self.play(&contests, affordable_pairs / contests.len() as u64, context)?;
+        let rivals = self.rivals(model, has_parent, context).into_iter().take(spare_matches);
+        let contests: Vec<Contest> = newcomers.iter().map(against_baseline).chain(rivals).collect();
+        self.play(&contests, affordable_pairs, context)?;
         self.best = self.highest(has_parent).unwrap_or(iteration);
         Ok(())
     }
 
-    /// The checkpoints that an iteration should meet: the last rated, the best, and one of half its age.
-    fn rivals(&self, iteration: u64, with_parent: bool) -> Vec<u64> {
-        let mut rated = self.rated();
-        rated.extend(with_parent.then_some(0));
-        let half_age = rated.iter().rfind(|&&old| old <= iteration / 2);
-        let wanted = [half_age, rated.last(), Some(&self.best)];
-        rated.iter().filter(|&old| wanted.contains(&Some(old))).copied().collect()
+    /// The checkpoint whose games are nearest to half of the model's, unless none is near.
+    fn half_age(&self, model: &Model) -> Option<u64> {
+        let Progress { iteration, games, .. } = model.progress;
+        let doublings = |old: u64| match self.games.get(&old) {
+            Some(&then) => (games as f64 / then as f64).log2(),
+            None => (iteration as f64 / old as f64).log2(),
+        };
+        let misses =
+            (1..iteration).filter(|&old| retention::is_landmark(old)).map(|old| (old, (doublings(old) - 1.0).abs()));
+        misses.filter(|miss| miss.1 < 0.45).min_by(|left, right| left.1.total_cmp(&right.1)).map(|miss| miss.0)
     }
 
-    /// Plays so many pairs of each, and pays for them.
+    /// Whom a model should meet beside the baseline, the most telling first.
+    fn rivals<'a, G: Game>(&self, model: &'a Model, has_parent: bool, context: &RatingContext<G>) -> Vec<Contest<'a>> {
+        let checkpoint = |old: u64| Some((Opponent::Checkpoint(old), (context.checkpoint)(old)?));
+        let shipped = context.config.catalog.builtin(&model.rules).ok();
+        let wanted = [
+            (has_parent.then_some(0).and_then(checkpoint), Some(Yardstick::Parent)),
+            (self.half_age(model).and_then(checkpoint), Some(Yardstick::HalfAge)),
+            (Some(self.best).filter(|best| self.rated().contains(best)).and_then(checkpoint), None),
+            (
+                shipped.clone().map(|shipped| (Opponent::Shipped, shipped)),
+                shipped.map(|shipped| Yardstick::Shipped(shipped.fingerprint())),
+            ),
+        ];
+        // One model may stand for several, as when the parent is the shipped one.
+        let mut contests: Vec<(u64, Contest)> = Vec::new();
+        for ((opponent, rival), yardstick) in
+            wanted.into_iter().filter_map(|(rival, yardstick)| Some((rival?, yardstick)))
+        {
+            let hash = rival.fingerprint();
+            match contests.iter_mut().find(|known| known.0 == hash) {
+                Some((_, contest)) => contest.yardsticks.extend(yardstick),
+                None => contests.push((
+                    hash,
+                    Contest {
+                        model,
+                        opponent,
+                        entrant: context.entrant(&rival),
+                        yardsticks: Vec::from_iter(yardstick),
+                    },
+                )),
+            }
+        }
+        contests.into_iter().map(|(_, contest)| contest).collect()
+    }
+
+    /// Shares so many pairs out among the contests, plays them, and pays for them.
     fn play<G: Game>(&mut self, contests: &[Contest], pairs: u64, context: &RatingContext<G>) -> Result<()> {
+        let spare_pairs = pairs - LEAST_PAIRS * contests.len() as u64;
+        let weights: u64 = contests.iter().map(Contest::weight).sum();
         let mut cost = 0;
         let mut games = 0;
-        for &Contest { model, opponent, ref entrant } in contests {
-            let tally = context.contest(model, entrant.clone(), &format!("rating {opponent:?}"), 2 * pairs).play()?;
+        for (number, contest) in contests.iter().enumerate() {
+            let Progress { iteration, games: age, .. } = contest.model.progress;
+            let pairs = LEAST_PAIRS + spare_pairs * contest.weight() / weights;
+            let tally = context
+                .contest(contest.model, contest.entrant.clone(), &format!("rating {number}"), 2 * pairs)
+                .play()?;
             let [own, other] = tally.simulations;
-            let is_alphabeta = opponent.is_none() && context.config.evaluation.baseline == Baseline::Alphabeta;
-            cost += own + if is_alphabeta { other / NODES_PER_SIMULATION } else { other };
+            cost += own
+                + if matches!(contest.entrant.kind, Kind::AlphaBeta) { other / NODES_PER_SIMULATION } else { other };
             games += tally.games();
-            self.pairings.push(Pairing { iteration: model.progress.iteration, opponent, pairs: tally.pairs });
+            let pairs = tally.pairs;
+            contest.yardsticks.iter().for_each(|&yardstick| self.evidence.add(age, yardstick, pairs));
+            match contest.opponent {
+                Opponent::Baseline => self.pairings.push(Pairing { iteration, opponent: None, pairs }),
+                Opponent::Checkpoint(old) => self.pairings.push(Pairing { iteration, opponent: Some(old), pairs }),
+                Opponent::Shipped => {}
+            }
         }
         self.credit -= cost as f64;
         // The floor bounds the number of games where the search proves everything at once.

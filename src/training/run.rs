@@ -109,7 +109,7 @@ impl<'a, G: Game> Run<'a, G> {
         observer.opened(&state.totals(), &history)?;
         source.resume(&state.ledger);
         let saved = model.clone();
-        let learner = Learner::new(game, &config.training, model, &optimiser_state)?;
+        let learner = Learner::new(game, &config.ramped(model.age().games).training, model, &optimiser_state)?;
         let replay_buffer = act::load_replay_buffer(game, config, folder, &state, learner.age().positions, stop)?;
         let champion = state.champion.map(|champion| models::read(&folder.checkpoint(champion))).transpose()?;
         let pool = source.pool().clone();
@@ -132,10 +132,15 @@ impl<'a, G: Game> Run<'a, G> {
 
     fn grow_if_due(&mut self) -> Result<()> {
         let Setup { game, config, .. } = *self.setup;
+        let training = &config.ramped(self.learner.age().games).training;
+        if *training != self.learner.config {
+            self.observer.notice(&format!("the batch grows to {}", training.batch_size));
+            self.learner = Learner::new(game, training, self.learner.model.clone(), &self.learner.optimiser.state())?;
+        }
         if resume::grows(game, config, &self.learner.model)? {
             let (model, state) = act::grow(game, config, &self.learner.model, self.learner.optimiser.state())?;
             self.observer.notice(&format!("the network grows to {}", model.shape.describe()));
-            self.learner = Learner::new(game, &config.training, model, &state)?;
+            self.learner = Learner::new(game, training, model, &state)?;
         }
         Ok(())
     }
@@ -183,7 +188,7 @@ impl<'a, G: Game> Run<'a, G> {
     }
 
     fn owed_steps(&mut self, least: u64) -> u64 {
-        let batch_size = self.setup.config.training.batch_size as f64;
+        let batch_size = self.learner.config.batch_size as f64;
         let steps =
             if self.replay_buffer.positions() == 0 { 0 } else { ((self.state.owed / batch_size) as u64).max(least) };
         self.state.owed = (self.state.owed - steps as f64 * batch_size).max(0.0);

@@ -108,6 +108,7 @@ impl State {
             elo_high: rating.and_then(|rating| rating.1.high),
             rated_iteration: rating.map(|rating| rating.0),
             best_iteration: self.ratings.best,
+            standing: self.ratings.standing(),
             playing_iteration: self.champion,
             ..metrics
         };

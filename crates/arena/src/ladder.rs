@@ -1,4 +1,4 @@
-//! A round robin whose results are kept, so that a longer list of players costs only the games that are new.
+//! A tournament whose results are kept, so that a longer list of players costs only the games that are new.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -92,12 +92,25 @@ fn this_machine() -> String {
     format!(" {:?} {}", gethostname::gethostname(), Level::chosen().name)
 }
 
-/// Plays `plan` between every two entrants. `advance` hears of each number of games that is done with.
-pub fn play<G: Game>(plan: &Match<G>, entrants: &[Entrant], results: &mut Results, advance: impl Fn(u64)) -> Ladder {
+/// Every two of so many players.
+pub fn round_robin(players: usize) -> Vec<[usize; 2]> {
+    (0..players).flat_map(|second| (0..second).map(move |first| [first, second])).collect()
+}
+
+/// Plays `plan` between the entrants of each pairing. `advance` hears of each number of games that is done with.
+pub fn play<G: Game>(
+    plan: &Match<G>,
+    entrants: &[Entrant],
+    pairings: &[[usize; 2]],
+    results: &mut Results,
+    advance: impl Fn(u64),
+) -> Ladder {
     let identities: Vec<String> = entrants.iter().map(Entrant::identity).collect();
-    let setting = format!("{} {} {} {}", *ENGINE, plan.game.rules().to_json(), plan.seed, plan.openings.identity());
+    let Match { seed, adjudicates, .. } = plan;
+    let setting =
+        format!("{} {} {seed} {} {adjudicates}", *ENGINE, plan.game.rules().to_json(), plan.openings.identity());
     let mut ladder = Ladder::default();
-    for mut players in (0..entrants.len()).flat_map(|second| (0..second).map(move |first| [first, second])) {
+    for mut players in pairings.iter().copied() {
         players.sort_by_key(|&player| &identities[player]);
         let meeting = Match { entrants: players.map(|player| entrants[player].clone()), ..plan.clone() };
         let machine = if meeting.entrants.iter().any(Entrant::is_timed) { this_machine() } else { String::new() };

@@ -1,5 +1,7 @@
 //! Players by name, matches between them, and what may be concluded from those.
 
+pub mod accuracy;
+pub mod adjudication;
 pub mod children;
 pub mod conclusion;
 pub mod embedded;
@@ -12,6 +14,7 @@ pub mod ratings;
 pub mod referee;
 pub mod resume;
 pub mod review;
+pub mod solver;
 pub mod sprt;
 mod statistics;
 mod tally;

@@ -29,6 +29,8 @@ pub struct Match<G: Game> {
     pub seed: u64,
     pub threads: usize,
     pub sprt: Option<Sprt>,
+    /// Whether a game ends once both players have long agreed on its result.
+    pub adjudicates: bool,
     pub stop: Stop,
     /// Games that need not be played, by number. The first entrant is White in the even ones.
     pub known: Arc<BTreeMap<u64, Played<G>>>,
@@ -45,6 +47,7 @@ impl<G: Game> Match<G> {
             seed: 0,
             threads: limits::cores(),
             sprt: None,
+            adjudicates: false,
             stop: Stop::new(),
             known: Arc::default(),
         }
@@ -150,7 +153,7 @@ impl<G: Game> Match<G> {
                 Some(known) => Some(Ok(known.clone())),
                 None => {
                     let seed = random::seed("match", &[self.seed, pair, game]);
-                    referee::play(opening.clone(), players, limits, seed, stop).transpose()
+                    referee::play(opening.clone(), players, limits, self.adjudicates, seed, stop).transpose()
                 }
             };
             let played = match play(0, [&mut *first, &mut *second], [own, other])? {

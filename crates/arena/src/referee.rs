@@ -6,6 +6,8 @@ use nutcracker_engine::game::{Ending, Game, History, Side, mix};
 use nutcracker_engine::players::{Forfeit, Limit, Player};
 use nutcracker_engine::{Result, Stop, random};
 
+use crate::adjudication::Agreement;
+
 #[derive(Clone)]
 pub struct Played<G: Game> {
     pub history: History<G>,
@@ -49,6 +51,7 @@ pub fn play<G: Game>(
     mut history: History<G>,
     mut players: [&mut dyn Player<G>; 2],
     limits: [Limit; 2],
+    adjudicates: bool,
     seed: u64,
     stop: &Stop,
 ) -> Result<Option<Played<G>>> {
@@ -60,7 +63,8 @@ pub fn play<G: Game>(
         player.new_game(random::seed("player", &[seed, side]), stop)?;
     }
     let mut run = || -> Result<Option<Ending>, (Side, Forfeit)> {
-        while history.ending().is_none() && !stop.is_requested() {
+        let mut agreement = Agreement::default();
+        while history.ending().or(agreement.ending()).is_none() && !stop.is_requested() {
             let mover = history.mover();
             let started = Instant::now();
             let side = mover as usize;
@@ -75,9 +79,12 @@ pub fn play<G: Game>(
                 clock.left = clock.left.checked_sub(time).ok_or_else(late)? + clock.increment;
             }
             simulations[side] += analysis.simulations;
+            if adjudicates {
+                agreement.hear(&history, &analysis);
+            }
             history.play(analysis.best);
         }
-        Ok(history.ending())
+        Ok(history.ending().or(agreement.ending()))
     };
     let (ending, forfeit) = match run() {
         Ok(None) => return Ok(None),

@@ -15,9 +15,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::players::Entrant;
 use crate::referee::Thinking;
-use crate::{ENGINE, Match, Played};
+use crate::{ENGINE, Match, Played, adjudication};
 
-const FORFEITS: [&str; 3] = ["time", "illegal", "crashed"];
+/// The reasons for which the referee ends a game.
+const RULINGS: [&str; 4] = ["time", "illegal", "crashed", adjudication::REASON];
 
 /// All that decides a match's games, beside the rules.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +29,8 @@ pub struct Terms {
     openings: String,
     seed: u64,
     engine: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    adjudicates: bool,
     #[serde(skip)]
     is_timed: bool,
 }
@@ -54,6 +57,7 @@ impl Terms {
             openings: plan.openings.identity(),
             seed: plan.seed,
             engine: ENGINE.clone(),
+            adjudicates: plan.adjudicates,
             is_timed: plan.entrants.iter().any(Entrant::is_timed),
         }
     }
@@ -85,6 +89,10 @@ impl Terms {
         }
         if recorded.seed != self.seed {
             differences.push(format!("the seed was {}, not {}", recorded.seed, self.seed));
+        }
+        if recorded.adjudicates != self.adjudicates {
+            differences
+                .push(format!("it was played {} --adjudicate", if recorded.adjudicates { "with" } else { "without" }));
         }
         differences
     }
@@ -141,14 +149,15 @@ pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64
 fn replay<G: Game>(game: &G, record: &Record, place: &Place) -> Result<Played<G>> {
     let history = record.history(game)?;
     ensure!(place.opening_turns <= history.turns().len(), "it is shorter than its opening");
-    let forfeit = || {
-        let reason = FORFEITS.into_iter().find(|&reason| record.reason.as_deref() == Some(reason))?;
-        let outcome =
-            [Outcome::WhiteWins, Outcome::BlackWins].into_iter().find(|outcome| outcome.text() == record.result)?;
+    let ruling = || {
+        let reason = RULINGS.into_iter().find(|&reason| record.reason.as_deref() == Some(reason))?;
+        let outcome = [Outcome::WhiteWins, Outcome::Draw, Outcome::BlackWins]
+            .into_iter()
+            .find(|outcome| outcome.text() == record.result)?;
         Some(Ending { outcome, reason })
     };
-    let ending = history.ending().or_else(forfeit).ok_or_else(|| Error::input("it is not finished"))?;
-    let forfeit = history.ending().is_none().then(String::new);
+    let ending = history.ending().or_else(ruling).ok_or_else(|| Error::input("it is not finished"))?;
+    let forfeit = (history.ending().is_none() && ending.reason != adjudication::REASON).then(String::new);
     let movers =
         history.positions()[place.opening_turns..history.turns().len()].iter().map(|position| game.mover(position));
     let turns = |side: usize| movers.clone().filter(|&mover| mover as usize == side).count() as u64;

@@ -1,9 +1,10 @@
 //! Finds the turns of a game that threw a result away.
 
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::players::{Limit, Player};
+use nutcracker_engine::players::{Limit, Player, Proven};
 use nutcracker_engine::{Result, Stop};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// A value beyond this counts as a won or a lost game.
 const DECIDED: f32 = 0.5;
@@ -22,6 +23,20 @@ pub struct Mistake {
     pub value_after: f32,
     pub before: &'static str,
     pub after: &'static str,
+    /// The same two, where they are certain.
+    #[serde(skip)]
+    pub proven: [Option<Proven>; 2],
+}
+
+impl Mistake {
+    pub fn to_json(&self) -> Value {
+        let mut fields = json!(self);
+        for (when, proven) in ["before", "after"].into_iter().zip(self.proven) {
+            fields[format!("proven_{when}")] = proven.map(Proven::sign).into();
+            fields[format!("proven_turns_{when}")] = proven.and_then(Proven::turns).into();
+        }
+        fields
+    }
 }
 
 fn verdict(value: f32) -> &'static str {
@@ -45,10 +60,15 @@ pub fn review<G: Game>(
 ) -> Result<Option<Vec<Mistake>>> {
     player.new_game(seed, stop)?;
     let last = match history.ending() {
-        Some(ending) => Some(ending.outcome.sign_for(history.mover()) as f32),
-        None => player.think(&history, limit, stop, &mut |_| {})?.known_value(),
+        Some(ending) => {
+            let proven = Proven::new(ending.outcome.sign_for(history.mover()), 0);
+            (Some(proven.value().score), Some(proven))
+        }
+        None => player
+            .think(&history, limit, stop, &mut |_| {})
+            .map(|analysis| (analysis.known_value(), analysis.proven))?,
     };
-    let Some(mut later) = last else { return Ok(None) };
+    let (Some(mut later), mut proven_later) = last else { return Ok(None) };
     let mut mistakes = Vec::new();
     while let Some(turn) = history.undo() {
         let analysis = player.think(&history, limit, stop, &mut |_| {})?;
@@ -57,6 +77,7 @@ pub fn review<G: Game>(
         }
         let Some(before) = analysis.known_value() else { return Ok(None) };
         let after = -later;
+        let proven_after = proven_later.map(Proven::for_parent);
         if turn != analysis.best && before - after >= LEAST_FALL && verdict(before) != verdict(after) {
             mistakes.push(Mistake {
                 number: history.turns().len() + 1,
@@ -67,9 +88,11 @@ pub fn review<G: Game>(
                 value_after: after,
                 before: verdict(before),
                 after: verdict(after),
+                proven: [analysis.proven, proven_after],
             });
         }
         later = if turn == analysis.best { after } else { before.max(after) };
+        proven_later = analysis.proven.or(proven_after.filter(|proven| proven.sign() > 0));
     }
     mistakes.reverse();
     Ok(Some(mistakes))

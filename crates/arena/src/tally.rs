@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use nutcracker_engine::game::{Game, Side, mix};
 
+use crate::adjudication;
 use crate::referee::{Played, Thinking};
 use crate::statistics::{Estimate, Pairs};
 
@@ -86,6 +87,11 @@ impl Tally {
     /// How much stronger the first player is. Copies of a pair of games count once.
     pub fn elo(&self) -> Estimate {
         self.pairs.elo()
+    }
+
+    /// The games that ended by the players' agreement.
+    pub fn adjudicated(&self) -> u64 {
+        self.by_ending.get(adjudication::REASON).map_or(0, |results| results.iter().sum())
     }
 
     /// The games whose turns differ.

@@ -24,7 +24,7 @@ pub const SHARE: Allowed = Allowed::Real(0.0, 1.0);
 pub struct Setting {
     /// `table.name`
     pub key: String,
-    /// Null for a rule, whose default is the game's own.
+    /// For a rule: what it is where the game's table leaves it out, or null if the table always has it.
     pub default: Value,
     pub allowed: Allowed,
     pub meaning: &'static str,

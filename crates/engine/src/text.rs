@@ -79,6 +79,11 @@ pub fn whole(text: &str, least: u64, most: u64) -> Result<u64> {
         .ok_or_else(|| Error::input(format!("{} is not a whole number from {least} to {most}", quoted(text))))
 }
 
+/// As in "1 turn" and "2 turns".
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -323,6 +323,10 @@ impl Game for ConnectFour {
         2
     }
 
+    fn phase_name(&self, phase: usize) -> String {
+        ["first player", "second player"][phase].to_owned()
+    }
+
     #[inline(always)]
     fn phase(&self, position: &Position) -> usize {
         position.discs() % 2

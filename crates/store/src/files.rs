@@ -160,3 +160,10 @@ pub fn resolve(path: &Path) -> PathBuf {
     }
     resolved
 }
+
+/// Where results that can be made again are kept.
+pub fn cache_folder() -> Option<PathBuf> {
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")))
+}

@@ -126,7 +126,11 @@ fn records(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
 }
 
 pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
-    let mut fields = state("run", &verdict.state.clone().unwrap_or_default(), catalog);
+    let own = verdict.state.clone().unwrap_or_default();
+    let mut fields = state("run", &own, catalog);
+    if let (Some(fields), Value::Object(standing)) = (fields.as_object_mut(), json!(own.totals().standing)) {
+        fields.extend(standing);
+    }
     fields["checkpoints"] = json!(folder.iterations(CHECKPOINTS));
     fields["files"] = verdict.files.into();
     fields["problems"] = json!(verdict.problems);
@@ -142,8 +146,16 @@ pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
     fields
 }
 
+/// Puts words in the place of a run's figures.
+pub fn in_words(fields: &mut Value, verdict: &Verdict) {
+    let standing = verdict.state.as_ref().map(|state| state.totals().standing).unwrap_or_default();
+    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| json!(standing).get(key).is_none()));
+    fields["progress"] = standing.sentences().join(" ").into();
+    fields["resume"] = resume_in_words(verdict).into();
+}
+
 /// The field `resume` of a run, as a sentence.
-pub fn resume_in_words(verdict: &Verdict) -> String {
+fn resume_in_words(verdict: &Verdict) -> String {
     match &verdict.plan {
         Err(refusal) => format!("is refused: {refusal}"),
         Ok(None) => "begins the run".to_owned(),

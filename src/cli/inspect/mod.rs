@@ -49,7 +49,7 @@ impl Args {
             shards = folder.iterations(SHARDS).into_iter().map(|iteration| folder.shard(iteration)).collect();
             let mut fields = describe::run(&folder, &verdict, games);
             if !self.json {
-                fields["resume"] = describe::resume_in_words(&verdict).into();
+                describe::in_words(&mut fields, &verdict);
             }
             problems = verdict.problems;
             fields

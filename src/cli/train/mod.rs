@@ -3,7 +3,7 @@ mod display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use display::{Display, LastSaved};
+use display::{Display, Ends, LastSaved};
 use nutcracker_bot::cli::{options, output, signals};
 use nutcracker_bot::self_play::ThreadPool;
 use nutcracker_engine::game::Game;
@@ -186,7 +186,13 @@ impl Task<(Start, LastSaved)> for &Args {
             init: parent,
             ..Trainer::new(game, &config, folder).threads(self.threads()).stop(&signals::interruption())
         };
-        let display = Display::new(folder, &config, game.page().is_some(), last_saved);
+        if let Some(games) = stored.as_ref().filter(|_| self.minutes.is_none() && self.iterations.is_none()) {
+            let done = opening.plan.as_ref().map(|(_, model)| model.progress).unwrap_or_default();
+            let left = games.count.saturating_sub(done.stored_games);
+            trainer.iterations = Some(done.iteration + left.div_ceil(config.self_play.games));
+        }
+        let ends = Ends { time: trainer.time, iterations: trainer.iterations };
+        let display = Display::new(folder, &config, game.page().is_some(), last_saved, ends);
         let notifier = display.progress.notifier();
         let mut observer = (display, Reporter::new(game, folder));
         match (&self.broker, stored) {
@@ -195,11 +201,6 @@ impl Task<(Start, LastSaved)> for &Args {
                 trainer.run_with(opening, &mut intake, &mut observer)?
             }
             (None, Some(games)) => {
-                if self.minutes.is_none() && self.iterations.is_none() {
-                    let done = opening.plan.as_ref().map(|(_, model)| model.progress).unwrap_or_default();
-                    let left = games.count.saturating_sub(done.stored_games);
-                    trainer.iterations = Some(done.iteration + left.div_ceil(config.self_play.games));
-                }
                 trainer.run_with(opening, &mut Data::new(game, &config, games, trainer.threads)?, &mut observer)?
             }
             (None, None) => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer)?,

@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::{Foregone, Game, History, list_turns, mix};
 use nutcracker_engine::players::last_game::{Continuation, LastGame};
-use nutcracker_engine::players::{Analysis, Forfeit, Insight, Limit, Listener, Player};
+use nutcracker_engine::players::{Analysis, Forfeit, Insight, Limit, Listener, Player, Proven};
 use nutcracker_engine::search::Value;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Stop, limits};
@@ -211,12 +211,13 @@ impl<G: Game> AlphaBeta<G> {
     fn analysis(&self, root: &G::Position, depth: u32) -> Analysis<G::Turn> {
         let (best, score) = self.root_best.expect("the first turn is always searched");
         let value = if score.abs() > WON { score.signum() as f32 } else { (score as f32 / 300.0).tanh() };
+        let proven = (score.abs() > WON).then(|| Proven::new(score, (WIN - score.abs()) as u32));
         let mut analysis = Analysis {
             simulations: self.nodes,
             depth,
-            ..Analysis::new(best, Value { score: value, draw: 0.0 }, Insight::Value)
+            ..Analysis::new(best, Value { score: value, draw: 0.0 }, Insight::Value).proving(proven)
         };
-        let length = if score.abs() > WON { WIN - score.abs() } else { depth as i32 } as usize;
+        let length = proven.and_then(Proven::turns).unwrap_or(depth) as usize;
         let mut position = self.game.play(root, best);
         while let Some(entry) = self.probe(mix(0, self.game.key(&position))) {
             let is_legal =

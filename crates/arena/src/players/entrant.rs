@@ -6,6 +6,7 @@ use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
 
 use super::alphabeta::AlphaBeta;
+use super::perfect::{Oracle, Perfect};
 use super::random::Uniform;
 use super::uct::Uct;
 use crate::ugi::{ExternalEngine, hashes_of_files};
@@ -16,6 +17,7 @@ pub enum Kind {
     Random,
     Uct,
     AlphaBeta,
+    Perfect(Oracle),
     /// The words of a command.
     Outside(Vec<String>),
 }
@@ -103,6 +105,7 @@ impl Entrant {
             Kind::Random => Box::new(Uniform::new(0)),
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
+            Kind::Perfect(oracle) => Box::new(Perfect::new(game, oracle)?),
             Kind::Outside(command) => Box::new(ExternalEngine::new(command, &Catalog::of(game), self)),
         })
     }
@@ -131,8 +134,11 @@ impl Entrant {
         wanted.unwrap_or(fitting).min(most)
     }
 
-    /// Starts an outside engine once, to learn that it can play and what it is.
+    /// Starts an outside engine once, to learn that it can play and what it is. `perfect` solves the rules.
     pub fn introduced<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
+        if let Kind::Perfect(oracle) = &self.kind {
+            oracle.solution(game, &game.start())?;
+        }
         let Kind::Outside(command) = &self.kind else { return Ok(self.clone()) };
         let fingerprint = ExternalEngine::new(command, &Catalog::of(game), self).introduce(stop);
         Ok(Entrant {

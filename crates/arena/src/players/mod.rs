@@ -2,6 +2,7 @@
 
 mod alphabeta;
 mod entrant;
+mod perfect;
 mod random;
 pub mod spec;
 #[cfg(test)]
@@ -9,3 +10,4 @@ mod tests;
 mod uct;
 
 pub use entrant::{Entrant, Kind};
+pub use perfect::Oracle;

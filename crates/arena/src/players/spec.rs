@@ -11,10 +11,10 @@ use nutcracker_engine::{Catalog, Error, Model, Result, ensure, limits};
 use nutcracker_store::run_folder::Pick;
 use nutcracker_store::{models, text};
 
-use super::{Entrant, Kind};
+use super::{Entrant, Kind, Oracle};
 use crate::ugi;
 
-const NAMES: [&str; 4] = ["builtin", "random", "uct", "alphabeta"];
+const NAMES: [&str; 5] = ["builtin", "random", "uct", "alphabeta", "perfect"];
 const SUFFIXES: [&str; 11] =
     ["level", "sims", "movetime", "depth", "clock", "threads", "hash", "timeout", "iteration", "best", "adapt"];
 
@@ -109,9 +109,10 @@ impl Spec {
             "adapt" => (!is_plain, "only a model can adapt"),
             "timeout" => (is_outside, "only an outside engine is waited for"),
             "threads" => (!is_baseline || self.threads == Some(1), "this player has one thread"),
-            "hash" => {
-                (!is_baseline || matches!(self.source, Source::Plain(Kind::Uct)), "this player's memory is fixed")
-            }
+            "hash" => (
+                !is_baseline || matches!(self.source, Source::Plain(Kind::Uct | Kind::Perfect(_))),
+                "this player's memory is fixed",
+            ),
             "sims" | "depth" => (!self.level.is_some_and(Level::has_own_limit), "levels 1 to 4 have their own limit"),
             "level" | "movetime" | "clock" => return None,
             _ => (!is_baseline, "only a model's search has such constants"),
@@ -206,6 +207,7 @@ impl Spec {
             "random" => Source::Plain(Kind::Random),
             "uct" => Source::Plain(Kind::Uct),
             "alphabeta" => Source::Plain(Kind::AlphaBeta),
+            "perfect" => Source::Plain(Kind::Perfect(Oracle::default())),
             _ if Path::new(base).exists() => Source::Stored(base.into()),
             _ => {
                 let hint = match base.rsplit_once('@') {
@@ -251,10 +253,13 @@ impl Spec {
 
     /// `own` is the result of [`Spec::own_model`], if it is at hand; `limit` holds unless the player has its own.
     pub fn entrant(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog, limit: Limit) -> Result<Entrant> {
-        let kind = match &self.source {
+        let mut kind = match &self.source {
             Source::Plain(kind) => kind.clone(),
             _ => Kind::Model(self.model(own, rules, catalog)?),
         };
+        if let (Kind::Perfect(oracle), Some(megabytes)) = (&mut kind, self.megabytes) {
+            oracle.solver.megabytes = megabytes;
+        }
         let entrant = Entrant::new(&self.text, kind, self.limit.or(limit));
         let threads = self.threads.unwrap_or(1);
         let megabytes = self.megabytes.unwrap_or(entrant.megabytes);

@@ -141,7 +141,7 @@ impl<G: Game> Player<G> for Uct<G> {
         );
         let candidate = |node: &Node<G::Turn>| {
             let value = (node.visits > 0).then(|| node.total as f32 / node.visits as f32);
-            Some(Candidate { turn: node.turn?, prior: None, visits: node.visits.into(), value })
+            Some(Candidate::new(node.turn?, node.visits.into(), value))
         };
         let mut candidates: Vec<_> =
             self.nodes[1..self.nodes[0].children.end as usize].iter().filter_map(candidate).collect();

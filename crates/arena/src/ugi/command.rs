@@ -8,6 +8,9 @@ use nutcracker_engine::search::tuning::{CONSTANTS, Constant};
 use nutcracker_engine::{Catalog, Error, Result, ensure, limits};
 use nutcracker_store::text;
 
+const GO_KEYS: [&str; 9] =
+    ["movetime", "nodes", "depth", "infinite", "p1time", "p2time", "p1inc", "p2inc", "searchmoves"];
+
 #[derive(Debug)]
 pub enum Command {
     Ugi,
@@ -17,6 +20,7 @@ pub enum Command {
     Threads(usize),
     Hash(usize),
     Level(Option<Level>),
+    MultiPv(usize),
     /// With its new value, as written.
     Constant(&'static Constant, String),
     Position {
@@ -26,6 +30,8 @@ pub enum Command {
     Go {
         limit: Limit,
         is_infinite: bool,
+        /// The turns after `searchmoves`.
+        only: String,
     },
     Stop,
     Query(&'static str),
@@ -60,7 +66,9 @@ fn option(words: &[&str], catalog: &Catalog) -> Result<Command> {
     let size = |most: usize| {
         text::whole(&value.join(" "), 1, most as u64).map(|size| size as usize).map_err(|error| error.at(name))
     };
-    let names = ["Rules", "Threads", "Hash", "Level"].into_iter().chain(CONSTANTS.iter().map(|constant| constant.name));
+    let names = ["Rules", "Threads", "Hash", "Level", "MultiPV"]
+        .into_iter()
+        .chain(CONSTANTS.iter().map(|constant| constant.name));
     let known = text::choice(name, &names.collect::<Vec<_>>())?;
     if let Some(constant) = Constant::named(known) {
         return Ok(Command::Constant(constant, value.join(" ")));
@@ -68,6 +76,7 @@ fn option(words: &[&str], catalog: &Catalog) -> Result<Command> {
     Ok(match known {
         "Rules" => Command::Rules(super::parse_rules(catalog, &value.join(" "))?),
         "Threads" => Command::Threads(size(limits::THREADS)?),
+        "MultiPV" => Command::MultiPv(size(limits::LINES)?),
         "Level" if value == ["0"] => Command::Level(None),
         "Level" => Command::Level(Some(Level::parse(&value.join(" ")).map_err(|error| error.at(name))?)),
         _ => Command::Hash(size(limits::HASH_MEGABYTES)?),
@@ -87,12 +96,17 @@ fn position(words: &[&str]) -> Result<Command> {
 fn go(words: &[&str]) -> Result<Command> {
     let mut limit = Limit::NONE;
     let mut is_infinite = false;
-    let mut words = words.iter();
+    let mut only = Vec::new();
+    let mut words = words.iter().peekable();
     let mut times = [None; 2];
     let mut increments = [Duration::ZERO; 2];
     while let Some(word) = words.next() {
-        let key =
-            text::choice(word, &["movetime", "nodes", "depth", "infinite", "p1time", "p2time", "p1inc", "p2inc"])?;
+        let key = text::choice(word, &GO_KEYS)?;
+        if key == "searchmoves" {
+            only.extend(std::iter::from_fn(|| words.next_if(|word| text::choice(word, &GO_KEYS).is_err()).copied()));
+            ensure!(!only.is_empty(), "`searchmoves` needs turns");
+            continue;
+        }
         if key == "infinite" {
             is_infinite = true;
             continue;
@@ -114,5 +128,5 @@ fn go(words: &[&str]) -> Result<Command> {
     limit.clocks = either
         .map(|either| [0, 1].map(|side| Clock { left: times[side].unwrap_or(either), increment: increments[side] }));
     ensure!(!is_infinite || limit == Limit::NONE, "`infinite` takes no other limit");
-    Ok(Command::Go { limit, is_infinite })
+    Ok(Command::Go { limit, is_infinite, only: only.join(" ") })
 }

@@ -5,18 +5,21 @@ use std::thread::{Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use nutcracker_engine::game::{Game, History, Outcome, RuleTable, Side, notation};
-use nutcracker_engine::players::{Analysis, Level, Limit, Player};
+use nutcracker_engine::players::{Analysis, Level, Limit, Lines, Player};
 use nutcracker_engine::search::tuning::CONSTANTS;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::text;
 
 use super::command::Command;
+use super::info;
 use crate::players::Entrant;
 
 pub struct Engine<'a> {
     pub entrant: Entrant,
     pub catalog: &'a Catalog,
     pub seed: u64,
+    /// `MultiPV`, where it is above 1.
+    pub lines: Option<usize>,
     /// The same player under other rules.
     pub reseat: &'a dyn Fn(&RuleTable) -> Result<Entrant>,
     /// Writes one whole line.
@@ -137,6 +140,7 @@ impl<'a> Engine<'a> {
                 self.entrant.level = level;
                 session.player = None;
             }
+            Command::MultiPv(lines) => self.lines = (lines > 1).then_some(lines),
             Command::Constant(constant, value) => {
                 ensure!(self.entrant.as_model().is_some(), "only a model's search has the constant {}", constant.name);
                 constant.set(&mut self.entrant.tuning, &value).map_err(|error| error.at(constant.name))?;
@@ -144,19 +148,20 @@ impl<'a> Engine<'a> {
                 session.player = None;
             }
             Command::Position { start, turns } => session.history = History::parse(&game, start.as_deref(), &turns)?,
-            Command::Go { limit, is_infinite } => {
+            Command::Go { limit, is_infinite, only } => {
                 session.settle(false);
                 if session.history.ending().is_some() {
                     say("bestmove none");
                     return Ok(());
                 }
                 let limit = if is_infinite { limit } else { limit.or(self.entrant.limit) };
+                let lines = Lines::parse(&session.history, &only, self.lines)?;
                 let mut player = self.take_player(session)?;
                 let history = session.history.clone();
                 let stop = Stop::new();
                 let signal = stop.clone();
                 let thread = scope.spawn(move || {
-                    search(&mut *player, &history, limit, &signal, say);
+                    search(&mut *player, &history, &lines, limit, &signal, say);
                     player
                 });
                 session.search = Some(Search { thread, stop, is_infinite });
@@ -187,6 +192,7 @@ impl<'a> Engine<'a> {
             format!("option name Threads type spin default {threads} min 1 max {}", limits::THREADS),
             format!("option name Hash type spin default {megabytes} min 1 max {}", limits::HASH_MEGABYTES),
             format!("option name Level type spin default {level} min 0 max {}", Level::STRONGEST),
+            format!("option name MultiPV type spin default 1 min 1 max {}", limits::LINES),
         ] {
             (self.say)(&line);
         }
@@ -202,25 +208,20 @@ impl<'a> Engine<'a> {
     }
 }
 
-fn search<G: Game>(player: &mut dyn Player<G>, history: &History<G>, limit: Limit, stop: &Stop, say: &dyn Fn(&str)) {
+fn search<G: Game>(
+    player: &mut dyn Player<G>,
+    history: &History<G>,
+    lines: &Lines<G::Turn>,
+    limit: Limit,
+    stop: &Stop,
+    say: &dyn Fn(&str),
+) {
     let started = Instant::now();
     let game = history.game();
     let mut inform = |analysis: &Analysis<G::Turn>| {
-        let nodes = analysis.simulations;
-        let elapsed = started.elapsed();
-        let score = analysis.known_value().map(|value| (300.0 * value.clamp(-0.9999, 0.9999).atanh()).round() as i32);
-        let wdl = analysis.known_chances().map(|chances| chances.map(|chance| (1000.0 * chance).round() as u32));
-        say(&format!(
-            "info depth {}{}{} time {} nodes {nodes} nps {:.0} pv {}",
-            analysis.depth,
-            score.map_or(String::new(), |score| format!(" score cp {score}")),
-            wdl.map_or(String::new(), |[win, draw, loss]| format!(" wdl {win} {draw} {loss}")),
-            elapsed.as_millis(),
-            nodes as f64 / elapsed.as_secs_f64().max(1e-6),
-            notation::format_turns(game, &analysis.variation),
-        ));
+        info::lines(game, analysis, lines.count, started.elapsed()).iter().for_each(|line| say(line))
     };
-    let verdict = player.think(history, limit, stop, &mut inform);
+    let verdict = lines.think(player, history, limit, stop, &mut inform);
     match &verdict {
         Ok(analysis) => inform(analysis),
         Err(forfeit) => say(&format!("info string error: {}", Error::from(forfeit.clone()))),

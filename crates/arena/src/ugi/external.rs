@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::players::{Analysis, Forfeit, Insight, Limit, Listener, Player};
+use nutcracker_engine::players::{Analysis, Forfeit, Limit, Listener, Player};
+use nutcracker_engine::search::Tuning;
 use nutcracker_engine::search::tuning::CONSTANTS;
-use nutcracker_engine::search::{Tuning, Value};
 use nutcracker_engine::{Catalog, Error, Result, Stop, ensure};
 use nutcracker_store::text;
 
+use super::info::Info;
 use super::process::Process;
 use crate::players::Entrant;
 
@@ -174,46 +175,9 @@ impl ExternalEngine {
     }
 }
 
-/// The latest figures of an engine's `info` lines.
-#[derive(Default)]
-struct Info {
-    score: Option<f64>,
-    wdl: Option<[f64; 3]>,
-    nodes: Option<f64>,
-    depth: Option<f64>,
-}
-
-impl Info {
-    fn read(&mut self, words: &[&str]) {
-        let after = |key: &str, offset: usize| {
-            text::number(words.get(words.iter().position(|&word| word == key)? + offset)?).ok()
-        };
-        let mate = after("mate", 1).map(|turns| if turns > 0.0 { 1.0 } else { -1.0 });
-        self.score = after("cp", 1).map(|score| (score / 300.0).tanh()).or(mate).or(self.score);
-        let wdl = || Some([after("wdl", 1)?, after("wdl", 2)?, after("wdl", 3)?]);
-        self.wdl =
-            wdl().filter(|wdl| wdl.iter().all(|&share| share >= 0.0) && wdl.iter().sum::<f64>() > 0.0).or(self.wdl);
-        self.nodes = after("nodes", 1).or(self.nodes);
-        self.depth = after("depth", 1).or(self.depth);
-    }
-
-    fn analysis<T: Copy>(&self, best: T) -> Analysis<T> {
-        let chances = self.wdl.map(|wdl| wdl.map(|share| (share / wdl.iter().sum::<f64>()) as f32));
-        let score = self.score.map(|score| score as f32).or(chances.map(|[win, _, loss]| win - loss));
-        let insight = chances.map(|_| Insight::Chances).or(score.map(|_| Insight::Value)).unwrap_or(Insight::Turn);
-        let analysis = Analysis::new(best, Value { score: score.unwrap_or(0.0), draw: 0.0 }, insight);
-        Analysis {
-            chances: chances.unwrap_or(analysis.chances),
-            simulations: (self.nodes.unwrap_or(0.0) as u64).min(nutcracker_engine::limits::SIMULATIONS),
-            depth: self.depth.unwrap_or(0.0) as u32,
-            ..analysis
-        }
-    }
-}
-
 fn go_line(limit: Limit) -> String {
     let mut line = "go".to_owned();
-    line.extend(limit.time.map(|time| format!(" movetime {}", time.as_millis())));
+    line.extend(limit.time.map(|time| format!(" movetime {}", time.as_millis().max(1))));
     line.extend(limit.simulations.map(|nodes| format!(" nodes {nodes}")));
     line.extend(limit.depth.map(|depth| format!(" depth {depth}")));
     line.extend(limit.clocks.map(|[white, black]| {

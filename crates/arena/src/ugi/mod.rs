@@ -3,6 +3,7 @@
 mod command;
 pub mod engine;
 mod external;
+mod info;
 mod named_files;
 mod process;
 

@@ -4,18 +4,18 @@ use nutcracker_arena::players::Entrant;
 use nutcracker_engine::api::answers;
 use nutcracker_engine::game::{Game, History, notation};
 use nutcracker_engine::network::padded;
-use nutcracker_engine::players::Analysis;
+use nutcracker_engine::players::{Analysis, Lines};
 use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::text;
 
-use super::options::SoloFlags;
+use super::options::{self, SoloFlags};
 use super::output::say;
 
 /// Show the best turn, the chances and the candidates.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker analyze builtin --turns \"c3 d3 c2\" --movetime 500")]
 pub struct Args {
-    /// A model file, a run folder, builtin, random, uct, alphabeta or ugi:COMMAND
+    /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     #[arg(default_value = "builtin")]
     player: String,
     /// The position [default: the start]
@@ -27,6 +27,12 @@ pub struct Args {
     /// Analyse each line of a file: a position, or a list of turns
     #[arg(long, value_name = "FILE", conflicts_with_all = ["position", "turns"])]
     positions: Option<PathBuf>,
+    /// Search only these turns
+    #[arg(long, value_name = "TURNS")]
+    only: Option<String>,
+    /// Search the best N turns equally well, and show the line of each
+    #[arg(long, value_name = "N", value_parser = options::whole::<usize>(1, limits::LINES as u64))]
+    lines: Option<usize>,
     /// Add the network's inputs and outputs, as exported networks name them. Implies --json
     #[arg(long)]
     tensors: bool,
@@ -58,10 +64,14 @@ impl Task<&Entrant> for &Args {
             None => vec![History::parse(game, self.position.as_deref(), self.turns.as_deref().unwrap_or(""))?],
         };
         ensure!(!histories.is_empty(), "--positions: the file holds no position");
+        let only = self.only.as_deref().unwrap_or("");
+        ensure!(self.only.is_none() || !game.split_turns(only).is_empty(), "--only needs a turn");
+        let lines = |history| Lines::parse(history, only, self.lines).map_err(|error| error.at("--only"));
+        let lines = histories.iter().map(lines).collect::<Result<Vec<_>>>()?;
         let mut player = entrant.seat(game)?;
         let stop = Stop::new();
         let is_json = self.json || self.tensors;
-        for history in &histories {
+        for (history, lines) in histories.iter().zip(lines) {
             let position = game.format_position(history.position());
             if let Some(ending) = history.ending() {
                 let result = ending.outcome.text();
@@ -73,7 +83,7 @@ impl Task<&Entrant> for &Args {
                 continue;
             }
             player.new_game(self.flags.seed.unwrap_or(0), &stop)?;
-            let analysis = player.think(history, entrant.limit, &stop, &mut |_| {})?;
+            let analysis = lines.think(&mut *player, history, entrant.limit, &stop, &mut |_| {})?;
             let mut fields = answers::analysis(history, &analysis);
             if let (Some(model), Some(fields)) = (entrant.as_model().filter(|_| self.tensors), fields.as_object_mut()) {
                 fields.extend(padded::describe(game, model, history.position())?);
@@ -96,16 +106,24 @@ fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::
         analysis.simulations,
         notation::format_turns(game, &analysis.variation),
     );
-    for candidate in analysis.candidates.iter().take(10) {
+    let with_lines = analysis.candidates.iter().filter(|candidate| !candidate.variation.is_empty()).count();
+    for candidate in analysis.candidates.iter().take(with_lines.max(10)) {
         let prior = candidate.prior.map_or("-".to_owned(), |prior| format!("{:.1}%", 100.0 * prior));
         let value = candidate.value.map_or("-".to_owned(), |value| format!("{value:+.2}"));
         report += &format!("\n  {:<9}{prior:>7}{:>11}{value:>8}", game.format_turn(candidate.turn), candidate.visits);
+        report.extend(candidate.proven.map(|proven| format!("  {proven}")));
+        if !candidate.variation.is_empty() {
+            report += &format!("  {}", notation::format_turns(game, &candidate.variation));
+        }
     }
     report
 }
 
-/// In brackets, to follow other words. Nothing for a player that has no chances.
+/// The proven result or else the chances, in brackets, to follow other words. Nothing for a player that has neither.
 pub fn chances<T: Copy>(analysis: &Analysis<T>) -> String {
+    if let Some(proven) = analysis.proven {
+        return format!(" (proven: {proven})");
+    }
     analysis.known_chances().map_or(String::new(), |chances| {
         let [win, draw, loss] = chances.map(|chance| 100.0 * chance);
         format!(" (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%)")

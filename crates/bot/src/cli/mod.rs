@@ -7,6 +7,7 @@ pub mod play;
 pub mod review;
 pub mod serve;
 pub mod signals;
+pub mod solving;
 pub mod ugi;
 pub mod worker;
 

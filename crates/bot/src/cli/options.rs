@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{self, Spec};
+use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Model, Result, ensure, limits};
 use nutcracker_store::config::Layer;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
+
+use super::solving;
 
 pub const ONE_SECOND: Limit = Limit { time: Some(Duration::from_secs(1)), ..Limit::NONE };
 
@@ -67,7 +69,13 @@ impl RulesFlag {
         };
         owners().try_for_each(|(spec, model)| spec.expect_rules(model, &rules, first))?;
         let entrants = specs.iter().zip(models).map(|(spec, model)| spec.entrant(model, &rules, catalog, limit));
-        Ok((catalog.complete(&rules)?, entrants.collect::<Result<_>>()?))
+        let mut entrants: Vec<Entrant> = entrants.collect::<Result<_>>()?;
+        for entrant in &mut entrants {
+            if let Kind::Perfect(oracle) = &mut entrant.kind {
+                oracle.solver = solving::watched(oracle.solver.clone());
+            }
+        }
+        Ok((catalog.complete(&rules)?, entrants))
     }
 
     /// The model of a player that has no suffix but those that pick it.

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use nutcracker_engine::Error;
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::text;
@@ -44,6 +44,10 @@ pub fn note_repeats(RecordFile { path, repeats, .. }: &RecordFile) {
     if *repeats > 0 {
         note(format!("note: {} already holds {repeats} of these games, so they are not added", path.display()));
     }
+}
+
+pub fn roughly(seconds: f64) -> HumanDuration {
+    HumanDuration(Duration::from_secs_f64(seconds.min(1e12)))
 }
 
 pub struct Progress {

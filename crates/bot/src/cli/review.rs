@@ -17,7 +17,7 @@ use super::signals;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker review builtin games.jsonl --movetime 100")]
 pub struct Args {
-    /// The judge: a model file, a run folder, builtin, uct, alphabeta or ugi:COMMAND
+    /// The judge: a model file, a run folder, builtin, uct, alphabeta, perfect or ugi:COMMAND
     player: String,
     /// A file of game records
     records: PathBuf,
@@ -56,6 +56,7 @@ impl Args {
             };
             progress.advance(1, "");
             if self.json {
+                let mistakes = mistakes.map(|mistakes| Vec::from_iter(mistakes.iter().map(Mistake::to_json)));
                 reviews.push(json!({ "game": number, "white": record.white, "black": record.black, "result": record.result, "mistakes": mistakes }));
                 continue;
             }
@@ -105,8 +106,11 @@ impl Task<(Entrant, Stop)> for &Args {
 }
 
 fn describe(mistake: &Mistake) -> String {
-    let Mistake { number, side, turn, better, value_before, value_after, before, after } = mistake;
-    format!(
-        "\n  turn {number}, {side}: {turn}? From {before} ({value_before:+.2}) to {after} ({value_after:+.2}). Better: {better}"
-    )
+    let Mistake { number, side, turn, better, value_before, value_after, before, after, proven } = mistake;
+    let [before, after] =
+        [(before, value_before, proven[0]), (after, value_after, proven[1])].map(|state| match state {
+            (.., Some(proven)) => format!("{proven} (proven)"),
+            (verdict, value, None) => format!("{verdict} ({value:+.2})"),
+        });
+    format!("\n  turn {number}, {side}: {turn}? From {before} to {after}. Better: {better}")
 }

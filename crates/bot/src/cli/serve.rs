@@ -1,8 +1,8 @@
 use std::net::{IpAddr, TcpListener};
 use std::time::Duration;
 
-use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{Source, Spec};
+use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::api::{Api, Seat};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
@@ -17,7 +17,7 @@ const MOST_TIME: Duration = Duration::from_secs(10);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker serve runs/base --port 8080")]
 pub struct Args {
-    /// A model file, a run folder, builtin, random, uct, alphabeta or ugi:COMMAND
+    /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     #[arg(default_value = "builtin")]
     player: String,
     /// The port; 0 takes any free one
@@ -59,7 +59,9 @@ impl Task<(Entrant, &Catalog)> for &Args {
         let mut api = Api::new(game, catalog, self.flags.seed, rand::random(), Stop::new());
         api.seats.push(seat(game.clone(), entrant.clone()));
         // A player that carries no rules of its own offers every preset that it can play.
-        if spec.adapts || !matches!(spec.source, Source::Stored(_) | Source::Preset(_)) {
+        if spec.adapts
+            || !matches!(spec.source, Source::Stored(_) | Source::Preset(_) | Source::Plain(Kind::Perfect(_)))
+        {
             for (_, rules) in game.presets().iter().filter(|preset| preset.1 != game.rules()) {
                 let Ok(seated) = spec.entrant(None, rules, catalog, entrant.limit) else { continue };
                 api.seats.push(seat(game.with_rules(rules)?, Entrant { threads: entrant.threads, ..seated }));

@@ -10,7 +10,7 @@ use super::output;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  printf 'position startpos moves c3\\ngo movetime 100\\n' | nutcracker ugi builtin")]
 pub struct Args {
-    /// A model file, a run folder, builtin, random, uct or alphabeta
+    /// A model file, a run folder, builtin, random, uct, alphabeta or perfect
     #[arg(default_value = "builtin")]
     player: String,
     #[command(flatten)]
@@ -28,6 +28,7 @@ impl Args {
             entrant,
             catalog: games,
             seed: self.flags.seed.unwrap_or(0),
+            lines: None,
             reseat: &reseat,
             say: &|line| output::say(nutcracker_store::text::printable(line)),
         }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::Catalog;
 use crate::game::record::Record;
 use crate::game::{Ending, Game, History};
-use crate::players::{Analysis, Candidate};
+use crate::players::{Analysis, Candidate, Proven};
 
 /// A number in JSON with the digits that an `f32` has.
 pub fn short(number: f32) -> Value {
@@ -59,12 +59,20 @@ pub fn analysis<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> 
     let candidate = |candidate: &Candidate<G::Turn>| {
         let prior = candidate.prior.map(short);
         let value = candidate.value.map(short);
-        json!({ "turn": game.format_turn(candidate.turn), "prior": prior, "visits": candidate.visits, "value": value })
+        let mut fields = json!({
+            "turn": game.format_turn(candidate.turn), "prior": prior, "visits": candidate.visits, "value": value,
+            "proven": candidate.proven.map(Proven::sign), "proven_turns": candidate.proven.and_then(Proven::turns),
+        });
+        if !candidate.variation.is_empty() {
+            fields["pv"] = names(game, &candidate.variation).into();
+        }
+        fields
     };
     let [win, draw, loss] = [0, 1, 2].map(|result| analysis.known_chances().map(|chances| short(chances[result])));
     json!({
         "position": game.format_position(history.position()), "best": game.format_turn(analysis.best),
         "value": analysis.known_value().map(short), "win": win, "draw": draw, "loss": loss,
+        "proven": analysis.proven.map(Proven::sign), "proven_turns": analysis.proven.and_then(Proven::turns),
         "simulations": analysis.simulations, "depth": analysis.depth, "pv": names(game, &analysis.variation),
         "turns": analysis.candidates.iter().map(candidate).collect::<Value>(),
     })
@@ -77,6 +85,7 @@ pub fn finished<G: Game>(history: &History<G>, ending: Ending) -> Value {
     json!({
         "position": history.game().format_position(history.position()), "best": null,
         "value": f64::from(sign), "win": win, "draw": draw, "loss": loss,
+        "proven": sign, "proven_turns": Proven::new(sign, 0).turns(),
         "pv": [], "turns": [], "result": ending.outcome, "reason": ending.reason,
     })
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::game::record::Record;
 use crate::game::{Game, History, Side};
-use crate::players::{Analysis, Bot, Level, Limit, Player};
+use crate::players::{Analysis, Bot, Level, Limit, Player, Proven};
 use crate::random::Random;
 use crate::refusal::Refusal;
 use crate::{Error, Model, Result, Stop, text};
@@ -117,7 +117,8 @@ impl<G: Game> Api<G> {
     }
 
     fn history(&self, request: &Request) -> Result<History<G>> {
-        History::parse(&self.seat(request.rules.as_ref())?.game, request.position.as_deref(), &request.turns)
+        let read = if request.stored { History::restore } else { History::parse };
+        read(&self.seat(request.rules.as_ref())?.game, request.position.as_deref(), &request.turns)
     }
 
     pub fn setup(&self) -> Value {
@@ -149,7 +150,10 @@ impl<G: Game> Api<G> {
             if history.mover() == Side::White { [win, draw, loss] } else { [loss, draw, win] }
         };
         let chances = analysis.known_chances().map(for_white);
-        Ok(json!({ "turn": history.game().format_turn(analysis.best), "chances": chances }))
+        Ok(json!({
+            "turn": history.game().format_turn(analysis.best), "chances": chances,
+            "proven": analysis.proven.map(Proven::sign), "proven_turns": analysis.proven.and_then(Proven::turns),
+        }))
     }
 
     fn analyze(&self, request: &Request) -> Result<Value> {

@@ -15,6 +15,8 @@ pub struct Request {
     pub rules: Option<Value>,
     pub position: Option<String>,
     pub turns: String,
+    /// Whether the position is that of a stored game, and so is taken as it is.
+    pub stored: bool,
     /// For `load`: records, a position or a list of turns.
     pub text: String,
     level: Option<Value>,
@@ -34,7 +36,7 @@ impl Request {
         let keys: &[&str] = match method {
             "load" => &["rules", "text"],
             // `state` does not search, but one object may serve for both questions.
-            _ => &["rules", "position", "turns", "sims", "movetime", "level", "seed"],
+            _ => &["rules", "position", "turns", "stored", "sims", "movetime", "level", "seed"],
         };
         Request::with_keys(keys, fields)
     }

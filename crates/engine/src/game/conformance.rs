@@ -98,6 +98,14 @@ fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
             "quiet_turns neither rises by one nor resets"
         );
     }
+    if let Some((reset, limit)) = game.without_quiet_turns(position) {
+        let sign = |position| game.ending(position).map(|ending| ending.outcome.sign_for(game.mover(position)));
+        let at_limit = (game.quiet_turns(position) >= limit).then_some(0);
+        ensure!(
+            game.quiet_turns(&reset) == 0 && sign(&reset).or(at_limit) == sign(position),
+            "without_quiet_turns disagrees with quiet_turns or ending"
+        );
+    }
     if let Some(ending) = game.ending(position) {
         ensure!(ending.outcome == Outcome::Draw || turns.is_empty(), "the game is won, and still has turns");
         return Ok(());
@@ -120,6 +128,7 @@ fn check_notation<G: Game>(history: &History<G>) -> Result<()> {
         game.parse_position(&game.format_position(position))? == *position,
         "its text reads back as another position"
     );
+    game.expect_reachable(position)?;
     for turn in history.legal_turns() {
         let word = game.format_turn(turn);
         ensure!(game.split_turns(&word) == [word.clone()], "the turn `{word}` is not one word");

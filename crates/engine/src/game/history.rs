@@ -27,6 +27,12 @@ impl<G: Game> History<G> {
 
     /// A game from a written position, or else the start, and a written list of turns.
     pub fn parse(game: &G, position: Option<&str>, turns: &str) -> Result<History<G>> {
+        position.into_iter().try_for_each(|text| game.expect_reachable(&game.parse_position(text)?))?;
+        History::restore(game, position, turns)
+    }
+
+    /// The same for a game that was stored, which may begin in a position that play cannot reach.
+    pub fn restore(game: &G, position: Option<&str>, turns: &str) -> Result<History<G>> {
         let start = position.map_or_else(|| Ok(game.start()), |text| game.parse_position(text))?;
         let mut history = History::from_position(game, start);
         history.play_text(&text::without_comments(turns))?;
@@ -39,7 +45,7 @@ impl<G: Game> History<G> {
         let line = line.trim_matches('"');
         let looks_like_position = line.split_whitespace().next().is_some_and(|word| word.contains('/'));
         match game.parse_position(line) {
-            Ok(position) => Ok(History::from_position(game, position)),
+            Ok(position) => game.expect_reachable(&position).map(|()| History::from_position(game, position)),
             Err(error) if looks_like_position => Err(error),
             Err(_) => History::parse(game, None, line),
         }

@@ -171,6 +171,11 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// Calls `mark(plane, cell)` for everything on the board, with `cell = row * columns + column`.
     fn cells(&self, position: &Self::Position, mark: impl FnMut(usize, usize));
 
+    /// Refuses a position that a user has entered, and that no game can come to. One that was stored is not asked about.
+    fn expect_reachable(&self, _position: &Self::Position) -> Result<()> {
+        Ok(())
+    }
+
     /// The occurrence of a position that draws the game, or 0 for no such rule.
     fn repetitions(&self) -> u32 {
         0
@@ -181,6 +186,18 @@ pub trait Game: Clone + Send + Sync + 'static {
     #[inline(always)]
     fn quiet_turns(&self, _position: &Self::Position) -> u32 {
         0
+    }
+
+    /// For a game that is drawn after so many quiet turns, unless the last of them wins: the position with that count at 0,
+    /// and the limit. Any position that plays alike for its mover will do. With `None`, `solve` needs a position for each count.
+    #[inline(always)]
+    fn without_quiet_turns(&self, _position: &Self::Position) -> Option<(Self::Position, u32)> {
+        None
+    }
+
+    /// The same game with fewer positions, for `solve` to suggest where this one is too large.
+    fn smaller(&self) -> Option<Self> {
+        None
     }
 
     /// The number of legal turns, where it can be had faster than by listing them in `scratch`.
@@ -263,6 +280,11 @@ pub trait Game: Clone + Send + Sync + 'static {
     #[inline(always)]
     fn phase(&self, _position: &Self::Position) -> usize {
         0
+    }
+
+    /// What `accuracy` calls a phase. Phases of one name are counted together.
+    fn phase_name(&self, phase: usize) -> String {
+        format!("phase {phase}")
     }
 
     /// Where games are mostly decided in their first phase: the turns that the mover has left in it. They get most of a

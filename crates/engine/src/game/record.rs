@@ -90,7 +90,7 @@ impl Record {
     /// Replays the turns. Fails unless the record is of this game, and agrees with its rules about the result.
     pub fn history<G: Game>(&self, game: &G) -> Result<History<G>> {
         self.expect_rules("the record", game, "the player")?;
-        let history = History::parse(game, self.position.as_deref(), &self.turns)?;
+        let history = History::restore(game, self.position.as_deref(), &self.turns)?;
         if let Some(result) = history.ending().map(|ending| ending.outcome.text()) {
             let agrees = ["", UNFINISHED, result].contains(&self.result.as_str());
             Refusal::WrongResult { given: text::quoted(&self.result), result }.unless(agrees)?;

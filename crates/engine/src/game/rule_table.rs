@@ -52,7 +52,7 @@ impl RuleTable {
         if self == other {
             return Ok(());
         }
-        let show = |table: &RuleTable, key: &str| table.0.get(key).map_or("unset".to_owned(), Value::to_string);
+        let show = |table: &RuleTable, key: &str| table.0.get(key).map_or("the default".to_owned(), Value::to_string);
         let differences: Vec<String> = if self.preset() == other.preset() {
             let keys: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
             let differing = keys.into_iter().filter(|&key| self.0.get(key) != other.0.get(key));

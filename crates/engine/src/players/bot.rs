@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::last_game::{Continuation, LastGame};
-use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player};
+use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, Proven};
 use crate::game::{Game, History, RuleTable};
 use crate::network::{Architecture, Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
@@ -166,14 +166,16 @@ impl<G: Game> Bot<G> {
 
 fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64) -> Analysis<G::Turn> {
     let edges = tree.ranking();
-    let candidates = edges.iter().map(|edge| Candidate {
-        turn: edge.turn,
-        prior: None,
-        visits: edge.visits.get().into(),
-        value: (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0)),
+    let candidates = edges.iter().map(|edge| {
+        let value = (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0));
+        Candidate {
+            proven: Proven::of_search(edge.proof()),
+            ..Candidate::new(edge.turn, edge.visits.get().into(), value)
+        }
     });
     let best = edges[0];
     Analysis {
+        proven: Proven::of_search(best.proof()).filter(|_| tree.is_proven()),
         variation: tree.variation(best.turn),
         candidates: candidates.collect(),
         simulations,

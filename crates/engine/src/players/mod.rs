@@ -5,10 +5,14 @@ mod forced_line;
 pub mod last_game;
 mod level;
 mod limit;
+mod lines;
+mod proven;
 
 pub use bot::{Bot, HASH_MEGABYTES};
 pub use level::Level;
 pub use limit::{Clock, Limit};
+pub use lines::Lines;
+pub use proven::Proven;
 
 use crate::game::{Game, History};
 use crate::search::Value;
@@ -25,6 +29,16 @@ pub struct Candidate<T> {
     pub visits: u64,
     /// From -1 to 1 for the player who makes it, where it was tried.
     pub value: Option<f32>,
+    /// Its result for that player, where it is certain.
+    pub proven: Option<Proven>,
+    /// The line that begins with it, where it was searched by itself.
+    pub variation: Vec<T>,
+}
+
+impl<T> Candidate<T> {
+    pub fn new(turn: T, visits: u64, value: Option<f32>) -> Candidate<T> {
+        Candidate { turn, prior: None, visits, value, proven: None, variation: Vec::new() }
+    }
 }
 
 /// A player's verdict on a position.
@@ -36,6 +50,8 @@ pub struct Analysis<T> {
     pub value: f32,
     /// The chances of a win, a draw and a loss for the player to move.
     pub chances: [f32; 3],
+    /// The result for the player to move, where it is certain.
+    pub proven: Option<Proven>,
     /// The expected line of play, which begins with `best`.
     pub variation: Vec<T>,
     /// The turns considered, the best first.
@@ -60,9 +76,24 @@ impl<T: Copy> Analysis<T> {
     pub fn new(best: T, value: Value, insight: Insight) -> Analysis<T> {
         let chances = value.chances();
         let value = value.score.clamp(-1.0, 1.0);
-        let candidates =
-            vec![Candidate { turn: best, prior: None, visits: 0, value: (insight >= Insight::Value).then_some(value) }];
-        Analysis { best, value, chances, variation: vec![best], candidates, simulations: 0, depth: 0, insight }
+        let candidates = vec![Candidate::new(best, 0, (insight >= Insight::Value).then_some(value))];
+        Analysis {
+            best,
+            value,
+            chances,
+            proven: None,
+            variation: vec![best],
+            candidates,
+            simulations: 0,
+            depth: 0,
+            insight,
+        }
+    }
+
+    /// The same, for a player that has no other candidate than the best.
+    pub fn proving(mut self, proven: Option<Proven>) -> Analysis<T> {
+        self.candidates[0].proven = proven;
+        Analysis { proven, ..self }
     }
 
     pub fn known_value(&self) -> Option<f32> {

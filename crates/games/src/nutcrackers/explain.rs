@@ -4,6 +4,7 @@ use nutcracker_engine::game::list_turns;
 
 use super::bitboard::Reach;
 use super::cell::Cell;
+use super::settings::StepBack;
 use super::{Nutcrackers, Position, Refusal, Source, Turn, notation};
 
 impl Nutcrackers {
@@ -48,7 +49,13 @@ impl Nutcrackers {
         if !self.empty(position).has(turn.to) {
             return Refusal::CellTaken;
         }
-        let Source::Board(from) = turn.from else { return Refusal::RunTooLong };
+        let Source::Board(from) = turn.from else {
+            let is_long = Reach::of(position.own).placed().long.has(turn.to);
+            return if is_long { Refusal::RunTooLong } else { Refusal::LineInPlacement };
+        };
+        if position.is_step_back(turn) && self.settings.step_back == StepBack::Forbidden {
+            return Refusal::StepBackForbidden;
+        }
         let distance = (from.column().abs_diff(turn.to.column()), from.row().abs_diff(turn.to.row()));
         if matches!(distance, (1, 0) | (0, 1)) {
             return Refusal::RunTooLong;
@@ -73,6 +80,8 @@ impl Nutcrackers {
             Refusal::CaptureInPlacement
         } else if !Reach::of(after.other).placed().three.has(turn.to) {
             Refusal::NoLine
+        } else if position.is_step_back(turn) {
+            Refusal::StepBackCaptures
         } else if !position.other.has(victim) {
             Refusal::NoEnemy
         } else if position.fortresses.has(victim) {

@@ -13,9 +13,11 @@ mod other_board;
 mod outlook;
 mod page;
 mod patterns;
+mod possible;
 mod refusal;
 mod rules;
 mod settings;
+mod step_back;
 mod surroundings;
 mod turn_features;
 
@@ -30,6 +32,7 @@ use nutcracker_engine::settings::Setting;
 use nutcracker_engine::{Catalog, ensure};
 pub use refusal::Refusal;
 use settings::Settings;
+use step_back::Move;
 
 /// One set of rules for Nutcrackers.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +52,8 @@ pub struct Position {
     quiet: u16,
     mover: Side,
     placing: bool,
+    /// The mover's last turn and the opponent's, where they were moves and the rules care for a step back.
+    last_moves: [Option<Move>; 2],
 }
 
 /// A whole turn of Nutcrackers, its capture included.
@@ -103,6 +108,11 @@ impl Nutcrackers {
         }
         if symmetry & 4 != 0 { Bitboard(cells).transpose() } else { Bitboard(cells) }
     }
+
+    #[inline(always)]
+    fn map_cell(&self, cell: Cell, symmetry: usize) -> Cell {
+        self.map_cells(Bitboard::of(cell), symmetry).first()
+    }
 }
 
 /// The rules `base`.
@@ -130,6 +140,7 @@ impl Game for Nutcrackers {
             quiet: 0,
             mover: Side::White,
             placing: true,
+            last_moves: [None; 2],
         }
     }
 
@@ -160,6 +171,7 @@ impl Game for Nutcrackers {
             mix(state[2 * usize::from(position.placing) + position.mover as usize], position.own.0),
             position.other.0,
         );
+        let key = if self.rules_step_back() { mix(key, step_back::code(position.last_moves)) } else { key };
         if (position.generals | position.fortresses).any() {
             mix(mix(key, position.generals.0), position.fortresses.0)
         } else {
@@ -191,9 +203,11 @@ impl Game for Nutcrackers {
     }
 
     fn parse_position(&self, text: &str) -> Result<Position> {
-        let place = || format!("position {}", nutcracker_engine::text::quoted(text));
-        self.read_position(text)
-            .map_err(|error| error.at(place()).coded(nutcracker_engine::refusal::Refusal::BadPosition))
+        self.read_position(text).map_err(|error| notation::blame(error, text))
+    }
+
+    fn expect_reachable(&self, position: &Position) -> Result<()> {
+        self.check_reachable(position).map_err(|error| notation::blame(error, &self.write_position(position)))
     }
 
     #[inline(always)]
@@ -226,6 +240,17 @@ impl Game for Nutcrackers {
     }
 
     #[inline(always)]
+    fn without_quiet_turns(&self, position: &Position) -> Option<(Position, u32)> {
+        // In movement, both colours have the same rules.
+        let mover = if position.placing { position.mover } else { Side::White };
+        Some((Position { quiet: 0, mover, ..*position }, self.settings.quiet_limit))
+    }
+
+    fn smaller(&self) -> Option<Nutcrackers> {
+        Nutcrackers::new(self.settings.smaller()?).ok()
+    }
+
+    #[inline(always)]
     fn count_turns(&self, position: &Position, _: &mut Vec<Turn>) -> usize {
         self.count(position)
     }
@@ -253,13 +278,14 @@ impl Game for Nutcrackers {
             other: self.map_cells(position.other, symmetry),
             generals: self.map_cells(position.generals, symmetry),
             fortresses: self.map_cells(position.fortresses, symmetry),
+            last_moves: position.last_moves.map(|last| Some(last?.map(|cell| self.map_cell(cell, symmetry)))),
             ..*position
         }
     }
 
     #[inline(always)]
     fn map_turn(&self, turn: Turn, symmetry: usize) -> Turn {
-        let map = |cell: Cell| self.map_cells(Bitboard::of(cell), symmetry).first();
+        let map = |cell: Cell| self.map_cell(cell, symmetry);
         let from = if let Source::Board(cell) = turn.from { Source::Board(map(cell)) } else { turn.from };
         Turn { from, to: map(turn.to), victim: turn.victim.map(map) }
     }
@@ -307,6 +333,10 @@ impl Game for Nutcrackers {
         if position.placing { position.mover as usize } else { 2 }
     }
 
+    fn phase_name(&self, phase: usize) -> String {
+        if phase < 2 { "placement" } else { "movement" }.to_owned()
+    }
+
     fn crucial_turns(&self, position: &Position) -> u32 {
         if position.placing { self.settings.pieces.saturating_sub(position.own.count() as u32) } else { 0 }
     }
@@ -339,7 +369,7 @@ impl Game for Nutcrackers {
     }
 
     fn rule_settings(&self) -> Vec<Setting> {
-        settings::KEYS.map(|(name, allowed, meaning)| Setting::rule(name, allowed, meaning)).into()
+        settings::keys()
     }
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Nutcrackers> {

@@ -1,10 +1,11 @@
 //! Turns and positions as text.
 
 use nutcracker_engine::game::{Side, notation};
-use nutcracker_engine::{Result, text};
+use nutcracker_engine::{Error, Result, text};
 
 use super::bitboard::Bitboard;
 use super::cell::Cell;
+use super::step_back::Move;
 use super::{Nutcrackers, Position, Refusal, Source, Turn};
 
 pub fn format_turn(turn: Turn) -> String {
@@ -32,6 +33,21 @@ pub fn spell_turn(text: &str) -> Option<Turn> {
         from => Source::Board(Cell::named(from)?),
     };
     Some(Turn { from, to: Cell::named(to)?, victim })
+}
+
+/// White's and Black's.
+fn spell_last_moves(word: &str) -> Option<[Option<Move>; 2]> {
+    let spell = |text: &str| match spell_turn(&text.to_lowercase()) {
+        Some(Turn { from: Source::Board(from), to, victim: None }) => Some(Some([from, to])),
+        _ => (text == "-").then_some(None),
+    };
+    let (white, black) = word.split_once(',')?;
+    Some([spell(white)?, spell(black)?])
+}
+
+/// The error, as one about the position with this text.
+pub fn blame(error: Error, position: &str) -> Error {
+    error.at(format!("position {}", text::quoted(position))).coded(nutcracker_engine::refusal::Refusal::BadPosition)
 }
 
 /// Joins the words that `C3 - D3 x E4` falls into.
@@ -78,13 +94,20 @@ impl Nutcrackers {
         let rows = notation::format_rows(&self.piece_letters(position), self.settings.columns as usize);
         let mover = ['w', 'b'][position.mover as usize];
         let phase = if position.placing { 'p' } else { 'm' };
-        format!("{rows} {mover} {phase} {}", position.quiet)
+        let mut last_moves =
+            position.last_moves.map(|last| last.map_or("-".to_owned(), |[from, to]| format!("{from}{to}")));
+        last_moves.rotate_left(position.mover as usize);
+        let fifth = if self.rules_step_back() { format!(" {}", last_moves.join(",")) } else { String::new() };
+        format!("{rows} {mover} {phase} {}{fifth}", position.quiet)
     }
 
     pub(super) fn read_position(&self, written: &str) -> Result<Position> {
-        let [rows, mover, phase, quiet] = written.split_whitespace().collect::<Vec<_>>()[..] else {
+        let [rows, mover, phase, quiet, ref rest @ ..] = written.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err(Refusal::FourWords.into());
         };
+        Refusal::FourWords.unless(rest.is_empty() || self.rules_step_back())?;
+        let mut last_moves =
+            if rest.is_empty() { [None; 2] } else { spell_last_moves(&rest.concat()).ok_or(Refusal::LastMoves)? };
         let letters =
             notation::parse_rows(rows, self.settings.columns as usize, self.settings.rows as usize, "NGFngf")?;
         let cells_of = |kinds: &str| -> Bitboard {
@@ -96,6 +119,7 @@ impl Nutcrackers {
         };
         let white_moves = text::choice(mover, &["w", "b"])? == "w";
         let (own, other) = if white_moves { ("NGF", "ngf") } else { ("ngf", "NGF") };
+        last_moves.rotate_left(usize::from(!white_moves));
         let position = Position {
             own: cells_of(own),
             other: cells_of(other),
@@ -104,35 +128,9 @@ impl Nutcrackers {
             quiet: text::whole(quiet, 0, u16::MAX.into())? as u16,
             mover: if white_moves { Side::White } else { Side::Black },
             placing: text::choice(phase, &["p", "m"])? == "p",
+            last_moves,
         };
         self.check_possible(&position)?;
         Ok(position)
-    }
-
-    fn check_possible(&self, position: &Position) -> Result<()> {
-        let settings = &self.settings;
-        let [white, black] = Nutcrackers::by_colour(position);
-        Refusal::HasGeneral.unless(settings.generals || !position.generals.any())?;
-        Refusal::HasFortress.unless(settings.fortress || !position.fortresses.any())?;
-        for (side, pieces) in [("White", white), ("Black", black)] {
-            Refusal::TwoGenerals { side }.unless((pieces & position.generals).count() <= 1)?;
-            Refusal::TwoFortresses { side }.unless((pieces & position.fortresses).count() <= 1)?;
-            let count = (pieces & !position.generals & !position.fortresses).count() as u32;
-            let most = settings.pieces - u32::from(settings.generals);
-            Refusal::TooManyPieces { side, count, most }.unless(count <= most)?;
-            let lost = settings.fortress_after;
-            let earned = !position.placing && self.lost(position, pieces) >= lost;
-            Refusal::UnearnedFortress { side, lost }.unless(earned || !(pieces & position.fortresses).any())?;
-        }
-        let mover = position.mover;
-        if position.placing {
-            let white = white.count() as u32;
-            let black = black.count() as u32;
-            Refusal::PlacementCounts { side: mover.name(), white, black }.unless(white == black + mover as u32)?;
-            Refusal::PlacementOver.unless(black < settings.pieces)?;
-            Refusal::PlacementQuiet.unless(position.quiet == 0)?;
-        }
-        let was_open = self.lost(position, position.other) < settings.captures_to_win;
-        Refusal::TooFewPieces { side: mover.other().name() }.unless(was_open)
     }
 }

@@ -16,6 +16,9 @@ nutcracker_engine::refusals! {
     FortressFixed => "a Fortress never moves",
     CellTaken => "that cell is taken",
     RunTooLong => "it would make a run of four or more",
+    LineInPlacement => "these rules let no placement make a run of three",
+    StepBackForbidden => "these rules forbid taking the last step or jump straight back",
+    StepBackCaptures => "under these rules, taking the last step or jump straight back captures nothing",
     NotAStep => "a piece moves one cell up, down, left or right",
     NotAJump => "a General steps one cell, or jumps straight over one piece",
     JumpsFortress => "no General jumps a Fortress",
@@ -29,6 +32,8 @@ nutcracker_engine::refusals! {
 
     // Positions.
     FourWords => "it needs four words: the rows, w or b, p or m, and the count of quiet turns",
+    LastMoves => "its fifth word is White's and Black's last step or jump, as in c3d3,-",
+    ImpossibleLastMove { side: &'static str } => "{side}'s last step or jump does not fit the board",
     HasGeneral => "it has a General, and these rules have none",
     HasFortress => "it has a Fortress, and these rules have none",
     TwoGenerals { side: &'static str } => "{side} has more than one General",
@@ -40,6 +45,10 @@ nutcracker_engine::refusals! {
         "{side} has a Fortress without having lost {lost} pieces in the movement phase",
     PlacementCounts { side: &'static str, white: u32, black: u32 } =>
         "in the placement phase, {side} cannot be to move with {white} white and {black} black pieces",
+    LostTooMany { side: &'static str, lost: u32, most: u32 } =>
+        "{side} has lost {lost} pieces, but the game ends with {most}",
+    RunInPlacement { side: &'static str, length: u32 } =>
+        "{side} has a run of {length} or more, which no placement may make",
     PlacementOver => "every piece is placed, so the phase must be m",
     PlacementQuiet => "in the placement phase, the count of quiet turns is 0",
 }

@@ -4,7 +4,7 @@ use nutcracker_engine::game::{Ending, Side};
 
 use super::bitboard::{Bitboard, OFFSETS, Reach};
 use super::cell::Cell;
-use super::settings::LongLines;
+use super::settings::{Permission, StepBack};
 use super::{Nutcrackers, Position, Source, Turn};
 
 /// Where pieces can arrive by one kind of turn, and on which of those cells they make a line.
@@ -12,6 +12,15 @@ use super::{Nutcrackers, Position, Source, Turn};
 pub struct Arrivals {
     pub cells: Bitboard,
     pub lines: Bitboard,
+}
+
+impl Arrivals {
+    /// Lets no arrival on `cells` capture, or with `is_forbidden` happen at all.
+    #[inline(always)]
+    pub fn restrict(&mut self, cells: Bitboard, is_forbidden: bool) {
+        self.lines &= !cells;
+        self.cells &= !cells.only_if(is_forbidden);
+    }
 }
 
 /// Every step and jump of one side.
@@ -56,7 +65,7 @@ impl Nutcrackers {
     /// All cells if a move may not make a long run, else none.
     #[inline(always)]
     pub(super) fn banned_if_long(&self) -> Bitboard {
-        (!Bitboard::EMPTY).only_if(self.settings.long_lines == LongLines::Forbidden)
+        (!Bitboard::EMPTY).only_if(self.settings.long_lines == Permission::Forbidden)
     }
 
     #[inline(always)]
@@ -97,6 +106,9 @@ impl Nutcrackers {
                 moves.jumps = Arrivals { cells, lines: cells & runs.three };
             }
         }
+        if self.rules_step_back() {
+            self.restrict_step_back(position, pieces, &mut moves);
+        }
         moves
     }
 
@@ -114,6 +126,13 @@ impl Nutcrackers {
         let runs = Reach::of(pieces).placed();
         let cells = self.empty(position) & !runs.long;
         Arrivals { cells, lines: cells & runs.three }
+    }
+
+    /// Where the mover may put a piece from the hand.
+    #[inline(always)]
+    fn placements(&self, position: &Position) -> Bitboard {
+        let Arrivals { cells, lines } = self.drops(position, position.own);
+        cells & !lines.only_if(self.settings.placement_lines == Permission::Forbidden)
     }
 
     #[inline(always)]
@@ -144,7 +163,7 @@ impl Nutcrackers {
     #[inline(always)]
     pub(super) fn list(&self, position: &Position, turns: &mut Vec<Turn>) {
         if position.placing {
-            let cells = self.drops(position, position.own).cells;
+            let cells = self.placements(position);
             let (plain, general) = self.in_hand(position);
             for (from, held) in [(Source::Piece, plain), (Source::General, general)] {
                 for to in cells.only_if(held).cells() {
@@ -191,7 +210,7 @@ impl Nutcrackers {
     pub(super) fn count(&self, position: &Position) -> usize {
         if position.placing {
             let (plain, general) = self.in_hand(position);
-            return self.drops(position, position.own).cells.count() * (usize::from(plain) + usize::from(general));
+            return self.placements(position).count() * (usize::from(plain) + usize::from(general));
         }
         if self.is_beaten(position) {
             return 0;
@@ -224,12 +243,16 @@ impl Nutcrackers {
             quiet = 0;
         }
         let placing = position.placing && (own | other).count() < 2 * self.settings.pieces as usize;
-        Position { own: other, other: own, generals, fortresses, quiet, mover: position.mover.other(), placing }
+        let mover = position.mover.other();
+        let last_moves = self.last_moves_after(position, turn);
+        Position { own: other, other: own, generals, fortresses, quiet, mover, placing, last_moves }
     }
 
     #[inline(always)]
     fn has_turn(&self, position: &Position) -> bool {
-        let steps_freely = !position.placing && self.settings.long_lines == LongLines::Allowed;
+        let steps_freely = !position.placing
+            && self.settings.long_lines == Permission::Allowed
+            && self.settings.step_back != StepBack::Forbidden;
         steps_freely && ((position.own & !position.fortresses).neighbours() & self.empty(position)).any()
             || self.count(position) > 0
     }

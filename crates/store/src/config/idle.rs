@@ -14,7 +14,7 @@ impl Config {
             (is_sparse, &["network.blocks", "network.channels"], "network.architecture is sparse"),
             (
                 !is_sparse,
-                &["growth.games", "growth.width", "network.cells", "training.table_decay"],
+                &["growth.games", "growth.width", "growth.batch_factor", "network.cells", "training.table_decay"],
                 "network.architecture is residual",
             ),
             (
@@ -25,7 +25,7 @@ impl Config {
             (is_gumbel, &["search.noise", "search.temperature"], "search.root is gumbel"),
             (!is_gumbel, &["search.candidates", "search.value_scale"], "search.root is puct"),
             (!self.evaluation.gating, &["evaluation.gate_games", "evaluation.gate_score"], "evaluation.gating is off"),
-            (self.growth.games == 0, &["growth.width"], "growth.games is 0"),
+            (self.growth.games == 0, &["growth.width", "growth.batch_factor"], "growth.games is 0"),
         ];
         let idle = groups.into_iter().filter(|group| group.0);
         idle.flat_map(|(_, keys, reason)| keys.iter().map(move |&key| (key, reason)))

@@ -5,8 +5,10 @@ use nutcracker_engine::{Catalog, Result};
 use super::{Config, Layer};
 
 /// Each setting that is newer than some stored configurations, at the value that does what was done before it.
-const ADDED: [(&str, &str); 8] = [
+const ADDED: [(&str, &str); 10] = [
     ("growth.games", "0"),
+    ("growth.batch_factor", "1"),
+    ("replay.megabytes", "1000000"),
     ("search.settled_share", "1"),
     ("replay.settled_share", "1"),
     ("training.table_decay", "0"),

@@ -150,13 +150,16 @@ impl Config {
         pairs.filter(|(old, _, new)| old != new).map(|(old, key, new)| (key, old, new)).collect()
     }
 
-    /// The settings for the next games of a run that has played so many.
+    /// The settings for the next games and steps of a run that has played so many.
     pub fn ramped(&self, games: u64) -> Config {
         let mut ramped = self.clone();
         let most = self.search.simulations;
         if games < self.self_play.ramp_games {
             let share = (games as f64 / self.self_play.ramp_games as f64).sqrt();
             ramped.search.simulations = ((share * most as f64) as u64).max(FIRST_SIMULATIONS).min(most);
+        }
+        if self.network.architecture == Architecture::Sparse && (1..=games).contains(&self.growth.games) {
+            ramped.training.batch_size *= self.growth.batch_factor;
         }
         ramped
     }

@@ -8,7 +8,11 @@ use super::settings::{self, TABLES};
 impl Config {
     /// The whole configuration with its comments, as a file that `--config` reads.
     pub fn to_toml(&self) -> String {
-        let flat = self.flat();
+        let mut flat = self.flat();
+        let rule_settings = self.catalog.game(&self.rules).map_or(Vec::new(), |game| game.rule_settings());
+        for Setting { key, default, .. } in rule_settings.into_iter().filter(|setting| !setting.default.is_null()) {
+            flat.entry(key).or_insert(default);
+        }
         let settings = settings::all(&self.catalog);
         let find = |key: &str| settings.iter().find(|setting| setting.key == key);
         // A preset's name, and a rule that cannot be set, have no line in the table.

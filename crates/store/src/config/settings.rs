@@ -27,8 +27,9 @@ pub fn all(catalog: &Catalog) -> Vec<Setting> {
 tables! {
     #[derive(Copy)]
     growth: GrowthConfig {
-        games: u64 = MILLION, ANY, "After so many games the sparse network grows; 0 is never.";
+        games: u64 = MILLION, ANY, "After so many games the sparse network and the batch grow; 0 is never.";
         width: usize = 128, Whole(16, 2048), "What network.width grows to.";
+        batch_factor: usize = 2, Whole(1, 16), "What training.batch_size is multiplied by from then on.";
     }
 
     #[derive(Copy)]
@@ -49,6 +50,7 @@ tables! {
     #[derive(Copy)]
     replay: ReplayConfig {
         capacity: u64 = 15 * MILLION, Whole(1, 100 * MILLION), "The most positions in the replay buffer.";
+        megabytes: u64 = 2500, Whole(1, MILLION), "The most memory that they may take.";
         window_share: f64 = 0.5, Real(0.01, 1.0), "The buffer holds this share of all positions so far, the newest.";
         settled_share: f64 = 0.25, Real(0.01, 1.0), "How often settled positions are drawn, beside others.";
     }

@@ -33,6 +33,14 @@ pub struct ReplayBuffer<G: Game> {
     dropped_entries: u64,
     td_lambda: f32,
     settled_share: f64,
+    most_bytes: u64,
+}
+
+/// A ring in time touches all of its room, so it grows by a sixteenth, and not by doubling.
+fn make_room<T>(ring: &mut VecDeque<T>, more: usize) {
+    if ring.capacity() < ring.len() + more {
+        ring.reserve_exact(more + ring.len() / 16);
+    }
 }
 
 impl<G: Game> ReplayBuffer<G> {
@@ -45,6 +53,7 @@ impl<G: Game> ReplayBuffer<G> {
             dropped_entries: 0,
             td_lambda,
             settled_share: config.replay.settled_share,
+            most_bytes: config.replay.megabytes << 20,
         }
     }
 
@@ -63,6 +72,8 @@ impl<G: Game> ReplayBuffer<G> {
     }
 
     fn add_game(&mut self, experience: &Experience) -> Result<f64> {
+        make_room(&mut self.samples, experience.searches.len());
+        make_room(&mut self.policies, experience.searches.iter().map(|searched| searched.policy.len()).sum());
         let held = self.policies.len();
         let replayed = experience.replay(&self.game, |turn, share| self.policies.push_back((turn, share)));
         let history = replayed.inspect_err(|_| self.policies.truncate(held))?;
@@ -93,11 +104,19 @@ impl<G: Game> ReplayBuffer<G> {
         Ok(total)
     }
 
+    /// Keeps so many, or fewer if they would take more than `replay.megabytes`.
     pub fn keep_newest(&mut self, positions: u64) {
-        let surplus = self.samples.len().saturating_sub(positions as usize);
-        let entries: usize = self.samples.drain(..surplus).map(|sample| sample.entries as usize).sum();
-        self.policies.drain(..entries);
-        self.dropped_entries += entries as u64;
+        while (self.samples.len() as u64 > positions || self.bytes() > self.most_bytes)
+            && let Some(oldest) = self.samples.pop_front()
+        {
+            self.policies.drain(..oldest.entries as usize);
+            self.dropped_entries += u64::from(oldest.entries);
+        }
+    }
+
+    fn bytes(&self) -> u64 {
+        (self.samples.len() * size_of::<Sample<G::Position>>() + self.policies.len() * size_of::<(G::Turn, f32)>())
+            as u64
     }
 
     /// The indices of so many random positions. All are found before any is used, so that their cache misses overlap.

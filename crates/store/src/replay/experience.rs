@@ -126,7 +126,7 @@ impl Experience {
     /// each entry of each search's policy.
     pub fn replay<G: Game>(&self, game: &G, mut policy_turn: impl FnMut(G::Turn, f32)) -> Result<History<G>> {
         ensure!(self.searches.len() <= self.turns.len(), "a game has more searches than turns");
-        let mut history = History::parse(game, self.start.as_deref(), "")?;
+        let mut history = History::restore(game, self.start.as_deref(), "")?;
         let mut legal = Vec::new();
         for (index, &code) in self.turns.iter().enumerate() {
             history.expect_unfinished()?;

@@ -1,0 +1,125 @@
+use std::collections::HashMap;
+
+use nutcracker_engine::game::{Game, History, list_turns};
+use nutcracker_engine::players::{Limit, Proven};
+use nutcracker_engine::{Stop, random};
+use nutcracker_games::Nutcrackers;
+use nutcracker_testing::nutcrackers;
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+use super::*;
+use crate::players::{Entrant, Kind, Oracle};
+
+type Position = <Nutcrackers as Game>::Position;
+
+fn solver(threads: usize) -> Solver {
+    Solver { threads, cache: None, ..Solver::default() }
+}
+
+/// Plain negamax on whole positions. The quiet limit ends every line.
+fn forward(game: &Nutcrackers, position: Position, known: &mut HashMap<Position, Proven>) -> Proven {
+    if let Some(ending) = game.ending(&position) {
+        return Proven::new(ending.outcome.sign_for(game.mover(&position)), 0);
+    }
+    if let Some(&result) = known.get(&position) {
+        return result;
+    }
+    let results = list_turns(game, &position)
+        .into_iter()
+        .map(|turn| forward(game, game.play(&position, turn), known).for_parent());
+    let result = results.max_by_key(|result| result.rank()).unwrap();
+    known.insert(position, result);
+    result
+}
+
+fn tiny_rules(seed: u64) -> String {
+    let mut random = random::stream("tiny rules", &[seed]);
+    let mut pick = |words: &[&'static str]| *words.choose(&mut random).unwrap();
+    let settings = [
+        ("columns", "3"),
+        ("rows", "3"),
+        ("pieces", if seed.is_multiple_of(4) { "4" } else { "3" }),
+        ("captures_to_win", pick(&["1", "2", "2"])),
+        ("generals", if seed % 2 == 1 { "true" } else { "false" }),
+        ("fortress", if seed % 3 == 1 { "false" } else { "true" }),
+        ("fortress_after", if seed % 2 == 1 { "1" } else { pick(&["0", "1"]) }),
+        ("protect_lines", pick(&["true", "false"])),
+        ("must_capture", pick(&["true", "false"])),
+        ("placement_lines", pick(&["allowed", "forbidden"])),
+        ("step_back", if seed % 2 == 1 { "allowed" } else { pick(&["allowed", "no_capture", "forbidden"]) }),
+        ("quiet_limit", pick(&["1", "2", "3", "5", "7"])),
+        ("repetitions", "0"),
+    ];
+    settings.map(|(key, value)| format!("rules.{key}={value}")).join(" ")
+}
+
+#[test]
+fn a_forward_search_agrees_on_random_tiny_rules() {
+    let mut signs = [0; 3];
+    for seed in 0..12 {
+        let rules = tiny_rules(seed);
+        let game = nutcrackers(&rules);
+        let solution = solver(1 + seed as usize % 3).solve(&game, &game.start()).unwrap();
+        let mut known = HashMap::new();
+        let mut random = random::stream("turns", &[seed]);
+        for _ in 0..100 {
+            let mut history = History::new(&game);
+            history.play_random(random.random_range(3..14), &mut random);
+            let analysis = solution.analysis(&history, &solution.ranking(&history, |_| {}));
+            for candidate in &analysis.candidates {
+                let truth = forward(&game, game.play(history.position(), candidate.turn), &mut known).for_parent();
+                let found = candidate.proven.unwrap();
+                let place = format!("{rules}: {} {}", history.turns_text(), game.format_turn(candidate.turn));
+                assert_eq!(found.sign(), truth.sign(), "{place}");
+                assert!(
+                    found.turns().unwrap_or(0).abs_diff(truth.turns().unwrap_or(0)) <= 4,
+                    "{place}: {found}, not {truth}"
+                );
+                signs[(truth.sign() + 1) as usize] += 1;
+            }
+        }
+    }
+    assert!(signs.iter().all(|&count| count > 100), "{signs:?}");
+}
+
+#[test]
+fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
+    for limits in ["rules.repetitions=2", "rules.quiet_limit=6"] {
+        let game =
+            nutcrackers(&format!("rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 {limits}"));
+        let mut oracle = Oracle::default();
+        oracle.solver = solver(2);
+        let mut player = Entrant::new("perfect", Kind::Perfect(oracle), Limit::NONE).seat(&game).unwrap();
+        let mut wins = 0;
+        for seed in 0..100 {
+            let mut random = random::stream("opponent", &[seed]);
+            let mut history = History::new(&game);
+            history.play_random(6 + seed as u32 % 2, &mut random);
+            let side = history.mover();
+            let promise = player.think(&history, Limit::NONE, &Stop::new(), &mut |_| {}).unwrap().proven.unwrap();
+            let first = history.turns().len();
+            while let Some(&any) = history.legal_turns().choose(&mut random) {
+                let errs = history.mover() != side && seed % 4 < 2;
+                history.play(if errs {
+                    any
+                } else {
+                    player.think(&history, Limit::NONE, &Stop::new(), &mut |_| {}).unwrap().best
+                });
+            }
+            assert!(history.ending().unwrap().outcome.sign_for(side) >= promise.sign(), "{}", history.turns_text());
+            if let (Proven::Win(turns), "rules.repetitions=2") = (promise, limits) {
+                assert!(history.turns().len() - first <= turns as usize, "{}", history.turns_text());
+            }
+            wins += u32::from(promise.sign() > 0);
+        }
+        assert!(wins > 10, "{wins}");
+    }
+}
+
+#[test]
+fn a_game_that_outgrows_its_memory_on_the_way_is_given_up() {
+    let game = nutcrackers("rules.columns=4 rules.rows=4 rules.pieces=6 rules.captures_to_win=4");
+    let solver = Solver { megabytes: 2, ..solver(2) };
+    assert!(explore::explore(&Positions::of(&game, &game.start()), &game.start(), 0, &solver).unwrap().is_none());
+}
