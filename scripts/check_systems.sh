@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
-# Tries the bot for Arm Linux under QEMU and the one for Windows under Wine, and checks that macOS's build compiles.
+# Tries the bot for Arm Linux under QEMU and the one for Windows under Wine, and checks that macOS's build compiles,
+# and the static C library for Android and iOS.
 # It is too slow for CI. Run it on x86-64 Linux after a change to the kernels, or to code for one system.
 #
-#   scripts/check_systems.sh PROGRAM [arm|windows|macos]...
+#   scripts/check_systems.sh PROGRAM [arm|windows|macos|android|ios]...
 #
 # PROGRAM is a nutcracker for this machine, built from the same source. PROFILE=release tries the bots that users get.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
 
-program=$(realpath -e "${1:?usage: $0 PROGRAM [arm|windows|macos]...}")
+program=$(realpath -e "${1:?usage: $0 PROGRAM [arm|windows|macos|android|ios]...}")
 systems=("${@:2}")
-[ ${#systems[@]} -gt 0 ] || systems=(arm windows macos)
+[ ${#systems[@]} -gt 0 ] || systems=(arm windows macos android ios)
 cd "$root"
 export CARGO_PROFILE_DEV_OPT_LEVEL=1
 
@@ -45,11 +46,21 @@ check_macos() {
   echo "macos: passes cargo check"
 }
 
+# Without the system's own SDK, zstd's C is left out, and nothing is linked or run.
+check_phone() {
+  tools=$(rust_for "$1")
+  PATH=$tools:$PATH cargo rustc --locked --package nutcracker-c --no-default-features --crate-type staticlib \
+    --target "$1" --target-dir target/cross --config "target.$1.zstd.rustc-link-lib=[]"
+  echo "$1: the static library's Rust compiles"
+}
+
 for system in "${systems[@]}"; do
   case $system in
     arm) check_arm ;;
     windows) check_windows ;;
     macos) check_macos ;;
+    android) check_phone aarch64-linux-android ;;
+    ios) check_phone aarch64-apple-ios ;;
     *) echo "no such system: $system" >&2 && exit 2 ;;
   esac
 done

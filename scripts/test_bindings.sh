@@ -26,7 +26,7 @@ cargo test --locked --package nutcracker-c --package nutcracker-python
 
 cd "$work"
 python3 -m venv environment
-wheels=(nutcracker-*-abi3-*.whl)
+wheels=(nutcracker_rl-*-abi3-*.whl)
 environment/bin/pip install --quiet --disable-pip-version-check --no-compile "${wheels[0]}[pettingzoo]" \
   onnxruntime 'pytest>=9' mypy==2.5.0
 environment/bin/python -m mypy --config-file "$root/scripts/pyproject.toml" --package nutcracker

@@ -10,10 +10,10 @@ use nutcracker_engine::{GameList, Games, Model, Result, Task, ensure};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{models, text};
 
-use crate::export::{self, BotProgram, Format};
+use crate::export::{self, BotProgram, Format, web};
 use crate::training::Metrics;
 
-/// Export a model: as a bot that runs by itself, as a web site, as a file to share, or for ONNX or TorchScript.
+/// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker export runs/base --format bot --out my-bot")]
 pub struct Args {
@@ -25,7 +25,7 @@ pub struct Args {
     /// The folder or file to write
     #[arg(long, value_name = "PATH", value_parser = options::output())]
     out: PathBuf,
-    /// How the weights are stored [default: as they are]
+    /// How the weights are stored [default: int6 for web and js; else as they are]
     #[arg(long, ignore_case = true, value_parser = precision())]
     precision: Option<Precision>,
     /// For a bot for another system: a nutcracker-bot that was built for it
@@ -40,7 +40,8 @@ pub struct Args {
 
 fn precision() -> impl TypedValueParser<Value = Precision> {
     let value = |precision: Precision| {
-        let help = (precision == Precision::Int8).then_some("With one scale for each row of the large tensors");
+        let help = matches!(precision, Precision::Int8 | Precision::Int6)
+            .then_some("With one scale for each row of the large tensors");
         help.into_iter().fold(PossibleValue::new(precision.name()), PossibleValue::help)
     };
     let named =
@@ -61,7 +62,9 @@ impl Args {
         if spec.pick.is_none() {
             spec.path().into_iter().for_each(note_a_better_model);
         }
-        let precision = self.precision.unwrap_or(model.precision);
+        let is_for_the_web = [Format::Web, Format::Js].contains(&self.format);
+        let precision = self.precision.unwrap_or(if is_for_the_web { web::PRECISION } else { model.precision });
+        let mut package = String::new();
         let source = spec.path().map(models::model_file);
         match self.format {
             Format::Bot => {
@@ -70,9 +73,10 @@ impl Args {
             Format::Web if self.rules.rules.is_none() && matches!(spec.source, Source::Builtin) => {
                 let presets = games.game(&model.rules)?.presets();
                 let models = presets.iter().map(|preset| games.builtin(&preset.1)).collect::<Result<Vec<_>>>()?;
-                export::write_site(&models, games, self.precision, &self.out, source)?;
+                web::write_site(&models, games, precision, &self.out, source)?;
             }
-            Format::Web => export::write_site(&[model], games, self.precision, &self.out, source)?,
+            Format::Web => web::write_site(&[model], games, precision, &self.out, source)?,
+            Format::Js => package = web::write_package(&model, games, precision, &self.out, source)?,
             Format::Model => export::write_model(&model, precision, &self.out)?,
             _ => games.run(&model.rules, &self, (&model, precision))?,
         }
@@ -91,6 +95,7 @@ impl Args {
                 "Wrote {shown}. Any file server can serve it; try: python3 -m http.server --bind 127.0.0.1 -d {}",
                 text::printable(shell_words::quote(&out))
             ),
+            Format::Js => format!("Wrote {shown}. Once npm has installed it: import {{ load }} from \"{package}\";"),
             _ => format!("Wrote {shown}."),
         });
         Ok(())

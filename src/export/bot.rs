@@ -113,11 +113,12 @@ pub fn write_bot(
         return Err(Error::input(format!("{place} needs LibTorch, so it would not run elsewhere; {advice}")));
     }
     let name = if program.target.contains("windows") { "bot.exe" } else { "bot" };
-    let files = vec![
+    let mut files = vec![
         (README.to_owned(), readme(model, catalog, &program.target, name, &needs).into()),
         (models::BOT_MODEL.to_owned(), model_bytes),
         (name.to_owned(), program.bytes),
     ];
+    files.extend(super::licences());
     folder.write(&files, &Vec::from_iter(source.into_iter().chain([program.path])))?;
     make_executable(&out.join(name))
 }
@@ -143,7 +144,7 @@ fn readme(model: &Model, catalog: &Catalog, target: &str, name: &str, needs: &Ne
         "# A nutcracker bot
 
 It plays the rules `{}`, with a network ({}) that learned from {} games against itself.{origin}
-It runs on `{target}`, as long as the two files beside this one stay together.
+It runs on `{target}`, as long as `{name}` and the model stay together.
 {system}
 | command | what it does |
 |---|---|

@@ -17,7 +17,6 @@ use crate::migration;
 
 pub use bot::{BotProgram, is_copied_bot, write_bot};
 use graph::{Graph, MARK};
-pub use web::write_site;
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Precision, padded};
@@ -34,10 +33,20 @@ pub enum Format {
     Bot,
     /// A static site that plays in a browser, with a module for JavaScript
     Web,
+    /// That module alone, as an npm package
+    Js,
     /// A .safetensors file
     Model,
     Onnx,
     Torchscript,
+}
+
+/// The names and the contents of a folder's files.
+type Files = Vec<(String, Vec<u8>)>;
+
+fn licences() -> [(String, Vec<u8>); 2] {
+    [("LICENSE-APACHE", include_str!("../../LICENSE-APACHE")), ("LICENSE-MIT", include_str!("../../LICENSE-MIT"))]
+        .map(|(name, text)| (name.to_owned(), text.into()))
 }
 
 /// The format of an ONNX or TorchScript file of this program's, by how it begins.

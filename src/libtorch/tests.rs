@@ -118,7 +118,7 @@ fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
     {
         let (game, config) = setup(&format!("{network} {SMALL_BOARD} search.simulations=8 training.batch_size=800"));
         let model = noisy_model(&game, &config.network);
-        let replay_buffer = played_replay_buffer(&game, &config, &model);
+        let replay_buffer = played_replay_buffer(&game, &config, &model, 6);
         let step = |device: Option<Device>, threads: usize| {
             let mut optimiser = optimiser_on(device, &game, &config.training, &model, &Vec::new()).unwrap();
             let losses = optimiser.step(&replay_buffer, 0, config.training.learning_rate, threads).unwrap();

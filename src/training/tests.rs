@@ -84,6 +84,17 @@ fn illegal_turns_have_no_share_in_the_policy_loss() {
 }
 
 #[test]
+fn the_replay_buffer_keeps_within_its_memory() {
+    let (game, config) = setup("search.simulations=0 replay.megabytes=1");
+    let mut replay_buffer =
+        played_replay_buffer(&game, &config, &Model::untrained(&game, &config.network, 0).unwrap(), 200);
+    let played = replay_buffer.positions();
+    replay_buffer.keep_newest(u64::MAX);
+    let kept = replay_buffer.positions();
+    assert!(kept < played && (3_000..16_384).contains(&kept), "{kept} of {played}");
+}
+
+#[test]
 fn the_learner_fits_its_targets() {
     let (game, config) = setup(&format!("{SMALL_BOARD} training.batch_size=32 training.averaging=0"));
     let replay_buffer = flat_replay_buffer(&game, &config);
@@ -127,9 +138,14 @@ fn the_kept_checkpoints_are_the_landmarks_the_newest_and_those_with_a_role() {
     assert_eq!((kept(100_000).len(), &kept(100_000)[..5]), (38, &[0, 9, 11, 448, 512][..]));
 }
 
-pub fn played_replay_buffer<G: Game>(game: &G, config: &nutcracker_store::Config, model: &Model) -> ReplayBuffer<G> {
+pub fn played_replay_buffer<G: Game>(
+    game: &G,
+    config: &nutcracker_store::Config,
+    model: &Model,
+    games: u64,
+) -> ReplayBuffer<G> {
     let stop = &nutcracker_engine::Stop::new();
-    let round = self_play::Round { game, config, model, starts: &[], seed: 0, numbers: 0..6, stop };
+    let round = self_play::Round { game, config, model, starts: &[], seed: 0, numbers: 0..games, stop };
     let games = self_play::ThreadPool::new(1).unwrap().play(&round, self_play::play_natively, || Ok(())).unwrap();
     let mut replay_buffer = ReplayBuffer::new(game, config);
     replay_buffer.add(&games).unwrap();

@@ -25,6 +25,11 @@ def test_the_c_sample_plays_a_whole_game(tmp_path):
     assert run(tmp_path / "play", "absent", env=WITH_LIBRARY, code=1).stderr == refusal("analyze", "absent")
 
 
+def test_the_static_library_needs_no_other_file(tmp_path):
+    run("cc", "-I", FOLDER, FOLDER / "samples/play.c", BUILD / "libnutcracker_c.a", "-lm", "-o", tmp_path / "play")
+    assert_is_a_whole_game(run(tmp_path / "play", MODEL).stdout)
+
+
 def test_the_c_sharp_sample_plays_a_whole_game(tmp_path):
     run("mcs", "-warnaserror", FOLDER / "samples/Play.cs", f"-out:{tmp_path}/Play.exe")
     assert_is_a_whole_game(run("mono", tmp_path / "Play.exe", MODEL, env=WITH_LIBRARY).stdout)

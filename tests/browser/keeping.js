@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { END_GAME, Visitor, scenario } from "./support.js";
+import { END_GAME, IN_CHROMIUM, Visitor, scenario } from "./support.js";
 
 scenario("a file keeps its colours, and the last of several games is loaded", async (me) => {
   await me.load(END_GAME);
@@ -90,53 +90,65 @@ scenario("a reload while requests fail, or under other rules, keeps the stored g
   );
 });
 
-scenario("a second tab follows the game, and a stale one makes a copy", async (me) => {
-  await me.newGame({ opponent: "friend" });
-  await me.pick("c3");
-  const other = await me.inAnotherTab();
-  await other.pick("d3");
-  await me.page.waitForSelector(".turn[data-turn=d3]");
-  // A tab that was frozen hears of no change.
-  await me.reloadWith(() => addEventListener("storage", (event) => event.stopImmediatePropagation()));
-  await other.pick("a1");
-  await me.pick("f5");
-  await me.reads("#notice-text", "copied_game");
-  assert.deepEqual((await me.stored()).map(({ turns }) => turns.join(" ")).sort(), ["c3 d3 a1", "c3 d3 f5"]);
-});
+scenario(
+  "a second tab follows the game, and a stale one makes a copy",
+  async (me) => {
+    await me.newGame({ opponent: "friend" });
+    await me.pick("c3");
+    const other = await me.inAnotherTab();
+    await other.pick("d3");
+    await me.page.waitForSelector(".turn[data-turn=d3]");
+    // A tab that was frozen hears of no change.
+    await me.reloadWith(() => addEventListener("storage", (event) => event.stopImmediatePropagation()));
+    await other.pick("a1");
+    await me.pick("f5");
+    await me.reads("#notice-text", "copied_game");
+    assert.deepEqual((await me.stored()).map(({ turns }) => turns.join(" ")).sort(), ["c3 d3 a1", "c3 d3 f5"]);
+  },
+  IN_CHROMIUM,
+);
 
-scenario("when storage is full, the page says so and asks before it is left", async (me) => {
-  await me.page.evaluate(() => {
-    localStorage.clear();
-    for (let size = 1 << 23; size > 0; size >>= 1) {
-      try {
-        localStorage.setItem(`filler ${size}`, "x".repeat(size));
-      } catch {
-        // A smaller one may still fit.
+scenario(
+  "when storage is full, the page says so and asks before it is left",
+  async (me) => {
+    await me.page.evaluate(() => {
+      localStorage.clear();
+      for (let size = 1 << 23; size > 0; size >>= 1) {
+        try {
+          localStorage.setItem(`filler ${size}`, "x".repeat(size));
+        } catch {
+          // A smaller one may still fit.
+        }
       }
-    }
-  });
-  await me.pick("c3");
-  await me.reads("#notice-text", "no_storage");
-  const asked = me.page.waitForEvent("dialog").then((dialog) => dialog.accept().then(() => dialog.type()));
-  await me.reload();
-  assert.equal(await asked, "beforeunload");
-});
+    });
+    await me.pick("c3");
+    await me.reads("#notice-text", "no_storage");
+    const asked = me.page.waitForEvent("dialog").then((dialog) => dialog.accept().then(() => dialog.type()));
+    await me.reload();
+    assert.equal(await asked, "beforeunload");
+  },
+  IN_CHROMIUM,
+);
 
-scenario("a link carries a game or a position to another browser", async (me, way) => {
-  await me.load({ rules: "full", turns: "G@c3 d3 c2", white: "level 2", black: "human" });
-  const game = await me.link("game");
-  await me.press("#previous");
-  const position = await me.link("position");
-  const friend = await Visitor.arrive(way);
-  await friend.page.goto("about:blank");
-  await friend.visit(game);
-  assert.deepEqual(await friend.turns(), ["G@c3", "d3", "c2"]);
-  await friend.reads("#player-above", "bot_name", { level: 2 });
-  await friend.visit(position);
-  await friend.reload();
-  assert.deepEqual([await friend.turns(), await friend.pieces()], [[], ["c3", "d3"]]);
-  await friend.leave();
-});
+scenario(
+  "a link carries a game or a position to another browser",
+  async (me, way) => {
+    await me.load({ rules: "full", turns: "G@c3 d3 c2", white: "level 2", black: "human" });
+    const game = await me.link("game");
+    await me.press("#previous");
+    const position = await me.link("position");
+    const friend = await Visitor.arrive(way);
+    await friend.page.goto("about:blank");
+    await friend.visit(game);
+    assert.deepEqual(await friend.turns(), ["G@c3", "d3", "c2"]);
+    await friend.reads("#player-above", "bot_name", { level: 2 });
+    await friend.visit(position);
+    await friend.reload();
+    assert.deepEqual([await friend.turns(), await friend.pieces()], [[], ["c3", "d3"]]);
+    await friend.leave();
+  },
+  IN_CHROMIUM,
+);
 
 scenario("a link or a file that is cut short or made up gets a message, and stays text", async (me) => {
   const markup = "<img src=x onerror=alert(1)>";

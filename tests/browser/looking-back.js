@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { END_GAME, scenario } from "./support.js";
+import { END_GAME, IN_CHROMIUM, scenario } from "./support.js";
 
 const OPENING = { rules: "base", turns: "c3 d3 c2 c4", white: "human", black: "level 1" };
 
@@ -64,18 +64,22 @@ scenario("a review charts the chances, marks a blunder, and shows the better tur
   assert.deepEqual(await me.turns(), ["a1a2", "c4c5xa2"]);
 });
 
-scenario("a review shows its progress, and can be stopped", async (me) => {
-  await me.load({ ...OPENING, turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4 b1 f1 f3 a3 d5 c5 e2 d4 a4 b2 c1 e5" });
-  // From within the page, as the review may be over before a test has had its turn.
-  const progress = me.page.evaluate(async () => {
-    while (!(document.getElementById("review-bar").value > 0)) await new Promise((resolve) => setTimeout(resolve));
-    const shown = document.getElementById("review-progress").innerText;
-    document.getElementById("review").click();
-    return shown;
-  });
-  await me.touch("#review");
-  assert.match(await progress, /\d \/ 25/);
-  await me.settle();
-  assert.ok(!(await me.has("#review-bar")) && (await me.has("#chart")));
-  assert.ok((await me.stored())[0].review.includes(null));
-});
+scenario(
+  "a review shows its progress, and can be stopped",
+  async (me) => {
+    await me.load({ ...OPENING, turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4 b1 f1 f3 a3 d5 c5 e2 d4 a4 b2 c1 e5" });
+    // From within the page, as the review may be over before a test has had its turn.
+    const progress = me.page.evaluate(async () => {
+      while (!(document.getElementById("review-bar").value > 0)) await new Promise((resolve) => setTimeout(resolve));
+      const shown = document.getElementById("review-progress").innerText;
+      document.getElementById("review").click();
+      return shown;
+    });
+    await me.touch("#review");
+    assert.match(await progress, /\d \/ 25/);
+    await me.settle();
+    assert.ok(!(await me.has("#review-bar")) && (await me.has("#chart")));
+    assert.ok((await me.stored())[0].review.includes(null));
+  },
+  IN_CHROMIUM,
+);

@@ -26,10 +26,10 @@ function copyOfSite(name) {
 
 test("the rules' vectors give the same legal turns and results", async () => {
   // The games have rules of their own, for which there is no model, and a state needs none.
-  const games = vectors("games.jsonl");
-  const folder = copyOfSite("vectors");
-  writeFileSync(`${folder}/site.json`, JSON.stringify({ presets: games.map(({ rules }) => ({ rules })) }));
-  const { ask } = await import(pathToFileURL(`${folder}/connection.js`));
+  const games = [...vectors("games.jsonl"), ...vectors("house-rules.jsonl")];
+  const { Connection } = await import(pathToFileURL(`${SITE}/connection.js`));
+  const connection = new Connection(games.map(({ rules }) => ({ rules })));
+  const ask = (method, request) => connection.ask(method, request);
   for (const { rules, turns, legal_counts, final, result, reason } of games) {
     for (const [count, expected] of legal_counts.entries()) {
       const { legal } = await ask("state", { rules, turns: turns.split(" ").slice(0, count).join(" ") });
@@ -38,8 +38,9 @@ test("the rules' vectors give the same legal turns and results", async () => {
     const state = await ask("state", { rules, turns });
     assert.deepEqual([state.position, ...outcome(state)], [final, result, reason]);
   }
+  const bot = await load();
   for (const { name, preset, position, legal, result, reason } of vectors("positions.jsonl")) {
-    const state = await (await load({ rules: preset })).state({ position });
+    const state = await bot.state({ rules: preset, position });
     assert.deepEqual(
       [state.legal.sort(), ...outcome(state)],
       [(legal ?? "").split(" ").filter(Boolean).sort(), result, reason],
@@ -55,7 +56,15 @@ test("the network's values agree with the program's, in the fields of `analyze -
     while (!(await bot.state({ turns })).ending) turns.push((await bot.analyze({ turns, level: 2, seed: 1 })).best);
     const { positions } = await bot.state({ turns });
     writeFileSync(`${SITE}-positions`, positions.join("\n"));
-    const lines = program("analyze", "--rules", rules, "--sims", "0", "--json", "--positions", `${SITE}-positions`);
+    const lines = program(
+      "analyze",
+      `${SITE}/${rules}.safetensors`,
+      "--sims",
+      "0",
+      "--json",
+      "--positions",
+      `${SITE}-positions`,
+    );
     for (const expected of lines
       .trim()
       .split("\n")

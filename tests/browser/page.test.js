@@ -3,6 +3,10 @@
 import "./playing.js";
 import "./looking-back.js";
 import "./keeping.js";
+import "./accidents.js";
+import "./entering.js";
+import "./seeing.js";
 import "./whole-games.js";
+import "./offline.js";
 import "./accessibility.js";
 import "./random-use.js";

@@ -1,5 +1,5 @@
 // A visitor of the page, in headless Chromium. PAGE_URL is a running `nutcracker serve --sims N`; otherwise SITE is an
-// exported folder. SCREENSHOTS names a folder for pictures.
+// exported folder, for which BROWSER may also be firefox or webkit. SCREENSHOTS names a folder for pictures.
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
@@ -11,6 +11,8 @@ import { chromium } from "playwright-core";
 import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
 import { UKRAINIAN } from "../../crates/bot/src/web/assets/ukrainian.js";
 
+export const isChromium = (process.env.BROWSER ?? "chromium") === "chromium";
+const webdriver = isChromium ? null : await import("./webdriver.js");
 export const isSite = !process.env.PAGE_URL;
 /** White captures by c2c3. Black's General on f5 is shielded. */
 export const MIDDLE_GAME = { rules: "full", position: "nn1N1g/1nNfn1/NN1nN1/n1G1Nn/N1nFN1 w m 0", turns: "" };
@@ -18,20 +20,32 @@ export const MIDDLE_GAME = { rules: "full", position: "nn1N1g/1nNfn1/NN1nN1/n1G1
 export const END_GAME = { rules: "base", position: "nn4/2n3/6/2N3/NN4 w m 0", turns: "" };
 
 const DESKTOP = { width: 1366, height: 657 };
-const PHONE = { width: 320, height: 568 };
-// Between them, the two hosts see each size with each hand and in each language.
+export const PHONE = { width: 320, height: 568 };
+// Between them, the two hosts take each scenario at each size, with each hand and in each language.
 const WAYS = [
-  { viewport: DESKTOP, byKeyboard: isSite, locale: isSite ? "uk" : "en" },
-  { viewport: PHONE, byKeyboard: !isSite, locale: isSite ? "en" : "uk" },
+  [
+    { viewport: DESKTOP, byKeyboard: true, locale: "uk" },
+    { viewport: PHONE, byKeyboard: false, locale: "en" },
+  ],
+  [
+    { viewport: PHONE, byKeyboard: true, locale: "uk" },
+    { viewport: DESKTOP, byKeyboard: false, locale: "en" },
+  ],
 ];
 const TYPES = { html: "text/html", js: "text/javascript", css: "text/css" };
 
-/** Serves a folder as the plainest file server would, from a subfolder and with no special header. */
-export async function host(folder) {
+/**
+ * Serves a folder as the plainest file server would, from a subfolder and with no special header. `meddle` may hold a
+ * file back, or change it.
+ */
+export async function host(folder, meddle = (file, content) => content) {
   const server = createServer(async ({ url }, response) => {
-    const name = /^\/games\/nut\/([\w.-]*)$/.exec(url)?.[1];
+    const name = /^\/games\/nut\/([\w./-]*)$/.exec(url)?.[1];
     const file = name === "" ? "index.html" : name;
-    const content = await readFile(`${folder}/${file}`).catch(() => null);
+    const content = await readFile(`${folder}/${file}`).then(
+      (content) => meddle(file, content),
+      () => null,
+    );
     response.writeHead(content ? 200 : 404, {
       "content-type": TYPES[file?.split(".").pop()] ?? "application/octet-stream",
     });
@@ -42,17 +56,25 @@ export async function host(folder) {
   return { url: `http://127.0.0.1:${server.address().port}/games/nut/`, close };
 }
 
-const site = isSite ? await host(process.env.SITE) : null;
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] });
+function withScripts(file, content) {
+  if (isChromium || file !== "index.html") return content;
+  const calls = [webdriver.standInForPlaywright, interceptWorker].map((script) => `(${script})();`);
+  return content.toString().replace("<title>", () => `<script>${calls.join("")}</script><title>`);
+}
+
+const site = isSite ? await host(process.env.SITE, withScripts) : null;
+const browser = await (webdriver?.launch(process.env.BROWSER) ??
+  chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] }));
 after(() => Promise.all([browser.close(), site?.close()]));
 
 /** A worker makes no request that could be failed, so its messages are. It also thinks briefly, as the server does. */
 function interceptWorker() {
   const post = Worker.prototype.postMessage;
-  Worker.prototype.postMessage = function ({ id, method, request }) {
-    const fails = new RegExp(`^(${localStorage.getItem("test.failing")})$`).test(method);
-    if (fails) setTimeout(() => this.onmessage({ data: { id, error: { code: "download" } } }));
-    else post.call(this, { id, method, request: method === "load" ? request : { sims: 200, ...request } });
+  Worker.prototype.postMessage = function (message) {
+    const { method, request } = message;
+    const fails = method && new RegExp(`^(${localStorage.getItem("test.failing")})$`).test(method);
+    if (fails) setTimeout(() => this.onmessage({ data: { answer: { error: "failed", code: "download" } } }));
+    else post.call(this, /think|analyze/.test(method) ? { ...message, request: { sims: 200, ...request } } : message);
   };
 }
 
@@ -61,7 +83,7 @@ const spare = new Map();
 
 async function newProfile(options) {
   const context = await browser.newContext({ reducedMotion: "reduce", serviceWorkers: "block", ...options });
-  context.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(Number(process.env.PATIENCE ?? 60_000));
   if (isSite) await context.addInitScript(interceptWorker);
   return { context, page: await context.newPage() };
 }
@@ -82,9 +104,10 @@ export class Visitor {
       faults: [],
       scripts: [],
     });
-    const isOwn = (address) => address.includes(url) || address.startsWith("data:");
+    const isOwn = (address) => address.includes(visitor.url) || address.startsWith("data:");
     profile.context.on("weberror", (error) => visitor.faults.push(error.error().stack));
     profile.context.on("request", (request) => isOwn(request.url()) || visitor.faults.push(request.url()));
+    await profile.page.setViewportSize(options.viewport ?? DESKTOP);
     await visitor.visit(url);
     return visitor;
   }
@@ -100,6 +123,7 @@ export class Visitor {
     ]);
     await context.unrouteAll();
     await this.settle();
+    this.faults.push(...(await page.evaluate(() => [sessionStorage.getItem("test.fault") ?? []].flat())));
     await page.evaluate(() => [localStorage, sessionStorage].forEach((storage) => storage.clear()));
     context.removeAllListeners("weberror").removeAllListeners("request");
     spare.set(this.key, { context, page });
@@ -215,10 +239,11 @@ export class Visitor {
     await this.settle();
   }
 
-  async save() {
-    await this.press("#show-share");
-    const [download] = await Promise.all([this.page.waitForEvent("download"), this.press("#save")]);
+  async save(opener = "#show-share", saver = "#save") {
+    await this.press(opener);
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.press(saver)]);
     await this.keys("Escape");
+    this.savedAs = download.suggestedFilename();
     return Buffer.concat(await (await download.createReadStream()).toArray());
   }
 
@@ -279,16 +304,28 @@ export class Visitor {
   }
 }
 
-/** A test for each way of using the page. */
-export function scenario(name, steps) {
-  for (const way of WAYS) {
-    test(`${name} (${way.viewport.width} px, ${way.byKeyboard ? "keyboard" : "pointer"}, ${way.locale})`, async () => {
-      const visitor = await Visitor.arrive(way);
-      try {
-        await steps(visitor, way);
-      } finally {
-        await visitor.leave();
-      }
-    });
+let scenarios = 0;
+
+/** A test in one way of using the page, which `options` may change. With ALL_WAYS set, it is one for each way. */
+export function scenario(name, steps, { skip = false, ...options } = {}) {
+  const own = WAYS[scenarios++ % 2][(Number(isSite) + (scenarios >> 1)) % 2];
+  for (const usual of process.env.ALL_WAYS ? WAYS.flat() : [own]) {
+    // A desktop's window cannot be as narrow as a phone.
+    const way = { ...usual, ...(!isChromium && { viewport: DESKTOP, locale: "en" }), ...options };
+    test(
+      `${name} (${way.viewport.width} px, ${way.byKeyboard ? "keyboard" : "pointer"}, ${way.locale})`,
+      { skip },
+      async () => {
+        const visitor = await Visitor.arrive(way);
+        try {
+          await steps(visitor, way);
+        } finally {
+          await visitor.leave();
+        }
+      },
+    );
   }
 }
+
+/** For a scenario that needs tabs, scripts or a phone's window. */
+export const IN_CHROMIUM = { skip: !isChromium };

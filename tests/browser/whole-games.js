@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { Visitor, host, isSite } from "./support.js";
+import { Visitor, isChromium, isSite } from "./support.js";
 
-async function followHints(me) {
+export async function followHints(me) {
   await me.newGame({ preset: "full", level: 1 });
   while (await me.page.isEnabled("#hint")) {
     await me.press("#hint");
@@ -21,37 +21,25 @@ test("following the hints beats the first level, with both modules", { skip: isS
   await followHints(me).finally(() => me.leave());
 });
 
-test("after one visit to a subfolder, the site plays a whole game offline", { skip: !isSite }, async () => {
-  const server = await host(process.env.SITE);
-  const me = await Visitor.arrive({ locale: "en", byKeyboard: true, url: server.url, serviceWorkers: "allow" });
-  try {
-    await me.page.evaluate(() => navigator.serviceWorker.ready.then(() => null));
-    await me.page.waitForFunction(() => navigator.serviceWorker.controller);
-    server.close();
-    await me.context.setOffline(true);
-    await me.reload();
-    await followHints(me);
-  } finally {
-    server.close();
-    await me.leave();
-  }
-});
-
-test("when a file of the engine cannot be fetched, trying again fetches it", { skip: !isSite }, async () => {
-  const me = await Visitor.arrive({ locale: "en" });
-  try {
-    for (const file of ["worker.js", "nutcracker.wasm", "base.safetensors"]) {
-      await me.context.route(`**/${file}`, (route) => route.abort());
-      await me.reload();
-      await me.reads("#notice-text", "error_download");
-      await me.context.unrouteAll();
-      await me.press("#notice-retry");
-      assert.match(await me.text("#chances-text"), /%/);
+test(
+  "when a file of the engine cannot be fetched, trying again fetches it",
+  { skip: !isSite || !isChromium },
+  async () => {
+    const me = await Visitor.arrive({ locale: "en" });
+    try {
+      for (const file of ["worker.js", "nutcracker.wasm", "base.safetensors"]) {
+        await me.context.route(`**/${file}`, (route) => route.abort());
+        await me.reload();
+        await me.reads("#notice-text", "error_download");
+        await me.context.unrouteAll();
+        await me.press("#notice-retry");
+        assert.match(await me.text("#chances-text"), /%/);
+      }
+    } finally {
+      await me.leave();
     }
-  } finally {
-    await me.leave();
-  }
-});
+  },
+);
 
 test("a page of one's own loads the module, which searches off the page's thread", { skip: !isSite }, async () => {
   const me = await Visitor.arrive({ locale: "en" });

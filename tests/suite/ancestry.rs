@@ -66,8 +66,19 @@ fn init_takes_other_rules_and_a_wider_network_and_rates_the_parent() {
 
     // This rate wrecks the child, which must not become the best.
     let wreck = "--set training.learning_rate=1 --set training.averaging=0 --set training.reuse=20";
-    let summary = sandbox.json(&format!("train --config tiny.toml --init old --run wreck --iterations 2 {wreck}"));
+    let summary = sandbox.json(&format!(
+        "train --config tiny.toml --init old --run wreck --iterations 2 --set evaluation.share=1 {wreck}"
+    ));
     assert!(summary["rated_iteration"] == 2 && summary["best_iteration"] == 0, "{summary}");
+    assert!(summary["against_parent"]["elo_high"].as_f64() < Some(0.0), "{summary}");
+    let said = sandbox.ok("train --run wreck --iterations 2");
+    assert!(said.contains("It is weaker than its parent") && said.contains("export wreck@best "), "{said}");
+    assert!(sandbox.ends(0, "export wreck --format model --out wreck.safetensors", "").1.contains("wreck@best"));
+    assert!(
+        sandbox.ok("inspect wreck").contains("weaker than its parent")
+            && sandbox.text("wreck/report.html").contains("weaker than its parent")
+    );
+    assert_eq!(sandbox.json("inspect wreck")["progress"], summary["progress"]);
     assert_eq!(sandbox.json("inspect wreck/best.safetensors")["weights_hash"], old["weights_hash"]);
     sandbox.refuses("train --init new --run narrow --set network.width=32", &["network.width", "48 to 32"]);
     assert!(!sandbox.path("narrow").exists());
@@ -142,6 +153,7 @@ fn a_network_grows_by_itself_unless_its_width_is_set() {
 
     let notes = sandbox.ends(0, &format!("{start} --set growth.width=32 --run whole --iterations 4"), "").1;
     assert!(width("whole") == 32 && notes.matches("the network grows").count() == 1, "{notes}");
+    assert!(notes.matches("the batch grows to 128").count() == 1, "{notes}");
     for iterations in 1..=4 {
         sandbox.ok(&format!("{start} --set growth.width=32 --run paused --iterations {iterations}"));
     }

@@ -1,5 +1,6 @@
 //! The program and the library, as their users meet them. One executable, as each costs a link with LibTorch.
 
+mod analysis;
 mod ancestry;
 mod arena;
 mod balance;
@@ -29,6 +30,7 @@ mod resume;
 mod rules;
 mod serve;
 mod site;
+mod solving;
 mod stopping;
 mod support;
 #[cfg(all(target_os = "linux", feature = "torch"))]

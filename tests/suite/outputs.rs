@@ -140,7 +140,7 @@ fn an_export_leaves_its_source_and_the_users_files_beside_it() {
     assert_eq!(sandbox.text("bot/bot"), "mine");
 
     sandbox.ok("export v1/residual.safetensors --format web --out site");
-    let again = "export site/full.safetensors --precision int8 --format web --out site";
+    let again = "export site/full.safetensors --precision f16 --format web --out site";
     assert_refused(&sandbox, again, "site", &["would be lost"]);
     sandbox.write("two.toml", "[rules]\ncaptures_to_win = 2\n");
     sandbox.ok("export builtin --format model --out model");

@@ -33,7 +33,7 @@ fn edge_positions_have_exactly_their_legal_turns() {
 
 #[test]
 fn whole_games_replay() {
-    for case in vectors("games.jsonl") {
+    for case in ["games.jsonl", "house-rules.jsonl"].into_iter().flat_map(vectors) {
         let game = game_of(&case["rules"]);
         let mut history = History::new(&game);
         let mut counts = Vec::new();
@@ -44,6 +44,43 @@ fn whole_games_replay() {
         assert_eq!(json!(counts), case["legal_counts"]);
         assert_eq!(game.format_position(history.position()), case["final"]);
         assert_eq!(result(&history), json!([case["result"], case["reason"]]));
+    }
+}
+
+#[test]
+fn a_step_back_is_remembered_explained_and_part_of_a_repetition() {
+    let position = "nn4/2n2n/6/6/NNN2N w m 0";
+    let refusal = |rule: &str, turns: &str| {
+        History::parse(&game_of(&json!({ "step_back": rule })), Some(position), turns).unwrap_err().to_string()
+    };
+    assert!(refusal("forbidden", "c1c2 f4f5 c2c1").contains("forbid taking the last step"));
+    assert!(refusal("no_capture", "c1c2 f4f5 c2c1xa5").contains("captures nothing"));
+    let game = game_of(&json!({ "step_back": "no_capture", "repetitions": 2 }));
+    let history = History::parse(&game, Some(position), "c1c2 f4f5 c2c1 f5f4").unwrap();
+    assert_eq!(
+        (game.format_position(history.position()), history.ending()),
+        ("nn4/2n2n/6/6/NNN2N w m 4 c2c1,f5f4".to_owned(), None)
+    );
+    for (fifth, cause) in [("c2c1", "fifth word"), ("a1c3,-", "White's last step"), ("-,e4e5", "Black's last step")] {
+        assert!(
+            game.parse_position(&format!("{position} {fifth}")).unwrap_err().to_string().contains(cause),
+            "{fifth}"
+        );
+    }
+    assert_eq!(
+        game_of(&json!({ "step_back": "allowed", "placement_lines": "allowed" })).rules(),
+        Nutcrackers::default().rules()
+    );
+}
+
+#[test]
+fn a_position_that_no_game_reaches_is_refused_unless_it_was_stored() {
+    let game = Nutcrackers::default();
+    for (position, cause) in
+        [("nnn3/6/6/6/6 w m 0", "White has lost 12 pieces"), ("nnn1n1/6/6/6/NNNN2 w p 0", "run of 4")]
+    {
+        assert!(History::parse(&game, Some(position), "").unwrap_err().to_string().contains(cause));
+        assert!(History::parse_line(&game, position).is_err() && History::restore(&game, Some(position), "").is_ok());
     }
 }
 
@@ -79,6 +116,8 @@ fn every_game_and_preset_conforms() {
         json!({ "preset": "full", "columns": 8, "rows": 8, "pieces": 31, "captures_to_win": 31, "protect_lines": true }),
         json!({ "preset": "full", "columns": 3, "rows": 3, "pieces": 4, "captures_to_win": 2, "fortress_after": 0 }),
         json!({ "preset": "dara", "columns": 3, "rows": 7, "pieces": 6, "captures_to_win": 6, "generals": true, "repetitions": 0 }),
+        json!({ "preset": "full", "step_back": "forbidden", "placement_lines": "forbidden" }),
+        json!({ "preset": "dara", "columns": 5, "pieces": 9, "captures_to_win": 7, "generals": true, "step_back": "no_capture" }),
         json!({ "preset": "generals", "columns": 7, "rows": 4, "pieces": 1, "captures_to_win": 1, "quiet_limit": 1 }),
     ] {
         check_conformance(&game_of(&table), 6).unwrap_or_else(|error| panic!("{table}: {error}"));

@@ -30,6 +30,25 @@ fn the_module_agrees_with_the_program() {
 }
 
 #[test]
+fn the_package_works_in_node_and_under_vite() {
+    let sandbox = Sandbox::new();
+    let program = sandbox.command("").get_program().to_owned();
+    run_with_node(&sandbox, "package.test.js", &[("SITE", sandbox.path("site").into()), ("NUTCRACKER", program)]);
+}
+
+#[test]
+fn every_exported_folder_has_the_licences_and_the_web_gets_the_smallest_weights() {
+    let sandbox = Sandbox::new();
+    let model = quoted(repository("tests/fixtures/v1/run/latest.safetensors"));
+    for (format, precision) in [("web", "int6"), ("js", "int6"), ("bot", "f32")] {
+        assert_eq!(sandbox.json(&format!("export {model} --format {format} --out {format}"))["precision"], precision);
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            assert_eq!(sandbox.bytes(&format!("{format}/{licence}")), std::fs::read(repository(licence)).unwrap());
+        }
+    }
+}
+
+#[test]
 fn an_export_replaces_a_site_and_nothing_else() {
     let sandbox = Sandbox::new();
     sandbox.ok("export builtin --format web --out site");

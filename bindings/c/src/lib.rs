@@ -198,7 +198,11 @@ pub extern "C" fn nutcracker_stop_free(stop: Option<Box<NutcrackerStop>>) {
     drop(stop);
 }
 
-/// The games and the models of `nutcracker`.
+/// The games of `nutcracker`, and its models unless they are left out.
+#[allow(clippy::let_and_return)]
 fn games() -> Games<impl GameList> {
-    nutcracker_games::all().shipping(nutcracker_models::named)
+    let games = nutcracker_games::all();
+    #[cfg(feature = "models")]
+    let games = games.shipping(nutcracker_models::named);
+    games
 }

@@ -4,6 +4,7 @@ Bad input raises ValueError, with the same cause as on the command line.
 """
 
 import json
+from collections.abc import Iterator
 from os import PathLike
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from . import _engine
 from ._engine import Game
 
-__all__ = ["Analysis", "Bot", "Candidate", "Game"]
+__all__ = ["Analysis", "Bot", "Candidate", "Game", "samples"]
 
 
 class Candidate(SimpleNamespace):
@@ -23,12 +24,15 @@ class Candidate(SimpleNamespace):
     prior: float | None
     visits: int
     value: float | None
+    proven: int | None
+    proven_turns: int | None
 
 
 class Analysis(SimpleNamespace):
     """The fields of `nutcracker analyze --json`, for the player to move.
 
     A game that is over has no `best`. Only a model has chances, and `random` has no `value` either.
+    Where the result is certain, `proven` is 1, 0 or -1, and a win or a loss comes within `proven_turns`.
     """
 
     position: str
@@ -37,6 +41,8 @@ class Analysis(SimpleNamespace):
     win: float | None
     draw: float | None
     loss: float | None
+    proven: int | None
+    proven_turns: int | None
     pv: list[str]
     turns: list[Candidate]
     simulations: int = 0
@@ -82,3 +88,18 @@ class Bot:
     def tensors(self, game: Game) -> dict[str, NDArray[Any]]:
         """The inputs of the exported network as a batch of one: by their ONNX names, and in TorchScript's order."""
         return dict(self._bot.tensors(game))
+
+
+def samples(
+    path: str | PathLike[str],
+    batch_size: int = 1024,
+    *,
+    model: str | PathLike[str] | None = None,
+    seed: int | None = None,
+) -> Iterator[dict[str, NDArray[Any]]]:
+    """Each searched position of a run, a shard or a record file once, in batches, with the trainer's targets.
+
+    A batch has `planes`, the targets `wdl` and `policy`, their `weight`, and the ONNX inputs of `model`, which is by
+    default the run's own. With a `seed`, the positions come shuffled and mirrored.
+    """
+    return map(dict, iter(_engine.Samples(path, batch_size, model, seed).next_batch, None))

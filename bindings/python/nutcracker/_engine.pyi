@@ -4,7 +4,7 @@ from typing import Any, Literal, final
 import numpy
 from numpy.typing import NDArray
 
-__all__ = ["Bot", "Game"]
+__all__ = ["Bot", "Game", "Samples"]
 
 @final
 class Game:
@@ -59,3 +59,10 @@ class Bot:
     def parts(self) -> tuple[str, str, bytes | None, Game]: ...
     def analyze(self, game: Game, options: str) -> str: ...
     def tensors(self, game: Game) -> list[tuple[str, NDArray[Any]]]: ...
+
+@final
+class Samples:
+    def __new__(
+        cls, path: str | PathLike[str], batch_size: int, model: str | PathLike[str] | None, seed: int | None
+    ) -> Samples: ...
+    def next_batch(self) -> list[tuple[str, NDArray[Any]]] | None: ...

@@ -8,7 +8,7 @@ use nutcracker_arena::embedded::{self, Tensor};
 use nutcracker_engine::{Error, ErrorKind, GameList, Games, Stop};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple, PyType};
+use pyo3::types::{PyByteArray, PyDict, PyTuple, PyType};
 
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
@@ -26,8 +26,14 @@ fn raised(error: Error) -> PyErr {
 
 /// The array is made through Python, so that the wheel fits any version of NumPy.
 fn array(py: Python, tensor: Tensor) -> PyResult<Bound<PyAny>> {
-    let kind = if tensor.is_float { "float32" } else { "int64" };
-    py.import("numpy")?.call_method1("array", (tensor.numbers, kind))?.call_method1("reshape", (tensor.shape,))
+    let bytes = PyByteArray::new(py, &tensor.bytes);
+    py.import("numpy")?.call_method1("frombuffer", (bytes, tensor.kind))?.call_method1("reshape", (tensor.shape,))
+}
+
+type Arrays<'py> = Vec<(&'static str, Bound<'py, PyAny>)>;
+
+fn arrays(py: Python, tensors: Vec<Tensor>) -> PyResult<Arrays> {
+    tensors.into_iter().map(|tensor| Ok((tensor.name, array(py, tensor)?))).collect()
 }
 
 /// Text as it is, or a path as text.
@@ -145,8 +151,10 @@ struct Bot(embedded::Bot);
 #[pymethods]
 impl Bot {
     #[new]
-    fn new(player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
-        embedded::Bot::new(&games(), &name_or_path(player), game.map(|game| &game.0)).map(Bot).map_err(raised)
+    fn new(py: Python, player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
+        // `perfect` solves the rules first.
+        let game = game.map(|game| &game.0);
+        py.detach(|| embedded::Bot::new(&games(), &name_or_path(player), game)).map(Bot).map_err(raised)
     }
 
     fn new_game(&self) -> Game {
@@ -170,14 +178,33 @@ impl Bot {
         Ok(analysis.map_err(raised)?.to_string())
     }
 
-    fn tensors<'py>(&self, py: Python<'py>, game: &Game) -> PyResult<Vec<(&'static str, Bound<'py, PyAny>)>> {
-        let tensors = self.0.tensors(&game.0).map_err(raised)?;
-        tensors.into_iter().map(|tensor| Ok((tensor.name, array(py, tensor)?))).collect()
+    fn tensors<'py>(&self, py: Python<'py>, game: &Game) -> PyResult<Arrays<'py>> {
+        arrays(py, self.0.tensors(&game.0).map_err(raised)?)
+    }
+}
+
+/// What `nutcracker.samples` wraps.
+#[pyclass(module = "nutcracker._engine")]
+struct Samples(embedded::Samples);
+
+#[pymethods]
+impl Samples {
+    #[new]
+    fn new(path: PathBuf, batch_size: i64, model: Option<PathBuf>, seed: Option<i128>) -> PyResult<Samples> {
+        let batch_size = batch_size.try_into().unwrap_or(0);
+        let model = model.map(name_or_path);
+        let samples =
+            embedded::Samples::open(&games(), &path, batch_size, model.as_deref(), seed.map(|seed| seed as u64));
+        samples.map(Samples).map_err(raised)
+    }
+
+    fn next_batch<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Arrays<'py>>> {
+        py.detach(|| self.0.next()).map(|batch| arrays(py, batch.map_err(raised)?)).transpose()
     }
 }
 
 #[pymodule]
 mod _engine {
     #[pymodule_export]
-    use super::{Bot, Game};
+    use super::{Bot, Game, Samples};
 }

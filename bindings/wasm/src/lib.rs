@@ -1,4 +1,4 @@
-//! The engine for `crates/bot/src/web/assets/instance.js`, which fills [`reserve`], runs [`call`], and reads [`answer`].
+//! The engine for `crates/bot/src/web/assets/worker.js`, which fills [`reserve`], runs [`call`], and reads [`answer`].
 //! `scripts/build_wasm.sh` builds it.
 
 #![cfg(target_family = "wasm")]
@@ -11,10 +11,12 @@ use nutcracker_engine::api::Api;
 use nutcracker_games::Nutcrackers;
 
 #[link(wasm_import_module = "host")]
-// SAFETY: the host's function takes nothing and returns a number, and WebAssembly checks that when it links them.
+// SAFETY: the host's functions take and return numbers, and only read this module's memory.
 unsafe extern "C" {
     /// Milliseconds since any fixed moment.
     safe fn now() -> f64;
+    /// Takes what a search has found so far, as JSON.
+    safe fn report(text: *const u8, bytes: usize);
 }
 
 fn empty_api() -> Api<Nutcrackers> {
@@ -41,7 +43,13 @@ pub extern "C" fn call(method_bytes: usize, request_bytes: usize) -> usize {
     let message = MESSAGE.take();
     let (method, rest) = message.split_at(method_bytes);
     let (request, attachment) = rest.split_at(request_bytes);
-    let answer = API.with_borrow_mut(|api| api.call(&String::from_utf8_lossy(method), request, attachment));
+    let method = String::from_utf8_lossy(method);
+    let answer = API.with_borrow_mut(|api| {
+        api.call(&method, request, attachment, &mut |found| {
+            let text = found.to_string();
+            report(text.as_ptr(), text.len());
+        })
+    });
     let length = answer.len();
     MESSAGE.set(answer.into_bytes());
     length

@@ -97,13 +97,7 @@ impl Bot {
         let no_model = || Error::input(format!("tensors need a model, and `{}` is none", self.entrant.name));
         let model = self.entrant.as_model().ok_or_else(no_model)?;
         game.expect_unfinished()?;
-        let batched = game.inputs(model)?.into_iter().map(|input| Tensor {
-            name: input.name,
-            is_float: input.is_float,
-            shape: [&[1], &input.sizes[..]].concat(),
-            numbers: input.numbers,
-        });
-        Ok(batched.collect())
+        Ok(game.inputs(model)?.map(|input| Tensor::from(input).batched()).into())
     }
 }
 

@@ -158,10 +158,7 @@ impl<G: game::Game> InWords for History<G> {
     }
 
     fn planes(&self) -> Tensor {
-        let board = self.game().board();
-        let mut numbers = vec![0; board.planes * board.cells()];
-        self.game().cells(self.position(), |plane, cell| numbers[plane * board.cells() + cell] = 1);
-        Tensor { name: "planes", is_float: true, shape: vec![board.planes, board.rows, board.columns], numbers }
+        padded::planes(self.game(), self.position()).into()
     }
 
     fn inputs(&self, model: &Model) -> Result<[Input; 5]> {

@@ -3,14 +3,10 @@
 
 mod bot;
 mod game;
+mod samples;
+mod tensor;
 
 pub use bot::Bot;
 pub use game::Game;
-
-/// Numbers in row-major order, which an exported network takes as `float32` or as `int64`.
-pub struct Tensor {
-    pub name: &'static str,
-    pub is_float: bool,
-    pub shape: Vec<usize>,
-    pub numbers: Vec<i64>,
-}
+pub use samples::Samples;
+pub use tensor::Tensor;

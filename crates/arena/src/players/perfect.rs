@@ -10,11 +10,13 @@ use rand::seq::SliceRandom;
 
 use crate::solver::{Solution, Solver};
 
+type Known = (RuleTable, Arc<Solution>);
+
 /// A solver, with its last solution. Clones share that, so that the games of a match need only one.
 #[derive(Clone, Default)]
 pub struct Oracle {
     pub solver: Solver,
-    last: Arc<Mutex<Option<(RuleTable, Arc<Solution>)>>>,
+    last: Arc<Mutex<Option<Known>>>,
 }
 
 impl fmt::Debug for Oracle {

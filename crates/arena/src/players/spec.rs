@@ -241,7 +241,7 @@ impl Spec {
         })
     }
 
-    fn model(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog) -> Result<Model> {
+    pub(crate) fn model(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog) -> Result<Model> {
         let model = match own.map_or_else(|| self.own_model(catalog), |own| Ok(Some(own)))? {
             Some(own) => own,
             None if self.adapts => catalog.nearest_builtin(rules)?,

@@ -1,10 +1,10 @@
 use std::collections::HashMap;
 
-use nutcracker_engine::game::{Game, History, list_turns};
+use nutcracker_engine::game::{Board, Ending, Game, History, RuleTable, Side, list_turns};
 use nutcracker_engine::players::{Limit, Proven};
 use nutcracker_engine::{Stop, random};
 use nutcracker_games::Nutcrackers;
-use nutcracker_testing::nutcrackers;
+use nutcracker_testing::{histories, nutcrackers};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -114,6 +114,64 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
             wins += u32::from(promise.sign() > 0);
         }
         assert!(wins > 10, "{wins}");
+    }
+}
+
+/// A game that is written without [`Game::without_quiet_turns`], and perhaps without a limit.
+#[derive(Clone)]
+struct Silent {
+    game: Nutcrackers,
+    has_limit: bool,
+}
+
+macro_rules! forward {
+    ($($method:ident($($name:ident: $kind:ty),*) -> $result:ty;)*) => {
+        $(fn $method(&self, $($name: $kind),*) -> $result { self.game.$method($($name),*) })*
+    };
+}
+
+impl Game for Silent {
+    type Position = Position;
+    type Turn = <Nutcrackers as Game>::Turn;
+
+    forward! {
+        rules() -> RuleTable;
+        start() -> Position;
+        mover(position: &Position) -> Side;
+        turns(position: &Position, turns: &mut Vec<Self::Turn>) -> ();
+        play(position: &Position, turn: Self::Turn) -> Position;
+        key(position: &Position) -> u64;
+        quiet_turns(position: &Position) -> u32;
+        encode_turn(turn: Self::Turn) -> u32;
+        turn_codes() -> usize;
+        format_turn(turn: Self::Turn) -> String;
+        format_position(position: &Position) -> String;
+        parse_position(text: &str) -> Result<Position>;
+        board() -> Board;
+        cells(position: &Position, mark: impl FnMut(usize, usize)) -> ();
+    }
+
+    fn ending(&self, position: &Position) -> Option<Ending> {
+        self.game.ending(position).filter(|ending| self.has_limit || ending.reason != "quiet")
+    }
+}
+
+#[test]
+fn a_game_that_says_nothing_of_its_quiet_turns_gets_the_same_results() {
+    for (limit, has_limit) in [(3, true), (10_000, false)] {
+        let game = nutcrackers(&format!(
+            "rules.columns=3 rules.rows=3 rules.pieces=3 rules.captures_to_win=1 rules.quiet_limit={limit}"
+        ));
+        let silent = Silent { game, has_limit };
+        let [told, untold] =
+            [solver(2).solve(&game, &game.start()), solver(2).solve(&silent, &game.start())].map(Result::unwrap);
+        for history in histories(&game, 100) {
+            let position = *history.position();
+            assert_eq!(
+                told.outcomes(&History::from_position(&game, position)),
+                untold.outcomes(&History::from_position(&silent, position))
+            );
+        }
     }
 }
 

@@ -10,14 +10,15 @@ macro_rules! embed {
 pub const INDEX: &str = include_str!("assets/index.html");
 
 #[rustfmt::skip]
-pub const FILES: &[(&str, &str)] = embed![
-    "app.js", "board.css", "board.js", "connection.js", "dialogs.js", "dom.js", "editor.js", "engine.js", "english.js",
+pub const PAGE: &[(&str, &str)] = embed![
+    "app.js", "board.css", "board.js", "caching.js", "dialogs.js", "dom.js", "editor.js", "engine.js", "english.js",
     "exchange.js", "game.js", "moves.js", "notation.js", "notice.js", "picker.js", "review.js", "session.js",
     "store.js", "style.css", "ukrainian.js", "view.js", "words.js",
 ];
 
-/// What an exported site has beside those, to run the engine by itself.
-pub const ENGINE_FILES: &[(&str, &str)] = embed!["instance.js", "nutcracker.d.ts", "nutcracker.js", "worker.js"];
+/// The module for JavaScript, which the page of an exported site uses too.
+pub const MODULE: &[(&str, &str)] =
+    embed!["connection.js", "host.js", "nutcracker.d.ts", "nutcracker.js", "offers.js", "worker.js"];
 pub const SERVICE_WORKER: &str = include_str!("assets/offline.js");
 
 #[cfg(test)]
@@ -30,7 +31,7 @@ mod tests {
     #[test]
     fn each_error_of_the_engine_has_words_in_both_languages() {
         for language in ["english.js", "ukrainian.js"] {
-            let (_, words) = FILES.iter().find(|file| file.0 == language).unwrap();
+            let (_, words) = PAGE.iter().find(|file| file.0 == language).unwrap();
             let own = nutcracker_games::Refusal::all().into_iter().map(|refusal| json!(refusal));
             for refusal in Refusal::all().iter().map(|refusal| json!(refusal)).chain(own) {
                 let key = format!("  error_{}: ", refusal["code"].as_str().unwrap());

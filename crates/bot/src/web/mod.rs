@@ -71,7 +71,7 @@ pub fn serve(listener: TcpListener, api: Answerer, names: Vec<String>) -> Result
         let handler = async move |State(shared), Json(request)| search(shared, method, request).await;
         router = router.route(&format!("/api/{method}"), post(handler));
     }
-    for &(name, content) in [("", assets::INDEX)].iter().chain(assets::FILES) {
+    for &(name, content) in [("", assets::INDEX)].iter().chain(assets::PAGE).chain(assets::MODULE) {
         let kind = match name.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",

@@ -14,8 +14,8 @@ pub use request::Request;
 use serde_json::{Value, json};
 
 use crate::game::record::Record;
-use crate::game::{Game, History, Side};
-use crate::players::{Analysis, Bot, Level, Limit, Player, Proven};
+use crate::game::{Game, History, RuleTable, Side};
+use crate::players::{Analysis, Bot, Level, Limit, Listener, Player, Proven};
 use crate::random::Random;
 use crate::refusal::Refusal;
 use crate::{Error, Model, Result, Stop, text};
@@ -64,14 +64,16 @@ impl<G: Game> Api<G> {
     /// Answers a request in JSON. An error is an object with `error`, `code` and `values`.
     ///
     /// Two more methods fill an empty `Api`: `offer` adds the request's rules, and `model` takes the model file in
-    /// `attachment` for them. Until then, a search under those rules is refused with the code `no_model`.
-    pub fn call(&mut self, method: &str, request: &[u8], attachment: &[u8]) -> String {
+    /// `attachment` for them. Until then, a search under those rules is refused with the code `no_model`. Without rules,
+    /// `model` offers the model's own. `report` hears now and then what `analyze` has found so far.
+    pub fn call(&mut self, method: &str, request: &[u8], attachment: &[u8], report: &mut dyn FnMut(Value)) -> String {
         let answer = serde_json::from_slice(request)
             .map_err(Error::input)
             .and_then(|fields| Request::read(method, fields))
             .and_then(|request| match method {
-                "offer" => self.offer(&request),
+                "offer" => self.offer(&self.catalog.of_record(request.rules.as_ref().unwrap_or(&Value::Null))?),
                 "model" => self.take_model(&request, attachment),
+                "analyze" => self.analyze(&request, report),
                 _ => self.answer(method, &request),
             });
         answer.unwrap_or_else(|error| error.to_json()).to_string()
@@ -83,24 +85,27 @@ impl<G: Game> Api<G> {
             "state" => Ok(answers::state(&self.history(request)?)),
             "load" => self.load(request),
             "think" => self.think(request),
-            _ => self.analyze(request),
+            _ => self.analyze(request, &mut drop),
         }
     }
 
-    fn offer(&mut self, request: &Request) -> Result<Value> {
-        let rules = self.catalog.of_record(request.rules.as_ref().unwrap_or(&Value::Null))?;
-        let game = self.game.with_rules(&rules)?;
-        let label = self.catalog.label(&rules);
+    fn offer(&mut self, rules: &RuleTable) -> Result<Value> {
+        let game = self.game.with_rules(rules)?;
+        let label = self.catalog.label(rules);
         let new_player = Box::new(move |_| Err(Refusal::NoModel { rules: label.clone() }.into()));
         self.seats.push(Seat { game, limit: Limit::time(USUAL_TIME), most_time: None, new_player });
         Ok(self.setup())
     }
 
     fn take_model(&mut self, request: &Request, bytes: &[u8]) -> Result<Value> {
-        let index = self.find_seat(request.rules.as_ref())?;
+        let blame = |error: Error| error.coded(Refusal::BadModel);
+        let model = Model::from_bytes(bytes).map_err(blame)?;
+        let index = match &request.rules {
+            Some(rules) => self.find_seat(Some(rules))?,
+            None => self.offer(&model.rules).map(|_| self.seats.len() - 1).map_err(blame)?,
+        };
         let game = self.seats[index].game.clone();
-        let model = Model::from_bytes(bytes).and_then(|model| Bot::new(&game, &model).map(|_| model));
-        let model = model.map_err(|error| error.coded(Refusal::BadModel))?;
+        Bot::new(&game, &model).map_err(blame)?;
         self.seats[index].new_player = Box::new(move |_| Ok(Box::new(Bot::with(&game, &model, 1, HASH_MEGABYTES)?)));
         Ok(json!({}))
     }
@@ -145,7 +150,7 @@ impl<G: Game> Api<G> {
     fn think(&self, request: &Request) -> Result<Value> {
         let history = self.history(request)?;
         history.expect_unfinished()?;
-        let analysis = self.search(request, &history, request.level()?.or(Some(Level::STRONGEST)))?;
+        let analysis = self.search(request, &history, request.level()?.or(Some(Level::STRONGEST)), &mut |_| {})?;
         let for_white = |[win, draw, loss]: [f32; 3]| {
             if history.mover() == Side::White { [win, draw, loss] } else { [loss, draw, win] }
         };
@@ -156,15 +161,22 @@ impl<G: Game> Api<G> {
         }))
     }
 
-    fn analyze(&self, request: &Request) -> Result<Value> {
+    fn analyze(&self, request: &Request, report: &mut dyn FnMut(Value)) -> Result<Value> {
         let history = self.history(request)?;
+        let listener = &mut |found: &Analysis<G::Turn>| report(answers::analysis(&history, found));
         match history.ending() {
             Some(ending) => Ok(answers::finished(&history, ending)),
-            None => Ok(answers::analysis(&history, &self.search(request, &history, request.level()?)?)),
+            None => Ok(answers::analysis(&history, &self.search(request, &history, request.level()?, listener)?)),
         }
     }
 
-    fn search(&self, request: &Request, history: &History<G>, level: Option<Level>) -> Result<Analysis<G::Turn>> {
+    fn search(
+        &self,
+        request: &Request,
+        history: &History<G>,
+        level: Option<Level>,
+        listener: Listener<G>,
+    ) -> Result<Analysis<G::Turn>> {
         let seat = self.seat(request.rules.as_ref())?;
         let limit = request.limit()?.or(seat.limit);
         let limit = Limit { time: limit.time.into_iter().chain(seat.most_time).min(), ..limit };
@@ -176,6 +188,6 @@ impl<G: Game> Api<G> {
             player = level.apply(player);
         }
         player.new_game(seed.unwrap_or_else(|| random.random()), &self.never)?;
-        Ok(player.think(history, limit, &self.never, &mut |_| {})?)
+        Ok(player.think(history, limit, &self.never, listener)?)
     }
 }

@@ -17,8 +17,8 @@ use super::weights::Weights;
 use crate::{Error, Result, limits};
 
 pub const FORMAT: &str = "nutcracker-model";
-/// Version 2 adds `parents`, and 3 the cells' part and `stored_games`. A model is written in the lowest that holds it.
-const VERSION: u32 = 3;
+/// Version 2 adds `parents`, 3 the cells' part and `stored_games`, and 4 `int6`. A model is written in the lowest that holds it.
+const VERSION: u32 = 4;
 /// The metadata that the checksum covers, beside the tensors.
 const CHECKED: [&str; 7] =
     ["format_version", "rules", "architecture", "feature_groups", "storage", "training", "parents"];
@@ -38,10 +38,14 @@ impl Model {
         let mut stored = Vec::new();
         for (parameter, weights) in layers::parameters(&self.shape).iter().zip(self.tensors.iter()) {
             let (tensor, scales) = precision.store(&parameter.name, &parameter.sizes, weights);
+            let tensor = if precision == Precision::Int6 && scales.is_some() { tensor.packed() } else { tensor };
             stored.extend(scales.into_iter().chain([tensor]));
         }
         let mut metadata = self.metadata();
         metadata.insert("storage".to_owned(), precision.name().to_owned());
+        if precision == Precision::Int6 {
+            metadata.insert("format_version".to_owned(), VERSION.to_string());
+        }
         let sum = checksum(&metadata, stored.iter().map(|tensor| (&tensor.name[..], &tensor.bytes[..])));
         metadata.insert("checksum".to_owned(), sum);
         let views = stored
@@ -54,8 +58,8 @@ impl Model {
     }
 
     pub fn metadata(&self) -> HashMap<String, String> {
-        let needs_latest = self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0;
-        let version = if needs_latest { VERSION } else { 1 + u32::from(!self.parents.is_empty()) };
+        let needs_third = self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0;
+        let version = if needs_third { 3 } else { 1 + u32::from(!self.parents.is_empty()) };
         let entries = [
             ("format", FORMAT.to_owned()),
             ("format_version", version.to_string()),
@@ -112,11 +116,18 @@ fn restore(file: &SafeTensors, name: &str, sizes: &[usize], precision: Precision
         let view = file.tensor(name).ok().filter(|view| view.shape() == sizes && view.dtype() == dtype);
         let view =
             view.ok_or_else(|| Error::damaged(format!("it has no {dtype} tensor `{name}` of shape {sizes:?}")))?;
-        Ok::<_, Error>(storage::restore(dtype, view.data()))
+        Ok::<_, Error>(view.data())
     };
-    let mut weights = read(name, sizes, precision.dtype(sizes))?;
-    if precision.dtype(sizes) == Dtype::I8 {
-        let scales = read(&storage::scale_name(name), &sizes[..1], Dtype::F32)?;
+    let dtype = precision.dtype(sizes);
+    let count = sizes.iter().product();
+    let mut weights = match (precision, dtype) {
+        (Precision::Int6, Dtype::I8) => {
+            storage::restore(dtype, &storage::unpack(read(name, &[storage::packed_bytes(count)], Dtype::U8)?, count))
+        }
+        _ => storage::restore(dtype, read(name, sizes, dtype)?),
+    };
+    if dtype == Dtype::I8 {
+        let scales = storage::restore(Dtype::F32, read(&storage::scale_name(name), &sizes[..1], Dtype::F32)?);
         for (row, scale) in weights.chunks_mut(sizes[1..].iter().product()).zip(scales.iter()) {
             row.iter_mut().for_each(|weight| *weight *= scale);
         }

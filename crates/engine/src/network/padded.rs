@@ -66,6 +66,14 @@ impl TurnEntries for Filler<'_> {
     }
 }
 
+/// The board as the player to move sees it.
+pub fn planes<G: Game>(game: &G, position: &G::Position) -> Input {
+    let board = game.board();
+    let mut planes = Input::new("planes", true, &[board.planes, board.rows, board.columns]);
+    game.cells(position, |plane, cell| planes.numbers[plane * board.cells() + cell] = 1);
+    planes
+}
+
 /// Writes the row of each cell's bias, and then the rows of its windows, cell by cell.
 fn write_cells<G: Game>(reader: &mut Reader, game: &G, position: &G::Position, numbers: &mut [i64]) {
     let mut patterns = vec![Block::ZERO; reader.pattern_blocks()];
@@ -86,7 +94,11 @@ fn write_cells<G: Game>(reader: &mut Reader, game: &G, position: &G::Position, n
 /// The board (`state` or `planes`), `phase`, `turn_rows`, `turn_scalars` and `legal`. What the cells' part reads comes at
 /// the end of `state`, and of each turn's rows.
 pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Result<[Input; 5]> {
-    let layout = Layout::new(game, model)?;
+    Ok(inputs_by(&Layout::new(game, model)?, game, model, position))
+}
+
+/// The same, for one of many positions, which share the model's layout.
+pub fn inputs_by<G: Game>(layout: &Layout, game: &G, model: &Model, position: &G::Position) -> [Input; 5] {
     let shape = &model.shape;
     let turns = list_turns(game, position);
     let most = |kind| shape.most_active(kind);
@@ -99,9 +111,7 @@ pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Resul
         state.numbers.iter_mut().zip(entries).for_each(|(number, &entry)| *number = entry.into());
         state
     } else {
-        let mut planes = Input::new("planes", true, &[shape.planes, shape.rows, shape.columns]);
-        game.cells(position, |plane, cell| planes.numbers[plane * shape.cells() + cell] = 1);
-        planes
+        planes(game, position)
     };
     let phase = Input { numbers: vec![game.phase(position) as i64], ..Input::new("phase", false, &[]) };
     let touched = part.map_or(0, |part| part.most_touched());
@@ -124,7 +134,7 @@ pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Resul
     }
     let mut legal = Input::new("legal", true, &[game.most_turns()]);
     legal.numbers[..turns.len()].fill(1);
-    Ok([board, phase, rows, scalars, legal])
+    [board, phase, rows, scalars, legal]
 }
 
 /// The fields that `analyze --tensors` adds.

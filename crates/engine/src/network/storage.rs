@@ -12,6 +12,8 @@ pub enum Precision {
     F16,
     /// With one scale for each row of the large tensors.
     Int8,
+    /// The same with a quarter of the steps.
+    Int6,
 }
 
 /// A tensor as a file holds it.
@@ -27,17 +29,17 @@ fn f32_bytes(numbers: &[f32]) -> Vec<u8> {
 }
 
 impl Precision {
-    pub const ALL: [Precision; 3] = [Precision::F32, Precision::F16, Precision::Int8];
+    pub const ALL: [Precision; 4] = [Precision::F32, Precision::F16, Precision::Int8, Precision::Int6];
 
     pub fn name(self) -> &'static str {
-        ["f32", "f16", "int8"][self as usize]
+        ["f32", "f16", "int8", "int6"][self as usize]
     }
 
     /// The type of a tensor with these sizes. Only tables of rows are worth quantising.
     pub(super) fn dtype(self, sizes: &[usize]) -> Dtype {
         match self {
             Precision::F32 => Dtype::F32,
-            Precision::Int8 if sizes.len() == 2 || sizes.len() == 4 => Dtype::I8,
+            Precision::Int8 | Precision::Int6 if sizes.len() == 2 || sizes.len() == 4 => Dtype::I8,
             _ => Dtype::F16,
         }
     }
@@ -54,7 +56,8 @@ impl Precision {
                 .collect(),
             _ => {
                 let rows = || weights.chunks(weights.len() / sizes[0]);
-                let scale = |row: &[f32]| row.iter().fold(0.0f32, |most, weight| most.max(weight.abs())) / 127.0;
+                let steps = if self == Precision::Int6 { 31.0 } else { 127.0 };
+                let scale = |row: &[f32]| row.iter().fold(0.0f32, |most, weight| most.max(weight.abs())) / steps;
                 let scales: Vec<f32> = rows().map(scale).collect();
                 stored_scales = Some(Stored {
                     name: scale_name(name),
@@ -68,6 +71,30 @@ impl Precision {
         };
         (Stored { name: name.to_owned(), dtype, sizes: sizes.to_vec(), bytes }, stored_scales)
     }
+}
+
+impl Stored {
+    /// Four numbers of six bits in three bytes. The upper four bits of all come first, as only those can be compressed.
+    pub(super) fn packed(self) -> Stored {
+        let codes = Vec::from_iter(self.bytes.iter().map(|&step| step.wrapping_add(32)));
+        let join = |codes: &[u8], shift: u8, bits: u8| {
+            codes.iter().rev().fold(0, |byte, code| byte << bits | code >> shift & ((1 << bits) - 1))
+        };
+        let upper = codes.chunks(2).map(|pair| join(pair, 2, 4));
+        let bytes = Vec::from_iter(upper.chain(codes.chunks(4).map(|four| join(four, 0, 2))));
+        Stored { dtype: Dtype::U8, sizes: vec![bytes.len()], bytes, ..self }
+    }
+}
+
+pub(super) fn packed_bytes(numbers: usize) -> usize {
+    numbers.div_ceil(2) + numbers.div_ceil(4)
+}
+
+/// So many numbers of [`Stored::packed`], in a byte each.
+pub(super) fn unpack(bytes: &[u8], numbers: usize) -> Vec<u8> {
+    let (upper, lower) = bytes.split_at(numbers.div_ceil(2));
+    let code = |index: usize| (upper[index / 2] >> (index % 2 * 4) & 15) << 2 | lower[index / 4] >> (index % 4 * 2) & 3;
+    (0..numbers).map(|index| code(index).wrapping_sub(32)).collect()
 }
 
 pub(super) fn scale_name(name: &str) -> String {

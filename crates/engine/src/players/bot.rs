@@ -9,7 +9,8 @@ use crate::{Result, Stop, ensure, limits};
 
 /// The memory that a player's search may take, unless it is told otherwise.
 pub const HASH_MEGABYTES: usize = 512;
-const REPORT_EVERY: Duration = Duration::from_millis(500);
+/// A search reports after a quarter of its time so far, within these bounds.
+const REPORT_EVERY: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(500)];
 /// With a quick network: the simulations between two looks at the clock.
 const STRIDE: u64 = 32;
 
@@ -93,8 +94,11 @@ impl<G: Game> Player<G> for Bot<G> {
         self.forget_what_is_outdated(history, budget.map_or(most, |time| most.min(1 + 2 * time.as_micros() as u64)));
         let evaluator = &mut AtOnce(&mut self.natives[0]);
         let mut tree = at_once(Tree::new(&mut self.graph, history, self.tuning, most > 0, evaluator));
+        let priors = self.priors(history.position(), &tree);
         let mut made = 0;
-        let mut report = stop.inner(Some(REPORT_EVERY));
+        let next_report =
+            || stop.inner(Some((stop.now().saturating_sub(started) / 4).clamp(REPORT_EVERY[0], REPORT_EVERY[1])));
+        let mut report = next_report();
         let mut next_look = Duration::ZERO;
         while made < most && !tree.is_proven() && !stop.is_requested() {
             if tree.is_full(self.most_bytes) {
@@ -106,8 +110,8 @@ impl<G: Game> Player<G> for Bot<G> {
             // A report leaves the cursors where they are, or the result would depend on the machine's speed.
             let is_over = |tree: &Tree<G>, more: u64| {
                 if report.is_requested() && !stop.is_requested() {
-                    report = stop.inner(Some(REPORT_EVERY));
-                    listener(&analysis_of(tree, made + more));
+                    report = next_report();
+                    listener(&analysis_of(tree, made + more, &priors));
                 }
                 if let Some(pace) = pace
                     && let Some(spent) = stop.now().checked_sub(started).filter(|&spent| spent >= next_look)
@@ -128,8 +132,7 @@ impl<G: Game> Player<G> for Bot<G> {
         if most > 0 {
             tree.check_best_turn();
         }
-        let mut analysis = analysis_of(&tree, made).with_whole_line(history);
-        self.add_priors(history.position(), &mut analysis.candidates);
+        let analysis = analysis_of(&tree, made, &priors).with_whole_line(history);
         self.graph = tree.into_graph();
         Ok(analysis)
     }
@@ -155,20 +158,21 @@ impl<G: Game> Bot<G> {
     }
 
     /// The network's own, which the temperature has not flattened.
-    fn add_priors(&mut self, position: &G::Position, candidates: &mut [Candidate<G::Turn>]) {
-        let turns: Vec<G::Turn> = candidates.iter().map(|candidate| candidate.turn).collect();
+    fn priors(&mut self, position: &G::Position, tree: &Tree<G>) -> Vec<(G::Turn, f32)> {
+        let turns: Vec<G::Turn> = tree.root_edges().iter().map(|edge| edge.turn).collect();
         let mut priors = Vec::new();
         self.natives[0].policy(position, 0, &turns, &mut priors);
         math::softmax(&mut priors, 1.0);
-        candidates.iter_mut().zip(priors).for_each(|(candidate, prior)| candidate.prior = Some(prior));
+        turns.into_iter().zip(priors).collect()
     }
 }
 
-fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64) -> Analysis<G::Turn> {
+fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64, priors: &[(G::Turn, f32)]) -> Analysis<G::Turn> {
     let edges = tree.ranking();
     let candidates = edges.iter().map(|edge| {
         let value = (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0));
         Candidate {
+            prior: priors.iter().find(|prior| prior.0 == edge.turn).map(|prior| prior.1),
             proven: Proven::of_search(edge.proof()),
             ..Candidate::new(edge.turn, edge.visits.get().into(), value)
         }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 type Api = nutcracker_engine::api::Api<Nutcrackers>;
 
 fn call(api: &mut Api, method: &str, request: Value, attachment: &[u8]) -> Value {
-    serde_json::from_str(&api.call(method, request.to_string().as_bytes(), attachment)).unwrap()
+    serde_json::from_str(&api.call(method, request.to_string().as_bytes(), attachment, &mut drop)).unwrap()
 }
 
 fn offering(rules: &str) -> Api {

@@ -72,7 +72,9 @@ fn each_precision_comes_back_as_close_as_it_can() {
     for settings in [&format!("{SMALL_BOARD} {CELLS}"), RESIDUAL] {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
-        for (precision, tolerance) in [(Precision::F32, 0.0), (Precision::F16, 5e-4), (Precision::Int8, 3e-3)] {
+        for (precision, tolerance) in
+            [(Precision::F32, 0.0), (Precision::F16, 5e-4), (Precision::Int8, 3e-3), (Precision::Int6, 1.3e-2)]
+        {
             let bytes = model.to_bytes(precision).unwrap();
             let loaded = Model::from_bytes(&bytes).unwrap();
             let pairs = model.tensors.iter().zip(loaded.tensors.iter());

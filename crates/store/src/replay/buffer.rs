@@ -130,6 +130,11 @@ impl<G: Game> ReplayBuffer<G> {
         indices
     }
 
+    /// How often a position is drawn, beside one whose result is open.
+    pub fn importance(&self, index: usize) -> f32 {
+        self.samples[index].importance
+    }
+
     /// A position under a symmetry, with its value. Its legal turns and their shares of the policy are appended.
     #[inline(always)]
     pub fn sample(

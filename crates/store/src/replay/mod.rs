@@ -8,4 +8,4 @@ mod stored;
 pub use buffer::ReplayBuffer;
 pub use experience::{Experience, Searched};
 pub use shard::Shard;
-pub use stored::StoredGames;
+pub use stored::{StoredGames, files_of, game_of_line};

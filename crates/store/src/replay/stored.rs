@@ -35,7 +35,7 @@ struct Searches {
 }
 
 /// A file itself, or the shards of a run, the oldest first.
-fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -43,6 +43,15 @@ fn files_of(path: &Path) -> Result<Vec<PathBuf>> {
     let shards: Vec<PathBuf> = run.iterations(SHARDS).into_iter().map(|iteration| run.shard(iteration)).collect();
     ensure!(!shards.is_empty(), "{} has no games in replay/", path.display());
     Ok(shards)
+}
+
+/// The game of one line of a record file, unless it has no result on the board.
+pub fn game_of_line<G: Game>(game: &G, line: &str, catalog: &Catalog) -> Result<Option<Experience>> {
+    let record = Record::parse(line, catalog)?;
+    record.expect_rules("the record", game, "the run")?;
+    let Searches { searches } =
+        serde_json::from_str(line).map_err(|cause| Error::input(format!("its `searches` cannot be read: {cause}")))?;
+    Experience::of_record(game, &record, &searches)
 }
 
 impl StoredGames {
@@ -89,11 +98,7 @@ impl StoredGames {
     fn add_file<G: Game>(&mut self, game: &G, path: &Path, catalog: &Catalog) -> Result<()> {
         if !Shard::is_stored_at(path) {
             let add = |line: &str| {
-                let record = Record::parse(line, catalog)?;
-                record.expect_rules("the record", game, "the run")?;
-                let Searches { searches } = serde_json::from_str(line)
-                    .map_err(|cause| Error::input(format!("its `searches` cannot be read: {cause}")))?;
-                let experience = Experience::of_record(game, &record, &searches)?;
+                let experience = game_of_line(game, line, catalog)?;
                 self.skipped += u64::from(experience.is_none());
                 experience.map_or(Ok(()), |experience| self.add(game, experience))
             };

@@ -1,11 +1,12 @@
 // Starts the page, and says what each control does.
 
 import { Board } from "./board.js";
-import { confirm, showGames, showNextGame, showRules, showShare } from "./dialogs.js";
-import { button, dialog, element, enable, onClicks, redraw, write } from "./dom.js";
+import { drawCaching, startCaching } from "./caching.js";
+import { closeDialogs, confirm, showGames, showNextGame, showRules, showShare } from "./dialogs.js";
+import { button, dialog, element, enable, ignoreStraySecondClicks, onClicks, redraw, write } from "./dom.js";
 import { Editor } from "./editor.js";
 import * as engine from "./engine.js";
-import { readFile, readLink } from "./exchange.js";
+import { originOf, readFile, readLink } from "./exchange.js";
 import { BY_HAND, againstBot, isBlank, newGame } from "./game.js";
 import { attempt, dismiss, drawNotice, inform, onNoticeChange, report, warn } from "./notice.js";
 import { Picker } from "./picker.js";
@@ -14,6 +15,7 @@ import * as store from "./store.js";
 import { drawSession } from "./view.js";
 import { causeText, languageCode, setLanguage, translate, word } from "./words.js";
 
+/** @import { Imported } from "./exchange.js" */
 /** @import { Game, Stored } from "./game.js" */
 
 /** @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} Parts */
@@ -54,6 +56,7 @@ function draw() {
   if (!parts) drawWaiting();
   else if (parts.editor.isOpen) parts.editor.draw(board);
   else drawSession(parts.session, parts.picker, board);
+  if (parts) drawCaching(presetInForce(parts));
   // A control that was redrawn keeps the focus. One that has gone hands it to the board.
   if (isByKeyboard && focused && !focused.offsetParent && !document.activeElement?.closest("#turns, dialog[open]")) {
     const twin = document.getElementById(focused.id);
@@ -79,6 +82,7 @@ async function open(stored) {
   const { session, editor } = parts;
   const left = session.game.toStored();
   editor.close();
+  dialog("games").close();
   session.open(game);
   if (!left.ending && left.id !== stored.id && left.turns.length > 1 && store.game(left.id)) inform(() => word("kept"));
   else dismiss();
@@ -89,14 +93,29 @@ async function open(stored) {
 }
 
 /**
- * A file or a link that is opened twice is one entry in the list.
- * @type {(stored: Stored) => Promise<boolean>}
+ * A file or a link that is opened twice is one entry in the list, even if its game has gone on since.
+ * @type {(imported: Imported) => Stored}
  */
-function openImported(stored) {
-  /** @type {(game: Stored) => string} */
-  const essence = ({ rules, start, turns, players, ending }) =>
-    JSON.stringify([rules, start, turns, players, ["resigned", "recorded"].includes(ending?.reason ?? "") && ending]);
-  return open(store.games().find((known) => essence(known) === essence(stored)) ?? stored);
+function entryFor(imported) {
+  const origin = originOf(imported);
+  const games = store.games();
+  const known =
+    games.find((game) => originOf(imported, game) === origin) ?? games.find((game) => game.origin === origin);
+  return known ?? newGame({ ...imported, origin });
+}
+
+/**
+ * The last game is opened, and the others join the list. One that is refused does not cost the rest.
+ * @type {(file: File, rules: unknown) => Promise<void>}
+ */
+async function openFile(file, rules) {
+  const outcomes = await readFile(file, rules, store.preferences().level);
+  const games = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  for (const entry of games.slice(0, -1).map(entryFor)) if (!entry.revision) store.keep(entry);
+  for (const last of games.slice(-1)) await open(entryFor(last));
+  const refusal = outcomes.find((outcome) => outcome.status === "rejected");
+  if (refusal) refuse(games.length > 0 ? "file_partly_refused" : "file_refused", refusal.reason);
+  else if (games.length > 1 && !store.hasUnsavedWork()) inform(() => word("games_added", { count: games.length }));
 }
 
 /** @type {(key: string, problem: unknown) => void} */
@@ -109,7 +128,7 @@ async function followLink() {
   const { hash } = location;
   if (!hash || !parts) return;
   try {
-    await openImported(readLink(hash));
+    await open(entryFor(readLink(hash)));
   } catch (problem) {
     refuse("link_refused", problem);
   }
@@ -144,7 +163,7 @@ async function start() {
     const setup = await engine.setup();
     const stored = store.currentGame();
     const kept = stored && (await reopen(stored));
-    const session = new Session(kept || (await standIn(setup)), draw);
+    const session = new Session(kept || (await standIn(setup)), { onChange: draw, onOtherGame: closeDialogs });
     if (kept) store.makeCurrent(kept.stored.id);
     // The first version stored no result.
     if (kept && kept.ending && !stored.ending) session.save();
@@ -164,6 +183,25 @@ function askForNextGame({ setup, session }, isFromView) {
   );
 }
 
+/** @type {(parts: Parts) => void} */
+function askToResign({ session }) {
+  const { person } = session.game;
+  /** @type {(text: string, side: number) => [string, () => void]} */
+  const answer = (text, side) => [word(text), () => session.resign(side)];
+  if (person >= 0) confirm(word("ask_resign"), answer("resign", person));
+  else confirm(word("ask_who_resigns"), answer("white_resigns", 0), answer("black_resigns", 1));
+}
+
+/**
+ * A position that is set up is held to more than one that was stored.
+ * @type {(parts: Parts) => Promise<void>}
+ */
+async function useDraft({ editor }) {
+  const { rules, start } = editor.result();
+  await engine.state({ rules, position: start });
+  if (await open(newGame({ rules, start, players: BY_HAND }))) editor.finish();
+}
+
 /** @type {Record<string, (parts: Parts) => unknown>} */
 const ACTIONS = {
   first: ({ session }) => session.go(session.game.root),
@@ -172,7 +210,7 @@ const ACTIONS = {
   last: ({ session }) => session.go(session.game.tip),
   undo: ({ session }) => session.undo(),
   hint: ({ session }) => session.hint(),
-  resign: ({ session }) => confirm(word("ask_resign"), word("resign"), () => session.resign()),
+  resign: askToResign,
   review: ({ session }) => session.review(!session.isReviewing),
   "new-game": (all) => askForNextGame(all, false),
   "play-on": (all) => askForNextGame(all, true),
@@ -186,8 +224,8 @@ const ACTIONS = {
   "edit-copy": (all) => all.editor.copy(presetInForce(all), all.session.view.position),
   "edit-clear": ({ editor }) => editor.clear(),
   "edit-close": ({ editor }) => editor.close(),
-  "edit-done": ({ editor }) =>
-    attempt(async () => (await open(newGame({ ...editor.result(), players: BY_HAND }))) && editor.finish()),
+  "edit-draft": ({ editor }) => editor.takeOtherDraft(),
+  "edit-done": (all) => attempt(() => useDraft(all)),
 };
 
 /** @type {Record<string, string>} */
@@ -232,10 +270,7 @@ element("file").onchange = () => {
   const rules = parts?.session.game.stored.rules;
   element("file").value = "";
   dialog("games").close();
-  if (file)
-    attempt(() =>
-      readFile(file, rules, store.preferences().level).then(openImported, (problem) => refuse("file_refused", problem)),
-    );
+  if (file) attempt(() => openFile(file, rules).catch((problem) => refuse("file_refused", problem)));
 };
 
 addEventListener("keydown", (event) => {
@@ -271,7 +306,8 @@ store.onChangeElsewhere((stored) => {
     );
 });
 
-if (engine.isSite) navigator.serviceWorker?.register("offline.js").catch(() => {});
+ignoreStraySecondClicks();
+startCaching();
 store.importFirstVersion();
 setLanguage(store.preferences().language ?? navigator.language);
 onNoticeChange(draw);

@@ -1,36 +1,165 @@
-// The way to the WebAssembly engine. In a browser it runs in a worker, so that a search never freezes the page.
+// The way to the WebAssembly engine. It runs in a worker, so that a search never blocks a page or Node.
+//
+// A worker cannot hear a message while it searches. So it reports what it has found now and then, and to cancel a search
+// is to take the last report and to end the worker. The next question starts another.
 
-/** @import { Ask } from "./instance.js" */
+import { failure, readFile, startThread } from "./host.js";
 
-/** @type {Map<number, {resolve: (answer: unknown) => void, reject: (error: Error) => void}>} */
-const waiting = new Map();
-let asked = 0;
-/** @type {Worker | null} */
-let worker = null;
+/** @import { Thread } from "./host.js" */
 
-function startWorker() {
-  const started = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
-  started.onmessage = ({ data: { id, answer, error } }) => {
-    if (error) waiting.get(id)?.reject(Object.assign(new Error(error.message), error));
-    else waiting.get(id)?.resolve(answer);
-    waiting.delete(id);
-  };
-  // The next question starts another.
-  started.onerror = () => {
-    started.terminate();
-    worker = null;
-    const error = Object.assign(new Error("cannot start worker.js"), { code: "download", values: {} });
-    waiting.forEach(({ reject }) => reject(error));
-    waiting.clear();
-  };
-  return started;
+/** @typedef {{name?: string, rules?: unknown, model: URL | string | Uint8Array}} Offer Without rules, they are the model's. */
+/** @typedef {{resolve: (answer: any) => void, reject: (error: unknown) => void, report: (interim: unknown) => void}} Call */
+
+/** @type {Promise<WebAssembly.Module> | null} */
+let compiled = null;
+
+function compile() {
+  compiled ??= readFile(new URL("./nutcracker.wasm", import.meta.url))
+    .then((code) => WebAssembly.compile(code))
+    .catch((error) => {
+      compiled = null;
+      throw error.code === "download" ? error : failure(`cannot run nutcracker.wasm: ${error.message}`, "unsupported");
+    });
+  return compiled;
 }
 
-/** @type {Ask} */
-export async function ask(method, request = {}) {
-  if (typeof Worker === "undefined") return (await import("./instance.js")).ask(method, request);
-  worker ??= startWorker();
-  const id = ++asked;
-  worker.postMessage({ id, method, request });
-  return new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
+const disposed = () => failure("this bot has been disposed of", "disposed");
+
+export class Connection {
+  /** @type {Thread | null} */
+  #thread = null;
+  /** @type {Call | null} What the worker is at. */
+  #call = null;
+  /** @type {Promise<unknown>} */
+  #queue = Promise.resolve();
+  #searches = 0;
+  #isDisposed = false;
+
+  /** @param {Offer[]} offers */
+  constructor(offers) {
+    this.offers = offers.map((offer) => ({ ...offer }));
+  }
+
+  /** @type {(method: string, request?: Record<string, unknown>, signal?: AbortSignal) => Promise<any>} */
+  async ask(method, request = {}, signal) {
+    // The engine has no chance of its own.
+    const seeded =
+      method === "load" ? request : { ...request, seed: request.seed ?? Math.floor(Math.random() * 2 ** 48) };
+    const work = () => this.#send(method, signal?.aborted ? { ...seeded, sims: 0 } : seeded, undefined, signal);
+    try {
+      return await this.#inTurn(work, method === "analyze", signal);
+    } catch (/** @type {any} */ error) {
+      // A model is fetched when a search first needs it.
+      const offer = error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
+      if (!offer) throw error;
+      const bytes = await bytesOf(offer);
+      return this.#inTurn(() => this.#sendModel(offer, bytes).then(work), method === "analyze", signal);
+    }
+  }
+
+  async dispose() {
+    this.#isDisposed = true;
+    this.offers = [];
+    await this.#end(disposed());
+  }
+
+  /**
+   * Runs `work` once the worker is free. A search that is cancelled while it waits for another has nothing to give.
+   * @type {(work: () => Promise<unknown>, isSearch: boolean, signal?: AbortSignal) => Promise<any>}
+   */
+  #inTurn(work, isSearch, signal) {
+    const searchesAhead = this.#searches;
+    this.#searches += Number(isSearch);
+    return new Promise((resolve, reject) => {
+      const giveUp = () => reject(signal?.reason);
+      if (searchesAhead > 0) signal?.addEventListener("abort", giveUp);
+      if (searchesAhead > 0 && signal?.aborted) giveUp();
+      this.#queue = this.#queue.then(async () => {
+        signal?.removeEventListener("abort", giveUp);
+        const outcome = this.#start().then(work);
+        await outcome.catch(() => {});
+        this.#searches -= Number(isSearch);
+        outcome.then(resolve, reject);
+      });
+    });
+  }
+
+  async #start() {
+    if (this.#thread) return;
+    if (this.#isDisposed) throw disposed();
+    const module = await compile();
+    /** @type {Thread} */
+    const thread = await startThread(
+      ({ interim, answer }) => {
+        if (this.#thread !== thread) return;
+        if (interim) this.#call?.report(interim);
+        else if (answer.error) this.#call?.reject(failure(answer.error, answer.code, answer.values));
+        else this.#call?.resolve(answer);
+      },
+      // After a trap, as when memory runs out, the instance cannot be trusted.
+      (error) => this.#thread === thread && this.#end(error),
+    );
+    this.#thread = thread;
+    thread.post({ module });
+    try {
+      for (const offer of this.offers) {
+        await (offer.rules
+          ? this.#send("offer", { rules: offer.rules })
+          : this.#sendModel(offer, await bytesOf(offer)));
+      }
+      if (this.#isDisposed) throw disposed();
+    } catch (error) {
+      this.#end(error);
+      throw error;
+    }
+  }
+
+  /** @type {(offer: Offer, bytes: Uint8Array) => Promise<void>} */
+  async #sendModel(offer, bytes) {
+    await this.#send("model", { rules: offer.rules }, bytes);
+    // Only now is it known to be whole, and worth keeping for the next worker.
+    offer.model = bytes;
+  }
+
+  /** @type {(method: string, request: object, attachment?: Uint8Array, signal?: AbortSignal) => Promise<any>} */
+  async #send(method, request, attachment, signal) {
+    const thread = this.#thread;
+    if (!thread) throw this.#isDisposed ? disposed() : failure("the worker has ended", "download");
+    /** @type {unknown} */
+    let found;
+    const cancel = () => {
+      if (!signal?.aborted || !found) return;
+      this.#call?.resolve(found);
+      this.#end();
+      // So that the next search need not wait for it.
+      this.#inTurn(async () => {}, false).catch(() => {});
+    };
+    /** @type {Call["report"]} */
+    const report = (interim) => {
+      found = interim;
+      cancel();
+    };
+    signal?.addEventListener("abort", cancel);
+    thread.hold(true);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#call = { resolve, reject, report };
+        thread.post({ method, request, attachment });
+      });
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+      if (this.#thread === thread) thread.hold(false);
+    }
+  }
+
+  /** @type {(error?: unknown) => unknown} */
+  #end(error) {
+    const thread = this.#thread;
+    this.#thread = null;
+    this.#call?.reject(error);
+    return thread?.end();
+  }
 }
+
+/** @type {(offer: Offer) => Promise<Uint8Array>} */
+const bytesOf = async ({ model }) => (model instanceof Uint8Array ? model : readFile(model));

@@ -4,7 +4,17 @@ import { button, dialog, element, icon, make, radios, redraw, write } from "./do
 import { download, linkToGame, linkToPosition } from "./exchange.js";
 import { BY_HAND, againstBot, newGame } from "./game.js";
 import * as store from "./store.js";
-import { endingText, languageCode, playerName, presetOptions, rulesName, rulesText, word } from "./words.js";
+import {
+  aboutPreset,
+  endingText,
+  houseRulesText,
+  languageCode,
+  playerName,
+  presetOptions,
+  rulesName,
+  rulesText,
+  word,
+} from "./words.js";
 
 /** @import { Preset, Settings } from "./engine.js" */
 /** @import { Game, Step, Stored } from "./game.js" */
@@ -20,20 +30,30 @@ function show(id) {
   dialog(id).scrollTop = 0;
 }
 
-/** @type {(question: string, answer: string, action: () => void) => void} */
-export function confirm(question, answer, action) {
+/** A dialog ends with the game that it was opened for. Only the list belongs to none. */
+export function closeDialogs() {
+  for (const box of document.querySelectorAll("dialog")) if (box.id !== "games") box.close();
+}
+
+/** @type {(question: string, ...answers: [string, () => void][]) => void} */
+export function confirm(question, ...answers) {
   write(element("question-text"), question);
-  write(element("question-yes"), answer);
-  element("question-yes").onclick = () => {
-    dialog("question").close();
-    action();
-  };
+  for (const [index, id] of ["question-yes", "question-other"].entries()) {
+    const [answer, action] = answers[index] ?? [];
+    element(id).hidden = !action;
+    write(element(id), answer ?? "");
+    element(id).onclick = () => {
+      dialog("question").close();
+      action?.();
+    };
+  }
   show("question");
 }
 
 /** @type {(rules: unknown, settings: Settings) => void} */
 export function showRules(rules, settings) {
   write(element("rules-title"), `${word("rules")}: ${rulesName(rules)}`);
+  write(element("rules-house"), houseRulesText(rules, settings));
   element("rules-text").replaceChildren(...rulesText(settings).map((rule) => make("li", {}, rule)));
   show("rules");
 }
@@ -46,6 +66,8 @@ function drawNextGame() {
   element("bot-settings").hidden = !isBot;
   element("friend-settings").hidden = isBot;
   element("seed").disabled = !isBot;
+  for (const line of element("preset-lines").children)
+    line.setAttribute("aria-current", String(line.id === `about-${element("preset").value}`));
   write(
     element("level-text"),
     `${word(`level${setting("level").value}`)}. ${word(`about_level${setting("level").value}`)}`,
@@ -61,12 +83,28 @@ export function showNextGame({ presets, seed }, from, start) {
   write(element("next-title"), word(from ? "play_on" : "new_game"));
   redraw(element("preset"), presetOptions(presets));
   element("preset").value = (presets.find(({ name }) => name === preferred.preset) ?? presets[0]).name;
+  redraw(
+    element("preset-lines"),
+    presets.map((preset) =>
+      make("li", { id: `about-${preset.name}` }, make("b", {}, `${rulesName(preset.rules)}: `), aboutPreset(preset)),
+    ),
+  );
   element("preset-setting").hidden = Boolean(from);
   setting("opponent").value = preferred.opponent;
   setting("colour").value = from ? String(from.game.moverAt(from.step)) : preferred.colour;
   setting("level").value = String(preferred.level);
   element("with-hints").checked = preferred.hints;
   element("seed").value = seed ?? "";
+  element("seed-error").hidden = true;
+  element("seed").oninput = () => (element("seed-error").hidden = true);
+  element("seed").oninvalid = (event) => {
+    // The browser's own message is not in the page's language, and cannot be shown in a folded section.
+    event.preventDefault();
+    element("seed-section").setAttribute("open", "");
+    element("seed-error").hidden = false;
+    element("seed").focus();
+    element("seed-error").scrollIntoView({ block: "nearest" });
+  };
   element("next-form").onchange = drawNextGame;
   element("next-form").onsubmit = () => {
     const [opponent, colour] = ["opponent", "colour"].map((name) => setting(name).value);
@@ -77,7 +115,7 @@ export function showNextGame({ presets, seed }, from, start) {
     const side = colour === "either" ? Math.round(Math.random()) : Number(colour);
     const seats =
       opponent === "bot"
-        ? { players: againstBot(side, level), seed: element("seed").value }
+        ? { players: againstBot(side, level), seed: element("seed").value.trim() }
         : { players: BY_HAND, hints };
     const opening = from && { rules: from.game.stored.rules, start: from.game.stored.start, turns: from.step.turns() };
     start(newGame({ rules: preset.rules, ...opening, ...seats }));
@@ -111,7 +149,7 @@ function drawListed(stored, isOpen, open, remove) {
     "li",
     {},
     summary,
-    tool("save", () => download(stored)),
+    tool("save", () => download([stored])),
     tool("delete", remove),
   );
 }
@@ -121,6 +159,8 @@ export function showGames(openId, open, remove) {
   const draw = () => {
     const games = store.games();
     element("no-games").hidden = games.length > 0;
+    element("save-all").hidden = games.length === 0;
+    element("save-all").onclick = () => download(store.games().reverse());
     element("game-list").replaceChildren(...games.map(drawRow));
   };
   /** @type {(stored: Stored) => HTMLElement} */
@@ -134,7 +174,7 @@ export function showGames(openId, open, remove) {
       draw();
       element("games-title").focus();
     };
-    return drawListed(stored, stored.id === openId, choose, () => confirm(word("ask_delete"), word("delete"), erase));
+    return drawListed(stored, stored.id === openId, choose, () => confirm(word("ask_delete"), [word("delete"), erase]));
   };
   draw();
   show("games");
@@ -161,7 +201,7 @@ export function showShare(game, view) {
       write(element("copied"), word(isCopied ? "copied" : "copy_by_hand"));
     };
   }
-  element("save").onclick = () => download(stored);
+  element("save").onclick = () => download([stored]);
   write(element("copied"), "");
   show("share");
 }

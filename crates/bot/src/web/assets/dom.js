@@ -49,6 +49,27 @@ export function onClicks(actions) {
   }
 }
 
+/** The first click of a double one may close a dialog, or open one. The second was not meant for what is there now. */
+export function ignoreStraySecondClicks() {
+  let first = { name: /** @type {unknown} */ (null), x: NaN, y: NaN, time: 0 };
+  /** @param {MouseEvent} event */
+  const judge = (event) => {
+    const { clientX: x, clientY: y, timeStamp: time, detail, type } = event;
+    const control = /** @type {Element} */ (event.target).closest("button, label, summary, select, input, dialog");
+    // A label passes its click on to its input.
+    const name = control?.closest("label") ?? (control?.id || control);
+    // Some phones do not count taps.
+    const isQuickTap =
+      matchMedia("(hover: none)").matches && time - first.time < 300 && Math.hypot(x - first.x, y - first.y) < 8;
+    if (detail > 0 && (detail > 1 || isQuickTap) && name !== first.name) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    } else if (type === "click") first = { name, x, y, time };
+  };
+  addEventListener("mousedown", judge, true);
+  addEventListener("click", judge, true);
+}
+
 /**
  * Leaves unchanged text alone, which a screen reader would otherwise read again.
  * @type {(target: Element, text: string) => void}

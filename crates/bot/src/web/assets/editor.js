@@ -4,6 +4,7 @@ import { drawPiece } from "./board.js";
 import { button, element, icon, make, radios, redraw, write } from "./dom.js";
 import { Problem } from "./engine.js";
 import { SIDES, countPieces, formatPosition, locate } from "./notation.js";
+import { dismiss } from "./notice.js";
 import * as store from "./store.js";
 import { pieceName, presetOptions, word } from "./words.js";
 
@@ -11,7 +12,10 @@ import { pieceName, presetOptions, word } from "./words.js";
 /** @import { Preset } from "./engine.js" */
 /** @import { Pieces, Position } from "./notation.js" */
 
-/** @typedef {{preset: string, pieces: Pieces, mover: number, phase: string}} Draft The phase is empty until it is chosen. */
+/**
+ * The phase is empty until it is chosen, and the basis tells the position that it was begun from.
+ * @typedef {{preset: string, pieces: Pieces, mover: number, phase: string, basis?: string}} Draft
+ */
 
 const ERASER = "";
 
@@ -44,11 +48,10 @@ export class Editor {
     return Object.fromEntries(entries.filter(([cell]) => locate(cell).column < columns && locate(cell).row < rows));
   }
 
-  /** The chosen phase. Nine against nine could be either, so it is guessed only where the counts leave no doubt. */
+  /** The chosen phase. Nine against nine could be either, and seven against six a slip, so only a sure sign decides. */
   get #phase() {
-    const [white, black] = [0, 1].map((side) => countPieces(this.#pieces, side));
     const hasFortress = Object.values(this.#pieces).some((letter) => "Ff".includes(letter));
-    const mayBePlacing = white === black + this.#draft.mover && black < this.preset.settings.pieces && !hasFortress;
+    const mayBePlacing = countPieces(this.#pieces, 1) < this.preset.settings.pieces && !hasFortress;
     return this.#draft.phase || (mayBePlacing ? "" : "m");
   }
 
@@ -56,17 +59,29 @@ export class Editor {
   #change(changes) {
     this.#draft = { ...this.#draft, ...changes };
     store.write(store.DRAFT, this.#draft);
-    this.onChange();
+    // What was wrong with the draft may be mended now.
+    dismiss();
   }
 
   /**
-   * Goes on with the draft, or else begins one from this position.
+   * Goes on with the draft if it was begun from this position, or else begins one. The old one lasts until that is changed.
    * @type {(preset: string, position: Position) => void}
    */
   open(preset, { pieces, mover }) {
     const kept = store.read(store.DRAFT);
-    this.#draft = kept?.pieces ? kept : { preset, pieces, mover, phase: "" };
+    const basis = JSON.stringify([pieces, mover]);
+    this.#draft = kept?.pieces && kept.basis === basis ? kept : { preset, pieces, mover, phase: "", basis };
     this.#show(true);
+  }
+
+  /** One that was begun from another position. */
+  get #otherDraft() {
+    const kept = store.read(store.DRAFT);
+    return kept?.pieces && kept.basis !== this.#draft.basis ? kept : null;
+  }
+
+  takeOtherDraft() {
+    this.#change({ ...this.#otherDraft, basis: this.#draft.basis });
   }
 
   /** @type {(preset: string, position: Position) => void} */
@@ -143,6 +158,7 @@ export class Editor {
     element("edit-preset").value = name;
     radios("editor", "mover").value = String(this.#draft.mover);
     for (const radio of radios("editor", "phase")) radio.checked = radio.value === this.#phase;
+    element("edit-draft").hidden = !this.#otherDraft;
     element("edit-ask").hidden = Boolean(this.#phase);
     board.draw({ size: settings, pieces: this.#pieces });
     for (const [side, id] of ["player-below", "player-above"].entries()) {

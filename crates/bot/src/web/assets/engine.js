@@ -1,6 +1,7 @@
 // The engine, which alone decides what is legal. It is the server's, or on an exported site a worker's.
 
-import * as connection from "./connection.js";
+import { Connection } from "./connection.js";
+import { OFFERS } from "./offers.js";
 
 /**
  * @typedef {object} Settings
@@ -16,11 +17,13 @@ import * as connection from "./connection.js";
  * @property {boolean} must_capture
  * @property {number} quiet_limit
  * @property {number} repetitions
+ * @property {string} [placement_lines] This and the next are left out where they are "allowed"
+ * @property {string} [step_back]
  */
 
 /** @typedef {{result: string, reason: string}} Ending */
 /** @typedef {{name: string, rules: unknown, settings: Settings}} Preset */
-/** @typedef {{rules: unknown, position?: string | null, turns?: string}} Question */
+/** @typedef {{rules: unknown, position?: string | null, turns?: string, stored?: boolean}} Question */
 
 /**
  * @typedef {object} State
@@ -35,7 +38,7 @@ import * as connection from "./connection.js";
  * @property {{white: string, black: string, result: string, reason: string | null}} [saved] What a loaded record says
  */
 
-/** @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number}} Analysis */
+/** @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number, proven: number | null, proven_turns: number | null}} Analysis */
 
 const PATIENCE_MS = 90_000;
 /** @type {Record<number, string>} */
@@ -67,7 +70,9 @@ async function askServer(method, request) {
   throw new Problem(CODES_BY_STATUS[response?.status ?? 0] ?? answer?.code ?? "unreachable", answer?.values);
 }
 
-/** @type {(method: string, request?: object) => Promise<any>} */
+const connection = new Connection(OFFERS);
+
+/** @type {(method: string, request?: any) => Promise<any>} */
 async function askWorker(method, request) {
   return connection
     .ask(method, request)

@@ -8,7 +8,7 @@ import { RESULTS, parsePosition } from "./notation.js";
 /** @typedef {{level: number, name?: string}} Player Level 0 is moved by hand. */
 /**
  * The chances are White's, a draw's and Black's. A player that has none gives a score in their form, for a review.
- * @typedef {{chances: number[], best: string, isScoreOnly?: boolean}} Verdict
+ * @typedef {{chances: number[], best: string, isScoreOnly?: boolean, proven?: {result: string, turns: number | null}}} Verdict
  */
 
 /**
@@ -27,6 +27,7 @@ import { RESULTS, parsePosition } from "./notation.js";
  * @property {string} seed
  * @property {Ending | null} ending
  * @property {(Verdict | null)[]} review One for each position
+ * @property {string} [origin] What tells the link or the file that it came from
  */
 
 export const STORED_VERSION = 1;
@@ -62,6 +63,14 @@ export const newGame = (fields) => ({
 /** @type {(stored: Stored) => boolean} */
 export const isBlank = ({ start, turns, lines }) => !start && turns.length === 0 && lines.length === 0;
 
+/** @type {(stored: Stored, turns: string[]) => Question} */
+export const questionAbout = ({ rules, start }, turns) => ({
+  rules,
+  position: start,
+  turns: turns.join(" "),
+  stored: true,
+});
+
 /** A position in the tree of a game's lines. What the engine says of it is filled in when it is needed. */
 export class Step {
   /** @type {Step[]} */
@@ -72,8 +81,10 @@ export class Step {
   legal;
   /** @type {Ending | null} */
   ending = null;
-  /** @type {Verdict | undefined} A quick look, or a hint. */
+  /** @type {Verdict | undefined} A quick look. */
   glance;
+  /** @type {Verdict | undefined} A hint's longer one. */
+  advice;
   /** @type {Verdict | undefined} */
   reviewed;
 
@@ -92,6 +103,16 @@ export class Step {
   after(turn) {
     const known = this.children.find((child) => child.turn === turn);
     return known ?? this.children[this.children.push(new Step(this, turn)) - 1];
+  }
+
+  /** Takes it out of its game, with all that follows. */
+  remove() {
+    this.parent?.children.splice(this.parent.children.indexOf(this), 1);
+  }
+
+  /** @returns {Step} */
+  get lineEnd() {
+    return this.children[0]?.lineEnd ?? this;
   }
 
   /** From the game's first position to this one. */
@@ -119,10 +140,14 @@ export class Step {
     return parsePosition(this.positionText ?? this.path().findLast((step) => step.positionText)?.positionText ?? "");
   }
 
+  get verdict() {
+    return this.reviewed ?? this.advice ?? this.glance;
+  }
+
   /** @returns {number[] | undefined} */
   get chances() {
     if (this.ending) return RESULTS.map((result) => Number(result === this.ending?.result));
-    return (this.reviewed ?? this.glance)?.chances;
+    return this.verdict?.chances;
   }
 }
 
@@ -181,6 +206,11 @@ export class Game {
     return this.main[step.ply] === step;
   }
 
+  /** @type {(step: Step) => boolean} */
+  holds(step) {
+    return step.path().every((own) => own.parent?.children.includes(own) ?? true);
+  }
+
   /** @type {(step: Step) => Step | undefined} */
   next(step) {
     return (this.isMain(step) && this.main[step.ply + 1]) || step.children[0];
@@ -188,7 +218,7 @@ export class Game {
 
   /** @type {(step: Step, ...more: string[]) => Question} */
   question(step, ...more) {
-    return { rules: this.stored.rules, position: this.stored.start, turns: [...step.turns(), ...more].join(" ") };
+    return questionAbout(this.stored, [...step.turns(), ...more]);
   }
 
   /** @returns {Stored} */

@@ -19,9 +19,18 @@ export interface Search extends Game {
   level?: 1 | 2 | 3 | 4 | 5;
   /** A whole number; by default a new one for each call. */
   seed?: number | string;
+  /** Ends the search, which then gives what it has found. One that still waits for another search is rejected. */
+  signal?: AbortSignal;
 }
 
-export interface Candidate {
+export interface Proof {
+  /** 1, 0 or -1 where the result is certain. */
+  proven: 1 | 0 | -1 | null;
+  /** A proven win or loss comes within so many turns of both players. */
+  proven_turns: number | null;
+}
+
+export interface Candidate extends Proof {
   turn: string;
   /** The network's own share for it. */
   prior: number;
@@ -31,7 +40,7 @@ export interface Candidate {
 }
 
 /** The fields of `nutcracker analyze --json`. Values and chances are for the player to move. */
-export interface Analysis {
+export interface Analysis extends Proof {
   position: string;
   /** Null where the game is over. */
   best: string | null;
@@ -78,7 +87,16 @@ export interface Bot {
   rules: Rules;
   analyze(search?: Search): Promise<Analysis>;
   state(game?: Game): Promise<State>;
+  /** Ends its worker, and frees its memory. Calls that are under way, and later ones, are rejected. */
+  dispose(): Promise<void>;
 }
 
-/** The site's bot for `rules`, or else its first. */
-export function load(options?: { rules?: Rules }): Promise<Bot>;
+export interface Options {
+  /** Which of the folder's models plays; by default its first. */
+  rules?: Rules;
+  /** Another model, which brings its own rules: a URL, a path in Node, or the bytes of its file. */
+  model?: URL | string | ArrayBuffer | ArrayBufferView;
+}
+
+/** Each bot has a worker of its own, and answers its calls in turn. */
+export function load(options?: Options): Promise<Bot>;

@@ -1,21 +1,37 @@
 // The bot of this folder, for pages of your own and for Node. nutcracker.d.ts describes it.
 
-import { ask } from "./connection.js";
+import { Connection } from "./connection.js";
+import { failure } from "./host.js";
+import { OFFERS } from "./offers.js";
+
+/** @type {(model: unknown) => URL | string | Uint8Array} Bytes are copied, as their owner may use them again. */
+function sourceOf(model) {
+  if (typeof model === "string" || model instanceof URL) return model;
+  if (ArrayBuffer.isView(model)) return new Uint8Array(model.buffer, model.byteOffset, model.byteLength).slice();
+  if (model instanceof ArrayBuffer) return new Uint8Array(model).slice();
+  throw failure("`model` must be a URL or bytes", "bad_request");
+}
 
 /** @type {typeof import("./nutcracker.js").load} */
-export async function load(options = {}) {
-  const unknown = Object.keys(options).find((key) => key !== "rules");
-  if (unknown !== undefined) {
-    const error = new Error(`\`${unknown}\` is no option of load; write load({ rules: "full" })`);
-    throw Object.assign(error, { code: "bad_request", values: {} });
+export async function load({ model, rules: wanted, ...others } = {}) {
+  const [unknown] = Object.keys(others);
+  if (unknown !== undefined)
+    throw failure(`\`${unknown}\` is no option of load, which takes model and rules`, "bad_request");
+  const connection = new Connection(model === undefined ? OFFERS : [{ model: sourceOf(model) }]);
+  try {
+    const { rules } = await connection.ask("state", { rules: wanted });
+    // A model that cannot be used fails here, and not in the middle of a game.
+    await connection.ask("analyze", { rules, sims: 0 });
+    /** @type {(method: string) => (request?: import("./nutcracker.js").Search) => Promise<any>} */
+    const asking =
+      (method) =>
+      async ({ signal, ...request } = {}) => {
+        if (signal && !signal.addEventListener) throw failure("`signal` must be an AbortSignal", "bad_request");
+        return connection.ask(method, { rules, ...request, turns: [request.turns ?? []].flat().join(" ") }, signal);
+      };
+    return { rules, analyze: asking("analyze"), state: asking("state"), dispose: () => connection.dispose() };
+  } catch (error) {
+    await connection.dispose();
+    throw error;
   }
-  const { rules } = await ask("state", options);
-  // A model that cannot be used fails here, and not in the middle of a game.
-  await ask("analyze", { rules, sims: 0 });
-  /** @type {(method: string) => (request?: import("./nutcracker.js").Game) => Promise<any>} */
-  const asking =
-    (method) =>
-    async (request = {}) =>
-      ask(method, { rules, ...request, turns: [request.turns ?? []].flat().join(" ") });
-  return { rules, analyze: asking("analyze"), state: asking("state") };
 }

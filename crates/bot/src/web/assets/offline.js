@@ -1,18 +1,42 @@
 // A service worker: after the first visit, the site needs no network. `export` fills in the two constants.
 
 const VERSION = "{version}";
-const FILES = ["{files}"];
+/** @type {Record<string, string>} Each file with its hash, which the browser checks before the file is kept. */
+const FILES = {};
 
 /** @type {any} The page's types do not know a service worker's globals. */
 const scope = self;
 // Several sites may share an origin, and so its caches.
 const FAMILY = `nutcracker ${scope.registration.scope} `;
 const CACHE = FAMILY + VERSION;
+const MODELS = Object.keys(FILES).filter((file) => file.endsWith(".safetensors"));
 
-async function install() {
-  const cache = await caches.open(CACHE);
-  await cache.addAll(FILES.map((file) => new Request(file, { cache: "no-cache" })));
-  await scope.skipWaiting();
+/** @type {Map<string, Promise<void>>} */
+const downloads = new Map();
+
+/** @type {(file: string) => Promise<void>} */
+async function download(file) {
+  const integrity = FILES[file];
+  // The browser's own cache may hold a damaged copy, or one of another export.
+  const response = await fetch(file, { integrity }).catch(() => fetch(file, { integrity, cache: "reload" }));
+  // Some hosts redirect index.html to its folder, and a browser will not navigate to a response that remembers that.
+  await (await caches.open(CACHE)).put(file, new Response(response.body, response));
+}
+
+/** @type {(file: string) => Promise<Response | undefined>} */
+async function keep(file) {
+  const find = () => caches.match(file, { cacheName: CACHE });
+  const kept = await find();
+  if (kept) return kept;
+  if (!downloads.has(file)) downloads.set(file, download(file));
+  await downloads.get(file)?.finally(() => downloads.delete(file));
+  return find();
+}
+
+/** A first visit gets its models as the page asks for them. A new version must do all that the old one did. */
+function install() {
+  const isNeeded = (/** @type {string} */ file) => scope.registration.active || !MODELS.includes(file);
+  return Promise.all(Object.keys(FILES).filter(isNeeded).map(keep));
 }
 
 async function activate() {
@@ -21,15 +45,24 @@ async function activate() {
   await scope.clients.claim();
 }
 
-/** @type {(request: Request) => Promise<Response>} */
-async function answer(request) {
-  const url = new URL(request.url);
-  if (url.pathname.endsWith("/")) url.pathname += "index.html";
-  const kept = request.method === "GET" && (await caches.match(url, { cacheName: CACHE, ignoreSearch: true }));
-  // Some hosts redirect index.html to its folder, and a browser will not navigate to a response that remembers that.
-  return kept ? new Response(kept.body, kept) : fetch(request);
+/** @param {any} message */
+async function obey({ data, ports }) {
+  if (data.keep) return ports[0].postMessage(await keep(data.keep).then(Boolean, () => false));
+  // Any other tab would go on with the new version's files.
+  const isAlone = (await scope.clients.matchAll({ includeUncontrolled: true })).filter(isOfSite).length <= 1;
+  ports[0].postMessage(isAlone);
+  if (isAlone) await scope.skipWaiting();
 }
+
+/** @type {(url: string) => string} */
+const fileAt = (url) => url.split(/[?#]/)[0].replace(scope.registration.scope, "") || "index.html";
+
+/** @type {(place: {url: string}) => boolean} */
+const isOfSite = ({ url }) => Object.hasOwn(FILES, fileAt(url));
 
 scope.oninstall = (/** @type {any} */ event) => event.waitUntil(install());
 scope.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
-scope.onfetch = (/** @type {any} */ event) => event.respondWith(answer(event.request));
+scope.onmessage = (/** @type {any} */ event) => event.waitUntil(obey(event));
+scope.onfetch = (/** @type {any} */ event) => {
+  if (event.request.method === "GET" && isOfSite(event.request)) event.respondWith(keep(fileAt(event.request.url)));
+};

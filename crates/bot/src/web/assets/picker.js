@@ -5,22 +5,22 @@ import { isCell, parseTurn, pieceOf, sideOf } from "./notation.js";
 import { attempt } from "./notice.js";
 import { causeText, word } from "./words.js";
 
-/** @import { Step } from "./game.js" */
 /** @import { Session } from "./session.js" */
 
 export class Picker {
-  /** A cell, "G@" or "F@". */
-  from = "";
-  /** Where the piece has arrived, while its victim is chosen. */
-  to = "";
-  /** @type {(() => string) | null} Why the last click did nothing. */
-  objection = null;
-  /** @type {Step | null} */
-  #step = null;
-
   /** @param {Session} session */
   constructor(session) {
     this.session = session;
+  }
+
+  /** When only a piece in hand can be played, nobody should have to ask for it. */
+  get from() {
+    const [only, ...others] = new Set(this.legal.map(({ from }) => from));
+    return only && others.length === 0 && !isCell(only) ? only : this.session.moment.from;
+  }
+
+  get to() {
+    return this.session.moment.to;
   }
 
   get legal() {
@@ -29,7 +29,8 @@ export class Picker {
 
   /** The legal turns that begin as picked. */
   get matching() {
-    return this.legal.filter(({ from, to }) => from === this.from && (!this.to || to === this.to));
+    const { from, to } = this;
+    return this.legal.filter((turn) => turn.from === from && (!to || turn.to === to));
   }
 
   /** The pieces of the viewed position, with the turn so far made. */
@@ -41,27 +42,13 @@ export class Picker {
     return pieces;
   }
 
-  /** Drops what was picked in another position. */
-  follow() {
-    if (this.#step !== this.session.view) this.reset();
-    this.#step = this.session.view;
-    const { legal } = this;
-    // When only a piece in hand can be played, nobody should have to ask for it.
-    if (legal.length > 0 && !isCell(legal[0].from) && legal.every(({ from }) => from === legal[0].from))
-      this.from = legal[0].from;
-  }
-
   reset() {
-    this.from = "";
-    this.to = "";
-    this.objection = null;
+    Object.assign(this.session.moment, { from: "", to: "", objection: null });
   }
 
   /** @type {(from: string) => void} */
   toggle(from) {
-    const next = this.from === from ? "" : from;
-    this.reset();
-    this.from = next;
+    Object.assign(this.session.moment, { from: this.from === from ? "" : from, to: "", objection: null });
   }
 
   /** @type {(cell: string) => boolean} */
@@ -73,22 +60,22 @@ export class Picker {
   /** @type {(cell: string) => void} */
   pick(cell) {
     const { session } = this;
-    const { view } = session;
+    const { view, moment } = session;
     if (!session.mayPlay) return;
     if (!view.legal)
-      return void attempt(() => session.describe(view).then(() => view === session.view && this.pick(cell)));
-    this.objection = null;
+      return void attempt(() => session.describe(view).then(() => moment === session.moment && this.pick(cell)));
+    moment.objection = null;
     if (this.to) this.#pickVictim(cell);
     else if (this.isOwn(cell)) this.toggle(cell);
     else if (this.from || view.position.isPlacing) this.#pickTarget(cell);
-    else this.objection = () => word("pick_own");
+    else moment.objection = () => word("pick_own");
   }
 
   /** @type {(cell: string) => void} */
   #pickTarget(cell) {
     const turns = this.matching.filter(({ to }) => to === cell);
     if (turns.length === 0) this.#explain(this.from + cell);
-    else if (turns.some(({ victim }) => victim)) this.to = cell;
+    else if (turns.some(({ victim }) => victim)) this.session.moment.to = cell;
     else this.session.play(turns[0].text);
   }
 
@@ -102,11 +89,11 @@ export class Picker {
 
   /** @type {(turn: string) => void} */
   #explain(turn) {
-    const { game, view } = this.session;
+    const { game, view, moment } = this.session;
     attempt(() =>
       engine.state(game.question(view, turn)).catch((/** @type {engine.Problem} */ problem) => {
         if (problem.mayPass) throw problem;
-        if (view === this.session.view) this.objection = () => causeText(problem);
+        moment.objection = () => causeText(problem);
       }),
     );
   }

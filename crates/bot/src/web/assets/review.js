@@ -83,17 +83,23 @@ function drawCount(session, side, kind) {
   const goToNext = () => session.go(find().find((step) => step.ply > session.view.ply) ?? find()[0]);
   const label = word("next_fault", { side: word(SIDES[side]), kind: word(`count_${kind}`), count: length });
   const attributes = { id: `${SIDES[side]}-${kind}`, class: kind, "aria-label": label };
-  return make("td", {}, length ? button(attributes, goToNext, String(length)) : "0");
+  return make(
+    "td",
+    {},
+    length ? button(attributes, goToNext, String(length)) : session.unreviewed.length > 0 ? "–" : "0",
+  );
 }
 
 /** @type {(session: Session) => void} */
 export function drawReview(session) {
   const { game, isReviewing } = session;
+  const wasReviewing = !element("review-progress").hidden;
   const total = game.main.filter((step) => !step.ending).length;
   const done = total - session.unreviewed.length;
   const isShown = game.allowsHints && (isReviewing || done > 0);
   element("review-result").hidden = !isShown;
   element("review-progress").hidden = !isReviewing;
+  write(element("review-partial"), isReviewing || done === total ? "" : word("partial_review", { done, total }));
   write(element("review-label"), word(isReviewing ? "stop" : "review"));
   if (!isShown) return;
   element("review-bar").setAttribute("max", String(total));
@@ -110,4 +116,6 @@ export function drawReview(session) {
     ),
   );
   redraw(element("faults"), [make("tr", {}, make("td"), ...heads), ...rows]);
+  // On a phone it is far below the board.
+  if (isReviewing && !wasReviewing) element("review-result").scrollIntoView({ block: "nearest" });
 }

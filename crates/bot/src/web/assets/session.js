@@ -2,12 +2,27 @@
 
 import { prefersStillness } from "./dom.js";
 import * as engine from "./engine.js";
-import { Game, isBlank, newGame } from "./game.js";
+import { Game, isBlank, newGame, questionAbout } from "./game.js";
+import { RESULTS } from "./notation.js";
 import { attempt, dismiss, inform, report, warn } from "./notice.js";
 import * as store from "./store.js";
 import { word } from "./words.js";
 
 /** @import { Step, Stored, Verdict } from "./game.js" */
+
+/**
+ * All that belongs to the position in view. Whatever changes the game or the view begins a new one, so nothing of it can
+ * be left over.
+ * @typedef {object} Moment
+ * @property {Step} step
+ * @property {string} from Of a half-made turn: a cell, "G@" or "F@"
+ * @property {string} to Where its piece has arrived, while the victim is chosen
+ * @property {(() => string) | null} objection Why the last click did nothing
+ * @property {string} hint
+ */
+
+/** @type {(step: Step) => Moment} */
+const momentAt = (step) => ({ step, from: "", to: "", objection: null, hint: "" });
 
 const GLANCE = { sims: 2_000, movetime: 300 };
 const REVIEW = { sims: 30_000, movetime: 1_000 };
@@ -17,17 +32,25 @@ const LEAST_REPLY_MS = 450;
 
 /** @type {(stored: Stored) => Promise<Game>} */
 export async function replay(stored) {
-  const state = await engine.state({ rules: stored.rules, position: stored.start, turns: stored.turns.join(" ") });
-  return new Game(stored, state);
+  return new Game(stored, await engine.state(questionAbout(stored, stored.turns)));
 }
 
 /** @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>} */
 async function judge(game, step, limit) {
-  const { best, value, win, draw, loss } = await engine.analyze(game.question(step), limit);
+  const {
+    best,
+    value,
+    win,
+    draw,
+    loss,
+    proven,
+    proven_turns: turns,
+  } = await engine.analyze(game.question(step), limit);
   const score = (1 + (value ?? 0)) / 2;
   const own = win === null ? [score, 0, 1 - score] : [win, draw, loss];
   const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map((chance) => Math.round(1000 * chance) / 1000);
-  return win === null ? { best, chances, isScoreOnly: true } : { best, chances };
+  const result = proven === null ? "" : RESULTS[1 - (game.moverAt(step) === 0 ? proven : -proven)];
+  return { best, chances, ...(win === null && { isScoreOnly: true }), ...(result && { proven: { result, turns } }) };
 }
 
 export class Session {
@@ -35,20 +58,32 @@ export class Session {
   running = new Set();
   /** @type {Set<string>} These wait for the user, so that a server that is down is not asked in a loop. */
   failed = new Set();
-  /** @type {Step | null} Where a hint was asked for. */
-  hinted = null;
-  isReviewing = false;
   /** Another tab made the last turn, and so is the one to ask the bot. */
   isElsewhere = false;
 
   /**
    * @param {Game} game
-   * @param {() => void} onChange
+   * @param {{onChange: () => void, onOtherGame: () => void}} listeners
    */
-  constructor(game, onChange) {
+  constructor(game, { onChange, onOtherGame }) {
     this.game = game;
-    this.view = game.tip;
+    this.moment = momentAt(game.tip);
     this.onChange = onChange;
+    this.onOtherGame = onOtherGame;
+  }
+
+  get view() {
+    return this.moment.step;
+  }
+
+  /** The tab remembers it, so that a review goes on after a reload. */
+  get isReviewing() {
+    return store.readForTab("reviewing") === this.game.stored.id;
+  }
+
+  /** How the line in view has ended here, if it has. */
+  get ending() {
+    return this.view === this.game.tip ? this.game.ending : this.view.ending;
   }
 
   /** Whether a turn made now is a turn of the game, and not of another line. */
@@ -57,12 +92,13 @@ export class Session {
   }
 
   get mayPlay() {
-    return !this.running.has("play") && !this.view.ending && !(this.isLive && this.game.isBotsTurn);
+    return !this.running.has("play") && !this.ending && !(this.isLive && this.game.isBotsTurn);
   }
 
-  /** The position before a person's last turn. */
+  /** The position before the last turn of another line that is in view, or else before a person's last in the game. */
   get undoTarget() {
-    const { game } = this;
+    const { game, view } = this;
+    if (!game.isMain(view)) return view.lineEnd.parent;
     return game.main.slice(0, -1).findLast((step) => !game.players[game.moverAt(step)].level);
   }
 
@@ -70,15 +106,16 @@ export class Session {
   open(game, isElsewhere = false) {
     this.game = game;
     this.isElsewhere = isElsewhere;
-    this.isReviewing = false;
+    store.writeForTab("reviewing", "");
     this.failed.clear();
+    this.onOtherGame();
     this.go(game.tip);
   }
 
   /** @type {(step: Step | null | undefined) => void} */
   go(step) {
     if (!step) return;
-    this.view = step;
+    this.moment = momentAt(step);
     this.failed.delete("state");
     this.failed.delete("glance");
     this.update();
@@ -138,9 +175,12 @@ export class Session {
   /** @type {(turn: string) => void} */
   play(turn) {
     const { game, view } = this;
+    const { tip, ending } = game;
     const work = async () => {
       const state = await engine.state(game.question(view, turn));
-      if (game !== this.game) return;
+      // An undo or a resignation may have come in between.
+      if (game !== this.game || !game.holds(view) || (view === tip && (tip !== game.tip || ending !== game.ending)))
+        return;
       this.retry();
       this.#add(view, turn, state, view === game.tip && !game.ending && !game.isBotsTurn);
     };
@@ -153,7 +193,7 @@ export class Session {
     const step = from.after(turn);
     step.learn(state);
     if (isMain) this.game.main.push(step);
-    if (this.view === from) this.view = step;
+    if (this.view === from) this.moment = momentAt(step);
     this.save();
   }
 
@@ -167,24 +207,26 @@ export class Session {
     if (game === this.game && tip === game.tip && !game.ending) this.#add(tip, turn, state, true);
   }
 
-  /** The turns taken back stay as a line. A finished game stays as it was, and play goes on in a copy. */
+  /** Another line loses its last turn. The game's own turns stay as a line, and a finished game goes on in a copy. */
   undo() {
-    const { game, undoTarget } = this;
+    const { game, view, undoTarget } = this;
     if (!undoTarget) return;
-    if (game.ending) {
+    if (game.isMain(view)) {
       const { rules, start, players, hints, seed } = game.stored;
-      game.stored = newGame({ rules, start, players, hints, seed });
+      if (game.ending) game.stored = newGame({ rules, start, players, hints, seed });
+      game.main = undoTarget.path();
+    } else {
+      view.lineEnd.remove();
     }
-    game.main = undoTarget.path();
-    this.view = undoTarget;
+    this.moment = momentAt(undoTarget);
     this.retry();
     this.save();
   }
 
-  resign() {
+  /** @type {(loser: number) => void} */
+  resign(loser) {
     const { game } = this;
     if (game.ending || isBlank(game.toStored())) return;
-    const loser = game.person < 0 ? game.moverAt(game.tip) : game.person;
     game.stored.ending = { result: loser === 0 ? "0-1" : "1-0", reason: "resigned" };
     this.save();
     this.go(game.tip);
@@ -196,17 +238,18 @@ export class Session {
     if (game.isMain(view)) return;
     const fork = view.path().findLast((step) => step !== view && (game.isMain(step) || step.children.length > 1));
     if (!fork) return;
-    fork.children = fork.children.filter((child) => child !== view.path()[child.ply]);
+    view.path()[fork.ply + 1].remove();
     this.save();
     this.go(fork);
   }
 
   hint() {
-    const { game, view } = this;
+    const { game, moment } = this;
     const work = async () => {
-      view.glance = await judge(game, view, HINT);
-      this.hinted = view;
+      moment.step.advice = await judge(game, moment.step, HINT);
+      Object.assign(moment, { hint: moment.step.advice.best, objection: null });
     };
+    moment.objection = null;
     this.#run("hint", work, () => this.hint());
     this.onChange();
   }
@@ -218,16 +261,16 @@ export class Session {
 
   /** @type {(isWanted: boolean) => void} */
   review(isWanted) {
-    this.isReviewing = isWanted;
+    store.writeForTab("reviewing", isWanted ? this.game.stored.id : "");
     this.failed.delete("review");
-    if (!isWanted) this.save();
     this.update();
   }
 
   async #reviewNext() {
     const { game } = this;
     const [step] = this.unreviewed;
-    if (step) step.reviewed = await judge(game, step, REVIEW);
-    else this.review(false);
+    if (!step) return this.review(false);
+    step.reviewed = await judge(game, step, REVIEW);
+    if (game === this.game) this.save();
   }
 }

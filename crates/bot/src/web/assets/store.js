@@ -54,11 +54,17 @@ export function remove(key) {
   quietly(() => localStorage.removeItem(key));
 }
 
+/** @type {Map<string, string>} A copy, for a browser without storage. */
+const ofTab = new Map();
+
 /** @type {(key: string) => string} */
-export const readForTab = (key) => quietly(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
+export const readForTab = (key) => ofTab.get(key) ?? quietly(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
 
 /** @type {(key: string, value: string) => void} */
-export const writeForTab = (key, value) => quietly(() => sessionStorage.setItem(`nutcracker.${key}`, value));
+export function writeForTab(key, value) {
+  ofTab.set(key, value);
+  quietly(() => sessionStorage.setItem(`nutcracker.${key}`, value));
+}
 
 /** @type {() => Preferences} */
 export const preferences = () => ({ ...DEFAULTS, ...read(PREFERENCES) });
@@ -93,6 +99,9 @@ export function games() {
 
 export const hasUnsavedWork = () => gamesUnder(unsaved.keys()).length > 0 || unsaved.has(DRAFT);
 
+/** @type {Promise<boolean> | undefined} Without it, a browser may erase the storage of a site that is seldom visited. */
+let persistence;
+
 /**
  * If another tab has changed the game meanwhile, this one becomes a copy with a new id.
  * @type {(stored: Stored) => Stored}
@@ -102,6 +111,7 @@ export function keep(stored) {
   const isStale = found && found.revision !== stored.revision;
   const kept = { ...stored, id: isStale ? randomId() : stored.id, revision: randomId() };
   write(GAME + kept.id, kept);
+  if (!isBlank(kept)) persistence ??= navigator.storage?.persist?.().catch(() => false);
   return kept;
 }
 

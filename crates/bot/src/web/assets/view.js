@@ -5,7 +5,7 @@ import { button, element, enable, make, redraw, write } from "./dom.js";
 import { drawMoves } from "./moves.js";
 import { RESULTS, SIDES, coloured, countPieces, isCell, parseTurn } from "./notation.js";
 import { drawReview, faultOf } from "./review.js";
-import { endingText, playerName, rulesName, turnText, word } from "./words.js";
+import { endingText, houseRulesText, playerName, provenText, rulesName, turnText, word } from "./words.js";
 
 /** @import { Board } from "./board.js" */
 /** @import { Step } from "./game.js" */
@@ -14,9 +14,6 @@ import { endingText, playerName, rulesName, turnText, word } from "./words.js";
 
 /** @type {Step | null} */
 let lastDrawn = null;
-
-/** @type {(session: Session) => string | undefined} */
-const hintOf = ({ hinted, view }) => (hinted === view ? view.glance?.best : undefined);
 
 /** @type {(session: Session) => boolean} */
 const isStalled = (session) => session.game.isBotsTurn && (session.isElsewhere || session.failed.has("reply"));
@@ -28,19 +25,18 @@ function headline(session, picker) {
   if (picker.to) return word("capture");
   if (picker.from)
     return word(picker.matching.length > 0 ? `aim${isCell(picker.from) ? "" : `_${picker.from[0]}`}` : "stuck");
-  if (view === game.tip && game.ending) return endingText(game.ending, game.person);
-  if (view.ending) return endingText(view.ending, -1);
+  if (session.ending) return endingText(session.ending, view === game.tip ? game.person : -1);
   if (!isLive) return word(game.isMain(view) ? "looking_back" : "other_line", { side });
   if (isStalled(session)) return word(session.isElsewhere ? "elsewhere" : "no_reply");
   if (game.isBotsTurn) return word("thinking");
   return word(`${view.position.isPlacing ? "place" : "move"}_${game.person < 0 ? "side" : "you"}`, { side });
 }
 
-/** @type {(session: Session, picker: Picker) => string} */
-function detail(session, picker) {
+/** @type {(session: Session) => string} */
+function detail(session) {
   const { game, view } = session;
-  const hint = hintOf(session);
-  if (picker.objection) return picker.objection();
+  const { hint, objection } = session.moment;
+  if (objection) return objection();
   if (session.running.has("hint")) return word("seeking_hint");
   if (hint) return word("hint_is", { turn: turnText(hint, view.position, "advice") });
   if (!view.parent) return game.stored.start ? "" : word("in_short");
@@ -106,7 +102,7 @@ function choices(session, picker) {
 function drawBoard(session, picker, board) {
   const { game, view } = session;
   const last = view.parent && view.positionText && !picker.to ? parseTurn(view.turn) : undefined;
-  const hint = hintOf(session);
+  const { hint } = session.moment;
   const better = hint || picker.from ? undefined : faultOf(game, view)?.better;
   board.draw({
     size: game.settings,
@@ -131,14 +127,14 @@ function drawBoard(session, picker, board) {
 }
 
 /** @type {(session: Session) => void} */
-function drawPlayers({ game, view }) {
+function drawPlayers({ game, view, ending }) {
   const { pieces, isPlacing } = view.position;
   const below = Math.max(game.person, 0);
   for (const side of [0, 1]) {
     const missing = game.settings.pieces - countPieces(pieces, isPlacing ? side : 1 - side);
     const pile = Array.from({ length: missing }, () => drawPiece(coloured("n", isPlacing ? side : 1 - side)));
     const count = word(isPlacing ? "in_hand" : "captured", { count: missing, goal: game.settings.captures_to_win });
-    const isToMove = game.moverAt(view) === side && !view.ending && !(view === game.tip && game.ending);
+    const isToMove = game.moverAt(view) === side && !ending;
     const name = make(
       "b",
       { class: isToMove ? "to-move" : "" },
@@ -155,8 +151,9 @@ function drawPlayers({ game, view }) {
 
 /** @type {(session: Session) => void} */
 function drawChances({ game, view, running }) {
-  const chances = (view.reviewed ?? view.glance)?.isScoreOnly ? undefined : view.chances;
+  const chances = view.verdict?.isScoreOnly ? undefined : view.chances;
   element("chances").hidden = !game.allowsHints;
+  write(element("proven"), view.verdict?.proven && !view.ending ? provenText(view.verdict.proven) : "");
   // While the next figures are on their way, the bar may wait for them. It never stands for another game.
   if (!chances && running.size > 0 && element("chances").dataset.game === game.stored.id) return;
   element("chances").dataset.game = game.stored.id;
@@ -176,13 +173,13 @@ function drawChances({ game, view, running }) {
 /** @type {(session: Session, picker: Picker, board: Board) => void} */
 export function drawSession(session, picker, board) {
   const { game, view } = session;
-  picker.follow();
   document.body.dataset.view = view === game.tip ? "game" : game.isMain(view) ? "past" : "line";
   write(element("headline"), headline(session, picker));
-  write(element("detail"), detail(session, picker));
-  element("detail").classList.toggle("objection", Boolean(picker.objection));
+  write(element("detail"), detail(session));
+  element("detail").classList.toggle("objection", Boolean(session.moment.objection));
   const seed = game.person < 0 ? [] : [word("seed_is", { seed: game.stored.seed })];
   write(element("game-title"), [rulesName(game.stored.rules), ...seed].join(" · "));
+  write(element("house-rules"), houseRulesText(game.stored.rules, game.settings));
   redraw(element("choices"), choices(session, picker));
   drawBoard(session, picker, board);
   drawPlayers(session);

@@ -49,6 +49,43 @@ export const pieceName = (letter) =>
 /** @type {(rules: unknown) => string} */
 export const rulesName = (rules) => word(isKnown(`preset_${rules}`) ? `preset_${rules}` : "house_rules");
 
+/** @type {Record<string, unknown>} Those of the base game. */
+const USUAL_SETTINGS = {
+  pieces: 12,
+  captures_to_win: 10,
+  generals: false,
+  fortress: false,
+  long_lines: "allowed",
+  protect_lines: false,
+  must_capture: false,
+  placement_lines: "allowed",
+  step_back: "allowed",
+  quiet_limit: 100,
+  repetitions: 3,
+};
+
+/**
+ * The board, and what differs from the base game. Nothing for a preset.
+ * @type {(rules: unknown, settings: Settings) => string}
+ */
+export function houseRulesText(rules, settings) {
+  if (isKnown(`preset_${rules}`)) return "";
+  const changes = Object.entries(settings).filter(
+    ([key, value]) => key in USUAL_SETTINGS && value !== USUAL_SETTINGS[key],
+  );
+  const phrases = changes.map(([key, value]) =>
+    word(isKnown(`house_${key}_${value}`) ? `house_${key}_${value}` : `house_${key}`, asValues(settings)),
+  );
+  return [`${settings.columns} × ${settings.rows}`, ...phrases].join(" · ");
+}
+
+/** @type {(settings: Settings) => Record<string, string>} */
+const asValues = (settings) =>
+  Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, String(value)]));
+
+/** @type {(preset: Preset) => string} */
+export const aboutPreset = ({ rules, settings }) => houseRulesText(rules, settings) || word(`about_${rules}`);
+
 /** @type {(presets: Preset[]) => HTMLElement[]} */
 export const presetOptions = (presets) =>
   presets.map(({ name, rules }) => make("option", { value: name }, rulesName(rules)));
@@ -88,6 +125,12 @@ export function endingText({ result, reason }, person) {
   return `${word(verdict)}: ${word(`by_${reason}`, { side: word(SIDES[1 - winner] ?? "") })}.`;
 }
 
+/** @type {(proven: {result: string, turns: number | null}) => string} */
+export const provenText = ({ result, turns }) =>
+  turns === null
+    ? word("proven_draw")
+    : word("proven_win", { verdict: word(`${SIDES[result === RESULTS[0] ? 0 : 1]}_wins`), turns });
+
 /**
  * Why the engine refused. With `isPlaced`, it also names the turn of a list at which it did.
  * @type {(problem: Problem, isPlaced?: boolean) => string}
@@ -101,9 +144,13 @@ export function causeText({ code, values }, isPlaced = false) {
 /** @type {(settings: Settings) => string[]} */
 export function rulesText(settings) {
   const applies = {
+    board: true,
     placement: true,
+    no_placed_lines: settings.placement_lines === "forbidden",
     movement: true,
     capture: true,
+    step_back_no_capture: settings.step_back === "no_capture",
+    step_back_forbidden: settings.step_back === "forbidden",
     must_capture: settings.must_capture,
     may_decline: !settings.must_capture,
     no_fours: settings.long_lines === "forbidden",
@@ -115,6 +162,7 @@ export function rulesText(settings) {
     repetition: settings.repetitions > 0,
     ours: true,
   };
-  const numbers = Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, String(value)]));
-  return Object.entries(applies).flatMap(([name, isInForce]) => (isInForce ? [word(`rule_${name}`, numbers)] : []));
+  return Object.entries(applies).flatMap(([name, isInForce]) =>
+    isInForce ? [word(`rule_${name}`, asValues(settings))] : [],
+  );
 }

@@ -1,9 +1,43 @@
-// Passes the page's questions on to the engine.
+// The WebAssembly engine, in a worker of a browser or of Node. The first message is the compiled module.
 
-import { ask } from "./instance.js";
+/** @typedef {{memory: WebAssembly.Memory, reserve: (bytes: number) => number, call: (method: number, request: number) => number, answer: () => number}} Exports */
 
-onmessage = ({ data: { id, method, request } }) =>
-  ask(method, request).then(
-    (answer) => postMessage({ id, answer }),
-    ({ message, code, values }) => postMessage({ id, error: { message, code, values } }),
+/** @type {(engine: Exports, place: number, length: number) => any} */
+const readJson = (engine, place, length) =>
+  JSON.parse(new TextDecoder().decode(new Uint8Array(engine.memory.buffer, place >>> 0, length)));
+
+/** @type {(engine: Exports, method: string, request: object, attachment?: Uint8Array) => any} */
+function call(engine, method, request, attachment = new Uint8Array()) {
+  // JSON would turn NaN into null, which the engine takes for a key that is left out.
+  const json = JSON.stringify(request, (_, value) =>
+    typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value,
   );
+  const parts = [...[method, json].map((text) => new TextEncoder().encode(text)), attachment];
+  let place = engine.reserve(parts.reduce((sum, part) => sum + part.length, 0)) >>> 0;
+  for (const part of parts) {
+    new Uint8Array(engine.memory.buffer).set(part, place);
+    place += part.length;
+  }
+  const length = engine.call(parts[0].length, parts[1].length);
+  return readJson(engine, engine.answer(), length);
+}
+
+/** @param {{onmessage: unknown, postMessage: (message: unknown) => void}} port */
+function serve(port) {
+  /** @type {Exports} */
+  let engine;
+  const host = {
+    now: () => performance.now(),
+    /** @type {(place: number, length: number) => void} */
+    report: (place, length) => port.postMessage({ interim: readJson(engine, place, length) }),
+  };
+  port.onmessage = (/** @type {MessageEvent} */ { data: { module, method, request, attachment } }) => {
+    if (module) engine = /** @type {Exports} */ (new WebAssembly.Instance(module, { host }).exports);
+    else port.postMessage({ answer: call(engine, method, request, attachment) });
+  };
+}
+
+// Named through a variable, so that a bundler for browsers does not look for it.
+const nodeThreads = "node:worker_threads";
+if ("postMessage" in globalThis) serve(globalThis);
+else import(/* @vite-ignore */ /* webpackIgnore: true */ nodeThreads).then(({ parentPort }) => serve(parentPort));

@@ -1,0 +1,181 @@
+//! Stored games as batches for a network of one's own, with the trainer's targets. One shard is unpacked at a time.
+
+use std::path::{Path, PathBuf};
+
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::{Layout, padded};
+use nutcracker_engine::random::{self, Random};
+use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, Task, ensure};
+use nutcracker_store::config::Layer;
+use nutcracker_store::replay::{Experience, ReplayBuffer, Shard, StoredGames, files_of, game_of_line};
+use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_store::{Config, files, text};
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::Tensor;
+use crate::players::spec::Spec;
+
+const MOST_BATCH_SIZE: usize = 65_536;
+/// So many games of a record file are unpacked at a time.
+const PART_GAMES: usize = 1024;
+
+pub struct Samples {
+    /// Each position's tensors.
+    positions: Box<dyn Iterator<Item = Result<Vec<Tensor>>> + Send + Sync>,
+    batch_size: usize,
+}
+
+struct Source {
+    files: Vec<PathBuf>,
+    config: Config,
+    model: Option<Model>,
+    random: Option<Random>,
+}
+
+impl Samples {
+    /// `path` is a run, a shard or a record file. The inputs are those of `model`, or else of the run's latest, or else of
+    /// the default network. With a seed, the positions come shuffled and mirrored.
+    pub fn open(
+        games: &Games<impl GameList>,
+        path: &Path,
+        batch_size: usize,
+        model: Option<&str>,
+        seed: Option<u64>,
+    ) -> Result<Samples> {
+        ensure!((1..=MOST_BATCH_SIZE).contains(&batch_size), "batch_size must be from 1 to {MOST_BATCH_SIZE}");
+        ensure!(files::reach(path)?.is_some(), "there is no run, shard or record file {}", path.display());
+        let rules = StoredGames::rules_at(path, games)?;
+        let catalog = &games.with_default(rules.clone());
+        let run = run_of(path);
+        let config = match &run {
+            Some(run) => Config::stored(catalog, Layer::read(&run.config())?)?,
+            None => Config::defaults(catalog),
+        };
+        let model = match model {
+            Some(name) => Some(named_model(name, catalog)?),
+            None => run.map(|run| run.model(Pick::Latest)).transpose()?,
+        };
+        let random = seed.map(|seed| random::stream("samples", &[seed]));
+        games.run(&rules, Source { files: files_of(path)?, config, model, random }, batch_size)
+    }
+}
+
+fn run_of(path: &Path) -> Option<RunFolder> {
+    let folder =
+        if Shard::is_stored_at(path) { files::resolve(path).ancestors().nth(2)?.to_owned() } else { path.to_owned() };
+    Some(RunFolder(folder)).filter(RunFolder::is_run)
+}
+
+fn named_model(name: &str, catalog: &Catalog) -> Result<Model> {
+    let spec = Spec::parse(name, catalog)?;
+    spec.expect_bare_model(&[])?;
+    spec.model(None, &catalog.rules, catalog)
+}
+
+impl Iterator for Samples {
+    type Item = Result<Vec<Tensor>>;
+
+    /// The last batch may be smaller.
+    fn next(&mut self) -> Option<Result<Vec<Tensor>>> {
+        let batch = self.positions.next()?.map(|first| Vec::from_iter(first.into_iter().map(Tensor::batched)));
+        Some(batch.and_then(|mut batch| {
+            for position in self.positions.by_ref().take(self.batch_size - 1) {
+                batch.iter_mut().zip(&position?).for_each(|(all, own)| all.push(own));
+            }
+            Ok(batch)
+        }))
+    }
+}
+
+impl Task<usize> for Source {
+    type Output = Samples;
+
+    fn run_on<G: Game>(mut self, game: &G, batch_size: usize) -> Result<Samples> {
+        let model = self.model.take().map_or_else(|| Model::untrained(game, &self.config.network, 0), Ok)?;
+        self.files.reverse();
+        self.random.iter_mut().for_each(|random| self.files.shuffle(random));
+        let positions = Positions {
+            game: game.clone(),
+            layout: Layout::new(game, &model)?,
+            model,
+            lines: Vec::new(),
+            buffer: ReplayBuffer::new(game, &self.config),
+            order: Vec::new(),
+            source: self,
+        };
+        Ok(Samples { positions: Box::new(positions), batch_size })
+    }
+}
+
+/// What is left to read stands in reverse, so that the next is the last.
+struct Positions<G: Game> {
+    game: G,
+    source: Source,
+    model: Model,
+    layout: Layout,
+    /// Of a record file, each with its place.
+    lines: Vec<(String, String)>,
+    buffer: ReplayBuffer<G>,
+    order: Vec<usize>,
+}
+
+impl<G: Game> Positions<G> {
+    /// `None` at the end.
+    fn next_games(&mut self) -> Result<Option<Vec<Experience>>> {
+        if self.lines.is_empty() {
+            let Some(file) = self.source.files.pop() else { return Ok(None) };
+            if Shard::is_stored_at(&file) {
+                let shard = Shard::read(&file)?;
+                shard.rules()?.expect_same(&file.display().to_string(), &self.game.rules(), "the run")?;
+                return Ok(Some(shard.games));
+            }
+            self.lines = text::read_placed_lines(&file, |line| Ok(line.to_owned()))?;
+            ensure!(!self.lines.is_empty(), "{} holds no game", file.display());
+            self.lines.reverse();
+            self.source.random.iter_mut().for_each(|random| self.lines.shuffle(random));
+        }
+        let part = self.lines.split_off(self.lines.len().saturating_sub(PART_GAMES));
+        let read = |(line, place): &(String, String)| {
+            game_of_line(&self.game, line, &self.source.config.catalog).map_err(|error| error.at(place)).transpose()
+        };
+        part.iter().rev().filter_map(read).collect::<Result<_>>().map(Some)
+    }
+
+    fn next_position(&mut self) -> Result<Option<Vec<Tensor>>> {
+        loop {
+            if let Some(index) = self.order.pop() {
+                return Ok(Some(self.tensors(index)));
+            }
+            let Some(games) = self.next_games()? else { return Ok(None) };
+            self.buffer.keep_newest(0);
+            self.buffer.add(&games).map_err(Error::damaged)?;
+            self.order.extend((0..self.buffer.positions()).rev());
+            self.source.random.iter_mut().for_each(|random| self.order.shuffle(random));
+        }
+    }
+
+    fn tensors(&mut self, index: usize) -> Vec<Tensor> {
+        let game = &self.game;
+        let symmetry = self.source.random.as_mut().map_or(0, |random| random.random_range(0..game.symmetries()));
+        let mut shares = Vec::new();
+        let (position, value) = self.buffer.sample(index, symmetry, &mut Vec::new(), &mut shares);
+        shares.resize(game.most_turns(), 0.0);
+        let inputs = padded::inputs_by(&self.layout, game, &self.model, &position);
+        let inputs = inputs.into_iter().filter(|input| input.name != "planes").chain([padded::planes(game, &position)]);
+        let targets = [
+            Tensor::of_floats("wdl", &[3], value.chances()),
+            Tensor::of_floats("policy", &[shares.len()], shares),
+            Tensor::of_floats("weight", &[], [self.buffer.importance(index)]),
+        ];
+        inputs.map(Tensor::from).chain(targets).collect()
+    }
+}
+
+impl<G: Game> Iterator for Positions<G> {
+    type Item = Result<Vec<Tensor>>;
+
+    fn next(&mut self) -> Option<Result<Vec<Tensor>>> {
+        self.next_position().transpose()
+    }
+}

@@ -1,0 +1,71 @@
+// The page's side of the service worker: which games are ready for play offline, and the step to a new export.
+
+import { element, write } from "./dom.js";
+import { isSite } from "./engine.js";
+import { inform } from "./notice.js";
+import { OFFERS } from "./offers.js";
+import { word } from "./words.js";
+
+const workers = isSite ? navigator.serviceWorker : undefined;
+/** @type {Set<string | undefined>} The presets whose models are kept. */
+const ready = new Set();
+let inPlay = "";
+let isFetching = false;
+
+/** @type {(worker: ServiceWorker, question: object) => Promise<boolean>} */
+const ask = (worker, question) =>
+  new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = ({ data }) => resolve(data);
+    worker.postMessage(question, [port2]);
+  });
+
+/** Lets an export that is waiting take over, unless another tab is open. The page then loads again. */
+export async function startCaching() {
+  if (!workers) return;
+  const announce = () => workers.controller && inform(() => word("new_version"));
+  const { waiting } = (await workers.getRegistration().catch(() => {})) ?? {};
+  if (waiting && workers.controller) {
+    workers.oncontrollerchange = () => location.reload();
+    if (!(await ask(waiting, {}))) announce();
+  }
+  const registration = await workers.register("offline.js").catch(() => {});
+  const watch = () => {
+    const next = registration?.installing;
+    next?.addEventListener("statechange", () => next.state === "installed" && announce());
+  };
+  registration?.addEventListener("updatefound", watch);
+  watch();
+  addEventListener("online", fetchModels);
+}
+
+/** One after another, the one in play first. */
+async function fetchModels() {
+  if (!workers || isFetching) return;
+  isFetching = true;
+  const { active } = await workers.ready;
+  draw();
+  const missing = () => OFFERS.filter(({ name }) => !ready.has(name));
+  while (active && missing().length > 0) {
+    const { name, model } = missing().find((offer) => offer.name === inPlay) ?? missing()[0];
+    if (!(await ask(active, { keep: String(model).split("/").pop() }))) break;
+    ready.add(name);
+    draw();
+  }
+  isFetching = false;
+}
+
+function draw() {
+  const state = ready.size === OFFERS.length ? "all" : ready.has(inPlay) ? "this" : "not_yet";
+  element("offline").hidden = !workers;
+  element("offline").dataset.state = state;
+  write(element("offline"), word(`offline_${state}`));
+}
+
+/** @type {(preset: string) => void} */
+export function drawCaching(preset) {
+  const isAnother = preset !== inPlay;
+  inPlay = preset;
+  if (isAnother) fetchModels();
+  draw();
+}
