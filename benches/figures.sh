@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
-#   benches/figures.sh speed | thought | levels | coarsening | balance | cluster
-#   benches/figures.sh longer | cells | othello | other-board
+#   benches/figures.sh speed | thought | levels | coarsening | precision | balance | house-rules | cluster
+#   benches/figures.sh longer | cells | othello | other-board | solved | accuracy | adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
-#   benches/figures.sh connect-four POSITIONS   solved positions, as connect_four_mistakes.py describes them
+#   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
 # It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs on Nutcrackers and Othello, or else 1.
 set -euo pipefail
@@ -92,6 +92,63 @@ section_balance() {
   nutcracker balance base generals fortress full dara --games 400 --sims 200 --out "$work/balance.html"
 }
 
+section_house-rules() {
+  local rule
+  nutcracker balance base --games 1000 --sims 200 --out "$work/balance.html"
+  for rule in 'step_back = "no_capture"' 'step_back = "forbidden"' 'placement_lines = "forbidden"'; do
+    printf '[rules]\n%s\n' "$rule" >"$work/house.toml"
+    nutcracker train --init builtin:base --rules "$work/house.toml" --iterations 32 --run "$work/run"
+    nutcracker balance "$work/house.toml" --player "$work/run" --games 1000 --sims 200 --out "$work/balance.html"
+    rm -r "$work/run"
+  done
+}
+
+# Writes small.toml, for these columns, rows, pieces and captures to win.
+small_rules() {
+  printf '[rules]\ncolumns = %s\nrows = %s\npieces = %s\ncaptures_to_win = %s\n' "$@" >"$work/small.toml"
+}
+
+section_solved() {
+  local size numbers
+  need /usr/bin/time time
+  for size in "3 3 3 1" "4 3 4 2" "4 3 5 3" "5 3 5 3" "5 3 6 4" "4 4 5 3" "4 4 6 4" "4 4 7 5" "5 4 4 2" "5 4 5 3" "5 5 4 2" \
+    "6 5 3 1" "7 7 3 1"; do
+    read -ra numbers <<<"$size"
+    small_rules "${numbers[@]}"
+    NUTCRACKER_CACHE=$work/cache /usr/bin/time -f "$size: %e s, %M kB" "$program" solve --rules "$work/small.toml" --memory 16000 | sed -n 2p
+  done
+}
+
+section_accuracy() {
+  local checkpoint
+  small_rules 4 4 6 4
+  nutcracker train --rules "$work/small.toml" --minutes 5 --run "$work/run"
+  nutcracker solve --rules "$work/small.toml" --sample 20000 --out "$work/solved.jsonl"
+  for checkpoint in "$work"/run/checkpoints/*; do
+    nutcracker accuracy "$checkpoint" --positions "$work/solved.jsonl" --sims 200
+  done
+  nutcracker arena "$work/run" perfect --sims 200 --opening-turns 0 --games 2000
+}
+
+section_adjudication() {
+  time nutcracker arena builtin@sims=800 builtin@sims=400 --games 2000 --records "$work/whole.jsonl"
+  time nutcracker arena builtin@sims=800 builtin@sims=400 --games 2000 --records "$work/short.jsonl" --adjudicate
+  echo "results that differ:"
+  paste <(grep -o '"result":"[^"]*"' "$work/whole.jsonl") <(grep -o '"result":"[^"]*"' "$work/short.jsonl") | awk '$1 != $2' | wc -l
+}
+
+section_precision() {
+  nutcracker train --init builtin:base --minutes 20 --run "$work/run"
+  nutcracker export "$work/run" --format model --precision int6 --out "$work/int6.safetensors"
+  nutcracker arena "$work/int6.safetensors" "$work/run" --sims 200 --games 4000
+}
+
+section_package() {
+  nutcracker export builtin --format js --out "$work/bot"
+  (cd "$work" && wc -c "$(npm pack --silent ./bot)")
+  node --expose-gc "$root/benches/package.mjs" "$work/bot"
+}
+
 section_connect-four() {
   local python run
   python=$(python_with openspiel open_spiel==2.0.2 jax==0.10.2 flax==0.12.8 chex optax orbax-checkpoint)
@@ -100,7 +157,7 @@ section_connect-four() {
   nutcracker train --rules connect-four --minutes 1 --run "$work/bare" \
     --set network.features_off=discs,columns,open_fours,threats,column_threats,safe_columns,tactics
   for run in run minute bare; do
-    "$root/benches/connect_four_mistakes.py" "$work/$run" "$1" --program "$program"
+    nutcracker accuracy "$work/$run" --positions "$1" --movetime 10
   done
   "$python" "$root/benches/openspiel_peer.py" "$1"
 }

@@ -24,9 +24,14 @@ fn count<G: Game>(game: &G, position: &G::Position, depth: u32, lists: &mut [Vec
             game.turns(position, turns);
             let mut total = 0;
             if let (2, [scratch, ..]) = (depth, &mut *deeper) {
-                for &turn in turns.iter() {
-                    total += game.count_turns(&game.play(position, turn), scratch) as u64;
-                }
+                game.specialised(
+                    #[inline(always)]
+                    |game| {
+                        for &turn in turns.iter() {
+                            total += game.count_turns(&game.play(position, turn), scratch) as u64;
+                        }
+                    },
+                );
             } else {
                 for &turn in turns.iter() {
                     total += count(game, &game.play(position, turn), depth - 1, deeper, level);

@@ -17,7 +17,7 @@ use super::{Files, licences};
 use crate::migration;
 
 pub const KIND: &str = "site";
-/// With one bit less, a match can tell it from `f32`.
+/// A match does not tell it from `f32`, as it does with one bit less.
 pub const PRECISION: Precision = Precision::Int6;
 /// Built by `scripts/build_wasm.sh`.
 const ENGINE: &[u8] = include_bytes!("nutcracker.wasm");

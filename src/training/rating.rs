@@ -142,10 +142,7 @@ impl Ratings {
     }
 
     pub fn standing(&self) -> Standing {
-        let is_best_rated = self.rated().contains(&self.best);
-        let against_best = is_best_rated.then(|| self.table_above(Some(self.best)).pop()).flatten();
-        let behind_best = against_best.map(|(_, rating)| Lead::from(rating)).filter(|lead| lead.is_below(0.0));
-        Standing { behind_best, ..self.evidence.standing() }
+        Standing { behind_best: self.newest_behind(self.best), ..self.evidence.standing() }
     }
 
     /// Forgets the results of checkpoints that are gone, which bounds the work of a fit.
@@ -270,13 +267,22 @@ impl Ratings {
         Ok(())
     }
 
-    /// The highest of many noisy ratings is mostly luck, so a parent gives way only to one that is surely stronger.
+    /// The highest of many noisy ratings is mostly luck. So a parent gives way only to one that is surely stronger, and
+    /// so does the newest of the others.
     fn highest(&self, has_parent: bool) -> Option<u64> {
         let parent = Some(0).filter(|_| has_parent && self.rated().contains(&0));
         let mut table = self.table_above(parent);
         table.retain(|&(iteration, rating)| parent.is_none() || iteration == 0 || rating.low > Some(0.0));
         let elo = |rated: &(u64, Estimate)| rated.1.elo.unwrap_or(0.0);
-        table.into_iter().max_by(|left, right| elo(left).total_cmp(&elo(right))).map(|best| best.0)
+        let highest = table.iter().max_by(|left, right| elo(left).total_cmp(&elo(right)))?.0;
+        let newest = table.last()?.0;
+        Some(if Some(newest) == self.newest() && self.newest_behind(highest).is_none() { newest } else { highest })
+    }
+
+    /// The last rated checkpoint against another, if it is surely weaker.
+    fn newest_behind(&self, other: u64) -> Option<Lead> {
+        let (_, rating) = self.rated().contains(&other).then(|| self.table_above(Some(other)).pop())??;
+        Some(Lead::from(rating)).filter(|lead| lead.is_below(0.0))
     }
 }
 
@@ -285,7 +291,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_parent_stays_the_best_until_a_child_is_surely_stronger() {
+    fn a_parent_and_else_the_newest_is_the_best_until_another_is_surely_stronger() {
         let best = |against_parent: [u64; 5], has_parent: bool| {
             let pairing = |iteration, opponent, pairs| Pairing { iteration, opponent, pairs: Pairs(pairs) };
             let sweep = [0, 0, 1, 2, 17];
@@ -295,5 +301,7 @@ mod tests {
         assert_eq!(best([3, 5, 20, 7, 5], false), Some(1));
         assert_eq!(best([3, 5, 20, 7, 5], true), Some(0));
         assert_eq!(best([0, 2, 18, 10, 10], true), Some(1));
+        assert_eq!(best([5, 7, 20, 5, 3], false), Some(1));
+        assert_eq!(best([10, 10, 18, 2, 0], false), Some(0));
     }
 }

@@ -16,7 +16,18 @@ def joined(*arguments, **options):
 
 
 def test_the_targets_are_td_lambda_and_the_searched_policy(tmp_path):
-    program("selfplay", "builtin", "--games", "1", "--sims", "8", "--set", "self_play.opening_turns=0", "--records", tmp_path / "game.jsonl")
+    program(
+        "selfplay",
+        "builtin",
+        "--games",
+        "1",
+        "--sims",
+        "8",
+        "--set",
+        "self_play.opening_turns=0",
+        "--records",
+        tmp_path / "game.jsonl",
+    )
     record = json.loads((tmp_path / "game.jsonl").read_text())
     found = joined(tmp_path / "game.jsonl", batch_size=7, model="builtin")
     turns = record["turns"].split()[: len(record["searches"])]
@@ -53,6 +64,10 @@ def test_a_run_is_its_shards_with_its_own_settings_and_feeds_its_own_network(tmp
 
 def test_bad_input_names_its_cause(tmp_path):
     (tmp_path / "notes.txt").write_text("c3 d3")
-    for arguments, cause in [((tmp_path / "none",), "there is no"), ((RUN, 0), "batch_size"), ((tmp_path / "notes.txt",), "notes.txt:1")]:
+    for arguments, cause in [
+        ((tmp_path / "none",), "there is no"),
+        ((RUN, 0), "batch_size"),
+        ((tmp_path / "notes.txt",), "notes.txt:1"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             joined(*arguments)

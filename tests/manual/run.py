@@ -195,6 +195,8 @@ class Checkout:
             return "needs --python"
         if example.language == "toml" and re.search(r"^\[(package|dependencies)", example.text, re.MULTILINE):
             return "is for cargo"
+        if example.language == "js" and 'from "./' not in example.text:
+            return "needs the npm package, which tests/browser/package.test.js installs"
         rules = SKIPPED if example.language == "sh" else {}
         return next((reason for pattern, reason in rules.items() if re.search(pattern, example.text)), None)
 
@@ -250,7 +252,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", type=Path, help="all, unless some are named")
     parser.add_argument("--program", type=Path, required=True, help="one that can train, with nutcracker-bot beside it")
-    parser.add_argument("--python", type=Path, help="one that has nutcracker[pettingzoo] and onnxruntime")
+    parser.add_argument("--python", type=Path, help="one that has nutcracker-rl[pettingzoo] and onnxruntime")
     arguments = parser.parse_args()
     pages = arguments.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     # A virtual environment's Python is a link, and must be called by that name.

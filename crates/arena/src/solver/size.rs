@@ -15,11 +15,14 @@ const FIRST_SAMPLES: usize = 1 << 11;
 const SAMPLES_PER_ROOT: f64 = 100.0;
 /// A random game is left after so many turns.
 const LONGEST_GAME: usize = 1000;
-/// Random games miss the rare positions, so a size is suggested only with this much to spare.
-const MARGIN: f64 = 3.0;
+/// Random games miss the rare positions. On the boards that were solved, this made up for those.
+const RARE_POSITIONS: f64 = 1.7;
+/// A size is suggested only with this much to spare.
+const MARGIN: f64 = 1.5;
 
 #[derive(Clone, Copy)]
 pub struct Size {
+    /// At least so many.
     positions: f64,
     bytes: f64,
 }
@@ -30,7 +33,7 @@ pub fn expect_to_fit<G: Game>(positions: &Positions<G>, root: &G::Position, solv
     if size.bytes > solver.bytes() as f64 {
         return Err(refusal(positions, Some(size), solver));
     }
-    Ok(size.positions as usize)
+    Ok((size.positions * RARE_POSITIONS) as usize)
 }
 
 /// Without a size, the memory has run out on the way.
@@ -39,7 +42,7 @@ pub fn refusal<G: Game>(positions: &Positions<G>, size: Option<Size>, solver: &S
     let cause = size.map_or(format!("its positions need more than the {megabytes} MB that are allowed"), |size| {
         let needed = roughly(size.bytes / f64::from(1 << 20));
         format!(
-            "it has {} positions or more, which need {needed} MB, and {megabytes} MB are allowed",
+            "it has {} positions or more, and is likely to need over {needed} MB where {megabytes} MB are allowed",
             roughly(size.positions)
         )
     });
@@ -83,7 +86,7 @@ fn suggestion<G: Game>(game: &G, bytes: f64) -> Option<String> {
     ))
 }
 
-/// Errs low, if at all. It is only as exact as it takes to tell whether the game needs more than `bytes`.
+/// It is only as exact as it takes to tell whether the game needs more than `bytes`.
 fn estimate<G: Game>(positions: &Positions<G>, root: &G::Position, bytes: f64) -> Size {
     let most_samples = (SAMPLES_PER_ROOT * (bytes / explore::bytes::<G>(1.0, 0.0, 0.0)).sqrt()) as usize;
     let mut census = Census::default();
@@ -93,9 +96,10 @@ fn estimate<G: Game>(positions: &Positions<G>, root: &G::Position, bytes: f64) -
             census.add_game(positions, root);
         }
         let count = census.positions();
-        let turns = count * census.turns as f64 / census.samples as f64;
-        let size = Size { positions: count, bytes: explore::bytes::<G>(count, turns, 0.0) };
         let is_nearly_counted = count < 1.5 * census.seen.len() as f64;
+        let likely = if is_nearly_counted { count } else { count * RARE_POSITIONS };
+        let turns = likely * census.turns as f64 / census.samples as f64;
+        let size = Size { positions: count, bytes: explore::bytes::<G>(likely, turns, 0.0) };
         if is_nearly_counted || size.bytes > 10.0 * bytes || wanted >= most_samples {
             return size;
         }

@@ -208,6 +208,13 @@ pub trait Game: Clone + Send + Sync + 'static {
         scratch.len()
     }
 
+    /// Calls `work` with this game. One with rules that are seldom used may pass a copy in which those are constants, so
+    /// that a tight loop is compiled without them.
+    #[inline(always)]
+    fn specialised<R>(&self, mut work: impl FnMut(&Self) -> R) -> R {
+        work(self)
+    }
+
     /// A bound on the number of legal turns.
     fn most_turns(&self) -> usize {
         self.turn_codes()

@@ -31,7 +31,7 @@ use nutcracker_engine::game::{Modules, Page};
 use nutcracker_engine::settings::Setting;
 use nutcracker_engine::{Catalog, ensure};
 pub use refusal::Refusal;
-use settings::Settings;
+use settings::{Permission, Settings, StepBack};
 use step_back::Move;
 
 /// One set of rules for Nutcrackers.
@@ -253,6 +253,12 @@ impl Game for Nutcrackers {
     #[inline(always)]
     fn count_turns(&self, position: &Position, _: &mut Vec<Turn>) -> usize {
         self.count(position)
+    }
+
+    #[inline(always)]
+    fn specialised<R>(&self, mut work: impl FnMut(&Nutcrackers) -> R) -> R {
+        let usual = Settings { placement_lines: Permission::Allowed, step_back: StepBack::Allowed, ..self.settings };
+        if usual == self.settings { work(&Nutcrackers { settings: usual, ..*self }) } else { work(self) }
     }
 
     fn most_turns(&self) -> usize {
