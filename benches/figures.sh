@@ -111,8 +111,7 @@ small_rules() {
 section_solved() {
   local size numbers
   need /usr/bin/time time
-  for size in "3 3 3 1" "4 3 4 2" "4 3 5 3" "5 3 5 3" "5 3 6 4" "4 4 5 3" "4 4 6 4" "4 4 7 5" "5 4 4 2" "5 4 5 3" "5 5 4 2" \
-    "6 5 3 1" "7 7 3 1"; do
+  for size in "3 3 3 1" "4 3 4 2" "4 3 5 3" "5 3 5 3" "5 3 6 4" "4 4 5 3" "4 4 6 4" "4 4 7 5" "5 4 4 2" "5 4 5 3" "5 5 4 2" "6 5 3 1"; do
     read -ra numbers <<<"$size"
     small_rules "${numbers[@]}"
     NUTCRACKER_CACHE=$work/cache /usr/bin/time -f "$size: %e s, %M kB" "$program" solve --rules "$work/small.toml" --memory 16000 | sed -n 2p

@@ -13,13 +13,14 @@ const { load } = await import(pathToFileURL(resolve(process.argv[2], "nutcracker
 
 const bot = await load();
 const delays = [];
+let rejected = 0;
 for (let count = 0; count < CANCELS; count++) {
   const controller = new AbortController();
   const answer = bot.analyze({ movetime: 60_000, signal: controller.signal });
   await sleep(2 * count);
   const cancelled = performance.now();
   controller.abort();
-  await answer;
+  await answer.catch(() => rejected++);
   delays.push(performance.now() - cancelled);
 }
 await bot.dispose();
@@ -27,6 +28,8 @@ delays.sort((left, right) => left - right);
 console.log(
   `a cancelled search answers after ${delays[CANCELS / 2].toFixed(1)} ms, and at most ${delays.at(-1).toFixed(1)}`,
 );
+
+console.log(`${rejected} of ${CANCELS} had found nothing by then`);
 
 for (let round = 1; round <= ROUNDS; round++) {
   await (await load()).dispose();

@@ -208,11 +208,11 @@ impl Ratings {
         let wanted = [
             (has_parent.then_some(0).and_then(checkpoint), Some(Yardstick::Parent)),
             (self.half_age(model).and_then(checkpoint), Some(Yardstick::HalfAge)),
-            (Some(self.best).filter(|best| self.rated().contains(best)).and_then(checkpoint), None),
             (
                 shipped.clone().map(|shipped| (Opponent::Shipped, shipped)),
                 shipped.map(|shipped| Yardstick::Shipped(shipped.fingerprint())),
             ),
+            (Some(self.best).filter(|best| self.rated().contains(best)).and_then(checkpoint), None),
         ];
         // One model may stand for several, as when the parent is the shipped one.
         let mut contests: Vec<(u64, Contest)> = Vec::new();

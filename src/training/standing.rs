@@ -127,7 +127,7 @@ impl Standing {
     /// Nothing until the run has met itself at half of its games.
     fn trend(&self) -> Option<(&'static str, Estimate)> {
         let Trend { verdict, gain } = self.progress;
-        let words = ["still improving", "levelling off", "too close to call"][verdict as usize];
+        let words = ["still improving", "levelling off", "not surely improving"][verdict as usize];
         (gain != Lead::default()).then(|| (words, gain.estimate()))
     }
 

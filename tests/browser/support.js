@@ -83,7 +83,7 @@ const spare = new Map();
 
 async function newProfile(options) {
   const context = await browser.newContext({ reducedMotion: "reduce", serviceWorkers: "block", ...options });
-  context.setDefaultTimeout(Number(process.env.PATIENCE ?? 60_000));
+  context.setDefaultTimeout(60_000);
   if (isSite) await context.addInitScript(interceptWorker);
   return { context, page: await context.newPage() };
 }

@@ -194,7 +194,7 @@ fn a_report_shows_every_chart_and_keeps_names_as_text() {
         page.contains("&lt;img src=x") && ["<img", "<script", "http", "NaN"].iter().all(|part| !page.contains(part))
     );
     assert!(
-        page.matches("<svg").count() == 6 && page.contains("First placements") && page.contains("captures_to_win = 2")
+        page.matches("<svg").count() == 7 && page.contains("First placements") && page.contains("captures_to_win = 2")
     );
     crate::export::python(&sandbox, "tests/python/check_tensorboard.py", &format!("'{run}'"));
 }

@@ -33,7 +33,7 @@ fn for_each_export(format: &str, check: impl Fn(&Sandbox)) {
         ("builtin --rules full", "int8", &longest[..]),
         ("builtin --rules full", "f32", &longest),
         ("builtin --rules connect-four", "f16", "4 4 4 4 4 4 3 2 2 5"),
-        (&cells, "int6", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
+        (&cells, "int8", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
         (&cells, "f32", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
         (&residual, "int8", &longest),
         (&residual, "f32", &longest),

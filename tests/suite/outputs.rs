@@ -16,6 +16,8 @@ fn writers() -> Vec<(&'static str, String)> {
     let mut writers = vec![
         ("bot", format!("export {MODEL} --format bot --executable program --out")),
         ("site", export("web")),
+        ("package", export("js")),
+        ("sample", "solve --rules tiny.toml --sample 2 --out".to_owned()),
         ("model", export("model")),
         ("onnx", export("onnx")),
         ("torchscript", export("torchscript")),

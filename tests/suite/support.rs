@@ -2,10 +2,16 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
+use nutcracker_store::files;
 use serde_json::Value;
+
+#[allow(dead_code)]
+#[path = "../../src/export/executable.rs"]
+mod executable;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_nutcracker");
 pub const BOT: &str = env!("CARGO_BIN_EXE_nutcracker-bot");
@@ -16,6 +22,21 @@ pub const TINY: &str = "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_
     [network]\nwidth = 16\nhead_width = 16\nfeatures_off = ['ring', 'cross']\n[search]\nsimulations = 12\n\
     [self_play]\ngames = 48\nrounds = 3\n[replay]\ncapacity = 1500\n[training]\nbatch_size = 64\n\
     [evaluation]\nshare = 0.5\nsimulations = 4\nbaseline_nodes = 30\n";
+
+const LIBTORCH_COMMANDS: [&str; 6] = ["train", "compare", "balance", "bench", "selfplay", "worker"];
+
+/// The same executable without its tie to LibTorch, whose start takes half a second in each of some thousand calls.
+static QUICK_PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("quick");
+    let mut bytes = std::fs::read(PROGRAM).unwrap();
+    executable::make_portable(&mut bytes).unwrap();
+    files::write(&folder.join("bytes"), &bytes).unwrap();
+    // A file that this process has had open for writing may be busy, for as long as a child that was just forked holds it.
+    for (source, name) in [(&*folder.join("bytes"), "nutcracker"), (Path::new(BOT), "nutcracker-bot")] {
+        assert!(Command::new("install").arg(source).arg(folder.join(name)).status().unwrap().success());
+    }
+    folder.join("nutcracker")
+});
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -106,7 +127,11 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        self.command_of(&self.1, arguments)
+        let may_need_libtorch = LIBTORCH_COMMANDS.iter().any(|command| arguments.starts_with(command));
+        self.command_of(
+            if self.1 == Path::new(PROGRAM) && !may_need_libtorch { &QUICK_PROGRAM } else { &self.1 },
+            arguments,
+        )
     }
 
     pub fn run(&self, arguments: &str, input: &str) -> Output {

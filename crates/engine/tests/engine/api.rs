@@ -42,10 +42,10 @@ fn errors_carry_a_code_and_its_values() {
 #[test]
 fn a_model_serves_its_own_rules_alone() {
     let model = include_bytes!("../../../../models/full.safetensors");
-    let refusal = call(&mut offering("base"), "model", json!({}), model);
+    let refusal = call(&mut offering("base"), "model", json!({ "rules": "base" }), model);
     assert!(refusal["error"].as_str().unwrap().contains("rules.generals"), "{refusal}");
     let mut api = offering("full");
-    call(&mut api, "model", json!({}), model);
+    call(&mut api, "model", json!({ "rules": "full" }), model);
     assert_eq!(call(&mut api, "analyze", json!({ "turns": "c3", "sims": 40 }), &[])["simulations"], 40);
 }
 

@@ -10,6 +10,9 @@ import { failure, readFile, startThread } from "./host.js";
 /** @typedef {{name?: string, rules?: unknown, model: URL | string | Uint8Array}} Offer Without rules, they are the model's. */
 /** @typedef {{resolve: (answer: any) => void, reject: (error: unknown) => void, report: (interim: unknown) => void}} Call */
 
+/** A search that is cancelled before it has found anything gets so long to do so. */
+const GRACE_MS = 75;
+
 /** @type {Promise<WebAssembly.Module> | null} */
 let compiled = null;
 
@@ -32,7 +35,6 @@ export class Connection {
   #call = null;
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
-  #searches = 0;
   #isDisposed = false;
 
   /** @param {Offer[]} offers */
@@ -41,20 +43,14 @@ export class Connection {
   }
 
   /** @type {(method: string, request?: Record<string, unknown>, signal?: AbortSignal) => Promise<any>} */
-  async ask(method, request = {}, signal) {
-    // The engine has no chance of its own.
-    const seeded =
-      method === "load" ? request : { ...request, seed: request.seed ?? Math.floor(Math.random() * 2 ** 48) };
-    const work = () => this.#send(method, signal?.aborted ? { ...seeded, sims: 0 } : seeded, undefined, signal);
-    try {
-      return await this.#inTurn(work, method === "analyze", signal);
-    } catch (/** @type {any} */ error) {
-      // A model is fetched when a search first needs it.
-      const offer = error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
-      if (!offer) throw error;
-      const bytes = await bytesOf(offer);
-      return this.#inTurn(() => this.#sendModel(offer, bytes).then(work), method === "analyze", signal);
-    }
+  ask(method, request = {}, signal) {
+    return new Promise((resolve, reject) => {
+      const giveUp = () => setTimeout(() => reject(signal?.reason), GRACE_MS);
+      if (signal?.aborted) giveUp();
+      signal?.addEventListener("abort", giveUp);
+      const answer = this.#answer(method, request, signal);
+      answer.then(resolve, reject).finally(() => signal?.removeEventListener("abort", giveUp));
+    });
   }
 
   async dispose() {
@@ -63,25 +59,31 @@ export class Connection {
     await this.#end(disposed());
   }
 
+  /** @type {(method: string, request: Record<string, unknown>, signal?: AbortSignal) => Promise<any>} */
+  async #answer(method, request, signal) {
+    // The engine has no chance of its own.
+    const seeded =
+      method === "load" ? request : { ...request, seed: request.seed ?? Math.floor(Math.random() * 2 ** 48) };
+    const work = () => this.#send(method, signal?.aborted ? { ...seeded, sims: 0 } : seeded, undefined, signal);
+    try {
+      return await this.#inTurn(work);
+    } catch (/** @type {any} */ error) {
+      // A model is fetched when a search first needs it.
+      const offer = error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
+      if (!offer) throw error;
+      const bytes = await bytesOf(offer);
+      return this.#inTurn(() => this.#sendModel(offer, bytes).then(work));
+    }
+  }
+
   /**
-   * Runs `work` once the worker is free. A search that is cancelled while it waits for another has nothing to give.
-   * @type {(work: () => Promise<unknown>, isSearch: boolean, signal?: AbortSignal) => Promise<any>}
+   * Runs `work` once the worker is free.
+   * @type {(work?: () => Promise<unknown>) => Promise<any>}
    */
-  #inTurn(work, isSearch, signal) {
-    const searchesAhead = this.#searches;
-    this.#searches += Number(isSearch);
-    return new Promise((resolve, reject) => {
-      const giveUp = () => reject(signal?.reason);
-      if (searchesAhead > 0) signal?.addEventListener("abort", giveUp);
-      if (searchesAhead > 0 && signal?.aborted) giveUp();
-      this.#queue = this.#queue.then(async () => {
-        signal?.removeEventListener("abort", giveUp);
-        const outcome = this.#start().then(work);
-        await outcome.catch(() => {});
-        this.#searches -= Number(isSearch);
-        outcome.then(resolve, reject);
-      });
-    });
+  #inTurn(work) {
+    const outcome = this.#queue.then(() => this.#start()).then(work);
+    this.#queue = outcome.catch(() => {});
+    return outcome;
   }
 
   async #start() {
@@ -103,9 +105,8 @@ export class Connection {
     thread.post({ module });
     try {
       for (const offer of this.offers) {
-        await (offer.rules
-          ? this.#send("offer", { rules: offer.rules })
-          : this.#sendModel(offer, await bytesOf(offer)));
+        if (offer.rules) await this.#send("offer", { rules: offer.rules });
+        if (!offer.rules || offer.model instanceof Uint8Array) await this.#sendModel(offer, await bytesOf(offer));
       }
       if (this.#isDisposed) throw disposed();
     } catch (error) {
@@ -132,7 +133,7 @@ export class Connection {
       this.#call?.resolve(found);
       this.#end();
       // So that the next search need not wait for it.
-      this.#inTurn(async () => {}, false).catch(() => {});
+      this.#inTurn();
     };
     /** @type {Call["report"]} */
     const report = (interim) => {

@@ -19,7 +19,7 @@ export interface Search extends Game {
   level?: 1 | 2 | 3 | 4 | 5;
   /** A whole number; by default a new one for each call. */
   seed?: number | string;
-  /** Ends the search, which then gives what it has found. One that still waits for another search is rejected. */
+  /** Ends the search, which then gives what it has found. One that has found nothing within 75 ms is rejected. */
   signal?: AbortSignal;
 }
 
