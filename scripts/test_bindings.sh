@@ -20,7 +20,7 @@ cbindgen --quiet bindings/c/src/lib.rs --config bindings/c/cbindgen.toml | diff 
 # The tests search little, so nothing is optimised. With the Python package in each call, the features of the
 # dependencies are the same in all, and the engine is compiled once.
 export CARGO_TARGET_DIR=$root/target/bindings CARGO_PROFILE_DEV_OPT_LEVEL=0 PYO3_BUILD_EXTENSION_MODULE=1
-cargo build --locked --workspace --no-default-features
+cargo build --locked --workspace --no-default-features --features nutcracker-c/models
 cargo test --locked --package nutcracker-c --package nutcracker-python
 "$maturin" build --profile dev --manifest-path bindings/python/Cargo.toml --out "$work"
 

@@ -144,7 +144,7 @@ scenario(
   IN_CHROMIUM,
 );
 
-scenario("the games and the links of version 1 open, with an impossible start too", async (me) => {
+scenario("the games, the links and the files of version 1 open, with an impossible start too", async (me) => {
   const { storage, games } = JSON.parse(readFileSync(new URL("../fixtures/v2/page.json", import.meta.url)));
   await me.page.evaluate((storage) => Object.assign(localStorage, storage) && null, storage);
   for (const { id, turns, lines, pieces } of games) {
@@ -157,4 +157,9 @@ scenario("the games and the links of version 1 open, with an impossible start to
     await me.visit(me.url + link);
     assert.deepEqual([await me.turns(), await me.pieces()], [turns, pieces]);
   }
+  await me.load(readFileSync(new URL("../fixtures/v4/page.jsonl", import.meta.url)));
+  assert.deepEqual(
+    [await me.turns(), await me.turns(".line"), await me.has("#chances")],
+    [["c3", "d3"], ["a1"], false],
+  );
 });

@@ -53,6 +53,8 @@ fn accuracy_counts_the_mistakes_in_a_sample() {
         |line: &Value| line["outcomes"].as_object().map(|all| all.values().any(|one| Some(one) != all.values().next()));
     assert!(sample.len() == 200 && sample.iter().all(|line| is_open(line) == Some(true)));
     assert_eq!(sandbox.json("accuracy perfect --positions solved.jsonl")["mistakes"], 0);
+    let stored = quoted(repository("tests/fixtures/v4/solved.jsonl"));
+    assert_eq!(sandbox.json(&format!("accuracy random --positions {stored}"))["positions"], 3);
     let random = sandbox.json("accuracy random --rules tiny.toml --sample 200");
     assert_eq!(random, sandbox.json("accuracy random --positions solved.jsonl --threads 1"));
     let mistakes = random["mistakes"].as_f64().unwrap();

@@ -141,7 +141,7 @@ export class Board {
   }
 
   focus() {
-    [...this.#cells.values()].find((cell) => cell.tabIndex === 0)?.focus();
+    [...this.#cells.values()].find((cell) => cell.tabIndex === 0)?.focus({ preventScroll: true });
   }
 
   /** @param {Picture} picture */
