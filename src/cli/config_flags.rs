@@ -66,11 +66,12 @@ impl ConfigFlags {
     }
 
     /// What a new run has before these flags apply: the defaults for its rules, with the network of its parent. That gets
-    /// the cells' part if it has none, and a new network would.
+    /// the squares and the cells' part if it lacks them, and a new network would have them.
     pub fn starting_point(&self, parent: Option<&Model>, catalog: &Catalog) -> Result<Config> {
         let Some(parent) = parent else { return Ok(Config::defaults(&self.rules_in_force(catalog)?)) };
         let config = Config::defaults(&self.rules_in_force(&catalog.with_default(parent.rules.clone()))?);
         let mut network = parent.shape.config(&*catalog.game(&parent.rules)?);
+        network.squares |= config.network.squares;
         if network.cells == Switch::Off {
             network.cells = config.network.cells;
             network.cell_width = config.network.cell_width;

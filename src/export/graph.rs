@@ -179,6 +179,10 @@ impl Operations for Builder<'_> {
         self.node(Operator::Add, &[left, right])
     }
 
+    fn multiply(&self, left: &String, right: &String) -> String {
+        self.node(Operator::Mul, &[left, right])
+    }
+
     fn relu(&self, input: &String) -> String {
         self.node(Operator::Relu, &[input])
     }
@@ -236,7 +240,7 @@ impl Operations for Builder<'_> {
         let classes: Vec<usize> =
             part.iter().flat_map(|part| &part.windows.classes).map(|&class| class.into()).collect();
         let weights = self.node(Operator::Rows, &[weights, &self.integers(&[classes.len()], &classes)]);
-        let sums = self.node(Operator::Sum(1), &[&self.node(Operator::Mul, &[vectors, &weights])]);
+        let sums = self.node(Operator::Sum(1), &[&self.multiply(vectors, &weights)]);
         self.join(&sums, &self.node(Operator::Max, &[vectors]))
     }
 

@@ -105,6 +105,10 @@ impl Operations for Pass<'_> {
         left + right
     }
 
+    fn multiply(&self, left: &Tensor, right: &Tensor) -> Tensor {
+        left * right
+    }
+
     fn relu(&self, input: &Tensor) -> Tensor {
         input.relu()
     }

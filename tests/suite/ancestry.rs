@@ -86,11 +86,12 @@ fn init_takes_other_rules_and_a_wider_network_and_rates_the_parent() {
 
 #[cfg(feature = "torch")]
 #[test]
-fn init_adds_the_cells_part_without_changing_an_output() {
+fn init_adds_the_squares_and_the_cells_part_without_changing_an_output() {
     let sandbox = Sandbox::new();
     let old = quoted(repository("tests/fixtures/v1/run/latest.safetensors"));
     sandbox.ok(&format!("train --init {old} --run new --iterations 1 --set network.cells=on {FEW_GAMES}"));
-    assert_eq!(sandbox.json("inspect new/latest.safetensors")["architecture"]["cells"]["width"], 32);
+    let architecture = &sandbox.json("inspect new/latest.safetensors")["architecture"];
+    assert!(architecture["squares"] == true && architecture["cells"]["width"] == 32, "{architecture}");
     assert_close(outputs(&sandbox, "new@iteration=0"), outputs(&sandbox, &old));
 }
 

@@ -29,12 +29,14 @@ fn for_each_export(format: &str, check: impl Fn(&Sandbox)) {
     let longest = longest.unwrap()["turns"].as_str().unwrap().to_owned();
     let residual = quoted(repository("tests/fixtures/v1/residual.safetensors"));
     let cells = quoted(repository("tests/fixtures/v3/cells.safetensors"));
+    let squares = quoted(repository("tests/fixtures/v5/squares.safetensors"));
     for (model, precision, turns) in [
         ("builtin --rules full", "int8", &longest[..]),
         ("builtin --rules full", "f32", &longest),
         ("builtin --rules connect-four", "f16", "4 4 4 4 4 4 3 2 2 5"),
         (&cells, "int8", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
         (&cells, "f32", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
+        (&squares, "int8", "a1 b1 b2 a3 c2 c3"),
         (&residual, "int8", &longest),
         (&residual, "f32", &longest),
     ] {

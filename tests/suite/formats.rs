@@ -11,10 +11,9 @@ use crate::support::{Sandbox, json_lines, repository};
 
 fn sandbox_with_fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.copy(repository("tests/fixtures/v1"), "v1");
-    sandbox.copy(repository("tests/fixtures/v2"), "v2");
-    sandbox.copy(repository("tests/fixtures/v3"), "v3");
-    sandbox.copy(repository("tests/fixtures/v4"), "v4");
+    for version in ["v1", "v2", "v3", "v4", "v5"] {
+        sandbox.copy(repository(&format!("tests/fixtures/{version}")), version);
+    }
     sandbox
 }
 
@@ -24,7 +23,7 @@ fn models_give_their_known_outputs() {
     let of_version = |version| {
         json_lines(&sandbox.text(&format!("{version}/outputs.jsonl"))).into_iter().map(move |known| (version, known))
     };
-    for (version, known) in ["v1", "v3", "v4"].into_iter().flat_map(of_version) {
+    for (version, known) in ["v1", "v3", "v4", "v5"].into_iter().flat_map(of_version) {
         let result = sandbox.json(&format!(
             "analyze {version}/{} --sims 0 --turns {}",
             known["model"].as_str().unwrap(),

@@ -90,6 +90,7 @@ impl Model {
         let board = game.board();
         ensure!((old.planes, old.phases) == (board.planes, game.phases()), "the game's planes or phases cannot change");
         ensure!(old.kind == config.architecture, "network.architecture cannot change, as the two share no first layer");
+        ensure!(config.squares || !old.squares, "network.squares cannot be turned off, as that would lose weights");
         let mut sizes = vec![("width", old.width, config.width), ("head_width", old.head_width, config.head_width)];
         if old.kind == Architecture::Residual {
             sizes.extend([("blocks", old.blocks, config.blocks), ("channels", old.channels, config.channels)]);
@@ -151,7 +152,7 @@ pub fn carry<'a>(
                 Some(mirrors) => mirrored(place, mirrors[place / shape.width], shape.width),
                 None => place,
             };
-            let mut source = Some(0);
+            let mut source = own_old.map(|_| 0);
             let mut stride = 1;
             let mut feeds_new_unit = false;
             for (axis, sources) in sources.iter().enumerate().rev() {

@@ -12,6 +12,7 @@ tables! {
         architecture: Architecture = "sparse", OneOf(&["sparse", "residual"]), "NNUE for a CPU, or ResNet for a GPU.";
         width: usize = 64, Whole(16, 2048), "The size of the hidden vector, a multiple of 16.";
         head_width: usize = 32, Whole(16, 512), "The size of the value head's inner layer, a multiple of 16.";
+        squares: bool = true, Flag, "Whether each hidden unit adds a learned multiple of its own square.";
         cells: Switch = "auto", OneOf(&["auto", "on", "off"]), "A vector for each cell; auto is on unless features do as well.";
         cell_width: usize = 32, Whole(16, 256), "The size of each cell's vector, a multiple of 16.";
         diagonals: bool = true, Flag, "Whether a cell sees its diagonals, beside its row, column and surroundings.";

@@ -17,8 +17,7 @@ use super::weights::Weights;
 use crate::{Error, Result, limits};
 
 pub const FORMAT: &str = "nutcracker-model";
-/// Version 2 adds `parents`, 3 the cells' part and `stored_games`, and 4 `int6`. A model is written in the lowest that holds it.
-const VERSION: u32 = 4;
+const VERSION: u32 = 5;
 /// The metadata that the checksum covers, beside the tensors.
 const CHECKED: [&str; 7] =
     ["format_version", "rules", "architecture", "feature_groups", "storage", "training", "parents"];
@@ -43,9 +42,7 @@ impl Model {
         }
         let mut metadata = self.metadata();
         metadata.insert("storage".to_owned(), precision.name().to_owned());
-        if precision == Precision::Int6 {
-            metadata.insert("format_version".to_owned(), VERSION.to_string());
-        }
+        metadata.insert("format_version".to_owned(), self.format_version(precision).to_string());
         let sum = checksum(&metadata, stored.iter().map(|tensor| (&tensor.name[..], &tensor.bytes[..])));
         metadata.insert("checksum".to_owned(), sum);
         let views = stored
@@ -57,12 +54,21 @@ impl Model {
         Ok(bytes)
     }
 
+    /// The lowest that holds the model, so that older programs read whatever they can.
+    fn format_version(&self, precision: Precision) -> u32 {
+        let additions = [
+            (2, !self.parents.is_empty()),
+            (3, self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0),
+            (4, precision == Precision::Int6),
+            (5, self.shape.squares),
+        ];
+        additions.into_iter().rfind(|&(_, is_used)| is_used).map_or(1, |(version, _)| version)
+    }
+
+    /// All that does not depend on how the weights are stored.
     pub fn metadata(&self) -> HashMap<String, String> {
-        let needs_third = self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0;
-        let version = if needs_third { 3 } else { 1 + u32::from(!self.parents.is_empty()) };
         let entries = [
             ("format", FORMAT.to_owned()),
-            ("format_version", version.to_string()),
             ("rules", self.rules.to_json()),
             ("architecture", json!(self.shape).to_string()),
             ("feature_groups", json!(self.shape.groups).to_string()),

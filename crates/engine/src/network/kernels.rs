@@ -86,6 +86,23 @@ impl WithSimd for SumRows<'_> {
     }
 }
 
+/// `vector += weights × vector²`, number by number.
+pub struct AddSquares<'a> {
+    pub vector: &'a mut [Block],
+    pub weights: &'a [Block],
+}
+
+impl WithSimd for AddSquares<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        for (numbers, &weights) in cast_slice_mut::<_, S::f32s>(self.vector).iter_mut().zip(cast_slice(self.weights)) {
+            *numbers = mul_add(simd, simd.mul_f32s(*numbers, *numbers), weights, *numbers);
+        }
+    }
+}
+
 /// `out = max(floor, bias + inputs × weights)`, with one row of weights for each input.
 pub struct Dense<'a> {
     pub out: &'a mut [Block],

@@ -5,7 +5,7 @@
 use super::Architecture;
 use super::cells::{Cells, ROLES};
 use super::shape::Shape;
-pub use super::tensors::{CellTensors, Convolution, Tensors};
+pub use super::tensors::{CellTensors, Convolution, Squares, Tensors};
 use crate::game::{FeatureGroup, FeatureKind};
 
 /// What one axis of a tensor counts.
@@ -106,6 +106,7 @@ pub fn parameters(shape: &Shape) -> Tensors<Parameter> {
     });
     Tensors {
         cells,
+        squares: shape.squares.then(|| Squares { weight: tensor("hidden.squares", &[Hidden], 0.0) }),
         hidden_bias: tensor("hidden.bias", &[Hidden], 0.0),
         value_hidden_weight: tensor("value.hidden.weight", &[phases, Hidden, Head], he(shape.width)).feeding(2),
         value_hidden_bias: tensor("value.hidden.bias", &[phases, Fixed(1), Head], 0.0),
@@ -128,6 +129,7 @@ pub trait Operations {
     fn convolve(&self, planes: &Self::Tensor, convolution: &Convolution<Self::Tensor>) -> Self::Tensor;
     fn flatten(&self, planes: &Self::Tensor) -> Self::Tensor;
     fn add(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
+    fn multiply(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
     fn relu(&self, input: &Self::Tensor) -> Self::Tensor;
     fn matmul(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
     /// Puts one after the other along their second axis.
@@ -194,7 +196,10 @@ pub fn heads<O: Operations>(
 ) -> Heads<O::Tensor> {
     let own = |weights: &O::Tensor| ops.heads_of_groups(weights);
     let affine = |input: &_, weight: &_, bias: &_| ops.add(&ops.matmul(input, weight), &own(bias));
-    let hidden = ops.relu(&ops.add(trunk, &weights.hidden_bias));
+    let mut hidden = ops.relu(&ops.add(trunk, &weights.hidden_bias));
+    if let Some(Squares { weight }) = &weights.squares {
+        hidden = ops.add(&hidden, &ops.multiply(&ops.multiply(&hidden, &hidden), weight));
+    }
     let (groups, weight) = match weights.cells.as_ref().zip(pooled) {
         None => (ops.group_by_head(&hidden), own(&weights.value_hidden_weight)),
         Some((cells, pooled)) => (

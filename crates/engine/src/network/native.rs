@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Architecture;
 use super::cells::CellEvaluator;
-use super::kernels::{Block, Dense, LANES, Products, SumRows};
+use super::kernels::{AddSquares, Block, Dense, LANES, Products, SumRows};
 use super::layout::{Layout, TurnEntries};
 use super::model::Model;
 use super::packed::{PackedRows, SumPackedRows};
@@ -94,6 +94,9 @@ impl<G: Game> Native<G> {
         match packed {
             Some(rows) => SumPackedRows { out: hidden, bias, rows, entries }.run(self.level),
             None => self.level.kernel(SumRows { out: hidden, bias, table: trunk, entries, floor: 0.0 }),
+        }
+        if let Some(squares) = &model.tensors.squares {
+            self.level.kernel(AddSquares { vector: hidden, weights: squares.weight.blocks() });
         }
     }
 }

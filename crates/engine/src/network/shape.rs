@@ -20,6 +20,8 @@ pub struct Shape {
     pub planes: usize,
     pub rows: usize,
     pub columns: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub squares: bool,
     #[serde(default, rename = "cells", skip_serializing_if = "Option::is_none")]
     pub cell_shape: Option<Box<CellShape>>,
     #[serde(skip)]
@@ -63,6 +65,7 @@ impl Shape {
             kind: config.architecture,
             width: config.width,
             head_width: config.head_width,
+            squares: is_sparse && config.squares,
             blocks: config.blocks,
             channels: config.channels,
             phases: game.phases(),
@@ -92,9 +95,9 @@ impl Shape {
     }
 
     fn sizes(&self) -> NetworkConfig {
-        let Shape { kind, width, head_width, blocks, channels, .. } = *self;
-        let sizes =
-            NetworkConfig { architecture: kind, width, head_width, blocks, channels, ..NetworkConfig::default() };
+        let Shape { kind, width, head_width, blocks, channels, squares, .. } = *self;
+        let usual = NetworkConfig::default();
+        let sizes = NetworkConfig { architecture: kind, width, head_width, squares, blocks, channels, ..usual };
         match &self.cell_shape {
             Some(cells) => {
                 NetworkConfig { cells: Switch::On, cell_width: cells.width, diagonals: cells.diagonals, ..sizes }

@@ -49,6 +49,14 @@ tensors! {
     /// The stem, then two for each block.
     convolutions: Vec<Convolution<T>> = collect,
     cells: Option<CellTensors<T>> = next,
+    squares: Option<Squares<T>> = next,
+}
+
+tensors! {
+    Squares {
+        /// How much of its own square each hidden unit adds to itself.
+        weight,
+    }
 }
 
 tensors! {

@@ -19,6 +19,7 @@ fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
     for (before, after) in [
         ("rules.preset=full", "rules.preset=full network.width=112 network.head_width=48"),
         ("network.features_off=ring,gaps,counts", "network.width=128"),
+        ("network.squares=false", "network.width=80"),
         ("", "network.cells=on network.width=80"),
         (
             "network.cells=on network.diagonals=false",
@@ -65,6 +66,7 @@ fn a_network_that_cannot_hold_the_model_is_refused_with_the_reason() {
         ("network.features_off=lines network.cell_width=16", "network.cell_width cannot go from 32 to 16"),
         ("network.features_off=lines network.diagonals=false", "network.diagonals"),
         ("network.width=48 network.cells=on", "network.width cannot go from 64 to 48"),
+        ("network.features_off=lines network.squares=false", "network.squares"),
         (RESIDUAL, "network.architecture"),
         ("network.features_off=lines,ring", "`ring`"),
         ("network.cells=on", "`cells` stands in"),

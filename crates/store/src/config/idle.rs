@@ -14,7 +14,14 @@ impl Config {
             (is_sparse, &["network.blocks", "network.channels"], "network.architecture is sparse"),
             (
                 !is_sparse,
-                &["growth.games", "growth.width", "growth.batch_factor", "network.cells", "training.table_decay"],
+                &[
+                    "growth.games",
+                    "growth.width",
+                    "growth.batch_factor",
+                    "network.squares",
+                    "network.cells",
+                    "training.table_decay",
+                ],
                 "network.architecture is residual",
             ),
             (

@@ -27,7 +27,7 @@ pub fn all(catalog: &Catalog) -> Vec<Setting> {
 tables! {
     #[derive(Copy)]
     growth: GrowthConfig {
-        games: u64 = MILLION, ANY, "After so many games the sparse network and the batch grow; 0 is never.";
+        games: u64 = 300_000, ANY, "After so many games the sparse network and the batch grow; 0 is never.";
         width: usize = 128, Whole(16, 2048), "What network.width grows to.";
         batch_factor: usize = 2, Whole(1, 16), "What training.batch_size is multiplied by from then on.";
     }
