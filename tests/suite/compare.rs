@@ -22,16 +22,15 @@ fn it_finds_a_crippled_setting_and_does_not_separate_two_copies() {
     let sandbox = sandbox();
     let result = sandbox.json(
         "compare --init builtin:connect-four --set self_play.games=32 --set self_play.rounds=2 --set search.simulations=16 \
-         --set training.batch_size=128 --set evaluation.share=0 --set training.averaging=0 --set training.reuse=16 \
-         --set training.table_decay=0 \
-         --vary training.learning_rate=0.001,0.001,1 --iterations 2 --games 40 --sims 4 --out out",
+         --set training.batch_size=32 --set evaluation.share=0 --set training.averaging=0 --set training.reuse=16 \
+         --vary training.learning_rate=0.0001,0.0001,1 --iterations 2 --games 40 --sims 4 --out out",
     );
     let [first, copy, crippled] = &result["arms"].as_array().unwrap()[..] else { panic!("{result}") };
-    assert_eq!((&first["name"], &first["elo"]), (&"training.learning_rate=0.001".into(), &0.0.into()));
+    assert_eq!((&first["name"], &first["elo"]), (&"training.learning_rate=0.0001".into(), &0.0.into()));
     assert!(copy["elo_low"].as_f64().unwrap() < 0.0 && copy["elo_high"].as_f64().unwrap() > 0.0, "{result}");
     assert!(crippled["elo_high"].as_f64().unwrap() < -200.0 && crippled["is_significant"] == true, "{result}");
     let page = sandbox.text("out/report.html");
-    assert!(page.contains("Cannot tell training.learning_rate=0.001 #2") && page.contains("rate=1 is worse than"));
+    assert!(page.contains("Cannot tell training.learning_rate=0.0001 #2") && page.contains("rate=1 is worse than"));
     let model = |arm: &Value, seed: usize| {
         sandbox.bytes(&format!("{}/latest.safetensors", arm["runs"][seed].as_str().unwrap()))
     };

@@ -36,7 +36,7 @@ fn for_each_export(format: &str, check: impl Fn(&Sandbox)) {
         ("builtin --rules connect-four", "f16", "4 4 4 4 4 4 3 2 2 5"),
         (&cells, "int8", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
         (&cells, "f32", "a1 b1 c2 d3 G@b2 a3 d1 G@c3 b3"),
-        (&squares, "int8", "a1 b1 b2 a3 c2 c3"),
+        (&squares, "int8", "a3 c2 b1 b2 a2 a1 a3b3 c2c1 b3a3"),
         (&residual, "int8", &longest),
         (&residual, "f32", &longest),
     ] {

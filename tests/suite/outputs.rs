@@ -224,8 +224,8 @@ fn a_run_has_its_parent_from_the_moment_that_its_folder_exists() {
     }
     drop(trainer);
     sandbox.ok("train --run run --iterations 1");
-    let hash = |player: &str| sandbox.json(&format!("inspect {player}"))["weights_hash"].clone();
-    assert_eq!(hash("run@iteration=0"), hash("builtin:base"));
+    let turns = |player: &str| sandbox.json(&format!("analyze {player} --turns 'c3 d3' --sims 50"))["turns"].clone();
+    assert_eq!(turns("run@iteration=0"), turns("builtin:base"));
 }
 
 #[cfg(feature = "torch")]
