@@ -44,7 +44,7 @@ contest() {
 
 section_cells() {
   cd "$root"
-  contest 10 "--config configs/bare.toml" "--set training.table_decay=0"
+  contest 10 "--config configs/bare.toml" "--set training.table_decay=0 --set network.squares=false"
   nutcracker train --data "$work/second" --run "$work/with" --set network.cells=on
   nutcracker train --data "$work/second" --run "$work/without"
   nutcracker arena "$work/with" "$work/without" --sims 200 --games 2000

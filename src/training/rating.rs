@@ -71,6 +71,8 @@ pub struct Ratings {
     /// The run's games at each checkpoint. An older run lacks them.
     games: BTreeMap<u64, u64>,
     evidence: Evidence,
+    /// Whether the run has played fewer games than its ancestors count for.
+    is_mostly_inherited: bool,
 }
 
 /// What a rating needs of its run.
@@ -142,7 +144,7 @@ impl Ratings {
     }
 
     pub fn standing(&self) -> Standing {
-        Standing { behind_best: self.newest_behind(self.best), ..self.evidence.standing() }
+        Standing { behind_best: self.newest_behind(self.best), ..self.evidence.standing(self.is_mostly_inherited) }
     }
 
     /// Forgets the results of checkpoints that are gone, which bounds the work of a fit.
@@ -162,6 +164,7 @@ impl Ratings {
     pub fn rate<G: Game>(&mut self, model: &Model, context: &RatingContext<G>) -> Result<()> {
         let iteration = model.progress.iteration;
         self.games.insert(iteration, model.progress.games);
+        self.is_mostly_inherited = model.age().games > 2 * model.progress.games;
         let settings = &context.config.evaluation;
         let has_parent = model.parents.iter().any(|parent| parent.began_a_run);
         // A model that the run was built on is rated with the first, as iteration 0.

@@ -74,11 +74,12 @@ impl Evidence {
         Some(pairs.elo().into())
     }
 
-    pub fn standing(&self) -> Standing {
+    /// While most of a model's games are its ancestors', a doubling of its own is too small a step to show that it levels off.
+    pub fn standing(&self, is_mostly_inherited: bool) -> Standing {
         let gain = self.lead(|yardstick| *yardstick == Yardstick::HalfAge).unwrap_or_default();
         let verdict = match gain {
             _ if gain.is_above(0.0) => Verdict::Improving,
-            _ if gain.is_below(WORTHWHILE_GAIN) => Verdict::Levelling,
+            _ if gain.is_below(WORTHWHILE_GAIN) && !is_mostly_inherited => Verdict::Levelling,
             _ => Verdict::Unknown,
         };
         Standing {
@@ -170,7 +171,7 @@ mod tests {
                 results.clone().sample_iter(&mut random).take(pairs).for_each(|result| played.0[result] += 1);
                 evidence.add(games, Yardstick::HalfAge, played);
             }
-            counts[evidence.standing().progress.verdict as usize] += 1;
+            counts[evidence.standing(false).progress.verdict as usize] += 1;
         }
         counts
     }
@@ -189,6 +190,17 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_has_added_little_to_its_parent_may_improve_but_does_not_level_off() {
+        let verdicts = |pairs: [u64; 5]| {
+            let mut evidence = Evidence::default();
+            evidence.add(100, Yardstick::HalfAge, Pairs(pairs));
+            [false, true].map(|is_mostly_inherited| evidence.standing(is_mostly_inherited).progress.verdict)
+        };
+        assert_eq!(verdicts([60, 220, 440, 220, 60]), [Verdict::Levelling, Verdict::Unknown]);
+        assert_eq!(verdicts([40, 180, 430, 270, 80]), [Verdict::Improving; 2]);
+    }
+
+    #[test]
     fn old_matches_and_those_against_another_shipped_model_are_forgotten() {
         let mut evidence = Evidence::default();
         evidence.add(70, Yardstick::Parent, Pairs([9, 0, 0, 0, 0]));
@@ -196,7 +208,7 @@ mod tests {
         for yardstick in [Yardstick::Parent, Yardstick::Shipped(2)] {
             evidence.add(100, yardstick, Pairs([0, 0, 9, 0, 0]));
         }
-        let elos = Vec::from_iter(evidence.standing().leads().map(|(_, lead)| lead.elo));
+        let elos = Vec::from_iter(evidence.standing(false).leads().map(|(_, lead)| lead.elo));
         assert_eq!(elos, [Some(0.0); 2]);
     }
 }
