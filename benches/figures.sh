@@ -2,7 +2,8 @@
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
 #   benches/figures.sh speed | thought | levels | coarsening | precision | balance | house-rules | cluster
-#   benches/figures.sh longer | cells | othello | other-board | solved | accuracy | adjudication | package
+#   benches/figures.sh longer | network | cells | othello | other-board | solved | accuracy
+#   benches/figures.sh stopping | adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
@@ -40,6 +41,25 @@ contest() {
   nutcracker train --minutes "$1" --seed "$seed" --run "$work/first" "${first[@]}"
   nutcracker train --minutes "$1" --seed "$seed" --run "$work/second" "${second[@]}"
   nutcracker arena "$work/first" "$work/second" --movetime 10 --games 600
+}
+
+section_network() {
+  local fit=(train --data "$work/games" --set training.reuse=3 --set growth.games=0 --set self_play.games=8192)
+  nutcracker train --init builtin:base --set search.simulations=80 --iterations 150 --run "$work/games"
+  nutcracker "${fit[@]}" --run "$work/narrow"
+  nutcracker "${fit[@]}" --run "$work/wide" --set network.width=128
+  nutcracker "${fit[@]}" --run "$work/plain" --set network.width=128 --set network.squares=false
+  nutcracker arena "$work/wide" "$work/narrow" --movetime 5 --games 1600 --adjudicate
+  nutcracker arena "$work/wide" "$work/plain" --sims 300 --games 4000 --adjudicate
+}
+
+section_stopping() {
+  nutcracker train --seed "$seed" --set evaluation.share=0 --iterations 64 --run "$work/plain"
+  cp -r "$work/plain" "$work/lowered"
+  nutcracker train --iterations 80 --run "$work/plain"
+  nutcracker train --iterations 72 --run "$work/lowered" --set training.learning_rate=0.002
+  nutcracker train --iterations 80 --run "$work/lowered" --set training.learning_rate=0.0006
+  nutcracker arena "$work/plain" "$work/lowered" --sims 300 --games 4000 --adjudicate
 }
 
 section_cells() {
