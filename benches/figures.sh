@@ -2,9 +2,10 @@
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
 #   benches/figures.sh speed | thought | levels | coarsening | precision | balance | house-rules | cluster
-#   benches/figures.sh longer | network | cells | othello | other-board | solved | accuracy
+#   benches/figures.sh simulations | network | cells | othello | other-board | solved | accuracy
 #   benches/figures.sh stopping | adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
+#   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
 # It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs on Nutcrackers and Othello, or else 1.
@@ -28,9 +29,22 @@ section_learning() {
   nutcracker arena "$work/run" "${opponent:-alphabeta}" --movetime 10 --games 600
 }
 
-section_longer() {
-  nutcracker train --minutes 20 --seed "$seed" --run "$work/run"
-  nutcracker arena "$work/run" builtin --movetime 10 --games 600
+section_hours() {
+  local opponent=${1:+ugi:$1} minutes trained=0
+  need /usr/bin/time time
+  for minutes in 2 4 8 15 30 60 120; do
+    /usr/bin/time -f "%M kB" "$program" train --minutes $((minutes - trained)) --run "$work/run"
+    trained=$minutes
+    cp "$work/run/latest.safetensors" "$work/$minutes.safetensors"
+    nutcracker arena "$work/$minutes.safetensors" "${opponent:-builtin}" --movetime 10 --games 600
+  done
+  nutcracker arena "$work/120.safetensors" "$work/60.safetensors" --movetime 10 --games 1200
+}
+
+section_simulations() {
+  nutcracker train --init builtin:base --iterations 508 --run "$work/few"
+  nutcracker train --init builtin:base --iterations 255 --run "$work/many" --set search.simulations=200
+  nutcracker arena "$work/few" "$work/many" --sims 300 --games 3000 --adjudicate
 }
 
 # Trains for so many minutes with each of two lists of flags, and lets the results meet.
@@ -45,7 +59,7 @@ contest() {
 
 section_network() {
   local fit=(train --data "$work/games" --set training.reuse=3 --set growth.games=0 --set self_play.games=8192)
-  nutcracker train --init builtin:base --set search.simulations=80 --iterations 150 --run "$work/games"
+  nutcracker train --init builtin:base --iterations 150 --run "$work/games"
   nutcracker "${fit[@]}" --run "$work/narrow"
   nutcracker "${fit[@]}" --run "$work/wide" --set network.width=128
   nutcracker "${fit[@]}" --run "$work/plain" --set network.width=128 --set network.squares=false

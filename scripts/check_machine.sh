@@ -84,8 +84,8 @@ for architecture in sparse residual; do
   check "$architecture: resume" resumes "$architecture"
 done
 
-# The simulations and the trained network are those of a default run near its 150,000th game.
-ordinary=(--init builtin --set self_play.ramp_games=0 --set search.simulations=122)
+# A trained network plays games of the usual length, and is past the ramp of simulations.
+ordinary=(--init builtin)
 counts=()
 for ((threads = 1; threads < cores; threads *= 2)); do counts+=("$threads"); done
 one=

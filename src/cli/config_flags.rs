@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use nutcracker_bot::cli::options::RulesFlag;
 use nutcracker_bot::cli::output;
-use nutcracker_engine::network::Switch;
 use nutcracker_engine::{Catalog, Model, Result, ensure};
 use nutcracker_store::Config;
 use nutcracker_store::config::Layer;
@@ -70,13 +69,7 @@ impl ConfigFlags {
     pub fn starting_point(&self, parent: Option<&Model>, catalog: &Catalog) -> Result<Config> {
         let Some(parent) = parent else { return Ok(Config::defaults(&self.rules_in_force(catalog)?)) };
         let config = Config::defaults(&self.rules_in_force(&catalog.with_default(parent.rules.clone()))?);
-        let mut network = parent.shape.config(&*catalog.game(&parent.rules)?);
-        network.squares |= config.network.squares;
-        if network.cells == Switch::Off {
-            network.cells = config.network.cells;
-            network.cell_width = config.network.cell_width;
-            network.diagonals = config.network.diagonals;
-        }
+        let network = parent.shape.config(&*catalog.game(&parent.rules)?).with_parts_of(&config.network);
         Ok(Config { network, ..config })
     }
 }

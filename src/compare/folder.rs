@@ -75,10 +75,10 @@ fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<Stri
 }
 
 impl Folder {
-    /// The settings that the arms begin from. In a comparison that is older than some settings, those do what it did.
+    /// The settings that the arms begin from. An older comparison keeps the defaults that it began with.
     pub fn starting_point(path: &Path, usual: Config) -> Result<Config> {
         match Manifest::read(&path.join(MANIFEST)) {
-            Ok(stored) => usual.knowing_only(|key| stored.question.contains_key(key)),
+            Ok(stored) => usual.as_of(&stored.question),
             // There is none yet, or opening it will tell what is wrong.
             Err(_) => Ok(usual),
         }

@@ -66,7 +66,7 @@ impl Graph {
             parameters.with(&mut pairs.map(|(parameter, weights)| builder.weights(parameter, weights, precision)));
         let logits = layers::forward(&builder, &weights);
         let is_padding = builder.node(Operator::Sub, &[&builder.floats(&[1], &[1.0]), "legal"]);
-        let padding = builder.node(Operator::Mul, &[&is_padding, &builder.floats(&[1], &[NO_TURN])]);
+        let padding = builder.multiply(&is_padding, &builder.floats(&[1], &[NO_TURN]));
         builder.named("wdl", Operator::Softmax, &[&logits.value]);
         builder.named("policy", Operator::Add, &[&logits.policy, &padding]);
         let own = [("format".to_owned(), MARK.to_owned()), ("format_version".to_owned(), VERSION.to_string())];
@@ -141,7 +141,7 @@ impl Builder<'_> {
         }
         let Some(scales) = scales else { return tensor };
         sizes[1..].fill(1);
-        self.node(Operator::Mul, &[&tensor, &self.constant(Stored { sizes, ..scales })])
+        self.multiply(&tensor, &self.constant(Stored { sizes, ..scales }))
     }
 }
 

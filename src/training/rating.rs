@@ -291,7 +291,28 @@ impl Ratings {
 
 #[cfg(test)]
 mod tests {
+    use nutcracker_testing::{noisy_model, setup};
+
+    use super::super::standing::Verdict;
     use super::*;
+
+    #[test]
+    fn a_run_levels_off_only_once_it_has_as_many_games_as_its_parent() {
+        let (game, config) = setup("evaluation.share=0 network.width=16");
+        let context =
+            RatingContext { game: &game, config: &config, threads: 1, stop: &Stop::new(), checkpoint: &|_| None };
+        let mut parent = noisy_model(&game, &config.network);
+        parent.progress.games = 1000;
+        let verdict = |games: u64| {
+            let mut model = parent.heir(&game, &config.network, 0).unwrap();
+            model.progress.games = games;
+            let mut ratings = Ratings::default();
+            ratings.evidence.add(games, Yardstick::HalfAge, Pairs([60, 220, 440, 220, 60]));
+            ratings.rate(&model, &context).unwrap();
+            ratings.standing().progress.verdict
+        };
+        assert_eq!([999, 1000].map(verdict), [Verdict::Unknown, Verdict::Levelling]);
+    }
 
     #[test]
     fn a_parent_and_else_the_newest_is_the_best_until_another_is_surely_stronger() {

@@ -123,8 +123,8 @@ fn a_comparison_of_version_1_goes_on() {
 fn arms_that_would_train_alike_are_refused_before_any_training() {
     let sandbox = sandbox();
     for (flags, cause) in [
-        ("--iterations 3 --vary search.simulations=100,200", "3072 games"),
-        ("--minutes 0.01 --vary search.simulations=100,200", "larger budget"),
+        ("--iterations 3 --vary search.simulations=64,80", "3072 games"),
+        ("--minutes 0.01 --vary search.simulations=64,80", "larger budget"),
         ("--iterations 3 --vary growth.width=128,256", "larger budget"),
         ("--iterations 3 --vary replay.capacity=1e7,2e7", "larger budget"),
         ("--iterations 3 --vary network.blocks=2,4", "changes nothing"),

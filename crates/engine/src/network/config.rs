@@ -45,6 +45,12 @@ impl NetworkConfig {
             && (self.cells == Switch::On || self.cells == Switch::Auto && !groups.iter().any(does_as_well))
     }
 
+    /// This network, and the optional parts that it lacks as `other` has them.
+    pub fn with_parts_of(self, other: &NetworkConfig) -> NetworkConfig {
+        let NetworkConfig { cells, cell_width, diagonals, .. } = *if self.cells == Switch::Off { other } else { &self };
+        NetworkConfig { squares: self.squares || other.squares, cells, cell_width, diagonals, ..self }
+    }
+
     /// Sizes also come from model files, which no reading of a setting has checked.
     pub fn check(&self) -> Result<()> {
         let settings = NetworkConfig::settings();

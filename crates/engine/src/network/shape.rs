@@ -117,6 +117,7 @@ impl Shape {
                 has_room && cells.view.fits(self.board())
             });
         ensure!(is_sane, "the network's board or feature groups are out of bounds");
+        ensure!(!self.squares || self.kind == Architecture::Sparse, "only a sparse network can have squares");
         Ok(())
     }
 

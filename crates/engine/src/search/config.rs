@@ -9,7 +9,7 @@ use crate::tables;
 tables! {
     #[derive(Copy)]
     search: SearchConfig {
-        simulations: u64 = 200, Whole(0, MILLION), "MCTS simulations for each turn of self-play.";
+        simulations: u64 = 80, Whole(0, MILLION), "MCTS simulations for each turn of self-play.";
         settled_share: f64 = 0.25, SHARE, "The share of them for a turn once the result seems settled.";
         root: Root = "gumbel", OneOf(&["gumbel", "puct"]), "How the first turn of each simulation is picked.";
         candidates: usize = 16, Whole(1, 1024), "Gumbel: the turns considered.";

@@ -92,6 +92,14 @@ fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
 }
 
 #[test]
+fn a_residual_network_with_squares_is_refused() {
+    let (game, config) = setup(RESIDUAL);
+    let mut shape = noisy_model(&game, &config.network).shape;
+    shape.squares = true;
+    assert!(shape.check().unwrap_err().to_string().contains("squares"));
+}
+
+#[test]
 fn a_bad_model_is_refused_with_its_cause() {
     let (game, config) = setup(SMALL_BOARD);
     let mut model = noisy_model(&game, &config.network);

@@ -1,8 +1,8 @@
-//! What a stored configuration means by a key that it lacks. Nothing else knows that the table of settings has grown.
+//! What stored settings mean today. Nothing else knows that the table of settings has grown, or that a default has changed.
 
 use nutcracker_engine::{Catalog, Result};
 
-use super::{Config, Layer};
+use super::{Config, Flat, Layer};
 
 /// Each setting that is newer than some stored configurations, at the value that does what was done before it.
 const ADDED: [(&str, &str); 11] = [
@@ -19,6 +19,11 @@ const ADDED: [(&str, &str); 11] = [
     ("evaluation.baseline", "alphabeta"),
 ];
 
+/// Each default that was another while there was no [`CHANGED_WITH`], at the value that it had.
+const CHANGED: [(&str, u64); 3] =
+    [("growth.games", 1_000_000), ("search.simulations", 200), ("self_play.ramp_games", 400_000)];
+const CHANGED_WITH: &str = "network.squares";
+
 fn added(is_known: impl Fn(&str) -> bool) -> impl Iterator<Item = Layer> {
     ADDED.into_iter().filter(move |(key, _)| !is_known(key)).map(|(key, value)| Layer::setting(key, value, ""))
 }
@@ -29,9 +34,14 @@ impl Config {
         Config::resolve(catalog, &Vec::from_iter(added(|_| false).chain([stored])))
     }
 
-    /// These settings, as they were when there were only some of the keys.
-    pub fn knowing_only(&self, is_known: impl Fn(&str) -> bool) -> Result<Config> {
-        self.with(&Vec::from_iter(added(is_known)))
+    /// These defaults as they were when [`Config::flat`] gave `stored`, so that the same flags give that again.
+    pub fn as_of(&self, stored: &Flat) -> Result<Config> {
+        let was_in_force = |&(key, value): &(&str, u64)| {
+            !stored.contains_key(CHANGED_WITH) && stored.get(key).is_some_and(|stored| *stored == value)
+        };
+        let changed =
+            CHANGED.into_iter().filter(was_in_force).map(|(key, value)| Layer::setting(key, &value.to_string(), ""));
+        self.with(&Vec::from_iter(added(|key| stored.contains_key(key)).chain(changed)))
     }
 }
 
@@ -49,6 +59,20 @@ mod tests {
         assert!(!old.has_cells() && !old.network.squares && old.training.table_decay == 0.0);
         let today = Config::defaults(&catalog());
         assert_eq!(stored(&today.to_toml()), today);
+    }
+
+    /// A default that changes must get a line in `CHANGED`, or the release's comparisons would not go on.
+    #[test]
+    fn the_defaults_of_the_release_come_back_for_what_it_stored() {
+        let released = Layer::parse(include_str!("../../../../tests/fixtures/v2/defaults.toml"), "").unwrap();
+        let then = Config::stored(&catalog(), released.clone()).unwrap();
+        let mut stored = then.flat();
+        stored.retain(|key, _| released.sets(key));
+        let today = Config::defaults(&catalog());
+        assert_eq!(today.as_of(&stored).unwrap(), then);
+
+        let chosen = today.with(&[Layer::setting("search.simulations", "200", "")]).unwrap();
+        assert_eq!(today.as_of(&chosen.flat()).unwrap(), today);
     }
 
     /// A new key must get a line in `ADDED`. Only `growth.width` needs none, as it follows a `network.width` that is set.

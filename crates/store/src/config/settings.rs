@@ -36,7 +36,7 @@ tables! {
     self_play: SelfPlayConfig {
         games: u64 = 1024, Whole(1, 200_000), "Games in each iteration, which is the unit of saving.";
         rounds: u64 = 16, Whole(1, 200_000), "How often within an iteration the network is trained and refreshed.";
-        ramp_games: u64 = 400_000, ANY, "Simulations grow from 32, with the root of the games played, until this game.";
+        ramp_games: u64 = 64_000, ANY, "Simulations grow from 32, with the root of the games played, until this game.";
         backend: Backend = "auto", OneOf(&["auto", "native", "libtorch"]), "With auto, the sparse network is native.";
         batch_size: usize = 256, Whole(1, 16_384), "LibTorch: the most games whose leaves a thread evaluates together.";
         opening_turns: u32 = 6, Whole(0, limits::OPENING_TURNS.into()), "A game opens with up to so many random turns.";
