@@ -168,7 +168,7 @@ fn a_trained_parent_meets_its_own_schedule_after_a_warm_up() {
         Trainer::new(&game, &config, &folder).init(&crate::Model(parent)).iterations(1).run().unwrap().model.0;
     let games = nutcracker_store::replay::Shard::read(&folder.path().join("replay/000001.shard")).unwrap().games;
     let simulations_a_turn = games.iter().map(|game| game.simulations / game.searches.len().max(1) as u64).max();
-    assert!(simulations_a_turn > Some(100), "{simulations_a_turn:?}");
+    assert!(simulations_a_turn > Some(config.search.simulations / 2), "{simulations_a_turn:?}");
     let mut rate_at = |steps: u64| {
         child.progress.steps = steps;
         Learner::new(&game, &config.training, child.clone(), &Vec::new()).unwrap().learning_rate() / 0.005
