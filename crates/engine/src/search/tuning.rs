@@ -54,13 +54,13 @@ macro_rules! constants {
 
 constants! {
     exploration = 1.0, 0.0..=100.0, "PUCT: the weight of exploration, c_puct.";
-    damping = 0.3, 0.0..=1.0, "The share of exploration that is given up in a decided position.";
+    damping = 0.2, 0.0..=1.0, "The share of exploration that is given up in a decided position.";
     first_play_reduction = 0.15, 0.0..=2.0, "FPU: how far below its parent an untried turn is valued.";
-    policy_temperature = 1.2, 0.01..=100.0, "Above 1, the priors are flatter than the network's policy.";
+    policy_temperature = 1.5, 0.01..=100.0, "Above 1, the priors are flatter than the network's policy.";
     repeat_share = 0.09, 0.0..=1.0, "The further simulations in a row that an edge earns for each of its visits.";
     virtual_loss = 0.3, 0.0..=2.0, "With threads: how much worse than its value a simulation under way counts.";
     trusted_share = 0.05, 0.0..=0.99, "A turn is picked by its value if it has over this share of the most visits.";
-    caution = 1.0, 0.0..=100.0, "What that value is then lowered by, over the root of the turn's visits.";
+    caution = 1.25, 0.0..=100.0, "What that value is then lowered by, over the root of the turn's visits.";
 }
 
 #[cfg(test)]
