@@ -8,7 +8,7 @@
 #   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
-# It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs on Nutcrackers and Othello, or else 1.
+# It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs of minutes on Nutcrackers and Othello, or else 1.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/../scripts/tools.sh"
@@ -36,7 +36,7 @@ section_hours() {
     /usr/bin/time -f "%M kB" "$program" train --minutes $((minutes - trained)) --run "$work/run"
     trained=$minutes
     cp "$work/run/latest.safetensors" "$work/$minutes.safetensors"
-    nutcracker arena "$work/$minutes.safetensors" "${opponent:-builtin}" --movetime 10 --games 600
+    nutcracker arena "$work/$minutes.safetensors" "${opponent:-builtin}" --movetime 10 --games $((minutes < 120 ? 600 : 1200))
   done
   nutcracker arena "$work/120.safetensors" "$work/60.safetensors" --movetime 10 --games 1200
 }
@@ -68,12 +68,12 @@ section_network() {
 }
 
 section_stopping() {
-  nutcracker train --seed "$seed" --set evaluation.share=0 --iterations 64 --run "$work/plain"
+  nutcracker train --iterations 2480 --run "$work/plain"
   cp -r "$work/plain" "$work/lowered"
-  nutcracker train --iterations 80 --run "$work/plain"
-  nutcracker train --iterations 72 --run "$work/lowered" --set training.learning_rate=0.002
-  nutcracker train --iterations 80 --run "$work/lowered" --set training.learning_rate=0.0006
-  nutcracker arena "$work/plain" "$work/lowered" --sims 300 --games 4000 --adjudicate
+  nutcracker train --iterations 2660 --run "$work/plain"
+  nutcracker train --iterations 2580 --run "$work/lowered" --set training.learning_rate=0.002
+  nutcracker train --iterations 2660 --run "$work/lowered" --set training.learning_rate=0.0006
+  nutcracker arena "$work/plain" "$work/lowered" --sims 300 --games 8000 --adjudicate
 }
 
 section_cells() {
