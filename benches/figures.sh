@@ -3,7 +3,7 @@
 #
 #   benches/figures.sh speed | thought | levels | coarsening | precision | balance | house-rules | cluster
 #   benches/figures.sh simulations | network | cells | othello | other-board | solved | accuracy
-#   benches/figures.sh stopping | adjudication | package
+#   benches/figures.sh adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
@@ -32,13 +32,25 @@ section_learning() {
 section_hours() {
   local opponent=${1:+ugi:$1} minutes trained=0
   need /usr/bin/time time
-  for minutes in 2 4 8 15 30 60 120; do
+  for minutes in 2 4 7 16 29 61 120; do
     /usr/bin/time -f "%M kB" "$program" train --minutes $((minutes - trained)) --run "$work/run"
     trained=$minutes
     cp "$work/run/latest.safetensors" "$work/$minutes.safetensors"
     nutcracker arena "$work/$minutes.safetensors" "${opponent:-builtin}" --movetime 10 --games $((minutes < 120 ? 600 : 1200))
   done
-  nutcracker arena "$work/120.safetensors" "$work/60.safetensors" --movetime 10 --games 1200
+  nutcracker arena "$work/120.safetensors" "$work/61.safetensors" --movetime 10 --games 1200
+  against_a_lowered_rate "$work/run"
+}
+
+# Goes on with a run twice: as it is, and with a rate that is lowered by hand in two steps.
+against_a_lowered_rate() {
+  local iterations
+  iterations=$(wc -l <"$1/metrics.jsonl")
+  cp -r "$1" "$work/lowered"
+  nutcracker train --iterations $((iterations + 180)) --run "$1"
+  nutcracker train --iterations $((iterations + 100)) --run "$work/lowered" --set training.learning_rate=0.002
+  nutcracker train --iterations $((iterations + 180)) --run "$work/lowered" --set training.learning_rate=0.0006
+  nutcracker arena "$1" "$work/lowered" --sims 300 --games 8000 --adjudicate
 }
 
 section_simulations() {
@@ -65,15 +77,6 @@ section_network() {
   nutcracker "${fit[@]}" --run "$work/plain" --set network.width=128 --set network.squares=false
   nutcracker arena "$work/wide" "$work/narrow" --movetime 5 --games 1600 --adjudicate
   nutcracker arena "$work/wide" "$work/plain" --sims 300 --games 4000 --adjudicate
-}
-
-section_stopping() {
-  nutcracker train --iterations 2480 --run "$work/plain"
-  cp -r "$work/plain" "$work/lowered"
-  nutcracker train --iterations 2660 --run "$work/plain"
-  nutcracker train --iterations 2580 --run "$work/lowered" --set training.learning_rate=0.002
-  nutcracker train --iterations 2660 --run "$work/lowered" --set training.learning_rate=0.0006
-  nutcracker arena "$work/plain" "$work/lowered" --sims 300 --games 8000 --adjudicate
 }
 
 section_cells() {
