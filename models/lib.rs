@@ -6,6 +6,16 @@ macro_rules! shipped {
 
 static SHIPPED: [(&str, &[u8]); 6] = shipped!("base", "generals", "fortress", "full", "dara", "connect-four");
 
+/// For each preset, every model that was ever released for it, by the positions of its own training. The last is today's.
+pub const RELEASES: [(&str, &[u64]); 6] = [
+    ("base", &[32_291_848, 248_642_040]),
+    ("generals", &[5_620_707]),
+    ("fortress", &[7_494_657]),
+    ("full", &[3_709_854]),
+    ("dara", &[5_909_362]),
+    ("connect-four", &[5_678_148]),
+];
+
 /// The model for the preset of this name.
 pub fn named(preset: &str) -> Option<&'static [u8]> {
     SHIPPED.iter().find(|shipped| shipped.0 == preset).map(|shipped| shipped.1)

@@ -82,6 +82,7 @@ impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         signals::interruption();
         let init = Init::of(self.init.as_deref(), &self.config, games)?.as_ref().map(Init::model).transpose()?;
+        let init = init.map(|init| Folder::stand_in(&self.out, &init).unwrap_or(init));
         let start = Folder::starting_point(&self.out, self.config.starting_point(init.as_ref(), games)?)?;
         let arms = &arms::combine(&start, &self.config.layers(games)?, &self.vary, self.seeds)?;
         let assignments = self.config.assignments()?;

@@ -47,11 +47,6 @@ impl<'a> Init<'a> {
             return Ok(());
         }
         let model = self.model()?;
-        let is_older_self = |old: &Ancestor| old.training == parent.training && old.rules == model.rules;
-        let is_newer_builtin = spec.path().is_none() && model.parents.iter().any(is_older_self);
-        if is_newer_builtin {
-            return Ok(());
-        }
         let rules = opening.plan.as_ref().map_or(&model.rules, |(_, own)| &own.rules);
         opening.expect_parent(&*self.catalog.game(rules)?, &model)
     }

@@ -7,18 +7,20 @@ use std::time::Duration;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Error, Model, Result, ensure, limits};
 use nutcracker_store::lock::{Lock, Terms};
-use nutcracker_store::run_folder::RunFolder;
+use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arms::Arm;
 use crate::report::COMPARISON_PAGE;
+use crate::training::succession::has_replaced;
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "comparison.json";
 const LOCK: &str = "comparison.lock";
 const BUDGET: &str = "the budget";
+const INIT: &str = "the --init model";
 
 /// What each run may spend.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,14 +69,31 @@ fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<Stri
     let mut question = BTreeMap::from([
         ("the list of arms".to_owned(), arms.iter().map(|arm| arm.name.as_str()).collect()),
         (BUDGET.to_owned(), budget.to_string().into()),
-        ("the --init model".to_owned(), init.into()),
+        (INIT.to_owned(), init.into()),
     ]);
     // What the other arms change follows from their names.
     question.extend(arms[0].config.flat());
     question
 }
 
+fn run_folder(path: &Path, arm: usize, seed: usize) -> RunFolder {
+    RunFolder(path.join(format!("arm-{}-seed-{}", arm + 1, seed + 1)))
+}
+
+/// What the arms began as, where that was made from an `--init` model.
+fn first_models(path: &Path) -> impl Iterator<Item = Model> {
+    let models = (0..).map_while(|arm| run_folder(path, arm, 0).model(Pick::Iteration(0)).ok());
+    models.filter(|model| !model.parents.is_empty())
+}
+
 impl Folder {
+    /// For a comparison that began from a shipped model which `init` has replaced: the old weights, as the smallest arm
+    /// has kept them. Runs that are yet to begin must start from those too.
+    pub fn stand_in(path: &Path, init: &Model) -> Option<Model> {
+        let heirs = first_models(path).filter(|first| has_replaced(init, &first.parents[0]));
+        heirs.min_by_key(|first| first.tensors.iter().map(|weights| weights.len()).sum::<usize>())
+    }
+
     /// The settings that the arms begin from. An older comparison keeps the defaults that it began with.
     pub fn starting_point(path: &Path, usual: Config) -> Result<Config> {
         match Manifest::read(&path.join(MANIFEST)) {
@@ -107,6 +126,9 @@ impl Folder {
         if file.is_file() {
             let mut stored = Manifest::read(&file).map_err(|error| error.at(file.display()))?;
             stored.raise_budget(budget);
+            if init.is_some_and(|init| first_models(path).any(|first| first.fingerprint() == init.fingerprint())) {
+                manifest.question.remove(INIT);
+            }
             // A setting that a later version has added is not in an older file.
             let differences = stored.question.iter().filter_map(|(key, old)| {
                 let new = manifest.question.get(key).filter(|&new| new != old)?;
@@ -130,7 +152,7 @@ impl Folder {
 
     /// Runs are numbered through the arms first, so that more seeds only add runs.
     pub fn run(&self, number: usize) -> RunFolder {
-        RunFolder(self.path.join(format!("arm-{}-seed-{}", number % self.arms + 1, number / self.arms + 1)))
+        run_folder(&self.path, number % self.arms, number / self.arms)
     }
 
     pub fn threads(&self) -> usize {

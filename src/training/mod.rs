@@ -11,6 +11,7 @@ mod run;
 pub(crate) mod source;
 pub(crate) mod standing;
 pub(crate) mod state;
+pub(crate) mod succession;
 #[cfg(all(test, feature = "torch"))]
 pub(crate) mod tests;
 mod trainer;

@@ -102,7 +102,7 @@ fn init_takes_another_board_and_plays_well_on_it_at_once() {
     let call = format!("train --init builtin:base --run square --set rules.rows=6 --iterations 1 {FEW_GAMES}");
     sandbox.ok(&call);
     assert_eq!(sandbox.json(&call)["iteration"], 1);
-    let games = sandbox.json("arena square@iteration=0@sims=30 alphabeta@sims=300 --games 40");
+    let games = sandbox.json("arena square@iteration=0@sims=30 alphabeta@sims=300 --games 200");
     assert!(games["score"].as_f64() > Some(0.8), "{games}");
 }
 
@@ -162,4 +162,36 @@ fn a_network_grows_by_itself_unless_its_width_is_set() {
     sandbox.ok("train --run whole --set growth.games=9999 --iterations 5");
     assert_eq!(width("whole"), 32);
     sandbox.refuses("train --run whole --set growth.width=40", &["growth.width", "multiple of 16"]);
+}
+
+/// Writes a small model for `base`, whose training had so many positions.
+#[cfg(feature = "torch")]
+fn write_model(sandbox: &Sandbox, name: &str, positions: u64) {
+    let (game, config) = nutcracker_testing::setup("network.width=16");
+    let mut model = nutcracker_testing::noisy_model(&game, &config.network);
+    model.progress.positions = positions;
+    sandbox.write(name, model.to_bytes(nutcracker_engine::network::Precision::F32).unwrap());
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn what_began_from_the_base_of_an_earlier_release_goes_on_from_that_one() {
+    let sandbox = Sandbox::new();
+    write_model(&sandbox, "released", 32_291_848);
+    write_model(&sandbox, "own", 32_291_849);
+    let train = format!("train {FEW_GAMES} --iterations");
+    let compare = format!("compare {FEW_GAMES} --iterations 1 --vary network.width=32,16 --games 2 --sims 2 --seeds");
+    for parent in ["released", "own"] {
+        sandbox.ok(&format!("{train} 1 --init {parent} --run {parent}-run"));
+        sandbox.ok(&format!("{compare} 1 --init {parent} --out {parent}-out"));
+    }
+    assert_eq!(sandbox.json(&format!("{train} 2 --init builtin:base --run released-run"))["iteration"], 2);
+    assert_eq!(sandbox.json(&format!("{compare} 2 --init builtin:base --out released-out"))["is_finished"], true);
+    let hash = |model: &str| sandbox.json(&format!("inspect {model}"))["weights_hash"].clone();
+    assert_eq!(hash("released-out/arm-2-seed-2/checkpoints/000000.safetensors"), hash("released"));
+
+    sandbox.refuses(&format!("{train} 3 --init builtin:dara --run released-run"), &["another model"]);
+    sandbox.refuses(&format!("{train} 2 --init builtin:base --run own-run"), &["another model"]);
+    let other = compare.replace("32,16", "256,128");
+    sandbox.refuses(&format!("{other} 1 --init builtin:base --out own-out"), &["the --init model is"]);
 }

@@ -20,6 +20,8 @@ use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files, models};
 
+use super::succession::has_replaced;
+
 /// A run folder that has been looked at, and not changed yet.
 pub struct Opening {
     pub folder: RunFolder,
@@ -87,13 +89,14 @@ impl Opening {
         self.plan.as_ref()?.1.parents.iter().find(|parent| parent.began_a_run)
     }
 
-    /// Refuses a run that has begun, and not from this model.
+    /// Refuses a run that has begun, and not from this model or one that it has replaced.
     pub fn expect_parent(&self, game: &DynGame, init: &Model) -> Result<()> {
         let is_own = |parent: &Ancestor| match self.folder.model(Pick::Iteration(0)) {
             Ok(first) => first.is_heir_of(game, init),
             Err(_) => parent.rules == init.rules && parent.training == init.progress,
         };
-        if self.plan.is_none() || self.parent().is_some_and(is_own) { Ok(()) } else { Err(self.other_origin()) }
+        let fits = self.parent().is_some_and(|parent| has_replaced(init, parent) || is_own(parent));
+        if self.plan.is_none() || fits { Ok(()) } else { Err(self.other_origin()) }
     }
 
     pub fn other_origin(&self) -> Error {
