@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
-#   benches/figures.sh speed | thought | levels | coarsening | precision | balance | house-rules | cluster
+#   benches/figures.sh speed | thought | levels | precision | balance | house-rules | cluster
 #   benches/figures.sh simulations | network | cells | othello | other-board | solved | accuracy
 #   benches/figures.sh adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
+#   benches/figures.sh release ENGINE           the shipped model against an older release, as a UGI engine's command
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
 # It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs of minutes on Nutcrackers and Othello, or else 1.
@@ -51,6 +52,11 @@ against_a_lowered_rate() {
   nutcracker train --iterations $((iterations + 100)) --run "$work/lowered" --set training.learning_rate=0.002
   nutcracker train --iterations $((iterations + 180)) --run "$work/lowered" --set training.learning_rate=0.0006
   nutcracker arena "$1" "$work/lowered" --sims 300 --games 8000 --adjudicate
+}
+
+section_release() {
+  nutcracker arena builtin "ugi:$1" --movetime 10 --games 1200
+  nutcracker arena builtin "ugi:$1" --movetime 100 --games 200
 }
 
 section_simulations() {
@@ -116,13 +122,6 @@ section_levels() {
     done
     nutcracker arena builtin@level=5 builtin --rules "$rules" --sims 400 --opening-turns 0 --games 2000
   done
-}
-
-section_coarsening() {
-  local python
-  python=$(python_with coarsening numpy safetensors xxhash)
-  "$python" "$root/scripts/coarsen_model.py" "$root/models/base.safetensors" "$work/coarse.safetensors" --step 9
-  nutcracker arena "$work/coarse.safetensors" builtin --sims 200 --games 4000
 }
 
 section_balance() {
@@ -212,6 +211,7 @@ section_cluster() {
 }
 
 declare -F "section_${1:-}" >/dev/null || usage
+[ "$1" != release ] || [ -n "${2:-}" ] || usage
 [ "$1" != connect-four ] || [ -f "${2:-}" ] || usage
 program=${NUTCRACKER:-${CARGO_TARGET_DIR:-$root/target}/release/nutcracker}
 [ -n "${NUTCRACKER:-}" ] || "$root/scripts/run.sh" --version
