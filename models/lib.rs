@@ -1,22 +1,26 @@
 //! The trained models that come with nutcracker, as the bytes of their files.
 
+/// Makes two tables, so that a program which reads only the releases does not link the weights.
 macro_rules! shipped {
-    ($($name:literal),*) => { [$(($name, include_bytes!(concat!($name, ".safetensors")))),*] };
+    ($($name:literal: $releases:expr,)*) => {
+        static FILES: &[(&str, &[u8])] = &[$(($name, include_bytes!(concat!($name, ".safetensors")))),*];
+
+        /// For each preset, every model that was ever released for it, by the positions of its own training.
+        /// The last is today's.
+        pub const RELEASES: &[(&str, &[u64])] = &[$(($name, &$releases)),*];
+    };
 }
 
-static SHIPPED: [(&str, &[u8]); 6] = shipped!("base", "generals", "fortress", "full", "dara", "connect-four");
-
-/// For each preset, every model that was ever released for it, by the positions of its own training. The last is today's.
-pub const RELEASES: [(&str, &[u64]); 6] = [
-    ("base", &[32_291_848, 248_642_040]),
-    ("generals", &[5_620_707]),
-    ("fortress", &[7_494_657]),
-    ("full", &[3_709_854]),
-    ("dara", &[5_909_362]),
-    ("connect-four", &[5_678_148]),
-];
+shipped! {
+    "base": [32_291_848, 248_642_040],
+    "generals": [5_620_707],
+    "fortress": [7_494_657],
+    "full": [3_709_854],
+    "dara": [5_909_362],
+    "connect-four": [5_678_148],
+}
 
 /// The model for the preset of this name.
 pub fn named(preset: &str) -> Option<&'static [u8]> {
-    SHIPPED.iter().find(|shipped| shipped.0 == preset).map(|shipped| shipped.1)
+    FILES.iter().find(|file| file.0 == preset).map(|file| file.1)
 }

@@ -10,7 +10,7 @@ use nutcracker_bot::cli::output::{self, Progress, roughly, say};
 use nutcracker_bot::cli::signals;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Limit;
-use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, limits};
+use nutcracker_engine::{Error, GameList, Games, Result, Task, limits};
 use nutcracker_store::{models, text};
 use serde_json::json;
 
@@ -18,7 +18,7 @@ use super::config_flags::ConfigFlags;
 use super::init::Init;
 use super::match_flags::MATCH_LIMIT;
 use crate::compare::arms::{self, Arm};
-use crate::compare::folder::{Budget, Folder};
+use crate::compare::folder::{Budget, Folder, Parent};
 use crate::compare::statistics::{self, Contrast, MOST_SEEDS};
 use crate::compare::training::{Experiment, Watcher};
 use crate::report::runs::{self, Curve};
@@ -82,8 +82,9 @@ impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         signals::interruption();
         let init = Init::of(self.init.as_deref(), &self.config, games)?.as_ref().map(Init::model).transpose()?;
-        let init = init.map(|init| Folder::stand_in(&self.out, &init).unwrap_or(init));
-        let start = Folder::starting_point(&self.out, self.config.starting_point(init.as_ref(), games)?)?;
+        let parent = init.map(|init| Parent::of(&self.out, init));
+        let init = parent.as_ref().map(|parent| &parent.model);
+        let start = Folder::starting_point(&self.out, self.config.starting_point(init, games)?)?;
         let arms = &arms::combine(&start, &self.config.layers(games)?, &self.vary, self.seeds)?;
         let assignments = self.config.assignments()?;
         if let Some((key, _)) = arms[0].choices.iter().find(|(key, _)| assignments.sets(key)) {
@@ -91,11 +92,10 @@ impl Args {
         }
         self.config.note_idle_keys(&Vec::from_iter(arms.iter().map(|arm| &arm.config)))?;
         let budget = self.minutes.map_or(Budget::Iterations(self.iterations.unwrap_or(1)), Budget::Time);
-        let init = init.as_ref();
         let stopped = self.last_words();
         // Whatever is finished is on disk.
         signals::cut_off_with(stopped.clone());
-        let finished = games.run(&arms[0].config.rules, &self, (&arms[..], budget, init))?;
+        let finished = games.run(&arms[0].config.rules, &self, (&arms[..], budget, parent.as_ref()))?;
         match finished {
             Some(findings) => self.present(&findings, arms, budget),
             None => {
@@ -184,24 +184,25 @@ impl Args {
     }
 }
 
-impl Task<(&[Arm], Budget, Option<&Model>)> for &Args {
+impl Task<(&[Arm], Budget, Option<&Parent>)> for &Args {
     type Output = Option<Findings>;
 
     /// Trains and plays what is missing. Gives `None` if it is stopped.
     fn run_on<G: Game>(
         self,
         game: &G,
-        (arms, budget, init): (&[Arm], Budget, Option<&Model>),
+        (arms, budget, parent): (&[Arm], Budget, Option<&Parent>),
     ) -> Result<Option<Findings>> {
         let seeds = self.seeds;
         let stop = &signals::interruption();
+        let init = parent.map(|parent| &parent.model);
         let experiment = Experiment { game, arms, seeds, budget, init, stop };
         let runs = experiment.runs();
         let threads = self.threads.unwrap_or(limits::cores());
         let speeds = experiment.check()?;
         let (each, _) = experiment.share_out(threads, None);
         experiment.expect_differences(experiment.most_games(&speeds, each))?;
-        let mut folder = Folder::open(&self.out, arms, budget, init, each)?;
+        let mut folder = Folder::open(&self.out, arms, budget, parent, each)?;
         let mut results = Results::open(&folder.results())?;
         let (_, at_once) = experiment.share_out(threads, Some(folder.threads()));
         let games = self.games(runs) * (runs * (runs - 1) / 2) as u64;

@@ -80,20 +80,25 @@ fn run_folder(path: &Path, arm: usize, seed: usize) -> RunFolder {
     RunFolder(path.join(format!("arm-{}-seed-{}", arm + 1, seed + 1)))
 }
 
-/// What the arms began as, where that was made from an `--init` model.
-fn first_models(path: &Path) -> impl Iterator<Item = Model> {
-    let models = (0..).map_while(|arm| run_folder(path, arm, 0).model(Pick::Iteration(0)).ok());
-    models.filter(|model| !model.parents.is_empty())
+/// The model that a comparison's runs start from.
+pub struct Parent {
+    pub model: Model,
+    /// Whether it is an arm's first checkpoint, in the place of the `--init` model.
+    is_stand_in: bool,
+}
+
+impl Parent {
+    /// That is `init`, unless the comparison began from a shipped model which `init` has replaced. Runs that are yet to
+    /// begin must then start from the old weights, which the smallest arm has kept.
+    pub fn of(path: &Path, init: Model) -> Parent {
+        let first_models = (0..).map_while(|arm| run_folder(path, arm, 0).model(Pick::Iteration(0)).ok());
+        let heirs = first_models.filter(|first| first.parents.first().is_some_and(|old| has_replaced(&init, old)));
+        let stand_in = heirs.min_by_key(Model::weight_count);
+        Parent { is_stand_in: stand_in.is_some(), model: stand_in.unwrap_or(init) }
+    }
 }
 
 impl Folder {
-    /// For a comparison that began from a shipped model which `init` has replaced: the old weights, as the smallest arm
-    /// has kept them. Runs that are yet to begin must start from those too.
-    pub fn stand_in(path: &Path, init: &Model) -> Option<Model> {
-        let heirs = first_models(path).filter(|first| has_replaced(init, &first.parents[0]));
-        heirs.min_by_key(|first| first.tensors.iter().map(|weights| weights.len()).sum::<usize>())
-    }
-
     /// The settings that the arms begin from. An older comparison keeps the defaults that it began with.
     pub fn starting_point(path: &Path, usual: Config) -> Result<Config> {
         match Manifest::read(&path.join(MANIFEST)) {
@@ -104,7 +109,7 @@ impl Folder {
     }
 
     /// Begins a comparison with `threads` for each run, or goes on with the same one, whose budget may have grown.
-    pub fn open(path: &Path, arms: &[Arm], budget: Budget, init: Option<&Model>, threads: usize) -> Result<Folder> {
+    pub fn open(path: &Path, arms: &[Arm], budget: Budget, parent: Option<&Parent>, threads: usize) -> Result<Folder> {
         let name = path.display();
         let file = path.join(MANIFEST);
         let in_use = format!("another comparison is using {name}; stop it, or give --out another folder");
@@ -119,14 +124,14 @@ impl Folder {
         lock.mark()?;
         let mut manifest = Manifest {
             version: VERSION.into(),
-            question: question(arms, budget, init),
+            question: question(arms, budget, parent.map(|parent| &parent.model)),
             threads,
             finished: BTreeSet::new(),
         };
         if file.is_file() {
             let mut stored = Manifest::read(&file).map_err(|error| error.at(file.display()))?;
             stored.raise_budget(budget);
-            if init.is_some_and(|init| first_models(path).any(|first| first.fingerprint() == init.fingerprint())) {
+            if parent.is_some_and(|parent| parent.is_stand_in) {
                 manifest.question.remove(INIT);
             }
             // A setting that a later version has added is not in an older file.

@@ -83,7 +83,7 @@ pub fn model(model: &Model, catalog: &Catalog) -> Value {
     });
     json!({
         "kind": "model", "rules": catalog.to_record(&model.rules), "architecture": model.shape, "feature_groups": model.shape.groups,
-        "storage": model.precision.name(), "training": model.progress, "weights": model.tensors.iter().map(|weights| weights.len()).sum::<usize>(),
+        "storage": model.precision.name(), "training": model.progress, "weights": model.weight_count(),
         "weights_hash": format!("{:016x}", model.fingerprint()), "parents": Value::from_iter(parents),
         "trained_on": catalog.to_record(model.last_training().0),
     })

@@ -122,6 +122,10 @@ impl Model {
         }
     }
 
+    pub fn weight_count(&self) -> usize {
+        self.tensors.iter().map(|weights| weights.len()).sum()
+    }
+
     /// A hash of the weights, the same wherever they are stored.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();
