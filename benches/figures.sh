@@ -6,7 +6,7 @@
 #   benches/figures.sh adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
-#   benches/figures.sh release ENGINE           the shipped model against an older release, as a UGI engine's command
+#   benches/figures.sh release ENGINE           the shipped models against an older release, as a UGI engine's command
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
 # It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs of minutes on Nutcrackers and Othello, or else 1.
@@ -55,8 +55,12 @@ against_a_lowered_rate() {
 }
 
 section_release() {
+  local rules
   nutcracker arena builtin "ugi:$1" --movetime 10 --games 1200
   nutcracker arena builtin "ugi:$1" --movetime 100 --games 200
+  for rules in generals fortress full dara; do
+    nutcracker arena builtin "ugi:$1" --rules "$rules" --movetime 10 --games 1200
+  done
 }
 
 section_simulations() {
