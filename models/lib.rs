@@ -14,7 +14,7 @@ macro_rules! shipped {
 shipped! {
     "base": [32_291_848, 248_642_040],
     "generals": [5_620_707, 42_994_934],
-    "fortress": [7_494_657],
+    "fortress": [7_494_657, 48_892_030],
     "full": [3_709_854],
     "dara": [5_909_362],
     "connect-four": [5_678_148],
