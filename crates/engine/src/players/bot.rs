@@ -13,6 +13,8 @@ pub const HASH_MEGABYTES: usize = 512;
 const REPORT_EVERY: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(500)];
 /// With a quick network: the simulations between two looks at the clock.
 const STRIDE: u64 = 32;
+/// More than a thread makes. The table of a timed search is sized by it.
+const SIMULATIONS_A_SECOND: f64 = 2e6;
 
 /// A model with MCTS. It keeps its tree for as long as it is asked about one game as that goes on.
 pub struct Bot<G: Game> {
@@ -91,7 +93,9 @@ impl<G: Game> Player<G> for Bot<G> {
         let stop = stop.inner(budget);
         // Making room takes a while, and must not run past the deadline.
         let late = stop.inner(budget.map(|budget| budget * 4 / 5));
-        self.forget_what_is_outdated(history, budget.map_or(most, |time| most.min(1 + 2 * time.as_micros() as u64)));
+        let speed = SIMULATIONS_A_SECOND * self.natives.len() as f64;
+        let expected = budget.map_or(most, |time| most.min(1 + (speed * time.as_secs_f64()) as u64));
+        self.forget_what_is_outdated(history, expected);
         let evaluator = &mut AtOnce(&mut self.natives[0]);
         let mut tree = at_once(Tree::new(&mut self.graph, history, self.tuning, most > 0, evaluator));
         let priors = self.priors(history.position(), &tree);

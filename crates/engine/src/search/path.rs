@@ -8,6 +8,7 @@
 use std::sync::atomic::Ordering;
 
 use super::graph::{Claim, Edges, NodeId, NodeRef};
+use super::node::{Edge, Node};
 use super::value::Proof;
 use super::{ActionValue, Tree, Value};
 use crate::game::Game;
@@ -167,11 +168,22 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         };
         self.node = child.id();
         // Lines of quiet turns are long, so there a child that other parents have searched further is only read.
-        let lead = if quiet >= 2 { child.visits.get().saturating_sub(visits + 1) } else { 0 };
+        let lead = if quiet >= 2 { Self::lead_of(&child, &edges[index]) } else { 0 };
         if child.proof() != Proof::Open || lead > 0 {
             return Arrival::Known(Backup::of_child(child, lead.clamp(1, granted)));
         }
         Arrival::Node(child)
+    }
+
+    /// The visits that a child has had through other parents than this edge's.
+    #[inline(always)]
+    fn lead_of(child: &Node, edge: &Edge<G::Turn>) -> u32 {
+        let visits = child.visits.get();
+        // Another cursor's simulations reach the child before the edge, and it will count them itself.
+        if SHARED && edge.cursors.load(Ordering::Relaxed) > 1 {
+            return 0;
+        }
+        visits.saturating_sub(edge.visits.get() + 1)
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use nutcracker_engine::search::{
 use nutcracker_games::{ConnectFour, Nutcrackers};
 use nutcracker_testing::{SMALL_BOARD, builtin, histories, noisy_model};
 
-use crate::support::setup;
+use crate::support::{Endless, setup};
 
 type Position = <Nutcrackers as Game>::Position;
 
@@ -148,7 +148,7 @@ fn a_lost_position_keeps_its_sign_and_a_deep_win_is_proven() {
     assert_eq!((value("44553"), value("4455")), (-1.0, 1.0));
 }
 
-fn searched(history: &History<Nutcrackers>, simulations: u64, evaluator: &mut Flat) -> Tree<Nutcrackers> {
+fn searched<G: Game>(history: &History<G>, simulations: u64, evaluator: &mut Flat) -> Tree<G> {
     let mut graph = Graph::default();
     graph.clear(simulations as usize);
     let tuning =
@@ -158,7 +158,7 @@ fn searched(history: &History<Nutcrackers>, simulations: u64, evaluator: &mut Fl
     tree
 }
 
-fn root_visits(tree: &Tree<Nutcrackers>) -> Vec<u32> {
+fn root_visits<G: Game>(tree: &Tree<G>) -> Vec<u32> {
     tree.root_edges().iter().map(|edge| edge.visits.get()).collect()
 }
 
@@ -275,6 +275,29 @@ fn threads_that_outgrow_the_graph_lose_no_simulation_and_link_each_edge_to_its_p
         tree.simulate_in_parallel(&mut [Flat(0.1, 0.0), Flat(0.1, 0.0), Flat(0.1, 0.0)], 8, 90_000, |_, _| false);
     assert!(made == 90_000 && tree.graph().node_count() > 1 << 15, "{made}, with {} nodes", tree.graph().node_count());
     assert_whole_and_at_rest(&tree, &history);
+}
+
+/// Lets the other threads run at each evaluation, so that they interleave on any number of cores.
+struct Yielding;
+
+impl<G: Game> Evaluator<G> for Yielding {
+    fn value(&mut self, _: &G::Position, _: usize) -> Value {
+        std::thread::yield_now();
+        Value::DRAW
+    }
+
+    fn policy(&mut self, _: &G::Position, _: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
+        logits.extend((0..turns.len()).map(|index| -4.0 * index as f32));
+    }
+}
+
+#[test]
+fn threads_count_a_simulation_once_in_a_line_of_quiet_turns() {
+    let mut tree = searched(&History::new(&Endless(2)), 0, &mut Flat(0.0, 0.0));
+    let made = tree.simulate_in_parallel(&mut [Yielding, Yielding, Yielding], 8, 3000, |_, _| false);
+    let visits: u64 = root_visits(&tree).into_iter().map(u64::from).sum();
+    // A thread may see another's writes late.
+    assert!((made..made + made / 100).contains(&visits), "{visits} visits from {made} simulations");
 }
 
 #[test]

@@ -66,6 +66,10 @@ impl Game for Endless {
         line.hash
     }
 
+    fn quiet_turns(&self, line: &Line) -> u32 {
+        line.length
+    }
+
     fn encode_turn(&self, turn: u32) -> u32 {
         turn
     }
