@@ -27,7 +27,7 @@ need openssl openssl
 [ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
 npm install --prefix tests/browser --silent --no-package-lock --no-audit --no-fund
 NUTCRACKER_TEST_SERVER=$(server)
-NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime safetensors tensorboard xxhash)
+NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime tensorboard)
 export CHROMIUM NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON
 
 cargo test --locked "$@"

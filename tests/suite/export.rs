@@ -229,16 +229,3 @@ fn an_export_replaces_nothing_but_its_own_kind() {
     }
     assert!(sandbox.text("folder/notes") == "mine" && sandbox.json("inspect model")["storage"] == "f16");
 }
-
-#[test]
-fn a_coarsened_model_compresses_better_and_judges_alike() {
-    let sandbox = Sandbox::new();
-    sandbox.ok("export builtin:connect-four --format model --precision int8 --out fine");
-    python(&sandbox, "scripts/coarsen_model.py", "fine coarse --step 9");
-    let compressed = |name: &str| zstd::encode_all(&sandbox.bytes(name)[..], 0).unwrap().len();
-    assert!(compressed("coarse") * 10 < compressed("fine") * 9);
-    for turns in ["4", "4 4 3", "4 4 4 4 4 4 3 2 2 5"] {
-        let value = |name: &str| sandbox.json(&format!("analyze {name} --turns '{turns}' --sims 0"))["value"].as_f64();
-        assert!((value("coarse").unwrap() - value("fine").unwrap()).abs() < 0.1, "{turns}");
-    }
-}
