@@ -20,7 +20,7 @@ impl Scripted {
     }
 
     fn history(&self) -> History<Endless> {
-        History::new(&Endless(self.priors.len() as u32))
+        History::new(&Endless { turns: self.priors.len() as u32, is_quiet: false })
     }
 
     fn decide(&mut self, settings: &str, seed: u64) -> Decision<u32> {

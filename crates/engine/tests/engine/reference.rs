@@ -88,20 +88,24 @@ fn assert_same(plain: &Node<Endless>, tuned: NodeRef<u32>) {
     }
 }
 
+fn assert_searches_agree(game: &Endless, network: &mut Arbitrary, exploration: f32) {
+    let tuning = Tuning { exploration, damping: 0.0, policy_temperature: 1.0, repeat_share: 0.0, ..Tuning::PLAY };
+    let mut plain = Node::new(game, game.start(), network);
+    let mut graph = Graph::default();
+    graph.clear(0);
+    let mut tuned = at_once(Tree::new(&mut graph, &History::new(game), tuning, true, &mut AtOnce(network)));
+    for simulations in [1, 9, 90, 900] {
+        (0..simulations).for_each(|_| _ = plain.simulate(game, network, &tuning));
+        tuned.simulate(network, 1, simulations, |_, _| false);
+        assert_same(&plain, tuned.root_node());
+    }
+}
+
 #[test]
 fn without_its_shortcuts_the_search_gives_every_node_the_visits_of_the_plain_one() {
     for (seed, turns, exploration) in [(1, 3, 0.5), (2, 7, 1.0), (3, 7, 3.0), (4, 21, 1.5), (5, 33, 1.0)] {
-        let game = Endless(turns);
-        let network = &mut Arbitrary(seed);
-        let tuning = Tuning { exploration, damping: 0.0, policy_temperature: 1.0, repeat_share: 0.0, ..Tuning::PLAY };
-        let mut plain = Node::new(&game, game.start(), network);
-        let mut graph = Graph::default();
-        graph.clear(0);
-        let mut tuned = at_once(Tree::new(&mut graph, &History::new(&game), tuning, true, &mut AtOnce(network)));
-        for simulations in [1, 9, 90, 900] {
-            (0..simulations).for_each(|_| _ = plain.simulate(&game, network, &tuning));
-            tuned.simulate(network, 1, simulations, |_, _| false);
-            assert_same(&plain, tuned.root_node());
+        for is_quiet in [false, true] {
+            assert_searches_agree(&Endless { turns, is_quiet }, &mut Arbitrary(seed), exploration);
         }
     }
 }

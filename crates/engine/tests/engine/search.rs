@@ -293,7 +293,7 @@ impl<G: Game> Evaluator<G> for Yielding {
 
 #[test]
 fn threads_count_a_simulation_once_in_a_line_of_quiet_turns() {
-    let mut tree = searched(&History::new(&Endless(2)), 0, &mut Flat(0.0, 0.0));
+    let mut tree = searched(&History::new(&Endless { turns: 2, is_quiet: true }), 0, &mut Flat(0.0, 0.0));
     let made = tree.simulate_in_parallel(&mut [Yielding, Yielding, Yielding], 8, 3000, |_, _| false);
     let visits: u64 = root_visits(&tree).into_iter().map(u64::from).sum();
     // A thread may see another's writes late.

@@ -24,7 +24,11 @@ pub fn setup(settings: &str) -> (Nutcrackers, Config) {
 
 /// A game with so many turns in every position. It never ends and no two lines meet, so a search has no shortcut in it.
 #[derive(Clone)]
-pub struct Endless(pub u32);
+pub struct Endless {
+    pub turns: u32,
+    /// Whether every turn is a quiet one, or none is.
+    pub is_quiet: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line {
@@ -50,7 +54,7 @@ impl Game for Endless {
     }
 
     fn turns(&self, _: &Line, turns: &mut Vec<u32>) {
-        turns.extend(0..self.0);
+        turns.extend(0..self.turns);
     }
 
     fn play(&self, line: &Line, turn: u32) -> Line {
@@ -67,7 +71,7 @@ impl Game for Endless {
     }
 
     fn quiet_turns(&self, line: &Line) -> u32 {
-        line.length
+        if self.is_quiet { line.length } else { 0 }
     }
 
     fn encode_turn(&self, turn: u32) -> u32 {
@@ -75,7 +79,7 @@ impl Game for Endless {
     }
 
     fn turn_codes(&self) -> usize {
-        self.0 as usize
+        self.turns as usize
     }
 
     fn format_turn(&self, turn: u32) -> String {
