@@ -2,7 +2,7 @@
 # Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
 #
 #   benches/figures.sh speed | thought | levels | precision | balance | house-rules | cluster
-#   benches/figures.sh simulations | network | cells | othello | other-board | solved | accuracy
+#   benches/figures.sh simulations | network | warm-up | cells | othello | other-board | solved | accuracy
 #   benches/figures.sh adjudication | package
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
@@ -58,7 +58,7 @@ section_release() {
   local rules
   nutcracker arena builtin "ugi:$1" --movetime 10 --games 1200
   nutcracker arena builtin "ugi:$1" --movetime 100 --games 200
-  for rules in generals fortress full dara; do
+  for rules in generals fortress full dara connect-four; do
     nutcracker arena builtin "ugi:$1" --rules "$rules" --movetime 10 --games 1200
   done
 }
@@ -87,6 +87,18 @@ section_network() {
   nutcracker "${fit[@]}" --run "$work/plain" --set network.width=128 --set network.squares=false
   nutcracker arena "$work/wide" "$work/narrow" --movetime 5 --games 1600 --adjudicate
   nutcracker arena "$work/wide" "$work/plain" --sims 300 --games 4000 --adjudicate
+}
+
+section_warm-up() {
+  local iterations heir
+  for iterations in 32 240; do
+    heir=(train --init builtin:base --rules generals --iterations "$iterations" --set evaluation.share=0)
+    nutcracker "${heir[@]}" --run "$work/slow"
+    nutcracker "${heir[@]}" --run "$work/fast" --set training.warm_up_steps=300
+    nutcracker "${heir[@]}" --run "$work/low" --set training.warm_up_steps=300 --set training.learning_rate=0.001
+    nutcracker arena "$work/slow" "$work/fast" --sims 100 --games $((iterations < 240 ? 2000 : 4000))
+    nutcracker arena "$work/slow" "$work/low" --sims 100 --games $((iterations < 240 ? 2000 : 4000))
+  done
 }
 
 section_cells() {

@@ -16,8 +16,8 @@ use crate::libtorch;
 /// for any number of threads, and so is the result.
 const SLICE_POSITIONS: usize = 256;
 const MOST_SLICES: usize = 16;
-/// Over so many steps the rate rises from zero for trained weights, while a new optimiser learns their gradients' size.
-const WARM_UP_STEPS: f64 = 300.0;
+/// A new optimiser needs so many steps to learn the size of trained weights' gradients.
+const SHORTEST_WARM_UP: u64 = 300;
 /// Other rules leave a parent more to learn, so its steps slow the rate only a quarter as much.
 const RATE_DISCOUNT: u64 = 4;
 
@@ -60,8 +60,15 @@ impl<G: Game> Learner<G> {
     pub fn learning_rate(&self) -> f64 {
         let own_steps = self.model.progress.steps;
         let steps = self.model.lifetime(RATE_DISCOUNT).steps;
-        let warmth = if steps > own_steps { ((own_steps + 1) as f64 / WARM_UP_STEPS).min(1.0) } else { 1.0 };
+        let warmth =
+            if steps > own_steps { ((own_steps + 1) as f64 / self.warm_up_steps() as f64).min(1.0) } else { 1.0 };
         warmth * self.config.learning_rate / (1.0 + steps as f64 / self.config.decay_steps as f64).sqrt()
+    }
+
+    /// At the full rate, a run's first few games would undo what its ancestors learned from many more.
+    fn warm_up_steps(&self) -> u64 {
+        let inherited = self.age().steps - self.model.progress.steps;
+        inherited.max(SHORTEST_WARM_UP).min(self.config.warm_up_steps)
     }
 
     /// One step, on up to so many threads.

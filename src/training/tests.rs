@@ -173,10 +173,20 @@ fn a_trained_parent_meets_its_own_schedule_after_a_warm_up() {
         child.progress.steps = steps;
         Learner::new(&game, &config.training, child.clone(), &Vec::new()).unwrap().learning_rate() / 0.005
     };
-    assert!(rate_at(0) < 0.001 && (rate_at(300) - 0.1).abs() < 0.001);
+    for (steps, rate) in [(0, 0.0), (7_500, 0.0495), (15_000, 0.098), (100_000, 0.089)] {
+        assert!((rate_at(steps) - rate).abs() < 0.001, "{steps}");
+    }
 
     child.parents[0].rules = setup("rules.preset=dara").0.rules();
-    let learner = Learner::new(&game, &config.training, child, &Vec::new()).unwrap();
-    assert!((learner.learning_rate() / 0.005 - 0.197).abs() < 0.001);
+    child.progress.steps = 300;
+    let mut learner = Learner::new(&game, &config.training, child, &Vec::new()).unwrap();
     assert_eq!(learner.age().steps, 300 + 396_000 / 24);
+    assert!((learner.learning_rate() / 0.005 - 0.197 * 300.0 / 15_000.0).abs() < 0.0001);
+    learner.config.warm_up_steps = 300;
+    assert!((learner.learning_rate() / 0.005 - 0.197).abs() < 0.001);
+
+    // The warm-up of a young parent is as short as its training.
+    learner.config = config.training.clone();
+    learner.model.parents[0].training.steps = 24 * 600;
+    assert!((learner.learning_rate() / 0.005 - 0.712 / 2.0).abs() < 0.002);
 }

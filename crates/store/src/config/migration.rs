@@ -5,13 +5,14 @@ use nutcracker_engine::{Catalog, Result};
 use super::{Config, Flat, Layer};
 
 /// Each setting that is newer than some stored configurations, at the value that does what was done before it.
-const ADDED: [(&str, &str); 11] = [
+const ADDED: [(&str, &str); 12] = [
     ("growth.games", "0"),
     ("growth.batch_factor", "1"),
     ("replay.megabytes", "1000000"),
     ("search.settled_share", "1"),
     ("replay.settled_share", "1"),
     ("training.table_decay", "0"),
+    ("training.warm_up_steps", "300"),
     ("network.squares", "false"),
     ("network.cells", "off"),
     ("network.cell_width", "32"),
@@ -57,6 +58,7 @@ mod tests {
         let old = stored("[search]\nsimulations = 9");
         assert_eq!((old.growth.games, old.search.settled_share, old.replay.settled_share), (0, 1.0, 1.0));
         assert!(!old.has_cells() && !old.network.squares && old.training.table_decay == 0.0);
+        assert_eq!(old.training.warm_up_steps, 300);
         let today = Config::defaults(&catalog());
         assert_eq!(stored(&today.to_toml()), today);
     }

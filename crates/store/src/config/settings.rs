@@ -62,6 +62,7 @@ tables! {
         reuse: f64 = 4.0, Real(0.01, 1000.0), "How often each position is learned from, on average.";
         learning_rate: f64 = 0.005, Real(1e-9, 1.0), "AdamW's first rate.";
         decay_steps: u64 = 4000, Whole(1, 10u64.pow(15)), "At step s the rate is divided by sqrt(1 + s / decay_steps).";
+        warm_up_steps: u64 = 15_000, Whole(1, 10u64.pow(15)), "With --init: the most steps over which the rate rises from zero.";
         weight_decay: f64 = 0.01, SHARE, "AdamW's decay of the weights.";
         table_decay: f64 = 0.1, SHARE, "More decay for each row of the sparse tables, in a step that uses it.";
         policy_weight: f64 = 0.5, Real(0.0, 100.0), "The weight of the policy loss beside the value loss.";
