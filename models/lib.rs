@@ -17,7 +17,7 @@ shipped! {
     "fortress": [7_494_657, 48_892_030],
     "full": [3_709_854, 37_659_395],
     "dara": [5_909_362, 49_858_474],
-    "connect-four": [5_678_148],
+    "connect-four": [5_678_148, 122_287_583],
 }
 
 /// The model for the preset of this name.
