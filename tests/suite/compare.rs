@@ -23,7 +23,8 @@ fn it_finds_a_crippled_setting_and_does_not_separate_two_copies() {
     let result = sandbox.json(
         "compare --init builtin:connect-four --set self_play.games=32 --set self_play.rounds=2 --set search.simulations=16 \
          --set training.batch_size=32 --set evaluation.share=0 --set training.averaging=0 --set training.reuse=16 \
-         --vary training.learning_rate=0.0001,0.0001,1 --iterations 2 --games 40 --sims 4 --out out",
+         --set training.warm_up_steps=300 --vary training.learning_rate=0.0001,0.0001,1 \
+         --iterations 2 --games 40 --sims 4 --out out",
     );
     let [first, copy, crippled] = &result["arms"].as_array().unwrap()[..] else { panic!("{result}") };
     assert_eq!((&first["name"], &first["elo"]), (&"training.learning_rate=0.0001".into(), &0.0.into()));
