@@ -6,7 +6,8 @@ use std::path::Path;
 
 use nutcracker_engine::{Error, Result, ensure, limits};
 use serde::Serialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::{files, text};
 
@@ -14,11 +15,12 @@ use crate::{files, text};
 const OWN_START: &[u8] = b"{\"version\":";
 
 /// Makes sure that lines of `T` can be added to a file, and that it holds nothing else. Half a line at its end, which
-/// a crash has left, is cut off.
-pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<()> {
+/// a crash has left, is cut off. Tells whether there was one.
+pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<bool> {
     if files::is_vacant(path) {
         let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-        return folder.map_err(|cause| Error::writing(path, cause)).and_then(|()| files::append(path, b""));
+        folder.map_err(|cause| Error::writing(path, cause))?;
+        return files::append(path, b"").map(|()| false);
     }
     ensure!(path.is_file(), "{} is not a plain file; choose another path", path.display());
     let is_utf16 =
@@ -29,7 +31,7 @@ pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<()> {
     let (last_start, last) = last_line(&mut file).map_err(failed)?;
     let is_torn = last.len() < limits::LINE_BYTES
         && (last.starts_with(OWN_START) || !last.is_empty() && OWN_START.starts_with(&last))
-        && serde_json::from_slice::<IgnoredAny>(&last).is_err_and(|error| error.is_eof());
+        && is_cut_short(&last);
     file.rewind().map_err(failed)?;
     let mut lines = std::iter::from_fn(|| text::next_line(&mut file)).map_while(Result::ok);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
@@ -37,9 +39,14 @@ pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<()> {
     ensure!(is_ours, "{} exists and does not hold {content} in UTF-8; choose another path", path.display());
     if is_torn {
         let cut = File::options().write(true).open(path).and_then(|file| file.set_len(last_start));
-        return cut.map_err(|cause| Error::writing(path, cause));
+        return cut.map(|()| true).map_err(|cause| Error::writing(path, cause));
     }
-    files::append(path, if last.is_empty() { b"" } else { b"\n" })
+    files::append(path, if last.is_empty() { b"" } else { b"\n" }).map(|()| false)
+}
+
+/// Whether a line begins a JSON object and ends before that does.
+pub(crate) fn is_cut_short(line: &[u8]) -> bool {
+    line.starts_with(b"{") && serde_json::from_slice::<Value>(line).is_err_and(|error| error.is_eof())
 }
 
 /// What follows the last line ending, and where it begins.

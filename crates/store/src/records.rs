@@ -1,5 +1,7 @@
 //! Files of game records.
 
+mod reader;
+
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
@@ -7,6 +9,7 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::{Result, Task};
+pub use reader::{RecordReader, read};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -30,6 +33,8 @@ pub struct RecordFile {
     games: HashSet<u64>,
     /// How many it has turned away.
     pub repeats: u64,
+    /// Whether it ended in half a line, which has been cut off.
+    pub was_torn: bool,
 }
 
 /// The fields that make two records the same game, as they were read or are to be written.
@@ -66,9 +71,9 @@ impl GameKey {
 
 impl RecordFile {
     pub fn open(path: &Path) -> Result<RecordFile> {
-        lines::prepare::<Record>(path, "game records")?;
+        let was_torn = lines::prepare::<Record>(path, "game records")?;
         let games = lines::sound::<GameKey>(path)?.flat_map(GameKey::hashes).collect();
-        Ok(RecordFile { path: path.to_owned(), games, repeats: 0 })
+        Ok(RecordFile { path: path.to_owned(), games, repeats: 0, was_torn })
     }
 
     /// For a caller that knows which games are missing, even if they are copies of others.

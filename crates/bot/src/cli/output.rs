@@ -40,7 +40,16 @@ pub fn note(line: impl Display) {
     writeln!(std::io::stderr(), "{}", text::printable(line)).ok();
 }
 
-pub fn note_repeats(RecordFile { path, repeats, .. }: &RecordFile) {
+/// Tells of a part of the input that is not used.
+pub fn warn(flaw: String) {
+    note(format!("warning: {flaw}"));
+}
+
+/// Tells of what a record file has not taken or not kept.
+pub fn note_repeats(RecordFile { path, repeats, was_torn, .. }: &RecordFile) {
+    if *was_torn {
+        warn(format!("{} ended in half a record, which is removed", path.display()));
+    }
     if *repeats > 0 {
         note(format!("note: {} already holds {repeats} of these games, so they are not added", path.display()));
     }

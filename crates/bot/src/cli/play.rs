@@ -5,8 +5,8 @@ use nutcracker_arena::players::Entrant;
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Ending, Game, History, Side};
 use nutcracker_engine::players::{Analysis, Level, Player};
-use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
-use nutcracker_store::records::RecordFile;
+use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
+use nutcracker_store::records::{RecordFile, RecordReader};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
@@ -51,14 +51,7 @@ struct Sitting<'a, G: Game> {
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let saved = self
-            .load
-            .as_deref()
-            .map(|path| text::read_lines(path, |line| Record::parse(line, games)))
-            .transpose()?
-            .map(|mut records| records.pop());
-        ensure!(!matches!(saved, Some(None)), "--load: the file holds no game");
-        let saved = saved.flatten();
+        let saved = self.load.as_deref().map(|path| last_record(path, games)).transpose()?;
         let recorded = saved.as_ref().map_or(Ok(games.rules.clone()), |record| games.of_record(&record.rules))?;
         let (rules, entrant) = self.flags.entrant(&self.player, limits::cores(), &games.with_default(recorded))?;
         ensure!(self.level.is_none() || entrant.level.is_none(), "give --level or @level, not both");
@@ -68,6 +61,15 @@ impl Args {
         let entrant = Entrant { name: entrant.name + &suffix.unwrap_or_default(), level, ..entrant };
         games.run(&rules, &self, (&entrant, saved))
     }
+}
+
+fn last_record(path: &Path, catalog: &Catalog) -> Result<Record> {
+    let mut reader = RecordReader::open(path)?;
+    let mut last = None;
+    while let Some(record) = reader.next_game(|line| Record::parse(line, catalog), &mut output::warn)? {
+        last = Some(record);
+    }
+    last.ok_or_else(|| Error::input("--load: the file holds no game"))
 }
 
 impl Task<(&Entrant, Option<Record>)> for &Args {
@@ -167,7 +169,9 @@ impl<G: Game> Sitting<'_, G> {
                 RunFolder::expect_unclaimed(path)?;
                 let names = [Side::White, Side::Black]
                     .map(|side| if side == self.human { "human" } else { &self.entrant.name });
-                RecordFile::open(path)?.add(&[Record::new(&self.history, names, self.ending())])?;
+                let mut file = RecordFile::open(path)?;
+                file.add(&[Record::new(&self.history, names, self.ending())])?;
+                output::note_repeats(&file);
                 say(format!("Saved in {}; `play --load` goes on with it.", path.display()));
             }
             "resign" => {

@@ -5,12 +5,12 @@ use nutcracker_arena::review::{Mistake, review};
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
-use nutcracker_store::records::CountTurns;
+use nutcracker_store::records::{self, CountTurns};
 use nutcracker_store::text;
 use serde_json::json;
 
 use super::options::SoloFlags;
-use super::output::{Progress, say};
+use super::output::{self, Progress, say};
 use super::signals;
 
 /// Go through recorded games, and mark the turns that threw a result away.
@@ -33,7 +33,7 @@ type Judge = Box<dyn FnMut(&Record) -> Result<Option<Vec<Mistake>>>>;
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let records = text::read_placed_lines(&self.records, |line| Record::parse(line, games))?;
+        let records = records::read(&self.records, |line| Record::parse(line, games), &mut output::warn)?;
         ensure!(!records.is_empty(), "{} holds no game", self.records.display());
         let stop = signals::interruption();
         // Every game is checked, and has its judge, before the first is searched.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{Ending, Game, History};
+use super::{Ending, Game, History, Outcome};
 use crate::refusal::Refusal;
-use crate::{Catalog, Error, Result, limits, text};
+use crate::{Catalog, Error, Result, ensure, limits, text};
 
 /// Version 2 adds `match`. A record without it is still written as version 1.
 pub const VERSION: u32 = 2;
@@ -23,17 +23,18 @@ pub struct Search {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    #[serde(default)]
+    #[serde(default, deserialize_with = "default_for_null")]
     pub version: u64,
     pub rules: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     position: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "default_for_null")]
     pub white: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "default_for_null")]
     pub black: String,
+    #[serde(deserialize_with = "joined_turns")]
     turns: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "default_for_null")]
     pub result: String,
     #[serde(default)]
     pub reason: Option<String>,
@@ -43,6 +44,36 @@ pub struct Record {
     /// One for each turn, and `null` for a random one.
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
     pub searches: Vec<Option<Search>>,
+}
+
+/// Tools that write tables give `null` for a field that a record lacks.
+fn default_for_null<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(field: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(field)?.unwrap_or_default())
+}
+
+fn joined_turns<'de, D: Deserializer<'de>>(field: D) -> Result<String, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "`turns` must be a string, or a list of strings")]
+    enum Turns {
+        Joined(String),
+        Listed(Vec<String>),
+    }
+    Ok(match Turns::deserialize(field)? {
+        Turns::Joined(turns) => turns,
+        Turns::Listed(turns) => turns.join(" "),
+    })
+}
+
+/// A result as the program writes it. It may be empty.
+fn plain_result(written: &str) -> Result<String> {
+    let result = written.replace(char::is_whitespace, "").replace(['–', '—'], "-").replace('½', "1/2");
+    let is_outcome = [Outcome::WhiteWins, Outcome::Draw, Outcome::BlackWins].iter().any(|known| known.text() == result);
+    ensure!(
+        is_outcome || result.is_empty() || result == UNFINISHED,
+        "the `result` {} is none of 1-0, 0-1, 1/2-1/2, and * for an unfinished game",
+        text::quoted(written)
+    );
+    Ok(result)
 }
 
 impl Record {
@@ -62,11 +93,19 @@ impl Record {
     }
 
     pub fn parse(line: &str, catalog: &Catalog) -> Result<Record> {
-        let unreadable = |cause| Error::input(format!("this is not a game record: {cause}"));
-        let fields: Value = serde_json::from_str(line).map_err(unreadable)?;
-        limits::check_version("record", fields["version"].as_u64().unwrap_or(0), VERSION)?;
-        let record: Record = serde_json::from_value(fields).map_err(unreadable)?;
-        catalog.of_record(&record.rules).map(|_| record)
+        let mut record: Record = match serde_json::from_str(line) {
+            Ok(record) => record,
+            Err(cause) => {
+                // A later version may have other fields.
+                let fields: Value = serde_json::from_str(line).unwrap_or_default();
+                limits::check_version("record", fields["version"].as_u64().unwrap_or(0), VERSION)?;
+                return Err(Error::input(format!("this is not a game record: {cause}")));
+            }
+        };
+        record.check_version()?;
+        catalog.of_record(&record.rules)?;
+        record.result = plain_result(&record.result)?;
+        Ok(record)
     }
 
     pub fn in_match(self, place: Value) -> Record {

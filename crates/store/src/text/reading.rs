@@ -3,8 +3,9 @@
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use nutcracker_engine::{Error, Result, limits};
+use nutcracker_engine::{Error, Result, ensure, limits};
 
+use super::{FileLines, content_of};
 use crate::files;
 
 /// Reads a text file, with any line ending.
@@ -28,16 +29,18 @@ pub fn read_lines<T>(path: &Path, parse: impl FnMut(&str) -> Result<T>) -> Resul
 
 /// The same, each with its file and line, for errors that show only later.
 pub fn read_placed_lines<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<(T, String)>> {
-    read(path, limits::TEXT_FILE_BYTES)?
-        .lines()
-        .map(str::trim)
-        .enumerate()
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-        .map(|(index, line)| {
-            let place = format!("{}:{}", path.display(), index + 1);
-            Ok((parse(line).map_err(|error| error.at(&place))?, place))
-        })
-        .collect()
+    let most_bytes = limits::TEXT_FILE_BYTES;
+    let size = files::reach(path)?.map_or(0, |found| found.len());
+    ensure!(size <= most_bytes, "{} is larger than the limit of {most_bytes} bytes", path.display());
+    let mut lines = FileLines::open(path)?;
+    let mut parsed = Vec::new();
+    while let Some(line) = lines.next_line()? {
+        let place = lines.place();
+        if let Some(content) = content_of(&line).map_err(|error| error.at(&place))? {
+            parsed.push((parse(&content).map_err(|error| error.at(&place))?, place));
+        }
+    }
+    Ok(parsed)
 }
 
 /// The next line of a stream, or `None` at its end. Skips the rest of a line that is too long, without storing it.
