@@ -3,9 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 
-import { END_GAME, IN_CHROMIUM, scenario } from "./support.js";
-
-const FRIENDS = { rules: "base", turns: "c3 d3 c2", white: "human", black: "human" };
+import { END_GAME, FRIENDS, IN_CHROMIUM, scenario } from "./support.js";
 
 scenario("of two people, either may resign, and is asked who", async (me) => {
   await me.load(FRIENDS);
@@ -123,7 +121,7 @@ scenario("a saved game comes back the same, and each file has a name of its own"
   }
 });
 
-scenario("a link that is opened twice is one game, even once it has gone on", async (me) => {
+scenario("a link that is opened twice is one game, and offers its original once it has gone on", async (me) => {
   await me.load({ ...FRIENDS, turns: "a1 a2" });
   const link = await me.link("game");
   await me.page.evaluate(() => localStorage.clear());
@@ -132,6 +130,10 @@ scenario("a link that is opened twice is one game, even once it has gone on", as
   await me.pick("c3");
   await me.visit(link);
   assert.deepEqual([await me.turns(), (await me.stored()).length], [["a1", "a2", "c3"], 1]);
+  await me.reads("#notice-text", "changed_since");
+  await me.shoot("changed-link");
+  await me.press("#notice-action");
+  assert.deepEqual([await me.turns(), (await me.stored()).length], [["a1", "a2"], 2]);
 });
 
 scenario(

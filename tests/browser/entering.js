@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { END_GAME, scenario } from "./support.js";
+import { END_GAME, FRIENDS, scenario } from "./support.js";
 
 async function setUp(me, white, black) {
   await me.press("#edit", "#edit-clear", "#palette-N");
@@ -39,6 +39,39 @@ scenario("setting up from another position begins with that position, and the dr
   assert.deepEqual(await me.pieces(), pieces);
   await me.press("#edit-draft");
   assert.deepEqual(await me.pieces(), ["f1"]);
+});
+
+scenario("a draft outlives Clear, a reload after stepping back, and another draft", async (me) => {
+  await me.load(FRIENDS);
+  await me.press("#previous", "#edit");
+  await me.pick("f5");
+  await me.press("#edit-clear");
+  await me.reload();
+  assert.deepEqual(await me.pieces(), []);
+  await me.press("#edit-undo");
+  await me.reload();
+  await me.press("#edit");
+  assert.deepEqual(await me.pieces(), ["c3", "d3", "f5"]);
+  await me.press("#edit-close", "#edit");
+  await me.pick("a1");
+  await me.shoot("drafts");
+  await me.press("#edit-draft");
+  assert.deepEqual(await me.pieces(), ["c3", "d3", "f5"]);
+  await me.press("#edit-draft");
+  assert.deepEqual(await me.pieces(), ["a1", "c2", "c3", "d3"]);
+  await me.press("#edit-close", "#first", "#edit", "input[name=phase][value=p]", "#edit-done", "#edit", "#edit-draft");
+  assert.deepEqual(await me.pieces(), ["a1", "c2", "c3", "d3"]);
+});
+
+scenario("a full side without its General is told just that", async (me) => {
+  await me.load({ rules: "generals", turns: "" });
+  for (const [position, cause, values] of [
+    ["nng3/6/6/NNNNNN/NNNNNN w m 0", "general_missing", {}],
+    ["nng3/6/G5/NNNNNN/NNNNNN w m 0", "too_many_pieces", { count: 13, most: 12 }],
+  ]) {
+    await me.load(position);
+    await me.reads("#notice-text", `error_${cause}`, { side: me.words.white, ...values });
+  }
 });
 
 scenario("a link opens with whatever a chat has put behind it", async (me) => {

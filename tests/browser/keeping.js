@@ -82,7 +82,7 @@ scenario("a reload while requests fail, or under other rules, keeps the stored g
   await me.page.evaluate((game) => localStorage.setItem(`nutcracker.game.${game.id}`, JSON.stringify(game)), foreign);
   await me.reload();
   await me.reads("#notice-text", "stored_refused");
-  await me.reads("#notice-text", "error_other_rules");
+  await me.reads("#notice-text", "error_other_rules", { rules: me.words.unnamed_rules });
   await me.pick("a1");
   assert.deepEqual(
     (await me.stored()).find(({ id }) => id === game.id),
@@ -166,6 +166,8 @@ scenario("a link or a file that is cut short or made up gets a message, and stay
   }
   for (const [broken, cause] of [
     [file.subarray(0, 40), "bad_record"],
+    [Buffer.from([0x89, 0x50, 0, 0]), "not_text"],
+    [{ rules: "draughts", turns: "" }, "bad_rules"],
     ["", "nothing_to_load"],
     ["x".repeat(300_000), "too_large"],
     ["<b>zz", "misspelt_turn"],

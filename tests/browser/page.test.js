@@ -3,6 +3,9 @@
 import "./playing.js";
 import "./looking-back.js";
 import "./keeping.js";
+import "./round-trip.js";
+import "./tabs.js";
+import "./undoing.js";
 import "./accidents.js";
 import "./entering.js";
 import "./seeing.js";

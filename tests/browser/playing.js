@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { END_GAME, MIDDLE_GAME, scenario } from "./support.js";
+import { END_GAME, FRIENDS, MIDDLE_GAME, scenario } from "./support.js";
 
 scenario("a turn that is not allowed gets its reason", async (me) => {
   await me.load("a1 a5 b1 b5 c1 c5");
@@ -46,6 +46,35 @@ scenario("the bot's capture and a hint's are plain, on the board and in words", 
   const hint = await me.drawn("hinted");
   assert.match(hint, /^c2c1x/);
   await me.reads("#detail", "advice_capture", { victim: hint.slice(-2) });
+});
+
+scenario("a click on a hint's ring plays the hinted piece, unless that was put down", async (me) => {
+  // Only the Fortress on c1 captures, and so wins.
+  const fortress = { ...FRIENDS, rules: "fortress", position: "nn4/2n3/6/6/NN3N w m 0", turns: "" };
+  await me.load(fortress);
+  await me.press("#hint");
+  assert.match(await me.drawn("hinted"), /^F@c1x/);
+  await me.press("#hand-f", "#hand-f");
+  assert.equal(await me.drawn("hinted"), null);
+  await me.press("#hint");
+  const hint = await me.drawn("hinted");
+  await me.pick("c1", hint.slice(-2));
+  assert.deepEqual(await me.turns(), [hint]);
+});
+
+scenario("a slow answer to a click has a sign, and nothing untrue is said meanwhile", async (me) => {
+  await me.load({ ...END_GAME, ...FRIENDS, turns: "" });
+  await me.pick("a1");
+  await me.hold("state");
+  await me.touch("[data-cell=a2]");
+  await me.page.waitForSelector("#waiting:not(:empty)");
+  await me.reads("#waiting", "waiting");
+  await me.assertInView("#waiting");
+  await me.reads("#headline", "sending");
+  assert.ok(await me.has("[data-cell=a2].selected"));
+  await me.shoot("slow");
+  await me.release();
+  assert.deepEqual([await me.turns(), await me.text("#waiting")], [["a1a2"], ""]);
 });
 
 scenario("the next game's settings leave this game alone", async (me) => {

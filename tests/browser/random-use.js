@@ -5,18 +5,9 @@ import assert from "node:assert/strict";
 import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
 import { UKRAINIAN } from "../../crates/bot/src/web/assets/ukrainian.js";
 import { coloured, parsePosition, parseTurn, sideOf } from "../../crates/bot/src/web/assets/notation.js";
-import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, scenario } from "./support.js";
+import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, generator, scenario } from "./support.js";
 
 const ACTIONS = 120;
-
-/** A generator of numbers below a bound. */
-function generator(seed) {
-  let state = seed;
-  return (bound) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * bound);
-  };
-}
 
 /** The page draws the seed of a game as one word, and an id as two. Only ids may differ between runs. */
 function fixChance() {
@@ -101,7 +92,7 @@ for (let seed = 1; seed <= Number(process.env.SEEDS ?? 1); seed++) {
         [40, () => click("button:not(.cell, .turn)")],
         [6, () => click(".cell, .turn")],
         [3, () => me.load([END_GAME, MIDDLE_GAME, "c3 c3"][below(3)]).then(() => "load")],
-        [4, () => click("#resign, #question-yes, #question-other, #undo")],
+        [4, () => click("#resign, #question-yes, #question-other, #undo, #next")],
         [2, () => me.page.evaluate((link) => void (location.href = link), link).then(() => "link")],
         [5, () => me.page.reload().then(() => "reload")],
         [6, () => me.fail(["", "", "", "", "think", "state", "analyze", ".*"][below(8)]).then(() => "fail")],

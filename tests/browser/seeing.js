@@ -3,7 +3,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
 
+import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
 import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, PHONE, host, isChromium, isSite, scenario } from "./support.js";
 
 const { SITE, NUTCRACKER } = process.env;
@@ -37,7 +39,8 @@ scenario("a hint stays, in words too, and a proven result is said", async (me) =
   await me.pick("f1");
   await me.press("#hint");
   await me.reads("#detail", "advice_move", { from: "c2", to: "c1" });
-  await me.reads("#proven", "proven_win", { verdict: me.words.white_wins, turns: 1 });
+  await me.reads("#proven", "proven_win", { verdict: me.words.white_will_win, turns: 1 });
+  assert.doesNotMatch(await me.text("#proven"), /перемогли/i);
   await me.load({ rules: "base", turns: "c3 d3 c2 c4", white: "human", black: "level 1" });
   // The hint is asked for while the quick look at this position is still to come.
   await me.page.evaluate(() =>
@@ -46,6 +49,15 @@ scenario("a hint stays, in words too, and a proven result is said", async (me) =
   await me.settle();
   await me.reads("#detail", "hint_is");
   assert.ok(await me.drawn("hinted"));
+});
+
+test("no count stands before a plural that would be wrong for one", () => {
+  const mayBeOne =
+    /\{(pieces|captures_to_win|fortress_after|quiet_limit|count|lost|white|black|total)\} (\w+ )?(pieces|captures|turns|positions)/;
+  assert.deepEqual(
+    Object.values(ENGLISH).filter((text) => mayBeOne.test(text)),
+    [],
+  );
 });
 
 scenario("each game on offer is explained", async (me) => {
@@ -95,6 +107,8 @@ scenario(
       await me.visit((me.url = server.url));
       for (const key of ["step_back_forbidden", "placement_lines", "captures_to_win"])
         await me.reads("#house-rules", `house_${key}`, { captures_to_win: 8 });
+      await me.load({ rules: "base", turns: "c3" });
+      assert.ok((await me.text("#notice-text")).includes(me.words.preset_base));
       await me.load("a1 a5 b1 b5");
       await me.pick("c1");
       await me.reads("#detail", "error_line_in_placement");

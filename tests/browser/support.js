@@ -18,6 +18,16 @@ export const isSite = !process.env.PAGE_URL;
 export const MIDDLE_GAME = { rules: "full", position: "nn1N1g/1nNfn1/NN1nN1/n1G1Nn/N1nFN1 w m 0", turns: "" };
 /** White wins by c2c1 and any capture. Black threatens the same by c4c5. */
 export const END_GAME = { rules: "base", position: "nn4/2n3/6/2N3/NN4 w m 0", turns: "" };
+export const FRIENDS = { rules: "base", turns: "c3 d3 c2", white: "human", black: "human" };
+
+/** A generator of numbers below a bound. */
+export function generator(seed) {
+  let state = seed;
+  return (bound) => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return Math.floor((state / 2 ** 32) * bound);
+  };
+}
 
 const DESKTOP = { width: 1366, height: 657 };
 export const PHONE = { width: 320, height: 568 };
@@ -170,6 +180,33 @@ export class Visitor {
     if (methods) await this.context.route(new RegExp(`/api/(${methods})$`), (route) => route.abort());
   }
 
+  /** Holds the page's next questions of these methods back, until `release`. */
+  hold(methods) {
+    return this.page.evaluate((methods) => {
+      const { fetch } = globalThis;
+      const { postMessage } = Worker.prototype;
+      const held = [];
+      const isHeld = (name) => new RegExp(`(^|/)(${methods})$`).test(name);
+      const released = () => new Promise((resolve) => held.push(resolve));
+      globalThis.fetch = (url, options) =>
+        isHeld(url) ? released().then(() => fetch(url, options)) : fetch(url, options);
+      Worker.prototype.postMessage = function (message) {
+        if (isHeld(message.method)) released().then(() => postMessage.call(this, message));
+        else postMessage.call(this, message);
+      };
+      globalThis.release = () => {
+        globalThis.fetch = fetch;
+        Worker.prototype.postMessage = postMessage;
+        held.forEach((resolve) => resolve());
+      };
+    }, methods);
+  }
+
+  async release() {
+    await this.page.evaluate(() => globalThis.release());
+    await this.settle();
+  }
+
   /** Works a control, and does not wait for what follows. */
   async touch(selector) {
     const control = this.page.locator(selector).first();
@@ -286,6 +323,16 @@ export class Visitor {
         key.startsWith("nutcracker.game.") ? [JSON.parse(text)] : [],
       );
     return this.page.evaluate(read);
+  }
+
+  /** Replaces all that the browser has stored by these games. */
+  async startWith(games) {
+    await this.page.evaluate((games) => {
+      localStorage.clear();
+      sessionStorage.clear();
+      for (const game of games) localStorage.setItem(`nutcracker.game.${game.id}`, JSON.stringify(game));
+    }, games);
+    await this.reload();
   }
 
   async assertInView(selector) {

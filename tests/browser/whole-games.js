@@ -9,7 +9,12 @@ export async function followHints(me) {
   await me.newGame({ preset: "full", level: 1 });
   while (await me.page.isEnabled("#hint")) {
     await me.press("#hint");
-    await me.play(await me.drawn("hinted"));
+    const hint = await me.drawn("hinted");
+    const before = (await me.turns()).length;
+    // A click on the ring is enough, whichever piece is hinted.
+    if (/^G@/.test(hint)) await me.pick(hint.slice(-2));
+    else await me.play(hint);
+    assert.equal((await me.turns())[before], hint);
   }
   await me.reads("#headline", "won");
   assert.match(await me.text("#chances-text"), /White 100%/);

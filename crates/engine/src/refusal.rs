@@ -44,7 +44,7 @@ refusals! {
     // Turns and positions.
     Cyrillic { letter: char } => "`{letter}` is a Cyrillic letter, and turns are written in Latin ones",
     GameOver { result: &'static str, reason: &'static str } => "the game is over: {result} ({reason})",
-    RowCount { count: usize, rows: usize } => "it has {count} rows, and the board has {rows}",
+    RowCount { count: usize, rows: usize } => "the board has {rows} rows, and this has {count}",
     RowLength { row: usize, columns: usize } => "row {row} does not have {columns} cells",
     UnknownLetter { letter: char, pieces: String } => "{letter:?} is neither a digit from 1 nor one of {pieces}",
 

@@ -17,9 +17,11 @@ impl Nutcrackers {
         for (side, pieces) in [("White", white), ("Black", black)] {
             Refusal::TwoGenerals { side }.unless((pieces & position.generals).count() <= 1)?;
             Refusal::TwoFortresses { side }.unless((pieces & position.fortresses).count() <= 1)?;
-            let count = (pieces & !position.generals & !position.fortresses).count() as u32;
-            let most = settings.pieces - u32::from(settings.generals);
+            let count = (pieces & !position.fortresses).count() as u32;
+            let most = settings.pieces;
             Refusal::TooManyPieces { side, count, most }.unless(count <= most)?;
+            let lacks_general = settings.generals && !(pieces & position.generals).any();
+            Refusal::GeneralMissing { side }.unless(count < most || !lacks_general)?;
             let lost = settings.fortress_after;
             let earned = !position.placing && self.lost(position, pieces) >= lost;
             Refusal::UnearnedFortress { side, lost }.unless(earned || !(pieces & position.fortresses).any())?;

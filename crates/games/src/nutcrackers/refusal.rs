@@ -39,12 +39,13 @@ nutcracker_engine::refusals! {
     TwoGenerals { side: &'static str } => "{side} has more than one General",
     TwoFortresses { side: &'static str } => "{side} has more than one Fortress",
     TooManyPieces { side: &'static str, count: u32, most: u32 } =>
-        "{side} has too many pieces: {count} plain ones, of at most {most}",
+        "{side} has too many pieces: {count}, of at most {most}",
+    GeneralMissing { side: &'static str } => "{side} has every piece on the board, so one of them must be the General",
     TooFewPieces { side: &'static str } => "{side} has too few pieces: the game would have ended a turn earlier",
     UnearnedFortress { side: &'static str, lost: u32 } =>
-        "{side} has a Fortress without having lost {lost} pieces in the movement phase",
+        "{side} has a Fortress, which comes only in the movement phase, once the losses reach {lost}",
     PlacementCounts { side: &'static str, white: u32, black: u32 } =>
-        "in the placement phase, {side} cannot be to move with {white} white and {black} black pieces",
+        "in the placement phase, {side} cannot be to move when White has placed {white} and Black {black}",
     LostTooMany { side: &'static str, lost: u32, most: u32 } =>
         "{side} has lost {lost} pieces, but the game ends with {most}",
     RunInPlacement { side: &'static str, length: u32 } =>

@@ -2,20 +2,20 @@
 
 import { Board } from "./board.js";
 import { drawCaching, startCaching } from "./caching.js";
-import { closeDialogs, confirm, showGames, showNextGame, showRules, showShare } from "./dialogs.js";
+import { closeDialogs, confirm, drawDialogs, showGames, showNextGame, showRules, showShare } from "./dialogs.js";
 import { button, dialog, element, enable, ignoreStraySecondClicks, onClicks, redraw, write } from "./dom.js";
 import { Editor } from "./editor.js";
 import * as engine from "./engine.js";
-import { originOf, readFile, readLink } from "./exchange.js";
 import { BY_HAND, againstBot, isBlank, newGame } from "./game.js";
-import { attempt, dismiss, drawNotice, inform, onNoticeChange, report, warn } from "./notice.js";
+import { attempt, dismiss, drawNotice, inform, onNoticeChange, report } from "./notice.js";
+import { openFile, openLink, refuse } from "./opening.js";
 import { Picker } from "./picker.js";
 import { Session, replay } from "./session.js";
 import * as store from "./store.js";
+import { forward, undo } from "./undoing.js";
 import { drawSession } from "./view.js";
-import { causeText, languageCode, setLanguage, translate, word } from "./words.js";
+import { languageCode, setLanguage, translate, word } from "./words.js";
 
-/** @import { Imported } from "./exchange.js" */
 /** @import { Game, Stored } from "./game.js" */
 
 /** @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} Parts */
@@ -57,6 +57,7 @@ function draw() {
   else if (parts.editor.isOpen) parts.editor.draw(board);
   else drawSession(parts.session, parts.picker, board);
   if (parts) drawCaching(presetInForce(parts));
+  drawDialogs();
   // A control that was redrawn keeps the focus. One that has gone hands it to the board.
   if (isByKeyboard && focused && !focused.offsetParent && !document.activeElement?.closest("#turns, dialog[open]")) {
     const twin = document.getElementById(focused.id);
@@ -89,49 +90,21 @@ async function open(stored) {
   if (stored.revision) store.makeCurrent(stored.id);
   else session.save();
   scrollTo(0, 0);
+  // It may have changed while the engine was asked.
+  catchUp();
   return true;
 }
 
-/**
- * A file or a link that is opened twice is one entry in the list, even if its game has gone on since.
- * @type {(imported: Imported) => Stored}
- */
-function entryFor(imported) {
-  const origin = originOf(imported);
-  const games = store.games();
-  const known =
-    games.find((game) => originOf(imported, game) === origin) ?? games.find((game) => game.origin === origin);
-  return known ?? newGame({ ...imported, origin });
-}
-
-/**
- * The last game is opened, and the others join the list. One that is refused does not cost the rest.
- * @type {(file: File, rules: unknown) => Promise<void>}
- */
-async function openFile(file, rules) {
-  const outcomes = await readFile(file, rules, store.preferences().level);
-  const games = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
-  for (const entry of games.slice(0, -1).map(entryFor)) if (!entry.revision) store.keep(entry);
-  for (const last of games.slice(-1)) await open(entryFor(last));
-  const refusal = outcomes.find((outcome) => outcome.status === "rejected");
-  if (refusal) refuse(games.length > 0 ? "file_partly_refused" : "file_refused", refusal.reason);
-  else if (games.length > 1 && !store.hasUnsavedWork()) inform(() => word("games_added", { count: games.length }));
-}
-
-/** @type {(key: string, problem: unknown) => void} */
-function refuse(key, problem) {
-  if (!(problem instanceof engine.Problem) || problem.mayPass) throw problem;
-  warn(() => `${word(key)} ${causeText(problem, true)}`);
+/** Brings the board up to date with the stored game. If that fails, the next turn makes a copy. */
+function catchUp() {
+  const session = parts?.session;
+  if (session) attempt(() => session.follow().catch(() => {}), { hasSign: false });
 }
 
 async function followLink() {
   const { hash } = location;
   if (!hash || !parts) return;
-  try {
-    await open(entryFor(readLink(hash)));
-  } catch (problem) {
-    refuse("link_refused", problem);
-  }
+  await openLink(hash, open);
   // A reload must come back to the game as it is by then.
   history.replaceState(null, "", location.pathname + location.search);
 }
@@ -168,7 +141,7 @@ async function start() {
     // The first version stored no result.
     if (kept && kept.ending && !stored.ending) session.save();
     parts = { setup, session, picker: new Picker(session), editor: new Editor(setup.presets, draw) };
-    if (store.readForTab("editing")) parts.editor.open(presetInForce(parts), session.view.position);
+    parts.editor.resume();
     session.update();
   } finally {
     isStarting = false;
@@ -188,8 +161,9 @@ function askToResign({ session }) {
   const { person } = session.game;
   /** @type {(text: string, side: number) => [string, () => void]} */
   const answer = (text, side) => [word(text), () => session.resign(side)];
-  if (person >= 0) confirm(word("ask_resign"), answer("resign", person));
-  else confirm(word("ask_who_resigns"), answer("white_resigns", 0), answer("black_resigns", 1));
+  const applies = () => !session.game.ending;
+  if (person >= 0) confirm(word("ask_resign"), applies, answer("resign", person));
+  else confirm(word("ask_who_resigns"), applies, answer("white_resigns", 0), answer("black_resigns", 1));
 }
 
 /**
@@ -206,15 +180,15 @@ async function useDraft({ editor }) {
 const ACTIONS = {
   first: ({ session }) => session.go(session.game.root),
   previous: ({ session }) => session.go(session.view.parent),
-  next: ({ session }) => session.go(session.game.next(session.view)),
+  next: ({ session }) => forward(session),
   last: ({ session }) => session.go(session.game.tip),
-  undo: ({ session }) => session.undo(),
+  undo: ({ session }) => undo(session),
   hint: ({ session }) => session.hint(),
   resign: askToResign,
   review: ({ session }) => session.review(!session.isReviewing),
   "new-game": (all) => askForNextGame(all, false),
   "play-on": (all) => askForNextGame(all, true),
-  "show-share": ({ session }) => showShare(session.game, session.view),
+  "show-share": ({ session }) => showShare(session),
   "show-rules": ({ session: { game }, editor }) =>
     editor.isOpen
       ? showRules(editor.preset.rules, editor.preset.settings)
@@ -222,6 +196,7 @@ const ACTIONS = {
   load: () => element("file").click(),
   edit: (all) => all.editor.open(presetInForce(all), all.session.view.position),
   "edit-copy": (all) => all.editor.copy(presetInForce(all), all.session.view.position),
+  "edit-undo": ({ editor }) => editor.undo(),
   "edit-clear": ({ editor }) => editor.clear(),
   "edit-close": ({ editor }) => editor.close(),
   "edit-draft": ({ editor }) => editor.takeOtherDraft(),
@@ -247,17 +222,27 @@ function openListed(id) {
   });
 }
 
+/**
+ * Takes a game that was deleted off the board.
+ * @type {(parts: Parts) => Promise<void>}
+ */
+async function leaveDeleted({ session, setup }) {
+  const { game } = session;
+  session.review(false);
+  const next = await standIn(setup);
+  if (session.game === game && store.isDeleted(game.stored)) session.open(next);
+}
+
 /** @type {(id: string) => void} */
 function deleteListed(id) {
   store.forget(id);
-  if (id !== parts?.session.game.stored.id) return;
-  const { session, setup } = parts;
-  attempt(async () => session.open(await standIn(setup)));
+  const all = parts;
+  if (all?.session.game.stored.id === id) attempt(() => leaveDeleted(all));
 }
 
 onClicks(Object.fromEntries(Object.entries(ACTIONS).map(([id, action]) => [id, () => parts && action(parts)])));
 onClicks({
-  "show-games": () => showGames(parts?.session.game.stored.id, openListed, deleteListed),
+  "show-games": () => showGames(() => parts?.session.game.stored.id, openListed, deleteListed),
   language: () => {
     setLanguage(languageCode() === "en" ? "uk" : "en");
     store.prefer({ language: languageCode() });
@@ -270,7 +255,8 @@ element("file").onchange = () => {
   const rules = parts?.session.game.stored.rules;
   element("file").value = "";
   dialog("games").close();
-  if (file) attempt(() => openFile(file, rules).catch((problem) => refuse("file_refused", problem)));
+  // A file may add to the game on the board, and then open none.
+  if (file) attempt(() => openFile(file, rules, open).finally(catchUp));
 };
 
 addEventListener("keydown", (event) => {
@@ -295,15 +281,15 @@ for (const id of ["hint", "undo", "faults", "turns"]) {
 addEventListener("hashchange", () => attempt(followLink));
 addEventListener("beforeunload", (event) => store.hasUnsavedWork() && event.preventDefault());
 
-store.onChangeElsewhere((stored) => {
-  const session = parts?.session;
-  const isNews = () => session?.game.stored.id === stored.id && store.game(stored.id)?.revision === stored.revision;
-  // If this fails, the tab stays behind, and its next turn makes a copy.
-  if (isNews())
-    replay(stored).then(
-      (game) => isNews() && session?.open(game, true),
-      () => {},
-    );
+// A page that the browser kept for its Back button has heard of no change.
+addEventListener("pageshow", catchUp);
+
+store.onChangeElsewhere((id) => {
+  const all = parts;
+  if (all?.session.game.stored.id !== id) return draw();
+  if (!store.isDeleted(all.session.game.stored)) return catchUp();
+  inform(() => word("deleted_elsewhere"));
+  attempt(() => leaveDeleted(all));
 });
 
 ignoreStraySecondClicks();

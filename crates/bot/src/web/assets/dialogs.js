@@ -18,14 +18,24 @@ import {
 
 /** @import { Preset, Settings } from "./engine.js" */
 /** @import { Game, Step, Stored } from "./game.js" */
+/** @import { Session } from "./session.js" */
 
 for (const box of document.querySelectorAll("dialog")) {
   box.querySelectorAll("[data-close]").forEach((closer) => closer.addEventListener("click", () => box.close()));
   box.onmousedown = ({ target }) => target === box && box.close();
 }
 
-/** @type {(id: string) => void} */
-function show(id) {
+/** @type {Map<string, () => void>} By a dialog's id, what keeps it true while the games change behind it. */
+const drawers = new Map();
+
+export function drawDialogs() {
+  for (const [id, draw] of drawers) if (dialog(id).open) draw();
+}
+
+/** @type {(id: string, draw?: () => void) => void} */
+function show(id, draw = () => {}) {
+  drawers.set(id, draw);
+  draw();
   dialog(id).showModal();
   dialog(id).scrollTop = 0;
 }
@@ -35,8 +45,11 @@ export function closeDialogs() {
   for (const box of document.querySelectorAll("dialog")) if (box.id !== "games") box.close();
 }
 
-/** @type {(question: string, ...answers: [string, () => void][]) => void} */
-export function confirm(question, ...answers) {
+/**
+ * The question is withdrawn once it no longer applies.
+ * @type {(question: string, applies: () => boolean, ...answers: [string, () => void][]) => void}
+ */
+export function confirm(question, applies, ...answers) {
   write(element("question-text"), question);
   for (const [index, id] of ["question-yes", "question-other"].entries()) {
     const [answer, action] = answers[index] ?? [];
@@ -47,7 +60,7 @@ export function confirm(question, ...answers) {
       action?.();
     };
   }
-  show("question");
+  show("question", () => applies() || dialog("question").close());
 }
 
 /** @type {(rules: unknown, settings: Settings) => void} */
@@ -128,20 +141,28 @@ export function showNextGame({ presets, seed }, from, start) {
 function drawListed(stored, isOpen, open, remove) {
   const title = [0, 1].map((side) => playerName(stored.players, side)).join(" – ");
   const date = new Date(stored.started).toLocaleString(languageCode(), { dateStyle: "medium", timeStyle: "short" });
-  const facts = [rulesName(stored.rules), word("turn_count", { count: stored.turns.length }), date].join(" · ");
+  const facts = [rulesName(stored.rules), word("turn_count", { count: stored.turns.length })];
+  // Two versions of a game may differ in nothing else.
+  if (stored.lines.length > 0) facts.push(word("line_count", { count: stored.lines.length }));
+  if (stored.review.length > 0) facts.push(word("has_review"));
   const outcome = stored.ending ? endingText(stored.ending, -1) : word("unfinished");
   const summary = button(
-    { class: "open-game" },
+    { id: `open-${stored.id}`, class: "open-game" },
     open,
     make("b", {}, title),
     make("span", {}, outcome),
-    make("small", {}, facts),
+    make("small", {}, [...facts, date].join(" · ")),
   );
   if (isOpen) summary.setAttribute("aria-current", "true");
   /** @type {(name: string, action: () => void) => HTMLElement} */
   const tool = (name, action) =>
     button(
-      { class: `${name}-game`, "aria-label": `${word(name)}: ${title}, ${date}`, title: word(name) },
+      {
+        id: `${name}-${stored.id}`,
+        class: `${name}-game`,
+        "aria-label": `${word(name)}: ${title}, ${date}`,
+        title: word(name),
+      },
       action,
       icon(name),
     );
@@ -149,19 +170,19 @@ function drawListed(stored, isOpen, open, remove) {
     "li",
     {},
     summary,
-    tool("save", () => download([stored])),
+    tool("save", () => download([store.game(stored.id) ?? stored])),
     tool("delete", remove),
   );
 }
 
-/** @type {(openId: string | undefined, open: (id: string) => void, remove: (id: string) => void) => void} */
+/** @type {(openId: () => string | undefined, open: (id: string) => void, remove: (id: string) => void) => void} */
 export function showGames(openId, open, remove) {
   const draw = () => {
     const games = store.games();
     element("no-games").hidden = games.length > 0;
     element("save-all").hidden = games.length === 0;
     element("save-all").onclick = () => download(store.games().reverse());
-    element("game-list").replaceChildren(...games.map(drawRow));
+    redraw(element("game-list"), games.map(drawRow));
   };
   /** @type {(stored: Stored) => HTMLElement} */
   const drawRow = (stored) => {
@@ -174,23 +195,25 @@ export function showGames(openId, open, remove) {
       draw();
       element("games-title").focus();
     };
-    return drawListed(stored, stored.id === openId, choose, () => confirm(word("ask_delete"), [word("delete"), erase]));
+    const ask = () => confirm(word("ask_delete"), () => Boolean(store.game(stored.id)), [word("delete"), erase]);
+    return drawListed(stored, stored.id === openId(), choose, ask);
   };
-  draw();
-  show("games");
+  show("games", draw);
 }
 
 /** @type {(game: Game, view: Step) => void} */
-export function showShare(game, view) {
+function drawShare(game, view) {
   const stored = game.toStored();
   const position = view.positionText ?? "";
   const texts = {
     "game-link": linkToGame(stored),
-    "position-link": linkToPosition(stored.rules, position),
+    "position-link": position && linkToPosition(stored.rules, position),
     "position-text": position,
   };
   for (const [id, text] of Object.entries(texts)) {
-    element(id).value = text;
+    // To set it again would undo a selection.
+    if (element(id).value !== text) element(id).value = text;
+    element(`copy-${id}`).disabled = !text;
     element(`copy-${id}`).onclick = async () => {
       element(id).select();
       // Only a secure origin has a clipboard. Elsewhere the text is at least selected.
@@ -202,6 +225,10 @@ export function showShare(game, view) {
     };
   }
   element("save").onclick = () => download([stored]);
+}
+
+/** @type {(session: Session) => void} */
+export function showShare(session) {
   write(element("copied"), "");
-  show("share");
+  show("share", () => drawShare(session.game, session.view));
 }

@@ -42,6 +42,15 @@ export function button(attributes, onClick, ...children) {
  */
 export const enable = (id, isEnabled) => element(id).setAttribute("aria-disabled", String(!isEnabled));
 
+/**
+ * Gives a control that has no text its name.
+ * @type {(control: Element, name: string) => void}
+ */
+export function label(control, name) {
+  control.setAttribute("aria-label", name);
+  if (control.matches("button")) control.setAttribute("title", name);
+}
+
 /** @type {(actions: Record<string, () => unknown>) => void} */
 export function onClicks(actions) {
   for (const [id, action] of Object.entries(actions)) {

@@ -1,11 +1,12 @@
 // Setting up a position. The draft is kept in the browser until it becomes a game.
 
 import { drawPiece } from "./board.js";
-import { button, element, icon, make, radios, redraw, write } from "./dom.js";
+import { button, element, enable, icon, make, radios, redraw, write } from "./dom.js";
 import { Problem } from "./engine.js";
 import { SIDES, countPieces, formatPosition, locate } from "./notation.js";
 import { dismiss } from "./notice.js";
 import * as store from "./store.js";
+import { isSame } from "./versions.js";
 import { pieceName, presetOptions, word } from "./words.js";
 
 /** @import { Board } from "./board.js" */
@@ -18,10 +19,22 @@ import { pieceName, presetOptions, word } from "./words.js";
  */
 
 const ERASER = "";
+const MOST_UNDOS = 200;
+
+/** @type {(left: Draft | undefined, right: Draft) => boolean} */
+const isSameDraft = (left, right) => isSame({ ...left, basis: "" }, { ...right, basis: "" });
+
+/** @type {(key: string) => Draft | undefined} */
+function keptDraft(key) {
+  const kept = store.read(key);
+  return kept?.pieces ? kept : undefined;
+}
 
 export class Editor {
   /** @type {Draft} */
   #draft = { preset: "", pieces: {}, mover: 0, phase: "" };
+  /** @type {Draft[]} What each change has replaced, the latest last. */
+  #earlier = [];
   #letter = "N";
   isOpen = false;
 
@@ -57,31 +70,62 @@ export class Editor {
 
   /** @type {(changes: Partial<Draft>) => void} */
   #change(changes) {
-    this.#draft = { ...this.#draft, ...changes };
-    store.write(store.DRAFT, this.#draft);
+    const changed = { ...this.#draft, ...changes };
+    if (!isSameDraft(this.#draft, changed)) this.#earlier = [...this.#earlier, this.#draft].slice(-MOST_UNDOS);
+    this.#keep(changed);
+  }
+
+  undo() {
+    const draft = this.#earlier.pop();
+    if (draft) this.#keep(draft);
+  }
+
+  /** @type {(draft: Draft) => void} */
+  #keep(draft) {
+    // One that was begun from another position, or in another tab, steps aside.
+    const kept = keptDraft(store.DRAFT);
+    if (kept && !isSameDraft(kept, this.#draft) && !isSameDraft(kept, draft)) store.write(store.OLDER_DRAFT, kept);
+    this.#draft = draft;
+    store.write(store.DRAFT, draft);
+    this.#show(true);
     // What was wrong with the draft may be mended now.
     dismiss();
   }
 
   /**
-   * Goes on with the draft if it was begun from this position, or else begins one. The old one lasts until that is changed.
+   * Goes on with the draft if it was begun from this position, or else begins one.
    * @type {(preset: string, position: Position) => void}
    */
   open(preset, { pieces, mover }) {
-    const kept = store.read(store.DRAFT);
+    if (this.isOpen) return;
+    const kept = keptDraft(store.DRAFT);
     const basis = JSON.stringify([pieces, mover]);
-    this.#draft = kept?.pieces && kept.basis === basis ? kept : { preset, pieces, mover, phase: "", basis };
+    const draft = kept?.basis === basis ? kept : { preset, pieces, mover, phase: "", basis };
+    if (!isSame(draft, this.#draft)) this.#earlier = [];
+    this.#draft = draft;
     this.#show(true);
   }
 
-  /** One that was begun from another position. */
-  get #otherDraft() {
-    const kept = store.read(store.DRAFT);
-    return kept?.pieces && kept.basis !== this.#draft.basis ? kept : null;
+  /** After a reload, it is as this tab left it. */
+  resume() {
+    const left = store.readForTab("editor");
+    if (!left) return;
+    const { draft, earlier, isOpen } = JSON.parse(left);
+    this.#draft = draft;
+    this.#earlier = earlier;
+    this.isOpen = isOpen;
   }
 
+  /** The latest that is kept and not in view. */
+  get #otherDraft() {
+    return [store.DRAFT, store.OLDER_DRAFT].map(keptDraft).find((kept) => kept && !isSameDraft(kept, this.#draft));
+  }
+
+  /** The two trade places. */
   takeOtherDraft() {
-    this.#change({ ...this.#otherDraft, basis: this.#draft.basis });
+    const other = this.#otherDraft;
+    if (isSameDraft(keptDraft(store.DRAFT), this.#draft)) store.write(store.OLDER_DRAFT, this.#draft);
+    this.#change({ ...other, basis: this.#draft.basis });
   }
 
   /** @type {(preset: string, position: Position) => void} */
@@ -97,16 +141,17 @@ export class Editor {
     this.#show(false);
   }
 
-  /** The draft has become a game. */
+  /** The draft in view has become a game. Any other stays. */
   finish() {
-    store.remove(store.DRAFT);
+    for (const key of [store.DRAFT, store.OLDER_DRAFT]) if (isSameDraft(keptDraft(key), this.#draft)) store.remove(key);
+    this.#earlier = [];
     this.close();
   }
 
   /** @type {(isOpen: boolean) => void} */
   #show(isOpen) {
     this.isOpen = isOpen;
-    store.writeForTab("editing", isOpen ? "yes" : "");
+    store.writeForTab("editor", JSON.stringify({ draft: this.#draft, earlier: this.#earlier, isOpen }));
     this.onChange();
   }
 
@@ -158,6 +203,7 @@ export class Editor {
     element("edit-preset").value = name;
     radios("editor", "mover").value = String(this.#draft.mover);
     for (const radio of radios("editor", "phase")) radio.checked = radio.value === this.#phase;
+    enable("edit-undo", this.#earlier.length > 0);
     element("edit-draft").hidden = !this.#otherDraft;
     element("edit-ask").hidden = Boolean(this.#phase);
     board.draw({ size: settings, pieces: this.#pieces });

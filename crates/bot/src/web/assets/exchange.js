@@ -4,30 +4,49 @@ import { make } from "./dom.js";
 import * as engine from "./engine.js";
 import { BY_HAND, STORED_VERSION, STRONGEST, againstBot } from "./game.js";
 import { RESULTS, SIDES } from "./notation.js";
+import { findRecords } from "./records.js";
 
 /** @import { Player, Stored } from "./game.js" */
+/** @import { GameRecord } from "./records.js" */
 
 /** @typedef {Partial<Stored> & {rules: unknown, players: Player[]}} Imported It has only what its file or link says. */
+
+/**
+ * @typedef {object} Content What a file holds.
+ * @property {Imported[]} games
+ * @property {boolean} isSavedHere Whether it has records of this page, with their lines and reviews
+ * @property {number} records
+ * @property {engine.Problem} [refusal] Why a part of it cannot be read
+ */
 
 const MOST_FILE_BYTES = 100_000_000;
 const MOST_GAME_LETTERS = 200_000;
 const PERSON = "human";
+const MOST_NAME_LETTERS = 80;
 const SEED = /^\d{0,20}$/;
 const LINK_FIELDS = ["rules", "position", "white", "black", "hints", "seed", "result", "reason", "turns"];
 /** The ways in which a game ends that its turns do not show. */
 const CONCESSIONS = ["resigned", "time", "illegal", "crashed", "adjudicated"];
+const ENDINGS_BY_RULE = ["captures", "blocked", "repetition", "quiet"];
+
+/** @type {(ending?: engine.Ending | null) => boolean} */
+export const isConcession = (ending) => [...CONCESSIONS, "recorded"].includes(ending?.reason ?? "");
 
 /** @type {(player: Player) => string} */
 const recordedName = ({ level, name }) => (level ? `level ${level}` : (name ?? PERSON));
 
 /**
- * The bot takes a seat only opposite a person. A game between others is moved by hand.
- * @type {(names: string[]) => Player[]}
+ * The bot takes a seat only opposite a person. A game between others is moved by hand. Where the page wrote the names,
+ * only a level is the bot.
+ * @type {(names: string[], isSavedHere: boolean) => Player[]}
  */
-function seat(names) {
+function seat(names, isSavedHere) {
   return names.map((name, side) => {
     if (name === PERSON || !name) return { level: 0 };
-    if (names[1 - side] !== PERSON) return { level: 0, name: name.slice(0, 80) };
+    const opponent = names[1 - side];
+    const isLevel = /^level [1-5]$/.test(name);
+    const isBot = opponent === PERSON ? isLevel || !isSavedHere : isLevel && !opponent;
+    if (!isBot) return { level: 0, name: [...name].slice(0, MOST_NAME_LETTERS).join("") };
     return { level: Number(name.match(/\blevel[ =]([1-5])\b/)?.[1] ?? STRONGEST) };
   });
 }
@@ -58,84 +77,105 @@ export function download(games) {
   make("a", { href, download: `nutcrackers-${games.length > 1 ? "all-" : ""}${day}-${checksum(text)}.jsonl` }).click();
 }
 
-/** @type {(line: string) => Partial<Stored> | undefined} */
-function pageFieldsOf(line) {
-  let page;
-  try {
-    ({ page } = JSON.parse(line));
-  } catch {
-    return undefined;
-  }
-  if (!page) return undefined;
-  const { version, started, seed, hints, lines, review } = page;
-  /** @type {(list: any, isItem: (item: any) => boolean) => boolean} */
-  const isListOf = (list, isItem) => Array.isArray(list) && list.every(isItem);
-  const isText = (/** @type {unknown} */ item) => typeof item === "string";
+/** @type {(list: any, isItem: (item: any) => boolean) => boolean} */
+const isListOf = (list, isItem) => Array.isArray(list) && list.every(isItem);
+
+/** @type {(item: unknown) => boolean} */
+const isText = (item) => typeof item === "string";
+
+/** @type {(verdict: any) => boolean} */
+const isVerdict = ({ best, chances }) =>
+  isText(best) && isListOf(chances, Number.isFinite) && chances.length === RESULTS.length;
+
+/** @type {(page: any) => Partial<Stored>} */
+function pageFieldsOf({ version, started, seed, hints, lines, review }) {
   const isSound =
     version === STORED_VERSION &&
     Number.isFinite(started) &&
     SEED.test(seed) &&
     isListOf(lines, (turns) => isListOf(turns, isText)) &&
-    isListOf(review, (verdict) => !verdict || (isText(verdict.best) && isListOf(verdict.chances, Number.isFinite)));
+    isListOf(review, (verdict) => !verdict || isVerdict(verdict));
   if (!isSound) throw new engine.Problem("bad_record");
-  return { started, seed, hints: hints !== false, lines, review };
+  return { started, seed: String(seed), hints: hints !== false, lines, review };
 }
 
-/** @type {(text: string, rules: unknown, level: number) => Promise<Imported>} */
-async function readGame(text, rules, level) {
+/** @type {(rules: unknown, text: string) => Promise<engine.State>} */
+async function load(rules, text) {
   if (text.length > MOST_GAME_LETTERS) throw new engine.Problem("too_large");
-  const { saved, ...state } = await engine.load(rules, text);
-  const players = saved?.white || saved?.black ? seat([saved.white, saved.black]) : againstBot(state.mover, level);
-  const ending = state.ending ?? concession(saved?.result, saved?.reason);
-  return { rules: state.rules, start: state.start, turns: state.turns, players, ending, ...pageFieldsOf(text) };
+  return engine.load(rules, text);
+}
+
+/** @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover">} Course */
+
+/**
+ * The list also keeps games under rules that this bot does not play. Their turns are checked once one is opened.
+ * @type {(record: GameRecord) => Course}
+ */
+function takeOnTrust({ rules, position, turns, result, reason }) {
+  const ending = RESULTS.includes(result) && ENDINGS_BY_RULE.includes(reason) ? { result, reason } : null;
+  return { rules, start: position ?? null, turns: turns.split(" ").filter(Boolean), ending, mover: 0 };
+}
+
+/** @type {(record: GameRecord, level: number) => Promise<Imported>} */
+async function readRecord({ page, ...record }, level) {
+  const own = page && pageFieldsOf(page);
+  /** @type {Course} */
+  const course = await load(null, JSON.stringify(record)).catch((problem) => {
+    if (own && problem.code === "other_rules") return takeOnTrust(record);
+    throw problem;
+  });
+  const names = SIDES.map((side) => record[side] ?? "");
+  const players = names.some(Boolean) ? seat(names, Boolean(own)) : againstBot(course.mover, level);
+  const ending = course.ending ?? concession(record.result, record.reason);
+  return { rules: course.rules, start: course.start, turns: course.turns, players, ending, ...own };
+}
+
+/** @type {(file: File) => Promise<string>} */
+async function textOf(file) {
+  if (file.size > MOST_FILE_BYTES) throw new engine.Problem("too_large");
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  return new TextDecoder(encoding).decode(bytes);
 }
 
 /**
  * Each game of a file that this page has saved. Of any other: its last game, or a position, or a list of turns. Those two
- * are under `rules`.
- * @type {(file: File, rules: unknown, level: number) => Promise<PromiseSettledResult<Imported>[]>}
+ * are under `rules`. A game that is refused does not cost the rest.
+ * @type {(file: File, rules: unknown, level: number) => Promise<Content>}
  */
 export async function readFile(file, rules, level) {
-  if (file.size > MOST_FILE_BYTES) throw new engine.Problem("too_large");
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-  const whole = new TextDecoder(encoding).decode(bytes);
-  const lines = [
-    ...new Set(
-      whole
-        .split(/[\r\n]+/)
-        .filter((line) => line.trim())
-        .reverse(),
-    ),
-  ].reverse();
-  const isSavedHere = lines.some((line) => /^\s*\{.*"page":\{/.test(line));
-  // A request is bounded, so the earlier records of a long file stay here.
-  const rest = whole.length > MOST_GAME_LETTERS ? whole.slice(whole.lastIndexOf("\n{") + 1) : whole;
-  const texts = isSavedHere ? lines.filter((line) => !line.trim().startsWith("#")) : [rest];
-  const outcomes = [];
-  for (const text of texts) outcomes.push(...(await Promise.allSettled([readGame(text, rules, level)])));
-  return outcomes;
+  const text = await textOf(file);
+  const { records, isDamaged } = findRecords(text);
+  if (records.length === 0) {
+    if (text.includes("\0")) throw new engine.Problem("not_text");
+    const state = await load(rules, text);
+    const players = againstBot(state.mover, level);
+    const game = { rules: state.rules, start: state.start, turns: state.turns, players, ending: state.ending };
+    return { games: [game], isSavedHere: false, records: 0 };
+  }
+  const isSavedHere = records.some(({ page }) => page);
+  /** @type {Content} */
+  const content = { games: [], isSavedHere, records: records.length };
+  for (const record of isSavedHere ? records : records.slice(-1)) {
+    try {
+      content.games.push(await readRecord(record, level));
+    } catch (problem) {
+      if (!(problem instanceof engine.Problem) || problem.mayPass) throw problem;
+      content.refusal ??= problem;
+    }
+  }
+  if (isDamaged) content.refusal ??= new engine.Problem("bad_record");
+  return content;
 }
 
 /**
  * FNV-1a. Without it, a link that has lost its end would pass for a shorter game.
  * @type {(content: URLSearchParams | string) => string}
  */
-function checksum(content) {
+export function checksum(content) {
   let hash = 0x811c9dc5;
   for (const byte of new TextEncoder().encode(content.toString())) hash = Math.imul(hash ^ byte, 0x01000193);
   return (hash >>> 0).toString(16).padStart(8, "0");
-}
-
-/**
- * A mark of `game`, by those fields that `imported` has.
- * @type {(imported: Imported, game?: Imported) => string}
- */
-export function originOf(imported, game = imported) {
-  const { rules, start, turns, players, ending } = game;
-  const conceded = [...CONCESSIONS, "recorded"].includes(ending?.reason ?? "") && ending;
-  const extras = [imported.seed && game.seed, imported.started && game.started, game.hints !== false];
-  return checksum(JSON.stringify([rules, start, turns, players, conceded, extras]));
 }
 
 /** @type {(rules: unknown, more: Record<string, string | null | undefined>) => string} */
@@ -148,7 +188,7 @@ function link(rules, more) {
 /** @type {(stored: Stored) => string} */
 export function linkToGame({ rules, start, players, turns, ending, hints, seed }) {
   const [white, black] = players.map(recordedName);
-  const conceded = ending && [...CONCESSIONS, "recorded"].includes(ending.reason) ? ending : {};
+  const conceded = isConcession(ending) ? ending : {};
   return link(rules, {
     position: start,
     white,
@@ -180,11 +220,12 @@ export function readLink(hash) {
   } catch {
     throw new engine.Problem("bad_link");
   }
+  const names = SIDES.map((side) => fields.get(side) ?? "");
   return {
     rules,
     start: fields.get("position"),
     turns: (fields.get("turns") ?? "").split(" ").filter(Boolean),
-    players: fields.has("white") ? seat(SIDES.map((side) => fields.get(side) ?? "")) : BY_HAND,
+    players: fields.has("white") ? seat(names, true) : BY_HAND,
     hints: fields.get("hints") !== "no",
     ending: concession(fields.get("result"), fields.get("reason")),
     seed,

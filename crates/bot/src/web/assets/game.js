@@ -16,7 +16,7 @@ import { RESULTS, parsePosition } from "./notation.js";
  * @typedef {object} Stored
  * @property {number} version
  * @property {string} id
- * @property {string} revision Changes with each write; empty before the first
+ * @property {string} revision Changes with each write but a review's; empty before the first
  * @property {number} started
  * @property {unknown} rules
  * @property {string | null} start
@@ -110,6 +110,24 @@ export class Step {
     this.parent?.children.splice(this.parent.children.indexOf(this), 1);
   }
 
+  /** Makes it the first of the turns that were tried in its place. */
+  putFirst() {
+    this.remove();
+    this.parent?.children.unshift(this);
+  }
+
+  /** Itself and all that follows, line by line. */
+  tree() {
+    const steps = [];
+    /** @type {Step[]} */
+    const waiting = [this];
+    for (let step = waiting.pop(); step; step = waiting.pop()) {
+      steps.push(step);
+      waiting.push(...step.children.toReversed());
+    }
+    return steps;
+  }
+
   /** @returns {Step} */
   get lineEnd() {
     return this.children[0]?.lineEnd ?? this;
@@ -152,22 +170,44 @@ export class Step {
 }
 
 export class Game {
+  root = new Step(null, "");
+  /** The positions of the game itself. */
+  main = [this.root];
+
   /**
    * @param {Stored} stored
    * @param {State} state What the engine makes of its turns
    */
   constructor(stored, state) {
-    this.stored = { ...stored, rules: state.rules, start: state.start };
+    this.stored = { ...stored, rules: state.rules, start: state.start, turns: state.turns };
     this.settings = state.settings;
-    this.root = new Step(null, "");
-    /** @type {(turns: string[]) => Step} */
-    const grow = (turns) => turns.reduce((step, turn) => step.after(turn), this.root);
-    /** The positions of the game itself. */
-    this.main = grow(state.turns).path();
+    this.adopt(this.stored);
     this.tip.learn(state);
     this.firstMover = this.root.position.mover;
+  }
+
+  /**
+   * Becomes another version of this game. A step that both have stays the same object, with what is known of it.
+   * @param {Stored} stored
+   */
+  adopt(stored) {
+    this.stored = { ...stored, rules: this.stored.rules, start: this.stored.start };
+    /** @type {Map<Step, Step[]>} */
+    const childrenBefore = new Map();
+    for (const step of this.root.tree()) childrenBefore.set(step, step.children.splice(0));
+    /** @type {(turns: string[]) => Step} */
+    const grow = (turns) => {
+      let step = this.root;
+      for (const turn of turns) {
+        const known = childrenBefore.get(step)?.find((child) => child.turn === turn);
+        if (known && !step.children.includes(known)) step.children.push(known);
+        step = step.after(turn);
+      }
+      return step;
+    };
+    this.main = grow(stored.turns).path();
     stored.lines.forEach(grow);
-    this.main.forEach((step) => (step.reviewed = stored.review[step.ply] ?? undefined));
+    for (const step of this.main) step.reviewed = stored.review[step.ply] ?? step.reviewed;
   }
 
   get tip() {
@@ -177,6 +217,11 @@ export class Game {
   /** By the rules, or as a player gave up. */
   get ending() {
     return this.tip.ending ?? this.stored.ending;
+  }
+
+  /** Whether it has ended in a way that its turns do not show. */
+  get isConceded() {
+    return Boolean(this.ending) && !this.tip.ending;
   }
 
   get players() {
@@ -189,7 +234,7 @@ export class Game {
   }
 
   get isBotsTurn() {
-    return !this.ending && this.players[this.moverAt(this.tip)].level > 0;
+    return !this.ending && this.isBotAt(this.tip);
   }
 
   get allowsHints() {
@@ -199,6 +244,11 @@ export class Game {
   /** @type {(step: Step) => number} */
   moverAt(step) {
     return (this.firstMover + step.ply) % 2;
+  }
+
+  /** @type {(step: Step) => boolean} */
+  isBotAt(step) {
+    return this.players[this.moverAt(step)].level > 0;
   }
 
   /** @type {(step: Step) => boolean} */
@@ -223,9 +273,8 @@ export class Game {
 
   /** @returns {Stored} */
   toStored() {
-    const steps = [this.root];
-    for (const step of steps) steps.push(...step.children);
-    const lines = steps.filter((step) => step.children.length === 0 && step !== this.tip).map((step) => step.turns());
+    const ends = this.root.tree().filter((step) => step.children.length === 0 && step !== this.tip);
+    const lines = ends.map((step) => step.turns());
     const isReviewed = this.main.some((step) => step.reviewed);
     const review = isReviewed ? this.main.map((step) => step.reviewed ?? null) : [];
     return { ...this.stored, turns: this.tip.turns(), lines, ending: this.ending, review };

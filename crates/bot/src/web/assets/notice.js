@@ -2,13 +2,25 @@
 
 import { element, onClicks, write } from "./dom.js";
 import { Problem } from "./engine.js";
-import { causeText } from "./words.js";
+import { causeText, word } from "./words.js";
 
 const NEWS_MS = 15_000;
+/** A sign for each quick answer would only flicker. */
+const SLOW_MS = 300;
 
-/** @type {{text: () => string, isError: boolean, retry?: () => unknown} | null} Its text follows the language. */
+/**
+ * @typedef {object} Notice
+ * @property {() => string} text It follows the language
+ * @property {boolean} isError
+ * @property {() => unknown} [retry]
+ * @property {{label: string, run: () => unknown}} [action] The label is the key of a word
+ */
+
+/** @type {Notice | null} */
 let notice = null;
 let pending = 0;
+/** The jobs that the user has waited for longer than `SLOW_MS`. */
+let overdue = 0;
 let onChange = () => {};
 
 /** @type {(listener: () => void) => void} */
@@ -16,7 +28,7 @@ export function onNoticeChange(listener) {
   onChange = listener;
 }
 
-/** @type {(next: typeof notice) => void} */
+/** @type {(next: Notice | null) => void} */
 function show(next) {
   notice = next;
   onChange();
@@ -33,6 +45,12 @@ export function inform(text) {
   setTimeout(() => notice?.text === text && dismiss(), NEWS_MS);
 }
 
+/**
+ * News with a button, which stays so that there is time to use it.
+ * @type {(text: () => string, label: string, run: () => unknown) => void}
+ */
+export const offer = (text, label, run) => show({ text, isError: false, action: { label, run } });
+
 /** @type {(text: () => string) => void} */
 export const warn = (text) => show({ text, isError: true });
 
@@ -44,34 +62,52 @@ export function report(error, retry) {
 }
 
 /**
- * Runs work that waits for the engine. If it fails, the notice says why and offers it again.
- * @type {(work: () => Promise<unknown>) => Promise<void>}
+ * Runs work that waits for the engine. If it fails, the notice says why and offers it again. If it is slow, a sign says
+ * so, unless the user is not held up by it or it has a sign of its own.
+ * @type {(work: () => Promise<unknown>, options?: {hasSign?: boolean}) => Promise<void>}
  */
-export async function attempt(work) {
+export async function attempt(work, { hasSign = true } = {}) {
   pending++;
   document.body.dataset.busy = "true";
+  let isOverdue = false;
+  const becomeOverdue = () => {
+    isOverdue = true;
+    overdue++;
+    onChange();
+  };
+  const timer = hasSign ? setTimeout(becomeOverdue, SLOW_MS) : undefined;
   try {
     await work();
   } catch (error) {
-    report(error, () => attempt(work));
+    report(error, () => attempt(work, { hasSign }));
   }
+  clearTimeout(timer);
+  if (isOverdue) overdue--;
   pending--;
   onChange();
 }
 
+export const isSlow = () => overdue > 0;
+
 export function drawNotice() {
   document.body.dataset.busy = String(pending > 0);
+  write(element("waiting"), isSlow() ? word("waiting") : "");
   element("notice").dataset.kind = notice ? (notice.isError ? "error" : "news") : "";
   write(element("notice-text"), notice?.text() ?? "");
   element("notice-retry").hidden = !notice?.retry;
+  element("notice-action").hidden = !notice?.action;
+  write(element("notice-action"), notice?.action ? word(notice.action.label) : "");
   element("notice-close").hidden = !notice;
+}
+
+/** @type {(action?: () => unknown) => void} */
+function dismissAnd(action) {
+  dismiss();
+  action?.();
 }
 
 onClicks({
   "notice-close": dismiss,
-  "notice-retry": () => {
-    const retry = notice?.retry;
-    dismiss();
-    retry?.();
-  },
+  "notice-retry": () => dismissAnd(notice?.retry),
+  "notice-action": () => dismissAnd(notice?.action?.run),
 });

@@ -33,6 +33,15 @@ export class Picker {
     return this.legal.filter((turn) => turn.from === from && (!to || turn.to === to));
   }
 
+  /** The hint, as long as the board may show it. A ring is there only while a click on it plays the hinted piece. */
+  get hinted() {
+    const { hint, hasPicked } = this.session.moment;
+    if (!hint) return undefined;
+    const turn = parseTurn(hint);
+    const isOnOffer = isCell(turn.from) || turn.from === this.from || (!this.from && !hasPicked);
+    return isOnOffer ? turn : undefined;
+  }
+
   /** The pieces of the viewed position, with the turn so far made. */
   get pieces() {
     const { position } = this.session.view;
@@ -48,7 +57,10 @@ export class Picker {
 
   /** @type {(from: string) => void} */
   toggle(from) {
-    Object.assign(this.session.moment, { from: this.from === from ? "" : from, to: "", objection: null });
+    const { moment } = this.session;
+    Object.assign(moment, { from: this.from === from ? "" : from, to: "", objection: null });
+    // To put the hinted piece down again is the way to place another on its cell.
+    if (!isCell(from) && moment.hint.startsWith(from)) moment.hasPicked = true;
   }
 
   /** @type {(cell: string) => boolean} */
@@ -65,6 +77,8 @@ export class Picker {
     if (!view.legal)
       return void attempt(() => session.describe(view).then(() => moment === session.moment && this.pick(cell)));
     moment.objection = null;
+    const { hinted } = this;
+    if (hinted?.to === cell && !isCell(hinted.from) && !this.to) moment.from = hinted.from;
     if (this.to) this.#pickVictim(cell);
     else if (this.isOwn(cell)) this.toggle(cell);
     else if (this.from || view.position.isPlacing) this.#pickTarget(cell);

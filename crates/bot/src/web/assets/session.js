@@ -2,10 +2,11 @@
 
 import { prefersStillness } from "./dom.js";
 import * as engine from "./engine.js";
-import { Game, isBlank, newGame, questionAbout } from "./game.js";
-import { RESULTS } from "./notation.js";
+import { Game, isBlank, questionAbout } from "./game.js";
+import { RESULTS, isCell, parseTurn } from "./notation.js";
 import { attempt, dismiss, inform, report, warn } from "./notice.js";
 import * as store from "./store.js";
+import { isSame } from "./versions.js";
 import { word } from "./words.js";
 
 /** @import { Step, Stored, Verdict } from "./game.js" */
@@ -18,39 +19,55 @@ import { word } from "./words.js";
  * @property {string} from Of a half-made turn: a cell, "G@" or "F@"
  * @property {string} to Where its piece has arrived, while the victim is chosen
  * @property {(() => string) | null} objection Why the last click did nothing
+ * @property {string} sent A turn that is made, and waits for the engine's word
+ * @property {boolean} isHintWanted
  * @property {string} hint
+ * @property {boolean} hasPicked Whether the hinted piece in hand was picked, or put down, since the hint came
+ * @property {Step[]} removed What the undos that led here took from other lines, the latest last
  */
 
-/** @type {(step: Step) => Moment} */
-const momentAt = (step) => ({ step, from: "", to: "", objection: null, hint: "" });
+/** @type {(step: Step, removed?: Step[]) => Moment} */
+const momentAt = (step, removed = []) => ({
+  step,
+  from: "",
+  to: "",
+  objection: null,
+  sent: "",
+  isHintWanted: false,
+  hint: "",
+  hasPicked: false,
+  removed,
+});
 
 const GLANCE = { sims: 2_000, movetime: 300 };
 const REVIEW = { sims: 30_000, movetime: 1_000 };
 const HINT = {};
 /** A person's piece has come to rest before the bot's sets off. */
 const LEAST_REPLY_MS = 450;
+/** The jobs that hold the user up, and have no sign of their own. */
+const AWAITED = ["play", "state"];
 
 /** @type {(stored: Stored) => Promise<Game>} */
 export async function replay(stored) {
   return new Game(stored, await engine.state(questionAbout(stored, stored.turns)));
 }
 
-/** @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>} */
-async function judge(game, step, limit) {
-  const {
-    best,
-    value,
-    win,
-    draw,
-    loss,
-    proven,
-    proven_turns: turns,
-  } = await engine.analyze(game.question(step), limit);
+/** @type {(game: Game, step: Step, analysis: engine.Analysis) => Verdict} */
+function verdictOf(game, step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
   const score = (1 + (value ?? 0)) / 2;
   const own = win === null ? [score, 0, 1 - score] : [win, draw, loss];
   const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map((chance) => Math.round(1000 * chance) / 1000);
   const result = proven === null ? "" : RESULTS[1 - (game.moverAt(step) === 0 ? proven : -proven)];
   return { best, chances, ...(win === null && { isScoreOnly: true }), ...(result && { proven: { result, turns } }) };
+}
+
+/** @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>} */
+async function judge(game, step, limit) {
+  return verdictOf(game, step, await engine.analyze(game.question(step), limit));
+}
+
+export function warnOfUnsavedWork() {
+  if (store.hasUnsavedWork()) warn(() => word("no_storage"));
 }
 
 export class Session {
@@ -78,7 +95,7 @@ export class Session {
 
   /** The tab remembers it, so that a review goes on after a reload. */
   get isReviewing() {
-    return store.readForTab("reviewing") === this.game.stored.id;
+    return store.readForTab("reviewing") === this.game.stored.id && this.game.allowsHints;
   }
 
   /** How the line in view has ended here, if it has. */
@@ -95,27 +112,39 @@ export class Session {
     return !this.running.has("play") && !this.ending && !(this.isLive && this.game.isBotsTurn);
   }
 
-  /** The position before the last turn of another line that is in view, or else before a person's last in the game. */
-  get undoTarget() {
-    const { game, view } = this;
-    if (!game.isMain(view)) return view.lineEnd.parent;
-    return game.main.slice(0, -1).findLast((step) => !game.players[game.moverAt(step)].level);
-  }
-
-  /** @type {(game: Game, isElsewhere?: boolean) => void} */
-  open(game, isElsewhere = false) {
+  /** @type {(game: Game) => void} */
+  open(game) {
     this.game = game;
-    this.isElsewhere = isElsewhere;
+    this.isElsewhere = false;
     store.writeForTab("reviewing", "");
     this.failed.clear();
     this.onOtherGame();
     this.go(game.tip);
   }
 
-  /** @type {(step: Step | null | undefined) => void} */
-  go(step) {
+  /** Catches up with the stored game, which another tab or a file may have changed. The view stays, where it can. */
+  async follow() {
+    const { game } = this;
+    const heard = store.game(game.stored.id);
+    if (!heard) return;
+    const hasOtherTurns = !isSame(heard.turns, game.tip.turns());
+    const state = hasOtherTurns && (await engine.state(questionAbout(heard, heard.turns)));
+    const stored = store.game(game.stored.id);
+    if (game !== this.game || stored?.revision !== heard.revision) return;
+    const { tip, ending } = game;
+    game.adopt(stored);
+    if (state) game.tip.learn(state);
+    const hasGoneOn = tip !== game.tip || !isSame(ending, game.ending);
+    if (hasGoneOn) this.isElsewhere = true;
+    if (hasGoneOn && this.view === tip) this.go(game.tip);
+    else if (!game.holds(this.view)) this.go(this.view.path().findLast((step) => game.holds(step)));
+    else this.update();
+  }
+
+  /** @type {(step: Step | null | undefined, removed?: Step[]) => void} */
+  go(step, removed) {
     if (!step) return;
-    this.moment = momentAt(step);
+    this.moment = momentAt(step, removed);
     this.failed.delete("state");
     this.failed.delete("glance");
     this.update();
@@ -137,6 +166,12 @@ export class Session {
     if (game.allowsHints && view.legal && !view.chances && !isAwaitingBot) {
       this.#run("glance", async () => (view.glance ??= await judge(game, view, GLANCE)));
     }
+    if (this.moment.isHintWanted)
+      this.#run(
+        "hint",
+        () => this.#findHint(),
+        () => this.hint(),
+      );
     if (this.isReviewing) this.#run("review", () => this.#reviewNext());
     this.onChange();
   }
@@ -146,7 +181,7 @@ export class Session {
     if (this.running.has(name) || this.failed.has(name)) return;
     const { game } = this;
     this.running.add(name);
-    attempt(async () => {
+    const job = async () => {
       try {
         await work();
       } catch (error) {
@@ -155,7 +190,18 @@ export class Session {
       }
       this.running.delete(name);
       this.update();
-    });
+    };
+    attempt(job, { hasSign: AWAITED.includes(name) });
+  }
+
+  /**
+   * Runs a change of the game that needs the engine's word. Meanwhile no other is taken.
+   * @type {(work: () => Promise<unknown>, retry?: () => void) => void}
+   */
+  change(work, retry) {
+    const { moment } = this;
+    this.#run("play", work, retry ?? (() => moment === this.moment && this.change(work)));
+    this.onChange();
   }
 
   /** @type {(step: Step) => Promise<void>} */
@@ -169,23 +215,24 @@ export class Session {
     game.stored = store.keep(game.toStored());
     store.makeCurrent(game.stored.id);
     if (game.stored.id !== before.id) inform(() => word("copied_game"));
-    if (store.hasUnsavedWork()) warn(() => word("no_storage"));
+    warnOfUnsavedWork();
   }
 
   /** @type {(turn: string) => void} */
   play(turn) {
-    const { game, view } = this;
+    const { game, view, moment } = this;
     const { tip, ending } = game;
     const work = async () => {
-      const state = await engine.state(game.question(view, turn));
+      moment.sent = turn;
+      const state = await engine.state(game.question(view, turn)).finally(() => (moment.sent = ""));
       // An undo or a resignation may have come in between.
-      if (game !== this.game || !game.holds(view) || (view === tip && (tip !== game.tip || ending !== game.ending)))
-        return;
+      const isOvertaken = view === tip && (tip !== game.tip || !isSame(ending, game.ending));
+      if (game !== this.game || !game.holds(view) || isOvertaken) return;
       this.retry();
       this.#add(view, turn, state, view === game.tip && !game.ending && !game.isBotsTurn);
+      this.save();
     };
-    this.#run("play", work, () => game === this.game && view === this.view && this.play(turn));
-    this.onChange();
+    this.change(work, () => game === this.game && view === this.view && this.play(turn));
   }
 
   /** @type {(from: Step, turn: string, state: engine.State, isMain: boolean) => void} */
@@ -194,7 +241,6 @@ export class Session {
     step.learn(state);
     if (isMain) this.game.main.push(step);
     if (this.view === from) this.moment = momentAt(step);
-    this.save();
   }
 
   async #reply() {
@@ -204,23 +250,9 @@ export class Session {
     const { turn } = await engine.think(game.question(tip), game.players[game.moverAt(tip)].level, game.stored.seed);
     const state = await engine.state(game.question(tip, turn));
     await pause;
-    if (game === this.game && tip === game.tip && !game.ending) this.#add(tip, turn, state, true);
-  }
-
-  /** Another line loses its last turn. The game's own turns stay as a line, and a finished game goes on in a copy. */
-  undo() {
-    const { game, view, undoTarget } = this;
-    if (!undoTarget) return;
-    if (game.isMain(view)) {
-      const { rules, start, players, hints, seed } = game.stored;
-      if (game.ending) game.stored = newGame({ rules, start, players, hints, seed });
-      game.main = undoTarget.path();
-    } else {
-      view.lineEnd.remove();
-    }
-    this.moment = momentAt(undoTarget);
-    this.retry();
-    this.save();
+    if (game !== this.game || tip !== game.tip || game.ending) return;
+    this.#add(tip, turn, state, true);
+    if (!store.isDeleted(game.stored)) this.save();
   }
 
   /** @type {(loser: number) => void} */
@@ -232,26 +264,19 @@ export class Session {
     this.go(game.tip);
   }
 
-  /** Removes the viewed line, from its last fork on. */
-  deleteLine() {
-    const { game, view } = this;
-    if (game.isMain(view)) return;
-    const fork = view.path().findLast((step) => step !== view && (game.isMain(step) || step.children.length > 1));
-    if (!fork) return;
-    view.path()[fork.ply + 1].remove();
-    this.save();
-    this.go(fork);
+  hint() {
+    Object.assign(this.moment, { isHintWanted: true, objection: null });
+    this.update();
   }
 
-  hint() {
+  async #findHint() {
     const { game, moment } = this;
-    const work = async () => {
-      moment.step.advice = await judge(game, moment.step, HINT);
-      Object.assign(moment, { hint: moment.step.advice.best, objection: null });
-    };
-    moment.objection = null;
-    this.#run("hint", work, () => this.hint());
-    this.onChange();
+    const advice = await judge(game, moment.step, HINT).finally(() => (moment.isHintWanted = false));
+    moment.step.advice = advice;
+    Object.assign(moment, { hint: advice.best, hasPicked: false, objection: null });
+    // Another piece in hand would go to the hinted cell.
+    const { from } = parseTurn(advice.best);
+    if (!isCell(from) && moment.from !== from && !moment.to) moment.from = "";
   }
 
   /** The positions of the game that a review has yet to search. */
@@ -270,7 +295,14 @@ export class Session {
     const { game } = this;
     const [step] = this.unreviewed;
     if (!step) return this.review(false);
-    step.reviewed = await judge(game, step, REVIEW);
-    if (game === this.game) this.save();
+    const analysis = await engine.analyze(game.question(step), REVIEW);
+    if (analysis.value === null) {
+      this.review(false);
+      return warn(() => word("no_values"));
+    }
+    step.reviewed = verdictOf(game, step, analysis);
+    if (game !== this.game) return;
+    store.keepReview(game.toStored());
+    warnOfUnsavedWork();
   }
 }

@@ -1,6 +1,7 @@
 // What the browser keeps. Each game has a key of its own, and a write never replaces what its writer has not seen.
 
 import { STORED_VERSION, STRONGEST, againstBot, isBlank, newGame, randomId } from "./game.js";
+import { isSamePlay, mergedReview } from "./versions.js";
 
 /** @import { Stored } from "./game.js" */
 
@@ -17,6 +18,7 @@ import { STORED_VERSION, STRONGEST, againstBot, isBlank, newGame, randomId } fro
  */
 
 export const DRAFT = "nutcracker.draft";
+export const OLDER_DRAFT = "nutcracker.older-draft";
 const GAME = "nutcracker.game.";
 const PREFERENCES = "nutcracker.preferences";
 const FIRST_VERSION = "nutcracker";
@@ -38,9 +40,8 @@ function quietly(work) {
 /** @type {(key: string) => any} */
 export const read = (key) => quietly(() => JSON.parse(unsaved.get(key) ?? localStorage.getItem(key) ?? ""));
 
-/** @type {(key: string, value: unknown) => void} */
-export function write(key, value) {
-  const text = JSON.stringify(value);
+/** @type {(key: string, text: string) => void} */
+function writeText(key, text) {
   unsaved.set(key, text);
   quietly(() => {
     localStorage.setItem(key, text);
@@ -48,10 +49,15 @@ export function write(key, value) {
   });
 }
 
+/** @type {(key: string, value: unknown) => void} */
+export const write = (key, value) => writeText(key, JSON.stringify(value));
+
 /** @type {(key: string) => void} */
 export function remove(key) {
   unsaved.delete(key);
   quietly(() => localStorage.removeItem(key));
+  // There may be room for them now.
+  for (const [waiting, text] of [...unsaved]) writeText(waiting, text);
 }
 
 /** @type {Map<string, string>} A copy, for a browser without storage. */
@@ -102,21 +108,68 @@ export const hasUnsavedWork = () => gamesUnder(unsaved.keys()).length > 0 || uns
 /** @type {Promise<boolean> | undefined} Without it, a browser may erase the storage of a site that is seldom visited. */
 let persistence;
 
+/** @type {Set<string>} The revisions that this tab has replaced or deleted. */
+const replaced = new Set();
+/** @type {Map<string, Stored | null>} By a game's id, what this tab last made of it. Null is a deletion. */
+const lastWritten = new Map();
+
 /**
- * If another tab has changed the game meanwhile, this one becomes a copy with a new id.
+ * Storage has no lock, so a review in another tab may write a game back just as this tab changes or deletes it. That
+ * change is then made again.
+ * @type {(id: string) => void}
+ */
+function mend(id) {
+  const found = game(id);
+  if (!found || !replaced.has(found.revision)) return;
+  const own = lastWritten.get(id);
+  if (own) write(GAME + id, { ...own, review: mergedReview(own, found) });
+  else remove(GAME + id);
+}
+
+/**
+ * If another tab has played otherwise meanwhile, this one becomes a copy with a new id.
  * @type {(stored: Stored) => Stored}
  */
 export function keep(stored) {
-  const found = read(GAME + stored.id);
-  const isStale = found && found.revision !== stored.revision;
-  const kept = { ...stored, id: isStale ? randomId() : stored.id, revision: randomId() };
+  mend(stored.id);
+  const found = game(stored.id);
+  const isUnreadable = !found && Boolean(read(GAME + stored.id));
+  const isStale = found && found.revision !== stored.revision && !isSamePlay(found, stored);
+  const kept = { ...stored, revision: randomId() };
+  if (isStale || isUnreadable) {
+    kept.id = randomId();
+  } else if (found) {
+    kept.review = mergedReview(stored, found);
+    replaced.add(found.revision);
+  }
   write(GAME + kept.id, kept);
+  lastWritten.set(kept.id, kept);
   if (!isBlank(kept)) persistence ??= navigator.storage?.persist?.().catch(() => false);
   return kept;
 }
 
+/**
+ * Adds verdicts to the game as it is stored by now, if it still is. The revision stays, so a review makes no tab stale.
+ * @type {(stored: Stored) => void}
+ */
+export function keepReview(stored) {
+  const found = game(stored.id);
+  if (found) write(GAME + found.id, { ...found, review: mergedReview(found, stored) });
+}
+
 /** @type {(id: string) => void} */
-export const forget = (id) => remove(GAME + id);
+export function forget(id) {
+  const found = game(id);
+  if (found) replaced.add(found.revision);
+  lastWritten.set(id, null);
+  remove(GAME + id);
+}
+
+/**
+ * A blank game is dropped once a tab leaves it, which is no deletion.
+ * @type {(stored: Stored) => boolean}
+ */
+export const isDeleted = (stored) => Boolean(stored.revision) && !isBlank(stored) && !game(stored.id);
 
 /** @type {(id: string) => void} */
 export function makeCurrent(id) {
@@ -128,9 +181,14 @@ export function makeCurrent(id) {
 
 export const currentGame = () => game(readForTab("current")) ?? game(preferences().current ?? "");
 
-/** @type {(listener: (stored: Stored) => void) => void} */
+/** @type {(listener: (id: string) => void) => void} */
 export function onChangeElsewhere(listener) {
-  addEventListener("storage", ({ key }) => gamesUnder([key ?? ""]).forEach(listener));
+  addEventListener("storage", ({ key }) => {
+    if (!key?.startsWith(GAME)) return;
+    const id = key.slice(GAME.length);
+    mend(id);
+    listener(id);
+  });
 }
 
 /** The first version of the page kept one game with the settings. That entry is copied, and stays. */

@@ -1,10 +1,12 @@
 // Draws a session: the board, what is asked of the player, and the panel beside them.
 
 import { drawPiece } from "./board.js";
-import { button, element, enable, make, redraw, write } from "./dom.js";
+import { button, element, enable, label, make, redraw, write } from "./dom.js";
 import { drawMoves } from "./moves.js";
 import { RESULTS, SIDES, coloured, countPieces, isCell, parseTurn } from "./notation.js";
+import { isSlow } from "./notice.js";
 import { drawReview, faultOf } from "./review.js";
+import { deleteLine, mayRedo, mayUndo } from "./undoing.js";
 import { endingText, houseRulesText, playerName, provenText, rulesName, turnText, word } from "./words.js";
 
 /** @import { Board } from "./board.js" */
@@ -22,6 +24,9 @@ const isStalled = (session) => session.game.isBotsTurn && (session.isElsewhere |
 function headline(session, picker) {
   const { game, view, isLive } = session;
   const side = word(SIDES[game.moverAt(view)]);
+  if (session.moment.sent) return word("sending");
+  // Until then, the board has an earlier position.
+  if (!view.positionText) return word(session.failed.has("state") ? "no_position" : "loading");
   if (picker.to) return word("capture");
   if (picker.from)
     return word(picker.matching.length > 0 ? `aim${isCell(picker.from) ? "" : `_${picker.from[0]}`}` : "stuck");
@@ -35,9 +40,9 @@ function headline(session, picker) {
 /** @type {(session: Session) => string} */
 function detail(session) {
   const { game, view } = session;
-  const { hint, objection } = session.moment;
+  const { hint, isHintWanted, objection } = session.moment;
   if (objection) return objection();
-  if (session.running.has("hint")) return word("seeking_hint");
+  if (isHintWanted) return word("seeking_hint");
   if (hint) return word("hint_is", { turn: turnText(hint, view.position, "advice") });
   if (!view.parent) return game.stored.start ? "" : word("in_short");
   if (!view.positionText) return "";
@@ -62,6 +67,7 @@ function choices(session, picker) {
     };
     return button({ id }, act, ...content);
   };
+  if (session.moment.sent) return [];
   if (picker.to) {
     const decline = choice("decline", () => session.play(picker.from + picker.to), word("decline"));
     const mayDecline = picker.matching.some(({ victim }) => !victim);
@@ -94,7 +100,7 @@ function choices(session, picker) {
   if (isStalled(session))
     made.push(choice("retry", () => session.retry(), word(session.isElsewhere ? "go_on_here" : "retry")));
   if (view !== game.tip) made.push(choice("back", () => session.go(session.game.tip), word("back_to_game")));
-  if (!game.isMain(view)) made.push(choice("delete-line", () => session.deleteLine(), word("delete_line")));
+  if (!game.isMain(view)) made.push(choice("delete-line", () => deleteLine(session), word("delete_line")));
   return made;
 }
 
@@ -102,7 +108,7 @@ function choices(session, picker) {
 function drawBoard(session, picker, board) {
   const { game, view } = session;
   const last = view.parent && view.positionText && !picker.to ? parseTurn(view.turn) : undefined;
-  const { hint } = session.moment;
+  const { hint, sent } = session.moment;
   const better = hint || picker.from ? undefined : faultOf(game, view)?.better;
   board.draw({
     size: game.settings,
@@ -110,7 +116,7 @@ function drawBoard(session, picker, board) {
     fallen: last?.victim && view.parent ? { [last.victim]: view.parent.position.pieces[last.victim] } : {},
     marks: {
       last: last ? [last.from, last.to] : [],
-      selected: [picker.to || picker.from],
+      selected: [picker.to || picker.from, parseTurn(sent).to],
       movable: picker.from ? [] : picker.legal.map(({ from }) => from),
       target: picker.to || !picker.from ? [] : picker.matching.map(({ to }) => to),
       open: picker.from ? [] : picker.matching.map(({ to }) => to),
@@ -118,7 +124,7 @@ function drawBoard(session, picker, board) {
     },
     turns: {
       played: picker.from ? undefined : last,
-      hinted: hint ? parseTurn(hint) : undefined,
+      hinted: picker.hinted,
       better: better ? parseTurn(better) : undefined,
     },
   });
@@ -155,7 +161,9 @@ function drawChances({ game, view, running }) {
   element("chances").hidden = !game.allowsHints;
   write(element("proven"), view.verdict?.proven && !view.ending ? provenText(view.verdict.proven) : "");
   // While the next figures are on their way, the bar may wait for them. It never stands for another game.
-  if (!chances && running.size > 0 && element("chances").dataset.game === game.stored.id) return;
+  const isOutdated = !chances && running.size > 0 && element("chances").dataset.game === game.stored.id;
+  element("chances").setAttribute("aria-busy", String(isOutdated));
+  if (isOutdated) return;
   element("chances").dataset.game = game.stored.id;
   element("chances-bar")
     .querySelectorAll("span")
@@ -174,22 +182,25 @@ function drawChances({ game, view, running }) {
 export function drawSession(session, picker, board) {
   const { game, view } = session;
   document.body.dataset.view = view === game.tip ? "game" : game.isMain(view) ? "past" : "line";
-  write(element("headline"), headline(session, picker));
+  // Most turns are answered at once, and the words should not flicker for them.
+  const isAboutToChange = session.moment.sent && !isSlow();
+  if (!isAboutToChange) write(element("headline"), headline(session, picker));
   write(element("detail"), detail(session));
   element("detail").classList.toggle("objection", Boolean(session.moment.objection));
   const seed = game.person < 0 ? [] : [word("seed_is", { seed: game.stored.seed })];
   write(element("game-title"), [rulesName(game.stored.rules), ...seed].join(" · "));
   write(element("house-rules"), houseRulesText(game.stored.rules, game.settings));
-  redraw(element("choices"), choices(session, picker));
+  if (!isAboutToChange) redraw(element("choices"), choices(session, picker));
   drawBoard(session, picker, board);
   drawPlayers(session);
   drawChances(session);
   drawMoves(session);
   drawReview(session);
   for (const id of ["first", "previous"]) enable(id, Boolean(view.parent));
-  enable("next", Boolean(game.next(view)));
+  enable("next", mayRedo(session) || Boolean(game.next(view)));
+  label(element("next"), word(mayRedo(session) ? "redo" : "next"));
   enable("last", view !== game.tip);
-  enable("undo", Boolean(session.undoTarget));
+  enable("undo", mayUndo(session));
   enable("hint", game.allowsHints && session.mayPlay);
   enable("resign", !game.ending && game.main.length > 1);
   enable("review", game.allowsHints && game.main.length > 1 && (session.isReviewing || session.unreviewed.length > 0));

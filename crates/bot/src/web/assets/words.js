@@ -1,6 +1,6 @@
 // Puts the game into words, in English or in Ukrainian.
 
-import { make, write } from "./dom.js";
+import { label, make, write } from "./dom.js";
 import { ENGLISH } from "./english.js";
 import { RESULTS, SIDES, isCell, parseTurn, pieceOf, sideOf } from "./notation.js";
 import { UKRAINIAN } from "./ukrainian.js";
@@ -36,9 +36,7 @@ export function translate() {
   document.title = word("title");
   document.querySelectorAll("[data-word]").forEach((part) => write(part, word(part.getAttribute("data-word") ?? "")));
   for (const part of document.querySelectorAll("[data-name]")) {
-    const name = word(part.getAttribute("data-name") ?? "");
-    part.setAttribute("aria-label", name);
-    if (part.matches("button")) part.setAttribute("title", name);
+    label(part, word(part.getAttribute("data-name") ?? ""));
   }
 }
 
@@ -46,8 +44,11 @@ export function translate() {
 export const pieceName = (letter) =>
   letter ? `${word(letter.toLowerCase())} (${word(SIDES[sideOf(letter)])})` : word("empty");
 
+/** @type {(rules: unknown) => boolean} */
+const isPreset = (rules) => isKnown(`preset_${rules}`);
+
 /** @type {(rules: unknown) => string} */
-export const rulesName = (rules) => word(isKnown(`preset_${rules}`) ? `preset_${rules}` : "house_rules");
+export const rulesName = (rules) => word(isPreset(rules) ? `preset_${rules}` : "house_rules");
 
 /** @type {Record<string, unknown>} Those of the base game. */
 const USUAL_SETTINGS = {
@@ -69,7 +70,7 @@ const USUAL_SETTINGS = {
  * @type {(rules: unknown, settings: Settings) => string}
  */
 export function houseRulesText(rules, settings) {
-  if (isKnown(`preset_${rules}`)) return "";
+  if (isPreset(rules)) return "";
   const changes = Object.entries(settings).filter(
     ([key, value]) => key in USUAL_SETTINGS && value !== USUAL_SETTINGS[key],
   );
@@ -126,10 +127,11 @@ export function endingText({ result, reason }, person) {
 }
 
 /** @type {(proven: {result: string, turns: number | null}) => string} */
-export const provenText = ({ result, turns }) =>
-  turns === null
-    ? word("proven_draw")
-    : word("proven_win", { verdict: word(`${SIDES[result === RESULTS[0] ? 0 : 1]}_wins`), turns });
+export function provenText({ result, turns }) {
+  if (result === RESULTS[1]) return word("proven_draw");
+  const verdict = word(`${SIDES[result === RESULTS[0] ? 0 : 1]}_will_win`);
+  return turns === null ? word("proven_win_in_time", { verdict }) : word("proven_win", { verdict, turns });
+}
 
 /**
  * Why the engine refused. With `isPlaced`, it also names the turn of a list at which it did.
@@ -137,7 +139,10 @@ export const provenText = ({ result, turns }) =>
  */
 export function causeText({ code, values }, isPlaced = false) {
   const side = word(String(values.side ?? "").toLowerCase());
-  const cause = word(isKnown(`error_${code}`) ? `error_${code}` : "error_failure", { ...values, side });
+  // The engine's own name for other rules than a preset's would tell a player nothing.
+  const rules = isPreset(values.rules) ? word("named_rules", { name: rulesName(values.rules) }) : word("unnamed_rules");
+  const given = String(values.given ?? "").replaceAll("`", "");
+  const cause = word(isKnown(`error_${code}`) ? `error_${code}` : "error_failure", { ...values, side, rules, given });
   return isPlaced && values.number ? `${word("at_turn", values)} ${cause}` : cause;
 }
 

@@ -1,0 +1,82 @@
+// Finds the records in a file, however it is laid out: one a line, indented, or in an array.
+
+import { canonical } from "./versions.js";
+
+/** @typedef {Record<string, any>} GameRecord As the file has it, and not yet checked. */
+
+const LINE_END = /[\r\n]/;
+const BETWEEN_RECORDS = /[\s,[\]]/;
+
+/**
+ * The outermost pairs of braces. A string ends with its line, so a record that is cut short does not hide the next.
+ * @type {(text: string) => {objects: string[], hasRest: boolean}}
+ */
+function splitObjects(text) {
+  /** @type {{start: number, end: number}[]} */
+  const closed = [];
+  /** @type {number[]} */
+  const opened = [];
+  /** @type {"" | "string" | "escape" | "comment"} */
+  let within = "";
+  let hasRest = false;
+  for (let index = 0; index < text.length; index++) {
+    const letter = text[index];
+    if (letter < " " && LINE_END.test(letter)) {
+      within = "";
+    } else if (within === "comment") {
+      continue;
+    } else if (within === "escape") {
+      within = "string";
+    } else if (within === "string") {
+      if (letter === "\\") within = "escape";
+      if (letter === '"') within = "";
+    } else if (letter === "#") {
+      within = "comment";
+    } else if (letter === "{") {
+      opened.push(index);
+    } else if (opened.length === 0) {
+      hasRest ||= !BETWEEN_RECORDS.test(letter);
+    } else if (letter === '"') {
+      within = "string";
+    } else if (letter === "}") {
+      const start = opened.pop() ?? 0;
+      while (closed.length > 0 && closed[closed.length - 1].start > start) closed.pop();
+      closed.push({ start, end: index + 1 });
+    }
+  }
+  return { objects: closed.map(({ start, end }) => text.slice(start, end)), hasRest: hasRest || opened.length > 0 };
+}
+
+/** @type {(object: string) => GameRecord | undefined} */
+function parseRecord(object) {
+  try {
+    const record = JSON.parse(object);
+    // Most of a record of self-play, and of no use here.
+    delete record.searches;
+    return record.rules ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * A record that is repeated counts once, at its last place. `isDamaged` tells that the text holds something else too.
+ * @type {(text: string) => {records: GameRecord[], isDamaged: boolean}}
+ */
+export function findRecords(text) {
+  const { objects, hasRest } = splitObjects(text.replaceAll("\u00a0", " "));
+  /** @type {Map<string, GameRecord>} */
+  const records = new Map();
+  let isDamaged = hasRest;
+  for (const object of objects) {
+    const record = parseRecord(object);
+    if (!record) {
+      isDamaged = true;
+      continue;
+    }
+    const content = canonical(record);
+    records.delete(content);
+    records.set(content, record);
+  }
+  return { records: [...records.values()], isDamaged };
+}

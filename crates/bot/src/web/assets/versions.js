@@ -1,0 +1,77 @@
+// Two versions of one game: what each has that the other lacks, and how they are merged.
+
+/** @import { Stored, Verdict } from "./game.js" */
+
+/** @typedef {Pick<Stored, "turns" | "lines" | "review">} Analysed */
+
+/**
+ * JSON with its keys in order, since another tool may have sorted those of a file.
+ * @type {(value: unknown) => string}
+ */
+export function canonical(value) {
+  return JSON.stringify(value, (_, part) => {
+    if (!part || typeof part !== "object" || Array.isArray(part)) return part;
+    const keys = Object.keys(part).sort();
+    return Object.fromEntries(keys.map((key) => [key, part[key]]));
+  });
+}
+
+/** @type {(left: unknown, right: unknown) => boolean} */
+export const isSame = (left, right) => canonical(left) === canonical(right);
+
+/** @type {(turns: string[], beginning: string[]) => boolean} */
+const beginsWith = (turns, beginning) => beginning.every((turn, index) => turns[index] === turn);
+
+/** @type {(own: Analysed, other: Analysed) => string[][]} */
+function linesMissingFrom(own, other) {
+  const known = [own.turns, ...own.lines];
+  return other.lines.filter((line) => !known.some((turns) => beginsWith(turns, line)));
+}
+
+/**
+ * The review of `own`, with its gaps filled from `other` as far as their turns agree.
+ * @type {(own: Analysed, other: Analysed) => (Verdict | null)[]}
+ */
+export function mergedReview(own, other) {
+  const review = [];
+  let isShared = true;
+  for (let ply = 0; ply <= own.turns.length; ply++) {
+    const borrowed = isShared ? other.review[ply] : null;
+    review.push(own.review[ply] ?? borrowed ?? null);
+    isShared &&= own.turns[ply] === other.turns[ply];
+  }
+  return review.some(Boolean) ? review : [];
+}
+
+/**
+ * Whether they have the same turns, ending and lines. Their reviews may differ.
+ * @type {(left: Stored, right: Stored) => boolean}
+ */
+export function isSamePlay(left, right) {
+  if (!isSame([left.turns, left.ending], [right.turns, right.ending])) return false;
+  return linesMissingFrom(left, right).length === 0 && linesMissingFrom(right, left).length === 0;
+}
+
+/**
+ * Whether `whole` has every line and every verdict of `part`, which has the same turns.
+ * @type {(whole: Analysed, part: Analysed) => boolean}
+ */
+export function includes(whole, part) {
+  const hasVerdicts = part.review.every((verdict, ply) => !verdict || isSame(verdict, whole.review[ply]));
+  return hasVerdicts && linesMissingFrom(whole, part).length === 0;
+}
+
+/**
+ * A position has room for one verdict, so two reviews that disagree cannot be merged.
+ * @type {(own: Analysed, other: Analysed) => boolean}
+ */
+export function canMerge(own, other) {
+  return own.review.every((verdict, ply) => !verdict || !other.review[ply] || isSame(verdict, other.review[ply]));
+}
+
+/** @type {(own: Stored, other: Analysed) => Stored} */
+export function merged(own, other) {
+  const added = linesMissingFrom(own, other);
+  const kept = own.lines.filter((line) => !added.some((longer) => beginsWith(longer, line)));
+  return { ...own, lines: [...kept, ...added], review: mergedReview(own, other) };
+}

@@ -1,0 +1,83 @@
+// What goes on by itself, here or in another tab, neither disturbs the user nor overrules them.
+
+import assert from "node:assert/strict";
+
+import { FRIENDS, IN_CHROMIUM, scenario } from "./support.js";
+
+const LONGER = { ...FRIENDS, turns: "c3 d3 c2 c4 b3 d2" };
+
+scenario("a game that is deleted during its review, or while the bot thinks, stays deleted", async (me) => {
+  for (const [game, method, starter] of [
+    [LONGER, "analyze", "#review"],
+    [{ ...LONGER, black: "level 1" }, "think", "[data-cell=a1]"],
+  ]) {
+    await me.load(game);
+    await me.hold(method);
+    await me.touch(starter);
+    await me.page.waitForSelector("#stop-review, .turn[data-turn=a1]");
+    for (const control of ["#show-games", ".delete-game"]) await me.touch(control);
+    // The answer comes before the next game is on the board.
+    await me.page.evaluate(() => {
+      globalThis.release();
+      document.getElementById("question-yes").click();
+    });
+    await me.settle();
+    await me.keys("Escape");
+    assert.deepEqual([await me.stored(), await me.turns()], [[], []]);
+  }
+});
+
+scenario(
+  "a review or a turn in another tab leaves this one's view and dialog alone, and they stay true",
+  async (me) => {
+    await me.load(LONGER);
+    const other = await me.inAnotherTab();
+    await me.press(".turn[data-turn=d3]", "#show-share");
+    await other.press("#review");
+    await other.pick("a1");
+    await me.page.waitForSelector(".turn[data-turn=a1]");
+    assert.deepEqual([await me.pieces(), await me.has("#share[open]")], [["c3", "d3"], true]);
+    assert.match(await me.page.inputValue("#game-link"), /d2\+a1$/);
+    const [download] = await Promise.all([me.page.waitForEvent("download"), me.press("#save")]);
+    const { page } = JSON.parse(Buffer.concat(await (await download.createReadStream()).toArray()));
+    assert.equal(page.review.filter(Boolean).length, 7);
+  },
+  IN_CHROMIUM,
+);
+
+scenario(
+  "a review in a tab that has not heard of a turn or a deletion makes no copy, and undoes neither",
+  async (me) => {
+    await me.load(LONGER);
+    const other = await me.inAnotherTab();
+    await me.reloadWith(() => addEventListener("storage", (event) => event.stopImmediatePropagation()));
+    const [before] = await me.stored();
+    await other.pick("a1");
+    await me.press("#review");
+    const summary = async () => (await me.stored()).map(({ turns, review }) => [turns.length, review.length]);
+    assert.deepEqual(await summary(), [[7, 8]]);
+    // As when the review reads the game just before the other tab changes it, and writes just after.
+    const writeBack = async (isMended) => {
+      const key = `nutcracker.game.${before.id}`;
+      await me.page.evaluate(([key, game]) => localStorage.setItem(key, JSON.stringify(game)), [key, before]);
+      await me.page.waitForFunction(isMended, key, { polling: 20 });
+    };
+    await writeBack((key) => JSON.parse(localStorage.getItem(key)).turns.length === 7);
+    await other.press("#show-games", ".delete-game", "#question-yes");
+    await writeBack((key) => !localStorage.getItem(key));
+  },
+  IN_CHROMIUM,
+);
+
+scenario(
+  "a game that is deleted in another tab leaves this one's board",
+  async (me) => {
+    await me.load(LONGER);
+    const other = await me.inAnotherTab();
+    await other.press("#show-games", ".delete-game", "#question-yes");
+    await me.page.waitForSelector("#turns p");
+    await me.reads("#notice-text", "deleted_elsewhere");
+    assert.deepEqual(await me.stored(), []);
+  },
+  IN_CHROMIUM,
+);
