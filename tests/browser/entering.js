@@ -54,8 +54,8 @@ scenario("a draft outlives Clear, a reload after stepping back, and another draf
   assert.deepEqual(await me.pieces(), ["c3", "d3", "f5"]);
   await me.press("#edit-close", "#edit");
   await me.pick("a1");
-  await me.shoot("drafts");
   await me.press("#edit-draft");
+  await me.shoot("drafts");
   assert.deepEqual(await me.pieces(), ["c3", "d3", "f5"]);
   await me.press("#edit-draft");
   assert.deepEqual(await me.pieces(), ["a1", "c2", "c3", "d3"]);

@@ -109,7 +109,7 @@ scenario(
 );
 
 scenario(
-  "when storage is full, the page says so and asks before it is left",
+  "when storage is full, the page says so, asks before it is left, and stores the rest once there is room",
   async (me) => {
     await me.page.evaluate(() => {
       localStorage.clear();
@@ -123,9 +123,19 @@ scenario(
     });
     await me.pick("c3");
     await me.reads("#notice-text", "no_storage");
+    await me.load({ rules: "base", turns: "a1 a2" });
+    await me.reads("#notice-text", "no_storage");
     const asked = me.page.waitForEvent("dialog").then((dialog) => dialog.accept().then(() => dialog.type()));
     await me.reload();
     assert.equal(await asked, "beforeunload");
+    await me.pick("c3");
+    await me.load({ rules: "base", turns: "a1 a2" });
+    await me.page.evaluate(() => localStorage.clear());
+    await me.press("#show-games", "li:has([aria-current]) .delete-game", "#question-yes");
+    assert.deepEqual(
+      (await me.stored()).map(({ turns }) => turns[0]),
+      ["c3"],
+    );
   },
   IN_CHROMIUM,
 );

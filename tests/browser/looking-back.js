@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 
-import { END_GAME, IN_CHROMIUM, scenario } from "./support.js";
+import { END_GAME, IN_CHROMIUM, isSite, scenario } from "./support.js";
 
 const OPENING = { rules: "base", turns: "c3 d3 c2 c4", white: "human", black: "level 1" };
 
@@ -63,6 +63,19 @@ scenario("a review charts the chances, marks a blunder, and shows the better tur
   await me.reads("#headline", "white_wins");
   assert.deepEqual(await me.turns(), ["a1a2", "c4c5xa2"]);
 });
+
+scenario(
+  "a player without values gives no review, which would show no mistake",
+  async (me) => {
+    await me.load(OPENING);
+    const answer = { best: "a1", value: null, win: null, draw: null, loss: null, proven: null, proven_turns: null };
+    await me.context.route("**/api/analyze", (route) => route.fulfill({ json: answer }));
+    await me.press("#review");
+    await me.reads("#notice-text", "no_values");
+    assert.ok(!(await me.has("#faults")));
+  },
+  { skip: isSite },
+);
 
 scenario(
   "a review shows its progress, and can be stopped",

@@ -121,6 +121,7 @@ fn impossible_positions_are_refused() {
         ("full", "GG4/nn4/6/6/6 w p 0", "more than one General"),
         ("base", "G5/6/6/6/6 b p 0", "General"),
         ("base", "NNN1NN/NN1NNN/NNN3/nnn3/6 w m 0", "too many pieces"),
+        ("generals", "nng3/6/6/NNNNNN/NNNNNN w m 0", "must be the General"),
         ("base", "NN4/6/6/6/6 w p 0", "placement phase"),
         ("base", "7/6/6/6/6 w p 0", "row 5"),
         ("connect-four", "7/7/7/7/3X3/7 b", "floats"),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::game::{DynGame, Game, RuleTable};
+use crate::refusal::Refusal;
 use crate::settings::Setting;
 use crate::{Error, Model, Result, ensure, text};
 
@@ -141,11 +142,12 @@ impl Catalog {
 
     /// The rules that a record names: by a preset's name, or by a table.
     pub fn of_record(&self, rules: &Value) -> Result<RuleTable> {
-        match rules {
+        let table = match rules {
             Value::String(name) => self.preset(name),
             Value::Object(table) => self.complete(&RuleTable(table.clone().into_iter().collect())),
             _ => Err(Error::input("`rules` must be a preset's name or a table")),
-        }
+        };
+        table.map_err(|error| error.coded(Refusal::BadRules))
     }
 
     /// The name that stands for exactly these rules, if there is one.

@@ -47,9 +47,7 @@ pub fn state<G: Game>(history: &History<G>) -> Value {
 pub fn loaded<G: Game>(history: &History<G>, record: &Record) -> Value {
     let Record { white, black, result, reason, .. } = record;
     let mut fields = state(history);
-    if !white.is_empty() || !black.is_empty() || (history.ending().is_none() && reason.is_some()) {
-        fields["saved"] = json!({ "white": white, "black": black, "result": result, "reason": reason });
-    }
+    fields["saved"] = json!({ "white": white, "black": black, "result": result, "reason": reason });
     fields
 }
 

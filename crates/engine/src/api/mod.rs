@@ -111,8 +111,7 @@ impl<G: Game> Api<G> {
     }
 
     fn find_seat(&self, rules: Option<&Value>) -> Result<usize> {
-        let rules = rules.map(|rules| self.catalog.of_record(rules)).transpose();
-        let rules = rules.map_err(|error| error.coded(Refusal::BadRules))?;
+        let rules = rules.map(|rules| self.catalog.of_record(rules)).transpose()?;
         let found = self.seats.iter().position(|seat| rules.as_ref().is_none_or(|rules| seat.game.rules() == *rules));
         found.ok_or_else(|| Refusal::OtherRules { rules: self.catalog.label(&rules.unwrap_or_default()) }.into())
     }

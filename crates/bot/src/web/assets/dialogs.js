@@ -141,17 +141,19 @@ export function showNextGame({ presets, seed }, from, start) {
 function drawListed(stored, isOpen, open, remove) {
   const title = [0, 1].map((side) => playerName(stored.players, side)).join(" – ");
   const date = new Date(stored.started).toLocaleString(languageCode(), { dateStyle: "medium", timeStyle: "short" });
-  const facts = [rulesName(stored.rules), word("turn_count", { count: stored.turns.length })];
+  const facts = [rulesName(stored.rules), word("turn_count", { count: stored.turns.length }), date].join(" · ");
   // Two versions of a game may differ in nothing else.
-  if (stored.lines.length > 0) facts.push(word("line_count", { count: stored.lines.length }));
-  if (stored.review.length > 0) facts.push(word("has_review"));
+  const analysis = [];
+  if (stored.lines.length > 0) analysis.push(word("line_count", { count: stored.lines.length }));
+  if (stored.review.length > 0) analysis.push(word("has_review"));
   const outcome = stored.ending ? endingText(stored.ending, -1) : word("unfinished");
   const summary = button(
     { id: `open-${stored.id}`, class: "open-game" },
     open,
     make("b", {}, title),
     make("span", {}, outcome),
-    make("small", {}, [...facts, date].join(" · ")),
+    make("small", {}, facts),
+    make("small", {}, analysis.join(" · ")),
   );
   if (isOpen) summary.setAttribute("aria-current", "true");
   /** @type {(name: string, action: () => void) => HTMLElement} */

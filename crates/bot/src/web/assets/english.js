@@ -207,7 +207,7 @@ export const ENGLISH = {
   games_new: "New among them: {count}.",
   games_merged: "The file's lines and reviews are added to the games that you had.",
   other_version: "Another version of this game is under Games too.",
-  last_of_several: "This is the last of the file's games, which number {count}.",
+  last_of_several: "The file has {count} games, and this is the last.",
   changed_since: "You opened this before, and it has gone on since. This is your own version.",
   open_original: "Open the original",
   share: "Share",

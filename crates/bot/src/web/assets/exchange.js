@@ -4,7 +4,7 @@ import { make } from "./dom.js";
 import * as engine from "./engine.js";
 import { BY_HAND, STORED_VERSION, STRONGEST, againstBot } from "./game.js";
 import { RESULTS, SIDES } from "./notation.js";
-import { findRecords } from "./records.js";
+import { findRecords, withoutRepeats } from "./records.js";
 
 /** @import { Player, Stored } from "./game.js" */
 /** @import { GameRecord } from "./records.js" */
@@ -105,28 +105,34 @@ async function load(rules, text) {
   return engine.load(rules, text);
 }
 
-/** @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover">} Course */
+/** @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} Course */
 
 /**
  * The list also keeps games under rules that this bot does not play. Their turns are checked once one is opened.
  * @type {(record: GameRecord) => Course}
  */
-function takeOnTrust({ rules, position, turns, result, reason }) {
-  const ending = RESULTS.includes(result) && ENDINGS_BY_RULE.includes(reason) ? { result, reason } : null;
-  return { rules, start: position ?? null, turns: turns.split(" ").filter(Boolean), ending, mover: 0 };
+function takeOnTrust({ rules, position, white, black, turns, result, reason }) {
+  return {
+    rules,
+    start: position ?? null,
+    turns: String(turns).match(/[^\s,]+/g) ?? [],
+    ending: RESULTS.includes(result) && ENDINGS_BY_RULE.includes(reason) ? { result, reason } : null,
+    mover: 0,
+    saved: { white, black, result, reason },
+  };
 }
 
 /** @type {(record: GameRecord, level: number) => Promise<Imported>} */
 async function readRecord({ page, ...record }, level) {
   const own = page && pageFieldsOf(page);
   /** @type {Course} */
-  const course = await load(null, JSON.stringify(record)).catch((problem) => {
+  const { saved, ...course } = await load(null, JSON.stringify(record)).catch((problem) => {
     if (own && problem.code === "other_rules") return takeOnTrust(record);
     throw problem;
   });
-  const names = SIDES.map((side) => record[side] ?? "");
+  const names = [saved?.white ?? "", saved?.black ?? ""];
   const players = names.some(Boolean) ? seat(names, Boolean(own)) : againstBot(course.mover, level);
-  const ending = course.ending ?? concession(record.result, record.reason);
+  const ending = course.ending ?? concession(saved?.result, saved?.reason);
   return { rules: course.rules, start: course.start, turns: course.turns, players, ending, ...own };
 }
 
@@ -156,7 +162,7 @@ export async function readFile(file, rules, level) {
   const isSavedHere = records.some(({ page }) => page);
   /** @type {Content} */
   const content = { games: [], isSavedHere, records: records.length };
-  for (const record of isSavedHere ? records : records.slice(-1)) {
+  for (const record of isSavedHere ? withoutRepeats(records) : records.slice(-1)) {
     try {
       content.games.push(await readRecord(record, level));
     } catch (problem) {

@@ -60,23 +60,26 @@ function parseRecord(object) {
 }
 
 /**
- * A record that is repeated counts once, at its last place. `isDamaged` tells that the text holds something else too.
+ * `isDamaged` tells that the text holds something else too.
  * @type {(text: string) => {records: GameRecord[], isDamaged: boolean}}
  */
 export function findRecords(text) {
   const { objects, hasRest } = splitObjects(text.replaceAll("\u00a0", " "));
+  const records = objects.flatMap((object) => parseRecord(object) ?? []);
+  return { records, isDamaged: hasRest || records.length < objects.length };
+}
+
+/**
+ * A record that is repeated counts once, at its last place.
+ * @type {(records: GameRecord[]) => GameRecord[]}
+ */
+export function withoutRepeats(records) {
   /** @type {Map<string, GameRecord>} */
-  const records = new Map();
-  let isDamaged = hasRest;
-  for (const object of objects) {
-    const record = parseRecord(object);
-    if (!record) {
-      isDamaged = true;
-      continue;
-    }
+  const byContent = new Map();
+  for (const record of records) {
     const content = canonical(record);
-    records.delete(content);
-    records.set(content, record);
+    byContent.delete(content);
+    byContent.set(content, record);
   }
-  return { records: [...records.values()], isDamaged };
+  return [...byContent.values()];
 }
