@@ -71,7 +71,9 @@ pub fn contrasts(arms: usize, seeds: usize, meetings: &[Meeting]) -> Vec<Contras
         }
         // Both are of the difference between two runs. A few runs may agree more closely than their games can know.
         let spread = (variance(&runs) + variance(&first)).sqrt();
-        let luck = of_arm(arm).filter_map(|run| Some((run.high? - run.elo?) / Z95)).sum::<f64>() / seeds as f64;
+        let towards_first = |run: &Estimate| if lead > 0.0 { run.low.or(run.high) } else { run.high.or(run.low) };
+        let error = |run: &Estimate| Some((towards_first(run)? - run.elo?).abs() / Z95);
+        let luck = of_arm(arm).filter_map(error).sum::<f64>() / seeds as f64;
         let margin = |risk: f64, seeds: usize| {
             (critical_t(risk, seeds) * spread).max(critical_t(risk, MOST_SEEDS) * luck) / (seeds as f64).sqrt()
         };

@@ -42,7 +42,7 @@ pub fn score_of(elo: f64) -> f64 {
     1.0 / (1.0 + 10f64.powf(-elo / 400.0))
 }
 
-fn elo_of(score: f64) -> Option<f64> {
+pub fn elo_of(score: f64) -> Option<f64> {
     (score > 0.0 && score < 1.0).then(|| 400.0 * (score / (1.0 - score)).log10())
 }
 
@@ -106,13 +106,18 @@ impl Pairs {
         })
     }
 
-    /// The likelihood that the first player is the stronger.
+    /// The likelihood that the first player is the stronger. It passes 97.5% just when the interval leaves 0 behind.
     pub fn superiority(&self) -> f64 {
         let (mean, deviation) = self.moments();
+        if mean == 0.5 {
+            return 0.5;
+        }
         let count = self.count() as f64;
-        let lead = if mean == 0.5 { 0.0 } else { (mean - 0.5) * count.sqrt() / deviation };
-        // No run of pairs is better evidence than as many tosses of a coin that all fall one way.
-        let least = 0.5f64.powf(count + 1.0);
-        (0.5 + 0.5 * libm::erf(lead / SQRT_2)).clamp(least, 1.0 - least)
+        let leading_score = mean.max(1.0 - mean);
+        // The two risks of `interval`: that the lead is noise, and that it rests on results which were missed.
+        let by_noise = 0.5 * libm::erfc((leading_score - 0.5) * count.sqrt() / deviation / SQRT_2);
+        let by_missed_results = (0.5 / leading_score).powf(count);
+        let risk = by_noise.max(by_missed_results).min(0.5);
+        if mean > 0.5 { 1.0 - risk } else { risk }
     }
 }

@@ -130,7 +130,7 @@ fn each_figure_has_its_exact_value() {
     let pairs = Pairs([11, 42, 97, 51, 19]);
     assert_near(pairs.elo(), [19.762, -2.695, 42.386]);
     assert_near(pairs.normalised_elo(), [28.564, -3.9, 61.027]);
-    assert_near(fit(2, &[Meeting { players: [0, 1], pairs }], 1)[0], [19.717, 19.717 - 22.564, 19.717 + 22.564]);
+    assert_near(fit(2, &[Meeting { players: [0, 1], pairs }], 1)[0], [19.717, -2.695, 42.386]);
     assert!(
         (pairs.superiority() - 0.957_692).abs() < 1e-6 && (pairs.reversed().superiority() - 0.042_308).abs() < 1e-6
     );
@@ -145,7 +145,66 @@ fn each_figure_has_its_exact_value() {
 fn two_pairs_prove_nothing_by_any_figure() {
     let pairs = Pairs([0, 0, 0, 1, 1]);
     assert!(pairs.elo().low.unwrap() < 0.0 && pairs.normalised_elo().low.unwrap() < 0.0);
-    assert_eq!([pairs.superiority(), pairs.reversed().superiority()], [0.875, 0.125]);
+    assert!(pairs.superiority() < 0.9 && pairs.reversed().superiority() > 0.1);
+}
+
+/// Counts of any size and shape, many of them one-sided.
+fn random_pairs(random: &mut Random) -> Pairs {
+    let most = [2, 6, 20, 300][random.random_range(0..4)];
+    Pairs([(); 5].map(|()| if random.random_bool(0.4) { 0 } else { random.random_range(0..most) }))
+}
+
+#[test]
+fn the_likelihood_of_superiority_agrees_with_the_intervals() {
+    let random = &mut random::stream("agreement", &[]);
+    for pairs in [Pairs([1, 3, 6, 0, 0])].into_iter().chain((0..5000).map(|_| random_pairs(random))) {
+        let superiority = pairs.superiority();
+        for Estimate { low, high, .. } in [pairs.elo(), pairs.normalised_elo()].into_iter().filter(|e| e.elo.is_some())
+        {
+            assert_eq!(superiority > 0.975, low.is_some_and(|low| low > 0.0), "{pairs:?}");
+            assert_eq!(superiority < 0.025, high.is_some_and(|high| high < 0.0), "{pairs:?}");
+        }
+        assert!((superiority - 0.5) * (pairs.score() - 0.5) >= 0.0, "{pairs:?}");
+    }
+}
+
+#[test]
+fn a_gauntlet_gives_each_meeting_the_interval_of_its_match() {
+    let random = &mut random::stream("gauntlet", &[]);
+    for _ in 0..500 {
+        let results = [Pairs([0, 0, 0, 0, 10]), random_pairs(random), random_pairs(random)];
+        let meetings = [
+            Meeting { players: [1, 0], pairs: results[0] },
+            Meeting { players: [2, 0], pairs: results[1] },
+            Meeting { players: [0, 3], pairs: results[2].reversed() },
+        ];
+        for (rating, pairs) in fit(4, &meetings, 0)[1..].iter().zip(results) {
+            for (found, expected) in [(rating.low, pairs.elo().low), (rating.high, pairs.elo().high)] {
+                let is_near = found.zip(expected).is_none_or(|(found, expected)| (found - expected).abs() < 1e-3);
+                assert!(is_near && found.is_some() == (pairs.count() > 0), "{pairs:?}: {rating}, not {}", pairs.elo());
+            }
+        }
+    }
+}
+
+#[test]
+fn a_ladder_of_few_or_one_sided_games_covers_the_true_ratings() {
+    let random = &mut random::stream("short ladder", &[]);
+    for (step, count) in [(30.0, 3), (200.0, 5), (400.0, 10)] {
+        let mut covered = 0;
+        for _ in 0..200 {
+            let meeting = |players: [usize; 2]| Meeting {
+                players,
+                pairs: simulated(step * (players[0] as f64 - players[1] as f64), count, random),
+            };
+            let meetings: Vec<Meeting> = crate::ladder::round_robin(4).into_iter().map(meeting).collect();
+            for (player, Estimate { low, high, .. }) in fit(4, &meetings, 0).into_iter().enumerate().skip(1) {
+                let truth = step * player as f64;
+                covered += u32::from(low.is_none_or(|low| low <= truth) && high.is_none_or(|high| truth <= high));
+            }
+        }
+        assert!(covered >= 555, "{covered} of 600 at {step}");
+    }
 }
 
 #[test]
