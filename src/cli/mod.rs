@@ -83,7 +83,7 @@ enum Command {
 /// }
 /// ```
 pub fn main_for<G: Game>(game: G) -> ExitCode {
-    let games = Games::new((game,));
+    let games = Games::new((game,)).untested();
     if is_copied_bot() {
         return nutcracker_bot::main(games);
     }
@@ -123,7 +123,12 @@ fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
 
 fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) -> ExitCode {
     libtorch::restore_cores();
-    cli::finish(match cli::parse(command.clone(), games, std::env::args_os()) {
+    let parsed = cli::parse(command.clone(), games, std::env::args_os());
+    // Some commands never play, and yet write what follows from the game.
+    if let Err(error) = games.expect_conformance(&games.rules) {
+        return cli::finish(Err(error));
+    }
+    cli::finish(match parsed {
         Command::Train(args) => args.run(games),
         Command::Config(args) => args.run(games),
         Command::Selfplay(args) => args.run(games),

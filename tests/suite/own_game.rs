@@ -1,7 +1,8 @@
-//! A game from outside the library that goes round in circles, and does not say so.
+//! Games from outside the library that break the contract of `Game`.
 
 use nutcracker::game::{Board, Ending, Game, RuleTable, Side, check_conformance};
 use nutcracker::{Error, Result};
+use nutcracker_engine::{Games, Task};
 
 /// A token on a ring of four cells. The mover steps on, or leaves the ring and loses.
 #[derive(Clone)]
@@ -96,4 +97,112 @@ fn training_refuses_such_a_game_and_a_search_of_it_ends() {
     let model = train(&Ring { has_loops: false }).unwrap().model;
     let analysis = Bot::new(&game, &model).unwrap().analyze(&History::new(&game), Limit::simulations(500)).unwrap();
     assert!(analysis.best != LEAVE && analysis.value.abs() < 0.1, "{analysis:?}");
+}
+
+/// The players add 1 to 3 to one of two heaps, and whoever fills the second heap wins.
+#[derive(Clone, Copy, PartialEq)]
+enum Heaps {
+    Sound,
+    MovesAgain,
+    KeyLacksAHeap,
+    KeyLacksTheMover,
+}
+
+const FULL: u32 = 12;
+
+impl Game for Heaps {
+    type Position = ([u32; 2], Side);
+    /// Three times the heap, plus what is added less one.
+    type Turn = u32;
+
+    fn rules(&self) -> RuleTable {
+        RuleTable::named("heaps")
+    }
+
+    fn start(&self) -> Self::Position {
+        ([0, 0], Side::White)
+    }
+
+    fn mover(&self, position: &Self::Position) -> Side {
+        position.1
+    }
+
+    fn turns(&self, (heaps, _): &Self::Position, turns: &mut Vec<u32>) {
+        turns.extend((0..6).filter(|&turn| heaps[1] < FULL && heaps[turn as usize / 3] + turn % 3 < FULL));
+    }
+
+    fn play(&self, &(mut heaps, mover): &Self::Position, turn: u32) -> Self::Position {
+        heaps[turn as usize / 3] += 1 + turn % 3;
+        (heaps, if *self == Heaps::MovesAgain && heaps == [11, 2] { mover } else { mover.other() })
+    }
+
+    fn ending(&self, (heaps, mover): &Self::Position) -> Option<Ending> {
+        // Only White wins by a full heap when the other is empty, so the mover matters.
+        (heaps[1] == FULL).then(|| Ending::win(if heaps[0] == 0 { Side::White } else { mover.other() }, "full"))
+    }
+
+    fn key(&self, &([first, second], mover): &Self::Position) -> u64 {
+        let heaps = if *self == Heaps::KeyLacksAHeap { first + second } else { 16 * first + second };
+        2 * u64::from(heaps) + if *self == Heaps::KeyLacksTheMover { 0 } else { mover as u64 }
+    }
+
+    fn encode_turn(&self, turn: u32) -> u32 {
+        turn
+    }
+
+    fn turn_codes(&self) -> usize {
+        6
+    }
+
+    fn format_turn(&self, turn: u32) -> String {
+        format!("t{turn}")
+    }
+
+    fn format_position(&self, position: &Self::Position) -> String {
+        Heaps::Sound.key(position).to_string()
+    }
+
+    fn parse_position(&self, text: &str) -> Result<Self::Position> {
+        let key: u32 = text.parse().map_err(Error::input)?;
+        Ok(([key / 32, key / 2 % 16], [Side::White, Side::Black][key as usize % 2]))
+    }
+
+    fn board(&self) -> Board {
+        Board::new(FULL as usize + 1, 1, 2)
+    }
+
+    fn cells(&self, (heaps, _): &Self::Position, mut mark: impl FnMut(usize, usize)) {
+        mark(0, heaps[0] as usize);
+        mark(1, heaps[1] as usize);
+    }
+}
+
+struct AnyCommand;
+
+impl Task<()> for AnyCommand {
+    type Output = ();
+
+    fn run_on<G: Game>(self, _: &G, (): ()) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn no_command_and_no_trainer_takes_a_game_that_breaks_the_contract() {
+    let run = |game: Heaps| Games::new((game,)).untested().run(&game.rules(), AnyCommand, ());
+    run(Heaps::Sound).unwrap();
+    for (game, cause) in [
+        (Heaps::MovesAgain, "the mover is the same after"),
+        (Heaps::KeyLacksAHeap, "another board has its key"),
+        (Heaps::KeyLacksTheMover, "plays differently has its key"),
+    ] {
+        let error = run(game).unwrap_err().to_string();
+        assert!(error.contains("breaks the contract") && error.contains(cause), "{error}");
+        #[cfg(feature = "torch")]
+        {
+            let folder = tempfile::tempdir().unwrap();
+            let trainer = nutcracker::training::Trainer::new(&game, &nutcracker::Config::new(&game), folder.path());
+            assert!(trainer.iterations(1).run().unwrap_err().to_string().contains(cause));
+        }
+    }
 }

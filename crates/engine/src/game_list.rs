@@ -1,9 +1,9 @@
 //! From rules that are known only at run time to code that is compiled for their game.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::game::{DynGame, Game, RuleTable};
+use crate::game::{DynGame, Game, RuleTable, check_quickly};
 use crate::{Catalog, Error, Model, Result};
 
 /// Work that any game will do for: a closure that is generic over the game.
@@ -48,6 +48,18 @@ game_list!(A 0, B 1, C 2, D 3);
 pub struct Games<L> {
     list: L,
     pub catalog: Catalog,
+    /// For games that must be checked before use: the rules that have passed.
+    checked: Option<Arc<Mutex<Vec<RuleTable>>>>,
+}
+
+struct Conformance;
+
+impl Task<()> for Conformance {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
+        check_quickly(game)
+    }
 }
 
 impl<L> Deref for Games<L> {
@@ -61,7 +73,23 @@ impl<L> Deref for Games<L> {
 impl<L: GameList> Games<L> {
     /// The first is the default.
     pub fn new(list: L) -> Games<L> {
-        Games { catalog: Catalog::new(list.each()), list }
+        Games { catalog: Catalog::new(list.each()), list, checked: None }
+    }
+
+    /// The same, for games that no test has vouched for. Each set of rules is checked before its first task.
+    pub fn untested(self) -> Games<L> {
+        Games { checked: Some(Arc::default()), ..self }
+    }
+
+    /// Refuses an untested game that breaks the contract of [`Game`] under these rules, which are complete.
+    pub fn expect_conformance(&self, rules: &RuleTable) -> Result<()> {
+        let Some(checked) = &self.checked else { return Ok(()) };
+        let mut checked = checked.lock().unwrap_or_else(PoisonError::into_inner);
+        if !checked.contains(rules) {
+            self.list.run(rules, Conformance, ())?;
+            checked.push(rules.clone());
+        }
+        Ok(())
     }
 
     /// The same, with the file of a model for some presets, by their names.
@@ -76,6 +104,8 @@ impl<L: GameList> Games<L> {
 
     /// Does a task with the game that has these rules.
     pub fn run<T: Task<I>, I>(&self, rules: &RuleTable, task: T, input: I) -> Result<T::Output> {
-        self.list.run(&self.complete(rules)?, task, input)
+        let rules = self.complete(rules)?;
+        self.expect_conformance(&rules)?;
+        self.list.run(&rules, task, input)
     }
 }

@@ -14,7 +14,7 @@ mod view;
 
 use std::fmt::Debug;
 
-pub use conformance::{check_conformance, check_repetitions};
+pub use conformance::{check_conformance, check_quickly};
 pub use dynamic::DynGame;
 pub use extras::{ModuleUse, Modules, Page, Replay, Share, Studied};
 pub use features::{Board, FeatureGroup, FeatureKind, MIRRORS, TurnCells, TurnFeatures};
@@ -380,6 +380,16 @@ pub fn list_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
     let mut turns = Vec::new();
     game.turns(position, &mut turns);
     turns
+}
+
+/// [`Game::foregone`], as far as it holds whatever came before: a player who is lost may have a turn that draws by
+/// repetition.
+#[inline(always)]
+pub fn foregone<G: Game>(game: &G, position: &G::Position) -> Option<Foregone> {
+    match game.foregone(position) {
+        Some(Foregone::Loss) if game.repetitions() > 0 && game.quiet_turns(position) > 0 => None,
+        plain => plain,
+    }
 }
 
 /// Folds a word into a hash.
