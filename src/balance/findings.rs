@@ -65,10 +65,10 @@ impl Findings {
         let mut wins_by = BTreeMap::new();
         for played in distinct {
             results.0[(4.0 * played.ending.outcome.score_for(Side::White)) as usize] += 1;
+            // One reason may end both draws and wins, as a count of discs does.
+            let cause = |played: &Played<G>| (played.ending.outcome == Outcome::Draw, played.ending.reason);
             let causes = if played.ending.outcome == Outcome::Draw { &mut draws_by } else { &mut wins_by };
-            causes
-                .entry(played.ending.reason)
-                .or_insert_with(|| share(&|other| other.ending.reason == played.ending.reason));
+            causes.entry(played.ending.reason).or_insert_with(|| share(&|other| cause(other) == cause(played)));
         }
         let [white_score, white_low, white_high] = interval(results);
         let mut lengths: Vec<usize> = distinct.iter().map(|played| played.history.turns().len()).collect();
@@ -89,5 +89,28 @@ impl Findings {
             long_turns: lengths[lengths.len() * 9 / 10],
             comeback_score: mean(distinct.iter().filter_map(comeback)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nutcracker_engine::game::{Ending, History};
+    use nutcracker_games::ConnectFour;
+
+    use super::*;
+
+    #[test]
+    fn a_reason_that_ends_both_draws_and_wins_is_counted_for_each_alone() {
+        let played = |outcome| Played {
+            history: History::new(&ConnectFour),
+            opening_turns: 0,
+            ending: Ending { outcome, reason: "count" },
+            forfeit: None,
+            simulations: [0; 2],
+            thinking: Default::default(),
+        };
+        let games = [Outcome::Draw, Outcome::WhiteWins, Outcome::BlackWins, Outcome::WhiteWins].map(played);
+        let findings = Findings::of(4, &games);
+        assert_eq!((findings.draws_by["count"], findings.wins_by["count"]), (0.25, 0.75));
     }
 }

@@ -26,7 +26,9 @@ use crate::training::{Metrics, Observer};
 use crate::{libtorch, migration};
 
 const LIMIT: Limit = Limit { simulations: Some(400), ..Limit::NONE };
-const SOLVING_TIME: Duration = Duration::from_secs(60);
+/// Solving is a side issue here, so without `--memory` it gets only so much.
+const SOLVING_MEGABYTES: usize = 256;
+const SOLVING_TIME: Duration = Duration::from_secs(20);
 const OPENINGS: Kind = Kind { name: "list of openings", is_unstamped: migration::is_list_of_openings };
 
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are worth.
@@ -56,6 +58,9 @@ pub struct Args {
     /// The page to write
     #[arg(long, value_name = "FILE", default_value = "balance.html", value_parser = options::output())]
     out: PathBuf,
+    /// The most memory for solving the rules, which then may take any time [default: 256, and 20 seconds]
+    #[arg(long, value_name = "MB", value_parser = options::whole::<usize>(1, limits::SOLVER_MEGABYTES))]
+    memory: Option<usize>,
     /// Games at once [default: all cores]
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
@@ -211,15 +216,24 @@ impl Args {
         Ok((Some(entrant), (!is_at_home).then_some(warning)))
     }
 
-    /// White's result with perfect play, unless that takes too long to find.
-    fn solve<G: Game>(&self, game: &G) -> Option<i32> {
-        let solver = Solver {
-            threads: self.threads.unwrap_or(limits::cores()),
-            stop: signals::interruption().inner(Some(SOLVING_TIME)),
-            ..Solver::default()
-        };
-        let solution = solving::watched(solver).solve(game, &game.start()).ok()?;
-        solution.outcomes(&History::new(game)).into_iter().map(|(_, outcome)| outcome).max()
+    /// White's result with perfect play, or else why it is not known.
+    fn solve<G: Game>(&self, game: &G) -> Result<i32, String> {
+        let megabytes = self.memory.unwrap_or(SOLVING_MEGABYTES);
+        let stop = signals::interruption().inner(self.memory.is_none().then_some(SOLVING_TIME));
+        let threads = self.threads.unwrap_or(limits::cores());
+        let solver = solving::watched(Solver { threads, megabytes, stop: stop.clone(), ..Solver::default() });
+        let solution = solver.solve(game, &game.start()).map_err(|_| {
+            let cause = if signals::cause().is_some() {
+                "it was stopped".to_owned()
+            } else if stop.is_requested() {
+                format!("it takes over {} seconds; --memory MB lifts that limit", SOLVING_TIME.as_secs())
+            } else {
+                format!("the game is too large for {megabytes} MB; --memory MB allows more")
+            };
+            format!("Solving gave up, as {cause}.")
+        })?;
+        let outcomes = solution.outcomes(&History::new(game)).into_iter().map(|(_, outcome)| outcome);
+        Ok(outcomes.max().expect("the game is not over before it begins"))
     }
 
     fn given_openings<G: Game>(&self, game: &G) -> Result<Option<Openings<G>>> {
@@ -247,6 +261,7 @@ impl Task<(&Subject<'_>, &Progress)> for &Args {
         if games.is_empty() {
             return Ok(None);
         }
+        let solved = progress.bar.suspend(|| self.solve(game));
         let variant = Variant {
             name: (*name).to_owned(),
             player: entrant.name.clone(),
@@ -258,7 +273,8 @@ impl Task<(&Subject<'_>, &Progress)> for &Args {
                 .map(|(turn, white_score)| FirstTurn { turn, white_score })
                 .collect(),
             modules: study.modules(&games)?,
-            solved: progress.bar.suspend(|| self.solve(game)),
+            solved: solved.clone().ok(),
+            unsolved: solved.err(),
         };
         if let Some(path) = self.save_openings.as_ref().filter(|_| !study.stop.is_requested()) {
             let line = |played: &Played<G>| {

@@ -30,6 +30,8 @@ pub struct Variant {
     pub modules: Vec<Module>,
     /// White's result with perfect play: 1, 0 or -1.
     pub solved: Option<i32>,
+    /// Why that is not known, as a sentence.
+    pub unsolved: Option<String>,
 }
 
 fn percent(share: f64) -> String {
@@ -77,8 +79,9 @@ impl Variant {
         };
         let reservation =
             self.warning.as_ref().map_or(String::new(), |_| format!("as {} plays it untrained, ", self.player));
-        let truth = self.perfect_play().map_or(String::new(), |result| format!(" With perfect play: {result}."));
-        format!("{}: {reservation}{verdict}. White scores {}.{truth}", self.name, self.white_score())
+        let truth = self.perfect_play().map(|result| format!("With perfect play: {result}."));
+        let truth = truth.or(self.unsolved.clone()).unwrap_or_default();
+        format!("{}: {reservation}{verdict}. White scores {}. {truth}", self.name, self.white_score())
     }
 }
 

@@ -96,3 +96,18 @@ fn a_player_that_is_asked_for_and_was_not_trained_on_the_rules_is_named_in_the_v
     sandbox.refuses("balance base --out house.toml", &["house.toml is no report"]);
     assert!(!sandbox.path("new.html").exists());
 }
+
+#[test]
+fn solving_is_a_small_attempt_that_says_when_it_gives_up() {
+    let sandbox = Sandbox::new();
+    // It has 4.8 million positions, which take 600 MB.
+    sandbox.write("large.toml", "[rules]\ncolumns = 4\nrows = 4\npieces = 7\ncaptures_to_win = 5\n");
+    let said = sandbox.ok("balance large.toml tiny.toml --player random --games 2");
+    assert!(
+        said.contains("gave up, as the game is too large for 256 MB") && said.contains("perfect play: a draw"),
+        "{said}"
+    );
+    std::fs::remove_dir_all(sandbox.path("cache")).unwrap();
+    let tiny = &sandbox.json("balance tiny.toml --player random --games 2 --memory 1")["variants"][0];
+    assert!(tiny["solved"].is_null() && tiny["unsolved"].as_str().unwrap().contains("1 MB"), "{tiny}");
+}
