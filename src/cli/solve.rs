@@ -103,7 +103,7 @@ impl Task<&Catalog> for &Args {
         }
         history.expect_unfinished()?;
         let solution = self.solver.solver().solve(game, history.position())?;
-        let analysis = solution.analysis(&history, &solution.ranking(&history, |_| {}));
+        let analysis = solution.analysis(&history, |_| {});
         let sampled = self.write_sample(&solution, &history, catalog)?;
         if !self.json {
             say(format!("{position}\n{}", report(&history, &analysis, solution.positions())));

@@ -70,6 +70,6 @@ impl<G: Game> Player<G> for Perfect {
             self.solution = self.oracle.solution(game, history.position()).map_err(failed)?;
         }
         let mut random = random::stream("perfect", &[self.seed, history.turns().len() as u64]);
-        Ok(self.solution.analysis(history, &self.solution.ranking(history, |order| order.shuffle(&mut random))))
+        Ok(self.solution.analysis(history, |turns| turns.shuffle(&mut random)))
     }
 }

@@ -1,10 +1,12 @@
 //! Exact results of small games, by retrograde analysis.
 //!
 //! `size` refuses what cannot fit, `explore` lists every position that can come up, and `retrograde` works backwards from
-//! the endings. The `Solution` answers for any position, and is kept in the cache folder.
+//! the endings. The `Solution` answers for any position, and is kept in the cache folder. `prover` adds what
+//! depends on the game so far.
 
 mod explore;
 mod positions;
+mod prover;
 mod retrograde;
 mod sample;
 mod size;

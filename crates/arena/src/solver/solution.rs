@@ -1,9 +1,10 @@
 //! A solved game: the result of any position, and the best way to it.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use nutcracker_engine::Result;
-use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::game::{Game, History, Side};
 use nutcracker_engine::players::{Analysis, Candidate, Insight, Proven};
 use nutcracker_store::files;
 use nutcracker_store::sealed::Format;
@@ -11,29 +12,33 @@ use serde::{Deserialize, Serialize};
 
 use super::explore::{self, Numbers};
 use super::positions::{Clock, Positions};
+use super::prover::Prover;
 use super::retrograde::Distance;
 use crate::ENGINE;
 
 const FORMAT: Format<{ usize::MAX / 2 }> = Format { tag: *b"NUTSOLVE", version: 1, name: "solution" };
 /// Reading takes up to so many times the file's size.
 const BYTES_PER_FILE_BYTE: u64 = 7;
-/// A drawn line is shown for so many turns.
-const DRAWN_TURNS: usize = 16;
+/// Without a rule of repetition, a drawn line could go on for thousands of turns.
+const LONGEST_DRAW: usize = 256;
 
 #[derive(Serialize, Deserialize)]
 pub struct Solution {
     pub(super) engine: String,
-    clock: Clock,
+    pub(super) clock: Clock,
     /// Each in the order of its keys.
     shards: Vec<Vec<(u64, Distance)>>,
 }
 
-/// What a turn leads to. A better turn is greater.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Merit {
-    sign: i32,
-    /// The winner's haste, or the loser's delay: first towards a reset where the quiet limit is near, then to the end.
-    pace: [i32; 2],
+/// A win as the table has it, which knows nothing of repetition.
+pub(super) struct Win {
+    pub winner: Side,
+    /// With best play, if there were no limit on quiet turns.
+    pub turns: u32,
+    /// Whether the win can be had, perhaps by a longer way, after the position's quiet turns.
+    pub beats_quiet_limit: bool,
+    /// Whether the shortest way is sure to be open.
+    pub ends_within_quiet_limit: bool,
 }
 
 impl Solution {
@@ -71,85 +76,75 @@ impl Solution {
         shard.binary_search_by_key(&key, |entry| entry.0).ok().map(|place| shard[place].1)
     }
 
-    /// Of the turn that has just been played.
-    fn merit<G: Game>(&self, history: &History<G>) -> Merit {
-        if let Some(ending) = history.ending() {
-            return Merit { sign: -ending.outcome.sign_for(history.mover()), pace: [0; 2] };
-        }
-        let game = history.game();
-        let Distance { to_end, to_reset } =
-            self.distance(game, history.position()).expect("a solution holds whatever follows from its positions");
-        let [to_end, to_reset] = [to_end, to_reset].map(i32::from);
-        let quiet = game.quiet_turns(history.position());
-        let left = if let Clock::Limit(limit) = self.clock { limit.saturating_sub(quiet) } else { u32::MAX };
-        if to_reset == 0 || to_reset.unsigned_abs() > left {
-            return Merit { sign: 0, pace: [0; 2] };
-        }
-        // A way that ends within the limit is the shortest. Any other must make sure of the next reset, and never goes round.
-        let detour = match to_end.unsigned_abs() <= left {
-            true => 0,
-            false if quiet == 0 => to_reset.signum(),
-            false => to_reset + to_reset.signum(),
+    /// Of an unfinished position. `None` for a draw, and for a position that it does not hold.
+    pub(super) fn win<G: Game>(&self, game: &G, position: &G::Position) -> Option<Win> {
+        let Distance { to_end, to_reset } = self.distance(game, position).filter(|distance| distance.to_reset != 0)?;
+        let left = match self.clock {
+            Clock::Limit(limit) => limit.saturating_sub(game.quiet_turns(position)),
+            Clock::Nothing | Clock::Unknown => u32::MAX,
         };
-        Merit { sign: -to_reset.signum(), pace: [detour, to_end] }
+        let mover = game.mover(position);
+        let turns = u32::from(to_end.unsigned_abs());
+        Some(Win {
+            winner: if to_reset > 0 { mover } else { mover.other() },
+            turns,
+            beats_quiet_limit: u32::from(to_reset.unsigned_abs()) <= left,
+            ends_within_quiet_limit: turns <= left,
+        })
     }
 
-    fn merits<G: Game>(&self, history: &mut History<G>) -> Vec<(G::Turn, Merit)> {
-        let turns = history.legal_turns();
-        let merit = |turn| {
-            history.play(turn);
-            let merit = self.merit(history);
-            history.undo();
-            (turn, merit)
-        };
-        turns.into_iter().map(merit).collect()
-    }
-
-    /// For each legal turn, in a position that it holds: 1, 0 or -1 for the player to move.
+    /// For each legal turn, in a game whose position it holds: 1, 0 or -1 for the player to move.
     pub fn outcomes<G: Game>(&self, history: &History<G>) -> Vec<(G::Turn, i32)> {
-        self.merits(&mut history.clone()).into_iter().map(|(turn, merit)| (turn, merit.sign)).collect()
+        let mut prover = Prover::new(self, history);
+        let root = Prover::root(history);
+        history.legal_turns().into_iter().map(|turn| (turn, prover.outcome(&root, turn))).collect()
     }
 
-    /// The legal turns, the best first. Equal ones keep the order that `shuffle` gives them.
-    pub fn ranking<G: Game>(&self, history: &History<G>, shuffle: impl FnOnce(&mut [usize])) -> Vec<G::Turn> {
-        let merits = self.merits(&mut history.clone());
-        let mut order = Vec::from_iter(0..merits.len());
-        shuffle(&mut order);
-        order.sort_by_key(|&index| std::cmp::Reverse(merits[index].1));
-        order.into_iter().map(|index| merits[index].0).collect()
-    }
+    /// Of an unfinished game whose position it holds. Equally good turns keep the order that `shuffle` gives them.
+    pub fn analysis<G: Game>(&self, history: &History<G>, shuffle: impl FnOnce(&mut [G::Turn])) -> Analysis<G::Turn> {
+        let mut turns = history.legal_turns();
+        shuffle(&mut turns);
+        let mut prover = Prover::new(self, history);
+        let root = Prover::root(history);
+        let mut results: Vec<_> = turns.into_iter().map(|turn| (turn, prover.result(&root, turn))).collect();
+        results.sort_by_key(|(_, result)| Reverse(result.rank()));
 
-    /// A turn's result, and the line of best play that begins with it.
-    fn line<G: Game>(&self, history: &History<G>, turn: G::Turn, is_wanted: bool) -> (Proven, Vec<G::Turn>) {
-        let mut line = history.clone();
-        line.play(turn);
-        let Merit { sign, pace: [detour, to_end] } = self.merit(&line);
-        // The table's own distance needs no playing out.
-        let most_turns =
-            if sign != 0 && (is_wanted || detour != 0) { usize::MAX } else { usize::from(is_wanted) * DRAWN_TURNS };
-        let first = history.turns().len();
-        while line.turns().len() - first < most_turns
-            && let Some(&(best, _)) = self.merits(&mut line).iter().max_by_key(|entry| entry.1)
-        {
-            line.play(best);
-        }
-        let turns = line.turns()[first..].to_vec();
-        (Proven::new(sign, if detour == 0 { to_end.unsigned_abs() + 1 } else { turns.len() as u32 }), turns)
-    }
-
-    /// With the turns in the order of a [`Solution::ranking`], of a game that is not over.
-    pub fn analysis<G: Game>(&self, history: &History<G>, ranking: &[G::Turn]) -> Analysis<G::Turn> {
-        let candidate = |&turn: &G::Turn| {
-            let (proven, _) = self.line(history, turn, false);
-            Candidate { proven: Some(proven), ..Candidate::new(turn, 0, Some(proven.value().score)) }
+        let (best, proven) = results[0];
+        let variation = match proven.turns() {
+            Some(turns) => prover.line(&root, best, turns),
+            None => self.drawn_line(history, best),
         };
-        let (proven, variation) = self.line(history, ranking[0], true);
+        let candidate = |&(turn, result): &(G::Turn, Proven)| Candidate {
+            proven: Some(result),
+            ..Candidate::new(turn, 0, Some(result.value().score))
+        };
         Analysis {
             proven: Some(proven),
             depth: variation.len() as u32,
             variation,
-            candidates: ranking.iter().map(candidate).collect(),
-            ..Analysis::new(ranking[0], proven.value(), Insight::Chances)
+            candidates: results.iter().map(candidate).collect(),
+            ..Analysis::new(best, proven.value(), Insight::Chances)
         }
+    }
+
+    /// A line without a mistake that begins with a drawing turn. It repeats positions where it can, so as to end soon.
+    fn drawn_line<G: Game>(&self, history: &History<G>, first: G::Turn) -> Vec<G::Turn> {
+        let game = history.game();
+        let mut line = history.clone();
+        line.play(first);
+        while line.ending().is_none() && line.turns().len() - history.turns().len() < LONGEST_DRAW {
+            let keys: Vec<u64> = line.repeatable().iter().map(|position| game.key(position)).collect();
+            let occurrences = |&turn: &G::Turn| {
+                let next = game.key(&game.play(line.position(), turn));
+                Reverse(keys.iter().filter(|&&key| key == next).count())
+            };
+            let mut turns = line.legal_turns();
+            turns.sort_by_cached_key(occurrences);
+            let mut prover = Prover::new(self, &line);
+            let root = Prover::root(&line);
+            let turn = turns.into_iter().find(|&turn| prover.outcome(&root, turn) == 0);
+            line.play(turn.expect("a drawn position has a turn that draws"));
+        }
+        line.turns()[history.turns().len()..].to_vec()
     }
 }

@@ -1,10 +1,8 @@
-use std::collections::HashMap;
-
-use nutcracker_engine::game::{Board, Ending, Game, History, RuleTable, Side, list_turns};
+use nutcracker_engine::game::{Board, Ending, Game, History, RuleTable, Side};
 use nutcracker_engine::players::{Limit, Proven};
 use nutcracker_engine::{Stop, random};
 use nutcracker_games::Nutcrackers;
-use nutcracker_testing::{histories, nutcrackers};
+use nutcracker_testing::{KnownResults, assert_borne_out, histories, nutcrackers, shuffling_game, true_results};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -15,22 +13,6 @@ type Position = <Nutcrackers as Game>::Position;
 
 fn solver(threads: usize) -> Solver {
     Solver { threads, cache: None, ..Solver::default() }
-}
-
-/// Plain negamax on whole positions. The quiet limit ends every line.
-fn forward(game: &Nutcrackers, position: Position, known: &mut HashMap<Position, Proven>) -> Proven {
-    if let Some(ending) = game.ending(&position) {
-        return Proven::new(ending.outcome.sign_for(game.mover(&position)), 0);
-    }
-    if let Some(&result) = known.get(&position) {
-        return result;
-    }
-    let results = list_turns(game, &position)
-        .into_iter()
-        .map(|turn| forward(game, game.play(&position, turn), known).for_parent());
-    let result = results.max_by_key(|result| result.rank()).unwrap();
-    known.insert(position, result);
-    result
 }
 
 fn tiny_rules(seed: u64) -> String {
@@ -54,6 +36,41 @@ fn tiny_rules(seed: u64) -> String {
     settings.map(|(key, value)| format!("rules.{key}={value}")).join(" ")
 }
 
+/// Compares the solution with a forward search, and gives each turn's result.
+fn assert_exact(
+    solution: &Solution,
+    history: &History<Nutcrackers>,
+    known: &mut KnownResults,
+    rules: &str,
+) -> Vec<Proven> {
+    let analysis = solution.analysis(history, |_| {});
+    let truths = true_results(history, known);
+    for &(turn, truth) in &truths {
+        let found = analysis.candidates.iter().find(|candidate| candidate.turn == turn).unwrap().proven;
+        assert_eq!(found, Some(truth), "{rules}: {} {}", history.turns_text(), history.game().format_turn(turn));
+    }
+    assert!(solution.outcomes(history).into_iter().eq(truths.iter().map(|(turn, truth)| (*turn, truth.sign()))));
+    assert_borne_out(history, &analysis.variation, analysis.proven.unwrap());
+    truths.into_iter().map(|truth| truth.1).collect()
+}
+
+#[test]
+fn earlier_positions_of_the_game_count() {
+    for limits in ["rules.repetitions=2 rules.quiet_limit=12", "rules.quiet_limit=20"] {
+        let game =
+            nutcrackers(&format!("rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 {limits}"));
+        let solution = solver(2).solve(&game, &game.start()).unwrap();
+        let mut known = KnownResults::new();
+        let mut changed = 0;
+        for history in (0..25).flat_map(|seed| shuffling_game(&game, seed)) {
+            let results = assert_exact(&solution, &history, &mut known, limits);
+            let bare = History::from_position(&game, *history.position());
+            changed += u32::from(results != assert_exact(&solution, &bare, &mut known, limits));
+        }
+        assert!(changed > 10, "{limits}: {changed}");
+    }
+}
+
 #[test]
 fn a_forward_search_agrees_on_random_tiny_rules() {
     let mut signs = [0; 3];
@@ -61,21 +78,12 @@ fn a_forward_search_agrees_on_random_tiny_rules() {
         let rules = tiny_rules(seed);
         let game = nutcrackers(&rules);
         let solution = solver(1 + seed as usize % 3).solve(&game, &game.start()).unwrap();
-        let mut known = HashMap::new();
+        let mut known = KnownResults::new();
         let mut random = random::stream("turns", &[seed]);
         for _ in 0..100 {
             let mut history = History::new(&game);
             history.play_random(random.random_range(3..14), &mut random);
-            let analysis = solution.analysis(&history, &solution.ranking(&history, |_| {}));
-            for candidate in &analysis.candidates {
-                let truth = forward(&game, game.play(history.position(), candidate.turn), &mut known).for_parent();
-                let found = candidate.proven.unwrap();
-                let place = format!("{rules}: {} {}", history.turns_text(), game.format_turn(candidate.turn));
-                assert_eq!(found.sign(), truth.sign(), "{place}");
-                assert!(
-                    found.turns().unwrap_or(0).abs_diff(truth.turns().unwrap_or(0)) <= 4,
-                    "{place}: {found}, not {truth}"
-                );
+            for truth in assert_exact(&solution, &history, &mut known, &rules) {
                 signs[(truth.sign() + 1) as usize] += 1;
             }
         }
@@ -108,7 +116,7 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
                 });
             }
             assert!(history.ending().unwrap().outcome.sign_for(side) >= promise.sign(), "{}", history.turns_text());
-            if let (Proven::Win(turns), "rules.repetitions=2") = (promise, limits) {
+            if let Proven::Win(turns) = promise {
                 assert!(history.turns().len() - first <= turns as usize, "{}", history.turns_text());
             }
             wins += u32::from(promise.sign() > 0);
@@ -137,6 +145,7 @@ impl Game for Silent {
     forward! {
         rules() -> RuleTable;
         start() -> Position;
+        repetitions() -> u32;
         mover(position: &Position) -> Side;
         turns(position: &Position, turns: &mut Vec<Self::Turn>) -> ();
         play(position: &Position, turn: Self::Turn) -> Position;
@@ -171,6 +180,30 @@ fn a_game_that_says_nothing_of_its_quiet_turns_gets_the_same_results() {
                 told.outcomes(&History::from_position(&game, position)),
                 untold.outcomes(&History::from_position(&silent, position))
             );
+        }
+    }
+}
+
+#[test]
+fn repetition_counts_alike_whatever_a_game_says_of_its_quiet_turns() {
+    for (limit, has_limit) in [(12, true), (10_000, false)] {
+        let game = nutcrackers(&format!(
+            "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.quiet_limit={limit} rules.repetitions=2"
+        ));
+        let silent = Silent { game, has_limit };
+        for stages in (0..20).map(|seed| shuffling_game(&game, seed)) {
+            let root = stages[0].position();
+            let [told, untold] = [solver(1).solve(&game, root), solver(1).solve(&silent, root)].map(Result::unwrap);
+            for history in stages.iter().take(30) {
+                let same_game = History::parse(&silent, None, &history.turns_text()).unwrap();
+                let [told, untold] = [told.analysis(history, |_| {}), untold.analysis(&same_game, |_| {})];
+                assert_eq!(
+                    format!("{:?}", told.candidates),
+                    format!("{:?}", untold.candidates),
+                    "{}",
+                    history.turns_text()
+                );
+            }
         }
     }
 }

@@ -1,0 +1,232 @@
+//! Exact results in a game that is under way.
+//!
+//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is. Both can only delay a
+//! win or turn it into a draw, so the table's distance is a lower bound. Where it may be no more than that, a search
+//! deepens from it until the win is found or shown to be gone. A shortest win never passes a position twice, so the
+//! only repetitions that matter are those of positions which would draw by coming up just once more.
+
+use std::collections::{HashMap, HashSet};
+
+use nutcracker_engine::game::{Game, History, Outcome, Side, list_turns};
+use nutcracker_engine::players::Proven;
+
+use super::Solution;
+use super::positions::Clock;
+
+/// The distance of a win that cannot be forced.
+const NEVER: u32 = u32::MAX;
+
+/// A position that follows the game so far.
+pub struct Node<G: Game> {
+    position: G::Position,
+    /// Whether only quiet turns have led here, so that an earlier position could come up again.
+    may_repeat: bool,
+}
+
+/// What is known of the turns that a win takes.
+#[derive(Clone, Copy)]
+struct Bounds {
+    least: u32,
+    most: u32,
+}
+
+pub struct Prover<'a, G: Game> {
+    solution: &'a Solution,
+    game: &'a G,
+    /// The keys of the positions that would draw by coming up again.
+    drawing: HashSet<u64>,
+    /// For each side, the shortest win that the table gives it in one of those. No shorter win passes through them.
+    safe_distance: [u32; 2],
+    /// By key and quiet turns.
+    bounds: HashMap<(u64, u32), Bounds>,
+    /// The positions that were searched while a repetition was possible, by key.
+    searched: HashMap<u64, G::Position>,
+}
+
+impl<'a, G: Game> Prover<'a, G> {
+    /// For a game whose position the solution holds.
+    pub fn new(solution: &'a Solution, history: &'a History<G>) -> Prover<'a, G> {
+        let game = history.game();
+        let mut drawing = HashSet::new();
+        let mut safe_distance = [NEVER; 2];
+        for position in history.repeatable().iter().filter(|position| history.would_draw(position)) {
+            drawing.insert(game.key(position));
+            if solution.clock == Clock::Unknown {
+                // It comes up again with another count of quiet turns, and so may have any result.
+                safe_distance = [0; 2];
+            } else if let Some(win) = solution.win(game, position) {
+                let distance = &mut safe_distance[win.winner as usize];
+                *distance = win.turns.min(*distance);
+            }
+        }
+        Prover { solution, game, drawing, safe_distance, bounds: HashMap::new(), searched: HashMap::new() }
+    }
+
+    /// The game's current position.
+    pub fn root(history: &History<G>) -> Node<G> {
+        Node { position: *history.position(), may_repeat: true }
+    }
+
+    fn after(&self, node: &Node<G>, turn: G::Turn) -> Node<G> {
+        let position = self.game.play(&node.position, turn);
+        Node { position, may_repeat: node.may_repeat && self.game.quiet_turns(&position) > 0 }
+    }
+
+    /// The result of a turn for the player who makes it.
+    pub fn result(&mut self, node: &Node<G>, turn: G::Turn) -> Proven {
+        let next = self.after(node, turn);
+        let Some(winner) = self.likely_winner(&next) else { return Proven::Draw };
+        match self.distance(&next, winner) {
+            NEVER => Proven::Draw,
+            turns if winner == self.game.mover(&node.position) => Proven::Win(turns + 1),
+            turns => Proven::Loss(turns + 1),
+        }
+    }
+
+    /// The same as 1, 0 or -1, which seldom needs a search.
+    pub fn outcome(&mut self, node: &Node<G>, turn: G::Turn) -> i32 {
+        match self.likely_winner(&self.after(node, turn)) {
+            None => 0,
+            Some(winner) if self.drawing.is_empty() => {
+                Outcome::won_by(winner).sign_for(self.game.mover(&node.position))
+            }
+            Some(_) => self.result(node, turn).sign(),
+        }
+    }
+
+    /// The line of a win or a loss that begins with `first`, and takes so many turns.
+    pub fn line(&mut self, root: &Node<G>, first: G::Turn, turns: u32) -> Vec<G::Turn> {
+        let mut line = vec![first];
+        let mut node = self.after(root, first);
+        let winner = self.likely_winner(&node).expect("the turn wins or loses");
+        for left in (0..turns - 1).rev() {
+            let is_winners_turn = self.game.mover(&node.position) == winner;
+            let turns = list_turns(self.game, &node.position);
+            let keeps_distance = |&turn: &G::Turn| {
+                let next = self.after(&node, turn);
+                if is_winners_turn {
+                    self.search(&next, winner, left) <= left
+                } else {
+                    left == 0 || self.search(&next, winner, left - 1) >= left
+                }
+            };
+            let turn = turns
+                .into_iter()
+                .find(keeps_distance)
+                .expect("a position's distance is one more than that of its best turn");
+            line.push(turn);
+            node = self.after(&node, turn);
+        }
+        line
+    }
+
+    /// Who wins, unless a repetition further on prevents it.
+    fn likely_winner(&self, node: &Node<G>) -> Option<Side> {
+        if let Some(ending) = self.game.ending(&node.position) {
+            return [Side::White, Side::Black].into_iter().find(|&side| ending.outcome == Outcome::won_by(side));
+        }
+        let win = self.solution.win(self.game, &node.position).filter(|win| win.beats_quiet_limit)?;
+        (!self.is_drawn(node)).then_some(win.winner)
+    }
+
+    fn is_drawn(&self, node: &Node<G>) -> bool {
+        node.may_repeat && self.drawing.contains(&self.game.key(&node.position))
+    }
+
+    /// The turns that a win takes with best play.
+    fn distance(&mut self, node: &Node<G>, winner: Side) -> u32 {
+        let mut least = self.search(node, winner, 0);
+        while least != NEVER {
+            let found = self.search(node, winner, least);
+            if found <= least {
+                return found;
+            }
+            least = if self.is_cut_off(node, winner) { NEVER } else { found };
+        }
+        NEVER
+    }
+
+    /// If `winner` can win within so many turns, a number that is enough. Otherwise a larger one that it needs at least.
+    fn search(&mut self, node: &Node<G>, winner: Side, turns: u32) -> u32 {
+        let game = self.game;
+        let position = &node.position;
+        if let Some(ending) = game.ending(position) {
+            return if ending.outcome == Outcome::won_by(winner) { 0 } else { NEVER };
+        }
+        let win = self.solution.win(game, position).filter(|win| win.winner == winner && win.beats_quiet_limit);
+        let Some(win) = win.filter(|_| !self.is_drawn(node)) else { return NEVER };
+        let is_undisturbed = !node.may_repeat || win.turns <= self.safe_distance[winner as usize];
+        if win.ends_within_quiet_limit && is_undisturbed {
+            return win.turns;
+        }
+
+        let quiet = if self.solution.clock == Clock::Nothing { 0 } else { game.quiet_turns(position) };
+        let state = (game.key(position), quiet);
+        let known = self.bounds.get(&state).copied().unwrap_or(Bounds { least: win.turns, most: NEVER });
+        if known.least > turns {
+            return known.least;
+        }
+        if known.most <= turns {
+            return known.most;
+        }
+        if node.may_repeat {
+            self.searched.insert(state.0, *position);
+        }
+
+        let is_winners_turn = game.mover(position) == winner;
+        let mut best = if is_winners_turn { NEVER } else { 0 };
+        for turn in list_turns(game, position) {
+            let found = self.search(&self.after(node, turn), winner, turns - 1).saturating_add(1);
+            best = if is_winners_turn { best.min(found) } else { best.max(found) };
+            // One turn in time is enough for the winner, and one that is too slow for the loser.
+            if (best <= turns) == is_winners_turn {
+                break;
+            }
+        }
+        let bounds = if best <= turns { Bounds { most: best, ..known } } else { Bounds { least: best, ..known } };
+        self.bounds.insert(state, bounds);
+        best
+    }
+
+    /// Whether the loser can keep the game among the positions searched, or lead it to a repetition. Deepening alone would
+    /// find that out only at the quiet limit, and never without one.
+    fn is_cut_off(&self, start: &Node<G>, winner: Side) -> bool {
+        let game = self.game;
+        if !start.may_repeat || self.drawing.is_empty() || self.solution.clock == Clock::Unknown {
+            return false;
+        }
+        // The positions that are not shown to be won yet. Any that was not searched gets the benefit of the doubt.
+        let mut doubtful: HashSet<u64> = self.searched.keys().copied().collect();
+        loop {
+            let before = doubtful.len();
+            for (key, &position) in &self.searched {
+                let node = Node { position, may_repeat: true };
+                let may_win = |turn: G::Turn| {
+                    let next = self.after(&node, turn);
+                    self.may_win(&next, winner) && !(next.may_repeat && doubtful.contains(&game.key(&next.position)))
+                };
+                let turns = || list_turns(game, &position).into_iter();
+                let is_winners_turn = game.mover(&position) == winner;
+                if doubtful.contains(key) && if is_winners_turn { turns().any(may_win) } else { turns().all(may_win) } {
+                    doubtful.remove(key);
+                }
+            }
+            if doubtful.len() == before {
+                return doubtful.contains(&game.key(&start.position));
+            }
+        }
+    }
+
+    /// Whatever its count of quiet turns, which depends on the way there.
+    fn may_win(&self, node: &Node<G>, winner: Side) -> bool {
+        let is_at_limit =
+            matches!(self.solution.clock, Clock::Limit(limit) if self.game.quiet_turns(&node.position) >= limit);
+        match self.game.ending(&node.position) {
+            Some(ending) => is_at_limit || ending.outcome == Outcome::won_by(winner),
+            None => {
+                let win = self.solution.win(self.game, &node.position);
+                !self.is_drawn(node) && win.is_some_and(|win| win.winner == winner)
+            }
+        }
+    }
+}
