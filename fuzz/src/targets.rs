@@ -97,6 +97,7 @@ fn ugi(mut bytes: &[u8]) -> Result<()> {
         entrant: Entrant::random(),
         catalog: &games(),
         seed: 0,
+        unshown_seed: None,
         lines: None,
         reseat: &|_| Ok(Entrant::random()),
         say: &|line| assert!(!line.contains('\n')),

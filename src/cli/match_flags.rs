@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nutcracker_arena::Match;
 use nutcracker_arena::openings::Openings;
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{self, Spec};
+use nutcracker_arena::{Match, adjudication};
 use nutcracker_bot::cli::options::{LimitFlags, RulesFlag, expect_heeded, seed, threads, whole};
 use nutcracker_bot::cli::{output, signals};
 use nutcracker_engine::game::{Game, RuleTable};
@@ -59,6 +59,11 @@ impl MatchFlags {
         ensure!(entrants.len() >= 2, "a match needs two players");
         if games % 2 == 1 {
             output::note(format!("note: games come in pairs, so there will be {}", games + 1));
+        }
+        for entrant in entrants.iter().filter(|_| self.adjudicate) {
+            if let Some(objection) = adjudication::objection_to(entrant) {
+                output::note(format!("note: the games of {} are played to their end, as {objection}", entrant.name));
+            }
         }
         let openings = self
             .openings

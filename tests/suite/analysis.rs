@@ -83,3 +83,98 @@ fn in_a_gauntlet_only_the_first_meets_the_others() {
     let new_games = |flags: &str| sandbox.json(&format!("{call} {flags}"))["new_games"].clone();
     assert_eq!(["--gauntlet", "", "--adjudicate"].map(new_games), [8, 4, 12]);
 }
+
+#[test]
+fn a_proof_heeds_the_game_so_far_and_its_line_follows_it() {
+    let sandbox = Sandbox::new();
+    let small = "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 2\n";
+    sandbox.write("small.toml", small);
+    let game = "--rules small.toml --turns 'c2 d3 a3 b3 b2 d1 c1 c3 b2a2 d1d2 a2b2 d2d1 b2a2 d1d2'";
+    for call in ["solve", "analyze perfect"] {
+        assert_eq!(sandbox.json(&format!("{call} {game}"))["pv"][0], "c1b1", "{call}");
+    }
+
+    sandbox.write("short.toml", format!("{small}quiet_limit = 12\nstep_back = 'no_capture'\n"));
+    let call = "analyze alphabeta --rules short.toml --position 'N3/1Nn1/Nnnn b m 4 a2b2,d2d1' --sims 5000 --lines 2";
+    let turns = sandbox.json(call)["turns"].clone();
+    assert_ne!(turns.as_array().unwrap().iter().find(|turn| turn["turn"] == "c2d2").unwrap()["proven"], 1);
+
+    let found = sandbox.json("analyze --position '1nnNN1/NNN2N/1N3N/3NNN/2Nn1n w m 1' --only a4a5 --sims 3000");
+    assert_eq!(json!([found["proven_turns"], found["pv"]]), json!([3, ["a4a5", "d1e1", "c1d1"]]));
+}
+
+#[test]
+fn adjudication_leaves_the_result_of_players_that_may_not_convert() {
+    let sandbox = Sandbox::new();
+    for players in [
+        "builtin@level=2 builtin@level=1",
+        "perfect alphabeta@sims=20 --rules tiny.toml",
+        "builtin@sims=40 alphabeta@sims=50",
+        "builtin@sims=4 builtin@sims=0",
+    ] {
+        let [whole, short] =
+            ["", "--adjudicate"].map(|flag| sandbox.json(&format!("arena {players} --games 200 {flag}")));
+        assert_eq!(whole["pairs"], short["pairs"], "{players}");
+    }
+    assert!(
+        sandbox.ends(0, "arena builtin@level=2 uct --sims 9 --games 2 --adjudicate", "").1.contains("to their end")
+    );
+}
+
+#[test]
+fn the_same_games_give_the_same_interval_in_a_ladder_and_in_a_match() {
+    let sandbox = Sandbox::new();
+    let players = "builtin@sims=50 random --games 20";
+    let by_match = sandbox.json(&format!("arena {players}"));
+    let by_ladder = &sandbox.json(&format!("ladder {players} --gauntlet --anchor random"))["players"][0];
+    assert!(by_match["wins"] == 20, "{by_match}");
+    assert!((by_match["elo_low"].as_f64().unwrap() - by_ladder["elo_low"].as_f64().unwrap()).abs() < 0.01);
+}
+
+#[test]
+fn a_review_judges_only_the_turns_that_the_players_chose() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("arena builtin@sims=20 random --games 10 --opening-turns 30 --records match.jsonl");
+    sandbox.ok("selfplay builtin --games 30 --sims 4 --records own.jsonl");
+    for file in ["match.jsonl", "own.jsonl"] {
+        let review = sandbox.json(&format!("review builtin {file} --sims 20"));
+        for (record, game) in json_lines(&sandbox.text(file)).iter().zip(review["games"].as_array().unwrap()) {
+            for mistake in game["mistakes"].as_array().unwrap() {
+                let number = mistake["number"].as_u64().unwrap() as usize;
+                assert!(if file == "own.jsonl" { record["searches"][number - 1].is_object() } else { number > 30 });
+            }
+        }
+    }
+    let review = |judge: &str| sandbox.json(&format!("review {judge} own.jsonl"));
+    let by_level = review("builtin@level=1");
+    assert!(by_level == review("builtin@sims=0") && by_level.to_string().contains("better"));
+}
+
+#[test]
+fn a_typed_game_is_reviewed_and_loaded_as_its_record_is() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("arena random random --games 2 --opening-turns 0 --records games.jsonl");
+    let records = json_lines(&sandbox.text("games.jsonl"));
+    let [first, second] = [0, 1].map(|game| records[game]["turns"].as_str().unwrap());
+    let mistakes = |file: &str| {
+        let review = sandbox.json(&format!("review builtin {file} --sims 10"));
+        Vec::from_iter(review["games"].as_array().unwrap().iter().map(|game| game["mistakes"].clone()))
+    };
+    let expected = mistakes("games.jsonl");
+    let numbered = |turns: &str| -> String {
+        let turns: Vec<&str> = turns.split(' ').collect();
+        turns.chunks(2).zip(1..).map(|(pair, number)| format!("{number}. {}\r\n", pair.join(" "))).collect()
+    };
+    for (typed, games) in [
+        (format!("\u{feff}# two games\n{first}\n\n{}\n", second.to_uppercase()), 2),
+        (numbered(first) + &numbered(second), 2),
+        (format!("1) {first}\n2) {second}\n"), 2),
+        (first.replace(' ', "\n"), 1),
+    ] {
+        sandbox.write("typed.txt", &typed);
+        assert_eq!(mistakes("typed.txt"), expected[..games], "{typed}");
+    }
+    assert!(sandbox.ok("play --load typed.txt").contains(records[0]["result"].as_str().unwrap()));
+    sandbox.write("typed.txt", "c3 d3\nc3 c3\n");
+    sandbox.refuses("review builtin typed.txt", &["typed.txt:2", "turn 2", "taken"]);
+}

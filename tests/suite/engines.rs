@@ -102,3 +102,26 @@ fn an_engine_and_its_children_end_even_on_kill_9() {
     drop(arena);
     wait_until("the engine is gone", || !sandbox.text("ids").split_whitespace().any(is_alive));
 }
+
+#[test]
+fn only_the_fields_of_an_info_line_are_read() {
+    let sandbox = Sandbox::new();
+    let nothing = json!([null, null, 0, 0, ["c3"]]);
+    for (said, expected) in [
+        ("info string book score mate 1 not found, nodes 7 depth 99", nothing.clone()),
+        ("debug: score mate 3 nodes 7 depth 99", nothing.clone()),
+        ("info score mate 3 upperbound", nothing.clone()),
+        ("info score mate 0 refutation mate 3", nothing),
+        ("info depth 2 score cp 0 nodes 7 pv c3 d3 c3 string score mate 3", json!([null, 0.0, 7, 2, ["c3", "d3"]])),
+        ("info score mate 1 pv d3 c3", json!([null, 1.0, 0, 0, ["c3"]])),
+        ("info score mate -20", json!([-1, -1.0, 0, 0, ["c3"]])),
+    ] {
+        sandbox.write("engine.sh", script(&format!("echo '{said}'; echo bestmove c3")));
+        let found = sandbox.json("analyze 'ugi:sh engine.sh'");
+        assert_eq!(
+            json!(["proven", "value", "simulations", "depth", "pv"].map(|field| &found[field])),
+            expected,
+            "{said}"
+        );
+    }
+}

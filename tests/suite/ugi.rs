@@ -42,10 +42,23 @@ fn every_player_answers_every_kind_of_go_with_a_legal_turn() {
         "movetime 0",
         "movetime 5",
         "p1time 200 p2time -3 p1inc 5 p2inc 5",
+        "movestogo 10 wtime 200 btime 200",
+        "depth 0",
+        "depth 500 nodes 9",
+        "movetime 1e15 nodes 9",
+        "nodes x",
+        "nodes",
+        "ponder mate 3 nodes 9",
+        "infinite nodes 9",
+        "searchmoves z9 nodes 9",
+        "searchmoves",
     ];
     let script: String = goes.iter().map(|go| format!("go {go}\n")).collect();
-    for player in ["builtin", "builtin --threads 3", "random", "uct", "alphabeta"] {
-        let lines = answers(player, &format!("position fen n1Nn2/N2Nn1/4N1/1nN3/Nn3n b m 0\nquery moves\n{script}"));
+    for player in ["builtin", "builtin --threads 3", "random", "uct", "alphabeta", "builtin@level=1"] {
+        let lines = answers(
+            &format!("{player} --movetime 5"),
+            &format!("position fen n1Nn2/N2Nn1/4N1/1nN3/Nn3n b m 0\nquery moves\n{script}"),
+        );
         let best: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("bestmove ")).collect();
         assert!(
             best.len() == goes.len() && best.iter().all(|turn| lines[0].split(' ').any(|legal| legal == *turn)),
@@ -62,7 +75,6 @@ fn a_bad_line_gets_an_error_and_changes_nothing() {
         "position fen 6/6 w p 0",
         "setoption name Hash value 0",
         "setoption name Rules value chess",
-        "go nodes x",
         "og",
         "query",
     ];
@@ -145,4 +157,29 @@ fn a_constant_of_the_search_is_an_option_and_a_suffix_with_one_effect() {
     sandbox.refuses("analyze builtin@exploraton=1", &["did you mean `@exploration`"]);
     sandbox.refuses("analyze builtin@damping=2", &["@damping", "from 0 to 1"]);
     sandbox.refuses("analyze uct@exploration=1", &["only a model"]);
+}
+
+#[test]
+fn the_words_of_a_go_that_can_be_used_hold_and_the_others_are_named() {
+    let lines = answers("builtin", "position startpos moves c3\ngo searchmoves c3 a1 mate 2 nodes 50 quickly\n");
+    let errors: Vec<&String> = lines.iter().filter(|line| line.starts_with("info string error: ")).collect();
+    assert!(["mate", "quickly", "c3"].iter().zip(&errors).all(|(word, error)| error.contains(word)), "{lines:?}");
+    assert!(errors.len() == 3 && lines[lines.len() - 2].contains(" nodes 50 "), "{lines:?}");
+    assert_eq!(lines.last().unwrap(), "bestmove a1");
+}
+
+#[test]
+fn a_level_has_a_new_seed_at_each_start_and_keeps_it_with_several_lines() {
+    let game = |flags: &str, options: &str| {
+        let asks = ["", "moves c3", "moves a1 b2", "moves d3"].map(|moves| format!("position startpos {moves}\ngo\n"));
+        let lines =
+            answers(&format!("builtin {flags}"), &format!("setoption name Level value 1\n{options}{}", asks.concat()));
+        let seed = lines.iter().find_map(|line| line.strip_prefix("info string seed ")).map(str::to_owned);
+        (lines.into_iter().filter(|line| line.starts_with("bestmove")).collect::<Vec<_>>(), seed)
+    };
+    let (first, seed) = game("", "");
+    assert!((0..5).any(|_| game("", "").0 != first));
+    let flags = format!("--seed {}", seed.unwrap());
+    assert_eq!(game(&flags, ""), (first.clone(), None));
+    assert_eq!(game(&flags, "setoption name MultiPV value 2\n").0, first);
 }

@@ -1,7 +1,12 @@
 //! Ending a game on whose result both players have long agreed.
+//!
+//! That gives the result of playing on only if each player gets what it expects. A weak one often fails to win a won game,
+//! or to hold a drawn one, so only a sound search may claim either. Any player may admit that it is lost.
 
 use nutcracker_engine::game::{Ending, Game, History, Outcome};
-use nutcracker_engine::players::Analysis;
+use nutcracker_engine::players::{Analysis, Level};
+
+use crate::players::{Entrant, Kind};
 
 pub const REASON: &str = "adjudicated";
 /// The turns in a row, of both players together, that must have the same verdict.
@@ -9,9 +14,16 @@ const TURNS_FOR_A_WIN: u32 = 4;
 const TURNS_FOR_A_DRAW: u32 = 8;
 const WON_VALUE: f32 = 0.9;
 const DRAWN_CHANCE: f32 = 0.9;
-/// A player without chances also calls an open game even. So its value counts only once nothing has happened for a while.
-const EVEN_VALUE: f32 = 0.05;
-const LEAST_QUIET_TURNS: u32 = 10;
+/// A shorter search overlooks too much.
+const LEAST_SIMULATIONS: u64 = 16;
+
+/// Why this player's games are played to their end, if they are.
+pub fn objection_to(entrant: &Entrant) -> Option<&'static str> {
+    if entrant.level.is_some_and(Level::has_own_limit) {
+        return Some("a level below 5 does not always play the best turn that it sees");
+    }
+    matches!(entrant.kind, Kind::Perfect(_)).then_some("`perfect` judges a game as if its opponent never erred")
+}
 
 #[derive(Default)]
 pub struct Agreement {
@@ -36,12 +48,17 @@ impl Agreement {
 
 fn verdict<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> Option<Outcome> {
     let value = analysis.known_value()?;
-    if value.abs() >= WON_VALUE {
-        return Some(Outcome::won_by(if value > 0.0 { history.mover() } else { history.mover().other() }));
+    if value <= -WON_VALUE {
+        return Some(Outcome::won_by(history.mover().other()));
     }
-    let is_drawn = match analysis.known_chances() {
-        Some([_, draw, _]) => draw >= DRAWN_CHANCE,
-        None => value.abs() <= EVEN_VALUE && history.game().quiet_turns(history.position()) >= LEAST_QUIET_TURNS,
-    };
-    is_drawn.then_some(Outcome::Draw)
+    // A score without chances says who is ahead, and not whether that is enough.
+    let chances = analysis.known_chances();
+    let is_sound = analysis.proven.is_some() || chances.is_some() && analysis.simulations >= LEAST_SIMULATIONS;
+    if !is_sound {
+        return None;
+    }
+    if value >= WON_VALUE {
+        return Some(Outcome::won_by(history.mover()));
+    }
+    chances.is_some_and(|[_, draw, _]| draw >= DRAWN_CHANCE).then_some(Outcome::Draw)
 }

@@ -6,6 +6,7 @@ use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::Player;
 use nutcracker_engine::{Error, Result, Stop, ensure, limits, random};
 
+use crate::adjudication;
 use crate::openings::Openings;
 use crate::players::Entrant;
 use crate::pool::Pool;
@@ -29,7 +30,7 @@ pub struct Match<G: Game> {
     pub seed: u64,
     pub threads: usize,
     pub sprt: Option<Sprt>,
-    /// Whether a game ends once both players have long agreed on its result.
+    /// Whether a game ends once both players have long agreed on its result, where that can be trusted.
     pub adjudicates: bool,
     pub stop: Stop,
     /// Games that need not be played, by number. The first entrant is White in the even ones.
@@ -147,13 +148,15 @@ impl<G: Game> Match<G> {
         stop: &Stop,
     ) -> Option<()> {
         let [own, other] = [self.entrants[0].limit, self.entrants[1].limit];
+        let adjudicates =
+            self.adjudicates && self.entrants.iter().all(|entrant| adjudication::objection_to(entrant).is_none());
         loop {
             let (pair, opening) = openings.lock().ok()?.next()?;
             let play = |game: u64, players: [&mut dyn Player<G>; 2], limits| match self.known.get(&(2 * pair + game)) {
                 Some(known) => Some(Ok(known.clone())),
                 None => {
                     let seed = random::seed("match", &[self.seed, pair, game]);
-                    referee::play(opening.clone(), players, limits, self.adjudicates, seed, stop).transpose()
+                    referee::play(opening.clone(), players, limits, adjudicates, seed, stop).transpose()
                 }
             };
             let played = match play(0, [&mut *first, &mut *second], [own, other])? {

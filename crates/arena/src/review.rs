@@ -50,9 +50,10 @@ fn verdict(value: f32) -> &'static str {
 }
 
 /// Goes backwards, as each position's value is then known when the turn that led to it is judged.
-/// Gives `None` for a player that has no values.
+/// The players did not choose the opening's turns, so those are not judged. Gives `None` for a player that has no values.
 pub fn review<G: Game>(
     mut history: History<G>,
+    opening_turns: usize,
     player: &mut dyn Player<G>,
     limit: Limit,
     seed: u64,
@@ -70,7 +71,9 @@ pub fn review<G: Game>(
     };
     let (Some(mut later), mut proven_later) = last else { return Ok(None) };
     let mut mistakes = Vec::new();
-    while let Some(turn) = history.undo() {
+    while history.turns().len() > opening_turns
+        && let Some(turn) = history.undo()
+    {
         let analysis = player.think(&history, limit, stop, &mut |_| {})?;
         if stop.is_requested() {
             break;

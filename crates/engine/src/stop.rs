@@ -53,6 +53,11 @@ impl Stop {
         Stop { requested: Arc::default(), outer: Some(Arc::new(self.clone())), deadline, clock: self.clock }
     }
 
+    /// What is left of the time that [`Stop::inner`] gave it, if any was given.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_sub(self.now()))
+    }
+
     /// Sleeps, but no longer than until the signal is given.
     pub fn sleep(&self, time: Duration) {
         let nap = self.inner(Some(time));

@@ -1,6 +1,6 @@
 //! The classical baseline: iterative deepening, a hash table, move ordering and the game's hand-written evaluation.
 
-use nutcracker_engine::game::{Foregone, Game, History, list_turns, mix};
+use nutcracker_engine::game::{Foregone, Game, History, foregone, list_turns, mix};
 use nutcracker_engine::players::last_game::{Continuation, LastGame};
 use nutcracker_engine::players::{Analysis, Forfeit, Insight, Limit, Listener, Player, Proven};
 use nutcracker_engine::search::Value;
@@ -29,6 +29,14 @@ struct Entry<T> {
     score: i16,
     depth: i8,
     bound: Bound,
+    /// The position's quiet turns when it was searched.
+    quiet: u16,
+}
+
+/// The win or the loss that a score stands for.
+#[inline(always)]
+fn proven_by(score: i32) -> Option<Proven> {
+    (score.abs() > WON).then(|| Proven::new(score, (WIN - score.abs()) as u32))
 }
 
 pub struct AlphaBeta<G: Game> {
@@ -85,6 +93,17 @@ impl<G: Game> AlphaBeta<G> {
         self.table[key as usize % TABLE_ENTRIES].filter(|entry| entry.key == key ^ self.salt)
     }
 
+    /// Whether an entry's score holds for a position that may have had more quiet turns, so that a win would come too late.
+    #[inline(always)]
+    fn still_holds(&self, entry: &Entry<G::Turn>, position: &G::Position) -> bool {
+        let Some(turns) = proven_by(entry.score.into()).and_then(Proven::turns) else { return true };
+        let quiet = self.game.quiet_turns(position);
+        match self.game.without_quiet_turns(position) {
+            Some((_, limit)) => quiet <= u32::from(entry.quiet) || quiet + turns <= limit,
+            None => quiet == u32::from(entry.quiet),
+        }
+    }
+
     #[inline(always)]
     fn cutoff_slot(&self, turn: G::Turn, ply: i32) -> usize {
         (self.game.encode_turn(turn).wrapping_mul(0x9E37_79B1) >> 21) as usize * 2 + ply as usize % 2
@@ -106,7 +125,7 @@ impl<G: Game> AlphaBeta<G> {
                 let key = mix(0, self.game.key(position));
                 if ply > 0 {
                     let mut earlier = self.line.iter().rev().take(self.game.quiet_turns(position) as usize);
-                    match self.game.foregone(position) {
+                    match foregone(&self.game, position) {
                         _ if earlier.any(|&seen| seen == key) => return Some(0),
                         Some(Foregone::Win) => return Some(WIN - ply - 1),
                         Some(Foregone::Loss) => return Some(ply + 2 - WIN),
@@ -141,7 +160,9 @@ impl<G: Game> AlphaBeta<G> {
         // The table holds wins by their distance from the entry, not from the root.
         let shift = |score: i32| if score.abs() > WON { score.signum() * ply } else { 0 };
         let known = if depth > 0 { self.probe(key) } else { None };
-        if let Some(entry) = known.filter(|entry| ply > 0 && i32::from(entry.depth) >= depth) {
+        if let Some(entry) =
+            known.filter(|entry| ply > 0 && i32::from(entry.depth) >= depth && self.still_holds(entry, position))
+        {
             let score = i32::from(entry.score) - shift(entry.score.into());
             if (entry.bound != Bound::Upper || score <= alpha) && (entry.bound != Bound::Lower || score >= beta) {
                 return Some(score);
@@ -191,6 +212,7 @@ impl<G: Game> AlphaBeta<G> {
                 score: (best + shift(best)) as i16,
                 depth: depth as i8,
                 bound,
+                quiet: self.game.quiet_turns(position).min(u16::MAX.into()) as u16,
             };
             self.table[key as usize % TABLE_ENTRIES] = Some(entry);
         }
@@ -208,27 +230,66 @@ impl<G: Game> AlphaBeta<G> {
         }
     }
 
-    fn analysis(&self, root: &G::Position, depth: u32) -> Analysis<G::Turn> {
-        let (best, score) = self.root_best.expect("the first turn is always searched");
+    /// `score` is the position's, which may be better than that of the best turn so far.
+    fn analysis(&self, history: &History<G>, score: i32, depth: u32) -> Analysis<G::Turn> {
+        let (best, _) = self.root_best.expect("the first turn is always searched");
         let value = if score.abs() > WON { score.signum() as f32 } else { (score as f32 / 300.0).tanh() };
-        let proven = (score.abs() > WON).then(|| Proven::new(score, (WIN - score.abs()) as u32));
-        let mut analysis = Analysis {
-            simulations: self.nodes,
-            depth,
-            ..Analysis::new(best, Value { score: value, draw: 0.0 }, Insight::Value).proving(proven)
+        let proven = proven_by(score);
+        let variation = match proven {
+            Some(proven) => self.proven_line(history, best, proven),
+            None => self.expected_line(history, best, depth),
         };
-        let length = proven.and_then(Proven::turns).unwrap_or(depth) as usize;
-        let mut position = self.game.play(root, best);
-        while let Some(entry) = self.probe(mix(0, self.game.key(&position))) {
-            let is_legal =
-                self.game.ending(&position).is_none() && list_turns(&self.game, &position).contains(&entry.best);
-            if !is_legal || analysis.variation.len() >= length {
+        let mut analysis = Analysis::new(best, Value { score: value, draw: 0.0 }, Insight::Value);
+        analysis.candidates[0].proven = proven;
+        Analysis { simulations: self.nodes, depth, variation, ..analysis }.with_proof(history, proven)
+    }
+
+    /// The table's turns, up to one that repeats a position.
+    fn expected_line(&self, history: &History<G>, first: G::Turn, depth: u32) -> Vec<G::Turn> {
+        let game = &self.game;
+        let mut line = vec![first];
+        let mut keys: Vec<u64> = history.repeatable().iter().map(|position| game.key(position)).collect();
+        let mut position = game.play(history.position(), first);
+        while line.len() < depth as usize && game.ending(&position).is_none() && !keys.contains(&game.key(&position)) {
+            keys.push(game.key(&position));
+            let Some(entry) = self.probe(mix(0, game.key(&position))) else { break };
+            if !list_turns(game, &position).contains(&entry.best) {
                 break;
             }
-            analysis.variation.push(entry.best);
-            position = self.game.play(&position, entry.best);
+            line.push(entry.best);
+            position = game.play(&position, entry.best);
         }
-        analysis
+        line
+    }
+
+    /// The turns after which the table has the same result, one turn nearer.
+    fn proven_line(&self, history: &History<G>, first: G::Turn, mut proven: Proven) -> Vec<G::Turn> {
+        let game = &self.game;
+        let mut line = vec![first];
+        let mut position = game.play(history.position(), first);
+        while let Some(turns @ 2..) = proven.turns() {
+            proven = Proven::new(-proven.sign(), turns - 1);
+            let keeps_result = |&turn: &G::Turn| {
+                self.proven_in(&game.play(&position, turn)).is_some_and(|next| next.for_parent() == proven)
+            };
+            let Some(turn) = list_turns(game, &position).into_iter().find(keeps_result) else { break };
+            line.push(turn);
+            position = game.play(&position, turn);
+        }
+        line
+    }
+
+    /// What the table or the rules prove of an unfinished position.
+    fn proven_in(&self, position: &G::Position) -> Option<Proven> {
+        if self.game.ending(position).is_some() {
+            return None;
+        }
+        if foregone(&self.game, position) == Some(Foregone::Loss) {
+            return Some(Proven::Loss(2));
+        }
+        let entry = self.probe(mix(0, self.game.key(position))).filter(|entry| self.still_holds(entry, position))?;
+        let wrong_bound = if entry.score > 0 { Bound::Upper } else { Bound::Lower };
+        proven_by(entry.score.into()).filter(|_| entry.bound != wrong_bound)
     }
 }
 
@@ -253,14 +314,19 @@ impl<G: Game> Player<G> for AlphaBeta<G> {
         self.line = history.repeatable().iter().map(|position| mix(0, self.game.key(position))).collect();
         self.line.pop();
         let mut finished = 0;
+        let mut last_score = 0;
         while finished < limit.depth.unwrap_or(limits::DEPTH).max(1) {
             let Some(score) = self.search(history.position(), finished as i32 + 1, 0, -WIN, WIN) else { break };
             finished += 1;
-            listener(&self.analysis(history.position(), finished));
+            last_score = score;
+            let analysis = self.analysis(history, score, finished);
+            listener(&analysis);
             if score.abs() > WON {
-                break;
+                return Ok(analysis);
             }
         }
-        Ok(self.analysis(history.position(), finished).with_whole_line(history))
+        // In an iteration that was cut short, a turn that was not reached may avoid the loss.
+        let score = self.root_best.map(|(_, score)| score).filter(|&score| score >= -WON).unwrap_or(last_score);
+        Ok(self.analysis(history, score, finished))
     }
 }

@@ -3,6 +3,8 @@
 mod alphabeta;
 mod entrant;
 mod perfect;
+#[cfg(test)]
+mod proof_tests;
 mod random;
 pub mod spec;
 #[cfg(test)]

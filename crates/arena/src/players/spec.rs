@@ -62,7 +62,7 @@ pub fn clock(written: &str) -> Result<Clock> {
         Ok(Duration::from_secs_f64(seconds))
     };
     let (left, increment) = written.split_once('+').unwrap_or((written, "0"));
-    Ok(Clock { left: seconds(left, 0.001)?, increment: seconds(increment, 0.0)? })
+    Ok(Clock { left: seconds(left, 0.001)?, increment: seconds(increment, 0.0)?, turns_to_go: None })
 }
 
 impl Spec {

@@ -1,19 +1,16 @@
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::players::{Analysis, Bot, Clock, Limit, Player};
+use nutcracker_engine::players::{Analysis, Bot, Clock, Level, Limit, Lines, Player};
 use nutcracker_engine::{Model, Stop};
 use nutcracker_games::Nutcrackers;
-use nutcracker_testing::{builtin, noisy_model, setup};
+use nutcracker_testing::{builtin, noisy_model, setup, shuffling_game};
 use rand::Rng;
-use rand::seq::IndexedRandom;
 
 use super::Entrant;
 
 type Turn = <Nutcrackers as Game>::Turn;
-type Position = <Nutcrackers as Game>::Position;
 
 /// Small enough to be solved, with wins that take several quiet turns.
 const TINY: &str = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.quiet_limit=14";
@@ -36,67 +33,6 @@ fn a_draw_by_repetition_in_one_game_proves_nothing_in_another() {
     assert_eq!(ask(&mut bot, &History::from_position(&game, *repeated.position()), 5000).value, -1.0);
 }
 
-/// A game in which both sides often go back to where they were, and seldom take a win.
-fn shuffling_game(game: &Nutcrackers, seed: u64) -> Vec<History<Nutcrackers>> {
-    let mut random = nutcracker_engine::random::stream("shuffle", &[seed]);
-    let mut history = History::new(game);
-    history.play_random(8, &mut random);
-    let mut stages = Vec::new();
-    loop {
-        stages.push(history.clone());
-        let after = |turn| {
-            let mut next = history.clone();
-            next.play(turn);
-            next
-        };
-        let open: Vec<_> =
-            history.legal_turns().into_iter().map(after).filter(|next| next.ending().is_none()).collect();
-        let goes_back = |next: &&History<Nutcrackers>| {
-            let earlier = &history.positions()[history.turns().len() - 2];
-            let own = |position| game.letters(position).unwrap();
-            let is_own = |letter: char| letter != '.' && letter.is_uppercase() == (history.mover() as usize == 0);
-            own(earlier).into_iter().map(is_own).eq(own(next.position()).into_iter().map(is_own))
-        };
-        let back = open.iter().find(goes_back).filter(|_| random.random_bool(0.7));
-        match back.or_else(|| open.choose(&mut random)) {
-            Some(next) => history = next.clone(),
-            None => return stages,
-        }
-    }
-}
-
-/// The result of best play for the mover. A win never needs a position twice, so only the game's own repetitions count.
-fn solve(history: &History<Nutcrackers>, position: &Position, known: &mut HashMap<Position, i32>) -> i32 {
-    let game = history.game();
-    if let Some(ending) = game.ending(position) {
-        return ending.outcome.sign_for(game.mover(position));
-    }
-    if let Some(&sign) = known.get(position) {
-        return sign;
-    }
-    let mut best = -1;
-    for turn in nutcracker_engine::game::list_turns(game, position) {
-        best = best.max(solve_turn(history, position, turn, known));
-        if best == 1 {
-            break;
-        }
-    }
-    known.insert(*position, best);
-    best
-}
-
-fn solve_turn(history: &History<Nutcrackers>, from: &Position, turn: Turn, known: &mut HashMap<Position, i32>) -> i32 {
-    let game = history.game();
-    let next = game.play(from, turn);
-    let earlier = history.repeatable().iter().filter(|earlier| game.key(earlier) == game.key(&next)).count();
-    if earlier as u32 + 1 >= game.repetitions() { 0 } else { -solve(history, &next, known) }
-}
-
-/// The sign that an analysis claims to be certain of.
-fn proof(analysis: &Analysis<Turn>) -> Option<i32> {
-    (analysis.value.abs() == 1.0).then_some(analysis.value as i32)
-}
-
 #[test]
 fn an_answer_about_another_game_is_that_of_a_fresh_player() {
     let (game, config) = setup(TINY);
@@ -116,27 +52,6 @@ fn an_answer_about_another_game_is_that_of_a_fresh_player() {
             }
         }
     }
-}
-
-#[test]
-fn what_is_proven_as_a_game_goes_on_is_true_of_that_game() {
-    let mut proofs = 0;
-    for repetitions in [2, 3] {
-        let (game, config) = setup(&format!("{TINY} rules.repetitions={repetitions}"));
-        let mut players = searchers(&noisy_model(&game, &config.network)).map(|entrant| entrant.seat(&game).unwrap());
-        for history in (0..150).flat_map(|seed| shuffling_game(&game, seed)) {
-            let mut known = HashMap::new();
-            for player in &mut players {
-                let analysis = ask(&mut **player, &history, 2000);
-                let Some(sign) = proof(&analysis) else { continue };
-                let truth = solve(&history, history.position(), &mut known);
-                assert_eq!(sign, truth, "{}", history.turns_text());
-                assert_eq!(sign, solve_turn(&history, history.position(), analysis.best, &mut known));
-                proofs += 1;
-            }
-        }
-    }
-    assert!(proofs > 1000, "{proofs}");
 }
 
 #[test]
@@ -168,7 +83,7 @@ fn a_search_by_simulations_gives_the_same_answer_however_slow_the_machine() {
 fn time_taken<G: Game>(history: &History<G>, left: u64) -> u64 {
     thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
     let stop = Stop::with_clock(|| Duration::from_millis(NOW.replace(NOW.get() + 1)));
-    let clock = Clock { left: Duration::from_millis(left), increment: Duration::ZERO };
+    let clock = Clock { left: Duration::from_millis(left), ..Clock::default() };
     let mut bot = Bot::new(history.game(), &builtin(history.game())).unwrap();
     NOW.set(0);
     bot.think(history, Limit { clocks: Some([clock; 2]), ..Limit::NONE }, &stop, &mut |_| {}).unwrap();
@@ -182,7 +97,7 @@ fn a_clock_goes_to_placement_and_not_to_an_obvious_turn_and_never_runs_out() {
     let moving = History::parse(&game, Some("n2n1n/6/1n2n1/5N/NN3N w m 0"), "").unwrap();
     let forced = History::parse(&game, Some("nn1N2/2n3/6/6/N4N w m 0"), "").unwrap();
     let [placed, moved, parried] = [&placing, &moving, &forced].map(|history| time_taken(history, 8000));
-    let clocks = Some([Clock { left: Duration::from_secs(8), increment: Duration::ZERO }; 2]);
+    let clocks = Some([Clock { left: Duration::from_secs(8), ..Clock::default() }; 2]);
     let pace = |history| Limit { clocks, ..Limit::NONE }.pace(history).unwrap();
     assert!(pace(&placing).usual > 3 * pace(&moving).usual && parried < 50, "{parried}");
     for (history, taken) in [(&placing, placed), (&moving, moved)] {
@@ -191,5 +106,95 @@ fn a_clock_goes_to_placement_and_not_to_an_obvious_turn_and_never_runs_out() {
     }
     for left in [40, 60, 200] {
         assert!(time_taken(&placing, left) < left / 2, "{left}");
+    }
+}
+
+/// A clock on which each look at the time takes so many microseconds.
+fn ticking<const MICROSECONDS: u64>() -> Stop {
+    thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+    Stop::with_clock(|| Duration::from_micros(NOW.replace(NOW.get() + MICROSECONDS)))
+}
+
+#[test]
+fn the_searches_of_one_turn_share_one_deadline_on_a_slow_machine() {
+    let game = setup("").0;
+    let history = History::new(&game);
+    let model = Entrant::model(&builtin(&game), Limit::NONE);
+    let levelled = Entrant { level: Some(Level::STRONGEST), ..model.clone() };
+    for entrant in [model, levelled, Entrant::alphabeta(Limit::NONE), Entrant::uct(Limit::NONE)] {
+        let stop = ticking::<200>();
+        let mut player = entrant.seat(&game).unwrap();
+        let started = stop.now();
+        let limit = Limit::time(Duration::from_millis(40));
+        let analysis = Lines::new(&[], Some(3)).think(&mut *player, &history, limit, &stop, &mut |_| {}).unwrap();
+        let taken = stop.now() - started;
+        assert!(taken < Duration::from_millis(46), "{} took {taken:?}", entrant.name);
+        assert!(analysis.candidates[..3].iter().all(|line| line.value.is_some()), "{}", entrant.name);
+    }
+}
+
+#[test]
+fn lines_deepen_together_under_any_limit_and_a_stop_keeps_what_they_found() {
+    let game = setup("").0;
+    let history = History::parse(&game, None, "c3 d3").unwrap();
+    let depth = Limit { depth: Some(30), ..Limit::NONE };
+    let model = Entrant::model(&builtin(&game), Limit::NONE);
+    for limit in [Limit::time(Duration::from_secs(60)), Limit::simulations(100_000_000), depth, Limit::NONE] {
+        for entrant in [model.clone(), Entrant::alphabeta(Limit::NONE)] {
+            let stop = ticking::<1000>();
+            let mut reports = 0;
+            let mut listen = |found: &Analysis<Turn>| {
+                reports += 1;
+                if found.simulations > 150_000 {
+                    stop.request();
+                }
+            };
+            let mut player = entrant.seat(&game).unwrap();
+            let analysis = Lines::new(&[], Some(3)).think(&mut *player, &history, limit, &stop, &mut listen).unwrap();
+            let is_deep = analysis.candidates[..3].iter().all(|line| line.visits > 1000 && line.variation.len() > 2);
+            assert!(reports > 0 && is_deep && analysis.simulations < 5_000_000, "{limit:?}: {analysis:?}");
+        }
+    }
+}
+
+#[test]
+fn a_level_plays_its_own_turn_whatever_lines_are_shown() {
+    let game = setup("").0;
+    let history = History::parse(&game, None, "c3 d3").unwrap();
+    let only = &history.legal_turns()[5..15];
+    for level in ["1", "2", "3", "4", "5"] {
+        let entrant = Entrant { level: Level::parse(level).ok(), ..Entrant::model(&builtin(&game), Limit::NONE) };
+        let mut player = entrant.seat(&game).unwrap();
+        let mut pick = |seed, lines: Lines<Turn>, simulations| {
+            player.new_game(seed, &Stop::new()).unwrap();
+            let limit = Limit::simulations(simulations);
+            let analysis = lines.think(&mut *player, &history, limit, &Stop::new(), &mut |_| {}).unwrap();
+            assert!(analysis.best == analysis.candidates[0].turn && analysis.best == analysis.variation[0]);
+            analysis.best
+        };
+        let mut among_only = Vec::new();
+        for seed in 0..12 {
+            // Level 5 has half of the limit for its own choice.
+            assert_eq!(
+                pick(seed, Lines::new(&[], Some(2)), 800),
+                pick(seed, Lines::new(&[], None), 400),
+                "level {level}"
+            );
+            among_only.push(pick(seed, Lines::new(only, Some(2)), 800));
+        }
+        assert!(among_only.iter().all(|turn| only.contains(turn)));
+        assert!(level != "1" || among_only.iter().any(|&turn| turn != among_only[0]));
+    }
+}
+
+#[test]
+fn no_limit_is_so_short_that_lines_lose_in_one() {
+    let game = setup("").0;
+    let history = History::parse(&game, Some("nn1N2/2n3/6/6/N4N w m 0"), "").unwrap();
+    for entrant in searchers(&builtin(&game)) {
+        let mut player = entrant.seat(&game).unwrap();
+        let analysis =
+            Lines::new(&[], Some(2)).think(&mut *player, &history, Limit::simulations(1), &Stop::new(), &mut |_| {});
+        assert_eq!(game.format_turn(analysis.unwrap().best), "d5c5");
     }
 }

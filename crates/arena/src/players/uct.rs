@@ -2,7 +2,7 @@
 
 use nutcracker_engine::Stop;
 use nutcracker_engine::game::{Game, History, Outcome};
-use nutcracker_engine::players::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player};
+use nutcracker_engine::players::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, ReportTimer};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::search::Value;
 use nutcracker_engine::simd::Level;
@@ -106,6 +106,20 @@ impl<G: Game> Uct<G> {
             result = -result;
         }
     }
+
+    fn analysis(&self, simulations: u64, depth: u32) -> Analysis<G::Turn> {
+        let candidate = |node: &Node<G::Turn>| {
+            let value = (node.visits > 0).then(|| node.total as f32 / node.visits as f32);
+            Some(Candidate::new(node.turn?, node.visits.into(), value))
+        };
+        let mut candidates: Vec<_> =
+            self.nodes[1..self.nodes[0].children.end as usize].iter().filter_map(candidate).collect();
+        let score = |candidate: &Candidate<G::Turn>| candidate.value.unwrap_or(0.0);
+        candidates.sort_by(|left, right| right.visits.cmp(&left.visits).then(score(right).total_cmp(&score(left))));
+        let verdict =
+            Analysis::new(candidates[0].turn, Value { score: score(&candidates[0]), draw: 0.0 }, Insight::Value);
+        Analysis { candidates, simulations, depth, ..verdict }
+    }
 }
 
 impl<G: Game> Player<G> for Uct<G> {
@@ -119,7 +133,7 @@ impl<G: Game> Player<G> for Uct<G> {
         history: &History<G>,
         limit: Limit,
         stop: &Stop,
-        _: Listener<G>,
+        listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
         let stop = stop.inner(limit.budget(history.mover()));
         let most = limit.most_simulations();
@@ -129,6 +143,7 @@ impl<G: Game> Player<G> for Uct<G> {
         self.expand(game, history.position(), 0);
         let mut simulations = 0;
         let mut depth = 0;
+        let mut timer = ReportTimer::new(&stop);
         Level::chosen().run(
             #[inline(always)]
             || {
@@ -136,19 +151,12 @@ impl<G: Game> Player<G> for Uct<G> {
                     self.simulate(game, history.position());
                     simulations += 1;
                     depth = depth.max(self.path.len() as u32 - 1);
+                    if simulations.is_multiple_of(256) && timer.is_due() {
+                        listener(&self.analysis(simulations, depth));
+                    }
                 }
             },
         );
-        let candidate = |node: &Node<G::Turn>| {
-            let value = (node.visits > 0).then(|| node.total as f32 / node.visits as f32);
-            Some(Candidate::new(node.turn?, node.visits.into(), value))
-        };
-        let mut candidates: Vec<_> =
-            self.nodes[1..self.nodes[0].children.end as usize].iter().filter_map(candidate).collect();
-        let score = |candidate: &Candidate<G::Turn>| candidate.value.unwrap_or(0.0);
-        candidates.sort_by(|left, right| right.visits.cmp(&left.visits).then(score(right).total_cmp(&score(left))));
-        let verdict =
-            Analysis::new(candidates[0].turn, Value { score: score(&candidates[0]), draw: 0.0 }, Insight::Value);
-        Ok(Analysis { candidates, simulations, depth, ..verdict })
+        Ok(self.analysis(simulations, depth))
     }
 }

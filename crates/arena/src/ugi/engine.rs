@@ -11,6 +11,7 @@ use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ens
 use nutcracker_store::text;
 
 use super::command::Command;
+use super::go::Go;
 use super::info;
 use crate::players::Entrant;
 
@@ -18,6 +19,8 @@ pub struct Engine<'a> {
     pub entrant: Entrant,
     pub catalog: &'a Catalog,
     pub seed: u64,
+    /// The first seed, if it was drawn. It is shown once a level uses it, so that the games can be repeated.
+    pub unshown_seed: Option<u64>,
     /// `MultiPV`, where it is above 1.
     pub lines: Option<usize>,
     /// The same player under other rules.
@@ -93,7 +96,7 @@ impl<'a> Engine<'a> {
                     Err(error) => Err(error),
                 };
                 if let Err(error) = outcome {
-                    (self.say)(&format!("info string error: {error}"));
+                    (self.say)(&error_line(error));
                 }
             }
             session.settle(false);
@@ -116,7 +119,7 @@ impl<'a> Engine<'a> {
             Command::Ugi => self.introduce(&game),
             Command::IsReady => {
                 if session.search.is_none() {
-                    session.player = Some(self.take_player(session)?);
+                    session.player = self.take_player(session).map_err(|error| say(&error_line(error))).ok();
                 }
                 say("readyok");
             }
@@ -148,28 +151,53 @@ impl<'a> Engine<'a> {
                 session.player = None;
             }
             Command::Position { start, turns } => session.history = History::parse(&game, start.as_deref(), &turns)?,
-            Command::Go { limit, is_infinite, only } => {
+            Command::Go(go) => {
                 session.settle(false);
-                if session.history.ending().is_some() {
-                    say("bestmove none");
-                    return Ok(());
+                if let Err(error) = self.start_search(go, session, scope) {
+                    say(&error_line(error));
                 }
-                let limit = if is_infinite { limit } else { limit.or(self.entrant.limit) };
-                let lines = Lines::parse(&session.history, &only, self.lines)?;
-                let mut player = self.take_player(session)?;
-                let history = session.history.clone();
-                let stop = Stop::new();
-                let signal = stop.clone();
-                let thread = scope.spawn(move || {
-                    search(&mut *player, &history, &lines, limit, &signal, say);
-                    player
-                });
-                session.search = Some(Search { thread, stop, is_infinite });
+                if session.search.is_none() {
+                    say("bestmove none");
+                }
             }
             Command::Stop => session.settle(true),
             Command::Query(question) => say(format!("response {}", answer(&session.history, question)).trim_end()),
             Command::Rules(_) | Command::Quit => {}
         }
+        Ok(())
+    }
+
+    /// Does nothing once the game is over.
+    fn start_search<'scope, G: Game>(
+        &mut self,
+        mut go: Go,
+        session: &mut Session<'scope, G>,
+        scope: &'scope Scope<'scope, '_>,
+    ) -> Result<()>
+    where
+        'a: 'scope,
+    {
+        if session.history.ending().is_some() {
+            return Ok(());
+        }
+        let say = self.say;
+        let lines = Lines::new(&go.legal_turns(&session.history), self.lines);
+        for error in go.errors {
+            say(&error_line(error));
+        }
+        if let Some(seed) = self.unshown_seed.take_if(|_| self.entrant.level.is_some()) {
+            say(&format!("info string seed {seed}"));
+        }
+        let limit = if go.is_infinite { Limit::NONE } else { go.limit.or(self.entrant.limit) };
+        let mut player = self.take_player(session)?;
+        let history = session.history.clone();
+        let stop = Stop::new();
+        let signal = stop.clone();
+        let thread = scope.spawn(move || {
+            search(&mut *player, &history, &lines, limit, &signal, say);
+            player
+        });
+        session.search = Some(Search { thread, stop, is_infinite: go.is_infinite });
         Ok(())
     }
 
@@ -208,6 +236,10 @@ impl<'a> Engine<'a> {
     }
 }
 
+fn error_line(error: Error) -> String {
+    format!("info string error: {error}")
+}
+
 fn search<G: Game>(
     player: &mut dyn Player<G>,
     history: &History<G>,
@@ -224,7 +256,7 @@ fn search<G: Game>(
     let verdict = lines.think(player, history, limit, stop, &mut inform);
     match &verdict {
         Ok(analysis) => inform(analysis),
-        Err(forfeit) => say(&format!("info string error: {}", Error::from(forfeit.clone()))),
+        Err(forfeit) => say(&error_line(forfeit.clone().into())),
     }
     while limit == Limit::NONE && !stop.is_requested() {
         stop.sleep(Duration::from_secs(1));

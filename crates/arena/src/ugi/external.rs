@@ -171,7 +171,7 @@ impl ExternalEngine {
         self.overtime += time.saturating_sub(allowed);
         let illegal =
             |_| Forfeit { reason: "illegal", detail: format!("played the illegal turn {}", text::quoted(&written)) };
-        Ok(info.analysis(history.parse_turn(&written).map_err(illegal)?))
+        Ok(info.analysis(history, history.parse_turn(&written).map_err(illegal)?))
     }
 }
 

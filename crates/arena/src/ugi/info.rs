@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nutcracker_engine::game::{Game, notation};
+use nutcracker_engine::game::{Game, History, notation};
 use nutcracker_engine::players::{Analysis, Candidate, Insight, Proven};
 use nutcracker_engine::search::Value;
 use nutcracker_store::text;
@@ -47,51 +47,119 @@ fn score(value: Option<f32>, proven: Option<Proven>) -> String {
     }
 }
 
+/// The words that begin a field of an `info` line.
+const FIELDS: [&str; 18] = [
+    "depth",
+    "seldepth",
+    "time",
+    "nodes",
+    "pv",
+    "multipv",
+    "score",
+    "wdl",
+    "currmove",
+    "currmovenumber",
+    "hashfull",
+    "nps",
+    "tbhits",
+    "sbhits",
+    "cpuload",
+    "refutation",
+    "currline",
+    "string",
+];
+
+/// The words of one field. All that follows `string` is free text.
+fn field<'a>(words: &'a [&'a str], name: &str) -> Option<&'a [&'a str]> {
+    let fields = words.split(|&word| word == "string").next()?;
+    let rest = &fields[fields.iter().position(|&word| word == name)? + 1..];
+    rest.split(|word| FIELDS.contains(word)).next()
+}
+
 /// The latest figures of an engine's `info` lines.
 #[derive(Default)]
 pub struct Info {
     score: Option<f64>,
     proven: Option<Proven>,
     wdl: Option<[f64; 3]>,
+    variation: Vec<String>,
     nodes: Option<f64>,
     depth: Option<f64>,
 }
 
 impl Info {
-    pub fn read(&mut self, words: &[&str]) {
-        let after = |key: &str, offset: usize| {
-            text::number(words.get(words.iter().position(|&word| word == key)? + offset)?).ok()
-        };
-        if after("multipv", 1).is_some_and(|place| place > 1.0) {
+    /// Takes the words of any line that the engine prints.
+    pub fn read(&mut self, line: &[&str]) {
+        let ["info", words @ ..] = line else { return };
+        let number = |name: &str, place: usize| text::number(field(words, name)?.get(place)?).ok();
+        self.nodes = number("nodes", 0).or(self.nodes);
+        if number("multipv", 0).is_some_and(|place| place > 1.0) {
             return;
         }
-        let proven = after("mate", 1).map(|own_turns| match own_turns.clamp(-1e6, 1e6) as i32 {
-            own_turns @ 1.. => Proven::Win(2 * own_turns as u32 - 1),
-            own_turns => Proven::Loss(2 * own_turns.unsigned_abs()),
-        });
-        if words.contains(&"score") {
-            self.proven = proven;
+        self.depth = number("depth", 0).or(self.depth);
+        if let Some(score) = field(words, "score") {
+            self.read_score(score);
         }
-        let mate = proven.map(|proven| f64::from(proven.sign()));
-        self.score = after("cp", 1).map(|score| (score / f64::from(CENTIPAWNS)).tanh()).or(mate).or(self.score);
-        let wdl = || Some([after("wdl", 1)?, after("wdl", 2)?, after("wdl", 3)?]);
-        self.wdl =
-            wdl().filter(|wdl| wdl.iter().all(|&share| share >= 0.0) && wdl.iter().sum::<f64>() > 0.0).or(self.wdl);
-        self.nodes = after("nodes", 1).or(self.nodes);
-        self.depth = after("depth", 1).or(self.depth);
+        if let (Some(win), Some(draw), Some(loss)) = (number("wdl", 0), number("wdl", 1), number("wdl", 2)) {
+            let wdl = [win, draw, loss];
+            self.wdl = (wdl.iter().all(|&share| share >= 0.0) && win + draw + loss > 0.0).then_some(wdl);
+        }
+        if let Some(turns) = field(words, "pv") {
+            self.variation = turns.iter().map(|&turn| turn.to_owned()).collect();
+        }
     }
 
-    pub fn analysis<T: Copy>(&self, best: T) -> Analysis<T> {
+    fn read_score(&mut self, words: &[&str]) {
+        let [unit, number, bound @ ..] = words else { return };
+        let Ok(number) = text::number(number) else { return };
+        let (score, proven) = match *unit {
+            "cp" => ((number / f64::from(CENTIPAWNS)).tanh(), None),
+            // The game is not over, so there is no mate in 0.
+            "mate" if number.abs() >= 1.0 => {
+                let own_turns = number.abs().min(1e6) as u32;
+                let proven = if number > 0.0 { Proven::Win(2 * own_turns - 1) } else { Proven::Loss(2 * own_turns) };
+                (number.signum(), Some(proven))
+            }
+            _ => return,
+        };
+        // "At most a win" and "at least a loss" hold for any position.
+        let empty_bound = if number > 0.0 { "upperbound" } else { "lowerbound" };
+        if !bound.contains(&empty_bound) {
+            (self.score, self.proven, self.wdl) = (Some(score), proven, None);
+        }
+    }
+
+    pub fn analysis<G: Game>(&self, history: &History<G>, best: G::Turn) -> Analysis<G::Turn> {
         let chances = self.wdl.map(|wdl| wdl.map(|share| (share / wdl.iter().sum::<f64>()) as f32));
         let score = self.score.map(|score| score as f32).or(chances.map(|[win, _, loss]| win - loss));
         let insight = chances.map(|_| Insight::Chances).or(score.map(|_| Insight::Value)).unwrap_or(Insight::Turn);
-        let analysis =
-            Analysis::new(best, Value { score: score.unwrap_or(0.0), draw: 0.0 }, insight).proving(self.proven);
-        Analysis {
-            chances: chances.unwrap_or(analysis.chances),
-            simulations: (self.nodes.unwrap_or(0.0) as u64).min(nutcracker_engine::limits::SIMULATIONS),
-            depth: self.depth.unwrap_or(0.0) as u32,
-            ..analysis
+        let mut analysis = Analysis::new(best, Value { score: score.unwrap_or(0.0), draw: 0.0 }, insight);
+        analysis.chances = chances.unwrap_or(analysis.chances);
+        analysis.simulations = (self.nodes.unwrap_or(0.0) as u64).min(nutcracker_engine::limits::SIMULATIONS);
+        analysis.depth = self.depth.unwrap_or(0.0) as u32;
+
+        let (line, is_whole) = self.line(history, best);
+        // An engine need not give its whole line. But where the rules can check its claim, that must hold.
+        let ends_at_once = self.proven.and_then(Proven::turns).is_some_and(|turns| turns <= 2);
+        analysis.variation = line;
+        analysis.proven = self.proven;
+        if is_whole || ends_at_once {
+            analysis = analysis.with_proof(history, self.proven);
         }
+        analysis.candidates[0].proven = analysis.proven;
+        analysis
+    }
+
+    /// As much of its `pv` as is legal and begins with `best`, and whether that ends the game.
+    fn line<G: Game>(&self, history: &History<G>, best: G::Turn) -> (Vec<G::Turn>, bool) {
+        let mut game = history.clone();
+        game.play(best);
+        if self.variation.first().is_some_and(|first| history.parse_turn(first).is_ok_and(|first| first == best)) {
+            for word in &self.variation[1..] {
+                let Ok(turn) = game.parse_turn(word) else { break };
+                game.play(turn);
+            }
+        }
+        (game.turns()[history.turns().len()..].to_vec(), game.ending().is_some())
     }
 }

@@ -3,6 +3,7 @@
 mod command;
 pub mod engine;
 mod external;
+mod go;
 mod info;
 mod named_files;
 mod process;

@@ -1,6 +1,7 @@
 //! The commands that play, and what all commands share. Each command parses, calls the library, and prints.
 
 pub mod analyze;
+mod game_file;
 pub mod options;
 pub mod output;
 pub mod play;

@@ -128,12 +128,22 @@ pub struct SoloFlags {
     /// Threads of the search [default: all cores; one for ugi, and with a limit by simulations]
     #[arg(long, value_name = "N", value_parser = threads)]
     pub threads: Option<usize>,
-    /// The seed of a player that uses chance [default: 0; a new one each time for play and serve]
+    /// The seed of a player that uses chance [default: 0; a new one each time for play, serve and ugi]
     #[arg(long, value_name = "N", value_parser = seed)]
     pub seed: Option<u64>,
 }
 
 impl SoloFlags {
+    /// For a command whose games must differ from call to call. A new seed is short enough to type.
+    pub fn seed_or_new(&self) -> u64 {
+        self.seed.unwrap_or_else(|| rand::random_range(0..1_000_000))
+    }
+
+    /// The rules of the player, or of `--rules`.
+    pub fn rules_of(&self, player: &str, catalog: &Catalog) -> Result<RuleTable> {
+        self.entrant(player, 1, catalog).map(|(rules, _)| rules)
+    }
+
     /// `timed_threads` is the default for a search by time. One by simulations takes one, and so gives the same
     /// answer on any number of cores.
     pub fn entrant(&self, player: &str, timed_threads: usize, catalog: &Catalog) -> Result<(RuleTable, Entrant)> {

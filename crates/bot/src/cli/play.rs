@@ -5,11 +5,12 @@ use nutcracker_arena::players::Entrant;
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Ending, Game, History, Side};
 use nutcracker_engine::players::{Analysis, Level, Player};
-use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
-use nutcracker_store::records::{RecordFile, RecordReader};
+use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
+use nutcracker_store::records::RecordFile;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
+use super::game_file;
 use super::options::SoloFlags;
 use super::output::{self, say};
 
@@ -34,7 +35,7 @@ pub struct Args {
     /// Turns already played
     #[arg(long, value_name = "TURNS")]
     turns: Option<String>,
-    /// Go on with the last game of a record file
+    /// Go on with the last game of a file of records, or of lists of turns
     #[arg(long, value_name = "FILE", conflicts_with_all = ["position", "turns"])]
     load: Option<PathBuf>,
     #[command(flatten)]
@@ -51,7 +52,11 @@ struct Sitting<'a, G: Game> {
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let saved = self.load.as_deref().map(|path| last_record(path, games)).transpose()?;
+        let mut saved = None;
+        if let Some(path) = &self.load {
+            let typed_rules = || self.flags.rules_of(&self.player, games);
+            game_file::read(path, games, typed_rules, |(record, _)| saved = Some(record))?;
+        }
         let recorded = saved.as_ref().map_or(Ok(games.rules.clone()), |record| games.of_record(&record.rules))?;
         let (rules, entrant) = self.flags.entrant(&self.player, limits::cores(), &games.with_default(recorded))?;
         ensure!(self.level.is_none() || entrant.level.is_none(), "give --level or @level, not both");
@@ -61,15 +66,6 @@ impl Args {
         let entrant = Entrant { name: entrant.name + &suffix.unwrap_or_default(), level, ..entrant };
         games.run(&rules, &self, (&entrant, saved))
     }
-}
-
-fn last_record(path: &Path, catalog: &Catalog) -> Result<Record> {
-    let mut reader = RecordReader::open(path)?;
-    let mut last = None;
-    while let Some(record) = reader.next_game(|line| Record::parse(line, catalog), &mut output::warn)? {
-        last = Some(record);
-    }
-    last.ok_or_else(|| Error::input("--load: the file holds no game"))
 }
 
 impl Task<(&Entrant, Option<Record>)> for &Args {
@@ -82,7 +78,7 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
         };
         let human = if self.colour == "white" { Side::White } else { Side::Black };
         let mut sitting = Sitting { history, human, has_resigned: false, entrant, player: entrant.seat(game)? };
-        let seed = self.flags.seed.unwrap_or_else(|| rand::random_range(0..1_000_000));
+        let seed = self.flags.seed_or_new();
         sitting.player.new_game(seed, &Stop::new())?;
         say(format!("You play {}. {HELP}", human.name()));
         if self.flags.seed.is_none() {

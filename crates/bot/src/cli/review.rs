@@ -4,14 +4,14 @@ use nutcracker_arena::players::Entrant;
 use nutcracker_arena::review::{Mistake, review};
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Game, RuleTable};
-use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
-use nutcracker_store::records::{self, CountTurns};
+use nutcracker_engine::{GameList, Games, Result, Stop, Task, limits};
+use nutcracker_store::records::CountTurns;
 use nutcracker_store::text;
 use serde_json::json;
 
 use super::options::SoloFlags;
-use super::output::{self, Progress, say};
-use super::signals;
+use super::output::{Progress, say};
+use super::{game_file, signals};
 
 /// Go through recorded games, and mark the turns that threw a result away.
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ use super::signals;
 pub struct Args {
     /// The judge: a model file, a run folder, builtin, uct, alphabeta, perfect or ugi:COMMAND
     player: String,
-    /// A file of game records
+    /// A file of game records, or of lists of turns
     records: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -33,8 +33,8 @@ type Judge = Box<dyn FnMut(&Record) -> Result<Option<Vec<Mistake>>>>;
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let records = records::read(&self.records, |line| Record::parse(line, games), &mut output::warn)?;
-        ensure!(!records.is_empty(), "{} holds no game", self.records.display());
+        let mut records = Vec::new();
+        game_file::read(&self.records, games, || self.flags.rules_of(&self.player, games), |game| records.push(game))?;
         let stop = signals::interruption();
         // Every game is checked, and has its judge, before the first is searched.
         let mut judges: Vec<(RuleTable, Judge)> = Vec::new();
@@ -99,9 +99,13 @@ impl Task<(Entrant, Stop)> for &Args {
 
     fn run_on<G: Game>(self, game: &G, (entrant, stop): (Entrant, Stop)) -> Result<Judge> {
         let game = game.clone();
-        let mut player = entrant.seat(&game)?;
+        // A judge must name the best turn that it sees, so of a level it takes only the limit.
+        let mut player = entrant.seat_at_full_strength(&game)?;
+        let limit = entrant.level.map_or(entrant.limit, |level| level.limit(entrant.limit));
         let seed = self.flags.seed.unwrap_or(0);
-        Ok(Box::new(move |record| review(record.history(&game)?, &mut *player, entrant.limit, seed, &stop)))
+        Ok(Box::new(move |record| {
+            review(record.history(&game)?, record.opening_turns(), &mut *player, limit, seed, &stop)
+        }))
     }
 }
 

@@ -24,10 +24,12 @@ impl Args {
         let spec = Spec::parse(&self.player, games)?;
         let limit = entrant.limit;
         let reseat = |rules: &RuleTable| spec.entrant(None, rules, games, limit);
+        let seed = self.flags.seed_or_new();
         Engine {
             entrant,
             catalog: games,
-            seed: self.flags.seed.unwrap_or(0),
+            seed,
+            unshown_seed: self.flags.seed.is_none().then_some(seed),
             lines: None,
             reseat: &reseat,
             say: &|line| output::say(nutcracker_store::text::printable(line)),

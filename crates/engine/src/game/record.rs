@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -44,6 +45,15 @@ pub struct Record {
     /// One for each turn, and `null` for a random one.
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
     pub searches: Vec<Option<Search>>,
+    /// Of a record that was read: how many of its first turns had no search.
+    #[serde(default, rename = "searches", skip_serializing, deserialize_with = "leading_nulls")]
+    random_turns: usize,
+}
+
+/// A list of nothing but `null` says only that no search was recorded.
+fn leading_nulls<'de, D: Deserializer<'de>>(field: D) -> Result<usize, D::Error> {
+    let searches: Vec<Option<IgnoredAny>> = default_for_null(field)?;
+    Ok(searches.iter().position(Option::is_some).unwrap_or(0))
 }
 
 /// Tools that write tables give `null` for a field that a record lacks.
@@ -89,6 +99,7 @@ impl Record {
             reason: ending.map(|ending| ending.reason.to_owned()),
             place: None,
             searches: Vec::new(),
+            random_turns: 0,
         }
     }
 
@@ -110,6 +121,12 @@ impl Record {
 
     pub fn in_match(self, place: Value) -> Record {
         Record { version: VERSION.into(), place: Some(place), ..self }
+    }
+
+    /// The first turns, which the players did not choose: a match's opening, or the random turns of self-play.
+    pub fn opening_turns(&self) -> usize {
+        let of_match = self.place.as_ref().and_then(|place| place["opening_turns"].as_u64());
+        of_match.map_or(self.random_turns, |turns| turns as usize)
     }
 
     pub fn check_version(&self) -> Result<()> {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::last_game::{Continuation, LastGame};
-use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, Proven};
+use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer};
 use crate::game::{Game, History, RuleTable};
 use crate::network::{Architecture, Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
@@ -9,8 +9,6 @@ use crate::{Result, Stop, ensure, limits};
 
 /// The memory that a player's search may take, unless it is told otherwise.
 pub const HASH_MEGABYTES: usize = 512;
-/// A search reports after a quarter of its time so far, within these bounds.
-const REPORT_EVERY: [Duration; 2] = [Duration::from_millis(20), Duration::from_millis(500)];
 /// With a quick network: the simulations between two looks at the clock.
 const STRIDE: u64 = 32;
 /// More than a thread makes. The table of a timed search is sized by it.
@@ -100,9 +98,7 @@ impl<G: Game> Player<G> for Bot<G> {
         let mut tree = at_once(Tree::new(&mut self.graph, history, self.tuning, most > 0, evaluator));
         let priors = self.priors(history.position(), &tree);
         let mut made = 0;
-        let next_report =
-            || stop.inner(Some((stop.now().saturating_sub(started) / 4).clamp(REPORT_EVERY[0], REPORT_EVERY[1])));
-        let mut report = next_report();
+        let mut timer = ReportTimer::new(&stop);
         let mut next_look = Duration::ZERO;
         while made < most && !tree.is_proven() && !stop.is_requested() {
             if tree.is_full(self.most_bytes) {
@@ -113,9 +109,8 @@ impl<G: Game> Player<G> for Bot<G> {
             }
             // A report leaves the cursors where they are, or the result would depend on the machine's speed.
             let is_over = |tree: &Tree<G>, more: u64| {
-                if report.is_requested() && !stop.is_requested() {
-                    report = next_report();
-                    listener(&analysis_of(tree, made + more, &priors));
+                if timer.is_due() && !stop.is_requested() {
+                    listener(&analysis_of(tree, history, made + more, &priors));
                 }
                 if let Some(pace) = pace
                     && let Some(spent) = stop.now().checked_sub(started).filter(|&spent| spent >= next_look)
@@ -136,7 +131,7 @@ impl<G: Game> Player<G> for Bot<G> {
         if most > 0 {
             tree.check_best_turn();
         }
-        let analysis = analysis_of(&tree, made, &priors).with_whole_line(history);
+        let analysis = analysis_of(&tree, history, made, &priors);
         self.graph = tree.into_graph();
         Ok(analysis)
     }
@@ -171,7 +166,12 @@ impl<G: Game> Bot<G> {
     }
 }
 
-fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64, priors: &[(G::Turn, f32)]) -> Analysis<G::Turn> {
+fn analysis_of<G: Game>(
+    tree: &Tree<G>,
+    history: &History<G>,
+    simulations: u64,
+    priors: &[(G::Turn, f32)],
+) -> Analysis<G::Turn> {
     let edges = tree.ranking();
     let candidates = edges.iter().map(|edge| {
         let value = (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0));
@@ -182,8 +182,7 @@ fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64, priors: &[(G::Turn, f3
         }
     });
     let best = edges[0];
-    Analysis {
-        proven: Proven::of_search(best.proof()).filter(|_| tree.is_proven()),
+    let analysis = Analysis {
         variation: tree.variation(best.turn),
         candidates: candidates.collect(),
         simulations,
@@ -193,5 +192,6 @@ fn analysis_of<G: Game>(tree: &Tree<G>, simulations: u64, priors: &[(G::Turn, f3
             if best.visits.get() > 0 { best.value().for_mover() } else { tree.root_value() },
             Insight::Chances,
         )
-    }
+    };
+    analysis.with_proof(history, Proven::of_search(best.proof()).filter(|_| tree.is_proven()))
 }

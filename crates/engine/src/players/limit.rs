@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use crate::Stop;
 use crate::game::{Game, History, Side};
 
 /// Kept back from a clock for the way to the referee and for a busy machine.
@@ -9,6 +10,20 @@ const RESERVE: Duration = Duration::from_millis(50);
 pub struct Clock {
     pub left: Duration,
     pub increment: Duration,
+    /// The player's turns until the clock is filled again, if it ever is.
+    pub turns_to_go: Option<u32>,
+}
+
+impl Clock {
+    /// The time for a turn, if the rest is to last for so many of them or until the clock is filled.
+    fn usual(self, turns: u32) -> Duration {
+        let turns = self.turns_to_go.map_or(turns, |to_go| turns.min(to_go + 1));
+        self.usable() / turns + self.increment * 3 / 4
+    }
+
+    fn usable(self) -> Duration {
+        self.left.saturating_sub(RESERVE)
+    }
 }
 
 /// What a search takes from its clock for one turn.
@@ -59,23 +74,36 @@ impl Limit {
     /// The time to spend on this turn, for a player that spends alike on all.
     pub fn budget(&self, mover: Side) -> Option<Duration> {
         let from_clock = self.clocks.map(|clocks| {
-            let Clock { left, increment } = clocks[mover as usize];
-            let usable = left.saturating_sub(RESERVE);
-            (usable / 20 + increment * 3 / 4).min(usable / 3)
+            let clock = clocks[mover as usize];
+            clock.usual(20).min(clock.usable() / 3)
         });
         self.time.into_iter().chain(from_clock).min()
     }
 
+    /// One of so many equal parts. For a tree search, a step of depth is a half.
+    pub(super) fn part(&self, parts: u32, mover: Side) -> Limit {
+        Limit {
+            simulations: self.simulations.map(|simulations| simulations.div_ceil(parts.into())),
+            time: self.budget(mover).map(|time| time / parts),
+            depth: self.depth.map(|depth| depth.saturating_sub(parts.next_power_of_two().ilog2()).max(1)),
+            clocks: None,
+        }
+    }
+
+    /// The same, for one of several searches that share a deadline.
+    pub(super) fn until(self, deadline: &Stop) -> Limit {
+        Limit { time: self.time.into_iter().chain(deadline.time_left()).min(), ..self }
+    }
+
     /// On a clock: most of the time goes to the turns that decide the game.
     pub fn pace<G: Game>(&self, history: &History<G>) -> Option<Pace> {
-        let Clock { left, increment } = self.clocks?[history.mover() as usize];
-        let usable = left.saturating_sub(RESERVE);
+        let clock = self.clocks?[history.mover() as usize];
         let parts = match history.game().crucial_turns(history.position()) {
             0 => 20,
             turns => (turns - 1).max(3),
         };
-        let usual = usable / parts + increment * 3 / 4;
-        let most = (usual * 2).min(usable / 2).min(self.time.unwrap_or(Duration::MAX));
+        let usual = clock.usual(parts);
+        let most = (usual * 2).min(clock.usable() / 2).min(self.time.unwrap_or(Duration::MAX));
         Some(Pace { usual: usual.min(most), most })
     }
 

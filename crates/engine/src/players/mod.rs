@@ -1,18 +1,20 @@
 //! Whatever picks a turn, and the one that matters: a model with tree search.
 
 mod bot;
-mod forced_line;
 pub mod last_game;
 mod level;
 mod limit;
 mod lines;
+mod proof_line;
 mod proven;
+mod report_timer;
 
 pub use bot::{Bot, HASH_MEGABYTES};
 pub use level::Level;
 pub use limit::{Clock, Limit};
 pub use lines::Lines;
 pub use proven::Proven;
+pub use report_timer::ReportTimer;
 
 use crate::game::{Game, History};
 use crate::search::Value;
@@ -90,12 +92,6 @@ impl<T: Copy> Analysis<T> {
         }
     }
 
-    /// The same, for a player that has no other candidate than the best.
-    pub fn proving(mut self, proven: Option<Proven>) -> Analysis<T> {
-        self.candidates[0].proven = proven;
-        Analysis { proven, ..self }
-    }
-
     pub fn known_value(&self) -> Option<f32> {
         (self.insight >= Insight::Value).then_some(self.value)
     }
@@ -135,4 +131,17 @@ pub trait Player<G: Game>: Send {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit>;
+
+    /// The same for chosen turns or several lines, each of which gets a search of its own. [`Lines::think`] calls it.
+    fn think_about_lines(
+        &mut self,
+        history: &History<G>,
+        lines: &Lines<G::Turn>,
+        limit: Limit,
+        stop: &Stop,
+        listener: Listener<G>,
+    ) -> Result<Analysis<G::Turn>, Forfeit> {
+        let mut think = |history: &History<G>, limit, listener: Listener<G>| self.think(history, limit, stop, listener);
+        Ok(lines::race(&mut think, history, lines, limit, stop, listener)?.summary())
+    }
 }

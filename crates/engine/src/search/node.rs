@@ -181,6 +181,12 @@ impl Node {
         self.visits.set(visits);
     }
 
+    /// The place of the edge that its proof rests on, if it has a proof.
+    pub fn proving_edge<T>(&self, edges: &[Edge<T>]) -> Option<usize> {
+        let proof = Some(self.proof()).filter(|&proof| proof != Proof::Open)?;
+        edges.iter().position(|edge| edge.proof() == proof)
+    }
+
     /// Proves it if one edge wins, or if none is open.
     pub fn settle<T>(&self, edges: &[Edge<T>]) {
         let mut best = Proof::Loss(0);

@@ -76,17 +76,23 @@ impl<G: Game> Tree<G> {
         }
     }
 
-    /// The line of best play that begins with `first`.
+    /// The line of best play that begins with `first`. Unless it is proven, it ends with a turn that repeats a position.
     pub fn variation(&self, first: G::Turn) -> Vec<G::Turn> {
         let most_turns = |edge: &Edge<G::Turn>| if edge.proof() == Proof::Open { 64 } else { 1024 };
         let mut line = Vec::new();
+        let mut keys = self.root.keys.clone();
         let mut edges = self.root_node().edges();
         let mut next = edges.iter().position(|edge| edge.turn == first);
         while let Some(index) = next.filter(|&index| line.len() < most_turns(&edges[index])) {
             line.push(edges[index].turn);
             let Some(child) = edges.child(index) else { break };
+            if child.proof() == Proof::Open && keys.contains(&child.key) {
+                break;
+            }
+            keys.push(child.key);
             edges = child.edges();
-            next = self.rank(&edges).first().copied().filter(|&best| edges[best].visits.get() > 0);
+            let best_tried = || self.rank(&edges).first().copied().filter(|&best| edges[best].visits.get() > 0);
+            next = child.proving_edge(&edges).or_else(best_tried);
         }
         line
     }

@@ -8,7 +8,7 @@ use super::priors::Priors;
 use super::relaxed::Relaxed;
 use super::value::Proof;
 use super::{Oracle, Tuning};
-use crate::game::{Foregone, Game, History};
+use crate::game::{Foregone, Game, History, foregone};
 use crate::simd::Level;
 
 /// Where a search begins.
@@ -134,7 +134,7 @@ impl<G: Game> Tree<G> {
     #[inline(always)]
     fn is_drawn_by_repetition(&self, next: &G::Position) -> bool {
         let limit = self.game.repetitions() as usize;
-        if limit == 0 || self.game.quiet_turns(next) < 4 {
+        if limit == 0 || self.game.quiet_turns(next) < 2 {
             return false;
         }
         let key = self.game.key(next);
@@ -158,7 +158,7 @@ impl<G: Game> Tree<G> {
         match self.game.ending(position) {
             Some(ending) => [Proof::Loss(0), Proof::Draw, Proof::Win(0)]
                 [(ending.outcome.sign_for(self.game.mover(position)) + 1) as usize],
-            None => match self.game.foregone(position) {
+            None => match foregone(&self.game, position) {
                 Some(Foregone::Win) => Proof::Win(1),
                 Some(Foregone::Loss) => Proof::Loss(2),
                 None => Proof::Open,

@@ -11,7 +11,8 @@ use std::fmt::{self, Display};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::{Analysis, Candidate, Forfeit, Limit, Listener, Player};
+use super::lines::race;
+use super::{Analysis, Candidate, Forfeit, Limit, Lines, Listener, Player};
 use crate::game::{Game, History, list_turns};
 use crate::random::{self, Random};
 use crate::{Result, Stop, text};
@@ -43,6 +44,26 @@ impl Style {
             Style::Habit { .. } => Some(0),
             Style::Search { simulations, .. } => simulations,
         }
+    }
+
+    /// Its own simulations take the place of the player's. A limit by time still holds.
+    fn limit(self, limit: Limit) -> Limit {
+        self.simulations().map_or(limit, |own| Limit { simulations: Some(own), depth: None, ..limit })
+    }
+
+    /// One of `turns`, by what a search has found.
+    fn pick<G: Game>(
+        self,
+        history: &History<G>,
+        turns: &[G::Turn],
+        analysis: &Analysis<G::Turn>,
+        random: &mut Random,
+    ) -> G::Turn {
+        let choices = match self {
+            Style::Habit { sight, blur } => by_habit(history, turns, analysis, sight, blur),
+            Style::Search { tolerance, .. } => nearly_best(history, analysis, tolerance),
+        };
+        choices.choose_weighted(random, |choice| choice.1).map_or(analysis.best, |choice| choice.0)
     }
 }
 
@@ -79,6 +100,11 @@ impl Level {
         STYLES[self.0 - 1].simulations().is_some()
     }
 
+    /// How long this level searches on a usual day, where the player has `limit`.
+    pub fn limit(self, limit: Limit) -> Limit {
+        STYLES[self.0 - 1].limit(limit)
+    }
+
     /// `player`, at this level.
     pub fn apply<G: Game>(self, player: Box<dyn Player<G>>) -> Box<dyn Player<G>> {
         let index = self.0 - 1;
@@ -99,6 +125,21 @@ struct Levelled<G: Game> {
     seed: u64,
 }
 
+impl<G: Game> Levelled<G> {
+    /// Readies the player for a turn. Gives the style of this game, and the chance of this turn.
+    fn begin_turn(&mut self, history: &History<G>, stop: &Stop) -> Result<(Style, Random), Forfeit> {
+        let place = [self.seed, history.turns().len() as u64, history.game().key(history.position())];
+        let style = self.usual.in_form(random::stream("form", &[self.seed]).random_range(-1.0..1.0));
+        if style.simulations().is_some() {
+            // A tree kept from earlier turns would make a level stronger in a match than on the page.
+            self.player
+                .new_game(random::seed("levelled player", &place), stop)
+                .map_err(|error| Forfeit { reason: "crashed", detail: format!("was not ready again: {error}") })?;
+        }
+        Ok((style, random::stream("level", &place)))
+    }
+}
+
 impl<G: Game> Player<G> for Levelled<G> {
     fn new_game(&mut self, seed: u64, stop: &Stop) -> Result<()> {
         self.seed = seed;
@@ -112,33 +153,60 @@ impl<G: Game> Player<G> for Levelled<G> {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let place = [self.seed, history.turns().len() as u64, history.game().key(history.position())];
-        let style = self.usual.in_form(random::stream("form", &[self.seed]).random_range(-1.0..1.0));
-        let simulations = style.simulations();
-        let opening_tolerance = self.opening_tolerance.filter(|_| opening::is_in(history) && limit != Limit::NONE);
-        let [limit, probe_limit] = match simulations {
-            Some(_) => {
-                // A tree kept from earlier turns would make a level stronger in a match than on the page.
-                self.player
-                    .new_game(random::seed("levelled player", &place), stop)
-                    .map_err(|error| Forfeit { reason: "crashed", detail: format!("was not ready again: {error}") })?;
-                [simulations, Some(0)].map(|simulations| Limit { simulations, depth: None, ..limit })
-            }
-            None if opening_tolerance.is_some() => opening::split(history, limit),
-            None => [limit; 2],
+        let deadline = stop.inner(limit.budget(history.mover()));
+        let (style, mut random) = self.begin_turn(history, stop)?;
+        let has_own_limit = style.simulations().is_some();
+        let is_endless = limit == Limit::NONE && !has_own_limit;
+        let opening_tolerance = self.opening_tolerance.filter(|_| opening::is_in(history) && !is_endless);
+        let [limit, probe_limit] = if has_own_limit {
+            [style.limit(limit), Limit { simulations: Some(0), depth: None, ..limit }]
+        } else if opening_tolerance.is_some() {
+            opening::split(history, limit)
+        } else {
+            [limit; 2]
         };
         let analysis = self.player.think(history, limit, stop, listener)?;
-        let choices = match style {
-            Style::Habit { sight, blur } => by_habit(history, &analysis, sight, blur),
-            Style::Search { tolerance, .. } => nearly_best(history, &analysis, tolerance),
-        };
-        let mut random = random::stream("level", &place);
-        let mut turn = choices.choose_weighted(&mut random, |choice| choice.1).map_or(analysis.best, |choice| choice.0);
+        let mut turn = style.pick(history, &history.legal_turns(), &analysis, &mut random);
         if let Some(tolerance) = opening_tolerance.filter(|_| analysis.value.abs() < 1.0) {
-            let mut probe = opening::Probe { player: &mut *self.player, history, limit: probe_limit, stop };
+            let mut probe = opening::Probe { player: &mut *self.player, history, limit: probe_limit, stop, deadline };
             turn = probe.vary(&analysis, turn, tolerance, &mut random)?;
         }
-        Ok(preferring(analysis, any_mirror_image(history, turn, &mut random)))
+        let symmetry = any_symmetry(history, &mut random);
+        Ok(mirrored(history.game(), preferring(analysis, turn), symmetry))
+    }
+
+    /// The level picks the turn to play, and that comes first among the lines.
+    fn think_about_lines(
+        &mut self,
+        history: &History<G>,
+        lines: &Lines<G::Turn>,
+        mut limit: Limit,
+        stop: &Stop,
+        listener: Listener<G>,
+    ) -> Result<Analysis<G::Turn>, Forfeit> {
+        let deadline = stop.inner(limit.budget(history.mover()));
+        let has_own_limit = self.usual.simulations().is_some();
+        // With every turn to choose from, it picks as it does without lines. An endless search would leave them no time.
+        let mut picked = None;
+        if lines.only.is_empty() && (has_own_limit || limit != Limit::NONE) {
+            let half = if has_own_limit { limit } else { limit.part(2, history.mover()) };
+            picked = Some(self.think(history, half, stop, &mut |_| {})?.best);
+            limit.simulations = limit.simulations.map(|whole| whole / 2);
+        }
+        let (style, mut random) = self.begin_turn(history, stop)?;
+        let mut limit = style.limit(limit).until(&deadline);
+        // Each finalist gets the level's simulations, and the heats as many again.
+        limit.simulations =
+            style.simulations().map(|own| 2 * own * lines.finalists(history) as u64).or(limit.simulations);
+
+        let player = &mut self.player;
+        let mut think =
+            |history: &History<G>, limit, listener: Listener<G>| player.think(history, limit, stop, listener);
+        let mut ranking = race(&mut think, history, lines, limit, stop, listener)?;
+        let turn =
+            picked.unwrap_or_else(|| style.pick(history, &lines.turns(history), &ranking.summary(), &mut random));
+        ranking.prefer(turn);
+        Ok(ranking.summary())
     }
 }
 
@@ -160,11 +228,16 @@ fn prior_of<T: PartialEq>(analysis: &Analysis<T>, turn: T) -> f32 {
 }
 
 /// The turns that a player without a search might make, each with its weight.
-fn by_habit<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>, sight: u32, blur: f32) -> Vec<(G::Turn, f32)> {
-    let turns = history.legal_turns();
+fn by_habit<G: Game>(
+    history: &History<G>,
+    turns: &[G::Turn],
+    analysis: &Analysis<G::Turn>,
+    sight: u32,
+    blur: f32,
+) -> Vec<(G::Turn, f32)> {
     let gains: Vec<i32> = turns.iter().map(|&turn| gain(history.game(), history.position(), turn, sight)).collect();
     let most = gains.iter().copied().max();
-    let best_in_sight = turns.into_iter().zip(gains).filter(|&(_, gain)| Some(gain) == most);
+    let best_in_sight = turns.iter().copied().zip(gains).filter(|&(_, gain)| Some(gain) == most);
     best_in_sight.map(|(turn, _)| (turn, prior_of(analysis, turn).powf(1.0 / blur))).collect()
 }
 
@@ -186,18 +259,39 @@ fn nearly_best<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>, tole
 }
 
 /// In a symmetric position, a turn's mirror images are exactly as good, unless one of them repeats a position.
-fn any_mirror_image<G: Game>(history: &History<G>, turn: G::Turn, random: &mut Random) -> G::Turn {
+fn any_symmetry<G: Game>(history: &History<G>, random: &mut Random) -> usize {
     let game = history.game();
     let keeps_all = |&symmetry: &usize| history.repeatable().iter().all(|old| game.map_position(old, symmetry) == *old);
     let symmetries: Vec<usize> = (0..game.symmetries()).filter(keeps_all).collect();
-    symmetries.choose(random).map_or(turn, |&symmetry| game.map_turn(turn, symmetry))
+    symmetries.choose(random).copied().unwrap_or(0)
 }
 
-/// The same analysis, with `turn` as the one to play.
+/// The same analysis, under a symmetry that leaves the position as it is.
+fn mirrored<G: Game>(game: &G, mut analysis: Analysis<G::Turn>, symmetry: usize) -> Analysis<G::Turn> {
+    if symmetry == 0 {
+        return analysis;
+    }
+    for turn in analysis.variation.iter_mut().chain([&mut analysis.best]) {
+        *turn = game.map_turn(*turn, symmetry);
+    }
+    // A prior is the network's own for that very turn, and so stays with it.
+    let priors: Vec<_> = analysis.candidates.iter().map(|candidate| (candidate.turn, candidate.prior)).collect();
+    for candidate in &mut analysis.candidates {
+        candidate.turn = game.map_turn(candidate.turn, symmetry);
+        candidate.prior = priors.iter().find(|(turn, _)| *turn == candidate.turn).and_then(|(_, prior)| *prior);
+    }
+    analysis
+}
+
+/// The same analysis, with `turn` as the one to play. The line and the proof of another turn do not hold for it.
 fn preferring<T: Copy + PartialEq>(mut analysis: Analysis<T>, turn: T) -> Analysis<T> {
     if turn != analysis.best {
         analysis.best = turn;
+        analysis.proven = None;
         analysis.variation = vec![turn];
+        if analysis.candidates.iter().all(|candidate| candidate.turn != turn) {
+            analysis.candidates.push(Candidate::new(turn, 0, None));
+        }
         analysis.candidates.sort_by_key(|candidate| candidate.turn != turn);
     }
     analysis

@@ -21,12 +21,7 @@ pub fn is_in<G: Game>(history: &History<G>) -> bool {
 
 /// Half of a limit for the position itself, and an equal share of the rest for each turn that is probed.
 pub fn split<G: Game>(history: &History<G>, limit: Limit) -> [Limit; 2] {
-    let is_counted = limit.simulations.is_some() || limit.depth.is_some();
-    [2, 2 * (ALTERNATIVES as u32 + 1)].map(|parts| Limit {
-        simulations: is_counted.then(|| limit.most_simulations().div_ceil(parts.into())),
-        time: limit.budget(history.mover()).map(|time| time / parts),
-        ..Limit::NONE
-    })
+    [2, 2 * (ALTERNATIVES as u32 + 1)].map(|parts| limit.part(parts, history.mover()))
 }
 
 /// Searches the positions after single turns.
@@ -35,6 +30,8 @@ pub struct Probe<'a, G: Game> {
     pub history: &'a History<G>,
     pub limit: Limit,
     pub stop: &'a Stop,
+    /// Of the whole turn, and of a stop.
+    pub deadline: Stop,
 }
 
 impl<G: Game> Probe<'_, G> {
@@ -44,7 +41,7 @@ impl<G: Game> Probe<'_, G> {
         next.play(turn);
         match next.ending() {
             Some(ending) => Ok(ending.outcome.sign_for(self.history.mover()) as f32),
-            None => Ok(-self.player.think(&next, self.limit, self.stop, &mut |_| {})?.value),
+            None => Ok(-self.player.think(&next, self.limit.until(&self.deadline), self.stop, &mut |_| {})?.value),
         }
     }
 
@@ -56,12 +53,15 @@ impl<G: Game> Probe<'_, G> {
         tolerance: f32,
         random: &mut Random,
     ) -> Result<G::Turn, Forfeit> {
+        if self.deadline.is_requested() {
+            return Ok(usual);
+        }
         let least = self.value(usual)? - tolerance;
         let mut untried = self.history.legal_turns();
         for _ in 0..ALTERNATIVES {
             let weight = |&turn: &G::Turn| prior_of(analysis, turn).powf(1.0 / BLUR);
             let Ok(&turn) = untried.choose_weighted(random, weight) else { break };
-            if turn == usual {
+            if turn == usual || self.deadline.is_requested() {
                 break;
             }
             // A search that was stopped has no value to go by.

@@ -3,21 +3,31 @@
 use std::sync::atomic::Ordering;
 
 use super::{EdgeSpan, Epoch, Graph, NO_CHILD, NO_ENTRY, NodeId, NodeRef};
+use crate::search::Proof;
 
-/// The places of the nodes that `root` reaches through nodes of at least `least_visits`, in rising order.
+/// The places of the nodes that `root` reaches through nodes of at least `least_visits`, in rising order. The lines of
+/// proofs count too, so that they can be shown, unless everything must go.
 fn reachable<T: Copy>(root: NodeRef<T>, least_visits: u32) -> Vec<u32> {
     let mut is_reached = vec![false; root.graph.node_count()];
     is_reached[root.place as usize] = true;
     let mut open = vec![root];
     while let Some(node) = open.pop() {
-        let children = node.edges().children().filter(|child| child.visits.get() >= least_visits);
-        open.extend(children.filter(|child| !std::mem::replace(&mut is_reached[child.place as usize], true)));
+        let edges = node.edges();
+        let proving_edge = node.proving_edge(&edges);
+        for (index, edge) in edges.iter().enumerate() {
+            let Some(child) = edges.child(index) else { continue };
+            let is_on_a_line = edge.proof() != Proof::Open && proving_edge.is_none_or(|proving| proving == index);
+            let is_kept = child.visits.get() >= least_visits || is_on_a_line && least_visits < u32::MAX;
+            if is_kept && !std::mem::replace(&mut is_reached[child.place as usize], true) {
+                open.push(child);
+            }
+        }
     }
     (0..).zip(is_reached).filter(|place| place.1).map(|place| place.0).collect()
 }
 
 impl<T: Copy> Graph<T> {
-    /// Keeps only the nodes that `root` reaches through nodes of at least `least_visits`, and gives its new name.
+    /// Keeps only the nodes that are [`reachable`] from `root`, and gives its new name.
     /// Edges to the others keep their visits and values.
     pub fn prune(&mut self, root: NodeId, least_visits: u32) -> NodeId {
         let kept = reachable(self.node(root), least_visits);
