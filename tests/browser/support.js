@@ -88,6 +88,26 @@ function interceptWorker() {
   };
 }
 
+/** Runs in the page. Questions that were held and no longer match go on. */
+function holdQuestions(pattern) {
+  if (!globalThis.gate) {
+    const gate = (globalThis.gate = new EventTarget());
+    const pass = async (method, request) => {
+      while (gate.pattern.test(`${method} ${request?.turns}`))
+        await new Promise((resolve) => gate.addEventListener("change", resolve, { once: true }));
+    };
+    const { fetch } = globalThis;
+    const { postMessage } = Worker.prototype;
+    globalThis.fetch = (url, options) =>
+      pass(url.split("/").pop(), JSON.parse(options.body)).then(() => fetch(url, options));
+    Worker.prototype.postMessage = function (message) {
+      pass(message.method, message.request).then(() => postMessage.call(this, message));
+    };
+  }
+  globalThis.gate.pattern = new RegExp(pattern);
+  globalThis.gate.dispatchEvent(new Event("change"));
+}
+
 /** Browser profiles that are empty again, by their options. A new one takes longer than most tests. */
 const spare = new Map();
 
@@ -180,30 +200,13 @@ export class Visitor {
     if (methods) await this.context.route(new RegExp(`/api/(${methods})$`), (route) => route.abort());
   }
 
-  /** Holds the page's next questions of these methods back, until `release`. */
-  hold(methods) {
-    return this.page.evaluate((methods) => {
-      const { fetch } = globalThis;
-      const { postMessage } = Worker.prototype;
-      const held = [];
-      const isHeld = (name) => new RegExp(`(^|/)(${methods})$`).test(name);
-      const released = () => new Promise((resolve) => held.push(resolve));
-      globalThis.fetch = (url, options) =>
-        isHeld(url) ? released().then(() => fetch(url, options)) : fetch(url, options);
-      Worker.prototype.postMessage = function (message) {
-        if (isHeld(message.method)) released().then(() => postMessage.call(this, message));
-        else postMessage.call(this, message);
-      };
-      globalThis.release = () => {
-        globalThis.fetch = fetch;
-        Worker.prototype.postMessage = postMessage;
-        held.forEach((resolve) => resolve());
-      };
-    }, methods);
+  /** Until the next call or a reload, holds back each question that matches, written as in "state c3 d3". */
+  hold(pattern) {
+    return this.page.evaluate(holdQuestions, pattern);
   }
 
   async release() {
-    await this.page.evaluate(() => globalThis.release());
+    await this.hold("^$");
     await this.settle();
   }
 

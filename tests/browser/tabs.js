@@ -2,26 +2,27 @@
 
 import assert from "node:assert/strict";
 
-import { FRIENDS, IN_CHROMIUM, scenario } from "./support.js";
+import { FRIENDS, IN_CHROMIUM, isSite, scenario } from "./support.js";
 
 const LONGER = { ...FRIENDS, turns: "c3 d3 c2 c4 b3 d2" };
 
 scenario("a game that is deleted during its review, or while the bot thinks, stays deleted", async (me) => {
-  for (const [game, method, starter] of [
-    [LONGER, "analyze", "#review"],
-    [{ ...LONGER, black: "level 1" }, "think", "[data-cell=a1]"],
-  ]) {
+  const cases = [
+    [LONGER, "#review", "analyze", "#review-result:has(#review-bar:not([value='0']))"],
+    [{ ...LONGER, black: "level 1" }, "[data-cell=a1]", "think", ".turn[data-turn=a1] + .turn"],
+  ];
+  // A worker answers in order, so there the bot's turn is checked only after the empty board.
+  for (const [game, starter, search, answered] of isSite ? cases.slice(0, 1) : cases) {
     await me.load(game);
-    await me.hold(method);
+    // The search answers after the deletion, and before the empty board that takes the game's place.
+    const emptyBoard = "^state $";
+    await me.hold(`${search}|${emptyBoard}`);
     await me.touch(starter);
     await me.page.waitForSelector("#stop-review, .turn[data-turn=a1]");
-    for (const control of ["#show-games", ".delete-game"]) await me.touch(control);
-    // The answer comes before the next game is on the board.
-    await me.page.evaluate(() => {
-      globalThis.release();
-      document.getElementById("question-yes").click();
-    });
-    await me.settle();
+    for (const control of ["#show-games", ".delete-game", "#question-yes"]) await me.touch(control);
+    await me.hold(emptyBoard);
+    await me.page.waitForSelector(answered);
+    await me.release();
     await me.keys("Escape");
     assert.deepEqual([await me.stored(), await me.turns()], [[], []]);
   }

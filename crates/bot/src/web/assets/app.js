@@ -21,12 +21,14 @@ import { languageCode, setLanguage, translate, word } from "./words.js";
 /** @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} Parts */
 
 const USUAL_SIZE = { columns: 6, rows: 5 };
+const CATCH_UP_MS = 250;
 
 /** @type {Parts | null} Null until the engine has answered. */
 let parts = null;
 let isStarting = false;
 /** Counts the games asked for, so that of two that are slow to open, the later one wins. */
 let openings = 0;
+let isCatchUpDue = false;
 
 const board = new Board({
   pick: (cell) => {
@@ -97,8 +99,17 @@ async function open(stored) {
 
 /** Brings the board up to date with the stored game. If that fails, the next turn makes a copy. */
 function catchUp() {
-  const session = parts?.session;
-  if (session) attempt(() => session.follow().catch(() => {}), { hasSign: false });
+  attempt(async () => parts?.session.follow().catch(() => {}), { hasSign: false });
+}
+
+/** A review or a file in another tab may write faster than this one draws. */
+function catchUpSoon() {
+  if (isCatchUpDue) return;
+  isCatchUpDue = true;
+  setTimeout(() => {
+    isCatchUpDue = false;
+    catchUp();
+  }, CATCH_UP_MS);
 }
 
 async function followLink() {
@@ -286,8 +297,10 @@ addEventListener("pageshow", catchUp);
 
 store.onChangeElsewhere((id) => {
   const all = parts;
-  if (all?.session.game.stored.id !== id) return draw();
-  if (!store.isDeleted(all.session.game.stored)) return catchUp();
+  if (all?.session.game.stored.id !== id) return catchUpSoon();
+  const { stored } = all.session.game;
+  if (store.game(id)?.revision === stored.revision) return catchUpSoon();
+  if (!store.isDeleted(stored)) return catchUp();
   inform(() => word("deleted_elsewhere"));
   attempt(() => leaveDeleted(all));
 });
