@@ -64,6 +64,14 @@ scenario("a review charts the chances, marks a blunder, and shows the better tur
   assert.deepEqual(await me.turns(), ["a1a2", "c4c5xa2"]);
 });
 
+scenario("a review does not blame a player for the opening of a match", async (me) => {
+  const match = { opening_turns: 1 };
+  await me.load({ ...END_GAME, turns: "a1a2 c4c5xa2", white: "human", black: "level 2", match });
+  await me.press("#review-game");
+  await me.reload();
+  assert.ok((await me.has("#chart")) && !(await me.has(".turn.blunder")));
+});
+
 scenario(
   "a player without values gives no review, which would show no mistake",
   async (me) => {

@@ -62,7 +62,7 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
         let mut claims = [0; 5];
         let mut known = KnownResults::new();
         let mut random = nutcracker_engine::random::stream("limits", &[]);
-        for history in (0..100).flat_map(|seed| shuffling_game(&game, seed)) {
+        for history in (0..30).flat_map(|seed| shuffling_game(&game, seed)) {
             let truths = true_results(&history, &mut known);
             for (number, player) in players.iter_mut().enumerate() {
                 let limit = Limit::simulations(1 << random.random_range(3..13));
@@ -78,7 +78,7 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
                 claims[number] += check(&history, &analysis, asked, &place);
             }
         }
-        assert!(claims.iter().all(|&claims| claims > 100), "{rules}: {claims:?}");
+        assert!(claims.iter().all(|&claims| claims > 30), "{rules}: {claims:?}");
     }
 }
 

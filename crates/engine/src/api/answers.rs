@@ -48,6 +48,7 @@ pub fn loaded<G: Game>(history: &History<G>, record: &Record) -> Value {
     let Record { white, black, result, reason, .. } = record;
     let mut fields = state(history);
     fields["saved"] = json!({ "white": white, "black": black, "result": result, "reason": reason });
+    fields["saved"]["openingTurns"] = record.opening_turns().into();
     fields
 }
 

@@ -35,7 +35,8 @@ import { OFFERS } from "./offers.js";
  * @property {string[]} positions One more than there are turns
  * @property {string[]} legal
  * @property {Ending | null} ending
- * @property {{white: string, black: string, result: string, reason: string | null}} [saved] What a loaded record says
+ * @property {{white: string, black: string, result: string, reason: string | null, openingTurns?: number}} [saved]
+ *   What a loaded record says
  */
 
 /** @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number, proven: number | null, proven_turns: number | null}} Analysis */

@@ -61,11 +61,12 @@ const concession = (result, reason) =>
  * A record, with what only the page knows of the game under `page`.
  * @type {(stored: Stored) => string}
  */
-function recordOf({ version, rules, start, players, turns, ending, started, seed, hints, lines, review }) {
+function recordOf(stored) {
+  const { version, rules, start, players, turns, ending, started, seed, hints, lines, review, openingTurns } = stored;
   const [white, black] = players.map(recordedName);
   const outcome = { result: ending?.result ?? "*", reason: ending?.reason ?? null };
   const record = { version: 1, rules, position: start ?? undefined, white, black, turns: turns.join(" "), ...outcome };
-  return `${JSON.stringify({ ...record, page: { version, started, seed, hints, lines, review } })}\n`;
+  return `${JSON.stringify({ ...record, page: { version, started, seed, hints, lines, review, openingTurns } })}\n`;
 }
 
 /** @type {(games: Stored[]) => void} */
@@ -88,7 +89,7 @@ const isVerdict = ({ best, chances }) =>
   isText(best) && isListOf(chances, Number.isFinite) && chances.length === RESULTS.length;
 
 /** @type {(page: any) => Partial<Stored>} */
-function pageFieldsOf({ version, started, seed, hints, lines, review }) {
+function pageFieldsOf({ version, started, seed, hints, lines, review, openingTurns }) {
   const isSound =
     version === STORED_VERSION &&
     Number.isFinite(started) &&
@@ -96,7 +97,8 @@ function pageFieldsOf({ version, started, seed, hints, lines, review }) {
     isListOf(lines, (turns) => isListOf(turns, isText)) &&
     isListOf(review, (verdict) => !verdict || isVerdict(verdict));
   if (!isSound) throw new engine.Problem("bad_record");
-  return { started, seed: String(seed), hints: hints !== false, lines, review };
+  const opening = Number.isInteger(openingTurns) ? { openingTurns } : {};
+  return { started, seed: String(seed), hints: hints !== false, lines, review, ...opening };
 }
 
 /** @type {(rules: unknown, text: string) => Promise<engine.State>} */
@@ -133,7 +135,8 @@ async function readRecord({ page, ...record }, level) {
   const names = [saved?.white ?? "", saved?.black ?? ""];
   const players = names.some(Boolean) ? seat(names, Boolean(own)) : againstBot(course.mover, level);
   const ending = course.ending ?? concession(saved?.result, saved?.reason);
-  return { rules: course.rules, start: course.start, turns: course.turns, players, ending, ...own };
+  const opening = saved?.openingTurns ? { openingTurns: saved.openingTurns } : {};
+  return { rules: course.rules, start: course.start, turns: course.turns, players, ending, ...opening, ...own };
 }
 
 /** @type {(file: File) => Promise<string>} */

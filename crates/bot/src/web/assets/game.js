@@ -27,6 +27,7 @@ import { RESULTS, parsePosition } from "./notation.js";
  * @property {string} seed
  * @property {Ending | null} ending
  * @property {(Verdict | null)[]} review One for each position
+ * @property {number} [openingTurns] The first turns, which the players did not choose, as in a match
  * @property {string} [origin] What tells the link or the file that it came from
  */
 

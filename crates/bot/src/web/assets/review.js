@@ -28,6 +28,7 @@ export function faultOf(game, step) {
   const before = step.parent?.reviewed;
   const after = reviewedChances(step);
   if (!before || !after || before.best === step.turn || !game.allowsHints) return undefined;
+  if (step.ply <= (game.stored.openingTurns ?? 0)) return undefined;
   const whiteGain = whiteScore(after) - whiteScore(before.chances);
   const fall = game.moverAt(step) === 0 ? whiteGain : -whiteGain;
   const fault = FAULTS.find((known) => fall >= known.fall);

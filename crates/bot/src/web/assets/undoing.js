@@ -50,8 +50,8 @@ function undoInGame(session) {
     game.stored.ending = null;
     inform(() => word("resignation_undone"));
   } else if (game.ending) {
-    const { id, rules, start, players, hints, seed } = game.stored;
-    game.stored = newGame({ rules, start, players, hints, seed });
+    const { id, rules, start, players, hints, seed, openingTurns } = game.stored;
+    game.stored = newGame({ rules, start, players, hints, seed, openingTurns });
     originals.set(game.stored.id, id);
     inform(() => word("finished_game_kept"));
   }
