@@ -68,7 +68,7 @@ fn accuracy_counts_the_mistakes_in_a_sample() {
         0
     );
 
-    sandbox.write("four.jsonl", r#"{"set": "won", "turns": "121212", "outcomes": [1, 0, -1, -1, -1, -1, -1]}"#);
+    sandbox.write("four.jsonl", r#"{"set": "won", "turns": "121212", "outcomes": [1.0, 0.0, -1, -1, -1, -1, -1]}"#);
     assert_eq!(
         sandbox.json("accuracy builtin --rules connect-four --positions four.jsonl --sims 9")["phases"][0]["name"],
         "won"

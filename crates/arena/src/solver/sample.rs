@@ -30,18 +30,18 @@ struct Line {
     version: u64,
     rules: Option<Value>,
     position: Option<String>,
-    #[serde(default)]
-    turns: String,
+    turns: Option<String>,
     outcomes: Outcomes,
     set: Option<String>,
 }
 
+/// A tool that writes tables gives `1.0` for 1 where a column also has `null`.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "`outcomes` must map each legal turn to 1, 0 or -1")]
 enum Outcomes {
-    ByTurn(BTreeMap<String, Option<i32>>),
+    ByTurn(BTreeMap<String, Option<f64>>),
     /// In the order of [`Game::all_turns`], with `null` for those that are not legal.
-    Listed(Vec<Option<i32>>),
+    Listed(Vec<Option<f64>>),
 }
 
 /// Up to so many, one from each random game that goes on from `root`. None is another's mirror image.
@@ -95,16 +95,20 @@ impl<G: Game> Solved<G> {
         if let Some(rules) = &line.rules {
             catalog.of_record(rules)?.expect_same("the position", &game.rules(), "the player")?;
         }
-        let history = History::parse(game, line.position.as_deref(), &line.turns)?;
+        let history = History::parse(game, line.position.as_deref(), &line.turns.unwrap_or_default())?;
         history.expect_unfinished()?;
-        let named: Vec<(String, Option<i32>)> = match line.outcomes {
+        let named: Vec<(String, Option<f64>)> = match line.outcomes {
             Outcomes::ByTurn(outcomes) => outcomes.into_iter().collect(),
             Outcomes::Listed(outcomes) => game.all_turns().unwrap_or_default().into_iter().zip(outcomes).collect(),
         };
         let mut outcomes = Vec::new();
         for (word, outcome) in named.iter().filter_map(|(word, outcome)| Some((word, (*outcome)?))) {
-            ensure!((-1..=1).contains(&outcome), "the outcome of {} is {outcome}, not 1, 0 or -1", text::quoted(word));
-            outcomes.push((history.parse_turn(word)?, outcome));
+            ensure!(
+                [-1.0, 0.0, 1.0].contains(&outcome),
+                "the outcome of {} is {outcome}, not 1, 0 or -1",
+                text::quoted(word)
+            );
+            outcomes.push((history.parse_turn(word)?, outcome as i32));
         }
         let missing = history.legal_turns().into_iter().find(|&turn| outcomes.iter().all(|entry| entry.0 != turn));
         missing.map_or(Ok(Solved { history, outcomes, set: line.set }), |turn| {

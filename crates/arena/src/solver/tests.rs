@@ -1,4 +1,4 @@
-use nutcracker_engine::game::{Board, Ending, Game, History, RuleTable, Side};
+use nutcracker_engine::game::{Board, Ending, Foregone, Game, History, RuleTable, Side, list_turns};
 use nutcracker_engine::players::{Limit, Proven};
 use nutcracker_engine::{Stop, random};
 use nutcracker_games::Nutcrackers;
@@ -163,6 +163,12 @@ impl Game for Silent {
     fn ending(&self, position: &Position) -> Option<Ending> {
         self.game.ending(position).filter(|ending| self.has_limit || ending.reason != "quiet")
     }
+
+    fn foregone(&self, position: &Position) -> Option<Foregone> {
+        let next = |turn| self.play(position, turn);
+        let loses = |next: Position| self.ending(&next).is_none() && self.game.foregone(&next).is_some();
+        list_turns(self, position).into_iter().map(next).all(loses).then_some(Foregone::Loss)
+    }
 }
 
 #[test]
@@ -206,6 +212,29 @@ fn repetition_counts_alike_whatever_a_game_says_of_its_quiet_turns() {
             }
         }
     }
+}
+
+#[test]
+fn a_foregone_loss_is_no_proof_where_a_turn_would_repeat() {
+    let rules = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.repetitions=2";
+    let silent = Silent { game: nutcrackers(rules), has_limit: true };
+    let mut player = Entrant::alphabeta(Limit::NONE).seat(&silent).unwrap();
+    let mut escapes = 0;
+    for history in (0..2000).flat_map(|seed| shuffling_game(&silent.game, seed)) {
+        for turn in history.legal_turns() {
+            let mut after = history.clone();
+            after.play(turn);
+            let repeats = |reply| after.would_draw(&silent.play(after.position(), reply));
+            if after.legal_turns().into_iter().any(repeats) && silent.foregone(after.position()).is_some() {
+                let history = History::parse(&silent, None, &history.turns_text()).unwrap();
+                let limit = Limit { depth: Some(1), ..Limit::NONE };
+                let analysis = player.think(&history, limit, &Stop::new(), &mut |_| {}).unwrap();
+                assert!(analysis.best != turn || analysis.candidates[0].proven.is_none(), "{}", after.turns_text());
+                escapes += 1;
+            }
+        }
+    }
+    assert!(escapes > 0);
 }
 
 #[test]
