@@ -11,6 +11,9 @@ use crate::{Error, Model, Result, ensure, text};
 
 type ModelLoader = dyn Fn(&Catalog, &RuleTable) -> Result<Model> + Send + Sync;
 
+/// The Jaro-Winkler similarity from which an unknown name may be a slip for a preset's, and not another game's.
+const LIKE_A_PRESET: f64 = 0.8;
+
 /// One game, under all its rules.
 struct Entry {
     game: Arc<DynGame>,
@@ -101,8 +104,34 @@ impl Catalog {
     }
 
     pub fn preset(&self, name: &str) -> Result<RuleTable> {
-        let name = text::choice(name, &self.preset_names())?;
+        let name = text::choice(name, &self.preset_names()).map_err(|_| self.unknown_name(name))?;
         Ok(self.presets().find(|preset| preset.0 == name).expect("the name is a preset's").1.clone())
+    }
+
+    /// For a name that may have been typed, or may come from the records or the configuration of another program.
+    fn unknown_name(&self, name: &str) -> Error {
+        let names = self.preset_names();
+        let plain: String = text::latin(name.trim()).to_lowercase().chars().take(80).collect();
+        let hint =
+            text::suggestion(name, names.iter().filter(|own| strsim::jaro_winkler(&plain, own) >= LIKE_A_PRESET));
+        let name = text::quoted(name);
+        Error::input(format!("this program does not have the game or preset {name}; it has {}{hint}", names.join(", ")))
+    }
+
+    /// Fails for the stored rules of a game that the program does not have.
+    pub fn expect_game(&self, rules: &RuleTable) -> Result<()> {
+        self.entry_of(rules).map(drop)
+    }
+
+    fn entry_of(&self, rules: &RuleTable) -> Result<&Entry> {
+        self.entries.iter().find(|entry| entry.usual.preset() == rules.preset()).ok_or_else(|| {
+            let own: Vec<&str> = self.entries.iter().map(|entry| entry.usual.game_name()).collect();
+            Error::input(format!(
+                "this program does not have the game {}, only {}; use a program that was built for that game",
+                text::quoted(rules.game_name()),
+                own.join(" and ")
+            ))
+        })
     }
 
     /// The keys under `[rules]`, of any game.
@@ -113,14 +142,12 @@ impl Catalog {
     /// The game of a table: its `preset`, or else the usual rules, with the other keys on top.
     pub fn game(&self, table: &RuleTable) -> Result<Arc<DynGame>> {
         let mut settings = table.0.clone();
-        let preset = settings.remove("preset").map(|preset| {
-            let name = preset.as_str().ok_or_else(|| Error::input("rules.preset must be a name"))?;
-            self.preset(name).map_err(|error| error.at("rules.preset"))
-        });
-        let preset = preset.transpose()?;
-        let name = preset.as_ref().and_then(RuleTable::preset);
-        let entry = self.entries.iter().find(|entry| entry.usual.preset() == name);
-        let entry = entry.ok_or_else(|| Error::input(format!("this program does not play {}", table.game_name())))?;
+        let preset = match settings.remove("preset") {
+            Some(Value::String(name)) => self.preset(&name).ok(),
+            Some(_) => return Err(Error::input("rules.preset must be a name")),
+            None => None,
+        };
+        let entry = self.entry_of(preset.as_ref().unwrap_or(table))?;
         let mut rules = preset.unwrap_or_else(|| entry.usual.clone());
         let unknown: Vec<&str> =
             settings.keys().filter(|&key| !rules.0.contains_key(key)).map(String::as_str).collect();

@@ -60,6 +60,7 @@ impl Opening {
         let Some((plan, model)) = &self.plan else {
             return (!layers.is_empty()).then(|| Config::resolve(catalog, &layers)).transpose();
         };
+        catalog.expect_game(&model.rules).map_err(|error| error.at(self.folder.0.display()))?;
         let mut last = plan.state.config(catalog)?;
         if plan.state.config.is_empty() {
             // With the state lost, the file is all that was stored.
@@ -68,9 +69,7 @@ impl Opening {
                 [] => {}
                 _ => last = Config::stored(&catalog.with_default(model.rules.clone()), Layer::default())?,
             }
-            if let Ok(game) = catalog.game(&model.rules) {
-                last.network = model.shape.config(&*game);
-            }
+            last.network = model.shape.config(&*catalog.game(&model.rules)?);
         }
         last.with(&layers).map(Some)
     }

@@ -50,9 +50,9 @@ impl Task<&Config> for &Opening {
 
 fn checked_plan(survey: &Survey, games: &Games<impl GameList>) -> Result<Option<Plan>> {
     let opening = Opening::from_survey(survey)?;
-    let config = opening.stored_config(games)?;
     // Only the program of its author can check another game.
-    if let Some(config) = config.filter(|config| games.game(&config.rules).is_ok()) {
+    let has_game = opening.plan.as_ref().is_none_or(|(_, model)| games.expect_game(&model.rules).is_ok());
+    if has_game && let Some(config) = opening.stored_config(games)? {
         games.run(&config.rules, &opening, &config)?;
     }
     let plan = opening.plan.map(|(plan, _)| plan);

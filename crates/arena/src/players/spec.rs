@@ -226,7 +226,11 @@ impl Spec {
     /// The model that the player names whatever the rules: by a path, or by a preset.
     pub fn own_model(&self, catalog: &Catalog) -> Result<Option<Model>> {
         match &self.source {
-            Source::Stored(path) => models::load(path, self.pick.unwrap_or(Pick::Latest)).map(Some),
+            Source::Stored(path) => {
+                let model = models::load(path, self.pick.unwrap_or(Pick::Latest))?;
+                catalog.expect_game(&model.rules).map_err(|error| error.at(path.display()))?;
+                Ok(Some(model))
+            }
             Source::Preset(rules) => catalog.builtin(rules).map(Some),
             _ => Ok(None),
         }
