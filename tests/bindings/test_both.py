@@ -36,6 +36,26 @@ def test_analyses_are_the_programs(binding, rules, tmp_path):
         assert {**found, "turns": [vars(candidate) for candidate in found["turns"]]} == expected
 
 
+@pytest.mark.parametrize("level", [None, 1, 4, 5])
+@pytest.mark.parametrize("picks", [{"lines": 1}, {"lines": 3}, {"only": "a1 b2"}, {"only": "a1 b2 f5", "lines": 2}])
+def test_lines_and_only_are_the_programs(binding, picks, level, tmp_path):
+    flags = [word for name, value in picks.items() for word in (f"--{name}", str(value))]
+    player = f"builtin@level={level}" if level else "builtin"
+    [expected] = analyses(tmp_path, ["c3"], player, "--sims", "60", "--seed", "7", *flags)
+    found = vars(binding.Bot().analyze(binding.Game(turns="c3"), sims=60, level=level, seed=7, **picks))
+    assert {**found, "turns": [vars(candidate) for candidate in found["turns"]]} == expected
+
+
+def test_only_takes_a_list_and_holds_under_a_limit_by_time(binding):
+    game = binding.Game(turns="c3")
+    bot = binding.Bot()
+    found = bot.analyze(game, movetime=20, only=["a1", "f5"])
+    assert sorted(candidate.pv[0] for candidate in found.turns) == ["a1", "f5"] and found.best in ("a1", "f5")
+    for options, cause in [({"only": []}, "needs a turn"), ({"only": ["c3"]}, "is taken"), ({"lines": 0}, "from 1 to")]:
+        with pytest.raises(ValueError, match=cause):
+            bot.analyze(game, **options)
+
+
 def test_baselines_play_and_a_seed_repeats_them(binding):
     game = binding.Game(turns="c3 d3")
     for player in ["random", "uct@sims=20", "alphabeta@depth=1"]:

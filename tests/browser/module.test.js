@@ -94,6 +94,29 @@ test("a search ends at its limit, and a level varies by seed", async () => {
   assert.ok(new Set(await firstTurns(Array(20).fill(undefined))).size >= 5);
 });
 
+test("`lines` and `only` pick the turns that get a line, whatever the other options", async () => {
+  const bot = await load();
+  const only = ["a1", "b2", "f5"];
+  for (const limit of [{ sims: 0 }, { sims: 90 }, { movetime: 20 }, { sims: 90, movetime: 5_000 }]) {
+    for (const level of [undefined, 1, 4, 5]) {
+      for (const [picks, count] of [
+        [{ lines: 1 }, 1],
+        [{ lines: 3 }, 3],
+        [{ only }, 3],
+        [{ only: only.join(" "), lines: 2 }, 2],
+      ]) {
+        const request = { turns: "c3", ...limit, level, seed: 7, ...picks };
+        const found = await bot.analyze(request);
+        const lined = found.turns.filter(({ pv }) => pv);
+        assert.equal(lined.length, count, JSON.stringify(request));
+        assert.ok(lined.every(({ turn, pv }) => turn === pv[0]) && !found.stopped);
+        if (picks.only) assert.ok([found.best, ...found.turns.map(({ turn }) => turn)].every((turn) => only.includes(turn)));
+        if (!limit.movetime) assert.deepEqual(await bot.analyze(request), found);
+      }
+    }
+  }
+});
+
 test("bad input gets the same cause as on the command line", async () => {
   const rejectsLike = (attempt, code, ...words) =>
     assert.rejects(attempt, (error) => {
@@ -105,6 +128,9 @@ test("bad input gets the same cause as on the command line", async () => {
   await rejectsLike(bot.analyze({ turns: "c3 c3" }), "cell_taken", "--turns", "c3 c3");
   await rejectsLike(bot.state({ position: "6/6 w p 0" }), "row_count", "--position", "6/6 w p 0");
   await rejectsLike(bot.analyze({ sims: 0.5 }), "bad_request", "--sims", "0.5");
+  await rejectsLike(bot.analyze({ turns: "c3", only: ["c3"] }), "cell_taken", "--turns", "c3", "--only", "c3");
+  await rejectsLike(bot.analyze({ lines: 0 }), "bad_request", "--lines", "0");
+  await assert.rejects(bot.analyze({ only: [] }), { code: "bad_request", message: /needs a turn/ });
   await rejectsLike(load({ rules: "chess" }), "bad_rules", "--rules", "chess");
   const folder = copyOfSite("broken");
   truncateSync(`${folder}/base.safetensors`, 1_000);

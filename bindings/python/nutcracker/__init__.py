@@ -4,7 +4,7 @@ Bad input raises ValueError, with the same cause as on the command line.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from types import SimpleNamespace
 from typing import Any
@@ -18,7 +18,7 @@ __all__ = ["Analysis", "Bot", "Candidate", "Game", "samples"]
 
 
 class Candidate(SimpleNamespace):
-    """One legal turn, as a search saw it."""
+    """One legal turn, as a search saw it. Only a turn that `lines` or `only` has picked has its own `pv`."""
 
     turn: str
     prior: float | None
@@ -26,6 +26,7 @@ class Candidate(SimpleNamespace):
     value: float | None
     proven: int | None
     proven_turns: int | None
+    pv: list[str] | None = None
 
 
 class Analysis(SimpleNamespace):
@@ -77,9 +78,16 @@ class Bot:
         movetime: int | None = None,
         level: int | None = None,
         seed: int | None = None,
+        lines: int | None = None,
+        only: str | Iterable[str] | None = None,
     ) -> Analysis:
-        """Searches for `sims` simulations or `movetime` milliseconds; by default, for a second."""
-        options = {"sims": sims, "movetime": movetime, "level": level, "seed": seed}
+        """Searches for `sims` simulations or `movetime` milliseconds; by default, for a second.
+
+        With `lines`, it searches so many best turns equally well. With `only`, it searches no other turns.
+        """
+        if isinstance(only, Iterable) and not isinstance(only, str):
+            only = " ".join(map(str, only))
+        options = {"sims": sims, "movetime": movetime, "level": level, "seed": seed, "lines": lines, "only": only}
         written = json.dumps({name: str(value) for name, value in options.items() if value is not None})
         fields = json.loads(self._bot.analyze(game, written))
         fields["turns"] = [Candidate(**candidate) for candidate in fields["turns"]]

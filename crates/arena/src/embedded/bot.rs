@@ -1,4 +1,4 @@
-use nutcracker_engine::api::{HASH_MEGABYTES, Request, USUAL_TIME};
+use nutcracker_engine::api::{HASH_MEGABYTES, Request, SEARCH_KEYS, USUAL_TIME};
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, GameList, Games, Model, Result, Stop, ensure};
@@ -28,7 +28,9 @@ impl Bot {
         ensure!(suffixes.is_empty() || suffixes.starts_with('@'), "write suffixes as in @adapt@hash=64");
         let mut spec = Spec::parse(&format!("builtin{suffixes}"), games)?;
         spec.text = format!("MODEL{suffixes}");
-        Bot::with(games, &spec, Some(Model::from_bytes(bytes)?), game)
+        let model = Model::from_bytes(bytes)?;
+        games.expect_game(model.rules())?;
+        Bot::with(games, &spec, Some(model), game)
     }
 
     fn with(games: &Games<impl GameList>, spec: &Spec, model: Option<Model>, game: Option<&Game>) -> Result<Bot> {
@@ -75,14 +77,10 @@ impl Bot {
         game.rules().expect_same("the game", &self.start.rules(), &self.entrant.name)
     }
 
-    /// The fields of `analyze --json`. `options` is a JSON object with any of `sims`, `movetime`, `level` and `seed`.
+    /// The fields of `analyze --json`. `options` is a JSON object with any of [`SEARCH_KEYS`].
     pub fn analyze(&self, game: &Game, options: &str, stop: &Stop) -> Result<Value> {
         self.expect_rules(game)?;
-        let request = read_options(options)?;
-        let limit = request.limit()?.or(self.entrant.limit);
-        let entrant = Entrant { limit, level: request.level()?.or(self.entrant.level), ..self.entrant.clone() };
-        let seed = request.seed()?.unwrap_or_else(rand::random);
-        game.analyze(&entrant, seed, stop)
+        game.analyze(&self.entrant, &read_options(options)?, stop)
     }
 
     /// The turn to play in a game that is not over.
@@ -103,5 +101,5 @@ impl Bot {
 
 fn read_options(options: &str) -> Result<Request> {
     let unreadable = |cause| Error::input(format!("write the options as in {{\"sims\": 800}}: {cause}"));
-    Request::with_keys(&["sims", "movetime", "level", "seed"], serde_json::from_str(options).map_err(unreadable)?)
+    Request::with_keys(SEARCH_KEYS, serde_json::from_str(options).map_err(unreadable)?)
 }

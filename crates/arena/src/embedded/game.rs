@@ -1,6 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
-use nutcracker_engine::api::answers;
+use nutcracker_engine::api::{Request, answers};
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{self, History, RuleTable};
 use nutcracker_engine::network::padded::{self, Input};
@@ -95,8 +95,8 @@ pub trait InWords: Send + Sync {
     fn planes(&self) -> Tensor;
     fn inputs(&self, model: &Model) -> Result<[Input; 5]>;
     fn expect_playable_by(&self, entrant: &Entrant) -> Result<()>;
-    /// The fields of `analyze --json`.
-    fn analyze(&self, entrant: &Entrant, seed: u64, stop: &Stop) -> Result<Value>;
+    /// The fields of `analyze --json`. The request's limit and level take the place of the entrant's.
+    fn analyze(&self, entrant: &Entrant, request: &Request, stop: &Stop) -> Result<Value>;
 }
 
 impl<G: game::Game> InWords for History<G> {
@@ -169,12 +169,15 @@ impl<G: game::Game> InWords for History<G> {
         entrant.seat(self.game()).map(drop)
     }
 
-    fn analyze(&self, entrant: &Entrant, seed: u64, stop: &Stop) -> Result<Value> {
+    fn analyze(&self, entrant: &Entrant, request: &Request, stop: &Stop) -> Result<Value> {
+        let mut search = request.search(self)?;
         if let Some(ending) = self.ending() {
             return Ok(answers::finished(self, ending));
         }
+        search.limit = search.limit.or(entrant.limit);
+        let entrant = Entrant { limit: search.limit, level: search.level.or(entrant.level), ..entrant.clone() };
         let mut player = entrant.seat(self.game())?;
-        player.new_game(seed, stop)?;
-        Ok(answers::analysis(self, &player.think(self, entrant.limit, stop, &mut |_| {})?))
+        player.new_game(search.seed.unwrap_or_else(rand::random), stop)?;
+        search.analyze(&mut *player, self, stop, &mut drop)
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod answers;
 mod request;
+mod search;
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -10,12 +11,13 @@ use std::time::Duration;
 use rand::Rng;
 
 use crate::Catalog;
-pub use request::Request;
+pub use request::{Request, SEARCH_KEYS};
+pub use search::Search;
 use serde_json::{Value, json};
 
 use crate::game::record::Record;
 use crate::game::{Game, History, RuleTable, Side};
-use crate::players::{Analysis, Bot, Level, Limit, Listener, Player, Proven};
+use crate::players::{Bot, Level, Limit, Player, Proven};
 use crate::random::Random;
 use crate::refusal::Refusal;
 use crate::{Error, Model, Result, Stop, text};
@@ -90,6 +92,7 @@ impl<G: Game> Api<G> {
     }
 
     fn offer(&mut self, rules: &RuleTable) -> Result<Value> {
+        Catalog::of(&self.game).expect_game(rules)?;
         let game = self.game.with_rules(rules)?;
         let label = self.catalog.label(rules);
         let new_player = Box::new(move |_| Err(Refusal::NoModel { rules: label.clone() }.into()));
@@ -149,7 +152,10 @@ impl<G: Game> Api<G> {
     fn think(&self, request: &Request) -> Result<Value> {
         let history = self.history(request)?;
         history.expect_unfinished()?;
-        let analysis = self.search(request, &history, request.level()?.or(Some(Level::STRONGEST)), &mut |_| {})?;
+        let mut search = request.search(&history)?;
+        search.level = search.level.or(Some(Level::STRONGEST));
+        let analysis = self
+            .with_player(request, search, |search, player| search.think(player, &history, &self.never, &mut |_| {}))?;
         let for_white = |[win, draw, loss]: [f32; 3]| {
             if history.mover() == Side::White { [win, draw, loss] } else { [loss, draw, win] }
         };
@@ -162,31 +168,30 @@ impl<G: Game> Api<G> {
 
     fn analyze(&self, request: &Request, report: &mut dyn FnMut(Value)) -> Result<Value> {
         let history = self.history(request)?;
-        let listener = &mut |found: &Analysis<G::Turn>| report(answers::analysis(&history, found));
-        match history.ending() {
-            Some(ending) => Ok(answers::finished(&history, ending)),
-            None => Ok(answers::analysis(&history, &self.search(request, &history, request.level()?, listener)?)),
+        let search = request.search(&history)?;
+        if let Some(ending) = history.ending() {
+            return Ok(answers::finished(&history, ending));
         }
+        self.with_player(request, search, |search, player| search.analyze(player, &history, &self.never, report))
     }
 
-    fn search(
+    /// Does `work` with a new player for the search, once the seat has filled in what the request leaves open.
+    fn with_player<T>(
         &self,
         request: &Request,
-        history: &History<G>,
-        level: Option<Level>,
-        listener: Listener<G>,
-    ) -> Result<Analysis<G::Turn>> {
+        mut search: Search<G>,
+        work: impl FnOnce(&Search<G>, &mut dyn Player<G>) -> Result<T>,
+    ) -> Result<T> {
         let seat = self.seat(request.rules.as_ref())?;
-        let limit = request.limit()?.or(seat.limit);
-        let limit = Limit { time: limit.time.into_iter().chain(seat.most_time).min(), ..limit };
-        let seed = request.seed()?;
+        search.limit = search.limit.or(seat.limit);
+        search.limit.time = search.limit.time.into_iter().chain(seat.most_time).min();
         let mut random = self.random.lock().map_err(Error::failure)?;
-        let is_repeatable = limit.simulations.is_some() || level.is_some_and(Level::has_own_limit);
+        let is_repeatable = search.limit.simulations.is_some() || search.level.is_some_and(Level::has_own_limit);
         let mut player = (seat.new_player)(is_repeatable)?;
-        if let Some(level) = level {
+        if let Some(level) = search.level {
             player = level.apply(player);
         }
-        player.new_game(seed.unwrap_or_else(|| random.random()), &self.never)?;
-        Ok(player.think(history, limit, &self.never, listener)?)
+        player.new_game(search.seed.unwrap_or_else(|| random.random()), &self.never)?;
+        work(&search, &mut *player)
     }
 }

@@ -5,8 +5,13 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::players::{Level, Limit};
+use super::Search;
+use crate::game::{Game, History};
+use crate::players::{Level, Limit, Lines};
 use crate::{Error, Result, ensure, limits, text};
+
+/// The options of a search, in every binding.
+pub const SEARCH_KEYS: &[&str] = &["sims", "movetime", "level", "seed", "lines", "only"];
 
 /// Numbers are read as on the command line, so that a wrong one gets the same message.
 #[derive(Default, Deserialize)]
@@ -23,22 +28,28 @@ pub struct Request {
     sims: Option<Value>,
     movetime: Option<Value>,
     seed: Option<Value>,
+    lines: Option<Value>,
+    /// Turns, in one text or in a list.
+    only: Option<Value>,
+}
+
+fn written(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn read<T>(name: &str, value: &Option<Value>, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-    let written = value.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
-    written.map(|written| parse(&written).map_err(|error| error.at(name))).transpose()
+    value.as_ref().map(|value| parse(&written(value)).map_err(|error| error.at(name))).transpose()
 }
 
 impl Request {
     /// Refuses a key that `method` has no use for.
     pub fn read(method: &str, fields: Map<String, Value>) -> Result<Request> {
-        let keys: &[&str] = match method {
-            "load" => &["rules", "text"],
+        let keys = match method {
+            "load" => vec!["rules", "text"],
             // `state` does not search, but one object may serve for both questions.
-            _ => &["rules", "position", "turns", "stored", "sims", "movetime", "level", "seed"],
+            _ => [&["rules", "position", "turns", "stored"], SEARCH_KEYS].concat(),
         };
-        Request::with_keys(keys, fields)
+        Request::with_keys(&keys, fields)
     }
 
     pub fn with_keys(keys: &[&str], fields: Map<String, Value>) -> Result<Request> {
@@ -50,17 +61,30 @@ impl Request {
         serde_json::from_value(known.into()).map_err(Error::input)
     }
 
-    pub fn level(&self) -> Result<Option<Level>> {
-        read("level", &self.level, Level::parse)
+    /// What it asks of a search in `history`.
+    pub fn search<G: Game>(&self, history: &History<G>) -> Result<Search<G>> {
+        Ok(Search {
+            limit: self.limit()?,
+            level: read("level", &self.level, Level::parse)?,
+            seed: read("seed", &self.seed, |written| text::whole(written, 0, u64::MAX))?,
+            lines: self.lines(history)?,
+        })
     }
 
-    pub fn seed(&self) -> Result<Option<u64>> {
-        read("seed", &self.seed, |written| text::whole(written, 0, u64::MAX))
-    }
-
-    pub fn limit(&self) -> Result<Limit> {
+    fn limit(&self) -> Result<Limit> {
         let simulations = read("sims", &self.sims, |written| text::whole(written, 0, limits::SIMULATIONS))?;
         let milliseconds = read("movetime", &self.movetime, |written| text::whole(written, 1, limits::MILLISECONDS))?;
         Ok(Limit { simulations, time: milliseconds.map(Duration::from_millis), ..Limit::NONE })
+    }
+
+    fn lines<G: Game>(&self, history: &History<G>) -> Result<Lines<G::Turn>> {
+        let count = read("lines", &self.lines, |written| text::whole(written, 1, limits::LINES as u64))?;
+        let only = match &self.only {
+            Some(Value::Array(turns)) => turns.iter().map(written).collect::<Vec<_>>().join(" "),
+            Some(turns) => written(turns),
+            None => String::new(),
+        };
+        ensure!(self.only.is_none() || !history.game().split_turns(&only).is_empty(), "`only` needs a turn");
+        Lines::parse(history, &only, count.map(|count| count as usize)).map_err(|error| error.at("only"))
     }
 }

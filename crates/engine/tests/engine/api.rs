@@ -1,3 +1,6 @@
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
 use nutcracker_engine::Stop;
 use nutcracker_games::Nutcrackers;
 use nutcracker_testing::catalog;
@@ -47,6 +50,33 @@ fn a_model_serves_its_own_rules_alone() {
     let mut api = offering("full");
     call(&mut api, "model", json!({ "rules": "full" }), model);
     assert_eq!(call(&mut api, "analyze", json!({ "turns": "c3", "sims": 40 }), &[])["simulations"], 40);
+}
+
+#[test]
+fn reports_are_marked_as_cut_short_and_a_weak_level_makes_none() {
+    static SECONDS: AtomicU64 = AtomicU64::new(0);
+    let hasty_clock = Stop::with_clock(|| Duration::from_secs(SECONDS.fetch_add(1, Ordering::Relaxed)));
+    let mut api = Api::new(&Nutcrackers::default(), &catalog(), None, 0, hasty_clock);
+    call(&mut api, "model", json!({}), include_bytes!("../../../../models/base.safetensors"));
+    for level in [4, 5] {
+        let request = json!({ "turns": "c3", "sims": 500, "level": level, "seed": 1 }).to_string();
+        let mut reports = Vec::new();
+        let answer = api.call("analyze", request.as_bytes(), &[], &mut |report| reports.push(report));
+        assert!(answer.contains("best") && !answer.contains("stopped"), "{answer}");
+        assert!(reports.iter().all(|report| report["stopped"] == true));
+        assert_eq!(reports.is_empty(), level == 4);
+    }
+}
+
+#[test]
+fn a_turn_to_play_keeps_to_only_at_every_level() {
+    let mut api = offering("base");
+    call(&mut api, "model", json!({ "rules": "base" }), include_bytes!("../../../../models/base.safetensors"));
+    for (level, seed) in (1..=5).flat_map(|level| (0..4).map(move |seed| (level, seed))) {
+        let request = json!({ "only": ["a1", "b1"], "sims": 20, "level": level, "seed": seed });
+        let answer = call(&mut api, "think", request, &[]);
+        assert!(answer["turn"] == "a1" || answer["turn"] == "b1", "{answer}");
+    }
 }
 
 #[test]

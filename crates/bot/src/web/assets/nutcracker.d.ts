@@ -19,7 +19,14 @@ export interface Search extends Game {
   level?: 1 | 2 | 3 | 4 | 5;
   /** A whole number; by default a new one for each call. */
   seed?: number | string;
-  /** Ends the search, which then gives what it has found. One that has found nothing within 75 ms is rejected. */
+  /** Searches so many best turns equally well, and gives each its `pv`. */
+  lines?: number;
+  /** Searches no other turns than these, as in `"c3 d3"`. */
+  only?: string | string[];
+  /**
+   * Ends the search, which then gives what it has found, with `stopped`. The call is rejected with the signal's reason
+   * if that is already aborted, or if the search has found nothing 75 ms later.
+   */
   signal?: AbortSignal;
 }
 
@@ -37,6 +44,8 @@ export interface Candidate extends Proof {
   visits: number;
   /** Null if it was not tried. */
   value: number | null;
+  /** The line that begins with it, where `lines` or `only` has picked it. */
+  pv?: string[];
 }
 
 /** The fields of `nutcracker analyze --json`. Values and chances are for the player to move. */
@@ -54,6 +63,8 @@ export interface Analysis extends Proof {
   turns: Candidate[];
   simulations?: number;
   depth?: number;
+  /** Only where `signal` has cut the search short. */
+  stopped?: true;
   /** Only where the game is over. */
   result?: Result;
   reason?: string;
