@@ -20,14 +20,12 @@ server() {
 }
 
 need python3 python3-venv
-need npm npm
 need ps procps
 need strip binutils
 need openssl openssl
-[ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
-npm install --prefix tests/browser --silent --no-package-lock --no-audit --no-fund
+need_browser_tools
 NUTCRACKER_TEST_SERVER=$(server)
-NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime tensorboard)
-export CHROMIUM NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON
+NUTCRACKER_TEST_PYTHON=$(python_with test-python numpy onnxruntime safetensors tensorboard)
+export NUTCRACKER_TEST_SERVER NUTCRACKER_TEST_PYTHON
 
 cargo test --locked "$@"

@@ -28,7 +28,7 @@ cd "$work"
 python3 -m venv environment
 wheels=(nutcracker_rl-*-abi3-*.whl)
 environment/bin/pip install --quiet --disable-pip-version-check --no-compile "${wheels[0]}[pettingzoo]" \
-  onnxruntime 'pytest>=9' mypy==2.5.0
+  onnxruntime safetensors 'pytest>=9' mypy==2.5.0
 environment/bin/python -m mypy --config-file "$root/scripts/pyproject.toml" --package nutcracker
 environment/bin/python -m mypy --config-file "$root/scripts/pyproject.toml" "$root/examples"
 environment/bin/python -m mypy.stubtest --concise nutcracker._engine

@@ -32,6 +32,14 @@ need() {
   apt-get update -qq >&2 && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
 }
 
+# Makes sure of the npm packages of tests/browser and of Chromium, and exports CHROMIUM.
+need_browser_tools() {
+  need npm npm
+  [ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
+  export CHROMIUM
+  npm install --prefix "$root/tests/browser" --silent --no-package-lock --no-audit --no-fund
+}
+
 # rust_for TARGET: prints the folder of a cargo that can build for TARGET. Where rustup cannot add it, conda-forge can.
 rust_for() {
   local folder=$cache/rust-1.94.0-${1%%32-*}

@@ -28,6 +28,9 @@ extern "C" {
 // Why this thread's last failed call failed. The text belongs to the library, and lasts until another call fails.
 const char *nutcracker_error(void);
 
+// The notices of the third parties whose code the library holds. A program that ships it must pass them on.
+char *nutcracker_notices(void);
+
 void nutcracker_text_free(char *text);
 
 // `rules` is a preset such as "full", or a TOML file. `settings` is NULL, or as in "columns=5 pieces=10".
@@ -70,14 +73,15 @@ void nutcracker_bot_free(struct NutcrackerBot *bot);
 // A game at its start, under the bot's rules.
 struct NutcrackerGame *nutcracker_bot_new_game(const struct NutcrackerBot *bot);
 
-// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`
-// and `seed`. Without a limit the search takes a second. `stop` may be NULL.
+// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`,
+// `seed`, `lines` and `only`. Without a limit the search takes a second. `stop` may be NULL.
 char *nutcracker_bot_think(const struct NutcrackerBot *bot,
                            const struct NutcrackerGame *game,
                            const char *options,
                            const struct NutcrackerStop *stop);
 
-// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over.
+// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over. Where `stop` has cut
+// the search short, it adds `"stopped": true`.
 char *nutcracker_bot_analyze(const struct NutcrackerBot *bot,
                              const struct NutcrackerGame *game,
                              const char *options,

@@ -10,7 +10,7 @@ use nutcracker_engine::{GameList, Games, Model, Result, Task, ensure};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{models, text};
 
-use crate::export::{self, BotProgram, Format, web};
+use crate::export::{self, BotProgram, Format, package, web};
 use crate::training::Metrics;
 
 /// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to share, or for ONNX or TorchScript.
@@ -52,6 +52,11 @@ fn precision() -> impl TypedValueParser<Value = Precision> {
 impl Args {
     pub fn run(self, games: &Games<impl GameList>, bot: BotProgram) -> Result<()> {
         ensure!(self.executable.is_none() || self.format == Format::Bot, "--executable is for --format bot alone");
+        ensure!(
+            self.format.is_folder() || !self.out.to_string_lossy().ends_with(std::path::is_separator),
+            "this format is one file, and --out {} names a folder; add the file's name",
+            self.out.display()
+        );
         let spec = Spec::parse(&self.model, games)?;
         let model = self.rules.model(&spec, games)?;
         ensure!(
@@ -64,7 +69,7 @@ impl Args {
         }
         let is_for_the_web = [Format::Web, Format::Js].contains(&self.format);
         let precision = self.precision.unwrap_or(if is_for_the_web { web::PRECISION } else { model.precision });
-        let mut package = String::new();
+        let mut package_name = String::new();
         let source = spec.path().map(models::model_file);
         match self.format {
             Format::Bot => {
@@ -76,7 +81,7 @@ impl Args {
                 web::write_site(&models, games, precision, &self.out, source)?;
             }
             Format::Web => web::write_site(&[model], games, precision, &self.out, source)?,
-            Format::Js => package = web::write_package(&model, games, precision, &self.out, source)?,
+            Format::Js => package_name = package::write_package(&model, games, precision, &self.out, source)?,
             Format::Model => export::write_model(&model, precision, &self.out)?,
             _ => games.run(&model.rules, &self, (&model, precision))?,
         }
@@ -95,7 +100,9 @@ impl Args {
                 "Wrote {shown}. Any file server can serve it; try: python3 -m http.server --bind 127.0.0.1 -d {}",
                 text::printable(shell_words::quote(&out))
             ),
-            Format::Js => format!("Wrote {shown}. Once npm has installed it: import {{ load }} from \"{package}\";"),
+            Format::Js => {
+                format!("Wrote {shown}. Once npm has installed it: import {{ load }} from \"{package_name}\";")
+            }
             _ => format!("Wrote {shown}."),
         });
         Ok(())

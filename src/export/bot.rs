@@ -3,12 +3,14 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
+use nutcracker_bot::cli::output;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Catalog, Error, Model, Result, limits};
 use nutcracker_store::output::Folder;
 use nutcracker_store::{files, models};
 
 use super::executable::{self, Needs};
+use super::notices;
 use crate::migration;
 
 pub const KIND: &str = "bot's folder";
@@ -24,14 +26,15 @@ pub enum BotProgram {
     Copy,
 }
 
-/// What a program for a game of one's own bears, until it is copied into a bot.
+/// What a program for a game of one's own bears, until it is copied into a bot. The copy says `own` for `kit`, and so does
+/// not pass for a `nutcracker-bot`, which has other games.
 const KIT_LABEL: &str = concat!("nutcracker-kit ", env!("CARGO_PKG_VERSION"), " for ", env!("NUTCRACKER_TARGET"), ";");
 
 /// Whether this program is such a copy. One for macOS cannot be changed, as it is signed, and is known by its place.
 #[inline]
 pub fn is_copied_bot() -> bool {
     let is_in_place = |own: PathBuf| own.ends_with("bot") && own.with_file_name(models::BOT_MODEL).exists();
-    std::hint::black_box(KIT_LABEL).starts_with("nutcracker-bot") || std::env::current_exe().is_ok_and(is_in_place)
+    std::hint::black_box(KIT_LABEL).starts_with("nutcracker-own") || std::env::current_exe().is_ok_and(is_in_place)
 }
 
 /// A `nutcracker-bot`.
@@ -105,7 +108,7 @@ pub fn write_bot(
     let mut program = executable.map_or_else(|| Program::for_this_system(kind), |path| Program::read(path, kind))?;
     let place = program.path.display();
     if kind == BotProgram::Copy {
-        executable::replace_text(&mut program.bytes, &label_of("kit"), label_of("bot").as_bytes());
+        executable::replace_text(&mut program.bytes, &label_of("kit"), label_of("own").as_bytes());
     }
     let needs = executable::make_portable(&mut program.bytes).map_err(|cause| Error::damaged(cause).at(&place))?;
     if program.needs_libtorch() {
@@ -113,14 +116,41 @@ pub fn write_bot(
         return Err(Error::input(format!("{place} needs LibTorch, so it would not run elsewhere; {advice}")));
     }
     let name = if program.target.contains("windows") { "bot.exe" } else { "bot" };
+    let (notices, terms) = notices_and_terms(kind, &program.target);
+    let readme = readme(model, catalog, &program.target, name, &needs) + &terms;
     let mut files = vec![
-        (README.to_owned(), readme(model, catalog, &program.target, name, &needs).into()),
+        (README.to_owned(), readme.into()),
         (models::BOT_MODEL.to_owned(), model_bytes),
         (name.to_owned(), program.bytes),
     ];
-    files.extend(super::licences());
+    files.extend(notices::files(&notices));
     folder.write(&files, &Vec::from_iter(source.into_iter().chain([program.path])))?;
     make_executable(&out.join(name))
+}
+
+/// The third parties' notices, and what the README says of them and of the licence.
+fn notices_and_terms(kind: BotProgram, target: &str) -> (String, String) {
+    let others = format!("`{}` has the notices of the libraries in it, and must go with every copy.", notices::FILE);
+    if kind == BotProgram::Companion {
+        return (
+            notices::OF_PROGRAM.to_owned(),
+            format!("The licence is MIT or Apache-2.0, as you choose.\n{others}\n"),
+        );
+    }
+    let own =
+        "The game's own code is on its author's terms. It is built with nutcracker, which is under MIT or Apache-2.0.";
+    match notices::of_own_program(target) {
+        Ok(notices) => (notices, format!("{own}\n{others}\n")),
+        Err(cause) => {
+            let gap = "It covers only the libraries that nutcracker itself uses, and none that the game adds";
+            output::note(format!(
+                "note: {} is not made from this program's own Cargo.lock ({cause}). {gap}. \
+                 To cover all, export with `cargo run` in the program's package",
+                notices::FILE
+            ));
+            (notices::OF_PROGRAM.to_owned(), format!("{own}\n{others}\n{gap}.\n"))
+        }
+    }
 }
 
 fn readme(model: &Model, catalog: &Catalog, target: &str, name: &str, needs: &Needs) -> String {
@@ -153,7 +183,8 @@ It runs on `{target}`, as long as `{name}` and the model stay together.
 | `./{name} analyze --turns \"…\"` | the best turn and the chances |
 | `./{name}` | speak the Universal Game Interface, for match runners |
 
-`./{name} --help` has the rest. The licence is MIT or Apache-2.0, as you choose.
+`./{name} --help` has the rest.
+
 ",
         catalog.describe(&model.rules),
         model.shape.describe(),

@@ -3,8 +3,10 @@
 pub mod bot;
 mod executable;
 mod graph;
+mod notices;
 mod onnx;
 mod onnx_schema;
+pub mod package;
 mod torchscript;
 pub mod web;
 
@@ -41,13 +43,14 @@ pub enum Format {
     Torchscript,
 }
 
+impl Format {
+    pub fn is_folder(self) -> bool {
+        matches!(self, Format::Bot | Format::Web | Format::Js)
+    }
+}
+
 /// The names and the contents of a folder's files.
 type Files = Vec<(String, Vec<u8>)>;
-
-fn licences() -> [(String, Vec<u8>); 2] {
-    [("LICENSE-APACHE", include_str!("../../LICENSE-APACHE")), ("LICENSE-MIT", include_str!("../../LICENSE-MIT"))]
-        .map(|(name, text)| (name.to_owned(), text.into()))
-}
 
 /// The format of an ONNX or TorchScript file of this program's, by how it begins.
 pub fn graph_format(bytes: &[u8]) -> Option<Format> {
@@ -82,7 +85,7 @@ pub fn write_model(model: &Model, precision: Precision, out: &Path) -> Result<()
     let new = Model::from_bytes(&bytes)?;
     let is_same = |old: Model| old.fingerprint() == new.fingerprint() && old.metadata() == new.metadata();
     ensure!(
-        files::is_vacant(out) || models::read(out).is_ok_and(is_same),
+        files::is_vacant(out) || (out.is_file() && models::read(out).is_ok_and(is_same)),
         "{} exists and holds something else; remove it, or choose another --out",
         out.display()
     );

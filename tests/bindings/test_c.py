@@ -56,10 +56,18 @@ def test_another_thread_stops_a_search():
     stop = call("stop_new")
     timer = threading.Timer(0.2, unchecked, ["stop_request", stop])
     timer.start()
-    assert bot.analyze(game, stop, movetime=86_400_000).best in game.legal_turns()
+    found = bot.analyze(game, stop, movetime=86_400_000)
+    assert found.best in game.legal_turns() and found.stopped is True
+    found = bot.analyze(game, stop, movetime=86_400_000, only="a1 b2 f5", lines=2)
+    assert found.best in ("a1", "b2", "f5") and found.stopped is True
     assert text("bot_think", bot.handle, game.handle, '{"sims": 1e9}', stop) in game.legal_turns()
     timer.join()
     unchecked("stop_free", stop)
+
+
+def test_the_library_holds_its_notices():
+    notices = text("notices")
+    assert notices == (FOLDER / "THIRD-PARTY-NOTICES.txt").read_text() and "- zstd-sys " in notices
 
 
 def test_wrong_calls_are_errors():

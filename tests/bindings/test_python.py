@@ -1,4 +1,5 @@
 import copy
+import importlib.metadata
 import json
 import multiprocessing
 import pickle
@@ -115,3 +116,8 @@ def test_the_environments_masks_and_rewards_follow_the_vectors():
             rewards[agent] = environment.last()[1]
             environment.step(None)
         assert [rewards["white"], rewards["black"]] == {"1-0": [1, -1], "0-1": [-1, 1]}.get(case["result"], [0, 0])
+
+
+def test_the_wheel_holds_its_notices():
+    [notices] = [file for file in importlib.metadata.files("nutcracker-rl") if file.name == "THIRD-PARTY-NOTICES.txt"]
+    assert "- pyo3 " in notices.read_text() and "Meta Platforms" in notices.read_text()

@@ -1,36 +1,26 @@
-// `export --format js`, as its user gets it: packed and installed by npm, in Node and in a page that Vite has built.
-// SITE is a free path, and NUTCRACKER the program.
+// `export --format js`, as its user gets it: packed and installed by npm, in Node and under bundlers.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { build } from "vite";
+import "./bundlers.js";
+import { app, archive, inApp } from "./installed.js";
+import { host } from "./support.js";
 
-import { Visitor, host } from "./support.js";
-
-const { SITE, NUTCRACKER } = process.env;
 const ROUNDS = 5;
 /** No search of this length ends within a test. */
 const ENDLESS = { turns: "c3", movetime: 3_600_000 };
-const app = `${SITE}-app`;
-const inApp = (command, ...words) => execFileSync(command, words, { cwd: app, encoding: "utf8" });
 const otherModel = new URL("../../models/full.safetensors", import.meta.url);
 
-mkdirSync(app);
-writeFileSync(`${app}/package.json`, '{ "type": "module" }');
-inApp(NUTCRACKER, "export", "builtin", "--format", "js", "--out", "export/my-bot");
-const archive = inApp("npm", "pack", "--silent", "./export/my-bot").trim();
-inApp("npm", "install", "--silent", "--offline", "--no-audit", "--no-fund", `./${archive}`);
 const { load } = await import(pathToFileURL(`${app}/node_modules/my-bot/nutcracker.js`));
 
 test("the package is small, has no page, and its types and the manual's example hold", () => {
   assert.ok(statSync(`${app}/${archive}`).size < 2_500_000);
   assert.deepEqual(
     readdirSync(`${app}/node_modules/my-bot`).filter((name) => !name.endsWith(".js")),
-    ["LICENSE-APACHE", "LICENSE-MIT", "base.safetensors", "nutcracker.d.ts", "nutcracker.wasm", "package.json"],
+    ["LICENSE-APACHE", "LICENSE-MIT", "README.md", "THIRD-PARTY-NOTICES.txt", "nutcracker.d.ts", "package.json"],
   );
   const [example] = readFileSync(new URL("../../docs/exporting.md", import.meta.url), "utf8").match(
     /^import \{ load \} from "my-bot";.*?(?=```)/ms,
@@ -45,21 +35,50 @@ test("the package is small, has no page, and its types and the manual's example 
     "example.ts",
   );
   assert.match(inApp(process.execPath, "--input-type=module", "--eval", example), /^[a-f][1-5] /);
+  const [, own] = readFileSync(`${app}/node_modules/my-bot/README.md`, "utf8").match(/```js\n(.*?)```/s);
+  assert.match(inApp(process.execPath, "--input-type=module", "--eval", own), /^[a-f][1-5] /);
 });
 
 test("a cancelled search gives what it has found, and the bot goes on", async () => {
   const bot = await load();
   const found = await bot.analyze({ ...ENDLESS, signal: AbortSignal.timeout(1_500) });
   assert.ok(found.best === found.turns[0].turn && found.simulations > 0 && found.turns[0].prior > 0);
-  const early = await bot.analyze({ ...ENDLESS, signal: AbortSignal.abort() }).catch(({ name }) => name);
-  assert.ok(early === "AbortError" || early.simulations === 0);
+  assert.equal(found.stopped, true);
   const first = new AbortController();
   const running = bot.analyze({ ...ENDLESS, signal: first.signal }).catch(() => {});
   await assert.rejects(bot.analyze({ ...ENDLESS, signal: AbortSignal.timeout(1) }), { name: "TimeoutError" });
   first.abort();
   await running;
-  assert.equal((await bot.analyze({ sims: 50 })).simulations, 50);
+  const whole = await bot.analyze({ sims: 50, signal: new AbortController().signal });
+  assert.deepEqual([whole.simulations, whole.stopped], [50, undefined]);
   await assert.rejects(bot.analyze({ signal: first }), { code: "bad_request" });
+  await bot.dispose();
+});
+
+test("a signal that is already aborted rejects at once, with its reason", async () => {
+  const bot = await load();
+  const reason = new Error("never mind");
+  for (const options of [{}, { sims: 0 }, { level: 1 }, { lines: 2, only: "c3 d3" }]) {
+    const call = bot.analyze({ ...options, signal: AbortSignal.abort(reason) }).catch((error) => error);
+    assert.equal(await Promise.race([call, new Promise(setImmediate)]), reason);
+  }
+  await bot.dispose();
+});
+
+test("whenever a search is cancelled, it is marked or rejected, keeps to `only`, and the bot goes on", async () => {
+  const bot = await load();
+  const only = ["a1", "b2", "f5"];
+  for (const options of [{ only }, { only, lines: 2 }, { only, level: 5, seed: 1 }, { lines: 3 }]) {
+    for (const delay of [0, 1, 300]) {
+      const controller = new AbortController();
+      const call = bot.analyze({ ...ENDLESS, ...options, signal: controller.signal });
+      if (delay > 0) await new Promise((resolve) => setTimeout(resolve, delay));
+      controller.abort();
+      const found = await call.catch((error) => assert.equal(error, controller.signal.reason));
+      if (found) assert.ok(found.stopped && (!options.only || only.includes(found.best)), JSON.stringify(found));
+      assert.equal((await bot.analyze({ sims: 9 })).simulations, 9);
+    }
+  }
   await bot.dispose();
 });
 
@@ -82,6 +101,10 @@ test("a model comes from a URL, a path or bytes, with its own rules", async () =
     await assert.rejects(load({ model: `${server.url}none` }), { code: "download", message: /404/ });
     await assert.rejects(load({ model: bytes.subarray(0, 999) }), { code: "bad_model" });
     await assert.rejects(load({ model: bytes, rules: "dara" }), { code: "other_rules" });
+    await assert.rejects(load({ model: new URL("connect-four.safetensors", otherModel) }), {
+      code: "bad_model",
+      message: /does not have the game `connect-four`/,
+    });
     await assert.rejects(load({ model: 7 }), { code: "bad_request" });
   } finally {
     server.close();
@@ -99,18 +122,4 @@ test("dispose ends what is under way, and leaves no worker behind", async () => 
   await assert.rejects(bot.state(), { code: "disposed" });
   for (let round = 0; round < ROUNDS; round++) await (await load()).dispose();
   assert.equal(workers(), before);
-});
-
-test("it works in a page that Vite has built, off the page's thread", async () => {
-  const script = `import { load } from "my-bot";
-    const bot = await load();
-    const { best } = await bot.analyze({ ...${JSON.stringify(ENDLESS)}, signal: AbortSignal.timeout(1_500) });
-    document.body.textContent = [best, (await bot.analyze({ sims: 9 })).simulations].join(" ");
-    await bot.dispose();
-    document.body.dataset.busy = "false";`;
-  writeFileSync(`${app}/index.html`, `<!doctype html><body><script type="module">${script}</script>`);
-  await build({ root: app, base: "./", logLevel: "error" });
-  const server = await host(`${app}/dist`);
-  const me = await Visitor.arrive({ url: server.url }).finally(server.close);
-  assert.match(await me.text("body").finally(() => me.leave()), /^[a-f][1-5] 9$/);
 });

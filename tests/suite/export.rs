@@ -229,3 +229,13 @@ fn an_export_replaces_nothing_but_its_own_kind() {
     }
     assert!(sandbox.text("folder/notes") == "mine" && sandbox.json("inspect model")["storage"] == "f16");
 }
+
+#[test]
+fn an_out_that_can_be_no_file_is_refused() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.command_of("mkfifo", "pipe").status().unwrap().success());
+    for format in ["model", "onnx", "torchscript"] {
+        sandbox.refuses(&format!("export builtin --format {format} --out new/"), &["add the file's name"]);
+        sandbox.refuses(&format!("export builtin --format {format} --out pipe"), &["pipe"]);
+    }
+}

@@ -53,8 +53,6 @@ fn its_rules_are_set_as_those_of_nutcrackers_are() {
     sandbox.refuses("perft 1 --rules base", &["hex5"]);
     sandbox.refuses("analyze", &["no `builtin` model", "train"]);
     sandbox.refuses("serve uct --port 0", &["`play`"]);
-    let other = quoted(repository("models/base.safetensors"));
-    sandbox.refuses(&format!("analyze {other}"), &["does not play Nutcrackers"]);
     let help = sandbox.ok("train --help");
     assert!(
         help.contains("hex5, hex7") && help.contains("  hex train --minutes 3") && !help.contains("dara"),
@@ -68,6 +66,10 @@ fn it_exports_a_bot_that_needs_nothing_around_it() {
     for format in ["model", "onnx", "torchscript", "bot", "bot"] {
         sandbox.ok(&format!("export runs/hex5 --format {format} --out {format}"));
     }
+    let notices = sandbox.text("bot/THIRD-PARTY-NOTICES.txt");
+    // Only the lock file knows that an example also has the package's dev-dependencies.
+    assert!(notices.contains("- tch ") && notices.contains("- proptest "));
+    assert!(sandbox.text("bot/README.md").contains("its author's terms"));
     sandbox.refuses("export runs/hex5 --format web --out site", &["--format bot"]);
     std::fs::rename(sandbox.path("bot/bot"), sandbox.path("bot/renamed")).unwrap();
     let bot = |arguments: &str| {
@@ -98,4 +100,66 @@ fn a_game_with_bare_cells_gets_the_cells_part_and_a_baseline_that_can_play_it() 
     sandbox.write("tensors.jsonl", sandbox.ok("analyze runs/hex5 --sims 0 --tensors --positions positions"));
     crate::export::python(&sandbox, "tests/python/check_onnx.py", "network tensors.jsonl");
     assert_eq!(sandbox.json(&format!("train --init runs/hex5 --rules hex7 --iterations 1 {QUICK}"))["games"], 48);
+}
+
+#[test]
+fn a_program_away_from_its_package_exports_the_notices_that_it_knows_and_says_so() {
+    let sandbox = with_run();
+    sandbox.copy(example("hex"), "installed");
+    let mut export = sandbox.command_of(sandbox.path("installed"), "export runs/hex5 --format bot --out bot");
+    let output = export.env_remove("CARGO_MANIFEST_DIR").output().unwrap();
+    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("own Cargo.lock"));
+    assert!(sandbox.text("bot/THIRD-PARTY-NOTICES.txt").contains("- tch "));
+    assert!(sandbox.text("bot/README.md").contains("none that the game adds"));
+}
+
+#[test]
+fn a_program_says_that_it_does_not_have_the_game_of_a_file() {
+    let hex = with_run();
+    hex.ok("selfplay runs/hex5 --games 1 --sims 2 --records games.jsonl");
+    hex.ok("export runs/hex5 --format bot --out bot");
+    let stock = Sandbox::new();
+    for (from, to) in [("runs/hex5", "other"), ("games.jsonl", "other.jsonl"), ("bot", "other-bot")] {
+        stock.copy(hex.path(from), to);
+    }
+    hex.copy(repository("tests/fixtures/v1/run"), "other");
+    hex.write("other.jsonl", r#"{"version": 1, "rules": "base", "turns": "c3"}"#);
+
+    for (sandbox, game) in [(&stock, "`hex`"), (&hex, "`Nutcrackers`")] {
+        let refuses = |call: &str, name: &str| {
+            let (_, said) = sandbox.ends(2, call, "");
+            let names_the_cause = said.contains("does not have the game") && said.contains(name);
+            assert!(names_the_cause && !said.contains("did you mean"), "{call}: {said}");
+        };
+        for call in [
+            "export other --format web --out new",
+            "export other/latest.safetensors --format onnx --out new",
+            "analyze other@adapt",
+            "arena random other",
+            "ladder random other",
+            "ugi other",
+            "play other",
+            "serve other --port 0",
+            "accuracy other",
+            "selfplay other --games 1 --records new",
+            "inspect other --records replay.jsonl",
+            "train --run other --iterations 3",
+            "train --init other --run new --iterations 1",
+            "train --data other --run new --iterations 1",
+        ] {
+            refuses(call, game);
+        }
+        for call in [
+            "review random other.jsonl",
+            "play random --load other.jsonl",
+            "inspect other.jsonl",
+            "train --data other.jsonl --run new --iterations 1",
+        ] {
+            refuses(call, "other.jsonl");
+        }
+        assert!(!sandbox.path("new").exists());
+        assert_eq!(sandbox.json("inspect other")["verified"], true);
+    }
+    stock.refuses("config --config other/config.toml", &["does not have the game", "`hex`"]);
+    stock.refuses("export builtin --format bot --executable other-bot/bot --out new", &["no nutcracker-bot"]);
 }

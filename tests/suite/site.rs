@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::support::{Sandbox, quoted, repository};
+use crate::support::{BOT, Sandbox, quoted, repository};
 
 /// Runs a file of tests in `tests/browser`.
 pub fn run_with_node(sandbox: &Sandbox, file: &str, variables: &[(&str, OsString)]) {
@@ -30,14 +30,14 @@ fn the_module_agrees_with_the_program() {
 }
 
 #[test]
-fn the_package_works_in_node_and_under_vite() {
+fn the_package_works_in_node_and_under_bundlers() {
     let sandbox = Sandbox::new();
     let program = sandbox.command("").get_program().to_owned();
     run_with_node(&sandbox, "package.test.js", &[("SITE", sandbox.path("site").into()), ("NUTCRACKER", program)]);
 }
 
 #[test]
-fn every_exported_folder_has_the_licences_and_the_web_gets_the_smallest_weights() {
+fn every_exported_folder_has_the_licences_and_notices_and_the_web_gets_the_smallest_weights() {
     let sandbox = Sandbox::new();
     let model = quoted(repository("tests/fixtures/v1/run/latest.safetensors"));
     for (format, precision) in [("web", "int6"), ("js", "int6"), ("bot", "f32")] {
@@ -45,6 +45,24 @@ fn every_exported_folder_has_the_licences_and_the_web_gets_the_smallest_weights(
         for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
             assert_eq!(sandbox.bytes(&format!("{format}/{licence}")), std::fs::read(repository(licence)).unwrap());
         }
+        let notices = sandbox.text(&format!("{format}/THIRD-PARTY-NOTICES.txt"));
+        for part in ["The Rust standard library", "UNICODE LICENSE", "- serde_json 1.", "Boost Software License"] {
+            assert!(notices.contains(part), "{format}: {part}");
+        }
+        for place in ["crates.io", "/registry/", env!("CARGO_MANIFEST_DIR")] {
+            assert!(!notices.contains(place), "{format}: {place}");
+        }
+        assert_eq!(notices.contains("Meta Platforms"), format == "bot", "only a bot has zstd's C");
+    }
+
+    // An executable names the sources of its panics, and so many of the crates that it holds.
+    let executable = String::from_utf8_lossy(&std::fs::read(BOT).unwrap()).into_owned();
+    let notices = sandbox.text("bot/THIRD-PARTY-NOTICES.txt");
+    let folders = Vec::from_iter(executable.split("/registry/src/").skip(1).filter_map(|path| path.split('/').nth(1)));
+    assert!(!folders.is_empty());
+    let listed = Vec::from_iter(notices.lines().filter_map(|line| line.strip_prefix("- ")?.split(':').next()));
+    for folder in folders {
+        assert!(listed.iter().any(|name| name.replace(' ', "-") == folder), "{folder}");
     }
 }
 

@@ -26,6 +26,12 @@ pub extern "C" fn nutcracker_error() -> *const c_char {
     LAST_ERROR.try_with(|error| error.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
+/// The notices of the third parties whose code the library holds. A program that ships it must pass them on.
+#[unsafe(no_mangle)]
+pub extern "C" fn nutcracker_notices() -> *mut c_char {
+    owned_text(|| Ok(include_str!("../../THIRD-PARTY-NOTICES.txt").to_owned()))
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_text_free(text: *mut c_char) {
     if !text.is_null() {
@@ -143,8 +149,8 @@ pub extern "C" fn nutcracker_bot_new_game(bot: Option<&NutcrackerBot>) -> Option
     attempt(|| Ok(Box::new(NutcrackerGame(given(bot, "bot")?.0.new_game()))))
 }
 
-/// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`
-/// and `seed`. Without a limit the search takes a second. `stop` may be NULL.
+/// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`,
+/// `seed`, `lines` and `only`. Without a limit the search takes a second. `stop` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_bot_think(
     bot: Option<&NutcrackerBot>,
@@ -156,7 +162,8 @@ pub unsafe extern "C" fn nutcracker_bot_think(
     search(Bot::think, bot, game, unsafe { optional_text(options) }, stop)
 }
 
-/// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over.
+/// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over. Where `stop` has cut
+/// the search short, it adds `"stopped": true`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_bot_analyze(
     bot: Option<&NutcrackerBot>,

@@ -20,6 +20,7 @@ pub const PAGE: &[(&str, &str)] = embed![
 /// The module for JavaScript, which the page of an exported site uses too.
 pub const MODULE: &[(&str, &str)] =
     embed!["connection.js", "host.js", "nutcracker.d.ts", "nutcracker.js", "offers.js", "worker.js"];
+pub const WORKER: &str = include_str!("assets/worker.js");
 pub const SERVICE_WORKER: &str = include_str!("assets/offline.js");
 
 #[cfg(test)]

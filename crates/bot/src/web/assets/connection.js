@@ -3,11 +3,12 @@
 // A worker cannot hear a message while it searches. So it reports what it has found now and then, and to cancel a search
 // is to take the last report and to end the worker. The next question starts another.
 
-import { failure, readFile, startThread } from "./host.js";
+import { bytesOf, failure, startThread } from "./host.js";
+import { ENGINE } from "./offers.js";
 
-/** @import { Thread } from "./host.js" */
+/** @import { Source, Thread } from "./host.js" */
 
-/** @typedef {{name?: string, rules?: unknown, model: URL | string | Uint8Array}} Offer Without rules, they are the model's. */
+/** @typedef {{name?: string, rules?: unknown, model: Source}} Offer Without rules, they are the model's. */
 /** @typedef {{resolve: (answer: any) => void, reject: (error: unknown) => void, report: (interim: unknown) => void}} Call */
 
 /** A search that is cancelled before it has found anything gets so long to do so. */
@@ -17,7 +18,7 @@ const GRACE_MS = 75;
 let compiled = null;
 
 function compile() {
-  compiled ??= readFile(new URL("./nutcracker.wasm", import.meta.url))
+  compiled ??= bytesOf(ENGINE)
     .then((code) => WebAssembly.compile(code))
     .catch((error) => {
       compiled = null;
@@ -45,8 +46,8 @@ export class Connection {
   /** @type {(method: string, request?: Record<string, unknown>, signal?: AbortSignal) => Promise<any>} */
   ask(method, request = {}, signal) {
     return new Promise((resolve, reject) => {
+      if (signal?.aborted) throw signal.reason;
       const giveUp = () => setTimeout(() => reject(signal?.reason), GRACE_MS);
-      if (signal?.aborted) giveUp();
       signal?.addEventListener("abort", giveUp);
       const answer = this.#answer(method, request, signal);
       answer.then(resolve, reject).finally(() => signal?.removeEventListener("abort", giveUp));
@@ -64,14 +65,20 @@ export class Connection {
     // The engine has no chance of its own.
     const seeded =
       method === "load" ? request : { ...request, seed: request.seed ?? Math.floor(Math.random() * 2 ** 48) };
-    const work = () => this.#send(method, signal?.aborted ? { ...seeded, sims: 0 } : seeded, undefined, signal);
+    const work = async () => {
+      if (method !== "analyze") return this.#send(method, seeded);
+      if (!signal?.aborted) return this.#send(method, seeded, undefined, signal);
+      // It was cancelled while it waited for the worker, so the network's first choice must do.
+      const glance = await this.#send(method, { ...seeded, sims: 0 });
+      return glance.best === null ? glance : { ...glance, stopped: true };
+    };
     try {
       return await this.#inTurn(work);
     } catch (/** @type {any} */ error) {
       // A model is fetched when a search first needs it.
       const offer = error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
       if (!offer) throw error;
-      const bytes = await bytesOf(offer);
+      const bytes = await bytesOf(offer.model);
       return this.#inTurn(() => this.#sendModel(offer, bytes).then(work));
     }
   }
@@ -106,7 +113,8 @@ export class Connection {
     try {
       for (const offer of this.offers) {
         if (offer.rules) await this.#send("offer", { rules: offer.rules });
-        if (!offer.rules || offer.model instanceof Uint8Array) await this.#sendModel(offer, await bytesOf(offer));
+        const isDue = !offer.rules || offer.model instanceof Uint8Array;
+        if (isDue) await this.#sendModel(offer, await bytesOf(offer.model));
       }
       if (this.#isDisposed) throw disposed();
     } catch (error) {
@@ -115,7 +123,7 @@ export class Connection {
     }
   }
 
-  /** @type {(offer: Offer, bytes: Uint8Array) => Promise<void>} */
+  /** @type {(offer: Offer, bytes: Uint8Array<ArrayBuffer>) => Promise<void>} */
   async #sendModel(offer, bytes) {
     await this.#send("model", { rules: offer.rules }, bytes);
     // Only now is it known to be whole, and worth keeping for the next worker.
@@ -128,17 +136,22 @@ export class Connection {
     if (!thread) throw this.#isDisposed ? disposed() : failure("the worker has ended", "download");
     /** @type {unknown} */
     let found;
-    const cancel = () => {
-      if (!signal?.aborted || !found) return;
-      this.#call?.resolve(found);
-      this.#end();
+    /** @type {ReturnType<typeof setTimeout> | undefined} */
+    let grace;
+    const endSearch = () => {
+      if (found) this.#call?.resolve(found);
+      this.#end(signal?.reason);
       // So that the next search need not wait for it.
       this.#inTurn();
+    };
+    const cancel = () => {
+      if (found) endSearch();
+      else grace = setTimeout(endSearch, GRACE_MS);
     };
     /** @type {Call["report"]} */
     const report = (interim) => {
       found = interim;
-      cancel();
+      if (signal?.aborted) endSearch();
     };
     signal?.addEventListener("abort", cancel);
     thread.hold(true);
@@ -148,6 +161,7 @@ export class Connection {
         thread.post({ method, request, attachment });
       });
     } finally {
+      clearTimeout(grace);
       signal?.removeEventListener("abort", cancel);
       if (this.#thread === thread) thread.hold(false);
     }
@@ -161,6 +175,3 @@ export class Connection {
     return thread?.end();
   }
 }
-
-/** @type {(offer: Offer) => Promise<Uint8Array>} */
-const bytesOf = async ({ model }) => (model instanceof Uint8Array ? model : readFile(model));

@@ -1,5 +1,10 @@
 // What a browser and Node do differently: reading a file, and starting a worker.
 
+import { WORKER } from "./offers.js";
+
+/** @typedef {() => Promise<{default: string}>} Packed Imports a file that is deflated and in Base64, as in a package. */
+/** @typedef {URL | string | Uint8Array<ArrayBuffer> | Packed} Source */
+
 /**
  * @typedef {object} Thread
  * @property {(message: unknown) => void} post
@@ -18,8 +23,27 @@ const isNode = Boolean(/** @type {any} */ (globalThis).process?.versions?.node) 
  */
 const fromNode = (name) => import(/* @vite-ignore */ /* webpackIgnore: true */ `node:${name}`);
 
+/** @type {(source: Source) => Promise<Uint8Array<ArrayBuffer>>} */
+export async function bytesOf(source) {
+  if (source instanceof Uint8Array) return source;
+  return typeof source === "function" ? unpack(source) : readFile(source);
+}
+
+/** @type {(source: Packed) => Promise<Uint8Array<ArrayBuffer>>} */
+async function unpack(source) {
+  const module = await source().catch((cause) => {
+    throw failure(`cannot load a part of the package: ${cause.message}`, "download");
+  });
+  const letters = atob(module.default);
+  const deflated = new Uint8Array(letters.length);
+  for (let index = 0; index < letters.length; index++) deflated[index] = letters.charCodeAt(index);
+  const stream = new Response(deflated).body?.pipeThrough(new DecompressionStream("deflate"));
+  const inflated = await new Response(stream).arrayBuffer();
+  return new Uint8Array(inflated);
+}
+
 /** @type {(source: URL | string) => Promise<Uint8Array<ArrayBuffer>>} */
-export async function readFile(source) {
+async function readFile(source) {
   const scheme = /^[a-z]{2,}:/i.exec(String(source))?.[0];
   try {
     if (isNode && (scheme ?? "file:") === "file:")
@@ -32,21 +56,51 @@ export async function readFile(source) {
   }
 }
 
+/** @type {(text: string) => Promise<Worker>} Fails where the page's Content-Security-Policy forbids such a worker. */
+async function workerOfText(text) {
+  const url = URL.createObjectURL(new Blob([text, "\npostMessage('started');"], { type: "text/javascript" }));
+  try {
+    const worker = new Worker(url);
+    await new Promise((resolve, reject) => {
+      worker.onmessage = resolve;
+      worker.onerror = reject;
+    });
+    return worker;
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+}
+
+/** Vite's build and webpack know this very expression, and copy the file. Other bundlers leave it behind. */
+const workerOfFile = () => new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+
+const isPackage = typeof WORKER === "string";
+const POLICY_ADVICE = "; allow `worker-src blob:` in the page's Content-Security-Policy";
+const cannotStart = () => failure(`cannot start worker.js${isPackage ? POLICY_ADVICE : ""}`, "download");
+
+/** @type {() => Promise<Worker>} */
+async function browserWorker() {
+  if (typeof WORKER !== "string") return workerOfFile();
+  try {
+    return await workerOfText(WORKER).catch(workerOfFile);
+  } catch {
+    throw cannotStart();
+  }
+}
+
 /** @type {(onMessage: (data: any) => void, onFailure: (error: Error) => void) => Promise<Thread>} */
 export async function startThread(onMessage, onFailure) {
   /** @type {(error: {message?: string}) => void} A browser says nothing of a script that it could not fetch. */
-  const fail = ({ message }) =>
-    onFailure(failure(message ?? "cannot start worker.js", message ? "failure" : "download"));
+  const fail = ({ message }) => onFailure(message ? failure(message, "failure") : cannotStart());
   if (!isNode) {
-    const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+    const worker = await browserWorker();
     worker.onmessage = ({ data }) => onMessage(data);
     worker.onerror = fail;
     return { post: (message) => worker.postMessage(message), hold: () => {}, end: () => worker.terminate() };
   }
   const threads = await fromNode("worker_threads");
-  const script = "./worker.js";
   // The flags of the caller's process may not suit a worker.
-  const worker = new threads.Worker(new URL(script, /* @vite-ignore */ import.meta.url), { execArgv: [] });
+  const worker = new threads.Worker(WORKER, { eval: isPackage, execArgv: [] });
   worker.on("message", onMessage).on("error", fail).unref();
   return {
     post: (message) => worker.postMessage(message),

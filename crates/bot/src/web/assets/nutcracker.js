@@ -4,7 +4,7 @@ import { Connection } from "./connection.js";
 import { failure } from "./host.js";
 import { OFFERS } from "./offers.js";
 
-/** @type {(model: unknown) => URL | string | Uint8Array} Bytes are copied, as their owner may use them again. */
+/** @type {(model: unknown) => import("./host.js").Source} Bytes are copied, as their owner may use them again. */
 function sourceOf(model) {
   if (typeof model === "string" || model instanceof URL) return model;
   if (ArrayBuffer.isView(model)) return new Uint8Array(model.buffer, model.byteOffset, model.byteLength).slice();
