@@ -3,7 +3,7 @@
 #
 #   benches/figures.sh speed | thought | levels | precision | balance | house-rules | cluster
 #   benches/figures.sh simulations | network | warm-up | cells | othello | other-board | solved | accuracy
-#   benches/figures.sh adjudication | package
+#   benches/figures.sh adjudication | package | carried | large-data
 #   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
 #   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
 #   benches/figures.sh release ENGINE           the shipped models against an older release, as a UGI engine's command
@@ -121,6 +121,31 @@ section_othello() {
 
 section_other-board() {
   contest 2 "--set rules.rows=6 --init builtin:base" "--set rules.rows=6"
+}
+
+section_carried() {
+  local side simulations
+  for simulations in 0 100 800; do
+    nutcracker arena "builtin@sims=$simulations" alphabeta@sims=2000 --games 200
+  done
+  for side in 6 7 8; do
+    nutcracker train --init builtin:base --set rules.columns=$side --set rules.rows=$side --iterations 1 --set self_play.games=1 --run "$work/$side"
+    for simulations in 0 100 800; do
+      nutcracker arena "$work/$side@iteration=0@sims=$simulations" alphabeta@sims=2000 --games 200
+    done
+  done
+}
+
+section_large-data() {
+  local seed
+  need /usr/bin/time time
+  for seed in 11 12 13; do
+    nutcracker selfplay builtin --games 8000 --sims 16 --seed $seed --records "$work/small.jsonl"
+  done
+  for _ in {1..9}; do cat "$work/small.jsonl"; done >"$work/large.jsonl"
+  wc -c "$work"/*.jsonl
+  /usr/bin/time -f "%M kB" "$program" train --data "$work/small.jsonl" --run "$work/small" --threads 1
+  /usr/bin/time -f "%M kB" "$program" train --data "$work/large.jsonl" --run "$work/large" --threads 1 --set replay.megabytes=200
 }
 
 section_thought() {

@@ -24,6 +24,7 @@ use crate::compare::training::{Experiment, Watcher};
 use crate::report::runs::{self, Curve};
 use crate::report::table::Table;
 use crate::report::{self, Axis};
+use crate::training::standing::Verdict;
 
 /// Unless `--games` is given, each run plays about so many games, which rates it to some 10 Elo.
 const GAMES_OF_A_RUN: u64 = 1000;
@@ -140,10 +141,17 @@ impl Args {
             let lead = match (is_rated, index) {
                 (false, _) => "-".to_owned(),
                 (_, 0) => "0".to_owned(),
+                // One seed gives no interval.
+                _ if contrast.lead.low.is_none() => format!("{:+.0}", contrast.lead.elo.unwrap_or(0.0).round() + 0.0),
                 _ => contrast.lead.to_string(),
             };
             table.add([name.clone(), lead, elos.join(" "), games.to_string()]);
             conclusions.extend((index > 0 && is_rated).then(|| contrast.conclusion(name, &arms[0].name)));
+            let is_declining = |&run: &usize| curves[run].last().standing.progress.verdict == Verdict::Declining;
+            for run in numbers().filter(is_declining) {
+                let place = folder.run(run).0;
+                conclusions.push(format!("A run of {name} was getting worse when last rated: {}.", place.display()));
+            }
             let Estimate { elo, low, high } = contrast.lead;
             let places: Vec<String> = numbers().map(|run| folder.run(run).0.display().to_string()).collect();
             fields.push(json!({

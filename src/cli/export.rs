@@ -11,7 +11,7 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{models, text};
 
 use crate::export::{self, BotProgram, Format, package, web};
-use crate::training::Metrics;
+use crate::training::{Metrics, words};
 
 /// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
@@ -114,12 +114,11 @@ fn note_a_better_model(path: &Path) {
     let beside = RunFolder(path.with_file_name(""));
     let folder = if path == beside.latest() { beside } else { RunFolder(path.to_owned()) };
     let Some(last) = Metrics::read(&folder.metrics()).ok().and_then(|mut lines| lines.pop()) else { return };
-    if let Some(lead) = last.standing.behind_best {
+    if let Some(lead) = last.standing.behind_best.and_then(words::figure) {
         let best = format!("{}@best", folder.0.display());
         output::note(format!(
-            "note: when last rated, the run's latest model was weaker than its best, of iteration {}: {} Elo. To export that, name {}",
+            "note: when last rated, the run's latest model was weaker than its best, of iteration {}: {lead}. To export that, name {}",
             last.best_iteration,
-            lead.estimate(),
             shell_words::quote(&best)
         ));
     }

@@ -10,6 +10,7 @@ use super::device;
 use super::network::Network;
 use super::optimiser::optimiser_on;
 use crate::bench::{Bench, Check};
+use crate::training::learner::Batch;
 
 /// A GPU's convolutions round to ten bits (TF32).
 const TOLERANCE: f32 = 0.02;
@@ -32,7 +33,7 @@ pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>>
         let mut states = Vec::new();
         for device in [Some(device), None] {
             let mut learner = learner(device, &fresh)?;
-            learner.step(&buffer, 0, rate, 1)?;
+            learner.step(Batch::drawn_from(&buffer), 0, rate, 1)?;
             states.push(learner.state());
         }
         // After one step, the first moments are a multiple of the gradients.

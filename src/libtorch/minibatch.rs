@@ -28,13 +28,13 @@ impl Minibatch {
         self.shares.clear();
     }
 
-    /// Adds so many positions, each under a random symmetry.
-    pub fn draw<G: Game>(&mut self, game: &G, replay_buffer: &ReplayBuffer<G>, count: usize, random: &mut Random) {
+    /// Adds these positions, each under a random symmetry.
+    pub fn add<G: Game>(&mut self, game: &G, replay_buffer: &ReplayBuffer<G>, indices: &[usize], random: &mut Random) {
         let mut turns = Vec::new();
         Level::chosen().run(
             #[inline(always)]
             || {
-                for index in replay_buffer.draw(count, random) {
+                for &index in indices {
                     let symmetry = random.random_range(0..game.symmetries());
                     turns.clear();
                     let (position, value) = replay_buffer.sample(index, symmetry, &mut turns, &mut self.shares);

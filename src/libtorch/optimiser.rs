@@ -6,7 +6,6 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Weights;
 use nutcracker_engine::{Model, Result, random};
 use nutcracker_store::config::TrainingConfig;
-use nutcracker_store::replay::ReplayBuffer;
 use tch::Device;
 
 use super::adamw::AdamW;
@@ -14,7 +13,7 @@ use super::cpu_step::CpuTrainer;
 use super::device::device;
 use super::device_step::DeviceTrainer;
 use super::minibatch::Minibatch;
-use crate::training::learner::{Losses, Optimiser, slices};
+use crate::training::learner::{Batch, Losses, Optimiser, slices};
 use crate::training::state::{OptimiserState, expect_state_fits};
 
 enum Trainer {
@@ -58,17 +57,19 @@ pub fn optimiser_on<G: Game>(
 }
 
 impl<G: Game> Optimiser<G> for Steps<G> {
-    fn step(&mut self, replay_buffer: &ReplayBuffer<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses> {
-        let TrainingConfig { seed, batch_size, weight_decay, table_decay, policy_weight, .. } = self.config;
+    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses> {
+        let TrainingConfig { seed, weight_decay, table_decay, policy_weight, .. } = self.config;
         let slices = slices(&self.config);
+        // No slice may be empty.
+        let batch_size = batch.positions.map_or(self.config.batch_size, |positions| positions.len().max(slices));
         let draw = |slice: usize, minibatch: &mut Minibatch| {
-            let count = batch_size * (slice + 1) / slices - batch_size * slice / slices;
-            minibatch.draw(
-                &self.game,
-                replay_buffer,
-                count,
-                &mut random::stream("batch", &[seed, steps, slice as u64]),
-            );
+            let places = batch_size * slice / slices..batch_size * (slice + 1) / slices;
+            let mut random = random::stream("batch", &[seed, steps, slice as u64]);
+            let indices = match batch.positions {
+                Some(positions) => places.map(|place| positions[place % positions.len()] as usize).collect(),
+                None => batch.replay_buffer.draw(places.len(), &mut random),
+            };
+            minibatch.add(&self.game, batch.replay_buffer, &indices, &mut random);
         };
         let adamw = AdamW::new(steps + 1, rate, [weight_decay, table_decay], batch_size);
         Ok(match &mut self.trainer {

@@ -13,6 +13,7 @@ use super::device::{device, guarded, why_no_cuda};
 use super::network::Network;
 use super::optimiser::optimiser_on;
 use super::pass::Pass;
+use crate::training::learner::Batch;
 use crate::training::tests::played_replay_buffer;
 
 #[test]
@@ -121,7 +122,8 @@ fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
         let replay_buffer = played_replay_buffer(&game, &config, &model, 6);
         let step = |device: Option<Device>, threads: usize| {
             let mut optimiser = optimiser_on(device, &game, &config.training, &model, &Vec::new()).unwrap();
-            let losses = optimiser.step(&replay_buffer, 0, config.training.learning_rate, threads).unwrap();
+            let losses =
+                optimiser.step(Batch::drawn_from(&replay_buffer), 0, config.training.learning_rate, threads).unwrap();
             ([losses.policy, losses.value], optimiser.state())
         };
         let (losses, state) = step(None, 1);

@@ -30,7 +30,7 @@ impl Curve {
         self
     }
 
-    fn last(&self) -> Metrics {
+    pub fn last(&self) -> Metrics {
         self.history.last().cloned().unwrap_or_default()
     }
 }
@@ -67,7 +67,9 @@ pub fn body(folders: &[RunFolder], catalog: &Catalog, axis: Axis) -> Result<Stri
     total("iterations", |last| last.iteration.to_string());
     total("games", |last| last.games.to_string());
     total("minutes", |last| format!("{:.1}", last.seconds / 60.0));
-    total("Elo", |last| last.elo.map_or(String::new(), |elo| format!("{elo:+.0}")));
+    total("last rated iteration", |last| last.rated_iteration.map_or("none".to_owned(), |rated| rated.to_string()));
+    total("its Elo", |last| last.elo.map_or(String::new(), |elo| format!("{elo:+.0}")));
+    total("progress", |last| last.rated_iteration.map_or("", |_| last.standing.progress.verdict.words()).to_owned());
     // A run of another program's game, or without its configuration, still has charts.
     let config = |folder: &RunFolder| Config::resolve(catalog, &[Layer::read(&folder.config()).ok()?]).ok();
     let settings: Vec<_> = folders.iter().map(|folder| config(folder).map(|config| config.flat())).collect();

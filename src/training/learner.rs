@@ -27,10 +27,24 @@ pub struct Losses {
     pub value: f64,
 }
 
+/// What a step learns from.
+#[cfg_attr(not(feature = "torch"), allow(dead_code))]
+pub struct Batch<'a, G: Game> {
+    pub replay_buffer: &'a ReplayBuffer<G>,
+    /// Indices into the buffer. Without them, `training.batch_size` are drawn at random.
+    pub positions: Option<&'a [u32]>,
+}
+
+impl<G: Game> Batch<'_, G> {
+    pub fn drawn_from(replay_buffer: &ReplayBuffer<G>) -> Batch<'_, G> {
+        Batch { replay_buffer, positions: None }
+    }
+}
+
 /// The weights before averaging, and what moves them.
 pub trait Optimiser<G: Game> {
     /// The step after so many, on up to so many threads.
-    fn step(&mut self, replay_buffer: &ReplayBuffer<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses>;
+    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses>;
     fn weights(&self, index: usize) -> Cow<'_, Weights>;
     fn state(&self) -> OptimiserState;
 }
@@ -71,10 +85,19 @@ impl<G: Game> Learner<G> {
         inherited.max(SHORTEST_WARM_UP).min(self.config.warm_up_steps)
     }
 
-    /// One step, on up to so many threads.
+    /// One step on random positions, on up to so many threads.
     pub fn step(&mut self, replay_buffer: &ReplayBuffer<G>, threads: usize) -> Result<Losses> {
+        self.take_step(Batch::drawn_from(replay_buffer), threads)
+    }
+
+    /// The same on the positions with these indices, of which there is at least one.
+    pub fn step_on(&mut self, replay_buffer: &ReplayBuffer<G>, positions: &[u32], threads: usize) -> Result<Losses> {
+        self.take_step(Batch { replay_buffer, positions: Some(positions) }, threads)
+    }
+
+    fn take_step(&mut self, batch: Batch<G>, threads: usize) -> Result<Losses> {
         let rate = self.learning_rate();
-        let losses = self.optimiser.step(replay_buffer, self.model.progress.steps, rate, threads)?;
+        let losses = self.optimiser.step(batch, self.model.progress.steps, rate, threads)?;
         if !(losses.policy + losses.value).is_finite() {
             return Err(diverged("the loss"));
         }

@@ -1,9 +1,12 @@
 //! The loop of self-play and learning, and the run folder that it keeps. Read `run.rs` first.
 
 pub(crate) mod data;
+#[cfg(all(test, feature = "torch"))]
+mod data_tests;
 pub(crate) mod learner;
 pub(crate) mod metrics;
 mod observer;
+mod passes;
 pub(crate) mod rating;
 pub(crate) mod resume;
 mod retention;
@@ -15,6 +18,7 @@ pub(crate) mod succession;
 #[cfg(all(test, feature = "torch"))]
 pub(crate) mod tests;
 mod trainer;
+pub(crate) mod words;
 
 pub(crate) use metrics::Metrics;
 pub(crate) use observer::Observer;

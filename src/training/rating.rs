@@ -14,7 +14,7 @@ use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
 use super::retention;
-use super::standing::{Evidence, Lead, Standing, Yardstick};
+use super::standing::{Circumstances, Evidence, Lead, Standing, Verdict, Yardstick};
 
 /// Beside the landmarks, every so many iterations are rated.
 const INTERVAL: u64 = 16;
@@ -26,6 +26,10 @@ const LEAST_PAIRS: u64 = 4;
 /// The games of a match against a yardstick, for one of any other. The first tells whether to go on, so it needs most.
 const HALF_AGE_WEIGHT: u64 = 4;
 const YARDSTICK_WEIGHT: u64 = 2;
+/// Stored games earn no credit, so the rating after them has so many pairs.
+const PAIRS_AFTER_STORED_GAMES: u64 = 48;
+/// A rating stands for the latest model until the run's games have grown by more than one part in so many.
+const CURRENT_PARTS: u64 = 4;
 const TYPICAL_TURNS: f64 = 80.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,12 +54,14 @@ struct Contest<'a> {
     entrant: Entrant,
     /// What the opponent stands for.
     yardsticks: Vec<Yardstick>,
+    /// Whether a rating without this match would leave the verdict or `best` without ground.
+    is_needed: bool,
 }
 
 impl Contest<'_> {
     fn weight(&self) -> u64 {
         let weight = |&yardstick| if yardstick == Yardstick::HalfAge { HALF_AGE_WEIGHT } else { YARDSTICK_WEIGHT };
-        self.yardsticks.iter().map(weight).max().unwrap_or(1)
+        self.yardsticks.iter().map(weight).max().unwrap_or(if self.is_needed { YARDSTICK_WEIGHT } else { 1 })
     }
 }
 
@@ -67,7 +73,13 @@ pub struct Ratings {
     /// The simulations of a game in the last rating.
     game_cost: Option<f64>,
     pairings: Vec<Pairing>,
+    /// An earlier checkpoint only on the evidence of matches, and else the latest.
     pub best: u64,
+    /// What `best` was when an unrated model took its place. The next rating lets the two meet.
+    displaced: Option<u64>,
+    /// Whether the last rating says nothing about the latest model.
+    is_outdated: bool,
+    verdict: Verdict,
     /// The run's games at each checkpoint. An older run lacks them.
     games: BTreeMap<u64, u64>,
     evidence: Evidence,
@@ -109,6 +121,10 @@ impl<G: Game> RatingContext<'_, G> {
     }
 }
 
+fn has_parent(model: &Model) -> bool {
+    model.parents.iter().any(|parent| parent.began_a_run)
+}
+
 impl Ratings {
     /// The rated iterations, in rising order.
     fn rated(&self) -> Vec<u64> {
@@ -121,12 +137,16 @@ impl Ratings {
         self.pairings.last().map(|pairing| pairing.iteration)
     }
 
-    /// Each rated iteration with its Elo above the baseline.
-    pub fn table(&self) -> Vec<(u64, Estimate)> {
-        self.table_above(None)
+    pub fn best_rated(&self) -> Option<u64> {
+        Some(self.displaced.unwrap_or(self.best)).filter(|best| self.rated().contains(best))
     }
 
-    /// The same, above a rated iteration.
+    /// The last rated iteration with its Elo above the baseline, unless that is outdated.
+    pub fn newest_rating(&self) -> Option<(u64, Estimate)> {
+        self.table_above(None).pop().filter(|_| !self.is_outdated)
+    }
+
+    /// Each rated iteration with its Elo above a rated iteration, or else above the baseline.
     fn table_above(&self, anchor: Option<u64>) -> Vec<(u64, Estimate)> {
         let rated = self.rated();
         let place = |iteration: Option<u64>| {
@@ -144,7 +164,17 @@ impl Ratings {
     }
 
     pub fn standing(&self) -> Standing {
-        Standing { behind_best: self.newest_behind(self.best), ..self.evidence.standing(self.is_mostly_inherited) }
+        if self.is_outdated {
+            return Standing::default();
+        }
+        let games_at = |iteration: Option<u64>| self.games.get(&iteration?).copied();
+        let ages = games_at(Some(self.best)).zip(games_at(self.newest()));
+        self.evidence.standing(Circumstances {
+            last_verdict: self.verdict,
+            is_mostly_inherited: self.is_mostly_inherited,
+            behind_best: self.newest_behind(self.best),
+            is_best_recent: ages.is_some_and(|(best, newest)| 2 * best > newest),
+        })
     }
 
     /// Forgets the results of checkpoints that are gone, which bounds the work of a fit.
@@ -158,38 +188,108 @@ impl Ratings {
         self.pairings = Vec::new();
         self.game_cost = None;
         self.evidence = Evidence::default();
+        self.verdict = Verdict::Unknown;
     }
 
     /// Spends the credit on the model if its turn has come.
     pub fn rate<G: Game>(&mut self, model: &Model, context: &RatingContext<G>) -> Result<()> {
-        let iteration = model.progress.iteration;
-        self.games.insert(iteration, model.progress.games);
-        self.is_mostly_inherited = model.age().games > 2 * model.progress.games;
+        self.enter(model);
         let settings = &context.config.evaluation;
-        let has_parent = model.parents.iter().any(|parent| parent.began_a_run);
-        // A model that the run was built on is rated with the first, as iteration 0.
-        let parent = (has_parent && self.pairings.is_empty()).then(|| (context.checkpoint)(0)).flatten();
-        if settings.share == 0.0 || self.pairings.is_empty() && parent.is_none() {
-            self.best = iteration;
+        if settings.share == 0.0 {
+            self.outdate(model);
+            return Ok(());
         }
-        let newcomers: Vec<&Model> = parent.iter().chain([model]).collect();
-        let game_cost = self.game_cost.unwrap_or(TYPICAL_TURNS * settings.simulations as f64);
-        let affordable_pairs = (self.credit / game_cost / 2.0) as u64;
-        let is_due = settings.share > 0.0 && (retention::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL));
-        let spare_matches = ((affordable_pairs / LEAST_PAIRS) as usize).checked_sub(newcomers.len());
-        let Some(spare_matches) = spare_matches.filter(|_| is_due) else { return Ok(()) };
+        let iteration = model.progress.iteration;
+        if retention::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL) {
+            let game_cost = self.game_cost.unwrap_or(TYPICAL_TURNS * settings.simulations as f64);
+            let affordable_pairs = (self.credit / game_cost / 2.0) as u64;
+            if let Some(cost) = self.hold_matches(model, self.half_age(model), affordable_pairs, context)? {
+                self.credit -= cost as f64;
+                return Ok(());
+            }
+        }
+        if !self.speaks_against(model) {
+            self.displace_best(model);
+        }
+        Ok(())
+    }
 
-        let against_baseline = |&model| Contest {
+    /// Stored games may change a model in any way, so no earlier rating holds for it. After the last of them it meets
+    /// the models that it would replace, if there are any.
+    pub fn rate_after_stored_games<G: Game>(
+        &mut self,
+        model: &Model,
+        is_last: bool,
+        context: &RatingContext<G>,
+    ) -> Result<()> {
+        self.enter(model);
+        self.outdate(model);
+        let has_rival = has_parent(model) || self.best_rated().is_some();
+        if is_last && has_rival && context.config.evaluation.share > 0.0 {
+            self.hold_matches(model, None, PAIRS_AFTER_STORED_GAMES, context)?;
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, model: &Model) {
+        self.games.insert(model.progress.iteration, model.progress.games);
+        self.is_mostly_inherited = model.age().games > 2 * model.progress.games;
+    }
+
+    fn outdate(&mut self, model: &Model) {
+        self.is_outdated = true;
+        self.evidence = Evidence::default();
+        self.verdict = Verdict::Unknown;
+        self.displace_best(model);
+    }
+
+    fn displace_best(&mut self, model: &Model) {
+        self.displaced = self.best_rated();
+        self.best = model.progress.iteration;
+    }
+
+    /// Whether the last rating is a reason to keep `best` from an unrated model: it is recent, or it preferred an
+    /// earlier checkpoint to a later one.
+    fn speaks_against(&self, model: &Model) -> bool {
+        let Some(newest) = self.newest().filter(|_| !self.is_outdated) else { return false };
+        let is_recent = |&then: &u64| model.progress.games <= then + then / CURRENT_PARTS;
+        self.best < newest || self.games.get(&newest).is_some_and(is_recent)
+    }
+
+    /// Rates the model with so many pairs, and gives the simulations that this took. `None` if they are too few.
+    fn hold_matches<G: Game>(
+        &mut self,
+        model: &Model,
+        half_age: Option<u64>,
+        pairs: u64,
+        context: &RatingContext<G>,
+    ) -> Result<Option<u64>> {
+        if pairs < LEAST_PAIRS {
+            return Ok(None);
+        }
+        // A model that the run was built on is rated with the first, as iteration 0.
+        let parent = (has_parent(model) && self.pairings.is_empty()).then(|| (context.checkpoint)(0)).flatten();
+        let against_baseline = |model| Contest {
             model,
             opponent: Opponent::Baseline,
             entrant: context.baseline(),
             yardsticks: Vec::new(),
+            is_needed: false,
         };
-        let rivals = self.rivals(model, has_parent, context).into_iter().take(spare_matches);
-        let contests: Vec<Contest> = newcomers.iter().map(against_baseline).chain(rivals).collect();
-        self.play(&contests, affordable_pairs, context)?;
-        self.best = self.highest(has_parent).unwrap_or(iteration);
-        Ok(())
+        let mut contests: Vec<Contest> = parent.iter().chain([model]).map(against_baseline).collect();
+        let (needed, others): (Vec<Contest>, Vec<Contest>) =
+            self.rivals(model, half_age, context).into_iter().partition(|contest| contest.is_needed);
+        contests.extend(needed);
+        let Some(spare_matches) = ((pairs / LEAST_PAIRS) as usize).checked_sub(contests.len()) else { return Ok(None) };
+        contests.extend(others.into_iter().take(spare_matches));
+
+        self.evidence.age(model.progress.games);
+        let cost = self.play(&contests, pairs, context)?;
+        self.best = self.highest(has_parent(model)).unwrap_or(model.progress.iteration);
+        self.displaced = None;
+        self.is_outdated = false;
+        self.verdict = self.standing().progress.verdict;
+        Ok(Some(cost))
     }
 
     /// The checkpoint whose games are nearest to half of the model's, unless none is near.
@@ -205,42 +305,41 @@ impl Ratings {
     }
 
     /// Whom a model should meet beside the baseline, the most telling first.
-    fn rivals<'a, G: Game>(&self, model: &'a Model, has_parent: bool, context: &RatingContext<G>) -> Vec<Contest<'a>> {
+    fn rivals<'a, G: Game>(
+        &self,
+        model: &'a Model,
+        half_age: Option<u64>,
+        context: &RatingContext<G>,
+    ) -> Vec<Contest<'a>> {
         let checkpoint = |old: u64| Some((Opponent::Checkpoint(old), (context.checkpoint)(old)?));
         let shipped = context.config.catalog.builtin(&model.rules).ok();
+        let as_shipped = shipped.as_ref().map(|shipped| Yardstick::Shipped(shipped.fingerprint()));
+        // Each with what it stands for, and whether it is needed.
         let wanted = [
-            (has_parent.then_some(0).and_then(checkpoint), Some(Yardstick::Parent)),
-            (self.half_age(model).and_then(checkpoint), Some(Yardstick::HalfAge)),
-            (
-                shipped.clone().map(|shipped| (Opponent::Shipped, shipped)),
-                shipped.map(|shipped| Yardstick::Shipped(shipped.fingerprint())),
-            ),
-            (Some(self.best).filter(|best| self.rated().contains(best)).and_then(checkpoint), None),
+            (has_parent(model).then_some(0).and_then(checkpoint), Some(Yardstick::Parent), true),
+            (half_age.and_then(checkpoint), Some(Yardstick::HalfAge), true),
+            (shipped.map(|shipped| (Opponent::Shipped, shipped)), as_shipped, false),
+            (self.best_rated().and_then(checkpoint), None, self.is_outdated),
         ];
         // One model may stand for several, as when the parent is the shipped one.
         let mut contests: Vec<(u64, Contest)> = Vec::new();
-        for ((opponent, rival), yardstick) in
-            wanted.into_iter().filter_map(|(rival, yardstick)| Some((rival?, yardstick)))
-        {
+        for (rival, yardstick, is_needed) in wanted {
+            let Some((opponent, rival)) = rival else { continue };
             let hash = rival.fingerprint();
-            match contests.iter_mut().find(|known| known.0 == hash) {
-                Some((_, contest)) => contest.yardsticks.extend(yardstick),
-                None => contests.push((
-                    hash,
-                    Contest {
-                        model,
-                        opponent,
-                        entrant: context.entrant(&rival),
-                        yardsticks: Vec::from_iter(yardstick),
-                    },
-                )),
+            if let Some((_, contest)) = contests.iter_mut().find(|known| known.0 == hash) {
+                contest.yardsticks.extend(yardstick);
+                contest.is_needed |= is_needed;
+            } else {
+                let yardsticks = Vec::from_iter(yardstick);
+                let entrant = context.entrant(&rival);
+                contests.push((hash, Contest { model, opponent, entrant, yardsticks, is_needed }));
             }
         }
         contests.into_iter().map(|(_, contest)| contest).collect()
     }
 
-    /// Shares so many pairs out among the contests, plays them, and pays for them.
-    fn play<G: Game>(&mut self, contests: &[Contest], pairs: u64, context: &RatingContext<G>) -> Result<()> {
+    /// Shares so many pairs out among the contests, plays them, and gives their cost in simulations.
+    fn play<G: Game>(&mut self, contests: &[Contest], pairs: u64, context: &RatingContext<G>) -> Result<u64> {
         let spare_pairs = pairs - LEAST_PAIRS * contests.len() as u64;
         let weights: u64 = contests.iter().map(Contest::weight).sum();
         let mut cost = 0;
@@ -263,11 +362,10 @@ impl Ratings {
                 Opponent::Shipped => {}
             }
         }
-        self.credit -= cost as f64;
         // The floor bounds the number of games where the search proves everything at once.
         let least_cost = 4.0 * context.config.evaluation.simulations as f64;
         self.game_cost = Some((cost as f64 / games.max(1) as f64).max(least_cost));
-        Ok(())
+        Ok(cost)
     }
 
     /// The highest of many noisy ratings is mostly luck. So a parent gives way only to one that is surely stronger, and
@@ -293,14 +391,11 @@ impl Ratings {
 mod tests {
     use nutcracker_testing::{noisy_model, setup};
 
-    use super::super::standing::Verdict;
     use super::*;
 
     #[test]
     fn a_run_levels_off_only_once_it_has_as_many_games_as_its_parent() {
-        let (game, config) = setup("evaluation.share=0 network.width=16");
-        let context =
-            RatingContext { game: &game, config: &config, threads: 1, stop: &Stop::new(), checkpoint: &|_| None };
+        let (game, config) = setup("network.width=16");
         let mut parent = noisy_model(&game, &config.network);
         parent.progress.games = 1000;
         let verdict = |games: u64| {
@@ -308,7 +403,7 @@ mod tests {
             model.progress.games = games;
             let mut ratings = Ratings::default();
             ratings.evidence.add(games, Yardstick::HalfAge, Pairs([60, 220, 440, 220, 60]));
-            ratings.rate(&model, &context).unwrap();
+            ratings.enter(&model);
             ratings.standing().progress.verdict
         };
         assert_eq!([999, 1000].map(verdict), [Verdict::Unknown, Verdict::Levelling]);

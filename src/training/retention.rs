@@ -21,8 +21,8 @@ pub fn is_landmark(iteration: u64) -> bool {
 #[derive(Clone, Copy)]
 pub struct Retention {
     pub newest: u64,
-    /// The best checkpoint, the last rated, and the one that plays.
-    pub roles: [Option<u64>; 3],
+    /// The best checkpoint, the best of those that are rated, the last rated, and the one that plays.
+    pub roles: [Option<u64>; 4],
     /// The first shard that the replay buffer reaches into.
     pub oldest_shard: u64,
 }
@@ -86,7 +86,9 @@ mod tests {
         for newest in (100..=4000).step_by(100) {
             let added = (newest - 99..=newest).map(|iteration| Metrics { iteration, ..Metrics::default() });
             lines::append(&log, &Vec::from_iter(added)).unwrap();
-            Retention { newest, roles: [Some(77), None, None], oldest_shard: 0 }.thin_log(&folder, MOST_BYTES).unwrap();
+            Retention { newest, roles: [Some(77), None, None, None], oldest_shard: 0 }
+                .thin_log(&folder, MOST_BYTES)
+                .unwrap();
             assert!(log.metadata().unwrap().len() <= MOST_BYTES);
         }
         let kept = iterations(&log);

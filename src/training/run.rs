@@ -1,5 +1,7 @@
 //! The AlphaZero loop: play, store, learn, rate, save.
 
+mod stored;
+
 use std::time::Instant;
 
 use nutcracker_bot::self_play::{Round, ThreadPool};
@@ -7,13 +9,14 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Model, Result, Stop, random};
 use nutcracker_store::lock::Lock;
-use nutcracker_store::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_store::replay::{Experience, GameId, LearnedGames, ReplayBuffer, Shard};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files, lines, models};
 
 use super::learner::{Learner, Losses};
 use super::metrics::Metrics;
 use super::observer::Observer;
+use super::passes::Passes;
 use super::rating::RatingContext;
 use super::resume;
 use super::resume::act::{self, Resumed};
@@ -66,6 +69,14 @@ struct Iteration {
     started: Instant,
     games: Vec<Experience>,
     metrics: Metrics,
+    /// `None` where its games were played.
+    stored: Option<StoredPart>,
+}
+
+struct StoredPart {
+    new_games: Vec<GameId>,
+    /// Whether it ends the games that were new to the run, or the call.
+    is_last: bool,
 }
 
 impl<'a, G: Game> Run<'a, G> {
@@ -81,9 +92,6 @@ impl<'a, G: Game> Run<'a, G> {
                 })?;
                 if self.stop.is_requested() {
                     break 'training;
-                }
-                if source.is_stored() {
-                    self.learner.model.progress.stored_games += games.len() as u64;
                 }
                 self.store(games, round, &mut iteration)?;
             }
@@ -147,7 +155,7 @@ impl<'a, G: Game> Run<'a, G> {
 
     fn next_iteration(&self) -> Iteration {
         let metrics = Metrics { iteration: self.state.progress.iteration + 1, ..Metrics::default() };
-        Iteration { started: Instant::now(), games: Vec::new(), metrics }
+        Iteration { started: Instant::now(), games: Vec::new(), metrics, stored: None }
     }
 
     fn rounds(&self) -> u64 {
@@ -173,12 +181,20 @@ impl<'a, G: Game> Run<'a, G> {
         source.gather(&round, self.state.progress.iteration, &mut || meanwhile(self))
     }
 
+    /// Adds games to the model's totals, and gives their positions.
+    fn count(&mut self, games: &[Experience]) -> u64 {
+        let positions = games.iter().map(|experience| experience.searches.len() as u64).sum();
+        self.learner.model.progress.games += games.len() as u64;
+        self.learner.model.progress.positions += positions;
+        positions
+    }
+
     /// Puts games into the replay buffer. Each position is to be learned from `training.reuse` times.
     fn store(&mut self, games: Vec<Experience>, round: u64, iteration: &mut Iteration) -> Result<()> {
         let config = self.setup.config;
-        let progress = &mut self.learner.model.progress;
-        progress.games += games.len() as u64;
-        progress.positions += games.iter().map(|experience| experience.searches.len() as u64).sum::<u64>();
+        self.count(&games);
+        // Random draws take over what passes through stored games have left undone.
+        self.state.passes = Passes::default();
         self.state.owed += config.training.reuse * self.replay_buffer.add(&games)?;
         self.replay_buffer.keep_newest(ReplayBuffer::<G>::size_after(config, self.learner.age().positions));
         iteration.games.extend(games);
@@ -218,11 +234,8 @@ impl<'a, G: Game> Run<'a, G> {
         if self.learner.model.progress.steps == self.state.progress.steps {
             self.learn(1, &mut iteration.metrics)?;
         }
-        self.measure(source, &mut iteration);
-        if let Some(Losses { policy, value }) = source.held_out_losses(&self.learner.model)? {
-            iteration.metrics.held_out_policy_loss = Some(policy);
-            iteration.metrics.held_out_value_loss = Some(value);
-        }
+        self.measure(&mut iteration);
+        source.describe(&mut iteration.metrics, iteration.started.elapsed().as_secs_f64());
         self.gate(&mut iteration.metrics)?;
         self.unsaved = Some(iteration);
         // Workers play on meanwhile, and their games are acknowledged only once they are on disk.
@@ -236,7 +249,7 @@ impl<'a, G: Game> Run<'a, G> {
     }
 
     /// Closes the iteration's counts.
-    fn measure(&mut self, source: &mut dyn GameSource<G>, Iteration { started, games, metrics }: &mut Iteration) {
+    fn measure(&mut self, Iteration { started, games, metrics, .. }: &mut Iteration) {
         let seconds = started.elapsed().as_secs_f64();
         let simulations: f64 = games.iter().map(|game| game.simulations as f64).sum();
         let steps = self.learner.model.progress.steps - self.state.progress.steps;
@@ -247,7 +260,6 @@ impl<'a, G: Game> Run<'a, G> {
         metrics.replay_positions = self.replay_buffer.positions() as u64;
         metrics.learning_rate = self.learner.learning_rate();
         metrics.describe_games(self.setup.game, games);
-        source.describe(metrics, seconds);
         self.learner.model.progress.iteration = metrics.iteration;
         self.state.progress = self.learner.model.progress;
         self.state.ratings.credit += self.setup.config.evaluation.share * simulations;
@@ -275,7 +287,10 @@ impl<'a, G: Game> Run<'a, G> {
         let Some(mut iteration) = self.unsaved.take() else { return Ok(false) };
         let started = Instant::now();
         let last_best = self.state.ratings.best;
-        self.setup.rate(self.stop, |context| self.state.ratings.rate(&self.learner.model, context))?;
+        self.setup.rate(self.stop, |context| match &iteration.stored {
+            Some(stored) => self.state.ratings.rate_after_stored_games(&self.learner.model, stored.is_last, context),
+            None => self.state.ratings.rate(&self.learner.model, context),
+        })?;
         iteration.metrics.rating_seconds += started.elapsed().as_secs_f64();
         if self.stop.is_requested() {
             return Ok(false);
@@ -283,9 +298,9 @@ impl<'a, G: Game> Run<'a, G> {
         self.save(iteration, last_best).map(|()| true)
     }
 
-    /// Writes the shard, the checkpoint, and then the state, which makes the other two count. The rest follows from
+    /// Writes the shard, the checkpoint, and then the state, which makes the others count. The rest follows from
     /// those, and a resume redoes whatever of it a kill cuts off.
-    fn save(&mut self, Iteration { games, metrics, .. }: Iteration, last_best: u64) -> Result<()> {
+    fn save(&mut self, Iteration { games, metrics, stored, .. }: Iteration, last_best: u64) -> Result<()> {
         let folder = &self.setup.folder;
         let shard = Shard::new(&self.setup.config.rules, games);
         let shard_bytes = shard.to_bytes()?;
@@ -298,6 +313,9 @@ impl<'a, G: Game> Run<'a, G> {
         self.lock.expect_held()?;
         folder.write_keeping(&folder.shard(metrics.iteration), &shard_bytes)?;
         folder.write_keeping(&folder.checkpoint(metrics.iteration), &model_bytes)?;
+        if let Some(StoredPart { new_games, .. }) = stored {
+            LearnedGames::log(&folder.learned(), self.saved.progress.stored_games, metrics.stored_games, &new_games)?;
+        }
         files::write(&folder.state(metrics.iteration), &self.state.to_bytes(&self.learner.optimiser.state())?)?;
         self.saved = self.learner.model.clone();
         self.stop = &self.setup.deadline;

@@ -1,12 +1,11 @@
-//! Where a run's games come from.
+//! Who plays a run's games.
 
 use nutcracker_bot::self_play::{Batches, Round, ThreadPool};
+use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
-use nutcracker_engine::{Model, Result};
 use nutcracker_store::replay::Experience;
 use serde_json::Value;
 
-use super::learner::Losses;
 use super::metrics::Metrics;
 use crate::libtorch::LibTorch;
 
@@ -28,16 +27,6 @@ pub trait GameSource<G: Game> {
 
     /// Adds what the source knows about an iteration that took `seconds`.
     fn describe(&mut self, _metrics: &mut Metrics, _seconds: f64) {}
-
-    /// Whether its games are read, and not played.
-    fn is_stored(&self) -> bool {
-        false
-    }
-
-    /// On games that it has and never gives.
-    fn held_out_losses(&self, _model: &Model) -> Result<Option<Losses>> {
-        Ok(None)
-    }
 
     /// What is to be saved together with the games gathered so far. `None` from a source that needs no word of a commit.
     fn ledger(&self) -> Option<Value> {

@@ -12,10 +12,12 @@ use nutcracker_store::{Config, files};
 use serde::{Deserialize, Serialize};
 
 use super::Metrics;
+use super::data::Bookmark;
+use super::passes::Passes;
 use super::rating::Ratings;
 use super::retention::Retention;
 
-const FORMAT: Format = Format { tag: *b"NUTSTATE", version: 2, name: "training state" };
+const FORMAT: Format = Format { tag: *b"NUTSTATE", version: 3, name: "training state" };
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +29,9 @@ pub struct State {
     pub seconds: f64,
     /// Samples that are due to be learned from.
     pub owed: f64,
+    /// Since version 3: how far it has come in the stored games that it was last given, and in learning from them.
+    pub bookmark: Option<Bookmark>,
+    pub passes: Passes,
     /// The iteration and the positions of each shard that the replay buffer reaches into.
     pub shards: Vec<(u64, u64)>,
     /// By iteration, what tells this run's shards and kept checkpoints from any others. Version 1 lacks both.
@@ -72,7 +77,7 @@ impl State {
 
     pub fn retention(&self) -> Retention {
         let newest = self.progress.iteration;
-        let roles = [Some(self.ratings.best), self.ratings.newest(), self.champion];
+        let roles = [Some(self.ratings.best), self.ratings.best_rated(), self.ratings.newest(), self.champion];
         Retention { newest, roles, oldest_shard: self.shards.first().map_or(newest, |shard| shard.0) }
     }
 
@@ -96,7 +101,7 @@ impl State {
 
     /// Completes this iteration's figures with the run's totals and rating.
     pub fn add_metrics(&mut self, metrics: Metrics) -> Metrics {
-        let rating = self.ratings.table().pop();
+        let rating = self.ratings.newest_rating();
         let metrics = Metrics {
             seconds: self.seconds,
             games: self.progress.games,

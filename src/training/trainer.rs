@@ -9,6 +9,7 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, text};
 
 use super::Observer;
+use super::data::Data;
 use super::resume::Opening;
 use super::run::{Run, Setup};
 use super::source::GameSource;
@@ -103,6 +104,26 @@ impl<G: Game> Trainer<G> {
         source: &mut dyn GameSource<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
+        self.run_on(opening, source, None, observer)
+    }
+
+    /// With stored games in the place of self-play.
+    pub(crate) fn run_with_data(
+        &self,
+        opening: Opening,
+        data: &mut Data<G>,
+        observer: &mut dyn Observer,
+    ) -> Result<Summary> {
+        self.run_on(opening, &mut ThreadPool::new(self.threads)?, Some(data), observer)
+    }
+
+    fn run_on(
+        &self,
+        opening: Opening,
+        source: &mut dyn GameSource<G>,
+        data: Option<&mut Data<G>>,
+        observer: &mut dyn Observer,
+    ) -> Result<Summary> {
         let Trainer { game, config, .. } = self;
         let deadline = self.stop.inner(self.time);
         let stop = if self.is_time_strict { deadline.clone() } else { self.stop.clone() };
@@ -111,7 +132,11 @@ impl<G: Game> Trainer<G> {
             libtorch::describe_device(config)?;
             let resumed = opening.act(game, config, self.init.as_ref(), observer)?;
             let run = Run::new(&setup, resumed, source, observer)?;
-            let model = run.train(source, self.iterations.unwrap_or(u64::MAX))?;
+            let iterations = self.iterations.unwrap_or(u64::MAX);
+            let model = match data {
+                Some(data) => run.study(data, iterations)?,
+                None => run.train(source, iterations)?,
+            };
             Ok(Summary {
                 iterations: model.progress.iteration,
                 games: model.progress.games,

@@ -71,3 +71,26 @@ def test_bad_input_names_its_cause(tmp_path):
     ]:
         with pytest.raises(ValueError, match=cause):
             joined(*arguments)
+
+
+def test_what_is_sound_is_used_and_what_is_not_is_named(tmp_path):
+    records = (ROOT / "tests/fixtures/v1/records.jsonl").read_text()
+    (tmp_path / "whole.jsonl").write_text(records * 80)
+    (tmp_path / "torn.jsonl").write_text(records * 80 + records[:100])
+    whole = joined(tmp_path / "whole.jsonl")["wdl"]
+    for seed in [None, 1]:
+        with pytest.warns(UserWarning, match="torn.jsonl:1281"):
+            torn = joined(tmp_path / "torn.jsonl", seed=seed)["wdl"]
+        assert (numpy.sort(torn, 0) == numpy.sort(whole, 0)).all()
+
+    run = shutil.copytree(RUN, tmp_path / "run")
+    (run / "replay/000001.shard").write_bytes(b"")
+    with pytest.warns(UserWarning, match="000001.shard"):
+        assert (joined(run)["wdl"] == joined(RUN / "replay/000002.shard")["wdl"]).all()
+
+
+def test_a_record_file_of_any_size_is_read_as_it_is_needed(tmp_path):
+    with (tmp_path / "large.jsonl").open("w") as file:
+        file.write((ROOT / "tests/fixtures/v1/records.jsonl").read_text() * 80)
+        file.truncate(2 << 30)
+    assert len(next(samples(tmp_path / "large.jsonl", batch_size=8))["wdl"]) == 8

@@ -97,7 +97,7 @@ fn init_adds_the_squares_and_the_cells_part_without_changing_an_output() {
 
 #[cfg(feature = "torch")]
 #[test]
-fn init_takes_another_board_and_plays_well_on_it_at_once() {
+fn init_takes_a_board_with_one_more_row_and_plays_well_on_it_at_once() {
     let sandbox = Sandbox::new();
     let call = format!("train --init builtin:base --run square --set rules.rows=6 --iterations 1 {FEW_GAMES}");
     sandbox.ok(&call);

@@ -30,7 +30,7 @@ fn a_run_is_learned_once_and_the_model_says_so() {
     assert!(held_out(&log[log.len() - 1]) < held_out(&log[0]) - 0.05, "{log:?}");
     let count: usize = notes.split_whitespace().find_map(|word| word.parse().ok()).unwrap();
     assert!((360..400).contains(&count) && log.len() == count.div_ceil(64), "{notes}");
-    let stored = 64 * log.len();
+    let stored = count;
     let model = sandbox.json("inspect learned/latest.safetensors");
     assert!(model["training"]["stored_games"] == stored && model["rules"]["columns"] == 4, "{model}");
     assert_eq!(sandbox.json(&call)["iteration"], log.len());
@@ -58,7 +58,69 @@ fn shards_and_records_teach_the_same_and_a_pause_changes_nothing() {
 
     sandbox.write("saved.jsonl", format!("\u{feff}{}\r\n", sandbox.text("games.jsonl").replace('\n', "\r\n")));
     let of_records = sandbox.json(&format!("train --data saved.jsonl --run records --iterations 8 {SMALL}"));
-    assert!((held_out(&of_records) - held_out(&whole)).abs() < 0.05, "{of_records} {whole}");
+    assert_eq!(held_out(&of_records), held_out(&whole));
+    assert!(sandbox.bytes("records/latest.safetensors") == sandbox.bytes("whole/latest.safetensors"));
+}
+
+#[test]
+fn a_run_knows_its_games_by_content_and_learns_the_new_ones() {
+    let sandbox = with_games();
+    let text = sandbox.text("games.jsonl");
+    let games: Vec<&str> = text.lines().collect();
+    let all = sandbox.json(&format!("train --data games.jsonl --run all {SMALL}"))["games"].clone();
+    let learn = |games: &[&str]| {
+        sandbox.write("some.jsonl", games.join("\n"));
+        let summary = sandbox.json(&format!("train --data some.jsonl --run run {SMALL}"));
+        (summary["games"].as_u64().unwrap(), sandbox.bytes("run/latest.safetensors"))
+    };
+    let first = learn(&games[..200]);
+    let other = learn(&games[200..300]);
+    assert!(other.0 > first.0 + 80 && other.1 != first.1);
+    assert!(learn(&Vec::from_iter(games[50..250].iter().copied().rev())) == other);
+    sandbox.refuses("train --data games.jsonl --run run --iterations 2", &["new games", "raise --iterations"]);
+    let grown = learn(&games);
+    assert!(all == grown.0 && grown.1 != other.1);
+    assert_eq!(sandbox.json("train --data played --run run")["games"], all);
+}
+
+#[test]
+fn each_position_is_learned_from_as_often_as_reuse_says_also_after_a_pause_and_growth() {
+    let sandbox = with_games();
+    let call = format!("train --data played {SMALL} --set replay.settled_share=1 --set training.reuse=3");
+    let summary = sandbox.json(&format!("{call} --run plain"));
+    let [steps, positions, iterations] = ["steps", "positions", "iteration"].map(|key| summary[key].as_u64().unwrap());
+    let least = (3 * positions).div_ceil(64);
+    assert!((least..least + iterations).contains(&steps), "{summary}");
+
+    let growing = format!("{call} --set growth.games=150 --set growth.width=32 --set replay.capacity=1500");
+    sandbox.ok(&format!("{growing} --run whole"));
+    let notes = sandbox.ends(0, &format!("{growing} --run paused --iterations 3"), "").1;
+    assert!(notes.contains("the network grows") && notes.contains("has not come to the last"), "{notes}");
+    sandbox.ok(&format!("{growing} --run paused"));
+    assert!(sandbox.bytes("paused/latest.safetensors") == sandbox.bytes("whole/latest.safetensors"));
+}
+
+#[test]
+fn copies_of_a_few_games_are_all_learned_and_give_no_held_out_loss() {
+    let sandbox = with_games();
+    let few: String = sandbox.text("games.jsonl").lines().take(3).map(|line| format!("{line}\n")).collect();
+    sandbox.write("copies.jsonl", few.repeat(30));
+    let summary = sandbox.json("train --data copies.jsonl --run run");
+    assert!(summary["games"] == 90 && summary["held_out_value_loss"].is_null(), "{summary}");
+    assert!(sandbox.text("run/config.toml").contains("games = 1024"));
+}
+
+#[test]
+fn a_damaged_shard_or_an_empty_file_is_named_and_the_others_are_used() {
+    let sandbox = with_games();
+    sandbox.write("played/replay/000001.shard", "");
+    sandbox.write("cut.shard", &sandbox.bytes("played/replay/000002.shard")[..100]);
+    sandbox.write("empty.jsonl", "");
+    let (summary, notes) = sandbox.ends(0, &format!("train --data empty.jsonl cut.shard played {SMALL} --json"), "");
+    for named in ["empty.jsonl holds no game", "cut.shard: damaged", "000001.shard: damaged: it is empty"] {
+        assert!(notes.contains(named), "{notes}");
+    }
+    assert!((170..=200).contains(&json_lines(&summary)[0]["games"].as_u64().unwrap()), "{summary}");
 }
 
 #[test]
@@ -77,12 +139,12 @@ fn games_without_searches_teach_their_turns() {
 fn bad_data_is_refused_before_a_run_begins() {
     let sandbox = with_games();
     let games = sandbox.text("games.jsonl");
-    sandbox.write("one.jsonl", games.lines().next().unwrap());
     sandbox.write("torn.jsonl", format!("{games}{{\"version\":1}}\n"));
     sandbox.write("empty.jsonl", "");
     for (flags, cause) in [
         ("missing", "missing"),
-        ("one.jsonl", "too few"),
+        ("/dev/null", "pipe or a device"),
+        ("played/replay", "not a run folder"),
         ("empty.jsonl", "too few"),
         ("torn.jsonl", "torn.jsonl:"),
         ("played/latest.safetensors", "latest.safetensors"),

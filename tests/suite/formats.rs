@@ -11,7 +11,7 @@ use crate::support::{Sandbox, json_lines, repository};
 
 fn sandbox_with_fixtures() -> Sandbox {
     let sandbox = Sandbox::new();
-    for version in ["v1", "v2", "v3", "v4", "v5"] {
+    for version in ["v1", "v2", "v3", "v4", "v5", "v6"] {
         sandbox.copy(repository(&format!("tests/fixtures/{version}")), version);
     }
     sandbox
@@ -76,6 +76,16 @@ fn version_2_states_and_records_open_whole() {
     if cfg!(feature = "torch") {
         let (summary, notes) = sandbox.ends(0, "train --run v2/run --iterations 3", "");
         assert!(summary.contains("3 iterations, 24 games") && !notes.contains("warning"), "{summary}{notes}");
+    }
+}
+
+#[test]
+fn a_version_3_state_opens_with_the_games_that_its_run_has_learned() {
+    let sandbox = sandbox_with_fixtures();
+    assert_eq!(sandbox.json("inspect v6/run")["resume"]["keeps_optimiser"], true);
+    assert_eq!(sandbox.json("inspect v6/run/learned.jsonl")["games"], 12);
+    if cfg!(feature = "torch") {
+        assert_eq!(sandbox.json("train --run v6/run --data v1/records.jsonl")["stored_games"], 16);
     }
 }
 

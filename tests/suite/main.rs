@@ -24,6 +24,7 @@ mod outputs;
 #[cfg(feature = "torch")]
 mod own_commands;
 mod own_game;
+mod records;
 mod requests;
 #[cfg(feature = "torch")]
 mod resume;
@@ -31,6 +32,8 @@ mod rules;
 mod serve;
 mod site;
 mod solving;
+#[cfg(feature = "torch")]
+mod standing;
 mod stopping;
 mod support;
 #[cfg(all(target_os = "linux", feature = "torch"))]

@@ -199,7 +199,11 @@ impl Samples {
     }
 
     fn next_batch<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Arrays<'py>>> {
-        py.detach(|| self.0.next()).map(|batch| arrays(py, batch.map_err(raised)?)).transpose()
+        let batch = py.detach(|| self.0.next());
+        for note in self.0.take_notes() {
+            py.import("warnings")?.call_method1("warn", (note,))?;
+        }
+        batch.map(|batch| arrays(py, batch.map_err(raised)?)).transpose()
     }
 }
 

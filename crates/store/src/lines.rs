@@ -41,7 +41,19 @@ pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<bool> 
         let cut = File::options().write(true).open(path).and_then(|file| file.set_len(last_start));
         return cut.map(|()| true).map_err(|cause| Error::writing(path, cause));
     }
-    files::append(path, if last.is_empty() { b"" } else { b"\n" }).map(|()| false)
+    end_last_line(path).map(|()| false)
+}
+
+/// Makes sure that what is added to a file begins a line.
+pub(crate) fn end_last_line(path: &Path) -> Result<()> {
+    let last_byte = || {
+        let mut file = File::open(path)?;
+        let mut byte = [0];
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut byte).map(|()| byte[0])
+    };
+    let is_ended = files::is_vacant(path) || last_byte().map_err(|cause| Error::reading(path, cause))? == b'\n';
+    files::append(path, if is_ended { b"" } else { b"\n" })
 }
 
 /// Whether a line begins a JSON object and ends before that does.

@@ -73,6 +73,11 @@ impl RunFolder {
         self.0.join("metrics.jsonl")
     }
 
+    /// The log of the stored games that the run has learned from.
+    pub fn learned(&self) -> PathBuf {
+        self.0.join("learned.jsonl")
+    }
+
     pub fn report(&self) -> PathBuf {
         self.0.join("report.html")
     }
@@ -152,7 +157,8 @@ impl RunFolder {
         files::reach(path)?;
         let resolved = files::resolve(path);
         for run in resolved.ancestors().skip(1).map(|folder| RunFolder(folder.to_owned())) {
-            let fixed = [run.config(), run.metrics(), run.report(), run.latest(), run.best(), run.lock_file()];
+            let fixed =
+                [run.config(), run.metrics(), run.learned(), run.report(), run.latest(), run.best(), run.lock_file()];
             let is_claimed = fixed.into_iter().chain(run.subfolders()).any(|own| resolved.starts_with(own));
             ensure!(!is_claimed || !run.is_run(), "{} belongs to a run; write to another path", path.display());
         }

@@ -36,6 +36,9 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
     pub fn open<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
         let Some((header, packed)) = bytes.split_first_chunk::<HEADER_BYTES>().filter(|_| bytes.starts_with(&self.tag))
         else {
+            if bytes.is_empty() {
+                return Err(Error::damaged("it is empty"));
+            }
             return Err(Error::damaged(format!("it does not begin like a {}", self.name)));
         };
         let version = u32::from_le_bytes(std::array::from_fn(|i| header[8 + i]));

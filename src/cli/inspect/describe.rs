@@ -1,38 +1,33 @@
 //! What each kind of file is, as JSON.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use nutcracker_arena::ladder::Results;
 use nutcracker_engine::game::RuleTable;
-use nutcracker_engine::game::record::Record;
 use nutcracker_engine::network::Layout;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, limits};
 use nutcracker_store::config::Layer;
-use nutcracker_store::records::CountTurns;
-use nutcracker_store::replay::Shard;
-use nutcracker_store::run_folder::{CHECKPOINTS, Pick, RunFolder, SHARDS, STATES};
-use nutcracker_store::{Config, files, models, text};
+use nutcracker_store::replay::{LearnedGames, Shard};
+use nutcracker_store::run_folder::{CHECKPOINTS, Pick, RunFolder, STATES};
+use nutcracker_store::{Config, files, models};
 use serde_json::{Value, json};
 
+use super::records;
 use crate::export::{self, Format};
 use crate::training::metrics::Log;
 use crate::training::resume::Verdict;
 use crate::training::state::State;
-
-pub fn is_shard(path: &Path) -> bool {
-    Shard::is_stored_at(path) || has_extension(path, SHARDS.extension)
-}
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own == extension)
 }
 
 /// A file is told by its content, or else by its name, which says what it is too damaged to be.
-pub fn file(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
+/// `note` is told of the damage that leaves the rest of it sound.
+pub fn file(path: &Path, games: &Games<impl GameList>, note: &mut dyn FnMut(String)) -> Result<Value> {
     if let Some(format) = export::graph_format(&files::head(path, 256)) {
         graph(format, &files::read(path, limits::MODEL_FILE_BYTES)?, games).map_err(|error| error.at(path.display()))
-    } else if is_shard(path) {
+    } else if Shard::is_meant_at(path) {
         shard(path, games)
     } else if State::is_stored_at(path) || has_extension(path, STATES.extension) {
         Ok(state("state", &State::read(path)?.0, games))
@@ -40,8 +35,10 @@ pub fn file(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
         checked_model(path, games)
     } else if has_extension(path, "toml") {
         configuration(path, games)
-    } else if has_records(path) {
-        records(path, games)
+    } else if records::are_meant_at(path) {
+        records::describe(path, games, note)
+    } else if LearnedGames::is_log(path) {
+        Ok(json!({ "kind": "learned games", "games": LearnedGames::read(path, u64::MAX)?.count() }))
     } else if let Some(meetings) = Results::count_in(path) {
         Ok(json!({ "kind": "ladder results", "meetings": meetings }))
     } else if let Some(last) = Log::read(path)?.lines.last() {
@@ -61,11 +58,6 @@ fn graph(format: Format, bytes: &[u8], catalog: &Catalog) -> Result<Value> {
     let kind = if format == Format::Onnx { "ONNX network" } else { "TorchScript network" };
     let rules = catalog.to_record(&RuleTable::from_json(field("rules")?)?);
     Ok(json!({ "kind": kind, "rules": rules, "architecture": json("architecture")?, "training": json("training")? }))
-}
-
-fn has_records(path: &Path) -> bool {
-    let start = text::from_bytes(&files::head(path, limits::LINE_BYTES as u64));
-    start.split(['\n', '\r']).any(|line| serde_json::from_str::<Record>(line).is_ok())
 }
 
 /// Checked against its game, where the program knows that.
@@ -106,31 +98,13 @@ fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
     Ok(json!({ "kind": "configuration", "rules": catalog.to_record(&config.rules) }))
 }
 
-/// Replays every game, and counts them by rules, by player and by result.
-fn records(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
-    let mut counts: [BTreeMap<String, u64>; 3] = Default::default();
-    let lengths = text::read_lines(path, |line| {
-        let record = Record::parse(line, games)?;
-        let rules = games.of_record(&record.rules)?;
-        let turns = games.run(&rules, CountTurns, &record)?;
-        for (kind, key) in [(0, games.label(&rules)), (1, record.white), (1, record.black), (2, record.result)] {
-            *counts[kind].entry(key).or_default() += 1;
-        }
-        Ok(turns)
-    })?;
-    let [rules, players, results] = counts;
-    let turns: usize = lengths.iter().sum();
-    Ok(
-        json!({ "kind": "records", "games": lengths.len(), "turns": turns, "rules": rules, "players": players, "results": results }),
-    )
-}
-
 pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
     let own = verdict.state.clone().unwrap_or_default();
     let mut fields = state("run", &own, catalog);
     if let (Some(fields), Value::Object(standing)) = (fields.as_object_mut(), json!(own.totals().standing)) {
         fields.extend(standing);
     }
+    fields["rated_iteration"] = own.totals().rated_iteration.into();
     fields["checkpoints"] = json!(folder.iterations(CHECKPOINTS));
     fields["files"] = verdict.files.into();
     fields["problems"] = json!(verdict.problems);
@@ -148,9 +122,10 @@ pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
 
 /// Puts words in the place of a run's figures.
 pub fn in_words(fields: &mut Value, verdict: &Verdict) {
-    let standing = verdict.state.as_ref().map(|state| state.totals().standing).unwrap_or_default();
+    let last = verdict.state.as_ref().map(State::totals).unwrap_or_default();
+    let standing = last.standing;
     fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| json!(standing).get(key).is_none()));
-    fields["progress"] = standing.sentences().join(" ").into();
+    fields["progress"] = last.standing_in_sentences().join(" ").into();
     fields["resume"] = resume_in_words(verdict).into();
 }
 

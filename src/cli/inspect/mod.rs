@@ -1,4 +1,5 @@
 mod describe;
+mod records;
 
 use std::path::{Path, PathBuf};
 
@@ -39,7 +40,7 @@ impl Args {
         let path = &self.path;
         let folder = RunFolder(self.path.clone());
         let mut problems = Vec::new();
-        let mut shards = Vec::from_iter(describe::is_shard(path).then(|| path.clone()));
+        let mut shards = Vec::from_iter(Shard::is_meant_at(path).then(|| path.clone()));
         ensure!(
             self.records.is_none() || folder.is_run() || !shards.is_empty(),
             "--records needs a replay file or a run folder"
@@ -54,7 +55,11 @@ impl Args {
             problems = verdict.problems;
             fields
         } else if files::reach(path)?.is_some() {
-            describe::file(path, games)?
+            let mut fields = describe::file(path, games, &mut |problem| problems.push(problem))?;
+            if !problems.is_empty() {
+                fields["problems"] = problems.clone().into();
+            }
+            fields
         } else {
             describe::model(&self.rules.model(&Spec::parse(&path.to_string_lossy(), games)?, games)?, games)
         };
@@ -92,6 +97,7 @@ impl Args {
 
 fn plain(value: &Value) -> String {
     match value {
+        Value::Null => "none".to_owned(),
         Value::String(words) => text::printable(words),
         Value::Object(fields) => fields
             .iter()

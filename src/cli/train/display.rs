@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use nutcracker_arena::Estimate;
 use nutcracker_bot::cli::output::{self, Progress, say};
 use nutcracker_bot::cli::signals;
 use nutcracker_engine::Result;
@@ -53,14 +52,10 @@ impl LastSaved {
         if iteration == 0 {
             return say("No iteration is finished yet. The same train command goes on from here.");
         }
-        if let Some(iteration) = metrics.rated_iteration {
-            say(format!(
-                "Iteration {iteration} is rated {} Elo against the {} baseline.",
-                rating(&metrics),
-                baseline.name()
-            ));
-            metrics.standing.sentences().iter().for_each(say);
+        if let Some((rated, rating)) = metrics.rated_iteration.zip(metrics.rating()) {
+            say(format!("Iteration {rated} is rated {rating} against the {} baseline.", baseline.name()));
         }
+        metrics.standing_in_sentences().iter().for_each(say);
         if let Some((policy, value)) = metrics.held_out_policy_loss.zip(metrics.held_out_value_loss) {
             say(format!("On the held-out games, the policy loss is {policy:.4} and the value loss {value:.4}."));
         }
@@ -83,10 +78,6 @@ impl LastSaved {
             text::printable(RunFolder(folder).report().display())
         ));
     }
-}
-
-fn rating(metrics: &Metrics) -> Estimate {
-    Estimate { elo: metrics.elo, low: metrics.elo_low, high: metrics.elo_high }
 }
 
 pub struct Display {
@@ -156,11 +147,11 @@ impl Observer for Display {
     fn committed(&mut self, metrics: &Metrics) -> Result<()> {
         self.last_saved.update(self, metrics.clone());
         let Metrics { iteration, games, policy_loss, value_loss, sims_per_second, .. } = metrics;
-        self.status = metrics.standing.phrases().iter().map(|phrase| format!(", {phrase}")).collect();
-        self.status.extend(metrics.elo.map(|_| format!(", Elo {}", rating(metrics))));
+        self.status = metrics.standing_in_phrases().iter().map(|phrase| format!(", {phrase}")).collect();
         self.status += &format!(", {games} games, loss {policy_loss:.3} + {value_loss:.3}");
         self.status += &match metrics.held_out_policy_loss.zip(metrics.held_out_value_loss) {
             Some((policy, value)) => format!(", held out {policy:.3} + {value:.3}"),
+            None if *sims_per_second == 0.0 => String::new(),
             None => format!(", {:.0}k sims/s", sims_per_second / 1e3),
         };
         for (name, worker) in &metrics.workers {

@@ -1,15 +1,17 @@
+mod data;
 mod display;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use data::Study;
 use display::{Display, Ends, LastSaved};
 use nutcracker_bot::cli::{options, output, signals};
 use nutcracker_bot::self_play::ThreadPool;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::StoredGames;
+use nutcracker_store::replay::{files_of, rules_in};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
@@ -18,7 +20,6 @@ use super::init::Init;
 use crate::cluster::Intake;
 use crate::report::Reporter;
 use crate::training::Trainer;
-use crate::training::data::Data;
 use crate::training::resume::Opening;
 
 /// Train a player by self-play. The same command again resumes.
@@ -30,7 +31,8 @@ pub struct Args {
     /// The run folder [default: runs/<rules>, or with --data runs/<rules>-data]
     #[arg(long, value_name = "DIR", value_parser = options::output())]
     run: Option<PathBuf>,
-    /// End this call after so many minutes, or after its first iteration if that takes longer
+    /// End this call after so many minutes, or after its first iteration if that takes longer. With --data, the
+    /// iteration in progress is finished
     #[arg(long, value_name = "M", value_parser = options::minutes)]
     minutes: Option<Duration>,
     /// End when the run has so many iterations in all
@@ -40,7 +42,7 @@ pub struct Args {
     #[arg(long, value_name = "MODEL")]
     init: Option<String>,
     /// Learn from the games of these runs, shards or record files, in place of self-play. Without --minutes or
-    /// --iterations it goes through them once
+    /// --iterations it goes once through those that are new to the run
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "broker")]
     data: Vec<PathBuf>,
     /// Threads that play and learn [default: all cores]
@@ -63,6 +65,8 @@ struct Start {
     config: Config,
     /// For a new run.
     parent: Option<Model>,
+    /// The shards and record files that `--data` comes to.
+    data_files: Vec<PathBuf>,
 }
 
 impl Args {
@@ -84,9 +88,8 @@ impl Args {
     }
 
     fn settle(&self, catalog: &Catalog) -> Result<Start> {
-        let of_data =
-            self.data.first().filter(|_| self.init.is_none()).map(|path| StoredGames::rules_at(path, catalog));
-        let catalog = &catalog.with_default(of_data.unwrap_or(Ok(catalog.rules.clone()))?);
+        let data_files = files_of(&self.data).map_err(|error| error.at("--data"))?;
+        let catalog = &catalog.with_default(rules_in(&data_files, catalog));
         let layers = self.config.layers(catalog)?;
         let init = Init::of(self.init.as_deref(), &self.config, catalog)?;
         let folder = self.folder(init.as_ref(), catalog)?;
@@ -114,7 +117,10 @@ impl Args {
             }
         };
         self.config.note_idle_keys(&[&config])?;
-        Ok(Start { opening, config, parent })
+        if !self.data.is_empty() {
+            data::check_settings(&config, &self.config.assignments()?)?;
+        }
+        Ok(Start { opening, config, parent, data_files })
     }
 
     fn folder(&self, init: Option<&Init>, catalog: &Catalog) -> Result<RunFolder> {
@@ -146,24 +152,6 @@ impl Args {
         Ok(config)
     }
 
-    fn read_data<G: Game>(&self, game: &G, config: &mut Config, opening: &Opening) -> Result<StoredGames> {
-        ensure!(!config.evaluation.gating, "--data plays no games, so evaluation.gating must be off");
-        let games = StoredGames::read(game, &self.data, &config.catalog).map_err(|error| error.at("--data"))?;
-        output::note(format!(
-            "learning from {} stored games, with {} more held out",
-            games.count,
-            games.held_out.len()
-        ));
-        if games.skipped > 0 {
-            output::note(format!("{} of the records are left out, for want of a result on the board", games.skipped));
-        }
-        if opening.plan.is_none() && games.count < config.self_play.games {
-            config.self_play.games = games.count;
-            output::note(format!("self_play.games is {}, so that an iteration takes no game twice", games.count));
-        }
-        Ok(games)
-    }
-
     /// The run's name on the server.
     fn name(&self, folder: &Path) -> String {
         let folder = std::path::absolute(folder).unwrap_or_default();
@@ -175,8 +163,7 @@ impl Task<(Start, LastSaved)> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (start, last_saved): (Start, LastSaved)) -> Result<()> {
-        let Start { opening, mut config, parent } = start;
-        let stored = (!self.data.is_empty()).then(|| self.read_data(game, &mut config, &opening)).transpose()?;
+        let Start { opening, config, parent, data_files } = start;
         let folder = &opening.folder.0.clone();
         let mut trainer = Trainer {
             iterations: self.iterations,
@@ -186,25 +173,18 @@ impl Task<(Start, LastSaved)> for &Args {
             init: parent,
             ..Trainer::new(game, &config, folder).threads(self.threads()).stop(&signals::interruption())
         };
-        if let Some(games) = stored.as_ref().filter(|_| self.minutes.is_none() && self.iterations.is_none()) {
-            let done = opening.plan.as_ref().map(|(_, model)| model.progress).unwrap_or_default();
-            let left = games.count.saturating_sub(done.stored_games);
-            trainer.iterations = Some(done.iteration + left.div_ceil(config.self_play.games));
-        }
+        let study = (!data_files.is_empty()).then(|| Study::prepare(data_files, &opening, &mut trainer)).transpose()?;
         let ends = Ends { time: trainer.time, iterations: trainer.iterations };
         let display = Display::new(folder, &config, game.page().is_some(), last_saved, ends);
         let notifier = display.progress.notifier();
         let mut observer = (display, Reporter::new(game, folder));
-        match (&self.broker, stored) {
+        match (&self.broker, study) {
             (Some(url), _) => {
                 let mut intake = Intake::connect(url, &self.name(folder), &trainer, notifier)?;
-                trainer.run_with(opening, &mut intake, &mut observer)?
+                trainer.run_with(opening, &mut intake, &mut observer).map(drop)
             }
-            (None, Some(games)) => {
-                trainer.run_with(opening, &mut Data::new(game, &config, games, trainer.threads)?, &mut observer)?
-            }
-            (None, None) => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer)?,
-        };
-        Ok(())
+            (None, Some(study)) => study.run(&trainer, opening, observer),
+            (None, None) => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer).map(drop),
+        }
     }
 }

@@ -1,15 +1,16 @@
-//! Stored games as batches for a network of one's own, with the trainer's targets. One shard is unpacked at a time.
+//! Stored games as batches for a network of one's own, with the trainer's targets. They are read a part at a time.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Layout, padded};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, Task, ensure};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::{Experience, ReplayBuffer, Shard, StoredGames, files_of, game_of_line};
+use nutcracker_store::replay::{Experience, GameReader, ReplayBuffer, Shard, Spool, files_of, rules_in};
 use nutcracker_store::run_folder::{Pick, RunFolder};
-use nutcracker_store::{Config, files, text};
+use nutcracker_store::{Config, files};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -17,16 +18,32 @@ use super::Tensor;
 use crate::players::spec::Spec;
 
 const MOST_BATCH_SIZE: usize = 65_536;
-/// So many games of a record file are unpacked at a time.
+/// So many games are unpacked at a time.
 const PART_GAMES: usize = 1024;
 
 pub struct Samples {
     /// Each position's tensors.
     positions: Box<dyn Iterator<Item = Result<Vec<Tensor>>> + Send + Sync>,
     batch_size: usize,
+    notes: Notes,
+}
+
+/// What has been left out of the input, until the caller is told.
+#[derive(Clone, Default)]
+struct Notes(Arc<Mutex<Vec<String>>>);
+
+impl Notes {
+    fn add(&self, note: String) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+    }
+
+    fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
 }
 
 struct Source {
+    path: PathBuf,
     files: Vec<PathBuf>,
     config: Config,
     model: Option<Model>,
@@ -44,8 +61,8 @@ impl Samples {
         seed: Option<u64>,
     ) -> Result<Samples> {
         ensure!((1..=MOST_BATCH_SIZE).contains(&batch_size), "batch_size must be from 1 to {MOST_BATCH_SIZE}");
-        ensure!(files::reach(path)?.is_some(), "there is no run, shard or record file {}", path.display());
-        let rules = StoredGames::rules_at(path, games)?;
+        let files = files_of(&[path.to_owned()])?;
+        let rules = rules_in(&files, games);
         let catalog = &games.with_default(rules.clone());
         let run = run_of(path);
         let config = match &run {
@@ -57,7 +74,12 @@ impl Samples {
             None => run.map(|run| run.model(Pick::Latest)).transpose()?,
         };
         let random = seed.map(|seed| random::stream("samples", &[seed]));
-        games.run(&rules, Source { files: files_of(path)?, config, model, random }, batch_size)
+        games.run(&rules, Source { path: path.to_owned(), files, config, model, random }, batch_size)
+    }
+
+    /// Names what has been left out since the last call: damaged shards and lines, and games without a result.
+    pub fn take_notes(&self) -> Vec<String> {
+        self.notes.take()
     }
 }
 
@@ -93,53 +115,70 @@ impl Task<usize> for Source {
 
     fn run_on<G: Game>(mut self, game: &G, batch_size: usize) -> Result<Samples> {
         let model = self.model.take().map_or_else(|| Model::untrained(game, &self.config.network, 0), Ok)?;
-        self.files.reverse();
-        self.random.iter_mut().for_each(|random| self.files.shuffle(random));
+        let reader = GameReader::new(game, &self.config.catalog, std::mem::take(&mut self.files));
+        let notes = Notes::default();
         let positions = Positions {
             game: game.clone(),
             layout: Layout::new(game, &model)?,
             model,
-            lines: Vec::new(),
+            reader,
+            shuffled: None,
+            has_games: false,
+            notes: notes.clone(),
             buffer: ReplayBuffer::new(game, &self.config),
             order: Vec::new(),
             source: self,
         };
-        Ok(Samples { positions: Box::new(positions), batch_size })
+        Ok(Samples { positions: Box::new(positions), batch_size, notes })
     }
 }
 
-/// What is left to read stands in reverse, so that the next is the last.
 struct Positions<G: Game> {
     game: G,
     source: Source,
     model: Model,
     layout: Layout,
-    /// Of a record file, each with its place.
-    lines: Vec<(String, String)>,
+    reader: GameReader<G>,
+    /// With a seed, all games once they are read, and the blocks that are left of them.
+    shuffled: Option<(Spool, Vec<usize>)>,
+    has_games: bool,
+    notes: Notes,
     buffer: ReplayBuffer<G>,
+    /// The positions that are left of the buffer, the next one last.
     order: Vec<usize>,
 }
 
 impl<G: Game> Positions<G> {
-    /// `None` at the end.
-    fn next_games(&mut self) -> Result<Option<Vec<Experience>>> {
-        if self.lines.is_empty() {
-            let Some(file) = self.source.files.pop() else { return Ok(None) };
-            if Shard::is_stored_at(&file) {
-                let shard = Shard::read(&file)?;
-                shard.rules()?.expect_same(&file.display().to_string(), &self.game.rules(), "the run")?;
-                return Ok(Some(shard.games));
+    /// None at the end.
+    fn next_games(&mut self) -> Result<Vec<Experience>> {
+        let note = &mut |note| self.notes.add(note);
+        let mut games = Vec::new();
+        let Some(random) = &mut self.source.random else {
+            while games.len() < PART_GAMES
+                && let Some(game) = self.reader.next_game(note)?
+            {
+                games.push(game);
             }
-            self.lines = text::read_placed_lines(&file, |line| Ok(line.to_owned()))?;
-            ensure!(!self.lines.is_empty(), "{} holds no game", file.display());
-            self.lines.reverse();
-            self.source.random.iter_mut().for_each(|random| self.lines.shuffle(random));
-        }
-        let part = self.lines.split_off(self.lines.len().saturating_sub(PART_GAMES));
-        let read = |(line, place): &(String, String)| {
-            game_of_line(&self.game, line, &self.source.config.catalog).map_err(|error| error.at(place)).transpose()
+            return Ok(games);
         };
-        part.iter().rev().filter_map(read).collect::<Result<_>>().map(Some)
+        let (spool, blocks) = match &mut self.shuffled {
+            Some(shuffled) => shuffled,
+            unread => {
+                let mut spool = Spool::new_in(&std::env::temp_dir())?;
+                while let Some(game) = self.reader.next_game(note)? {
+                    spool.push(game)?;
+                }
+                let mut blocks = Vec::from_iter(0..spool.blocks());
+                blocks.shuffle(random);
+                unread.insert((spool, blocks))
+            }
+        };
+        while games.len() < PART_GAMES
+            && let Some(block) = blocks.pop()
+        {
+            games.extend(spool.block(block)?);
+        }
+        Ok(games)
     }
 
     fn next_position(&mut self) -> Result<Option<Vec<Tensor>>> {
@@ -147,7 +186,12 @@ impl<G: Game> Positions<G> {
             if let Some(index) = self.order.pop() {
                 return Ok(Some(self.tensors(index)));
             }
-            let Some(games) = self.next_games()? else { return Ok(None) };
+            let games = self.next_games()?;
+            self.has_games |= !games.is_empty();
+            ensure!(self.has_games, "{} holds no game to learn from", self.source.path.display());
+            if games.is_empty() {
+                return Ok(None);
+            }
             self.buffer.keep_newest(0);
             self.buffer.add(&games).map_err(Error::damaged)?;
             self.order.extend((0..self.buffer.positions()).rev());

@@ -114,6 +114,12 @@ impl<G: Game> ReplayBuffer<G> {
         }
     }
 
+    /// About how many of the positions that it holds fit into `replay.megabytes`.
+    pub fn room(&self) -> u64 {
+        let share = (self.most_bytes as f64 / self.bytes() as f64).min(1.0);
+        (self.samples.len() as f64 * share) as u64
+    }
+
     fn bytes(&self) -> u64 {
         (self.samples.len() * size_of::<Sample<G::Position>>() + self.policies.len() * size_of::<(G::Turn, f32)>())
             as u64

@@ -1,5 +1,5 @@
 use nutcracker_engine::game::record::{Record, Search};
-use nutcracker_engine::game::{Ending, Game, History, Outcome, Side, list_turns};
+use nutcracker_engine::game::{Ending, Game, History, Outcome};
 use nutcracker_engine::search::Value;
 use nutcracker_engine::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,41 @@ impl Searched {
         policy.retain(|entry| entry.1 >= least);
         policy.shrink_to_fit();
         Searched { score: (value.score * UNIT).round() as i16, draw: (value.draw * UNIT).round() as i16, policy }
+    }
+
+    /// From weights of any scale, such as visits. Those that it keeps add up to exactly one, so that normalising them
+    /// again changes nothing.
+    pub fn normalised(value: Value, mut weights: Vec<(u32, f32)>) -> Searched {
+        weights.sort_by_key(|entry| entry.0);
+        let total: f64 = weights.iter().map(|entry| f64::from(entry.1)).sum();
+        let mut policy: Vec<(u32, u16)> = Vec::with_capacity(weights.len());
+        let mut sum = 0.0;
+        let mut given = 0;
+        for (turn, weight) in weights {
+            sum += f64::from(weight);
+            let units = (sum / total * f64::from(UNIT)).round() as u16 - given;
+            given += units;
+            match policy.last_mut() {
+                Some((last, earlier_units)) if *last == turn => *earlier_units += units,
+                _ if units > 0 => policy.push((turn, units)),
+                _ => {}
+            }
+        }
+        Searched { policy, ..Searched::new(value, std::iter::empty()) }
+    }
+
+    pub(super) fn normalise(&mut self) {
+        *self = Searched::normalised(self.value(), self.shares().collect());
+    }
+
+    /// For a hash that runs store.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = [self.score.to_le_bytes(), self.draw.to_le_bytes()].concat();
+        for (turn, weight) in &self.policy {
+            bytes.extend(turn.to_le_bytes());
+            bytes.extend(weight.to_le_bytes());
+        }
+        bytes
     }
 
     pub fn value(&self) -> Value {
@@ -71,55 +106,6 @@ impl Experience {
         let mut record = Record::new(&history, [player; 2], Some(ending));
         record.searches = std::iter::repeat_n(None, self.random_turns()).chain(searched).collect();
         Ok(record)
-    }
-
-    /// The game of a record. Without searches, its targets are the turns that were played and the result.
-    /// `None` unless it was played to its end or resigned.
-    pub fn of_record<G: Game>(game: &G, record: &Record, searches: &[Option<Search>]) -> Result<Option<Experience>> {
-        let history = record.history(game)?;
-        let mut turns = history.turns();
-        let resigned = [Side::White, Side::Black].into_iter().find(|&loser| {
-            let is_resigned = record.reason.as_deref().is_none_or(|reason| reason == Experience::RESIGNED);
-            is_resigned && record.result == Outcome::won_by(loser.other()).text()
-        });
-        let Ending { outcome, reason } = match (history.ending(), resigned) {
-            (Some(ending), _) => ending,
-            (None, Some(loser)) => {
-                // A stored game is resigned by the player to move.
-                turns = &turns[..turns.len().saturating_sub(usize::from(loser != history.mover()))];
-                Ending::win(loser.other(), Experience::RESIGNED)
-            }
-            (None, None) => return Ok(None),
-        };
-        ensure!([0, history.turns().len()].contains(&searches.len()), "`searches` must have one entry for each turn");
-        let opening = record.place.as_ref().and_then(|place| place["opening_turns"].as_u64()).unwrap_or(0) as usize;
-        let first = searches.iter().rposition(Option::is_none).map_or(opening, |last| last + 1);
-        let searched = |index: usize| {
-            let position = &history.positions()[index];
-            let Some(Some(search)) = searches.get(index) else {
-                let value = Value::of_sign(outcome.sign_for(game.mover(position)));
-                return Ok(Searched::new(value, [(game.encode_turn(turns[index]), 1.0)].into_iter()));
-            };
-            let legal = list_turns(game, position);
-            let mut policy = Vec::new();
-            for (word, &share) in &search.policy {
-                let turn = legal.iter().find(|&&turn| game.format_turn(turn) == *word);
-                let turn = turn
-                    .ok_or_else(|| Error::input(format!("the search of turn {} names an illegal turn", index + 1)))?;
-                policy.push((game.encode_turn(*turn), share));
-            }
-            Ok(Searched::new(Value { score: search.value, draw: search.draw }, policy.into_iter()))
-        };
-        let experience = Experience {
-            start: history.start_text(),
-            turns: turns.iter().map(|&turn| game.encode_turn(turn)).collect(),
-            searches: (first..turns.len()).map(searched).collect::<Result<_>>()?,
-            outcome,
-            reason: reason.to_owned(),
-            iteration: 0,
-            simulations: 0,
-        };
-        Ok(Some(experience).filter(|experience| !experience.searches.is_empty()))
     }
 
     /// Plays the game again, checking every turn, every policy and the result against the rules. `policy_turn` gets

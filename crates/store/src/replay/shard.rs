@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Experience;
 use crate::files;
+use crate::run_folder::SHARDS;
 use crate::sealed::{self, Format};
 
 const FORMAT: Format = Format { tag: *b"NUTSHARD", version: 1, name: "replay shard" };
@@ -38,6 +39,11 @@ impl Shard {
 
     pub fn is_stored_at(path: &Path) -> bool {
         files::head(path, 8) == FORMAT.tag
+    }
+
+    /// Also where only its name tells what a damaged file was.
+    pub fn is_meant_at(path: &Path) -> bool {
+        Shard::is_stored_at(path) || path.extension().is_some_and(|extension| extension == SHARDS.extension)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Shard> {
