@@ -56,6 +56,11 @@ def test_only_takes_a_list_and_holds_under_a_limit_by_time(binding):
             bot.analyze(game, **options)
 
 
+def test_a_model_of_another_game_is_refused_as_such(binding):
+    with pytest.raises(ValueError, match="does not have the game `hex`"):
+        binding.Bot(ROOT / "tests/fixtures/v6/hex.safetensors")
+
+
 def test_baselines_play_and_a_seed_repeats_them(binding):
     game = binding.Game(turns="c3 d3")
     for player in ["random", "uct@sims=20", "alphabeta@depth=1"]:

@@ -239,3 +239,25 @@ fn an_out_that_can_be_no_file_is_refused() {
         sandbox.refuses(&format!("export builtin --format {format} --out pipe"), &["pipe"]);
     }
 }
+
+#[test]
+fn the_manual_and_the_safetensors_library_suffice_to_read_the_weights() {
+    let sandbox = Sandbox::new();
+    let mut models = Vec::new();
+    for (preset, _) in nutcracker_models::RELEASES {
+        models.push(quoted(repository(&format!("models/{preset}.safetensors"))));
+    }
+    for (name, fixture) in [("residual", "v1/residual"), ("cells", "v3/cells")] {
+        let source = quoted(repository(&format!("tests/fixtures/{fixture}.safetensors")));
+        for precision in ["f16", "int8", "int6"] {
+            sandbox.ok(&format!("export {source} --format model --precision {precision} --out {name}-{precision}"));
+            models.push(format!("{name}-{precision}"));
+        }
+    }
+    let mut pairs = String::new();
+    for (number, model) in models.iter().enumerate() {
+        sandbox.ok(&format!("export {model} --format model --precision f32 --out {number}"));
+        pairs += &format!(" {model} {number}");
+    }
+    python(&sandbox, "tests/python/check_weights.py", &pairs);
+}

@@ -23,7 +23,7 @@ fn models_give_their_known_outputs() {
     let of_version = |version| {
         json_lines(&sandbox.text(&format!("{version}/outputs.jsonl"))).into_iter().map(move |known| (version, known))
     };
-    for (version, known) in ["v1", "v3", "v4", "v5"].into_iter().flat_map(of_version) {
+    for (version, known) in ["v1", "v3", "v4", "v5", "v6"].into_iter().flat_map(of_version) {
         let result = sandbox.json(&format!(
             "analyze {version}/{} --sims 0 --turns {}",
             known["model"].as_str().unwrap(),

@@ -17,10 +17,10 @@ use super::weights::Weights;
 use crate::{Error, Result, limits};
 
 pub const FORMAT: &str = "nutcracker-model";
-const VERSION: u32 = 5;
+const VERSION: u32 = 6;
 /// The metadata that the checksum covers, beside the tensors.
-const CHECKED: [&str; 7] =
-    ["format_version", "rules", "architecture", "feature_groups", "storage", "training", "parents"];
+const CHECKED: [&str; 8] =
+    ["format_version", "rules", "architecture", "feature_groups", "storage", "training", "parents", "shapes"];
 
 fn checksum<'a>(metadata: &HashMap<String, String>, tensors: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> String {
     let mut hasher = Xxh3::new();
@@ -35,12 +35,20 @@ impl Model {
             return Err(Error::failure(format!("tensor `{name}` is not finite, so the model is not saved")));
         }
         let mut stored = Vec::new();
+        // A packed table is flat, so other tools need to be told its shape.
+        let mut shapes = BTreeMap::new();
         for (parameter, weights) in layers::parameters(&self.shape).iter().zip(self.tensors.iter()) {
-            let (tensor, scales) = precision.store(&parameter.name, &parameter.sizes, weights);
-            let tensor = if precision == Precision::Int6 && scales.is_some() { tensor.packed() } else { tensor };
+            let (mut tensor, scales) = precision.store(&parameter.name, &parameter.sizes, weights);
+            if precision == Precision::Int6 && scales.is_some() {
+                shapes.insert(parameter.name.clone(), parameter.sizes.clone());
+                tensor = tensor.packed();
+            }
             stored.extend(scales.into_iter().chain([tensor]));
         }
         let mut metadata = self.metadata();
+        if precision == Precision::Int6 {
+            metadata.insert("shapes".to_owned(), json!(shapes).to_string());
+        }
         metadata.insert("storage".to_owned(), precision.name().to_owned());
         metadata.insert("format_version".to_owned(), self.format_version(precision).to_string());
         let sum = checksum(&metadata, stored.iter().map(|tensor| (&tensor.name[..], &tensor.bytes[..])));
@@ -59,8 +67,9 @@ impl Model {
         let additions = [
             (2, !self.parents.is_empty()),
             (3, self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0),
-            (4, precision == Precision::Int6),
             (5, self.shape.squares),
+            // Version 4 has these tables without their `shapes`.
+            (6, precision == Precision::Int6),
         ];
         additions.into_iter().rfind(|&(_, is_used)| is_used).map_or(1, |(version, _)| version)
     }

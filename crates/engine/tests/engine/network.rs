@@ -111,7 +111,8 @@ fn a_bad_model_is_refused_with_its_cause() {
         (with_weight(f32::INFINITY), "`policy.rows`"),
         (with_weight(1234.0), "checksum"),
         (replaced(&bytes, br#"games\":0"#, br#"games\":7"#), "checksum"),
-        (replaced(&bytes, br#""format_version":"5""#, br#""format_version":"6""#), "upgrade"),
+        (replaced(&bytes, br#""format_version":"5""#, br#""format_version":"9""#), "upgrade"),
+        (replaced(&model.to_bytes(Precision::Int6).unwrap(), br#""{\"policy.rows"#, br#""{\"policy.cols"#), "checksum"),
         (bytes[..bytes.len() - 1].to_vec(), "cut short"),
     ] {
         let error = Model::from_bytes(&bad).unwrap_err().to_string();
