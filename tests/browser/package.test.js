@@ -44,6 +44,10 @@ test("a cancelled search gives what it has found, and the bot goes on", async ()
   const found = await bot.analyze({ ...ENDLESS, signal: AbortSignal.timeout(1_500) });
   assert.ok(found.best === found.turns[0].turn && found.simulations > 0 && found.turns[0].prior > 0);
   assert.equal(found.stopped, true);
+  for (const options of [{ lines: 1 }, { lines: 3, level: 5 }]) {
+    const { turns, stopped } = await bot.analyze({ ...ENDLESS, ...options, signal: AbortSignal.timeout(1_500) });
+    assert.ok(stopped && turns[0].pv[0] === turns[0].turn);
+  }
   const first = new AbortController();
   const running = bot.analyze({ ...ENDLESS, signal: first.signal }).catch(() => {});
   await assert.rejects(bot.analyze({ ...ENDLESS, signal: AbortSignal.timeout(1) }), { name: "TimeoutError" });

@@ -11,7 +11,7 @@ use std::fmt::{self, Display};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::lines::race;
+use super::lines::{as_one_line, race};
 use super::{Analysis, Candidate, Forfeit, Limit, Lines, Listener, Player};
 use crate::game::{Game, History, list_turns};
 use crate::random::{self, Random};
@@ -190,7 +190,11 @@ impl<G: Game> Player<G> for Levelled<G> {
         let mut picked = None;
         if lines.only.is_empty() && (has_own_limit || limit != Limit::NONE) {
             let half = if has_own_limit { limit } else { limit.part(2, history.mover()) };
-            picked = Some(self.think(history, half, stop, &mut |_| {})?.best);
+            // No other turn has a line yet.
+            let mut report = |found: &Analysis<G::Turn>| {
+                listener(&as_one_line(Analysis { candidates: found.candidates[..1].to_vec(), ..found.clone() }))
+            };
+            picked = Some(self.think(history, half, stop, &mut report)?.best);
             limit.simulations = limit.simulations.map(|whole| whole / 2);
         }
         let (style, mut random) = self.begin_turn(history, stop)?;

@@ -55,11 +55,11 @@ impl<T: Copy + PartialEq> Lines<T> {
         if !self.only.is_empty() || self.count.is_some_and(|count| count > 1) {
             return player.think_about_lines(history, self, limit, stop, listener);
         }
-        let mut analysis = player.think(history, limit, stop, listener)?;
-        if self.count.is_some() {
-            analysis.candidates[0].variation = analysis.variation.clone();
+        if self.count.is_none() {
+            return player.think(history, limit, stop, listener);
         }
-        Ok(analysis)
+        let analysis = player.think(history, limit, stop, &mut |found| listener(&as_one_line(found.clone())))?;
+        Ok(as_one_line(analysis))
     }
 
     /// The turns that may be played.
@@ -71,4 +71,10 @@ impl<T: Copy + PartialEq> Lines<T> {
     pub(super) fn finalists<G: Game<Turn = T>>(&self, history: &History<G>) -> usize {
         self.turns(history).len().min(self.count.unwrap_or(usize::MAX))
     }
+}
+
+/// The analysis of one search, in which the best turn has its line as it would among several.
+pub(super) fn as_one_line<T: Copy>(mut analysis: Analysis<T>) -> Analysis<T> {
+    analysis.candidates[0].variation = analysis.variation.clone();
+    analysis
 }
