@@ -160,6 +160,7 @@ fn a_program_says_that_it_does_not_have_the_game_of_a_file() {
         assert!(!sandbox.path("new").exists());
         assert_eq!(sandbox.json("inspect other")["verified"], true);
     }
+    stock.refuses("inspect other --rules base", &["does not have the game `hex`"]);
     stock.refuses("config --config other/config.toml", &["does not have the game", "`hex`"]);
     stock.refuses("export builtin --format bot --executable other-bot/bot --out new", &["no nutcracker-bot"]);
 }

@@ -12,7 +12,7 @@ use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure};
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::replay::Shard;
 use nutcracker_store::run_folder::{RunFolder, SHARDS};
-use nutcracker_store::{files, text};
+use nutcracker_store::{files, models, text};
 use serde_json::Value;
 
 use crate::training::resume::Verdict;
@@ -64,9 +64,13 @@ impl Args {
             describe::model(&self.rules.model(&Spec::parse(&path.to_string_lossy(), games)?, games)?, games)
         };
         if self.rules.rules.is_some() {
-            let held = games.of_record(&fields["rules"]);
-            let held =
-                held.map_err(|_| Error::input(format!("--rules: {} is not of one set of rules", path.display())))?;
+            let has_one_game = folder.is_run() || !shards.is_empty() || models::is_stored_at(path);
+            let held = match games.of_record(&fields["rules"]) {
+                Err(_) if !has_one_game => {
+                    return Err(Error::input(format!("--rules: {} is not of one set of rules", path.display())));
+                }
+                held => held.map_err(|error| error.at(path.display()))?,
+            };
             held.expect_same(&path.to_string_lossy(), &self.rules.table(games)?, "--rules")?;
         }
         if let Some(records) = &self.records {
