@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use nutcracker_engine::{Error, Result};
+use serde::de::IgnoredAny;
 
 use crate::lines::is_cut_short;
 use crate::text::{FileLines, content_of};
@@ -52,6 +53,9 @@ impl RecordReader {
                 Err(_) if is_cut_short(content.as_bytes()) => {
                     self.pass_over("this record is cut short, and is left out", note)
                 }
+                Err(_) if has_non_finite_number(&content) => {
+                    return Err(Error::input("it has NaN or Infinity in the place of a number").at(self.place()));
+                }
                 Err(error) => return Err(error.at(self.place())),
             }
         }
@@ -80,6 +84,13 @@ pub fn read<T>(
         games.push((game, reader.place()));
     }
     Ok(games)
+}
+
+/// Python writes these, though JSON has no word for them.
+fn has_non_finite_number(line: &str) -> bool {
+    let Err(error) = serde_json::from_str::<IgnoredAny>(line) else { return false };
+    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    rest.starts_with("NaN") || rest.starts_with("Infinity")
 }
 
 /// Whether a line begins an indented object, or an array of objects.
@@ -116,6 +127,14 @@ mod tests {
                 let (found, notes) = read_bytes(&[whole, b"\n", &whole[..length], rest, next].concat()).unwrap();
                 assert!(found == games && notes.len() == 1 && notes[0].contains(":2: "), "{length}: {notes:?}");
             }
+        }
+    }
+
+    #[test]
+    fn a_number_that_is_none_is_named_as_the_cause() {
+        for number in ["NaN", "Infinity", "-Infinity"] {
+            let error = read_bytes(RECORD.replace("-1.5e-3", number).as_bytes()).unwrap_err();
+            assert!(error.to_string().contains("NaN or Infinity"), "{number}: {error}");
         }
     }
 
