@@ -74,7 +74,7 @@ fn errors_give_the_file_the_line_and_the_nearest_choice() {
     }
     sandbox.write("bad", "c3\n\nc3 c3\n");
     sandbox.refuses("analyze random --positions bad", &["bad:3", "turn 2"]);
-    sandbox.refuses("review random bad", &["bad:1"]);
+    sandbox.refuses("review random bad", &["bad:3", "turn 2"]);
     sandbox.write("bad", "\n{\"rules\":\"bse\",\"turns\":\"\"}");
     sandbox.refuses("review random bad", &["bad:2", "`base`"]);
     sandbox.refuses("config --config absent.toml", &["absent.toml"]);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use nutcracker_engine::game::record::Record;
-use nutcracker_engine::game::{Ending, Game, Outcome};
+use nutcracker_engine::game::{Ending, Game};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, Result, ensure};
 use nutcracker_store::{files, lines};
@@ -151,10 +151,7 @@ fn replay<G: Game>(game: &G, record: &Record, place: &Place) -> Result<Played<G>
     ensure!(place.opening_turns <= history.turns().len(), "it is shorter than its opening");
     let ruling = || {
         let reason = RULINGS.into_iter().find(|&reason| record.reason.as_deref() == Some(reason))?;
-        let outcome = [Outcome::WhiteWins, Outcome::Draw, Outcome::BlackWins]
-            .into_iter()
-            .find(|outcome| outcome.text() == record.result)?;
-        Some(Ending { outcome, reason })
+        Some(Ending { outcome: record.outcome()?, reason })
     };
     let ending = history.ending().or_else(ruling).ok_or_else(|| Error::input("it is not finished"))?;
     let forfeit = (history.ending().is_none() && ending.reason != adjudication::REASON).then(String::new);

@@ -140,7 +140,8 @@ fn lines_deepen_together_under_any_limit_and_a_stop_keeps_what_they_found() {
     let depth = Limit { depth: Some(30), ..Limit::NONE };
     let model = Entrant::model(&builtin(&game), Limit::NONE);
     for limit in [Limit::time(Duration::from_secs(60)), Limit::simulations(100_000_000), depth, Limit::NONE] {
-        for entrant in [model.clone(), Entrant::alphabeta(Limit::NONE)] {
+        let levelled = Entrant { level: Some(Level::STRONGEST), ..model.clone() };
+        for entrant in [model.clone(), levelled, Entrant::alphabeta(Limit::NONE)] {
             let stop = ticking::<1000>();
             let mut reports = 0;
             let mut listen = |found: &Analysis<Turn>| {

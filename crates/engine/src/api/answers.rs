@@ -47,8 +47,12 @@ pub fn state<G: Game>(history: &History<G>) -> Value {
 pub fn loaded<G: Game>(history: &History<G>, record: &Record) -> Value {
     let Record { white, black, result, reason, .. } = record;
     let mut fields = state(history);
-    fields["saved"] = json!({ "white": white, "black": black, "result": result, "reason": reason });
-    fields["saved"]["openingTurns"] = record.opening_turns().into();
+    let has_names = !white.is_empty() || !black.is_empty();
+    let is_conceded = history.ending().is_none() && record.outcome().is_some();
+    let opening_turns = record.opening_turns();
+    if has_names || is_conceded || opening_turns > 0 {
+        fields["saved"] = json!({ "white": white, "black": black, "result": result, "reason": reason, "openingTurns": opening_turns });
+    }
     fields
 }
 

@@ -74,12 +74,15 @@ fn joined_turns<'de, D: Deserializer<'de>>(field: D) -> Result<String, D::Error>
     })
 }
 
+fn outcome_of(result: &str) -> Option<Outcome> {
+    [Outcome::WhiteWins, Outcome::Draw, Outcome::BlackWins].into_iter().find(|outcome| outcome.text() == result)
+}
+
 /// A result as the program writes it. It may be empty.
 fn plain_result(written: &str) -> Result<String> {
     let result = written.replace(char::is_whitespace, "").replace(['–', '—'], "-").replace('½', "1/2");
-    let is_outcome = [Outcome::WhiteWins, Outcome::Draw, Outcome::BlackWins].iter().any(|known| known.text() == result);
     ensure!(
-        is_outcome || result.is_empty() || result == UNFINISHED,
+        outcome_of(&result).is_some() || result.is_empty() || result == UNFINISHED,
         "the `result` {} is none of 1-0, 0-1, 1/2-1/2, and * for an unfinished game",
         text::quoted(written)
     );
@@ -121,6 +124,11 @@ impl Record {
 
     pub fn in_match(self, place: Value) -> Record {
         Record { version: VERSION.into(), place: Some(place), ..self }
+    }
+
+    /// What its `result` says, unless that is unfinished.
+    pub fn outcome(&self) -> Option<Outcome> {
+        outcome_of(&self.result)
     }
 
     /// The first turns, which the players did not choose: a match's opening, or the random turns of self-play.

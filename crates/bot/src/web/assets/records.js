@@ -51,8 +51,10 @@ function splitObjects(text) {
 function parseRecord(object) {
   try {
     const record = JSON.parse(object);
-    // Most of a record of self-play, and of no use here.
-    delete record.searches;
+    // They are most of a record of self-play. Here it matters only which turns had one.
+    if (Array.isArray(record.searches)) {
+      record.searches = record.searches.map((/** @type {unknown} */ search) => search && 1);
+    }
     return record.rules ? record : undefined;
   } catch {
     return undefined;

@@ -11,7 +11,7 @@ use std::fmt::{self, Display};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::lines::{as_one_line, race};
+use super::lines::race;
 use super::{Analysis, Candidate, Forfeit, Limit, Lines, Listener, Player};
 use crate::game::{Game, History, list_turns};
 use crate::random::{self, Random};
@@ -180,35 +180,32 @@ impl<G: Game> Player<G> for Levelled<G> {
         &mut self,
         history: &History<G>,
         lines: &Lines<G::Turn>,
-        mut limit: Limit,
+        limit: Limit,
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
         let deadline = stop.inner(limit.budget(history.mover()));
-        let has_own_limit = self.usual.simulations().is_some();
-        // With every turn to choose from, it picks as it does without lines. An endless search would leave them no time.
-        let mut picked = None;
-        if lines.only.is_empty() && (has_own_limit || limit != Limit::NONE) {
-            let half = if has_own_limit { limit } else { limit.part(2, history.mover()) };
-            // No other turn has a line yet.
-            let mut report = |found: &Analysis<G::Turn>| {
-                listener(&as_one_line(Analysis { candidates: found.candidates[..1].to_vec(), ..found.clone() }))
-            };
-            picked = Some(self.think(history, half, stop, &mut report)?.best);
-            limit.simulations = limit.simulations.map(|whole| whole / 2);
-        }
         let (style, mut random) = self.begin_turn(history, stop)?;
-        let mut limit = style.limit(limit).until(&deadline);
+        let own_simulations = style.simulations();
+        // With every turn to choose from, it picks as it does without lines, unless those are to go on for ever.
+        let picks_apart = lines.only.is_empty() && (own_simulations.is_some() || limit != Limit::NONE);
+        let share = if picks_apart && own_simulations.is_none() { limit.part(2, history.mover()) } else { limit };
         // Each finalist gets the level's simulations, and the heats as many again.
-        limit.simulations =
-            style.simulations().map(|own| 2 * own * lines.finalists(history) as u64).or(limit.simulations);
+        let for_lines = own_simulations.map(|own| 2 * own * lines.finalists(history) as u64);
+        let lines_limit = Limit { simulations: for_lines.or(share.simulations), ..style.limit(share) };
 
         let player = &mut self.player;
         let mut think =
             |history: &History<G>, limit, listener: Listener<G>| player.think(history, limit, stop, listener);
-        let mut ranking = race(&mut think, history, lines, limit, stop, listener)?;
-        let turn =
-            picked.unwrap_or_else(|| style.pick(history, &lines.turns(history), &ranking.summary(), &mut random));
+        let mut ranking = race(&mut think, history, lines, lines_limit, stop, listener)?;
+        let mut turn = style.pick(history, &lines.turns(history), &ranking.summary(), &mut random);
+        if picks_apart {
+            let own_choice = self.think(history, share.until(&deadline), stop, &mut |_| {})?.best;
+            // A long search that was stopped may know less than the lines do.
+            if own_simulations.is_some() || !stop.is_requested() {
+                turn = own_choice;
+            }
+        }
         ranking.prefer(turn);
         Ok(ranking.summary())
     }

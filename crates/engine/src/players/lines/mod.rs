@@ -74,7 +74,7 @@ impl<T: Copy + PartialEq> Lines<T> {
 }
 
 /// The analysis of one search, in which the best turn has its line as it would among several.
-pub(super) fn as_one_line<T: Copy>(mut analysis: Analysis<T>) -> Analysis<T> {
+fn as_one_line<T: Copy>(mut analysis: Analysis<T>) -> Analysis<T> {
     analysis.candidates[0].variation = analysis.variation.clone();
     analysis
 }
