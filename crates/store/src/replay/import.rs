@@ -68,7 +68,7 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         if self.history.ending().is_none() && outcome == Outcome::won_by(self.history.mover()) {
             turns = &turns[..turns.len().saturating_sub(1)];
         }
-        let opening_turns = self.opening_turns();
+        let opening_turns = self.record.opening_turns();
         let mut written = self.searches.into_iter().skip(opening_turns);
         let mut searches = Vec::new();
         for (position, &turn) in self.history.positions().iter().zip(turns).skip(opening_turns) {
@@ -91,18 +91,10 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         })
     }
 
-    /// The turns at the beginning that no player chose.
-    fn opening_turns(&self) -> usize {
-        let of_match = self.record.place.as_ref().and_then(|place| place["opening_turns"].as_u64()).unwrap_or(0);
-        let unsearched = self.searches.iter().take_while(|search| search.is_none()).count();
-        if unsearched > 0 { unsearched } else { of_match as usize }
-    }
-
     fn resignation(&self) -> Option<Ending> {
-        let Record { result, reason, .. } = self.record;
         let is_concession = |reason: &str| CONCESSIONS.iter().any(|known| reason.eq_ignore_ascii_case(known));
-        let is_conceded = reason.as_deref().is_none_or(|reason| reason.is_empty() || is_concession(reason));
-        let outcome = [Outcome::WhiteWins, Outcome::BlackWins].into_iter().find(|outcome| outcome.text() == result)?;
+        let is_conceded = self.record.reason.as_deref().is_none_or(|reason| reason.is_empty() || is_concession(reason));
+        let outcome = self.record.outcome().filter(|&outcome| outcome != Outcome::Draw)?;
         is_conceded.then_some(Ending { outcome, reason: Experience::RESIGNED })
     }
 
