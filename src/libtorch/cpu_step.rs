@@ -80,8 +80,8 @@ impl CpuTrainer {
         Ok(CpuTrainer { tensors: parameters.with(&mut tensors), parameters, slices, helpers: Pool::default() })
     }
 
-    pub fn state(&self) -> OptimiserState {
-        self.tensors.iter().flatten().map(|numbers| numbers.to_vec()).collect()
+    pub fn state(&self) -> impl Iterator<Item = &[f32]> {
+        self.tensors.iter().flatten().map(|numbers| &numbers[..])
     }
 
     pub fn weights(&self, index: usize) -> &Weights {

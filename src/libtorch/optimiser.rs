@@ -87,10 +87,10 @@ impl<G: Game> Optimiser<G> for Steps<G> {
         }
     }
 
-    fn state(&self) -> OptimiserState {
+    fn borrowed_state(&self) -> Vec<Cow<'_, [f32]>> {
         match &self.trainer {
-            Trainer::Cpu(trainer) => trainer.state(),
-            Trainer::Device(trainer) => trainer.state(),
+            Trainer::Cpu(trainer) => trainer.state().map(Cow::Borrowed).collect(),
+            Trainer::Device(trainer) => trainer.state().into_iter().map(Cow::Owned).collect(),
         }
     }
 }

@@ -46,7 +46,12 @@ pub trait Optimiser<G: Game> {
     /// The step after so many, on up to so many threads.
     fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses>;
     fn weights(&self, index: usize) -> Cow<'_, Weights>;
-    fn state(&self) -> OptimiserState;
+    /// Each tensor's weights and two moments, copied only where they are on a device.
+    fn borrowed_state(&self) -> Vec<Cow<'_, [f32]>>;
+
+    fn state(&self) -> OptimiserState {
+        self.borrowed_state().into_iter().map(Cow::into_owned).collect()
+    }
 }
 
 pub struct Learner<G: Game> {

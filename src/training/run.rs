@@ -316,7 +316,7 @@ impl<'a, G: Game> Run<'a, G> {
         if let Some(StoredPart { new_games, .. }) = stored {
             LearnedGames::log(&folder.learned(), self.saved.progress.stored_games, metrics.stored_games, &new_games)?;
         }
-        files::write(&folder.state(metrics.iteration), &self.state.to_bytes(&self.learner.optimiser.state())?)?;
+        self.state.write(&folder.state(metrics.iteration), &self.learner.optimiser.borrowed_state())?;
         self.saved = self.learner.model.clone();
         self.stop = &self.setup.deadline;
 

@@ -1,5 +1,6 @@
 //! Everything that a resume needs beside the checkpoint and the replay. Writing it commits an iteration.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -65,6 +66,11 @@ impl State {
 
     pub fn to_bytes(&self, optimiser_state: &OptimiserState) -> Result<Vec<u8>> {
         FORMAT.seal(&(serde_json::to_string(self).map_err(Error::failure)?, optimiser_state))
+    }
+
+    /// The same, straight to a file.
+    pub fn write(&self, path: &Path, optimiser_state: &[Cow<[f32]>]) -> Result<()> {
+        FORMAT.write(path, &(serde_json::to_string(self).map_err(Error::failure)?, optimiser_state))
     }
 
     /// The last iteration's figures, or just the totals where those are lost.

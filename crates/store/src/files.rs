@@ -68,6 +68,11 @@ pub fn head(path: &Path, length: u64) -> Vec<u8> {
 /// Replaces `path` whole: after a crash it holds either the old content or the new. A path that a user names is written
 /// through [`super::output`].
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |file| file.write_all(bytes))
+}
+
+/// The same, for content that `fill` writes to a new file bit by bit.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let attempt = || {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
@@ -77,7 +82,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
             // Some file systems have no permissions to set.
             unfinished.as_file().set_permissions(old.permissions()).ok();
         }
-        unfinished.as_file_mut().write_all(bytes)?;
+        fill(unfinished.as_file_mut())?;
         unfinished.as_file().sync_all()?;
         unfinished.persist(path)?;
         sync_folder(folder)

@@ -1,11 +1,12 @@
 //! The envelope of binary files and messages: a tag, a format version, a checksum, then bincode in zstd.
 
-use std::io::Read;
+use std::io::{self, BufWriter, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
+use bincode::error::EncodeError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::files;
 use nutcracker_engine::{Error, Result, limits};
@@ -21,16 +22,40 @@ pub struct Format<const MOST_BYTES: usize = { limits::STORED_BYTES }> {
 
 impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
     pub fn seal(&self, content: &impl Serialize) -> Result<Vec<u8>> {
-        let plain = bincode::serde::encode_to_vec(content, bincode::config::standard()).map_err(Error::failure)?;
-        if plain.len() > MOST_BYTES {
-            return Err(Error::failure(format!("a {} may take at most {MOST_BYTES} bytes", self.name)));
-        }
-        Ok(self.wrap(&zstd::bulk::compress(&plain, 1).map_err(Error::failure)?))
+        let mut bytes = Cursor::new(Vec::new());
+        self.seal_into(content, &mut bytes).map_err(Error::failure)?;
+        Ok(bytes.into_inner())
     }
 
+    /// Replaces a file whole, without holding its bytes in memory. An optimiser's state is three times as large as its model.
+    pub fn write(&self, path: &Path, content: &impl Serialize) -> Result<()> {
+        files::write_with(path, |file| self.seal_into(content, file))
+    }
+
+    /// `out` is empty. The header is written last, as it has the checksum.
+    fn seal_into(&self, content: &impl Serialize, out: &mut (impl Read + Write + Seek)) -> io::Result<()> {
+        out.write_all(&[0; HEADER_BYTES])?;
+        let mut writer = BufWriter::new(zstd::Encoder::new(&mut *out, 1)?);
+        match bincode::serde::encode_into_std_write(content, &mut writer, bincode::config::standard()) {
+            Ok(length) if length <= MOST_BYTES => writer.into_inner()?.finish()?,
+            Ok(_) => return Err(io::Error::other(format!("a {} may take at most {MOST_BYTES} bytes", self.name))),
+            Err(EncodeError::Io { inner, .. }) => return Err(inner),
+            Err(cause) => return Err(io::Error::other(cause.to_string())),
+        };
+        let mut checksum = Xxh3::with_seed(self.version.into());
+        out.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
+        io::copy(out, &mut checksum)?;
+        out.rewind()?;
+        out.write_all(&self.header(checksum.digest()))
+    }
+
+    /// The envelope around any bytes, for tests of what reads them.
     pub fn wrap(&self, packed: &[u8]) -> Vec<u8> {
-        let checksum = xxh3_64_with_seed(packed, self.version.into());
-        [&self.tag[..], &self.version.to_le_bytes(), &checksum.to_le_bytes(), packed].concat()
+        [&self.header(xxh3_64_with_seed(packed, self.version.into())), packed].concat()
+    }
+
+    fn header(&self, checksum: u64) -> Vec<u8> {
+        [&self.tag[..], &self.version.to_le_bytes(), &checksum.to_le_bytes()].concat()
     }
 
     pub fn open<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {

@@ -95,15 +95,20 @@ pub fn grow<G: Game>(
         return Ok((grown, state));
     }
     expect_state_fits(&state, model)?;
-    let zeros = || grown.tensors.map(|weights| Weights::zeros(weights.len()));
-    let mut parts = [(*grown.tensors).clone(), zeros(), zeros()];
-    for (part, tensors) in parts.iter_mut().enumerate() {
-        carry::carry(game, model, state.iter().skip(part).step_by(3).map(Vec::as_slice), &grown.shape, tensors)?;
+    // The weights, and then each of the two moments, so that only one set of tensors is held twice.
+    let mut grown_state = vec![Vec::new(); 3 * grown.tensors.iter().count()];
+    for part in 0..3 {
+        let mut tensors = if part == 0 {
+            (*grown.tensors).clone()
+        } else {
+            grown.tensors.map(|weights| Weights::zeros(weights.len()))
+        };
+        carry::carry(game, model, state.iter().skip(part).step_by(3).map(Vec::as_slice), &grown.shape, &mut tensors)?;
+        for (index, numbers) in tensors.iter().enumerate() {
+            grown_state[3 * index + part] = numbers.to_vec();
+        }
     }
-    let triples = parts[0].iter().zip(parts[1].iter()).zip(parts[2].iter());
-    let state =
-        triples.flat_map(|((weights, first), second)| [weights, first, second].map(|part| part.to_vec())).collect();
-    Ok((grown, state))
+    Ok((grown, grown_state))
 }
 
 /// Writes a new run's settings and first model, and gives the plan for the rest.

@@ -57,7 +57,7 @@ impl Solution {
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<()> {
-        files::write(path, &FORMAT.seal(self)?)
+        FORMAT.write(path, self)
     }
 
     /// The unfinished ones, with mirror images as one.
