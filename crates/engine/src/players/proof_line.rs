@@ -14,8 +14,11 @@ impl<T: Copy> Analysis<T> {
     pub fn with_proof<G: Game<Turn = T>>(mut self, history: &History<G>, proven: Option<Proven>) -> Analysis<T> {
         let line = proven.and_then(|proven| proof_line(history, &self.variation, proven));
         self.proven = proven.filter(|_| line.is_some());
-        if let Some(line) = line {
-            self.variation = line;
+        match line {
+            Some(line) => self.variation = line,
+            // It may go on past a draw by repetition.
+            None if proven.is_some() => self.variation.truncate(1),
+            None => {}
         }
         self
     }

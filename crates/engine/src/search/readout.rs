@@ -76,7 +76,7 @@ impl<G: Game> Tree<G> {
         }
     }
 
-    /// The line of best play that begins with `first`. Unless it is proven, it ends with a turn that repeats a position.
+    /// The line of best play that begins with `first`. It ends with a turn that repeats a position, unless a proof goes on from there.
     pub fn variation(&self, first: G::Turn) -> Vec<G::Turn> {
         let most_turns = |edge: &Edge<G::Turn>| if edge.proof() == Proof::Open { 64 } else { 1024 };
         let mut line = Vec::new();
@@ -86,7 +86,9 @@ impl<G: Game> Tree<G> {
         while let Some(index) = next.filter(|&index| line.len() < most_turns(&edges[index])) {
             line.push(edges[index].turn);
             let Some(child) = edges.child(index) else { break };
-            if child.proof() == Proof::Open && keys.contains(&child.key) {
+            // A proof may come from another path, on which this position was new.
+            let occurrences = 1 + keys.iter().filter(|&&key| key == child.key).count() as u32;
+            if occurrences > 1 && (child.proof() == Proof::Open || occurrences == self.game.repetitions()) {
                 break;
             }
             keys.push(child.key);
