@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nutcracker_bot::self_play::ThreadPool;
-use nutcracker_engine::game::Game;
+use nutcracker_engine::game::{Game, check_quickly};
 use nutcracker_engine::{Model, Result, Stop, limits};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, text};
@@ -94,6 +94,8 @@ impl<G: Game> Trainer<G> {
                 writeln!(std::io::stderr(), "{}", text::printable(message)).ok();
             }
         }
+        // The commands check a game of one's own before they train it.
+        check_quickly(&self.game)?;
         let opening = Opening::for_training(&RunFolder(self.folder.clone()))?;
         self.run_with(opening, &mut ThreadPool::new(self.threads)?, &mut Notices)
     }

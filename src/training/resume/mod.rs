@@ -12,7 +12,7 @@ pub use plan::Plan;
 pub use survey::Survey;
 pub use verdict::Verdict;
 
-use nutcracker_engine::game::{DynGame, Game, check_quickly};
+use nutcracker_engine::game::{DynGame, Game};
 use nutcracker_engine::network::{Ancestor, Layout};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
 use nutcracker_store::config::Layer;
@@ -79,7 +79,6 @@ impl Opening {
         config.rules.expect_same("the configuration", &game.rules(), "the game")?;
         config.check()?;
         ensure!(game.ending(&game.start()).is_none(), "under these rules the game is over before it begins");
-        check_quickly(game)?;
         self.plan.as_ref().map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
     }
 
