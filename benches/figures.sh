@@ -146,7 +146,8 @@ section_large-data() {
   wc -c "$work"/*.jsonl
   /usr/bin/time -f "%M kB" "$program" train --data "$work/small.jsonl" --run "$work/small" --threads 1
   /usr/bin/time -f "%M kB" "$program" train --data "$work/large.jsonl" --run "$work/large" --threads 1
-  /usr/bin/time -f "%M kB" "$program" train --data "$work/large.jsonl" --run "$work/capped" --threads 1 --set replay.megabytes=200
+  /usr/bin/time -f "%M kB" "$program" train --data "$work/large.jsonl" --run "$work/capped" --threads 1 \
+    --set replay.megabytes=200 --set growth.games=100000
 }
 
 section_thought() {
