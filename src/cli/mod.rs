@@ -124,7 +124,7 @@ fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
 fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) -> ExitCode {
     libtorch::restore_cores();
     let parsed = cli::parse(command.clone(), games, std::env::args_os());
-    // Some commands never play, and yet write what follows from the game.
+    // Whatever rules a command plays by, the default game is asked for its presets, settings and board before that.
     if let Err(error) = games.expect_conformance(&games.rules) {
         return cli::finish(Err(error));
     }

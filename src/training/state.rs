@@ -65,12 +65,17 @@ impl State {
     }
 
     pub fn to_bytes(&self, optimiser_state: &OptimiserState) -> Result<Vec<u8>> {
-        FORMAT.seal(&(serde_json::to_string(self).map_err(Error::failure)?, optimiser_state))
+        FORMAT.seal(&self.content(optimiser_state)?)
     }
 
     /// The same, straight to a file.
     pub fn write(&self, path: &Path, optimiser_state: &[Cow<[f32]>]) -> Result<()> {
-        FORMAT.write(path, &(serde_json::to_string(self).map_err(Error::failure)?, optimiser_state))
+        FORMAT.write(path, &self.content(optimiser_state)?)
+    }
+
+    /// What the file holds. The fields are JSON, so that a later version can add some.
+    fn content(&self, optimiser_state: impl Serialize) -> Result<impl Serialize> {
+        Ok((serde_json::to_string(self).map_err(Error::failure)?, optimiser_state))
     }
 
     /// The last iteration's figures, or just the totals where those are lost.

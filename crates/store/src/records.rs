@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::{Result, Task};
-pub use reader::{RecordReader, read};
-use serde::Deserialize;
+pub use reader::RecordReader;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::lines;
@@ -81,13 +81,13 @@ impl RecordFile {
         RecordFile { games: HashSet::new(), ..self }
     }
 
-    fn holds(&self, record: &Record) -> bool {
+    fn holds(&self, record: &impl Serialize) -> bool {
         let key = || serde_json::to_value(record).and_then(serde_json::from_value::<GameKey>).ok();
         !self.games.is_empty() && key().is_some_and(|key| key.hashes().any(|hash| self.games.contains(&hash)))
     }
 
-    pub fn add(&mut self, records: &[Record]) -> Result<()> {
-        let new: Vec<&Record> = records.iter().filter(|record| !self.holds(record)).collect();
+    pub fn add<S: Serialize>(&mut self, records: &[Record<S>]) -> Result<()> {
+        let new: Vec<&Record<S>> = records.iter().filter(|record| !self.holds(record)).collect();
         lines::append(&self.path, &new)?;
         self.repeats += (records.len() - new.len()) as u64;
         Ok(())

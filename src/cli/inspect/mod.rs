@@ -7,7 +7,7 @@ use nutcracker_arena::players::spec::Spec;
 use nutcracker_bot::cli::options::{self, RulesFlag};
 use nutcracker_bot::cli::output::{self, say};
 use nutcracker_engine::game::Game;
-use nutcracker_engine::game::record::Record;
+use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure};
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::replay::Shard;
@@ -129,9 +129,9 @@ fn write_records(shards: &[PathBuf], path: &Path, games: &Games<impl GameList>) 
 struct AsRecords;
 
 impl Task<&Shard> for AsRecords {
-    type Output = Vec<Record>;
+    type Output = Vec<Record<Search>>;
 
-    fn run_on<G: Game>(self, game: &G, shard: &Shard) -> Result<Vec<Record>> {
+    fn run_on<G: Game>(self, game: &G, shard: &Shard) -> Result<Vec<Record<Search>>> {
         shard.games.iter().map(|played| played.record(game, &format!("iteration {}", played.iteration))).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use nutcracker_engine::game::Game;
-use nutcracker_engine::game::record::Record;
+use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::{GameList, Games, Result, Task, limits};
 use nutcracker_store::records::RecordReader;
 use nutcracker_store::replay::CheckedRecord;
@@ -20,9 +20,9 @@ pub fn are_meant_at(path: &Path) -> bool {
 /// Replays every game and checks its searches, as training would. Counts the games by rules, by player and by result.
 pub fn describe(path: &Path, games: &Games<impl GameList>, note: &mut dyn FnMut(String)) -> Result<Value> {
     let check = |line: &str| {
-        let record = Record::parse(line, games)?;
+        let record = Record::parse_with_searches(line, games)?;
         let rules = games.of_record(&record.rules)?;
-        let turns = games.run(&rules, Check, (&record, line))?;
+        let turns = games.run(&rules, Check, &record)?;
         Ok((record, games.label(&rules), turns))
     };
     let mut reader = RecordReader::open(path)?;
@@ -45,10 +45,10 @@ pub fn describe(path: &Path, games: &Games<impl GameList>, note: &mut dyn FnMut(
 /// Gives the length of a record's game.
 struct Check;
 
-impl Task<(&Record, &str)> for Check {
+impl Task<&Record<Search>> for Check {
     type Output = usize;
 
-    fn run_on<G: Game>(self, game: &G, (record, line): (&Record, &str)) -> Result<usize> {
-        Ok(CheckedRecord::new(game, record, line)?.turns())
+    fn run_on<G: Game>(self, game: &G, record: &Record<Search>) -> Result<usize> {
+        Ok(CheckedRecord::new(game, record)?.turns())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -22,8 +22,20 @@ pub struct Search {
     pub policy: BTreeMap<String, f32>,
 }
 
+/// A search of which only the presence matters. Most readers need no more, and the searches are most of a record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+#[serde(from = "IgnoredAny")]
+pub struct UnreadSearch {}
+
+impl From<IgnoredAny> for UnreadSearch {
+    fn from(_: IgnoredAny) -> UnreadSearch {
+        UnreadSearch {}
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound(deserialize = "S: Deserialize<'de>"))]
+pub struct Record<S = UnreadSearch> {
     #[serde(default, deserialize_with = "default_for_null")]
     pub version: u64,
     pub rules: Value,
@@ -43,17 +55,8 @@ pub struct Record {
     #[serde(default, rename = "match", skip_serializing_if = "Option::is_none")]
     pub place: Option<Value>,
     /// One for each turn, and `null` for a random one.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub searches: Vec<Option<Search>>,
-    /// Of a record that was read: how many of its first turns had no search.
-    #[serde(default, rename = "searches", skip_serializing, deserialize_with = "leading_nulls")]
-    random_turns: usize,
-}
-
-/// A list of nothing but `null` says only that no search was recorded.
-fn leading_nulls<'de, D: Deserializer<'de>>(field: D) -> Result<usize, D::Error> {
-    let searches: Vec<Option<IgnoredAny>> = default_for_null(field)?;
-    Ok(searches.iter().position(Option::is_some).unwrap_or(0))
+    #[serde(default = "Vec::new", deserialize_with = "default_for_null", skip_serializing_if = "Vec::is_empty")]
+    pub searches: Vec<Option<S>>,
 }
 
 /// Tools that write tables give `null` for a field that a record lacks.
@@ -90,7 +93,39 @@ fn plain_result(written: &str) -> Result<String> {
 }
 
 impl Record {
-    pub fn new<G: Game>(history: &History<G>, [white, black]: [&str; 2], ending: Option<Ending>) -> Record {
+    pub fn new<G: Game>(history: &History<G>, players: [&str; 2], ending: Option<Ending>) -> Record {
+        Record::with_searches(history, players, ending, Vec::new())
+    }
+
+    pub fn parse(line: &str, catalog: &Catalog) -> Result<Record> {
+        Record::parse_with_searches(line, catalog)
+    }
+
+    pub fn in_match(self, place: Value) -> Record {
+        Record { version: VERSION.into(), place: Some(place), ..self }
+    }
+}
+
+/// Why a line could not be read as a record.
+fn unreadable(line: &str, cause: serde_json::Error) -> Error {
+    // A later version may have other fields.
+    let fields: Value = serde_json::from_str(line).unwrap_or_default();
+    if let Err(error) = limits::check_version("record", fields["version"].as_u64().unwrap_or(0), VERSION) {
+        return error;
+    }
+    if serde_json::from_str::<Record>(line).is_ok() {
+        return Error::input(format!("its `searches` cannot be read: {cause}"));
+    }
+    Error::input(format!("this is not a game record: {cause}"))
+}
+
+impl<S: DeserializeOwned> Record<S> {
+    pub fn with_searches<G: Game>(
+        history: &History<G>,
+        [white, black]: [&str; 2],
+        ending: Option<Ending>,
+        searches: Vec<Option<S>>,
+    ) -> Record<S> {
         Record {
             version: 1,
             rules: Catalog::of(history.game()).to_record(&history.game().rules()),
@@ -101,29 +136,16 @@ impl Record {
             result: ending.map_or(UNFINISHED, |ending| ending.outcome.text()).to_owned(),
             reason: ending.map(|ending| ending.reason.to_owned()),
             place: None,
-            searches: Vec::new(),
-            random_turns: 0,
+            searches,
         }
     }
 
-    pub fn parse(line: &str, catalog: &Catalog) -> Result<Record> {
-        let mut record: Record = match serde_json::from_str(line) {
-            Ok(record) => record,
-            Err(cause) => {
-                // A later version may have other fields.
-                let fields: Value = serde_json::from_str(line).unwrap_or_default();
-                limits::check_version("record", fields["version"].as_u64().unwrap_or(0), VERSION)?;
-                return Err(Error::input(format!("this is not a game record: {cause}")));
-            }
-        };
+    pub fn parse_with_searches(line: &str, catalog: &Catalog) -> Result<Record<S>> {
+        let mut record: Record<S> = serde_json::from_str(line).map_err(|cause| unreadable(line, cause))?;
         record.check_version()?;
         catalog.of_record(&record.rules)?;
         record.result = plain_result(&record.result)?;
         Ok(record)
-    }
-
-    pub fn in_match(self, place: Value) -> Record {
-        Record { version: VERSION.into(), place: Some(place), ..self }
     }
 
     /// What its `result` says, unless that is unfinished.
@@ -134,7 +156,9 @@ impl Record {
     /// The first turns, which the players did not choose: a match's opening, or the random turns of self-play.
     pub fn opening_turns(&self) -> usize {
         let of_match = self.place.as_ref().and_then(|place| place["opening_turns"].as_u64());
-        of_match.map_or(self.random_turns, |turns| turns as usize)
+        // A list of nothing but `null` says only that no search was recorded.
+        let random_turns = self.searches.iter().position(Option::is_some).unwrap_or(0);
+        of_match.map_or(random_turns, |turns| turns as usize)
     }
 
     pub fn check_version(&self) -> Result<()> {

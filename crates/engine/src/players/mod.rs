@@ -141,7 +141,6 @@ pub trait Player<G: Game>: Send {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let mut think = |history: &History<G>, limit, listener: Listener<G>| self.think(history, limit, stop, listener);
-        Ok(lines::race(&mut think, history, lines, limit, stop, listener)?.summary())
+        Ok(lines::race(self, history, lines, limit, stop, listener)?.summary())
     }
 }

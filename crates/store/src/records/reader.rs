@@ -72,20 +72,6 @@ impl RecordReader {
     }
 }
 
-/// Every game of a file, each with its file and line, for errors that show only later.
-pub fn read<T>(
-    path: &Path,
-    mut parse: impl FnMut(&str) -> Result<T>,
-    note: &mut dyn FnMut(String),
-) -> Result<Vec<(T, String)>> {
-    let mut reader = RecordReader::open(path)?;
-    let mut games = Vec::new();
-    while let Some(game) = reader.next_game(&mut parse, note)? {
-        games.push((game, reader.place()));
-    }
-    Ok(games)
-}
-
 /// Python writes these, though JSON has no word for them.
 fn has_non_finite_number(line: &str) -> bool {
     let Err(error) = serde_json::from_str::<IgnoredAny>(line) else { return false };
@@ -114,8 +100,12 @@ mod tests {
         std::fs::write(&file, bytes).unwrap();
         let catalog = catalog();
         let mut notes = Vec::new();
-        let games = read(file.path(), |line| Record::parse(line, &catalog), &mut |note| notes.push(note))?;
-        Ok((games.len(), notes))
+        let mut reader = RecordReader::open(file.path())?;
+        let mut games = 0;
+        while reader.next_game(|line| Record::parse(line, &catalog), &mut |note| notes.push(note))?.is_some() {
+            games += 1;
+        }
+        Ok((games, notes))
     }
 
     #[test]

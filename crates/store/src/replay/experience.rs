@@ -94,7 +94,7 @@ impl Experience {
         self.turns.len().saturating_sub(self.searches.len())
     }
 
-    pub fn record<G: Game>(&self, game: &G, player: &str) -> Result<Record> {
+    pub fn record<G: Game>(&self, game: &G, player: &str) -> Result<Record<Search>> {
         let mut entries = Vec::new();
         let history = self.replay(game, |turn, share| entries.push((game.format_turn(turn), share)))?;
         let mut entries = entries.into_iter();
@@ -103,9 +103,8 @@ impl Experience {
             Some(Search { value: searched.value().score, draw: searched.value().draw, policy })
         });
         let ending = history.ending().unwrap_or(Ending::win(history.mover().other(), Experience::RESIGNED));
-        let mut record = Record::new(&history, [player; 2], Some(ending));
-        record.searches = std::iter::repeat_n(None, self.random_turns()).chain(searched).collect();
-        Ok(record)
+        let searches = std::iter::repeat_n(None, self.random_turns()).chain(searched).collect();
+        Ok(Record::with_searches(&history, [player; 2], Some(ending), searches))
     }
 
     /// Plays the game again, checking every turn, every policy and the result against the rules. `policy_turn` gets

@@ -3,7 +3,7 @@
 use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::game::{Ending, Game, History, Outcome, list_turns, notation};
 use nutcracker_engine::search::Value;
-use nutcracker_engine::{Error, Result, ensure, text};
+use nutcracker_engine::{Result, ensure, text};
 
 use super::{Experience, Searched};
 
@@ -15,7 +15,7 @@ pub(super) const UNSEARCHED: &str = "with no turn after the opening";
 
 /// A record that has been replayed, and whose searches fit its turns.
 pub struct CheckedRecord<'a, G: Game> {
-    record: &'a Record,
+    record: &'a Record<Search>,
     history: History<G>,
     /// None at all, or one for each turn.
     searches: Vec<Option<Searched>>,
@@ -27,18 +27,10 @@ pub enum Imported {
     LeftOut(String),
 }
 
-/// The field of a record that only these readers mind.
-#[derive(serde::Deserialize)]
-struct Searches {
-    searches: Option<Vec<Option<Search>>>,
-}
-
 impl<'a, G: Game> CheckedRecord<'a, G> {
-    /// `line` is what `record` was parsed from.
-    pub fn new(game: &G, record: &'a Record, line: &str) -> Result<CheckedRecord<'a, G>> {
+    pub fn new(game: &G, record: &'a Record<Search>) -> Result<CheckedRecord<'a, G>> {
         let history = record.history(game)?;
-        let unreadable = |cause| Error::input(format!("its `searches` cannot be read: {cause}"));
-        let written = serde_json::from_str::<Searches>(line).map_err(unreadable)?.searches.unwrap_or_default();
+        let written = &record.searches;
         let turns = history.turns().len();
         ensure!(
             written.is_empty() || written.len() == turns,

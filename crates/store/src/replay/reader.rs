@@ -169,7 +169,7 @@ fn of_shard<G: Game>(game: &G, mut experience: Experience) -> Result<Imported> {
 }
 
 fn of_line<G: Game>(game: &G, line: &str, catalog: &Catalog) -> Result<Imported> {
-    let record = Record::parse(line, catalog)?;
+    let record = Record::parse_with_searches(line, catalog)?;
     record.expect_rules("the record", game, "the run")?;
-    Ok(CheckedRecord::new(game, &record, line)?.import())
+    Ok(CheckedRecord::new(game, &record)?.import())
 }

@@ -194,12 +194,10 @@ impl<G: Game> Player<G> for Levelled<G> {
         let for_lines = own_simulations.map(|own| 2 * own * lines.finalists(history) as u64);
         let lines_limit = Limit { simulations: for_lines.or(share.simulations), ..style.limit(share) };
 
-        let player = &mut self.player;
-        let mut think =
-            |history: &History<G>, limit, listener: Listener<G>| player.think(history, limit, stop, listener);
-        let mut ranking = race(&mut think, history, lines, lines_limit, stop, listener)?;
+        let mut ranking = race(&mut *self.player, history, lines, lines_limit, stop, listener)?;
         let mut turn = style.pick(history, &lines.turns(history), &ranking.summary(), &mut random);
         if picks_apart {
+            // This begins the turn anew, so that the lines' searches do not strengthen the level.
             let own_choice = self.think(history, share.until(&deadline), stop, &mut |_| {})?.best;
             // A long search that was stopped may know less than the lines do.
             if own_simulations.is_some() || !stop.is_requested() {

@@ -7,18 +7,15 @@ use super::ranking::{Entry, Ranking};
 use super::schedule::schedule;
 use crate::Stop;
 use crate::game::{Game, History, Outcome};
-use crate::players::{Analysis, Forfeit, Insight, Limit, Listener, Proven, ReportTimer, proof_line};
+use crate::players::{Analysis, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer, proof_line};
 use crate::search::Value;
 
 /// A look at the position that only gives the network's priors.
 const GLANCE: Limit = Limit { simulations: Some(0), time: Some(Duration::from_millis(1)), ..Limit::NONE };
 
-/// A player's own search of a position.
-type Think<'a, G> = &'a mut dyn FnMut(&History<G>, Limit, Listener<G>) -> Result<Analysis<<G as Game>::Turn>, Forfeit>;
-
 /// Ranks the turns that `lines` asks about, within one limit.
 pub fn race<G: Game>(
-    think: Think<G>,
+    player: &mut (impl Player<G> + ?Sized),
     history: &History<G>,
     lines: &Lines<G::Turn>,
     limit: Limit,
@@ -30,7 +27,7 @@ pub fn race<G: Game>(
     let (rounds, mut budget) = schedule(limit, history.mover(), turns.len(), finalists, stop);
     let mut timer = ReportTimer::new(stop);
 
-    let glance = think(history, GLANCE, &mut |_| {})?;
+    let glance = player.think(history, GLANCE, stop, &mut |_| {})?;
     let looks_ahead = glance.insight > Insight::Turn && limit.simulations != Some(0);
     let mut entries: Vec<_> = turns.iter().map(|&turn| first_entry(history, turn, &glance, looks_ahead)).collect();
     // If the time runs out in the first round, the likeliest turns have been searched.
@@ -62,7 +59,7 @@ pub fn race<G: Game>(
                     listener(&so_far.summary());
                 }
             };
-            let reply = think(&after, limit, &mut report)?;
+            let reply = player.think(&after, limit, stop, &mut report)?;
             budget.spend(limit);
             ranking.entries[place].limit = Some(limit);
             ranking.entries[place].update(before_turn(turn, &reply), !stop.is_requested());
