@@ -1,13 +1,19 @@
-//! Records where LibTorch is, so that the program runs with no environment variable set; which of this machine's
-//! folders an exported bot must not name; and the target.
+//! Records where LibTorch is, so that the program runs with no environment variable set; which of
+//! this machine's folders an exported bot must not name; and the target.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-env=NUTCRACKER_SOURCE_FOLDERS={}", source_folders().join(";"));
-    println!("cargo::rustc-env=NUTCRACKER_TARGET={}", env::var("TARGET").expect("Cargo names the target"));
+    println!(
+        "cargo::rustc-env=NUTCRACKER_SOURCE_FOLDERS={}",
+        source_folders().join(";")
+    );
+    println!(
+        "cargo::rustc-env=NUTCRACKER_TARGET={}",
+        env::var("TARGET").expect("Cargo names the target")
+    );
     if let Ok(libraries) = env::var("DEP_TCH_LIBTORCH_LIB") {
         link_libtorch(&libraries);
     }
@@ -33,7 +39,8 @@ fn link_libtorch(libraries: &str) {
     }
 }
 
-/// Another package's program gets no rpath from here. But `cargo run` shows it the link paths inside the target folder.
+/// Another package's program gets no rpath from here. But `cargo run` shows it the link paths
+/// inside the target folder.
 #[cfg(unix)]
 fn show_to_cargo_run(libraries: &str) {
     let link = Path::new(&env::var_os("OUT_DIR").expect("Cargo names a folder")).join("libtorch");
@@ -46,13 +53,25 @@ fn show_to_cargo_run(libraries: &str) {
 /// Where Cargo keeps the sources of dependencies, and rustup the standard library's.
 fn source_folders() -> Vec<String> {
     let home = |variable: &str, name: &str| {
-        env::var_os(variable).map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(name))).unwrap_or_default()
+        env::var_os(variable)
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(name)))
+            .unwrap_or_default()
     };
     let cargo = home("CARGO_HOME", ".cargo");
-    let parents =
-        [cargo.join("registry/src"), cargo.join("git/checkouts"), home("RUSTUP_HOME", ".rustup").join("toolchains")];
-    let folders = parents.iter().flat_map(|parent| parent.read_dir().into_iter().flatten().flatten());
+    let parents = [
+        cargo.join("registry/src"),
+        cargo.join("git/checkouts"),
+        home("RUSTUP_HOME", ".rustup").join("toolchains"),
+    ];
+    let folders = parents
+        .iter()
+        .flat_map(|parent| parent.read_dir().into_iter().flatten().flatten());
     // Another package that has this one by its path names these in full.
     let own = ["crates", "src"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    folders.map(|folder| folder.path()).chain(own).map(|folder| folder.display().to_string()).collect()
+    folders
+        .map(|folder| folder.path())
+        .chain(own)
+        .map(|folder| folder.display().to_string())
+        .collect()
 }

@@ -1,6 +1,8 @@
-//! `cargo bench --no-default-features`: the rules, the network's kernels and the search, on the positions of one game.
+//! `cargo bench --no-default-features`: the rules, the network's kernels and the search, on the
+//! positions of one game.
 //!
-//! `NUTCRACKER_SIMD=avx2` or `portable` picks another instruction set for the kernels and the search.
+//! `NUTCRACKER_SIMD=avx2` or `portable` picks another instruction set for the kernels and the
+//! search.
 
 use divan::{Bencher, black_box};
 use nutcracker::Model;
@@ -15,7 +17,8 @@ fn main() {
     divan::main();
 }
 
-/// A preset, its model, and the game that the model plays against itself, at each stage before its end.
+/// A preset, its model, and the game that the model plays against itself, at each stage before its
+/// end.
 fn stages(preset: &str) -> (Nutcrackers, Model, Vec<History<Nutcrackers>>) {
     let game = Nutcrackers::preset(preset).unwrap();
     let model = Model::builtin(&game.rules()).unwrap();
@@ -42,7 +45,9 @@ mod rules {
             for position in stages.iter().map(History::position) {
                 turns.clear();
                 game.turns(position, &mut turns);
-                turns.iter().for_each(|&turn| _ = black_box(game.play(position, turn)));
+                turns
+                    .iter()
+                    .for_each(|&turn| _ = black_box(game.play(position, turn)));
             }
         });
     }
@@ -74,8 +79,16 @@ mod kernels {
             }
             score + logits.first().unwrap_or(&0.0)
         };
-        let questions: Vec<_> = stages.iter().map(|stage| (stage.position(), stage.legal_turns())).collect();
-        let answer_all = || questions.iter().map(|(position, turns)| evaluate(*position, turns)).sum::<f32>();
+        let questions: Vec<_> = stages
+            .iter()
+            .map(|stage| (stage.position(), stage.legal_turns()))
+            .collect();
+        let answer_all = || {
+            questions
+                .iter()
+                .map(|(position, turns)| evaluate(*position, turns))
+                .sum::<f32>()
+        };
         bencher.counter(stages.len()).bench_local(answer_all);
     }
 
@@ -97,5 +110,8 @@ fn search<const SIMULATIONS: u64>(bencher: Bencher, preset: &str) {
     bencher
         .counter(SIMULATIONS)
         .with_inputs(|| Bot::new(&game, &model).unwrap())
-        .bench_local_refs(|bot| bot.analyze(&stages[12], Limit::simulations(SIMULATIONS)).unwrap());
+        .bench_local_refs(|bot| {
+            bot.analyze(&stages[12], Limit::simulations(SIMULATIONS))
+                .unwrap()
+        });
 }

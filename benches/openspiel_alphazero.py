@@ -17,7 +17,8 @@ from open_spiel.python.algorithms.alpha_zero import alpha_zero, evaluator, model
 from open_spiel.python.utils import spawn
 
 GAME = pyspiel.load_game("connect_four")
-# Its examples' search and noise, with a network and a buffer small enough to learn many times in minutes.
+# Its examples' search and noise, with a network and a buffer small enough to learn many times in
+# minutes.
 SETTINGS: dict[str, Any] = {
     "nn_api_version": "linen",
     "nn_model": "mlp",
@@ -42,7 +43,9 @@ SETTINGS: dict[str, Any] = {
 def compiled_inference(model: Any, observation: Any, legal: Any) -> tuple[float, list[float]]:
     """The same network, compiled once and giving plain numbers. As shipped, the peer is too slow to be a fair one."""
     if not hasattr(model, "compiled"):
-        model.compiled = jax.jit(lambda weights, board: model._state.apply_fn(weights, board, training=False))
+        model.compiled = jax.jit(
+            lambda weights, board: model._state.apply_fn(weights, board, training=False)
+        )
     weights = {"params": model._state.params, "batch_stats": model._state.batch_stats}
     logits, value = map(numpy.asarray, model.compiled(weights, observation.astype(numpy.float32)))
     shares = numpy.exp(logits - logits.max()) * legal + 1e-30
@@ -59,7 +62,9 @@ def train(folder: Path, seconds: float, actors: int) -> None:
     try:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(seconds)
-            raise RuntimeError(f"OpenSpiel's AlphaZero ended early:\n{(folder / 'output.txt').read_text()[-3000:]}")
+            raise RuntimeError(
+                f"OpenSpiel's AlphaZero ended early:\n{(folder / 'output.txt').read_text()[-3000:]}"
+            )
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
@@ -72,7 +77,9 @@ class Player:
         steps = [path.name.removeprefix("checkpoint-") for path in folder.glob("checkpoint-*")]
         self.updates = max(int(step) for step in steps if step.isdigit())
         sizes = [GAME.observation_tensor_shape(), GAME.num_distinct_actions()]
-        sizes += [SETTINGS[key] for key in ("nn_width", "nn_depth", "weight_decay", "learning_rate")]
+        sizes += [
+            SETTINGS[key] for key in ("nn_width", "nn_depth", "weight_decay", "learning_rate")
+        ]
         model = model_linen.Model.build_model(SETTINGS["nn_model"], *sizes, str(folder))
         model.load_checkpoint(self.updates)
         self.evaluator = evaluator.AlphaZeroEvaluator(GAME, model)
@@ -83,7 +90,9 @@ class Player:
             state.apply_action(int(turn) - 1)
         select = mcts.SearchNode.puct_value
         return int(
-            mcts.MCTSBot(GAME, SETTINGS["uct_c"], simulations, self.evaluator, child_selection_fn=select).step(state)
+            mcts.MCTSBot(
+                GAME, SETTINGS["uct_c"], simulations, self.evaluator, child_selection_fn=select
+            ).step(state)
         )
 
     def simulations_in(self, seconds: float) -> int:

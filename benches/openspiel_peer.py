@@ -12,10 +12,16 @@ import openspiel_alphazero as peer
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("positions", type=Path, help="solved positions, each with set, turns and a list of outcomes")
+    parser.add_argument(
+        "positions", type=Path, help="solved positions, each with set, turns and a list of outcomes"
+    )
     parser.add_argument("--minutes", type=float, default=10, help="of training")
     arguments = parser.parse_args()
-    solved = [json.loads(line) for line in arguments.positions.read_text(encoding="utf-8-sig").splitlines() if line]
+    solved = [
+        json.loads(line)
+        for line in arguments.positions.read_text(encoding="utf-8-sig").splitlines()
+        if line
+    ]
     with tempfile.TemporaryDirectory() as folder:
         peer.train(Path(folder), 60 * arguments.minutes, actors=os.cpu_count() or 1)
         player = peer.Player(Path(folder))

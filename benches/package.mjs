@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-// How soon a cancelled search of an exported package answers, and its memory over many rounds of `load` and `dispose`.
-// Usage: node --expose-gc benches/package.mjs PACKAGE
+// How soon a cancelled search of an exported package answers, and its memory over many rounds of
+// `load` and `dispose`. Usage: node --expose-gc benches/package.mjs PACKAGE
 
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-// Simulations a second of an exported site under Node against the program's, on one thread, in turns.
-// Usage: benches/wasm_speed.mjs PROGRAM SITE
+// Simulations a second of an exported site under Node against the program's, on one thread, in
+// turns. Usage: benches/wasm_speed.mjs PROGRAM SITE
 
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";

@@ -11,10 +11,21 @@ pub fn best_turn(path: &str) -> nutcracker::Result<String> {
     let mut history = History::new(&game);
     history.play_text("c3 b2")?;
     let analysis = Bot::new(&game, &model)?.analyze(&history, Limit::simulations(10_000))?;
-    Ok(format!("{} ({:+.2})", game.format_turn(analysis.best), analysis.value))
+    Ok(format!(
+        "{} ({:+.2})",
+        game.format_turn(analysis.best),
+        analysis.value
+    ))
 }
 
 fn main() -> nutcracker::Result<()> {
-    println!("{}", best_turn(&std::env::args().nth(1).unwrap_or("models/base.safetensors".into()))?);
+    println!(
+        "{}",
+        best_turn(
+            &std::env::args()
+                .nth(1)
+                .unwrap_or("models/base.safetensors".into())
+        )?
+    );
     Ok(())
 }

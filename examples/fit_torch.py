@@ -14,7 +14,9 @@ def main(run: str) -> None:
     trunk = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.LazyLinear(WIDTH), torch.nn.ReLU())
     value_head = torch.nn.Linear(WIDTH, 3)
     policy_head = torch.nn.Linear(WIDTH, TURN_ROWS)
-    optimiser = torch.optim.AdamW(torch.nn.ModuleList([trunk, value_head, policy_head]).parameters(), lr=0.003)
+    optimiser = torch.optim.AdamW(
+        torch.nn.ModuleList([trunk, value_head, policy_head]).parameters(), lr=0.003
+    )
 
     for step, arrays in enumerate(nutcracker.samples(run, batch_size=256, seed=1)):
         batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
@@ -24,7 +26,9 @@ def main(run: str) -> None:
         terms = policy_head(hidden).gather(1, rows.flatten(1)).view(rows.shape)
         logits = (terms * (rows > 0)).sum(2).masked_fill(batch["legal"] == 0, -1e9)
 
-        value_loss = torch.nn.functional.cross_entropy(value_head(hidden), batch["wdl"], reduction="none")
+        value_loss = torch.nn.functional.cross_entropy(
+            value_head(hidden), batch["wdl"], reduction="none"
+        )
         policy_loss = torch.nn.functional.cross_entropy(logits, batch["policy"], reduction="none")
         loss = ((value_loss + 0.5 * policy_loss) * batch["weight"]).sum() / batch["weight"].sum()
         optimiser.zero_grad()

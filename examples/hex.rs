@@ -2,7 +2,9 @@
 //!
 //! White joins the lowest row to the highest, and Black the first column to the last.
 
-use nutcracker::game::{Allowed, Bits, Board, Ending, Game, RuleTable, Setting, Side, mix, notation};
+use nutcracker::game::{
+    Allowed, Bits, Board, Ending, Game, RuleTable, Setting, Side, mix, notation,
+};
 use nutcracker::{Error, Result};
 
 #[derive(Clone)]
@@ -19,11 +21,18 @@ impl Hex {
     }
 
     fn has_joined(&self, stones: &Stones, side: Side) -> bool {
-        let (edge, width) = if side == Side::White { (0xFF, 8) } else { (0x0101_0101_0101_0101, 1) };
+        let (edge, width) = if side == Side::White {
+            (0xFF, 8)
+        } else {
+            (0x0101_0101_0101_0101, 1)
+        };
         let own = stones[side as usize];
         let mut reached = own & edge;
         loop {
-            let grown = [1, 7, 8].iter().fold(reached, |all, step| all | reached << step | reached >> step) & own;
+            let grown = [1, 7, 8]
+                .iter()
+                .fold(reached, |all, step| all | reached << step | reached >> step)
+                & own;
             if grown == reached {
                 return reached & edge << (width * (self.size - 1)) != 0;
             }
@@ -45,12 +54,19 @@ impl Game for Hex {
     }
 
     fn mover(&self, [white, black]: &Stones) -> Side {
-        if white.count_ones() == black.count_ones() { Side::White } else { Side::Black }
+        if white.count_ones() == black.count_ones() {
+            Side::White
+        } else {
+            Side::Black
+        }
     }
 
     fn turns(&self, stones: &Stones, turns: &mut Vec<usize>) {
         if self.ending(stones).is_none() {
-            turns.extend(self.bits().filter(|bit| (stones[0] | stones[1]) >> bit & 1 == 0));
+            turns.extend(
+                self.bits()
+                    .filter(|bit| (stones[0] | stones[1]) >> bit & 1 == 0),
+            );
         }
     }
 
@@ -62,7 +78,8 @@ impl Game for Hex {
 
     fn ending(&self, stones: &Stones) -> Option<Ending> {
         let last_mover = self.mover(stones).other();
-        self.has_joined(stones, last_mover).then(|| Ending::win(last_mover, "joined"))
+        self.has_joined(stones, last_mover)
+            .then(|| Ending::win(last_mover, "joined"))
     }
 
     fn key(&self, [white, black]: &Stones) -> u64 {
@@ -87,12 +104,22 @@ impl Game for Hex {
 
     fn parse_position(&self, text: &str) -> Result<Stones> {
         let letters = notation::parse_rows(text.trim(), self.size, self.size, "Xo")?;
-        let stones_of =
-            |wanted| self.bits().zip(&letters).filter(|cell| *cell.1 == wanted).map(|cell| 1 << cell.0).sum();
+        let stones_of = |wanted| {
+            self.bits()
+                .zip(&letters)
+                .filter(|cell| *cell.1 == wanted)
+                .map(|cell| 1 << cell.0)
+                .sum()
+        };
         let stones: Stones = ['X', 'o'].map(stones_of);
-        let is_in_turn = matches!(stones[0].count_ones().checked_sub(stones[1].count_ones()), Some(0 | 1));
+        let is_in_turn = matches!(
+            stones[0].count_ones().checked_sub(stones[1].count_ones()),
+            Some(0 | 1)
+        );
         let is_possible = is_in_turn && !self.has_joined(&stones, self.mover(&stones));
-        is_possible.then_some(stones).ok_or_else(|| Error::input("no game reaches this position"))
+        is_possible
+            .then_some(stones)
+            .ok_or_else(|| Error::input("no game reaches this position"))
     }
 
     fn board(&self) -> Board {
@@ -110,20 +137,34 @@ impl Game for Hex {
     // The rest is optional: a board for `play`, and a rule that a user can set.
 
     fn letters(&self, [white, black]: &Stones) -> Option<Vec<char>> {
-        Some(self.bits().map(|bit| ['.', 'X', 'o'][((white >> bit & 1) + 2 * (black >> bit & 1)) as usize]).collect())
+        Some(
+            self.bits()
+                .map(|bit| ['.', 'X', 'o'][((white >> bit & 1) + 2 * (black >> bit & 1)) as usize])
+                .collect(),
+        )
     }
 
     fn rule_settings(&self) -> Vec<Setting> {
-        vec![Setting::rule("size", Allowed::Whole(3, 7), "The cells along each side.")]
+        vec![Setting::rule(
+            "size",
+            Allowed::Whole(3, 7),
+            "The cells along each side.",
+        )]
     }
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Hex> {
         let size = rules.number("size").filter(|size| (3..=7).contains(size));
-        size.map(|size| Hex { size: size as usize }).ok_or_else(|| Error::input("rules.size must be from 3 to 7"))
+        size.map(|size| Hex {
+            size: size as usize,
+        })
+        .ok_or_else(|| Error::input("rules.size must be from 3 to 7"))
     }
 
     fn presets(&self) -> Vec<(&'static str, RuleTable)> {
-        vec![("hex5", Hex { size: 5 }.rules()), ("hex7", Hex { size: 7 }.rules())]
+        vec![
+            ("hex5", Hex { size: 5 }.rules()),
+            ("hex7", Hex { size: 7 }.rules()),
+        ]
     }
 }
 

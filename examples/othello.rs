@@ -1,4 +1,5 @@
-//! Othello, with the whole command line: `cargo run --release --example othello -- train --minutes 5`
+//! Othello, with the whole command line: `cargo run --release --example othello -- train --minutes
+//! 5`
 //!
 //! The toolkit calls the first player White, so here White has the dark discs, `X`.
 
@@ -16,17 +17,35 @@ struct Discs {
     mover: Side,
 }
 
-/// A turn is a cell, or this. The players always alternate, so one who cannot place has this one turn.
+/// A turn is a cell, or this. The players always alternate, so one who cannot place has this one
+/// turn.
 const PASS: usize = 64;
 
-/// For each direction, how far the bits rotate, and the cells where a step can end without having crossed an edge.
+/// For each direction, how far the bits rotate, and the cells where a step can end without having
+/// crossed an edge.
 const STEPS: [(u32, u64); 8] = {
-    let [not_a, not_h, not_1, not_8] = [0xFEFE_FEFE_FEFE_FEFE, 0x7F7F_7F7F_7F7F_7F7F, u64::MAX << 8, u64::MAX >> 8];
-    let [up_right, up_left, down_right, down_left] = [not_1 & not_a, not_1 & not_h, not_8 & not_a, not_8 & not_h];
-    [(1, not_a), (63, not_h), (8, not_1), (56, not_8), (9, up_right), (7, up_left), (57, down_right), (55, down_left)]
+    let [not_a, not_h, not_1, not_8] = [
+        0xFEFE_FEFE_FEFE_FEFE,
+        0x7F7F_7F7F_7F7F_7F7F,
+        u64::MAX << 8,
+        u64::MAX >> 8,
+    ];
+    let [up_right, up_left, down_right, down_left] =
+        [not_1 & not_a, not_1 & not_h, not_8 & not_a, not_8 & not_h];
+    [
+        (1, not_a),
+        (63, not_h),
+        (8, not_1),
+        (56, not_8),
+        (9, up_right),
+        (7, up_left),
+        (57, down_right),
+        (55, down_left),
+    ]
 };
 
-/// The unbroken runs of `other` that begin next to `from`, and the cells one step beyond any of their discs.
+/// The unbroken runs of `other` that begin next to `from`, and the cells one step beyond any of
+/// their discs.
 #[inline(always)]
 fn runs(from: u64, other: u64, (bits, ends): (u32, u64)) -> (u64, u64) {
     let step = |cells: u64| cells.rotate_left(bits) & ends;
@@ -46,7 +65,11 @@ fn placements(own: u64, other: u64) -> u64 {
 /// Bit 0 of a symmetry mirrors the columns, bit 1 the rows, and bit 2 swaps them.
 fn map_cell(cell: usize, symmetry: usize) -> usize {
     let mirrored = cell ^ [0, 7, 56, 63][symmetry % 4];
-    if symmetry < 4 { mirrored } else { mirrored % 8 * 8 + mirrored / 8 }
+    if symmetry < 4 {
+        mirrored
+    } else {
+        mirrored % 8 * 8 + mirrored / 8
+    }
 }
 
 impl Game for Othello {
@@ -58,7 +81,11 @@ impl Game for Othello {
     }
 
     fn start(&self) -> Discs {
-        Discs { own: 1 << 28 | 1 << 35, other: 1 << 27 | 1 << 36, mover: Side::White }
+        Discs {
+            own: 1 << 28 | 1 << 35,
+            other: 1 << 27 | 1 << 36,
+            mover: Side::White,
+        }
     }
 
     fn mover(&self, discs: &Discs) -> Side {
@@ -81,7 +108,11 @@ impl Game for Othello {
             let (run, beyond) = runs(placed, other, step);
             flipped |= if beyond & own == 0 { 0 } else { run };
         }
-        Discs { own: other ^ flipped, other: own | flipped | placed, mover: mover.other() }
+        Discs {
+            own: other ^ flipped,
+            other: own | flipped | placed,
+            mover: mover.other(),
+        }
     }
 
     #[inline(always)]
@@ -107,7 +138,11 @@ impl Game for Othello {
     }
 
     fn format_turn(&self, turn: usize) -> String {
-        if turn == PASS { "pass".to_owned() } else { format!("{}{}", self.column_label(turn % 8), turn / 8 + 1) }
+        if turn == PASS {
+            "pass".to_owned()
+        } else {
+            format!("{}{}", self.column_label(turn % 8), turn / 8 + 1)
+        }
     }
 
     fn format_position(&self, discs: &Discs) -> String {
@@ -119,11 +154,24 @@ impl Game for Othello {
         let (rows, mover, [own, other]) = match text.split_whitespace().collect::<Vec<_>>()[..] {
             [rows, "X"] => (rows, Side::White, ['X', 'o']),
             [rows, "o"] => (rows, Side::Black, ['o', 'X']),
-            _ => return Err(Error::input("a position is its rows, and then X or o for the player to move")),
+            _ => {
+                return Err(Error::input(
+                    "a position is its rows, and then X or o for the player to move",
+                ));
+            }
         };
         let letters = notation::parse_rows(rows, 8, 8, "Xo")?;
-        let discs_of = |wanted: char| (0..64).filter(|&cell| letters[cell] == wanted).map(|cell| 1 << cell).sum();
-        Ok(Discs { own: discs_of(own), other: discs_of(other), mover })
+        let discs_of = |wanted: char| {
+            (0..64)
+                .filter(|&cell| letters[cell] == wanted)
+                .map(|cell| 1 << cell)
+                .sum()
+        };
+        Ok(Discs {
+            own: discs_of(own),
+            other: discs_of(other),
+            mover,
+        })
     }
 
     fn board(&self) -> Board {
@@ -136,11 +184,22 @@ impl Game for Othello {
         Bits(discs.other).for_each(|cell| mark(1, cell));
     }
 
-    // The rest is optional: a board for `play`, and symmetries, with which each game teaches eight times as much.
+    // The rest is optional: a board for `play`, and symmetries, with which each game teaches eight
+    // times as much.
 
     fn letters(&self, &Discs { own, other, mover }: &Discs) -> Option<Vec<char>> {
-        let [first, second] = if mover == Side::White { [own, other] } else { [other, own] };
-        Some((0..64).map(|cell| ['.', 'X', 'o'][((first >> cell & 1) + 2 * (second >> cell & 1)) as usize]).collect())
+        let [first, second] = if mover == Side::White {
+            [own, other]
+        } else {
+            [other, own]
+        };
+        Some(
+            (0..64)
+                .map(|cell| {
+                    ['.', 'X', 'o'][((first >> cell & 1) + 2 * (second >> cell & 1)) as usize]
+                })
+                .collect(),
+        )
     }
 
     fn symmetries(&self) -> usize {
@@ -149,11 +208,19 @@ impl Game for Othello {
 
     fn map_position(&self, discs: &Discs, symmetry: usize) -> Discs {
         let map = |cells: u64| Bits(cells).map(|cell| 1 << map_cell(cell, symmetry)).sum();
-        Discs { own: map(discs.own), other: map(discs.other), ..*discs }
+        Discs {
+            own: map(discs.own),
+            other: map(discs.other),
+            ..*discs
+        }
     }
 
     fn map_turn(&self, turn: usize, symmetry: usize) -> usize {
-        if turn == PASS { PASS } else { map_cell(turn, symmetry) }
+        if turn == PASS {
+            PASS
+        } else {
+            map_cell(turn, symmetry)
+        }
     }
 }
 
@@ -166,7 +233,8 @@ fn the_methods_fit_together() {
     nutcracker::game::check_conformance(&Othello, 20).unwrap();
 }
 
-/// The counts are Aart Bik's, from aartbik.com/MISC/reversi.html. The first passes come at the ninth turn.
+/// The counts are Aart Bik's, from aartbik.com/MISC/reversi.html. The first passes come at the
+/// ninth turn.
 #[test]
 fn perft_gives_the_published_counts() {
     fn perft(discs: &Discs, depth: usize) -> usize {
@@ -174,9 +242,15 @@ fn perft_gives_the_published_counts() {
         if depth == 1 {
             turns.len()
         } else {
-            turns.iter().map(|&turn| perft(&Othello.play(discs, turn), depth - 1)).sum()
+            turns
+                .iter()
+                .map(|&turn| perft(&Othello.play(discs, turn), depth - 1))
+                .sum()
         }
     }
     let counts = Vec::from_iter((1..=9).map(|depth| perft(&Othello.start(), depth)));
-    assert_eq!(counts, [4, 12, 56, 244, 1396, 8200, 55_092, 390_216, 3_005_288]);
+    assert_eq!(
+        counts,
+        [4, 12, 56, 244, 1396, 8200, 55_092, 390_216, 3_005_288]
+    );
 }

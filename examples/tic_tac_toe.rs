@@ -7,7 +7,16 @@ use nutcracker::players::{Bot, Entrant, Limit};
 use nutcracker::training::Trainer;
 use nutcracker::{Config, Error, Model, Result};
 
-const LINES: [[usize; 3]; 8] = [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]];
+const LINES: [[usize; 3]; 8] = [
+    [0, 1, 2],
+    [3, 4, 5],
+    [6, 7, 8],
+    [0, 3, 6],
+    [1, 4, 7],
+    [2, 5, 8],
+    [0, 4, 8],
+    [2, 4, 6],
+];
 
 #[derive(Clone)]
 struct TicTacToe;
@@ -44,14 +53,22 @@ impl Game for TicTacToe {
 
     fn ending(&self, cells: &Cells) -> Option<Ending> {
         let last = self.mover(cells).other();
-        if LINES.iter().any(|line| line.iter().all(|&cell| cells[cell] == Some(last))) {
+        if LINES
+            .iter()
+            .any(|line| line.iter().all(|&cell| cells[cell] == Some(last)))
+        {
             return Some(Ending::win(last, "line"));
         }
-        cells.iter().all(Option::is_some).then_some(Ending::draw("full"))
+        cells
+            .iter()
+            .all(Option::is_some)
+            .then_some(Ending::draw("full"))
     }
 
     fn key(&self, cells: &Cells) -> u64 {
-        cells.iter().fold(0, |key, cell| 3 * key + cell.map_or(0, |side| 1 + side as u64))
+        cells.iter().fold(0, |key, cell| {
+            3 * key + cell.map_or(0, |side| 1 + side as u64)
+        })
     }
 
     fn encode_turn(&self, turn: usize) -> u32 {
@@ -67,13 +84,22 @@ impl Game for TicTacToe {
     }
 
     fn format_position(&self, cells: &Cells) -> String {
-        cells.iter().map(|cell| cell.map_or('.', |side| ['X', 'O'][side as usize])).collect()
+        cells
+            .iter()
+            .map(|cell| cell.map_or('.', |side| ['X', 'O'][side as usize]))
+            .collect()
     }
 
     fn parse_position(&self, text: &str) -> Result<Cells> {
-        let cell = |letter| ".XO".find(letter).map(|index| [None, Some(Side::White), Some(Side::Black)][index]);
+        let cell = |letter| {
+            ".XO"
+                .find(letter)
+                .map(|index| [None, Some(Side::White), Some(Side::Black)][index])
+        };
         let cells: Option<Vec<_>> = text.chars().map(cell).collect();
-        cells.and_then(|cells| cells.try_into().ok()).ok_or_else(|| Error::input("a position is nine of X, O and ."))
+        cells
+            .and_then(|cells| cells.try_into().ok())
+            .ok_or_else(|| Error::input("a position is nine of X, O and ."))
     }
 
     fn board(&self) -> Board {
@@ -81,7 +107,11 @@ impl Game for TicTacToe {
     }
 
     fn cells(&self, cells: &Cells, mut mark: impl FnMut(usize, usize)) {
-        for (cell, side) in cells.iter().enumerate().filter_map(|(cell, side)| Some((cell, (*side)?))) {
+        for (cell, side) in cells
+            .iter()
+            .enumerate()
+            .filter_map(|(cell, side)| Some((cell, (*side)?)))
+        {
             mark(usize::from(side != self.mover(cells)), cell);
         }
     }
@@ -92,18 +122,28 @@ fn train(folder: &std::path::Path) -> Result<Model> {
     let mut config = Config::new(&TicTacToe);
     config.set("search.simulations", "32")?;
     config.set("training.batch_size", "128")?;
-    Ok(Trainer::new(&TicTacToe, &config, folder).iterations(20).run()?.model)
+    Ok(Trainer::new(&TicTacToe, &config, folder)
+        .iterations(20)
+        .run()?
+        .model)
 }
 
 /// The wins, draws and losses of the network's first choice, without search.
 fn against_random(model: &Model) -> Result<[u64; 3]> {
     let network = Entrant::model(model, Limit::simulations(0));
-    Ok(Match::new(&TicTacToe, network, Entrant::random()).opening_turns(0).games(1000).play()?.results())
+    Ok(Match::new(&TicTacToe, network, Entrant::random())
+        .opening_turns(0)
+        .games(1000)
+        .play()?
+        .results())
 }
 
 fn main() -> Result<()> {
     let model = train("runs/tic-tac-toe".as_ref())?;
-    println!("Won, drawn and lost against random play: {:?}", against_random(&model)?);
+    println!(
+        "Won, drawn and lost against random play: {:?}",
+        against_random(&model)?
+    );
 
     let mut bot = Bot::new(&TicTacToe, &model)?;
     let mut history = History::new(&TicTacToe);
@@ -118,7 +158,11 @@ fn main() -> Result<()> {
 fn a_game_from_outside_the_library_is_learned_and_resumes() {
     let folder = tempfile::tempdir().unwrap();
     let [wins, _, losses] = against_random(&train(folder.path()).unwrap()).unwrap();
-    // Which of the drawing turns it prefers is up to the seed, and decides how often random play errs.
+    // Which of the drawing turns it prefers is up to the seed, and decides how often random play
+    // errs.
     assert!(wins > 800 && losses < 10, "{wins} won, {losses} lost");
-    assert_eq!(against_random(&train(folder.path()).unwrap()).unwrap()[0], wins);
+    assert_eq!(
+        against_random(&train(folder.path()).unwrap()).unwrap()[0],
+        wins
+    );
 }

@@ -5,8 +5,8 @@ macro_rules! shipped {
     ($($name:literal: $releases:expr,)*) => {
         static FILES: &[(&str, &[u8])] = &[$(($name, include_bytes!(concat!($name, ".safetensors")))),*];
 
-        /// For each preset, every model that was ever released for it, by the positions of its own training.
-        /// The last is today's.
+        /// For each preset, every model that was ever released for it, by the positions of its own
+        /// training. The last is today's.
         pub const RELEASES: &[(&str, &[u64])] = &[$(($name, &$releases)),*];
     };
 }
@@ -22,5 +22,8 @@ shipped! {
 
 /// The model for the preset of this name.
 pub fn named(preset: &str) -> Option<&'static [u8]> {
-    FILES.iter().find(|file| file.0 == preset).map(|file| file.1)
+    FILES
+        .iter()
+        .find(|file| file.0 == preset)
+        .map(|file| file.1)
 }

@@ -19,7 +19,9 @@ def ask_along(program: Path, rules: str, turns: list[str], question: str) -> lis
     """The answer to a UGI query before each turn and after the last."""
     starts = [" ".join(turns[:played]) for played in range(len(turns) + 1)]
     lines = "".join(f"position startpos moves {start}\nquery {question}\n" for start in starts)
-    answers = subprocess.check_output([program, "ugi", "random", "--rules", rules], input=lines, text=True).splitlines()
+    answers = subprocess.check_output(
+        [program, "ugi", "random", "--rules", rules], input=lines, text=True
+    ).splitlines()
     if errors := [answer for answer in answers if not answer.startswith("response")]:
         raise ValueError(errors[0])
     return [answer.removeprefix("response").strip() for answer in answers]
@@ -32,9 +34,15 @@ def check_ludii(program: Path, game: dict[str, Any]) -> Iterator[Comparison]:
     for index, turn in enumerate(turns):
         legal = [choice.partition("x") for choice in choices[index].split()]
         victims = [victim for move, _, victim in legal if victim and move == turn.partition("x")[0]]
-        yield f"moves before {turn}", len({move for move, _, _ in legal}) == game["choices_without_capture_part"][index]
+        yield (
+            f"moves before {turn}",
+            len({move for move, _, _ in legal}) == game["choices_without_capture_part"][index],
+        )
         yield f"victims of {turn}", len(victims) == (game["capture_choices"][index] or 0)
-    yield "the result", ask_along(program, game["preset"], turns, "result")[-1] == RESULTS[game["result"]]
+    yield (
+        "the result",
+        ask_along(program, game["preset"], turns, "result")[-1] == RESULTS[game["result"]],
+    )
 
 
 def check_statistics(program: Path, case: dict[str, Any]) -> Iterator[Comparison]:
@@ -58,8 +66,16 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments = parser.parse_args()
-    cases = [json.loads(line) for line in arguments.file.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
-    comparisons = [comparison for case in cases for comparison in checks[arguments.kind](arguments.program, case)]
+    cases = [
+        json.loads(line)
+        for line in arguments.file.read_text(encoding="utf-8-sig").splitlines()
+        if line.strip()
+    ]
+    comparisons = [
+        comparison
+        for case in cases
+        for comparison in checks[arguments.kind](arguments.program, case)
+    ]
     wrong = [subject for subject, agrees in comparisons if not agrees]
     if wrong or not comparisons:
         sys.exit("\n".join(wrong) or "the file holds nothing to check")

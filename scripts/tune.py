@@ -19,7 +19,9 @@ PROGRAM = Path(__file__).resolve().parents[1] / "target/release/nutcracker"
 
 
 def defaults(program: Path) -> dict[str, float]:
-    lines = subprocess.check_output([program, "ugi", "builtin"], input="ugi\n", text=True).splitlines()
+    lines = subprocess.check_output(
+        [program, "ugi", "builtin"], input="ugi\n", text=True
+    ).splitlines()
     options = [line.split() for line in lines if " type string " in line]
     return {words[2]: float(words[-1]) for words in options if words[2].islower()}
 
@@ -44,8 +46,15 @@ def main() -> None:
     parser.add_argument("constants", nargs="+", help="their names")
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--games", type=int, default=40, help="in each round")
-    parser.add_argument("--nudge", type=float, default=1.4, help="the factor by which a constant is tried up and down")
-    parser.add_argument("--rate", type=float, default=0.02, help="the share of a nudge by which a won game moves it")
+    parser.add_argument(
+        "--nudge",
+        type=float,
+        default=1.4,
+        help="the factor by which a constant is tried up and down",
+    )
+    parser.add_argument(
+        "--rate", type=float, default=0.02, help="the share of a nudge by which a won game moves it"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments, for_arena = parser.parse_known_args()
@@ -67,7 +76,10 @@ def main() -> None:
         print(f"round {number}: {suffixes(path[-1])}", file=sys.stderr)
     # The path wanders around the best point, so its mean is nearer to that than its end is.
     later = path[len(path) // 2 :]
-    print(arguments.model + suffixes({name: statistics.mean(point[name] for point in later) for name in path[0]}))
+    print(
+        arguments.model
+        + suffixes({name: statistics.mean(point[name] for point in later) for name in path[0]})
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
-//! Self-play reinforcement learning for the board game Nutcrackers, and for any game that implements [`game::Game`].
+//! Self-play reinforcement learning for the board game Nutcrackers, and for any game that
+//! implements [`game::Game`].
 //!
-//! - [`game`] has the rules, and the trait that a game of your own implements. [`cli::main_for`] gives it every command.
+//! - [`game`] has the rules, and the trait that a game of your own implements. [`cli::main_for`]
+//!   gives it every command.
 //! - [`training::Trainer`] turns a [`Config`] into a [`Model`].
 //! - [`players::Bot`] searches with a model, and [`arena::Match`] measures it.
 //!
@@ -53,9 +55,9 @@ pub use nutcracker_store::Config;
 /// What the toolkit needs to know of a game, and the games that it comes with.
 pub mod game {
     pub use nutcracker_engine::game::{
-        Bits, Board, Ending, FeatureGroup, FeatureKind, Foregone, Game, History, MIRRORS, ModuleUse, Modules, Outcome,
-        Page, Replay, RuleTable, Share, Side, Studied, TurnCells, TurnFeatures, check_conformance, list_turns, mix,
-        notation,
+        Bits, Board, Ending, FeatureGroup, FeatureKind, Foregone, Game, History, MIRRORS,
+        ModuleUse, Modules, Outcome, Page, Replay, RuleTable, Share, Side, Studied, TurnCells,
+        TurnFeatures, check_conformance, list_turns, mix, notation,
     };
     pub use nutcracker_engine::settings::{Allowed, Setting};
     pub use nutcracker_games::{ConnectFour, Nutcrackers};

@@ -1,5 +1,5 @@
-//! Outputs of version 0.1.0, which have no stamp and no receipt. A file is known by its look, and the files of a folder
-//! vouch for each other.
+//! Outputs of version 0.1.0, which have no stamp and no receipt. A file is known by its look, and
+//! the files of a folder vouch for each other.
 
 use std::path::Path;
 
@@ -34,21 +34,35 @@ pub fn is_torchscript(bytes: &[u8]) -> bool {
 }
 
 fn read(folder: &Path, name: &str) -> Option<(String, Vec<u8>)> {
-    Some((name.to_owned(), files::read(&folder.join(name), limits::EXECUTABLE_BYTES).ok()?))
+    Some((
+        name.to_owned(),
+        files::read(&folder.join(name), limits::EXECUTABLE_BYTES).ok()?,
+    ))
 }
 
 /// The README describes the model and the executable.
 pub fn receipt_of_bot(folder: &Path, catalog: &Catalog) -> Option<Receipt> {
     let readme = read(folder, bot::README)?;
-    let (start, end) = str::from_utf8(&readme.1).ok()?.split_once("\n\n| command |")?;
-    let name = if end.contains("bot.exe") { "bot.exe" } else { "bot" };
+    let (start, end) = str::from_utf8(&readme.1)
+        .ok()?
+        .split_once("\n\n| command |")?;
+    let name = if end.contains("bot.exe") {
+        "bot.exe"
+    } else {
+        "bot"
+    };
     let program = read(folder, name)?;
     let weights = read(folder, BOT_MODEL)?;
     let model = Model::from_bytes(&weights.1).ok()?;
     let content = String::from_utf8_lossy(&program.1);
     // The label is put together here, or this program would seem to bear it.
-    let (target, _) =
-        content.split_once(&format!("nutcracker-bot {}.0 for ", std::hint::black_box("0.1")))?.1.split_once(';')?;
+    let (target, _) = content
+        .split_once(&format!(
+            "nutcracker-bot {}.0 for ",
+            std::hint::black_box("0.1")
+        ))?
+        .1
+        .split_once(';')?;
     let needs = start.strip_prefix(&format!(
         "# A nutcracker bot\n\nIt plays the rules `{}`, with a network ({}) that learned from {} games against itself.\n\
          It runs on `{target}`, as long as the two files beside this one stay together.",
@@ -56,8 +70,11 @@ pub fn receipt_of_bot(folder: &Path, catalog: &Catalog) -> Option<Receipt> {
         model.shape.describe(),
         model.progress.games,
     ))?;
-    let is_need =
-        |line: &str| ["Of the system's libraries it needs ", "It needs glibc "].iter().any(|own| line.starts_with(own));
+    let is_need = |line: &str| {
+        ["Of the system's libraries it needs ", "It needs glibc "]
+            .iter()
+            .any(|own| line.starts_with(own))
+    };
     let is_as_written = needs.lines().skip(1).all(is_need)
         && needs.lines().next().is_none_or(str::is_empty)
         && xxh3_64(end.replace("bot.exe", "bot").as_bytes()) == README_END;
@@ -67,17 +84,26 @@ pub fn receipt_of_bot(folder: &Path, catalog: &Catalog) -> Option<Receipt> {
 /// The service worker lists all files but two, and has a hash of all.
 pub fn receipt_of_site(folder: &Path) -> Option<Receipt> {
     let worker = read(folder, "offline.js")?;
-    let (_, rest) = str::from_utf8(&worker.1).ok()?.split_once("const VERSION = \"")?;
+    let (_, rest) = str::from_utf8(&worker.1)
+        .ok()?
+        .split_once("const VERSION = \"")?;
     let (version, rest) = rest.split_once("\";\nconst FILES = ")?;
     let (list, end) = rest.split_once(";\n")?;
     let mut names: Vec<&str> = serde_json::from_str(list).ok()?;
-    for (unlisted, next) in [("nutcracker.d.ts", "nutcracker.js"), ("package.json", "nutcracker.wasm")] {
+    for (unlisted, next) in [
+        ("nutcracker.d.ts", "nutcracker.js"),
+        ("package.json", "nutcracker.wasm"),
+    ] {
         names.insert(names.iter().position(|&name| name == next)?, unlisted);
     }
-    let mut site = names.into_iter().map(|name| read(folder, name)).collect::<Option<Vec<_>>>()?;
+    let mut site = names
+        .into_iter()
+        .map(|name| read(folder, name))
+        .collect::<Option<Vec<_>>>()?;
     let mut hasher = Xxh3::new();
     site.iter().for_each(|(_, content)| hasher.update(content));
-    let is_as_written = format!("{:016x}", hasher.digest()) == version && xxh3_64(end.as_bytes()) == SERVICE_WORKER_END;
+    let is_as_written = format!("{:016x}", hasher.digest()) == version
+        && xxh3_64(end.as_bytes()) == SERVICE_WORKER_END;
     site.push(worker);
     is_as_written.then(|| Receipt::of(web::KIND, &site))
 }

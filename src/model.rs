@@ -13,14 +13,18 @@ use nutcracker_store::run_folder::Pick;
 pub struct Model(pub(crate) nutcracker_engine::Model);
 
 impl Model {
-    /// Reads a `.safetensors` model, the latest model of a run folder, or that of an exported bot's folder.
+    /// Reads a `.safetensors` model, the latest model of a run folder, or that of an exported bot's
+    /// folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Model> {
         models::load(path.as_ref(), Pick::Latest).map(Model)
     }
 
     /// The shipped model for the rules of a preset.
     pub fn builtin(rules: &RuleTable) -> Result<Model> {
-        nutcracker_games::all().shipping(nutcracker_models::named).builtin(rules).map(Model)
+        nutcracker_games::all()
+            .shipping(nutcracker_models::named)
+            .builtin(rules)
+            .map(Model)
     }
 
     /// Writes the model to a new file, or over another model.

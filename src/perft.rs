@@ -6,17 +6,40 @@ use nutcracker_engine::{Result, Stop};
 /// The number of sequences of `depth` turns, draw rules aside, on up to so many threads.
 pub fn perft<G: Game>(game: &G, position: &G::Position, depth: u32, threads: usize) -> Result<u64> {
     let alone = |position: &G::Position, depth: u32| {
-        count(game, position, depth, &mut vec![Vec::new(); depth as usize], Level::chosen())
+        count(
+            game,
+            position,
+            depth,
+            &mut vec![Vec::new(); depth as usize],
+            Level::chosen(),
+        )
     };
     if depth < 3 {
         return Ok(alone(position, depth));
     }
-    let after = |(): &mut (), &turn: &G::Turn, _: &Stop| Ok(alone(&game.play(position, turn), depth - 1));
-    Ok(pool::map(&list_turns(game, position), threads, &Stop::new(), || Ok(()), after)?.iter().sum())
+    let after =
+        |(): &mut (), &turn: &G::Turn, _: &Stop| Ok(alone(&game.play(position, turn), depth - 1));
+    Ok(pool::map(
+        &list_turns(game, position),
+        threads,
+        &Stop::new(),
+        || Ok(()),
+        after,
+    )?
+    .iter()
+    .sum())
 }
 
-fn count<G: Game>(game: &G, position: &G::Position, depth: u32, lists: &mut [Vec<G::Turn>], level: Level) -> u64 {
-    let Some((turns, deeper)) = lists.split_first_mut() else { return 1 };
+fn count<G: Game>(
+    game: &G,
+    position: &G::Position,
+    depth: u32,
+    lists: &mut [Vec<G::Turn>],
+    level: Level,
+) -> u64 {
+    let Some((turns, deeper)) = lists.split_first_mut() else {
+        return 1;
+    };
     level.run(
         #[inline(always)]
         || {

@@ -32,7 +32,12 @@ pub fn describe_device(_: &Config) -> Result<String> {
     needed("training")
 }
 
-pub fn optimiser<G: Game>(_: &G, _: &TrainingConfig, _: &Model, _: &OptimiserState) -> Result<Box<dyn Optimiser<G>>> {
+pub fn optimiser<G: Game>(
+    _: &G,
+    _: &TrainingConfig,
+    _: &Model,
+    _: &OptimiserState,
+) -> Result<Box<dyn Optimiser<G>>> {
     needed("training")
 }
 

@@ -25,20 +25,24 @@ typedef struct NutcrackerStop NutcrackerStop;
 extern "C" {
 #endif // __cplusplus
 
-// Why this thread's last failed call failed. The text belongs to the library, and lasts until another call fails.
+// Why this thread's last failed call failed. The text belongs to the library, and lasts until
+// another call fails.
 const char *nutcracker_error(void);
 
-// The notices of the third parties whose code the library holds. A program that ships it must pass them on.
+// The notices of the third parties whose code the library holds. A program that ships it must pass
+// them on.
 char *nutcracker_notices(void);
 
 void nutcracker_text_free(char *text);
 
-// `rules` is a preset such as "full", or a TOML file. `settings` is NULL, or as in "columns=5 pieces=10".
+// `rules` is a preset such as "full", or a TOML file. `settings` is NULL, or as in "columns=5
+// pieces=10".
 struct NutcrackerGame *nutcracker_game_new(const char *rules, const char *settings);
 
 void nutcracker_game_free(struct NutcrackerGame *game);
 
-// Starts again from `position`, or from the start if that is NULL, and plays `turns`: NULL, or as in "c3 d3".
+// Starts again from `position`, or from the start if that is NULL, and plays `turns`: NULL, or as
+// in "c3 d3".
 bool nutcracker_game_set(struct NutcrackerGame *game, const char *position, const char *turns);
 
 bool nutcracker_game_play(struct NutcrackerGame *game, const char *turn);
@@ -58,11 +62,12 @@ char *nutcracker_game_result(const struct NutcrackerGame *game);
 // One word for why the game is over, such as "captures", and "" while it goes on.
 char *nutcracker_game_reason(const struct NutcrackerGame *game);
 
-// `player` is as on the command line: a model file, a run folder, or a name such as "builtin@level=2".
-// The bot plays the rules of `game`, or its model's own if that is NULL.
+// `player` is as on the command line: a model file, a run folder, or a name such as
+// "builtin@level=2". The bot plays the rules of `game`, or its model's own if that is NULL.
 struct NutcrackerBot *nutcracker_bot_load(const char *player, const struct NutcrackerGame *game);
 
-// The same, from the content of a model file, which is not kept. `suffixes` is NULL, or as in "@adapt@hash=64".
+// The same, from the content of a model file, which is not kept. `suffixes` is NULL, or as in
+// "@adapt@hash=64".
 struct NutcrackerBot *nutcracker_bot_from_bytes(const uint8_t *bytes,
                                                 size_t length,
                                                 const char *suffixes,
@@ -73,15 +78,16 @@ void nutcracker_bot_free(struct NutcrackerBot *bot);
 // A game at its start, under the bot's rules.
 struct NutcrackerGame *nutcracker_bot_new_game(const struct NutcrackerBot *bot);
 
-// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`,
-// `seed`, `lines` and `only`. Without a limit the search takes a second. `stop` may be NULL.
+// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`,
+// `movetime`, `level`, `seed`, `lines` and `only`. Without a limit the search takes a second.
+// `stop` may be NULL.
 char *nutcracker_bot_think(const struct NutcrackerBot *bot,
                            const struct NutcrackerGame *game,
                            const char *options,
                            const struct NutcrackerStop *stop);
 
-// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over. Where `stop` has cut
-// the search short, it adds `"stopped": true`.
+// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over.
+// Where `stop` has cut the search short, it adds `"stopped": true`.
 char *nutcracker_bot_analyze(const struct NutcrackerBot *bot,
                              const struct NutcrackerGame *game,
                              const char *options,
@@ -89,7 +95,8 @@ char *nutcracker_bot_analyze(const struct NutcrackerBot *bot,
 
 struct NutcrackerStop *nutcracker_stop_new(void);
 
-// From any thread: makes every search that has or gets this stop answer with the best that it has found.
+// From any thread: makes every search that has or gets this stop answer with the best that it has
+// found.
 void nutcracker_stop_request(const struct NutcrackerStop *stop);
 
 void nutcracker_stop_free(struct NutcrackerStop *stop);

@@ -1,4 +1,5 @@
-//! Each parser as a function of raw bytes, for the fuzzer and for the property tests of the suite. None may panic.
+//! Each parser as a function of raw bytes, for the fuzzer and for the property tests of the suite.
+//! None may panic.
 
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::ugi::engine::Engine;
@@ -34,7 +35,10 @@ fn rules_and_text(bytes: &[u8]) -> Result<(RuleTable, String)> {
     let (first, rest) = bytes.split_first().unwrap_or((&0, &[]));
     let games = games();
     let names = games.preset_names();
-    Ok((games.preset(names[usize::from(*first) % names.len()])?, text::decode(rest)?))
+    Ok((
+        games.preset(names[usize::from(*first) % names.len()])?,
+        text::decode(rest)?,
+    ))
 }
 
 /// What was read, to be put to use in its game.
@@ -51,11 +55,19 @@ impl Task<()> for Input<'_> {
 
     fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
         match self {
-            Input::Turns(text) => History::parse(game, None, text).map(|history| exercise(&history)),
-            Input::Position(text) => History::parse(game, Some(text), "").map(|history| exercise(&history)),
+            Input::Turns(text) => {
+                History::parse(game, None, text).map(|history| exercise(&history))
+            }
+            Input::Position(text) => {
+                History::parse(game, Some(text), "").map(|history| exercise(&history))
+            }
             Input::Record(record) => record.history(game).map(|history| exercise(&history)),
-            Input::Shard(shard) => ReplayBuffer::new(game, &Config::new(game)).add(&shard.games).map(drop),
-            Input::Model(model) => Bot::new(game, model)?.analyze(&History::new(game), Limit::simulations(4)).map(drop),
+            Input::Shard(shard) => ReplayBuffer::new(game, &Config::new(game))
+                .add(&shard.games)
+                .map(drop),
+            Input::Model(model) => Bot::new(game, model)?
+                .analyze(&History::new(game), Limit::simulations(4))
+                .map(drop),
         }
     }
 }
@@ -64,7 +76,12 @@ impl Task<()> for Input<'_> {
 fn exercise<G: Game>(history: &History<G>) {
     let game = history.game();
     let position = history.position();
-    assert_eq!(game.parse_position(&game.format_position(position)).ok().as_ref(), Some(position));
+    assert_eq!(
+        game.parse_position(&game.format_position(position))
+            .ok()
+            .as_ref(),
+        Some(position)
+    );
     assert_eq!(history.ending().is_some(), history.legal_turns().is_empty());
     let groups = game.feature_groups();
     for next in history
@@ -89,7 +106,11 @@ fn position(bytes: &[u8]) -> Result<()> {
 
 fn record(bytes: &[u8]) -> Result<()> {
     let record = Record::parse(&text::decode(bytes)?, &games())?;
-    games().run(&games().of_record(&record.rules)?, Input::Record(&record), ())
+    games().run(
+        &games().of_record(&record.rules)?,
+        Input::Record(&record),
+        (),
+    )
 }
 
 fn ugi(mut bytes: &[u8]) -> Result<()> {
@@ -108,15 +129,22 @@ fn ugi(mut bytes: &[u8]) -> Result<()> {
 fn config(bytes: &[u8]) -> Result<()> {
     let base = games();
     let config = Config::resolve(&base, &[Layer::parse(&text::decode(bytes)?, "")?])?;
-    assert_eq!(Config::resolve(&base, &[Layer::parse(&config.to_toml(), "")?])?, config);
+    assert_eq!(
+        Config::resolve(&base, &[Layer::parse(&config.to_toml(), "")?])?,
+        config
+    );
     config.check()
 }
 
-/// The bytes as a file, and as the content of one with a good checksum, so that the decoder behind it is reached too.
+/// The bytes as a file, and as the content of one with a good checksum, so that the decoder behind
+/// it is reached too.
 fn shard(bytes: &[u8]) -> Result<()> {
     let sealed = |tag: &[u8; 8]| {
-        let format: nutcracker_store::sealed::Format =
-            nutcracker_store::sealed::Format { tag: *tag, version: 1, name: "" };
+        let format: nutcracker_store::sealed::Format = nutcracker_store::sealed::Format {
+            tag: *tag,
+            version: 1,
+            name: "",
+        };
         format.wrap(&zstd::bulk::compress(bytes, 1).unwrap_or_default())
     };
     drop((

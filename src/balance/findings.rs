@@ -39,14 +39,21 @@ pub fn mean(cases: impl IntoIterator<Item = f64>) -> Option<f64> {
 /// The mean of results that are each one of five even steps from 0 to 1, and its 95% interval.
 pub fn interval(results: Pairs) -> [f64; 3] {
     let elo = results.elo();
-    [results.score(), elo.low.map_or(0.0, score_of), elo.high.map_or(1.0, score_of)]
+    [
+        results.score(),
+        elo.low.map_or(0.0, score_of),
+        elo.high.map_or(1.0, score_of),
+    ]
 }
 
 fn comeback<G: Game>(played: &Played<G>) -> Option<f64> {
     let game = played.history.game();
     let mut lost = [0; 2];
-    let mut victims =
-        played.history.steps().filter(|step| game.is_capture(step.1)).map(|step| game.mover(step.0).other());
+    let mut victims = played
+        .history
+        .steps()
+        .filter(|step| game.is_capture(step.1))
+        .map(|step| game.mover(step.0).other());
     let behind = victims.find(|&side| {
         lost[side as usize] += 1;
         lost[side as usize] == DEFICIT
@@ -66,12 +73,22 @@ impl Findings {
         for played in distinct {
             results.0[(4.0 * played.ending.outcome.score_for(Side::White)) as usize] += 1;
             // One reason may end both draws and wins, as a count of discs does.
-            let cause = |played: &Played<G>| (played.ending.outcome == Outcome::Draw, played.ending.reason);
-            let causes = if played.ending.outcome == Outcome::Draw { &mut draws_by } else { &mut wins_by };
-            causes.entry(played.ending.reason).or_insert_with(|| share(&|other| cause(other) == cause(played)));
+            let cause =
+                |played: &Played<G>| (played.ending.outcome == Outcome::Draw, played.ending.reason);
+            let causes = if played.ending.outcome == Outcome::Draw {
+                &mut draws_by
+            } else {
+                &mut wins_by
+            };
+            causes
+                .entry(played.ending.reason)
+                .or_insert_with(|| share(&|other| cause(other) == cause(played)));
         }
         let [white_score, white_low, white_high] = interval(results);
-        let mut lengths: Vec<usize> = distinct.iter().map(|played| played.history.turns().len()).collect();
+        let mut lengths: Vec<usize> = distinct
+            .iter()
+            .map(|played| played.history.turns().len())
+            .collect();
         lengths.sort_unstable();
         Findings {
             games,
@@ -104,13 +121,25 @@ mod tests {
         let played = |outcome| Played {
             history: History::new(&ConnectFour),
             opening_turns: 0,
-            ending: Ending { outcome, reason: "count" },
+            ending: Ending {
+                outcome,
+                reason: "count",
+            },
             forfeit: None,
             simulations: [0; 2],
             thinking: Default::default(),
         };
-        let games = [Outcome::Draw, Outcome::WhiteWins, Outcome::BlackWins, Outcome::WhiteWins].map(played);
+        let games = [
+            Outcome::Draw,
+            Outcome::WhiteWins,
+            Outcome::BlackWins,
+            Outcome::WhiteWins,
+        ]
+        .map(played);
         let findings = Findings::of(4, &games);
-        assert_eq!((findings.draws_by["count"], findings.wins_by["count"]), (0.25, 0.75));
+        assert_eq!(
+            (findings.draws_by["count"], findings.wins_by["count"]),
+            (0.25, 0.75)
+        );
     }
 }

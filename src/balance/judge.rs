@@ -31,8 +31,16 @@ impl Task<&mut dyn Observer> for Judge<'_> {
     type Output = Model;
 
     fn run_on<G: Game>(self, game: &G, observer: &mut dyn Observer) -> Result<Model> {
-        let Judge { parent, folder, threads, stop } = self;
-        if let Some(judge) = models::read(&folder.join(JUDGE)).ok().filter(|judge| judge.rules == game.rules()) {
+        let Judge {
+            parent,
+            folder,
+            threads,
+            stop,
+        } = self;
+        if let Some(judge) = models::read(&folder.join(JUDGE))
+            .ok()
+            .filter(|judge| judge.rules == game.rules())
+        {
             return Ok(judge);
         }
         let opening = Opening::for_training(&RunFolder(folder.to_owned()))?;
@@ -41,11 +49,21 @@ impl Task<&mut dyn Observer> for Judge<'_> {
             .and_then(|parent| parent.adapted(&game.rules(), &Catalog::of(game)).ok());
         let mut config = Config::new(game);
         config.evaluation.share = 0.0;
-        if let Some(first) = init.as_ref().or(opening.plan.as_ref().map(|(_, model)| model)) {
+        if let Some(first) = init
+            .as_ref()
+            .or(opening.plan.as_ref().map(|(_, model)| model))
+        {
             config.network = first.shape.config(game);
         }
-        let trainer = Trainer::new(game, &config, folder).iterations(ITERATIONS).time(TIME).threads(threads).stop(stop);
-        let model = Trainer { init, ..trainer }.run_with(opening, &mut ThreadPool::new(threads)?, observer)?.model.0;
+        let trainer = Trainer::new(game, &config, folder)
+            .iterations(ITERATIONS)
+            .time(TIME)
+            .threads(threads)
+            .stop(stop);
+        let model = Trainer { init, ..trainer }
+            .run_with(opening, &mut ThreadPool::new(threads)?, observer)?
+            .model
+            .0;
         if !stop.is_requested() {
             models::save(&model, &folder.join(JUDGE))?;
         }

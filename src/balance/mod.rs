@@ -41,9 +41,18 @@ impl<G: Game> Study<'_, G> {
         let seat = || Ok([self.entrant.seat(self.game)?, self.entrant.seat(self.game)?]);
         // A stop cuts an outside engine's answer short, which is no failure.
         let work = |players: &mut Players<G>, item: &I, stop: &Stop| {
-            work(players, item, stop).or_else(|error| if self.stop.is_requested() { Ok(None) } else { Err(error) })
+            work(players, item, stop).or_else(|error| {
+                if self.stop.is_requested() {
+                    Ok(None)
+                } else {
+                    Err(error)
+                }
+            })
         };
-        Ok(pool::map(items, self.threads, self.stop, seat, work)?.into_iter().flatten().collect())
+        Ok(pool::map(items, self.threads, self.stop, seat, work)?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     /// Gives `None` if it is stopped.
@@ -56,7 +65,14 @@ impl<G: Game> Study<'_, G> {
     ) -> Result<Option<Played<G>>> {
         let [white, black] = players;
         let seed = random::seed("balance", &[self.seed, number]);
-        let played = referee::play(opening, [&mut **white, &mut **black], [self.entrant.limit; 2], false, seed, stop)?;
+        let played = referee::play(
+            opening,
+            [&mut **white, &mut **black],
+            [self.entrant.limit; 2],
+            false,
+            seed,
+            stop,
+        )?;
         match played.as_ref().and_then(|played| played.forfeit.as_ref()) {
             Some(detail) => Err(Error::failure(format!("{} {detail}", self.entrant.name))),
             None => Ok(played),
@@ -67,20 +83,33 @@ impl<G: Game> Study<'_, G> {
     pub fn play(&self, games: u64, openings: Option<&Openings<G>>) -> Result<Vec<Played<G>>> {
         let starts: Vec<(u64, Option<History<G>>)> = match openings {
             Some(openings) => (0..games)
-                .zip(openings.sequence(self.game, self.seed, !self.entrant.is_repeatable()).map(Some))
+                .zip(
+                    openings
+                        .sequence(self.game, self.seed, !self.entrant.is_repeatable())
+                        .map(Some),
+                )
                 .collect(),
             None => (0..games).map(|number| (number, None)).collect(),
         };
         self.map(&starts, |players, (number, given), stop| {
             let mut random = random::stream("balanced opening", &[self.seed, *number]);
-            let own = || openings::varied(self.game, &mut *players[0], self.entrant.limit, &mut random, stop);
+            let own = || {
+                openings::varied(
+                    self.game,
+                    &mut *players[0],
+                    self.entrant.limit,
+                    &mut random,
+                    stop,
+                )
+            };
             let opening = given.clone().map_or_else(own, Ok)?;
-            self.play_out(players, opening, *number, stop).inspect(|_| (self.advance)(true))
+            self.play_out(players, opening, *number, stop)
+                .inspect(|_| (self.advance)(true))
         })
     }
 
-    /// Each first turn but for mirror images, with White's expected score after it. The best comes first. A player
-    /// without values gives none.
+    /// Each first turn but for mirror images, with White's expected score after it. The best comes
+    /// first. A player without values gives none.
     pub fn first_turns(&self) -> Result<Vec<(String, f64)>> {
         let start = History::new(self.game);
         let after = |turn: G::Turn| {
@@ -89,24 +118,34 @@ impl<G: Game> Study<'_, G> {
             history
         };
         let firsts: Vec<History<G>> = start.legal_turns().into_iter().map(after).collect();
-        let Limit { simulations, time, .. } = self.entrant.limit;
+        let Limit {
+            simulations, time, ..
+        } = self.entrant.limit;
         let limit = Limit {
-            simulations: simulations
-                .map(|count| (count * u64::from(FIRST_TURN_FACTOR)).min(nutcracker_engine::limits::SIMULATIONS)),
+            simulations: simulations.map(|count| {
+                (count * u64::from(FIRST_TURN_FACTOR)).min(nutcracker_engine::limits::SIMULATIONS)
+            }),
             time: time.map(|time| time * FIRST_TURN_FACTOR),
             ..self.entrant.limit
         };
-        let mut scores = self.map(&distinct(firsts, |history| history), |[player, _], history, stop| {
-            player.new_game(self.seed, stop)?;
-            let value = match history.ending() {
-                Some(ending) => ending.outcome.sign_for(Side::White) as f32,
-                None => match player.think(history, limit, stop, &mut |_| {})?.known_value() {
-                    Some(value) => -value,
-                    None => return Ok(None),
-                },
-            };
-            Ok((!stop.is_requested()).then(|| (history.turns_text(), f64::from(1.0 + value) / 2.0)))
-        })?;
+        let mut scores = self.map(
+            &distinct(firsts, |history| history),
+            |[player, _], history, stop| {
+                player.new_game(self.seed, stop)?;
+                let value = match history.ending() {
+                    Some(ending) => ending.outcome.sign_for(Side::White) as f32,
+                    None => match player
+                        .think(history, limit, stop, &mut |_| {})?
+                        .known_value()
+                    {
+                        Some(value) => -value,
+                        None => return Ok(None),
+                    },
+                };
+                Ok((!stop.is_requested())
+                    .then(|| (history.turns_text(), f64::from(1.0 + value) / 2.0)))
+            },
+        )?;
         scores.sort_by(|left, right| right.1.total_cmp(&left.1));
         Ok(scores)
     }
@@ -118,8 +157,12 @@ pub fn distinct<G: Game, T>(mut games: Vec<T>, history: impl Fn(&T) -> &History<
     games.retain(|played| {
         let game = history(played).game();
         let positions = history(played).positions();
-        let hash =
-            |symmetry| positions.iter().map(|position| game.key(&game.map_position(position, symmetry))).fold(1, mix);
+        let hash = |symmetry| {
+            positions
+                .iter()
+                .map(|position| game.key(&game.map_position(position, symmetry)))
+                .fold(1, mix)
+        };
         seen.insert((0..game.symmetries()).map(hash).min())
     });
     games
@@ -135,9 +178,14 @@ mod tests {
     fn a_game_counts_once_in_each_of_its_four_mirror_images() {
         let game = Nutcrackers::preset("base").unwrap();
         // The last reaches the first one's position in another order, and so is another game.
-        let lines = ["a1 c2 b3", "f1 d2 e3", "a5 c4 b3", "f5 d4 e3", "a1 c2 b3", "a1 d2 b3", "b3 c2 a1"];
+        let lines = [
+            "a1 c2 b3", "f1 d2 e3", "a5 c4 b3", "f5 d4 e3", "a1 c2 b3", "a1 d2 b3", "b3 c2 a1",
+        ];
         let games = lines.map(|line| History::parse_line(&game, line).unwrap());
-        let kept: Vec<String> = distinct(games.into(), |history| history).iter().map(History::turns_text).collect();
+        let kept: Vec<String> = distinct(games.into(), |history| history)
+            .iter()
+            .map(History::turns_text)
+            .collect();
         assert_eq!(kept, ["a1 c2 b3", "a1 d2 b3", "b3 c2 a1"]);
     }
 }

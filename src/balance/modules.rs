@@ -35,20 +35,42 @@ pub struct Module {
 
 impl Module {
     pub fn to_json(&self) -> Value {
-        let figures = self.figures.iter().map(|figure| (figure.name, json!(figure.share)));
-        if self.is_on { figures.chain([("worth", json!(self.worth))]).collect() } else { Value::Null }
+        let figures = self
+            .figures
+            .iter()
+            .map(|figure| (figure.name, json!(figure.share)));
+        if self.is_on {
+            figures.chain([("worth", json!(self.worth))]).collect()
+        } else {
+            Value::Null
+        }
     }
 }
 
 impl<G: Game> Study<'_, G> {
     pub fn modules(&self, games: &[Played<G>]) -> Result<Vec<Module>> {
-        let studied =
-            games.iter().map(|played| Studied { history: &played.history, opening_turns: played.opening_turns });
-        let uses = self.game.modules().map_or(Vec::new(), |modules| modules.uses(&Vec::from_iter(studied)));
+        let studied = games.iter().map(|played| Studied {
+            history: &played.history,
+            opening_turns: played.opening_turns,
+        });
+        let uses = self
+            .game
+            .modules()
+            .map_or(Vec::new(), |modules| modules.uses(&Vec::from_iter(studied)));
         uses.into_iter().map(|module| self.judge(module)).collect()
     }
 
-    fn judge(&self, ModuleUse { name, is_on, shares, worth_label, without, replays }: ModuleUse<G>) -> Result<Module> {
+    fn judge(
+        &self,
+        ModuleUse {
+            name,
+            is_on,
+            shares,
+            worth_label,
+            without,
+            replays,
+        }: ModuleUse<G>,
+    ) -> Result<Module> {
         let figures = shares.into_iter().map(|share| Figure {
             name: share.name,
             label: share.label,
@@ -58,12 +80,32 @@ impl<G: Game> Study<'_, G> {
         if let Kind::Model(model) = &mut entrant.kind {
             model.rules = without.rules();
         }
-        // An outside engine is told a position as text, and one without a module may be impossible by the rules.
-        let has_text = |replay: &Replay<G>| without.parse_position(&without.format_position(&replay.position)).is_ok();
-        let can_play = is_on && (!matches!(entrant.kind, Kind::Outside(_)) || replays.iter().all(has_text));
-        let study = Study { game: &without, entrant: &entrant, ..*self };
-        let worth = if can_play { study.worth(replays)? } else { None };
-        Ok(Module { name, is_on, figures: figures.collect(), worth_label, worth })
+        // An outside engine is told a position as text, and one without a module may be impossible
+        // by the rules.
+        let has_text = |replay: &Replay<G>| {
+            without
+                .parse_position(&without.format_position(&replay.position))
+                .is_ok()
+        };
+        let can_play =
+            is_on && (!matches!(entrant.kind, Kind::Outside(_)) || replays.iter().all(has_text));
+        let study = Study {
+            game: &without,
+            entrant: &entrant,
+            ..*self
+        };
+        let worth = if can_play {
+            study.worth(replays)?
+        } else {
+            None
+        };
+        Ok(Module {
+            name,
+            is_on,
+            figures: figures.collect(),
+            worth_label,
+            worth,
+        })
     }
 
     fn worth(&self, replays: Vec<Replay<G>>) -> Result<Option<Worth>> {
@@ -74,7 +116,9 @@ impl<G: Game> Study<'_, G> {
             Ok(played.map(|played| replay.score - played.ending.outcome.score_for(replay.side)))
         })?;
         let mut results = Pairs::default();
-        falls.iter().for_each(|fall| results.0[(2.0 + 2.0 * fall) as usize] += 1);
+        falls
+            .iter()
+            .for_each(|fall| results.0[(2.0 + 2.0 * fall) as usize] += 1);
         let [score, low, high] = interval(results).map(|share| 2.0 * share - 1.0);
         Ok((!falls.is_empty()).then_some(Worth { score, low, high }))
     }

@@ -26,12 +26,17 @@ pub fn varied<G: Game>(
     while history.turns().len() < TURNS && !stop.is_requested() {
         let mut chosen = player.think(&history, limit, stop, &mut |_| {})?.best;
         let legal = history.legal_turns();
-        // Both values come from searches one turn deeper, as a search flatters the side that it begins with.
+        // Both values come from searches one turn deeper, as a search flatters the side that it
+        // begins with.
         let mut value_of = |turn: G::Turn| -> Result<Option<f32>> {
             let mut next = history.clone();
             next.play(turn);
             let is_open = next.ending().is_none();
-            Ok(if is_open { Some(-player.think(&next, limit, stop, &mut |_| {})?.value) } else { None })
+            Ok(if is_open {
+                Some(-player.think(&next, limit, stop, &mut |_| {})?.value)
+            } else {
+                None
+            })
         };
         let Some(best) = value_of(chosen)? else { break };
         for &turn in legal.choose_multiple(random, TRIES) {

@@ -57,7 +57,12 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
 
 impl<G: Game> Bench<'_, G> {
     pub fn learner(&self) -> Result<Learner<G>> {
-        Learner::new(self.game, &self.config.training, self.model.clone(), &Vec::new())
+        Learner::new(
+            self.game,
+            &self.config.training,
+            self.model.clone(),
+            &Vec::new(),
+        )
     }
 
     /// On one thread, on two, and on as many of `threads` as can share a step.
@@ -67,20 +72,34 @@ impl<G: Game> Bench<'_, G> {
         }
         let replay_buffer = self.replay_buffer()?;
         let mut learner = self.learner()?;
-        let mut counts = vec![1, threads.min(2), threads.min(learner::slices(&self.config.training))];
+        let mut counts = vec![
+            1,
+            threads.min(2),
+            threads.min(learner::slices(&self.config.training)),
+        ];
         counts.dedup();
         counts.retain(|_| replay_buffer.positions() > 0);
         let rate = |threads: usize| {
             learner.step(&replay_buffer, threads)?;
-            let step = || learner.step(&replay_buffer, threads).map(|_| self.config.training.batch_size as u64);
-            Ok(TrainingRate { threads, samples_per_second: self.rate(step)? })
+            let step = || {
+                learner
+                    .step(&replay_buffer, threads)
+                    .map(|_| self.config.training.batch_size as u64)
+            };
+            Ok(TrainingRate {
+                threads,
+                samples_per_second: self.rate(step)?,
+            })
         };
         counts.into_iter().map(rate).collect()
     }
 
-    /// None unless training was timed on more than one thread, and the network is one that plays natively.
+    /// None unless training was timed on more than one thread, and the network is one that plays
+    /// natively.
     pub fn parts(&self, training: &[TrainingRate]) -> Result<Option<Parts>> {
-        let ([one, .., most], false) = (training, self.config.plays_with_libtorch()) else { return Ok(None) };
+        let ([one, .., most], false) = (training, self.config.plays_with_libtorch()) else {
+            return Ok(None);
+        };
         let (seconds, games) = timed(|| self.ordinary_games())?;
         let count = games.len() as f64;
         let simulations: f64 = games.iter().map(|game| game.simulations as f64).sum();
@@ -95,10 +114,14 @@ impl<G: Game> Bench<'_, G> {
         (0..20).try_for_each(|_| learner.step(&replay_buffer, 1).map(drop))?;
         learner.average(20)?;
         Ok(Some(Parts {
-            games: games.iter().map(|game| game.simulations as f64 * seconds / simulations.max(1.0)).collect(),
+            games: games
+                .iter()
+                .map(|game| game.simulations as f64 * seconds / simulations.max(1.0))
+                .collect(),
             play_a_game: seconds / count,
             learn_a_game: self.config.training.reuse * positions / count / one.samples_per_second,
-            serial_share_of_learning: ((time_share - ideal_share) / (1.0 - ideal_share)).clamp(0.0, 1.0),
+            serial_share_of_learning: ((time_share - ideal_share) / (1.0 - ideal_share))
+                .clamp(0.0, 1.0),
             serial_a_game: storing / count,
             save_a_game: packing / count,
             serial_a_round: timed(|| Native::new(self.game, &learner.model))?.0,
@@ -109,21 +132,44 @@ impl<G: Game> Bench<'_, G> {
     fn ordinary_games(&self) -> Result<Vec<Experience>> {
         let config = &self.config.ramped(GAMES_PLAYED);
         let stop = &Stop::new().inner(Some(self.time));
-        let Bench { game, model, seed, .. } = *self;
-        let round = Round { game, config, model, starts: &self.positions, seed, numbers: 0..1 << 40, stop };
+        let Bench {
+            game, model, seed, ..
+        } = *self;
+        let round = Round {
+            game,
+            config,
+            model,
+            starts: &self.positions,
+            seed,
+            numbers: 0..1 << 40,
+            stop,
+        };
         let pool = ThreadPool::new(1)?;
         let games = pool.play(&round, self_play::play_natively, || Ok(()))?;
         if games.is_empty() {
-            return pool
-                .play(&Round { numbers: 0..1, stop: &Stop::new(), ..round }, self_play::play_natively, || Ok(()));
+            return pool.play(
+                &Round {
+                    numbers: 0..1,
+                    stop: &Stop::new(),
+                    ..round
+                },
+                self_play::play_natively,
+                || Ok(()),
+            );
         }
         Ok(games)
     }
 
     /// Games a second on so many cores, over those on one.
     pub fn speedups(&self, parts: &Parts) -> Vec<Speedup> {
-        let seconds = |cores: usize| parts.seconds_a_game(&self.config.clone().for_threads(cores), cores);
-        CORES.map(|cores| Speedup { cores, speedup: seconds(1) / seconds(cores) }).into()
+        let seconds =
+            |cores: usize| parts.seconds_a_game(&self.config.clone().for_threads(cores), cores);
+        CORES
+            .map(|cores| Speedup {
+                cores,
+                speedup: seconds(1) / seconds(cores),
+            })
+            .into()
     }
 }
 
@@ -132,7 +178,9 @@ fn save<G: Game>(learner: &Learner<G>) -> Result<()> {
     let path = std::env::temp_dir().join(format!("nutcracker-bench-{}", std::process::id()));
     let model = learner.model.to_bytes(Precision::F32)?;
     let state = State::default().to_bytes(&learner.optimiser.state())?;
-    [&model, &state, &model].into_iter().try_for_each(|bytes| files::write(&path, bytes))?;
+    [&model, &state, &model]
+        .into_iter()
+        .try_for_each(|bytes| files::write(&path, bytes))?;
     files::remove(&path)
 }
 
@@ -150,12 +198,19 @@ impl Parts {
         let mut lengths = self.games.iter().cycle();
         let mut seconds = games * self.serial_a_game;
         for round in 0..config.self_play.rounds {
-            let saving = if round == 0 { self.save_an_iteration + games * self.save_a_game } else { 0.0 };
+            let saving = if round == 0 {
+                self.save_an_iteration + games * self.save_a_game
+            } else {
+                0.0
+            };
             // When each thread is next free.
             let mut ends = vec![0.0; cores];
             ends[..learners].fill(saving + learning(learners));
             for length in lengths.by_ref().take(round_games) {
-                *ends.iter_mut().min_by(|left, right| left.total_cmp(right)).expect("there is a core") += length;
+                *ends
+                    .iter_mut()
+                    .min_by(|left, right| left.total_cmp(right))
+                    .expect("there is a core") += length;
             }
             let latest = |ends: &[f64]| ends.iter().copied().fold(0.0, f64::max);
             let played = latest(&ends[learners..]);
@@ -163,7 +218,12 @@ impl Parts {
             let is_learning_last = cores > 1 && played < saving + learning(learners);
             let left = 1.0 - (played - saving).max(0.0) / learning(learners).max(f64::MIN_POSITIVE);
             let helped = played.max(saving) + left * learning(cores);
-            seconds += self.serial_a_round + if is_learning_last { helped } else { latest(&ends) };
+            seconds += self.serial_a_round
+                + if is_learning_last {
+                    helped
+                } else {
+                    latest(&ends)
+                };
         }
         seconds / games + config.evaluation.share * self.play_a_game / cores as f64
     }
@@ -176,17 +236,62 @@ mod tests {
     #[test]
     fn the_prediction_follows_amdahls_law() {
         let config = nutcracker_testing::setup("evaluation.share=0").1;
-        let speedup = |parts: Parts, cores| parts.seconds_a_game(&config, 1) / parts.seconds_a_game(&config, cores);
-        let playing = Parts { games: vec![1.0], ..Parts::default() };
+        let speedup = |parts: Parts, cores| {
+            parts.seconds_a_game(&config, 1) / parts.seconds_a_game(&config, cores)
+        };
+        let playing = Parts {
+            games: vec![1.0],
+            ..Parts::default()
+        };
         assert_eq!(speedup(playing.clone(), 16), 16.0);
-        assert_eq!(speedup(Parts { serial_a_game: 1.0, ..playing.clone() }, 16), 2.0 / (1.0 + 1.0 / 16.0));
+        assert_eq!(
+            speedup(
+                Parts {
+                    serial_a_game: 1.0,
+                    ..playing.clone()
+                },
+                16
+            ),
+            2.0 / (1.0 + 1.0 / 16.0)
+        );
         // Saving costs nothing but a thread, until the first round has to wait for it.
-        assert_eq!(speedup(Parts { save_an_iteration: 16.0, ..playing.clone() }, 2), 2.0);
-        assert_eq!(speedup(Parts { save_an_iteration: 128.0, ..playing.clone() }, 2), 1152.0 / (128.0 + 480.0));
+        assert_eq!(
+            speedup(
+                Parts {
+                    save_an_iteration: 16.0,
+                    ..playing.clone()
+                },
+                2
+            ),
+            2.0
+        );
+        assert_eq!(
+            speedup(
+                Parts {
+                    save_an_iteration: 128.0,
+                    ..playing.clone()
+                },
+                2
+            ),
+            1152.0 / (128.0 + 480.0)
+        );
         // 64 games a round on 48 cores take two turns.
         assert_eq!(speedup(playing.clone(), 48), 32.0);
-        let learning = Parts { learn_a_game: 99.0, ..playing };
+        let learning = Parts {
+            learn_a_game: 99.0,
+            ..playing
+        };
         assert!((speedup(learning.clone(), 16) - 100.0 / (99.0 / 4.0)).abs() < 1e-9);
-        assert!((speedup(Parts { serial_share_of_learning: 1.0, ..learning }, 16) - 100.0 / 99.0).abs() < 1e-9);
+        assert!(
+            (speedup(
+                Parts {
+                    serial_share_of_learning: 1.0,
+                    ..learning
+                },
+                16
+            ) - 100.0 / 99.0)
+                .abs()
+                < 1e-9
+        );
     }
 }

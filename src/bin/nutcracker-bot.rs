@@ -1,5 +1,5 @@
-//! The executable of an exported bot. It stands in this package so that one `cargo install` gives both programs. It
-//! does not use the crate `nutcracker`, and so links no LibTorch.
+//! The executable of an exported bot. It stands in this package so that one `cargo install` gives
+//! both programs. It does not use the crate `nutcracker`, and so links no LibTorch.
 
 fn main() -> std::process::ExitCode {
     // `export --executable` looks for this label, to learn what it is given.

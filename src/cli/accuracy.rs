@@ -18,7 +18,9 @@ use crate::report::table::Table;
 
 /// Measure how often a player picks a turn with a worse result than the best, in solved positions.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker accuracy runs/base --positions solved.jsonl --sims 200")]
+#[command(
+    after_help = "Example:\n  nutcracker accuracy runs/base --positions solved.jsonl --sims 200"
+)]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     player: String,
@@ -52,10 +54,19 @@ impl Args {
             .map(|path| text::read_placed_lines(path, |line| Ok(line.to_owned())))
             .transpose()?;
         // A line that is wrong is refused later, with its place.
-        let first = lines.iter().flatten().next().and_then(|(line, _)| serde_json::from_str::<Value>(line).ok());
-        let usual = first.and_then(|fields| games.of_record(&fields["rules"]).ok()).unwrap_or(games.rules.clone());
-        let (rules, entrants) =
-            self.rules.entrants(&specs, self.limit.limit().or(MATCH_LIMIT), &games.with_default(usual))?;
+        let first = lines
+            .iter()
+            .flatten()
+            .next()
+            .and_then(|(line, _)| serde_json::from_str::<Value>(line).ok());
+        let usual = first
+            .and_then(|fields| games.of_record(&fields["rules"]).ok())
+            .unwrap_or(games.rules.clone());
+        let (rules, entrants) = self.rules.entrants(
+            &specs,
+            self.limit.limit().or(MATCH_LIMIT),
+            &games.with_default(usual),
+        )?;
         games.run(&rules, &self, (&entrants[0], lines, &games.catalog))
     }
 
@@ -72,11 +83,19 @@ impl Args {
             return fields.to_string();
         }
         let mut table = Table::new(["", "positions", "mistakes", "rate [95%]"]);
-        let shown = parts.iter().filter(|_| parts.len() > 1).map(|(name, mistakes)| (name.as_str(), mistakes));
+        let shown = parts
+            .iter()
+            .filter(|_| parts.len() > 1)
+            .map(|(name, mistakes)| (name.as_str(), mistakes));
         for (name, mistakes) in shown.chain([("all", all)]) {
             let [low, high] = mistakes.interval().map(|end| 100.0 * end);
             let rate = format!("{:.2}% [{low:.2}, {high:.2}]", 100.0 * mistakes.rate());
-            table.add([name.to_owned(), mistakes.positions.to_string(), mistakes.mistakes.to_string(), rate]);
+            table.add([
+                name.to_owned(),
+                mistakes.positions.to_string(),
+                mistakes.mistakes.to_string(),
+                rate,
+            ]);
         }
         format!(
             "{} at {} a turn\n{}",
@@ -93,10 +112,15 @@ type Lines = Option<Vec<(String, String)>>;
 impl Task<(&Entrant, Lines, &Catalog)> for &Args {
     type Output = ();
 
-    fn run_on<G: Game>(self, game: &G, (entrant, lines, catalog): (&Entrant, Lines, &Catalog)) -> Result<()> {
+    fn run_on<G: Game>(
+        self,
+        game: &G,
+        (entrant, lines, catalog): (&Entrant, Lines, &Catalog),
+    ) -> Result<()> {
         let entrant = &entrant.introduced(game, &Stop::new())?;
-        let parse =
-            |(line, place): &(String, String)| Solved::parse(game, line, catalog).map_err(|error| error.at(place));
+        let parse = |(line, place): &(String, String)| {
+            Solved::parse(game, line, catalog).map_err(|error| error.at(place))
+        };
         let positions = match lines {
             Some(lines) => lines.iter().map(parse).collect::<Result<_>>()?,
             None => solver::sample(
@@ -112,11 +136,19 @@ impl Task<(&Entrant, Lines, &Catalog)> for &Args {
             "under these rules, no mistake is possible"
         };
         ensure!(!positions.is_empty(), "{cause}");
-        let threads = match_flags::games_at_once(std::slice::from_ref(entrant), self.solver.threads);
+        let threads =
+            match_flags::games_at_once(std::slice::from_ref(entrant), self.solver.threads);
         let progress = Progress::new(positions.len() as u64, "positions");
         let advance = &|| progress.advance(1, "");
-        let accuracy =
-            accuracy::measure(game, entrant, &positions, self.seed, threads, &signals::interruption(), advance)?;
+        let accuracy = accuracy::measure(
+            game,
+            entrant,
+            &positions,
+            self.seed,
+            threads,
+            &signals::interruption(),
+            advance,
+        )?;
         drop(progress);
         say(self.report(entrant, &accuracy));
         Ok(())

@@ -19,7 +19,11 @@ impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let config = Config::resolve(games, &self.config.layers(games)?)?;
         config.check()?;
-        output::write(if self.json { format!("{}\n", serde_json::json!(config)) } else { config.to_toml() });
+        output::write(if self.json {
+            format!("{}\n", serde_json::json!(config))
+        } else {
+            config.to_toml()
+        });
         Ok(())
     }
 }

@@ -30,13 +30,20 @@ pub struct ConfigFlags {
 impl ConfigFlags {
     /// In the order in which they apply.
     pub fn layers(&self, catalog: &Catalog) -> Result<Vec<Layer>> {
-        let file = self.config.as_deref().map_or(Ok(Layer::default()), Layer::read)?;
+        let file = self
+            .config
+            .as_deref()
+            .map_or(Ok(Layer::default()), Layer::read)?;
         let assignments = self.assignments()?;
         let mut layers = vec![file, self.rules.layer(catalog)?, assignments.clone()];
-        for (key, value, flag) in
-            [("training.seed", &self.seed, "--seed"), ("training.device", &self.device, "--device")]
-        {
-            ensure!(value.is_none() || !assignments.sets(key), "give {flag} or --set {key}, not both");
+        for (key, value, flag) in [
+            ("training.seed", &self.seed, "--seed"),
+            ("training.device", &self.device, "--device"),
+        ] {
+            ensure!(
+                value.is_none() || !assignments.sets(key),
+                "give {flag} or --set {key}, not both"
+            );
             layers.extend(value.iter().map(|value| Layer::setting(key, value, flag)));
         }
         Ok(layers)
@@ -47,11 +54,12 @@ impl ConfigFlags {
         Layer::assignments(&self.set)
     }
 
-    /// Tells of each key of `--set` that has no effect in any of these configurations. It is kept, for a script may set
-    /// the keys of both architectures.
+    /// Tells of each key of `--set` that has no effect in any of these configurations. It is kept,
+    /// for a script may set the keys of both architectures.
     pub fn note_idle_keys(&self, configs: &[&Config]) -> Result<()> {
         for key in self.assignments()?.keys() {
-            let reasons: Option<Vec<&str>> = configs.iter().map(|config| config.why_idle(key)).collect();
+            let reasons: Option<Vec<&str>> =
+                configs.iter().map(|config| config.why_idle(key)).collect();
             if let Some(reason) = reasons.as_ref().and_then(|reasons| reasons.first()) {
                 output::note(format!("note: {key} has no effect while {reason}"));
             }
@@ -64,12 +72,19 @@ impl ConfigFlags {
         Ok(catalog.with_default(Layer::rules(catalog, &self.layers(catalog)?)?))
     }
 
-    /// What a new run has before these flags apply: the defaults for its rules, with the network of its parent. That gets
-    /// the squares and the cells' part if it lacks them, and a new network would have them.
+    /// What a new run has before these flags apply: the defaults for its rules, with the network of
+    /// its parent. That gets the squares and the cells' part if it lacks them, and a new network
+    /// would have them.
     pub fn starting_point(&self, parent: Option<&Model>, catalog: &Catalog) -> Result<Config> {
-        let Some(parent) = parent else { return Ok(Config::defaults(&self.rules_in_force(catalog)?)) };
-        let config = Config::defaults(&self.rules_in_force(&catalog.with_default(parent.rules.clone()))?);
-        let network = parent.shape.config(&*catalog.game(&parent.rules)?).with_parts_of(&config.network);
+        let Some(parent) = parent else {
+            return Ok(Config::defaults(&self.rules_in_force(catalog)?));
+        };
+        let config =
+            Config::defaults(&self.rules_in_force(&catalog.with_default(parent.rules.clone()))?);
+        let network = parent
+            .shape
+            .config(&*catalog.game(&parent.rules)?)
+            .with_parts_of(&config.network);
         Ok(Config { network, ..config })
     }
 }

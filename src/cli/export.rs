@@ -13,7 +13,8 @@ use nutcracker_store::{models, text};
 use crate::export::{self, BotProgram, Format, package, web};
 use crate::training::{Metrics, words};
 
-/// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to share, or for ONNX or TorchScript.
+/// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to
+/// share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nutcracker export runs/base --format bot --out my-bot")]
 pub struct Args {
@@ -42,18 +43,30 @@ fn precision() -> impl TypedValueParser<Value = Precision> {
     let value = |precision: Precision| {
         let help = matches!(precision, Precision::Int8 | Precision::Int6)
             .then_some("With one scale for each row of the large tensors");
-        help.into_iter().fold(PossibleValue::new(precision.name()), PossibleValue::help)
+        help.into_iter()
+            .fold(PossibleValue::new(precision.name()), PossibleValue::help)
     };
-    let named =
-        |name: String| Precision::ALL.into_iter().find(|precision| precision.name().eq_ignore_ascii_case(&name));
-    PossibleValuesParser::new(Precision::ALL.map(value)).map(move |name| named(name).expect("it is a possible value"))
+    let named = |name: String| {
+        Precision::ALL
+            .into_iter()
+            .find(|precision| precision.name().eq_ignore_ascii_case(&name))
+    };
+    PossibleValuesParser::new(Precision::ALL.map(value))
+        .map(move |name| named(name).expect("it is a possible value"))
 }
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>, bot: BotProgram) -> Result<()> {
-        ensure!(self.executable.is_none() || self.format == Format::Bot, "--executable is for --format bot alone");
         ensure!(
-            self.format.is_folder() || !self.out.to_string_lossy().ends_with(std::path::is_separator),
+            self.executable.is_none() || self.format == Format::Bot,
+            "--executable is for --format bot alone"
+        );
+        ensure!(
+            self.format.is_folder()
+                || !self
+                    .out
+                    .to_string_lossy()
+                    .ends_with(std::path::is_separator),
             "this format is one file, and --out {} names a folder; add the file's name",
             self.out.display()
         );
@@ -68,28 +81,47 @@ impl Args {
             spec.path().into_iter().for_each(note_a_better_model);
         }
         let is_for_the_web = [Format::Web, Format::Js].contains(&self.format);
-        let precision = self.precision.unwrap_or(if is_for_the_web { web::PRECISION } else { model.precision });
+        let precision = self.precision.unwrap_or(if is_for_the_web {
+            web::PRECISION
+        } else {
+            model.precision
+        });
         let mut package_name = String::new();
         let source = spec.path().map(models::model_file);
         match self.format {
-            Format::Bot => {
-                export::write_bot(&model, games, precision, bot, self.executable.as_deref(), &self.out, source)?
-            }
+            Format::Bot => export::write_bot(
+                &model,
+                games,
+                precision,
+                bot,
+                self.executable.as_deref(),
+                &self.out,
+                source,
+            )?,
             Format::Web if self.rules.rules.is_none() && matches!(spec.source, Source::Builtin) => {
                 let presets = games.game(&model.rules)?.presets();
-                let models = presets.iter().map(|preset| games.builtin(&preset.1)).collect::<Result<Vec<_>>>()?;
+                let models = presets
+                    .iter()
+                    .map(|preset| games.builtin(&preset.1))
+                    .collect::<Result<Vec<_>>>()?;
                 web::write_site(&models, games, precision, &self.out, source)?;
             }
             Format::Web => web::write_site(&[model], games, precision, &self.out, source)?,
-            Format::Js => package_name = package::write_package(&model, games, precision, &self.out, source)?,
+            Format::Js => {
+                package_name = package::write_package(&model, games, precision, &self.out, source)?
+            }
             Format::Model => export::write_model(&model, precision, &self.out)?,
             _ => games.run(&model.rules, &self, (&model, precision))?,
         }
         let out = self.out.display().to_string();
         let shown = text::printable(&out);
         say(match self.format {
-            _ if self.json => serde_json::json!({ "out": out, "precision": precision.name() }).to_string(),
-            Format::Bot if self.executable.is_some() => format!("Wrote {shown}. Its README says where it runs."),
+            _ if self.json => {
+                serde_json::json!({ "out": out, "precision": precision.name() }).to_string()
+            }
+            Format::Bot if self.executable.is_some() => {
+                format!("Wrote {shown}. Its README says where it runs.")
+            }
             Format::Bot => {
                 format!(
                     "Wrote {shown}. Try: {} play",
@@ -101,7 +133,9 @@ impl Args {
                 text::printable(shell_words::quote(&out))
             ),
             Format::Js => {
-                format!("Wrote {shown}. Once npm has installed it: import {{ load }} from \"{package_name}\";")
+                format!(
+                    "Wrote {shown}. Once npm has installed it: import {{ load }} from \"{package_name}\";"
+                )
             }
             _ => format!("Wrote {shown}."),
         });
@@ -109,11 +143,21 @@ impl Args {
     }
 }
 
-/// Speaks up where a path stands for a run's latest model, and that is known to be weaker than its best.
+/// Speaks up where a path stands for a run's latest model, and that is known to be weaker than its
+/// best.
 fn note_a_better_model(path: &Path) {
     let beside = RunFolder(path.with_file_name(""));
-    let folder = if path == beside.latest() { beside } else { RunFolder(path.to_owned()) };
-    let Some(last) = Metrics::read(&folder.metrics()).ok().and_then(|mut lines| lines.pop()) else { return };
+    let folder = if path == beside.latest() {
+        beside
+    } else {
+        RunFolder(path.to_owned())
+    };
+    let Some(last) = Metrics::read(&folder.metrics())
+        .ok()
+        .and_then(|mut lines| lines.pop())
+    else {
+        return;
+    };
     if let Some(lead) = last.standing.behind_best.and_then(words::figure) {
         let best = format!("{}@best", folder.0.display());
         output::note(format!(

@@ -15,7 +15,8 @@ use super::config_flags::ConfigFlags;
 use crate::training::metrics::Log;
 use crate::training::resume::Opening;
 
-/// It is read at most once, and only when it is needed, as a run that has begun may outlive its parent.
+/// It is read at most once, and only when it is needed, as a run that has begun may outlive its
+/// parent.
 pub struct Init<'a> {
     written: &'a str,
     /// Its `builtin` is the one for the rules that the flags give.
@@ -24,21 +25,38 @@ pub struct Init<'a> {
 }
 
 impl<'a> Init<'a> {
-    pub fn of(flag: Option<&'a str>, flags: &ConfigFlags, catalog: &Catalog) -> Result<Option<Init<'a>>> {
-        let init = |written| Ok(Init { written, catalog: flags.rules_in_force(catalog)?, model: OnceCell::new() });
+    pub fn of(
+        flag: Option<&'a str>,
+        flags: &ConfigFlags,
+        catalog: &Catalog,
+    ) -> Result<Option<Init<'a>>> {
+        let init = |written| {
+            Ok(Init {
+                written,
+                catalog: flags.rules_in_force(catalog)?,
+                model: OnceCell::new(),
+            })
+        };
         flag.map(init).transpose()
     }
 
     pub fn model(&self) -> Result<Model> {
-        let read = || RulesFlag { rules: None }.model(&Spec::parse(self.written, &self.catalog)?, &self.catalog);
+        let read = || {
+            RulesFlag { rules: None }
+                .model(&Spec::parse(self.written, &self.catalog)?, &self.catalog)
+        };
         self.model.get_or_init(read).clone()
     }
 
-    /// The command that began a run also resumes it, even if its parent has learned more since, or is gone.
+    /// The command that began a run also resumes it, even if its parent has learned more since, or
+    /// is gone.
     pub fn expect_to_have_begun(&self, opening: &Opening) -> Result<()> {
         let parent = opening.parent().ok_or_else(|| opening.other_origin())?;
         if Spec::is_gone(self.written, &self.catalog) {
-            output::note(format!("{} is gone, and the run no longer needs it", self.written));
+            output::note(format!(
+                "{} is gone, and the run no longer needs it",
+                self.written
+            ));
             return Ok(());
         }
         let spec = Spec::parse(self.written, &self.catalog)?;
@@ -47,16 +65,26 @@ impl<'a> Init<'a> {
             return Ok(());
         }
         let model = self.model()?;
-        let rules = opening.plan.as_ref().map_or(&model.rules, |(_, own)| &own.rules);
+        let rules = opening
+            .plan
+            .as_ref()
+            .map_or(&model.rules, |(_, own)| &own.rules);
         opening.expect_parent(&*self.catalog.game(rules)?, &model)
     }
 }
 
 /// Whether a player is a run whose log has the parent's iteration.
 fn is_run_that_has_been(spec: &Spec, parent: &Ancestor) -> Result<bool> {
-    let is_other_pick = matches!(spec.pick, Some(Pick::Iteration(picked)) if picked != parent.training.iteration);
+    let is_other_pick =
+        matches!(spec.pick, Some(Pick::Iteration(picked)) if picked != parent.training.iteration);
     let is_run = |path: &&Path| path.is_dir() || models::follows_a_run(path);
-    let Some(path) = spec.path().filter(is_run).filter(|_| !is_other_pick) else { return Ok(false) };
-    let run = RunFolder(if path.is_dir() { path.to_owned() } else { path.with_file_name("") });
+    let Some(path) = spec.path().filter(is_run).filter(|_| !is_other_pick) else {
+        return Ok(false);
+    };
+    let run = RunFolder(if path.is_dir() {
+        path.to_owned()
+    } else {
+        path.with_file_name("")
+    });
     Ok(Log::read(&run.metrics())?.agrees_with(&parent.training) == Some(true))
 }

@@ -16,7 +16,9 @@ use super::match_flags::MatchFlags;
 
 /// Rate many players in one table. Results are kept, so only missing games are played.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker ladder runs/base alphabeta --anchor alphabeta --games 100")]
+#[command(
+    after_help = "Example:\n  nutcracker ladder runs/base alphabeta --anchor alphabeta --games 100"
+)]
 pub struct Args {
     /// Players as for arena. A run folder stands for a spread of its checkpoints
     #[arg(required = true, value_name = "PLAYER")]
@@ -43,20 +45,36 @@ pub struct Args {
 fn default_results() -> Result<PathBuf> {
     let folder = files::cache_folder();
     Ok(folder
-        .ok_or_else(|| Error::input("there is no cache folder to keep results in; give --results FILE"))?
+        .ok_or_else(|| {
+            Error::input("there is no cache folder to keep results in; give --results FILE")
+        })?
         .join("ladder.jsonl"))
 }
 
 impl Args {
-    /// The latest checkpoint, and of the others those with the roundest numbers, which stay as a run grows.
+    /// The latest checkpoint, and of the others those with the roundest numbers, which stay as a
+    /// run grows.
     fn spread(&self, spec: Spec) -> Vec<Spec> {
-        let Source::Stored(run) = &spec.source else { return vec![spec] };
+        let Source::Stored(run) = &spec.source else {
+            return vec![spec];
+        };
         let mut kept = RunFolder(run.clone()).iterations(CHECKPOINTS);
-        let Some(latest) = kept.pop().filter(|_| spec.pick.is_none()) else { return vec![spec] };
-        kept.sort_by_key(|&iteration| (iteration == 0, iteration.count_ones(), std::cmp::Reverse(iteration)));
+        let Some(latest) = kept.pop().filter(|_| spec.pick.is_none()) else {
+            return vec![spec];
+        };
+        kept.sort_by_key(|&iteration| {
+            (
+                iteration == 0,
+                iteration.count_ones(),
+                std::cmp::Reverse(iteration),
+            )
+        });
         kept.truncate(self.checkpoints - 1);
         kept.sort_unstable();
-        kept.into_iter().chain([latest]).map(|iteration| spec.at_iteration(iteration)).collect()
+        kept.into_iter()
+            .chain([latest])
+            .map(|iteration| spec.at_iteration(iteration))
+            .collect()
     }
 
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
@@ -64,12 +82,19 @@ impl Args {
         let mut challengers = None;
         for player in &self.players {
             for spec in self.spread(Spec::parse(player, games)?) {
-                ensure!(specs.iter().all(|known| known.text != spec.text), "{} is listed twice", spec.text);
+                ensure!(
+                    specs.iter().all(|known| known.text != spec.text),
+                    "{} is listed twice",
+                    spec.text
+                );
                 specs.push(spec);
             }
             challengers.get_or_insert(specs.len());
         }
-        ensure!(!self.gauntlet || self.players.len() > 1, "--gauntlet needs players for the first to meet");
+        ensure!(
+            !self.gauntlet || self.players.len() > 1,
+            "--gauntlet needs players for the first to meet"
+        );
         ensure!(
             (2..=limits::LADDER_PLAYERS).contains(&specs.len()),
             "a ladder takes from 2 to {} players",
@@ -82,20 +107,29 @@ impl Args {
         let names: Vec<&str> = specs.iter().map(|spec| spec.text.as_str()).collect();
         let anchor = self.anchor.as_ref().map_or(Ok(0), |anchor| {
             let exact = names.iter().position(|name| name == anchor);
-            let found = exact.or_else(|| names.iter().rposition(|name| name.starts_with(&format!("{anchor}@"))));
+            let found = exact.or_else(|| {
+                names
+                    .iter()
+                    .rposition(|name| name.starts_with(&format!("{anchor}@")))
+            });
             found.ok_or_else(|| {
-                Error::input(format!("--anchor {anchor} is not among the players{}", text::suggestion(anchor, &names)))
+                Error::input(format!(
+                    "--anchor {anchor} is not among the players{}",
+                    text::suggestion(anchor, &names)
+                ))
             })
         })?;
         let (rules, entrants) = self.flags.entrants(&specs, games)?;
         let mut results = Results::open(&self.results.clone().map_or_else(default_results, Ok)?)?;
         let ladder = games.run(&rules, &self, (&entrants[..], &pairings[..], &mut results))?;
-        ladder
-            .left_out
-            .iter()
-            .for_each(|reason| output::note(format!("warning: {reason}; `nutcracker arena` shows more")));
+        ladder.left_out.iter().for_each(|reason| {
+            output::note(format!("warning: {reason}; `nutcracker arena` shows more"))
+        });
         if ladder.forfeits > 0 {
-            output::note(format!("warning: {} games were forfeited; `nutcracker arena` shows why", ladder.forfeits));
+            output::note(format!(
+                "warning: {} games were forfeited; `nutcracker arena` shows why",
+                ladder.forfeits
+            ));
         }
         if ladder.copies > 0 {
             output::note(format!(
@@ -111,7 +145,10 @@ impl Args {
         let ratings: Vec<Estimate> = ratings::fit(names.len(), &ladder.meetings, anchor);
         let mut order: Vec<usize> = (0..names.len()).collect();
         order.sort_by(|&left, &right| {
-            ratings[right].elo.unwrap_or(f64::MIN).total_cmp(&ratings[left].elo.unwrap_or(f64::MIN))
+            ratings[right]
+                .elo
+                .unwrap_or(f64::MIN)
+                .total_cmp(&ratings[left].elo.unwrap_or(f64::MIN))
         });
         let mut cross = vec![vec![Pairs::default(); names.len()]; names.len()];
         for meeting in &ladder.meetings {
@@ -119,11 +156,20 @@ impl Args {
             cross[first][second] = meeting.pairs;
             cross[second][first] = meeting.pairs.reversed();
         }
-        let games = |player: usize| cross[player].iter().map(|pairs| 2 * pairs.count()).sum::<u64>();
+        let games = |player: usize| {
+            cross[player]
+                .iter()
+                .map(|pairs| 2 * pairs.count())
+                .sum::<u64>()
+        };
         let scores = |player: usize| -> Vec<Option<f64>> {
             order
                 .iter()
-                .map(|&other| Some(cross[player][other]).filter(|pairs| pairs.count() > 0).map(|pairs| pairs.score()))
+                .map(|&other| {
+                    Some(cross[player][other])
+                        .filter(|pairs| pairs.count() > 0)
+                        .map(|pairs| pairs.score())
+                })
                 .collect()
         };
         if self.flags.json {
@@ -132,10 +178,17 @@ impl Args {
                 json!({ "name": names[player], "elo": elo, "elo_low": low, "elo_high": high, "games": games(player), "scores": scores(player) })
             };
             let players: Vec<_> = order.iter().map(player).collect();
-            return say(json!({ "players": players, "anchor": names[anchor], "new_games": ladder.new_games }));
+            return say(
+                json!({ "players": players, "anchor": names[anchor], "new_games": ladder.new_games }),
+            );
         }
         let names: Vec<String> = names.iter().map(text::printable).collect();
-        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max(6);
+        let width = names
+            .iter()
+            .map(|name| name.chars().count())
+            .max()
+            .unwrap_or(0)
+            .max(6);
         let columns: String = (1..=names.len()).map(|rank| format!("{rank:>5}")).collect();
         say(format!(
             "    {:<width$}  {:<24}{:>6}  score % against\n{:>indent$}{columns}",
@@ -146,8 +199,11 @@ impl Args {
             indent = width + 36
         ));
         for (rank, &player) in order.iter().enumerate() {
-            let cell =
-                |score: &Option<f64>| score.map_or("    -".to_owned(), |score| format!("{:>5.0}", 100.0 * score));
+            let cell = |score: &Option<f64>| {
+                score.map_or("    -".to_owned(), |score| {
+                    format!("{:>5.0}", 100.0 * score)
+                })
+            };
             let cells: String = scores(player).iter().map(cell).collect();
             say(format!(
                 "{:>2}  {:<width$}  {:<24}{:>6}{cells}",
@@ -157,7 +213,10 @@ impl Args {
                 games(player)
             ));
         }
-        say(format!("Ratings are relative to {}. {} games were new.", names[anchor], ladder.new_games));
+        say(format!(
+            "Ratings are relative to {}. {} games were new.",
+            names[anchor], ladder.new_games
+        ));
     }
 }
 
@@ -171,6 +230,8 @@ impl Task<(&[Entrant], &[[usize; 2]], &mut Results)> for &Args {
     ) -> Result<Ladder> {
         let plan = self.flags.plan(game, entrants, self.games)?;
         let progress = Progress::new(2 * plan.pairs * pairings.len() as u64, "games");
-        Ok(ladder::play(&plan, entrants, pairings, results, |games| progress.advance(games, "")))
+        Ok(ladder::play(&plan, entrants, pairings, results, |games| {
+            progress.advance(games, "")
+        }))
     }
 }

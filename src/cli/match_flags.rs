@@ -13,7 +13,10 @@ use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::players::{Clock, Limit};
 use nutcracker_engine::{GameList, Games, Result, ensure, limits};
 
-pub const MATCH_LIMIT: Limit = Limit { simulations: Some(800), ..Limit::NONE };
+pub const MATCH_LIMIT: Limit = Limit {
+    simulations: Some(800),
+    ..Limit::NONE
+};
 
 /// The flags of `arena` and `ladder`.
 #[derive(Args, Clone, Debug)]
@@ -46,33 +49,57 @@ pub struct MatchFlags {
 }
 
 impl MatchFlags {
-    pub fn entrants(&self, specs: &[Spec], games: &Games<impl GameList>) -> Result<(RuleTable, Vec<Entrant>)> {
-        let limit = Limit { clocks: self.clock.map(|clock| [clock; 2]), ..self.limit.limit() };
+    pub fn entrants(
+        &self,
+        specs: &[Spec],
+        games: &Games<impl GameList>,
+    ) -> Result<(RuleTable, Vec<Entrant>)> {
+        let limit = Limit {
+            clocks: self.clock.map(|clock| [clock; 2]),
+            ..self.limit.limit()
+        };
         expect_heeded(limit, specs)?;
         let (rules, entrants) = self.rules.entrants(specs, limit.or(MATCH_LIMIT), games)?;
         let stop = signals::interruption();
-        let entrants = entrants.iter().map(|entrant| games.run(&rules, entrant, &stop)).collect::<Result<_>>()?;
+        let entrants = entrants
+            .iter()
+            .map(|entrant| games.run(&rules, entrant, &stop))
+            .collect::<Result<_>>()?;
         Ok((rules, entrants))
     }
 
     pub fn plan<G: Game>(&self, game: &G, entrants: &[Entrant], games: u64) -> Result<Match<G>> {
         ensure!(entrants.len() >= 2, "a match needs two players");
         if games % 2 == 1 {
-            output::note(format!("note: games come in pairs, so there will be {}", games + 1));
+            output::note(format!(
+                "note: games come in pairs, so there will be {}",
+                games + 1
+            ));
         }
         for entrant in entrants.iter().filter(|_| self.adjudicate) {
             if let Some(objection) = adjudication::objection_to(entrant) {
-                output::note(format!("note: the games of {} are played to their end, as {objection}", entrant.name));
+                output::note(format!(
+                    "note: the games of {} are played to their end, as {objection}",
+                    entrant.name
+                ));
             }
         }
         let openings = self
             .openings
             .as_ref()
-            .map_or(Ok(Openings::Random(self.opening_turns)), |path| Openings::read(game, path))?;
+            .map_or(Ok(Openings::Random(self.opening_turns)), |path| {
+                Openings::read(game, path)
+            })?;
         let threads = games_at_once(entrants, self.threads);
-        let plan =
-            Match::new(game, entrants[0].clone(), entrants[1].clone()).games(games).seed(self.seed).threads(threads);
-        Ok(Match { openings, adjudicates: self.adjudicate, ..plan.stop(&signals::interruption()) })
+        let plan = Match::new(game, entrants[0].clone(), entrants[1].clone())
+            .games(games)
+            .seed(self.seed)
+            .threads(threads);
+        Ok(Match {
+            openings,
+            adjudicates: self.adjudicate,
+            ..plan.stop(&signals::interruption())
+        })
     }
 }
 
@@ -80,7 +107,9 @@ impl MatchFlags {
 pub fn games_at_once(entrants: &[Entrant], threads: Option<usize>) -> usize {
     let games = Entrant::games_at_once(entrants, threads);
     if threads.is_some_and(|threads| threads > games) {
-        output::note(format!("note: games by time need a core for each thread, so {games} are played at once"));
+        output::note(format!(
+            "note: games by time need a core for each thread, so {games} are played at once"
+        ));
     }
     games
 }

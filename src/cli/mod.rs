@@ -88,8 +88,18 @@ pub fn main_for<G: Game>(game: G) -> ExitCode {
         return nutcracker_bot::main(games);
     }
     let fit = |command| for_own_game(command, &games.label(&games.rules));
-    let about = format!("Train, evaluate and export players of {}, by self-play", games.rules.game_name());
-    run(fit(Command::command()).name(program_name()).about(about).mut_subcommands(fit), &games, BotProgram::Copy)
+    let about = format!(
+        "Train, evaluate and export players of {}, by self-play",
+        games.rules.game_name()
+    );
+    run(
+        fit(Command::command())
+            .name(program_name())
+            .about(about)
+            .mut_subcommands(fit),
+        &games,
+        BotProgram::Copy,
+    )
 }
 
 /// The program `nutcracker`, whose bots are copies of the `nutcracker-bot` beside it.
@@ -108,8 +118,14 @@ fn program_name() -> String {
 fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
     let run = format!("runs/{label}");
     let program = format!("{} ", program_name());
-    let unfit = [" --rules full", " --turns \"c3 d3 c2\"", " moves c3", " full house.toml", " --rules small.toml"]
-        .map(|words| (words, ""));
+    let unfit = [
+        " --rules full",
+        " --turns \"c3 d3 c2\"",
+        " moves c3",
+        " full house.toml",
+        " --rules small.toml",
+    ]
+    .map(|words| (words, ""));
     let names = [
         (" serve ", " play "),
         ("runs/base", &run),
@@ -117,14 +133,23 @@ fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
         (" base", &format!(" {label}")),
         ("nutcracker ", &program),
     ];
-    let example = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-    command.after_help(unfit.iter().chain(&names).fold(example, |example, (old, new)| example.replace(old, new)))
+    let example = command
+        .get_after_help()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    command.after_help(
+        unfit
+            .iter()
+            .chain(&names)
+            .fold(example, |example, (old, new)| example.replace(old, new)),
+    )
 }
 
 fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) -> ExitCode {
     libtorch::restore_cores();
     let parsed = cli::parse(command.clone(), games, std::env::args_os());
-    // Whatever rules a command plays by, the default game is asked for its presets, settings and board before that.
+    // Whatever rules a command plays by, the default game is asked for its presets, settings and
+    // board before that.
     if let Err(error) = games.expect_conformance(&games.rules) {
         return cli::finish(Err(error));
     }

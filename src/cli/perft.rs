@@ -37,7 +37,11 @@ impl Task<()> for &Args {
     fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
         let history = History::parse(game, self.position.as_deref(), "")?;
         let count = perft(game, history.position(), self.depth, self.threads)?;
-        say(if self.json { serde_json::json!({ "depth": self.depth, "count": count }) } else { count.into() });
+        say(if self.json {
+            serde_json::json!({ "depth": self.depth, "count": count })
+        } else {
+            count.into()
+        });
         Ok(())
     }
 }

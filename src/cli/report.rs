@@ -29,14 +29,26 @@ pub struct Args {
 }
 
 fn axis() -> impl TypedValueParser<Value = Axis> {
-    PossibleValuesParser::new(["time", "games"])
-        .map(|name| if name.eq_ignore_ascii_case("time") { Axis::Time } else { Axis::Games })
+    PossibleValuesParser::new(["time", "games"]).map(|name| {
+        if name.eq_ignore_ascii_case("time") {
+            Axis::Time
+        } else {
+            Axis::Games
+        }
+    })
 }
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let folders = self.runs.iter().map(|run| RunFolder::existing(run)).collect::<Result<Vec<_>>>()?;
-        ensure!(folders.len() == 1 || self.out.is_some(), "several runs need a page of their own; give --out FILE");
+        let folders = self
+            .runs
+            .iter()
+            .map(|run| RunFolder::existing(run))
+            .collect::<Result<Vec<_>>>()?;
+        ensure!(
+            folders.len() == 1 || self.out.is_some(),
+            "several runs need a page of their own; give --out FILE"
+        );
         let path = self.out.unwrap_or_else(|| folders[0].report());
         if folders.len() > 1 || files::resolve(&path) != files::resolve(&folders[0].report()) {
             RunFolder::expect_unclaimed(&path)?;
@@ -49,7 +61,11 @@ impl Args {
             }
         }
         let path = path.display().to_string();
-        say(if self.json { serde_json::json!({ "report": path }).to_string() } else { text::printable(path) });
+        say(if self.json {
+            serde_json::json!({ "report": path }).to_string()
+        } else {
+            text::printable(path)
+        });
         Ok(())
     }
 }

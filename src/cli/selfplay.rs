@@ -16,7 +16,9 @@ use crate::libtorch::LibTorch;
 
 /// Play training games without training, and save them with each turn's search value and policy.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker selfplay runs/base --games 100 --records games.jsonl")]
+#[command(
+    after_help = "Example:\n  nutcracker selfplay runs/base --games 100 --records games.jsonl"
+)]
 pub struct Args {
     /// A model file, a run folder or builtin
     player: String,
@@ -53,19 +55,28 @@ impl Args {
         let assignments = self.config.assignments()?;
         let mut simulations = [spec.limit.simulations, self.sims].into_iter().flatten();
         let first = simulations.next();
-        let is_set_twice =
-            simulations.any(|other| Some(other) != first) || first.is_some() && assignments.sets("search.simulations");
-        ensure!(!is_set_twice, "give only one of @sims, --sims and --set search.simulations");
-        layers.extend(first.map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")));
+        let is_set_twice = simulations.any(|other| Some(other) != first)
+            || first.is_some() && assignments.sets("search.simulations");
+        ensure!(
+            !is_set_twice,
+            "give only one of @sims, --sims and --set search.simulations"
+        );
+        layers.extend(
+            first.map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")),
+        );
         let catalog = games.with_default(Layer::rules(games, &layers)?);
         let model = self.config.rules.model_with(&spec, &["sims"], &catalog)?;
         let mut config = Config::resolve(&games.with_default(model.rules.clone()), &layers)?;
-        model.rules.expect_same(&self.player, &config.rules, "the settings")?;
+        model
+            .rules
+            .expect_same(&self.player, &config.rules, "the settings")?;
         config.network.architecture = model.shape.kind;
         config.self_play.games = config.self_play.games.max(self.games);
         config.check()?;
         if let Some(key) = assignments.keys().find(|key| is_for_training(key)) {
-            return Err(Error::input(format!("--set {key}: it is a setting of training, and selfplay only plays")));
+            return Err(Error::input(format!(
+                "--set {key}: it is a setting of training, and selfplay only plays"
+            )));
         }
         self.config.note_idle_keys(&[&config])?;
         games.run(&model.rules, &self, (&config, &model))
@@ -90,15 +101,31 @@ impl Task<(&Config, &Model)> for &Args {
         while games < self.games && !stop.is_requested() {
             let numbers = games..self.games.min(games + at_once);
             let seed = config.training.seed;
-            let played =
-                pool.play(&Round { game, config, model, starts: &[], seed, numbers, stop: &stop }, backend, || Ok(()))?;
-            let records = played.iter().map(|experience| experience.record(game, &self.player));
+            let played = pool.play(
+                &Round {
+                    game,
+                    config,
+                    model,
+                    starts: &[],
+                    seed,
+                    numbers,
+                    stop: &stop,
+                },
+                backend,
+                || Ok(()),
+            )?;
+            let records = played
+                .iter()
+                .map(|experience| experience.record(game, &self.player));
             outcome = file.add(&records.collect::<Result<Vec<_>>>()?);
             if outcome.is_err() {
                 break;
             }
             games += played.len() as u64;
-            simulations += played.iter().map(|experience| experience.simulations).sum::<u64>();
+            simulations += played
+                .iter()
+                .map(|experience| experience.simulations)
+                .sum::<u64>();
             progress.advance(played.len() as u64, "");
         }
         drop(progress);

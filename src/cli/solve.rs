@@ -12,11 +12,16 @@ use nutcracker_store::output::Kind;
 use nutcracker_store::{lines, text};
 use serde_json::json;
 
-const SAMPLE: Kind = Kind { name: "list of solved positions", is_unstamped: |_| false };
+const SAMPLE: Kind = Kind {
+    name: "list of solved positions",
+    is_unstamped: |_| false,
+};
 
 /// Work out the exact result of a small game, and of each turn.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker solve --rules small.toml --sample 1000 --out solved.jsonl")]
+#[command(
+    after_help = "Example:\n  nutcracker solve --rules small.toml --sample 1000 --out solved.jsonl"
+)]
 pub struct Args {
     #[command(flatten)]
     rules: RulesFlag,
@@ -55,13 +60,19 @@ pub struct SolverFlags {
 impl SolverFlags {
     pub fn solver(&self) -> Solver {
         let threads = self.threads.unwrap_or(limits::cores());
-        solving::watched(Solver { threads, megabytes: self.memory.unwrap_or(solver::MEGABYTES), ..Solver::default() })
+        solving::watched(Solver {
+            threads,
+            megabytes: self.memory.unwrap_or(solver::MEGABYTES),
+            ..Solver::default()
+        })
     }
 }
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        self.out.iter().try_for_each(|path| SAMPLE.expect_replaceable(path))?;
+        self.out
+            .iter()
+            .try_for_each(|path| SAMPLE.expect_replaceable(path))?;
         games.run(&self.rules.table(games)?, &self, &games.catalog)
     }
 
@@ -72,9 +83,14 @@ impl Args {
         history: &History<G>,
         catalog: &Catalog,
     ) -> Result<Option<usize>> {
-        let (Some(count), Some(path)) = (self.sample, &self.out) else { return Ok(None) };
+        let (Some(count), Some(path)) = (self.sample, &self.out) else {
+            return Ok(None);
+        };
         let sample = solver::sample(solution, history, count, self.seed.unwrap_or(0));
-        ensure!(!sample.is_empty(), "--sample: no position was found in which a mistake is possible");
+        ensure!(
+            !sample.is_empty(),
+            "--sample: no position was found in which a mistake is possible"
+        );
         if sample.len() < count {
             output::note(format!(
                 "note: only {} were found in which a mistake is possible",
@@ -83,7 +99,9 @@ impl Args {
         }
         let mut objects = Vec::from_iter(sample.iter().map(|solved| solved.to_json(catalog)));
         objects[0]["stamp"] = SAMPLE.blank_stamp().into();
-        SAMPLE.write(path, lines::encode(&objects)?.into()).map(|()| Some(sample.len()))
+        SAMPLE
+            .write(path, lines::encode(&objects)?.into())
+            .map(|()| Some(sample.len()))
     }
 }
 
@@ -91,7 +109,11 @@ impl Task<&Catalog> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, catalog: &Catalog) -> Result<()> {
-        let history = History::parse(game, self.position.as_deref(), self.turns.as_deref().unwrap_or(""))?;
+        let history = History::parse(
+            game,
+            self.position.as_deref(),
+            self.turns.as_deref().unwrap_or(""),
+        )?;
         let position = game.format_position(history.position());
         if let Some(ending) = history.ending().filter(|_| self.sample.is_none()) {
             let outcome = ending.outcome.sign_for(history.mover());
@@ -106,10 +128,17 @@ impl Task<&Catalog> for &Args {
         let analysis = solution.analysis(&history, |_| {});
         let sampled = self.write_sample(&solution, &history, catalog)?;
         if !self.json {
-            say(format!("{position}\n{}", report(&history, &analysis, solution.positions())));
+            say(format!(
+                "{position}\n{}",
+                report(&history, &analysis, solution.positions())
+            ));
             let written = sampled.zip(self.out.as_ref());
             written.inspect(|(count, path)| {
-                say(format!("Wrote {} to {}.", text::count(*count as u64, "position"), text::printable(path.display())))
+                say(format!(
+                    "Wrote {} to {}.",
+                    text::count(*count as u64, "position"),
+                    text::printable(path.display())
+                ))
             });
             return Ok(());
         }
@@ -134,7 +163,11 @@ fn report<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>, positions
         notation::format_turns(game, &analysis.variation),
     );
     for candidate in &analysis.candidates {
-        report += &format!("\n  {:<9}{}", game.format_turn(candidate.turn), words(candidate.proven));
+        report += &format!(
+            "\n  {:<9}{}",
+            game.format_turn(candidate.turn),
+            words(candidate.proven)
+        );
     }
     report
 }

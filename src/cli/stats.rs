@@ -22,7 +22,8 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct SprtFlags {
-    /// Test whether the first player's lead is nearer ELO0 (H0) or ELO1 (H1); a match stops as soon as that is known
+    /// Test whether the first player's lead is nearer ELO0 (H0) or ELO1 (H1); a match stops as soon
+    /// as that is known
     #[arg(long, value_name = "ELO0,ELO1", allow_hyphen_values = true)]
     sprt: Option<String>,
     /// The unit of --sprt
@@ -31,16 +32,25 @@ pub struct SprtFlags {
 }
 
 fn elo_model() -> impl TypedValueParser<Value = EloModel> {
-    let names = [PossibleValue::new("logistic"), PossibleValue::new("normalized").alias("normalised")];
-    let named =
-        |name: String| if name.eq_ignore_ascii_case("logistic") { EloModel::Logistic } else { EloModel::Normalized };
+    let names = [
+        PossibleValue::new("logistic"),
+        PossibleValue::new("normalized").alias("normalised"),
+    ];
+    let named = |name: String| {
+        if name.eq_ignore_ascii_case("logistic") {
+            EloModel::Logistic
+        } else {
+            EloModel::Normalized
+        }
+    };
     PossibleValuesParser::new(names).map(named)
 }
 
 impl SprtFlags {
     pub fn test(&self) -> Result<Option<Sprt>> {
         let parse = |bounds: &String| {
-            Sprt::parse(bounds, self.sprt_model).map_err(|error| error.at(format!("--sprt {bounds}")))
+            Sprt::parse(bounds, self.sprt_model)
+                .map_err(|error| error.at(format!("--sprt {bounds}")))
         };
         self.sprt.as_ref().map(parse).transpose()
     }
@@ -85,9 +95,14 @@ pub fn rows(pairs: &Pairs, sprt: Option<Sprt>) -> Vec<(String, String)> {
     if let Some(sprt) = sprt {
         let llr = sprt.llr(pairs);
         let decision = sprt.decision(pairs).unwrap_or("undecided");
-        rows.push(("SPRT", format!("LLR {llr:.2} of ±{:.2}: {decision}", sprt::BOUND)));
+        rows.push((
+            "SPRT",
+            format!("LLR {llr:.2} of ±{:.2}: {decision}", sprt::BOUND),
+        ));
     }
-    rows.into_iter().map(|(name, figure)| (name.to_owned(), figure)).collect()
+    rows.into_iter()
+        .map(|(name, figure)| (name.to_owned(), figure))
+        .collect()
 }
 
 /// No number of games makes anything certain.
@@ -100,5 +115,7 @@ fn percent(chance: f64) -> String {
 }
 
 pub fn table(rows: &[(String, String)]) -> String {
-    rows.iter().map(|(name, figure)| format!("  {name:<27}{figure}\n")).collect()
+    rows.iter()
+        .map(|(name, figure)| format!("  {name:<27}{figure}\n"))
+        .collect()
 }

@@ -19,9 +19,11 @@ const TAKE: &str = "local holder = redis.call('GET', KEYS[1])
     redis.call('DEL', KEYS[1])
     redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
     return 1";
-const RELEASE: &str = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
+const RELEASE: &str =
+    "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
-/// A thread renews it by the clock, however long a round or a rating takes, and gives it up at the end.
+/// A thread renews it by the clock, however long a round or a rating takes, and gives it up at the
+/// end.
 pub struct Lease {
     renewer: Option<(Sender<()>, JoinHandle<()>)>,
     name_is_taken: Error,
@@ -37,7 +39,11 @@ impl Claim {
     /// Whether the name is ours. `None` while the server is out of reach.
     fn take(&mut self) -> Result<Option<bool>> {
         let mut take = cmd("EVAL");
-        take.arg(TAKE).arg(1).arg(&self.key).arg(&self.holder).arg(LENGTH.as_millis() as u64);
+        take.arg(TAKE)
+            .arg(1)
+            .arg(&self.key)
+            .arg(&self.holder)
+            .arg(LENGTH.as_millis() as u64);
         self.link.attempt(|connection, _| take.query(connection))
     }
 
@@ -45,7 +51,9 @@ impl Claim {
         let mut release = cmd("EVAL");
         release.arg(RELEASE).arg(1).arg(&self.key).arg(&self.holder);
         if self.link.trouble.is_none() {
-            self.link.attempt(|connection, _| release.exec(connection)).ok();
+            self.link
+                .attempt(|connection, _| release.exec(connection))
+                .ok();
         }
     }
 }
@@ -53,10 +61,15 @@ impl Claim {
 impl Lease {
     /// Waits for a dead trainer's lease to run out. `holder` stands for this machine and folder.
     pub fn take(url: &str, name: &str, key: &str, holder: String, stop: &Stop) -> Result<Lease> {
-        let mut claim = Claim { link: Link::new(url, Box::new(|_| {}))?, key: key.to_owned(), holder };
+        let mut claim = Claim {
+            link: Link::new(url, Box::new(|_| {}))?,
+            key: key.to_owned(),
+            holder,
+        };
         let address = claim.link.address.clone();
-        let name_is_taken =
-            Error::input(format!("another trainer uses the name `{name}` on {address}; give --name another"));
+        let name_is_taken = Error::input(format!(
+            "another trainer uses the name `{name}` on {address}; give --name another"
+        ));
         let started = Instant::now();
         while !stop.is_requested() {
             match claim.take()? {
@@ -64,7 +77,9 @@ impl Lease {
                 Some(false) if started.elapsed() > LENGTH + WAIT => return Err(name_is_taken),
                 None if started.elapsed() > PATIENCE => {
                     let trouble = claim.link.trouble.unwrap_or_default();
-                    return Err(Error::failure(format!("cannot reach the server at {address}: {trouble}")));
+                    return Err(Error::failure(format!(
+                        "cannot reach the server at {address}: {trouble}"
+                    )));
                 }
                 _ => stop.sleep(WAIT),
             }
@@ -78,13 +93,24 @@ impl Lease {
             }
             claim.release();
         };
-        Ok(Lease { renewer: Some((end, std::thread::spawn(renew))), name_is_taken })
+        Ok(Lease {
+            renewer: Some((end, std::thread::spawn(renew))),
+            name_is_taken,
+        })
     }
 
-    /// Fails if another trainer has taken the name, as it may while this one cannot reach the server.
+    /// Fails if another trainer has taken the name, as it may while this one cannot reach the
+    /// server.
     pub fn expect_held(&self) -> Result<()> {
-        let is_lost = self.renewer.as_ref().is_some_and(|(_, thread)| thread.is_finished());
-        if is_lost { Err(self.name_is_taken.clone()) } else { Ok(()) }
+        let is_lost = self
+            .renewer
+            .as_ref()
+            .is_some_and(|(_, thread)| thread.is_finished());
+        if is_lost {
+            Err(self.name_is_taken.clone())
+        } else {
+            Ok(())
+        }
     }
 }
 

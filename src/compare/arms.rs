@@ -23,13 +23,26 @@ fn values(written: &str) -> Vec<&str> {
     written.split(is_separator).map(str::trim).collect()
 }
 
-/// The arms for arguments of `--vary`, on top of `start` and its `layers`. The last key changes fastest.
-pub fn combine(start: &Config, layers: &[Layer], variations: &[String], seeds: usize) -> Result<Vec<Arm>> {
-    let mut arms = vec![Arm { name: String::new(), choices: Vec::new(), config: start.clone() }];
+/// The arms for arguments of `--vary`, on top of `start` and its `layers`. The last key changes
+/// fastest.
+pub fn combine(
+    start: &Config,
+    layers: &[Layer],
+    variations: &[String],
+    seeds: usize,
+) -> Result<Vec<Arm>> {
+    let mut arms = vec![Arm {
+        name: String::new(),
+        choices: Vec::new(),
+        config: start.clone(),
+    }];
     let mut keys = Vec::new();
     for variation in variations {
         let (key, written) = variation.split_once('=').ok_or_else(|| {
-            Error::input(format!("--vary {}: write KEY=A,B, as in network.width=64,128", text::quoted(variation)))
+            Error::input(format!(
+                "--vary {}: write KEY=A,B, as in network.width=64,128",
+                text::quoted(variation)
+            ))
         })?;
         let key = key.trim().to_lowercase().replace('-', "_");
         let values = values(written);
@@ -37,11 +50,22 @@ pub fn combine(start: &Config, layers: &[Layer], variations: &[String], seeds: u
             !key.starts_with("rules."),
             "--vary {key}: players of different rules cannot meet; `balance` compares rules"
         );
-        ensure!(key != "training.seed", "--vary {key}: each run gets its own seed; --seeds says how many there are");
-        ensure!(!keys.contains(&key), "--vary {key} is given twice; list all its values in one");
-        ensure!(!values.contains(&""), "--vary {key} has an empty value; write an empty list as []");
         ensure!(
-            !values.iter().any(|value| matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..])),
+            key != "training.seed",
+            "--vary {key}: each run gets its own seed; --seeds says how many there are"
+        );
+        ensure!(
+            !keys.contains(&key),
+            "--vary {key} is given twice; list all its values in one"
+        );
+        ensure!(
+            !values.contains(&""),
+            "--vary {key} has an empty value; write an empty list as []"
+        );
+        ensure!(
+            !values
+                .iter()
+                .any(|value| matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..])),
             "--vary {key}: a comma seems to stand inside a number; write a decimal point, and no separator of thousands"
         );
         ensure!(
@@ -50,11 +74,19 @@ pub fn combine(start: &Config, layers: &[Layer], variations: &[String], seeds: u
             limits::LADDER_PLAYERS
         );
         let vary = |(arm, value): (&Arm, &&str)| {
-            let name = format!("{} {key}={value}", arm.name).trim_start().to_owned();
+            let name = format!("{} {key}={value}", arm.name)
+                .trim_start()
+                .to_owned();
             let choices = [&arm.choices[..], &[(key.clone(), (*value).to_owned())]].concat();
-            let chosen = choices.iter().map(|(key, value)| Layer::setting(key, value, "--vary"));
+            let chosen = choices
+                .iter()
+                .map(|(key, value)| Layer::setting(key, value, "--vary"));
             let config = start.with(&Vec::from_iter(layers.iter().cloned().chain(chosen)))?;
-            Ok(Arm { name, choices, config })
+            Ok(Arm {
+                name,
+                choices,
+                config,
+            })
         };
         arms = arms
             .iter()
@@ -63,10 +95,16 @@ pub fn combine(start: &Config, layers: &[Layer], variations: &[String], seeds: u
             .collect::<Result<_>>()?;
         keys.push(key);
     }
-    ensure!(arms.len() >= 2, "there is nothing to compare; give --vary two values or more, as in network.width=64,128");
+    ensure!(
+        arms.len() >= 2,
+        "there is nothing to compare; give --vary two values or more, as in network.width=64,128"
+    );
     // Copies of an arm are a fair test of the method, and need names of their own.
     for index in (0..arms.len()).rev() {
-        let earlier = arms[..index].iter().filter(|arm| arm.name == arms[index].name).count();
+        let earlier = arms[..index]
+            .iter()
+            .filter(|arm| arm.name == arms[index].name)
+            .count();
         if earlier > 0 {
             arms[index].name += &format!(" #{}", earlier + 1);
         }
@@ -80,11 +118,25 @@ mod tests {
 
     #[test]
     fn every_combination_is_an_arm_and_a_list_is_one_value() {
-        let variations = ["network.width=64, 128", "network.features_off=[],[ring,gaps]"].map(str::to_owned);
+        let variations = [
+            "network.width=64, 128",
+            "network.features_off=[],[ring,gaps]",
+        ]
+        .map(str::to_owned);
         let arms = combine(&nutcracker_testing::setup("").1, &[], &variations, 3).unwrap();
-        let shapes: Vec<_> =
-            arms.iter().map(|arm| (arm.config.network.width, arm.config.network.features_off.len())).collect();
+        let shapes: Vec<_> = arms
+            .iter()
+            .map(|arm| {
+                (
+                    arm.config.network.width,
+                    arm.config.network.features_off.len(),
+                )
+            })
+            .collect();
         assert_eq!(shapes, [(64, 0), (64, 2), (128, 0), (128, 2)]);
-        assert_eq!(arms[3].name, "network.width=128 network.features_off=[ring,gaps]");
+        assert_eq!(
+            arms[3].name,
+            "network.width=128 network.features_off=[ring,gaps]"
+        );
     }
 }

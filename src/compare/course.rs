@@ -44,22 +44,40 @@ pub struct Horizon<'a, G: Game> {
 impl<G: Game> Horizon<'_, G> {
     /// Refuses two values of a key that train alike, whatever the other keys are.
     pub fn expect_differences(&self, arms: &[Arm]) -> Result<()> {
-        let courses = arms.iter().map(|arm| self.course(&arm.config)).collect::<Result<Vec<_>>>()?;
-        // For a key and two of its values: the first two arms with those, and whether any such two differ.
+        let courses = arms
+            .iter()
+            .map(|arm| self.course(&arm.config))
+            .collect::<Result<Vec<_>>>()?;
+        // For a key and two of its values: the first two arms with those, and whether any such two
+        // differ.
         let mut findings = BTreeMap::new();
-        for (first, second) in (0..arms.len()).flat_map(|second| (0..second).map(move |first| (first, second))) {
+        for (first, second) in
+            (0..arms.len()).flat_map(|second| (0..second).map(move |first| (first, second)))
+        {
             let pairs = arms[first].choices.iter().zip(&arms[second].choices);
             let changes: Vec<_> = pairs.filter(|(one, other)| one != other).collect();
             // Copies of an arm are meant to be alike.
-            if let ([(one, other)], true) = (&changes[..], arms[first].config != arms[second].config) {
-                let finding = findings.entry((&one.0, &one.1, &other.1)).or_insert(([first, second], false));
+            if let ([(one, other)], true) =
+                (&changes[..], arms[first].config != arms[second].config)
+            {
+                let finding = findings
+                    .entry((&one.0, &one.1, &other.1))
+                    .or_insert(([first, second], false));
                 finding.1 |= courses[first] != courses[second];
             }
         }
-        let Some(((key, one, other), (pair, _))) = findings.into_iter().find(|(_, finding)| !finding.1) else {
+        let Some(((key, one, other), (pair, _))) =
+            findings.into_iter().find(|(_, finding)| !finding.1)
+        else {
             return Ok(());
         };
-        let [first, second] = pair.map(|arm| Horizon { games: ALL_GAMES, ..*self }.course(&arms[arm].config));
+        let [first, second] = pair.map(|arm| {
+            Horizon {
+                games: ALL_GAMES,
+                ..*self
+            }
+            .course(&arms[arm].config)
+        });
         let reason = match first? == second? {
             true => "with the other settings, it changes nothing that is learned".to_owned(),
             false => format!(
@@ -68,7 +86,9 @@ impl<G: Game> Horizon<'_, G> {
                 self.games
             ),
         };
-        Err(Error::input(format!("--vary {key}: {one} and {other} would train alike, as {reason}")))
+        Err(Error::input(format!(
+            "--vary {key}: {one} and {other} would train alike, as {reason}"
+        )))
     }
 
     /// All that decides what a run learns, but for its seed.
@@ -76,16 +96,34 @@ impl<G: Game> Horizon<'_, G> {
         let mut settings = config.in_effect();
         // Rating teaches nothing, but it takes time, and with gating it picks who plays.
         let counts_rating = matches!(self.budget, Budget::Time(_)) || config.evaluation.gating;
-        settings
-            .retain(|key, _| !SCHEDULED.contains(&key.as_str()) && (counts_rating || !key.starts_with("evaluation.")));
+        settings.retain(|key, _| {
+            !SCHEDULED.contains(&key.as_str()) && (counts_rating || !key.starts_with("evaluation."))
+        });
         let is_sparse = config.network.architecture == Architecture::Sparse;
-        let device = if is_sparse && config.training.device == "auto" { "cpu" } else { &config.training.device };
+        let device = if is_sparse && config.training.device == "auto" {
+            "cpu"
+        } else {
+            &config.training.device
+        };
         for (key, value) in [
-            ("network.features_off", json!(Shape::new(self.game, &config.network)?.groups)),
+            (
+                "network.features_off",
+                json!(Shape::new(self.game, &config.network)?.groups),
+            ),
             ("network.cells", json!(config.has_cells())),
             ("self_play.backend", json!(config.plays_with_libtorch())),
-            ("self_play.batch_size", json!(config.plays_with_libtorch().then_some(config.self_play.batch_size))),
-            ("self_play.rounds", json!(config.self_play.rounds.min(config.self_play.games))),
+            (
+                "self_play.batch_size",
+                json!(
+                    config
+                        .plays_with_libtorch()
+                        .then_some(config.self_play.batch_size)
+                ),
+            ),
+            (
+                "self_play.rounds",
+                json!(config.self_play.rounds.min(config.self_play.games)),
+            ),
             ("training.device", json!(device)),
         ] {
             settings.insert(key.to_owned(), value);
@@ -93,17 +131,29 @@ impl<G: Game> Horizon<'_, G> {
         Ok(json!([settings, self.schedule(config)]))
     }
 
-    /// The simulations, the batch, the width and the replay buffer, at ever earlier moments of the run.
+    /// The simulations, the batch, the width and the replay buffer, at ever earlier moments of the
+    /// run.
     fn schedule(&self, config: &Config) -> Vec<[u64; 4]> {
-        let moments = std::iter::successors(Some(self.games), |&games| (games > 0).then(|| games * 15 / 16));
+        let moments = std::iter::successors(Some(self.games), |&games| {
+            (games > 0).then(|| games * 15 / 16)
+        });
         let at = |games: u64| {
-            let is_grown =
-                config.network.architecture == Architecture::Sparse && (1..=games).contains(&config.growth.games);
-            let width = config.network.width.max(if is_grown { config.growth.width } else { 0 });
+            let is_grown = config.network.architecture == Architecture::Sparse
+                && (1..=games).contains(&config.growth.games);
+            let width = config
+                .network
+                .width
+                .max(if is_grown { config.growth.width } else { 0 });
             let positions = games * MOST_TURNS;
-            let buffer = ReplayBuffer::<G>::size_after(config, self.age.positions + positions).min(positions);
+            let buffer = ReplayBuffer::<G>::size_after(config, self.age.positions + positions)
+                .min(positions);
             let ramped = config.ramped(self.age.games + games);
-            [ramped.search.simulations, ramped.training.batch_size as u64, width as u64, buffer]
+            [
+                ramped.search.simulations,
+                ramped.training.batch_size as u64,
+                width as u64,
+                buffer,
+            ]
         };
         moments.map(at).collect()
     }

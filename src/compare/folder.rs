@@ -1,4 +1,5 @@
-//! The folder of a comparison: its runs, the games between them, and `comparison.json`, which says what it is.
+//! The folder of a comparison: its runs, the games between them, and `comparison.json`, which says
+//! what it is.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -40,7 +41,11 @@ impl Budget {
 impl std::fmt::Display for Budget {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Budget::Time(time) => write!(f, "--minutes {}", (time.as_secs_f64() / 60.0 * 1e9).round() / 1e9),
+            Budget::Time(time) => write!(
+                f,
+                "--minutes {}",
+                (time.as_secs_f64() / 60.0 * 1e9).round() / 1e9
+            ),
             Budget::Iterations(iterations) => write!(f, "--iterations {iterations}"),
         }
     }
@@ -65,9 +70,14 @@ pub struct Folder {
 }
 
 fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<String, Value> {
-    let init = init.map_or("none".to_owned(), |model| format!("{:016x}", model.fingerprint()));
+    let init = init.map_or("none".to_owned(), |model| {
+        format!("{:016x}", model.fingerprint())
+    });
     let mut question = BTreeMap::from([
-        ("the list of arms".to_owned(), arms.iter().map(|arm| arm.name.as_str()).collect()),
+        (
+            "the list of arms".to_owned(),
+            arms.iter().map(|arm| arm.name.as_str()).collect(),
+        ),
         (BUDGET.to_owned(), budget.to_string().into()),
         (INIT.to_owned(), init.into()),
     ]);
@@ -88,18 +98,29 @@ pub struct Parent {
 }
 
 impl Parent {
-    /// That is `init`, unless the comparison began from a shipped model which `init` has replaced. Runs that are yet to
-    /// begin must then start from the old weights, which the smallest arm has kept.
+    /// That is `init`, unless the comparison began from a shipped model which `init` has replaced.
+    /// Runs that are yet to begin must then start from the old weights, which the smallest arm has
+    /// kept.
     pub fn of(path: &Path, init: Model) -> Parent {
-        let first_models = (0..).map_while(|arm| run_folder(path, arm, 0).model(Pick::Iteration(0)).ok());
-        let heirs = first_models.filter(|first| first.parents.first().is_some_and(|old| has_replaced(&init, old)));
+        let first_models =
+            (0..).map_while(|arm| run_folder(path, arm, 0).model(Pick::Iteration(0)).ok());
+        let heirs = first_models.filter(|first| {
+            first
+                .parents
+                .first()
+                .is_some_and(|old| has_replaced(&init, old))
+        });
         let stand_in = heirs.min_by_key(Model::weight_count);
-        Parent { is_stand_in: stand_in.is_some(), model: stand_in.unwrap_or(init) }
+        Parent {
+            is_stand_in: stand_in.is_some(),
+            model: stand_in.unwrap_or(init),
+        }
     }
 }
 
 impl Folder {
-    /// The settings that the arms begin from. An older comparison keeps the defaults that it began with.
+    /// The settings that the arms begin from. An older comparison keeps the defaults that it began
+    /// with.
     pub fn starting_point(path: &Path, usual: Config) -> Result<Config> {
         match Manifest::read(&path.join(MANIFEST)) {
             Ok(stored) => usual.as_of(&stored.question),
@@ -108,15 +129,28 @@ impl Folder {
         }
     }
 
-    /// Begins a comparison with `threads` for each run, or goes on with the same one, whose budget may have grown.
-    pub fn open(path: &Path, arms: &[Arm], budget: Budget, parent: Option<&Parent>, threads: usize) -> Result<Folder> {
+    /// Begins a comparison with `threads` for each run, or goes on with the same one, whose budget
+    /// may have grown.
+    pub fn open(
+        path: &Path,
+        arms: &[Arm],
+        budget: Budget,
+        parent: Option<&Parent>,
+        threads: usize,
+    ) -> Result<Folder> {
         let name = path.display();
         let file = path.join(MANIFEST);
-        let in_use = format!("another comparison is using {name}; stop it, or give --out another folder");
-        let terms = Terms { folder: path.to_owned(), lock_file: path.join(LOCK), in_use };
+        let in_use =
+            format!("another comparison is using {name}; stop it, or give --out another folder");
+        let terms = Terms {
+            folder: path.to_owned(),
+            lock_file: path.join(LOCK),
+            in_use,
+        };
         ensure!(
-            files::reach(path)?
-                .is_none_or(|found| found.is_dir() && (Lock::is_otherwise_empty(&terms) || file.is_file())),
+            files::reach(path)?.is_none_or(
+                |found| found.is_dir() && (Lock::is_otherwise_empty(&terms) || file.is_file())
+            ),
             "{name} holds something else than a comparison; give --out a new or empty folder"
         );
         std::fs::create_dir_all(path).map_err(|cause| Error::writing(path, cause))?;
@@ -146,13 +180,21 @@ impl Folder {
             );
             manifest = stored;
         }
-        let folder = Folder { path: path.to_owned(), manifest, arms: arms.len(), _lock: lock };
+        let folder = Folder {
+            path: path.to_owned(),
+            manifest,
+            arms: arms.len(),
+            _lock: lock,
+        };
         COMPARISON_PAGE.expect_replaceable(&folder.page())?;
         folder.save().map(|()| folder)
     }
 
     fn save(&self) -> Result<()> {
-        files::write(&self.path.join(MANIFEST), &serde_json::to_vec_pretty(&self.manifest).map_err(Error::failure)?)
+        files::write(
+            &self.path.join(MANIFEST),
+            &serde_json::to_vec_pretty(&self.manifest).map_err(Error::failure)?,
+        )
     }
 
     /// Runs are numbered through the arms first, so that more seeds only add runs.
@@ -197,8 +239,14 @@ impl Manifest {
     /// Takes a budget that is the same or larger. Any other stays a difference.
     fn raise_budget(&mut self, budget: Budget) {
         let written = budget.to_string();
-        let old = self.question.get(BUDGET).and_then(Value::as_str).and_then(Budget::parse);
-        let Some(((old_flag, old), (flag, new))) = old.zip(Budget::parse(&written)) else { return };
+        let old = self
+            .question
+            .get(BUDGET)
+            .and_then(Value::as_str)
+            .and_then(Budget::parse);
+        let Some(((old_flag, old), (flag, new))) = old.zip(Budget::parse(&written)) else {
+            return;
+        };
         if old_flag == flag && old <= new {
             self.finished.retain(|_| old == new);
             self.question.insert(BUDGET.to_owned(), written.into());
@@ -206,11 +254,19 @@ impl Manifest {
     }
 
     fn read(path: &Path) -> Result<Manifest> {
-        let fields: Value =
-            serde_json::from_str(&text::read(path, limits::CONFIG_FILE_BYTES)?).map_err(Error::damaged)?;
-        limits::check_version("comparison", fields["version"].as_u64().unwrap_or(0), VERSION)?;
+        let fields: Value = serde_json::from_str(&text::read(path, limits::CONFIG_FILE_BYTES)?)
+            .map_err(Error::damaged)?;
+        limits::check_version(
+            "comparison",
+            fields["version"].as_u64().unwrap_or(0),
+            VERSION,
+        )?;
         let manifest: Manifest = serde_json::from_value(fields).map_err(Error::damaged)?;
-        ensure!((1..=limits::THREADS).contains(&manifest.threads), "threads must be from 1 to {}", limits::THREADS);
+        ensure!(
+            (1..=limits::THREADS).contains(&manifest.threads),
+            "threads must be from 1 to {}",
+            limits::THREADS
+        );
         Ok(manifest)
     }
 }

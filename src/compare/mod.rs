@@ -1,4 +1,5 @@
-//! Which setting is better: trains each arm with several seeds, and rates the arms by games between all the runs.
+//! Which setting is better: trains each arm with several seeds, and rates the arms by games between
+//! all the runs.
 
 pub mod arms;
 pub mod course;

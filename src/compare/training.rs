@@ -60,21 +60,33 @@ impl<G: Game> Experiment<'_, G> {
         config
     }
 
-    /// Refuses whatever a run would, and gives the seconds that each arm's network takes for a simulation.
+    /// Refuses whatever a run would, and gives the seconds that each arm's network takes for a
+    /// simulation.
     pub fn check(&self) -> Result<Vec<f64>> {
         let probe = |arm: &Arm| -> Result<f64> {
             let model = self.first_model(&arm.config)?;
-            let analysis = Bot::new(self.game, &model)?.analyze(&History::new(self.game), Limit::time(PROBE))?;
+            let analysis = Bot::new(self.game, &model)?
+                .analyze(&History::new(self.game), Limit::time(PROBE))?;
             Ok(PROBE.as_secs_f64() / analysis.simulations.max(1) as f64)
         };
-        self.arms.iter().map(|arm| probe(arm).map_err(|error| error.at(&arm.name))).collect()
+        self.arms
+            .iter()
+            .map(|arm| probe(arm).map_err(|error| error.at(&arm.name)))
+            .collect()
     }
 
     fn first_model(&self, config: &Config) -> Result<Model> {
-        Opening { folder: RunFolder(Default::default()), lock: None, plan: None }.check(self.game, config)?;
+        Opening {
+            folder: RunFolder(Default::default()),
+            lock: None,
+            plan: None,
+        }
+        .check(self.game, config)?;
         libtorch::describe_device(config)?;
         match self.init {
-            Some(init) => init.heir(self.game, &config.network, 0).map_err(|error| error.at("--init")),
+            Some(init) => init
+                .heir(self.game, &config.network, 0)
+                .map_err(|error| error.at("--init")),
             None => Model::untrained(self.game, &config.network, 0),
         }
     }
@@ -82,7 +94,13 @@ impl<G: Game> Experiment<'_, G> {
     /// Refuses arms that come to the same in runs of at most so many games.
     pub fn expect_differences(&self, games: u64) -> Result<()> {
         let age = self.first_model(&self.arms[0].config)?.age();
-        Horizon { game: self.game, budget: self.budget, age, games }.expect_differences(self.arms)
+        Horizon {
+            game: self.game,
+            budget: self.budget,
+            age,
+            games,
+        }
+        .expect_differences(self.arms)
     }
 
     /// More games than any run will get to, given the seconds of each arm's simulation.
@@ -90,11 +108,19 @@ impl<G: Game> Experiment<'_, G> {
         let most = |(arm, simulation): (&Arm, &f64)| match self.budget {
             Budget::Iterations(iterations) => iterations.saturating_mul(arm.config.self_play.games),
             Budget::Time(time) => {
-                let game = FEWEST_TURNS * arm.config.ramped(0).search.simulations.max(1) as f64 * simulation;
+                let game = FEWEST_TURNS
+                    * arm.config.ramped(0).search.simulations.max(1) as f64
+                    * simulation;
                 (time.as_secs_f64() * threads as f64 / game) as u64
             }
         };
-        self.arms.iter().zip(simulations).map(most).max().unwrap_or(0).min(1 << 40)
+        self.arms
+            .iter()
+            .zip(simulations)
+            .map(most)
+            .max()
+            .unwrap_or(0)
+            .min(1 << 40)
     }
 
     /// The threads of each run, and how many runs train at once.
@@ -103,7 +129,11 @@ impl<G: Game> Experiment<'_, G> {
             return (each.unwrap_or(threads), 1);
         }
         // A budget in time means the same to every run only if each thread has a core.
-        let threads = if matches!(self.budget, Budget::Time(_)) { threads.min(limits::cores()) } else { threads };
+        let threads = if matches!(self.budget, Budget::Time(_)) {
+            threads.min(limits::cores())
+        } else {
+            threads
+        };
         let each = each.unwrap_or((threads / self.runs()).max(1));
         (each, (threads / each).max(1))
     }
@@ -123,7 +153,11 @@ impl<G: Game> Experiment<'_, G> {
 
     /// Roughly the seconds of one game between two runs.
     pub fn forecast_of_game(limit: Limit, simulation: f64) -> f64 {
-        TURNS * limit.time.map_or(limit.most_simulations().max(1) as f64 * simulation, |time| time.as_secs_f64())
+        TURNS
+            * limit.time.map_or(
+                limit.most_simulations().max(1) as f64 * simulation,
+                |time| time.as_secs_f64(),
+            )
     }
 
     /// Trains the runs that are not finished, `at_once` of them at a time.
@@ -140,7 +174,9 @@ impl<G: Game> Experiment<'_, G> {
                 true => self.model_at_budget(&place),
                 false => self.train_one(run, &place, threads, stop, watcher),
             };
-            let model = model.map_err(|error| error.at(format!("{} ({})", place.0.display(), self.arm(run).name)))?;
+            let model = model.map_err(|error| {
+                error.at(format!("{} ({})", place.0.display(), self.arm(run).name))
+            })?;
             if !stop.is_requested() {
                 folder().finish(run, &model)?;
                 watcher.progress(run, 1.0);
@@ -161,24 +197,46 @@ impl<G: Game> Experiment<'_, G> {
     ) -> Result<Model> {
         let opening = Opening::for_training(place)?;
         let config = self.config(run);
-        let mut trainer = Trainer::new(self.game, &config, &place.0).threads(threads).stop(stop);
+        let mut trainer = Trainer::new(self.game, &config, &place.0)
+            .threads(threads)
+            .stop(stop);
         let state = opening.plan.as_ref().map(|(plan, _)| &plan.state);
         if let Some(state) = state.filter(|state| !state.config.is_empty()) {
             let changes = config.changes(&state.config(&config.catalog)?);
             let changes: Vec<&str> = changes.iter().map(|change| change.0.as_str()).collect();
-            ensure!(changes.is_empty(), "it was trained on with another {}; {REMEDY}", changes.join(", "));
+            ensure!(
+                changes.is_empty(),
+                "it was trained on with another {}; {REMEDY}",
+                changes.join(", ")
+            );
         }
-        let (iteration, spent) = state.map_or((0, 0.0), |state| (state.progress.iteration, state.seconds));
+        let (iteration, spent) =
+            state.map_or((0, 0.0), |state| (state.progress.iteration, state.seconds));
         match self.budget {
-            Budget::Iterations(iterations) if iteration > iterations => return self.model_at_budget(place),
+            Budget::Iterations(iterations) if iteration > iterations => {
+                return self.model_at_budget(place);
+            }
             Budget::Time(time) if spent > time.as_secs_f64() => return self.model_at_budget(place),
             Budget::Iterations(iterations) => trainer.iterations = Some(iterations),
-            Budget::Time(time) => trainer.time = Some(time.saturating_sub(Duration::from_secs_f64(spent.max(0.0)))),
+            Budget::Time(time) => {
+                trainer.time = Some(time.saturating_sub(Duration::from_secs_f64(spent.max(0.0))))
+            }
         }
         trainer.is_time_strict = true;
         trainer.init = self.init.filter(|_| opening.plan.is_none()).cloned();
-        let mut observer = (Relay { run, place, budget: self.budget, watcher }, Reporter::new(self.game, &place.0));
-        Ok(trainer.run_with(opening, &mut ThreadPool::new(threads)?, &mut observer)?.model.0)
+        let mut observer = (
+            Relay {
+                run,
+                place,
+                budget: self.budget,
+                watcher,
+            },
+            Reporter::new(self.game, &place.0),
+        );
+        Ok(trainer
+            .run_with(opening, &mut ThreadPool::new(threads)?, &mut observer)?
+            .model
+            .0)
     }
 
     /// For a run that may have gone past its budget.
@@ -187,11 +245,17 @@ impl<G: Game> Experiment<'_, G> {
             Budget::Iterations(iterations) => iterations,
             Budget::Time(time) => {
                 let history = Metrics::read(&place.metrics())?;
-                history.iter().rfind(|line| line.seconds <= time.as_secs_f64()).map_or(0, |line| line.iteration)
+                history
+                    .iter()
+                    .rfind(|line| line.seconds <= time.as_secs_f64())
+                    .map_or(0, |line| line.iteration)
             }
         };
-        let gone =
-            |_| Error::input(format!("it was trained past its budget, and checkpoint {iteration} is gone; {REMEDY}"));
+        let gone = |_| {
+            Error::input(format!(
+                "it was trained past its budget, and checkpoint {iteration} is gone; {REMEDY}"
+            ))
+        };
         place.model(Pick::Iteration(iteration)).map_err(gone)
     }
 }
@@ -205,7 +269,8 @@ struct Relay<'a> {
 
 impl Observer for Relay<'_> {
     fn notice(&mut self, message: &str) {
-        self.watcher.notice(&format!("{}: {message}", self.place.0.display()));
+        self.watcher
+            .notice(&format!("{}: {message}", self.place.0.display()));
     }
 
     fn committed(&mut self, metrics: &Metrics) -> Result<()> {
@@ -228,16 +293,35 @@ mod tests {
     fn runs_share_no_apple_gpu_and_no_core_that_is_timed() {
         let share = |devices: &str, budget: Budget| {
             let (game, config) = setup("");
-            let arms =
-                &crate::compare::arms::combine(&config, &[], &[format!("training.device={devices}")], 3).unwrap();
-            Experiment { game: &game, arms, seeds: 3, budget, init: None, stop: &Stop::new() }.share_out(1200, None)
+            let arms = &crate::compare::arms::combine(
+                &config,
+                &[],
+                &[format!("training.device={devices}")],
+                3,
+            )
+            .unwrap();
+            Experiment {
+                game: &game,
+                arms,
+                seeds: 3,
+                budget,
+                init: None,
+                stop: &Stop::new(),
+            }
+            .share_out(1200, None)
         };
         assert_eq!(share("cpu,cuda", Budget::Iterations(1)), (200, 6));
         assert_eq!(share("cpu,mps", Budget::Iterations(1)).1, 1);
         let (each, at_once) = share("cpu,cuda", Budget::Time(PROBE));
         assert!(each * at_once <= limits::cores());
         let caller = std::thread::current().id();
-        let threads = pool::map(&[(); 2], 1, &Stop::new(), || Ok(()), |(), (), _| Ok(std::thread::current().id()));
+        let threads = pool::map(
+            &[(); 2],
+            1,
+            &Stop::new(),
+            || Ok(()),
+            |(), (), _| Ok(std::thread::current().id()),
+        );
         assert_eq!(threads.unwrap(), [caller; 2]);
     }
 }

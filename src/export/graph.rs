@@ -1,4 +1,5 @@
-//! The network as a list of plain operators on padded inputs, which ONNX and TorchScript each only spell.
+//! The network as a list of plain operators on padded inputs, which ONNX and TorchScript each only
+//! spell.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -59,19 +60,33 @@ pub struct Graph {
 
 impl Graph {
     pub fn new(model: &Model, precision: Precision, inputs: [Input; 5]) -> Graph {
-        let builder = Builder { model, inputs: &inputs, constants: RefCell::default(), nodes: RefCell::default() };
+        let builder = Builder {
+            model,
+            inputs: &inputs,
+            constants: RefCell::default(),
+            nodes: RefCell::default(),
+        };
         let parameters = layers::parameters(&model.shape);
         let pairs = parameters.iter().zip(model.tensors.iter());
-        let weights =
-            parameters.with(&mut pairs.map(|(parameter, weights)| builder.weights(parameter, weights, precision)));
+        let weights = parameters.with(
+            &mut pairs.map(|(parameter, weights)| builder.weights(parameter, weights, precision)),
+        );
         let logits = layers::forward(&builder, &weights);
         let is_padding = builder.node(Operator::Sub, &[&builder.floats(&[1], &[1.0]), "legal"]);
         let padding = builder.multiply(&is_padding, &builder.floats(&[1], &[NO_TURN]));
         builder.named("wdl", Operator::Softmax, &[&logits.value]);
         builder.named("policy", Operator::Add, &[&logits.policy, &padding]);
-        let own = [("format".to_owned(), MARK.to_owned()), ("format_version".to_owned(), VERSION.to_string())];
+        let own = [
+            ("format".to_owned(), MARK.to_owned()),
+            ("format_version".to_owned(), VERSION.to_string()),
+        ];
         let metadata = model.metadata().into_iter().chain(own).collect();
-        Graph { constants: builder.constants.into_inner(), nodes: builder.nodes.into_inner(), inputs, metadata }
+        Graph {
+            constants: builder.constants.into_inner(),
+            nodes: builder.nodes.into_inner(),
+            inputs,
+            metadata,
+        }
     }
 }
 
@@ -86,7 +101,11 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn named(&self, output: &str, operator: Operator, inputs: &[&str]) {
         let inputs = inputs.iter().map(|&input| input.to_owned()).collect();
-        self.nodes.borrow_mut().push(Node { operator, inputs, output: output.to_owned() });
+        self.nodes.borrow_mut().push(Node {
+            operator,
+            inputs,
+            output: output.to_owned(),
+        });
     }
 
     fn node(&self, operator: Operator, inputs: &[&str]) -> String {
@@ -101,21 +120,43 @@ impl Builder<'_> {
 
     fn constant(&self, stored: Stored) -> String {
         let name = stored.name.replace('.', "_");
-        self.constants.borrow_mut().push(Stored { name: name.clone(), ..stored });
+        self.constants.borrow_mut().push(Stored {
+            name: name.clone(),
+            ..stored
+        });
         name
     }
 
     fn literal(&self, dtype: Dtype, sizes: &[usize], bytes: Vec<u8>) -> String {
         let name = format!("constant_{}", self.constants.borrow().len());
-        self.constant(Stored { name, dtype, sizes: sizes.to_vec(), bytes })
+        self.constant(Stored {
+            name,
+            dtype,
+            sizes: sizes.to_vec(),
+            bytes,
+        })
     }
 
     fn floats(&self, sizes: &[usize], numbers: &[f32]) -> String {
-        self.literal(Dtype::F32, sizes, numbers.iter().flat_map(|number| number.to_le_bytes()).collect())
+        self.literal(
+            Dtype::F32,
+            sizes,
+            numbers
+                .iter()
+                .flat_map(|number| number.to_le_bytes())
+                .collect(),
+        )
     }
 
     fn integers(&self, sizes: &[usize], numbers: &[usize]) -> String {
-        self.literal(Dtype::I64, sizes, numbers.iter().flat_map(|&number| (number as i64).to_le_bytes()).collect())
+        self.literal(
+            Dtype::I64,
+            sizes,
+            numbers
+                .iter()
+                .flat_map(|&number| (number as i64).to_le_bytes())
+                .collect(),
+        )
     }
 
     /// Some places of an input's last axis.
@@ -124,14 +165,20 @@ impl Builder<'_> {
             return input.name.to_owned();
         }
         let places = self.integers(&[places.len()], &Vec::from_iter(places));
-        self.node(Operator::Select(input.sizes.len() as i64), &[input.name, &places])
+        self.node(
+            Operator::Select(input.sizes.len() as i64),
+            &[input.name, &places],
+        )
     }
 
     /// Stores a tensor as a model file does, and makes floats of it again.
     fn weights(&self, parameter: &Parameter, weights: &[f32], precision: Precision) -> String {
         let mut sizes = parameter.sizes.clone();
         // A table that inputs index gets a last row of zeros, for the padding -1.
-        sizes[0] += usize::from(matches!(parameter.axes[0], Axis::Features(_) | Axis::WindowRows));
+        sizes[0] += usize::from(matches!(
+            parameter.axes[0],
+            Axis::Features(_) | Axis::WindowRows
+        ));
         let mut weights = weights.to_vec();
         weights.resize(sizes.iter().product(), 0.0);
         let (stored, scales) = precision.store(&parameter.name, &sizes, &weights);
@@ -148,16 +195,21 @@ impl Builder<'_> {
 impl Operations for Builder<'_> {
     type Tensor = String;
 
-    /// Quarter `q` of the sum takes the table's quarter `entry ^ q`, and operator set 17 has no xor.
+    /// Quarter `q` of the sum takes the table's quarter `entry ^ q`, and operator set 17 has no
+    /// xor.
     fn accumulate(&self, rows: &String) -> String {
         let width = self.model.shape.width as i64;
-        let orders: [usize; MIRRORS * MIRRORS] = std::array::from_fn(|at| (at / MIRRORS) ^ (at % MIRRORS));
+        let orders: [usize; MIRRORS * MIRRORS] =
+            std::array::from_fn(|at| (at / MIRRORS) ^ (at % MIRRORS));
         let active = self.model.shape.most_active(FeatureKind::State);
         let state = self.part(&self.inputs[0], 0..active);
         let mirrors = self.node(Operator::Mod, &[&state, &self.integers(&[1], &[MIRRORS])]);
         let firsts = self.node(Operator::Sub, &[&state, &mirrors]);
         let firsts = self.reshape(&firsts, &[-1, active as i64, 1]);
-        let orders = self.node(Operator::Rows, &[&self.integers(&[MIRRORS; 2], &orders), &mirrors]);
+        let orders = self.node(
+            Operator::Rows,
+            &[&self.integers(&[MIRRORS; 2], &orders), &mirrors],
+        );
         let table = self.reshape(rows, &[-1, width / MIRRORS as i64]);
         let quarters = self.node(Operator::Rows, &[&table, &self.add(&firsts, &orders)]);
         self.reshape(&self.node(Operator::Sum(1), &[&quarters]), &[-1, width])
@@ -167,7 +219,11 @@ impl Operations for Builder<'_> {
         "planes".to_owned()
     }
 
-    fn convolve(&self, planes: &String, Convolution { weight, bias }: &Convolution<String>) -> String {
+    fn convolve(
+        &self,
+        planes: &String,
+        Convolution { weight, bias }: &Convolution<String>,
+    ) -> String {
         self.node(Operator::Convolve, &[planes, weight, bias])
     }
 
@@ -202,7 +258,10 @@ impl Operations for Builder<'_> {
     /// Each position is a group of its own.
     fn group_by_head(&self, hidden: &String) -> String {
         let shape = &self.model.shape;
-        self.reshape(hidden, &[-1, 1, (shape.width + Axis::Pooled.size(shape)) as i64])
+        self.reshape(
+            hidden,
+            &[-1, 1, (shape.width + Axis::Pooled.size(shape)) as i64],
+        )
     }
 
     fn heads_of_groups(&self, weights: &String) -> String {
@@ -220,26 +279,50 @@ impl Operations for Builder<'_> {
         let places = self.flatten(&self.part(&self.inputs[2], 0..most));
         let places = self.node(Operator::Mod, &[&places, &self.integers(&[1], &[columns])]);
         let products = self.node(Operator::Columns, &[&products, &places]);
-        let products = self.reshape(&products, &[-1, self.inputs[2].sizes[0] as i64, most as i64]);
+        let products = self.reshape(
+            &products,
+            &[-1, self.inputs[2].sizes[0] as i64, most as i64],
+        );
         let scalars = self.node(Operator::Rows, &[scalars, "turn_scalars"]);
-        self.add(&self.node(Operator::Sum(2), &[&products]), &self.node(Operator::Sum(2), &[&scalars]))
+        self.add(
+            &self.node(Operator::Sum(2), &[&products]),
+            &self.node(Operator::Sum(2), &[&scalars]),
+        )
     }
 
     fn accumulate_cells(&self, windows: &String, biases: &String) -> String {
         let state = &self.inputs[0];
         let cells = self.model.shape.cells();
         let first = self.model.shape.most_active(FeatureKind::State);
-        let biases = self.node(Operator::Rows, &[biases, &self.part(state, first..first + cells)]);
+        let biases = self.node(
+            Operator::Rows,
+            &[biases, &self.part(state, first..first + cells)],
+        );
         let rows = first + cells..state.sizes[0];
-        let rows = self.reshape(&self.part(state, rows.clone()), &[-1, cells as i64, (rows.len() / cells) as i64]);
-        self.add(&biases, &self.node(Operator::Sum(2), &[&self.node(Operator::Rows, &[windows, &rows])]))
+        let rows = self.reshape(
+            &self.part(state, rows.clone()),
+            &[-1, cells as i64, (rows.len() / cells) as i64],
+        );
+        self.add(
+            &biases,
+            &self.node(
+                Operator::Sum(2),
+                &[&self.node(Operator::Rows, &[windows, &rows])],
+            ),
+        )
     }
 
     fn pool(&self, vectors: &String, weights: &String) -> String {
         let part = self.model.shape.cell_part();
-        let classes: Vec<usize> =
-            part.iter().flat_map(|part| &part.windows.classes).map(|&class| class.into()).collect();
-        let weights = self.node(Operator::Rows, &[weights, &self.integers(&[classes.len()], &classes)]);
+        let classes: Vec<usize> = part
+            .iter()
+            .flat_map(|part| &part.windows.classes)
+            .map(|&class| class.into())
+            .collect();
+        let weights = self.node(
+            Operator::Rows,
+            &[weights, &self.integers(&[classes.len()], &classes)],
+        );
         let sums = self.node(Operator::Sum(1), &[&self.multiply(vectors, &weights)]);
         self.join(&sums, &self.node(Operator::Max, &[vectors]))
     }
@@ -249,13 +332,27 @@ impl Operations for Builder<'_> {
         let asks = self.node(Operator::Permute(&[1, 0, 2]), &[asks]);
         let products = self.flatten(&self.matmul(&asks, &self.transpose(vectors)));
         // The padding -1 takes a last column of zeros.
-        let first = self.node(Operator::Select(1), &[&products, &self.integers(&[1], &[0])]);
+        let first = self.node(
+            Operator::Select(1),
+            &[&products, &self.integers(&[1], &[0])],
+        );
         let products = self.join(&products, &self.node(Operator::Sub, &[&first, &first]));
         let touched = self.model.shape.most_active(FeatureKind::TurnRow)..input.sizes[1];
         let places = self.flatten(&self.part(input, touched.clone()));
-        let places =
-            self.node(Operator::Mod, &[&places, &self.integers(&[1], &[ROLES * self.model.shape.cells() + 1])]);
+        let places = self.node(
+            Operator::Mod,
+            &[
+                &places,
+                &self.integers(&[1], &[ROLES * self.model.shape.cells() + 1]),
+            ],
+        );
         let products = self.node(Operator::Columns, &[&products, &places]);
-        self.node(Operator::Sum(2), &[&self.reshape(&products, &[-1, input.sizes[0] as i64, touched.len() as i64])])
+        self.node(
+            Operator::Sum(2),
+            &[&self.reshape(
+                &products,
+                &[-1, input.sizes[0] as i64, touched.len() as i64],
+            )],
+        )
     }
 }

@@ -26,8 +26,14 @@ use nutcracker_engine::{Error, Model, Result, ensure};
 use nutcracker_store::files;
 use nutcracker_store::output::{self, Kind};
 
-const ONNX: Kind = Kind { name: "ONNX export", is_unstamped: migration::is_onnx };
-const TORCHSCRIPT: Kind = Kind { name: "TorchScript export", is_unstamped: migration::is_torchscript };
+const ONNX: Kind = Kind {
+    name: "ONNX export",
+    is_unstamped: migration::is_onnx,
+};
+const TORCHSCRIPT: Kind = Kind {
+    name: "TorchScript export",
+    is_unstamped: migration::is_torchscript,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -54,7 +60,9 @@ type Files = Vec<(String, Vec<u8>)>;
 
 /// The format of an ONNX or TorchScript file of this program's, by how it begins.
 pub fn graph_format(bytes: &[u8]) -> Option<Format> {
-    let is_marked = bytes[..bytes.len().min(64)].windows(MARK.len()).any(|part| part == MARK.as_bytes());
+    let is_marked = bytes[..bytes.len().min(64)]
+        .windows(MARK.len())
+        .any(|part| part == MARK.as_bytes());
     let format = match bytes {
         [b'P', b'K', ..] => Format::Torchscript,
         [onnx::FIRST_BYTE, ..] => Format::Onnx,
@@ -68,11 +76,25 @@ pub fn graph_metadata(format: Format, bytes: &[u8]) -> Result<BTreeMap<String, S
     if ONNX.is_changed(bytes) || TORCHSCRIPT.is_changed(bytes) {
         return Err(Error::damaged("it is not as it was exported"));
     }
-    if format == Format::Onnx { onnx::metadata(bytes) } else { torchscript::metadata(bytes) }
+    if format == Format::Onnx {
+        onnx::metadata(bytes)
+    } else {
+        torchscript::metadata(bytes)
+    }
 }
 
-pub fn write_graph<G: Game>(game: &G, model: &Model, format: Format, precision: Precision, out: &Path) -> Result<()> {
-    let graph = Graph::new(model, precision, padded::inputs(game, model, &game.start())?);
+pub fn write_graph<G: Game>(
+    game: &G,
+    model: &Model,
+    format: Format,
+    precision: Precision,
+    out: &Path,
+) -> Result<()> {
+    let graph = Graph::new(
+        model,
+        precision,
+        padded::inputs(game, model, &game.start())?,
+    );
     match format {
         Format::Onnx => ONNX.write(out, onnx::encode(graph, ONNX.blank_stamp())),
         _ => TORCHSCRIPT.write(out, torchscript::encode(graph, TORCHSCRIPT.blank_stamp())?),
@@ -83,7 +105,8 @@ pub fn write_graph<G: Game>(game: &G, model: &Model, format: Format, precision: 
 pub fn write_model(model: &Model, precision: Precision, out: &Path) -> Result<()> {
     let bytes = model.to_bytes(precision)?;
     let new = Model::from_bytes(&bytes)?;
-    let is_same = |old: Model| old.fingerprint() == new.fingerprint() && old.metadata() == new.metadata();
+    let is_same =
+        |old: Model| old.fingerprint() == new.fingerprint() && old.metadata() == new.metadata();
     ensure!(
         files::is_vacant(out) || (out.is_file() && models::read(out).is_ok_and(is_same)),
         "{} exists and holds something else; remove it, or choose another --out",

@@ -1,7 +1,7 @@
 //! The module for JavaScript as an npm package.
 //!
-//! Bundlers agree on how to follow an import, and on nothing else. So the engine, the model and the worker's script are
-//! all in modules, and the package reads no file of its own.
+//! Bundlers agree on how to follow an import, and on nothing else. So the engine, the model and the
+//! worker's script are all in modules, and the package reads no file of its own.
 
 use std::path::{Path, PathBuf};
 
@@ -34,9 +34,19 @@ pub fn write_package(
     source: Option<PathBuf>,
 ) -> Result<String> {
     let folder = Folder::open(out, "JavaScript package", |_| None)?;
-    let name = npm_name(&files::resolve(out).file_name().unwrap_or_default().to_string_lossy());
-    let description = format!("A bot for the board game Nutcrackers, under the rules {}", catalog.label(&model.rules));
-    let readme = README.replace("{name}", &name).replace("{description}", &description);
+    let name = npm_name(
+        &files::resolve(out)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy(),
+    );
+    let description = format!(
+        "A bot for the board game Nutcrackers, under the rules {}",
+        catalog.label(&model.rules)
+    );
+    let readme = README
+        .replace("{name}", &name)
+        .replace("{description}", &description);
 
     let mut package = module(model, catalog, precision)?;
     package.push(("README.md".to_owned(), readme.into()));
@@ -59,13 +69,19 @@ pub fn write_package(
 /// The folder's name, as far as npm allows it.
 fn npm_name(folder: &str) -> String {
     let folder = folder.to_lowercase();
-    let words = folder.split(|letter: char| !letter.is_ascii_alphanumeric() && !"._".contains(letter));
+    let words =
+        folder.split(|letter: char| !letter.is_ascii_alphanumeric() && !"._".contains(letter));
     let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
     let name = name.trim_start_matches(['.', '_', '-']);
     if TAKEN_NAMES.split(' ').any(|taken| taken == name) {
         return format!("{name}-bot");
     }
-    if (1..=LONGEST_NPM_NAME).contains(&name.len()) { name } else { "nutcracker-bot" }.to_owned()
+    if (1..=LONGEST_NPM_NAME).contains(&name.len()) {
+        name
+    } else {
+        "nutcracker-bot"
+    }
+    .to_owned()
 }
 
 fn module(model: &Model, catalog: &Catalog, precision: Precision) -> Result<Files> {
@@ -82,15 +98,24 @@ fn module(model: &Model, catalog: &Catalog, precision: Precision) -> Result<File
 
     let mut files: Files = vec![
         ("offers.js".to_owned(), offers.into()),
-        ("packed-engine.js".to_owned(), (legal_comment + &packed(web::ENGINE)).into()),
-        ("packed-model.js".to_owned(), packed(&model.to_bytes(precision)?).into()),
+        (
+            "packed-engine.js".to_owned(),
+            (legal_comment + &packed(web::ENGINE)).into(),
+        ),
+        (
+            "packed-model.js".to_owned(),
+            packed(&model.to_bytes(precision)?).into(),
+        ),
     ];
-    let shared = assets::MODULE.iter().filter(|(name, _)| *name != "offers.js");
+    let shared = assets::MODULE
+        .iter()
+        .filter(|(name, _)| *name != "offers.js");
     files.extend(shared.map(|&(name, text)| (name.to_owned(), text.into())));
     Ok(files)
 }
 
-/// A module that `unpack` in `host.js` reads. Base64 compresses badly, so the bytes are deflated first.
+/// A module that `unpack` in `host.js` reads. Base64 compresses badly, so the bytes are deflated
+/// first.
 fn packed(bytes: &[u8]) -> String {
     let deflated = miniz_oxide::deflate::compress_to_vec_zlib(bytes, COMPRESSION_LEVEL);
     format!("export default \"{}\";\n", BASE64_STANDARD.encode(deflated))
@@ -101,6 +126,15 @@ mod tests {
     #[test]
     fn a_package_is_named_after_its_folder() {
         let names = ["my-bot", "My Bot (2)", ".hidden_bot", "бот", "Module"].map(super::npm_name);
-        assert_eq!(names, ["my-bot", "my-bot-2", "hidden_bot", "nutcracker-bot", "module-bot"]);
+        assert_eq!(
+            names,
+            [
+                "my-bot",
+                "my-bot-2",
+                "hidden_bot",
+                "nutcracker-bot",
+                "module-bot"
+            ]
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! AdamW (Loshchilov and Hutter) with a state that can be saved, and a step that costs only the rows that it touches.
+//! AdamW (Loshchilov and Hutter) with a state that can be saved, and a step that costs only the
+//! rows that it touches.
 
 use nutcracker_engine::simd::Level;
 use tch::Tensor;
@@ -23,7 +24,12 @@ pub struct AdamW {
 
 impl AdamW {
     /// `number` counts from 1.
-    pub fn new(number: u64, learning_rate: f64, [weight_decay, table_decay]: [f64; 2], batch_size: usize) -> AdamW {
+    pub fn new(
+        number: u64,
+        learning_rate: f64,
+        [weight_decay, table_decay]: [f64; 2],
+        batch_size: usize,
+    ) -> AdamW {
         let bias = |decay: f64| 1.0 - decay.powf(number as f64);
         AdamW {
             batch_size,
@@ -34,8 +40,8 @@ impl AdamW {
         }
     }
 
-    /// Adam would move a row that one position used as far as a row that all of them used, and so fill the rare rows
-    /// with noise. An epsilon near one position's gradient prevents that.
+    /// Adam would move a row that one position used as far as a row that all of them used, and so
+    /// fill the rare rows with noise. An epsilon near one position's gradient prevents that.
     fn row_epsilon(&self) -> f64 {
         0.5 / self.batch_size as f64
     }
@@ -48,15 +54,29 @@ impl AdamW {
     }
 
     /// Moves only the rows that were used, and sets their gradients back to zero.
-    pub fn apply_to_rows(&self, [weights, first, second]: [&mut [f32]; 3], gradients: &mut [f32], is_used: &[bool]) {
+    pub fn apply_to_rows(
+        &self,
+        [weights, first, second]: [&mut [f32]; 3],
+        gradients: &mut [f32],
+        is_used: &[bool],
+    ) {
         let width = gradients.len() / is_used.len();
         Level::chosen().run(
             #[inline(always)]
             || {
                 for row in (0..is_used.len()).filter(|&row| is_used[row]) {
                     let span = || row * width..(row + 1) * width;
-                    let numbers = [&mut weights[span()], &mut first[span()], &mut second[span()]];
-                    self.fused(numbers, &gradients[span()], self.row_epsilon(), self.row_shrink);
+                    let numbers = [
+                        &mut weights[span()],
+                        &mut first[span()],
+                        &mut second[span()],
+                    ];
+                    self.fused(
+                        numbers,
+                        &gradients[span()],
+                        self.row_epsilon(),
+                        self.row_shrink,
+                    );
                     gradients[span()].fill(0.0);
                 }
             },
@@ -65,25 +85,48 @@ impl AdamW {
 
     /// One pass over the memory, where LibTorch's unfused operations would make a dozen.
     #[inline(always)]
-    fn fused(&self, [weights, first, second]: [&mut [f32]; 3], gradient: &[f32], epsilon: f64, shrink: f64) {
+    fn fused(
+        &self,
+        [weights, first, second]: [&mut [f32]; 3],
+        gradient: &[f32],
+        epsilon: f64,
+        shrink: f64,
+    ) {
         let pace = self.pace as f32;
         let second_scale = self.second_scale as f32;
         let shrink = shrink as f32;
-        for ((weight, (first, second)), &slope) in weights.iter_mut().zip(first.iter_mut().zip(second)).zip(gradient) {
-            *first = *first * FIRST_DECAY as f32 + slope * (1.0 - FIRST_DECAY) as f32 + FLOOR as f32;
-            *second = *second * SECOND_DECAY as f32 + slope * slope * (1.0 - SECOND_DECAY) as f32 + FLOOR as f32;
-            *weight = *weight * shrink - pace * *first / ((*second * second_scale).sqrt() + epsilon as f32);
+        for ((weight, (first, second)), &slope) in weights
+            .iter_mut()
+            .zip(first.iter_mut().zip(second))
+            .zip(gradient)
+        {
+            *first =
+                *first * FIRST_DECAY as f32 + slope * (1.0 - FIRST_DECAY) as f32 + FLOOR as f32;
+            *second = *second * SECOND_DECAY as f32
+                + slope * slope * (1.0 - SECOND_DECAY) as f32
+                + FLOOR as f32;
+            *weight = *weight * shrink
+                - pace * *first / ((*second * second_scale).sqrt() + epsilon as f32);
         }
     }
 
     /// `used_rows` is a column of flags, for a table of which only those rows move.
-    pub fn apply_on_device(&self, tensors: &mut [Tensor; 3], gradient: &Tensor, used_rows: Option<&Tensor>) {
+    pub fn apply_on_device(
+        &self,
+        tensors: &mut [Tensor; 3],
+        gradient: &Tensor,
+        used_rows: Option<&Tensor>,
+    ) {
         let [weights, first, second] = &*tensors;
-        let (epsilon, shrink) =
-            if used_rows.is_some() { (self.row_epsilon(), self.row_shrink) } else { (EPSILON, self.shrink) };
+        let (epsilon, shrink) = if used_rows.is_some() {
+            (self.row_epsilon(), self.row_shrink)
+        } else {
+            (EPSILON, self.shrink)
+        };
         let first = first * FIRST_DECAY + gradient * (1.0 - FIRST_DECAY);
         let second = second * SECOND_DECAY + gradient.square() * (1.0 - SECOND_DECAY);
-        let weights = weights * shrink - &first * self.pace / ((&second * self.second_scale).sqrt() + epsilon);
+        let weights = weights * shrink
+            - &first * self.pace / ((&second * self.second_scale).sqrt() + epsilon);
         for (old, new) in tensors.iter_mut().zip([weights, first, second]) {
             *old = used_rows.map_or_else(|| new.shallow_clone(), |used| new.where_self(used, old));
         }
@@ -97,7 +140,9 @@ mod tests {
     use super::*;
 
     fn wavy(phase: f32) -> Vec<f32> {
-        (0..32).map(|index| (index as f32 * 0.7 + phase).sin()).collect()
+        (0..32)
+            .map(|index| (index as f32 * 0.7 + phase).sin())
+            .collect()
     }
 
     fn fresh() -> [Vec<f32>; 3] {
@@ -108,12 +153,17 @@ mod tests {
     fn a_step_is_that_of_libtorchs_adamw() {
         let store = tch::nn::VarStore::new(tch::Device::Cpu);
         let mut numbers = fresh();
-        let reference = store.root().var_copy("weights", &Tensor::from_slice(&numbers[0]));
-        let mut adamw = tch::nn::adamw(FIRST_DECAY, SECOND_DECAY, 0.1).build(&store, 0.01).unwrap();
+        let reference = store
+            .root()
+            .var_copy("weights", &Tensor::from_slice(&numbers[0]));
+        let mut adamw = tch::nn::adamw(FIRST_DECAY, SECOND_DECAY, 0.1)
+            .build(&store, 0.01)
+            .unwrap();
         for number in 1..6 {
             let gradient = wavy(number as f32);
             adamw.backward_step(&reference.dot(&Tensor::from_slice(&gradient)));
-            AdamW::new(number, 0.01, [0.1, 0.5], 1).apply(numbers.each_mut().map(Vec::as_mut_slice), &gradient);
+            AdamW::new(number, 0.01, [0.1, 0.5], 1)
+                .apply(numbers.each_mut().map(Vec::as_mut_slice), &gradient);
         }
         assert!(Tensor::from_slice(&numbers[0]).allclose(&reference, 1e-5, 1e-6, false));
     }

@@ -1,18 +1,23 @@
-//! The cores that the job was given. LibTorch's OpenMP may bind a thread to one of them, which the threads that it
-//! starts would inherit, though none of them works for OpenMP.
+//! The cores that the job was given. LibTorch's OpenMP may bind a thread to one of them, which the
+//! threads that it starts would inherit, though none of them works for OpenMP.
 
 use std::sync::OnceLock;
 
 static AT_START: OnceLock<Option<Cores>> = OnceLock::new();
 
-/// GNU's OpenMP binds the main thread while it is loaded, so an executable calls this before its libraries start.
+/// GNU's OpenMP binds the main thread while it is loaded, so an executable calls this before its
+/// libraries start.
 pub extern "C" fn remember() {
     AT_START.get_or_init(Cores::of_this_thread);
 }
 
 /// Gives this thread the cores that were remembered.
 pub fn restore() {
-    AT_START.get().into_iter().flatten().for_each(Cores::give_to_this_thread);
+    AT_START
+        .get()
+        .into_iter()
+        .flatten()
+        .for_each(Cores::give_to_this_thread);
 }
 
 pub fn unchanged_by(work: impl FnOnce()) {
@@ -27,7 +32,8 @@ struct Cores(libc::cpu_set_t);
 #[cfg(target_os = "linux")]
 impl Cores {
     fn of_this_thread() -> Option<Cores> {
-        // SAFETY: zeros are an empty set, and the call writes no more than the size that it is given.
+        // SAFETY: zeros are an empty set, and the call writes no more than the size that it is
+        // given.
         unsafe {
             let mut set: libc::cpu_set_t = std::mem::zeroed();
             (libc::sched_getaffinity(0, size_of_val(&set), &mut set) == 0).then_some(Cores(set))

@@ -1,4 +1,5 @@
-//! Many positions as LibTorch's inputs. The lists are ragged, as most positions have few of the possible turns.
+//! Many positions as LibTorch's inputs. The lists are ragged, as most positions have few of the
+//! possible turns.
 
 use ndarray::{ArrayView1, ArrayView4, ArrayViewMut2};
 use nutcracker_engine::Result;
@@ -21,7 +22,8 @@ pub struct InputBatch {
     planes: Vec<f32>,
     heads: Vec<usize>,
     pub turn_counts: Vec<usize>,
-    /// Entries of the policy's two tables, each after the turn whose logit it adds to. Turns count through the batch.
+    /// Entries of the policy's two tables, each after the turn whose logit it adds to. Turns count
+    /// through the batch.
     pub turn_rows: Vec<(u32, u32)>,
     pub turn_scalars: Vec<(u32, u32)>,
     turn_row_ends: Vec<usize>,
@@ -66,8 +68,17 @@ impl CellInputs {
     }
 
     #[inline(always)]
-    fn push<G: Game>(&mut self, game: &G, position: &G::Position, turns: &[G::Turn], first_turn: u32) {
-        self.stages.push(self.reader.read(game, position, Level::chosen(), &mut self.patterns));
+    fn push<G: Game>(
+        &mut self,
+        game: &G,
+        position: &G::Position,
+        turns: &[G::Turn],
+        first_turn: u32,
+    ) {
+        self.stages.push(
+            self.reader
+                .read(game, position, Level::chosen(), &mut self.patterns),
+        );
         self.reader.list_rows(&self.patterns, &mut self.rows);
         self.row_ends.push(self.rows.len());
         self.reader.turn_cells(
@@ -77,7 +88,10 @@ impl CellInputs {
             #[inline(always)]
             |turn, role, cell| self.touched[role].push((first_turn + turn as u32, cell as u32)),
         );
-        self.touched_ends.iter_mut().zip(&self.touched).for_each(|(ends, touched)| ends.push(touched.len()));
+        self.touched_ends
+            .iter_mut()
+            .zip(&self.touched)
+            .for_each(|(ends, touched)| ends.push(touched.len()));
     }
 
     pub fn windows(&self) -> &Windows {
@@ -89,7 +103,10 @@ impl CellInputs {
     }
 
     pub fn positions(&self) -> impl Iterator<Item = (Stage, &[Rows])> {
-        self.stages.iter().copied().zip(parts(&self.rows, &self.row_ends))
+        self.stages
+            .iter()
+            .copied()
+            .zip(parts(&self.rows, &self.row_ends))
     }
 
     pub fn touched_by_position(&self, role: usize) -> impl Iterator<Item = &[(u32, u32)]> {
@@ -133,13 +150,17 @@ impl TurnEntries for Lister<'_> {
 fn marker<'a>(planes: &'a mut Vec<f32>, shape: &Shape) -> impl FnMut(usize, usize) + use<'a> {
     let first = planes.len();
     planes.resize(first + shape.planes * shape.cells(), 0.0);
-    let mut added = ArrayViewMut2::from_shape((shape.planes, shape.cells()), &mut planes[first..]).expect("they fit");
+    let mut added = ArrayViewMut2::from_shape((shape.planes, shape.cells()), &mut planes[first..])
+        .expect("they fit");
     move |plane, cell| added[(plane, cell)] = 1.0
 }
 
 /// The parts of a list that end at these places.
 fn parts<'a, T>(list: &'a [T], ends: &'a [usize]) -> impl Iterator<Item = &'a [T]> {
-    [0].iter().chain(ends).zip(ends).map(|(&start, &end)| &list[start..end])
+    [0].iter()
+        .chain(ends)
+        .zip(ends)
+        .map(|(&start, &end)| &list[start..end])
 }
 
 impl InputBatch {
@@ -195,14 +216,21 @@ impl InputBatch {
             #[inline(always)]
             || {
                 if self.shape.kind == Architecture::Sparse {
-                    self.state.extend_from_slice(self.layout.state(game, position, &mut self.scratch));
+                    self.state.extend_from_slice(self.layout.state(
+                        game,
+                        position,
+                        &mut self.scratch,
+                    ));
                     self.state_ends.push(self.state.len());
                 } else {
                     game.cells(position, marker(&mut self.planes, &self.shape));
                 }
                 if !turns.is_empty() {
-                    let mut lister =
-                        Lister { rows: &mut self.turn_rows, scalars: &mut self.turn_scalars, turn: self.turns };
+                    let mut lister = Lister {
+                        rows: &mut self.turn_rows,
+                        scalars: &mut self.turn_scalars,
+                        turn: self.turns,
+                    };
                     self.layout.turns(game, position, turns, &mut lister);
                 }
                 if let Some(cells) = &mut self.cells {
@@ -217,8 +245,14 @@ impl InputBatch {
     }
 
     pub fn head_groups(&self) -> HeadGroups {
-        let size = (self.positions() / self.shape.phases).clamp(1, 16).next_power_of_two();
-        let mut groups = HeadGroups { size, heads: Vec::new(), places: Vec::new() };
+        let size = (self.positions() / self.shape.phases)
+            .clamp(1, 16)
+            .next_power_of_two();
+        let mut groups = HeadGroups {
+            size,
+            heads: Vec::new(),
+            places: Vec::new(),
+        };
         let mut next_places = vec![0usize; self.shape.phases];
         for &head in &self.heads {
             if next_places[head].is_multiple_of(size) {
@@ -241,7 +275,14 @@ impl InputBatch {
     }
 
     pub fn planes(&self) -> ArrayView4<'_, f32> {
-        let sizes = (self.positions(), self.shape.planes, self.shape.rows, self.shape.columns);
-        ArrayView1::from(&self.planes).into_shape_with_order(sizes).expect("each position has all its planes")
+        let sizes = (
+            self.positions(),
+            self.shape.planes,
+            self.shape.rows,
+            self.shape.columns,
+        );
+        ArrayView1::from(&self.planes)
+            .into_shape_with_order(sizes)
+            .expect("each position has all its planes")
     }
 }

@@ -11,13 +11,15 @@ use pulp::{Simd, WithSimd};
 
 use super::batch::CellInputs;
 
-/// The cells' vectors of a batch, from its way forward to its way back. The room is kept for the next batch.
+/// The cells' vectors of a batch, from its way forward to its way back. The room is kept for the
+/// next batch.
 #[derive(Default)]
 pub struct CellVectors {
     /// The blocks of one cell, and of one position.
     blocks: usize,
     stride: usize,
-    /// Each position's vectors, and at last the gradients at their sums. Zeros follow, for what fills short windows up.
+    /// Each position's vectors, and at last the gradients at their sums. Zeros follow, for what
+    /// fills short windows up.
     numbers: Vec<Block>,
     /// One position's gradients from the policy.
     gradients: Vec<Block>,
@@ -49,15 +51,34 @@ impl CellVectors {
         let classes = inputs.classes();
         self.blocks = inputs.width / LANES;
         self.stride = (classes.len() + 1) * self.blocks;
-        self.numbers.resize(inputs.stages.len() * self.stride, Block::ZERO);
-        self.pooled.resize(inputs.stages.len() * 2 * self.blocks, Block::ZERO);
-        let outputs = self.numbers.chunks_mut(self.stride).zip(self.pooled.chunks_mut(2 * self.blocks));
+        self.numbers
+            .resize(inputs.stages.len() * self.stride, Block::ZERO);
+        self.pooled
+            .resize(inputs.stages.len() * 2 * self.blocks, Block::ZERO);
+        let outputs = self
+            .numbers
+            .chunks_mut(self.stride)
+            .zip(self.pooled.chunks_mut(2 * self.blocks));
         let wanted = &inputs.windows().places.order();
         let [biases, table] = [tensors.biases.blocks(), tensors.windows.blocks()];
         for ((out, pooled), (stage, rows)) in outputs.zip(inputs.positions()) {
             let out = &mut out[..classes.len() * self.blocks];
-            level.kernel(SumWindows { out, wanted, windows: inputs.windows(), stage, rows, biases, table, step: None });
-            level.kernel(Pool { out: pooled, vectors: out, weights: tensors.pool.blocks(), classes });
+            level.kernel(SumWindows {
+                out,
+                wanted,
+                windows: inputs.windows(),
+                stage,
+                rows,
+                biases,
+                table,
+                step: None,
+            });
+            level.kernel(Pool {
+                out: pooled,
+                vectors: out,
+                weights: tensors.pool.blocks(),
+                classes,
+            });
         }
         cast_slice(&self.pooled)
     }
@@ -76,7 +97,12 @@ impl CellVectors {
         for role in 0..ROLES {
             for (position, wanted) in inputs.touched_by_position(role).enumerate() {
                 let vector = &asks.blocks()[self.ask_range(role, position)];
-                Level::chosen().kernel(Products { out: logits, vector, table: self.vectors(position), wanted });
+                Level::chosen().kernel(Products {
+                    out: logits,
+                    vector,
+                    table: self.vectors(position),
+                    wanted,
+                });
             }
         }
     }
@@ -87,14 +113,25 @@ impl CellVectors {
         for role in 0..ROLES {
             for (position, wanted) in inputs.touched_by_position(role).enumerate() {
                 let out = &mut all[self.ask_range(role, position)];
-                Level::chosen().kernel(WeighRows { out, table: self.vectors(position), wanted, slopes });
+                Level::chosen().kernel(WeighRows {
+                    out,
+                    table: self.vectors(position),
+                    wanted,
+                    slopes,
+                });
             }
         }
         gradients
     }
 
-    /// Gives the gradients of the pool's weights and of the biases. [`CellVectors::add_block_gradients`] has the rest.
-    pub fn backward(&mut self, inputs: &CellInputs, tensors: &CellTensors<&Weights>, from: Upstream) -> [Weights; 2] {
+    /// Gives the gradients of the pool's weights and of the biases.
+    /// [`CellVectors::add_block_gradients`] has the rest.
+    pub fn backward(
+        &mut self,
+        inputs: &CellInputs,
+        tensors: &CellTensors<&Weights>,
+        from: Upstream,
+    ) -> [Weights; 2] {
         let level = Level::chosen();
         let mut pool = Weights::zeros(tensors.pool.len());
         let mut biases = Weights::zeros(tensors.biases.len());
@@ -103,7 +140,12 @@ impl CellVectors {
         for (position, stage) in inputs.stages.iter().enumerate() {
             for (role, wanted) in touched.iter_mut().filter_map(Iterator::next).enumerate() {
                 let vector = &from.asks.blocks()[self.ask_range(role, position)];
-                level.kernel(SpreadVector { rows: &mut self.gradients, vector, wanted, slopes: from.slopes });
+                level.kernel(SpreadVector {
+                    rows: &mut self.gradients,
+                    vector,
+                    wanted,
+                    slopes: from.slopes,
+                });
             }
             let pooled = 2 * position * self.blocks..2 * (position + 1) * self.blocks;
             level.kernel(PoolBackwards {
@@ -121,8 +163,18 @@ impl CellVectors {
     }
 
     /// Adds the gradients at each window's cells to those of its rows, and flags their block.
-    pub fn add_block_gradients(&self, blocks: &mut [Block], is_used: &mut [bool], uses: &[WindowUse]) {
-        Level::chosen().kernel(BlockGradients { blocks, is_used, uses, cells: self });
+    pub fn add_block_gradients(
+        &self,
+        blocks: &mut [Block],
+        is_used: &mut [bool],
+        uses: &[WindowUse],
+    ) {
+        Level::chosen().kernel(BlockGradients {
+            blocks,
+            is_used,
+            uses,
+            cells: self,
+        });
     }
 }
 
@@ -169,13 +221,19 @@ impl WithSimd for SpreadVector<'_> {
         for (index, &part) in vector.iter().enumerate() {
             for &(place, row) in self.wanted {
                 let sum = &mut rows[row as usize * vector.len() + index];
-                *sum = mul_add(simd, part, simd.splat_f32s(self.slopes[place as usize]), *sum);
+                *sum = mul_add(
+                    simd,
+                    part,
+                    simd.splat_f32s(self.slopes[place as usize]),
+                    *sum,
+                );
             }
         }
     }
 }
 
-/// [`Pool`] and the ReLU backwards. It replaces `vectors` by the gradients at their sums, and `gradients` by zeros.
+/// [`Pool`] and the ReLU backwards. It replaces `vectors` by the gradients at their sums, and
+/// `gradients` by zeros.
 struct PoolBackwards<'a> {
     vectors: &'a mut [Block],
     gradients: &'a mut [Block],
@@ -209,10 +267,20 @@ impl WithSimd for PoolBackwards<'_> {
                 let own = cell * length + index;
                 let shared = usize::from(class) * length + index;
                 let vector = vectors[own];
-                let taken = simd.select_f32s(simd.equal_f32s(vector, pooled[length + index]), of_highest, zero);
+                let taken = simd.select_f32s(
+                    simd.equal_f32s(vector, pooled[length + index]),
+                    of_highest,
+                    zero,
+                );
                 of_highest = simd.sub_f32s(of_highest, taken);
-                let gradient = mul_add(simd, of_sum, weights[shared], simd.add_f32s(gradients[own], taken));
-                let gradient = simd.select_f32s(simd.greater_than_f32s(vector, zero), gradient, zero);
+                let gradient = mul_add(
+                    simd,
+                    of_sum,
+                    weights[shared],
+                    simd.add_f32s(gradients[own], taken),
+                );
+                let gradient =
+                    simd.select_f32s(simd.greater_than_f32s(vector, zero), gradient, zero);
                 weight_gradients[shared] = mul_add(simd, of_sum, vector, weight_gradients[shared]);
                 bias_gradients[shared] = simd.add_f32s(bias_gradients[shared], gradient);
                 gradients[own] = zero;
@@ -234,7 +302,13 @@ impl BlockGradients<'_> {
     #[inline(always)]
     fn add<S: Simd>(self, simd: S, length: usize) {
         let blocks: &mut [S::f32s] = cast_slice_mut(self.blocks);
-        for WindowUse { position, offset, rows, cells } in self.uses {
+        for WindowUse {
+            position,
+            offset,
+            rows,
+            cells,
+        } in self.uses
+        {
             let in_band = |row: u16| (i32::from(row) + offset) as usize;
             self.is_used[in_band(rows[0]) / WINDOW] = true;
             let gradients: &[S::f32s] = cast_slice(self.cells.vectors(*position as usize));

@@ -17,7 +17,11 @@ const TOLERANCE: f32 = 0.02;
 
 /// The length of the difference over that of the expected numbers. A NaN stays one.
 fn difference(found: &[f32], expected: &[f32]) -> f32 {
-    let gaps: f32 = found.iter().zip(expected).map(|(found, expected)| (found - expected).powi(2)).sum();
+    let gaps: f32 = found
+        .iter()
+        .zip(expected)
+        .map(|(found, expected)| (found - expected).powi(2))
+        .sum();
     (gaps / expected.iter().map(|number| number * number).sum::<f32>()).sqrt()
 }
 
@@ -25,8 +29,20 @@ fn difference(found: &[f32], expected: &[f32]) -> f32 {
 pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>> {
     let device = device::device(name, bench.model.shape.kind)?;
     device::guarded(|| {
-        let check = |name, difference: f32, most: f32| Check { name, difference, passed: difference <= most };
-        let learner = |device, state| optimiser_on(device, bench.game, &bench.config.training, bench.model, state);
+        let check = |name, difference: f32, most: f32| Check {
+            name,
+            difference,
+            passed: difference <= most,
+        };
+        let learner = |device, state| {
+            optimiser_on(
+                device,
+                bench.game,
+                &bench.config.training,
+                bench.model,
+                state,
+            )
+        };
         let fresh = Vec::new();
         let buffer = bench.replay_buffer()?;
         let rate = bench.learner()?.learning_rate();
@@ -37,14 +53,27 @@ pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>>
             states.push(learner.state());
         }
         // After one step, the first moments are a multiple of the gradients.
-        let part =
-            |side: usize, part: usize| Vec::from_iter(states[side].iter().skip(part).step_by(3).flatten().copied());
+        let part = |side: usize, part: usize| {
+            Vec::from_iter(states[side].iter().skip(part).step_by(3).flatten().copied())
+        };
         let reloaded = learner(Some(device), &states[0])?.state();
         Ok(vec![
             check("outputs", output_difference(bench, device)?, TOLERANCE),
-            check("gradients of one step", difference(&part(0, 1), &part(1, 1)), TOLERANCE),
-            check("weights after one step", difference(&part(0, 0), &part(1, 0)), TOLERANCE),
-            check("a state loaded and saved again", difference(&reloaded.concat(), &states[0].concat()), 0.0),
+            check(
+                "gradients of one step",
+                difference(&part(0, 1), &part(1, 1)),
+                TOLERANCE,
+            ),
+            check(
+                "weights after one step",
+                difference(&part(0, 0), &part(1, 0)),
+                TOLERANCE,
+            ),
+            check(
+                "a state loaded and saved again",
+                difference(&reloaded.concat(), &states[0].concat()),
+                0.0,
+            ),
         ])
     })
 }
@@ -52,7 +81,9 @@ pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>>
 fn output_difference<G: Game>(bench: &Bench<G>, device: tch::Device) -> Result<f32> {
     let positions = &bench.positions[..bench.positions.len().min(200)];
     let mut batch = InputBatch::new(bench.game, bench.model)?;
-    positions.iter().for_each(|position| batch.push(bench.game, position, &list_turns(bench.game, position)));
+    positions
+        .iter()
+        .for_each(|position| batch.push(bench.game, position, &list_turns(bench.game, position)));
     let outputs = Network::new(bench.model, device).evaluate(&batch);
     let mut native = Native::exact(bench.game, bench.model)?;
     let mut found = [Vec::new(), Vec::new()];
@@ -61,7 +92,12 @@ fn output_difference<G: Game>(bench: &Bench<G>, device: tch::Device) -> Result<f
         found[0].extend(outputs.value(index).chances());
         found[1].extend(&outputs.policy(index)[..batch.turn_counts[index]]);
         expected[0].extend(native.value(position, 0).chances());
-        native.policy(position, 0, &list_turns(bench.game, position), &mut expected[1]);
+        native.policy(
+            position,
+            0,
+            &list_turns(bench.game, position),
+            &mut expected[1],
+        );
     }
     Ok(difference(&found[0], &expected[0]) + difference(&found[1], &expected[1]))
 }

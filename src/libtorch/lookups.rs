@@ -1,5 +1,5 @@
-//! The network's look-ups in tables and their gradients, for training on a CPU. LibTorch spends more on building
-//! their index tensors than these kernels do on the arithmetic.
+//! The network's look-ups in tables and their gradients, for training on a CPU. LibTorch spends
+//! more on building their index tensors than these kernels do on the arithmetic.
 
 use nutcracker_engine::game::MIRRORS;
 use nutcracker_engine::network::Weights;
@@ -14,14 +14,31 @@ pub fn accumulate(batch: &InputBatch, table: &Weights) -> Weights {
     let bias = &vec![Block::ZERO; batch.width() / LANES];
     let mut sums = Weights::zeros(batch.positions() * batch.width());
     for (out, entries) in sums.blocks_mut().chunks_mut(bias.len()).zip(batch.states()) {
-        Level::chosen().kernel(SumRows { out, bias, table: table.blocks(), entries, floor: f32::MIN });
+        Level::chosen().kernel(SumRows {
+            out,
+            bias,
+            table: table.blocks(),
+            entries,
+            floor: f32::MIN,
+        });
     }
     sums
 }
 
-/// For each `(position, entry)`, adds the gradient of the position's accumulator to that of the entry's row.
-pub fn add_row_gradients(rows: &mut [f32], is_used: &mut [bool], uses: &[(u32, u32)], accumulators: &[f32]) {
-    Level::chosen().kernel(RowGradients { rows, is_used, uses, accumulators });
+/// For each `(position, entry)`, adds the gradient of the position's accumulator to that of the
+/// entry's row.
+pub fn add_row_gradients(
+    rows: &mut [f32],
+    is_used: &mut [bool],
+    uses: &[(u32, u32)],
+    accumulators: &[f32],
+) {
+    Level::chosen().kernel(RowGradients {
+        rows,
+        is_used,
+        uses,
+        accumulators,
+    });
 }
 
 struct RowGradients<'a> {
@@ -44,7 +61,8 @@ impl RowGradients<'_> {
             for quarter in 0..MIRRORS {
                 let first = (quarter ^ (entry as usize % MIRRORS)) * length;
                 for index in 0..length {
-                    row[first + index] = simd.add_f32s(row[first + index], terms[quarter * length + index]);
+                    row[first + index] =
+                        simd.add_f32s(row[first + index], terms[quarter * length + index]);
                 }
             }
         }
@@ -78,7 +96,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// `shares` are the targets of all turns, one position after another. `turns` has what else is added to their logits.
+    /// `shares` are the targets of all turns, one position after another. `turns` has what else is
+    /// added to their logits.
     pub fn new(
         batch: &InputBatch,
         hidden: &Weights,
@@ -97,36 +116,73 @@ impl Policy {
             slopes: Vec::new(),
         };
         let scalars = &scalars[..];
-        batch.turn_scalars.iter().for_each(|&(turn, entry)| turns[turn as usize] += scalars[entry as usize]);
-        let vectors = hidden.blocks().chunks(blocks).zip(policy.hidden_gradient.blocks_mut().chunks_mut(blocks));
+        batch
+            .turn_scalars
+            .iter()
+            .for_each(|&(turn, entry)| turns[turn as usize] += scalars[entry as usize]);
+        let vectors = hidden
+            .blocks()
+            .chunks(blocks)
+            .zip(policy.hidden_gradient.blocks_mut().chunks_mut(blocks));
         let row_gradients = policy.row_gradients.blocks_mut();
         let table = rows.blocks();
         let mut first = 0;
-        for (((vector, gradient), wanted), count) in vectors.zip(batch.turn_rows_by_position()).zip(&batch.turn_counts)
+        for (((vector, gradient), wanted), count) in vectors
+            .zip(batch.turn_rows_by_position())
+            .zip(&batch.turn_counts)
         {
-            level.kernel(Products { out: &mut turns, vector, table, wanted });
-            policy.loss += f64::from(softmax_loss(&mut turns[first..first + count], &shares[first..], scale));
-            level.kernel(ProductGradients { slopes: &turns, wanted, vector, gradient, table, row_gradients });
+            level.kernel(Products {
+                out: &mut turns,
+                vector,
+                table,
+                wanted,
+            });
+            policy.loss += f64::from(softmax_loss(
+                &mut turns[first..first + count],
+                &shares[first..],
+                scale,
+            ));
+            level.kernel(ProductGradients {
+                slopes: &turns,
+                wanted,
+                vector,
+                gradient,
+                table,
+                row_gradients,
+            });
             first += count;
         }
         let sums = &mut policy.scalar_gradients[..];
-        batch.turn_scalars.iter().for_each(|&(turn, entry)| sums[entry as usize] += turns[turn as usize]);
-        Policy { slopes: turns, ..policy }
+        batch
+            .turn_scalars
+            .iter()
+            .for_each(|&(turn, entry)| sums[entry as usize] += turns[turn as usize]);
+        Policy {
+            slopes: turns,
+            ..policy
+        }
     }
 }
 
 /// Gives the cross-entropy, and replaces each logit by `scale` times the gradient at it.
 fn softmax_loss(logits: &mut [f32], shares: &[f32], scale: f32) -> f32 {
-    let highest = logits.iter().fold(f32::MIN, |highest, &logit| if logit > highest { logit } else { highest });
+    let highest = logits.iter().fold(
+        f32::MIN,
+        |highest, &logit| if logit > highest { logit } else { highest },
+    );
     let mut total = 0.0;
     let mut loss = 0.0;
     for (logit, share) in logits.iter_mut().zip(shares) {
         loss += share * (highest - *logit);
-        // The floor keeps products with this chance out of the denormal range, where arithmetic is very slow.
+        // The floor keeps products with this chance out of the denormal range, where arithmetic is
+        // very slow.
         *logit = (*logit - highest).max(-30.0).exp();
         total += *logit;
     }
-    logits.iter_mut().zip(shares).for_each(|(logit, share)| *logit = (*logit / total - share) * scale);
+    logits
+        .iter_mut()
+        .zip(shares)
+        .for_each(|(logit, share)| *logit = (*logit / total - share) * scale);
     loss + total.ln()
 }
 

@@ -19,7 +19,11 @@ pub struct Minibatch {
 
 impl Minibatch {
     pub fn new<G: Game>(game: &G, model: &Model) -> Result<Minibatch> {
-        Ok(Minibatch { inputs: InputBatch::new(game, model)?, values: Vec::new(), shares: Vec::new() })
+        Ok(Minibatch {
+            inputs: InputBatch::new(game, model)?,
+            values: Vec::new(),
+            shares: Vec::new(),
+        })
     }
 
     pub fn clear(&mut self) {
@@ -29,7 +33,13 @@ impl Minibatch {
     }
 
     /// Adds these positions, each under a random symmetry.
-    pub fn add<G: Game>(&mut self, game: &G, replay_buffer: &ReplayBuffer<G>, indices: &[usize], random: &mut Random) {
+    pub fn add<G: Game>(
+        &mut self,
+        game: &G,
+        replay_buffer: &ReplayBuffer<G>,
+        indices: &[usize],
+        random: &mut Random,
+    ) {
         let mut turns = Vec::new();
         Level::chosen().run(
             #[inline(always)]
@@ -37,7 +47,8 @@ impl Minibatch {
                 for &index in indices {
                     let symmetry = random.random_range(0..game.symmetries());
                     turns.clear();
-                    let (position, value) = replay_buffer.sample(index, symmetry, &mut turns, &mut self.shares);
+                    let (position, value) =
+                        replay_buffer.sample(index, symmetry, &mut turns, &mut self.shares);
                     self.inputs.push(game, &position, &turns);
                     self.values.extend(value.chances());
                 }

@@ -16,21 +16,33 @@ pub fn shaped(numbers: &[f32], sizes: &[usize]) -> Tensor {
     Tensor::from_data_size(bytemuck::cast_slice(numbers), &sizes, Kind::Float)
 }
 
-pub fn tensor<'a, T: Element + 'a, D: Dimension>(array: impl AsArray<'a, T, D>, device: Device) -> Tensor {
+pub fn tensor<'a, T: Element + 'a, D: Dimension>(
+    array: impl AsArray<'a, T, D>,
+    device: Device,
+) -> Tensor {
     let array = array.into();
     let sizes: Vec<i64> = array.shape().iter().map(|&size| size as i64).collect();
-    Tensor::from_slice(array.as_slice().expect("batches are contiguous")).view(&sizes[..]).to(device)
+    Tensor::from_slice(array.as_slice().expect("batches are contiguous"))
+        .view(&sizes[..])
+        .to(device)
 }
 
 pub fn numbers(tensor: &Tensor) -> Weights {
     let mut weights = Weights::zeros(tensor.numel());
-    tensor.detach().to(Device::Cpu).contiguous().copy_data(&mut weights, tensor.numel());
+    tensor
+        .detach()
+        .to(Device::Cpu)
+        .contiguous()
+        .copy_data(&mut weights, tensor.numel());
     weights
 }
 
 /// Summed over the rows of the logits. Rows past the end of the targets count for nothing.
 pub fn cross_entropy(logits: &Tensor, targets: &[f32]) -> Tensor {
-    let logs = logits.log_softmax(1, Kind::Float).view([-1]).narrow(0, 0, targets.len() as i64);
+    let logs = logits
+        .log_softmax(1, Kind::Float)
+        .view([-1])
+        .narrow(0, 0, targets.len() as i64);
     -logs.dot(&tensor(targets, logits.device()))
 }
 
@@ -43,19 +55,30 @@ impl Network {
     pub fn new(model: &Model, device: Device) -> Network {
         let parameters = layers::parameters(&model.shape);
         let tensors = parameters.iter().zip(model.tensors.iter());
-        let mut tensors = tensors.map(|(parameter, weights)| shaped(weights, &parameter.sizes).to(device));
-        Network { tensors: parameters.with(&mut tensors), device }
+        let mut tensors =
+            tensors.map(|(parameter, weights)| shaped(weights, &parameter.sizes).to(device));
+        Network {
+            tensors: parameters.with(&mut tensors),
+            device,
+        }
     }
 
     pub fn evaluate(&self, batch: &InputBatch) -> Outputs {
         let logits = layers::forward(&Pass::new(batch, self.device), &self.tensors);
-        Outputs { values: matrix(&logits.value), policies: matrix(&logits.policy) }
+        Outputs {
+            values: matrix(&logits.value),
+            policies: matrix(&logits.policy),
+        }
     }
 }
 
 fn matrix(tensor: &Tensor) -> Array2<f32> {
     let sizes = tensor.size();
-    Array2::from_shape_vec((sizes[0] as usize, sizes[1] as usize), numbers(tensor).to_vec()).expect("it has two axes")
+    Array2::from_shape_vec(
+        (sizes[0] as usize, sizes[1] as usize),
+        numbers(tensor).to_vec(),
+    )
+    .expect("it has two axes")
 }
 
 /// Logits, with a row for each position.
@@ -71,6 +94,9 @@ impl Outputs {
 
     /// Those of the position's turns, and then padding.
     pub fn policy(&self, position: usize) -> &[f32] {
-        self.policies.row(position).to_slice().expect("a row is contiguous")
+        self.policies
+            .row(position)
+            .to_slice()
+            .expect("a row is contiguous")
     }
 }

@@ -34,7 +34,8 @@ pub fn optimiser<G: Game>(
     model: &Model,
     state: &OptimiserState,
 ) -> Result<Box<dyn Optimiser<G>>> {
-    let device = Some(device(&config.device, model.shape.kind)?).filter(|&device| device != Device::Cpu);
+    let device =
+        Some(device(&config.device, model.shape.kind)?).filter(|&device| device != Device::Cpu);
     optimiser_on(device, game, config, model, state)
 }
 
@@ -46,27 +47,51 @@ pub fn optimiser_on<G: Game>(
     model: &Model,
     state: &OptimiserState,
 ) -> Result<Box<dyn Optimiser<G>>> {
-    let fresh = |weights: &Weights| [weights.to_vec(), vec![0.0; weights.len()], vec![0.0; weights.len()]];
-    let state = if state.is_empty() { &model.tensors.iter().flat_map(fresh).collect() } else { state };
+    let fresh = |weights: &Weights| {
+        [
+            weights.to_vec(),
+            vec![0.0; weights.len()],
+            vec![0.0; weights.len()],
+        ]
+    };
+    let state = if state.is_empty() {
+        &model.tensors.iter().flat_map(fresh).collect()
+    } else {
+        state
+    };
     expect_state_fits(state, model)?;
     let trainer = match device {
         None => Trainer::Cpu(CpuTrainer::new(game, model, state, slices(config))?.into()),
         Some(device) => Trainer::Device(DeviceTrainer::new(game, model, state, device)?.into()),
     };
-    Ok(Box::new(Steps { game: game.clone(), config: config.clone(), trainer }))
+    Ok(Box::new(Steps {
+        game: game.clone(),
+        config: config.clone(),
+        trainer,
+    }))
 }
 
 impl<G: Game> Optimiser<G> for Steps<G> {
     fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses> {
-        let TrainingConfig { seed, weight_decay, table_decay, policy_weight, .. } = self.config;
+        let TrainingConfig {
+            seed,
+            weight_decay,
+            table_decay,
+            policy_weight,
+            ..
+        } = self.config;
         let slices = slices(&self.config);
         // No slice may be empty.
-        let batch_size = batch.positions.map_or(self.config.batch_size, |positions| positions.len().max(slices));
+        let batch_size = batch.positions.map_or(self.config.batch_size, |positions| {
+            positions.len().max(slices)
+        });
         let draw = |slice: usize, minibatch: &mut Minibatch| {
             let places = batch_size * slice / slices..batch_size * (slice + 1) / slices;
             let mut random = random::stream("batch", &[seed, steps, slice as u64]);
             let indices = match batch.positions {
-                Some(positions) => places.map(|place| positions[place % positions.len()] as usize).collect(),
+                Some(positions) => places
+                    .map(|place| positions[place % positions.len()] as usize)
+                    .collect(),
                 None => batch.replay_buffer.draw(places.len(), &mut random),
             };
             minibatch.add(&self.game, batch.replay_buffer, &indices, &mut random);
@@ -74,9 +99,11 @@ impl<G: Game> Optimiser<G> for Steps<G> {
         let adamw = AdamW::new(steps + 1, rate, [weight_decay, table_decay], batch_size);
         Ok(match &mut self.trainer {
             Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight, threads)?,
-            Trainer::Device(trainer) => {
-                trainer.step(&|minibatch| (0..slices).for_each(|slice| draw(slice, minibatch)), &adamw, policy_weight)
-            }
+            Trainer::Device(trainer) => trainer.step(
+                &|minibatch| (0..slices).for_each(|slice| draw(slice, minibatch)),
+                &adamw,
+                policy_weight,
+            ),
         })
     }
 

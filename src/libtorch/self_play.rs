@@ -19,7 +19,8 @@ struct Answers {
     /// The last batch's, until the search asks again.
     value: Option<Value>,
     logits: Vec<f32>,
-    /// The logits that came with the value of each node, where a second pass would cost more than keeping them.
+    /// The logits that came with the value of each node, where a second pass would cost more than
+    /// keeping them.
     kept: Option<Vec<Vec<f32>>>,
 }
 
@@ -48,7 +49,13 @@ impl<G: Game> Oracle<G> for Batcher<'_, G> {
         Poll::Ready(value)
     }
 
-    fn policy(&mut self, position: &G::Position, slot: usize, turns: &[G::Turn], logits: &mut Vec<f32>) -> Poll<()> {
+    fn policy(
+        &mut self,
+        position: &G::Position,
+        slot: usize,
+        turns: &[G::Turn],
+        logits: &mut Vec<f32>,
+    ) -> Poll<()> {
         match &self.answers.kept {
             Some(kept) => logits.extend(&kept[slot]),
             None if self.answers.value.take().is_some() => logits.extend(&self.answers.logits),
@@ -69,31 +76,58 @@ impl Batches for LibTorch {
             return Ok(None);
         }
         device::device(&config.training.device, config.network.architecture)?;
-        Ok(Some(|round, share| device::guarded(|| play_share(round, share))))
+        Ok(Some(|round, share| {
+            device::guarded(|| play_share(round, share))
+        }))
     }
 }
 
 fn play_share<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
-    let network = Network::new(round.model, device::device(&round.config.training.device, round.model.shape.kind)?);
+    let network = Network::new(
+        round.model,
+        device::device(&round.config.training.device, round.model.shape.kind)?,
+    );
     let keeps_logits = round.model.shape.kind == Architecture::Residual;
-    // A result depends on the rest of its batch in the last bits, so each thread's games are fixed beforehand.
-    let mut numbers = round.numbers.clone().skip(share.thread as usize).step_by(share.threads as usize);
+    // A result depends on the rest of its batch in the last bits, so each thread's games are fixed
+    // beforehand.
+    let mut numbers = round
+        .numbers
+        .clone()
+        .skip(share.thread as usize)
+        .step_by(share.threads as usize);
     let seat = |number: u64| {
         let mut episode = Episode::new(round);
         episode.begin(round, number);
-        (episode, Answers { kept: keeps_logits.then(Vec::new), ..Answers::default() })
+        (
+            episode,
+            Answers {
+                kept: keeps_logits.then(Vec::new),
+                ..Answers::default()
+            },
+        )
     };
-    let mut seats: Vec<_> = numbers.by_ref().take(round.config.self_play.batch_size).map(seat).collect();
+    let mut seats: Vec<_> = numbers
+        .by_ref()
+        .take(round.config.self_play.batch_size)
+        .map(seat)
+        .collect();
     let mut batch = InputBatch::new(round.game, round.model)?;
     let mut turns = Vec::new();
     let mut games = Vec::new();
     while !round.stop.is_requested() {
         batch.clear();
         seats.retain_mut(|(episode, answers)| {
-            let mut batcher = Batcher { game: round.game, batch: &mut batch, turns: &mut turns, answers };
+            let mut batcher = Batcher {
+                game: round.game,
+                batch: &mut batch,
+                turns: &mut turns,
+                answers,
+            };
             while let Poll::Ready(experience) = episode.play(&mut batcher) {
                 games.push((episode.number, experience));
-                let Some(number) = numbers.next() else { return false };
+                let Some(number) = numbers.next() else {
+                    return false;
+                };
                 episode.begin(round, number);
             }
             true
@@ -107,5 +141,8 @@ fn play_share<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
             outputs.policy(index)[..batch.turn_counts[index]].clone_into(&mut answers.logits);
         }
     }
-    Ok(Played { games, unfinished: seats.iter().map(|(episode, _)| episode.simulations()).sum() })
+    Ok(Played {
+        games,
+        unfinished: seats.iter().map(|(episode, _)| episode.simulations()).sum(),
+    })
 }

@@ -58,40 +58,71 @@ impl Variant {
     }
 
     fn white_score(&self) -> String {
-        let Findings { white_score, white_low, white_high, .. } = self.findings;
-        format!("{:.1}% [{:.1}, {:.1}]", 100.0 * white_score, 100.0 * white_low, 100.0 * white_high)
+        let Findings {
+            white_score,
+            white_low,
+            white_high,
+            ..
+        } = self.findings;
+        format!(
+            "{:.1}% [{:.1}, {:.1}]",
+            100.0 * white_score,
+            100.0 * white_low,
+            100.0 * white_high
+        )
     }
 
     fn first_turn(&self, rank: usize) -> Option<String> {
-        self.first_turns.get(rank).map(|first| format!("{} {}", first.turn, percent(first.white_score)))
+        self.first_turns
+            .get(rank)
+            .map(|first| format!("{} {}", first.turn, percent(first.white_score)))
     }
 
     fn perfect_play(&self) -> Option<String> {
-        self.solved.map(|sign| ["Black wins", "a draw", "White wins"][(sign + 1) as usize].to_owned())
+        self.solved
+            .map(|sign| ["Black wins", "a draw", "White wins"][(sign + 1) as usize].to_owned())
     }
 
     pub fn conclusion(&self) -> String {
-        let Findings { white_low, white_high, .. } = self.findings;
+        let Findings {
+            white_low,
+            white_high,
+            ..
+        } = self.findings;
         let verdict = match (white_low > 0.5, white_high < 0.5) {
             (true, _) => "White has the advantage",
             (_, true) => "Black has the advantage",
             _ => "these games show no advantage for either side",
         };
-        let reservation =
-            self.warning.as_ref().map_or(String::new(), |_| format!("as {} plays it untrained, ", self.player));
-        let truth = self.perfect_play().map(|result| format!("With perfect play: {result}."));
+        let reservation = self.warning.as_ref().map_or(String::new(), |_| {
+            format!("as {} plays it untrained, ", self.player)
+        });
+        let truth = self
+            .perfect_play()
+            .map(|result| format!("With perfect play: {result}."));
         let truth = truth.or(self.unsolved.clone()).unwrap_or_default();
-        format!("{}: {reservation}{verdict}. White scores {}. {truth}", self.name, self.white_score())
+        format!(
+            "{}: {reservation}{verdict}. White scores {}. {truth}",
+            self.name,
+            self.white_score()
+        )
     }
 }
 
 /// A column for each variant. A row that none has a figure for is left out.
 pub fn table(variants: &[Variant]) -> Table {
-    let mut table = Table::new([""].into_iter().chain(variants.iter().map(|variant| variant.name.as_str())));
+    let mut table = Table::new(
+        [""].into_iter()
+            .chain(variants.iter().map(|variant| variant.name.as_str())),
+    );
     let mut row = |label: &str, cell: &dyn Fn(&Variant) -> Option<String>| {
         let cells: Vec<Option<String>> = variants.iter().map(cell).collect();
         if cells.iter().any(Option::is_some) {
-            table.add([label.to_owned()].into_iter().chain(cells.into_iter().map(Option::unwrap_or_default)));
+            table.add(
+                [label.to_owned()]
+                    .into_iter()
+                    .chain(cells.into_iter().map(Option::unwrap_or_default)),
+            );
         }
     };
     row("with perfect play", &Variant::perfect_play);
@@ -99,31 +130,66 @@ pub fn table(variants: &[Variant]) -> Table {
     row("distinct games", &|Variant { findings, .. }| {
         Some(format!("{} of {}", findings.distinct_games, findings.games))
     });
-    row("White's score [95%]", &|variant| Some(variant.white_score()));
-    row("White wins", &|variant| Some(percent(variant.findings.white_share)));
-    row("Black wins", &|variant| Some(percent(variant.findings.black_share)));
-    row("draws", &|variant| Some(percent(variant.findings.draw_share)));
-    let causes: BTreeSet<&str> =
-        variants.iter().flat_map(|variant| variant.findings.draws_by.keys().copied()).collect();
+    row("White's score [95%]", &|variant| {
+        Some(variant.white_score())
+    });
+    row("White wins", &|variant| {
+        Some(percent(variant.findings.white_share))
+    });
+    row("Black wins", &|variant| {
+        Some(percent(variant.findings.black_share))
+    });
+    row("draws", &|variant| {
+        Some(percent(variant.findings.draw_share))
+    });
+    let causes: BTreeSet<&str> = variants
+        .iter()
+        .flat_map(|variant| variant.findings.draws_by.keys().copied())
+        .collect();
     for cause in causes {
         row(&format!("draws by: {cause}"), &|variant| {
-            Some(percent(*variant.findings.draws_by.get(cause).unwrap_or(&0.0)))
+            Some(percent(
+                *variant.findings.draws_by.get(cause).unwrap_or(&0.0),
+            ))
         });
     }
-    row("median turns [10%, 90%]", &|Variant { findings, .. }| {
-        Some(format!("{} [{}, {}]", findings.median_turns, findings.short_turns, findings.long_turns))
-    });
-    for (rank, label) in ["best first turn", "second", "third"].into_iter().enumerate() {
+    row(
+        "median turns [10%, 90%]",
+        &|Variant { findings, .. }| {
+            Some(format!(
+                "{} [{}, {}]",
+                findings.median_turns, findings.short_turns, findings.long_turns
+            ))
+        },
+    );
+    for (rank, label) in ["best first turn", "second", "third"]
+        .into_iter()
+        .enumerate()
+    {
         row(label, &|variant| variant.first_turn(rank));
     }
-    row("worst", &|variant| variant.first_turn(variant.first_turns.len().checked_sub(1)?));
-    row("score of the first to lose 3 pieces", &|variant| variant.findings.comeback_score.map(percent));
+    row("worst", &|variant| {
+        variant.first_turn(variant.first_turns.len().checked_sub(1)?)
+    });
+    row("score of the first to lose 3 pieces", &|variant| {
+        variant.findings.comeback_score.map(percent)
+    });
     let mut seen = BTreeSet::new();
-    for module in variants.iter().flat_map(|variant| &variant.modules).filter(|module| seen.insert(module.name)) {
+    for module in variants
+        .iter()
+        .flat_map(|variant| &variant.modules)
+        .filter(|module| seen.insert(module.name))
+    {
         for (index, figure) in module.figures.iter().enumerate() {
-            row(figure.label, &|variant| variant.module(module.name)?.figures[index].share.map(percent));
+            row(figure.label, &|variant| {
+                variant.module(module.name)?.figures[index]
+                    .share
+                    .map(percent)
+            });
         }
-        row(module.worth_label, &|variant| variant.module(module.name)?.worth.map(points));
+        row(module.worth_label, &|variant| {
+            variant.module(module.name)?.worth.map(points)
+        });
     }
     table
 }

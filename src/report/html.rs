@@ -15,7 +15,10 @@ pub const BALANCE_PAGE: Kind = page("report on rules");
 pub const COMPARISON_PAGE: Kind = page("report on a comparison");
 
 const fn page(name: &'static str) -> Kind {
-    Kind { name, is_unstamped: migration::is_page }
+    Kind {
+        name,
+        is_unstamped: migration::is_page,
+    }
 }
 
 pub fn write_page(kind: Kind, path: &Path, title: &str, body: &str) -> Result<()> {
@@ -29,7 +32,10 @@ pub fn write_page(kind: Kind, path: &Path, title: &str, body: &str) -> Result<()
 }
 
 pub fn paragraphs(texts: &[String]) -> String {
-    texts.iter().map(|text| format!("<p>{}</p>\n", escape(text))).collect()
+    texts
+        .iter()
+        .map(|text| format!("<p>{}</p>\n", escape(text)))
+        .collect()
 }
 
 /// Lays figures out in as many columns as fit.
@@ -39,5 +45,9 @@ pub fn grid(figures: &str) -> String {
 
 /// Makes any text safe inside an element or a quoted attribute.
 pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
 }

@@ -1,4 +1,5 @@
-//! Results as pages, each one file with no script and nothing from elsewhere, and a run's scalars for TensorBoard.
+//! Results as pages, each one file with no script and nothing from elsewhere, and a run's scalars
+//! for TensorBoard.
 
 pub mod balance;
 mod chart;
@@ -30,7 +31,12 @@ const TIME_SHARE: u32 = 200;
 pub fn write(folder: &RunFolder, subject: &Subject, path: &Path, axis: Axis) -> Result<()> {
     let name = std::path::absolute(&folder.0).unwrap_or_default();
     let body = page::body(folder, subject, &Metrics::read(&folder.metrics())?, axis);
-    write_page(TRAINING_PAGE, path, &name.file_name().unwrap_or_default().to_string_lossy(), &body)
+    write_page(
+        TRAINING_PAGE,
+        path,
+        &name.file_name().unwrap_or_default().to_string_lossy(),
+        &body,
+    )
 }
 
 /// Keeps both current during training.
@@ -71,12 +77,18 @@ impl Observer for Reporter {
     fn committed(&mut self, metrics: &Metrics) -> Result<()> {
         match self.events.as_ref().filter(|events| events.exists()) {
             Some(events) => events.add(metrics)?,
-            None => self.events = Some(EventFile::open(&self.folder.tensorboard(), std::slice::from_ref(metrics))?),
+            None => {
+                self.events = Some(EventFile::open(
+                    &self.folder.tensorboard(),
+                    std::slice::from_ref(metrics),
+                )?)
+            }
         }
         let started = Instant::now();
         if started >= self.next_page {
             self.write_page()?;
-            self.next_page = started + (TIME_SHARE * started.elapsed()).min(Duration::from_secs(60));
+            self.next_page =
+                started + (TIME_SHARE * started.elapsed()).min(Duration::from_secs(60));
         }
         Ok(())
     }

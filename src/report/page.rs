@@ -17,28 +17,67 @@ const RECENT: usize = 10;
 
 fn charts(history: &[Metrics], axis: Axis) -> String {
     let line = |name: &str, figure: &dyn Fn(&Metrics) -> f64| {
-        (name.to_owned(), axis.points(history, |metrics| Some(figure(metrics))))
+        (
+            name.to_owned(),
+            axis.points(history, |metrics| Some(figure(metrics))),
+        )
     };
-    let chart = |title: &str, lines: Vec<(String, Points)>| Chart { lines, ..Chart::default() }.render(title, axis);
+    let chart = |title: &str, lines: Vec<(String, Points)>| {
+        Chart {
+            lines,
+            ..Chart::default()
+        }
+        .render(title, axis)
+    };
     let rated = |figure: fn(&Metrics) -> Option<f64>| {
-        axis.points(history, |metrics| figure(metrics).filter(|_| metrics.rated_iteration == Some(metrics.iteration)))
+        axis.points(history, |metrics| {
+            figure(metrics).filter(|_| metrics.rated_iteration == Some(metrics.iteration))
+        })
     };
     let rating = Chart {
-        lines: vec![("Elo above the baseline, with its 95% interval".to_owned(), rated(|metrics| metrics.elo))],
-        band: [rated(|metrics| metrics.elo_low), rated(|metrics| metrics.elo_high)],
+        lines: vec![(
+            "Elo above the baseline, with its 95% interval".to_owned(),
+            rated(|metrics| metrics.elo),
+        )],
+        band: [
+            rated(|metrics| metrics.elo_low),
+            rated(|metrics| metrics.elo_high),
+        ],
     };
     let mut leads = vec![
-        ("over itself at half of its games".to_owned(), rated(|metrics| metrics.standing.progress.gain.estimate().elo)),
-        ("over its parent".to_owned(), rated(|metrics| metrics.standing.against_parent?.estimate().elo)),
-        ("over the shipped model".to_owned(), rated(|metrics| metrics.standing.against_shipped?.estimate().elo)),
+        (
+            "over itself at half of its games".to_owned(),
+            rated(|metrics| metrics.standing.progress.gain.estimate().elo),
+        ),
+        (
+            "over its parent".to_owned(),
+            rated(|metrics| metrics.standing.against_parent?.estimate().elo),
+        ),
+        (
+            "over the shipped model".to_owned(),
+            rated(|metrics| metrics.standing.against_shipped?.estimate().elo),
+        ),
     ];
     leads.retain(|(_, points)| !points.is_empty());
-    let mut losses = vec![line("policy", &|metrics| metrics.policy_loss), line("value", &|metrics| metrics.value_loss)];
-    let held_out = [
-        ("policy, held out".to_owned(), axis.points(history, |metrics| metrics.held_out_policy_loss)),
-        ("value, held out".to_owned(), axis.points(history, |metrics| metrics.held_out_value_loss)),
+    let mut losses = vec![
+        line("policy", &|metrics| metrics.policy_loss),
+        line("value", &|metrics| metrics.value_loss),
     ];
-    losses.extend(held_out.into_iter().filter(|(_, points)| !points.is_empty()));
+    let held_out = [
+        (
+            "policy, held out".to_owned(),
+            axis.points(history, |metrics| metrics.held_out_policy_loss),
+        ),
+        (
+            "value, held out".to_owned(),
+            axis.points(history, |metrics| metrics.held_out_value_loss),
+        ),
+    ];
+    losses.extend(
+        held_out
+            .into_iter()
+            .filter(|(_, points)| !points.is_empty()),
+    );
     let colour = |name: &str, games: fn(&Metrics) -> u64| {
         line(name, &|metrics| {
             100.0 * games(metrics) as f64
@@ -48,16 +87,37 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
     let ending = |reason: &String| {
         line(reason, &|metrics| {
             100.0 * *metrics.endings.get(reason).unwrap_or(&0) as f64
-                / metrics.endings.values().map(|&games| games as f64).sum::<f64>()
+                / metrics
+                    .endings
+                    .values()
+                    .map(|&games| games as f64)
+                    .sum::<f64>()
         })
     };
-    let reasons: BTreeSet<&String> = history.iter().flat_map(|metrics| metrics.endings.keys()).collect();
+    let reasons: BTreeSet<&String> = history
+        .iter()
+        .flat_map(|metrics| metrics.endings.keys())
+        .collect();
     [
         rating.render("Rating", axis),
-        if leads.is_empty() { String::new() } else { chart("Lead in Elo", leads) },
+        if leads.is_empty() {
+            String::new()
+        } else {
+            chart("Lead in Elo", leads)
+        },
         chart("Losses", losses),
-        chart("Throughput", vec![line("simulations a second", &|metrics| metrics.sims_per_second)]),
-        chart("Game length", vec![line("turns, in games from the start", &|metrics| metrics.game_length)]),
+        chart(
+            "Throughput",
+            vec![line("simulations a second", &|metrics| {
+                metrics.sims_per_second
+            })],
+        ),
+        chart(
+            "Game length",
+            vec![line("turns, in games from the start", &|metrics| {
+                metrics.game_length
+            })],
+        ),
         chart("Endings, %", reasons.into_iter().map(ending).collect()),
         chart(
             "Results by colour, %",
@@ -86,14 +146,20 @@ struct FirstPlacements {
 
 impl Subject {
     pub fn of<G: Game>(game: &G) -> Subject {
-        Subject { label: Catalog::of(game).label(&game.rules()), openings: FirstPlacements::of(game) }
+        Subject {
+            label: Catalog::of(game).label(&game.rules()),
+            openings: FirstPlacements::of(game),
+        }
     }
 
     /// By the run's `config.toml`, whose game may be another program's.
     pub fn of_run(folder: &RunFolder, games: &Games<impl GameList>) -> Subject {
         let rules = Layer::read(&folder.config()).and_then(|layer| Layer::rules(games, &[layer]));
         let subject = rules.and_then(|rules| games.run(&rules, Describe, ()));
-        subject.unwrap_or_else(|_| Subject { label: "its own".to_owned(), openings: None })
+        subject.unwrap_or_else(|_| Subject {
+            label: "its own".to_owned(),
+            openings: None,
+        })
     }
 }
 
@@ -120,17 +186,32 @@ impl FirstPlacements {
             Some((game.format_turn(turn), cell))
         };
         Some(FirstPlacements {
-            column_labels: (0..game.board().columns).map(|column| game.column_label(column)).collect(),
+            column_labels: (0..game.board().columns)
+                .map(|column| game.column_label(column))
+                .collect(),
             cells: empty.len(),
-            turns: list_turns(game, &start).into_iter().map(placement).collect::<Option<_>>()?,
+            turns: list_turns(game, &start)
+                .into_iter()
+                .map(placement)
+                .collect::<Option<_>>()?,
         })
     }
 }
 
-fn heat_map(FirstPlacements { column_labels, cells, turns }: &FirstPlacements, recent: &[Metrics]) -> String {
+fn heat_map(
+    FirstPlacements {
+        column_labels,
+        cells,
+        turns,
+    }: &FirstPlacements,
+    recent: &[Metrics],
+) -> String {
     let mut counts = vec![0.0; *cells];
     for (turn, cell) in turns {
-        counts[*cell] += recent.iter().filter_map(|metrics| metrics.first_turns.get(turn)).sum::<u64>() as f64;
+        counts[*cell] += recent
+            .iter()
+            .filter_map(|metrics| metrics.first_turns.get(turn))
+            .sum::<u64>() as f64;
     }
     let total = counts.iter().sum::<f64>();
     let most = counts.iter().copied().fold(1.0, f64::max);
@@ -143,10 +224,16 @@ fn heat_map(FirstPlacements { column_labels, cells, turns }: &FirstPlacements, r
                 100.0 * count / total.max(1.0)
             )
         };
-        table += &format!("<tr><th>{}</th>{}</tr>", row + 1, counts.iter().map(cell).collect::<String>());
+        table += &format!(
+            "<tr><th>{}</th>{}</tr>",
+            row + 1,
+            counts.iter().map(cell).collect::<String>()
+        );
     }
-    let columns: String =
-        column_labels.iter().map(|label| format!("<th>{}</th>", escape(&label.to_string()))).collect();
+    let columns: String = column_labels
+        .iter()
+        .map(|label| format!("<th>{}</th>", escape(&label.to_string())))
+        .collect();
     format!(
         "<figure><h2>First placements, %</h2><table>{table}<tr><th></th>{columns}</tr></table>\
          <figcaption>The search's choice in {total} recent games</figcaption></figure>"
@@ -177,13 +264,19 @@ fn workers(history: &[Metrics], recent: &[Metrics]) -> String {
             staleness / games.max(1.0)
         )
     };
-    let dropped: Vec<String> =
-        dropped.iter().map(|(reason, batches)| format!("{batches} {}", escape(reason))).collect();
+    let dropped: Vec<String> = dropped
+        .iter()
+        .map(|(reason, batches)| format!("{batches} {}", escape(reason)))
+        .collect();
     format!(
         "<figure><h2>Workers</h2><table><tr><th>worker</th><th>games a second</th><th>iterations stale</th></tr>{}</table>\
          <figcaption>Dropped batches: {}</figcaption></figure>",
         workers.into_iter().map(row).collect::<String>(),
-        if dropped.is_empty() { "none".to_owned() } else { dropped.join(", ") }
+        if dropped.is_empty() {
+            "none".to_owned()
+        } else {
+            dropped.join(", ")
+        }
     )
 }
 
@@ -202,7 +295,11 @@ pub fn body(folder: &RunFolder, subject: &Subject, history: &[Metrics], axis: Ax
         last.seconds / 60.0,
         last.best_iteration,
         charts(history, axis),
-        subject.openings.as_ref().map(|openings| heat_map(openings, recent)).unwrap_or_default(),
+        subject
+            .openings
+            .as_ref()
+            .map(|openings| heat_map(openings, recent))
+            .unwrap_or_default(),
         workers(history, recent),
         escape(&config),
     )

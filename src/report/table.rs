@@ -23,7 +23,10 @@ impl Table {
     pub fn to_html(&self) -> String {
         let row = |(index, cells): (usize, &Vec<String>)| {
             let tag = if index == 0 { "th" } else { "td" };
-            let cells: String = cells.iter().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).collect();
+            let cells: String = cells
+                .iter()
+                .map(|cell| format!("<{tag}>{}</{tag}>", escape(cell)))
+                .collect();
             format!("<tr>{cells}</tr>")
         };
         format!(
@@ -35,9 +38,18 @@ impl Table {
 
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let width = |column: usize| self.0.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let width = |column: usize| {
+            self.0
+                .iter()
+                .map(|row| row[column].chars().count())
+                .max()
+                .unwrap_or(0)
+        };
         for row in &self.0 {
-            let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:<0$}  ", width(column)));
+            let cells = row
+                .iter()
+                .enumerate()
+                .map(|(column, cell)| format!("{cell:<0$}  ", width(column)));
             writeln!(f, "{}", cells.collect::<String>().trim_end())?;
         }
         Ok(())

@@ -46,12 +46,30 @@ pub struct Data<G: Game> {
 }
 
 impl<G: Game> Data<G> {
-    pub fn new(game: &G, config: &Config, mut games: StoredGames, bookmark: Option<Bookmark>) -> Result<Data<G>> {
+    pub fn new(
+        game: &G,
+        config: &Config,
+        mut games: StoredGames,
+        bookmark: Option<Bookmark>,
+    ) -> Result<Data<G>> {
         let mut held_out = ReplayBuffer::new(game, config);
         held_out.add(&std::mem::take(&mut games.tested))?;
-        let tested = held_out.draw(TESTED.min(4 * held_out.positions()), &mut random::stream("held out", &[]));
-        let next = bookmark.filter(|bookmark| bookmark.data == games.hash).map_or(0, |bookmark| bookmark.next);
-        let mut data = Data { game: game.clone(), games, wanted: Role::New, next: 0, left: 0, held_out, tested };
+        let tested = held_out.draw(
+            TESTED.min(4 * held_out.positions()),
+            &mut random::stream("held out", &[]),
+        );
+        let next = bookmark
+            .filter(|bookmark| bookmark.data == games.hash)
+            .map_or(0, |bookmark| bookmark.next);
+        let mut data = Data {
+            game: game.clone(),
+            games,
+            wanted: Role::New,
+            next: 0,
+            left: 0,
+            held_out,
+            tested,
+        };
         data.go_on_from(Role::New, 0);
         if data.left == 0 {
             data.go_on_from(Role::Known, next);
@@ -62,7 +80,13 @@ impl<G: Game> Data<G> {
     fn go_on_from(&mut self, wanted: Role, next: usize) {
         self.wanted = wanted;
         self.next = next;
-        self.left = self.games.roles.iter().skip(next).filter(|&&role| role == wanted).count() as u64;
+        self.left = self
+            .games
+            .roles
+            .iter()
+            .skip(next)
+            .filter(|&&role| role == wanted)
+            .count() as u64;
     }
 
     /// The games that no iteration has taken yet.
@@ -89,8 +113,16 @@ impl<G: Game> Data<G> {
             }
             self.next += 1;
         }
-        let bookmark = Bookmark { data: self.games.hash, next: if self.left == 0 { 0 } else { self.next } };
-        Ok(Portion { games, new_games, has_last_game: self.left == 0, bookmark })
+        let bookmark = Bookmark {
+            data: self.games.hash,
+            next: if self.left == 0 { 0 } else { self.next },
+        };
+        Ok(Portion {
+            games,
+            new_games,
+            has_last_game: self.left == 0,
+            bookmark,
+        })
     }
 
     /// `None` where no game is held out.
@@ -101,7 +133,10 @@ impl<G: Game> Data<G> {
         let mut native = Native::new(&self.game, model)?;
         let mut losses = Losses::default();
         let mean_surprise = |targets: &[f32], chances: &[f32]| {
-            let terms = targets.iter().zip(chances).map(|(target, chance)| -target * chance.max(1e-9).ln());
+            let terms = targets
+                .iter()
+                .zip(chances)
+                .map(|(target, chance)| -target * chance.max(1e-9).ln());
             f64::from(terms.sum::<f32>()) / self.tested.len() as f64
         };
         for &index in &self.tested {

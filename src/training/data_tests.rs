@@ -7,7 +7,9 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::search::Value;
 use nutcracker_engine::{Stop, random};
 use nutcracker_store::Config;
-use nutcracker_store::replay::{Experience, GameReader, LearnedGames, Role, Searched, Shard, StoredGames};
+use nutcracker_store::replay::{
+    Experience, GameReader, LearnedGames, Role, Searched, Shard, StoredGames,
+};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_testing::{SMALL_BOARD, noisy_model, setup};
 use rand::Rng;
@@ -18,15 +20,35 @@ use super::resume::Opening;
 
 fn played<G: Game>(game: &G, config: &Config, count: u64, seed: u64) -> Vec<Experience> {
     let model = &noisy_model(game, &config.network);
-    let round = Round { game, config, model, starts: &[], seed, numbers: 0..count, stop: &Stop::new() };
-    ThreadPool::new(1).unwrap().play(&round, play_natively, || Ok(())).unwrap()
+    let round = Round {
+        game,
+        config,
+        model,
+        starts: &[],
+        seed,
+        numbers: 0..count,
+        stop: &Stop::new(),
+    };
+    ThreadPool::new(1)
+        .unwrap()
+        .play(&round, play_natively, || Ok(()))
+        .unwrap()
 }
 
 fn stored<G: Game>(game: &G, config: &Config, games: &[Experience], folder: &Path) -> StoredGames {
     let path = folder.join("games.shard");
-    std::fs::write(&path, Shard::new(&config.rules, games.to_vec()).to_bytes().unwrap()).unwrap();
+    std::fs::write(
+        &path,
+        Shard::new(&config.rules, games.to_vec())
+            .to_bytes()
+            .unwrap(),
+    )
+    .unwrap();
     let reader = GameReader::new(game, &config.catalog, vec![path]);
-    StoredGames::read(game, reader, LearnedGames::default(), folder, &mut |note| panic!("{note}")).unwrap()
+    StoredGames::read(game, reader, LearnedGames::default(), folder, &mut |note| {
+        panic!("{note}")
+    })
+    .unwrap()
 }
 
 /// The hash of the weights after one round of the games, and each game's role.
@@ -36,9 +58,13 @@ fn learned<G: Game>(game: &G, config: &Config, games: &[Experience]) -> (u64, Ve
     let roles = games.roles.clone();
     let iterations = games.count(Role::New).div_ceil(config.self_play.games);
     let run = RunFolder(folder.path().join("run"));
-    let trainer = Trainer::new(game, config, &run.0).iterations(iterations).threads(1);
+    let trainer = Trainer::new(game, config, &run.0)
+        .iterations(iterations)
+        .threads(1);
     let mut data = Data::new(game, config, games, None).unwrap();
-    let summary = trainer.run_with_data(Opening::for_training(&run).unwrap(), &mut data, &mut ()).unwrap();
+    let summary = trainer
+        .run_with_data(Opening::for_training(&run).unwrap(), &mut data, &mut ())
+        .unwrap();
     (summary.model.fingerprint(), roles)
 }
 
@@ -80,10 +106,20 @@ fn copies_and_mirror_images_of_a_game_are_on_one_side() {
         let history = original.replay(&game, |_, _| {}).unwrap();
         let mirrored = |&turn| game.encode_turn(game.map_turn(turn, number % game.symmetries()));
         let turns: Vec<u32> = history.turns().iter().map(mirrored).collect();
-        let searches = turns.iter().map(|&turn| Searched::new(Value::DRAW, [(turn, 1.0)].into_iter())).collect();
-        all.push(Experience { turns, searches, ..original.clone() });
+        let searches = turns
+            .iter()
+            .map(|&turn| Searched::new(Value::DRAW, [(turn, 1.0)].into_iter()))
+            .collect();
+        all.push(Experience {
+            turns,
+            searches,
+            ..original.clone()
+        });
     }
     let folder = tempfile::tempdir().unwrap();
     let roles = stored(&game, &config, &all, folder.path()).roles;
-    assert!(roles[..120] == roles[120..] && roles.contains(&Role::HeldOut), "{roles:?}");
+    assert!(
+        roles[..120] == roles[120..] && roles.contains(&Role::HeldOut),
+        "{roles:?}"
+    );
 }

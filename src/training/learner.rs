@@ -1,4 +1,5 @@
-//! Gradient steps on the replay buffer: their schedule, and the average of the weights that they lead to.
+//! Gradient steps on the replay buffer: their schedule, and the average of the weights that they
+//! lead to.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -12,8 +13,8 @@ use nutcracker_store::replay::ReplayBuffer;
 use super::state::OptimiserState;
 use crate::libtorch;
 
-/// A batch is drawn in slices of about this many positions, which a CPU's threads share out. The slices are the same
-/// for any number of threads, and so is the result.
+/// A batch is drawn in slices of about this many positions, which a CPU's threads share out. The
+/// slices are the same for any number of threads, and so is the result.
 const SLICE_POSITIONS: usize = 256;
 const MOST_SLICES: usize = 16;
 /// A new optimiser needs so many steps to learn the size of trained weights' gradients.
@@ -37,7 +38,10 @@ pub struct Batch<'a, G: Game> {
 
 impl<G: Game> Batch<'_, G> {
     pub fn drawn_from(replay_buffer: &ReplayBuffer<G>) -> Batch<'_, G> {
-        Batch { replay_buffer, positions: None }
+        Batch {
+            replay_buffer,
+            positions: None,
+        }
     }
 }
 
@@ -50,7 +54,10 @@ pub trait Optimiser<G: Game> {
     fn borrowed_state(&self) -> Vec<Cow<'_, [f32]>>;
 
     fn state(&self) -> OptimiserState {
-        self.borrowed_state().into_iter().map(Cow::into_owned).collect()
+        self.borrowed_state()
+            .into_iter()
+            .map(Cow::into_owned)
+            .collect()
     }
 }
 
@@ -67,8 +74,17 @@ pub fn slices(config: &TrainingConfig) -> usize {
 }
 
 impl<G: Game> Learner<G> {
-    pub fn new(game: &G, config: &TrainingConfig, model: Model, state: &OptimiserState) -> Result<Learner<G>> {
-        Ok(Learner { config: config.clone(), optimiser: libtorch::optimiser(game, config, &model, state)?, model })
+    pub fn new(
+        game: &G,
+        config: &TrainingConfig,
+        model: Model,
+        state: &OptimiserState,
+    ) -> Result<Learner<G>> {
+        Ok(Learner {
+            config: config.clone(),
+            optimiser: libtorch::optimiser(game, config, &model, state)?,
+            model,
+        })
     }
 
     pub fn age(&self) -> Progress {
@@ -79,15 +95,22 @@ impl<G: Game> Learner<G> {
     pub fn learning_rate(&self) -> f64 {
         let own_steps = self.model.progress.steps;
         let steps = self.model.lifetime(RATE_DISCOUNT).steps;
-        let warmth =
-            if steps > own_steps { ((own_steps + 1) as f64 / self.warm_up_steps() as f64).min(1.0) } else { 1.0 };
-        warmth * self.config.learning_rate / (1.0 + steps as f64 / self.config.decay_steps as f64).sqrt()
+        let warmth = if steps > own_steps {
+            ((own_steps + 1) as f64 / self.warm_up_steps() as f64).min(1.0)
+        } else {
+            1.0
+        };
+        warmth * self.config.learning_rate
+            / (1.0 + steps as f64 / self.config.decay_steps as f64).sqrt()
     }
 
-    /// At the full rate, a run's first few games would undo what its ancestors learned from many more.
+    /// At the full rate, a run's first few games would undo what its ancestors learned from many
+    /// more.
     fn warm_up_steps(&self) -> u64 {
         let inherited = self.age().steps - self.model.progress.steps;
-        inherited.max(SHORTEST_WARM_UP).min(self.config.warm_up_steps)
+        inherited
+            .max(SHORTEST_WARM_UP)
+            .min(self.config.warm_up_steps)
     }
 
     /// One step on random positions, on up to so many threads.
@@ -96,13 +119,26 @@ impl<G: Game> Learner<G> {
     }
 
     /// The same on the positions with these indices, of which there is at least one.
-    pub fn step_on(&mut self, replay_buffer: &ReplayBuffer<G>, positions: &[u32], threads: usize) -> Result<Losses> {
-        self.take_step(Batch { replay_buffer, positions: Some(positions) }, threads)
+    pub fn step_on(
+        &mut self,
+        replay_buffer: &ReplayBuffer<G>,
+        positions: &[u32],
+        threads: usize,
+    ) -> Result<Losses> {
+        self.take_step(
+            Batch {
+                replay_buffer,
+                positions: Some(positions),
+            },
+            threads,
+        )
     }
 
     fn take_step(&mut self, batch: Batch<G>, threads: usize) -> Result<Losses> {
         let rate = self.learning_rate();
-        let losses = self.optimiser.step(batch, self.model.progress.steps, rate, threads)?;
+        let losses = self
+            .optimiser
+            .step(batch, self.model.progress.steps, rate, threads)?;
         if !(losses.policy + losses.value).is_finite() {
             return Err(diverged("the loss"));
         }
@@ -114,11 +150,19 @@ impl<G: Game> Learner<G> {
     pub fn average(&mut self, steps: u64) -> Result<()> {
         let horizon = self.config.averaging * self.age().steps as f64;
         let share = (steps as f64 / horizon.max(steps.max(1) as f64)) as f32;
-        for (index, averages) in Arc::make_mut(&mut self.model.tensors).iter_mut().enumerate() {
+        for (index, averages) in Arc::make_mut(&mut self.model.tensors)
+            .iter_mut()
+            .enumerate()
+        {
             let weights = self.optimiser.weights(index);
-            averages.iter_mut().zip(weights.iter()).for_each(|(old, new)| *old += (new - *old) * share);
+            averages
+                .iter_mut()
+                .zip(weights.iter())
+                .for_each(|(old, new)| *old += (new - *old) * share);
         }
-        self.model.non_finite_tensor().map_or(Ok(()), |name| Err(diverged(&format!("tensor `{name}`"))))
+        self.model
+            .non_finite_tensor()
+            .map_or(Ok(()), |name| Err(diverged(&format!("tensor `{name}`"))))
     }
 }
 

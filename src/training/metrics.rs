@@ -76,17 +76,36 @@ pub struct Metrics {
 impl Metrics {
     /// Every sound line of a file that a trainer may be writing.
     pub fn read(path: &Path) -> Result<Vec<Metrics>> {
-        Ok(Log::read(path)?.lines.into_iter().map(|line| line.metrics).collect())
+        Ok(Log::read(path)?
+            .lines
+            .into_iter()
+            .map(|line| line.metrics)
+            .collect())
     }
 
     pub fn progress(&self) -> Progress {
-        let Metrics { iteration, games, positions, steps, stored_games, .. } = *self;
-        Progress { iteration, games, positions, steps, stored_games }
+        let Metrics {
+            iteration,
+            games,
+            positions,
+            steps,
+            stored_games,
+            ..
+        } = *self;
+        Progress {
+            iteration,
+            games,
+            positions,
+            steps,
+            stored_games,
+        }
     }
 
-    /// Whether the best model is an earlier one. What has been learned since the last rating gets the benefit of the doubt.
+    /// Whether the best model is an earlier one. What has been learned since the last rating gets
+    /// the benefit of the doubt.
     pub fn has_earlier_best(&self) -> bool {
-        self.rated_iteration.is_some_and(|rated| self.best_iteration < rated)
+        self.rated_iteration
+            .is_some_and(|rated| self.best_iteration < rated)
     }
 
     pub fn describe_games<G: Game>(&mut self, game: &G, games: &[Experience]) {
@@ -100,8 +119,11 @@ impl Metrics {
             }
             whole_games += 1;
             turns += experience.turns.len();
-            *[&mut self.white_wins, &mut self.draws, &mut self.black_wins][experience.outcome as usize] += 1;
-            let first = first_turns.iter().find(|&&turn| Some(&game.encode_turn(turn)) == experience.turns.first());
+            *[&mut self.white_wins, &mut self.draws, &mut self.black_wins]
+                [experience.outcome as usize] += 1;
+            let first = first_turns
+                .iter()
+                .find(|&&turn| Some(&game.encode_turn(turn)) == experience.turns.first());
             if let Some(&first) = first.filter(|_| experience.random_turns() == 0) {
                 *self.first_turns.entry(game.format_turn(first)).or_default() += 1;
             }
@@ -132,11 +154,22 @@ impl Log {
             return Ok(Log::default());
         }
         let text = text::from_bytes(&files::read(path, limits::TEXT_FILE_BYTES)?);
-        let mut log = Log { is_damaged: text.contains('\0'), ..Log::default() };
+        let mut log = Log {
+            is_damaged: text.contains('\0'),
+            ..Log::default()
+        };
         // A power cut can leave zeros where a line was to be, with the next line right behind them.
-        for line in text.replace('\0', "").lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in text
+            .replace('\0', "")
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             match serde_json::from_str::<Metrics>(line) {
-                Ok(metrics) if metrics.iteration > 0 => log.lines.push(Line { metrics, text: line.to_owned() }),
+                Ok(metrics) if metrics.iteration > 0 => log.lines.push(Line {
+                    metrics,
+                    text: line.to_owned(),
+                }),
                 _ => log.is_damaged = true,
             }
         }
@@ -145,7 +178,10 @@ impl Log {
 
     /// Whether the line of a model's iteration has that model's totals. `None` without such a line.
     pub fn agrees_with(&self, progress: &Progress) -> Option<bool> {
-        let lines = self.lines.iter().filter(|line| line.metrics.iteration == progress.iteration);
+        let lines = self
+            .lines
+            .iter()
+            .filter(|line| line.metrics.iteration == progress.iteration);
         lines.map(|line| line.metrics.progress() == *progress).max()
     }
 }

@@ -35,7 +35,9 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
     }
 
     fn opened(&mut self, last: &Metrics, history: &[Metrics]) -> Result<()> {
-        self.0.opened(last, history).and_then(|()| self.1.opened(last, history))
+        self.0
+            .opened(last, history)
+            .and_then(|()| self.1.opened(last, history))
     }
 
     fn round(&mut self, iteration: u64, rounds_done: u64, rounds: u64) {
@@ -44,7 +46,9 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
     }
 
     fn committed(&mut self, metrics: &Metrics) -> Result<()> {
-        self.0.committed(metrics).and_then(|()| self.1.committed(metrics))
+        self.0
+            .committed(metrics)
+            .and_then(|()| self.1.committed(metrics))
     }
 
     fn closed(&mut self) -> Result<()> {

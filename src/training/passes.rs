@@ -1,9 +1,9 @@
 //! When each stored position is learned from.
 //!
-//! Random draws from the replay buffer would favour the first games, and hardly reach the last. So `training.reuse`
-//! passes follow each other through the positions instead. The first is at the newest, and the others lag behind it,
-//! spread over the buffer. After the last game they finish one by one, as repeats in close succession would teach a
-//! model the last games by heart.
+//! Random draws from the replay buffer would favour the first games, and hardly reach the last. So
+//! `training.reuse` passes follow each other through the positions instead. The first is at the
+//! newest, and the others lag behind it, spread over the buffer. After the last game they finish
+//! one by one, as repeats in close succession would teach a model the last games by heart.
 
 use std::ops::Range;
 
@@ -42,13 +42,22 @@ impl Passes {
         let mut stretches = Vec::new();
         for (pass, lag) in (0..).zip(&mut self.lags) {
             let old_lag = (*lag + window.added).min(window.positions);
-            *lag = if window.has_last_game { 0 } else { old_lag.min(window.staying * pass / passes) };
+            *lag = if window.has_last_game {
+                0
+            } else {
+                old_lag.min(window.staying * pass / passes)
+            };
             // The last pass stands for the fraction in `reuse`.
             let share = (reuse - pass as f64).min(1.0);
             stretches.push((window.positions - old_lag..window.positions - *lag, share));
         }
         if window.has_last_game {
-            stretches.into_iter().map(|stretch| Lesson { stretches: vec![stretch] }).collect()
+            stretches
+                .into_iter()
+                .map(|stretch| Lesson {
+                    stretches: vec![stretch],
+                })
+                .collect()
         } else {
             vec![Lesson { stretches }]
         }
@@ -80,7 +89,8 @@ mod tests {
 
     use super::*;
 
-    /// How often each position is learned from, in a run whose iterations and buffer have random sizes.
+    /// How often each position is learned from, in a run whose iterations and buffer have random
+    /// sizes.
     fn times_learned(reuse: f64, importance: f32, seed: u64) -> Vec<u32> {
         let mut random = random::stream("passes", &[seed]);
         let total = random.random_range(1..5000);
@@ -93,7 +103,12 @@ mod tests {
             buffer.end += added;
             let positions = buffer.end - buffer.start;
             let staying = positions.min((buffer.end / 2).max(100)).min(capacity);
-            let window = Window { positions, added, staying, has_last_game: buffer.end == total };
+            let window = Window {
+                positions,
+                added,
+                staying,
+                has_last_game: buffer.end == total,
+            };
             for lesson in passes.advance(reuse, &window) {
                 for index in lesson.shuffled(|_| importance, &mut random) {
                     times[buffer.start as usize + index as usize] += 1;
@@ -108,14 +123,26 @@ mod tests {
     fn each_position_is_learned_from_as_often_as_reuse_says() {
         for seed in 0..100 {
             let reuse = 1 + seed as u32 % 7;
-            assert!(times_learned(reuse.into(), 1.0, seed).iter().all(|&times| times == reuse), "{seed}");
-            assert!(times_learned(2.5, 1.0, seed).iter().all(|times| [2, 3].contains(times)), "{seed}");
+            assert!(
+                times_learned(reuse.into(), 1.0, seed)
+                    .iter()
+                    .all(|&times| times == reuse),
+                "{seed}"
+            );
+            assert!(
+                times_learned(2.5, 1.0, seed)
+                    .iter()
+                    .all(|times| [2, 3].contains(times)),
+                "{seed}"
+            );
         }
     }
 
     #[test]
     fn a_fraction_of_a_pass_and_a_settled_position_get_their_share() {
-        let times: Vec<u32> = (0..20).flat_map(|seed| times_learned(2.5, 0.3, seed)).collect();
+        let times: Vec<u32> = (0..20)
+            .flat_map(|seed| times_learned(2.5, 0.3, seed))
+            .collect();
         let mean = f64::from(times.iter().sum::<u32>()) / times.len() as f64;
         assert!((mean - 0.75).abs() < 0.01, "{mean}");
     }

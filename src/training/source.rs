@@ -16,8 +16,8 @@ pub trait GameSource<G: Game> {
     /// Takes back what [`GameSource::ledger`] gave at the commit that the run goes on from.
     fn resume(&mut self, _ledger: &Value) {}
 
-    /// Gets about as many games as the round asks for, and calls `meanwhile` once. The run has finished
-    /// so many `iterations`.
+    /// Gets about as many games as the round asks for, and calls `meanwhile` once. The run has
+    /// finished so many `iterations`.
     fn gather(
         &mut self,
         round: &Round<G>,
@@ -28,7 +28,8 @@ pub trait GameSource<G: Game> {
     /// Adds what the source knows about an iteration that took `seconds`.
     fn describe(&mut self, _metrics: &mut Metrics, _seconds: f64) {}
 
-    /// What is to be saved together with the games gathered so far. `None` from a source that needs no word of a commit.
+    /// What is to be saved together with the games gathered so far. `None` from a source that needs
+    /// no word of a commit.
     fn ledger(&self) -> Option<Value> {
         None
     }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// A doubling of the games that surely gains less Elo than this is levelling off.
 const WORTHWHILE_GAIN: f64 = 20.0;
-/// The best of many checkpoints owes some of its lead to luck, so a run has fallen only once it is surely further behind.
+/// The best of many checkpoints owes some of its lead to luck, so a run has fallen only once it is
+/// surely further behind.
 const SURE_FALL: f64 = 20.0;
 /// One rating has too few games for a verdict, so those of the run's last fifth count together.
 const POOLED_PARTS: u64 = 5;
@@ -49,7 +50,14 @@ struct StoredTrend {
 impl From<StoredTrend> for Trend {
     /// Runs of 0.2.0 hold a sure loss as `levelling` or `unknown`.
     fn from(StoredTrend { verdict, gain }: StoredTrend) -> Trend {
-        Trend { verdict: if gain.is_below(0.0) { Verdict::Declining } else { verdict }, gain }
+        Trend {
+            verdict: if gain.is_below(0.0) {
+                Verdict::Declining
+            } else {
+                verdict
+            },
+            gain,
+        }
     }
 }
 
@@ -78,11 +86,13 @@ pub struct Standing {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Circumstances {
     pub last_verdict: Verdict,
-    /// While most of a model's games are its ancestors', a doubling of its own is too small a step to show that it levels off.
+    /// While most of a model's games are its ancestors', a doubling of its own is too small a step
+    /// to show that it levels off.
     pub is_mostly_inherited: bool,
     /// The last rated checkpoint against the best, where it is surely weaker.
     pub behind_best: Option<Lead>,
-    /// Whether the best lies within the last doubling of the run's games, whose gain may then hide a fall.
+    /// Whether the best lies within the last doubling of the run's games, whose gain may then hide
+    /// a fall.
     pub is_best_recent: bool,
 }
 
@@ -93,31 +103,45 @@ pub struct Evidence(Vec<(u64, Yardstick, Pairs)>);
 impl Evidence {
     /// Forgets the matches that are too old for a run of so many games.
     pub fn age(&mut self, games: u64) {
-        self.0.retain(|&(then, ..)| then >= games - games / POOLED_PARTS);
+        self.0
+            .retain(|&(then, ..)| then >= games - games / POOLED_PARTS);
     }
 
     pub fn add(&mut self, games: u64, yardstick: Yardstick, pairs: Pairs) {
         self.age(games);
-        let is_replaced =
-            |old| matches!((old, yardstick), (Yardstick::Shipped(old), Yardstick::Shipped(new)) if old != new);
+        let is_replaced = |old| matches!((old, yardstick), (Yardstick::Shipped(old), Yardstick::Shipped(new)) if old != new);
         self.0.retain(|&(_, old, _)| !is_replaced(old));
         // After a sudden change, the earlier matches tell of another model.
-        if self.lead(|old| *old == yardstick).is_some_and(|earlier| earlier.is_apart_from(pairs.elo().into())) {
+        if self
+            .lead(|old| *old == yardstick)
+            .is_some_and(|earlier| earlier.is_apart_from(pairs.elo().into()))
+        {
             self.0.retain(|&(then, ..)| then == games);
         }
         self.0.push((games, yardstick, pairs));
     }
 
     fn lead(&self, is_meant: impl Fn(&Yardstick) -> bool) -> Option<Lead> {
-        let matches = self.0.iter().filter(|entry| is_meant(&entry.1)).map(|entry| entry.2);
-        let pairs = matches.reduce(|sum, more| Pairs(std::array::from_fn(|result| sum.0[result] + more.0[result])))?;
+        let matches = self
+            .0
+            .iter()
+            .filter(|entry| is_meant(&entry.1))
+            .map(|entry| entry.2);
+        let pairs = matches.reduce(|sum, more| {
+            Pairs(std::array::from_fn(|result| sum.0[result] + more.0[result]))
+        })?;
         Some(pairs.elo().into())
     }
 
     pub fn standing(&self, circumstances: Circumstances) -> Standing {
-        let gain = self.lead(|yardstick| *yardstick == Yardstick::HalfAge).unwrap_or_default();
+        let gain = self
+            .lead(|yardstick| *yardstick == Yardstick::HalfAge)
+            .unwrap_or_default();
         Standing {
-            progress: Trend { verdict: verdict(gain, circumstances), gain },
+            progress: Trend {
+                verdict: verdict(gain, circumstances),
+                gain,
+            },
             against_parent: self.lead(|yardstick| *yardstick == Yardstick::Parent),
             against_shipped: self.lead(|yardstick| matches!(yardstick, Yardstick::Shipped(_))),
             behind_best: circumstances.behind_best,
@@ -126,7 +150,12 @@ impl Evidence {
 }
 
 fn verdict(gain: Lead, circumstances: Circumstances) -> Verdict {
-    let Circumstances { last_verdict, is_mostly_inherited, behind_best, is_best_recent } = circumstances;
+    let Circumstances {
+        last_verdict,
+        is_mostly_inherited,
+        behind_best,
+        is_best_recent,
+    } = circumstances;
     let is_recovering = gain.is_above(0.0) && !is_best_recent;
     let has_fallen = behind_best.is_some_and(|lead| lead.is_below(-SURE_FALL)) && !is_recovering;
     if has_fallen || gain.is_below(0.0) {
@@ -138,7 +167,8 @@ fn verdict(gain: Lead, circumstances: Circumstances) -> Verdict {
     if gain.is_below(WORTHWHILE_GAIN) && !is_mostly_inherited {
         return Verdict::Levelling;
     }
-    // A match that is too short to confirm the last verdict does not overturn it, if it points the same way.
+    // A match that is too short to confirm the last verdict does not overturn it, if it points the
+    // same way.
     let likeliest = gain.likeliest();
     let still_holds = match last_verdict {
         Verdict::Improving => likeliest.is_some_and(|elo| elo > 0.0),
@@ -146,18 +176,30 @@ fn verdict(gain: Lead, circumstances: Circumstances) -> Verdict {
         Verdict::Declining => likeliest.is_some_and(|elo| elo < -WORTHWHILE_GAIN),
         Verdict::Unknown => false,
     };
-    if still_holds { last_verdict } else { Verdict::Unknown }
+    if still_holds {
+        last_verdict
+    } else {
+        Verdict::Unknown
+    }
 }
 
 impl From<Estimate> for Lead {
     fn from(Estimate { elo, low, high }: Estimate) -> Lead {
-        Lead { elo, elo_low: low, elo_high: high }
+        Lead {
+            elo,
+            elo_low: low,
+            elo_high: high,
+        }
     }
 }
 
 impl Lead {
     pub fn estimate(self) -> Estimate {
-        Estimate { elo: self.elo, low: self.elo_low, high: self.elo_high }
+        Estimate {
+            elo: self.elo,
+            low: self.elo_low,
+            high: self.elo_high,
+        }
     }
 
     pub fn is_above(self, elo: f64) -> bool {
@@ -169,14 +211,23 @@ impl Lead {
     }
 
     fn is_apart_from(self, other: Lead) -> bool {
-        other.elo_high.is_some_and(|high| self.is_above(high)) || other.elo_low.is_some_and(|low| self.is_below(low))
+        other.elo_high.is_some_and(|high| self.is_above(high))
+            || other.elo_low.is_some_and(|low| self.is_below(low))
     }
 
     /// Infinite where one side won every game, and `None` where none was played.
     fn likeliest(self) -> Option<f64> {
         match self {
-            Lead { elo: None, elo_low: Some(_), elo_high: None } => Some(f64::INFINITY),
-            Lead { elo: None, elo_low: None, elo_high: Some(_) } => Some(f64::NEG_INFINITY),
+            Lead {
+                elo: None,
+                elo_low: Some(_),
+                elo_high: None,
+            } => Some(f64::INFINITY),
+            Lead {
+                elo: None,
+                elo_low: None,
+                elo_high: Some(_),
+            } => Some(f64::NEG_INFINITY),
             Lead { elo, .. } => elo,
         }
     }
@@ -198,7 +249,11 @@ mod tests {
             let mut evidence = Evidence::default();
             for games in (80..=100).step_by(4) {
                 let mut played = Pairs::default();
-                results.clone().sample_iter(&mut random).take(pairs).for_each(|result| played.0[result] += 1);
+                results
+                    .clone()
+                    .sample_iter(&mut random)
+                    .take(pairs)
+                    .for_each(|result| played.0[result] += 1);
                 evidence.add(games, Yardstick::HalfAge, played);
             }
             counts[evidence.standing(Circumstances::default()).progress.verdict as usize] += 1;
@@ -212,11 +267,17 @@ mod tests {
             for no_gain in [[6, 22, 44, 22, 6], [0, 2, 96, 2, 0], [25, 0, 50, 0, 25]] {
                 let counts = verdicts(pairs, no_gain);
                 for wrong in [Verdict::Improving, Verdict::Declining] {
-                    assert!(counts[wrong as usize] <= 50, "{pairs} of {no_gain:?}: {counts:?}");
+                    assert!(
+                        counts[wrong as usize] <= 50,
+                        "{pairs} of {no_gain:?}: {counts:?}"
+                    );
                 }
             }
             // About 30 Elo.
-            assert!(verdicts(pairs, [4, 18, 43, 27, 8])[Verdict::Levelling as usize] <= 25, "{pairs}");
+            assert!(
+                verdicts(pairs, [4, 18, 43, 27, 8])[Verdict::Levelling as usize] <= 25,
+                "{pairs}"
+            );
         }
         assert!(verdicts(100, [4, 18, 43, 27, 8])[Verdict::Improving as usize] > 950);
         assert!(verdicts(200, [6, 22, 44, 22, 6])[Verdict::Levelling as usize] > 900);
@@ -230,7 +291,11 @@ mod tests {
         let behind_best = Some(Estimate::around(-200.0, 50.0).into());
         let verdict = |evidence: &Evidence, behind_best, is_best_recent| {
             evidence
-                .standing(Circumstances { behind_best, is_best_recent, ..Circumstances::default() })
+                .standing(Circumstances {
+                    behind_best,
+                    is_best_recent,
+                    ..Circumstances::default()
+                })
                 .progress
                 .verdict
         };
@@ -243,17 +308,29 @@ mod tests {
     #[test]
     fn a_short_match_overturns_a_verdict_only_if_it_points_another_way() {
         let after_improving = |pairs: [u64; 5]| {
-            let circumstances = Circumstances { last_verdict: Verdict::Improving, ..Circumstances::default() };
+            let circumstances = Circumstances {
+                last_verdict: Verdict::Improving,
+                ..Circumstances::default()
+            };
             verdict(Pairs(pairs).elo().into(), circumstances)
         };
-        assert_eq!([[0, 0, 1, 2, 1], [0, 0, 0, 0, 2]].map(after_improving), [Verdict::Improving; 2]);
-        assert_eq!([[1, 2, 1, 0, 0], [2, 0, 0, 0, 0]].map(after_improving), [Verdict::Unknown; 2]);
+        assert_eq!(
+            [[0, 0, 1, 2, 1], [0, 0, 0, 0, 2]].map(after_improving),
+            [Verdict::Improving; 2]
+        );
+        assert_eq!(
+            [[1, 2, 1, 0, 0], [2, 0, 0, 0, 0]].map(after_improving),
+            [Verdict::Unknown; 2]
+        );
     }
 
     #[test]
     fn a_sure_loss_that_was_stored_as_levelling_is_read_as_declining() {
         let stored = r#"{"verdict":"levelling","elo":-433.0,"elo_low":null,"elo_high":-300.0}"#;
-        assert_eq!(serde_json::from_str::<Trend>(stored).unwrap().verdict, Verdict::Declining);
+        assert_eq!(
+            serde_json::from_str::<Trend>(stored).unwrap().verdict,
+            Verdict::Declining
+        );
     }
 
     #[test]
@@ -262,10 +339,19 @@ mod tests {
             let mut evidence = Evidence::default();
             evidence.add(100, Yardstick::HalfAge, Pairs(pairs));
             [false, true].map(|is_mostly_inherited| {
-                evidence.standing(Circumstances { is_mostly_inherited, ..Circumstances::default() }).progress.verdict
+                evidence
+                    .standing(Circumstances {
+                        is_mostly_inherited,
+                        ..Circumstances::default()
+                    })
+                    .progress
+                    .verdict
             })
         };
-        assert_eq!(verdicts([60, 220, 440, 220, 60]), [Verdict::Levelling, Verdict::Unknown]);
+        assert_eq!(
+            verdicts([60, 220, 440, 220, 60]),
+            [Verdict::Levelling, Verdict::Unknown]
+        );
         assert_eq!(verdicts([40, 180, 430, 270, 80]), [Verdict::Improving; 2]);
     }
 
@@ -277,7 +363,14 @@ mod tests {
         for yardstick in [Yardstick::Parent, Yardstick::Shipped(2)] {
             evidence.add(100, yardstick, Pairs([0, 0, 9, 0, 0]));
         }
-        let Standing { against_parent, against_shipped, .. } = evidence.standing(Circumstances::default());
-        assert_eq!([against_parent, against_shipped].map(|lead| lead.unwrap().elo), [Some(0.0); 2]);
+        let Standing {
+            against_parent,
+            against_shipped,
+            ..
+        } = evidence.standing(Circumstances::default());
+        assert_eq!(
+            [against_parent, against_shipped].map(|lead| lead.unwrap().elo),
+            [Some(0.0); 2]
+        );
     }
 }

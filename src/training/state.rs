@@ -1,4 +1,5 @@
-//! Everything that a resume needs beside the checkpoint and the replay. Writing it commits an iteration.
+//! Everything that a resume needs beside the checkpoint and the replay. Writing it commits an
+//! iteration.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -18,7 +19,11 @@ use super::passes::Passes;
 use super::rating::Ratings;
 use super::retention::Retention;
 
-const FORMAT: Format = Format { tag: *b"NUTSTATE", version: 3, name: "training state" };
+const FORMAT: Format = Format {
+    tag: *b"NUTSTATE",
+    version: 3,
+    name: "training state",
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,12 +35,14 @@ pub struct State {
     pub seconds: f64,
     /// Samples that are due to be learned from.
     pub owed: f64,
-    /// Since version 3: how far it has come in the stored games that it was last given, and in learning from them.
+    /// Since version 3: how far it has come in the stored games that it was last given, and in
+    /// learning from them.
     pub bookmark: Option<Bookmark>,
     pub passes: Passes,
     /// The iteration and the positions of each shard that the replay buffer reaches into.
     pub shards: Vec<(u64, u64)>,
-    /// By iteration, what tells this run's shards and kept checkpoints from any others. Version 1 lacks both.
+    /// By iteration, what tells this run's shards and kept checkpoints from any others. Version 1
+    /// lacks both.
     pub shard_checksums: BTreeMap<u64, u64>,
     pub weights_hashes: BTreeMap<u64, u64>,
     pub ratings: Ratings,
@@ -46,12 +53,17 @@ pub struct State {
     pub metrics: Option<Metrics>,
 }
 
-/// For each tensor in turn: its weights before averaging, and the optimiser's two moments. Empty before the first step.
+/// For each tensor in turn: its weights before averaging, and the optimiser's two moments. Empty
+/// before the first step.
 pub type OptimiserState = Vec<Vec<f32>>;
 
 pub fn expect_state_fits(state: &OptimiserState, model: &nutcracker_engine::Model) -> Result<()> {
-    let fits = state.iter().map(Vec::len).eq(model.tensors.iter().flat_map(|weights| [weights.len(); 3]));
-    fits.then_some(()).ok_or_else(|| Error::damaged("the training state does not fit its checkpoint"))
+    let fits = state
+        .iter()
+        .map(Vec::len)
+        .eq(model.tensors.iter().flat_map(|weights| [weights.len(); 3]));
+    fits.then_some(())
+        .ok_or_else(|| Error::damaged("the training state does not fit its checkpoint"))
 }
 
 impl State {
@@ -61,7 +73,11 @@ impl State {
 
     pub fn read(path: &Path) -> Result<(State, OptimiserState)> {
         let (fields, optimiser_state): (String, OptimiserState) = FORMAT.read(path)?;
-        Ok((serde_json::from_str(&fields).map_err(|cause| Error::damaged(cause).at(path.display()))?, optimiser_state))
+        Ok((
+            serde_json::from_str(&fields)
+                .map_err(|cause| Error::damaged(cause).at(path.display()))?,
+            optimiser_state,
+        ))
     }
 
     pub fn to_bytes(&self, optimiser_state: &OptimiserState) -> Result<Vec<u8>> {
@@ -75,39 +91,70 @@ impl State {
 
     /// What the file holds. The fields are JSON, so that a later version can add some.
     fn content(&self, optimiser_state: impl Serialize) -> Result<impl Serialize> {
-        Ok((serde_json::to_string(self).map_err(Error::failure)?, optimiser_state))
+        Ok((
+            serde_json::to_string(self).map_err(Error::failure)?,
+            optimiser_state,
+        ))
     }
 
     /// The last iteration's figures, or just the totals where those are lost.
     pub fn totals(&self) -> Metrics {
-        let Progress { iteration, games, positions, steps, stored_games } = self.progress;
-        let totals =
-            Metrics { iteration, games, positions, steps, stored_games, seconds: self.seconds, ..Metrics::default() };
+        let Progress {
+            iteration,
+            games,
+            positions,
+            steps,
+            stored_games,
+        } = self.progress;
+        let totals = Metrics {
+            iteration,
+            games,
+            positions,
+            steps,
+            stored_games,
+            seconds: self.seconds,
+            ..Metrics::default()
+        };
         self.metrics.clone().unwrap_or(totals)
     }
 
     pub fn retention(&self) -> Retention {
         let newest = self.progress.iteration;
-        let roles = [Some(self.ratings.best), self.ratings.best_rated(), self.ratings.newest(), self.champion];
-        Retention { newest, roles, oldest_shard: self.shards.first().map_or(newest, |shard| shard.0) }
+        let roles = [
+            Some(self.ratings.best),
+            self.ratings.best_rated(),
+            self.ratings.newest(),
+            self.champion,
+        ];
+        Retention {
+            newest,
+            roles,
+            oldest_shard: self.shards.first().map_or(newest, |shard| shard.0),
+        }
     }
 
-    /// Lists this iteration's shard, and forgets those that a replay buffer of `buffered` positions has left behind.
+    /// Lists this iteration's shard, and forgets those that a replay buffer of `buffered` positions
+    /// has left behind.
     pub fn add_shard(&mut self, positions: u64, checksum: u64, buffered: u64) {
         self.shards.push((self.progress.iteration, positions));
         while self.shards[1..].iter().map(|shard| shard.1).sum::<u64>() >= buffered.max(1) {
             self.shards.remove(0);
         }
-        self.shard_checksums.insert(self.progress.iteration, checksum);
-        self.shard_checksums.retain(|&iteration, _| iteration >= self.shards[0].0);
+        self.shard_checksums
+            .insert(self.progress.iteration, checksum);
+        self.shard_checksums
+            .retain(|&iteration, _| iteration >= self.shards[0].0);
     }
 
     /// Lists this iteration's checkpoint, and forgets those that are thinned away.
     pub fn add_checkpoint(&mut self, weights_hash: u64) {
         let retention = self.retention();
-        self.weights_hashes.insert(self.progress.iteration, weights_hash);
-        self.weights_hashes.retain(|&iteration, _| retention.keeps_checkpoint(iteration));
-        self.ratings.retain(|iteration| retention.keeps_checkpoint(iteration));
+        self.weights_hashes
+            .insert(self.progress.iteration, weights_hash);
+        self.weights_hashes
+            .retain(|&iteration, _| retention.keeps_checkpoint(iteration));
+        self.ratings
+            .retain(|iteration| retention.keeps_checkpoint(iteration));
     }
 
     /// Completes this iteration's figures with the run's totals and rating.
@@ -136,7 +183,10 @@ impl State {
         let catalog = &catalog.with_default(self.rules.clone());
         match self.config.is_empty() {
             true => Ok(Config::defaults(catalog)),
-            false => Config::stored(catalog, Layer::parse(&self.config, "the stored configuration")?),
+            false => Config::stored(
+                catalog,
+                Layer::parse(&self.config, "the stored configuration")?,
+            ),
         }
     }
 }

@@ -17,7 +17,8 @@ use crate::libtorch;
 
 /// Trains a model by self-play in a run folder, or goes on with the run that is there.
 ///
-/// Without [`Trainer::iterations`], [`Trainer::time`] or [`Trainer::stop`], it never ends. It needs the feature `torch`.
+/// Without [`Trainer::iterations`], [`Trainer::time`] or [`Trainer::stop`], it never ends. It needs
+/// the feature `torch`.
 #[derive(Clone, Debug)]
 pub struct Trainer<G: Game> {
     pub(crate) game: G,
@@ -62,12 +63,18 @@ impl<G: Game> Trainer<G> {
 
     /// Ends when the run has this many iterations in all.
     pub fn iterations(self, iterations: u64) -> Trainer<G> {
-        Trainer { iterations: Some(iterations), ..self }
+        Trainer {
+            iterations: Some(iterations),
+            ..self
+        }
     }
 
     /// Ends this call after so long, and drops the iteration in progress, unless that is its first.
     pub fn time(self, time: Duration) -> Trainer<G> {
-        Trainer { time: Some(time), ..self }
+        Trainer {
+            time: Some(time),
+            ..self
+        }
     }
 
     /// The number of games at once.
@@ -77,12 +84,18 @@ impl<G: Game> Trainer<G> {
 
     /// The weights that a new run starts from. A run that began from others is refused.
     pub fn init(self, model: &crate::Model) -> Trainer<G> {
-        Trainer { init: Some(model.0.clone()), ..self }
+        Trainer {
+            init: Some(model.0.clone()),
+            ..self
+        }
     }
 
     /// A signal that ends the call. The iteration in progress is dropped.
     pub fn stop(self, stop: &Stop) -> Trainer<G> {
-        Trainer { stop: stop.clone(), ..self }
+        Trainer {
+            stop: stop.clone(),
+            ..self
+        }
     }
 
     /// Trains. Warnings and changed settings go to standard error.
@@ -116,7 +129,12 @@ impl<G: Game> Trainer<G> {
         data: &mut Data<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        self.run_on(opening, &mut ThreadPool::new(self.threads)?, Some(data), observer)
+        self.run_on(
+            opening,
+            &mut ThreadPool::new(self.threads)?,
+            Some(data),
+            observer,
+        )
     }
 
     fn run_on(
@@ -128,8 +146,19 @@ impl<G: Game> Trainer<G> {
     ) -> Result<Summary> {
         let Trainer { game, config, .. } = self;
         let deadline = self.stop.inner(self.time);
-        let stop = if self.is_time_strict { deadline.clone() } else { self.stop.clone() };
-        let setup = Setup { game, config, folder: opening.folder.clone(), threads: self.threads, stop, deadline };
+        let stop = if self.is_time_strict {
+            deadline.clone()
+        } else {
+            self.stop.clone()
+        };
+        let setup = Setup {
+            game,
+            config,
+            folder: opening.folder.clone(),
+            threads: self.threads,
+            stop,
+            deadline,
+        };
         libtorch::guarded(|| {
             libtorch::describe_device(config)?;
             let resumed = opening.act(game, config, self.init.as_ref(), observer)?;

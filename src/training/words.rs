@@ -1,4 +1,5 @@
-//! How a run stands, in the words that the progress line, the summary, `inspect` and the report share.
+//! How a run stands, in the words that the progress line, the summary, `inspect` and the report
+//! share.
 
 use nutcracker_arena::Estimate;
 
@@ -11,9 +12,15 @@ const REMEDY: &str = "Undo the last change of its settings, or lower training.le
 /// A lead in Elo, as far as the games bound it. `None` where they do not even show who leads.
 pub fn figure(lead: Lead) -> Option<String> {
     match lead.estimate() {
-        estimate @ Estimate { elo: Some(_), low: Some(_), high: Some(_) } => Some(format!("{estimate} Elo")),
+        estimate @ Estimate {
+            elo: Some(_),
+            low: Some(_),
+            high: Some(_),
+        } => Some(format!("{estimate} Elo")),
         Estimate { low: Some(low), .. } if low > 0.0 => Some(format!("at least {low:+.0} Elo")),
-        Estimate { high: Some(high), .. } if high < 0.0 => Some(format!("at most {high:+.0} Elo")),
+        Estimate {
+            high: Some(high), ..
+        } if high < 0.0 => Some(format!("at most {high:+.0} Elo")),
         _ => None,
     }
 }
@@ -52,56 +59,106 @@ impl Trend {
         if self.verdict == Verdict::Unknown {
             return "It is too early to tell whether the run still gains; more self-play will show it.".to_owned();
         }
-        let verb = if self.verdict == Verdict::Declining { "changed it by" } else { "gained" };
-        let gain = self.figure().map(|gain| format!(": the last doubling of its games {verb} {gain}"));
-        format!("The run is {}{}.", self.verdict.words(), gain.unwrap_or_default())
+        let verb = if self.verdict == Verdict::Declining {
+            "changed it by"
+        } else {
+            "gained"
+        };
+        let gain = self
+            .figure()
+            .map(|gain| format!(": the last doubling of its games {verb} {gain}"));
+        format!(
+            "The run is {}{}.",
+            self.verdict.words(),
+            gain.unwrap_or_default()
+        )
     }
 }
 
 impl Metrics {
     /// The last rated checkpoint against the baseline.
     pub fn rating(&self) -> Option<String> {
-        figure(Estimate { elo: self.elo, low: self.elo_low, high: self.elo_high }.into())
+        figure(
+            Estimate {
+                elo: self.elo,
+                low: self.elo_low,
+                high: self.elo_high,
+            }
+            .into(),
+        )
     }
 
     /// The last rated iteration, unless that is the latest.
     pub fn earlier_rated_iteration(&self) -> Option<u64> {
-        self.rated_iteration.filter(|&rated| rated != self.iteration)
+        self.rated_iteration
+            .filter(|&rated| rated != self.iteration)
     }
 
     /// One model may stand for several, and its match is told of once.
     fn leads(&self) -> Vec<(&'static str, Lead)> {
-        let Standing { against_parent, against_shipped, behind_best, .. } = self.standing;
+        let Standing {
+            against_parent,
+            against_shipped,
+            behind_best,
+            ..
+        } = self.standing;
         let is_parent_shipped = against_parent == against_shipped;
-        let is_parent_best = self.best_iteration == 0 && against_parent.is_some_and(|lead| lead.is_below(0.0));
+        let is_parent_best =
+            self.best_iteration == 0 && against_parent.is_some_and(|lead| lead.is_below(0.0));
         let leads = [
-            (if is_parent_shipped { "its parent, the shipped model" } else { "its parent" }, against_parent),
-            ("the shipped model", against_shipped.filter(|_| !is_parent_shipped)),
-            ("its best checkpoint", behind_best.filter(|_| !is_parent_best)),
+            (
+                if is_parent_shipped {
+                    "its parent, the shipped model"
+                } else {
+                    "its parent"
+                },
+                against_parent,
+            ),
+            (
+                "the shipped model",
+                against_shipped.filter(|_| !is_parent_shipped),
+            ),
+            (
+                "its best checkpoint",
+                behind_best.filter(|_| !is_parent_best),
+            ),
         ];
-        leads.into_iter().filter_map(|(name, lead)| Some((name, lead?))).collect()
+        leads
+            .into_iter()
+            .filter_map(|(name, lead)| Some((name, lead?)))
+            .collect()
     }
 
     /// For a progress line, whose iteration is a later one. None for a model that is not rated.
     pub fn standing_in_phrases(&self) -> Vec<String> {
-        let Some(rated) = self.rated_iteration else { return Vec::new() };
+        let Some(rated) = self.rated_iteration else {
+            return Vec::new();
+        };
         let trend = self.standing.progress;
         let mut phrases = vec![match trend.figure() {
             Some(gain) => format!("{}: {gain} in the last doubling", trend.verdict.words()),
-            None if trend.verdict == Verdict::Unknown => "too early to tell its progress".to_owned(),
+            None if trend.verdict == Verdict::Unknown => {
+                "too early to tell its progress".to_owned()
+            }
             None => trend.verdict.words().to_owned(),
         }];
         for (name, lead) in self.leads() {
             phrases.extend(figure(lead).map(|lead| format!("{lead} against {name}")));
         }
-        phrases.extend(self.rating().map(|rating| format!("{rating} against the baseline")));
+        phrases.extend(
+            self.rating()
+                .map(|rating| format!("{rating} against the baseline")),
+        );
         phrases[0] = format!("at iteration {rated} {}", phrases[0]);
         phrases
     }
 
     pub fn standing_in_sentences(&self) -> Vec<String> {
         if self.rated_iteration.is_none() {
-            return vec!["The latest model is not rated, so it is not known whether the run still gains.".to_owned()];
+            return vec![
+                "The latest model is not rated, so it is not known whether the run still gains."
+                    .to_owned(),
+            ];
         }
         let subject = match self.earlier_rated_iteration() {
             Some(rated) => format!("At iteration {rated} it was"),
@@ -109,7 +166,9 @@ impl Metrics {
         };
         let mut sentences = vec![self.standing.progress.sentence()];
         for (name, lead) in self.leads() {
-            let figure = figure(lead).map(|figure| format!(": {figure}")).unwrap_or_default();
+            let figure = figure(lead)
+                .map(|figure| format!(": {figure}"))
+                .unwrap_or_default();
             sentences.push(format!("{subject} {} {name}{figure}.", comparison(lead)));
         }
         if self.standing.progress.verdict == Verdict::Declining {
@@ -128,7 +187,9 @@ mod tests {
 
     fn rated(yardsticks: &[Yardstick], pairs: Pairs) -> Metrics {
         let mut evidence = Evidence::default();
-        yardsticks.iter().for_each(|&yardstick| evidence.add(100, yardstick, pairs));
+        yardsticks
+            .iter()
+            .for_each(|&yardstick| evidence.add(100, yardstick, pairs));
         let Estimate { elo, low, high } = pairs.elo();
         let standing = evidence.standing(Circumstances::default());
         Metrics {
@@ -147,17 +208,32 @@ mod tests {
         for code in 1..5u64.pow(5) {
             let pairs = Pairs([0, 1, 2, 3, 4].map(|digit| code / 5u64.pow(digit) % 5 * 2));
             let metrics = rated(&[Yardstick::HalfAge, Yardstick::Parent], pairs);
-            let words = metrics.standing_in_sentences().join(" ") + &metrics.standing_in_phrases().join(" ");
-            assert!(!words.contains("inf") && !words.contains("unbounded"), "{words}");
+            let words = metrics.standing_in_sentences().join(" ")
+                + &metrics.standing_in_phrases().join(" ");
+            assert!(
+                !words.contains("inf") && !words.contains("unbounded"),
+                "{words}"
+            );
             let is_unknown = metrics.standing.progress.verdict == Verdict::Unknown;
-            assert!(words.contains("too early") == is_unknown && !(is_unknown && words.contains("gained")), "{words}");
+            assert!(
+                words.contains("too early") == is_unknown
+                    && !(is_unknown && words.contains("gained")),
+                "{words}"
+            );
         }
     }
 
     #[test]
     fn a_match_is_told_of_once_and_with_the_iteration_that_played_it() {
-        let metrics = rated(&[Yardstick::Parent, Yardstick::Shipped(1)], Pairs([1, 5, 20, 20, 10]));
-        let sentences = Metrics { iteration: 3, ..metrics }.standing_in_sentences();
+        let metrics = rated(
+            &[Yardstick::Parent, Yardstick::Shipped(1)],
+            Pairs([1, 5, 20, 20, 10]),
+        );
+        let sentences = Metrics {
+            iteration: 3,
+            ..metrics
+        }
+        .standing_in_sentences();
         assert_eq!(sentences.len(), 2);
         assert!(
             sentences[1].starts_with("At iteration 2 it was stronger than its parent, the shipped"),

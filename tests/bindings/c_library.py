@@ -14,7 +14,9 @@ LIBRARY.nutcracker_error.restype = c_char_p
 def unchecked(name, *arguments, returns=None):
     function = getattr(LIBRARY, f"nutcracker_{name}")
     function.restype = returns
-    return function(*(argument.encode() if isinstance(argument, str) else argument for argument in arguments))
+    return function(
+        *(argument.encode() if isinstance(argument, str) else argument for argument in arguments)
+    )
 
 
 def call(name, *arguments, returns=c_void_p):
@@ -35,7 +37,9 @@ class Game:
     handle = None
 
     def __init__(self, rules="base", position=None, turns=None, **settings):
-        self.handle = call("game_new", str(rules), " ".join(f"{key}={value}" for key, value in settings.items()))
+        self.handle = call(
+            "game_new", str(rules), " ".join(f"{key}={value}" for key, value in settings.items())
+        )
         call("game_set", self.handle, position, turns, returns=c_bool)
 
     def __del__(self):

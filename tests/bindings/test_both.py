@@ -17,7 +17,11 @@ def test_whole_games_replay(binding):
         for turn, count in zip(case["turns"].split(), case["legal_counts"], strict=True):
             assert len(game.legal_turns()) == count
             game.play(turn)
-        assert (game.position, game.result, game.reason) == (case["final"], case["result"], case["reason"])
+        assert (game.position, game.result, game.reason) == (
+            case["final"],
+            case["result"],
+            case["reason"],
+        )
         game.undo()
         assert game.result is None and turn in game.legal_turns()
 
@@ -31,18 +35,24 @@ def test_analyses_are_the_programs(binding, rules, tmp_path):
         turns.append(bot.analyze(game, sims=0, level=1, seed=len(turns)).best)
         game.play(turns[-1])
     lines = [" ".join(turns[:count]) for count in range(len(turns), 0, -5)]
-    for line, expected in zip(lines, analyses(tmp_path, lines, "--rules", rules, "--sims", "20"), strict=True):
+    for line, expected in zip(
+        lines, analyses(tmp_path, lines, "--rules", rules, "--sims", "20"), strict=True
+    ):
         found = vars(bot.analyze(binding.Game(rules, turns=line), sims=20))
         assert {**found, "turns": [vars(candidate) for candidate in found["turns"]]} == expected
 
 
 @pytest.mark.parametrize("level", [None, 1, 4, 5])
-@pytest.mark.parametrize("picks", [{"lines": 1}, {"lines": 3}, {"only": "a1 b2"}, {"only": "a1 b2 f5", "lines": 2}])
+@pytest.mark.parametrize(
+    "picks", [{"lines": 1}, {"lines": 3}, {"only": "a1 b2"}, {"only": "a1 b2 f5", "lines": 2}]
+)
 def test_lines_and_only_are_the_programs(binding, picks, level, tmp_path):
     flags = [word for name, value in picks.items() for word in (f"--{name}", str(value))]
     player = f"builtin@level={level}" if level else "builtin"
     [expected] = analyses(tmp_path, ["c3"], player, "--sims", "60", "--seed", "7", *flags)
-    found = vars(binding.Bot().analyze(binding.Game(turns="c3"), sims=60, level=level, seed=7, **picks))
+    found = vars(
+        binding.Bot().analyze(binding.Game(turns="c3"), sims=60, level=level, seed=7, **picks)
+    )
     assert {**found, "turns": [vars(candidate) for candidate in found["turns"]]} == expected
 
 
@@ -50,8 +60,15 @@ def test_only_takes_a_list_and_holds_under_a_limit_by_time(binding):
     game = binding.Game(turns="c3")
     bot = binding.Bot()
     found = bot.analyze(game, movetime=20, only=["a1", "f5"])
-    assert sorted(candidate.pv[0] for candidate in found.turns) == ["a1", "f5"] and found.best in ("a1", "f5")
-    for options, cause in [({"only": []}, "needs a turn"), ({"only": ["c3"]}, "is taken"), ({"lines": 0}, "from 1 to")]:
+    assert sorted(candidate.pv[0] for candidate in found.turns) == ["a1", "f5"] and found.best in (
+        "a1",
+        "f5",
+    )
+    for options, cause in [
+        ({"only": []}, "needs a turn"),
+        ({"only": ["c3"]}, "is taken"),
+        ({"lines": 0}, "from 1 to"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             bot.analyze(game, **options)
 
@@ -65,7 +82,9 @@ def test_baselines_play_and_a_seed_repeats_them(binding):
     game = binding.Game(turns="c3 d3")
     for player in ["random", "uct@sims=20", "alphabeta@depth=1"]:
         bot = binding.Bot(player, game)
-        assert bot.analyze(game, seed=1).best == bot.analyze(game, seed=1).best in game.legal_turns()
+        assert (
+            bot.analyze(game, seed=1).best == bot.analyze(game, seed=1).best in game.legal_turns()
+        )
     bot = binding.Bot("random")
     assert len({bot.analyze(game).best for _ in range(30)}) > 3
 
@@ -85,12 +104,24 @@ def test_bad_input_gets_the_cause_that_the_command_line_gives(binding, tmp_path)
     for attempt, words, cause in [
         (lambda: game.play("c3"), ["analyze", "--turns", "c3 c3"], "that cell is taken"),
         (lambda: game.play("б3"), ["analyze", "--turns", "c3 б3"], "Cyrillic"),
-        (lambda: binding.Game(position="6/6 w p 0"), ["analyze", "--position", "6/6 w p 0"], "rows"),
+        (
+            lambda: binding.Game(position="6/6 w p 0"),
+            ["analyze", "--position", "6/6 w p 0"],
+            "rows",
+        ),
         (lambda: binding.Game("ful"), ["analyze", "--rules", "ful"], "did you mean `full`"),
-        (lambda: binding.Game(colums=5), ["config", "--set", "rules.colums=5"], "did you mean `rules.columns`"),
+        (
+            lambda: binding.Game(colums=5),
+            ["config", "--set", "rules.colums=5"],
+            "did you mean `rules.columns`",
+        ),
         (lambda: binding.Game(rows=99), ["config", "--set", "rules.rows=99"], "from 3 to 8"),
         (lambda: binding.Bot(damaged), ["analyze", damaged], "damaged"),
-        (lambda: binding.Bot(tmp_path / "absent"), ["analyze", tmp_path / "absent"], "there is no file"),
+        (
+            lambda: binding.Bot(tmp_path / "absent"),
+            ["analyze", tmp_path / "absent"],
+            "there is no file",
+        ),
         (lambda: binding.Bot("builtin@level=9"), ["analyze", "builtin@level=9"], "from 1 to 5"),
     ]:
         with pytest.raises(ValueError, match=cause) as raised:
@@ -98,7 +129,11 @@ def test_bad_input_gets_the_cause_that_the_command_line_gives(binding, tmp_path)
         assert str(raised.value) in refusal(*words)
     # The command line names its flags where a binding names its arguments.
     for attempt, words, start in [
-        (lambda: binding.Bot(model, game), [model, "--rules", "base"], "differ: rules.fortress is false"),
+        (
+            lambda: binding.Bot(model, game),
+            [model, "--rules", "base"],
+            "differ: rules.fortress is false",
+        ),
         (lambda: bot.analyze(game, sims=-1), ["--sims", "-1"], "`-1` is not a whole number"),
     ]:
         with pytest.raises(ValueError, match=start) as raised:

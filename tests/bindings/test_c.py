@@ -14,26 +14,55 @@ WITH_LIBRARY = {**os.environ, "LD_LIBRARY_PATH": str(BUILD)}
 
 def assert_is_a_whole_game(output):
     turns, result = output.splitlines()
-    assert json.loads(program("analyze", "random", "--rules", "full", "--turns", turns, "--json"))["result"] == result
+    assert (
+        json.loads(program("analyze", "random", "--rules", "full", "--turns", turns, "--json"))[
+            "result"
+        ]
+        == result
+    )
 
 
 def test_the_c_sample_plays_a_whole_game(tmp_path):
     flags = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-I", FOLDER]
     run("c++", *flags, "-fsyntax-only", FOLDER / "nutcracker.h")
-    run("cc", "-std=c99", *flags, FOLDER / "samples/play.c", "-L", BUILD, "-lnutcracker_c", "-o", tmp_path / "play")
+    run(
+        "cc",
+        "-std=c99",
+        *flags,
+        FOLDER / "samples/play.c",
+        "-L",
+        BUILD,
+        "-lnutcracker_c",
+        "-o",
+        tmp_path / "play",
+    )
     assert_is_a_whole_game(run(tmp_path / "play", env=WITH_LIBRARY).stdout)
-    assert run(tmp_path / "play", "absent", env=WITH_LIBRARY, code=1).stderr == refusal("analyze", "absent")
+    assert run(tmp_path / "play", "absent", env=WITH_LIBRARY, code=1).stderr == refusal(
+        "analyze", "absent"
+    )
 
 
 def test_the_static_library_needs_no_other_file(tmp_path):
-    run("cc", "-I", FOLDER, FOLDER / "samples/play.c", BUILD / "libnutcracker_c.a", "-lm", "-o", tmp_path / "play")
+    run(
+        "cc",
+        "-I",
+        FOLDER,
+        FOLDER / "samples/play.c",
+        BUILD / "libnutcracker_c.a",
+        "-lm",
+        "-o",
+        tmp_path / "play",
+    )
     assert_is_a_whole_game(run(tmp_path / "play", MODEL).stdout)
 
 
 def test_the_c_sharp_sample_plays_a_whole_game(tmp_path):
     run("mcs", "-warnaserror", FOLDER / "samples/Play.cs", f"-out:{tmp_path}/Play.exe")
     assert_is_a_whole_game(run("mono", tmp_path / "Play.exe", MODEL, env=WITH_LIBRARY).stdout)
-    assert "damaged" in run("mono", tmp_path / "Play.exe", ROOT / "README.md", env=WITH_LIBRARY, code=1).stderr
+    assert (
+        "damaged"
+        in run("mono", tmp_path / "Play.exe", ROOT / "README.md", env=WITH_LIBRARY, code=1).stderr
+    )
 
 
 def test_bytes_are_read_as_their_file_is(tmp_path):

@@ -19,13 +19,17 @@ from support import ROOT, analyses, program, run, vectors
 
 
 def test_the_manuals_examples_run(tmp_path):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/bindings.md").read_text(), re.DOTALL)
+    examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/bindings.md").read_text(), re.DOTALL
+    )
     assert examples
     for example in examples:
         assert re.search("1-0|0-1|1/2-1/2", run(sys.executable, "-c", example, cwd=tmp_path).stdout)
 
 
-@pytest.mark.parametrize("player", ["builtin:full", ROOT / "tests/fixtures/v1/residual.safetensors"])
+@pytest.mark.parametrize(
+    "player", ["builtin:full", ROOT / "tests/fixtures/v1/residual.safetensors"]
+)
 def test_tensors_drive_an_onnx_file_to_the_programs_outputs(player, tmp_path):
     program("export", player, "--format", "onnx", "--out", tmp_path / "network.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "network.onnx")
@@ -36,15 +40,22 @@ def test_tensors_drive_an_onnx_file_to_the_programs_outputs(player, tmp_path):
         games.append(copy.copy(game))
         game.play(game.legal_turns()[-1])
     games = games[::7]
-    expected = analyses(tmp_path, [game.position for game in games], player, "--sims", "0", "--tensors")
+    expected = analyses(
+        tmp_path, [game.position for game in games], player, "--sims", "0", "--tensors"
+    )
     for game, fields in zip(games, expected, strict=True):
         inputs = bot.tensors(game)
         assert list(inputs) == [port.name for port in session.get_inputs()]
         assert game.legal_turns() == fields["tensor_turns"]
         for port, found in zip(session.get_outputs(), session.run(None, inputs), strict=True):
             numpy.testing.assert_allclose(found, fields["outputs"][port.name], rtol=0, atol=1e-4)
-    picked = run(sys.executable, ROOT / "examples/onnx_turn.py", player, tmp_path / "network.onnx", "c3").stdout
-    assert picked.split()[0] == json.loads(program("analyze", player, "--turns", "c3", "--sims", "0", "--json"))["best"]
+    picked = run(
+        sys.executable, ROOT / "examples/onnx_turn.py", player, tmp_path / "network.onnx", "c3"
+    ).stdout
+    assert (
+        picked.split()[0]
+        == json.loads(program("analyze", player, "--turns", "c3", "--sims", "0", "--json"))["best"]
+    )
 
 
 def test_a_baseline_has_no_tensors():
@@ -74,7 +85,8 @@ def test_each_agent_observes_its_own_pieces_first():
     environment = env("connect-four", turns="4")
     environment.reset()
     own = {
-        agent: environment.observe(agent)["observation"].sum(axis=(0, 1))[:2].tolist() for agent in environment.agents
+        agent: environment.observe(agent)["observation"].sum(axis=(0, 1))[:2].tolist()
+        for agent in environment.agents
     }
     assert own == {"white": [1, 0], "black": [0, 1]}
 
@@ -115,9 +127,15 @@ def test_the_environments_masks_and_rewards_follow_the_vectors():
         for agent in environment.agent_iter():
             rewards[agent] = environment.last()[1]
             environment.step(None)
-        assert [rewards["white"], rewards["black"]] == {"1-0": [1, -1], "0-1": [-1, 1]}.get(case["result"], [0, 0])
+        assert [rewards["white"], rewards["black"]] == {"1-0": [1, -1], "0-1": [-1, 1]}.get(
+            case["result"], [0, 0]
+        )
 
 
 def test_the_wheel_holds_its_notices():
-    [notices] = [file for file in importlib.metadata.files("nutcracker-rl") if file.name == "THIRD-PARTY-NOTICES.txt"]
+    [notices] = [
+        file
+        for file in importlib.metadata.files("nutcracker-rl")
+        if file.name == "THIRD-PARTY-NOTICES.txt"
+    ]
     assert "- pyo3 " in notices.read_text() and "Meta Platforms" in notices.read_text()

@@ -38,7 +38,9 @@ def test_the_targets_are_td_lambda_and_the_searched_policy(tmp_path):
         policy = [search["policy"].get(legal, 0) for legal in game.legal_turns()]
         assert found["policy"][index][: len(policy)] == pytest.approx(policy, abs=0.01)
         assert (found["planes"][index] == game.planes()).all()
-        assert all((found[name][index] == array[0]).all() for name, array in bot.tensors(game).items())
+        assert all(
+            (found[name][index] == array[0]).all() for name, array in bot.tensors(game).items()
+        )
         game.play(turn)
     values = found["wdl"][:, 0] - found["wdl"][:, 2]
     searched = numpy.array([search["value"] for search in record["searches"]])
@@ -50,11 +52,15 @@ def test_a_run_is_its_shards_with_its_own_settings_and_feeds_its_own_network(tmp
     shards = [joined(shard)["wdl"] for shard in sorted((RUN / "replay").iterdir())]
     assert (numpy.concatenate(shards) == whole["wdl"]).all()
     shuffled = joined(RUN, seed=1)["wdl"]
-    assert (shuffled != whole["wdl"]).any() and (numpy.sort(shuffled, 0) == numpy.sort(whole["wdl"], 0)).all()
+    assert (shuffled != whole["wdl"]).any() and (
+        numpy.sort(shuffled, 0) == numpy.sort(whole["wdl"], 0)
+    ).all()
 
     program("export", RUN, "--format", "onnx", "--out", tmp_path / "network.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "network.onnx")
-    wdl, policy = session.run(None, {given.name: whole[given.name] for given in session.get_inputs()})
+    wdl, policy = session.run(
+        None, {given.name: whole[given.name] for given in session.get_inputs()}
+    )
     assert (wdl.shape, policy.shape) == (whole["wdl"].shape, whole["policy"].shape)
 
     config = shutil.copytree(RUN, tmp_path / "run") / "config.toml"

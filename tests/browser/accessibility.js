@@ -12,13 +12,18 @@ scenario(
     const check = async (view) => {
       await me.shoot(view);
       if (await me.page.evaluate(() => !globalThis.axe)) await me.page.evaluate(axe.source);
-      const { violations } = await me.page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"] }));
+      const { violations } = await me.page.evaluate(() =>
+        globalThis.axe.run({ resultTypes: ["violations"] }),
+      );
       const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
       assert.deepEqual(
         serious.map(({ id, nodes }) => `${view}: ${id} at ${nodes.map(({ target }) => target)}`),
         [],
       );
-      assert.ok(await me.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), view);
+      assert.ok(
+        await me.page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+        view,
+      );
     };
     await check("start");
     await me.load(MIDDLE_GAME);

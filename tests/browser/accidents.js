@@ -28,7 +28,10 @@ scenario("a resignation ends a half-made turn, and the board with it", async (me
     await me.press(...begun, "#resign", "#question-yes");
     await me.pick("a2");
     await me.reads("#headline", "by_resigned");
-    assert.deepEqual([await me.pieces(), await me.has(".selected, .movable, .victim")], [pieces, false]);
+    assert.deepEqual(
+      [await me.pieces(), await me.has(".selected, .movable, .victim")],
+      [pieces, false],
+    );
   }
 });
 
@@ -59,7 +62,10 @@ scenario(
     const { x, y, height } = await me.page.locator("#start").boundingBox();
     const board = await me.page.locator("#board").boundingBox();
     const place = [x + 10, y + height / 2];
-    assert.ok(place[0] < board.x + board.width && place[1] < board.y + board.height, "the button is over the board");
+    assert.ok(
+      place[0] < board.x + board.width && place[1] < board.y + board.height,
+      "the button is over the board",
+    );
     await me.page.mouse.click(...place);
     await me.settle();
     await me.page.mouse.down({ clickCount: 2 });
@@ -72,35 +78,43 @@ scenario(
   { ...IN_CHROMIUM, viewport: { width: 1366, height: 900 }, byKeyboard: false },
 );
 
-scenario("a review goes on after a reload, and one that was stopped says that it is partial", async (me) => {
-  await me.load({ ...FRIENDS, turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4" });
-  // From within the page, as the review may be over before a test has had its turn.
-  const reviewUntil = (done) =>
-    me.page.evaluate(
-      async ([done, isStopped]) => {
-        const button = document.getElementById("review");
-        button.click();
-        while (!(document.getElementById("review-bar").value >= done))
-          await new Promise((resolve) => setTimeout(resolve));
-        if (isStopped) button.click();
-      },
-      [done, done < 2],
+scenario(
+  "a review goes on after a reload, and one that was stopped says that it is partial",
+  async (me) => {
+    await me.load({ ...FRIENDS, turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4" });
+    // From within the page, as the review may be over before a test has had its turn.
+    const reviewUntil = (done) =>
+      me.page.evaluate(
+        async ([done, isStopped]) => {
+          const button = document.getElementById("review");
+          button.click();
+          while (!(document.getElementById("review-bar").value >= done))
+            await new Promise((resolve) => setTimeout(resolve));
+          if (isStopped) button.click();
+        },
+        [done, done < 2],
+      );
+    await reviewUntil(1);
+    await me.settle();
+    await me.reads("#review-partial", "partial_review", { total: 13 });
+    assert.doesNotMatch(await me.text("#faults"), /0/);
+    await reviewUntil(4);
+    await me.reload();
+    assert.deepEqual(
+      [(await me.stored())[0].review.filter(Boolean).length, await me.text("#review-partial")],
+      [13, ""],
     );
-  await reviewUntil(1);
-  await me.settle();
-  await me.reads("#review-partial", "partial_review", { total: 13 });
-  assert.doesNotMatch(await me.text("#faults"), /0/);
-  await reviewUntil(4);
-  await me.reload();
-  assert.deepEqual([(await me.stored())[0].review.filter(Boolean).length, await me.text("#review-partial")], [13, ""]);
-});
+  },
+);
 
 scenario("a saved game comes back the same, and each file has a name of its own", async (me) => {
   await me.newGame({ opponent: "friend" });
   await me.pick("c3", "d3");
   await me.press("#undo");
   const essence = (games) =>
-    games.map(({ seed, hints, turns, lines, started }) => [started, seed, hints, turns, lines]).sort();
+    games
+      .map(({ seed, hints, turns, lines, started }) => [started, seed, hints, turns, lines])
+      .sort();
   const first = essence(await me.stored());
   const file = await me.save();
   const firstName = me.savedAs;
@@ -121,47 +135,60 @@ scenario("a saved game comes back the same, and each file has a name of its own"
   }
 });
 
-scenario("a link that is opened twice is one game, and offers its original once it has gone on", async (me) => {
-  await me.load({ ...FRIENDS, turns: "a1 a2" });
-  const link = await me.link("game");
-  await me.page.evaluate(() => localStorage.clear());
-  await me.reload();
-  await me.visit(link);
-  await me.pick("c3");
-  await me.visit(link);
-  assert.deepEqual([await me.turns(), (await me.stored()).length], [["a1", "a2", "c3"], 1]);
-  await me.reads("#notice-text", "changed_since");
-  await me.shoot("changed-link");
-  await me.press("#notice-action");
-  assert.deepEqual([await me.turns(), (await me.stored()).length], [["a1", "a2"], 2]);
-});
+scenario(
+  "a link that is opened twice is one game, and offers its original once it has gone on",
+  async (me) => {
+    await me.load({ ...FRIENDS, turns: "a1 a2" });
+    const link = await me.link("game");
+    await me.page.evaluate(() => localStorage.clear());
+    await me.reload();
+    await me.visit(link);
+    await me.pick("c3");
+    await me.visit(link);
+    assert.deepEqual([await me.turns(), (await me.stored()).length], [["a1", "a2", "c3"], 1]);
+    await me.reads("#notice-text", "changed_since");
+    await me.shoot("changed-link");
+    await me.press("#notice-action");
+    assert.deepEqual([await me.turns(), (await me.stored()).length], [["a1", "a2"], 2]);
+  },
+);
 
 scenario(
   "the browser is asked to keep the games",
   async (me) => {
-    await me.reloadWith(() => (navigator.storage.persist = async () => (globalThis.isAsked = true)));
+    await me.reloadWith(
+      () => (navigator.storage.persist = async () => (globalThis.isAsked = true)),
+    );
     await me.pick("c3");
     assert.ok(await me.page.evaluate(() => globalThis.isAsked));
   },
   IN_CHROMIUM,
 );
 
-scenario("the games, the links and the files of version 1 open, with an impossible start too", async (me) => {
-  const { storage, games } = JSON.parse(readFileSync(new URL("../fixtures/v2/page.json", import.meta.url)));
-  await me.page.evaluate((storage) => Object.assign(localStorage, storage) && null, storage);
-  for (const { id, turns, lines, pieces } of games) {
-    await me.page.evaluate((id) => sessionStorage.setItem("nutcracker.current", id), id);
-    await me.reload();
-    assert.deepEqual([await me.turns(), await me.turns(".line"), await me.pieces()], [turns, lines, pieces]);
-  }
-  await me.page.evaluate(() => localStorage.clear());
-  for (const { link, turns, pieces } of games) {
-    await me.visit(me.url + link);
-    assert.deepEqual([await me.turns(), await me.pieces()], [turns, pieces]);
-  }
-  await me.load(readFileSync(new URL("../fixtures/v4/page.jsonl", import.meta.url)));
-  assert.deepEqual(
-    [await me.turns(), await me.turns(".line"), await me.has("#chances")],
-    [["c3", "d3"], ["a1"], false],
-  );
-});
+scenario(
+  "the games, the links and the files of version 1 open, with an impossible start too",
+  async (me) => {
+    const { storage, games } = JSON.parse(
+      readFileSync(new URL("../fixtures/v2/page.json", import.meta.url)),
+    );
+    await me.page.evaluate((storage) => Object.assign(localStorage, storage) && null, storage);
+    for (const { id, turns, lines, pieces } of games) {
+      await me.page.evaluate((id) => sessionStorage.setItem("nutcracker.current", id), id);
+      await me.reload();
+      assert.deepEqual(
+        [await me.turns(), await me.turns(".line"), await me.pieces()],
+        [turns, lines, pieces],
+      );
+    }
+    await me.page.evaluate(() => localStorage.clear());
+    for (const { link, turns, pieces } of games) {
+      await me.visit(me.url + link);
+      assert.deepEqual([await me.turns(), await me.pieces()], [turns, pieces]);
+    }
+    await me.load(readFileSync(new URL("../fixtures/v4/page.jsonl", import.meta.url)));
+    assert.deepEqual(
+      [await me.turns(), await me.turns(".line"), await me.has("#chances")],
+      [["c3", "d3"], ["a1"], false],
+    );
+  },
+);

@@ -1,5 +1,5 @@
-// The package under each bundler, with no setting for its sake, for Node and in Chromium. Unless ALL_WAYS is set, it
-// takes only the quick ways.
+// The package under each bundler, with no setting for its sake, for Node and in Chromium. Unless
+// ALL_WAYS is set, it takes only the quick ways.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -39,7 +39,10 @@ const PLAYED = /^[a-f][1-5] true 9\s*$/;
 
 const entry = `${app}/main.js`;
 writeFileSync(entry, MAIN);
-writeFileSync(`${app}/index.html`, '<!doctype html><body><script type="module" src="./main.js"></script>');
+writeFileSync(
+  `${app}/index.html`,
+  '<!doctype html><body><script type="module" src="./main.js"></script>',
+);
 
 /** Outside the application, so that a bundle finds nothing that it has left behind. */
 const newFolder = () => mkdtempSync(`${process.env.SITE}-bundle-`);
@@ -53,7 +56,9 @@ async function shownAt(url) {
 
 /** What the folder's page shows. Without a `script`, it has a page of its own. */
 async function shownBy(folder, { script, policy } = {}) {
-  const page = script ? `<!doctype html><body>${script}` : readFileSync(`${folder}/index.html`, "utf8");
+  const page = script
+    ? `<!doctype html><body>${script}`
+    : readFileSync(`${folder}/index.html`, "utf8");
   const head = policy ? `<meta http-equiv="Content-Security-Policy" content="${policy}">` : "";
   writeFileSync(`${folder}/index.html`, page.replace("<!doctype html>", `$&${head}`));
   const server = await host(folder);
@@ -61,17 +66,29 @@ async function shownBy(folder, { script, policy } = {}) {
 }
 
 const CLASSIC = '<script src="main.js"></script>';
-const printedBy = (file) => execFileSync(process.execPath, [file], { cwd: newFolder(), encoding: "utf8" });
+const printedBy = (file) =>
+  execFileSync(process.execPath, [file], { cwd: newFolder(), encoding: "utf8" });
 
 async function withVite(vite, { build, ...others } = {}) {
   const outDir = newFolder();
-  await vite.build({ root: app, base: "./", logLevel: "error", build: { outDir, ...build }, ...others });
+  await vite.build({
+    root: app,
+    base: "./",
+    logLevel: "error",
+    build: { outDir, ...build },
+    ...others,
+  });
   return outDir;
 }
 
 async function withEsbuild(options) {
   const outdir = newFolder();
-  const { warnings } = await esbuild.build({ entryPoints: [entry], bundle: true, outdir, ...options });
+  const { warnings } = await esbuild.build({
+    entryPoints: [entry],
+    bundle: true,
+    outdir,
+    ...options,
+  });
   assert.deepEqual(warnings, []);
   return outdir;
 }
@@ -107,7 +124,11 @@ for (const [name, vite, buildPace] of [
     const how = noExternal ? ", with the package inside" : "";
 
     test(`${title}: its dev server, for Node${how}`, SLOW, () => {
-      const options = { ssr: { noExternal }, server: { middlewareMode: true, ws: false }, appType: "custom" };
+      const options = {
+        ssr: { noExternal },
+        server: { middlewareMode: true, ws: false },
+        appType: "custom",
+      };
       const script = `const { createServer } = await import(${JSON.stringify(import.meta.resolve(name))});
         const server = await createServer({ ...${JSON.stringify(options)}, logLevel: "error" });
         await (await server.ssrLoadModule("/main.js")).outcome;
@@ -124,19 +145,32 @@ for (const [name, vite, buildPace] of [
   }
 }
 
-test("esbuild: for a browser, with the notices, and a policy that forbids the worker is named", QUICK, async () => {
-  const folder = await withEsbuild();
-  assert.match(await shownBy(folder, { script: CLASSIC }), PLAYED);
-  assert.match(readFileSync(`${folder}/main.js`, "utf8"), /Third-party notices/);
-  assert.match(await shownBy(folder, { script: CLASSIC, policy: STRICT_POLICY }), /allow `worker-src blob:`/);
-  assert.match(await shownBy(folder, { script: CLASSIC, policy: `${STRICT_POLICY}; worker-src blob:` }), PLAYED);
-});
+test(
+  "esbuild: for a browser, with the notices, and a policy that forbids the worker is named",
+  QUICK,
+  async () => {
+    const folder = await withEsbuild();
+    assert.match(await shownBy(folder, { script: CLASSIC }), PLAYED);
+    assert.match(readFileSync(`${folder}/main.js`, "utf8"), /Third-party notices/);
+    assert.match(
+      await shownBy(folder, { script: CLASSIC, policy: STRICT_POLICY }),
+      /allow `worker-src blob:`/,
+    );
+    assert.match(
+      await shownBy(folder, { script: CLASSIC, policy: `${STRICT_POLICY}; worker-src blob:` }),
+      PLAYED,
+    );
+  },
+);
 
 test("esbuild: for a browser, as minified modules", SLOW, async () => {
   const folder = await withEsbuild({ format: "esm", splitting: true, minify: true });
   const script = '<script type="module" src="main.js"></script>';
   assert.match(await shownBy(folder, { script }), PLAYED);
-  assert.match(await shownBy(folder, { script, policy: STRICT_POLICY }), /allow `worker-src blob:`/);
+  assert.match(
+    await shownBy(folder, { script, policy: STRICT_POLICY }),
+    /allow `worker-src blob:`/,
+  );
 });
 
 test("esbuild: for Node", QUICK, async () => {
@@ -144,7 +178,12 @@ test("esbuild: for Node", QUICK, async () => {
 });
 
 test("esbuild: for Node, as a minified module", SLOW, async () => {
-  const folder = await withEsbuild({ platform: "node", format: "esm", minify: true, outExtension: { ".js": ".mjs" } });
+  const folder = await withEsbuild({
+    platform: "node",
+    format: "esm",
+    minify: true,
+    outExtension: { ".js": ".mjs" },
+  });
   assert.match(printedBy(`${folder}/main.mjs`), PLAYED);
 });
 
@@ -156,7 +195,10 @@ for (const mode of ["production", "development"]) {
     if (mode === "development") return;
     assert.match(await shownBy(folder, { script: CLASSIC, policy: STRICT_POLICY }), PLAYED);
     const licences = readdirSync(folder).filter((file) => file.endsWith(".LICENSE.txt"));
-    assert.match(licences.map((file) => readFileSync(`${folder}/${file}`)).join(), /Third-party notices/);
+    assert.match(
+      licences.map((file) => readFileSync(`${folder}/${file}`)).join(),
+      /Third-party notices/,
+    );
   });
 
   test(`webpack: for Node, in ${mode}`, mode === "production" ? QUICK : SLOW, async () => {

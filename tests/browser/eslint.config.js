@@ -6,5 +6,8 @@ export default [
   { ignores: ["tests/fixtures/**"] },
   js.configs.recommended,
   { files: ["crates/**"], languageOptions: { globals: globals.browser } },
-  { files: ["tests/**", "benches/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ["tests/**", "benches/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
 ];

@@ -1,5 +1,5 @@
-// An application in which npm has installed `export --format js` as `my-bot`. SITE is a free path, and NUTCRACKER the
-// program.
+// An application in which npm has installed `export --format js` as `my-bot`. SITE is a free path,
+// and NUTCRACKER the program.
 
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
@@ -7,7 +7,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 const { SITE, NUTCRACKER } = process.env;
 
 export const app = `${SITE}-app`;
-export const inApp = (command, ...words) => execFileSync(command, words, { cwd: app, encoding: "utf8" });
+export const inApp = (command, ...words) =>
+  execFileSync(command, words, { cwd: app, encoding: "utf8" });
 
 mkdirSync(app);
 writeFileSync(`${app}/package.json`, '{ "type": "module" }');

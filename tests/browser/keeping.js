@@ -16,7 +16,12 @@ scenario("a file keeps its colours, and the last of several games is loaded", as
     '{"version":1,"rules":"full","white":"level 3","black":"human","turns":"G@c3","result":"*","reason":null}\n';
   for (const copies of [1, 3_000]) {
     await me.newGame({ colour: 0 });
-    await me.load(Buffer.from(`\ufeff${won.toString().repeat(copies)}${old}`.replaceAll("\n", "\r\n"), "utf16le"));
+    await me.load(
+      Buffer.from(
+        `\ufeff${won.toString().repeat(copies)}${old}`.replaceAll("\n", "\r\n"),
+        "utf16le",
+      ),
+    );
     assert.deepEqual(await me.turns(), ["G@c3"]);
     await me.reads("#player-above", "bot_name", { level: 3 });
   }
@@ -53,42 +58,51 @@ scenario("finished and unfinished games are kept in a list, until one is deleted
   assert.deepEqual(await me.turns(), turns);
 });
 
-scenario("a board that is being set up outlives a reload, other rules and a new game", async (me) => {
-  await me.press("#edit");
-  await me.pick("a1");
-  await me.press("#palette-n");
-  await me.pick("b2");
-  await me.reload();
-  await me.page.selectOption("#edit-preset", "full");
-  assert.deepEqual(await me.pieces(), ["a1", "b2"]);
-  await me.newGame();
-  await me.press("#edit", "input[name=phase][value=p]", "#edit-done");
-  await me.newGame({ preset: "dara" });
-  await me.press("#show-games", ".open-game");
-  assert.deepEqual(await me.pieces(), ["a1", "b2"]);
-  await me.reads("#game-title", "preset_full");
-});
+scenario(
+  "a board that is being set up outlives a reload, other rules and a new game",
+  async (me) => {
+    await me.press("#edit");
+    await me.pick("a1");
+    await me.press("#palette-n");
+    await me.pick("b2");
+    await me.reload();
+    await me.page.selectOption("#edit-preset", "full");
+    assert.deepEqual(await me.pieces(), ["a1", "b2"]);
+    await me.newGame();
+    await me.press("#edit", "input[name=phase][value=p]", "#edit-done");
+    await me.newGame({ preset: "dara" });
+    await me.press("#show-games", ".open-game");
+    assert.deepEqual(await me.pieces(), ["a1", "b2"]);
+    await me.reads("#game-title", "preset_full");
+  },
+);
 
-scenario("a reload while requests fail, or under other rules, keeps the stored game", async (me) => {
-  await me.pick("c3");
-  const turns = await me.turns();
-  await me.fail("state");
-  await me.reload();
-  await me.fail("");
-  await me.reload();
-  assert.deepEqual(await me.turns(), turns);
-  const [game] = await me.stored();
-  const foreign = { ...game, rules: { columns: 7 } };
-  await me.page.evaluate((game) => localStorage.setItem(`nutcracker.game.${game.id}`, JSON.stringify(game)), foreign);
-  await me.reload();
-  await me.reads("#notice-text", "stored_refused");
-  await me.reads("#notice-text", "error_other_rules", { rules: me.words.unnamed_rules });
-  await me.pick("a1");
-  assert.deepEqual(
-    (await me.stored()).find(({ id }) => id === game.id),
-    foreign,
-  );
-});
+scenario(
+  "a reload while requests fail, or under other rules, keeps the stored game",
+  async (me) => {
+    await me.pick("c3");
+    const turns = await me.turns();
+    await me.fail("state");
+    await me.reload();
+    await me.fail("");
+    await me.reload();
+    assert.deepEqual(await me.turns(), turns);
+    const [game] = await me.stored();
+    const foreign = { ...game, rules: { columns: 7 } };
+    await me.page.evaluate(
+      (game) => localStorage.setItem(`nutcracker.game.${game.id}`, JSON.stringify(game)),
+      foreign,
+    );
+    await me.reload();
+    await me.reads("#notice-text", "stored_refused");
+    await me.reads("#notice-text", "error_other_rules", { rules: me.words.unnamed_rules });
+    await me.pick("a1");
+    assert.deepEqual(
+      (await me.stored()).find(({ id }) => id === game.id),
+      foreign,
+    );
+  },
+);
 
 scenario(
   "a second tab follows the game, and a stale one makes a copy",
@@ -99,11 +113,16 @@ scenario(
     await other.pick("d3");
     await me.page.waitForSelector(".turn[data-turn=d3]");
     // A tab that was frozen hears of no change.
-    await me.reloadWith(() => addEventListener("storage", (event) => event.stopImmediatePropagation()));
+    await me.reloadWith(() =>
+      addEventListener("storage", (event) => event.stopImmediatePropagation()),
+    );
     await other.pick("a1");
     await me.pick("f5");
     await me.reads("#notice-text", "copied_game");
-    assert.deepEqual((await me.stored()).map(({ turns }) => turns.join(" ")).sort(), ["c3 d3 a1", "c3 d3 f5"]);
+    assert.deepEqual((await me.stored()).map(({ turns }) => turns.join(" ")).sort(), [
+      "c3 d3 a1",
+      "c3 d3 f5",
+    ]);
   },
   IN_CHROMIUM,
 );
@@ -125,7 +144,9 @@ scenario(
     await me.reads("#notice-text", "no_storage");
     await me.load({ rules: "base", turns: "a1 a2" });
     await me.reads("#notice-text", "no_storage");
-    const asked = me.page.waitForEvent("dialog").then((dialog) => dialog.accept().then(() => dialog.type()));
+    const asked = me.page
+      .waitForEvent("dialog")
+      .then((dialog) => dialog.accept().then(() => dialog.type()));
     await me.reload();
     assert.equal(await asked, "beforeunload");
     await me.pick("c3");
@@ -160,33 +181,41 @@ scenario(
   IN_CHROMIUM,
 );
 
-scenario("a link or a file that is cut short or made up gets a message, and stays text", async (me) => {
-  const markup = "<img src=x onerror=alert(1)>";
-  await me.load({ rules: "base", turns: "c3 d3 c2 c4", white: markup, black: "b" });
-  assert.equal(await me.text("#player-below b"), markup);
-  const link = await me.link("game");
-  const file = await me.save();
-  await me.newGame();
-  await me.pick("a1");
-  const turns = await me.turns();
-  for (const broken of [link.slice(0, -3), link.replace("c3", "c1"), `${me.url}#game`, `${me.url}#%E0%${markup}`]) {
-    await me.visit(broken);
-    await me.reads("#notice-text", "error_bad_link");
-    await me.press("#notice-close");
-  }
-  for (const [broken, cause] of [
-    [file.subarray(0, 40), "bad_record"],
-    [Buffer.from([0x89, 0x50, 0, 0]), "not_text"],
-    [{ rules: "draughts", turns: "" }, "bad_rules"],
-    ["", "nothing_to_load"],
-    ["x".repeat(300_000), "too_large"],
-    ["<b>zz", "misspelt_turn"],
-  ]) {
-    await me.load(broken);
-    await me.reads("#notice-text", `error_${cause}`);
-  }
-  assert.match(await me.text("#notice-text"), /<b>zz/);
-  assert.deepEqual(await me.turns(), turns);
-  await me.press("#show-games");
-  assert.equal(await me.page.locator("img").count(), 0);
-});
+scenario(
+  "a link or a file that is cut short or made up gets a message, and stays text",
+  async (me) => {
+    const markup = "<img src=x onerror=alert(1)>";
+    await me.load({ rules: "base", turns: "c3 d3 c2 c4", white: markup, black: "b" });
+    assert.equal(await me.text("#player-below b"), markup);
+    const link = await me.link("game");
+    const file = await me.save();
+    await me.newGame();
+    await me.pick("a1");
+    const turns = await me.turns();
+    for (const broken of [
+      link.slice(0, -3),
+      link.replace("c3", "c1"),
+      `${me.url}#game`,
+      `${me.url}#%E0%${markup}`,
+    ]) {
+      await me.visit(broken);
+      await me.reads("#notice-text", "error_bad_link");
+      await me.press("#notice-close");
+    }
+    for (const [broken, cause] of [
+      [file.subarray(0, 40), "bad_record"],
+      [Buffer.from([0x89, 0x50, 0, 0]), "not_text"],
+      [{ rules: "draughts", turns: "" }, "bad_rules"],
+      ["", "nothing_to_load"],
+      ["x".repeat(300_000), "too_large"],
+      ["<b>zz", "misspelt_turn"],
+    ]) {
+      await me.load(broken);
+      await me.reads("#notice-text", `error_${cause}`);
+    }
+    assert.match(await me.text("#notice-text"), /<b>zz/);
+    assert.deepEqual(await me.turns(), turns);
+    await me.press("#show-games");
+    assert.equal(await me.page.locator("img").count(), 0);
+  },
+);

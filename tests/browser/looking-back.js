@@ -46,7 +46,12 @@ scenario("another line, and turns that are undone, do not cost the game", async 
   await me.press(".line .turn[data-turn=a2]");
   await me.newGame({ level: 1 }, "#play-on");
   assert.deepEqual(await me.turns(), ["c3", "a1", "a2"]);
-  await me.press("#show-games", ".open-game:not([aria-current])", ".line .turn[data-turn=a2]", "#delete-line");
+  await me.press(
+    "#show-games",
+    ".open-game:not([aria-current])",
+    ".line .turn[data-turn=a2]",
+    "#delete-line",
+  );
   assert.deepEqual(await me.turns(".line"), ["c2", "c4"]);
 });
 
@@ -76,7 +81,15 @@ scenario(
   "a player without values gives no review, which would show no mistake",
   async (me) => {
     await me.load(OPENING);
-    const answer = { best: "a1", value: null, win: null, draw: null, loss: null, proven: null, proven_turns: null };
+    const answer = {
+      best: "a1",
+      value: null,
+      win: null,
+      draw: null,
+      loss: null,
+      proven: null,
+      proven_turns: null,
+    };
     await me.context.route("**/api/analyze", (route) => route.fulfill({ json: answer }));
     await me.press("#review");
     await me.reads("#notice-text", "no_values");
@@ -88,10 +101,14 @@ scenario(
 scenario(
   "a review shows its progress, and can be stopped",
   async (me) => {
-    await me.load({ ...OPENING, turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4 b1 f1 f3 a3 d5 c5 e2 d4 a4 b2 c1 e5" });
+    await me.load({
+      ...OPENING,
+      turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4 b1 f1 f3 a3 d5 c5 e2 d4 a4 b2 c1 e5",
+    });
     // From within the page, as the review may be over before a test has had its turn.
     const progress = me.page.evaluate(async () => {
-      while (!(document.getElementById("review-bar").value > 0)) await new Promise((resolve) => setTimeout(resolve));
+      while (!(document.getElementById("review-bar").value > 0))
+        await new Promise((resolve) => setTimeout(resolve));
       const shown = document.getElementById("review-progress").innerText;
       document.getElementById("review").click();
       return shown;

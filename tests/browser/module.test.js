@@ -1,8 +1,16 @@
-// `nutcracker.js` under Node, against the program. SITE is an export of `builtin`, and NUTCRACKER the program.
+// `nutcracker.js` under Node, against the program. SITE is an export of `builtin`, and NUTCRACKER
+// the program.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { copyFileSync, cpSync, readFileSync, readdirSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  cpSync,
+  readFileSync,
+  readdirSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -32,7 +40,10 @@ test("the rules' vectors give the same legal turns and results", async () => {
   const ask = (method, request) => connection.ask(method, request);
   for (const { rules, turns, legal_counts, final, result, reason } of games) {
     for (const [count, expected] of legal_counts.entries()) {
-      const { legal } = await ask("state", { rules, turns: turns.split(" ").slice(0, count).join(" ") });
+      const { legal } = await ask("state", {
+        rules,
+        turns: turns.split(" ").slice(0, count).join(" "),
+      });
       assert.equal(legal.length, expected);
     }
     const state = await ask("state", { rules, turns });
@@ -53,7 +64,8 @@ test("the network's values agree with the program's, in the fields of `analyze -
   for (const rules of ["base", "generals", "fortress", "full", "dara"]) {
     const bot = await load({ rules });
     const turns = [];
-    while (!(await bot.state({ turns })).ending) turns.push((await bot.analyze({ turns, level: 2, seed: 1 })).best);
+    while (!(await bot.state({ turns })).ending)
+      turns.push((await bot.analyze({ turns, level: 2, seed: 1 })).best);
     const { positions } = await bot.state({ turns });
     writeFileSync(`${SITE}-positions`, positions.join("\n"));
     const lines = program(
@@ -89,7 +101,8 @@ test("a search ends at its limit, and a level varies by seed", async () => {
   const bot = await load();
   assert.equal((await bot.analyze({ turns: "c3 d3", sims: 800 })).simulations, 800);
   assert.ok((await bot.analyze({ movetime: 50 })).simulations > 0);
-  const firstTurns = (seeds) => Promise.all(seeds.map(async (seed) => (await bot.analyze({ level: 1, seed })).best));
+  const firstTurns = (seeds) =>
+    Promise.all(seeds.map(async (seed) => (await bot.analyze({ level: 1, seed })).best));
   assert.equal(new Set(await firstTurns([5, 5, "5"])).size, 1);
   assert.ok(new Set(await firstTurns(Array(20).fill(undefined))).size >= 5);
 });
@@ -97,7 +110,12 @@ test("a search ends at its limit, and a level varies by seed", async () => {
 test("`lines` and `only` pick the turns that get a line, whatever the other options", async () => {
   const bot = await load();
   const only = ["a1", "b2", "f5"];
-  for (const limit of [{ sims: 0 }, { sims: 90 }, { movetime: 20 }, { sims: 90, movetime: 5_000 }]) {
+  for (const limit of [
+    { sims: 0 },
+    { sims: 90 },
+    { movetime: 20 },
+    { sims: 90, movetime: 5_000 },
+  ]) {
     for (const level of [undefined, 1, 4, 5]) {
       for (const [picks, count] of [
         [{ lines: 1 }, 1],
@@ -110,7 +128,12 @@ test("`lines` and `only` pick the turns that get a line, whatever the other opti
         const lined = found.turns.filter(({ pv }) => pv);
         assert.equal(lined.length, count, JSON.stringify(request));
         assert.ok(lined.every(({ turn, pv }) => turn === pv[0]) && !found.stopped);
-        if (picks.only) assert.ok([found.best, ...found.turns.map(({ turn }) => turn)].every((turn) => only.includes(turn)));
+        if (picks.only)
+          assert.ok(
+            [found.best, ...found.turns.map(({ turn }) => turn)].every((turn) =>
+              only.includes(turn),
+            ),
+          );
         if (!limit.movetime) assert.deepEqual(await bot.analyze(request), found);
       }
     }
@@ -121,14 +144,24 @@ test("bad input gets the same cause as on the command line", async () => {
   const rejectsLike = (attempt, code, ...words) =>
     assert.rejects(attempt, (error) => {
       const { stderr } = spawnSync(NUTCRACKER, ["analyze", ...words], { encoding: "utf8" });
-      assert.ok(stderr.includes(error.message.replace(/^.*?: /, "")), `${error.message}\n${stderr}`);
+      assert.ok(
+        stderr.includes(error.message.replace(/^.*?: /, "")),
+        `${error.message}\n${stderr}`,
+      );
       return error.code === code;
     });
   const bot = await load();
   await rejectsLike(bot.analyze({ turns: "c3 c3" }), "cell_taken", "--turns", "c3 c3");
   await rejectsLike(bot.state({ position: "6/6 w p 0" }), "row_count", "--position", "6/6 w p 0");
   await rejectsLike(bot.analyze({ sims: 0.5 }), "bad_request", "--sims", "0.5");
-  await rejectsLike(bot.analyze({ turns: "c3", only: ["c3"] }), "cell_taken", "--turns", "c3", "--only", "c3");
+  await rejectsLike(
+    bot.analyze({ turns: "c3", only: ["c3"] }),
+    "cell_taken",
+    "--turns",
+    "c3",
+    "--only",
+    "c3",
+  );
   await rejectsLike(bot.analyze({ lines: 0 }), "bad_request", "--lines", "0");
   await assert.rejects(bot.analyze({ only: [] }), { code: "bad_request", message: /needs a turn/ });
   await rejectsLike(load({ rules: "chess" }), "bad_rules", "--rules", "chess");
@@ -137,25 +170,42 @@ test("bad input gets the same cause as on the command line", async () => {
   copyFileSync(`${folder}/full.safetensors`, `${folder}/generals.safetensors`);
   const broken = await moduleOf(folder);
   await rejectsLike(broken.load(), "bad_model", `${folder}/base.safetensors`);
-  await assert.rejects(broken.load({ rules: "generals" }), { code: "bad_model", message: /rules\.fortress is/ });
+  await assert.rejects(broken.load({ rules: "generals" }), {
+    code: "bad_model",
+    message: /rules\.fortress is/,
+  });
   assert.ok((await (await broken.load({ rules: "dara" })).analyze({ sims: 10 })).best);
 });
 
 test("a key or a number that would be dropped is an error", async () => {
   const bot = await load();
-  await assert.rejects(bot.analyze({ turn: "c3" }), { code: "bad_request", message: /did you mean `turns`/ });
+  await assert.rejects(bot.analyze({ turn: "c3" }), {
+    code: "bad_request",
+    message: /did you mean `turns`/,
+  });
   await assert.rejects(bot.state({ text: "c3" }), { code: "bad_request", message: /`text`/ });
   await assert.rejects(bot.analyze({ sims: NaN }), { code: "bad_request", message: /`NaN`/ });
   await assert.rejects(load({ rule: "full" }), { code: "bad_request", message: /`rule`/ });
-  assert.equal((await bot.analyze({ rules: "full", turns: "G@c3", sims: 0 })).position, "6/6/2G3/6/6 b p 0");
+  assert.equal(
+    (await bot.analyze({ rules: "full", turns: "G@c3", sims: 0 })).position,
+    "6/6/2G3/6/6 b p 0",
+  );
 });
 
 test("a site for one preset is under 4 MB compressed, and the manual's example runs on it", () => {
   const folder = `${SITE}-base`;
   program("export", "builtin:base", "--format", "web", "--out", folder);
-  const bytes = readdirSync(folder).reduce((sum, name) => sum + gzipSync(readFileSync(`${folder}/${name}`)).length, 0);
+  const bytes = readdirSync(folder).reduce(
+    (sum, name) => sum + gzipSync(readFileSync(`${folder}/${name}`)).length,
+    0,
+  );
   assert.ok(bytes < 4_000_000, `${bytes} bytes`);
-  const [, example] = readFileSync(repository("docs/exporting.md"), "utf8").match(/```js\n(.*?)```/s);
+  const [, example] = readFileSync(repository("docs/exporting.md"), "utf8").match(
+    /```js\n(.*?)```/s,
+  );
   writeFileSync(`${folder}/example.js`, example);
-  assert.match(execFileSync(process.execPath, [`${folder}/example.js`], { encoding: "utf8" }), /^[a-f][1-5] .* 28\n$/);
+  assert.match(
+    execFileSync(process.execPath, [`${folder}/example.js`], { encoding: "utf8" }),
+    /^[a-f][1-5] .* 28\n$/,
+  );
 });

@@ -13,7 +13,12 @@ const { SITE, NUTCRACKER } = process.env;
 function offlineTest(name, meddle, steps, skip = false) {
   test(name, { skip: skip || !isSite }, async () => {
     const server = await host(SITE, meddle);
-    const me = await Visitor.arrive({ locale: "en", byKeyboard: true, url: server.url, serviceWorkers: "allow" });
+    const me = await Visitor.arrive({
+      locale: "en",
+      byKeyboard: true,
+      url: server.url,
+      serviceWorkers: "allow",
+    });
     const goOffline = async () => {
       server.close();
       await me.reload();
@@ -27,22 +32,30 @@ function offlineTest(name, meddle, steps, skip = false) {
   });
 }
 
-offlineTest("after one visit to a subfolder, the site plays a whole game offline", undefined, async (me, goOffline) => {
-  await me.page.waitForSelector("#offline[data-state=all]");
-  await goOffline();
-  await followHints(me);
-});
+offlineTest(
+  "after one visit to a subfolder, the site plays a whole game offline",
+  undefined,
+  async (me, goOffline) => {
+    await me.page.waitForSelector("#offline[data-state=all]");
+    await goOffline();
+    await followHints(me);
+  },
+);
 
 const holdingOtherModelsBack = (file, content) =>
   /^(?!base\.).*\.safetensors$/.test(file) ? new Promise(() => {}) : content;
 
-offlineTest("the game in play is ready first, and the page says so", holdingOtherModelsBack, async (me, goOffline) => {
-  await me.page.waitForSelector("#offline[data-state=this]");
-  await me.reads("#offline", "offline_this");
-  await goOffline();
-  await me.pick("c3");
-  assert.equal((await me.turns()).length, 2);
-});
+offlineTest(
+  "the game in play is ready first, and the page says so",
+  holdingOtherModelsBack,
+  async (me, goOffline) => {
+    await me.page.waitForSelector("#offline[data-state=this]");
+    await me.reads("#offline", "offline_this");
+    await goOffline();
+    await me.pick("c3");
+    assert.equal((await me.turns()).length, 2);
+  },
+);
 
 let isDamaging = true;
 const damaging = (file, content) =>
@@ -69,7 +82,14 @@ offlineTest(
   exporting,
   async (me) => {
     await me.page.waitForSelector("#offline[data-state=all]");
-    execFileSync(NUTCRACKER, ["export", "builtin:dara", "--format", "web", "--out", `${SITE}-newer`]);
+    execFileSync(NUTCRACKER, [
+      "export",
+      "builtin:dara",
+      "--format",
+      "web",
+      "--out",
+      `${SITE}-newer`,
+    ]);
     newer = `${SITE}-newer`;
     await me.page.evaluate(async () => void (await (await navigator.serviceWorker.ready).update()));
     await me.page.waitForSelector("#notice[data-kind=news]");

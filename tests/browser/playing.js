@@ -48,34 +48,45 @@ scenario("the bot's capture and a hint's are plain, on the board and in words", 
   await me.reads("#detail", "advice_capture", { victim: hint.slice(-2) });
 });
 
-scenario("a click on a hint's ring plays the hinted piece, unless that was put down", async (me) => {
-  // Only the Fortress on c1 captures, and so wins.
-  const fortress = { ...FRIENDS, rules: "fortress", position: "nn4/2n3/6/6/NN3N w m 0", turns: "" };
-  await me.load(fortress);
-  await me.press("#hint");
-  assert.match(await me.drawn("hinted"), /^F@c1x/);
-  await me.press("#hand-f", "#hand-f");
-  assert.equal(await me.drawn("hinted"), null);
-  await me.press("#hint");
-  const hint = await me.drawn("hinted");
-  await me.pick("c1", hint.slice(-2));
-  assert.deepEqual(await me.turns(), [hint]);
-});
+scenario(
+  "a click on a hint's ring plays the hinted piece, unless that was put down",
+  async (me) => {
+    // Only the Fortress on c1 captures, and so wins.
+    const fortress = {
+      ...FRIENDS,
+      rules: "fortress",
+      position: "nn4/2n3/6/6/NN3N w m 0",
+      turns: "",
+    };
+    await me.load(fortress);
+    await me.press("#hint");
+    assert.match(await me.drawn("hinted"), /^F@c1x/);
+    await me.press("#hand-f", "#hand-f");
+    assert.equal(await me.drawn("hinted"), null);
+    await me.press("#hint");
+    const hint = await me.drawn("hinted");
+    await me.pick("c1", hint.slice(-2));
+    assert.deepEqual(await me.turns(), [hint]);
+  },
+);
 
-scenario("a slow answer to a click has a sign, and nothing untrue is said meanwhile", async (me) => {
-  await me.load({ ...END_GAME, ...FRIENDS, turns: "" });
-  await me.pick("a1");
-  await me.hold("state");
-  await me.touch("[data-cell=a2]");
-  await me.page.waitForSelector("#waiting:not(:empty)");
-  await me.reads("#waiting", "waiting");
-  await me.assertInView("#waiting");
-  await me.reads("#headline", "sending");
-  assert.ok(await me.has("[data-cell=a2].selected"));
-  await me.shoot("slow");
-  await me.release();
-  assert.deepEqual([await me.turns(), await me.text("#waiting")], [["a1a2"], ""]);
-});
+scenario(
+  "a slow answer to a click has a sign, and nothing untrue is said meanwhile",
+  async (me) => {
+    await me.load({ ...END_GAME, ...FRIENDS, turns: "" });
+    await me.pick("a1");
+    await me.hold("state");
+    await me.touch("[data-cell=a2]");
+    await me.page.waitForSelector("#waiting:not(:empty)");
+    await me.reads("#waiting", "waiting");
+    await me.assertInView("#waiting");
+    await me.reads("#headline", "sending");
+    assert.ok(await me.has("[data-cell=a2].selected"));
+    await me.shoot("slow");
+    await me.release();
+    assert.deepEqual([await me.turns(), await me.text("#waiting")], [["a1a2"], ""]);
+  },
+);
 
 scenario("the next game's settings leave this game alone", async (me) => {
   await me.load(END_GAME);
@@ -122,38 +133,44 @@ scenario("two people play at one screen, with hints if they want", async (me) =>
   assert.match(await me.text("#chances-text"), /\d+%/);
 });
 
-scenario("the rules open at their start, and an error is in view and in the page's language", async (me) => {
-  await me.load(MIDDLE_GAME);
-  await me.press("#show-rules");
-  await me.assertInView("#rules-title");
-  await me.reads("#rules-text", "rule_generals");
-  await me.keys("Escape");
-  await me.load("c3 d3 c3");
-  await me.assertInView("#notice");
-  await me.reads("#notice-text", "at_turn", { number: 3, turn: "c3" });
-  await me.reads("#notice-text", "error_cell_taken");
-  const before = await me.text("#notice-text");
-  await me.press("#language");
-  assert.notEqual(/[а-я]/.test(await me.text("#notice-text")), /[а-я]/.test(before));
-});
+scenario(
+  "the rules open at their start, and an error is in view and in the page's language",
+  async (me) => {
+    await me.load(MIDDLE_GAME);
+    await me.press("#show-rules");
+    await me.assertInView("#rules-title");
+    await me.reads("#rules-text", "rule_generals");
+    await me.keys("Escape");
+    await me.load("c3 d3 c3");
+    await me.assertInView("#notice");
+    await me.reads("#notice-text", "at_turn", { number: 3, turn: "c3" });
+    await me.reads("#notice-text", "error_cell_taken");
+    const before = await me.text("#notice-text");
+    await me.press("#language");
+    assert.notEqual(/[а-я]/.test(await me.text("#notice-text")), /[а-я]/.test(before));
+  },
+);
 
-scenario("when the first request fails, or the bot's, there is a message and a way to try again", async (me) => {
-  await me.fail(".*");
-  await me.reload();
-  await me.reads("#headline", "not_loaded");
-  await me.reads("#new-game", "new_game");
-  await me.assertInView("#notice-retry");
-  await me.fail("");
-  await me.press("#notice-retry");
-  await me.load({ ...END_GAME, turns: "c2c1xa5" });
-  await me.fail("think|analyze");
-  await me.newGame({ colour: 1 });
-  await me.reads("#headline", "no_reply");
-  assert.doesNotMatch(await me.text("#chances-text"), /%/);
-  await me.fail("");
-  await me.press("#notice-close", "#retry");
-  assert.equal((await me.turns()).length, 1);
-});
+scenario(
+  "when the first request fails, or the bot's, there is a message and a way to try again",
+  async (me) => {
+    await me.fail(".*");
+    await me.reload();
+    await me.reads("#headline", "not_loaded");
+    await me.reads("#new-game", "new_game");
+    await me.assertInView("#notice-retry");
+    await me.fail("");
+    await me.press("#notice-retry");
+    await me.load({ ...END_GAME, turns: "c2c1xa5" });
+    await me.fail("think|analyze");
+    await me.newGame({ colour: 1 });
+    await me.reads("#headline", "no_reply");
+    assert.doesNotMatch(await me.text("#chances-text"), /%/);
+    await me.fail("");
+    await me.press("#notice-close", "#retry");
+    assert.equal((await me.turns()).length, 1);
+  },
+);
 
 scenario("the board is reached and played by Tab and the arrows, or by dragging", async (me) => {
   await me.load(END_GAME);
@@ -168,21 +185,34 @@ scenario("the board is reached and played by Tab and the arrows, or by dragging"
   await me.reads("#headline", "capture");
 });
 
-scenario("nine against nine in the editor shows counts, asks for the phase, and waits", async (me) => {
-  await me.load("nnn1n1/n1n1nn/NN1N1n/N1NN1N/1N1N2 w m 0");
-  await me.press("#edit");
-  for (const side of ["#player-above", "#player-below"]) await me.reads(side, "on_board", { count: 9, most: 12 });
-  await me.press("#edit-done");
-  await me.reads("#notice-text", "error_choose_phase");
-  await me.press("#notice-close", "input[name=phase][value=p]", "input[name=mover][value='1']", "#edit-done");
-  await me.reads("#notice-text", "error_placement_counts", { side: me.words.black, white: 9, black: 9 });
-  await me.press("#notice-close", "input[name=phase][value=m]", "#edit-done");
-  await me.reads("#headline", "move_side", { side: me.words.black });
-  for (const turns of [0, 1]) {
-    assert.equal((await me.turns()).length, turns);
-    await me.press("#hint");
-    await me.play(await me.drawn("hinted"));
-  }
-  await me.newGame({}, "#play-on");
-  await me.reads("#headline", "move_you");
-});
+scenario(
+  "nine against nine in the editor shows counts, asks for the phase, and waits",
+  async (me) => {
+    await me.load("nnn1n1/n1n1nn/NN1N1n/N1NN1N/1N1N2 w m 0");
+    await me.press("#edit");
+    for (const side of ["#player-above", "#player-below"])
+      await me.reads(side, "on_board", { count: 9, most: 12 });
+    await me.press("#edit-done");
+    await me.reads("#notice-text", "error_choose_phase");
+    await me.press(
+      "#notice-close",
+      "input[name=phase][value=p]",
+      "input[name=mover][value='1']",
+      "#edit-done",
+    );
+    await me.reads("#notice-text", "error_placement_counts", {
+      side: me.words.black,
+      white: 9,
+      black: 9,
+    });
+    await me.press("#notice-close", "input[name=phase][value=m]", "#edit-done");
+    await me.reads("#headline", "move_side", { side: me.words.black });
+    for (const turns of [0, 1]) {
+      assert.equal((await me.turns()).length, turns);
+      await me.press("#hint");
+      await me.play(await me.drawn("hinted"));
+    }
+    await me.newGame({}, "#play-on");
+    await me.reads("#headline", "move_you");
+  },
+);

@@ -1,15 +1,24 @@
-// Seeded random clicks, reloads and failed requests. SEEDS sets the number of runs for each way of using the page.
+// Seeded random clicks, reloads and failed requests. SEEDS sets the number of runs for each way of
+// using the page.
 
 import assert from "node:assert/strict";
 
 import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
 import { UKRAINIAN } from "../../crates/bot/src/web/assets/ukrainian.js";
-import { coloured, parsePosition, parseTurn, sideOf } from "../../crates/bot/src/web/assets/notation.js";
+import {
+  coloured,
+  parsePosition,
+  parseTurn,
+  sideOf,
+} from "../../crates/bot/src/web/assets/notation.js";
 import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, generator, scenario } from "./support.js";
 
 const ACTIONS = 120;
 
-/** The page draws the seed of a game as one word, and an id as two. Only ids may differ between runs. */
+/**
+ * The page draws the seed of a game as one word, and an id as two. Only ids may differ between
+ * runs.
+ */
 function fixChance() {
   const real = crypto.getRandomValues.bind(crypto);
   crypto.getRandomValues = (words) => (words.length === 1 ? words : real(words));
@@ -23,17 +32,24 @@ function clickAny([selector, choice]) {
     control.matches("#delete-line, #load, [data-view=line] #undo") ||
     (control.id === "question-yes" && document.querySelector("#games[open]"));
   const usable = (selector) =>
-    [...scope.querySelectorAll(selector)].filter((control) => control.offsetParent && !deletes(control));
-  const controls = usable(selector).length > 0 ? usable(selector) : usable("button:not(.cell), input[type=radio]");
+    [...scope.querySelectorAll(selector)].filter(
+      (control) => control.offsetParent && !deletes(control),
+    );
+  const controls =
+    usable(selector).length > 0 ? usable(selector) : usable("button:not(.cell), input[type=radio]");
   const control = controls[choice % controls.length];
   control.click();
   return control.id || control.dataset.cell || control.className;
 }
 
-/** Each sequence of turns in a stored game, with its rules and start. Whatever begins one of them is kept. */
+/**
+ * Each sequence of turns in a stored game, with its rules and start. Whatever begins one of them is
+ * kept.
+ */
 const lines = (game) =>
   [game.turns, ...game.lines].map(
-    (turns) => `${JSON.stringify([game.rules, game.start])} ${turns.map((turn) => `${turn} `).join("")}`,
+    (turns) =>
+      `${JSON.stringify([game.rules, game.start])} ${turns.map((turn) => `${turn} `).join("")}`,
   );
 
 /** All that the page shows and stores of the open game, read at one moment. */
@@ -41,7 +57,9 @@ function snapshot() {
   const all = (selector) => [...document.querySelectorAll(selector)];
   return {
     view: document.body.dataset.view,
-    stored: JSON.parse(localStorage.getItem(`nutcracker.game.${sessionStorage.getItem("nutcracker.current")}`)),
+    stored: JSON.parse(
+      localStorage.getItem(`nutcracker.game.${sessionStorage.getItem("nutcracker.current")}`),
+    ),
     turns: all("#turns .pair .turn").map((turn) => turn.dataset.turn),
     pieces: all(".cell:has(.piece:not(.fallen))").map(
       (cell) => `${cell.dataset.cell} ${Boolean(cell.querySelector(".white"))}`,
@@ -66,12 +84,17 @@ function boardOf({ start, turns }) {
 }
 
 /** Gives whether there was a game in view to check. */
-function assertAgreement({ view, stored, turns, pieces, headline, isLive, isChoosing, asksToResign, language }, story) {
+function assertAgreement(
+  { view, stored, turns, pieces, headline, isLive, isChoosing, asksToResign, language },
+  story,
+) {
   const words = language === "uk" ? UKRAINIAN : ENGLISH;
   if (view !== "game" || !stored || stored.turns.length + turns.length === 0) return false;
   assert.deepEqual(turns, stored.turns, story);
   if (!isChoosing) assert.deepEqual(pieces.sort(), boardOf(stored).sort(), story);
-  const reasons = Object.keys(words).filter((key) => key.startsWith("by_") && headline.includes(words[key]));
+  const reasons = Object.keys(words).filter(
+    (key) => key.startsWith("by_") && headline.includes(words[key]),
+  );
   assert.deepEqual(reasons, stored.ending ? [`by_${stored.ending.reason}`] : [], story);
   assert.ok(!stored.ending || !isLive, story);
   assert.ok(!asksToResign || stored.ending?.reason !== "resigned", story);
@@ -95,7 +118,13 @@ for (let seed = 1; seed <= Number(process.env.SEEDS ?? 1); seed++) {
         [4, () => click("#resign, #question-yes, #question-other, #undo, #next")],
         [2, () => me.page.evaluate((link) => void (location.href = link), link).then(() => "link")],
         [5, () => me.page.reload().then(() => "reload")],
-        [6, () => me.fail(["", "", "", "", "think", "state", "analyze", ".*"][below(8)]).then(() => "fail")],
+        [
+          6,
+          () =>
+            me
+              .fail(["", "", "", "", "think", "state", "analyze", ".*"][below(8)])
+              .then(() => "fail"),
+        ],
       ].flatMap(([weight, action]) => Array(weight).fill(action));
       const seen = new Set();
       const done = [];
@@ -107,7 +136,9 @@ for (let seed = 1; seed <= Number(process.env.SEEDS ?? 1); seed++) {
         checked += assertAgreement(await me.page.evaluate(snapshot), done.join(" "));
         const shown = (await me.turns()).join(" ");
         const games = await me.stored();
-        const kept = games.filter((game) => game.start || game.turns.length + game.lines.length > 0).flatMap(lines);
+        const kept = games
+          .filter((game) => game.start || game.turns.length + game.lines.length > 0)
+          .flatMap(lines);
         kept.forEach((line) => seen.add(line));
         assert.deepEqual(
           [...seen].filter((line) => !kept.some((other) => other.startsWith(line))),

@@ -6,7 +6,16 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
-import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, PHONE, host, isChromium, isSite, scenario } from "./support.js";
+import {
+  END_GAME,
+  IN_CHROMIUM,
+  MIDDLE_GAME,
+  PHONE,
+  host,
+  isChromium,
+  isSite,
+  scenario,
+} from "./support.js";
 
 const { SITE, NUTCRACKER } = process.env;
 
@@ -44,7 +53,9 @@ scenario("a hint stays, in words too, and a proven result is said", async (me) =
   await me.load({ rules: "base", turns: "c3 d3 c2 c4", white: "human", black: "level 1" });
   // The hint is asked for while the quick look at this position is still to come.
   await me.page.evaluate(() =>
-    ["previous", "previous", "previous", "hint"].forEach((id) => document.getElementById(id).click()),
+    ["previous", "previous", "previous", "hint"].forEach((id) =>
+      document.getElementById(id).click(),
+    ),
   );
   await me.settle();
   await me.reads("#detail", "hint_is");
@@ -72,7 +83,9 @@ scenario("the outlines of the last turn and of the focus have WCAG's contrast", 
     const style = getComputedStyle(document.querySelector(selector));
     const linear = (part) => (part <= 10 ? part / 3294.6 : ((part / 255 + 0.055) / 1.055) ** 2.4);
     const luminances = [style[property], style.backgroundColor].map((colour) => {
-      const [red, green, blue] = (colour.match(/\d+/g) ?? style.backgroundColor.match(/\d+/g)).map(linear);
+      const [red, green, blue] = (colour.match(/\d+/g) ?? style.backgroundColor.match(/\d+/g)).map(
+        linear,
+      );
       return 0.05 + 0.2126 * red + 0.7152 * green + 0.0722 * blue;
     });
     return Math.max(...luminances) / Math.min(...luminances);
@@ -81,7 +94,10 @@ scenario("the outlines of the last turn and of the focus have WCAG's contrast", 
   for (const control of ["[data-cell=a1]", "[data-cell=d3]", ".turn[aria-current]"]) {
     await me.keys("Tab");
     await me.page.focus(control);
-    assert.ok((await me.page.evaluate(contrast, [`${control}:focus-visible`, "outlineColor"])) >= 3, control);
+    assert.ok(
+      (await me.page.evaluate(contrast, [`${control}:focus-visible`, "outlineColor"])) >= 3,
+      control,
+    );
   }
 });
 

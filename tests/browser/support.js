@@ -1,5 +1,6 @@
-// A visitor of the page, in headless Chromium. PAGE_URL is a running `nutcracker serve --sims N`; otherwise SITE is an
-// exported folder, for which BROWSER may also be firefox or webkit. SCREENSHOTS names a folder for pictures.
+// A visitor of the page, in headless Chromium. PAGE_URL is a running `nutcracker serve --sims N`;
+// otherwise SITE is an exported folder, for which BROWSER may also be firefox or webkit.
+// SCREENSHOTS names a folder for pictures.
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
@@ -15,7 +16,11 @@ export const isChromium = (process.env.BROWSER ?? "chromium") === "chromium";
 const webdriver = isChromium ? null : await import("./webdriver.js");
 export const isSite = !process.env.PAGE_URL;
 /** White captures by c2c3. Black's General on f5 is shielded. */
-export const MIDDLE_GAME = { rules: "full", position: "nn1N1g/1nNfn1/NN1nN1/n1G1Nn/N1nFN1 w m 0", turns: "" };
+export const MIDDLE_GAME = {
+  rules: "full",
+  position: "nn1N1g/1nNfn1/NN1nN1/n1G1Nn/N1nFN1 w m 0",
+  turns: "",
+};
 /** White wins by c2c1 and any capture. Black threatens the same by c4c5. */
 export const END_GAME = { rules: "base", position: "nn4/2n3/6/2N3/NN4 w m 0", turns: "" };
 export const FRIENDS = { rules: "base", turns: "c3 d3 c2", white: "human", black: "human" };
@@ -45,8 +50,8 @@ const WAYS = [
 const TYPES = { html: "text/html", js: "text/javascript", css: "text/css" };
 
 /**
- * Serves a folder as the plainest file server would, from a subfolder and with no special header. `meddle` may hold a
- * file back, or change it.
+ * Serves a folder as the plainest file server would, from a subfolder and with no special header.
+ * `meddle` may hold a file back, or change it.
  */
 export async function host(folder, meddle = (file, content) => content) {
   const server = createServer(async ({ url }, response) => {
@@ -77,14 +82,22 @@ const browser = await (webdriver?.launch(process.env.BROWSER) ??
   chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] }));
 after(() => Promise.all([browser.close(), site?.close()]));
 
-/** A worker makes no request that could be failed, so its messages are. It also thinks briefly, as the server does. */
+/**
+ * A worker makes no request that could be failed, so its messages are. It also thinks briefly, as
+ * the server does.
+ */
 function interceptWorker() {
   const post = Worker.prototype.postMessage;
   Worker.prototype.postMessage = function (message) {
     const { method, request } = message;
     const fails = method && new RegExp(`^(${localStorage.getItem("test.failing")})$`).test(method);
-    if (fails) setTimeout(() => this.onmessage({ data: { answer: { error: "failed", code: "download" } } }));
-    else post.call(this, /think|analyze/.test(method) ? { ...message, request: { sims: 200, ...request } } : message);
+    if (fails)
+      setTimeout(() => this.onmessage({ data: { answer: { error: "failed", code: "download" } } }));
+    else
+      post.call(
+        this,
+        /think|analyze/.test(method) ? { ...message, request: { sims: 200, ...request } } : message,
+      );
   };
 }
 
@@ -108,11 +121,17 @@ function holdQuestions(pattern) {
   globalThis.gate.dispatchEvent(new Event("change"));
 }
 
-/** Browser profiles that are empty again, by their options. A new one takes longer than most tests. */
+/**
+ * Browser profiles that are empty again, by their options. A new one takes longer than most tests.
+ */
 const spare = new Map();
 
 async function newProfile(options) {
-  const context = await browser.newContext({ reducedMotion: "reduce", serviceWorkers: "block", ...options });
+  const context = await browser.newContext({
+    reducedMotion: "reduce",
+    serviceWorkers: "block",
+    ...options,
+  });
   context.setDefaultTimeout(60_000);
   if (isSite) await context.addInitScript(interceptWorker);
   return { context, page: await context.newPage() };
@@ -136,7 +155,10 @@ export class Visitor {
     });
     const isOwn = (address) => address.includes(visitor.url) || address.startsWith("data:");
     profile.context.on("weberror", (error) => visitor.faults.push(error.error().stack));
-    profile.context.on("request", (request) => isOwn(request.url()) || visitor.faults.push(request.url()));
+    profile.context.on(
+      "request",
+      (request) => isOwn(request.url()) || visitor.faults.push(request.url()),
+    );
     await profile.page.setViewportSize(options.viewport ?? DESKTOP);
     await visitor.visit(url);
     return visitor;
@@ -153,7 +175,9 @@ export class Visitor {
     ]);
     await context.unrouteAll();
     await this.settle();
-    this.faults.push(...(await page.evaluate(() => [sessionStorage.getItem("test.fault") ?? []].flat())));
+    this.faults.push(
+      ...(await page.evaluate(() => [sessionStorage.getItem("test.fault") ?? []].flat())),
+    );
     await page.evaluate(() => [localStorage, sessionStorage].forEach((storage) => storage.clear()));
     context.removeAllListeners("weberror").removeAllListeners("request");
     spare.set(this.key, { context, page });
@@ -172,7 +196,10 @@ export class Visitor {
     return other;
   }
 
-  /** Waits until nothing is under way. Events that are queued, such as a change of the address, come first. */
+  /**
+   * Waits until nothing is under way. Events that are queued, such as a change of the address, come
+   * first.
+   */
   settle() {
     return this.page.evaluate(async () => {
       const deadline = performance.now() + 60_000;
@@ -195,12 +222,20 @@ export class Visitor {
 
   /** Makes the engine's methods that match fail, also after a reload. */
   async fail(methods) {
-    if (isSite) return this.page.evaluate((pattern) => localStorage.setItem("test.failing", pattern), methods);
+    if (isSite)
+      return this.page.evaluate(
+        (pattern) => localStorage.setItem("test.failing", pattern),
+        methods,
+      );
     await this.context.unrouteAll();
-    if (methods) await this.context.route(new RegExp(`/api/(${methods})$`), (route) => route.abort());
+    if (methods)
+      await this.context.route(new RegExp(`/api/(${methods})$`), (route) => route.abort());
   }
 
-  /** Until the next call or a reload, holds back each question that matches, written as in "state c3 d3". */
+  /**
+   * Until the next call or a reload, holds back each question that matches, written as in "state c3
+   * d3".
+   */
   hold(pattern) {
     return this.page.evaluate(holdQuestions, pattern);
   }
@@ -238,7 +273,11 @@ export class Visitor {
   async play(turn) {
     const [, from, to, victim] = turn.match(/^(\w\d|.@)?(\w\d)(?:x(\w\d))?$/);
     if (from?.endsWith("@"))
-      await this.press(...((await this.has("#choices [aria-pressed=true]")) ? [] : [`#hand-${from[0].toLowerCase()}`]));
+      await this.press(
+        ...((await this.has("#choices [aria-pressed=true]"))
+          ? []
+          : [`#hand-${from[0].toLowerCase()}`]),
+      );
     else if (from && !(await this.has(`[data-cell=${from}].selected`))) await this.pick(from);
     await this.pick(to);
     if (victim) await this.pick(victim);
@@ -267,7 +306,8 @@ export class Visitor {
   async newGame({ preset, ...choices } = {}, opener = "#new-game") {
     await this.press(opener);
     if (preset) await this.page.selectOption("#preset", preset);
-    for (const [name, value] of Object.entries(choices)) await this.press(`input[name=${name}][value="${value}"]`);
+    for (const [name, value] of Object.entries(choices))
+      await this.press(`input[name=${name}][value="${value}"]`);
     await this.press("#start");
   }
 
@@ -302,7 +342,10 @@ export class Visitor {
     return this.page.textContent(selector);
   }
 
-  /** Asserts that an element holds these words of the visitor's language. Values that are not given may be anything. */
+  /**
+   * Asserts that an element holds these words of the visitor's language. Values that are not given
+   * may be anything.
+   */
   async reads(selector, key, values = {}) {
     const words = this.words[key].replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "\0");
     const pattern = words.replace(/[.*+?^$()[\]|\\]/g, "\\$&").replaceAll("\0", ".*");
@@ -311,12 +354,16 @@ export class Visitor {
 
   /** Those of the game itself, or of the other lines. */
   turns(where = ".pair") {
-    return this.page.$$eval(`#turns ${where} .turn`, (buttons) => buttons.map((button) => button.dataset.turn));
+    return this.page.$$eval(`#turns ${where} .turn`, (buttons) =>
+      buttons.map((button) => button.dataset.turn),
+    );
   }
 
   /** The cells that hold a piece. */
   pieces() {
-    return this.page.$$eval(".cell:has(.piece:not(.fallen))", (cells) => cells.map((cell) => cell.dataset.cell).sort());
+    return this.page.$$eval(".cell:has(.piece:not(.fallen))", (cells) =>
+      cells.map((cell) => cell.dataset.cell).sort(),
+    );
   }
 
   /** The games in the browser's storage. */
@@ -333,7 +380,8 @@ export class Visitor {
     await this.page.evaluate((games) => {
       localStorage.clear();
       sessionStorage.clear();
-      for (const game of games) localStorage.setItem(`nutcracker.game.${game.id}`, JSON.stringify(game));
+      for (const game of games)
+        localStorage.setItem(`nutcracker.game.${game.id}`, JSON.stringify(game));
     }, games);
     await this.reload();
   }
@@ -356,7 +404,10 @@ export class Visitor {
 
 let scenarios = 0;
 
-/** A test in one way of using the page, which `options` may change. With ALL_WAYS set, it is one for each way. */
+/**
+ * A test in one way of using the page, which `options` may change. With ALL_WAYS set, it is one for
+ * each way.
+ */
 export function scenario(name, steps, { skip = false, ...options } = {}) {
   const own = WAYS[scenarios++ % 2][(Number(isSite) + (scenarios >> 1)) % 2];
   for (const usual of process.env.ALL_WAYS ? WAYS.flat() : [own]) {

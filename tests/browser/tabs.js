@@ -6,27 +6,32 @@ import { FRIENDS, IN_CHROMIUM, isSite, scenario } from "./support.js";
 
 const LONGER = { ...FRIENDS, turns: "c3 d3 c2 c4 b3 d2" };
 
-scenario("a game that is deleted during its review, or while the bot thinks, stays deleted", async (me) => {
-  const cases = [
-    [LONGER, "#review", "analyze", "#review-result:has(#review-bar:not([value='0']))"],
-    [{ ...LONGER, black: "level 1" }, "[data-cell=a1]", "think", ".turn[data-turn=a1] + .turn"],
-  ];
-  // A worker answers in order, so there the bot's turn is checked only after the empty board.
-  for (const [game, starter, search, answered] of isSite ? cases.slice(0, 1) : cases) {
-    await me.load(game);
-    // The search answers after the deletion, and before the empty board that takes the game's place.
-    const emptyBoard = "^state $";
-    await me.hold(`${search}|${emptyBoard}`);
-    await me.touch(starter);
-    await me.page.waitForSelector("#stop-review, .turn[data-turn=a1]");
-    for (const control of ["#show-games", ".delete-game", "#question-yes"]) await me.touch(control);
-    await me.hold(emptyBoard);
-    await me.page.waitForSelector(answered);
-    await me.release();
-    await me.keys("Escape");
-    assert.deepEqual([await me.stored(), await me.turns()], [[], []]);
-  }
-});
+scenario(
+  "a game that is deleted during its review, or while the bot thinks, stays deleted",
+  async (me) => {
+    const cases = [
+      [LONGER, "#review", "analyze", "#review-result:has(#review-bar:not([value='0']))"],
+      [{ ...LONGER, black: "level 1" }, "[data-cell=a1]", "think", ".turn[data-turn=a1] + .turn"],
+    ];
+    // A worker answers in order, so there the bot's turn is checked only after the empty board.
+    for (const [game, starter, search, answered] of isSite ? cases.slice(0, 1) : cases) {
+      await me.load(game);
+      // The search answers after the deletion, and before the empty board that takes the game's
+      // place.
+      const emptyBoard = "^state $";
+      await me.hold(`${search}|${emptyBoard}`);
+      await me.touch(starter);
+      await me.page.waitForSelector("#stop-review, .turn[data-turn=a1]");
+      for (const control of ["#show-games", ".delete-game", "#question-yes"])
+        await me.touch(control);
+      await me.hold(emptyBoard);
+      await me.page.waitForSelector(answered);
+      await me.release();
+      await me.keys("Escape");
+      assert.deepEqual([await me.stored(), await me.turns()], [[], []]);
+    }
+  },
+);
 
 scenario(
   "a review or a turn in another tab leaves this one's view and dialog alone, and they stay true",
@@ -51,16 +56,23 @@ scenario(
   async (me) => {
     await me.load(LONGER);
     const other = await me.inAnotherTab();
-    await me.reloadWith(() => addEventListener("storage", (event) => event.stopImmediatePropagation()));
+    await me.reloadWith(() =>
+      addEventListener("storage", (event) => event.stopImmediatePropagation()),
+    );
     const [before] = await me.stored();
     await other.pick("a1");
     await me.press("#review");
-    const summary = async () => (await me.stored()).map(({ turns, review }) => [turns.length, review.length]);
+    const summary = async () =>
+      (await me.stored()).map(({ turns, review }) => [turns.length, review.length]);
     assert.deepEqual(await summary(), [[7, 8]]);
-    // As when the review reads the game just before the other tab changes it, and writes just after.
+    // As when the review reads the game just before the other tab changes it, and writes just
+    // after.
     const writeBack = async (isMended) => {
       const key = `nutcracker.game.${before.id}`;
-      await me.page.evaluate(([key, game]) => localStorage.setItem(key, JSON.stringify(game)), [key, before]);
+      await me.page.evaluate(
+        ([key, game]) => localStorage.setItem(key, JSON.stringify(game)),
+        [key, before],
+      );
       await me.page.waitForFunction(isMended, key, { polling: 20 });
     };
     await writeBack((key) => JSON.parse(localStorage.getItem(key)).turns.length === 7);

@@ -15,21 +15,24 @@ scenario("undo after a resignation takes back only that", async (me) => {
   assert.deepEqual(after, [{ ...before, revision: after[0].revision }]);
 });
 
-scenario("forward after undo redoes the last turns undone, also after a reload, and the bot plays on", async (me) => {
-  await me.load(AGAINST_BOT);
-  await me.press("#undo");
-  await me.pick("a1");
-  await me.playAny();
-  const turns = await me.turns();
-  await me.press("#undo", "#undo");
-  await me.reload();
-  await me.press("#next");
-  assert.deepEqual(await me.turns(), turns.slice(0, 4));
-  await me.keys("PageDown");
-  assert.deepEqual([await me.turns(), await me.turns(".line")], [turns, ["c2", "c4"]]);
-  await me.playAny();
-  assert.equal((await me.turns()).length, 8);
-});
+scenario(
+  "forward after undo redoes the last turns undone, also after a reload, and the bot plays on",
+  async (me) => {
+    await me.load(AGAINST_BOT);
+    await me.press("#undo");
+    await me.pick("a1");
+    await me.playAny();
+    const turns = await me.turns();
+    await me.press("#undo", "#undo");
+    await me.reload();
+    await me.press("#next");
+    assert.deepEqual(await me.turns(), turns.slice(0, 4));
+    await me.keys("PageDown");
+    assert.deepEqual([await me.turns(), await me.turns(".line")], [turns, ["c2", "c4"]]);
+    await me.playAny();
+    assert.equal((await me.turns()).length, 8);
+  },
+);
 
 scenario("a finished game that is undone goes on in a copy, until that is redone", async (me) => {
   await me.load({ ...END_GAME, turns: "c2c1xa5", white: "human", black: "level 1" });

@@ -1,5 +1,6 @@
-// Firefox and WebKit, which Playwright cannot drive as a system installs them. This is as much of its interface as the
-// main tests need, over WebDriver. What Playwright would inject, the file server does.
+// Firefox and WebKit, which Playwright cannot drive as a system installs them. This is as much of
+// its interface as the main tests need, over WebDriver. What Playwright would inject, the file
+// server does.
 
 import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -59,7 +60,8 @@ async function eventually(work) {
 
 function pageOf(driver, folder) {
   let viewport;
-  const evaluate = (work, argument) => driver.executeScript(`return (${work})(arguments[0])`, argument ?? null);
+  const evaluate = (work, argument) =>
+    driver.executeScript(`return (${work})(arguments[0])`, argument ?? null);
   const on = (selector, work, argument) =>
     driver.executeScript(
       `return (${work})(document.querySelector(arguments[0]), arguments[1])`,
@@ -67,12 +69,16 @@ function pageOf(driver, folder) {
       argument ?? null,
     );
   const isVisible = (selector) =>
-    on(selector, (found) => Boolean(found?.checkVisibility() && found.getBoundingClientRect().height));
+    on(selector, (found) =>
+      Boolean(found?.checkVisibility() && found.getBoundingClientRect().height),
+    );
   const find = (selector) => driver.findElement(By.css(selector));
   const press = (key) => driver.actions().sendKeys(keyOf(key)).perform();
   const focus = (selector) => on(selector, (found) => found.focus());
-  const scrollTo = (selector) => on(selector, (found) => found.scrollIntoView({ block: "nearest" }));
-  const isDisabled = (selector) => on(selector, (found) => found.getAttribute("aria-disabled") === "true");
+  const scrollTo = (selector) =>
+    on(selector, (found) => found.scrollIntoView({ block: "nearest" }));
+  const isDisabled = (selector) =>
+    on(selector, (found) => found.getAttribute("aria-disabled") === "true");
   const locator = (selector) => ({
     first: () => locator(selector),
     waitFor: () => eventually(() => isVisible(selector)),
@@ -101,7 +107,10 @@ function pageOf(driver, folder) {
     textContent: (selector) => on(selector, (found) => found.textContent),
     inputValue: (selector) => on(selector, (found) => found.value),
     $$eval: (selector, work) =>
-      driver.executeScript(`return (${work})([...document.querySelectorAll(arguments[0])])`, selector),
+      driver.executeScript(
+        `return (${work})([...document.querySelectorAll(arguments[0])])`,
+        selector,
+      ),
     fill: (selector, text) =>
       find(selector)
         .clear()
@@ -109,7 +118,8 @@ function pageOf(driver, folder) {
     selectOption: (selector, value) =>
       on(
         selector,
-        (list, value) => Object.assign(list, { value }).dispatchEvent(new Event("change", { bubbles: true })),
+        (list, value) =>
+          Object.assign(list, { value }).dispatchEvent(new Event("change", { bubbles: true })),
         value,
       ),
     waitForSelector: (selector) => locator(selector).waitFor(),
@@ -127,9 +137,15 @@ function pageOf(driver, folder) {
     async setViewportSize({ width, height }) {
       const window = driver.manage().window();
       await window.setRect({ width, height });
-      const [innerWidth, innerHeight] = await evaluate(() => [globalThis.innerWidth, globalThis.innerHeight]);
+      const [innerWidth, innerHeight] = await evaluate(() => [
+        globalThis.innerWidth,
+        globalThis.innerHeight,
+      ]);
       await window.setRect({ width: 2 * width - innerWidth, height: 2 * height - innerHeight });
-      viewport = await evaluate(() => ({ width: globalThis.innerWidth, height: globalThis.innerHeight }));
+      viewport = await evaluate(() => ({
+        width: globalThis.innerWidth,
+        height: globalThis.innerHeight,
+      }));
     },
     async setInputFiles(selector, { name, buffer }) {
       writeFileSync(`${folder}/${name}`, buffer);
@@ -138,7 +154,10 @@ function pageOf(driver, folder) {
     async waitForEvent() {
       const take = () => [window.downloaded, delete window.downloaded][0];
       const { name, text } = await eventually(() => evaluate(take));
-      return { suggestedFilename: () => name, createReadStream: () => ({ toArray: () => [Buffer.from(text)] }) };
+      return {
+        suggestedFilename: () => name,
+        createReadStream: () => ({ toArray: () => [Buffer.from(text)] }),
+      };
     },
   };
 }
@@ -156,7 +175,14 @@ export async function launch(name) {
   const page = pageOf(driver, folder);
   const nothing = () => context;
   const context = { pages: () => [page], newPage: () => page };
-  for (const idle of ["setDefaultTimeout", "addInitScript", "on", "removeAllListeners", "unrouteAll", "setOffline"])
+  for (const idle of [
+    "setDefaultTimeout",
+    "addInitScript",
+    "on",
+    "removeAllListeners",
+    "unrouteAll",
+    "setOffline",
+  ])
     context[idle] = nothing;
   return {
     newContext: () => context,

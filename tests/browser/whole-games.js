@@ -46,15 +46,24 @@ test(
   },
 );
 
-test("a page of one's own loads the module, which searches off the page's thread", { skip: !isSite }, async () => {
-  const me = await Visitor.arrive({ locale: "en" });
-  const search = async () => {
-    const bot = await (await import(new URL("nutcracker.js", location.href))).load({ rules: "dara" });
-    const order = [];
-    const answer = bot.analyze({ turns: "c3", sims: 100_000 }).then(() => order.push("answer"));
-    setTimeout(() => order.push("timer"));
-    await answer;
-    return [order, await bot.state({ turns: "c3 c3" }).catch(({ code }) => code)];
-  };
-  assert.deepEqual(await me.page.evaluate(search).finally(() => me.leave()), [["timer", "answer"], "cell_taken"]);
-});
+test(
+  "a page of one's own loads the module, which searches off the page's thread",
+  { skip: !isSite },
+  async () => {
+    const me = await Visitor.arrive({ locale: "en" });
+    const search = async () => {
+      const bot = await (
+        await import(new URL("nutcracker.js", location.href))
+      ).load({ rules: "dara" });
+      const order = [];
+      const answer = bot.analyze({ turns: "c3", sims: 100_000 }).then(() => order.push("answer"));
+      setTimeout(() => order.push("timer"));
+      await answer;
+      return [order, await bot.state({ turns: "c3 c3" }).catch(({ code }) => code)];
+    };
+    assert.deepEqual(await me.page.evaluate(search).finally(() => me.leave()), [
+      ["timer", "answer"],
+      "cell_taken",
+    ]);
+  },
+);

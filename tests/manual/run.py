@@ -49,7 +49,11 @@ CAPS = {
 SMALL_GAMES = ("self_play.games", "--set self_play.games=32")
 DEFAULTS = {
     "nutcracker train": [("--minutes|--iterations", "--minutes 0.001"), SMALL_GAMES],
-    "nutcracker compare": [("--games", "--games 8"), ("--sims|--movetime", "--sims 50"), SMALL_GAMES],
+    "nutcracker compare": [
+        ("--games", "--games 8"),
+        ("--sims|--movetime", "--sims 50"),
+        SMALL_GAMES,
+    ],
     "nutcracker arena": [("--games", "--games 8"), ("sims|movetime|clock", "--sims 50")],
     "nutcracker ladder": [("--games", "--games 8"), ("sims|movetime|clock", "--sims 50")],
     # Without a player, it would train one for a minute.
@@ -88,12 +92,16 @@ def commands(block: Example) -> Iterator[Example]:
 def examples(page: str) -> Iterator[Example]:
     """The page's fenced blocks, a shell's command by command, and the commands within its sentences."""
     fenced = r"^(?P<indent> *)```(?P<language>\w*)[^\n]*\n(?P<block>.*?)^ *```"
-    for found in re.finditer(rf"{fenced}|`(?P<inline>nutcracker [^`]+)`", page, re.MULTILINE | re.DOTALL):
+    for found in re.finditer(
+        rf"{fenced}|`(?P<inline>nutcracker [^`]+)`", page, re.MULTILINE | re.DOTALL
+    ):
         line = page.count("\n", 0, found.start()) + 1
         if found["inline"]:
             yield Example(line, "inline", found["inline"])
             continue
-        block = Example(line + 1, found["language"], re.sub(rf"(?m)^{found['indent']}", "", found["block"]))
+        block = Example(
+            line + 1, found["language"], re.sub(rf"(?m)^{found['indent']}", "", found["block"])
+        )
         if block.language in SHELLS:
             yield from commands(block)
         elif block.language not in NOT_RUN:
@@ -115,7 +123,9 @@ def scaled(command: str) -> str:
 
 @functools.cache
 def known_flags(program: Path, subcommand: str) -> set[str]:
-    answer = subprocess.run([program, subcommand, "--help"], capture_output=True, text=True, check=False)
+    answer = subprocess.run(
+        [program, subcommand, "--help"], capture_output=True, text=True, check=False
+    )
     if answer.returncode != 0:
         raise Failure(f"nutcracker has no command {subcommand}")
     return set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", answer.stdout, re.MULTILINE))
@@ -152,7 +162,13 @@ class Checkout:
         """The command in a process group of its own, which is ended afterwards."""
         with (self.folder / "output").open("w") as output:
             process = subprocess.Popen(
-                ["bash", "-euo", "pipefail", "-c", re.sub(r"^python3? ", '"$EXAMPLE_PYTHON" ', command)],
+                [
+                    "bash",
+                    "-euo",
+                    "pipefail",
+                    "-c",
+                    re.sub(r"^python3? ", '"$EXAMPLE_PYTHON" ', command),
+                ],
                 cwd=self.folder,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
@@ -183,22 +199,32 @@ class Checkout:
         """A server does not end by itself, so it passes once it has given its page."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         with self.started(command) as server:
-            while not (address := re.search(r"(http://(?:127\.0\.0\.1|localhost):\d+)\D", self.output())):
+            while not (
+                address := re.search(r"(http://(?:127\.0\.0\.1|localhost):\d+)\D", self.output())
+            ):
                 if server.poll() is not None or time.monotonic() > deadline:
-                    raise Failure(f"`{command}` gave no address on loopback:\n{self.output()[-2000:]}")
+                    raise Failure(
+                        f"`{command}` gave no address on loopback:\n{self.output()[-2000:]}"
+                    )
                 time.sleep(0.05)
             without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             without_proxy.open(address[1], timeout=PATIENCE_SECONDS).close()
 
     def why_skipped(self, example: Example) -> str | None:
-        if not self.python and (example.language == "python" or re.match(r"python3? ", example.text)):
+        if not self.python and (
+            example.language == "python" or re.match(r"python3? ", example.text)
+        ):
             return "needs --python"
-        if example.language == "toml" and re.search(r"^\[(package|dependencies)", example.text, re.MULTILINE):
+        if example.language == "toml" and re.search(
+            r"^\[(package|dependencies)", example.text, re.MULTILINE
+        ):
             return "is for cargo"
         if example.language == "js" and 'from "./' not in example.text:
             return "needs the npm package, which tests/browser/package.test.js installs"
         rules = SKIPPED if example.language == "sh" else {}
-        return next((reason for pattern, reason in rules.items() if re.search(pattern, example.text)), None)
+        return next(
+            (reason for pattern, reason in rules.items() if re.search(pattern, example.text)), None
+        )
 
     def command_for(self, example: Example) -> str:
         """Writes the example's file, if it is one."""
@@ -235,7 +261,9 @@ class Checkout:
 def try_page(page: Path, checkout: Checkout, runs: Path) -> bool:
     """Stops at the first failure, since later examples build on earlier ones."""
     found = list(examples(page.read_text(encoding="utf-8")))
-    if not any(example.language == "sh" and "nutcracker train" in scaled(example.text) for example in found):
+    if not any(
+        example.language == "sh" and "nutcracker train" in scaled(example.text) for example in found
+    ):
         shutil.copytree(runs, checkout.folder / "runs")
     for example in found:
         place = f"{os.path.relpath(page, ROOT)}:{example.line}"
@@ -251,12 +279,21 @@ def try_page(page: Path, checkout: Checkout, runs: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", type=Path, help="all, unless some are named")
-    parser.add_argument("--program", type=Path, required=True, help="one that can train, with nutcracker-bot beside it")
-    parser.add_argument("--python", type=Path, help="one that has nutcracker-rl[pettingzoo] and onnxruntime")
+    parser.add_argument(
+        "--program",
+        type=Path,
+        required=True,
+        help="one that can train, with nutcracker-bot beside it",
+    )
+    parser.add_argument(
+        "--python", type=Path, help="one that has nutcracker-rl[pettingzoo] and onnxruntime"
+    )
     arguments = parser.parse_args()
     pages = arguments.pages or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     # A virtual environment's Python is a link, and must be called by that name.
-    python = arguments.python and Path(shutil.which(arguments.python) or arguments.python).absolute()
+    python = (
+        arguments.python and Path(shutil.which(arguments.python) or arguments.python).absolute()
+    )
     program = arguments.program.resolve()
     # So that a signal, too, ends the running example and removes the folder.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -264,13 +301,17 @@ def main() -> None:
         first = Checkout(Path(folder, "first"), program, python)
         try:
             for seed, name in enumerate(RUNS):
-                first.run(scaled(f"nutcracker train --run runs/{name} --seed {seed} --iterations 2"))
+                first.run(
+                    scaled(f"nutcracker train --run runs/{name} --seed {seed} --iterations 2")
+                )
         except Failure as failure:
             sys.exit(f"The runs for the examples could not be trained: {failure}")
         failed = [
             page.name
             for number, page in enumerate(pages)
-            if not try_page(page, Checkout(Path(folder, str(number)), program, python), first.folder / "runs")
+            if not try_page(
+                page, Checkout(Path(folder, str(number)), program, python), first.folder / "runs"
+            )
         ]
     if failed:
         sys.exit(f"Examples failed in {', '.join(failed)}.")

@@ -27,7 +27,9 @@ def expect(holds: bool, failure: str) -> None:
 def run(*words: str | Path) -> list[Any]:
     """The JSON lines that a command prints. They pass through a file, as Wine's own services keep a pipe open."""
     with tempfile.TemporaryFile("w+") as output:
-        subprocess.run([*words, "--json"], stdin=subprocess.DEVNULL, stdout=output, check=True, timeout=600)
+        subprocess.run(
+            [*words, "--json"], stdin=subprocess.DEVNULL, stdout=output, check=True, timeout=600
+        )
         output.seek(0)
         return [json.loads(line) for line in output]
 
@@ -47,17 +49,28 @@ def check_model(program: Path, model: str, emulator: str, bot: Path) -> str:
     records = bot.with_name("games.jsonl")
     records.unlink(missing_ok=True)
     engine = f"ugi:{shlex.join([emulator, str(bot)])}@timeout=120000"
-    check_match(*run(program, "arena", engine, model, "--games", "2", "--sims", "10", "--records", records))
+    check_match(
+        *run(program, "arena", engine, model, "--games", "2", "--sims", "10", "--records", records)
+    )
 
     turns = json.loads(records.read_text().splitlines()[0])["turns"].split()
     positions = bot.with_name("positions")
-    positions.write_text("".join(" ".join(turns[:count]) + "\n" for count in range(1, len(turns), 3)))
+    positions.write_text(
+        "".join(" ".join(turns[:count]) + "\n" for count in range(1, len(turns), 3))
+    )
     question: list[str | Path] = ["--sims", "0", "--tensors", "--positions", positions]
-    answers = zip(run(emulator, bot, "analyze", *question), run(program, "analyze", model, *question), strict=True)
+    answers = zip(
+        run(emulator, bot, "analyze", *question),
+        run(program, "analyze", model, *question),
+        strict=True,
+    )
     errors: list[float] = []
     for found, expected in answers:
         expect(found["inputs"] == expected["inputs"], f"the inputs at {expected['position']}")
-        errors += [abs(a - b) for a, b in zip(network_outputs(found), network_outputs(expected), strict=True)]
+        errors += [
+            abs(a - b)
+            for a, b in zip(network_outputs(found), network_outputs(expected), strict=True)
+        ]
     expect(max(errors) <= TOLERANCE, f"the outputs differ by {max(errors)}")
     return f"finishes a match, and {len(errors)} outputs agree within {max(errors):.1e}"
 
@@ -75,7 +88,12 @@ def check_windows(program: Path, bot: Path) -> str:
 
     # This engine starts a server that never ends, and answers nothing.
     stubborn = f'ugi:cmd /c "{path}" serve --port 0 > address@timeout=5000'
-    subprocess.run(["wine", program, "analyze", stubborn], cwd=bot.parent, stderr=subprocess.DEVNULL, check=False)
+    subprocess.run(
+        ["wine", program, "analyze", stubborn],
+        cwd=bot.parent,
+        stderr=subprocess.DEVNULL,
+        check=False,
+    )
     expect("http://" in bot.with_name("address").read_text(), "the engine's child did not start")
     try:
         subprocess.run(["wineserver", "--wait"], check=True, timeout=30)
@@ -89,20 +107,34 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("system", choices=EMULATORS)
     parser.add_argument("program", type=Path)
-    parser.add_argument("executable", type=Path, help="a nutcracker-bot, with a nutcracker beside it")
+    parser.add_argument(
+        "executable", type=Path, help="a nutcracker-bot, with a nutcracker beside it"
+    )
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bot = Path(folder, "my bot", "bot").with_suffix(given.executable.suffix)
         for model in MODELS:
             run(
-                given.program, "export", model, "--format", "bot", "--executable", given.executable, "--out", bot.parent
+                given.program,
+                "export",
+                model,
+                "--format",
+                "bot",
+                "--executable",
+                given.executable,
+                "--out",
+                bot.parent,
             )
             print(
-                f"{given.system}, {Path(model).stem}:", check_model(given.program, model, EMULATORS[given.system], bot)
+                f"{given.system}, {Path(model).stem}:",
+                check_model(given.program, model, EMULATORS[given.system], bot),
             )
         expect(b"/registry/src/" not in bot.read_bytes(), "the bot names its builder's folders")
         foreign = given.executable.with_stem("nutcracker")
-        print(f"{given.system}:", check_arm(foreign) if given.system == "arm" else check_windows(foreign, bot))
+        print(
+            f"{given.system}:",
+            check_arm(foreign) if given.system == "arm" else check_windows(foreign, bot),
+        )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ def wait_until_shown(address):
     for _ in range(300):
         try:
             shown = [
-                point[1:] for point in json.load(opener.open(f"{address}data/plugin/scalars/scalars?run=.&tag=games"))
+                point[1:]
+                for point in json.load(
+                    opener.open(f"{address}data/plugin/scalars/scalars?run=.&tag=games")
+                )
             ]
         except urllib.error.URLError:
             shown = None
@@ -34,7 +37,11 @@ def wait_until_shown(address):
 subprocess.run([*train, "--iterations", "2"], check=True)
 with subprocess.Popen([sys.executable, *serve.split()], stderr=subprocess.PIPE, text=True) as board:
     try:
-        address = next(found[0] for line in board.stderr if (found := re.search(r"http://127\.0\.0\.1:\d+/", line)))
+        address = next(
+            found[0]
+            for line in board.stderr
+            if (found := re.search(r"http://127\.0\.0\.1:\d+/", line))
+        )
         wait_until_shown(address)
         subprocess.run([*train, "--iterations", "4"], check=True)
         wait_until_shown(address)

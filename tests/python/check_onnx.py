@@ -19,4 +19,6 @@ for batch in (lines, lines[:1]):
     }
     assert inputs.keys() == lines[0]["inputs"].keys()
     for name, found in zip(["wdl", "policy"], session.run(["wdl", "policy"], inputs), strict=True):
-        numpy.testing.assert_allclose(found, [line["outputs"][name][0] for line in batch], rtol=0, atol=1e-4)
+        numpy.testing.assert_allclose(
+            found, [line["outputs"][name][0] for line in batch], rtol=0, atol=1e-4
+        )

@@ -16,9 +16,17 @@ def random_game(chance: random.Random) -> Iterator[tuple[str, str]]:
     """UGI queries along one game, each with OpenSpiel's answer."""
     state = pyspiel.load_game("connect_four").new_initial_state()
     while True:
-        position = "position startpos moves " + " ".join(str(action + 1) for action in state.history())
-        yield f"{position}\nquery moves\n", " ".join(str(action + 1) for action in state.legal_actions())
-        yield f"{position}\nquery result\n", RESULTS[state.returns()[0]] if state.is_terminal() else "none"
+        position = "position startpos moves " + " ".join(
+            str(action + 1) for action in state.history()
+        )
+        yield (
+            f"{position}\nquery moves\n",
+            " ".join(str(action + 1) for action in state.legal_actions()),
+        )
+        yield (
+            f"{position}\nquery result\n",
+            RESULTS[state.returns()[0]] if state.is_terminal() else "none",
+        )
         if state.is_terminal():
             return
         state.apply_action(chance.choice(state.legal_actions()))
@@ -32,7 +40,9 @@ def main() -> None:
     chance = random.Random(0)
     cases = [case for _ in range(arguments.games) for case in random_game(chance)]
     engine = [arguments.program, "ugi", "random", "--rules", "connect-four"]
-    answers = subprocess.check_output(engine, input="".join(query for query, _ in cases), text=True).splitlines()
+    answers = subprocess.check_output(
+        engine, input="".join(query for query, _ in cases), text=True
+    ).splitlines()
     for (query, expected), answer in zip(cases, answers, strict=True):
         if answer.removeprefix("response").strip() != expected:
             sys.exit(f"{query}gives {answer!r}, and OpenSpiel {expected!r}")

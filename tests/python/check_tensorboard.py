@@ -14,4 +14,6 @@ events = EventAccumulator(str(run / "tensorboard")).Reload()
 for tag in ["policy_loss", "value_loss", "sims_per_second", "game_length", "draws", "elo"]:
     expected = [(line["iteration"], line[tag]) for line in lines if line[tag] is not None]
     assert expected, tag
-    numpy.testing.assert_allclose([(event.step, event.value) for event in events.Scalars(tag)], expected, rtol=1e-6)
+    numpy.testing.assert_allclose(
+        [(event.step, event.value) for event in events.Scalars(tag)], expected, rtol=1e-6
+    )

@@ -20,4 +20,6 @@ for model, wide in zip(files[::2], files[1::2], strict=True):
     found, expected = manual["read_weights"](model), load_file(wide)
     assert found.keys() == expected.keys(), model
     for name in expected:
-        numpy.testing.assert_array_equal(found[name], expected[name], err_msg=f"{model}: {name}", strict=True)
+        numpy.testing.assert_array_equal(
+            found[name], expected[name], err_msg=f"{model}: {name}", strict=True
+        )

@@ -17,11 +17,24 @@ from pathlib import Path
 PROGRAM = Path(__file__).resolve().parents[2] / "target/release/nutcracker"
 SIGNALS = [signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM]
 # The fields of the metrics that do not depend on the clock.
-COURSE = ["iteration", "games", "positions", "steps", "replay_positions", "policy_loss", "value_loss", "elo"]
+COURSE = [
+    "iteration",
+    "games",
+    "positions",
+    "steps",
+    "replay_positions",
+    "policy_loss",
+    "value_loss",
+    "elo",
+]
 
 
 def finish(train: list[str], run: Path, iterations: int) -> None:
-    subprocess.run([*train, "--run", str(run), "--iterations", str(iterations)], check=True, capture_output=True)
+    subprocess.run(
+        [*train, "--run", str(run), "--iterations", str(iterations)],
+        check=True,
+        capture_output=True,
+    )
 
 
 def committed(run: Path) -> int:
@@ -30,7 +43,9 @@ def committed(run: Path) -> int:
 
 def interrupt(train: list[str], run: Path, delay: float, how: signal.Signals) -> float:
     """Starts the run, stops it after the delay, and gives the seconds that it took to end."""
-    with subprocess.Popen([*train, "--run", str(run)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*train, "--run", str(run)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as process:
         time.sleep(delay)
         process.send_signal(how)
         signalled = time.monotonic()
@@ -56,7 +71,8 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=PROGRAM)
     arguments, rest = parser.parse_known_args()
     train = [str(arguments.program), "train", *rest]
-    # A shell's background job ignores SIGINT. The runs would inherit that, and miss one that comes as they load.
+    # A shell's background job ignores SIGINT. The runs would inherit that, and miss one that comes
+    # as they load.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder:
         whole, stopped = Path(folder, "whole"), Path(folder, "stopped")
@@ -72,9 +88,13 @@ def main() -> None:
         finish(train, stopped, iterations)
         finish(train, Path(folder, "unbroken"), iterations)
         expected, found = outcome(Path(folder, "unbroken")), outcome(stopped)
-    if differing := sorted(name for name in expected | found if expected.get(name) != found.get(name)):
+    if differing := sorted(
+        name for name in expected | found if expected.get(name) != found.get(name)
+    ):
         sys.exit(f"these differ: {', '.join(differing)}")
-    print(f"{arguments.kills} stops in {iterations} iterations: all {len(found)} files are the same.")
+    print(
+        f"{arguments.kills} stops in {iterations} iterations: all {len(found)} files are the same."
+    )
     print(f"The slowest stop took {max(waits, default=0):.2f} s.")
 
 

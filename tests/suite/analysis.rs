@@ -15,16 +15,30 @@ fn a_proven_result_is_said_with_its_turns() {
         let call = format!("analyze {player} --position '{END_GAME}' --sims 500");
         assert_eq!(proof(&sandbox.json(&call)), json!([1, 1]));
         assert!(sandbox.ok(&call).contains("proven: a win in 1 turn)"));
-        assert_eq!(proof(&sandbox.json(&format!("{call} --only 'a1a2 b1b2'"))), json!([-1, 2]));
+        assert_eq!(
+            proof(&sandbox.json(&format!("{call} --only 'a1a2 b1b2'"))),
+            json!([-1, 2])
+        );
     }
-    assert_eq!(proof(&sandbox.json("analyze --sims 50")), json!([null, null]));
-    let (said, _) =
-        sandbox.ends(0, "ugi", &format!("position fen {END_GAME}\ngo nodes 99\ngo searchmoves a1a2 nodes 99\n"));
+    assert_eq!(
+        proof(&sandbox.json("analyze --sims 50")),
+        json!([null, null])
+    );
+    let (said, _) = sandbox.ends(
+        0,
+        "ugi",
+        &format!("position fen {END_GAME}\ngo nodes 99\ngo searchmoves a1a2 nodes 99\n"),
+    );
     assert!(
-        said.contains("score mate 1 ") && said.contains("score mate -1 ") && said.ends_with("bestmove a1a2\n"),
+        said.contains("score mate 1 ")
+            && said.contains("score mate -1 ")
+            && said.ends_with("bestmove a1a2\n"),
         "{said}"
     );
-    sandbox.write("game.jsonl", json!({ "rules": "base", "position": END_GAME, "turns": "a1a2 c4c5xa2" }).to_string());
+    sandbox.write(
+        "game.jsonl",
+        json!({ "rules": "base", "position": END_GAME, "turns": "a1a2 c4c5xa2" }).to_string(),
+    );
     assert!(
         sandbox
             .ok("review builtin game.jsonl --sims 99")
@@ -37,15 +51,30 @@ fn several_lines_are_searched_alike_within_the_limit() {
     let sandbox = Sandbox::new();
     let analysis = sandbox.json("analyze --turns 'c3 d3' --lines 3 --sims 3000");
     let turns = analysis["turns"].as_array().unwrap();
-    assert!(turns.len() == 28 && analysis["simulations"].as_u64() <= Some(3000) && analysis["pv"] == turns[0]["pv"]);
+    assert!(
+        turns.len() == 28
+            && analysis["simulations"].as_u64() <= Some(3000)
+            && analysis["pv"] == turns[0]["pv"]
+    );
     for turn in &turns[..3] {
         assert!(
-            turn["visits"].as_u64() >= Some(500) && turn["pv"][0] == turn["turn"] && turn["prior"].is_number(),
+            turn["visits"].as_u64() >= Some(500)
+                && turn["pv"][0] == turn["turn"]
+                && turn["prior"].is_number(),
             "{turn}"
         );
     }
-    assert!(turns[3]["pv"].is_null() && turns[..3].is_sorted_by_key(|turn| -turn["value"].as_f64().unwrap()));
-    assert_eq!(sandbox.json("analyze --only 'A1, c3, a1' --sims 99")["turns"].as_array().unwrap().len(), 2);
+    assert!(
+        turns[3]["pv"].is_null()
+            && turns[..3].is_sorted_by_key(|turn| -turn["value"].as_f64().unwrap())
+    );
+    assert_eq!(
+        sandbox.json("analyze --only 'A1, c3, a1' --sims 99")["turns"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     sandbox.refuses("analyze --turns c3 --only c3", &["--only", "taken"]);
     let mut engine = sandbox.start("ugi");
     engine.send("setoption name MultiPV value 2\ngo infinite");
@@ -53,7 +82,8 @@ fn several_lines_are_searched_alike_within_the_limit() {
     engine.send("stop");
     let lines = engine.read_through("bestmove");
     assert!(
-        lines[lines.len() - 3].contains(" multipv 1 ") && lines[lines.len() - 2].contains(" multipv 2 "),
+        lines[lines.len() - 3].contains(" multipv 1 ")
+            && lines[lines.len() - 2].contains(" multipv 2 "),
         "{lines:?}"
     );
 }
@@ -65,15 +95,24 @@ fn adjudication_is_asked_for_marked_and_resumed() {
     let whole = sandbox.json(call);
     let short = sandbox.json(&format!("{call} --adjudicate --records games.jsonl"));
     assert!(whole["adjudicated"] == 0 && short["turns"].as_u64() < whole["turns"].as_u64());
-    let marked =
-        json_lines(&sandbox.text("games.jsonl")).into_iter().filter(|record| record["reason"] == "adjudicated").count();
+    let marked = json_lines(&sandbox.text("games.jsonl"))
+        .into_iter()
+        .filter(|record| record["reason"] == "adjudicated")
+        .count();
     assert!(marked >= 10 && short["adjudicated"] == marked, "{short}");
-    let resumed = sandbox.json(&format!("{call} --adjudicate --records games.jsonl --resume"));
+    let resumed = sandbox.json(&format!(
+        "{call} --adjudicate --records games.jsonl --resume"
+    ));
     assert!(
-        ["adjudicated", "pairs", "forfeits", "turns"].iter().all(|field| resumed[field] == short[field]),
+        ["adjudicated", "pairs", "forfeits", "turns"]
+            .iter()
+            .all(|field| resumed[field] == short[field]),
         "{resumed}"
     );
-    sandbox.refuses(&format!("{call} --records games.jsonl --resume"), &["with --adjudicate"]);
+    sandbox.refuses(
+        &format!("{call} --records games.jsonl --resume"),
+        &["with --adjudicate"],
+    );
 }
 
 #[test]
@@ -81,7 +120,10 @@ fn in_a_gauntlet_only_the_first_meets_the_others() {
     let sandbox = Sandbox::new();
     let call = "ladder uct random alphabeta --rules tiny.toml --sims 9 --games 4";
     let new_games = |flags: &str| sandbox.json(&format!("{call} {flags}"))["new_games"].clone();
-    assert_eq!(["--gauntlet", "", "--adjudicate"].map(new_games), [8, 4, 12]);
+    assert_eq!(
+        ["--gauntlet", "", "--adjudicate"].map(new_games),
+        [8, 4, 12]
+    );
 }
 
 #[test]
@@ -91,16 +133,35 @@ fn a_proof_heeds_the_game_so_far_and_its_line_follows_it() {
     sandbox.write("small.toml", small);
     let game = "--rules small.toml --turns 'c2 d3 a3 b3 b2 d1 c1 c3 b2a2 d1d2 a2b2 d2d1 b2a2 d1d2'";
     for call in ["solve", "analyze perfect"] {
-        assert_eq!(sandbox.json(&format!("{call} {game}"))["pv"][0], "c1b1", "{call}");
+        assert_eq!(
+            sandbox.json(&format!("{call} {game}"))["pv"][0],
+            "c1b1",
+            "{call}"
+        );
     }
 
-    sandbox.write("short.toml", format!("{small}quiet_limit = 12\nstep_back = 'no_capture'\n"));
+    sandbox.write(
+        "short.toml",
+        format!("{small}quiet_limit = 12\nstep_back = 'no_capture'\n"),
+    );
     let call = "analyze alphabeta --rules short.toml --position 'N3/1Nn1/Nnnn b m 4 a2b2,d2d1' --sims 5000 --lines 2";
     let turns = sandbox.json(call)["turns"].clone();
-    assert_ne!(turns.as_array().unwrap().iter().find(|turn| turn["turn"] == "c2d2").unwrap()["proven"], 1);
+    assert_ne!(
+        turns
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|turn| turn["turn"] == "c2d2")
+            .unwrap()["proven"],
+        1
+    );
 
-    let found = sandbox.json("analyze --position '1nnNN1/NNN2N/1N3N/3NNN/2Nn1n w m 1' --only a4a5 --sims 3000");
-    assert_eq!(json!([found["proven_turns"], found["pv"]]), json!([3, ["a4a5", "d1e1", "c1d1"]]));
+    let found = sandbox
+        .json("analyze --position '1nnNN1/NNN2N/1N3N/3NNN/2Nn1n w m 1' --only a4a5 --sims 3000");
+    assert_eq!(
+        json!([found["proven_turns"], found["pv"]]),
+        json!([3, ["a4a5", "d1e1", "c1d1"]])
+    );
 }
 
 #[test]
@@ -112,12 +173,19 @@ fn adjudication_leaves_the_result_of_players_that_may_not_convert() {
         "builtin@sims=40 alphabeta@sims=50",
         "builtin@sims=4 builtin@sims=0",
     ] {
-        let [whole, short] =
-            ["", "--adjudicate"].map(|flag| sandbox.json(&format!("arena {players} --games 200 {flag}")));
+        let [whole, short] = ["", "--adjudicate"]
+            .map(|flag| sandbox.json(&format!("arena {players} --games 200 {flag}")));
         assert_eq!(whole["pairs"], short["pairs"], "{players}");
     }
     assert!(
-        sandbox.ends(0, "arena builtin@level=2 uct --sims 9 --games 2 --adjudicate", "").1.contains("to their end")
+        sandbox
+            .ends(
+                0,
+                "arena builtin@level=2 uct --sims 9 --games 2 --adjudicate",
+                ""
+            )
+            .1
+            .contains("to their end")
     );
 }
 
@@ -126,9 +194,13 @@ fn the_same_games_give_the_same_interval_in_a_ladder_and_in_a_match() {
     let sandbox = Sandbox::new();
     let players = "builtin@sims=50 random --games 20";
     let by_match = sandbox.json(&format!("arena {players}"));
-    let by_ladder = &sandbox.json(&format!("ladder {players} --gauntlet --anchor random"))["players"][0];
+    let by_ladder =
+        &sandbox.json(&format!("ladder {players} --gauntlet --anchor random"))["players"][0];
     assert!(by_match["wins"] == 20, "{by_match}");
-    assert!((by_match["elo_low"].as_f64().unwrap() - by_ladder["elo_low"].as_f64().unwrap()).abs() < 0.01);
+    assert!(
+        (by_match["elo_low"].as_f64().unwrap() - by_ladder["elo_low"].as_f64().unwrap()).abs()
+            < 0.01
+    );
 }
 
 #[test]
@@ -138,10 +210,17 @@ fn a_review_judges_only_the_turns_that_the_players_chose() {
     sandbox.ok("selfplay builtin --games 30 --sims 4 --records own.jsonl");
     for file in ["match.jsonl", "own.jsonl"] {
         let review = sandbox.json(&format!("review builtin {file} --sims 20"));
-        for (record, game) in json_lines(&sandbox.text(file)).iter().zip(review["games"].as_array().unwrap()) {
+        for (record, game) in json_lines(&sandbox.text(file))
+            .iter()
+            .zip(review["games"].as_array().unwrap())
+        {
             for mistake in game["mistakes"].as_array().unwrap() {
                 let number = mistake["number"].as_u64().unwrap() as usize;
-                assert!(if file == "own.jsonl" { record["searches"][number - 1].is_object() } else { number > 30 });
+                assert!(if file == "own.jsonl" {
+                    record["searches"][number - 1].is_object()
+                } else {
+                    number > 30
+                });
             }
         }
     }
@@ -158,15 +237,31 @@ fn a_typed_game_is_reviewed_and_loaded_as_its_record_is() {
     let [first, second] = [0, 1].map(|game| records[game]["turns"].as_str().unwrap());
     let mistakes = |file: &str| {
         let review = sandbox.json(&format!("review builtin {file} --sims 10"));
-        Vec::from_iter(review["games"].as_array().unwrap().iter().map(|game| game["mistakes"].clone()))
+        Vec::from_iter(
+            review["games"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|game| game["mistakes"].clone()),
+        )
     };
     let expected = mistakes("games.jsonl");
     let numbered = |turns: &str| -> String {
         let turns: Vec<&str> = turns.split(' ').collect();
-        turns.chunks(2).zip(1..).map(|(pair, number)| format!("{number}. {}\r\n", pair.join(" "))).collect()
+        turns
+            .chunks(2)
+            .zip(1..)
+            .map(|(pair, number)| format!("{number}. {}\r\n", pair.join(" ")))
+            .collect()
     };
     for (typed, games) in [
-        (format!("\u{feff}# two games\n{first}\n\n{}\n", second.to_uppercase()), 2),
+        (
+            format!(
+                "\u{feff}# two games\n{first}\n\n{}\n",
+                second.to_uppercase()
+            ),
+            2,
+        ),
         (numbered(first) + &numbered(second), 2),
         (format!("1) {first}\n2) {second}\n"), 2),
         (first.replace(' ', "\n"), 1),
@@ -174,7 +269,14 @@ fn a_typed_game_is_reviewed_and_loaded_as_its_record_is() {
         sandbox.write("typed.txt", &typed);
         assert_eq!(mistakes("typed.txt"), expected[..games], "{typed}");
     }
-    assert!(sandbox.ok("play --load typed.txt").contains(records[0]["result"].as_str().unwrap()));
+    assert!(
+        sandbox
+            .ok("play --load typed.txt")
+            .contains(records[0]["result"].as_str().unwrap())
+    );
     sandbox.write("typed.txt", "c3 d3\nc3 c3\n");
-    sandbox.refuses("review builtin typed.txt", &["typed.txt:2", "turn 2", "taken"]);
+    sandbox.refuses(
+        "review builtin typed.txt",
+        &["typed.txt:2", "turn 2", "taken"],
+    );
 }

@@ -3,24 +3,45 @@
 use crate::support::{Sandbox, quoted, repository};
 
 #[cfg(feature = "torch")]
-const FEW_GAMES: &str = "--set self_play.games=8 --set search.simulations=8 --set evaluation.share=0";
+const FEW_GAMES: &str =
+    "--set self_play.games=8 --set search.simulations=8 --set evaluation.share=0";
 
 #[test]
 fn a_presets_model_brings_its_rules_and_adapts_only_when_told() {
     let sandbox = Sandbox::new();
-    sandbox.write("house.toml", "[rules]\npreset = 'full'\npieces = 11\ncaptures_to_win = 9\n");
+    sandbox.write(
+        "house.toml",
+        "[rules]\npreset = 'full'\npieces = 11\ncaptures_to_win = 9\n",
+    );
     sandbox.write("wide.toml", "[rules]\ncolumns = 7\n");
-    let analysis = |player: &str| sandbox.json(&format!("analyze {player} --turns 'c3 G@d3' --sims 20"));
+    let analysis =
+        |player: &str| sandbox.json(&format!("analyze {player} --turns 'c3 G@d3' --sims 20"));
     assert_eq!(analysis("builtin:full"), analysis("builtin --rules full"));
-    assert_eq!(analysis("builtin@adapt --rules house.toml"), analysis("builtin:full@adapt --rules house.toml"));
-    assert_ne!(analysis("builtin:base@adapt --rules full"), analysis("builtin:full"));
-    sandbox.refuses("analyze builtin:full --rules house.toml", &["rules.pieces", "builtin:full@adapt"]);
+    assert_eq!(
+        analysis("builtin@adapt --rules house.toml"),
+        analysis("builtin:full@adapt --rules house.toml")
+    );
+    assert_ne!(
+        analysis("builtin:base@adapt --rules full"),
+        analysis("builtin:full")
+    );
+    sandbox.refuses(
+        "analyze builtin:full --rules house.toml",
+        &["rules.pieces", "builtin:full@adapt"],
+    );
     sandbox.refuses("analyze builtin --rules house.toml", &["@adapt"]);
     sandbox.refuses("analyze builtin:ful", &["did you mean `full`"]);
-    sandbox.refuses("analyze builtin:full@adapt --rules wide.toml", &["board of 6 by 5"]);
-    sandbox.refuses("analyze builtin:full@adapt --rules connect-four", &["connect-four"]);
+    sandbox.refuses(
+        "analyze builtin:full@adapt --rules wide.toml",
+        &["board of 6 by 5"],
+    );
+    sandbox.refuses(
+        "analyze builtin:full@adapt --rules connect-four",
+        &["connect-four"],
+    );
     sandbox.refuses("analyze random@adapt", &["only a model"]);
-    let games = sandbox.json("arena builtin:base@adapt@sims=0 uct@sims=20 --rules house.toml --games 20");
+    let games =
+        sandbox.json("arena builtin:base@adapt@sims=0 uct@sims=20 --rules house.toml --games 20");
     assert!(games["wins"].as_u64() >= Some(17), "{games}");
 }
 
@@ -29,24 +50,41 @@ fn a_version_2_model_opens_with_its_ancestors() {
     let sandbox = Sandbox::new();
     let path = quoted(repository("tests/fixtures/v2/adapted.safetensors"));
     let parents = sandbox.json(&format!("inspect {path}"))["parents"].clone();
-    let original = sandbox.json(&format!("inspect {}", quoted(repository("tests/fixtures/v1/residual.safetensors"))));
+    let original = sandbox.json(&format!(
+        "inspect {}",
+        quoted(repository("tests/fixtures/v1/residual.safetensors"))
+    ));
     assert_eq!(parents.as_array().unwrap().len(), 1);
     for field in ["rules", "architecture", "training"] {
         assert_eq!(parents[0][field], original[field]);
     }
-    assert!(sandbox.ok(&format!("inspect {path}")).contains("parents           architecture"));
+    assert!(
+        sandbox
+            .ok(&format!("inspect {path}"))
+            .contains("parents           architecture")
+    );
 }
 
 /// The chances and the first turn's prior.
 #[cfg(feature = "torch")]
 fn outputs(sandbox: &Sandbox, player: &str) -> [f64; 3] {
     let analysis = sandbox.json(&format!("analyze {player} --turns 'a1 c2' --sims 0"));
-    [&analysis["win"], &analysis["draw"], &analysis["turns"][0]["prior"]].map(|figure| figure.as_f64().unwrap())
+    [
+        &analysis["win"],
+        &analysis["draw"],
+        &analysis["turns"][0]["prior"],
+    ]
+    .map(|figure| figure.as_f64().unwrap())
 }
 
 #[cfg(feature = "torch")]
 fn assert_close(left: [f64; 3], right: [f64; 3]) {
-    assert!(left.iter().zip(right).all(|(left, right)| (left - right).abs() < 1e-4), "{left:?} {right:?}");
+    assert!(
+        left.iter()
+            .zip(right)
+            .all(|(left, right)| (left - right).abs() < 1e-4),
+        "{left:?} {right:?}"
+    );
 }
 
 #[cfg(feature = "torch")]
@@ -54,33 +92,70 @@ fn assert_close(left: [f64; 3], right: [f64; 3]) {
 fn init_takes_other_rules_and_a_wider_network_and_rates_the_parent() {
     let sandbox = Sandbox::new();
     sandbox.ok("train --config tiny.toml --run old --iterations 3");
-    let changes = "--set rules.generals=true --set network.width=48 --set 'network.features_off=[]'";
-    sandbox.ok(&format!("train --config tiny.toml --init old --run new --iterations 1 {changes}"));
-    let [old, new] = ["old", "new"].map(|run| sandbox.json(&format!("inspect {run}/latest.safetensors")));
-    assert!(new["architecture"]["width"] == 48 && new["rules"]["generals"] == true, "{new}");
+    let changes =
+        "--set rules.generals=true --set network.width=48 --set 'network.features_off=[]'";
+    sandbox.ok(&format!(
+        "train --config tiny.toml --init old --run new --iterations 1 {changes}"
+    ));
+    let [old, new] =
+        ["old", "new"].map(|run| sandbox.json(&format!("inspect {run}/latest.safetensors")));
+    assert!(
+        new["architecture"]["width"] == 48 && new["rules"]["generals"] == true,
+        "{new}"
+    );
     for field in ["rules", "architecture", "training"] {
         assert_eq!(new["parents"][0][field], old[field]);
     }
     let value = |outputs: [f64; 3]| [outputs[0], outputs[1], 0.0];
-    assert_close(value(outputs(&sandbox, "new@iteration=0")), value(outputs(&sandbox, "old")));
+    assert_close(
+        value(outputs(&sandbox, "new@iteration=0")),
+        value(outputs(&sandbox, "old")),
+    );
 
     // This rate wrecks the child, which must not become the best.
     let wreck = "--set training.learning_rate=1 --set training.averaging=0 --set training.reuse=20";
     let summary = sandbox.json(&format!(
         "train --config tiny.toml --init old --run wreck --iterations 2 --set evaluation.share=1 {wreck}"
     ));
-    assert!(summary["rated_iteration"] == 2 && summary["best_iteration"] == 0, "{summary}");
-    assert!(summary["against_parent"]["elo_high"].as_f64() < Some(0.0), "{summary}");
-    let said = sandbox.ok("train --run wreck --iterations 2");
-    assert!(said.contains("It is weaker than its parent") && said.contains("export wreck@best "), "{said}");
-    assert!(sandbox.ends(0, "export wreck --format model --out wreck.safetensors", "").1.contains("wreck@best"));
     assert!(
-        sandbox.ok("inspect wreck").contains("weaker than its parent")
-            && sandbox.text("wreck/report.html").contains("weaker than its parent")
+        summary["rated_iteration"] == 2 && summary["best_iteration"] == 0,
+        "{summary}"
     );
-    assert_eq!(sandbox.json("inspect wreck")["progress"], summary["progress"]);
-    assert_eq!(sandbox.json("inspect wreck/best.safetensors")["weights_hash"], old["weights_hash"]);
-    sandbox.refuses("train --init new --run narrow --set network.width=32", &["network.width", "48 to 32"]);
+    assert!(
+        summary["against_parent"]["elo_high"].as_f64() < Some(0.0),
+        "{summary}"
+    );
+    let said = sandbox.ok("train --run wreck --iterations 2");
+    assert!(
+        said.contains("It is weaker than its parent") && said.contains("export wreck@best "),
+        "{said}"
+    );
+    assert!(
+        sandbox
+            .ends(0, "export wreck --format model --out wreck.safetensors", "")
+            .1
+            .contains("wreck@best")
+    );
+    assert!(
+        sandbox
+            .ok("inspect wreck")
+            .contains("weaker than its parent")
+            && sandbox
+                .text("wreck/report.html")
+                .contains("weaker than its parent")
+    );
+    assert_eq!(
+        sandbox.json("inspect wreck")["progress"],
+        summary["progress"]
+    );
+    assert_eq!(
+        sandbox.json("inspect wreck/best.safetensors")["weights_hash"],
+        old["weights_hash"]
+    );
+    sandbox.refuses(
+        "train --init new --run narrow --set network.width=32",
+        &["network.width", "48 to 32"],
+    );
     assert!(!sandbox.path("narrow").exists());
 }
 
@@ -89,17 +164,27 @@ fn init_takes_other_rules_and_a_wider_network_and_rates_the_parent() {
 fn init_adds_the_squares_and_the_cells_part_without_changing_an_output() {
     let sandbox = Sandbox::new();
     let old = quoted(repository("tests/fixtures/v1/run/latest.safetensors"));
-    sandbox.ok(&format!("train --init {old} --run new --iterations 1 --set network.cells=on {FEW_GAMES}"));
+    sandbox.ok(&format!(
+        "train --init {old} --run new --iterations 1 --set network.cells=on {FEW_GAMES}"
+    ));
     let architecture = &sandbox.json("inspect new/latest.safetensors")["architecture"];
-    assert!(architecture["squares"] == true && architecture["cells"]["width"] == 32, "{architecture}");
-    assert_close(outputs(&sandbox, "new@iteration=0"), outputs(&sandbox, &old));
+    assert!(
+        architecture["squares"] == true && architecture["cells"]["width"] == 32,
+        "{architecture}"
+    );
+    assert_close(
+        outputs(&sandbox, "new@iteration=0"),
+        outputs(&sandbox, &old),
+    );
 }
 
 #[cfg(feature = "torch")]
 #[test]
 fn init_takes_a_board_with_one_more_row_and_plays_well_on_it_at_once() {
     let sandbox = Sandbox::new();
-    let call = format!("train --init builtin:base --run square --set rules.rows=6 --iterations 1 {FEW_GAMES}");
+    let call = format!(
+        "train --init builtin:base --run square --set rules.rows=6 --iterations 1 {FEW_GAMES}"
+    );
     sandbox.ok(&call);
     assert_eq!(sandbox.json(&call)["iteration"], 1);
     let games = sandbox.json("arena square@iteration=0@sims=30 alphabeta@sims=300 --games 200");
@@ -118,8 +203,14 @@ fn a_run_grows_with_the_same_outputs_and_resumes_exactly() {
     let after = sandbox.json(&format!(
         "train --run still --iterations 4 {wider} --set training.learning_rate=1e-9 --set training.averaging=1"
     ));
-    assert_eq!(sandbox.json("inspect still/latest.safetensors")["architecture"]["width"], 48);
-    assert!(after["replay_positions"].as_u64() >= before["replay_positions"].as_u64(), "{before} {after}");
+    assert_eq!(
+        sandbox.json("inspect still/latest.safetensors")["architecture"]["width"],
+        48
+    );
+    assert!(
+        after["replay_positions"].as_u64() >= before["replay_positions"].as_u64(),
+        "{before} {after}"
+    );
     sandbox.ok("train --run narrow --iterations 4 --set training.learning_rate=1e-9 --set training.averaging=1");
     assert_close(outputs(&sandbox, "still"), outputs(&sandbox, "narrow"));
 
@@ -127,19 +218,37 @@ fn a_run_grows_with_the_same_outputs_and_resumes_exactly() {
     sandbox.ok(&format!("train --run paused --iterations 3 {wider}"));
     sandbox.ok("train --run paused --iterations 4");
     sandbox.ok("train --run paused --iterations 5");
-    assert_eq!(sandbox.bytes("paused/latest.safetensors"), sandbox.bytes("run/latest.safetensors"));
+    assert_eq!(
+        sandbox.bytes("paused/latest.safetensors"),
+        sandbox.bytes("run/latest.safetensors")
+    );
     assert_eq!(sandbox.json("inspect run")["verified"], true);
-    sandbox.refuses("train --run run --set network.width=32", &["network.width", "only grow"]);
+    sandbox.refuses(
+        "train --run run --set network.width=32",
+        &["network.width", "only grow"],
+    );
 }
 
 #[cfg(feature = "torch")]
 #[test]
 fn train_names_its_device_and_what_it_picks_for_many_threads() {
     let sandbox = Sandbox::new();
-    let notes = sandbox.ends(0, "train --run many --threads 16 --minutes 0.001", "").1;
-    assert!(notes.contains("self_play.games is 8192") && notes.contains("learning on cpu, as the sparse"), "{notes}");
+    let notes = sandbox
+        .ends(0, "train --run many --threads 16 --minutes 0.001", "")
+        .1;
+    assert!(
+        notes.contains("self_play.games is 8192")
+            && notes.contains("learning on cpu, as the sparse"),
+        "{notes}"
+    );
     assert!(sandbox.text("many/config.toml").contains("games = 8192"));
-    let notes = sandbox.ends(0, "train --config tiny.toml --run set --threads 16 --iterations 1", "").1;
+    let notes = sandbox
+        .ends(
+            0,
+            "train --config tiny.toml --run set --threads 16 --iterations 1",
+            "",
+        )
+        .1;
     assert!(!notes.contains("self_play.games"), "{notes}");
 }
 
@@ -147,21 +256,43 @@ fn train_names_its_device_and_what_it_picks_for_many_threads() {
 #[test]
 fn a_network_grows_by_itself_unless_its_width_is_set() {
     let sandbox = Sandbox::new();
-    let width = |run: &str| sandbox.json(&format!("inspect {run}/latest.safetensors"))["architecture"]["width"].clone();
+    let width = |run: &str| {
+        sandbox.json(&format!("inspect {run}/latest.safetensors"))["architecture"]["width"].clone()
+    };
     let start = "train --config tiny.toml --set growth.games=96";
     sandbox.ok(&format!("{start} --run fixed --iterations 4"));
     assert_eq!(width("fixed"), 16);
 
-    let notes = sandbox.ends(0, &format!("{start} --set growth.width=32 --run whole --iterations 4"), "").1;
-    assert!(width("whole") == 32 && notes.matches("the network grows").count() == 1, "{notes}");
-    assert!(notes.matches("the batch grows to 128").count() == 1, "{notes}");
+    let notes = sandbox
+        .ends(
+            0,
+            &format!("{start} --set growth.width=32 --run whole --iterations 4"),
+            "",
+        )
+        .1;
+    assert!(
+        width("whole") == 32 && notes.matches("the network grows").count() == 1,
+        "{notes}"
+    );
+    assert!(
+        notes.matches("the batch grows to 128").count() == 1,
+        "{notes}"
+    );
     for iterations in 1..=4 {
-        sandbox.ok(&format!("{start} --set growth.width=32 --run paused --iterations {iterations}"));
+        sandbox.ok(&format!(
+            "{start} --set growth.width=32 --run paused --iterations {iterations}"
+        ));
     }
-    assert_eq!(sandbox.bytes("paused/latest.safetensors"), sandbox.bytes("whole/latest.safetensors"));
+    assert_eq!(
+        sandbox.bytes("paused/latest.safetensors"),
+        sandbox.bytes("whole/latest.safetensors")
+    );
     sandbox.ok("train --run whole --set growth.games=9999 --iterations 5");
     assert_eq!(width("whole"), 32);
-    sandbox.refuses("train --run whole --set growth.width=40", &["growth.width", "multiple of 16"]);
+    sandbox.refuses(
+        "train --run whole --set growth.width=40",
+        &["growth.width", "multiple of 16"],
+    );
 }
 
 /// Writes a small model for `base`, whose training had so many positions.
@@ -170,7 +301,12 @@ fn write_model(sandbox: &Sandbox, name: &str, positions: u64) {
     let (game, config) = nutcracker_testing::setup("network.width=16");
     let mut model = nutcracker_testing::noisy_model(&game, &config.network);
     model.progress.positions = positions;
-    sandbox.write(name, model.to_bytes(nutcracker_engine::network::Precision::F32).unwrap());
+    sandbox.write(
+        name,
+        model
+            .to_bytes(nutcracker_engine::network::Precision::F32)
+            .unwrap(),
+    );
 }
 
 #[cfg(feature = "torch")]
@@ -180,18 +316,40 @@ fn what_began_from_the_base_of_an_earlier_release_goes_on_from_that_one() {
     write_model(&sandbox, "released", 32_291_848);
     write_model(&sandbox, "own", 32_291_849);
     let train = format!("train {FEW_GAMES} --iterations");
-    let compare = format!("compare {FEW_GAMES} --iterations 1 --vary network.width=32,16 --games 2 --sims 2 --seeds");
+    let compare = format!(
+        "compare {FEW_GAMES} --iterations 1 --vary network.width=32,16 --games 2 --sims 2 --seeds"
+    );
     for parent in ["released", "own"] {
         sandbox.ok(&format!("{train} 1 --init {parent} --run {parent}-run"));
         sandbox.ok(&format!("{compare} 1 --init {parent} --out {parent}-out"));
     }
-    assert_eq!(sandbox.json(&format!("{train} 2 --init builtin:base --run released-run"))["iteration"], 2);
-    assert_eq!(sandbox.json(&format!("{compare} 2 --init builtin:base --out released-out"))["is_finished"], true);
+    assert_eq!(
+        sandbox.json(&format!("{train} 2 --init builtin:base --run released-run"))["iteration"],
+        2
+    );
+    assert_eq!(
+        sandbox.json(&format!(
+            "{compare} 2 --init builtin:base --out released-out"
+        ))["is_finished"],
+        true
+    );
     let hash = |model: &str| sandbox.json(&format!("inspect {model}"))["weights_hash"].clone();
-    assert_eq!(hash("released-out/arm-2-seed-2/checkpoints/000000.safetensors"), hash("released"));
+    assert_eq!(
+        hash("released-out/arm-2-seed-2/checkpoints/000000.safetensors"),
+        hash("released")
+    );
 
-    sandbox.refuses(&format!("{train} 3 --init builtin:dara --run released-run"), &["another model"]);
-    sandbox.refuses(&format!("{train} 2 --init builtin:base --run own-run"), &["another model"]);
+    sandbox.refuses(
+        &format!("{train} 3 --init builtin:dara --run released-run"),
+        &["another model"],
+    );
+    sandbox.refuses(
+        &format!("{train} 2 --init builtin:base --run own-run"),
+        &["another model"],
+    );
     let other = compare.replace("32,16", "256,128");
-    sandbox.refuses(&format!("{other} 1 --init builtin:base --out own-out"), &["the --init model is"]);
+    sandbox.refuses(
+        &format!("{other} 1 --init builtin:base --out own-out"),
+        &["the --init model is"],
+    );
 }

@@ -11,8 +11,12 @@ fn untimed(mut result: Value) -> Value {
 #[test]
 fn a_seeded_match_is_the_same_on_any_number_of_threads() {
     let sandbox = Sandbox::new();
-    for (number, players) in
-        ["builtin@sims=20 alphabeta@sims=300", "uct@sims=30 random --sprt 0,100"].iter().enumerate()
+    for (number, players) in [
+        "builtin@sims=20 alphabeta@sims=300",
+        "uct@sims=30 random --sprt 0,100",
+    ]
+    .iter()
+    .enumerate()
     {
         let play = |threads| {
             sandbox.json(&format!(
@@ -20,35 +24,80 @@ fn a_seeded_match_is_the_same_on_any_number_of_threads() {
             ))
         };
         assert_eq!(untimed(play(1)), untimed(play(3)));
-        assert_ne!(sandbox.json(&format!("arena {players} --games 40 --seed 8"))["turns"], play(2)["turns"]);
-        assert_eq!(sandbox.text(&format!("{number}-1.jsonl")), sandbox.text(&format!("{number}-3.jsonl")));
+        assert_ne!(
+            sandbox.json(&format!("arena {players} --games 40 --seed 8"))["turns"],
+            play(2)["turns"]
+        );
+        assert_eq!(
+            sandbox.text(&format!("{number}-1.jsonl")),
+            sandbox.text(&format!("{number}-3.jsonl"))
+        );
     }
 }
 
 #[test]
 fn deterministic_players_meet_in_distinct_paired_openings() {
     let sandbox = Sandbox::new();
-    let result = sandbox.json("arena builtin@sims=0 alphabeta@depth=2 --games 60 --records games.jsonl");
+    let result =
+        sandbox.json("arena builtin@sims=0 alphabeta@depth=2 --games 60 --records games.jsonl");
     let records = json_lines(&sandbox.text("games.jsonl"));
-    let opening = |record: &Value| record["turns"].as_str().unwrap().split(' ').take(4).collect::<String>();
+    let opening = |record: &Value| {
+        record["turns"]
+            .as_str()
+            .unwrap()
+            .split(' ')
+            .take(4)
+            .collect::<String>()
+    };
     assert!(
-        records.chunks(2).all(|pair| opening(&pair[0]) == opening(&pair[1]) && pair[0]["white"] == pair[1]["black"])
+        records
+            .chunks(2)
+            .all(|pair| opening(&pair[0]) == opening(&pair[1])
+                && pair[0]["white"] == pair[1]["black"])
     );
-    assert_eq!(records.iter().map(opening).collect::<std::collections::HashSet<_>>().len(), 30);
-    let won = |record: &&Value| record["result"] == if record["white"] == "builtin@sims=0" { "1-0" } else { "0-1" };
-    assert_eq!((&result["wins"], &result["distinct_games"]), (&json!(records.iter().filter(won).count()), &json!(60)));
+    assert_eq!(
+        records
+            .iter()
+            .map(opening)
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
+        30
+    );
+    let won = |record: &&Value| {
+        record["result"]
+            == if record["white"] == "builtin@sims=0" {
+                "1-0"
+            } else {
+                "0-1"
+            }
+    };
+    assert_eq!(
+        (&result["wins"], &result["distinct_games"]),
+        (&json!(records.iter().filter(won).count()), &json!(60))
+    );
 
     let repeated = sandbox.json("arena alphabeta alphabeta --sims 50 --games 20 --opening-turns 0");
-    assert!(repeated["distinct_games"] == 1 && repeated["conclusion"].as_str().unwrap().contains("repeat"));
+    assert!(
+        repeated["distinct_games"] == 1
+            && repeated["conclusion"].as_str().unwrap().contains("repeat")
+    );
 }
 
 #[test]
 fn the_baselines_beat_random_play_under_every_rule_set() {
     let sandbox = Sandbox::new();
-    for rules in ["base", "generals", "fortress", "full", "dara", "connect-four"] {
+    for rules in [
+        "base",
+        "generals",
+        "fortress",
+        "full",
+        "dara",
+        "connect-four",
+    ] {
         for player in ["alphabeta@depth=3", "uct@sims=150", "builtin@sims=0"] {
             assert!(
-                sandbox.json(&format!("arena {player} random --rules {rules} --games 10"))["score"].as_f64()
+                sandbox.json(&format!("arena {player} random --rules {rules} --games 10"))["score"]
+                    .as_f64()
                     > Some(0.75),
                 "{player} in {rules}"
             );
@@ -60,7 +109,9 @@ fn the_baselines_beat_random_play_under_every_rule_set() {
 fn a_sweep_has_no_elo_but_a_bound_and_ends_its_sprt() {
     let result = Sandbox::new().json("arena alphabeta@depth=3 random --sprt -10,40");
     assert!(
-        result["elo"].is_null() && result["elo_high"].is_null() && result["elo_low"].as_f64() > Some(0.0),
+        result["elo"].is_null()
+            && result["elo_high"].is_null()
+            && result["elo_low"].as_f64() > Some(0.0),
         "{result}"
     );
     assert!(result["sprt"]["decision"] == "H1" && result["games"].as_u64().unwrap() < 100);
@@ -77,7 +128,10 @@ fn bad_calls_are_refused_by_name() {
     sandbox.refuses("arena random random --records notes.txt", &["notes.txt"]);
     sandbox.refuses("ladder random uct --results notes.txt", &["notes.txt"]);
     sandbox.ok("export builtin --rules full --format model --out full.safetensors");
-    sandbox.refuses("arena full.safetensors random --rules generals", &["rules.fortress"]);
+    sandbox.refuses(
+        "arena full.safetensors random --rules generals",
+        &["rules.fortress"],
+    );
     assert_eq!(sandbox.text("notes.txt"), "mine");
 }
 
@@ -86,12 +140,19 @@ fn an_outside_engine_plays_as_it_would_inside_and_is_told_the_rules() {
     let sandbox = Sandbox::new();
     let outside = quoted(format!("ugi:{} ugi alphabeta", quoted(PROGRAM)));
     for rules in ["full", "connect-four", "tiny.toml"] {
-        let play =
-            |player: &str| sandbox.json(&format!("arena {player}@depth=2 uct@sims=20 --rules {rules} --games 6"));
+        let play = |player: &str| {
+            sandbox.json(&format!(
+                "arena {player}@depth=2 uct@sims=20 --rules {rules} --games 6"
+            ))
+        };
         let through_ugi = play(&outside);
         let inside = play("alphabeta");
         assert_eq!(
-            [&through_ugi["pairs"], &through_ugi["turns"], &through_ugi["forfeits"]],
+            [
+                &through_ugi["pairs"],
+                &through_ugi["turns"],
+                &through_ugi["forfeits"]
+            ],
             [&inside["pairs"], &inside["turns"], &json!([0, 0])]
         );
     }
@@ -116,10 +177,20 @@ fn a_misbehaving_engine_forfeits_each_game_and_leaves_no_process() {
         let result = sandbox.json(&format!(
             "arena 'ugi:sh engine.sh@timeout={timeout}' random --games 4 --movetime 10 --records games.jsonl"
         ));
-        assert_eq!((&result["forfeits"], &result["losses"]), (&json!([4, 0]), &json!(4)), "{on_go}");
+        assert_eq!(
+            (&result["forfeits"], &result["losses"]),
+            (&json!([4, 0]), &json!(4)),
+            "{on_go}"
+        );
         let records = json_lines(&sandbox.text("games.jsonl"));
-        assert_eq!(Vec::from_iter(records.iter().map(|record| &record["reason"])), [reason; 4], "{on_go}");
-        wait_until("the engine's processes are gone", || !sandbox.text("ids").lines().any(is_alive));
+        assert_eq!(
+            Vec::from_iter(records.iter().map(|record| &record["reason"])),
+            [reason; 4],
+            "{on_go}"
+        );
+        wait_until("the engine's processes are gone", || {
+            !sandbox.text("ids").lines().any(is_alive)
+        });
     }
 }
 
@@ -135,11 +206,17 @@ fn a_clock_that_runs_out_loses_the_game() {
 #[test]
 fn ctrl_c_prints_the_result_so_far() {
     let sandbox = Sandbox::new();
-    let mut arena = sandbox.start("arena uct@sims=5 random --games 1e6 --records games.jsonl --json");
-    wait_until("games are saved", || !sandbox.text("games.jsonl").is_empty());
+    let mut arena =
+        sandbox.start("arena uct@sims=5 random --games 1e6 --records games.jsonl --json");
+    wait_until("games are saved", || {
+        !sandbox.text("games.jsonl").is_empty()
+    });
     arena.signal("INT");
     let result: Value = serde_json::from_str(&arena.read_through("{")[0]).unwrap();
-    assert_eq!((arena.exit_code(), &result["games"]), (Some(0), &json!(sandbox.text("games.jsonl").lines().count())));
+    assert_eq!(
+        (arena.exit_code(), &result["games"]),
+        (Some(0), &json!(sandbox.text("games.jsonl").lines().count()))
+    );
 }
 
 #[test]
@@ -147,17 +224,36 @@ fn a_ladder_plays_only_the_games_that_are_missing() {
     let sandbox = Sandbox::new();
     sandbox.ok("export builtin --format model --out copy.safetensors");
     let first = sandbox.json("ladder random builtin@sims=8 --games 20");
-    let second = sandbox.json("ladder alphabeta@depth=1 copy.safetensors@sims=8 random --games 20 --anchor random");
+    let second = sandbox
+        .json("ladder alphabeta@depth=1 copy.safetensors@sims=8 random --games 20 --anchor random");
     let longer = sandbox.json("ladder random builtin@sims=8 --games 30");
-    assert_eq!([&first["new_games"], &second["new_games"], &longer["new_games"]], [20, 40, 10]);
-    let names: Vec<&Value> = second["players"].as_array().unwrap().iter().map(|player| &player["name"]).collect();
-    assert_eq!(names, ["copy.safetensors@sims=8", "alphabeta@depth=1", "random"]);
+    assert_eq!(
+        [
+            &first["new_games"],
+            &second["new_games"],
+            &longer["new_games"]
+        ],
+        [20, 40, 10]
+    );
+    let names: Vec<&Value> = second["players"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|player| &player["name"])
+        .collect();
+    assert_eq!(
+        names,
+        ["copy.safetensors@sims=8", "alphabeta@depth=1", "random"]
+    );
     assert!(
         second["players"][0]["elo_high"].is_f64()
             && second["players"][0]["games"] == 40
             && second["players"][2]["elo"] == 0.0
     );
-    assert_eq!(sandbox.json("ladder random builtin@sims=9 --games 20")["new_games"], 20);
+    assert_eq!(
+        sandbox.json("ladder random builtin@sims=9 --games 20")["new_games"],
+        20
+    );
 }
 
 #[test]
@@ -165,37 +261,83 @@ fn copies_of_a_pair_count_once_and_a_match_that_can_only_repeat_itself_ends() {
     let sandbox = Sandbox::new();
     sandbox.write("one", "c3 d3");
     // The same position three times: by the same turns, by others, and as a position.
-    sandbox.write("thrice", "c3 d3 a1 b1\nc3 d3 a1 b1\na1 b1 c3 d3\n6/6/2Nn2/6/Nn4 w p 0");
+    sandbox.write(
+        "thrice",
+        "c3 d3 a1 b1\nc3 d3 a1 b1\na1 b1 c3 d3\n6/6/2Nn2/6/Nn4 w p 0",
+    );
     let outside = quoted(format!("ugi:{} ugi builtin", quoted(PROGRAM)));
-    let counted = |result: &Value| result["pairs"].as_array().unwrap().iter().filter_map(Value::as_u64).sum::<u64>();
+    let counted = |result: &Value| {
+        result["pairs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter_map(Value::as_u64)
+            .sum::<u64>()
+    };
     for (opponent, openings, games) in [
         ("builtin@sims=60", "--openings one", 2),
         ("builtin@sims=60", "--opening-turns 0", 2),
         ("builtin@sims=60", "--openings thrice", 8),
         (&format!("{outside}@sims=60"), "--openings one", 66),
     ] {
-        let result = sandbox.json(&format!("arena builtin@sims=20 {opponent} {openings} --sprt 0,20"));
-        assert!(result["games"] == games && counted(&result) == 1 && result["sprt"]["decision"].is_null(), "{result}");
-        assert!((0.25..=0.75).contains(&result["los"].as_f64().unwrap()), "{result}");
-        assert!(result["elo_low"].as_f64() < Some(0.0) && result["elo_high"].as_f64().is_none_or(|high| high > 0.0));
-        assert!(result["conclusion"].as_str().unwrap().contains("could only repeat itself"), "{result}");
+        let result = sandbox.json(&format!(
+            "arena builtin@sims=20 {opponent} {openings} --sprt 0,20"
+        ));
+        assert!(
+            result["games"] == games
+                && counted(&result) == 1
+                && result["sprt"]["decision"].is_null(),
+            "{result}"
+        );
+        assert!(
+            (0.25..=0.75).contains(&result["los"].as_f64().unwrap()),
+            "{result}"
+        );
+        assert!(
+            result["elo_low"].as_f64() < Some(0.0)
+                && result["elo_high"].as_f64().is_none_or(|high| high > 0.0)
+        );
+        assert!(
+            result["conclusion"]
+                .as_str()
+                .unwrap()
+                .contains("could only repeat itself"),
+            "{result}"
+        );
     }
-    let one_turn = sandbox.json("arena builtin@sims=2 alphabeta@depth=1 --opening-turns 1 --games 200");
+    let one_turn =
+        sandbox.json("arena builtin@sims=2 alphabeta@depth=1 --opening-turns 1 --games 200");
     let by_chance = sandbox.json("arena uct@sims=5 random --openings one --games 100");
     assert_eq!([counted(&one_turn), counted(&by_chance)], [30, 50]);
-    assert!(one_turn["games"] == 60 && !by_chance["conclusion"].as_str().unwrap().contains("repeat"));
+    assert!(
+        one_turn["games"] == 60 && !by_chance["conclusion"].as_str().unwrap().contains("repeat")
+    );
     for _ in 0..2 {
-        let (table, notes) = sandbox.ends(0, "ladder builtin@sims=20 builtin@sims=60 --openings thrice --json", "");
+        let (table, notes) = sandbox.ends(
+            0,
+            "ladder builtin@sims=20 builtin@sims=60 --openings thrice --json",
+            "",
+        );
         let table: Value = serde_json::from_str(&table).unwrap();
-        assert!(table["players"][0]["games"] == 2 && notes.contains("49 pairs"), "{table}{notes}");
+        assert!(
+            table["players"][0]["games"] == 2 && notes.contains("49 pairs"),
+            "{table}{notes}"
+        );
     }
 }
 
 #[test]
 fn no_command_records_a_game_twice() {
     let sandbox = Sandbox::new();
-    for (call, file) in [("arena uct@sims=5 random", "arena.jsonl"), ("selfplay builtin@sims=2", "self.jsonl")] {
-        let notes = |flags: &str| sandbox.ends(0, &format!("{call} {flags} --records {file}"), "").1;
+    for (call, file) in [
+        ("arena uct@sims=5 random", "arena.jsonl"),
+        ("selfplay builtin@sims=2", "self.jsonl"),
+    ] {
+        let notes = |flags: &str| {
+            sandbox
+                .ends(0, &format!("{call} {flags} --records {file}"), "")
+                .1
+        };
         assert_eq!([notes("--games 4"), notes("--games 4 --seed 1")], ["", ""]);
         assert!(notes("--games 6").contains(&format!("{file} already holds 4 of these games")));
         assert_eq!(sandbox.text(file).lines().count(), 10);
@@ -203,41 +345,75 @@ fn no_command_records_a_game_twice() {
     sandbox.ok("arena UCT Random --sims 5 --games 4 --records renamed");
     sandbox.ok("arena uct random --sims 5 --games 4 --records renamed");
     for _ in 0..2 {
-        sandbox.ok(&format!("inspect {} --records replay", quoted(repository("tests/fixtures/v1/run"))));
+        sandbox.ok(&format!(
+            "inspect {} --records replay",
+            quoted(repository("tests/fixtures/v1/run"))
+        ));
     }
     sandbox.ends(0, "play random", "save\nsave\nresign\nsave\n");
-    assert_eq!(["renamed", "replay", "games.jsonl"].map(|file| sandbox.text(file).lines().count()), [4, 16, 2]);
+    assert_eq!(
+        ["renamed", "replay", "games.jsonl"].map(|file| sandbox.text(file).lines().count()),
+        [4, 16, 2]
+    );
 }
 
 #[test]
 fn a_resumed_match_plays_only_the_games_that_are_missing() {
     let sandbox = Sandbox::new();
-    let call = "arena uct uct --rules connect-four --movetime 2 --games 10 --records games --resume";
+    let call =
+        "arena uct uct --rules connect-four --movetime 2 --games 10 --records games --resume";
     sandbox.ok(call);
     let whole = sandbox.text("games");
-    let kept: String = whole.split_inclusive('\n').enumerate().filter(|line| line.0 != 2).map(|line| line.1).collect();
+    let kept: String = whole
+        .split_inclusive('\n')
+        .enumerate()
+        .filter(|line| line.0 != 2)
+        .map(|line| line.1)
+        .collect();
     sandbox.write("games", &kept);
     assert_eq!(sandbox.json(call)["games"], 10);
     let added = json_lines(sandbox.text("games").strip_prefix(&kept).unwrap());
-    assert!(added.len() == 1 && added[0]["match"]["game"] == 2, "{added:?}");
+    assert!(
+        added.len() == 1 && added[0]["match"]["game"] == 2,
+        "{added:?}"
+    );
     assert!(sandbox.json(call)["milliseconds_per_turn"][0].as_f64() > Some(1.0));
 
-    sandbox.write("games", format!("\u{FEFF}{whole}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    sandbox.write(
+        "games",
+        format!("\u{FEFF}{whole}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>(),
+    );
     let notes = sandbox.ends(2, call, "").1;
-    assert!(notes.contains("UTF-16") && !notes.contains("resuming"), "{notes}");
+    assert!(
+        notes.contains("UTF-16") && !notes.contains("resuming"),
+        "{notes}"
+    );
 }
 
 #[test]
 fn no_more_timed_games_run_at_once_than_there_are_cores() {
     let sandbox = Sandbox::new();
-    sandbox.write("engine.sh", format!("echo >> starts; exec {} ugi random", quoted(PROGRAM)));
+    sandbox.write(
+        "engine.sh",
+        format!("echo >> starts; exec {} ugi random", quoted(PROGRAM)),
+    );
     let cores = std::thread::available_parallelism().unwrap().get();
-    let flags = format!("--rules connect-four --movetime 60000 --games {} --threads {}", 8 * cores, 4 * cores);
+    let flags = format!(
+        "--rules connect-four --movetime 60000 --games {} --threads {}",
+        8 * cores,
+        4 * cores
+    );
     for command in ["arena", "ladder"] {
         sandbox.write("starts", "");
         sandbox.ok(&format!("{command} 'ugi:sh engine.sh' random {flags}"));
         // One more start is to learn what the engine is.
-        assert!(sandbox.text("starts").lines().count() <= cores + 1, "{command}");
+        assert!(
+            sandbox.text("starts").lines().count() <= cores + 1,
+            "{command}"
+        );
     }
 }
 
@@ -248,30 +424,52 @@ fn a_resumed_match_ends_as_an_unbroken_one() {
         "quits.sh",
         "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) exit;; esac; done",
     );
-    for players in ["builtin@sims=4 uct@sims=30", "uct@sims=30 random --sprt 0,100", "'ugi:sh quits.sh' random"] {
-        let call = |games: u64, file: &str| format!("arena {players} --games {games} --records {file} --resume");
+    for players in [
+        "builtin@sims=4 uct@sims=30",
+        "uct@sims=30 random --sprt 0,100",
+        "'ugi:sh quits.sh' random",
+    ] {
+        let call = |games: u64, file: &str| {
+            format!("arena {players} --games {games} --records {file} --resume")
+        };
         let json = |call: String| untimed(sandbox.json(&call));
         let whole = json(call(60, "whole"));
         let records = sandbox.text("whole");
         let line_ends: Vec<usize> = records.match_indices('\n').map(|(at, _)| at + 1).collect();
         // Within the first line, after a pair, within a pair, within a line, and at the end.
-        for length in [5, line_ends[3], line_ends[4], line_ends[5] + 40, records.len()] {
+        for length in [
+            5,
+            line_ends[3],
+            line_ends[4],
+            line_ends[5] + 40,
+            records.len(),
+        ] {
             sandbox.write("cut", &records[..length]);
             let (result, notes) = sandbox.ends(0, &format!("{} --json", call(60, "cut")), "");
             let result = untimed(serde_json::from_str(&result).unwrap());
-            assert_eq!((&result, &sandbox.text("cut")), (&whole, &records), "{length}");
-            assert!(notes.contains("resuming") == (length > 5) && !notes.contains("already"), "{notes}");
+            assert_eq!(
+                (&result, &sandbox.text("cut")),
+                (&whole, &records),
+                "{length}"
+            );
+            assert!(
+                notes.contains("resuming") == (length > 5) && !notes.contains("already"),
+                "{notes}"
+            );
         }
         assert_eq!(json(call(6, "whole")), json(call(6, "grown")));
         sandbox.ok("arena random random --games 2 --records grown");
         assert_eq!(json(call(60, "grown")), whole);
-        ["whole", "grown"].iter().for_each(|file| std::fs::remove_file(sandbox.path(file)).unwrap());
+        ["whole", "grown"]
+            .iter()
+            .for_each(|file| std::fs::remove_file(sandbox.path(file)).unwrap());
     }
     let call = "arena uct@sims=40 random --games 600 --resume --records";
     let arena = sandbox.start(&format!("{call} killed"));
     wait_until("games are saved", || !sandbox.text("killed").is_empty());
     drop(arena);
-    let [killed, whole] = ["killed", "whole"].map(|file| untimed(sandbox.json(&format!("{call} {file}"))));
+    let [killed, whole] =
+        ["killed", "whole"].map(|file| untimed(sandbox.json(&format!("{call} {file}"))));
     assert_eq!(killed, whole);
     assert_eq!(sandbox.text("killed"), sandbox.text("whole"));
 }
@@ -282,17 +480,29 @@ fn a_file_of_other_matches_is_not_resumed() {
     sandbox.ok("arena uct random --sims 5 --games 2 --records games");
     let records = sandbox.text("games");
     for (call, difference) in [
-        ("uct random --sims 6", "first player's limit was @sims=5, not @sims=6"),
+        (
+            "uct random --sims 6",
+            "first player's limit was @sims=5, not @sims=6",
+        ),
         ("uct alphabeta --sims 5", "second player was another"),
         ("uct random --sims 5 --seed 3", "seed was 0, not 3"),
-        ("uct random --sims 5 --opening-turns 2", "4 random turns, not 2"),
+        (
+            "uct random --sims 5 --opening-turns 2",
+            "4 random turns, not 2",
+        ),
         ("uct random --sims 5 --rules full", "rules.fortress"),
     ] {
-        sandbox.refuses(&format!("arena {call} --records games --resume"), &[difference]);
+        sandbox.refuses(
+            &format!("arena {call} --records games --resume"),
+            &[difference],
+        );
     }
     assert_eq!(sandbox.text("games"), records);
     sandbox.write("plain", r#"{"version":1,"rules":"base","turns":"c3"}"#);
-    sandbox.refuses("arena uct random --records plain --resume", &["do not say which match"]);
+    sandbox.refuses(
+        "arena uct random --records plain --resume",
+        &["do not say which match"],
+    );
     sandbox.refuses("arena uct random --resume", &["--records"]);
 }
 
@@ -306,6 +516,9 @@ fn the_tuner_moves_a_constant_the_way_that_wins_and_prints_a_player() {
     let command = format!("{script} builtin exploration {flags} --program {program}");
     let output = sandbox.command_of("python3", &command).output().unwrap();
     let player = String::from_utf8(output.stdout.clone()).unwrap();
-    let tuned = player.trim().strip_prefix("builtin@exploration=").and_then(|number| number.parse::<f64>().ok());
+    let tuned = player
+        .trim()
+        .strip_prefix("builtin@exploration=")
+        .and_then(|number| number.parse::<f64>().ok());
     assert!(tuned.is_some_and(|tuned| tuned > 1.5), "{output:?}");
 }

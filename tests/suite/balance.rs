@@ -11,17 +11,30 @@ fn it_agrees_with_a_match_of_like_players_from_the_same_openings() {
     let sandbox = Sandbox::new();
     let result = sandbox.json("balance base --games 80 --sims 30 --save-openings openings.txt");
     let base = &result["variants"][0];
-    assert!(base["player"] == "builtin:base" && base["warning"].is_null() && number(&base["distinct_games"]) >= 75.0);
+    assert!(
+        base["player"] == "builtin:base"
+            && base["warning"].is_null()
+            && number(&base["distinct_games"]) >= 75.0
+    );
     let games = number(&base["distinct_games"]);
-    let arena =
-        sandbox.json(&format!("arena builtin builtin --sims 30 --openings openings.txt --games {}", 2.0 * games));
+    let arena = sandbox.json(&format!(
+        "arena builtin builtin --sims 30 --openings openings.txt --games {}",
+        2.0 * games
+    ));
     let [wins, draws] = ["wins", "draws"].map(|key| number(&arena["as_white"][key]) / games);
-    assert!((wins + draws / 2.0 - number(&base["white_score"])).abs() < 1e-9, "{base} {arena}");
+    assert!(
+        (wins + draws / 2.0 - number(&base["white_score"])).abs() < 1e-9,
+        "{base} {arena}"
+    );
     assert_eq!(draws, number(&base["draw_share"]));
     assert!(number(&base["white_low"]) + 0.05 < number(&base["white_score"]));
     // A board of 6 by 5 has nine cells but for mirror images.
     assert_eq!(base["first_turns"].as_array().unwrap().len(), 9);
-    assert!(sandbox.text("balance.html").contains("<td>best first turn</td>"));
+    assert!(
+        sandbox
+            .text("balance.html")
+            .contains("<td>best first turn</td>")
+    );
 }
 
 #[test]
@@ -29,16 +42,31 @@ fn its_openings_leave_the_game_more_open_than_random_ones() {
     let sandbox = Sandbox::new();
     sandbox.ok("balance base --games 40 --sims 50 --save-openings own.txt");
     sandbox.ok("arena random random --games 40 --opening-turns 8 --records games.jsonl");
-    let opening =
-        |game: &Value| game["turns"].as_str().unwrap().split(' ').take(8).collect::<Vec<_>>().join(" ") + "\n";
+    let opening = |game: &Value| {
+        game["turns"]
+            .as_str()
+            .unwrap()
+            .split(' ')
+            .take(8)
+            .collect::<Vec<_>>()
+            .join(" ")
+            + "\n"
+    };
     sandbox.write(
         "random.txt",
-        crate::support::json_lines(&sandbox.text("games.jsonl")).iter().map(opening).collect::<String>(),
+        crate::support::json_lines(&sandbox.text("games.jsonl"))
+            .iter()
+            .map(opening)
+            .collect::<String>(),
     );
     let [own, random] = ["own", "random"].map(|name| {
-        let analyses =
-            crate::support::json_lines(&sandbox.ok(&format!("analyze --positions {name}.txt --sims 1000 --json")));
-        analyses.iter().map(|analysis| (number(&analysis["win"]) - number(&analysis["loss"])).abs()).sum::<f64>()
+        let analyses = crate::support::json_lines(&sandbox.ok(&format!(
+            "analyze --positions {name}.txt --sims 1000 --json"
+        )));
+        analyses
+            .iter()
+            .map(|analysis| (number(&analysis["win"]) - number(&analysis["loss"])).abs())
+            .sum::<f64>()
             / analyses.len() as f64
     });
     assert!(own < random / 2.0, "{own} against {random}");
@@ -48,18 +76,39 @@ fn its_openings_leave_the_game_more_open_than_random_ones() {
 fn copies_and_mirror_images_count_once() {
     let sandbox = Sandbox::new();
     // Each opening has one winning turn, so the games do not depend on the model.
-    sandbox.write("same.txt", "1 2 1 2 1 2\n1 2 1 2 1 2\n7 6 7 6 7 6\n1 3 1 3 1 3\n");
+    sandbox.write(
+        "same.txt",
+        "1 2 1 2 1 2\n1 2 1 2 1 2\n7 6 7 6 7 6\n1 3 1 3 1 3\n",
+    );
     let result = sandbox.json("balance connect-four --sims 50 --openings same.txt");
-    assert_eq!((number(&result["variants"][0]["games"]), number(&result["variants"][0]["distinct_games"])), (4.0, 2.0));
+    assert_eq!(
+        (
+            number(&result["variants"][0]["games"]),
+            number(&result["variants"][0]["distinct_games"])
+        ),
+        (4.0, 2.0)
+    );
 }
 
 #[test]
 fn modules_are_counted_and_a_general_is_worth_something() {
     let result = Sandbox::new().json("balance full connect-four --games 150 --sims 16");
-    let [full, plain] = &result["variants"].as_array().unwrap()[..] else { panic!("{result}") };
-    assert!(number(&full["generals"]["worth"]["low"]) > 0.0 && number(&full["generals"]["used_share"]) > 0.5, "{full}");
-    assert!(number(&full["generals"]["lost_score"]) < 0.3 && number(&full["comeback_score"]) < 0.4, "{full}");
-    assert!((0.4..1.0).contains(&number(&full["fortress"]["used_share"])), "{full}");
+    let [full, plain] = &result["variants"].as_array().unwrap()[..] else {
+        panic!("{result}")
+    };
+    assert!(
+        number(&full["generals"]["worth"]["low"]) > 0.0
+            && number(&full["generals"]["used_share"]) > 0.5,
+        "{full}"
+    );
+    assert!(
+        number(&full["generals"]["lost_score"]) < 0.3 && number(&full["comeback_score"]) < 0.4,
+        "{full}"
+    );
+    assert!(
+        (0.4..1.0).contains(&number(&full["fortress"]["used_share"])),
+        "{full}"
+    );
     assert!(number(&full["fortress"]["worth"]["score"]) > 0.0, "{full}");
     assert!(plain["generals"].is_null() && plain["comeback_score"].is_null());
 }
@@ -69,31 +118,64 @@ fn modules_are_counted_and_a_general_is_worth_something() {
 fn house_rules_are_judged_by_a_player_that_has_learned_them() {
     let sandbox = Sandbox::new();
     // Solved, every first turn of this game is a draw.
-    sandbox.write("small.toml", "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 1\n");
+    sandbox.write(
+        "small.toml",
+        "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 1\n",
+    );
     let result = sandbox.json("balance small.toml --games 200");
     let small = &result["variants"][0];
-    assert!(small["warning"].is_null() && small["player"].as_str().unwrap().starts_with("trained"), "{small}");
-    assert!(number(&small["white_low"]) <= 0.5 && number(&small["white_high"]) >= 0.5, "{small}");
+    assert!(
+        small["warning"].is_null() && small["player"].as_str().unwrap().starts_with("trained"),
+        "{small}"
+    );
+    assert!(
+        number(&small["white_low"]) <= 0.5 && number(&small["white_high"]) >= 0.5,
+        "{small}"
+    );
     assert_eq!(sandbox.json("balance small.toml --games 200"), result);
 }
 
 #[test]
 fn a_player_that_is_asked_for_and_was_not_trained_on_the_rules_is_named_in_the_verdict() {
     let sandbox = Sandbox::new();
-    sandbox.write("house.toml", "[rules]\npreset = 'full'\nfortress_after = 1\n");
-    sandbox.write("small.toml", "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 2\n");
+    sandbox.write(
+        "house.toml",
+        "[rules]\npreset = 'full'\nfortress_after = 1\n",
+    );
+    sandbox.write(
+        "small.toml",
+        "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 2\n",
+    );
     sandbox.ok("export builtin@adapt --rules house.toml --format model --out adapted");
-    for (player, name) in [("builtin", "builtin:full@adapt"), ("adapted", "adapted"), ("alphabeta", "alphabeta")] {
-        let (out, err) = sandbox.ends(0, &format!("balance house.toml --player {player} --games 4 --sims 4"), "");
+    for (player, name) in [
+        ("builtin", "builtin:full@adapt"),
+        ("adapted", "adapted"),
+        ("alphabeta", "alphabeta"),
+    ] {
+        let (out, err) = sandbox.ends(
+            0,
+            &format!("balance house.toml --player {player} --games 4 --sims 4"),
+            "",
+        );
         assert!(
-            out.contains(&format!("as {name} plays it untrained")) && err.contains("was not trained"),
+            out.contains(&format!("as {name} plays it untrained"))
+                && err.contains("was not trained"),
             "{out}{err}"
         );
     }
     sandbox.write("typo.toml", "[rules]\nfortres = true\n");
-    sandbox.refuses("balance base typo.toml --out new.html", &["typo.toml", "rules.fortress"]);
-    sandbox.refuses("balance small.toml --player builtin:base --out new.html", &["board of 6 by 5"]);
-    sandbox.refuses("balance base --out house.toml", &["house.toml is no report"]);
+    sandbox.refuses(
+        "balance base typo.toml --out new.html",
+        &["typo.toml", "rules.fortress"],
+    );
+    sandbox.refuses(
+        "balance small.toml --player builtin:base --out new.html",
+        &["board of 6 by 5"],
+    );
+    sandbox.refuses(
+        "balance base --out house.toml",
+        &["house.toml is no report"],
+    );
     assert!(!sandbox.path("new.html").exists());
 }
 
@@ -101,13 +183,21 @@ fn a_player_that_is_asked_for_and_was_not_trained_on_the_rules_is_named_in_the_v
 fn solving_is_a_small_attempt_that_says_when_it_gives_up() {
     let sandbox = Sandbox::new();
     // It has 4.8 million positions, which take 600 MB.
-    sandbox.write("large.toml", "[rules]\ncolumns = 4\nrows = 4\npieces = 7\ncaptures_to_win = 5\n");
+    sandbox.write(
+        "large.toml",
+        "[rules]\ncolumns = 4\nrows = 4\npieces = 7\ncaptures_to_win = 5\n",
+    );
     let said = sandbox.ok("balance large.toml tiny.toml --player random --games 2");
     assert!(
-        said.contains("gave up, as the game is too large for 256 MB") && said.contains("perfect play: a draw"),
+        said.contains("gave up, as the game is too large for 256 MB")
+            && said.contains("perfect play: a draw"),
         "{said}"
     );
     std::fs::remove_dir_all(sandbox.path("cache")).unwrap();
-    let tiny = &sandbox.json("balance tiny.toml --player random --games 2 --memory 1")["variants"][0];
-    assert!(tiny["solved"].is_null() && tiny["unsolved"].as_str().unwrap().contains("1 MB"), "{tiny}");
+    let tiny =
+        &sandbox.json("balance tiny.toml --player random --games 2 --memory 1")["variants"][0];
+    assert!(
+        tiny["solved"].is_null() && tiny["unsolved"].as_str().unwrap().contains("1 MB"),
+        "{tiny}"
+    );
 }

@@ -13,7 +13,11 @@ fn sandbox() -> Sandbox {
 fn figures(result: &Value) -> Vec<String> {
     let arms = result["arms"].as_array().unwrap();
     arms.iter()
-        .map(|arm| ["name", "elo", "elo_low", "elo_high", "run_elos"].map(|key| arm[key].to_string()).join(" "))
+        .map(|arm| {
+            ["name", "elo", "elo_low", "elo_high", "run_elos"]
+                .map(|key| arm[key].to_string())
+                .join(" ")
+        })
         .collect()
 }
 
@@ -26,14 +30,31 @@ fn it_finds_a_crippled_setting_and_does_not_separate_two_copies() {
          --set training.warm_up_steps=300 --vary training.learning_rate=0.0001,0.0001,1 \
          --iterations 2 --games 40 --sims 4 --out out",
     );
-    let [first, copy, crippled] = &result["arms"].as_array().unwrap()[..] else { panic!("{result}") };
-    assert_eq!((&first["name"], &first["elo"]), (&"training.learning_rate=0.0001".into(), &0.0.into()));
-    assert!(copy["elo_low"].as_f64().unwrap() < 0.0 && copy["elo_high"].as_f64().unwrap() > 0.0, "{result}");
-    assert!(crippled["elo_high"].as_f64().unwrap() < -200.0 && crippled["is_significant"] == true, "{result}");
+    let [first, copy, crippled] = &result["arms"].as_array().unwrap()[..] else {
+        panic!("{result}")
+    };
+    assert_eq!(
+        (&first["name"], &first["elo"]),
+        (&"training.learning_rate=0.0001".into(), &0.0.into())
+    );
+    assert!(
+        copy["elo_low"].as_f64().unwrap() < 0.0 && copy["elo_high"].as_f64().unwrap() > 0.0,
+        "{result}"
+    );
+    assert!(
+        crippled["elo_high"].as_f64().unwrap() < -200.0 && crippled["is_significant"] == true,
+        "{result}"
+    );
     let page = sandbox.text("out/report.html");
-    assert!(page.contains("Cannot tell training.learning_rate=0.0001 #2") && page.contains("rate=1 is worse than"));
+    assert!(
+        page.contains("Cannot tell training.learning_rate=0.0001 #2")
+            && page.contains("rate=1 is worse than")
+    );
     let model = |arm: &Value, seed: usize| {
-        sandbox.bytes(&format!("{}/latest.safetensors", arm["runs"][seed].as_str().unwrap()))
+        sandbox.bytes(&format!(
+            "{}/latest.safetensors",
+            arm["runs"][seed].as_str().unwrap()
+        ))
     };
     assert!(model(first, 0) != model(first, 2) && model(first, 0) != model(copy, 0));
 }
@@ -43,16 +64,40 @@ fn killed_and_resumed_or_given_more_seeds_it_ends_as_an_unbroken_one() {
     let sandbox = sandbox();
     let command = format!("{SMALL} --vary network.width=16,32");
     let unbroken = figures(&sandbox.json(&format!("{command} --out a")));
-    for sign in ["b/arm-1-seed-1/state/000001.state", "b/arm-2-seed-2/state/000002.state", "b/results.jsonl"] {
+    for sign in [
+        "b/arm-1-seed-1/state/000001.state",
+        "b/arm-2-seed-2/state/000002.state",
+        "b/results.jsonl",
+    ] {
         let _killed = sandbox.start(&format!("{command} --out b --seeds 2"));
-        wait_until(sign, || sandbox.path(sign).metadata().is_ok_and(|file| file.len() > 0));
+        wait_until(sign, || {
+            sandbox
+                .path(sign)
+                .metadata()
+                .is_ok_and(|file| file.len() > 0)
+        });
     }
-    let written = || sandbox.path("b/arm-1-seed-1/report.html").metadata().unwrap().modified().unwrap();
+    let written = || {
+        sandbox
+            .path("b/arm-1-seed-1/report.html")
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap()
+    };
     let before = written();
-    assert_eq!(figures(&sandbox.json(&format!("{command} --out b"))), unbroken);
+    assert_eq!(
+        figures(&sandbox.json(&format!("{command} --out b"))),
+        unbroken
+    );
     assert_eq!(written(), before);
     let results = sandbox.text("b/results.jsonl");
-    assert!(sandbox.ends(0, &format!("{command} --out b"), "").1.contains("0 of 6 runs to train"));
+    assert!(
+        sandbox
+            .ends(0, &format!("{command} --out b"), "")
+            .1
+            .contains("0 of 6 runs to train")
+    );
     assert_eq!(sandbox.text("b/results.jsonl"), results);
 }
 
@@ -60,8 +105,16 @@ fn killed_and_resumed_or_given_more_seeds_it_ends_as_an_unbroken_one() {
 fn every_run_can_go_on_from_a_model_and_one_seed_claims_nothing() {
     let sandbox = sandbox();
     sandbox.ok("train --config tiny.toml --iterations 1 --run parent");
-    let result = sandbox.json(&format!("{SMALL} --init parent --vary training.reuse=1,2 --seeds 1 --out out"));
-    assert!(result["arms"][1]["elo_low"].is_null() && result["conclusions"][0].as_str().unwrap().contains("one seed"));
+    let result = sandbox.json(&format!(
+        "{SMALL} --init parent --vary training.reuse=1,2 --seeds 1 --out out"
+    ));
+    assert!(
+        result["arms"][1]["elo_low"].is_null()
+            && result["conclusions"][0]
+                .as_str()
+                .unwrap()
+                .contains("one seed")
+    );
     let analysis = |player: &str| sandbox.ok(&format!("analyze {player} --sims 50 --json"));
     assert_eq!(analysis("out/arm-2-seed-1@iteration=0"), analysis("parent"));
 }
@@ -78,7 +131,10 @@ fn bad_input_is_refused_before_any_work() {
         ("--vary network.width=16", "two values"),
         ("--vary network.width", "KEY=A,B"),
         ("--vary rules.pieces=3,4", "balance"),
-        ("--vary training.reuse=1,2 --vary training.reuse=3,4", "twice"),
+        (
+            "--vary training.reuse=1,2 --vary training.reuse=3,4",
+            "twice",
+        ),
         ("--vary training.reuse=1,2,3 --seeds 100", "at most 200"),
     ] {
         sandbox.refuses(&format!("{SMALL} {flags} --out out"), &[cause]);
@@ -87,7 +143,10 @@ fn bad_input_is_refused_before_any_work() {
     let command = format!("{SMALL} --seeds 1 --vary training.reuse=1,2");
     sandbox.refuses(&format!("{command} --out ."), &["something else"]);
     sandbox.ok(&format!("{command} --out out"));
-    sandbox.refuses(&format!("{command},3 --out out"), &["another comparison", "training.reuse=3"]);
+    sandbox.refuses(
+        &format!("{command},3 --out out"),
+        &["another comparison", "training.reuse=3"],
+    );
     sandbox.refuses(
         &format!("{command} --set search.simulations=9 --out out"),
         &["search.simulations is 12 there and 9 here"],
@@ -101,51 +160,105 @@ fn a_report_draws_several_runs_by_time_or_by_games() {
     sandbox.ok("train --config tiny.toml --iterations 3 --run 'b<i>' --set training.reuse=1");
     sandbox.ok("report a 'b<i>' --out both.html --by games");
     let page = sandbox.text("both.html");
-    assert!(page.contains("games of training") && page.contains("<td>training.reuse</td>") && !page.contains("<i>"));
-    assert!(page.contains("<td>games</td><td>96</td><td>144</td>") && page.matches("<polyline").count() == 10);
+    assert!(
+        page.contains("games of training")
+            && page.contains("<td>training.reuse</td>")
+            && !page.contains("<i>")
+    );
+    assert!(
+        page.contains("<td>games</td><td>96</td><td>144</td>")
+            && page.matches("<polyline").count() == 10
+    );
     sandbox.ok("report a 'b<i>' --out both.html");
     assert!(sandbox.text("both.html").contains("minutes of training"));
     sandbox.refuses("report a 'b<i>'", &["--out"]);
     sandbox.write("mine.html", "<!doctype html>\n<p>Mine");
-    sandbox.refuses("report a 'b<i>' --out mine.html", &["mine.html is no report"]);
+    sandbox.refuses(
+        "report a 'b<i>' --out mine.html",
+        &["mine.html is no report"],
+    );
 }
 
 #[test]
 fn a_comparison_of_version_1_goes_on() {
     let sandbox = sandbox();
-    sandbox.write("out/comparison.json", std::fs::read(repository("tests/fixtures/v2/comparison.json")).unwrap());
+    sandbox.write(
+        "out/comparison.json",
+        std::fs::read(repository("tests/fixtures/v2/comparison.json")).unwrap(),
+    );
     let command = format!("{SMALL} --seeds 1 --vary training.reuse=1,2 --out out");
-    sandbox.refuses(&format!("{command} --set search.simulations=9"), &["search.simulations is 12 there"]);
+    sandbox.refuses(
+        &format!("{command} --set search.simulations=9"),
+        &["search.simulations is 12 there"],
+    );
     assert_eq!(sandbox.json(&command)["is_finished"], true);
-    assert!(sandbox.text("out/arm-1-seed-1/config.toml").contains("table_decay = 0.0\n"));
+    assert!(
+        sandbox
+            .text("out/arm-1-seed-1/config.toml")
+            .contains("table_decay = 0.0\n")
+    );
 }
 
 #[test]
 fn arms_that_would_train_alike_are_refused_before_any_training() {
     let sandbox = sandbox();
     for (flags, cause) in [
-        ("--iterations 3 --vary search.simulations=64,80", "3072 games"),
-        ("--minutes 0.01 --vary search.simulations=64,80", "larger budget"),
-        ("--iterations 3 --vary growth.width=128,256", "larger budget"),
-        ("--iterations 3 --vary replay.capacity=1e7,2e7", "larger budget"),
-        ("--iterations 3 --vary network.blocks=2,4", "changes nothing"),
-        ("--iterations 3 --vary search.noise=0.1,0.3 --vary training.reuse=1,2", "changes nothing"),
-        ("--iterations 3 --vary self_play.backend=auto,native", "changes nothing"),
-        ("--iterations 3 --vary evaluation.share=0,1", "changes nothing"),
+        (
+            "--iterations 3 --vary search.simulations=64,80",
+            "3072 games",
+        ),
+        (
+            "--minutes 0.01 --vary search.simulations=64,80",
+            "larger budget",
+        ),
+        (
+            "--iterations 3 --vary growth.width=128,256",
+            "larger budget",
+        ),
+        (
+            "--iterations 3 --vary replay.capacity=1e7,2e7",
+            "larger budget",
+        ),
+        (
+            "--iterations 3 --vary network.blocks=2,4",
+            "changes nothing",
+        ),
+        (
+            "--iterations 3 --vary search.noise=0.1,0.3 --vary training.reuse=1,2",
+            "changes nothing",
+        ),
+        (
+            "--iterations 3 --vary self_play.backend=auto,native",
+            "changes nothing",
+        ),
+        (
+            "--iterations 3 --vary evaluation.share=0,1",
+            "changes nothing",
+        ),
         ("--iterations 3 --vary self_play.ramp_games=10,000", "comma"),
-        ("--iterations 3 --vary training.reuse=1,2 --set training.reuse=3", "not both"),
+        (
+            "--iterations 3 --vary training.reuse=1,2 --set training.reuse=3",
+            "not both",
+        ),
     ] {
         sandbox.refuses(&format!("compare {flags} --out out"), &[cause]);
         assert!(!sandbox.path("out").exists(), "{flags}");
     }
-    sandbox.ok(&format!("{SMALL} --seeds 1 --vary search.root=gumbel,puct --vary search.noise=0.1,0.3 --out out"));
+    sandbox.ok(&format!(
+        "{SMALL} --seeds 1 --vary search.root=gumbel,puct --vary search.noise=0.1,0.3 --out out"
+    ));
 }
 
 #[test]
 fn growth_that_is_asked_for_outlasts_a_varied_width() {
     let sandbox = sandbox();
-    sandbox.ok(&format!("{SMALL} --seeds 1 --set growth.width=256 --vary network.width=16,32 --out out"));
-    assert_eq!(sandbox.json("config --config out/arm-2-seed-1/config.toml")["growth"]["width"], 256);
+    sandbox.ok(&format!(
+        "{SMALL} --seeds 1 --set growth.width=256 --vary network.width=16,32 --out out"
+    ));
+    assert_eq!(
+        sandbox.json("config --config out/arm-2-seed-1/config.toml")["growth"]["width"],
+        256
+    );
 }
 
 #[test]
@@ -171,8 +284,15 @@ fn too_few_minutes_claim_nothing_and_more_go_on() {
         )
     };
     let none = sandbox.json(&command("1e-7"));
-    assert!(none["arms"][1]["elo"].is_null() && none["conclusions"][0].as_str().unwrap().contains("Nothing"), "{none}");
+    assert!(
+        none["arms"][1]["elo"].is_null()
+            && none["conclusions"][0].as_str().unwrap().contains("Nothing"),
+        "{none}"
+    );
     let more = sandbox.json(&command("0.03"));
-    assert!(more["arms"][1]["games_trained"].as_u64() > Some(0) && more["arms"][1]["elo"].is_f64(), "{more}");
+    assert!(
+        more["arms"][1]["games_trained"].as_u64() > Some(0) && more["arms"][1]["elo"].is_f64(),
+        "{more}"
+    );
     sandbox.refuses(&command("0.02"), &["\"--minutes 0.03\" there"]);
 }

@@ -17,7 +17,8 @@ fn with_games() -> Sandbox {
 const SMALL: &str = "--set network.width=16 --set self_play.games=64 --set training.batch_size=64";
 
 fn held_out(metrics: &Value) -> f64 {
-    metrics["held_out_policy_loss"].as_f64().unwrap() + metrics["held_out_value_loss"].as_f64().unwrap()
+    metrics["held_out_policy_loss"].as_f64().unwrap()
+        + metrics["held_out_value_loss"].as_f64().unwrap()
 }
 
 #[test]
@@ -25,41 +26,78 @@ fn a_run_is_learned_once_and_the_model_says_so() {
     let sandbox = with_games();
     let call = format!("train --data played --run learned {SMALL}");
     let (summary, notes) = sandbox.ends(0, &call, "");
-    assert!(summary.contains("held-out games") && notes.contains("stored games"), "{summary}{notes}");
+    assert!(
+        summary.contains("held-out games") && notes.contains("stored games"),
+        "{summary}{notes}"
+    );
     let log = json_lines(&sandbox.text("learned/metrics.jsonl"));
-    assert!(held_out(&log[log.len() - 1]) < held_out(&log[0]) - 0.05, "{log:?}");
-    let count: usize = notes.split_whitespace().find_map(|word| word.parse().ok()).unwrap();
-    assert!((360..400).contains(&count) && log.len() == count.div_ceil(64), "{notes}");
+    assert!(
+        held_out(&log[log.len() - 1]) < held_out(&log[0]) - 0.05,
+        "{log:?}"
+    );
+    let count: usize = notes
+        .split_whitespace()
+        .find_map(|word| word.parse().ok())
+        .unwrap();
+    assert!(
+        (360..400).contains(&count) && log.len() == count.div_ceil(64),
+        "{notes}"
+    );
     let stored = count;
     let model = sandbox.json("inspect learned/latest.safetensors");
-    assert!(model["training"]["stored_games"] == stored && model["rules"]["columns"] == 4, "{model}");
+    assert!(
+        model["training"]["stored_games"] == stored && model["rules"]["columns"] == 4,
+        "{model}"
+    );
     assert_eq!(sandbox.json(&call)["iteration"], log.len());
     assert_eq!(sandbox.json("inspect learned")["verified"], true);
 
-    let played_on =
-        sandbox.json(&format!("train --run learned --iterations {} --set search.simulations=8", log.len() + 1));
+    let played_on = sandbox.json(&format!(
+        "train --run learned --iterations {} --set search.simulations=8",
+        log.len() + 1
+    ));
     assert!(
         played_on["games"] == stored + 64
             && played_on["stored_games"] == stored
             && played_on["held_out_value_loss"].is_null()
     );
     sandbox.ok("train --init learned --run child --iterations 1 --set self_play.games=8 --set search.simulations=8");
-    assert_eq!(sandbox.json("inspect child/latest.safetensors")["parents"][0]["training"]["stored_games"], stored);
+    assert_eq!(
+        sandbox.json("inspect child/latest.safetensors")["parents"][0]["training"]["stored_games"],
+        stored
+    );
 }
 
 #[test]
 fn shards_and_records_teach_the_same_and_a_pause_changes_nothing() {
     let sandbox = with_games();
     let shards = "played/replay/000001.shard played/replay/000002.shard";
-    let whole = sandbox.json(&format!("train --data {shards} --run whole --iterations 8 {SMALL}"));
-    sandbox.ok(&format!("train --data played --run paused --iterations 3 {SMALL}"));
+    let whole = sandbox.json(&format!(
+        "train --data {shards} --run whole --iterations 8 {SMALL}"
+    ));
+    sandbox.ok(&format!(
+        "train --data played --run paused --iterations 3 {SMALL}"
+    ));
     sandbox.ok("train --data played --run paused --iterations 8 --threads 1");
-    assert_eq!(sandbox.bytes("paused/latest.safetensors"), sandbox.bytes("whole/latest.safetensors"));
+    assert_eq!(
+        sandbox.bytes("paused/latest.safetensors"),
+        sandbox.bytes("whole/latest.safetensors")
+    );
 
-    sandbox.write("saved.jsonl", format!("\u{feff}{}\r\n", sandbox.text("games.jsonl").replace('\n', "\r\n")));
-    let of_records = sandbox.json(&format!("train --data saved.jsonl --run records --iterations 8 {SMALL}"));
+    sandbox.write(
+        "saved.jsonl",
+        format!(
+            "\u{feff}{}\r\n",
+            sandbox.text("games.jsonl").replace('\n', "\r\n")
+        ),
+    );
+    let of_records = sandbox.json(&format!(
+        "train --data saved.jsonl --run records --iterations 8 {SMALL}"
+    ));
     assert_eq!(held_out(&of_records), held_out(&whole));
-    assert!(sandbox.bytes("records/latest.safetensors") == sandbox.bytes("whole/latest.safetensors"));
+    assert!(
+        sandbox.bytes("records/latest.safetensors") == sandbox.bytes("whole/latest.safetensors")
+    );
 }
 
 #[test]
@@ -71,13 +109,19 @@ fn a_run_knows_its_games_by_content_and_learns_the_new_ones() {
     let learn = |games: &[&str]| {
         sandbox.write("some.jsonl", games.join("\n"));
         let summary = sandbox.json(&format!("train --data some.jsonl --run run {SMALL}"));
-        (summary["games"].as_u64().unwrap(), sandbox.bytes("run/latest.safetensors"))
+        (
+            summary["games"].as_u64().unwrap(),
+            sandbox.bytes("run/latest.safetensors"),
+        )
     };
     let first = learn(&games[..200]);
     let other = learn(&games[200..300]);
     assert!(other.0 > first.0 + 80 && other.1 != first.1);
     assert!(learn(&Vec::from_iter(games[50..250].iter().copied().rev())) == other);
-    sandbox.refuses("train --data games.jsonl --run run --iterations 2", &["new games", "raise --iterations"]);
+    sandbox.refuses(
+        "train --data games.jsonl --run run --iterations 2",
+        &["new games", "raise --iterations"],
+    );
     let grown = learn(&games);
     assert!(all == grown.0 && grown.1 != other.1);
     assert_eq!(sandbox.json("train --data played --run run")["games"], all);
@@ -86,27 +130,45 @@ fn a_run_knows_its_games_by_content_and_learns_the_new_ones() {
 #[test]
 fn each_position_is_learned_from_as_often_as_reuse_says_also_after_a_pause_and_growth() {
     let sandbox = with_games();
-    let call = format!("train --data played {SMALL} --set replay.settled_share=1 --set training.reuse=3");
+    let call =
+        format!("train --data played {SMALL} --set replay.settled_share=1 --set training.reuse=3");
     let summary = sandbox.json(&format!("{call} --run plain"));
-    let [steps, positions, iterations] = ["steps", "positions", "iteration"].map(|key| summary[key].as_u64().unwrap());
+    let [steps, positions, iterations] =
+        ["steps", "positions", "iteration"].map(|key| summary[key].as_u64().unwrap());
     let least = (3 * positions).div_ceil(64);
     assert!((least..least + iterations).contains(&steps), "{summary}");
 
-    let growing = format!("{call} --set growth.games=150 --set growth.width=32 --set replay.capacity=1500");
+    let growing =
+        format!("{call} --set growth.games=150 --set growth.width=32 --set replay.capacity=1500");
     sandbox.ok(&format!("{growing} --run whole"));
-    let notes = sandbox.ends(0, &format!("{growing} --run paused --iterations 3"), "").1;
-    assert!(notes.contains("the network grows") && notes.contains("has not come to the last"), "{notes}");
+    let notes = sandbox
+        .ends(0, &format!("{growing} --run paused --iterations 3"), "")
+        .1;
+    assert!(
+        notes.contains("the network grows") && notes.contains("has not come to the last"),
+        "{notes}"
+    );
     sandbox.ok(&format!("{growing} --run paused"));
-    assert!(sandbox.bytes("paused/latest.safetensors") == sandbox.bytes("whole/latest.safetensors"));
+    assert!(
+        sandbox.bytes("paused/latest.safetensors") == sandbox.bytes("whole/latest.safetensors")
+    );
 }
 
 #[test]
 fn copies_of_a_few_games_are_all_learned_and_give_no_held_out_loss() {
     let sandbox = with_games();
-    let few: String = sandbox.text("games.jsonl").lines().take(3).map(|line| format!("{line}\n")).collect();
+    let few: String = sandbox
+        .text("games.jsonl")
+        .lines()
+        .take(3)
+        .map(|line| format!("{line}\n"))
+        .collect();
     sandbox.write("copies.jsonl", few.repeat(30));
     let summary = sandbox.json("train --data copies.jsonl --run run");
-    assert!(summary["games"] == 90 && summary["held_out_value_loss"].is_null(), "{summary}");
+    assert!(
+        summary["games"] == 90 && summary["held_out_value_loss"].is_null(),
+        "{summary}"
+    );
     assert!(sandbox.text("run/config.toml").contains("games = 1024"));
 }
 
@@ -114,25 +176,52 @@ fn copies_of_a_few_games_are_all_learned_and_give_no_held_out_loss() {
 fn a_damaged_shard_or_an_empty_file_is_named_and_the_others_are_used() {
     let sandbox = with_games();
     sandbox.write("played/replay/000001.shard", "");
-    sandbox.write("cut.shard", &sandbox.bytes("played/replay/000002.shard")[..100]);
+    sandbox.write(
+        "cut.shard",
+        &sandbox.bytes("played/replay/000002.shard")[..100],
+    );
     sandbox.write("empty.jsonl", "");
-    let (summary, notes) = sandbox.ends(0, &format!("train --data empty.jsonl cut.shard played {SMALL} --json"), "");
-    for named in ["empty.jsonl holds no game", "cut.shard: damaged", "000001.shard: damaged: it is empty"] {
+    let (summary, notes) = sandbox.ends(
+        0,
+        &format!("train --data empty.jsonl cut.shard played {SMALL} --json"),
+        "",
+    );
+    for named in [
+        "empty.jsonl holds no game",
+        "cut.shard: damaged",
+        "000001.shard: damaged: it is empty",
+    ] {
         assert!(notes.contains(named), "{notes}");
     }
-    assert!((170..=200).contains(&json_lines(&summary)[0]["games"].as_u64().unwrap()), "{summary}");
+    assert!(
+        (170..=200).contains(&json_lines(&summary)[0]["games"].as_u64().unwrap()),
+        "{summary}"
+    );
 }
 
 #[test]
 fn games_without_searches_teach_their_turns() {
     let sandbox = Sandbox::new();
-    sandbox.ok("arena alphabeta uct --rules connect-four --sims 30 --games 100 --records match.jsonl");
+    sandbox
+        .ok("arena alphabeta uct --rules connect-four --sims 30 --games 100 --records match.jsonl");
     let unfinished = r#"{"version":1,"rules":"connect-four","turns":"4 4","result":"*"}"#;
-    sandbox.write("all.jsonl", format!("{}{unfinished}\n", sandbox.text("match.jsonl")));
-    let notes = sandbox.ends(0, &format!("train --data all.jsonl --iterations 4 {SMALL}"), "").1;
+    sandbox.write(
+        "all.jsonl",
+        format!("{}{unfinished}\n", sandbox.text("match.jsonl")),
+    );
+    let notes = sandbox
+        .ends(
+            0,
+            &format!("train --data all.jsonl --iterations 4 {SMALL}"),
+            "",
+        )
+        .1;
     assert!(notes.contains("1 of the records"), "{notes}");
     let log = json_lines(&sandbox.text("runs/connect-four-data/metrics.jsonl"));
-    assert!(log[3]["policy_loss"].as_f64() < log[0]["policy_loss"].as_f64(), "{log:?}");
+    assert!(
+        log[3]["policy_loss"].as_f64() < log[0]["policy_loss"].as_f64(),
+        "{log:?}"
+    );
 }
 
 #[test]
@@ -155,5 +244,8 @@ fn bad_data_is_refused_before_a_run_begins() {
         sandbox.refuses(&format!("train --run new --data {flags}"), &[cause]);
         assert!(!sandbox.path("new").exists());
     }
-    sandbox.refuses("train --run played --data played/replay/000001.shard", &["another folder"]);
+    sandbox.refuses(
+        "train --run played --data played/replay/000001.shard",
+        &["another folder"],
+    );
 }

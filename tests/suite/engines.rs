@@ -6,12 +6,16 @@ use crate::support::{BOT, PROGRAM, Sandbox, is_alive, quoted, wait_until};
 
 /// A shell script that offers no option, and does this on `go`.
 fn script(on_go: &str) -> String {
-    format!("while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) {on_go};; esac; done")
+    format!(
+        "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) {on_go};; esac; done"
+    )
 }
 
 fn export_bot(sandbox: &Sandbox, model: &str) {
     let program = quoted(BOT);
-    sandbox.ok(&format!("export {model} --format bot --executable {program} --out bot"));
+    sandbox.ok(&format!(
+        "export {model} --format bot --executable {program} --out bot"
+    ));
 }
 
 #[test]
@@ -19,7 +23,10 @@ fn an_engine_that_cannot_be_set_up_plays_no_game_in_any_command() {
     let sandbox = Sandbox::new();
     export_bot(&sandbox, "builtin:base");
     sandbox.write("two.toml", "[rules]\ncaptures_to_win = 2\n");
-    sandbox.write("broken.sh", "seq 9999 >&2; echo 'no licence file' >&2; exit 1");
+    sandbox.write(
+        "broken.sh",
+        "seq 9999 >&2; echo 'no licence file' >&2; exit 1",
+    );
     sandbox.write("plain.sh", script("echo bestmove c3"));
     sandbox.ok("arena random random --rules two.toml --games 2 --records games");
     for (engine, cause) in [
@@ -51,7 +58,9 @@ fn forfeits_are_no_evidence_of_strength() {
     let (out, err) = sandbox.ends(0, "arena random 'ugi:sh dies.sh' --sprt 0,100 --json", "");
     let result: serde_json::Value = serde_json::from_str(&out).unwrap();
     assert!(
-        result["sprt"]["decision"].is_null() && out.contains("do not show") && err.contains("out of memory"),
+        result["sprt"]["decision"].is_null()
+            && out.contains("do not show")
+            && err.contains("out of memory"),
         "{out}"
     );
     let table = sandbox.json("ladder random 'ugi:sh dies.sh' --games 4");
@@ -61,15 +70,29 @@ fn forfeits_are_no_evidence_of_strength() {
 #[test]
 fn an_engine_that_overruns_its_time_forfeits_and_each_players_time_is_shown() {
     let sandbox = Sandbox::new();
-    let slow = format!("sed -u 's/movetime 10/movetime 100/' | {} ugi builtin", quoted(PROGRAM));
+    let slow = format!(
+        "sed -u 's/movetime 10/movetime 100/' | {} ugi builtin",
+        quoted(PROGRAM)
+    );
     sandbox.write("slow.sh", slow);
     let result = sandbox.json("arena 'ugi:sh slow.sh' builtin --movetime 10 --games 2");
-    assert_eq!((&result["forfeits"], &result["endings"]["time"]["losses"]), (&json!([2, 0]), &json!(2)));
-    assert!(result["milliseconds_per_turn"][0].as_f64() > Some(90.0) && result["milliseconds_per_turn"][1].is_f64());
-
-    let waited = sandbox.json("arena 'ugi:sh slow.sh@timeout=60000' random --movetime 10 --games 2");
+    assert_eq!(
+        (&result["forfeits"], &result["endings"]["time"]["losses"]),
+        (&json!([2, 0]), &json!(2))
+    );
     assert!(
-        waited["forfeits"][0] == 0 && waited["conclusion"].as_str().unwrap().contains("where it had 10"),
+        result["milliseconds_per_turn"][0].as_f64() > Some(90.0)
+            && result["milliseconds_per_turn"][1].is_f64()
+    );
+
+    let waited =
+        sandbox.json("arena 'ugi:sh slow.sh@timeout=60000' random --movetime 10 --games 2");
+    assert!(
+        waited["forfeits"][0] == 0
+            && waited["conclusion"]
+                .as_str()
+                .unwrap()
+                .contains("where it had 10"),
         "{waited}"
     );
 }
@@ -79,10 +102,15 @@ fn kept_games_count_only_for_an_engine_that_is_known_to_be_the_same() {
     let sandbox = Sandbox::new();
     export_bot(&sandbox, "builtin:base");
     sandbox.write("wrapper.sh", "exec bot/bot");
-    sandbox.write("nameless.sh", "bot/bot | grep --line-buffered -v fingerprint");
+    sandbox.write(
+        "nameless.sh",
+        "bot/bot | grep --line-buffered -v fingerprint",
+    );
     let engines = ["ugi:bot/bot", "'ugi:sh wrapper.sh'", "'ugi:sh nameless.sh'"];
     let new_games = || {
-        engines.map(|engine| sandbox.json(&format!("ladder {engine} random --sims 2 --games 4"))["new_games"].clone())
+        engines.map(|engine| {
+            sandbox.json(&format!("ladder {engine} random --sims 2 --games 4"))["new_games"].clone()
+        })
     };
     assert_eq!([new_games(), new_games()], [[4, 4, 4], [0, 0, 4]]);
     let resume = "arena 'ugi:sh wrapper.sh' random --sims 2 --games 2 --records games --resume";
@@ -96,11 +124,16 @@ fn kept_games_count_only_for_an_engine_that_is_known_to_be_the_same() {
 #[test]
 fn an_engine_and_its_children_end_even_on_kill_9() {
     let sandbox = Sandbox::new();
-    sandbox.write("engine.sh", script("sleep 600 & echo $! $$ > pending; mv pending ids; wait"));
+    sandbox.write(
+        "engine.sh",
+        script("sleep 600 & echo $! $$ > pending; mv pending ids; wait"),
+    );
     let arena = sandbox.start("arena 'ugi:sh engine.sh' random --movetime 500000 --threads 1");
     wait_until("the engine thinks", || sandbox.path("ids").exists());
     drop(arena);
-    wait_until("the engine is gone", || !sandbox.text("ids").split_whitespace().any(is_alive));
+    wait_until("the engine is gone", || {
+        !sandbox.text("ids").split_whitespace().any(is_alive)
+    });
 }
 
 #[test]
@@ -108,15 +141,27 @@ fn only_the_fields_of_an_info_line_are_read() {
     let sandbox = Sandbox::new();
     let nothing = json!([null, null, 0, 0, ["c3"]]);
     for (said, expected) in [
-        ("info string book score mate 1 not found, nodes 7 depth 99", nothing.clone()),
+        (
+            "info string book score mate 1 not found, nodes 7 depth 99",
+            nothing.clone(),
+        ),
         ("debug: score mate 3 nodes 7 depth 99", nothing.clone()),
         ("info score mate 3 upperbound", nothing.clone()),
         ("info score mate 0 refutation mate 3", nothing),
-        ("info depth 2 score cp 0 nodes 7 pv c3 d3 c3 string score mate 3", json!([null, 0.0, 7, 2, ["c3", "d3"]])),
-        ("info score mate 1 pv d3 c3", json!([null, 1.0, 0, 0, ["c3"]])),
+        (
+            "info depth 2 score cp 0 nodes 7 pv c3 d3 c3 string score mate 3",
+            json!([null, 0.0, 7, 2, ["c3", "d3"]]),
+        ),
+        (
+            "info score mate 1 pv d3 c3",
+            json!([null, 1.0, 0, 0, ["c3"]]),
+        ),
         ("info score mate -20", json!([-1, -1.0, 0, 0, ["c3"]])),
     ] {
-        sandbox.write("engine.sh", script(&format!("echo '{said}'; echo bestmove c3")));
+        sandbox.write(
+            "engine.sh",
+            script(&format!("echo '{said}'; echo bestmove c3")),
+        );
         let found = sandbox.json("analyze 'ugi:sh engine.sh'");
         assert_eq!(
             json!(["proven", "value", "simulations", "depth", "pv"].map(|field| &found[field])),

@@ -1,4 +1,5 @@
-//! The examples of the page on exporting. Those in JavaScript, Python and C are run with their bindings.
+//! The examples of the page on exporting. Those in JavaScript, Python and C are run with their
+//! bindings.
 
 use crate::support::{PROGRAM, Sandbox, example, repository};
 
@@ -7,15 +8,38 @@ fn the_manuals_commands_export_each_format_and_its_examples_play_them() {
     let sandbox = Sandbox::new();
     sandbox.copy(repository("tests/fixtures/v1/run"), "run");
     let manual = std::fs::read_to_string(repository("docs/exporting.md")).unwrap();
-    for command in manual.split("```").nth(1).unwrap().lines().filter_map(|line| line.strip_prefix("nutcracker ")) {
-        let output = sandbox.command_of(PROGRAM, &command.replace("runs/base", "run")).output().unwrap();
-        assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
+    for command in manual
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .filter_map(|line| line.strip_prefix("nutcracker "))
+    {
+        let output = sandbox
+            .command_of(PROGRAM, &command.replace("runs/base", "run"))
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{command}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
     assert!(sandbox.path("my-site/index.html").is_file() && sandbox.path("my-bot/bot").is_file());
 
     let run = |name: &str, arguments: &str, input: &str| {
-        let mut command = assert_cmd::Command::from_std(sandbox.command_of(example(name), arguments));
-        String::from_utf8(command.write_stdin(input).assert().success().get_output().stdout.clone()).unwrap()
+        let mut command =
+            assert_cmd::Command::from_std(sandbox.command_of(example(name), arguments));
+        String::from_utf8(
+            command
+                .write_stdin(input)
+                .assert()
+                .success()
+                .get_output()
+                .stdout
+                .clone(),
+        )
+        .unwrap()
     };
     let picked = run("best_turn", "best.safetensors", "");
     let expected = sandbox.json("analyze best.safetensors --turns 'c3 b2' --sims 10000");
@@ -24,6 +48,9 @@ fn the_manuals_commands_export_each_format_and_its_examples_play_them() {
     #[cfg(feature = "torch")]
     {
         let position = sandbox.json("analyze run --turns 'c3 b2' --sims 0 --tensors");
-        assert_eq!(run("torchscript_turn", "network.pt", &position.to_string()).trim(), position["best"].to_string());
+        assert_eq!(
+            run("torchscript_turn", "network.pt", &position.to_string()).trim(),
+            position["best"].to_string()
+        );
     }
 }

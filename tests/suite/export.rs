@@ -11,21 +11,31 @@ pub fn provided(variable: &str) -> PathBuf {
 
 pub fn python(sandbox: &Sandbox, script: &str, arguments: &str) -> String {
     let output = sandbox
-        .command_of(provided("NUTCRACKER_TEST_PYTHON"), &format!("{} {arguments}", quoted(repository(script))))
+        .command_of(
+            provided("NUTCRACKER_TEST_PYTHON"),
+            &format!("{} {arguments}", quoted(repository(script))),
+        )
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Exports each kind of model at each precision, and writes its tensors for some positions of every phase to `tensors.jsonl`.
+/// Exports each kind of model at each precision, and writes its tensors for some positions of every
+/// phase to `tensors.jsonl`.
 fn for_each_export(format: &str, check: impl Fn(&Sandbox)) {
-    let longest = crate::rules::vectors("games.jsonl").into_iter().find(|game| {
-        game["rules"]["generals"] == true
-            && game["rules"]["fortress"] == true
-            && game["rules"]["columns"] == 6
-            && game["rules"]["protect_lines"] == false
-    });
+    let longest = crate::rules::vectors("games.jsonl")
+        .into_iter()
+        .find(|game| {
+            game["rules"]["generals"] == true
+                && game["rules"]["fortress"] == true
+                && game["rules"]["columns"] == 6
+                && game["rules"]["protect_lines"] == false
+        });
     let longest = longest.unwrap()["turns"].as_str().unwrap().to_owned();
     let residual = quoted(repository("tests/fixtures/v1/residual.safetensors"));
     let cells = quoted(repository("tests/fixtures/v3/cells.safetensors"));
@@ -44,20 +54,39 @@ fn for_each_export(format: &str, check: impl Fn(&Sandbox)) {
         let turns = turns.split(' ').collect::<Vec<_>>();
         sandbox.write(
             "positions",
-            (1..turns.len()).step_by(7).map(|length| turns[..length].join(" ") + "\n").collect::<String>(),
+            (1..turns.len())
+                .step_by(7)
+                .map(|length| turns[..length].join(" ") + "\n")
+                .collect::<String>(),
         );
-        sandbox.ok(&format!("export {model} --format model --precision {precision} --out model"));
-        sandbox.write("tensors.jsonl", sandbox.ok("analyze model --sims 0 --tensors --positions positions"));
-        sandbox.ok(&format!("export {model} --format {format} --precision {precision} --out network"));
+        sandbox.ok(&format!(
+            "export {model} --format model --precision {precision} --out model"
+        ));
+        sandbox.write(
+            "tensors.jsonl",
+            sandbox.ok("analyze model --sims 0 --tensors --positions positions"),
+        );
+        sandbox.ok(&format!(
+            "export {model} --format {format} --precision {precision} --out network"
+        ));
         let [weights, network] = ["model", "network"].map(|name| sandbox.bytes(name).len());
-        assert!(network.abs_diff(weights) < 20_000, "{network} bytes for {weights} at {precision}");
+        assert!(
+            network.abs_diff(weights) < 20_000,
+            "{network} bytes for {weights} at {precision}"
+        );
         check(&sandbox);
     }
 }
 
 #[test]
 fn onnxruntime_gives_the_models_own_outputs() {
-    for_each_export("onnx", |sandbox| drop(python(sandbox, "tests/python/check_onnx.py", "network tensors.jsonl")));
+    for_each_export("onnx", |sandbox| {
+        drop(python(
+            sandbox,
+            "tests/python/check_onnx.py",
+            "network tensors.jsonl",
+        ))
+    });
 }
 
 #[cfg(feature = "torch")]
@@ -72,11 +101,19 @@ fn libtorch_gives_the_models_own_outputs() {
         let items = nested.as_array().unwrap();
         match items[0] {
             Value::Array(_) => Tensor::stack(&items.iter().map(tensor).collect::<Vec<_>>(), 0),
-            _ if items[0].is_i64() => {
-                Tensor::from_slice(&items.iter().map(|item| item.as_i64().unwrap()).collect::<Vec<_>>())
-            }
-            _ => Tensor::from_slice(&items.iter().map(|item| item.as_f64().unwrap()).collect::<Vec<_>>())
-                .to_kind(Kind::Float),
+            _ if items[0].is_i64() => Tensor::from_slice(
+                &items
+                    .iter()
+                    .map(|item| item.as_i64().unwrap())
+                    .collect::<Vec<_>>(),
+            ),
+            _ => Tensor::from_slice(
+                &items
+                    .iter()
+                    .map(|item| item.as_f64().unwrap())
+                    .collect::<Vec<_>>(),
+            )
+            .to_kind(Kind::Float),
         }
     }
     for_each_export("torchscript", |sandbox| {
@@ -84,12 +121,23 @@ fn libtorch_gives_the_models_own_outputs() {
         let lines = json_lines(&sandbox.text("tensors.jsonl"));
         for lines in [&lines[..], &lines[..1]] {
             let stacked = |side: &str, name: &str| {
-                Tensor::cat(&lines.iter().map(|line| tensor(&line[side][name])).collect::<Vec<_>>(), 0)
+                Tensor::cat(
+                    &lines
+                        .iter()
+                        .map(|line| tensor(&line[side][name]))
+                        .collect::<Vec<_>>(),
+                    0,
+                )
             };
-            let board = if lines[0]["inputs"]["state"].is_null() { "planes" } else { "state" };
+            let board = if lines[0]["inputs"]["state"].is_null() {
+                "planes"
+            } else {
+                "state"
+            };
             let inputs = [board, "phase", "turn_rows", "turn_scalars", "legal"]
                 .map(|name| IValue::Tensor(stacked("inputs", name)));
-            let (wdl, policy): (Tensor, Tensor) = module.forward_is(&inputs).unwrap().try_into().unwrap();
+            let (wdl, policy): (Tensor, Tensor) =
+                module.forward_is(&inputs).unwrap().try_into().unwrap();
             assert!(
                 wdl.allclose(&stacked("outputs", "wdl"), 0.0, 1e-4, false)
                     && policy.allclose(&stacked("outputs", "policy"), 0.0, 1e-4, false)
@@ -121,26 +169,51 @@ fn a_bot_plays_like_its_checkpoint_with_nothing_around_it() {
         };
         let question = "--turns 'c3 G@d3' --sims 50 --json";
         let expected = sandbox.ok(&format!("analyze {model} {question}"));
-        assert_eq!(bot(&format!("analyze {question}")).read_through("{")[0], expected.trim());
+        assert_eq!(
+            bot(&format!("analyze {question}")).read_through("{")[0],
+            expected.trim()
+        );
         assert_eq!(sandbox.ok(&format!("analyze moved {question}")), expected);
         let mut engine = bot("");
         engine.send("ugi\ngo nodes 5");
-        assert!(engine.read_through("bestmove").contains(&"option name Rules type string default full".to_owned()));
+        assert!(
+            engine
+                .read_through("bestmove")
+                .contains(&"option name Rules type string default full".to_owned())
+        );
 
         let executable = sandbox.bytes("moved/bot");
         let holds = |part: &[u8]| executable.windows(part.len()).any(|window| window == part);
         assert!(!sandbox.text("moved/README.md").contains("libstdc++"));
         assert!(
-            !holds(b"libtorch_cpu.") && !holds(&std::fs::read(repository("models/base.safetensors")).unwrap()[..600])
+            !holds(b"libtorch_cpu.")
+                && !holds(&std::fs::read(repository("models/base.safetensors")).unwrap()[..600])
         );
         // As in a release build.
-        assert!(sandbox.command_of("strip", "moved/bot -o stripped").status().unwrap().success());
-        assert!(sandbox.bytes("stripped").len() + sandbox.bytes("moved/model.safetensors").len() < 20_000_000);
+        assert!(
+            sandbox
+                .command_of("strip", "moved/bot -o stripped")
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert!(
+            sandbox.bytes("stripped").len() + sandbox.bytes("moved/model.safetensors").len()
+                < 20_000_000
+        );
         if model.starts_with("builtin") {
             sandbox.ok("export moved --format onnx --out network.onnx");
-            let picked = python(&sandbox, "examples/pick_turn.py", "moved/bot network.onnx 'c3 G@d3'");
+            let picked = python(
+                &sandbox,
+                "examples/pick_turn.py",
+                "moved/bot network.onnx 'c3 G@d3'",
+            );
             assert!(
-                picked.starts_with(sandbox.json("analyze moved --turns 'c3 G@d3' --sims 0")["best"].as_str().unwrap()),
+                picked.starts_with(
+                    sandbox.json("analyze moved --turns 'c3 G@d3' --sims 0")["best"]
+                        .as_str()
+                        .unwrap()
+                ),
                 "{picked}"
             );
         }
@@ -155,26 +228,59 @@ fn a_bot_names_no_folder_of_its_builder_and_says_what_it_needs() {
     sandbox.copy(BOT, "nutcracker-bot");
     let output = |program: &str, arguments: &str| {
         let output = sandbox.command_of(program, arguments).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     };
-    output(sandbox.path("nutcracker").to_str().unwrap(), "export builtin --format bot --out made");
-    assert!(output(sandbox.path("made/bot").to_str().unwrap(), "analyze --sims 5 --json").contains("best"));
+    output(
+        sandbox.path("nutcracker").to_str().unwrap(),
+        "export builtin --format bot --out made",
+    );
+    assert!(
+        output(
+            sandbox.path("made/bot").to_str().unwrap(),
+            "analyze --sims 5 --json"
+        )
+        .contains("best")
+    );
 
     let executable = String::from_utf8_lossy(&sandbox.bytes("made/bot")).into_owned();
-    for folder in ["/registry/src/", "/toolchains/", "libtorch-", env!("CARGO_MANIFEST_DIR")] {
+    for folder in [
+        "/registry/src/",
+        "/toolchains/",
+        "libtorch-",
+        env!("CARGO_MANIFEST_DIR"),
+    ] {
         assert!(!executable.contains(folder), "{folder}");
     }
     let dynamic = output("readelf", "--dynamic made/bot");
-    assert!(!dynamic.contains("RUNPATH") && !dynamic.contains("RPATH") && dynamic.contains("NEEDED"), "{dynamic}");
+    assert!(
+        !dynamic.contains("RUNPATH") && !dynamic.contains("RPATH") && dynamic.contains("NEEDED"),
+        "{dynamic}"
+    );
     let readme = sandbox.text("made/README.md");
     for line in dynamic.lines().filter(|line| line.contains("NEEDED")) {
-        assert!(readme.contains(line.split(['[', ']']).nth(1).unwrap()), "{line}\n{readme}");
+        assert!(
+            readme.contains(line.split(['[', ']']).nth(1).unwrap()),
+            "{line}\n{readme}"
+        );
     }
     let versions = output("readelf", "--version-info made/bot");
-    let minors = versions.split("GLIBC_2.").skip(1).map(|rest| rest.split(['.', ' ', ')']).next().unwrap());
-    let newest = minors.map(|minor| minor.parse::<u32>().unwrap()).max().unwrap();
-    assert!(readme.contains(&format!("glibc 2.{newest} or newer")), "{readme}");
+    let minors = versions
+        .split("GLIBC_2.")
+        .skip(1)
+        .map(|rest| rest.split(['.', ' ', ')']).next().unwrap());
+    let newest = minors
+        .map(|minor| minor.parse::<u32>().unwrap())
+        .max()
+        .unwrap();
+    assert!(
+        readme.contains(&format!("glibc 2.{newest} or newer")),
+        "{readme}"
+    );
 }
 
 #[test]
@@ -182,8 +288,13 @@ fn a_bot_that_would_need_libtorch_is_not_exported() {
     let sandbox = Sandbox::new();
     sandbox.copy(PROGRAM, "nutcracker");
     sandbox.write("nutcracker-bot", "\0libtorch_cpu.so\0");
-    let output =
-        sandbox.command_of(sandbox.path("nutcracker"), "export builtin --format bot --out bot").output().unwrap();
+    let output = sandbox
+        .command_of(
+            sandbox.path("nutcracker"),
+            "export builtin --format bot --out bot",
+        )
+        .output()
+        .unwrap();
     assert!(
         !output.status.success()
             && String::from_utf8_lossy(&output.stderr).contains("needs LibTorch")
@@ -194,23 +305,47 @@ fn a_bot_that_would_need_libtorch_is_not_exported() {
 #[test]
 fn a_bot_is_made_of_the_executable_that_is_named() {
     let sandbox = Sandbox::new();
-    let label = format!("nutcracker-bot {} for x86_64-pc-windows-gnu;", env!("CARGO_PKG_VERSION"));
+    let label = format!(
+        "nutcracker-bot {} for x86_64-pc-windows-gnu;",
+        env!("CARGO_PKG_VERSION")
+    );
     sandbox.write("for-windows", format!("MZ\0{label}"));
     sandbox.ok("export builtin --format bot --executable for-windows --out made");
     assert_eq!(sandbox.bytes("made/bot.exe"), sandbox.bytes("for-windows"));
-    assert!(sandbox.text("made/README.md").contains("It runs on `x86_64-pc-windows-gnu`"));
+    assert!(
+        sandbox
+            .text("made/README.md")
+            .contains("It runs on `x86_64-pc-windows-gnu`")
+    );
 
     let native = quoted(BOT);
-    sandbox.ok(&format!("export builtin --format bot --executable {native} --out made"));
-    let output = sandbox.command_of(sandbox.path("made/bot"), "analyze --sims 5").output().unwrap();
+    sandbox.ok(&format!(
+        "export builtin --format bot --executable {native} --out made"
+    ));
+    let output = sandbox
+        .command_of(sandbox.path("made/bot"), "analyze --sims 5")
+        .output()
+        .unwrap();
     assert!(output.status.success() && !sandbox.path("made/bot.exe").exists());
 
-    sandbox.write("older", "MZ\0nutcracker-bot 0.0.1 for x86_64-pc-windows-gnu;");
+    sandbox.write(
+        "older",
+        "MZ\0nutcracker-bot 0.0.1 for x86_64-pc-windows-gnu;",
+    );
     for file in ["older", "tiny.toml", &quoted(crate::support::PROGRAM)] {
-        sandbox.refuses(&format!("export builtin --format bot --executable {file} --out no"), &["no nutcracker-bot"]);
+        sandbox.refuses(
+            &format!("export builtin --format bot --executable {file} --out no"),
+            &["no nutcracker-bot"],
+        );
     }
-    sandbox.refuses("export builtin --format bot --executable absent --out no", &["cannot read absent"]);
-    sandbox.refuses("export builtin --format web --executable for-windows --out no", &["--format bot alone"]);
+    sandbox.refuses(
+        "export builtin --format bot --executable absent --out no",
+        &["cannot read absent"],
+    );
+    sandbox.refuses(
+        "export builtin --format web --executable for-windows --out no",
+        &["--format bot alone"],
+    );
     assert!(!sandbox.path("no").exists());
 }
 
@@ -221,22 +356,48 @@ fn an_export_replaces_nothing_but_its_own_kind() {
     sandbox.ok("export builtin --rules dara --format model --out other");
     for format in ["bot", "model", "onnx", "torchscript"] {
         for out in ["folder", "folder/notes", "other"] {
-            sandbox.refuses(&format!("export builtin --format {format} --out {out}"), &[out]);
+            sandbox.refuses(
+                &format!("export builtin --format {format} --out {out}"),
+                &[out],
+            );
         }
     }
-    for format in ["model", "model", "onnx", "onnx", "torchscript", "torchscript"] {
-        sandbox.ok(&format!("export builtin --format {format} --precision f16 --out {format}"));
+    for format in [
+        "model",
+        "model",
+        "onnx",
+        "onnx",
+        "torchscript",
+        "torchscript",
+    ] {
+        sandbox.ok(&format!(
+            "export builtin --format {format} --precision f16 --out {format}"
+        ));
     }
-    assert!(sandbox.text("folder/notes") == "mine" && sandbox.json("inspect model")["storage"] == "f16");
+    assert!(
+        sandbox.text("folder/notes") == "mine" && sandbox.json("inspect model")["storage"] == "f16"
+    );
 }
 
 #[test]
 fn an_out_that_can_be_no_file_is_refused() {
     let sandbox = Sandbox::new();
-    assert!(sandbox.command_of("mkfifo", "pipe").status().unwrap().success());
+    assert!(
+        sandbox
+            .command_of("mkfifo", "pipe")
+            .status()
+            .unwrap()
+            .success()
+    );
     for format in ["model", "onnx", "torchscript"] {
-        sandbox.refuses(&format!("export builtin --format {format} --out new/"), &["add the file's name"]);
-        sandbox.refuses(&format!("export builtin --format {format} --out pipe"), &["pipe"]);
+        sandbox.refuses(
+            &format!("export builtin --format {format} --out new/"),
+            &["add the file's name"],
+        );
+        sandbox.refuses(
+            &format!("export builtin --format {format} --out pipe"),
+            &["pipe"],
+        );
     }
 }
 
@@ -250,13 +411,17 @@ fn the_manual_and_the_safetensors_library_suffice_to_read_the_weights() {
     for (name, fixture) in [("residual", "v1/residual"), ("cells", "v3/cells")] {
         let source = quoted(repository(&format!("tests/fixtures/{fixture}.safetensors")));
         for precision in ["f16", "int8", "int6"] {
-            sandbox.ok(&format!("export {source} --format model --precision {precision} --out {name}-{precision}"));
+            sandbox.ok(&format!(
+                "export {source} --format model --precision {precision} --out {name}-{precision}"
+            ));
             models.push(format!("{name}-{precision}"));
         }
     }
     let mut pairs = String::new();
     for (number, model) in models.iter().enumerate() {
-        sandbox.ok(&format!("export {model} --format model --precision f32 --out {number}"));
+        sandbox.ok(&format!(
+            "export {model} --format model --precision f32 --out {number}"
+        ));
         pairs += &format!(" {model} {number}");
     }
     python(&sandbox, "tests/python/check_weights.py", &pairs);

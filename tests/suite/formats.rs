@@ -21,33 +21,59 @@ fn sandbox_with_fixtures() -> Sandbox {
 fn models_give_their_known_outputs() {
     let sandbox = sandbox_with_fixtures();
     let of_version = |version| {
-        json_lines(&sandbox.text(&format!("{version}/outputs.jsonl"))).into_iter().map(move |known| (version, known))
+        json_lines(&sandbox.text(&format!("{version}/outputs.jsonl")))
+            .into_iter()
+            .map(move |known| (version, known))
     };
-    for (version, known) in ["v1", "v3", "v4", "v5", "v6"].into_iter().flat_map(of_version) {
+    for (version, known) in ["v1", "v3", "v4", "v5", "v6"]
+        .into_iter()
+        .flat_map(of_version)
+    {
         let result = sandbox.json(&format!(
             "analyze {version}/{} --sims 0 --turns {}",
             known["model"].as_str().unwrap(),
             known["turns"]
         ));
-        let figures = [&result["win"], &result["draw"], &result["turns"][0]["prior"]];
+        let figures = [
+            &result["win"],
+            &result["draw"],
+            &result["turns"][0]["prior"],
+        ];
         let gaps = figures
             .iter()
             .zip(known["figures"].as_array().unwrap())
             .map(|(now, then)| now.as_f64().unwrap() - then.as_f64().unwrap());
-        assert!(result["best"] == known["best"] && gaps.map(f64::abs).sum::<f64>() < 1e-5, "{known}");
+        assert!(
+            result["best"] == known["best"] && gaps.map(f64::abs).sum::<f64>() < 1e-5,
+            "{known}"
+        );
     }
 }
 
 #[test]
 fn a_version_1_run_opens_whole() {
     let sandbox = sandbox_with_fixtures();
-    assert_eq!(sandbox.json("inspect v1/run --records games.jsonl")["verified"], true);
-    assert_eq!(json_lines(&sandbox.text("games.jsonl")), json_lines(&sandbox.text("v1/records.jsonl")));
-    assert_eq!(sandbox.json("review v1/run v1/records.jsonl --sims 2")["games"].as_array().unwrap().len(), 16);
+    assert_eq!(
+        sandbox.json("inspect v1/run --records games.jsonl")["verified"],
+        true
+    );
+    assert_eq!(
+        json_lines(&sandbox.text("games.jsonl")),
+        json_lines(&sandbox.text("v1/records.jsonl"))
+    );
+    assert_eq!(
+        sandbox.json("review v1/run v1/records.jsonl --sims 2")["games"]
+            .as_array()
+            .unwrap()
+            .len(),
+        16
+    );
     if cfg!(feature = "torch") {
         let notes = sandbox.ends(0, "train --run v1/run --iterations 3", "").1;
         assert!(
-            notes.contains("after iteration 2") && !notes.contains("warning") && !notes.contains("changes"),
+            notes.contains("after iteration 2")
+                && !notes.contains("warning")
+                && !notes.contains("changes"),
             "{notes}"
         );
         assert_eq!(sandbox.json("inspect v1/run")["training"]["games"], 24);
@@ -59,10 +85,17 @@ fn ladder_results_of_another_engine_stay_in_their_file_and_are_not_used() {
     let sandbox = sandbox_with_fixtures();
     for file in ["v1/ladder.jsonl", "v2/ladder.jsonl"] {
         let old = sandbox.text(file);
-        let new_games =
-            || sandbox.json(&format!("ladder random uct@sims=5 --games 4 --results {file}"))["new_games"].clone();
+        let new_games = || {
+            sandbox.json(&format!(
+                "ladder random uct@sims=5 --games 4 --results {file}"
+            ))["new_games"]
+                .clone()
+        };
         assert_eq!([new_games(), new_games()], [4, 0]);
-        assert!(sandbox.text(file).starts_with(&old) && sandbox.json(&format!("inspect {file}"))["meetings"] == 2);
+        assert!(
+            sandbox.text(file).starts_with(&old)
+                && sandbox.json(&format!("inspect {file}"))["meetings"] == 2
+        );
     }
 }
 
@@ -71,33 +104,61 @@ fn version_2_states_and_records_open_whole() {
     let sandbox = sandbox_with_fixtures();
     assert_eq!(sandbox.json("inspect v2/records.jsonl")["turns"], 84);
     let call = "arena uct@sims=5 random --rules connect-four --records v2/records.jsonl --resume";
-    sandbox.refuses(call, &["of this match: another version of the engine played it."]);
-    assert_eq!(sandbox.json("inspect v2/run")["resume"]["keeps_optimiser"], true);
+    sandbox.refuses(
+        call,
+        &["of this match: another version of the engine played it."],
+    );
+    assert_eq!(
+        sandbox.json("inspect v2/run")["resume"]["keeps_optimiser"],
+        true
+    );
     if cfg!(feature = "torch") {
         let (summary, notes) = sandbox.ends(0, "train --run v2/run --iterations 3", "");
-        assert!(summary.contains("3 iterations, 24 games") && !notes.contains("warning"), "{summary}{notes}");
+        assert!(
+            summary.contains("3 iterations, 24 games") && !notes.contains("warning"),
+            "{summary}{notes}"
+        );
     }
 }
 
 #[test]
 fn a_version_3_state_opens_with_the_games_that_its_run_has_learned() {
     let sandbox = sandbox_with_fixtures();
-    assert_eq!(sandbox.json("inspect v6/run")["resume"]["keeps_optimiser"], true);
+    assert_eq!(
+        sandbox.json("inspect v6/run")["resume"]["keeps_optimiser"],
+        true
+    );
     assert_eq!(sandbox.json("inspect v6/run/learned.jsonl")["games"], 12);
     if cfg!(feature = "torch") {
-        assert_eq!(sandbox.json("train --run v6/run --data v1/records.jsonl")["stored_games"], 16);
+        assert_eq!(
+            sandbox.json("train --run v6/run --data v1/records.jsonl")["stored_games"],
+            16
+        );
     }
 }
 
 #[test]
 fn a_version_1_state_is_checked_by_its_counters() {
     let sandbox = sandbox_with_fixtures();
-    let resume =
-        || serde_json::from_str::<Value>(&sandbox.ends(2, "inspect v1/run --json", "").0).unwrap()["resume"].clone();
-    sandbox.copy("v1/run/checkpoints/000001.safetensors", "v1/run/checkpoints/000002.safetensors");
-    assert_eq!([&resume()["iteration"], &resume()["model"]], [&json!(2), &json!("v1/run/latest.safetensors")]);
+    let resume = || {
+        serde_json::from_str::<Value>(&sandbox.ends(2, "inspect v1/run --json", "").0).unwrap()["resume"].clone()
+    };
+    sandbox.copy(
+        "v1/run/checkpoints/000001.safetensors",
+        "v1/run/checkpoints/000002.safetensors",
+    );
+    assert_eq!(
+        [&resume()["iteration"], &resume()["model"]],
+        [&json!(2), &json!("v1/run/latest.safetensors")]
+    );
     sandbox.copy("v1/run/replay/000001.shard", "v1/run/replay/000002.shard");
-    assert_eq!(resume()["set_aside"], json!(["v1/run/checkpoints/000002.safetensors", "v1/run/replay/000002.shard"]));
+    assert_eq!(
+        resume()["set_aside"],
+        json!([
+            "v1/run/checkpoints/000002.safetensors",
+            "v1/run/replay/000002.shard"
+        ])
+    );
 }
 
 #[test]
@@ -142,7 +203,10 @@ impl TurnFeatures for Digests {
 fn add_digests<G: Game>(name: &str, game: &G, turns: &str, all: &mut BTreeMap<String, u64>) {
     let mut history = History::new(game);
     let groups = game.feature_groups();
-    let mut digests = Digests { sums: vec![0; groups.len()], place: 0 };
+    let mut digests = Digests {
+        sums: vec![0; groups.len()],
+        place: 0,
+    };
     for (number, played) in (1..).zip(turns.split(' ')) {
         digests.place = number << 32;
         game.state_features(history.position(), |group, index| digests.row(group, index));
@@ -153,7 +217,8 @@ fn add_digests<G: Game>(name: &str, game: &G, turns: &str, all: &mut BTreeMap<St
         history.play_text(played).unwrap();
     }
     for (group, sum) in groups.iter().zip(digests.sums) {
-        *all.entry(format!("{name}.{}.{}", group.name, group.version)).or_default() ^= sum;
+        *all.entry(format!("{name}.{}.{}", group.name, group.version))
+            .or_default() ^= sum;
     }
 }
 
@@ -161,12 +226,23 @@ fn add_digests<G: Game>(name: &str, game: &G, turns: &str, all: &mut BTreeMap<St
 fn every_feature_group_keeps_its_indices() {
     let mut digests = BTreeMap::new();
     for case in vectors("games.jsonl") {
-        add_digests("nutcrackers", &game_of(&case["rules"]), case["turns"].as_str().unwrap(), &mut digests);
+        add_digests(
+            "nutcrackers",
+            &game_of(&case["rules"]),
+            case["turns"].as_str().unwrap(),
+            &mut digests,
+        );
     }
-    add_digests("connect-four", &ConnectFour, "4 4 4 4 4 3 3 3 3 1 3 1 7 1 1 5 7 7 6", &mut digests);
+    add_digests(
+        "connect-four",
+        &ConnectFour,
+        "4 4 4 4 4 3 3 3 3 1 3 1 7 1 1 5 7 7 6",
+        &mut digests,
+    );
     assert!(digests.values().all(|&digest| digest != 0));
     let known: Value =
-        serde_json::from_slice(&std::fs::read(repository("tests/fixtures/features.json")).unwrap()).unwrap();
+        serde_json::from_slice(&std::fs::read(repository("tests/fixtures/features.json")).unwrap())
+            .unwrap();
     assert!(
         json!(digests) == known,
         "a released group must not change; a new one is added to the fixture: {}",

@@ -6,8 +6,15 @@ use crate::support::{Sandbox, json_lines};
 
 /// The turns that the bot makes in `play` against the same replies.
 fn opening(sandbox: &Sandbox, flags: &str) -> Vec<String> {
-    let (screen, _) = sandbox.ends(0, &format!("play --colour black --sims 200 {flags}"), "a1\nf5\na5\nquit\n");
-    screen.lines().filter_map(|line| Some(line.split_once("White plays ")?.1.to_owned())).collect()
+    let (screen, _) = sandbox.ends(
+        0,
+        &format!("play --colour black --sims 200 {flags}"),
+        "a1\nf5\na5\nquit\n",
+    );
+    screen
+        .lines()
+        .filter_map(|line| Some(line.split_once("White plays ")?.1.to_owned()))
+        .collect()
 }
 
 #[test]
@@ -15,10 +22,17 @@ fn each_level_beats_the_one_below_but_not_always() {
     let sandbox = Sandbox::new();
     for level in 2..=5 {
         let players = format!("builtin@level={level} builtin@level={}", level - 1);
-        let score = sandbox.json(&format!("arena {players} --games 60 --opening-turns 0"))["score"].as_f64().unwrap();
+        let score = sandbox.json(&format!("arena {players} --games 60 --opening-turns 0"))["score"]
+            .as_f64()
+            .unwrap();
         assert!((0.6..1.0).contains(&score), "level {level} scores {score}");
     }
-    assert!(sandbox.json("arena builtin@level=1 random --games 60")["score"].as_f64().unwrap() > 0.8);
+    assert!(
+        sandbox.json("arena builtin@level=1 random --games 60")["score"]
+            .as_f64()
+            .unwrap()
+            > 0.8
+    );
     sandbox.refuses("arena builtin@level=6 random", &["@level", "5"]);
     sandbox.refuses("play builtin@level=2 --level 3", &["not both"]);
 }
@@ -28,7 +42,10 @@ fn play_varies_and_a_seed_repeats_it() {
     let sandbox = Sandbox::new();
     for level in ["", "--level 1"] {
         let seeded = |seed| opening(&sandbox, &format!("{level} --seed {seed}"));
-        assert!((0..5).map(seeded).collect::<HashSet<_>>().len() > 1, "{level}");
+        assert!(
+            (0..5).map(seeded).collect::<HashSet<_>>().len() > 1,
+            "{level}"
+        );
         assert_eq!(seeded(7), seeded(7));
     }
     let first = opening(&sandbox, "--level 1");
@@ -39,21 +56,36 @@ fn play_varies_and_a_seed_repeats_it() {
 fn a_match_varies_by_seed_only_with_levels() {
     let sandbox = Sandbox::new();
     let games = |player: &str, seed: u64, file: &str| {
-        let flags = format!("--sims 50 --games 4 --opening-turns 0 --threads 1 --seed {seed} --records {file}");
+        let flags = format!(
+            "--sims 50 --games 4 --opening-turns 0 --threads 1 --seed {seed} --records {file}"
+        );
         sandbox.ok(&format!("arena {player} {player} {flags}"));
         json_lines(&sandbox.text(file))[0]["turns"].clone()
     };
     assert_eq!(games("builtin", 1, "a"), games("builtin", 2, "b"));
-    assert_eq!(games("builtin@level=5", 1, "c"), games("builtin@level=5", 1, "d"));
-    assert_ne!(games("builtin@level=5", 1, "e"), games("builtin@level=5", 2, "f"));
+    assert_eq!(
+        games("builtin@level=5", 1, "c"),
+        games("builtin@level=5", 1, "d")
+    );
+    assert_ne!(
+        games("builtin@level=5", 1, "e"),
+        games("builtin@level=5", 2, "f")
+    );
 }
 
 #[test]
 fn ugi_takes_a_level() {
     let first_turns = |level: u32| {
-        let lines = format!("setoption name Level value {level}\n{}", "uginewgame\ngo nodes 50\n".repeat(12));
+        let lines = format!(
+            "setoption name Level value {level}\n{}",
+            "uginewgame\ngo nodes 50\n".repeat(12)
+        );
         let (answers, _) = Sandbox::new().ends(0, "ugi builtin", &lines);
-        answers.lines().filter(|line| line.starts_with("bestmove")).map(str::to_owned).collect::<HashSet<_>>()
+        answers
+            .lines()
+            .filter(|line| line.starts_with("bestmove"))
+            .map(str::to_owned)
+            .collect::<HashSet<_>>()
     };
     assert_eq!(first_turns(0).len(), 1);
     assert!(first_turns(1).len() > 2);

@@ -1,4 +1,5 @@
-//! The program and the library, as their users meet them. One executable, as each costs a link with LibTorch.
+//! The program and the library, as their users meet them. One executable, as each costs a link with
+//! LibTorch.
 
 mod analysis;
 mod ancestry;

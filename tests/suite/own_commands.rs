@@ -10,7 +10,10 @@ const QUICK: &str = "--set self_play.games=48 --set self_play.rounds=3 --set sea
 pub fn with_run() -> Sandbox {
     let sandbox = Sandbox::of(example("hex"));
     let said = sandbox.ok(&format!("train --iterations 2 {QUICK}"));
-    assert!(said.contains("hex play runs/hex5") && !said.contains("nutcracker"), "{said}");
+    assert!(
+        said.contains("hex play runs/hex5") && !said.contains("nutcracker"),
+        "{said}"
+    );
     sandbox
 }
 
@@ -18,34 +21,87 @@ pub fn with_run() -> Sandbox {
 fn it_trains_resumes_and_is_measured() {
     let sandbox = with_run();
     assert_eq!(sandbox.json("train --iterations 3")["iteration"], 3);
-    assert_eq!(sandbox.json("train --iterations 1 --init runs/hex5 --run child --set self_play.games=16")["games"], 16);
-    assert_eq!(sandbox.json("inspect runs/hex5 --records replay.jsonl")["verified"], true);
-    assert_eq!(sandbox.json("inspect replay.jsonl")["rules"], json!({ "hex5": 144 }));
+    assert_eq!(
+        sandbox.json("train --iterations 1 --init runs/hex5 --run child --set self_play.games=16")
+            ["games"],
+        16
+    );
+    assert_eq!(
+        sandbox.json("inspect runs/hex5 --records replay.jsonl")["verified"],
+        true
+    );
+    assert_eq!(
+        sandbox.json("inspect replay.jsonl")["rules"],
+        json!({ "hex5": 144 })
+    );
     sandbox.ok("report runs/hex5");
-    assert!(sandbox.text("runs/hex5/report.html").contains("Rules: hex5"));
-    assert_eq!(sandbox.json("arena runs/hex5 random --sims 50 --games 10 --records games.jsonl")["games"], 10);
-    assert_eq!(sandbox.json("review runs/hex5 games.jsonl --sims 5")["games"].as_array().unwrap().len(), 10);
-    assert_eq!(sandbox.json("ladder runs/hex5@best uct random --sims 10 --games 4")["new_games"], 12);
-    let vary = "--vary network.width=16,32 --seeds 2 --iterations 1 --games 4 --sims 5 --out widths";
-    assert_eq!(sandbox.json(&format!("compare {vary} {QUICK}"))["is_finished"], true);
-    assert_eq!(sandbox.json("selfplay runs/hex5 --games 2 --sims 5 --records own.jsonl")["added"], 2);
-    assert_eq!(sandbox.json("analyze runs/hex5 --turns 'a1 e1 a2 e2 a3 e3 a4 e4' --sims 50")["best"], "a5");
-    assert!(sandbox.ends(0, "play runs/hex5 --sims 5", "c3\nquit\n").0.contains("Black plays"));
-    assert_eq!(sandbox.json("balance hex5 --player runs/hex5 --games 4 --sims 5")["variants"][0]["games"], 4);
+    assert!(
+        sandbox
+            .text("runs/hex5/report.html")
+            .contains("Rules: hex5")
+    );
+    assert_eq!(
+        sandbox.json("arena runs/hex5 random --sims 50 --games 10 --records games.jsonl")["games"],
+        10
+    );
+    assert_eq!(
+        sandbox.json("review runs/hex5 games.jsonl --sims 5")["games"]
+            .as_array()
+            .unwrap()
+            .len(),
+        10
+    );
+    assert_eq!(
+        sandbox.json("ladder runs/hex5@best uct random --sims 10 --games 4")["new_games"],
+        12
+    );
+    let vary =
+        "--vary network.width=16,32 --seeds 2 --iterations 1 --games 4 --sims 5 --out widths";
+    assert_eq!(
+        sandbox.json(&format!("compare {vary} {QUICK}"))["is_finished"],
+        true
+    );
+    assert_eq!(
+        sandbox.json("selfplay runs/hex5 --games 2 --sims 5 --records own.jsonl")["added"],
+        2
+    );
+    assert_eq!(
+        sandbox.json("analyze runs/hex5 --turns 'a1 e1 a2 e2 a3 e3 a4 e4' --sims 50")["best"],
+        "a5"
+    );
+    assert!(
+        sandbox
+            .ends(0, "play runs/hex5 --sims 5", "c3\nquit\n")
+            .0
+            .contains("Black plays")
+    );
+    assert_eq!(
+        sandbox.json("balance hex5 --player runs/hex5 --games 4 --sims 5")["variants"][0]["games"],
+        4
+    );
 }
 
 #[test]
 fn its_rules_are_set_as_those_of_nutcrackers_are() {
     let sandbox = Sandbox::of(example("hex"));
     sandbox.write("small.toml", "[rules]\nsize = 3\n");
-    for (rules, count) in [("", "600"), ("--rules hex7", "2352"), ("--rules small.toml", "72")] {
+    for (rules, count) in [
+        ("", "600"),
+        ("--rules hex7", "2352"),
+        ("--rules small.toml", "72"),
+    ] {
         assert_eq!(sandbox.ok(&format!("perft 2 {rules}")).trim(), count);
     }
     sandbox.write("all.toml", sandbox.ok("config --set rules.size=4"));
-    assert_eq!(sandbox.json("config --config all.toml")["rules"], json!({ "preset": "hex", "size": 4 }));
+    assert_eq!(
+        sandbox.json("config --config all.toml")["rules"],
+        json!({ "preset": "hex", "size": 4 })
+    );
     let engine = quoted(format!("ugi:{} ugi uct", quoted(example("hex"))));
     assert_eq!(
-        sandbox.json(&format!("arena {engine} random --rules small.toml --sims 20 --games 2"))["forfeits"],
+        sandbox.json(&format!(
+            "arena {engine} random --rules small.toml --sims 20 --games 2"
+        ))["forfeits"],
         json!([0, 0])
     );
     sandbox.refuses("config --set rules.size=9", &["rules.size"]);
@@ -55,7 +111,9 @@ fn its_rules_are_set_as_those_of_nutcrackers_are() {
     sandbox.refuses("serve uct --port 0", &["`play`"]);
     let help = sandbox.ok("train --help");
     assert!(
-        help.contains("hex5, hex7") && help.contains("  hex train --minutes 3") && !help.contains("dara"),
+        help.contains("hex5, hex7")
+            && help.contains("  hex train --minutes 3")
+            && !help.contains("dara"),
         "{help}"
     );
 }
@@ -64,13 +122,18 @@ fn its_rules_are_set_as_those_of_nutcrackers_are() {
 fn it_exports_a_bot_that_needs_nothing_around_it() {
     let sandbox = with_run();
     for format in ["model", "onnx", "torchscript", "bot", "bot"] {
-        sandbox.ok(&format!("export runs/hex5 --format {format} --out {format}"));
+        sandbox.ok(&format!(
+            "export runs/hex5 --format {format} --out {format}"
+        ));
     }
     let notices = sandbox.text("bot/THIRD-PARTY-NOTICES.txt");
     // Only the lock file knows that an example also has the package's dev-dependencies.
     assert!(notices.contains("- tch ") && notices.contains("- proptest "));
     assert!(sandbox.text("bot/README.md").contains("its author's terms"));
-    sandbox.refuses("export runs/hex5 --format web --out site", &["--format bot"]);
+    sandbox.refuses(
+        "export runs/hex5 --format web --out site",
+        &["--format bot"],
+    );
     std::fs::rename(sandbox.path("bot/bot"), sandbox.path("bot/renamed")).unwrap();
     let bot = |arguments: &str| {
         let mut command = sandbox.command_of(sandbox.path("bot/renamed"), arguments);
@@ -84,33 +147,73 @@ fn it_exports_a_bot_that_needs_nothing_around_it() {
     );
     let mut engine = bot("");
     engine.send("ugi\ngo nodes 5");
-    assert!(engine.read_through("bestmove").contains(&"option name Rules type string default hex5".to_owned()));
+    assert!(
+        engine
+            .read_through("bestmove")
+            .contains(&"option name Rules type string default hex5".to_owned())
+    );
     assert_eq!(bot("train").exit_code(), Some(2));
     let executable = String::from_utf8_lossy(&sandbox.bytes("bot/renamed")).into_owned();
-    assert!(!executable.contains("libtorch_cpu.") && !sandbox.text("bot/README.md").contains("libtorch"));
+    assert!(
+        !executable.contains("libtorch_cpu.")
+            && !sandbox.text("bot/README.md").contains("libtorch")
+    );
 }
 
 #[test]
 fn a_game_with_bare_cells_gets_the_cells_part_and_a_baseline_that_can_play_it() {
     let sandbox = with_run();
-    assert!(sandbox.ok("train --iterations 3 --set evaluation.share=1").contains("against the UCT baseline"));
-    assert_eq!(sandbox.json("inspect runs/hex5/latest.safetensors")["architecture"]["cells"]["names_cells"], false);
+    assert!(
+        sandbox
+            .ok("train --iterations 3 --set evaluation.share=1")
+            .contains("against the UCT baseline")
+    );
+    assert_eq!(
+        sandbox.json("inspect runs/hex5/latest.safetensors")["architecture"]["cells"]["names_cells"],
+        false
+    );
     sandbox.ok("export runs/hex5 --format onnx --out network");
     sandbox.write("positions", "c3\nc3 a1 b4\n");
-    sandbox.write("tensors.jsonl", sandbox.ok("analyze runs/hex5 --sims 0 --tensors --positions positions"));
-    crate::export::python(&sandbox, "tests/python/check_onnx.py", "network tensors.jsonl");
-    assert_eq!(sandbox.json(&format!("train --init runs/hex5 --rules hex7 --iterations 1 {QUICK}"))["games"], 48);
+    sandbox.write(
+        "tensors.jsonl",
+        sandbox.ok("analyze runs/hex5 --sims 0 --tensors --positions positions"),
+    );
+    crate::export::python(
+        &sandbox,
+        "tests/python/check_onnx.py",
+        "network tensors.jsonl",
+    );
+    assert_eq!(
+        sandbox.json(&format!(
+            "train --init runs/hex5 --rules hex7 --iterations 1 {QUICK}"
+        ))["games"],
+        48
+    );
 }
 
 #[test]
 fn a_program_away_from_its_package_exports_the_notices_that_it_knows_and_says_so() {
     let sandbox = with_run();
     sandbox.copy(example("hex"), "installed");
-    let mut export = sandbox.command_of(sandbox.path("installed"), "export runs/hex5 --format bot --out bot");
+    let mut export = sandbox.command_of(
+        sandbox.path("installed"),
+        "export runs/hex5 --format bot --out bot",
+    );
     let output = export.env_remove("CARGO_MANIFEST_DIR").output().unwrap();
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("own Cargo.lock"));
-    assert!(sandbox.text("bot/THIRD-PARTY-NOTICES.txt").contains("- tch "));
-    assert!(sandbox.text("bot/README.md").contains("none that the game adds"));
+    assert!(
+        output.status.success()
+            && String::from_utf8_lossy(&output.stderr).contains("own Cargo.lock")
+    );
+    assert!(
+        sandbox
+            .text("bot/THIRD-PARTY-NOTICES.txt")
+            .contains("- tch ")
+    );
+    assert!(
+        sandbox
+            .text("bot/README.md")
+            .contains("none that the game adds")
+    );
 }
 
 #[test]
@@ -119,17 +222,27 @@ fn a_program_says_that_it_does_not_have_the_game_of_a_file() {
     hex.ok("selfplay runs/hex5 --games 1 --sims 2 --records games.jsonl");
     hex.ok("export runs/hex5 --format bot --out bot");
     let stock = Sandbox::new();
-    for (from, to) in [("runs/hex5", "other"), ("games.jsonl", "other.jsonl"), ("bot", "other-bot")] {
+    for (from, to) in [
+        ("runs/hex5", "other"),
+        ("games.jsonl", "other.jsonl"),
+        ("bot", "other-bot"),
+    ] {
         stock.copy(hex.path(from), to);
     }
     hex.copy(repository("tests/fixtures/v1/run"), "other");
-    hex.write("other.jsonl", r#"{"version": 1, "rules": "base", "turns": "c3"}"#);
+    hex.write(
+        "other.jsonl",
+        r#"{"version": 1, "rules": "base", "turns": "c3"}"#,
+    );
 
     for (sandbox, game) in [(&stock, "`hex`"), (&hex, "`Nutcrackers`")] {
         let refuses = |call: &str, name: &str| {
             let (_, said) = sandbox.ends(2, call, "");
             let names_the_cause = said.contains("does not have the game") && said.contains(name);
-            assert!(names_the_cause && !said.contains("did you mean"), "{call}: {said}");
+            assert!(
+                names_the_cause && !said.contains("did you mean"),
+                "{call}: {said}"
+            );
         };
         for call in [
             "export other --format web --out new",
@@ -160,7 +273,16 @@ fn a_program_says_that_it_does_not_have_the_game_of_a_file() {
         assert!(!sandbox.path("new").exists());
         assert_eq!(sandbox.json("inspect other")["verified"], true);
     }
-    stock.refuses("inspect other --rules base", &["does not have the game `hex`"]);
-    stock.refuses("config --config other/config.toml", &["does not have the game", "`hex`"]);
-    stock.refuses("export builtin --format bot --executable other-bot/bot --out new", &["no nutcracker-bot"]);
+    stock.refuses(
+        "inspect other --rules base",
+        &["does not have the game `hex`"],
+    );
+    stock.refuses(
+        "config --config other/config.toml",
+        &["does not have the game", "`hex`"],
+    );
+    stock.refuses(
+        "export builtin --format bot --executable other-bot/bot --out new",
+        &["no nutcracker-bot"],
+    );
 }

@@ -39,7 +39,9 @@ impl Game for Ring {
     }
 
     fn ending(&self, position: &(u32, bool)) -> Option<Ending> {
-        position.1.then(|| Ending::win(self.mover(position), "left"))
+        position
+            .1
+            .then(|| Ending::win(self.mover(position), "left"))
     }
 
     fn key(&self, position: &(u32, bool)) -> u64 {
@@ -63,7 +65,9 @@ impl Game for Ring {
     }
 
     fn parse_position(&self, text: &str) -> Result<(u32, bool)> {
-        text.parse().map(|key: u32| (key / 2, key % 2 == 1)).map_err(Error::input)
+        text.parse()
+            .map(|key: u32| (key / 2, key % 2 == 1))
+            .map_err(Error::input)
     }
 
     fn board(&self) -> Board {
@@ -78,8 +82,13 @@ impl Game for Ring {
 #[test]
 fn the_check_names_keys_that_recur() {
     check_conformance(&Ring { has_loops: false }, 100).unwrap();
-    let error = check_conformance(&Ring { has_loops: true }, 100).unwrap_err().to_string();
-    assert!(error.contains("recurs") && error.contains("quiet_turns"), "{error}");
+    let error = check_conformance(&Ring { has_loops: true }, 100)
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains("recurs") && error.contains("quiet_turns"),
+        "{error}"
+    );
 }
 
 #[cfg(feature = "torch")]
@@ -90,13 +99,26 @@ fn training_refuses_such_a_game_and_a_search_of_it_ends() {
 
     let train = |game: &Ring| {
         let folder = tempfile::tempdir().unwrap();
-        nutcracker::training::Trainer::new(game, &nutcracker::Config::new(game), folder.path()).iterations(1).run()
+        nutcracker::training::Trainer::new(game, &nutcracker::Config::new(game), folder.path())
+            .iterations(1)
+            .run()
     };
     let game = Ring { has_loops: true };
-    assert!(train(&game).unwrap_err().to_string().contains("quiet_turns"));
+    assert!(
+        train(&game)
+            .unwrap_err()
+            .to_string()
+            .contains("quiet_turns")
+    );
     let model = train(&Ring { has_loops: false }).unwrap().model;
-    let analysis = Bot::new(&game, &model).unwrap().analyze(&History::new(&game), Limit::simulations(500)).unwrap();
-    assert!(analysis.best != LEAVE && analysis.value.abs() < 0.1, "{analysis:?}");
+    let analysis = Bot::new(&game, &model)
+        .unwrap()
+        .analyze(&History::new(&game), Limit::simulations(500))
+        .unwrap();
+    assert!(
+        analysis.best != LEAVE && analysis.value.abs() < 0.1,
+        "{analysis:?}"
+    );
 }
 
 /// The players add 1 to 3 to one of two heaps, and whoever fills the second heap wins.
@@ -128,22 +150,49 @@ impl Game for Heaps {
     }
 
     fn turns(&self, (heaps, _): &Self::Position, turns: &mut Vec<u32>) {
-        turns.extend((0..6).filter(|&turn| heaps[1] < FULL && heaps[turn as usize / 3] + turn % 3 < FULL));
+        turns.extend(
+            (0..6).filter(|&turn| heaps[1] < FULL && heaps[turn as usize / 3] + turn % 3 < FULL),
+        );
     }
 
     fn play(&self, &(mut heaps, mover): &Self::Position, turn: u32) -> Self::Position {
         heaps[turn as usize / 3] += 1 + turn % 3;
-        (heaps, if *self == Heaps::MovesAgain && heaps == [11, 2] { mover } else { mover.other() })
+        (
+            heaps,
+            if *self == Heaps::MovesAgain && heaps == [11, 2] {
+                mover
+            } else {
+                mover.other()
+            },
+        )
     }
 
     fn ending(&self, (heaps, mover): &Self::Position) -> Option<Ending> {
         // Only White wins by a full heap when the other is empty, so the mover matters.
-        (heaps[1] == FULL).then(|| Ending::win(if heaps[0] == 0 { Side::White } else { mover.other() }, "full"))
+        (heaps[1] == FULL).then(|| {
+            Ending::win(
+                if heaps[0] == 0 {
+                    Side::White
+                } else {
+                    mover.other()
+                },
+                "full",
+            )
+        })
     }
 
     fn key(&self, &([first, second], mover): &Self::Position) -> u64 {
-        let heaps = if *self == Heaps::KeyLacksAHeap { first + second } else { 16 * first + second };
-        2 * u64::from(heaps) + if *self == Heaps::KeyLacksTheMover { 0 } else { mover as u64 }
+        let heaps = if *self == Heaps::KeyLacksAHeap {
+            first + second
+        } else {
+            16 * first + second
+        };
+        2 * u64::from(heaps)
+            + if *self == Heaps::KeyLacksTheMover {
+                0
+            } else {
+                mover as u64
+            }
     }
 
     fn encode_turn(&self, turn: u32) -> u32 {
@@ -164,7 +213,10 @@ impl Game for Heaps {
 
     fn parse_position(&self, text: &str) -> Result<Self::Position> {
         let key: u32 = text.parse().map_err(Error::input)?;
-        Ok(([key / 32, key / 2 % 16], [Side::White, Side::Black][key as usize % 2]))
+        Ok((
+            [key / 32, key / 2 % 16],
+            [Side::White, Side::Black][key as usize % 2],
+        ))
     }
 
     fn board(&self) -> Board {
@@ -189,7 +241,11 @@ impl Task<()> for AnyCommand {
 
 #[test]
 fn no_command_and_no_trainer_takes_a_game_that_breaks_the_contract() {
-    let run = |game: Heaps| Games::new((game,)).untested().run(&game.rules(), AnyCommand, ());
+    let run = |game: Heaps| {
+        Games::new((game,))
+            .untested()
+            .run(&game.rules(), AnyCommand, ())
+    };
     run(Heaps::Sound).unwrap();
     for (game, cause) in [
         (Heaps::MovesAgain, "the mover is the same after"),
@@ -197,12 +253,26 @@ fn no_command_and_no_trainer_takes_a_game_that_breaks_the_contract() {
         (Heaps::KeyLacksTheMover, "plays differently has its key"),
     ] {
         let error = run(game).unwrap_err().to_string();
-        assert!(error.contains("breaks the contract") && error.contains(cause), "{error}");
+        assert!(
+            error.contains("breaks the contract") && error.contains(cause),
+            "{error}"
+        );
         #[cfg(feature = "torch")]
         {
             let folder = tempfile::tempdir().unwrap();
-            let trainer = nutcracker::training::Trainer::new(&game, &nutcracker::Config::new(&game), folder.path());
-            assert!(trainer.iterations(1).run().unwrap_err().to_string().contains(cause));
+            let trainer = nutcracker::training::Trainer::new(
+                &game,
+                &nutcracker::Config::new(&game),
+                folder.path(),
+            );
+            assert!(
+                trainer
+                    .iterations(1)
+                    .run()
+                    .unwrap_err()
+                    .to_string()
+                    .contains(cause)
+            );
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Record files as crashes leave them and as other tools write them, in each command that reads them.
+//! Record files as crashes leave them and as other tools write them, in each command that reads
+//! them.
 
 use serde_json::{Value, json};
 
@@ -23,18 +24,36 @@ fn half_a_last_line_is_named_and_the_rest_is_used() {
     let line = record().to_string();
     let torn = format!("{line}\n{}", &line[..line.len() / 2]);
     sandbox.write("torn.jsonl", &torn);
-    let mut calls = vec!["review random torn.jsonl --sims 1".to_owned(), "play random --load torn.jsonl".to_owned()];
+    let mut calls = vec![
+        "review random torn.jsonl --sims 1".to_owned(),
+        "play random --load torn.jsonl".to_owned(),
+    ];
     calls.extend(cfg!(feature = "torch").then(|| format!("{TRAIN} torn.jsonl")));
     for call in calls {
         let notes = sandbox.ends(0, &call, "").1;
-        assert!(notes.contains("torn.jsonl:2: this record is cut short"), "{call}: {notes}");
+        assert!(
+            notes.contains("torn.jsonl:2: this record is cut short"),
+            "{call}: {notes}"
+        );
     }
-    let found: Value = serde_json::from_str(&sandbox.ends(2, "inspect torn.jsonl --json", "").0).unwrap();
-    assert!(found["games"] == 1 && found["verified"] == false && found["problems"][0].is_string(), "{found}");
+    let found: Value =
+        serde_json::from_str(&sandbox.ends(2, "inspect torn.jsonl --json", "").0).unwrap();
+    assert!(
+        found["games"] == 1 && found["verified"] == false && found["problems"][0].is_string(),
+        "{found}"
+    );
 
-    sandbox.write("own.jsonl", format!("{line}\n{{\"version\":1,\"searches\":[{{\"value\":-"));
-    let notes = sandbox.ends(0, "arena random random --games 2 --records own.jsonl", "").1;
-    assert!(notes.contains("half a record") && sandbox.json("inspect own.jsonl")["games"] == 3, "{notes}");
+    sandbox.write(
+        "own.jsonl",
+        format!("{line}\n{{\"version\":1,\"searches\":[{{\"value\":-"),
+    );
+    let notes = sandbox
+        .ends(0, "arena random random --games 2 --records own.jsonl", "")
+        .1;
+    assert!(
+        notes.contains("half a record") && sandbox.json("inspect own.jsonl")["games"] == 3,
+        "{notes}"
+    );
 }
 
 #[test]
@@ -43,13 +62,25 @@ fn a_number_or_a_result_that_cannot_be_is_refused_with_its_place() {
     let unfinished = r#"{"rules":"connect-four","turns":"4","result":"banana"}"#;
     for (line, cause) in [
         (unfinished.to_owned(), "`banana`"),
-        (changed("/searches/2/value", json!(62)), "turn 3: its `value` is 62"),
+        (
+            changed("/searches/2/value", json!(62)),
+            "turn 3: its `value` is 62",
+        ),
         (changed("/searches/2/draw", json!(30)), "`draw` is 30"),
         (changed("/searches/2/value", json!(-0.9)), "more than 1"),
         (changed("/searches/2/policy/1", json!(-2.5)), "logits"),
-        (changed("/searches/2/policy", json!({ "1": 0 })), "no turn a weight"),
-        (changed("/searches/2/policy", json!({ "9": 1 })), "not a legal turn"),
-        (changed("/searches", json!([null])), "one entry for each turn"),
+        (
+            changed("/searches/2/policy", json!({ "1": 0 })),
+            "no turn a weight",
+        ),
+        (
+            changed("/searches/2/policy", json!({ "9": 1 })),
+            "not a legal turn",
+        ),
+        (
+            changed("/searches", json!([null])),
+            "one entry for each turn",
+        ),
     ] {
         sandbox.write("bad.jsonl", format!("{}\n{line}", record()));
         sandbox.refuses("inspect bad.jsonl", &["bad.jsonl:2", cause]);
@@ -76,11 +107,17 @@ fn a_record_teaches_the_same_however_another_tool_writes_it() {
     for search in loose["searches"].as_array_mut().unwrap() {
         search["policy"] = json!({ "1": 200, "2": 600, "3": 0, "9": 0 });
     }
-    let utf16: Vec<u8> = format!("\u{FEFF}{loose}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{FEFF}{loose}\r\n")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     sandbox.write("loose.jsonl", utf16);
     sandbox.ok(&format!("{TRAIN} loose.jsonl --run loose"));
     assert!(sandbox.bytes("loose/latest.safetensors") == sandbox.bytes("clean/latest.safetensors"));
 
     sandbox.write("gap.jsonl", changed("/searches/4", Value::Null));
-    assert_eq!(sandbox.json(&format!("{TRAIN} gap.jsonl --run gap"))["positions"], 7);
+    assert_eq!(
+        sandbox.json(&format!("{TRAIN} gap.jsonl --run gap"))["positions"],
+        7
+    );
 }

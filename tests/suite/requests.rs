@@ -9,13 +9,24 @@ use crate::support::{Sandbox, quoted, repository};
 #[test]
 fn a_command_that_takes_only_a_model_refuses_every_way_of_playing() {
     let sandbox = Sandbox::new();
-    let suffixes = ["level=2", "exploration=2", "sims=50", "movetime=5", "depth=2", "clock=1", "threads=2", "hash=8"];
+    let suffixes = [
+        "level=2",
+        "exploration=2",
+        "sims=50",
+        "movetime=5",
+        "depth=2",
+        "clock=1",
+        "threads=2",
+        "hash=8",
+    ];
     for suffix in suffixes {
         let key = format!("@{}", suffix.split('=').next().unwrap());
         let mut calls = ["bot", "web", "model", "onnx", "torchscript"]
             .map(|format| format!("export --format {format} --out out"))
             .to_vec();
-        calls.extend(["inspect", "bench", "train --iterations 1 --run out --init"].map(str::to_owned));
+        calls.extend(
+            ["inspect", "bench", "train --iterations 1 --run out --init"].map(str::to_owned),
+        );
         calls.push("compare --vary training.reuse=1,2 --iterations 1 --out out --init".to_owned());
         calls.extend((key != "@sims").then(|| "selfplay --records out".to_owned()));
         for call in calls {
@@ -37,16 +48,34 @@ fn a_suffix_or_flag_that_would_do_nothing_is_refused() {
         ("analyze builtin@sims=5 --movetime 5", "no player"),
         ("analyze builtin@threads=1 --threads 2", "not both"),
         ("arena uct@sims=5 uct@sims=6 --sims 7", "no player"),
-        ("selfplay builtin@sims=5 --sims 6 --records out", "only one of"),
-        ("selfplay builtin --set network.width=32 --records out", "network.width"),
-        ("train --seed 1 --set training.seed=2 --iterations 1", "not both"),
+        (
+            "selfplay builtin@sims=5 --sims 6 --records out",
+            "only one of",
+        ),
+        (
+            "selfplay builtin --set network.width=32 --records out",
+            "network.width",
+        ),
+        (
+            "train --seed 1 --set training.seed=2 --iterations 1",
+            "not both",
+        ),
         (&format!("inspect {model} --rules dara"), "differ"),
     ] {
         sandbox.refuses(call, &[cause]);
     }
     assert!(!sandbox.path("out").exists() && !sandbox.path("runs").exists());
-    let notes = sandbox.ends(0, "selfplay builtin@sims=2 --games 1 --set search.noise=0.5 --records out", "").1;
-    assert!(notes.contains("search.noise has no effect while search.root is gumbel"), "{notes}");
+    let notes = sandbox
+        .ends(
+            0,
+            "selfplay builtin@sims=2 --games 1 --set search.noise=0.5 --records out",
+            "",
+        )
+        .1;
+    assert!(
+        notes.contains("search.noise has no effect while search.root is gumbel"),
+        "{notes}"
+    );
 }
 
 #[test]
@@ -61,32 +90,62 @@ fn a_point_that_may_separate_thousands_is_refused_in_a_whole_number() {
     ] {
         sandbox.refuses(call, &[".000", "ambiguous"]);
     }
-    assert!(sandbox.ends(0, "ugi", "go nodes 1.000\n").0.contains("ambiguous"));
+    assert!(
+        sandbox
+            .ends(0, "ugi", "go nodes 1.000\n")
+            .0
+            .contains("ambiguous")
+    );
     sandbox.write("real.toml", "[training]\nreuse = 2.000\n");
-    assert_eq!(sandbox.json("config --config real.toml")["training"]["reuse"], 2.0);
+    assert_eq!(
+        sandbox.json("config --config real.toml")["training"]["reuse"],
+        2.0
+    );
 }
 
 #[test]
 fn an_adapted_export_does_not_claim_training_on_its_rules() {
     let sandbox = Sandbox::new();
     sandbox.write("two.toml", "[rules]\ncaptures_to_win = 2\n");
-    sandbox.write("program", format!("MZ\0nutcracker-bot {} for x86_64-pc-windows-gnu;", env!("CARGO_PKG_VERSION")));
+    sandbox.write(
+        "program",
+        format!(
+            "MZ\0nutcracker-bot {} for x86_64-pc-windows-gnu;",
+            env!("CARGO_PKG_VERSION")
+        ),
+    );
     sandbox.ok("export builtin@adapt --rules two.toml --format bot --executable program --out bot");
     let model = sandbox.json("inspect bot");
-    assert!(model["rules"]["captures_to_win"] == 2 && model["training"]["games"] == 0, "{model}");
     assert!(
-        model["trained_on"] == "base" && model["parents"][0]["training"] == sandbox.json("inspect builtin")["training"]
+        model["rules"]["captures_to_win"] == 2 && model["training"]["games"] == 0,
+        "{model}"
     );
-    assert!(sandbox.text("bot/README.md").contains("not trained on these rules"));
-    let older = sandbox.json(&format!("inspect {}", quoted(repository("tests/fixtures/v2/adapted.safetensors"))));
-    assert!(older["trained_on"] == "full" && older["rules"] != "full", "{older}");
+    assert!(
+        model["trained_on"] == "base"
+            && model["parents"][0]["training"] == sandbox.json("inspect builtin")["training"]
+    );
+    assert!(
+        sandbox
+            .text("bot/README.md")
+            .contains("not trained on these rules")
+    );
+    let older = sandbox.json(&format!(
+        "inspect {}",
+        quoted(repository("tests/fixtures/v2/adapted.safetensors"))
+    ));
+    assert!(
+        older["trained_on"] == "full" && older["rules"] != "full",
+        "{older}"
+    );
 }
 
 #[test]
 fn a_bot_refuses_a_game_of_other_rules() {
     let [base, dara] = ["base", "dara"].map(|preset| Nutcrackers::preset(preset).unwrap());
     let mut bot = Bot::new(&base, &Model::builtin(&base.rules()).unwrap()).unwrap();
-    let error = bot.analyze(&History::new(&dara), Limit::simulations(5)).unwrap_err();
+    let error = bot
+        .analyze(&History::new(&dara), Limit::simulations(5))
+        .unwrap_err();
     assert!(error.to_string().contains("rules.protect_lines"), "{error}");
 }
 
@@ -98,19 +157,32 @@ fn init_resumes_only_the_run_that_it_began() {
     sandbox.ok(&train("--run parent --iterations 2"));
     sandbox.ok(&train("--run stranger --iterations 2 --seed 1"));
     sandbox.ok("export parent --format model --out copy");
-    sandbox.ok(&train("--init parent --run child --iterations 1 --set network.width=32"));
-    sandbox.refuses(&train("--init parent --run stranger --iterations 3"), &["began from nothing"]);
+    sandbox.ok(&train(
+        "--init parent --run child --iterations 1 --set network.width=32",
+    ));
+    sandbox.refuses(
+        &train("--init parent --run stranger --iterations 3"),
+        &["began from nothing"],
+    );
     for other in ["stranger", "parent@iteration=1", "child"] {
-        sandbox.refuses(&format!("train --init {other} --run child --iterations 2"), &["began from another model"]);
+        sandbox.refuses(
+            &format!("train --init {other} --run child --iterations 2"),
+            &["began from another model"],
+        );
     }
     sandbox.ok(&train("--run parent --iterations 3"));
     for (iteration, same) in (2..).zip(["parent", "copy", "parent@iteration=2"]) {
         assert_eq!(
-            sandbox.json(&format!("train --init {same} --run child --iterations {iteration}"))["iteration"],
+            sandbox.json(&format!(
+                "train --init {same} --run child --iterations {iteration}"
+            ))["iteration"],
             iteration
         );
     }
 
     sandbox.ok("train --iterations 1 --set self_play.games=2 --set search.simulations=2");
-    sandbox.refuses("train --init builtin:base --iterations 2", &["runs/base", "began from nothing"]);
+    sandbox.refuses(
+        "train --init builtin:base --iterations 2",
+        &["runs/base", "began from nothing"],
+    );
 }

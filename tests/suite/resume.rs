@@ -21,8 +21,15 @@ fn assert_same_run(sandbox: &Sandbox, left: &str, right: &str) {
         lines
             .iter()
             .map(|line| {
-                ["iteration", "positions", "replay_positions", "policy_loss", "value_loss", "elo"]
-                    .map(|key| line[key].clone())
+                [
+                    "iteration",
+                    "positions",
+                    "replay_positions",
+                    "policy_loss",
+                    "value_loss",
+                    "elo",
+                ]
+                .map(|key| line[key].clone())
             })
             .collect()
     };
@@ -31,7 +38,8 @@ fn assert_same_run(sandbox: &Sandbox, left: &str, right: &str) {
 
 #[test]
 fn a_run_that_stops_and_moves_ends_like_one_that_never_did() {
-    let residual = "--set network.architecture=residual --set network.blocks=1 --set network.channels=4";
+    let residual =
+        "--set network.architecture=residual --set network.blocks=1 --set network.channels=4";
     for settings in [
         "",
         "--set network.cells=on",
@@ -65,9 +73,14 @@ fn signals_at_random_moments_change_no_bit() {
 fn a_kill_before_the_first_iteration_ends_resumes() {
     let sandbox = Sandbox::new();
     let trainer = sandbox.start(&format!("{TRAIN} --run early --set self_play.games=200000"));
-    wait_until("the run has begun", || sandbox.path("early/state/000000.state").exists());
+    wait_until("the run has begun", || {
+        sandbox.path("early/state/000000.state").exists()
+    });
     drop(trainer);
-    assert!(train(&sandbox, "--run early --iterations 2").contains("self_play.games changes from 200000 to 48"));
+    assert!(
+        train(&sandbox, "--run early --iterations 2")
+            .contains("self_play.games changes from 200000 to 48")
+    );
     train(&sandbox, "--run whole --iterations 2");
     assert_same_run(&sandbox, "whole", "early");
 }
@@ -76,18 +89,46 @@ fn a_kill_before_the_first_iteration_ends_resumes() {
 fn changes_take_effect_and_are_printed_or_refused_by_name() {
     let sandbox = Sandbox::new();
     train(&sandbox, "--run run --iterations 1");
-    let notes = sandbox.ends(0, "train --run run --iterations 2 --set self_play.games=10", "").1;
-    assert!(notes.contains("self_play.games changes from 48 to 10"), "{notes}");
-    sandbox.write("run/config.toml", sandbox.text("run/config.toml").replace("capacity = 1500", "capacity = 99"));
+    let notes = sandbox
+        .ends(
+            0,
+            "train --run run --iterations 2 --set self_play.games=10",
+            "",
+        )
+        .1;
+    assert!(
+        notes.contains("self_play.games changes from 48 to 10"),
+        "{notes}"
+    );
+    sandbox.write(
+        "run/config.toml",
+        sandbox
+            .text("run/config.toml")
+            .replace("capacity = 1500", "capacity = 99"),
+    );
     let notes = sandbox.ends(0, "train --run run --iterations 3", "").1;
-    assert!(notes.contains("replay.capacity changes from 1500 to 99") && !notes.contains("games"), "{notes}");
-    let last = json_lines(&sandbox.text("run/metrics.jsonl")).pop().unwrap();
+    assert!(
+        notes.contains("replay.capacity changes from 1500 to 99") && !notes.contains("games"),
+        "{notes}"
+    );
+    let last = json_lines(&sandbox.text("run/metrics.jsonl"))
+        .pop()
+        .unwrap();
     assert_eq!([&last["games"], &last["replay_positions"]], [68, 99]);
 
     let before = sandbox.text("run/config.toml");
-    sandbox.refuses("train --run run --set network.architecture=residual", &["network.architecture"]);
-    sandbox.refuses("train --run run --set network.features_off=ring,cross,gaps", &["network.features_off"]);
-    sandbox.refuses("train --run run --set rules.generals=true", &["rules.generals"]);
+    sandbox.refuses(
+        "train --run run --set network.architecture=residual",
+        &["network.architecture"],
+    );
+    sandbox.refuses(
+        "train --run run --set network.features_off=ring,cross,gaps",
+        &["network.features_off"],
+    );
+    sandbox.refuses(
+        "train --run run --set rules.generals=true",
+        &["rules.generals"],
+    );
     sandbox.refuses("train --run run --rules connect-four", &["connect-four"]);
     assert_eq!(sandbox.text("run/config.toml"), before);
 }
@@ -120,11 +161,19 @@ fn damaged_files_are_named_set_aside_and_played_again() {
         let name = file.rsplit('/').next().unwrap();
         let cut = sandbox.bytes(&path)[..100].to_vec();
         sandbox.write(&path, &cut);
-        assert!(sandbox.ends(2, &format!("inspect {run}"), "").1.contains(name));
+        assert!(
+            sandbox
+                .ends(2, &format!("inspect {run}"), "")
+                .1
+                .contains(name)
+        );
         let notes = train(&sandbox, &format!("--run {run} --iterations 5"));
         assert!(notes.contains("warning") && notes.contains(name), "{notes}");
         assert_eq!(sandbox.bytes(&format!("{run}/damaged/{name}")), cut);
-        assert_eq!(sandbox.json(&format!("inspect {run}"))["training"]["iteration"], 5);
+        assert_eq!(
+            sandbox.json(&format!("inspect {run}"))["training"]["iteration"],
+            5
+        );
         if is_exact {
             assert_same_run(&sandbox, "whole", run);
         }
@@ -145,13 +194,20 @@ fn a_write_that_fails_is_a_clear_error_and_the_run_resumes() {
     let sandbox = Sandbox::new();
     train(&sandbox, "--run whole --iterations 3");
     train(&sandbox, "--run run --iterations 1");
-    // A limit on the size of files fails a write halfway, as a full disk does, and binds the superuser too.
+    // A limit on the size of files fails a write halfway, as a full disk does, and binds the
+    // superuser too.
     let blocks = sandbox.bytes("run/latest.safetensors").len() / 512 + 8;
-    let limited =
-        format!("trap '' XFSZ; ulimit -f {blocks}; exec {} {TRAIN} --run run --iterations 3", quoted(PROGRAM));
-    let output = sandbox.command_of("sh", &format!("-c {}", quoted(limited))).output().unwrap();
+    let limited = format!(
+        "trap '' XFSZ; ulimit -f {blocks}; exec {} {TRAIN} --run run --iterations 3",
+        quoted(PROGRAM)
+    );
+    let output = sandbox
+        .command_of("sh", &format!("-c {}", quoted(limited)))
+        .output()
+        .unwrap();
     assert!(
-        output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("cannot write run/state"),
+        output.status.code() == Some(1)
+            && String::from_utf8_lossy(&output.stderr).contains("cannot write run/state"),
         "{output:?}"
     );
     train(&sandbox, "--run run --iterations 3");
@@ -162,11 +218,21 @@ fn a_write_that_fails_is_a_clear_error_and_the_run_resumes() {
 fn a_live_run_keeps_trainers_out_and_lets_readers_in() {
     let sandbox = Sandbox::new();
     let mut trainer = sandbox.start(&format!("{TRAIN} --run live"));
-    wait_until("it has trained", || sandbox.text("live/metrics.jsonl").lines().count() > 4);
+    wait_until("it has trained", || {
+        sandbox.text("live/metrics.jsonl").lines().count() > 4
+    });
     sandbox.refuses(&format!("{TRAIN} --run live"), &["another trainer"]);
     std::fs::remove_file(sandbox.path("live/nutcracker.lock")).unwrap();
-    sandbox.refuses(&format!("{TRAIN} --run live --iterations 1"), &["another trainer"]);
-    assert!(sandbox.json("inspect live")["resume"]["refusal"].as_str().unwrap().contains("another trainer"));
+    sandbox.refuses(
+        &format!("{TRAIN} --run live --iterations 1"),
+        &["another trainer"],
+    );
+    assert!(
+        sandbox.json("inspect live")["resume"]["refusal"]
+            .as_str()
+            .unwrap()
+            .contains("another trainer")
+    );
     for call in [
         "arena live live@best --sims 4 --games 4",
         "export live --format onnx --out live.onnx",
@@ -176,7 +242,9 @@ fn a_live_run_keeps_trainers_out_and_lets_readers_in() {
         sandbox.ok(call);
     }
     trainer.signal("TERM");
-    assert!(trainer.read_through("Next")[0].contains("iterations") && trainer.exit_code() == Some(0));
+    assert!(
+        trainer.read_through("Next")[0].contains("iterations") && trainer.exit_code() == Some(0)
+    );
 }
 
 #[test]
@@ -184,14 +252,26 @@ fn other_content_is_never_touched() {
     let sandbox = Sandbox::new();
     sandbox.write("mine/config.toml", "precious");
     sandbox.refuses(&format!("{TRAIN} --run mine"), &["mine"]);
-    sandbox.refuses(&format!("{TRAIN} --run mine/config.toml"), &["mine/config.toml"]);
+    sandbox.refuses(
+        &format!("{TRAIN} --run mine/config.toml"),
+        &["mine/config.toml"],
+    );
     assert_eq!(
-        (sandbox.text("mine/config.toml").as_str(), std::fs::read_dir(sandbox.path("mine")).unwrap().count()),
+        (
+            sandbox.text("mine/config.toml").as_str(),
+            std::fs::read_dir(sandbox.path("mine")).unwrap().count()
+        ),
         ("precious", 1)
     );
     train(&sandbox, "--run run --iterations 1");
-    let foreign = ["run/checkpoints/favourite.safetensors", "run/replay/1.shard", "run/.notes.abcdef"];
-    foreign.iter().for_each(|file| sandbox.write(file, "precious"));
+    let foreign = [
+        "run/checkpoints/favourite.safetensors",
+        "run/replay/1.shard",
+        "run/.notes.abcdef",
+    ];
+    foreign
+        .iter()
+        .for_each(|file| sandbox.write(file, "precious"));
     train(&sandbox, "--run run --iterations 12");
     assert!(foreign.iter().all(|file| sandbox.text(file) == "precious"));
 }
@@ -200,26 +280,63 @@ fn other_content_is_never_touched() {
 fn a_run_ten_times_as_long_keeps_a_bounded_window_and_few_files() {
     let sandbox = Sandbox::new();
     train(&sandbox, "--run run --iterations 70");
-    let files = |folder: &str| std::fs::read_dir(sandbox.path("run").join(folder)).unwrap().count();
-    assert!(files("state") == 3 && (5..=9).contains(&files("replay")) && (24..=25).contains(&files("checkpoints")));
+    let files = |folder: &str| {
+        std::fs::read_dir(sandbox.path("run").join(folder))
+            .unwrap()
+            .count()
+    };
+    assert!(
+        files("state") == 3
+            && (5..=9).contains(&files("replay"))
+            && (24..=25).contains(&files("checkpoints"))
+    );
     let lines = json_lines(&sandbox.text("run/metrics.jsonl"));
-    assert!(lines.len() == 70 && lines[6..].iter().all(|line| line["replay_positions"] == 1500));
+    assert!(
+        lines.len() == 70
+            && lines[6..]
+                .iter()
+                .all(|line| line["replay_positions"] == 1500)
+    );
     let best = lines[69]["best_iteration"].as_u64().unwrap();
-    assert!(sandbox.bytes("run/best.safetensors") == sandbox.bytes(&format!("run/checkpoints/{best:06}.safetensors")));
-    let [low, elo, high] = ["elo_low", "elo", "elo_high"].map(|key| lines[69][key].as_f64().unwrap());
+    assert!(
+        sandbox.bytes("run/best.safetensors")
+            == sandbox.bytes(&format!("run/checkpoints/{best:06}.safetensors"))
+    );
+    let [low, elo, high] =
+        ["elo_low", "elo", "elo_high"].map(|key| lines[69][key].as_f64().unwrap());
     assert!(low < elo && elo < high && lines[69]["rated_iteration"] == 64);
-    assert_eq!(sandbox.json("ladder run --sims 2 --games 4")["players"].as_array().unwrap().len(), 6);
+    assert_eq!(
+        sandbox.json("ladder run --sims 2 --games 4")["players"]
+            .as_array()
+            .unwrap()
+            .len(),
+        6
+    );
 }
 
 #[test]
 fn a_network_that_fails_its_gate_does_not_take_over() {
     let sandbox = Sandbox::new();
-    train(&sandbox, "--run shut --iterations 2 --set evaluation.gating=true --set evaluation.gate_score=1");
-    train(&sandbox, "--run open --iterations 2 --set evaluation.gating=true --set evaluation.gate_score=0");
+    train(
+        &sandbox,
+        "--run shut --iterations 2 --set evaluation.gating=true --set evaluation.gate_score=1",
+    );
+    train(
+        &sandbox,
+        "--run open --iterations 2 --set evaluation.gating=true --set evaluation.gate_score=0",
+    );
     for (run, player) in [("shut", "iteration 0"), ("open", "iteration 1")] {
-        sandbox.ok(&format!("inspect {run}/replay/000002.shard --records {run}.jsonl"));
+        sandbox.ok(&format!(
+            "inspect {run}/replay/000002.shard --records {run}.jsonl"
+        ));
         let records = json_lines(&sandbox.text(&format!("{run}.jsonl")));
-        assert_eq!(records.iter().filter(|record| record["white"] == player).count(), 48);
+        assert_eq!(
+            records
+                .iter()
+                .filter(|record| record["white"] == player)
+                .count(),
+            48
+        );
     }
 }
 
@@ -232,26 +349,47 @@ fn a_run_without_its_checkpoints_goes_on_from_latest_as_inspect_says() {
     for (run, removed, has_optimiser) in [
         ("a", "checkpoints", true),
         ("b", "checkpoints state", false),
-        ("c", "checkpoints/000010.safetensors checkpoints/000011.safetensors checkpoints/000012.safetensors", true),
+        (
+            "c",
+            "checkpoints/000010.safetensors checkpoints/000011.safetensors checkpoints/000012.safetensors",
+            true,
+        ),
     ] {
         sandbox.copy("sound", run);
-        assert!(sandbox.command_of("sh", &format!("-c 'cd {run} && rm -r {removed}'")).status().unwrap().success());
+        assert!(
+            sandbox
+                .command_of("sh", &format!("-c 'cd {run} && rm -r {removed}'"))
+                .status()
+                .unwrap()
+                .success()
+        );
         let verdict: serde_json::Value =
             serde_json::from_str(&sandbox.ends(2, &format!("inspect {run} --json"), "").0).unwrap();
         assert!(
-            verdict["resume"]["iteration"] == 12 && verdict["resume"]["keeps_optimiser"] == has_optimiser,
+            verdict["resume"]["iteration"] == 12
+                && verdict["resume"]["keeps_optimiser"] == has_optimiser,
             "{verdict}"
         );
-        assert!(sandbox.ends(2, &format!("inspect {run}"), "").0.contains("goes on after iteration 12"));
+        assert!(
+            sandbox
+                .ends(2, &format!("inspect {run}"), "")
+                .0
+                .contains("goes on after iteration 12")
+        );
         let notes = train(&sandbox, &format!("--run {run} --iterations 13"));
         assert!(
-            verdict["problems"].as_array().unwrap().iter().all(|problem| notes.contains(problem.as_str().unwrap()))
+            verdict["problems"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|problem| notes.contains(problem.as_str().unwrap()))
         );
         assert_eq!(
             sandbox.bytes(&format!("{run}/checkpoints/000012.safetensors")),
             sandbox.bytes("sound/latest.safetensors")
         );
-        let is_exact = sandbox.bytes(&format!("{run}/latest.safetensors")) == sandbox.bytes("whole/latest.safetensors");
+        let is_exact = sandbox.bytes(&format!("{run}/latest.safetensors"))
+            == sandbox.bytes("whole/latest.safetensors");
         assert_eq!(is_exact, has_optimiser);
     }
 }
@@ -262,11 +400,25 @@ fn a_link_to_a_disk_that_is_not_mounted_is_named_and_nothing_changes() {
     train(&sandbox, "--run run --iterations 3");
     std::fs::rename(sandbox.path("run/checkpoints"), sandbox.path("elsewhere")).unwrap();
     std::os::unix::fs::symlink("../disk", sandbox.path("run/checkpoints")).unwrap();
-    sandbox.refuses(&format!("{TRAIN} --run run"), &["run/checkpoints is a link to ../disk"]);
-    assert!(sandbox.ends(2, "inspect run", "").0.contains("is refused: run/checkpoints is a link"));
-    sandbox.refuses(&format!("{TRAIN} --run run/checkpoints/inner"), &["is a link"]);
+    sandbox.refuses(
+        &format!("{TRAIN} --run run"),
+        &["run/checkpoints is a link to ../disk"],
+    );
+    assert!(
+        sandbox
+            .ends(2, "inspect run", "")
+            .0
+            .contains("is refused: run/checkpoints is a link")
+    );
+    sandbox.refuses(
+        &format!("{TRAIN} --run run/checkpoints/inner"),
+        &["is a link"],
+    );
     std::fs::rename(sandbox.path("elsewhere"), sandbox.path("disk")).unwrap();
-    assert!(!train(&sandbox, "--run run --iterations 4").contains("warning") && !sandbox.path("run/damaged").exists());
+    assert!(
+        !train(&sandbox, "--run run --iterations 4").contains("warning")
+            && !sandbox.path("run/damaged").exists()
+    );
 }
 
 #[test]
@@ -278,8 +430,15 @@ fn a_stray_byte_costs_no_line_of_history() {
     sandbox.ok("report run");
     assert!(sandbox.text("run/report.html").contains("3 iterations"));
     assert!(train(&sandbox, "--run run --iterations 4").contains("warning: run/metrics.jsonl"));
-    assert!(sandbox.text("run/metrics.jsonl").starts_with(&format!("{log}{{\"iteration\":4")));
-    assert_eq!(sandbox.text("run/damaged/metrics.jsonl"), format!("{log}\0"));
+    assert!(
+        sandbox
+            .text("run/metrics.jsonl")
+            .starts_with(&format!("{log}{{\"iteration\":4"))
+    );
+    assert_eq!(
+        sandbox.text("run/damaged/metrics.jsonl"),
+        format!("{log}\0")
+    );
 }
 
 #[test]
@@ -300,8 +459,14 @@ fn notes_in_a_runs_settings_outlive_a_change() {
 fn a_trainer_whose_folder_is_moved_away_leaves_the_next_one_alone() {
     let sandbox = Sandbox::new();
     let mut trainer = sandbox.start(&format!("{TRAIN} --run run --set self_play.games=3000"));
-    wait_until("the run has begun", || sandbox.path("run/report.html").exists());
+    wait_until("the run has begun", || {
+        sandbox.path("run/report.html").exists()
+    });
     std::fs::rename(sandbox.path("run"), sandbox.path("moved")).unwrap();
-    assert!(trainer.exit_code() == Some(1) && trainer.errors().contains("moved or deleted"), "{}", trainer.errors());
+    assert!(
+        trainer.exit_code() == Some(1) && trainer.errors().contains("moved or deleted"),
+        "{}",
+        trainer.errors()
+    );
     assert!(!sandbox.path("run").exists());
 }

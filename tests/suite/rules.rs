@@ -14,26 +14,49 @@ pub fn game_of(table: &Value) -> Nutcrackers {
 }
 
 fn result(history: &History<Nutcrackers>) -> Value {
-    json!([history.ending().map(|ending| ending.outcome), history.ending().map(|ending| ending.reason)])
+    json!([
+        history.ending().map(|ending| ending.outcome),
+        history.ending().map(|ending| ending.reason)
+    ])
 }
 
 #[test]
 fn edge_positions_have_exactly_their_legal_turns() {
     for case in vectors("positions.jsonl") {
         let game = game_of(&json!({ "preset": case["preset"] }));
-        let history = History::from_position(&game, game.parse_position(case["position"].as_str().unwrap()).unwrap());
-        let mut legal: Vec<String> = history.legal_turns().into_iter().map(|turn| game.format_turn(turn)).collect();
-        let mut expected: Vec<&str> = case["legal"].as_str().unwrap_or_default().split_whitespace().collect();
+        let history = History::from_position(
+            &game,
+            game.parse_position(case["position"].as_str().unwrap())
+                .unwrap(),
+        );
+        let mut legal: Vec<String> = history
+            .legal_turns()
+            .into_iter()
+            .map(|turn| game.format_turn(turn))
+            .collect();
+        let mut expected: Vec<&str> = case["legal"]
+            .as_str()
+            .unwrap_or_default()
+            .split_whitespace()
+            .collect();
         legal.sort();
         expected.sort();
         assert_eq!(legal, expected, "{}", case["name"]);
-        assert_eq!(result(&history), json!([case["result"], case["reason"]]), "{}", case["name"]);
+        assert_eq!(
+            result(&history),
+            json!([case["result"], case["reason"]]),
+            "{}",
+            case["name"]
+        );
     }
 }
 
 #[test]
 fn whole_games_replay() {
-    for case in ["games.jsonl", "house-rules.jsonl"].into_iter().flat_map(vectors) {
+    for case in ["games.jsonl", "house-rules.jsonl"]
+        .into_iter()
+        .flat_map(vectors)
+    {
         let game = game_of(&case["rules"]);
         let mut history = History::new(&game);
         let mut counts = Vec::new();
@@ -51,7 +74,13 @@ fn whole_games_replay() {
 fn a_step_back_is_remembered_explained_and_part_of_a_repetition() {
     let position = "nn4/2n2n/6/6/NNN2N w m 0";
     let refusal = |rule: &str, turns: &str| {
-        History::parse(&game_of(&json!({ "step_back": rule })), Some(position), turns).unwrap_err().to_string()
+        History::parse(
+            &game_of(&json!({ "step_back": rule })),
+            Some(position),
+            turns,
+        )
+        .unwrap_err()
+        .to_string()
     };
     assert!(refusal("forbidden", "c1c2 f4f5 c2c1").contains("forbid taking the last step"));
     assert!(refusal("no_capture", "c1c2 f4f5 c2c1xa5").contains("captures nothing"));
@@ -61,9 +90,16 @@ fn a_step_back_is_remembered_explained_and_part_of_a_repetition() {
         (game.format_position(history.position()), history.ending()),
         ("nn4/2n2n/6/6/NNN2N w m 4 c2c1,f5f4".to_owned(), None)
     );
-    for (fifth, cause) in [("c2c1", "fifth word"), ("a1c3,-", "White's last step"), ("-,e4e5", "Black's last step")] {
+    for (fifth, cause) in [
+        ("c2c1", "fifth word"),
+        ("a1c3,-", "White's last step"),
+        ("-,e4e5", "Black's last step"),
+    ] {
         assert!(
-            game.parse_position(&format!("{position} {fifth}")).unwrap_err().to_string().contains(cause),
+            game.parse_position(&format!("{position} {fifth}"))
+                .unwrap_err()
+                .to_string()
+                .contains(cause),
             "{fifth}"
         );
     }
@@ -76,11 +112,20 @@ fn a_step_back_is_remembered_explained_and_part_of_a_repetition() {
 #[test]
 fn a_position_that_no_game_reaches_is_refused_unless_it_was_stored() {
     let game = Nutcrackers::default();
-    for (position, cause) in
-        [("nnn3/6/6/6/6 w m 0", "White has lost 12 pieces"), ("nnn1n1/6/6/6/NNNN2 w p 0", "run of 4")]
-    {
-        assert!(History::parse(&game, Some(position), "").unwrap_err().to_string().contains(cause));
-        assert!(History::parse_line(&game, position).is_err() && History::restore(&game, Some(position), "").is_ok());
+    for (position, cause) in [
+        ("nnn3/6/6/6/6 w m 0", "White has lost 12 pieces"),
+        ("nnn1n1/6/6/6/NNNN2 w p 0", "run of 4"),
+    ] {
+        assert!(
+            History::parse(&game, Some(position), "")
+                .unwrap_err()
+                .to_string()
+                .contains(cause)
+        );
+        assert!(
+            History::parse_line(&game, position).is_err()
+                && History::restore(&game, Some(position), "").is_ok()
+        );
     }
 }
 
@@ -90,8 +135,13 @@ fn perft_counts_match() {
     for case in vectors("perft.jsonl") {
         let counts = case["counts"].as_array().unwrap();
         // The deepest count covers the others, except for the code of the two shallowest depths.
-        let is_checked = |index: usize| index + 1 == counts.len() || index < 2 && case["preset"] == "full";
-        for (index, count) in counts.iter().enumerate().filter(|(index, _)| is_checked(*index)) {
+        let is_checked =
+            |index: usize| index + 1 == counts.len() || index < 2 && case["preset"] == "full";
+        for (index, count) in counts
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| is_checked(*index))
+        {
             let call = format!(
                 "perft {} --rules {} --position {} --threads {}",
                 index + 1,

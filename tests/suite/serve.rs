@@ -17,16 +17,29 @@ impl Server {
     fn start(arguments: &str) -> Server {
         let sandbox = Sandbox::new();
         let process = sandbox.start(&format!("serve --port 0 {arguments}"));
-        let address = process.read_through("http://")[0].trim_start_matches("http://").trim_end_matches('/').to_owned();
-        Server { _process: process, sandbox, address }
+        let address = process.read_through("http://")[0]
+            .trim_start_matches("http://")
+            .trim_end_matches('/')
+            .to_owned();
+        Server {
+            _process: process,
+            sandbox,
+            address,
+        }
     }
 
     fn send(&self, route: &str, headers: &str, body: &str) -> (u16, Value) {
         let mut stream = std::net::TcpStream::connect(&self.address).unwrap();
-        let head =
-            format!("POST /api/{route} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\nConnection: close");
+        let head = format!(
+            "POST /api/{route} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\nConnection: close"
+        );
         // The server may answer and hang up before it has read a long body.
-        write!(stream, "{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok();
+        write!(
+            stream,
+            "{head}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .ok();
         let mut response = String::new();
         stream.read_to_string(&mut response).ok();
         (
@@ -47,10 +60,18 @@ fn the_server_decides_what_is_legal() {
     let (_, state) = server.ask("state", json!({ "rules": "full", "turns": "G@c3" }));
     assert!(state["cells"][14] == "G" && state["reserves"][0]["inHand"] == 11);
     for level in 1..=5 {
-        let (_, reply) = server.ask("think", json!({ "rules": "full", "turns": "G@c3", "level": level }));
+        let (_, reply) = server.ask(
+            "think",
+            json!({ "rules": "full", "turns": "G@c3", "level": level }),
+        );
         assert!(state["legal"].as_array().unwrap().contains(&reply["turn"]));
     }
-    assert_eq!(server.ask("load", json!({ "text": state["record"].to_string() })).1, state);
+    assert_eq!(
+        server
+            .ask("load", json!({ "text": state["record"].to_string() }))
+            .1,
+        state
+    );
     for (route, request) in [
         ("state", json!({ "turns": "c3 c3" })),
         ("state", json!({ "position": "GG4/6/6/6/6 w p 0" })),
@@ -79,12 +100,26 @@ fn other_hosts_other_origins_and_long_requests_are_refused() {
     ] {
         assert_eq!(server.send("state", &headers, "{}").0, status, "{headers}");
     }
-    assert_eq!(server.ask("state", json!({ "turns": " ".repeat(270_000) })).0, 413);
-    assert_eq!(Server::start("random --allow-host example.test").send("state", "Host: example.test", "{}").0, 200);
+    assert_eq!(
+        server
+            .ask("state", json!({ "turns": " ".repeat(270_000) }))
+            .0,
+        413
+    );
+    assert_eq!(
+        Server::start("random --allow-host example.test")
+            .send("state", "Host: example.test", "{}")
+            .0,
+        200
+    );
 }
 
 #[test]
 fn the_page_works_in_a_browser() {
     let server = Server::start("--sims 200");
-    run_with_node(&server.sandbox, "page.test.js", &[("PAGE_URL", format!("http://{}/", server.address).into())]);
+    run_with_node(
+        &server.sandbox,
+        "page.test.js",
+        &[("PAGE_URL", format!("http://{}/", server.address).into())],
+    );
 }

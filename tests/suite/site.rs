@@ -9,14 +9,25 @@ pub fn run_with_node(sandbox: &Sandbox, file: &str, variables: &[(&str, OsString
     let file = quoted(repository(&format!("tests/browser/{file}")));
     let mut node = sandbox.command_of("node", &format!("--test --test-reporter=spec {file}"));
     let output = node.envs(variables.iter().cloned()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stdout)
+    );
 }
 
 fn test_site(file: &str) {
     let sandbox = Sandbox::new();
     sandbox.ok("export builtin --format web --out site");
     let program = sandbox.command("").get_program().to_owned();
-    run_with_node(&sandbox, file, &[("SITE", sandbox.path("site").into()), ("NUTCRACKER", program)]);
+    run_with_node(
+        &sandbox,
+        file,
+        &[
+            ("SITE", sandbox.path("site").into()),
+            ("NUTCRACKER", program),
+        ],
+    );
 }
 
 #[test]
@@ -33,7 +44,14 @@ fn the_module_agrees_with_the_program() {
 fn the_package_works_in_node_and_under_bundlers() {
     let sandbox = Sandbox::new();
     let program = sandbox.command("").get_program().to_owned();
-    run_with_node(&sandbox, "package.test.js", &[("SITE", sandbox.path("site").into()), ("NUTCRACKER", program)]);
+    run_with_node(
+        &sandbox,
+        "package.test.js",
+        &[
+            ("SITE", sandbox.path("site").into()),
+            ("NUTCRACKER", program),
+        ],
+    );
 }
 
 #[test]
@@ -41,28 +59,55 @@ fn every_exported_folder_has_the_licences_and_notices_and_the_web_gets_the_small
     let sandbox = Sandbox::new();
     let model = quoted(repository("tests/fixtures/v1/run/latest.safetensors"));
     for (format, precision) in [("web", "int6"), ("js", "int6"), ("bot", "f32")] {
-        assert_eq!(sandbox.json(&format!("export {model} --format {format} --out {format}"))["precision"], precision);
+        assert_eq!(
+            sandbox.json(&format!("export {model} --format {format} --out {format}"))["precision"],
+            precision
+        );
         for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
-            assert_eq!(sandbox.bytes(&format!("{format}/{licence}")), std::fs::read(repository(licence)).unwrap());
+            assert_eq!(
+                sandbox.bytes(&format!("{format}/{licence}")),
+                std::fs::read(repository(licence)).unwrap()
+            );
         }
         let notices = sandbox.text(&format!("{format}/THIRD-PARTY-NOTICES.txt"));
-        for part in ["The Rust standard library", "UNICODE LICENSE", "- serde_json 1.", "Boost Software License"] {
+        for part in [
+            "The Rust standard library",
+            "UNICODE LICENSE",
+            "- serde_json 1.",
+            "Boost Software License",
+        ] {
             assert!(notices.contains(part), "{format}: {part}");
         }
         for place in ["crates.io", "/registry/", env!("CARGO_MANIFEST_DIR")] {
             assert!(!notices.contains(place), "{format}: {place}");
         }
-        assert_eq!(notices.contains("Meta Platforms"), format == "bot", "only a bot has zstd's C");
+        assert_eq!(
+            notices.contains("Meta Platforms"),
+            format == "bot",
+            "only a bot has zstd's C"
+        );
     }
 
     // An executable names the sources of its panics, and so many of the crates that it holds.
     let executable = String::from_utf8_lossy(&std::fs::read(BOT).unwrap()).into_owned();
     let notices = sandbox.text("bot/THIRD-PARTY-NOTICES.txt");
-    let folders = Vec::from_iter(executable.split("/registry/src/").skip(1).filter_map(|path| path.split('/').nth(1)));
+    let folders = Vec::from_iter(
+        executable
+            .split("/registry/src/")
+            .skip(1)
+            .filter_map(|path| path.split('/').nth(1)),
+    );
     assert!(!folders.is_empty());
-    let listed = Vec::from_iter(notices.lines().filter_map(|line| line.strip_prefix("- ")?.split(':').next()));
+    let listed = Vec::from_iter(
+        notices
+            .lines()
+            .filter_map(|line| line.strip_prefix("- ")?.split(':').next()),
+    );
     for folder in folders {
-        assert!(listed.iter().any(|name| name.replace(' ', "-") == folder), "{folder}");
+        assert!(
+            listed.iter().any(|name| name.replace(' ', "-") == folder),
+            "{folder}"
+        );
     }
 }
 
@@ -73,11 +118,22 @@ fn an_export_replaces_a_site_and_nothing_else() {
     let first_worker = sandbox.text("site/offline.js");
     sandbox.write("site/mine.html", "kept");
     sandbox.ok("export builtin --rules dara --format web --out site");
-    assert!(sandbox.path("site/dara.safetensors").exists() && !sandbox.path("site/base.safetensors").exists());
-    assert!(sandbox.text("site/mine.html") == "kept" && sandbox.text("site/offline.js") != first_worker);
+    assert!(
+        sandbox.path("site/dara.safetensors").exists()
+            && !sandbox.path("site/base.safetensors").exists()
+    );
+    assert!(
+        sandbox.text("site/mine.html") == "kept" && sandbox.text("site/offline.js") != first_worker
+    );
     std::fs::create_dir(sandbox.path("other")).unwrap();
     sandbox.write("other/index.html", "mine");
-    sandbox.refuses("export builtin --format web --out other", &["not a site", "index.html"]);
-    sandbox.refuses("export builtin --rules connect-four --format web --out four", &["Nutcrackers alone"]);
+    sandbox.refuses(
+        "export builtin --format web --out other",
+        &["not a site", "index.html"],
+    );
+    sandbox.refuses(
+        "export builtin --rules connect-four --format web --out four",
+        &["Nutcrackers alone"],
+    );
     assert!(sandbox.text("other/index.html") == "mine" && !sandbox.path("four").exists());
 }

@@ -13,13 +13,26 @@ fn start_after(sandbox: &Sandbox, prelude: &str, arguments: &str) -> Running {
 #[test]
 fn an_ignored_signal_stays_ignored_and_a_stop_names_its_cause() {
     let mut calls = vec![
-        ("arena uct@sims=20 random --games 1e6 --threads 1 --records log", "log"),
-        ("selfplay builtin@sims=2 --games 1e6 --threads 1 --set self_play.batch_size=4 --records log", "log"),
+        (
+            "arena uct@sims=20 random --games 1e6 --threads 1 --records log",
+            "log",
+        ),
+        (
+            "selfplay builtin@sims=2 --games 1e6 --threads 1 --set self_play.batch_size=4 --records log",
+            "log",
+        ),
     ];
     if cfg!(feature = "torch") {
-        calls.push(("train --config tiny.toml --threads 1 --run run", "run/metrics.jsonl"));
+        calls.push((
+            "train --config tiny.toml --threads 1 --run run",
+            "run/metrics.jsonl",
+        ));
     }
-    for ((call, log), [ignored, heeded]) in calls.into_iter().zip([["INT", "HUP"], ["TERM", "INT"], ["HUP", "TERM"]]) {
+    for ((call, log), [ignored, heeded]) in
+        calls
+            .into_iter()
+            .zip([["INT", "HUP"], ["TERM", "INT"], ["HUP", "TERM"]])
+    {
         let sandbox = Sandbox::new();
         let mut work = start_after(&sandbox, &format!("trap '' {ignored}"), call);
         for _ in 0..4 {
@@ -30,7 +43,12 @@ fn an_ignored_signal_stays_ignored_and_a_stop_names_its_cause() {
         assert!(!work.errors().contains("stopping"), "{call}");
         work.signal(heeded);
         assert_eq!(work.exit_code(), Some(0), "{call}");
-        assert!(work.errors().contains(&format!("stopping, as SIG{heeded} asks")), "{}", work.errors());
+        assert!(
+            work.errors()
+                .contains(&format!("stopping, as SIG{heeded} asks")),
+            "{}",
+            work.errors()
+        );
     }
 }
 
@@ -41,12 +59,20 @@ fn a_signal_that_ends_any_command_ends_its_engine_too() {
     for call in ["analyze", "play --colour black", "arena random"] {
         let sandbox = Sandbox::new();
         sandbox.write("engine.sh", script);
-        let threads = if call.starts_with("arena") { "--threads 1" } else { "" };
-        let mut work = sandbox.start(&format!("{call} 'ugi:sh engine.sh' --movetime 500000 {threads}"));
+        let threads = if call.starts_with("arena") {
+            "--threads 1"
+        } else {
+            ""
+        };
+        let mut work = sandbox.start(&format!(
+            "{call} 'ugi:sh engine.sh' --movetime 500000 {threads}"
+        ));
         wait_until("the engine thinks", || sandbox.path("asked").exists());
         work.signal("TERM");
         work.exit_code();
-        wait_until("the engine is gone", || !is_alive(sandbox.text("id").trim()));
+        wait_until("the engine is gone", || {
+            !is_alive(sandbox.text("id").trim())
+        });
     }
 }
 
@@ -55,37 +81,75 @@ fn a_signal_that_ends_any_command_ends_its_engine_too() {
 fn training_that_is_stuck_in_one_step_still_stops() {
     let sandbox = Sandbox::new();
     let mut trainer = sandbox.start("train --config tiny.toml --threads 1 --run run --json");
-    wait_until("it has trained", || !sandbox.text("run/metrics.jsonl").is_empty());
+    wait_until("it has trained", || {
+        !sandbox.text("run/metrics.jsonl").is_empty()
+    });
     // Opening a pipe that nobody reads never ends, which no look at the stop can help.
-    assert!(sandbox.command_of("sh", "-c 'mkfifo pipe && mv pipe run/metrics.jsonl'").status().unwrap().success());
+    assert!(
+        sandbox
+            .command_of("sh", "-c 'mkfifo pipe && mv pipe run/metrics.jsonl'")
+            .status()
+            .unwrap()
+            .success()
+    );
     std::thread::sleep(std::time::Duration::from_secs(2));
     trainer.signal("TERM");
     let summary: Value = serde_json::from_str(&trainer.read_through("{")[0]).unwrap();
     assert!(
-        trainer.exit_code() == Some(0) && summary["signal"] == "SIGTERM" && summary["iteration"].as_u64() > Some(0)
+        trainer.exit_code() == Some(0)
+            && summary["signal"] == "SIGTERM"
+            && summary["iteration"].as_u64() > Some(0)
     );
 }
 
 #[test]
 fn far_more_threads_than_cores_get_a_warning() {
     let sandbox = Sandbox::new();
-    let notes = |threads: usize| sandbox.ends(0, &format!("arena random random --games 2 --threads {threads}"), "").1;
+    let notes = |threads: usize| {
+        sandbox
+            .ends(
+                0,
+                &format!("arena random random --games 2 --threads {threads}"),
+                "",
+            )
+            .1
+    };
     assert!(notes(1024).contains("warning: 1024 threads") && notes(2).is_empty());
 }
 
 #[test]
 fn results_that_cannot_be_saved_are_still_printed() {
     for (call, figure) in [
-        ("arena uct@sims=5 random --games 1e5 --records out", "/games"),
-        ("selfplay builtin@sims=2 --games 1e5 --threads 1 --set self_play.batch_size=1 --records out", "/games"),
-        ("ladder uct@sims=5 random uct@sims=2 --games 4000 --results out", "/new_games"),
+        (
+            "arena uct@sims=5 random --games 1e5 --records out",
+            "/games",
+        ),
+        (
+            "selfplay builtin@sims=2 --games 1e5 --threads 1 --set self_play.batch_size=1 --records out",
+            "/games",
+        ),
+        (
+            "ladder uct@sims=5 random uct@sims=2 --games 4000 --results out",
+            "/new_games",
+        ),
     ] {
         let sandbox = Sandbox::new();
         // A limit on the size of files fails a write as a full disk does.
-        let mut work = start_after(&sandbox, "trap '' XFSZ; ulimit -f 60", &format!("{call} --json"));
+        let mut work = start_after(
+            &sandbox,
+            "trap '' XFSZ; ulimit -f 60",
+            &format!("{call} --json"),
+        );
         let result: Value = serde_json::from_str(&work.read_through("{")[0]).unwrap();
-        assert!(work.exit_code() == Some(1) && work.errors().contains("cannot write out"), "{}", work.errors());
-        assert!(result.pointer(figure).unwrap().as_u64() > Some(0), "{result}");
+        assert!(
+            work.exit_code() == Some(1) && work.errors().contains("cannot write out"),
+            "{}",
+            work.errors()
+        );
+        assert!(
+            result.pointer(figure).unwrap().as_u64() > Some(0),
+            "{result}"
+        );
     }
 }
 
@@ -96,10 +160,15 @@ fn idle_and_half_sent_requests_do_not_keep_others_from_the_server() {
 
     let sandbox = Sandbox::new();
     let server = start_after(&sandbox, "ulimit -n 64", "serve random --port 0");
-    let address = server.read_through("http://")[0].trim_start_matches("http://").trim_end_matches('/').to_owned();
+    let address = server.read_through("http://")[0]
+        .trim_start_matches("http://")
+        .trim_end_matches('/')
+        .to_owned();
     let send = |request: &str| {
         let mut stream = TcpStream::connect(&address).unwrap();
-        stream.set_read_timeout(Some(crate::support::PATIENCE)).unwrap();
+        stream
+            .set_read_timeout(Some(crate::support::PATIENCE))
+            .unwrap();
         stream.write_all(request.as_bytes()).unwrap();
         stream
     };
@@ -109,13 +178,20 @@ fn idle_and_half_sent_requests_do_not_keep_others_from_the_server() {
         "GET /api/setup HTTP/1.1\r\nHost: localhost\r\n\r\n",
         "POST /api/state HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{",
     ];
-    let mut stalled: Vec<TcpStream> = stalls.iter().cycle().take(70).map(|request| send(request)).collect();
+    let mut stalled: Vec<TcpStream> = stalls
+        .iter()
+        .cycle()
+        .take(70)
+        .map(|request| send(request))
+        .collect();
     let mut answer = String::new();
     send("GET /api/setup HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
         .read_to_string(&mut answer)
         .unwrap();
     assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
     for stream in &mut stalled[..stalls.len()] {
-        stream.read_to_end(&mut Vec::new()).expect("the server hangs up");
+        stream
+            .read_to_end(&mut Vec::new())
+            .expect("the server hangs up");
     }
 }

@@ -25,15 +25,27 @@ pub const TINY: &str = "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_
 
 const LIBTORCH_COMMANDS: [&str; 6] = ["train", "compare", "balance", "bench", "selfplay", "worker"];
 
-/// The same executable without its tie to LibTorch, whose start takes half a second in each of some thousand calls.
+/// The same executable without its tie to LibTorch, whose start takes half a second in each of some
+/// thousand calls.
 static QUICK_PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("quick");
     let mut bytes = std::fs::read(PROGRAM).unwrap();
     executable::make_portable(&mut bytes).unwrap();
     files::write(&folder.join("bytes"), &bytes).unwrap();
-    // A file that this process has had open for writing may be busy, for as long as a child that was just forked holds it.
-    for (source, name) in [(&*folder.join("bytes"), "nutcracker"), (Path::new(BOT), "nutcracker-bot")] {
-        assert!(Command::new("install").arg(source).arg(folder.join(name)).status().unwrap().success());
+    // A file that this process has had open for writing may be busy, for as long as a child that
+    // was just forked holds it.
+    for (source, name) in [
+        (&*folder.join("bytes"), "nutcracker"),
+        (Path::new(BOT), "nutcracker-bot"),
+    ] {
+        assert!(
+            Command::new("install")
+                .arg(source)
+                .arg(folder.join(name))
+                .status()
+                .unwrap()
+                .success()
+        );
     }
     folder.join("nutcracker")
 });
@@ -44,7 +56,10 @@ pub fn repository(path: &str) -> PathBuf {
 
 pub fn example(name: &str) -> PathBuf {
     let path = Path::new(PROGRAM).with_file_name("examples").join(name);
-    assert!(path.exists(), "a call that picks one test target builds no examples; run `cargo build --examples` first");
+    assert!(
+        path.exists(),
+        "a call that picks one test target builds no examples; run `cargo build --examples` first"
+    );
     path
 }
 
@@ -53,7 +68,9 @@ pub fn quoted(path: impl AsRef<Path>) -> String {
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
@@ -65,7 +82,11 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 pub fn is_alive(id: &str) -> bool {
-    let status = Command::new("ps").args(["-o", "stat=", "-p", id]).output().unwrap().stdout;
+    let status = Command::new("ps")
+        .args(["-o", "stat=", "-p", id])
+        .output()
+        .unwrap()
+        .stdout;
     !status.is_empty() && !status.trim_ascii().starts_with(b"Z")
 }
 
@@ -79,7 +100,10 @@ impl Sandbox {
 
     /// One whose commands are those of another program.
     pub fn of(program: PathBuf) -> Sandbox {
-        let sandbox = Sandbox(tempfile::Builder::new().prefix("стіл ").tempdir().unwrap(), program);
+        let sandbox = Sandbox(
+            tempfile::Builder::new().prefix("стіл ").tempdir().unwrap(),
+            program,
+        );
         sandbox.write("tiny.toml", TINY);
         sandbox
     }
@@ -103,7 +127,13 @@ impl Sandbox {
 
     pub fn copy(&self, from: impl AsRef<Path>, to: &str) {
         assert!(
-            Command::new("cp").arg("-R").arg(self.0.path().join(from)).arg(self.path(to)).status().unwrap().success()
+            Command::new("cp")
+                .arg("-R")
+                .arg(self.0.path().join(from))
+                .arg(self.path(to))
+                .status()
+                .unwrap()
+                .success()
         );
     }
 
@@ -121,27 +151,39 @@ impl Sandbox {
             Ok(())
         };
         // The tests may have been started with signals ignored, which the program would honour.
-        // SAFETY: between fork and exec the closure only calls `signal`, which is async-signal-safe.
+        // SAFETY: between fork and exec the closure only calls `signal`, which is
+        // async-signal-safe.
         unsafe { command.pre_exec(heed_signals) };
         command
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let may_need_libtorch = LIBTORCH_COMMANDS.iter().any(|command| arguments.starts_with(command));
+        let may_need_libtorch = LIBTORCH_COMMANDS
+            .iter()
+            .any(|command| arguments.starts_with(command));
         self.command_of(
-            if self.1 == Path::new(PROGRAM) && !may_need_libtorch { &QUICK_PROGRAM } else { &self.1 },
+            if self.1 == Path::new(PROGRAM) && !may_need_libtorch {
+                &QUICK_PROGRAM
+            } else {
+                &self.1
+            },
             arguments,
         )
     }
 
     pub fn run(&self, arguments: &str, input: &str) -> Output {
-        assert_cmd::Command::from_std(self.command(arguments)).write_stdin(input).timeout(PATIENCE).output().unwrap()
+        assert_cmd::Command::from_std(self.command(arguments))
+            .write_stdin(input)
+            .timeout(PATIENCE)
+            .output()
+            .unwrap()
     }
 
     /// The standard output and the standard error of a call that must end with `code`.
     pub fn ends(&self, code: i32, arguments: &str, input: &str) -> (String, String) {
         let output = self.run(arguments, input);
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(code), "{arguments}\n{out}{err}");
         (out, err)
     }
@@ -157,7 +199,10 @@ impl Sandbox {
     /// The call must be refused as bad input, in words that include each of `causes`.
     pub fn refuses(&self, arguments: &str, causes: &[&str]) {
         let (out, err) = self.ends(2, arguments, "");
-        assert!(out.is_empty() && causes.iter().all(|cause| err.contains(cause)), "{arguments}\n{out}{err}");
+        assert!(
+            out.is_empty() && causes.iter().all(|cause| err.contains(cause)),
+            "{arguments}\n{out}{err}"
+        );
     }
 
     pub fn start(&self, arguments: &str) -> Running {
@@ -175,12 +220,25 @@ pub struct Running {
 impl Running {
     pub fn start(mut command: Command) -> Running {
         let errors = tempfile::NamedTempFile::new().unwrap();
-        let mut child =
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.reopen().unwrap()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(errors.reopen().unwrap())
+            .spawn()
+            .unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
-        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Running { child, lines, errors }
+        std::thread::spawn(move || {
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Running {
+            child,
+            lines,
+            errors,
+        }
     }
 
     pub fn id(&self) -> u32 {
@@ -209,11 +267,19 @@ impl Running {
     }
 
     pub fn signal(&self, name: &str) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub fn exit_code(&mut self) -> Option<i32> {
-        wait_until("the process ends", || self.child.try_wait().unwrap().is_some());
+        wait_until("the process ends", || {
+            self.child.try_wait().unwrap().is_some()
+        });
         self.child.wait().unwrap().code()
     }
 }

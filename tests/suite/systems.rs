@@ -9,7 +9,13 @@ const TRAIN: &str = "train --config tiny.toml --threads 2 --run run";
 /// A library for `LD_PRELOAD`, from its source in C.
 fn preloaded(sandbox: &Sandbox, source: &str) -> impl Fn(&str) -> Command {
     sandbox.write("library.c", format!("#define _GNU_SOURCE\n{source}"));
-    assert!(sandbox.command_of("cc", "-shared -fPIC library.c -o library.so").status().unwrap().success());
+    assert!(
+        sandbox
+            .command_of("cc", "-shared -fPIC library.c -o library.so")
+            .status()
+            .unwrap()
+            .success()
+    );
     |arguments| {
         let mut command = sandbox.command(arguments);
         command.env("LD_PRELOAD", "./library.so");
@@ -29,7 +35,10 @@ fn wait_for_an_iteration(sandbox: &Sandbox, trainer: &Running) {
 fn openmp_binds_no_thread_to_a_core() {
     let cores = |task: std::path::PathBuf| {
         let status = std::fs::read_to_string(task.join("status")).ok()?;
-        status.lines().find(|line| line.starts_with("Cpus_allowed_list")).map(str::to_owned)
+        status
+            .lines()
+            .find(|line| line.starts_with("Cpus_allowed_list"))
+            .map(str::to_owned)
     };
     // GNU's OpenMP binds the main thread as it is loaded, and LLVM's each thread at its first call.
     let at_load = "#include <sched.h>\n__attribute__((constructor)) static void bind(void) {\
@@ -41,7 +50,8 @@ fn openmp_binds_no_thread_to_a_core() {
         (at_load, "NONE", ""),
     ] {
         let sandbox = Sandbox::new();
-        let mut command = preloaded(&sandbox, source)(&format!("{TRAIN} --set self_play.backend=libtorch"));
+        let mut command =
+            preloaded(&sandbox, source)(&format!("{TRAIN} --set self_play.backend=libtorch"));
         command.env(variable, value);
         let trainer = Running::start(command);
         wait_for_an_iteration(&sandbox, &trainer);
@@ -68,12 +78,16 @@ fn a_file_system_without_locks_or_synced_folders_trains_and_keeps_a_second_train
         for _ in 0..2 {
             let trainer = Running::start(command(TRAIN));
             wait_for_an_iteration(&sandbox, &trainer);
-            let second = command(&format!("{TRAIN} --iterations 1")).output().unwrap();
-            assert!(String::from_utf8_lossy(&second.stderr).contains("another trainer"), "{second:?}");
+            let second = command(&format!("{TRAIN} --iterations 1"))
+                .output()
+                .unwrap();
+            assert!(
+                String::from_utf8_lossy(&second.stderr).contains("another trainer"),
+                "{second:?}"
+            );
             sandbox.refuses(&format!("{TRAIN} --iterations 1"), &["another trainer"]);
         }
-        let compare =
-            "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 --iterations 1 --games 2 --out out";
+        let compare = "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 --iterations 1 --games 2 --out out";
         assert!(command(compare).output().unwrap().status.success());
     }
 }
@@ -83,7 +97,10 @@ fn a_claim_from_another_machine_holds_while_it_is_touched() {
     let sandbox = Sandbox::new();
     sandbox.ok(&format!("{TRAIN} --iterations 1"));
     sandbox.write("run/nutcracker.claim", "elsewhere\n1\n0\n");
-    let holder = Running::start(sandbox.command_of("sh", "-c 'while sleep 0.1; do touch run/nutcracker.claim; done'"));
+    let holder = Running::start(sandbox.command_of(
+        "sh",
+        "-c 'while sleep 0.1; do touch run/nutcracker.claim; done'",
+    ));
     sandbox.refuses(&format!("{TRAIN} --iterations 2"), &["another trainer"]);
     drop(holder);
     sandbox.ok(&format!("{TRAIN} --iterations 2"));

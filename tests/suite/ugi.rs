@@ -1,7 +1,12 @@
 use crate::support::Sandbox;
 
 fn answers(player: &str, lines: &str) -> Vec<String> {
-    Sandbox::new().ends(0, &format!("ugi {player}"), lines).0.lines().map(str::to_owned).collect()
+    Sandbox::new()
+        .ends(0, &format!("ugi {player}"), lines)
+        .0
+        .lines()
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -19,7 +24,14 @@ fn it_introduces_itself_and_answers_queries() {
     );
     assert_eq!(
         lines[lines.len() - 6..],
-        ["ugiok", "readyok", "response false", "response false", "response none", "response 6/6/2N3/6/6 b p 0"]
+        [
+            "ugiok",
+            "readyok",
+            "response false",
+            "response false",
+            "response none",
+            "response 6/6/2N3/6/6 b p 0"
+        ]
     );
 }
 
@@ -29,7 +41,15 @@ fn a_finished_game_has_a_result_and_no_turn() {
         "builtin",
         "setoption name Rules value connect-four\nposition startpos moves 1 2 1 2 1 2 1\nquery gameover\nquery result\nquery moves\ngo nodes 5\n",
     );
-    assert_eq!(lines, ["response true", "response p1win", "response", "bestmove none"]);
+    assert_eq!(
+        lines,
+        [
+            "response true",
+            "response p1win",
+            "response",
+            "bestmove none"
+        ]
+    );
 }
 
 #[test]
@@ -54,17 +74,34 @@ fn every_player_answers_every_kind_of_go_with_a_legal_turn() {
         "searchmoves",
     ];
     let script: String = goes.iter().map(|go| format!("go {go}\n")).collect();
-    for player in ["builtin", "builtin --threads 3", "random", "uct", "alphabeta", "builtin@level=1"] {
+    for player in [
+        "builtin",
+        "builtin --threads 3",
+        "random",
+        "uct",
+        "alphabeta",
+        "builtin@level=1",
+    ] {
         let lines = answers(
             &format!("{player} --movetime 5"),
             &format!("position fen n1Nn2/N2Nn1/4N1/1nN3/Nn3n b m 0\nquery moves\n{script}"),
         );
-        let best: Vec<&str> = lines.iter().filter_map(|line| line.strip_prefix("bestmove ")).collect();
+        let best: Vec<&str> = lines
+            .iter()
+            .filter_map(|line| line.strip_prefix("bestmove "))
+            .collect();
         assert!(
-            best.len() == goes.len() && best.iter().all(|turn| lines[0].split(' ').any(|legal| legal == *turn)),
+            best.len() == goes.len()
+                && best
+                    .iter()
+                    .all(|turn| lines[0].split(' ').any(|legal| legal == *turn)),
             "{lines:?}"
         );
-        assert!(lines.iter().any(|line| line.starts_with("info depth ") && line.contains(" pv ")));
+        assert!(
+            lines
+                .iter()
+                .any(|line| line.starts_with("info depth ") && line.contains(" pv "))
+        );
     }
 }
 
@@ -78,8 +115,19 @@ fn a_bad_line_gets_an_error_and_changes_nothing() {
         "og",
         "query",
     ];
-    let lines = answers("builtin", &format!("position startpos moves c3\n{}\nquery fen\n", bad.join("\n")));
-    assert!(lines[..bad.len()].iter().all(|line| line.starts_with("info string error: ")), "{lines:?}");
+    let lines = answers(
+        "builtin",
+        &format!(
+            "position startpos moves c3\n{}\nquery fen\n",
+            bad.join("\n")
+        ),
+    );
+    assert!(
+        lines[..bad.len()]
+            .iter()
+            .all(|line| line.starts_with("info string error: ")),
+        "{lines:?}"
+    );
     assert_eq!(lines[bad.len()..], ["response 6/6/2N3/6/6 b p 0"]);
 }
 
@@ -88,7 +136,8 @@ fn an_endless_search_stays_responsive_and_within_its_memory() {
     let sandbox = Sandbox::new();
     let mut engine = sandbox.start("ugi builtin");
     let peak_kilobytes = |id: u32| -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or("VmHWM: 0".to_owned());
+        let status =
+            std::fs::read_to_string(format!("/proc/{id}/status")).unwrap_or("VmHWM: 0".to_owned());
         status
             .lines()
             .find_map(|line| line.strip_prefix("VmHWM:"))
@@ -103,11 +152,25 @@ fn an_endless_search_stays_responsive_and_within_its_memory() {
     engine.read_through("bestmove");
     let before = peak_kilobytes(engine.id());
     engine.send("go infinite");
-    let nodes = |line: &str| line.split(" nodes ").nth(1).unwrap().split(' ').next().unwrap().parse::<u64>().unwrap();
+    let nodes = |line: &str| {
+        line.split(" nodes ")
+            .nth(1)
+            .unwrap()
+            .split(' ')
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
     // Unpruned, so many simulations would take about 80 MB.
     while nodes(engine.read_through("info").last().unwrap()) < 400_000 {}
     engine.send("isready");
-    assert!(!engine.read_through("readyok").iter().any(|line| line.starts_with("bestmove")));
+    assert!(
+        !engine
+            .read_through("readyok")
+            .iter()
+            .any(|line| line.starts_with("bestmove"))
+    );
     assert!(peak_kilobytes(engine.id()) - before < 20_000);
     engine.send("stop");
     engine.read_through("bestmove");
@@ -123,9 +186,20 @@ fn the_tree_is_kept_from_one_turn_to_the_next() {
     let game = Nutcrackers::preset("base").unwrap();
     let mut bot = Bot::new(&game, &nutcracker::Model::builtin(&game.rules()).unwrap()).unwrap();
     let mut history = History::new(&game);
-    history.try_play(bot.analyze(&history, Limit::simulations(5000)).unwrap().best).unwrap();
+    history
+        .try_play(
+            bot.analyze(&history, Limit::simulations(5000))
+                .unwrap()
+                .best,
+        )
+        .unwrap();
     assert!(
-        bot.analyze(&history, Limit::simulations(10)).unwrap().candidates.iter().map(|turn| turn.visits).sum::<u64>()
+        bot.analyze(&history, Limit::simulations(10))
+            .unwrap()
+            .candidates
+            .iter()
+            .map(|turn| turn.visits)
+            .sum::<u64>()
             > 200
     );
 }
@@ -133,7 +207,10 @@ fn the_tree_is_kept_from_one_turn_to_the_next() {
 #[test]
 fn a_constant_of_the_search_is_an_option_and_a_suffix_with_one_effect() {
     let search = |player: &str, option: &str| {
-        let lines = answers(player, &format!("{option}\nposition startpos moves c3 d3\ngo nodes 3000\n"));
+        let lines = answers(
+            player,
+            &format!("{option}\nposition startpos moves c3 d3\ngo nodes 3000\n"),
+        );
         let (before, rest) = lines[lines.len() - 2].split_once(" time ").unwrap();
         format!("{before} {}", rest.split_once(" pv ").unwrap().1)
     };
@@ -147,35 +224,72 @@ fn a_constant_of_the_search_is_an_option_and_a_suffix_with_one_effect() {
     ] {
         let tuned = search(&format!("builtin@{name}={value}"), "");
         assert_ne!(tuned, usual, "{name}");
-        assert_eq!(tuned, search("builtin", &format!("setoption name {name} value {value}")));
+        assert_eq!(
+            tuned,
+            search("builtin", &format!("setoption name {name} value {value}"))
+        );
     }
-    assert_eq!(search("builtin", "setoption name exploration value 101"), usual);
+    assert_eq!(
+        search("builtin", "setoption name exploration value 101"),
+        usual
+    );
     assert!(
-        answers("builtin@caution=2.5", "ugi\n").contains(&"option name caution type string default 2.5".to_owned())
+        answers("builtin@caution=2.5", "ugi\n")
+            .contains(&"option name caution type string default 2.5".to_owned())
     );
     let sandbox = Sandbox::new();
-    sandbox.refuses("analyze builtin@exploraton=1", &["did you mean `@exploration`"]);
+    sandbox.refuses(
+        "analyze builtin@exploraton=1",
+        &["did you mean `@exploration`"],
+    );
     sandbox.refuses("analyze builtin@damping=2", &["@damping", "from 0 to 1"]);
     sandbox.refuses("analyze uct@exploration=1", &["only a model"]);
 }
 
 #[test]
 fn the_words_of_a_go_that_can_be_used_hold_and_the_others_are_named() {
-    let lines = answers("builtin", "position startpos moves c3\ngo searchmoves c3 a1 mate 2 nodes 50 quickly\n");
-    let errors: Vec<&String> = lines.iter().filter(|line| line.starts_with("info string error: ")).collect();
-    assert!(["mate", "quickly", "c3"].iter().zip(&errors).all(|(word, error)| error.contains(word)), "{lines:?}");
-    assert!(errors.len() == 3 && lines[lines.len() - 2].contains(" nodes 50 "), "{lines:?}");
+    let lines = answers(
+        "builtin",
+        "position startpos moves c3\ngo searchmoves c3 a1 mate 2 nodes 50 quickly\n",
+    );
+    let errors: Vec<&String> = lines
+        .iter()
+        .filter(|line| line.starts_with("info string error: "))
+        .collect();
+    assert!(
+        ["mate", "quickly", "c3"]
+            .iter()
+            .zip(&errors)
+            .all(|(word, error)| error.contains(word)),
+        "{lines:?}"
+    );
+    assert!(
+        errors.len() == 3 && lines[lines.len() - 2].contains(" nodes 50 "),
+        "{lines:?}"
+    );
     assert_eq!(lines.last().unwrap(), "bestmove a1");
 }
 
 #[test]
 fn a_level_has_a_new_seed_at_each_start_and_keeps_it_with_several_lines() {
     let game = |flags: &str, options: &str| {
-        let asks = ["", "moves c3", "moves a1 b2", "moves d3"].map(|moves| format!("position startpos {moves}\ngo\n"));
-        let lines =
-            answers(&format!("builtin {flags}"), &format!("setoption name Level value 1\n{options}{}", asks.concat()));
-        let seed = lines.iter().find_map(|line| line.strip_prefix("info string seed ")).map(str::to_owned);
-        (lines.into_iter().filter(|line| line.starts_with("bestmove")).collect::<Vec<_>>(), seed)
+        let asks = ["", "moves c3", "moves a1 b2", "moves d3"]
+            .map(|moves| format!("position startpos {moves}\ngo\n"));
+        let lines = answers(
+            &format!("builtin {flags}"),
+            &format!("setoption name Level value 1\n{options}{}", asks.concat()),
+        );
+        let seed = lines
+            .iter()
+            .find_map(|line| line.strip_prefix("info string seed "))
+            .map(str::to_owned);
+        (
+            lines
+                .into_iter()
+                .filter(|line| line.starts_with("bestmove"))
+                .collect::<Vec<_>>(),
+            seed,
+        )
     };
     let (first, seed) = game("", "");
     assert!((0..5).any(|_| game("", "").0 != first));

@@ -32,16 +32,25 @@ pub fn builtin<G: Game>(game: &G) -> Model {
 
 /// The keys of one table among words as `--set` takes them.
 pub fn table(name: &str, settings: &str) -> impl Iterator<Item = (String, Value)> {
-    let words = settings.split_whitespace().filter_map(move |word| word.strip_prefix(name)?.strip_prefix('.'));
-    words.map(|word| word.split_once('=').unwrap()).map(|(key, value)| match key {
-        "features_off" => (key.to_owned(), value.split(',').collect()),
-        _ => (key.to_owned(), serde_json::from_str(value).unwrap_or(value.into())),
-    })
+    let words = settings
+        .split_whitespace()
+        .filter_map(move |word| word.strip_prefix(name)?.strip_prefix('.'));
+    words
+        .map(|word| word.split_once('=').unwrap())
+        .map(|(key, value)| match key {
+            "features_off" => (key.to_owned(), value.split(',').collect()),
+            _ => (
+                key.to_owned(),
+                serde_json::from_str(value).unwrap_or(value.into()),
+            ),
+        })
 }
 
 /// The rules that such words give.
 pub fn rules(settings: &str) -> RuleTable {
-    catalog().complete(&RuleTable(table("rules", settings).collect())).unwrap()
+    catalog()
+        .complete(&RuleTable(table("rules", settings).collect()))
+        .unwrap()
 }
 
 pub fn nutcrackers(settings: &str) -> Nutcrackers {
@@ -62,7 +71,9 @@ pub fn noisy_model<G: Game>(game: &G, network: &NetworkConfig) -> Model {
     let mut model = Model::untrained(game, network, 1).unwrap();
     let mut random = random::stream("noise", &[]);
     for weights in Arc::make_mut(&mut model.tensors).iter_mut() {
-        weights.iter_mut().for_each(|weight| *weight += random.random_range(-0.15..0.15));
+        weights
+            .iter_mut()
+            .for_each(|weight| *weight += random.random_range(-0.15..0.15));
     }
     model
 }
@@ -71,13 +82,17 @@ pub fn noisy_model<G: Game>(game: &G, network: &NetworkConfig) -> Model {
 pub fn histories<G: Game>(game: &G, count: u64) -> Vec<History<G>> {
     let history = |number: u64| {
         let mut history = History::new(game);
-        history.play_random(number as u32 * 7 % 150, &mut random::stream("history", &[number]));
+        history.play_random(
+            number as u32 * 7 % 150,
+            &mut random::stream("history", &[number]),
+        );
         history
     };
     (0..count).map(history).collect()
 }
 
-/// Each stage of a game in which both sides often go back to where they were, and seldom take a win.
+/// Each stage of a game in which both sides often go back to where they were, and seldom take a
+/// win.
 pub fn shuffling_game(game: &Nutcrackers, seed: u64) -> Vec<History<Nutcrackers>> {
     let mut random = random::stream("shuffle", &[seed]);
     let mut history = History::new(game);
@@ -90,15 +105,27 @@ pub fn shuffling_game(game: &Nutcrackers, seed: u64) -> Vec<History<Nutcrackers>
             next.play(turn);
             next
         };
-        let open: Vec<_> =
-            history.legal_turns().into_iter().map(after).filter(|next| next.ending().is_none()).collect();
+        let open: Vec<_> = history
+            .legal_turns()
+            .into_iter()
+            .map(after)
+            .filter(|next| next.ending().is_none())
+            .collect();
         let goes_back = |next: &&History<Nutcrackers>| {
             let earlier = &history.positions()[history.turns().len() - 2];
             let own = |position| game.letters(position).unwrap();
-            let is_own = |letter: char| letter != '.' && letter.is_uppercase() == (history.mover() as usize == 0);
-            own(earlier).into_iter().map(is_own).eq(own(next.position()).into_iter().map(is_own))
+            let is_own = |letter: char| {
+                letter != '.' && letter.is_uppercase() == (history.mover() as usize == 0)
+            };
+            own(earlier)
+                .into_iter()
+                .map(is_own)
+                .eq(own(next.position()).into_iter().map(is_own))
         };
-        let back = open.iter().find(goes_back).filter(|_| random.random_bool(0.7));
+        let back = open
+            .iter()
+            .find(goes_back)
+            .filter(|_| random.random_bool(0.7));
         match back.or_else(|| open.choose(&mut random)) {
             Some(next) => history = next.clone(),
             None => return stages,
@@ -106,25 +133,50 @@ pub fn shuffling_game(game: &Nutcrackers, seed: u64) -> Vec<History<Nutcrackers>
     }
 }
 
-/// The result of each legal turn by plain negamax, with the game so far. It needs a small game with a quiet limit. A shortest win
-/// never passes a position twice, so only the game's own repetitions count.
-pub fn true_results<G: Game>(history: &History<G>, known: &mut KnownResults) -> Vec<(G::Turn, Proven)> {
+/// The result of each legal turn by plain negamax, with the game so far. It needs a small game with
+/// a quiet limit. A shortest win never passes a position twice, so only the game's own repetitions
+/// count.
+pub fn true_results<G: Game>(
+    history: &History<G>,
+    known: &mut KnownResults,
+) -> Vec<(G::Turn, Proven)> {
     let game = history.game();
-    let drawing = history.repeatable().iter().filter(|position| history.would_draw(position));
+    let drawing = history
+        .repeatable()
+        .iter()
+        .filter(|position| history.would_draw(position));
     let drawing: Vec<u64> = drawing.map(|position| game.key(position)).collect();
-    let result_of = |turn| (turn, negamax(game, &game.play(history.position(), turn), &drawing, known).for_parent());
+    let result_of = |turn| {
+        (
+            turn,
+            negamax(game, &game.play(history.position(), turn), &drawing, known).for_parent(),
+        )
+    };
     history.legal_turns().into_iter().map(result_of).collect()
 }
 
 /// By key, quiet turns, and a hash of the positions that would draw.
 pub type KnownResults = HashMap<(u64, u32, u64), Proven>;
 
-fn negamax<G: Game>(game: &G, position: &G::Position, drawing: &[u64], known: &mut KnownResults) -> Proven {
+fn negamax<G: Game>(
+    game: &G,
+    position: &G::Position,
+    drawing: &[u64],
+    known: &mut KnownResults,
+) -> Proven {
     if let Some(ending) = game.ending(position) {
         return Proven::new(ending.outcome.sign_for(game.mover(position)), 0);
     }
-    let drawing = if game.quiet_turns(position) == 0 { &[] } else { drawing };
-    let state = (game.key(position), game.quiet_turns(position), drawing.iter().copied().fold(1, mix));
+    let drawing = if game.quiet_turns(position) == 0 {
+        &[]
+    } else {
+        drawing
+    };
+    let state = (
+        game.key(position),
+        game.quiet_turns(position),
+        drawing.iter().copied().fold(1, mix),
+    );
     if drawing.contains(&state.0) {
         return Proven::Draw;
     }
@@ -132,7 +184,11 @@ fn negamax<G: Game>(game: &G, position: &G::Position, drawing: &[u64], known: &m
         return result;
     }
     let result_of = |turn| negamax(game, &game.play(position, turn), drawing, known).for_parent();
-    let result = list_turns(game, position).into_iter().map(result_of).max_by_key(|result| result.rank()).unwrap();
+    let result = list_turns(game, position)
+        .into_iter()
+        .map(result_of)
+        .max_by_key(|result| result.rank())
+        .unwrap();
     known.insert(state, result);
     result
 }
@@ -141,6 +197,14 @@ fn negamax<G: Game>(game: &G, position: &G::Position, drawing: &[u64], known: &m
 pub fn assert_borne_out<G: Game>(history: &History<G>, line: &[G::Turn], proven: Proven) {
     let mut played = history.clone();
     line.iter().for_each(|&turn| played.try_play(turn).unwrap());
-    let result = played.ending().map(|ending| Proven::new(ending.outcome.sign_for(history.mover()), line.len() as u32));
-    assert_eq!(result, Some(proven), "{} after turn {}", played.turns_text(), history.turns().len());
+    let result = played
+        .ending()
+        .map(|ending| Proven::new(ending.outcome.sign_for(history.mover()), line.len() as u32));
+    assert_eq!(
+        result,
+        Some(proven),
+        "{} after turn {}",
+        played.turns_text(),
+        history.turns().len()
+    );
 }

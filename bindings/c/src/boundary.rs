@@ -16,12 +16,20 @@ pub fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Option<T> {
         Ok(Ok(value)) => return Some(value),
         Ok(Err(error)) => error.to_string(),
         Err(panic) => {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            format!("a bug in nutcracker: {}", cause.unwrap_or("no cause is known"))
+            let cause = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref().copied());
+            format!(
+                "a bug in nutcracker: {}",
+                cause.unwrap_or("no cause is known")
+            )
         }
     };
     // A thread that is ending has no storage left, and must not panic over that.
-    LAST_ERROR.try_with(|error| error.replace(c_string(&message))).ok();
+    LAST_ERROR
+        .try_with(|error| error.replace(c_string(&message)))
+        .ok();
     None
 }
 
@@ -44,7 +52,11 @@ pub fn given<T>(argument: Option<T>, name: &str) -> Result<T> {
 /// `text` must be NULL, or end with a NUL.
 pub unsafe fn optional_text(text: *const c_char) -> Option<String> {
     // SAFETY: it is not NULL, so the caller vouches for its end.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The C interface. `cbindgen` writes `nutcracker.h` from this file, and `cbindgen.toml` has the rules for callers.
+//! The C interface. `cbindgen` writes `nutcracker.h` from this file, and `cbindgen.toml` has the
+//! rules for callers.
 
 // Every function asks the same of its pointers, which the header says once.
 #![allow(clippy::missing_safety_doc)]
@@ -20,13 +21,17 @@ pub struct NutcrackerBot(Bot);
 /// A request to end searches early.
 pub struct NutcrackerStop(Stop);
 
-/// Why this thread's last failed call failed. The text belongs to the library, and lasts until another call fails.
+/// Why this thread's last failed call failed. The text belongs to the library, and lasts until
+/// another call fails.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_error() -> *const c_char {
-    LAST_ERROR.try_with(|error| error.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    LAST_ERROR
+        .try_with(|error| error.borrow().as_ptr())
+        .unwrap_or(c"".as_ptr())
 }
 
-/// The notices of the third parties whose code the library holds. A program that ships it must pass them on.
+/// The notices of the third parties whose code the library holds. A program that ships it must pass
+/// them on.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_notices() -> *mut c_char {
     owned_text(|| Ok(include_str!("../../THIRD-PARTY-NOTICES.txt").to_owned()))
@@ -40,7 +45,8 @@ pub unsafe extern "C" fn nutcracker_text_free(text: *mut c_char) {
     }
 }
 
-/// `rules` is a preset such as "full", or a TOML file. `settings` is NULL, or as in "columns=5 pieces=10".
+/// `rules` is a preset such as "full", or a TOML file. `settings` is NULL, or as in "columns=5
+/// pieces=10".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_game_new(
     rules: *const c_char,
@@ -49,8 +55,16 @@ pub unsafe extern "C" fn nutcracker_game_new(
     // SAFETY: the caller passes NULL or C strings.
     let [rules, settings] = unsafe { [optional_text(rules), optional_text(settings)] };
     attempt(|| {
-        let settings: Vec<String> = settings.unwrap_or_default().split_whitespace().map(str::to_owned).collect();
-        Ok(Box::new(NutcrackerGame(Game::new(&games(), &given(rules, "rules")?, &settings)?)))
+        let settings: Vec<String> = settings
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect();
+        Ok(Box::new(NutcrackerGame(Game::new(
+            &games(),
+            &given(rules, "rules")?,
+            &settings,
+        )?)))
     })
 }
 
@@ -59,7 +73,8 @@ pub extern "C" fn nutcracker_game_free(game: Option<Box<NutcrackerGame>>) {
     drop(game);
 }
 
-/// Starts again from `position`, or from the start if that is NULL, and plays `turns`: NULL, or as in "c3 d3".
+/// Starts again from `position`, or from the start if that is NULL, and plays `turns`: NULL, or as
+/// in "c3 d3".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_game_set(
     game: Option<&mut NutcrackerGame>,
@@ -68,11 +83,19 @@ pub unsafe extern "C" fn nutcracker_game_set(
 ) -> bool {
     // SAFETY: the caller passes NULL or C strings.
     let [position, turns] = unsafe { [optional_text(position), optional_text(turns)] };
-    attempt(|| given(game, "game")?.0.set(position.as_deref(), &turns.unwrap_or_default())).is_some()
+    attempt(|| {
+        given(game, "game")?
+            .0
+            .set(position.as_deref(), &turns.unwrap_or_default())
+    })
+    .is_some()
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn nutcracker_game_play(game: Option<&mut NutcrackerGame>, turn: *const c_char) -> bool {
+pub unsafe extern "C" fn nutcracker_game_play(
+    game: Option<&mut NutcrackerGame>,
+    turn: *const c_char,
+) -> bool {
     // SAFETY: the caller passes NULL or a C string.
     let turn = unsafe { optional_text(turn) };
     attempt(|| given(game, "game")?.0.play(&given(turn, "turn")?)).is_some()
@@ -99,17 +122,31 @@ pub extern "C" fn nutcracker_game_legal_turns(game: Option<&NutcrackerGame>) -> 
 /// "1-0", "0-1" or "1/2-1/2", and "" while the game goes on.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_game_result(game: Option<&NutcrackerGame>) -> *mut c_char {
-    owned_text(|| Ok(given(game, "game")?.0.ending().unwrap_or_default().0.to_owned()))
+    owned_text(|| {
+        Ok(given(game, "game")?
+            .0
+            .ending()
+            .unwrap_or_default()
+            .0
+            .to_owned())
+    })
 }
 
 /// One word for why the game is over, such as "captures", and "" while it goes on.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_game_reason(game: Option<&NutcrackerGame>) -> *mut c_char {
-    owned_text(|| Ok(given(game, "game")?.0.ending().unwrap_or_default().1.to_owned()))
+    owned_text(|| {
+        Ok(given(game, "game")?
+            .0
+            .ending()
+            .unwrap_or_default()
+            .1
+            .to_owned())
+    })
 }
 
-/// `player` is as on the command line: a model file, a run folder, or a name such as "builtin@level=2".
-/// The bot plays the rules of `game`, or its model's own if that is NULL.
+/// `player` is as on the command line: a model file, a run folder, or a name such as
+/// "builtin@level=2". The bot plays the rules of `game`, or its model's own if that is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_bot_load(
     player: *const c_char,
@@ -117,10 +154,17 @@ pub unsafe extern "C" fn nutcracker_bot_load(
 ) -> Option<Box<NutcrackerBot>> {
     // SAFETY: the caller passes NULL or a C string.
     let player = unsafe { optional_text(player) };
-    attempt(|| Ok(Box::new(NutcrackerBot(Bot::new(&games(), &given(player, "player")?, game.map(|game| &game.0))?))))
+    attempt(|| {
+        Ok(Box::new(NutcrackerBot(Bot::new(
+            &games(),
+            &given(player, "player")?,
+            game.map(|game| &game.0),
+        )?)))
+    })
 }
 
-/// The same, from the content of a model file, which is not kept. `suffixes` is NULL, or as in "@adapt@hash=64".
+/// The same, from the content of a model file, which is not kept. `suffixes` is NULL, or as in
+/// "@adapt@hash=64".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_bot_from_bytes(
     bytes: *const u8,
@@ -133,7 +177,12 @@ pub unsafe extern "C" fn nutcracker_bot_from_bytes(
     // SAFETY: the caller passes NULL or a C string.
     let suffixes = unsafe { optional_text(suffixes) }.unwrap_or_default();
     attempt(|| {
-        let bot = Bot::from_bytes(&games(), given(bytes, "bytes")?, &suffixes, game.map(|game| &game.0))?;
+        let bot = Bot::from_bytes(
+            &games(),
+            given(bytes, "bytes")?,
+            &suffixes,
+            game.map(|game| &game.0),
+        )?;
         Ok(Box::new(NutcrackerBot(bot)))
     })
 }
@@ -145,12 +194,15 @@ pub extern "C" fn nutcracker_bot_free(bot: Option<Box<NutcrackerBot>>) {
 
 /// A game at its start, under the bot's rules.
 #[unsafe(no_mangle)]
-pub extern "C" fn nutcracker_bot_new_game(bot: Option<&NutcrackerBot>) -> Option<Box<NutcrackerGame>> {
+pub extern "C" fn nutcracker_bot_new_game(
+    bot: Option<&NutcrackerBot>,
+) -> Option<Box<NutcrackerGame>> {
     attempt(|| Ok(Box::new(NutcrackerGame(given(bot, "bot")?.0.new_game()))))
 }
 
-/// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`, `movetime`, `level`,
-/// `seed`, `lines` and `only`. Without a limit the search takes a second. `stop` may be NULL.
+/// Searches, and gives the turn to play. `options` is NULL, or a JSON object with any of `sims`,
+/// `movetime`, `level`, `seed`, `lines` and `only`. Without a limit the search takes a second.
+/// `stop` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_bot_think(
     bot: Option<&NutcrackerBot>,
@@ -159,11 +211,17 @@ pub unsafe extern "C" fn nutcracker_bot_think(
     stop: Option<&NutcrackerStop>,
 ) -> *mut c_char {
     // SAFETY: the caller passes NULL or a C string.
-    search(Bot::think, bot, game, unsafe { optional_text(options) }, stop)
+    search(
+        Bot::think,
+        bot,
+        game,
+        unsafe { optional_text(options) },
+        stop,
+    )
 }
 
-/// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over. Where `stop` has cut
-/// the search short, it adds `"stopped": true`.
+/// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over.
+/// Where `stop` has cut the search short, it adds `"stopped": true`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn nutcracker_bot_analyze(
     bot: Option<&NutcrackerBot>,
@@ -172,7 +230,13 @@ pub unsafe extern "C" fn nutcracker_bot_analyze(
     stop: Option<&NutcrackerStop>,
 ) -> *mut c_char {
     // SAFETY: the caller passes NULL or a C string.
-    search(Bot::analyze, bot, game, unsafe { optional_text(options) }, stop)
+    search(
+        Bot::analyze,
+        bot,
+        game,
+        unsafe { optional_text(options) },
+        stop,
+    )
 }
 
 fn search<T: ToString>(
@@ -185,7 +249,13 @@ fn search<T: ToString>(
     owned_text(|| {
         let stop = stop.map_or_else(Stop::new, |stop| stop.0.clone());
         let options = options.as_deref().unwrap_or("{}");
-        Ok(method(&given(bot, "bot")?.0, &given(game, "game")?.0, options, &stop)?.to_string())
+        Ok(method(
+            &given(bot, "bot")?.0,
+            &given(game, "game")?.0,
+            options,
+            &stop,
+        )?
+        .to_string())
     })
 }
 
@@ -194,7 +264,8 @@ pub extern "C" fn nutcracker_stop_new() -> Box<NutcrackerStop> {
     Box::new(NutcrackerStop(Stop::new()))
 }
 
-/// From any thread: makes every search that has or gets this stop answer with the best that it has found.
+/// From any thread: makes every search that has or gets this stop answer with the best that it has
+/// found.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_stop_request(stop: Option<&NutcrackerStop>) {
     stop.inspect(|stop| stop.0.request());

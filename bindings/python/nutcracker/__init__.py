@@ -87,8 +87,17 @@ class Bot:
         """
         if isinstance(only, Iterable) and not isinstance(only, str):
             only = " ".join(map(str, only))
-        options = {"sims": sims, "movetime": movetime, "level": level, "seed": seed, "lines": lines, "only": only}
-        written = json.dumps({name: str(value) for name, value in options.items() if value is not None})
+        options = {
+            "sims": sims,
+            "movetime": movetime,
+            "level": level,
+            "seed": seed,
+            "lines": lines,
+            "only": only,
+        }
+        written = json.dumps(
+            {name: str(value) for name, value in options.items() if value is not None}
+        )
         fields = json.loads(self._bot.analyze(game, written))
         fields["turns"] = [Candidate(**candidate) for candidate in fields["turns"]]
         return Analysis(**fields)

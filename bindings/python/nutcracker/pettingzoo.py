@@ -21,7 +21,11 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]  # Petti
 
     def __init__(self, start: Game, render_mode: str | None = None) -> None:
         super().__init__()
-        self.metadata = {"name": "nutcracker_v0", "render_modes": ["ansi"], "is_parallelizable": False}
+        self.metadata = {
+            "name": "nutcracker_v0",
+            "render_modes": ["ansi"],
+            "is_parallelizable": False,
+        }
         if render_mode not in (None, "ansi"):
             raise ValueError(f"render_mode is {render_mode!r}; use 'ansi' or None")
         if start.result:
@@ -33,9 +37,13 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]  # Petti
         self._actions = {turn: action for action, turn in enumerate(self.turns)}
         self.possible_agents = ["white", "black"]
         shapes = {name: array.shape for name, array in self.observe("white").items()}
-        self.action_spaces = {agent: spaces.Discrete(len(self.turns)) for agent in self.possible_agents}
+        self.action_spaces = {
+            agent: spaces.Discrete(len(self.turns)) for agent in self.possible_agents
+        }
         self.observation_spaces = {
-            agent: spaces.Dict({name: spaces.Box(0, 1, shape, numpy.int8) for name, shape in shapes.items()})
+            agent: spaces.Dict(
+                {name: spaces.Box(0, 1, shape, numpy.int8) for name, shape in shapes.items()}
+            )
             for agent in self.possible_agents
         }
 

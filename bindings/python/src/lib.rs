@@ -1,4 +1,5 @@
-//! The module `nutcracker._engine`. Its types and its documentation are in `nutcracker/_engine.pyi`.
+//! The module `nutcracker._engine`. Its types and its documentation are in
+//! `nutcracker/_engine.pyi`.
 
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -27,13 +28,18 @@ fn raised(error: Error) -> PyErr {
 /// The array is made through Python, so that the wheel fits any version of NumPy.
 fn array(py: Python, tensor: Tensor) -> PyResult<Bound<PyAny>> {
     let bytes = PyByteArray::new(py, &tensor.bytes);
-    py.import("numpy")?.call_method1("frombuffer", (bytes, tensor.kind))?.call_method1("reshape", (tensor.shape,))
+    py.import("numpy")?
+        .call_method1("frombuffer", (bytes, tensor.kind))?
+        .call_method1("reshape", (tensor.shape,))
 }
 
 type Arrays<'py> = Vec<(&'static str, Bound<'py, PyAny>)>;
 
 fn arrays(py: Python, tensors: Vec<Tensor>) -> PyResult<Arrays> {
-    tensors.into_iter().map(|tensor| Ok((tensor.name, array(py, tensor)?))).collect()
+    tensors
+        .into_iter()
+        .map(|tensor| Ok((tensor.name, array(py, tensor)?)))
+        .collect()
 }
 
 /// Text as it is, or a path as text.
@@ -41,8 +47,8 @@ fn name_or_path(argument: PathBuf) -> String {
     argument.to_string_lossy().into_owned()
 }
 
-/// Runs `work` without the interpreter's lock. Python handles signals only on its own threads, so this one waits and
-/// looks for them.
+/// Runs `work` without the interpreter's lock. Python handles signals only on its own threads, so
+/// this one waits and looks for them.
 fn interruptible<T: Send>(py: Python, work: impl FnOnce(&Stop) -> T + Send) -> PyResult<T> {
     let stop = &Stop::new();
     py.detach(|| {
@@ -54,7 +60,9 @@ fn interruptible<T: Send>(py: Python, work: impl FnOnce(&Stop) -> T + Send) -> P
                     Err(RecvTimeoutError::Timeout) => {
                         Python::attach(|py| py.check_signals()).inspect_err(|_| stop.request())?
                     }
-                    ended => return ended.map_err(|cause| PyRuntimeError::new_err(cause.to_string())),
+                    ended => {
+                        return ended.map_err(|cause| PyRuntimeError::new_err(cause.to_string()));
+                    }
                 }
             }
         })
@@ -69,9 +77,19 @@ struct Game(embedded::Game);
 impl Game {
     #[new]
     #[pyo3(signature = (rules = "base".into(), *, position = None, turns = "", **settings))]
-    fn new(rules: PathBuf, position: Option<&str>, turns: &str, settings: Option<Bound<PyDict>>) -> PyResult<Game> {
-        let settings: Vec<_> = settings.into_iter().flatten().map(|(key, value)| format!("{key}={value}")).collect();
-        let mut game = embedded::Game::new(&games(), &name_or_path(rules), &settings).map_err(raised)?;
+    fn new(
+        rules: PathBuf,
+        position: Option<&str>,
+        turns: &str,
+        settings: Option<Bound<PyDict>>,
+    ) -> PyResult<Game> {
+        let settings: Vec<_> = settings
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
+        let mut game =
+            embedded::Game::new(&games(), &name_or_path(rules), &settings).map_err(raised)?;
         game.set(position, turns).map_err(raised)?;
         Ok(Game(game))
     }
@@ -140,7 +158,11 @@ impl Game {
     }
 
     fn __repr__(&self) -> String {
-        format!("<Game of {} at {}>", self.0.describe_rules(), self.0.position())
+        format!(
+            "<Game of {} at {}>",
+            self.0.describe_rules(),
+            self.0.position()
+        )
     }
 }
 
@@ -154,7 +176,9 @@ impl Bot {
     fn new(py: Python, player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
         // `perfect` solves the rules first.
         let game = game.map(|game| &game.0);
-        py.detach(|| embedded::Bot::new(&games(), &name_or_path(player), game)).map(Bot).map_err(raised)
+        py.detach(|| embedded::Bot::new(&games(), &name_or_path(player), game))
+            .map(Bot)
+            .map_err(raised)
     }
 
     fn new_game(&self) -> Game {
@@ -163,7 +187,9 @@ impl Bot {
 
     #[staticmethod]
     fn restore(name: &str, suffixes: &str, model: Option<&[u8]>, game: &Game) -> PyResult<Bot> {
-        embedded::Bot::restore(&games(), name, suffixes, model, &game.0).map(Bot).map_err(raised)
+        embedded::Bot::restore(&games(), name, suffixes, model, &game.0)
+            .map(Bot)
+            .map_err(raised)
     }
 
     fn parts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -190,11 +216,21 @@ struct Samples(embedded::Samples);
 #[pymethods]
 impl Samples {
     #[new]
-    fn new(path: PathBuf, batch_size: i64, model: Option<PathBuf>, seed: Option<i128>) -> PyResult<Samples> {
+    fn new(
+        path: PathBuf,
+        batch_size: i64,
+        model: Option<PathBuf>,
+        seed: Option<i128>,
+    ) -> PyResult<Samples> {
         let batch_size = batch_size.try_into().unwrap_or(0);
         let model = model.map(name_or_path);
-        let samples =
-            embedded::Samples::open(&games(), &path, batch_size, model.as_deref(), seed.map(|seed| seed as u64));
+        let samples = embedded::Samples::open(
+            &games(),
+            &path,
+            batch_size,
+            model.as_deref(),
+            seed.map(|seed| seed as u64),
+        );
         samples.map(Samples).map_err(raised)
     }
 
@@ -203,7 +239,9 @@ impl Samples {
         for note in self.0.take_notes() {
             py.import("warnings")?.call_method1("warn", (note,))?;
         }
-        batch.map(|batch| arrays(py, batch.map_err(raised)?)).transpose()
+        batch
+            .map(|batch| arrays(py, batch.map_err(raised)?))
+            .transpose()
     }
 }
 

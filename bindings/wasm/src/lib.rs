@@ -1,5 +1,5 @@
-//! The engine for `crates/bot/src/web/assets/worker.js`, which fills [`reserve`], runs [`call`], and reads [`answer`].
-//! `scripts/build_wasm.sh` builds it.
+//! The engine for `crates/bot/src/web/assets/worker.js`, which fills [`reserve`], runs [`call`],
+//! and reads [`answer`]. `scripts/build_wasm.sh` builds it.
 
 #![cfg(target_family = "wasm")]
 
@@ -21,7 +21,13 @@ unsafe extern "C" {
 
 fn empty_api() -> Api<Nutcrackers> {
     let never = Stop::with_clock(|| Duration::from_secs_f64(now() / 1000.0));
-    Api::new(&Nutcrackers::default(), &nutcracker_games::all(), None, 0, never)
+    Api::new(
+        &Nutcrackers::default(),
+        &nutcracker_games::all(),
+        None,
+        0,
+        never,
+    )
 }
 
 thread_local! {

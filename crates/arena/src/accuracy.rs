@@ -60,25 +60,46 @@ pub fn measure<G: Game>(
     stop: &Stop,
     advance: &(dyn Fn() + Sync),
 ) -> Result<Accuracy> {
-    let ask = |player: &mut Box<dyn Player<G>>, &(index, solved): &(usize, &Solved<G>), own_stop: &Stop| {
+    let ask = |player: &mut Box<dyn Player<G>>,
+               &(index, solved): &(usize, &Solved<G>),
+               own_stop: &Stop| {
         player.new_game(random::seed("accuracy", &[seed, index as u64]), own_stop)?;
         let answer = player.think(&solved.history, entrant.limit, own_stop, &mut |_| {});
         advance();
         // An answer that a stop has cut short says nothing.
-        if own_stop.is_requested() { Ok(None) } else { Ok(Some((index, solved.is_mistake(answer?.best)))) }
+        if own_stop.is_requested() {
+            Ok(None)
+        } else {
+            Ok(Some((index, solved.is_mistake(answer?.best))))
+        }
     };
     let numbered = Vec::from_iter(positions.iter().enumerate());
-    let mut answers =
-        Vec::from_iter(pool::map(&numbered, threads, stop, || entrant.seat(game), ask)?.into_iter().flatten());
-    let phase = |index: usize| positions[index].set.is_none().then(|| game.phase(positions[index].history.position()));
+    let mut answers = Vec::from_iter(
+        pool::map(&numbered, threads, stop, || entrant.seat(game), ask)?
+            .into_iter()
+            .flatten(),
+    );
+    let phase = |index: usize| {
+        positions[index]
+            .set
+            .is_none()
+            .then(|| game.phase(positions[index].history.position()))
+    };
     answers.sort_by_key(|&(index, _)| phase(index));
     let mut accuracy = Accuracy::default();
     for (index, is_mistake) in answers {
-        let name = positions[index].set.clone().unwrap_or_else(|| game.phase_name(phase(index).unwrap_or(0)));
-        let place = accuracy.parts.iter().position(|part| part.0 == name).unwrap_or_else(|| {
-            accuracy.parts.push((name, Mistakes::default()));
-            accuracy.parts.len() - 1
-        });
+        let name = positions[index]
+            .set
+            .clone()
+            .unwrap_or_else(|| game.phase_name(phase(index).unwrap_or(0)));
+        let place = accuracy
+            .parts
+            .iter()
+            .position(|part| part.0 == name)
+            .unwrap_or_else(|| {
+                accuracy.parts.push((name, Mistakes::default()));
+                accuracy.parts.len() - 1
+            });
         accuracy.parts[place].1.add(is_mistake);
         accuracy.all.add(is_mistake);
     }
@@ -91,7 +112,14 @@ mod tests {
 
     #[test]
     fn the_interval_is_wilsons() {
-        let interval = |mistakes, positions| Mistakes { positions, mistakes }.interval().map(|end| (1e4 * end).round());
+        let interval = |mistakes, positions| {
+            Mistakes {
+                positions,
+                mistakes,
+            }
+            .interval()
+            .map(|end| (1e4 * end).round())
+        };
         assert_eq!(
             [interval(81, 263), interval(0, 20), interval(29, 29)],
             [[2553.0, 3662.0], [0.0, 1611.0], [8830.0, 1e4]]

@@ -1,7 +1,8 @@
 //! Ending a game on whose result both players have long agreed.
 //!
-//! That gives the result of playing on only if each player gets what it expects. A weak one often fails to win a won game,
-//! or to hold a drawn one, so only a sound search may claim either. Any player may admit that it is lost.
+//! That gives the result of playing on only if each player gets what it expects. A weak one often
+//! fails to win a won game, or to hold a drawn one, so only a sound search may claim either. Any
+//! player may admit that it is lost.
 
 use nutcracker_engine::game::{Ending, Game, History, Outcome};
 use nutcracker_engine::players::{Analysis, Level};
@@ -22,7 +23,8 @@ pub fn objection_to(entrant: &Entrant) -> Option<&'static str> {
     if entrant.level.is_some_and(Level::has_own_limit) {
         return Some("a level below 5 does not always play the best turn that it sees");
     }
-    matches!(entrant.kind, Kind::Perfect(_)).then_some("`perfect` judges a game as if its opponent never erred")
+    matches!(entrant.kind, Kind::Perfect(_))
+        .then_some("`perfect` judges a game as if its opponent never erred")
 }
 
 #[derive(Default)]
@@ -35,14 +37,25 @@ impl Agreement {
     /// Takes the analysis of the player to move.
     pub fn hear<G: Game>(&mut self, history: &History<G>, analysis: &Analysis<G::Turn>) {
         let verdict = verdict(history, analysis);
-        self.turns = if verdict == self.verdict { self.turns + 1 } else { 1 };
+        self.turns = if verdict == self.verdict {
+            self.turns + 1
+        } else {
+            1
+        };
         self.verdict = verdict;
     }
 
     pub fn ending(&self) -> Option<Ending> {
         let outcome = self.verdict?;
-        let needed = if outcome == Outcome::Draw { TURNS_FOR_A_DRAW } else { TURNS_FOR_A_WIN };
-        (self.turns >= needed).then_some(Ending { outcome, reason: REASON })
+        let needed = if outcome == Outcome::Draw {
+            TURNS_FOR_A_DRAW
+        } else {
+            TURNS_FOR_A_WIN
+        };
+        (self.turns >= needed).then_some(Ending {
+            outcome,
+            reason: REASON,
+        })
     }
 }
 
@@ -53,12 +66,15 @@ fn verdict<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> Optio
     }
     // A score without chances says who is ahead, and not whether that is enough.
     let chances = analysis.known_chances();
-    let is_sound = analysis.proven.is_some() || chances.is_some() && analysis.simulations >= LEAST_SIMULATIONS;
+    let is_sound =
+        analysis.proven.is_some() || chances.is_some() && analysis.simulations >= LEAST_SIMULATIONS;
     if !is_sound {
         return None;
     }
     if value >= WON_VALUE {
         return Some(Outcome::won_by(history.mover()));
     }
-    chances.is_some_and(|[_, draw, _]| draw >= DRAWN_CHANCE).then_some(Outcome::Draw)
+    chances
+        .is_some_and(|[_, draw, _]| draw >= DRAWN_CHANCE)
+        .then_some(Outcome::Draw)
 }

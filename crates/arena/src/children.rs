@@ -14,8 +14,12 @@ impl ProcessGroup {
     #[cfg(unix)]
     pub fn spawn(command: &mut Command) -> io::Result<ProcessGroup> {
         let guard = Guard::start()?;
-        let child = std::os::unix::process::CommandExt::process_group(command, guard.0.id() as i32).spawn()?;
-        Ok(ProcessGroup { child, _guard: guard })
+        let child = std::os::unix::process::CommandExt::process_group(command, guard.0.id() as i32)
+            .spawn()?;
+        Ok(ProcessGroup {
+            child,
+            _guard: guard,
+        })
     }
 
     #[cfg(windows)]
@@ -26,7 +30,9 @@ impl ProcessGroup {
         /// Keeps the console's Ctrl-C from the child.
         const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 
-        let job = Guard::create_with_limit_info(win32job::ExtendedLimitInfo::new().limit_kill_on_job_close())?;
+        let job = Guard::create_with_limit_info(
+            win32job::ExtendedLimitInfo::new().limit_kill_on_job_close(),
+        )?;
         let child = command.creation_flags(CREATE_NEW_PROCESS_GROUP).spawn()?;
         job.assign_process(child.as_raw_handle() as isize)?;
         Ok(ProcessGroup { child, _guard: job })
@@ -58,7 +64,8 @@ impl Drop for ProcessGroup {
 #[cfg(windows)]
 type Guard = win32job::Job;
 
-/// The leader of the group: a shell that kills it once a pipe from this program closes, as it does even on `kill -9`.
+/// The leader of the group: a shell that kills it once a pipe from this program closes, as it does
+/// even on `kill -9`.
 #[cfg(unix)]
 struct Guard(Child);
 
@@ -69,15 +76,24 @@ impl Guard {
         use std::process::Stdio;
 
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0"]).env_clear().process_group(0);
-        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Guard)
+        shell
+            .args(["-c", "trap '' HUP INT TERM; read -r line; kill -s KILL 0"])
+            .env_clear()
+            .process_group(0);
+        shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .map(Guard)
     }
 }
 
 #[cfg(unix)]
 impl Drop for Guard {
     fn drop(&mut self) {
-        // SAFETY: `kill` touches no memory. The shell is not yet reaped, so its id still names its own group.
+        // SAFETY: `kill` touches no memory. The shell is not yet reaped, so its id still names its
+        // own group.
         unsafe { libc::kill(-(self.0.id() as i32), libc::SIGKILL) };
         self.0.wait().ok();
     }

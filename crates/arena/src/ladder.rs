@@ -1,4 +1,5 @@
-//! A tournament whose results are kept, so that a longer list of players costs only the games that are new.
+//! A tournament whose results are kept, so that a longer list of players costs only the games that
+//! are new.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -34,9 +35,16 @@ struct Kept {
 impl Kept {
     fn pairs(&self) -> Option<Vec<PairResult>> {
         let pair = |(digit, hash): (char, &String)| {
-            Some(PairResult { half_points: digit.to_digit(5)? as u8, hash: u64::from_str_radix(hash, 16).ok()? })
+            Some(PairResult {
+                half_points: digit.to_digit(5)? as u8,
+                hash: u64::from_str_radix(hash, 16).ok()?,
+            })
         };
-        self.half_points.chars().zip(&self.hashes).map(pair).collect()
+        self.half_points
+            .chars()
+            .zip(&self.hashes)
+            .map(pair)
+            .collect()
     }
 }
 
@@ -51,23 +59,36 @@ impl Results {
         let mut known = HashMap::new();
         // A damaged line only costs its games again.
         for kept in lines::sound::<Kept>(path)? {
-            limits::check_version("results file", kept.version, VERSION).map_err(|error| error.at(path.display()))?;
+            limits::check_version("results file", kept.version, VERSION)
+                .map_err(|error| error.at(path.display()))?;
             known.extend(kept.pairs().map(|pairs| (kept.meeting, pairs)));
         }
-        Ok(Results { path: path.to_owned(), known })
+        Ok(Results {
+            path: path.to_owned(),
+            known,
+        })
     }
 
     /// The number of meetings in a file, or `None` if it holds something else.
     pub fn count_in(path: &Path) -> Option<usize> {
-        lines::sound::<Kept>(path).ok().map(Iterator::count).filter(|&meetings| meetings > 0)
+        lines::sound::<Kept>(path)
+            .ok()
+            .map(Iterator::count)
+            .filter(|&meetings| meetings > 0)
     }
 
     fn keep(&mut self, meeting: String, pairs: Vec<PairResult>) -> Result<()> {
         let kept = Kept {
             version: VERSION.into(),
             meeting: meeting.clone(),
-            half_points: pairs.iter().map(|pair| char::from(b'0' + pair.half_points)).collect(),
-            hashes: pairs.iter().map(|pair| format!("{:016x}", pair.hash)).collect(),
+            half_points: pairs
+                .iter()
+                .map(|pair| char::from(b'0' + pair.half_points))
+                .collect(),
+            hashes: pairs
+                .iter()
+                .map(|pair| format!("{:016x}", pair.hash))
+                .collect(),
         };
         self.known.insert(meeting, pairs);
         lines::append(&self.path, &[kept])
@@ -79,7 +100,8 @@ pub struct Ladder {
     pub meetings: Vec<Meeting>,
     pub new_games: u64,
     pub forfeits: u64,
-    /// The meetings that say nothing of strength, and so are left out: each with its players and the reason.
+    /// The meetings that say nothing of strength, and so are left out: each with its players and
+    /// the reason.
     pub left_out: Vec<String>,
     /// The pairs that were copies of others, or were not played as they would have been.
     pub copies: u64,
@@ -94,10 +116,13 @@ fn this_machine() -> String {
 
 /// Every two of so many players.
 pub fn round_robin(players: usize) -> Vec<[usize; 2]> {
-    (0..players).flat_map(|second| (0..second).map(move |first| [first, second])).collect()
+    (0..players)
+        .flat_map(|second| (0..second).map(move |first| [first, second]))
+        .collect()
 }
 
-/// Plays `plan` between the entrants of each pairing. `advance` hears of each number of games that is done with.
+/// Plays `plan` between the entrants of each pairing. `advance` hears of each number of games that
+/// is done with.
 pub fn play<G: Game>(
     plan: &Match<G>,
     entrants: &[Entrant],
@@ -106,18 +131,39 @@ pub fn play<G: Game>(
     advance: impl Fn(u64),
 ) -> Ladder {
     let identities: Vec<String> = entrants.iter().map(Entrant::identity).collect();
-    let Match { seed, adjudicates, .. } = plan;
-    let setting =
-        format!("{} {} {seed} {} {adjudicates}", *ENGINE, plan.game.rules().to_json(), plan.openings.identity());
+    let Match {
+        seed, adjudicates, ..
+    } = plan;
+    let setting = format!(
+        "{} {} {seed} {} {adjudicates}",
+        *ENGINE,
+        plan.game.rules().to_json(),
+        plan.openings.identity()
+    );
     let mut ladder = Ladder::default();
     for mut players in pairings.iter().copied() {
         players.sort_by_key(|&player| &identities[player]);
-        let meeting = Match { entrants: players.map(|player| entrants[player].clone()), ..plan.clone() };
-        let machine = if meeting.entrants.iter().any(Entrant::is_timed) { this_machine() } else { String::new() };
-        let described = format!("{setting} {} {}{machine}", identities[players[0]], identities[players[1]]);
+        let meeting = Match {
+            entrants: players.map(|player| entrants[player].clone()),
+            ..plan.clone()
+        };
+        let machine = if meeting.entrants.iter().any(Entrant::is_timed) {
+            this_machine()
+        } else {
+            String::new()
+        };
+        let described = format!(
+            "{setting} {} {}{machine}",
+            identities[players[0]], identities[players[1]]
+        );
         let key = format!("{:032x}", xxh3_128(described.as_bytes()));
         let is_identified = meeting.entrants.iter().all(Entrant::is_identified);
-        let mut pairs = results.known.get(&key).filter(|_| is_identified).cloned().unwrap_or_default();
+        let mut pairs = results
+            .known
+            .get(&key)
+            .filter(|_| is_identified)
+            .cloned()
+            .unwrap_or_default();
         pairs.truncate(plan.pairs as usize);
         advance(2 * pairs.len() as u64);
         let mut tally = Tally::default();
@@ -132,9 +178,14 @@ pub fn play<G: Game>(
             ladder.failure = outcome.err();
         }
         ladder.new_games += tally.games() - known_games;
-        let [a, b] = meeting.entrants.each_ref().map(|entrant| entrant.name.as_str());
+        let [a, b] = meeting
+            .entrants
+            .each_ref()
+            .map(|entrant| entrant.name.as_str());
         if let Some(reason) = unfairness([a, b], &meeting, &tally) {
-            ladder.left_out.push(format!("the games of {a} against {b} do not count, as {reason}"));
+            ladder.left_out.push(format!(
+                "the games of {a} against {b} do not count, as {reason}"
+            ));
             continue;
         }
         // A forfeit may be the machine's fault, and is not held against a player for ever.
@@ -142,8 +193,15 @@ pub fn play<G: Game>(
             ladder.failure = results.keep(key, pairs).err().or(ladder.failure);
         }
         ladder.forfeits += tally.forfeits.iter().sum::<u64>();
-        ladder.copies += if tally.is_exhausted { plan.pairs } else { tally.played.count() } - tally.pairs.count();
-        ladder.meetings.push(Meeting { players, pairs: tally.pairs });
+        ladder.copies += if tally.is_exhausted {
+            plan.pairs
+        } else {
+            tally.played.count()
+        } - tally.pairs.count();
+        ladder.meetings.push(Meeting {
+            players,
+            pairs: tally.pairs,
+        });
     }
     ladder
 }

@@ -29,9 +29,12 @@ pub use referee::Played;
 pub use statistics::{Estimate, Pairs, Z95, score_of};
 pub use tally::Tally;
 
-/// A hash of the running program. Games that another build played say nothing about this one, as the search or the rules
-/// may have changed. A program that cannot read itself is taken for a new one.
+/// A hash of the running program. Games that another build played say nothing about this one, as
+/// the search or the rules may have changed. A program that cannot read itself is taken for a new
+/// one.
 pub static ENGINE: LazyLock<String> = LazyLock::new(|| {
-    let hash = std::env::current_exe().ok().and_then(|program| ugi::hash_of_file(&program));
+    let hash = std::env::current_exe()
+        .ok()
+        .and_then(|program| ugi::hash_of_file(&program));
     format!("{:016x}", hash.unwrap_or_else(rand::random))
 });

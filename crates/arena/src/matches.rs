@@ -14,13 +14,14 @@ use crate::referee::{self, Played};
 use crate::sprt::Sprt;
 use crate::tally::Tally;
 
-/// After so many copies in a row, and one for each distinct pair, players whose ways are unknown have nothing new to show.
+/// After so many copies in a row, and one for each distinct pair, players whose ways are unknown
+/// have nothing new to show.
 const LEAST_COPIES: u64 = 32;
 
 /// A match in pairs of games: each opening is played twice, with the colours swapped.
 ///
-/// With limits by simulations, the result follows from the seed, whatever the number of threads. A match ends early
-/// once it can only repeat itself.
+/// With limits by simulations, the result follows from the seed, whatever the number of threads. A
+/// match ends early once it can only repeat itself.
 #[derive(Clone)]
 pub struct Match<G: Game> {
     pub game: G,
@@ -30,7 +31,8 @@ pub struct Match<G: Game> {
     pub seed: u64,
     pub threads: usize,
     pub sprt: Option<Sprt>,
-    /// Whether a game ends once both players have long agreed on its result, where that can be trusted.
+    /// Whether a game ends once both players have long agreed on its result, where that can be
+    /// trusted.
     pub adjudicates: bool,
     pub stop: Stop,
     /// Games that need not be played, by number. The first entrant is White in the even ones.
@@ -56,12 +58,18 @@ impl<G: Game> Match<G> {
 
     /// The number of games, rounded up to whole pairs.
     pub fn games(self, games: u64) -> Match<G> {
-        Match { pairs: games.div_ceil(2), ..self }
+        Match {
+            pairs: games.div_ceil(2),
+            ..self
+        }
     }
 
     /// The number of random turns that open a game.
     pub fn opening_turns(self, turns: u32) -> Match<G> {
-        Match { openings: Openings::Random(turns), ..self }
+        Match {
+            openings: Openings::Random(turns),
+            ..self
+        }
     }
 
     /// The seed of the openings and of random players.
@@ -76,7 +84,10 @@ impl<G: Game> Match<G> {
 
     /// A signal that ends the match with the pairs that are complete.
     pub fn stop(self, stop: &Stop) -> Match<G> {
-        Match { stop: stop.clone(), ..self }
+        Match {
+            stop: stop.clone(),
+            ..self
+        }
     }
 
     /// Plays the match.
@@ -84,8 +95,12 @@ impl<G: Game> Match<G> {
         self.play_watched(|_, _| Ok(()))
     }
 
-    /// Shows each pair to `watch`, in the order of their openings. The first entrant is White in its first game.
-    pub fn play_watched(&self, watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>) -> Result<Tally> {
+    /// Shows each pair to `watch`, in the order of their openings. The first entrant is White in
+    /// its first game.
+    pub fn play_watched(
+        &self,
+        watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
+    ) -> Result<Tally> {
         let mut tally = Tally::default();
         self.play_on(&mut tally, watch).map(|()| tally)
     }
@@ -95,30 +110,49 @@ impl<G: Game> Match<G> {
     }
 
     fn is_decided(&self, tally: &Tally) -> bool {
-        self.sprt.is_some_and(|sprt| sprt.decision(&tally.pairs).is_some())
+        self.sprt
+            .is_some_and(|sprt| sprt.decision(&tally.pairs).is_some())
     }
 
-    /// Plays the pairs that come after those in `tally`, which also holds the result so far if this fails.
+    /// Plays the pairs that come after those in `tally`, which also holds the result so far if this
+    /// fails.
     pub fn play_on(
         &self,
         tally: &mut Tally,
         mut watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
     ) -> Result<()> {
-        ensure!((1..=limits::THREADS).contains(&self.threads), "threads must be from 1 to {}", limits::THREADS);
+        ensure!(
+            (1..=limits::THREADS).contains(&self.threads),
+            "threads must be from 1 to {}",
+            limits::THREADS
+        );
         let first = tally.played.count();
-        let missing = first..if self.is_over(tally) { first } else { self.pairs };
+        let missing = first..if self.is_over(tally) {
+            first
+        } else {
+            self.pairs
+        };
         let may_vary = !self.entrants.iter().all(Entrant::is_repeatable);
-        let openings = self.openings.sequence(&self.game, self.seed, may_vary).skip(first as usize);
+        let openings = self
+            .openings
+            .sequence(&self.game, self.seed, may_vary)
+            .skip(first as usize);
         let openings = Mutex::new(missing.clone().zip(openings));
         let stop = self.stop.inner(None);
         let (finished, results) = mpsc::channel();
-        let entrants = self.entrants.clone().map(|entrant| Entrant { is_refereed: true, ..entrant });
-        let seat = |_| Ok::<_, Error>([entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?]);
+        let entrants = self.entrants.clone().map(|entrant| Entrant {
+            is_refereed: true,
+            ..entrant
+        });
+        let seat =
+            |_| Ok::<_, Error>([entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?]);
         let tables = missing
             .take(Entrant::games_at_once(&entrants, Some(self.threads)))
             .take_while(|_| !stop.is_requested())
             .map(seat);
-        let tables: Vec<_> = tables.map(|players| Ok((players?, finished.clone()))).collect::<Result<_>>()?;
+        let tables: Vec<_> = tables
+            .map(|players| Ok((players?, finished.clone())))
+            .collect::<Result<_>>()?;
         drop(finished);
         let threads = tables.len() as u64;
         let tables = Mutex::new(tables);
@@ -135,7 +169,8 @@ impl<G: Game> Match<G> {
         });
         counted?;
         let was_cut_short = self.stop.is_requested() && !is_repeating(tally);
-        tally.is_exhausted = tally.played.count() < self.pairs && !self.is_decided(tally) && !was_cut_short;
+        tally.is_exhausted =
+            tally.played.count() < self.pairs && !self.is_decided(tally) && !was_cut_short;
         Ok(())
     }
 
@@ -148,25 +183,34 @@ impl<G: Game> Match<G> {
         stop: &Stop,
     ) -> Option<()> {
         let [own, other] = [self.entrants[0].limit, self.entrants[1].limit];
-        let adjudicates =
-            self.adjudicates && self.entrants.iter().all(|entrant| adjudication::objection_to(entrant).is_none());
+        let adjudicates = self.adjudicates
+            && self
+                .entrants
+                .iter()
+                .all(|entrant| adjudication::objection_to(entrant).is_none());
         loop {
             let (pair, opening) = openings.lock().ok()?.next()?;
-            let play = |game: u64, players: [&mut dyn Player<G>; 2], limits| match self.known.get(&(2 * pair + game)) {
+            let play = |game: u64, players: [&mut dyn Player<G>; 2], limits| match self
+                .known
+                .get(&(2 * pair + game))
+            {
                 Some(known) => Some(Ok(known.clone())),
                 None => {
                     let seed = random::seed("match", &[self.seed, pair, game]);
-                    referee::play(opening.clone(), players, limits, adjudicates, seed, stop).transpose()
+                    referee::play(opening.clone(), players, limits, adjudicates, seed, stop)
+                        .transpose()
                 }
             };
             let played = match play(0, [&mut *first, &mut *second], [own, other])? {
-                Ok(as_white) => {
-                    play(1, [&mut *second, &mut *first], [other, own])?.map(|as_black| [as_white, as_black])
-                }
+                Ok(as_white) => play(1, [&mut *second, &mut *first], [other, own])?
+                    .map(|as_black| [as_white, as_black]),
                 Err(error) => Err(error),
             };
             let has_failed = played.is_err();
-            finished.send((pair, played)).ok().filter(|()| !has_failed)?;
+            finished
+                .send((pair, played))
+                .ok()
+                .filter(|()| !has_failed)?;
         }
     }
 

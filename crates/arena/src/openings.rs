@@ -41,7 +41,9 @@ impl<G: Game> Openings<G> {
         let mut random = random::stream("openings", &[seed]);
         let mut seen = HashSet::new();
         (0..).map_while(move |pair: usize| match self {
-            Openings::Listed(listed) => listed.get(if repeats { pair % listed.len() } else { pair }).cloned(),
+            Openings::Listed(listed) => listed
+                .get(if repeats { pair % listed.len() } else { pair })
+                .cloned(),
             Openings::Random(turns) => unseen(game, *turns, &mut random, &mut seen).or_else(|| {
                 seen.clear();
                 unseen(game, *turns, &mut random, &mut seen).filter(|_| repeats)
@@ -54,15 +56,28 @@ impl<G: Game> Openings<G> {
         match self {
             Openings::Random(turns) => format!("{turns} random turns"),
             Openings::Listed(listed) => {
-                let line =
-                    |line: &History<G>| format!("{} {};", line.start_text().unwrap_or_default(), line.turns_text());
-                format!("the list {:016x}", xxh3_64(listed.iter().map(line).collect::<String>().as_bytes()))
+                let line = |line: &History<G>| {
+                    format!(
+                        "{} {};",
+                        line.start_text().unwrap_or_default(),
+                        line.turns_text()
+                    )
+                };
+                format!(
+                    "the list {:016x}",
+                    xxh3_64(listed.iter().map(line).collect::<String>().as_bytes())
+                )
             }
         }
     }
 }
 
-fn unseen<G: Game>(game: &G, turns: u32, random: &mut Random, seen: &mut HashSet<u64>) -> Option<History<G>> {
+fn unseen<G: Game>(
+    game: &G,
+    turns: u32,
+    random: &mut Random,
+    seen: &mut HashSet<u64>,
+) -> Option<History<G>> {
     (0..TRIES).find_map(|_| {
         let mut history = History::new(game);
         history.play_random(turns, random);

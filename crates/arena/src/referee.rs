@@ -42,7 +42,10 @@ impl Thinking {
 impl<G: Game> Played<G> {
     /// A hash of the positions from the one after so many turns.
     pub fn hash_from(&self, turns: usize) -> u64 {
-        self.history.positions()[turns..].iter().map(|position| self.history.game().key(position)).fold(1, mix)
+        self.history.positions()[turns..]
+            .iter()
+            .map(|position| self.history.game().key(position))
+            .fold(1, mix)
     }
 }
 
@@ -68,14 +71,25 @@ pub fn play<G: Game>(
             let mover = history.mover();
             let started = Instant::now();
             let side = mover as usize;
-            let limit =
-                Limit { clocks: clocks[side].map(|own| clocks.map(|clock| clock.unwrap_or(own))), ..limits[side] };
-            let analysis =
-                players[side].think(&history, limit, stop, &mut |_| {}).map_err(|forfeit| (mover, forfeit))?;
+            let limit = Limit {
+                clocks: clocks[side].map(|own| clocks.map(|clock| clock.unwrap_or(own))),
+                ..limits[side]
+            };
+            let analysis = players[side]
+                .think(&history, limit, stop, &mut |_| {})
+                .map_err(|forfeit| (mover, forfeit))?;
             let time = started.elapsed();
             thinking[side].add(Thinking { time, turns: 1 });
             if let Some(clock) = &mut clocks[side] {
-                let late = || (mover, Forfeit { reason: "time", detail: "let its clock run out".to_owned() });
+                let late = || {
+                    (
+                        mover,
+                        Forfeit {
+                            reason: "time",
+                            detail: "let its clock run out".to_owned(),
+                        },
+                    )
+                };
                 clock.left = clock.left.checked_sub(time).ok_or_else(late)? + clock.increment;
             }
             simulations[side] += analysis.simulations;
@@ -89,7 +103,17 @@ pub fn play<G: Game>(
     let (ending, forfeit) = match run() {
         Ok(None) => return Ok(None),
         Ok(Some(ending)) => (ending, None),
-        Err((loser, forfeit)) => (Ending::win(loser.other(), forfeit.reason), Some(forfeit.detail)),
+        Err((loser, forfeit)) => (
+            Ending::win(loser.other(), forfeit.reason),
+            Some(forfeit.detail),
+        ),
     };
-    Ok((!stop.is_requested()).then_some(Played { history, opening_turns, ending, forfeit, simulations, thinking }))
+    Ok((!stop.is_requested()).then_some(Played {
+        history,
+        opening_turns,
+        ending,
+        forfeit,
+        simulations,
+        thinking,
+    }))
 }

@@ -44,7 +44,8 @@ struct Place {
     game: u64,
     opening_turns: usize,
     simulations: [u64; 2],
-    /// White's and Black's. A match by simulations has none, so that its records follow from its seed.
+    /// White's and Black's. A match by simulations has none, so that its records follow from its
+    /// seed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     microseconds: Option<[u64; 2]>,
 }
@@ -52,8 +53,14 @@ struct Place {
 impl Terms {
     pub fn of<G: Game>(plan: &Match<G>) -> Terms {
         Terms {
-            players: plan.entrants.each_ref().map(|entrant| format!("{:016x}", xxh3_64(entrant.identity().as_bytes()))),
-            limits: plan.entrants.each_ref().map(|entrant| describe(entrant.limit)),
+            players: plan
+                .entrants
+                .each_ref()
+                .map(|entrant| format!("{:016x}", xxh3_64(entrant.identity().as_bytes()))),
+            limits: plan
+                .entrants
+                .each_ref()
+                .map(|entrant| describe(entrant.limit)),
             openings: plan.openings.identity(),
             seed: plan.seed,
             engine: ENGINE.clone(),
@@ -63,9 +70,23 @@ impl Terms {
     }
 
     pub fn record<G: Game>(&self, played: &Played<G>, names: [&str; 2], game: u64) -> Record {
-        let Played { opening_turns, simulations, .. } = *played;
-        let microseconds = self.is_timed.then(|| played.thinking.map(|thinking| thinking.time.as_micros() as u64));
-        let place = Place { terms: self.clone(), game, opening_turns, simulations, microseconds };
+        let Played {
+            opening_turns,
+            simulations,
+            ..
+        } = *played;
+        let microseconds = self.is_timed.then(|| {
+            played
+                .thinking
+                .map(|thinking| thinking.time.as_micros() as u64)
+        });
+        let place = Place {
+            terms: self.clone(),
+            game,
+            opening_turns,
+            simulations,
+            microseconds,
+        };
         Record::new(&played.history, names, Some(played.ending)).in_match(json!(place))
     }
 
@@ -79,20 +100,33 @@ impl Terms {
         for (player, ordinal) in ["first", "second"].into_iter().enumerate() {
             let [then, now] = [recorded, self].map(|terms| &terms.limits[player]);
             if then != now {
-                differences.push(format!("the {ordinal} player's limit was {then}, not {now}"));
+                differences.push(format!(
+                    "the {ordinal} player's limit was {then}, not {now}"
+                ));
             } else if recorded.players[player] != self.players[player] {
-                differences.push(format!("the {ordinal} player was another, or had other settings"));
+                differences.push(format!(
+                    "the {ordinal} player was another, or had other settings"
+                ));
             }
         }
         if recorded.openings != self.openings {
-            differences.push(format!("the openings were {}, not {}", recorded.openings, self.openings));
+            differences.push(format!(
+                "the openings were {}, not {}",
+                recorded.openings, self.openings
+            ));
         }
         if recorded.seed != self.seed {
             differences.push(format!("the seed was {}, not {}", recorded.seed, self.seed));
         }
         if recorded.adjudicates != self.adjudicates {
-            differences
-                .push(format!("it was played {} --adjudicate", if recorded.adjudicates { "with" } else { "without" }));
+            differences.push(format!(
+                "it was played {} --adjudicate",
+                if recorded.adjudicates {
+                    "with"
+                } else {
+                    "without"
+                }
+            ));
         }
         differences
     }
@@ -101,42 +135,76 @@ impl Terms {
 /// As a player's suffixes give it.
 fn describe(limit: Limit) -> String {
     let mut suffixes = String::new();
-    suffixes.extend(limit.simulations.map(|simulations| format!("@sims={simulations}")));
-    suffixes.extend(limit.time.map(|time| format!("@movetime={}", time.as_millis())));
-    suffixes.extend(limit.depth.map(|depth| format!("@depth={depth}")));
     suffixes.extend(
-        limit.clocks.map(|[clock, _]| format!("@clock={}+{}", clock.left.as_secs_f64(), clock.increment.as_secs_f64())),
+        limit
+            .simulations
+            .map(|simulations| format!("@sims={simulations}")),
     );
+    suffixes.extend(
+        limit
+            .time
+            .map(|time| format!("@movetime={}", time.as_millis())),
+    );
+    suffixes.extend(limit.depth.map(|depth| format!("@depth={depth}")));
+    suffixes.extend(limit.clocks.map(|[clock, _]| {
+        format!(
+            "@clock={}+{}",
+            clock.left.as_secs_f64(),
+            clock.increment.as_secs_f64()
+        )
+    }));
     suffixes
 }
 
-/// The games that a file has of this match, by number. Fails, with what differs, if it holds only others.
+/// The games that a file has of this match, by number. Fails, with what differs, if it holds only
+/// others.
 pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64, Played<G>>> {
     let terms = Terms::of(plan);
     let mut games = BTreeMap::new();
     let mut others: Vec<Vec<String>> = Vec::new();
     let mut is_unplaced = false;
-    for record in files::reach_file(path)?.then(|| lines::sound::<Record>(path)).transpose()?.into_iter().flatten() {
-        record.check_version().map_err(|error| error.at(path.display()))?;
-        let Some(place) = record.place.clone().and_then(|place| serde_json::from_value::<Place>(place).ok()) else {
+    for record in files::reach_file(path)?
+        .then(|| lines::sound::<Record>(path))
+        .transpose()?
+        .into_iter()
+        .flatten()
+    {
+        record
+            .check_version()
+            .map_err(|error| error.at(path.display()))?;
+        let Some(place) = record
+            .place
+            .clone()
+            .and_then(|place| serde_json::from_value::<Place>(place).ok())
+        else {
             is_unplaced = true;
             continue;
         };
         let mut differences = terms.differences(&place.terms);
-        differences
-            .extend(record.expect_rules("the file", &plan.game, "this call").err().map(|error| error.to_string()));
+        differences.extend(
+            record
+                .expect_rules("the file", &plan.game, "this call")
+                .err()
+                .map(|error| error.to_string()),
+        );
         if differences.is_empty() {
             let played = replay(&plan.game, &record, &place);
             games.insert(
                 place.game,
-                played.map_err(|error| error.at(format!("{}: game {}", path.display(), place.game)))?,
+                played.map_err(|error| {
+                    error.at(format!("{}: game {}", path.display(), place.game))
+                })?,
             );
         } else if others.last() != Some(&differences) {
             others.push(differences);
         }
     }
-    let nearest = others.iter().min_by_key(|differences| differences.len()).map(|differences| differences.join("; "));
-    let reason = nearest.or(is_unplaced.then(|| "its games do not say which match they are of".to_owned()));
+    let nearest = others
+        .iter()
+        .min_by_key(|differences| differences.len())
+        .map(|differences| differences.join("; "));
+    let reason =
+        nearest.or(is_unplaced.then(|| "its games do not say which match they are of".to_owned()));
     ensure!(
         !games.is_empty() || reason.is_none(),
         "{} holds no game of this match: {}. Give --records another file",
@@ -148,19 +216,53 @@ pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64
 
 fn replay<G: Game>(game: &G, record: &Record, place: &Place) -> Result<Played<G>> {
     let history = record.history(game)?;
-    ensure!(place.opening_turns <= history.turns().len(), "it is shorter than its opening");
+    ensure!(
+        place.opening_turns <= history.turns().len(),
+        "it is shorter than its opening"
+    );
     let ruling = || {
-        let reason = RULINGS.into_iter().find(|&reason| record.reason.as_deref() == Some(reason))?;
-        Some(Ending { outcome: record.outcome()?, reason })
+        let reason = RULINGS
+            .into_iter()
+            .find(|&reason| record.reason.as_deref() == Some(reason))?;
+        Some(Ending {
+            outcome: record.outcome()?,
+            reason,
+        })
     };
-    let ending = history.ending().or_else(ruling).ok_or_else(|| Error::input("it is not finished"))?;
-    let forfeit = (history.ending().is_none() && ending.reason != adjudication::REASON).then(String::new);
-    let movers =
-        history.positions()[place.opening_turns..history.turns().len()].iter().map(|position| game.mover(position));
-    let turns = |side: usize| movers.clone().filter(|&mover| mover as usize == side).count() as u64;
-    let thinking = place.microseconds.map_or_else(Default::default, |microseconds| {
-        [0, 1].map(|side| Thinking { time: Duration::from_micros(microseconds[side]), turns: turns(side) })
-    });
-    let Place { opening_turns, simulations, .. } = *place;
-    Ok(Played { history, opening_turns, ending, forfeit, simulations, thinking })
+    let ending = history
+        .ending()
+        .or_else(ruling)
+        .ok_or_else(|| Error::input("it is not finished"))?;
+    let forfeit =
+        (history.ending().is_none() && ending.reason != adjudication::REASON).then(String::new);
+    let movers = history.positions()[place.opening_turns..history.turns().len()]
+        .iter()
+        .map(|position| game.mover(position));
+    let turns = |side: usize| {
+        movers
+            .clone()
+            .filter(|&mover| mover as usize == side)
+            .count() as u64
+    };
+    let thinking = place
+        .microseconds
+        .map_or_else(Default::default, |microseconds| {
+            [0, 1].map(|side| Thinking {
+                time: Duration::from_micros(microseconds[side]),
+                turns: turns(side),
+            })
+        });
+    let Place {
+        opening_turns,
+        simulations,
+        ..
+    } = *place;
+    Ok(Played {
+        history,
+        opening_turns,
+        ending,
+        forfeit,
+        simulations,
+        thinking,
+    })
 }

@@ -50,7 +50,8 @@ fn verdict(value: f32) -> &'static str {
 }
 
 /// Goes backwards, as each position's value is then known when the turn that led to it is judged.
-/// The players did not choose the opening's turns, so those are not judged. Gives `None` for a player that has no values.
+/// The players did not choose the opening's turns, so those are not judged. Gives `None` for a
+/// player that has no values.
 pub fn review<G: Game>(
     mut history: History<G>,
     opening_turns: usize,
@@ -69,7 +70,9 @@ pub fn review<G: Game>(
             .think(&history, limit, stop, &mut |_| {})
             .map(|analysis| (analysis.known_value(), analysis.proven))?,
     };
-    let (Some(mut later), mut proven_later) = last else { return Ok(None) };
+    let (Some(mut later), mut proven_later) = last else {
+        return Ok(None);
+    };
     let mut mistakes = Vec::new();
     while history.turns().len() > opening_turns
         && let Some(turn) = history.undo()
@@ -78,10 +81,15 @@ pub fn review<G: Game>(
         if stop.is_requested() {
             break;
         }
-        let Some(before) = analysis.known_value() else { return Ok(None) };
+        let Some(before) = analysis.known_value() else {
+            return Ok(None);
+        };
         let after = -later;
         let proven_after = proven_later.map(Proven::for_parent);
-        if turn != analysis.best && before - after >= LEAST_FALL && verdict(before) != verdict(after) {
+        if turn != analysis.best
+            && before - after >= LEAST_FALL
+            && verdict(before) != verdict(after)
+        {
             mistakes.push(Mistake {
                 number: history.turns().len() + 1,
                 side: history.mover().name(),
@@ -94,8 +102,14 @@ pub fn review<G: Game>(
                 proven: [analysis.proven, proven_after],
             });
         }
-        later = if turn == analysis.best { after } else { before.max(after) };
-        proven_later = analysis.proven.or(proven_after.filter(|proven| proven.sign() > 0));
+        later = if turn == analysis.best {
+            after
+        } else {
+            before.max(after)
+        };
+        proven_later = analysis
+            .proven
+            .or(proven_after.filter(|proven| proven.sign() > 0));
     }
     mistakes.reverse();
     Ok(Some(mistakes))

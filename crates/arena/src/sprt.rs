@@ -29,13 +29,25 @@ pub struct Sprt {
 
 impl Sprt {
     pub fn parse(written: &str, model: EloModel) -> Result<Sprt> {
-        let (elo0, elo1) = written.split_once(',').ok_or_else(|| Error::input("write two bounds, as in 0,10"))?;
+        let (elo0, elo1) = written
+            .split_once(',')
+            .ok_or_else(|| Error::input("write two bounds, as in 0,10"))?;
         let elo0 = text::number(elo0)?;
         let elo1 = text::number(elo1)?;
-        ensure!(elo0 <= elo1, "the bounds are the wrong way round; write {elo1},{elo0}");
+        ensure!(
+            elo0 <= elo1,
+            "the bounds are the wrong way round; write {elo1},{elo0}"
+        );
         ensure!(elo0 < elo1, "the two bounds must differ");
-        let most = if model == EloModel::Logistic { 1000.0 } else { 300.0 };
-        ensure!(elo0.abs().max(elo1.abs()) <= most, "the bounds must be from -{most} to {most}");
+        let most = if model == EloModel::Logistic {
+            1000.0
+        } else {
+            300.0
+        };
+        ensure!(
+            elo0.abs().max(elo1.abs()) <= most,
+            "the bounds must be from -{most} to {most}"
+        );
         Ok(Sprt { elo0, elo1, model })
     }
 
@@ -46,7 +58,9 @@ impl Sprt {
         let seen = counts.map(|count| count / total);
         let null = self.likeliest(&seen, self.elo0);
         let alternative = self.likeliest(&seen, self.elo1);
-        (0..5).map(|result| counts[result] * (alternative[result] / null[result]).ln()).sum()
+        (0..5)
+            .map(|result| counts[result] * (alternative[result] / null[result]).ln())
+            .sum()
     }
 
     pub fn decision(&self, pairs: &Pairs) -> Option<&'static str> {
@@ -64,9 +78,12 @@ impl Sprt {
         let mut shares = [0.2; 5];
         for _ in 0..10 {
             let (mean, deviation) = moments(&shares);
-            let excess =
-                SCORES.map(|score| score - 0.5 - 0.5 * lead * deviation * (1.0 + ((score - mean) / deviation).powi(2)));
-            if excess.iter().all(|&excess| excess <= 0.0) || excess.iter().all(|&excess| excess >= 0.0) {
+            let excess = SCORES.map(|score| {
+                score - 0.5 - 0.5 * lead * deviation * (1.0 + ((score - mean) / deviation).powi(2))
+            });
+            if excess.iter().all(|&excess| excess <= 0.0)
+                || excess.iter().all(|&excess| excess >= 0.0)
+            {
                 break;
             }
             shares = tilted(seen, excess);
@@ -77,12 +94,18 @@ impl Sprt {
 
 /// The distribution nearest to `seen`, by likelihood, under which `excess` has the mean zero.
 fn tilted(seen: &[f64; 5], excess: [f64; 5]) -> [f64; 5] {
-    let with = |tilt: f64| std::array::from_fn::<f64, 5, _>(|result| seen[result] / (1.0 + tilt * excess[result]));
+    let with = |tilt: f64| {
+        std::array::from_fn::<f64, 5, _>(|result| seen[result] / (1.0 + tilt * excess[result]))
+    };
     let mut low = -1.0 / excess.into_iter().fold(0.0, f64::max);
     let mut high = -1.0 / excess.into_iter().fold(0.0, f64::min);
     for _ in 0..52 {
         let middle = (low + high) / 2.0;
-        let mean: f64 = with(middle).iter().zip(excess).map(|(share, excess)| share * excess).sum();
+        let mean: f64 = with(middle)
+            .iter()
+            .zip(excess)
+            .map(|(share, excess)| share * excess)
+            .sum();
         *if mean > 0.0 { &mut low } else { &mut high } = middle;
     }
     with((low + high) / 2.0)

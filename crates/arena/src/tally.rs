@@ -38,9 +38,16 @@ pub struct PairResult {
 
 impl PairResult {
     pub fn of<G: Game>(pair: &[Played<G>; 2]) -> PairResult {
-        let signs = pair[0].ending.outcome.sign_for(Side::White) + pair[1].ending.outcome.sign_for(Side::Black);
-        let hash = pair.iter().map(|played| played.hash_from(played.opening_turns)).fold(signs as u64, mix);
-        PairResult { half_points: (signs + 2) as u8, hash }
+        let signs = pair[0].ending.outcome.sign_for(Side::White)
+            + pair[1].ending.outcome.sign_for(Side::Black);
+        let hash = pair
+            .iter()
+            .map(|played| played.hash_from(played.opening_turns))
+            .fold(signs as u64, mix);
+        PairResult {
+            half_points: (signs + 2) as u8,
+            hash,
+        }
     }
 }
 
@@ -91,7 +98,9 @@ impl Tally {
 
     /// The games that ended by the players' agreement.
     pub fn adjudicated(&self) -> u64 {
-        self.by_ending.get(adjudication::REASON).map_or(0, |results| results.iter().sum())
+        self.by_ending
+            .get(adjudication::REASON)
+            .map_or(0, |results| results.iter().sum())
     }
 
     /// The games whose turns differ.

@@ -1,4 +1,5 @@
-//! What an exported bot shares with `nutcracker`: the commands that play, the page, and self-play for a trainer.
+//! What an exported bot shares with `nutcracker`: the commands that play, the page, and self-play
+//! for a trainer.
 //!
 //! It depends neither on LibTorch nor on the shipped models, so an exported bot has neither.
 

@@ -23,21 +23,30 @@ enum Command {
 }
 
 static OWN_MODEL: LazyLock<Result<Model>> = LazyLock::new(|| {
-    let program = std::env::current_exe().and_then(std::fs::canonicalize).map_err(Error::failure)?;
+    let program = std::env::current_exe()
+        .and_then(std::fs::canonicalize)
+        .map_err(Error::failure)?;
     models::read(&program.with_file_name(models::BOT_MODEL))
 });
 
 /// Runs the bot's command line for these games.
 pub fn main(mut games: Games<impl GameList>) -> ExitCode {
     let mut arguments: Vec<_> = std::env::args_os().collect();
-    let is_ugi_flag = |word: &str| word.starts_with("--") && !["--help", "--version"].contains(&word);
-    if arguments.get(1).is_none_or(|first| first.to_str().is_some_and(is_ugi_flag)) {
+    let is_ugi_flag =
+        |word: &str| word.starts_with("--") && !["--help", "--version"].contains(&word);
+    if arguments
+        .get(1)
+        .is_none_or(|first| first.to_str().is_some_and(is_ugi_flag))
+    {
         arguments.insert(arguments.len().min(1), "ugi".into());
     }
     let command = cli::parse(Command::command(), &games, arguments);
     games.catalog = games.with_builtin(|_, rules| {
         let model = OWN_MODEL.clone()?;
-        model.rules.expect_same("this bot", rules, "the call").map(|()| model)
+        model
+            .rules
+            .expect_same("this bot", rules, "the call")
+            .map(|()| model)
     });
     // Without a model beside it, the program can still be a worker, or play one that is named.
     if let Ok(model) = &*OWN_MODEL {

@@ -11,7 +11,8 @@ use crate::{Error, Model, Result, ensure, text};
 
 type ModelLoader = dyn Fn(&Catalog, &RuleTable) -> Result<Model> + Send + Sync;
 
-/// The Jaro-Winkler similarity from which an unknown name may be a slip for a preset's, and not another game's.
+/// The Jaro-Winkler similarity from which an unknown name may be a slip for a preset's, and not
+/// another game's.
 const LIKE_A_PRESET: f64 = 0.8;
 
 /// One game, under all its rules.
@@ -25,13 +26,25 @@ struct Entry {
 impl Entry {
     fn new(game: Arc<DynGame>) -> Entry {
         let presets = game.presets();
-        let usual = presets.first().map_or_else(|| game.rules(), |preset| preset.1.clone());
-        Entry { game, usual, presets }
+        let usual = presets
+            .first()
+            .map_or_else(|| game.rules(), |preset| preset.1.clone());
+        Entry {
+            game,
+            usual,
+            presets,
+        }
     }
 
     fn names(&self) -> impl Iterator<Item = (&str, &RuleTable)> {
-        let own = self.usual.preset().filter(|&own| self.presets.iter().all(|preset| preset.0 != own));
-        self.presets.iter().map(|(name, rules)| (*name, rules)).chain(own.map(|own| (own, &self.usual)))
+        let own = self
+            .usual
+            .preset()
+            .filter(|&own| self.presets.iter().all(|preset| preset.0 != own));
+        self.presets
+            .iter()
+            .map(|(name, rules)| (*name, rules))
+            .chain(own.map(|own| (own, &self.usual)))
     }
 }
 
@@ -68,7 +81,10 @@ impl Catalog {
 
     /// The same, with other rules as the default.
     pub fn with_default(&self, rules: RuleTable) -> Catalog {
-        Catalog { rules, ..self.clone() }
+        Catalog {
+            rules,
+            ..self.clone()
+        }
     }
 
     /// The same, with another source of `builtin`.
@@ -76,7 +92,10 @@ impl Catalog {
         &self,
         load: impl Fn(&Catalog, &RuleTable) -> Result<Model> + Send + Sync + 'static,
     ) -> Catalog {
-        Catalog { load_builtin: Arc::new(load), ..self.clone() }
+        Catalog {
+            load_builtin: Arc::new(load),
+            ..self.clone()
+        }
     }
 
     pub fn builtin(&self, rules: &RuleTable) -> Result<Model> {
@@ -86,8 +105,17 @@ impl Catalog {
     /// Of the models that the program has, the one whose rules differ in the fewest settings.
     pub fn nearest_builtin(&self, rules: &RuleTable) -> Result<Model> {
         let mut presets: Vec<&RuleTable> = self.presets().map(|preset| preset.1).collect();
-        presets.sort_by_key(|preset| rules.0.iter().filter(|&(key, value)| preset.0.get(key) != Some(value)).count());
-        presets.iter().find_map(|preset| self.builtin(preset).ok()).map_or_else(|| self.builtin(rules), Ok)
+        presets.sort_by_key(|preset| {
+            rules
+                .0
+                .iter()
+                .filter(|&(key, value)| preset.0.get(key) != Some(value))
+                .count()
+        });
+        presets
+            .iter()
+            .find_map(|preset| self.builtin(preset).ok())
+            .map_or_else(|| self.builtin(rules), Ok)
     }
 
     pub fn games(&self) -> impl Iterator<Item = &DynGame> {
@@ -105,17 +133,34 @@ impl Catalog {
 
     pub fn preset(&self, name: &str) -> Result<RuleTable> {
         let name = text::choice(name, &self.preset_names()).map_err(|_| self.unknown_name(name))?;
-        Ok(self.presets().find(|preset| preset.0 == name).expect("the name is a preset's").1.clone())
+        Ok(self
+            .presets()
+            .find(|preset| preset.0 == name)
+            .expect("the name is a preset's")
+            .1
+            .clone())
     }
 
-    /// For a name that may have been typed, or may come from the records or the configuration of another program.
+    /// For a name that may have been typed, or may come from the records or the configuration of
+    /// another program.
     fn unknown_name(&self, name: &str) -> Error {
         let names = self.preset_names();
-        let plain: String = text::latin(name.trim()).to_lowercase().chars().take(80).collect();
-        let hint =
-            text::suggestion(name, names.iter().filter(|own| strsim::jaro_winkler(&plain, own) >= LIKE_A_PRESET));
+        let plain: String = text::latin(name.trim())
+            .to_lowercase()
+            .chars()
+            .take(80)
+            .collect();
+        let hint = text::suggestion(
+            name,
+            names
+                .iter()
+                .filter(|own| strsim::jaro_winkler(&plain, own) >= LIKE_A_PRESET),
+        );
         let name = text::quoted(name);
-        Error::input(format!("this program does not have the game or preset {name}; it has {}{hint}", names.join(", ")))
+        Error::input(format!(
+            "this program does not have the game or preset {name}; it has {}{hint}",
+            names.join(", ")
+        ))
     }
 
     /// Fails for the stored rules of a game that the program does not have.
@@ -149,8 +194,11 @@ impl Catalog {
         };
         let entry = self.entry_of(preset.as_ref().unwrap_or(table))?;
         let mut rules = preset.unwrap_or_else(|| entry.usual.clone());
-        let unknown: Vec<&str> =
-            settings.keys().filter(|&key| !rules.0.contains_key(key)).map(String::as_str).collect();
+        let unknown: Vec<&str> = settings
+            .keys()
+            .filter(|&key| !rules.0.contains_key(key))
+            .map(String::as_str)
+            .collect();
         let has_settings = !entry.game.rule_settings().is_empty();
         ensure!(
             has_settings || unknown.is_empty(),
@@ -181,22 +229,31 @@ impl Catalog {
     pub fn name_of<'a>(&'a self, rules: &'a RuleTable) -> Option<&'a str> {
         let mut presets = self.entries.iter().flat_map(|entry| &entry.presets);
         let own = rules.preset().filter(|_| rules.0.len() == 1);
-        own.or_else(|| presets.find(|preset| preset.1 == *rules).map(|preset| preset.0))
+        own.or_else(|| {
+            presets
+                .find(|preset| preset.1 == *rules)
+                .map(|preset| preset.0)
+        })
     }
 
     /// A short word for the rules, fit for a folder's name.
     pub fn label(&self, rules: &RuleTable) -> String {
         let hash = xxhash_rust::xxh3::xxh3_64(rules.to_json().as_bytes()) >> 40;
-        self.name_of(rules).map_or_else(|| format!("{}-{hash:06x}", rules.preset().unwrap_or("custom")), str::to_owned)
+        self.name_of(rules).map_or_else(
+            || format!("{}-{hash:06x}", rules.preset().unwrap_or("custom")),
+            str::to_owned,
+        )
     }
 
     /// The rules as a record stores them.
     pub fn to_record(&self, rules: &RuleTable) -> Value {
-        self.name_of(rules).map_or_else(|| Value::from_iter(rules.0.clone()), Value::from)
+        self.name_of(rules)
+            .map_or_else(|| Value::from_iter(rules.0.clone()), Value::from)
     }
 
     /// A preset's name, or else the settings as JSON.
     pub fn describe(&self, rules: &RuleTable) -> String {
-        self.name_of(rules).map_or_else(|| rules.to_json(), str::to_owned)
+        self.name_of(rules)
+            .map_or_else(|| rules.to_json(), str::to_owned)
     }
 }

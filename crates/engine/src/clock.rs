@@ -1,4 +1,5 @@
-//! The system's clock, where there is one. The engine reads the time only through a [`Stop`](crate::Stop).
+//! The system's clock, where there is one. The engine reads the time only through a
+//! [`Stop`](crate::Stop).
 
 /// Gives the time since some fixed moment.
 pub type Now = fn() -> std::time::Duration;

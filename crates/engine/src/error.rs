@@ -35,7 +35,12 @@ pub struct Error {
 
 impl Error {
     fn new(kind: ErrorKind, message: String) -> Error {
-        Error { kind, message, code: None, turn: None }
+        Error {
+            kind,
+            message,
+            code: None,
+            turn: None,
+        }
     }
 
     /// An error in what the caller gave.
@@ -57,8 +62,12 @@ impl Error {
 
     pub fn writing(path: &Path, cause: io::Error) -> Error {
         let advice = match cause.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "; free some space and try again",
-            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => "; make the folder writable",
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                "; free some space and try again"
+            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+                "; make the folder writable"
+            }
             _ => "",
         };
         Error::failure(format!("cannot write {}: {cause}{advice}", path.display()))
@@ -66,23 +75,36 @@ impl Error {
 
     /// The same error, with the place where it arose in front.
     pub fn at(self, place: impl Display) -> Error {
-        Error { message: format!("{place}: {}", self.message), ..self }
+        Error {
+            message: format!("{place}: {}", self.message),
+            ..self
+        }
     }
 
     /// The same error, for the turn `text` of a list, counted from 1.
     pub fn at_turn(self, number: usize, text: &str) -> Error {
-        Error { turn: Some(Box::new((number, text.chars().take(20).collect()))), ..self.at(format!("turn {number}")) }
+        Error {
+            turn: Some(Box::new((number, text.chars().take(20).collect()))),
+            ..self.at(format!("turn {number}"))
+        }
     }
 
     /// The same error with this code, unless it has one.
     pub fn coded(self, refusal: impl Serialize) -> Error {
         let code = Some(json!(refusal)).filter(|code| !code.is_null());
-        Error { code: self.code.or(code.map(Box::new)), ..self }
+        Error {
+            code: self.code.or(code.map(Box::new)),
+            ..self
+        }
     }
 
     /// The message as `error`, with a `code` and its `values`.
     pub fn to_json(&self) -> Value {
-        let general = if self.kind == ErrorKind::Failure { Refusal::Failure } else { Refusal::BadRequest };
+        let general = if self.kind == ErrorKind::Failure {
+            Refusal::Failure
+        } else {
+            Refusal::BadRequest
+        };
         let mut fields = self.code.as_deref().cloned().unwrap_or(json!(general));
         fields["error"] = json!(self.message);
         if fields["values"].is_null() {

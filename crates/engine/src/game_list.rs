@@ -43,7 +43,8 @@ game_list!(A 0, B 1);
 game_list!(A 0, B 1, C 2);
 game_list!(A 0, B 1, C 2, D 3);
 
-/// The games of a program, which its `main` passes in. Code that needs only their names takes the [`Catalog`].
+/// The games of a program, which its `main` passes in. Code that needs only their names takes the
+/// [`Catalog`].
 #[derive(Clone)]
 pub struct Games<L> {
     list: L,
@@ -73,17 +74,28 @@ impl<L> Deref for Games<L> {
 impl<L: GameList> Games<L> {
     /// The first is the default.
     pub fn new(list: L) -> Games<L> {
-        Games { catalog: Catalog::new(list.each()), list, checked: None }
+        Games {
+            catalog: Catalog::new(list.each()),
+            list,
+            checked: None,
+        }
     }
 
-    /// The same, for games that no test has vouched for. Each set of rules is checked before its first task.
+    /// The same, for games that no test has vouched for. Each set of rules is checked before its
+    /// first task.
     pub fn untested(self) -> Games<L> {
-        Games { checked: Some(Arc::default()), ..self }
+        Games {
+            checked: Some(Arc::default()),
+            ..self
+        }
     }
 
-    /// Refuses an untested game that breaks the contract of [`Game`] under these rules, which are complete.
+    /// Refuses an untested game that breaks the contract of [`Game`] under these rules, which are
+    /// complete.
     pub fn expect_conformance(&self, rules: &RuleTable) -> Result<()> {
-        let Some(checked) = &self.checked else { return Ok(()) };
+        let Some(checked) = &self.checked else {
+            return Ok(());
+        };
         let mut checked = checked.lock().unwrap_or_else(PoisonError::into_inner);
         if !checked.contains(rules) {
             self.list.run(rules, Conformance, ())?;
@@ -97,7 +109,12 @@ impl<L: GameList> Games<L> {
         let missing = "`builtin` plays only the presets; write builtin@adapt for the nearest one's model, or train one \
                        for these rules with `nutcracker train`";
         self.catalog = self.catalog.with_builtin(move |catalog, rules| {
-            Model::from_bytes(catalog.name_of(rules).and_then(models).ok_or_else(|| Error::input(missing))?)
+            Model::from_bytes(
+                catalog
+                    .name_of(rules)
+                    .and_then(models)
+                    .ok_or_else(|| Error::input(missing))?,
+            )
         });
         self
     }

@@ -1,7 +1,8 @@
-//! The core of nutcracker: what a game is, the search, the network, and the player that they make together.
+//! The core of nutcracker: what a game is, the search, the network, and the player that they make
+//! together.
 //!
-//! It knows no particular game, no file system and no LibTorch, and builds for WebAssembly. Programs use it through the
-//! crate `nutcracker`, whose paths are the stable ones.
+//! It knows no particular game, no file system and no LibTorch, and builds for WebAssembly.
+//! Programs use it through the crate `nutcracker`, whose paths are the stable ones.
 
 pub mod api;
 mod catalog;

@@ -24,7 +24,9 @@ pub const LADDER_PLAYERS: usize = 200;
 
 /// The number of threads that is used unless another is asked for.
 pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(THREADS)
+    std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(THREADS)
 }
 
 pub fn check_version(name: &str, found: u64, supported: u32) -> crate::Result<()> {

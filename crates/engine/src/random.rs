@@ -8,7 +8,9 @@ pub type Random = rand_pcg::Pcg64Mcg;
 pub fn seed(purpose: &str, place: &[u64]) -> u64 {
     let mut hasher = Xxh3::new();
     hasher.update(purpose.as_bytes());
-    place.iter().for_each(|number| hasher.update(&number.to_le_bytes()));
+    place
+        .iter()
+        .for_each(|number| hasher.update(&number.to_le_bytes()));
     hasher.digest()
 }
 

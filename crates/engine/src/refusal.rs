@@ -1,5 +1,5 @@
-//! The reasons for refusing a turn, a position or a request. Each has a code and values beside its English words, so
-//! that a page can say it in another language.
+//! The reasons for refusing a turn, a position or a request. Each has a code and values beside its
+//! English words, so that a page can say it in another language.
 
 /// Declares `Refusal`, an enum of such reasons. A game has its own beside the engine's.
 #[macro_export]

@@ -24,7 +24,8 @@ pub const SHARE: Allowed = Allowed::Real(0.0, 1.0);
 pub struct Setting {
     /// `table.name`
     pub key: String,
-    /// For a rule: what it is where the game's table leaves it out, or null if the table always has it.
+    /// For a rule: what it is where the game's table leaves it out, or null if the table always has
+    /// it.
     pub default: Value,
     pub allowed: Allowed,
     pub meaning: &'static str,
@@ -33,14 +34,30 @@ pub struct Setting {
 impl Setting {
     /// A key under `[rules]`.
     pub fn rule(name: &str, allowed: Allowed, meaning: &'static str) -> Setting {
-        Setting { key: format!("rules.{name}"), default: Value::Null, allowed, meaning }
+        Setting {
+            key: format!("rules.{name}"),
+            default: Value::Null,
+            allowed,
+            meaning,
+        }
     }
 }
 
 /// The table that has each of its settings at the default.
 pub fn defaults<T: DeserializeOwned>(settings: Vec<Setting>) -> T {
-    let entry = |setting: Setting| (setting.key.rsplit('.').next().unwrap_or_default().to_owned(), setting.default);
-    serde_json::from_value(Map::from_iter(settings.into_iter().map(entry)).into()).expect("a default has its type")
+    let entry = |setting: Setting| {
+        (
+            setting
+                .key
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+            setting.default,
+        )
+    };
+    serde_json::from_value(Map::from_iter(settings.into_iter().map(entry)).into())
+        .expect("a default has its type")
 }
 
 /// Makes a struct of each table, with a list of its lines.

@@ -1,4 +1,5 @@
-//! The instruction set, chosen at run time. Code runs at a level only if it is inlined into [`Level::run`].
+//! The instruction set, chosen at run time. Code runs at a level only if it is inlined into
+//! [`Level::run`].
 
 use std::sync::LazyLock;
 
@@ -13,17 +14,30 @@ pub struct Level {
 impl Level {
     /// Every level that this machine has, the best last.
     pub fn available() -> Vec<Level> {
-        let mut levels = vec![Level { arch: Arch::Scalar, name: "portable" }];
+        let mut levels = vec![Level {
+            arch: Arch::Scalar,
+            name: "portable",
+        }];
         #[cfg(target_arch = "x86_64")]
         {
-            levels.extend(pulp::x86::V3::try_new().map(|simd| Level { arch: Arch::V3(simd), name: "avx2" }));
-            levels.extend(pulp::x86::V4::try_new().map(|simd| Level { arch: Arch::V4(simd), name: "avx512" }));
+            levels.extend(pulp::x86::V3::try_new().map(|simd| Level {
+                arch: Arch::V3(simd),
+                name: "avx2",
+            }));
+            levels.extend(pulp::x86::V4::try_new().map(|simd| Level {
+                arch: Arch::V4(simd),
+                name: "avx512",
+            }));
         }
         #[cfg(not(target_arch = "x86_64"))]
         if !matches!(Arch::new(), Arch::Scalar) {
             levels.push(Level {
                 arch: Arch::new(),
-                name: if cfg!(target_arch = "aarch64") { "neon" } else { "simd128" },
+                name: if cfg!(target_arch = "aarch64") {
+                    "neon"
+                } else {
+                    "simd128"
+                },
             });
         }
         levels
@@ -34,7 +48,10 @@ impl Level {
         static CHOSEN: LazyLock<Level> = LazyLock::new(|| {
             let levels = Level::available();
             let wanted = std::env::var("NUTCRACKER_SIMD").unwrap_or_default();
-            *levels.iter().find(|level| level.name == wanted).unwrap_or(&levels[levels.len() - 1])
+            *levels
+                .iter()
+                .find(|level| level.name == wanted)
+                .unwrap_or(&levels[levels.len() - 1])
         });
         *CHOSEN
     }
@@ -44,7 +61,10 @@ impl Level {
     pub fn narrow(self) -> Level {
         match self.arch {
             #[cfg(target_arch = "x86_64")]
-            Arch::V4(simd) => Level { arch: Arch::V3(*simd), ..self },
+            Arch::V4(simd) => Level {
+                arch: Arch::V3(*simd),
+                ..self
+            },
             _ => self,
         }
     }

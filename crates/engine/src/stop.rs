@@ -20,10 +20,13 @@ impl Stop {
         Stop::default()
     }
 
-    /// The same, for work that is to tell the time by `now`, which counts from any fixed moment. WebAssembly has no other
-    /// clock.
+    /// The same, for work that is to tell the time by `now`, which counts from any fixed moment.
+    /// WebAssembly has no other clock.
     pub fn with_clock(now: fn() -> Duration) -> Stop {
-        Stop { clock: Some(now), ..Stop::default() }
+        Stop {
+            clock: Some(now),
+            ..Stop::default()
+        }
     }
 
     pub fn has_clock(&self) -> bool {
@@ -32,7 +35,9 @@ impl Stop {
 
     /// Without a clock, time stands still.
     pub fn now(&self) -> Duration {
-        self.clock.or(clock::SYSTEM).map_or(Duration::ZERO, |now| now())
+        self.clock
+            .or(clock::SYSTEM)
+            .map_or(Duration::ZERO, |now| now())
     }
 
     /// Gives the signal.
@@ -44,18 +49,27 @@ impl Stop {
     pub fn is_requested(&self) -> bool {
         self.requested.load(Ordering::Relaxed)
             || self.deadline.is_some_and(|deadline| self.now() >= deadline)
-            || self.outer.as_ref().is_some_and(|outer| outer.is_requested())
+            || self
+                .outer
+                .as_ref()
+                .is_some_and(|outer| outer.is_requested())
     }
 
     /// A signal that follows this one, and can also be given alone or by the passing of `time`.
     pub fn inner(&self, time: Option<Duration>) -> Stop {
         let deadline = time.and_then(|time| self.now().checked_add(time));
-        Stop { requested: Arc::default(), outer: Some(Arc::new(self.clone())), deadline, clock: self.clock }
+        Stop {
+            requested: Arc::default(),
+            outer: Some(Arc::new(self.clone())),
+            deadline,
+            clock: self.clock,
+        }
     }
 
     /// What is left of the time that [`Stop::inner`] gave it, if any was given.
     pub(crate) fn time_left(&self) -> Option<Duration> {
-        self.deadline.map(|deadline| deadline.saturating_sub(self.now()))
+        self.deadline
+            .map(|deadline| deadline.saturating_sub(self.now()))
     }
 
     /// Sleeps, but no longer than until the signal is given.

@@ -1,8 +1,10 @@
-//! Connect Four on seven columns of six. It is solved, so a learner can be checked against the truth.
+//! Connect Four on seven columns of six. It is solved, so a learner can be checked against the
+//! truth.
 
 use nutcracker_engine::game::FeatureKind::{State, TurnRow, TurnScalar};
 use nutcracker_engine::game::{
-    Bits, Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnCells, TurnFeatures, notation,
+    Bits, Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnCells, TurnFeatures,
+    notation,
 };
 use nutcracker_engine::{Error, Result, ensure, text};
 
@@ -61,7 +63,8 @@ fn threats(discs: u64, empty: u64) -> u64 {
     for slant in [SLANTS[0], SLANTS[1], SLANTS[2]] {
         let below = discs << slant & discs << (2 * slant);
         let above = discs >> slant & discs >> (2 * slant);
-        cells |= below & (discs << (3 * slant) | discs >> slant) | above & (discs >> (3 * slant) | discs << slant);
+        cells |= below & (discs << (3 * slant) | discs >> slant)
+            | above & (discs >> (3 * slant) | discs << slant);
     }
     cells & empty
 }
@@ -89,7 +92,11 @@ impl Position {
 
     #[inline(always)]
     fn by_colour(&self) -> [u64; 2] {
-        if self.discs().is_multiple_of(2) { [self.own, self.other] } else { [self.other, self.own] }
+        if self.discs().is_multiple_of(2) {
+            [self.own, self.other]
+        } else {
+            [self.other, self.own]
+        }
     }
 
     /// The playable cells after which the opponent cannot win at once.
@@ -126,7 +133,11 @@ impl Game for ConnectFour {
     }
 
     fn all_turns(&self) -> Option<Vec<String>> {
-        Some((0..COLUMNS as u8).map(|column| self.format_turn(Column(column))).collect())
+        Some(
+            (0..COLUMNS as u8)
+                .map(|column| self.format_turn(Column(column)))
+                .collect(),
+        )
     }
 
     fn start(&self) -> Position {
@@ -140,14 +151,21 @@ impl Game for ConnectFour {
 
     #[inline(always)]
     fn turns(&self, position: &Position, turns: &mut Vec<Column>) {
-        for cell in Bits(if has_four(position.other) { 0 } else { position.playable() }) {
+        for cell in Bits(if has_four(position.other) {
+            0
+        } else {
+            position.playable()
+        }) {
             turns.push(Column((cell / STRIDE) as u8));
         }
     }
 
     #[inline(always)]
     fn play(&self, position: &Position, turn: Column) -> Position {
-        Position { own: position.other, other: position.own | position.playable() & turn.cells() }
+        Position {
+            own: position.other,
+            other: position.own | position.playable() & turn.cells(),
+        }
     }
 
     #[inline(always)]
@@ -190,18 +208,39 @@ impl Game for ConnectFour {
                 return Err(Error::input("it needs two words, as in `7/7/7/7/7/3X3 b`"));
             };
             let letters = notation::parse_rows(rows, COLUMNS, ROWS, "Xo")?;
-            let discs = |kind| cell_bits().zip(&letters).filter(|pair| *pair.1 == kind).map(|pair| pair.0).sum::<u64>();
+            let discs = |kind| {
+                cell_bits()
+                    .zip(&letters)
+                    .filter(|pair| *pair.1 == kind)
+                    .map(|pair| pair.0)
+                    .sum::<u64>()
+            };
             let white = discs('X');
             let black = discs('o');
             let black_moves = text::choice(mover, &["w", "b"])? == "b";
-            let position =
-                if black_moves { Position { own: black, other: white } } else { Position { own: white, other: black } };
+            let position = if black_moves {
+                Position {
+                    own: black,
+                    other: white,
+                }
+            } else {
+                Position {
+                    own: white,
+                    other: black,
+                }
+            };
             ensure!(
                 white.count_ones() == black.count_ones() + u32::from(black_moves),
                 "the discs do not fit the player to move"
             );
-            ensure!(((white | black) + BOTTOM) & (white | black) == 0, "a disc floats above an empty cell");
-            ensure!(!has_four(position.own), "the game would have ended a turn earlier");
+            ensure!(
+                ((white | black) + BOTTOM) & (white | black) == 0,
+                "a disc floats above an empty cell"
+            );
+            ensure!(
+                !has_four(position.own),
+                "the game would have ended a turn earlier"
+            );
             Ok(position)
         };
         read().map_err(|error| error.at(format!("position {}", text::quoted(written))))
@@ -214,7 +253,10 @@ impl Game for ConnectFour {
     #[inline(always)]
     fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
         let black_moves = BOARD * (position.discs() % 2) as u64;
-        for (plane, cells) in [position.own, position.other, black_moves].into_iter().enumerate() {
+        for (plane, cells) in [position.own, position.other, black_moves]
+            .into_iter()
+            .enumerate()
+        {
             Bits(cells).for_each(|bit| mark(plane, bit % STRIDE * COLUMNS + bit / STRIDE));
         }
     }
@@ -236,26 +278,44 @@ impl Game for ConnectFour {
 
     #[inline(always)]
     fn map_position(&self, position: &Position, symmetry: usize) -> Position {
-        let mirror =
-            |discs| (0..COLUMNS).map(|at| (column_bits(discs, at) as u64) << (STRIDE * (COLUMNS - 1 - at))).sum();
-        if symmetry == 0 { *position } else { Position { own: mirror(position.own), other: mirror(position.other) } }
+        let mirror = |discs| {
+            (0..COLUMNS)
+                .map(|at| (column_bits(discs, at) as u64) << (STRIDE * (COLUMNS - 1 - at)))
+                .sum()
+        };
+        if symmetry == 0 {
+            *position
+        } else {
+            Position {
+                own: mirror(position.own),
+                other: mirror(position.other),
+            }
+        }
     }
 
     fn map_turn(&self, turn: Column, symmetry: usize) -> Column {
-        if symmetry == 0 { turn } else { Column(COLUMNS as u8 - 1 - turn.0) }
+        if symmetry == 0 {
+            turn
+        } else {
+            Column(COLUMNS as u8 - 1 - turn.0)
+        }
     }
 
     #[inline(always)]
     fn turn_cells(&self, position: &Position, turn: Column) -> Option<TurnCells> {
         let bit = (position.playable() & turn.cells()).trailing_zeros() as usize;
-        Some(TurnCells { to: Some(bit % STRIDE * COLUMNS + bit / STRIDE), ..TurnCells::default() })
+        Some(TurnCells {
+            to: Some(bit % STRIDE * COLUMNS + bit / STRIDE),
+            ..TurnCells::default()
+        })
     }
 
     fn feature_groups(&self) -> Vec<FeatureGroup> {
         vec![
             FeatureGroup::new("discs", 1, State, COLUMNS * ROWS + 1, 1),
             FeatureGroup::new("columns", 1, State, COLUMNS * 128, COLUMNS),
-            FeatureGroup::new("open_fours", 1, State, 2 * OPEN_FOURS * 15, OPEN_FOURS).replacing_cells(),
+            FeatureGroup::new("open_fours", 1, State, 2 * OPEN_FOURS * 15, OPEN_FOURS)
+                .replacing_cells(),
             FeatureGroup::new("threats", 1, State, 2 * BITS, 2 * COLUMNS * ROWS),
             FeatureGroup::new("column_threats", 1, State, 7 * 7 * 7, COLUMNS),
             FeatureGroup::new("safe_columns", 1, State, 2 * 8, 1),
@@ -276,7 +336,10 @@ impl Game for ConnectFour {
             add(1, column * 128 + column_bits(tops | colours[0], column));
             let lowest = |cells: u64| (column_bits(cells, column) | 64).trailing_zeros() as usize;
             if column_bits(threats[0] | threats[1], column) != 0 {
-                add(4, (lowest(tops) * 7 + lowest(threats[0])) * 7 + lowest(threats[1]));
+                add(
+                    4,
+                    (lowest(tops) * 7 + lowest(threats[0])) * 7 + lowest(threats[1]),
+                );
             }
         }
         for colour in 0..2 {
@@ -288,7 +351,10 @@ impl Game for ConnectFour {
                 for start in Bits(fours_along(discs | empty, slant) & !fours_along(empty, slant)) {
                     let at = |step: usize| (discs >> (start + step * slant) & 1) as usize;
                     let four = first + (possible & ((1 << start) - 1)).count_ones() as usize;
-                    add(2, four * 15 + (at(0) | at(1) << 1 | at(2) << 2 | at(3) << 3) - 1);
+                    add(
+                        2,
+                        four * 15 + (at(0) | at(1) << 1 | at(2) << 2 | at(3) << 3) - 1,
+                    );
                 }
                 first += possible.count_ones() as usize;
             }
@@ -296,11 +362,19 @@ impl Game for ConnectFour {
                 add(3, colour * BITS + cell);
             }
         }
-        add(5, self.phase(position) * 8 + position.safe().count_ones() as usize);
+        add(
+            5,
+            self.phase(position) * 8 + position.safe().count_ones() as usize,
+        );
     }
 
     #[inline(always)]
-    fn turn_features(&self, position: &Position, turns: &[Column], features: &mut impl TurnFeatures) {
+    fn turn_features(
+        &self,
+        position: &Position,
+        turns: &[Column],
+        features: &mut impl TurnFeatures,
+    ) {
         let colour = self.phase(position);
         let empty = position.empty();
         let safe = position.safe();
@@ -308,7 +382,9 @@ impl Game for ConnectFour {
         for &turn in turns {
             let cell = position.playable() & turn.cells();
             let after = threats(position.own | cell, empty ^ cell);
-            let urgent = (after & self.play(position, turn).playable()).count_ones().min(3) as usize;
+            let urgent = (after & self.play(position, turn).playable())
+                .count_ones()
+                .min(3) as usize;
             let made = (after & !before).count_ones().min(3) as usize;
             let flags = usize::from(before & cell != 0) * 4
                 + usize::from(safe & cell != 0) * 2
@@ -335,19 +411,32 @@ impl Game for ConnectFour {
     #[inline(always)]
     fn heuristic(&self, position: &Position) -> i32 {
         let assets = |discs: u64| {
-            let open = SLANTS.map(|slant| fours_along(discs | position.empty(), slant).count_ones());
-            (20 * threats(discs, position.empty()).count_ones() + 3 * open.iter().sum::<u32>()) as i32
+            let open =
+                SLANTS.map(|slant| fours_along(discs | position.empty(), slant).count_ones());
+            (20 * threats(discs, position.empty()).count_ones() + 3 * open.iter().sum::<u32>())
+                as i32
         };
         assets(position.own) - assets(position.other)
     }
 
     fn split_turns(&self, text: &str) -> Vec<String> {
-        notation::words(text).iter().flat_map(|word| word.chars()).map(String::from).collect()
+        notation::words(text)
+            .iter()
+            .flat_map(|word| word.chars())
+            .map(String::from)
+            .collect()
     }
 
     fn why_illegal(&self, _: &Position, text: &str) -> Option<String> {
         let is_column = matches!(text.as_bytes(), [b'1'..=b'7']);
-        Some(if is_column { "that column is full" } else { "a turn is a column from 1 to 7" }.to_owned())
+        Some(
+            if is_column {
+                "that column is full"
+            } else {
+                "a turn is a column from 1 to 7"
+            }
+            .to_owned(),
+        )
     }
 
     fn letters(&self, position: &Position) -> Option<Vec<char>> {

@@ -1,4 +1,5 @@
-//! Writes the notices of this project's own binaries. `scripts/notices.sh` runs it from the root of the checkout.
+//! Writes the notices of this project's own binaries. `scripts/notices.sh` runs it from the root of
+//! the checkout.
 
 use std::error::Error;
 use std::path::Path;
@@ -22,8 +23,16 @@ const NATIVE: &[&str] = &[
 /// Each file, with the packages and the systems that it is for.
 const FILES: [(&str, &[&str], &[&str]); 3] = [
     ("src/export/notices/program.txt", &["nutcracker"], NATIVE),
-    ("src/export/notices/web.txt", &["nutcracker-wasm"], &["wasm32-unknown-unknown"]),
-    ("bindings/THIRD-PARTY-NOTICES.txt", &["nutcracker-c", "nutcracker-python"], NATIVE),
+    (
+        "src/export/notices/web.txt",
+        &["nutcracker-wasm"],
+        &["wasm32-unknown-unknown"],
+    ),
+    (
+        "bindings/THIRD-PARTY-NOTICES.txt",
+        &["nutcracker-c", "nutcracker-python"],
+        NATIVE,
+    ),
 ];
 
 /// The licences that a notice satisfies. Any other needs a decision.
@@ -54,11 +63,24 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn update(file: &str, packages: &[&str], targets: &[&str], only_checks: bool) -> Result<(), Box<dyn Error>> {
+fn update(
+    file: &str,
+    packages: &[&str],
+    targets: &[&str],
+    only_checks: bool,
+) -> Result<(), Box<dyn Error>> {
     let components = nutcracker_notices::of_packages(Path::new("."), packages, targets)?;
-    for Component { name, licence, texts } in &components {
+    for Component {
+        name,
+        licence,
+        texts,
+    } in &components
+    {
         if !is_permissive(licence) {
-            return Err(format!("{name} is under `{licence}`, which may ask for more than a notice").into());
+            return Err(format!(
+                "{name} is under `{licence}`, which may ask for more than a notice"
+            )
+            .into());
         }
         if texts.is_empty() {
             return Err(format!("{name} does not bring the text of `{licence}`").into());
@@ -70,7 +92,9 @@ fn update(file: &str, packages: &[&str], targets: &[&str], only_checks: bool) ->
         return Ok(());
     }
     if only_checks {
-        return Err("it does not match Cargo.lock; run scripts/notices.sh and commit the result".into());
+        return Err(
+            "it does not match Cargo.lock; run scripts/notices.sh and commit the result".into(),
+        );
     }
     Ok(std::fs::write(file, notices)?)
 }
@@ -78,5 +102,8 @@ fn update(file: &str, packages: &[&str], targets: &[&str], only_checks: bool) ->
 /// Whether each part between the `AND`s of an SPDX expression offers such a licence.
 fn is_permissive(expression: &str) -> bool {
     let plain = expression.replace(['(', ')'], "").replace('/', " OR ");
-    plain.split(" AND ").all(|part| part.split(" OR ").any(|name| PERMISSIVE.contains(&name.trim())))
+    plain.split(" AND ").all(|part| {
+        part.split(" OR ")
+            .any(|name| PERMISSIVE.contains(&name.trim()))
+    })
 }

@@ -43,7 +43,10 @@ impl Workspace {
             arguments.extend(["--filter-platform", target]);
         }
         let workspace: Workspace = serde_json::from_str(&cargo(folder, &arguments)?)?;
-        Ok(Workspace { targets: targets.iter().map(|&target| target.to_owned()).collect(), ..workspace })
+        Ok(Workspace {
+            targets: targets.iter().map(|&target| target.to_owned()).collect(),
+            ..workspace
+        })
     }
 
     fn is_member(&self, package: &Package) -> bool {
@@ -54,20 +57,38 @@ impl Workspace {
     pub fn builder_of(&self, name: &str) -> io::Result<(&str, bool)> {
         for kind in ["bin", "example"] {
             let is_wanted = |product: &Product| product.name == name && product.kind == [kind];
-            let mut members = self.packages.iter().filter(|package| self.is_member(package));
+            let mut members = self
+                .packages
+                .iter()
+                .filter(|package| self.is_member(package));
             if let Some(package) = members.find(|package| package.targets.iter().any(is_wanted)) {
                 return Ok((&package.name, kind == "example"));
             }
         }
-        Err(io::Error::other(format!("no package in {} builds `{name}`", self.workspace_root.display())))
+        Err(io::Error::other(format!(
+            "no package in {} builds `{name}`",
+            self.workspace_root.display()
+        )))
     }
 
-    /// The packages from elsewhere that end up in the binaries of these members, in the order of their names.
+    /// The packages from elsewhere that end up in the binaries of these members, in the order of
+    /// their names.
     ///
-    /// The graph of `cargo metadata` merges the features of the whole workspace, so this asks `cargo tree`.
-    pub fn linked_by(&self, members: &[&str], with_dev_dependencies: bool) -> io::Result<Vec<&Package>> {
-        let edges = if with_dev_dependencies { "normal,dev,no-proc-macro" } else { "normal,no-proc-macro" };
-        let mut arguments = vec!["tree", "--edges", edges, "--prefix", "none", "--format", "{p}"];
+    /// The graph of `cargo metadata` merges the features of the whole workspace, so this asks
+    /// `cargo tree`.
+    pub fn linked_by(
+        &self,
+        members: &[&str],
+        with_dev_dependencies: bool,
+    ) -> io::Result<Vec<&Package>> {
+        let edges = if with_dev_dependencies {
+            "normal,dev,no-proc-macro"
+        } else {
+            "normal,no-proc-macro"
+        };
+        let mut arguments = vec![
+            "tree", "--edges", edges, "--prefix", "none", "--format", "{p}",
+        ];
         for member in members {
             arguments.extend(["--package", member]);
         }
@@ -80,13 +101,21 @@ impl Workspace {
         let mut linked = BTreeSet::new();
         for line in tree.lines() {
             let mut words = line.split(' ');
-            linked.extend(words.next().zip(words.next().and_then(|version| version.strip_prefix('v'))));
+            linked.extend(
+                words
+                    .next()
+                    .zip(words.next().and_then(|version| version.strip_prefix('v'))),
+            );
         }
         let mut packages = Vec::new();
         for (name, version) in linked {
-            let package = self.packages.iter().find(|package| package.name == name && package.version == version);
-            let package =
-                package.ok_or_else(|| io::Error::other(format!("Cargo does not describe {name} {version}")))?;
+            let package = self
+                .packages
+                .iter()
+                .find(|package| package.name == name && package.version == version);
+            let package = package.ok_or_else(|| {
+                io::Error::other(format!("Cargo does not describe {name} {version}"))
+            })?;
             if !self.is_member(package) {
                 packages.push(package);
             }
@@ -99,11 +128,19 @@ impl Workspace {
 fn cargo(folder: &Path, arguments: &[&str]) -> io::Result<String> {
     let program = std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let mut command = Command::new(program);
-    command.args(arguments).args(["--locked", "--all-features", "--quiet", "--color", "never"]).current_dir(folder);
-    let output = command.output().map_err(|cause| io::Error::other(format!("cannot run cargo: {cause}")))?;
+    command
+        .args(arguments)
+        .args(["--locked", "--all-features", "--quiet", "--color", "never"])
+        .current_dir(folder);
+    let output = command
+        .output()
+        .map_err(|cause| io::Error::other(format!("cannot run cargo: {cause}")))?;
     if !output.status.success() {
         let complaint = String::from_utf8_lossy(&output.stderr);
-        let cause = complaint.lines().find_map(|line| line.strip_prefix("error: ")).unwrap_or(complaint.trim());
+        let cause = complaint
+            .lines()
+            .find_map(|line| line.strip_prefix("error: "))
+            .unwrap_or(complaint.trim());
         return Err(io::Error::other(format!("cargo {}: {cause}", arguments[0])));
     }
     String::from_utf8(output.stdout).map_err(io::Error::other)

@@ -1,8 +1,9 @@
-//! The notices of the third parties whose code a binary holds: the crates of its lock file, the C code that those
-//! bundle, and what the tool chain links in.
+//! The notices of the third parties whose code a binary holds: the crates of its lock file, the C
+//! code that those bundle, and what the tool chain links in.
 //!
-//! `scripts/notices.sh` writes those of this project's own binaries. `export` gathers those of a program for a game of
-//! one's own. The crate uses no other of nutcracker's, so that the script is quick.
+//! `scripts/notices.sh` writes those of this project's own binaries. `export` gathers those of a
+//! program for a game of one's own. The crate uses no other of nutcracker's, so that the script is
+//! quick.
 
 mod cargo;
 mod texts;
@@ -39,12 +40,23 @@ pub struct Text {
     pub content: String,
 }
 
-/// What these packages of the workspace around `folder` link, with any of their features, on any of `targets`.
-pub fn of_packages(folder: &Path, packages: &[&str], targets: &[&str]) -> io::Result<Vec<Component>> {
-    components(&Workspace::around(folder, targets)?, packages, false, targets)
+/// What these packages of the workspace around `folder` link, with any of their features, on any of
+/// `targets`.
+pub fn of_packages(
+    folder: &Path,
+    packages: &[&str],
+    targets: &[&str],
+) -> io::Result<Vec<Component>> {
+    components(
+        &Workspace::around(folder, targets)?,
+        packages,
+        false,
+        targets,
+    )
 }
 
-/// The same for the program or example `name`. Fails if the workspace around `folder` does not build one.
+/// The same for the program or example `name`. Fails if the workspace around `folder` does not
+/// build one.
 pub fn of_program(folder: &Path, name: &str, target: &str) -> io::Result<Vec<Component>> {
     let workspace = Workspace::around(folder, &[target])?;
     let (package, is_example) = workspace.builder_of(name)?;
@@ -61,7 +73,10 @@ fn components(
     for package in workspace.linked_by(packages, with_dev_dependencies)? {
         components.push(Component {
             name: format!("{} {}", package.name, package.version),
-            licence: package.license.clone().unwrap_or_else(|| "no licence is named".to_owned()),
+            licence: package
+                .license
+                .clone()
+                .unwrap_or_else(|| "no licence is named".to_owned()),
             texts: texts::of_package(package)?,
         });
     }
@@ -80,17 +95,31 @@ pub fn render(components: &[Component]) -> String {
                 None => component.name.clone(),
             };
             let wording = texts::wording(&text.content);
-            match sections.iter_mut().find(|section| section.wording == wording) {
+            match sections
+                .iter_mut()
+                .find(|section| section.wording == wording)
+            {
                 Some(section) => section.owners.push(owner),
-                None => sections.push(Section { wording, content: &text.content, owners: vec![owner] }),
+                None => sections.push(Section {
+                    wording,
+                    content: &text.content,
+                    owners: vec![owner],
+                }),
             }
         }
     }
 
     let rule = "=".repeat(100);
-    for Section { owners, content, .. } in sections {
+    for Section {
+        owners, content, ..
+    } in sections
+    {
         let lines: Vec<&str> = content.lines().map(str::trim_end).collect();
-        notices += &format!("\n{rule}\n{}\n{rule}\n\n{}\n", owners.join("\n"), lines.join("\n").trim_matches('\n'));
+        notices += &format!(
+            "\n{rule}\n{}\n{rule}\n\n{}\n",
+            owners.join("\n"),
+            lines.join("\n").trim_matches('\n')
+        );
     }
     notices
 }

@@ -12,21 +12,46 @@ const OWN_MIT: &str = include_str!("../LICENSE-MIT");
 const END_OF_APACHE_TERMS: &str = "END OF TERMS AND CONDITIONS";
 
 /// How the names of such files begin.
-const NAMES: [&str; 6] = ["license", "licence", "unlicense", "copying", "copyright", "notice"];
+const NAMES: [&str; 6] = [
+    "license",
+    "licence",
+    "unlicense",
+    "copying",
+    "copyright",
+    "notice",
+];
 /// Files of these kinds are code or data, whatever their names.
-const OTHER_EXTENSIONS: [&str; 10] = ["rs", "c", "h", "js", "py", "sh", "toml", "json", "yml", "html"];
+const OTHER_EXTENSIONS: [&str; 10] = [
+    "rs", "c", "h", "js", "py", "sh", "toml", "json", "yml", "html",
+];
 /// Nothing in these goes into a dependent's binary.
-const UNLINKED_FOLDERS: [&str; 6] = ["benches", "examples", "fuzz", "node_modules", "target", "tests"];
+const UNLINKED_FOLDERS: [&str; 6] = [
+    "benches",
+    "examples",
+    "fuzz",
+    "node_modules",
+    "target",
+    "tests",
+];
 
 /// The MIT licence, for a component that does not bring its text.
 pub fn mit(holders: &str) -> String {
-    let terms = OWN_MIT.find("Permission is hereby granted").expect("the MIT licence has these words");
-    format!("MIT License\n\nCopyright (c) {holders}\n\n{}", &OWN_MIT[terms..])
+    let terms = OWN_MIT
+        .find("Permission is hereby granted")
+        .expect("the MIT licence has these words");
+    format!(
+        "MIT License\n\nCopyright (c) {holders}\n\n{}",
+        &OWN_MIT[terms..]
+    )
 }
 
 /// What two texts have in common if they differ only in layout.
 pub fn wording(text: &str) -> String {
-    text.to_lowercase().replace("https:", "http:").chars().filter(|letter| letter.is_alphanumeric()).collect()
+    text.to_lowercase()
+        .replace("https:", "http:")
+        .chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .collect()
 }
 
 /// They include those of bundled code, such as zstd's C in `zstd-sys`.
@@ -39,14 +64,16 @@ pub fn of_package(package: &Package) -> io::Result<Vec<Text>> {
     let mut texts = Vec::new();
     for file in files {
         let content = String::from_utf8_lossy(&std::fs::read(folder.join(&file))?).into_owned();
-        // Bundled code may be offered under the GPL too. The package's own licence says that it took the other choice.
+        // Bundled code may be offered under the GPL too. The package's own licence says that it
+        // took the other choice.
         if is_gpl(&content) && package.license.is_some() && !licence.contains("GPL") {
             continue;
         }
         let file = file.to_string_lossy().replace('\\', "/");
-        texts.extend(
-            parts(&content).into_iter().map(|part| Text { file: Some(file.clone()), content: part.to_owned() }),
-        );
+        texts.extend(parts(&content).into_iter().map(|part| Text {
+            file: Some(file.clone()),
+            content: part.to_owned(),
+        }));
     }
     if texts.is_empty() {
         texts = standard_texts(package, licence);
@@ -62,13 +89,19 @@ fn find_files(root: &Path, folder: &Path, files: &mut BTreeSet<PathBuf>) -> io::
         let name = entry.file_name().to_string_lossy().to_lowercase();
         if entry.file_type()?.is_dir() {
             let is_other_package = entry.path().join("Cargo.toml").exists();
-            if !is_other_package && !name.starts_with('.') && !UNLINKED_FOLDERS.contains(&name.as_str()) {
+            if !is_other_package
+                && !name.starts_with('.')
+                && !UNLINKED_FOLDERS.contains(&name.as_str())
+            {
                 find_files(root, &path, files)?;
             }
             continue;
         }
-        let is_named_so = NAMES.iter().any(|start| name.starts_with(start)) || folder.ends_with("LICENSES");
-        let is_code = name.rsplit_once('.').is_some_and(|(_, extension)| OTHER_EXTENSIONS.contains(&extension));
+        let is_named_so =
+            NAMES.iter().any(|start| name.starts_with(start)) || folder.ends_with("LICENSES");
+        let is_code = name
+            .rsplit_once('.')
+            .is_some_and(|(_, extension)| OTHER_EXTENSIONS.contains(&extension));
         if is_named_so && !is_code && entry.path().is_file() {
             files.insert(path);
         }
@@ -80,9 +113,12 @@ fn is_gpl(text: &str) -> bool {
     text.trim_start().starts_with("GNU GENERAL PUBLIC LICENSE")
 }
 
-/// Parts the Apache licence from what a file adds to it, so that a hundred crates can share one copy of the licence.
+/// Parts the Apache licence from what a file adds to it, so that a hundred crates can share one
+/// copy of the licence.
 fn parts(text: &str) -> Vec<&str> {
-    let (terms, appendix) = APACHE.split_once(END_OF_APACHE_TERMS).expect("the Apache licence has these words");
+    let (terms, appendix) = APACHE
+        .split_once(END_OF_APACHE_TERMS)
+        .expect("the Apache licence has these words");
     let (own_terms, rest) = text.split_once(END_OF_APACHE_TERMS).unwrap_or((text, ""));
     if wording(own_terms) != wording(terms) {
         vec![text]
@@ -99,10 +135,20 @@ fn standard_texts(package: &Package, licence: &str) -> Vec<Text> {
     let mut contents = Vec::new();
     if names.contains(&"MIT") {
         let authors = package.authors.join(", ");
-        contents.push(mit(&if authors.is_empty() { format!("the authors of {}", package.name) } else { authors }));
+        contents.push(mit(&if authors.is_empty() {
+            format!("the authors of {}", package.name)
+        } else {
+            authors
+        }));
     }
     if names.contains(&"Apache-2.0") {
         contents.push(APACHE.to_owned());
     }
-    contents.into_iter().map(|content| Text { file: None, content }).collect()
+    contents
+        .into_iter()
+        .map(|content| Text {
+            file: None,
+            content,
+        })
+        .collect()
 }

@@ -25,8 +25,9 @@ pub struct Terms {
     pub in_use: String,
 }
 
-/// Locks the folder itself, which nobody deletes by the way, and its lock file, which is what network file systems and
-/// Windows go by. Where the file system has no locks, a [`Claim`] stands in.
+/// Locks the folder itself, which nobody deletes by the way, and its lock file, which is what
+/// network file systems and Windows go by. Where the file system has no locks, a [`Claim`] stands
+/// in.
 pub struct Lock {
     terms: Terms,
     directory: Handle,
@@ -37,9 +38,15 @@ pub struct Lock {
 impl Lock {
     /// Makes no lock file.
     pub fn take(terms: Terms) -> Result<Lock> {
-        let directory = Handle::from_path(&terms.folder).map_err(|cause| Error::reading(&terms.folder, cause))?;
+        let directory = Handle::from_path(&terms.folder)
+            .map_err(|cause| Error::reading(&terms.folder, cause))?;
         let outcome = lock_patiently(directory.as_file());
-        let mut lock = Lock { terms, directory, file: None, claim: None };
+        let mut lock = Lock {
+            terms,
+            directory,
+            file: None,
+            claim: None,
+        };
         if let Err(TryLockError::WouldBlock) = outcome {
             return Err(Error::input(&lock.terms.in_use));
         }
@@ -59,7 +66,12 @@ impl Lock {
             return Ok(());
         }
         let path = self.terms.lock_file.clone();
-        let file = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&path);
         let file = file.map_err(|cause| Error::writing(&path, cause))?;
         match lock_patiently(&file) {
             Ok(()) => {}
@@ -82,7 +94,10 @@ impl Lock {
     pub fn expect_held(&self) -> Result<()> {
         let folder = &self.terms.folder;
         if !Handle::from_path(folder).is_ok_and(|directory| directory == self.directory) {
-            return Err(Error::failure(format!("{} was moved or deleted during training", folder.display())));
+            return Err(Error::failure(format!(
+                "{} was moved or deleted during training",
+                folder.display()
+            )));
         }
         if self.claim.as_ref().is_some_and(|claim| !claim.is_held()) {
             return Err(Error::failure(&self.terms.in_use));
@@ -93,22 +108,35 @@ impl Lock {
     /// Fails as a second process would, and changes nothing.
     pub fn expect_free(terms: &Terms) -> Result<()> {
         let is_locked = |path: &Path| {
-            File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            File::open(path)
+                .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
         };
-        let is_taken = is_locked(&terms.folder) || is_locked(&terms.lock_file) || Claim::seems_live(&terms.folder);
-        if is_taken { Err(Error::input(&terms.in_use)) } else { Ok(()) }
+        let is_taken = is_locked(&terms.folder)
+            || is_locked(&terms.lock_file)
+            || Claim::seems_live(&terms.folder);
+        if is_taken {
+            Err(Error::input(&terms.in_use))
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether a folder holds nothing but what locking and killed writes leave.
     pub fn is_otherwise_empty(terms: &Terms) -> bool {
-        let is_ours = |name: &String| name == claim::FILE || terms.folder.join(name) == terms.lock_file;
-        files::names(&terms.folder).iter().all(|name| files::is_litter(name) || is_ours(name))
+        let is_ours =
+            |name: &String| name == claim::FILE || terms.folder.join(name) == terms.lock_file;
+        files::names(&terms.folder)
+            .iter()
+            .all(|name| files::is_litter(name) || is_ours(name))
     }
 }
 
 fn is_unsupported(refusal: &TryLockError) -> bool {
-    let TryLockError::Error(cause) = refusal else { return false };
-    cause.kind() == std::io::ErrorKind::Unsupported || cfg!(unix) && cause.raw_os_error() == Some(libc::ENOLCK)
+    let TryLockError::Error(cause) = refusal else {
+        return false;
+    };
+    cause.kind() == std::io::ErrorKind::Unsupported
+        || cfg!(unix) && cause.raw_os_error() == Some(libc::ENOLCK)
 }
 
 fn lock_patiently(file: &File) -> Result<(), TryLockError> {

@@ -16,15 +16,27 @@ pub fn load(path: &Path, pick: Pick) -> Result<Model> {
     if folder.is_run() {
         return folder.model(pick);
     }
-    ensure!(pick == Pick::Latest, "@best and @iteration pick from a run folder, and {} is none", path.display());
+    ensure!(
+        pick == Pick::Latest,
+        "@best and @iteration pick from a run folder, and {} is none",
+        path.display()
+    );
     let file = model_file(path);
-    ensure!(!path.is_dir() || file.exists(), "{} is neither a run folder nor a bot's folder", path.display());
+    ensure!(
+        !path.is_dir() || file.exists(),
+        "{} is neither a run folder nor a bot's folder",
+        path.display()
+    );
     read(&file)
 }
 
 /// The model of a path that is no run.
 pub fn model_file(path: &Path) -> PathBuf {
-    if path.is_dir() { path.join(BOT_MODEL) } else { path.to_owned() }
+    if path.is_dir() {
+        path.join(BOT_MODEL)
+    } else {
+        path.to_owned()
+    }
 }
 
 /// Whether a path stands for whatever a run has learned so far.
@@ -35,7 +47,8 @@ pub fn follows_a_run(path: &Path) -> bool {
 }
 
 pub fn read(path: &Path) -> Result<Model> {
-    Model::from_bytes(&files::read(path, limits::MODEL_FILE_BYTES)?).map_err(|error| error.at(path.display()))
+    Model::from_bytes(&files::read(path, limits::MODEL_FILE_BYTES)?)
+        .map_err(|error| error.at(path.display()))
 }
 
 /// Writes a model to a new file, or over another model.
@@ -49,5 +62,7 @@ pub fn save(model: &Model, path: &Path) -> Result<()> {
 }
 
 pub fn is_stored_at(path: &Path) -> bool {
-    files::head(path, 1 << 16).windows(FORMAT.len() + 2).any(|bytes| bytes == format!("\"{FORMAT}\"").as_bytes())
+    files::head(path, 1 << 16)
+        .windows(FORMAT.len() + 2)
+        .any(|bytes| bytes == format!("\"{FORMAT}\"").as_bytes())
 }

@@ -1,5 +1,5 @@
-//! The one way to write to a path that a user names. An output replaces only an output of its own kind that is still as
-//! it was written. A file says so in a stamp, and a folder in a receipt.
+//! The one way to write to a path that a user names. An output replaces only an output of its own
+//! kind that is still as it was written. A file says so in a stamp, and a folder in a receipt.
 
 mod folder;
 
@@ -56,11 +56,14 @@ impl Kind {
 
     /// Whether it has this kind's stamp, and no longer fits it.
     pub fn is_changed(self, bytes: &[u8]) -> bool {
-        self.hash_of(bytes).is_some_and(|(place, hash)| !bytes[place..].starts_with(hash.as_bytes()))
+        self.hash_of(bytes)
+            .is_some_and(|(place, hash)| !bytes[place..].starts_with(hash.as_bytes()))
     }
 
     fn look(self, path: &Path) -> Result<Found> {
-        let Some(found) = files::reach(path)? else { return Ok(Found::Nothing) };
+        let Some(found) = files::reach(path)? else {
+            return Ok(Found::Nothing);
+        };
         if !found.is_file() || found.len() > limits::MODEL_FILE_BYTES {
             return Ok(Found::Foreign);
         }
@@ -69,7 +72,9 @@ impl Kind {
             Some(_) if self.is_changed(&bytes) => Found::Changed,
             Some(_) => Found::AsWritten,
             None if bytes.is_empty() => Found::Nothing,
-            None if (self.is_unstamped)(&bytes) && rfind(&bytes, STAMP).is_none() => Found::Unstamped,
+            None if (self.is_unstamped)(&bytes) && rfind(&bytes, STAMP).is_none() => {
+                Found::Unstamped
+            }
             None => Found::Foreign,
         })
     }
@@ -80,7 +85,10 @@ impl Kind {
             Found::Foreign => format!("is no {}", self.name),
             found => return Ok(found),
         };
-        Err(Error::input(format!("{} {objection}; move it away, or write to another path", path.display())))
+        Err(Error::input(format!(
+            "{} {objection}; move it away, or write to another path",
+            path.display()
+        )))
     }
 
     /// Fails as [`Kind::write`] would, before the work is done.
@@ -92,7 +100,9 @@ impl Kind {
         if self.admit(path)? == Found::Unstamped {
             keep_copy(path)?;
         }
-        let (place, hash) = self.hash_of(&bytes).expect("the content has its blank stamp");
+        let (place, hash) = self
+            .hash_of(&bytes)
+            .expect("the content has its blank stamp");
         bytes[place..place + hash.len()].copy_from_slice(hash.as_bytes());
         files::write(&target(path), &bytes)
     }
@@ -100,11 +110,16 @@ impl Kind {
 
 /// The file that a path leads to, so that a link stays a link.
 pub fn target(path: &Path) -> PathBuf {
-    path.canonicalize().ok().filter(|_| path.is_symlink()).unwrap_or_else(|| path.to_owned())
+    path.canonicalize()
+        .ok()
+        .filter(|_| path.is_symlink())
+        .unwrap_or_else(|| path.to_owned())
 }
 
 fn rfind(bytes: &[u8], part: &str) -> Option<usize> {
-    bytes.windows(part.len()).rposition(|window| window == part.as_bytes())
+    bytes
+        .windows(part.len())
+        .rposition(|window| window == part.as_bytes())
 }
 
 fn keep_copy(path: &Path) -> Result<()> {
@@ -119,22 +134,42 @@ fn keep_copy(path: &Path) -> Result<()> {
 mod tests {
     use super::*;
 
-    const NOTE: Kind = Kind { name: "note", is_unstamped: |bytes| bytes.starts_with(b"A note") };
+    const NOTE: Kind = Kind {
+        name: "note",
+        is_unstamped: |bytes| bytes.starts_with(b"A note"),
+    };
 
     #[test]
     fn any_change_to_a_file_protects_it() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("note");
-        NOTE.write(&path, format!("Dear all # {}\n", NOTE.blank_stamp()).into()).unwrap();
+        NOTE.write(&path, format!("Dear all # {}\n", NOTE.blank_stamp()).into())
+            .unwrap();
         let written = files::read_whole(&path).unwrap();
         assert_eq!(NOTE.look(&path).unwrap(), Found::AsWritten);
-        assert_eq!(Kind { name: "list", ..NOTE }.look(&path).unwrap(), Found::Foreign);
+        assert_eq!(
+            Kind {
+                name: "list",
+                ..NOTE
+            }
+            .look(&path)
+            .unwrap(),
+            Found::Foreign
+        );
         for place in 1..written.len() {
             let mut flipped = written.clone();
             flipped[place] ^= 1;
-            for changed in [&flipped[..], &written[..place], &[&written[..], &written[place..]].concat()] {
+            for changed in [
+                &flipped[..],
+                &written[..place],
+                &[&written[..], &written[place..]].concat(),
+            ] {
                 std::fs::write(&path, changed).unwrap();
-                assert!(NOTE.expect_replaceable(&path).is_err(), "{}", String::from_utf8_lossy(changed));
+                assert!(
+                    NOTE.expect_replaceable(&path).is_err(),
+                    "{}",
+                    String::from_utf8_lossy(changed)
+                );
             }
         }
     }

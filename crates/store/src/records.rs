@@ -63,8 +63,14 @@ impl GameKey {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let place = self.place.take();
         let named = hasher.hash_one(&self);
-        let placed =
-            place.map(|place| hasher.hash_one(GameKey { white: None, black: None, place: Some(place), ..self }));
+        let placed = place.map(|place| {
+            hasher.hash_one(GameKey {
+                white: None,
+                black: None,
+                place: Some(place),
+                ..self
+            })
+        });
         [named].into_iter().chain(placed)
     }
 }
@@ -72,22 +78,40 @@ impl GameKey {
 impl RecordFile {
     pub fn open(path: &Path) -> Result<RecordFile> {
         let was_torn = lines::prepare::<Record>(path, "game records")?;
-        let games = lines::sound::<GameKey>(path)?.flat_map(GameKey::hashes).collect();
-        Ok(RecordFile { path: path.to_owned(), games, repeats: 0, was_torn })
+        let games = lines::sound::<GameKey>(path)?
+            .flat_map(GameKey::hashes)
+            .collect();
+        Ok(RecordFile {
+            path: path.to_owned(),
+            games,
+            repeats: 0,
+            was_torn,
+        })
     }
 
     /// For a caller that knows which games are missing, even if they are copies of others.
     pub fn taking_all(self) -> RecordFile {
-        RecordFile { games: HashSet::new(), ..self }
+        RecordFile {
+            games: HashSet::new(),
+            ..self
+        }
     }
 
     fn holds(&self, record: &impl Serialize) -> bool {
-        let key = || serde_json::to_value(record).and_then(serde_json::from_value::<GameKey>).ok();
-        !self.games.is_empty() && key().is_some_and(|key| key.hashes().any(|hash| self.games.contains(&hash)))
+        let key = || {
+            serde_json::to_value(record)
+                .and_then(serde_json::from_value::<GameKey>)
+                .ok()
+        };
+        !self.games.is_empty()
+            && key().is_some_and(|key| key.hashes().any(|hash| self.games.contains(&hash)))
     }
 
     pub fn add<S: Serialize>(&mut self, records: &[Record<S>]) -> Result<()> {
-        let new: Vec<&Record<S>> = records.iter().filter(|record| !self.holds(record)).collect();
+        let new: Vec<&Record<S>> = records
+            .iter()
+            .filter(|record| !self.holds(record))
+            .collect();
         lines::append(&self.path, &new)?;
         self.repeats += (records.len() - new.len()) as u64;
         Ok(())

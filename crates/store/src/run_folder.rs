@@ -14,12 +14,24 @@ pub struct Series {
     pub extension: &'static str,
 }
 
-pub const STATES: Series = Series { folder: "state", extension: "state" };
-pub const CHECKPOINTS: Series = Series { folder: "checkpoints", extension: "safetensors" };
-pub const SHARDS: Series = Series { folder: "replay", extension: "shard" };
+pub const STATES: Series = Series {
+    folder: "state",
+    extension: "state",
+};
+pub const CHECKPOINTS: Series = Series {
+    folder: "checkpoints",
+    extension: "safetensors",
+};
+pub const SHARDS: Series = Series {
+    folder: "replay",
+    extension: "shard",
+};
 pub const SERIES: [Series; 3] = [STATES, CHECKPOINTS, SHARDS];
 /// Logs that had grown too long. A resume needs none of them.
-pub const OLD_LOGS: Series = Series { folder: "metrics", extension: "jsonl" };
+pub const OLD_LOGS: Series = Series {
+    folder: "metrics",
+    extension: "jsonl",
+};
 
 impl Series {
     /// The iterations of the files of this series in a folder, in rising order.
@@ -61,7 +73,9 @@ impl RunFolder {
     pub fn is_run(&self) -> bool {
         let is_there = |path: PathBuf| path.symlink_metadata().is_ok();
         is_there(self.lock_file())
-            || SERIES.iter().any(|&series| !self.iterations(series).is_empty())
+            || SERIES
+                .iter()
+                .any(|&series| !self.iterations(series).is_empty())
             || is_there(self.latest()) && (is_there(self.config()) || is_there(self.metrics()))
     }
 
@@ -99,8 +113,15 @@ impl RunFolder {
     }
 
     pub fn lock_terms(&self) -> Terms {
-        let in_use = format!("another trainer is using {}; stop it, or give --run another folder", self.0.display());
-        Terms { folder: self.0.clone(), lock_file: self.lock_file(), in_use }
+        let in_use = format!(
+            "another trainer is using {}; stop it, or give --run another folder",
+            self.0.display()
+        );
+        Terms {
+            folder: self.0.clone(),
+            lock_file: self.lock_file(),
+            in_use,
+        }
     }
 
     pub fn damaged(&self) -> PathBuf {
@@ -131,24 +152,37 @@ impl RunFolder {
         let run = self.0.display();
         let iteration = match pick {
             Pick::Best => return models::read(&self.best()),
-            Pick::Latest if files::reach(&self.latest())?.is_some() => return models::read(&self.latest()),
+            Pick::Latest if files::reach(&self.latest())?.is_some() => {
+                return models::read(&self.latest());
+            }
             Pick::Latest => None,
             Pick::Iteration(iteration) => Some(iteration),
         };
         files::reach(&self.0.join(CHECKPOINTS.folder))?;
         let kept = self.iterations(CHECKPOINTS);
         let iteration = iteration.or(kept.last().copied());
-        let iteration = iteration.ok_or_else(|| Error::input(format!("{run} has no model yet; train it first")))?;
-        ensure!(kept.contains(&iteration), "{run} has no checkpoint of iteration {iteration}; it has {kept:?}");
+        let iteration = iteration
+            .ok_or_else(|| Error::input(format!("{run} has no model yet; train it first")))?;
+        ensure!(
+            kept.contains(&iteration),
+            "{run} has no checkpoint of iteration {iteration}; it has {kept:?}"
+        );
         let path = self.checkpoint(iteration);
         let model = models::read(&path)?;
         let held = model.progress.iteration;
-        ensure!(held == iteration, "{} holds iteration {held}; `inspect` says what is wrong", path.display());
+        ensure!(
+            held == iteration,
+            "{} holds iteration {held}; `inspect` says what is wrong",
+            path.display()
+        );
         Ok(model)
     }
 
     fn subfolders(&self) -> impl Iterator<Item = PathBuf> {
-        let series = SERIES.iter().chain([&OLD_LOGS]).map(|series| self.0.join(series.folder));
+        let series = SERIES
+            .iter()
+            .chain([&OLD_LOGS])
+            .map(|series| self.0.join(series.folder));
         series.chain([self.damaged(), self.tensorboard()])
     }
 
@@ -156,18 +190,38 @@ impl RunFolder {
     pub fn expect_unclaimed(path: &Path) -> Result<()> {
         files::reach(path)?;
         let resolved = files::resolve(path);
-        for run in resolved.ancestors().skip(1).map(|folder| RunFolder(folder.to_owned())) {
-            let fixed =
-                [run.config(), run.metrics(), run.learned(), run.report(), run.latest(), run.best(), run.lock_file()];
-            let is_claimed = fixed.into_iter().chain(run.subfolders()).any(|own| resolved.starts_with(own));
-            ensure!(!is_claimed || !run.is_run(), "{} belongs to a run; write to another path", path.display());
+        for run in resolved
+            .ancestors()
+            .skip(1)
+            .map(|folder| RunFolder(folder.to_owned()))
+        {
+            let fixed = [
+                run.config(),
+                run.metrics(),
+                run.learned(),
+                run.report(),
+                run.latest(),
+                run.best(),
+                run.lock_file(),
+            ];
+            let is_claimed = fixed
+                .into_iter()
+                .chain(run.subfolders())
+                .any(|own| resolved.starts_with(own));
+            ensure!(
+                !is_claimed || !run.is_run(),
+                "{} belongs to a run; write to another path",
+                path.display()
+            );
         }
         Ok(())
     }
 
     /// Removes what killed writes have left.
     pub fn sweep(&self) -> Result<()> {
-        self.subfolders().chain([self.0.clone()]).try_for_each(|folder| files::sweep(&folder))
+        self.subfolders()
+            .chain([self.0.clone()])
+            .try_for_each(|folder| files::sweep(&folder))
     }
 
     /// Copies a file into `damaged/`, under a name that is free, unless the same copy is there.
@@ -187,7 +241,8 @@ impl RunFolder {
         files::write(&target, &bytes)
     }
 
-    /// Writes a file of an iteration. One that an uncommitted try at it has left is copied aside, if it differs.
+    /// Writes a file of an iteration. One that an uncommitted try at it has left is copied aside,
+    /// if it differs.
     pub fn write_keeping(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         if files::reach(path)?.is_some() && files::read_whole(path)? != bytes {
             self.copy_aside(path)?;

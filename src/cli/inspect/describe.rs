@@ -24,14 +24,22 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 
 /// A file is told by its content, or else by its name, which says what it is too damaged to be.
 /// `note` is told of the damage that leaves the rest of it sound.
-pub fn file(path: &Path, games: &Games<impl GameList>, note: &mut dyn FnMut(String)) -> Result<Value> {
+pub fn file(
+    path: &Path,
+    games: &Games<impl GameList>,
+    note: &mut dyn FnMut(String),
+) -> Result<Value> {
     if let Some(format) = export::graph_format(&files::head(path, 256)) {
-        graph(format, &files::read(path, limits::MODEL_FILE_BYTES)?, games).map_err(|error| error.at(path.display()))
+        graph(format, &files::read(path, limits::MODEL_FILE_BYTES)?, games)
+            .map_err(|error| error.at(path.display()))
     } else if Shard::is_meant_at(path) {
         shard(path, games)
     } else if State::is_stored_at(path) || has_extension(path, STATES.extension) {
         Ok(state("state", &State::read(path)?.0, games))
-    } else if path.is_dir() || models::is_stored_at(path) || has_extension(path, CHECKPOINTS.extension) {
+    } else if path.is_dir()
+        || models::is_stored_at(path)
+        || has_extension(path, CHECKPOINTS.extension)
+    {
         checked_model(path, games)
     } else if has_extension(path, "toml") {
         configuration(path, games)
@@ -53,11 +61,21 @@ pub fn file(path: &Path, games: &Games<impl GameList>, note: &mut dyn FnMut(Stri
 
 fn graph(format: Format, bytes: &[u8], catalog: &Catalog) -> Result<Value> {
     let metadata = export::graph_metadata(format, bytes)?;
-    let field = |key: &str| metadata.get(key).ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")));
+    let field = |key: &str| {
+        metadata
+            .get(key)
+            .ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")))
+    };
     let json = |key: &str| serde_json::from_str::<Value>(field(key)?).map_err(Error::damaged);
-    let kind = if format == Format::Onnx { "ONNX network" } else { "TorchScript network" };
+    let kind = if format == Format::Onnx {
+        "ONNX network"
+    } else {
+        "TorchScript network"
+    };
     let rules = catalog.to_record(&RuleTable::from_json(field("rules")?)?);
-    Ok(json!({ "kind": kind, "rules": rules, "architecture": json("architecture")?, "training": json("training")? }))
+    Ok(
+        json!({ "kind": kind, "rules": rules, "architecture": json("architecture")?, "training": json("training")? }),
+    )
 }
 
 /// Checked against its game, where the program knows that.
@@ -87,9 +105,13 @@ fn state(kind: &str, state: &State, catalog: &Catalog) -> Value {
 
 fn shard(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
     let shard = Shard::read(path)?;
-    shard.verify(games).map_err(|error| error.at(path.display()))?;
+    shard
+        .verify(games)
+        .map_err(|error| error.at(path.display()))?;
     let rules = games.to_record(&shard.rules()?);
-    Ok(json!({ "kind": "replay", "rules": rules, "games": shard.games.len(), "positions": shard.positions() }))
+    Ok(
+        json!({ "kind": "replay", "rules": rules, "games": shard.games.len(), "positions": shard.positions() }),
+    )
 }
 
 fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
@@ -101,7 +123,9 @@ fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
 pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
     let own = verdict.state.clone().unwrap_or_default();
     let mut fields = state("run", &own, catalog);
-    if let (Some(fields), Value::Object(standing)) = (fields.as_object_mut(), json!(own.totals().standing)) {
+    if let (Some(fields), Value::Object(standing)) =
+        (fields.as_object_mut(), json!(own.totals().standing))
+    {
         fields.extend(standing);
     }
     fields["rated_iteration"] = own.totals().rated_iteration.into();
@@ -122,9 +146,16 @@ pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
 
 /// Puts words in the place of a run's figures.
 pub fn in_words(fields: &mut Value, verdict: &Verdict) {
-    let last = verdict.state.as_ref().map(State::totals).unwrap_or_default();
+    let last = verdict
+        .state
+        .as_ref()
+        .map(State::totals)
+        .unwrap_or_default();
     let standing = last.standing;
-    fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| json!(standing).get(key).is_none()));
+    fields
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|key, _| json!(standing).get(key).is_none()));
     fields["progress"] = last.standing_in_sentences().join(" ").into();
     fields["resume"] = resume_in_words(verdict).into();
 }
@@ -138,7 +169,11 @@ fn resume_in_words(verdict: &Verdict) -> String {
             "goes on after iteration {}, from {}, with {} optimiser; files to set aside: {}, to restore: {}",
             plan.iteration(),
             plan.model.display(),
-            if plan.optimiser.is_some() { "its" } else { "a new" },
+            if plan.optimiser.is_some() {
+                "its"
+            } else {
+                "a new"
+            },
             plan.set_aside.len(),
             plan.restore.len()
         ),

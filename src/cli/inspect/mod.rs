@@ -17,7 +17,8 @@ use serde_json::Value;
 
 use crate::training::resume::Verdict;
 
-/// Describe and verify a model, a run or another of the program's files, and say what a resume would do.
+/// Describe and verify a model, a run or another of the program's files, and say what a resume
+/// would do.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  nutcracker inspect runs/base\n  nutcracker inspect runs/base/replay/000001.shard --records games.jsonl"
@@ -47,7 +48,11 @@ impl Args {
         );
         let fields = if folder.is_run() {
             let verdict = Verdict::on(&folder, games);
-            shards = folder.iterations(SHARDS).into_iter().map(|iteration| folder.shard(iteration)).collect();
+            shards = folder
+                .iterations(SHARDS)
+                .into_iter()
+                .map(|iteration| folder.shard(iteration))
+                .collect();
             let mut fields = describe::run(&folder, &verdict, games);
             if !self.json {
                 describe::in_words(&mut fields, &verdict);
@@ -61,24 +66,40 @@ impl Args {
             }
             fields
         } else {
-            describe::model(&self.rules.model(&Spec::parse(&path.to_string_lossy(), games)?, games)?, games)
+            describe::model(
+                &self
+                    .rules
+                    .model(&Spec::parse(&path.to_string_lossy(), games)?, games)?,
+                games,
+            )
         };
         if self.rules.rules.is_some() {
             let has_one_game = folder.is_run() || !shards.is_empty() || models::is_stored_at(path);
             let held = match games.of_record(&fields["rules"]) {
                 Err(_) if !has_one_game => {
-                    return Err(Error::input(format!("--rules: {} is not of one set of rules", path.display())));
+                    return Err(Error::input(format!(
+                        "--rules: {} is not of one set of rules",
+                        path.display()
+                    )));
                 }
                 held => held.map_err(|error| error.at(path.display()))?,
             };
-            held.expect_same(&path.to_string_lossy(), &self.rules.table(games)?, "--rules")?;
+            held.expect_same(
+                &path.to_string_lossy(),
+                &self.rules.table(games)?,
+                "--rules",
+            )?;
         }
         if let Some(records) = &self.records {
             write_records(&shards, records, games)?;
         }
         self.print(fields, problems.is_empty());
         problems.iter().for_each(output::note);
-        ensure!(problems.is_empty(), "{} is not in order; nothing has been changed", path.display());
+        ensure!(
+            problems.is_empty(),
+            "{} is not in order; nothing has been changed",
+            path.display()
+        );
         Ok(())
     }
 
@@ -87,13 +108,27 @@ impl Args {
         if self.json {
             return say(fields);
         }
-        for (key, value) in fields.as_object().into_iter().flatten().filter(|(key, _)| *key != "problems") {
-            let group =
-                |group: &Value| format!("{} (version {}, {})", plain(&group["name"]), group["version"], group["size"]);
+        for (key, value) in fields
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != "problems")
+        {
+            let group = |group: &Value| {
+                format!(
+                    "{} (version {}, {})",
+                    plain(&group["name"]),
+                    group["version"],
+                    group["size"]
+                )
+            };
             let groups = value.as_array().filter(|_| key == "feature_groups");
             say(format!(
                 "{key:<18}{}",
-                groups.map_or_else(|| plain(value), |groups| groups.iter().map(group).collect::<Vec<_>>().join(", "))
+                groups.map_or_else(
+                    || plain(value),
+                    |groups| groups.iter().map(group).collect::<Vec<_>>().join(", ")
+                )
             ));
         }
     }
@@ -132,6 +167,10 @@ impl Task<&Shard> for AsRecords {
     type Output = Vec<Record<Search>>;
 
     fn run_on<G: Game>(self, game: &G, shard: &Shard) -> Result<Vec<Record<Search>>> {
-        shard.games.iter().map(|played| played.record(game, &format!("iteration {}", played.iteration))).collect()
+        shard
+            .games
+            .iter()
+            .map(|played| played.record(game, &format!("iteration {}", played.iteration)))
+            .collect()
     }
 }

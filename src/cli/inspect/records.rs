@@ -17,8 +17,13 @@ pub fn are_meant_at(path: &Path) -> bool {
     start.contains("\"rules\"") && start.contains("\"turns\"")
 }
 
-/// Replays every game and checks its searches, as training would. Counts the games by rules, by player and by result.
-pub fn describe(path: &Path, games: &Games<impl GameList>, note: &mut dyn FnMut(String)) -> Result<Value> {
+/// Replays every game and checks its searches, as training would. Counts the games by rules, by
+/// player and by result.
+pub fn describe(
+    path: &Path,
+    games: &Games<impl GameList>,
+    note: &mut dyn FnMut(String),
+) -> Result<Value> {
     let check = |line: &str| {
         let record = Record::parse_with_searches(line, games)?;
         let rules = games.of_record(&record.rules)?;

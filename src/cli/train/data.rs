@@ -14,13 +14,19 @@ use crate::training::data::Data;
 use crate::training::resume::Opening;
 use crate::training::{Observer, Trainer};
 
-/// Refuses the settings that need self-play, and names the keys of `--set` that only self-play reads.
+/// Refuses the settings that need self-play, and names the keys of `--set` that only self-play
+/// reads.
 pub fn check_settings(config: &Config, assignments: &Layer) -> Result<()> {
-    ensure!(!config.evaluation.gating, "--data plays no games, so evaluation.gating must be off");
+    ensure!(
+        !config.evaluation.gating,
+        "--data plays no games, so evaluation.gating must be off"
+    );
     for key in assignments.keys() {
         let is_of_play = key.starts_with("search.") || key.starts_with("self_play.");
         if is_of_play && key != "self_play.games" {
-            output::note(format!("note: {key} has no effect while --data gives the games"));
+            output::note(format!(
+                "note: {key} has no effect while --data gives the games"
+            ));
         }
     }
     Ok(())
@@ -35,23 +41,40 @@ pub struct Study<G: Game> {
 
 impl<G: Game> Study<G> {
     /// A trainer without an end gets that of the new games.
-    pub fn prepare(files: Vec<PathBuf>, opening: &Opening, trainer: &mut Trainer<G>) -> Result<Study<G>> {
+    pub fn prepare(
+        files: Vec<PathBuf>,
+        opening: &Opening,
+        trainer: &mut Trainer<G>,
+    ) -> Result<Study<G>> {
         let Trainer { game, config, .. } = &*trainer;
         opening.check(game, config)?;
-        let progress = opening.plan.as_ref().map(|(_, model)| model.progress).unwrap_or_default();
-        let bookmark = opening.plan.as_ref().and_then(|(plan, _)| plan.state.bookmark);
+        let progress = opening
+            .plan
+            .as_ref()
+            .map(|(_, model)| model.progress)
+            .unwrap_or_default();
+        let bookmark = opening
+            .plan
+            .as_ref()
+            .and_then(|(plan, _)| plan.state.bookmark);
         let learned = LearnedGames::read(&opening.folder.learned(), progress.stored_games)?;
         let unknown = learned.unknown;
         // The system's temporary folder may lie in memory, so the games wait on the run's disk.
         let place = files::resolve(&opening.folder.0);
-        let disk = place.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+        let disk = place
+            .ancestors()
+            .find(|folder| folder.is_dir())
+            .unwrap_or(Path::new("."));
         let reader = GameReader::new(game, &config.catalog, files);
         let games = StoredGames::read(game, reader, learned, disk, &mut output::warn);
         let games = games.map_err(|error| error.at("--data"))?;
 
         let new_games = games.count(Role::New);
-        let has_begun_on_these = bookmark.map_or(unknown > 0, |bookmark| bookmark.data == games.hash);
-        let has_room = trainer.iterations.is_none_or(|last| last > progress.iteration);
+        let has_begun_on_these =
+            bookmark.map_or(unknown > 0, |bookmark| bookmark.data == games.hash);
+        let has_room = trainer
+            .iterations
+            .is_none_or(|last| last > progress.iteration);
         ensure!(
             has_room || new_games == 0 || has_begun_on_these,
             "--data has {} for the run, which already has {}; raise --iterations, or leave it out",
@@ -68,12 +91,18 @@ impl<G: Game> Study<G> {
         }
         let data = Data::new(game, config, games, bookmark)?;
         if !goes_round {
-            trainer.iterations = Some(progress.iteration + new_games.div_ceil(config.self_play.games));
+            trainer.iterations =
+                Some(progress.iteration + new_games.div_ceil(config.self_play.games));
         }
         Ok(Study { data, progress })
     }
 
-    pub fn run(mut self, trainer: &Trainer<G>, opening: Opening, mut observer: impl Observer) -> Result<()> {
+    pub fn run(
+        mut self,
+        trainer: &Trainer<G>,
+        opening: Opening,
+        mut observer: impl Observer,
+    ) -> Result<()> {
         let new_games = self.data.new_games();
         let summary = trainer.run_with_data(opening, &mut self.data, &mut observer)?;
         let left = new_games.saturating_sub(summary.games - self.progress.games);
@@ -88,7 +117,8 @@ impl<G: Game> Study<G> {
 }
 
 fn announcement(games: &StoredGames, goes_round: bool) -> String {
-    let [new, known, held_out] = [Role::New, Role::Known, Role::HeldOut].map(|role| games.count(role));
+    let [new, known, held_out] =
+        [Role::New, Role::Known, Role::HeldOut].map(|role| games.count(role));
     let mut words = match (new, goes_round) {
         (0, false) => {
             return "the run has learned from these games before; --minutes or --iterations repeats them".to_owned();

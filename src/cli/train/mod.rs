@@ -31,8 +31,8 @@ pub struct Args {
     /// The run folder [default: runs/<rules>, or with --data runs/<rules>-data]
     #[arg(long, value_name = "DIR", value_parser = options::output())]
     run: Option<PathBuf>,
-    /// End this call after so many minutes, or after its first iteration if that takes longer. With --data, the
-    /// iteration in progress is finished
+    /// End this call after so many minutes, or after its first iteration if that takes longer. With
+    /// --data, the iteration in progress is finished
     #[arg(long, value_name = "M", value_parser = options::minutes)]
     minutes: Option<Duration>,
     /// End when the run has so many iterations in all
@@ -41,8 +41,8 @@ pub struct Args {
     /// Build a new run on this model, also with other rules, another board or a larger [network]
     #[arg(long, value_name = "MODEL")]
     init: Option<String>,
-    /// Learn from the games of these runs, shards or record files, in place of self-play. Without --minutes or
-    /// --iterations it goes once through those that are new to the run
+    /// Learn from the games of these runs, shards or record files, in place of self-play. Without
+    /// --minutes or --iterations it goes once through those that are new to the run
     #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "broker")]
     data: Vec<PathBuf>,
     /// Threads that play and learn [default: all cores]
@@ -78,7 +78,11 @@ impl Args {
         // A single step can take longer than a stop may, and every finished iteration is on disk.
         signals::cut_off_with(move || for_signal.say(json));
         let start = self.settle(games)?;
-        games.run(&start.config.rules.clone(), &self, (start, last_saved.clone()))?;
+        games.run(
+            &start.config.rules.clone(),
+            &self,
+            (start, last_saved.clone()),
+        )?;
         last_saved.say(json);
         Ok(())
     }
@@ -112,42 +116,65 @@ impl Args {
         let config = match opening.stored_config(catalog)? {
             Some(stored) => stored.with(&layers)?,
             None => {
-                let first = parent.as_ref().or(opening.plan.as_ref().map(|(_, model)| model));
-                self.new_config(&self.config.starting_point(first, catalog)?, &layers, self.threads())?
+                let first = parent
+                    .as_ref()
+                    .or(opening.plan.as_ref().map(|(_, model)| model));
+                self.new_config(
+                    &self.config.starting_point(first, catalog)?,
+                    &layers,
+                    self.threads(),
+                )?
             }
         };
         self.config.note_idle_keys(&[&config])?;
         if !self.data.is_empty() {
             data::check_settings(&config, &self.config.assignments()?)?;
         }
-        Ok(Start { opening, config, parent, data_files })
+        Ok(Start {
+            opening,
+            config,
+            parent,
+            data_files,
+        })
     }
 
     fn folder(&self, init: Option<&Init>, catalog: &Catalog) -> Result<RunFolder> {
         if let Some(folder) = &self.run {
             return Ok(RunFolder(folder.clone()));
         }
-        let rules = self.config.starting_point(init.map(Init::model).transpose()?.as_ref(), catalog)?.rules;
+        let rules = self
+            .config
+            .starting_point(init.map(Init::model).transpose()?.as_ref(), catalog)?
+            .rules;
         let suffix = if self.data.is_empty() { "" } else { "-data" };
-        Ok(RunFolder(Path::new("runs").join(catalog.label(&rules) + suffix)))
+        Ok(RunFolder(
+            Path::new("runs").join(catalog.label(&rules) + suffix),
+        ))
     }
 
     /// The flags on top of what suits this machine.
     fn new_config(&self, usual: &Config, layers: &[Layer], threads: usize) -> Result<Config> {
-        let mut config = usual.clone().for_threads(if self.data.is_empty() { threads } else { 1 });
+        let mut config = usual
+            .clone()
+            .for_threads(if self.data.is_empty() { threads } else { 1 });
         if self.broker.is_some() {
-            // The trainer alone rates, so a share of all workers' simulations would soon be most of its work.
+            // The trainer alone rates, so a share of all workers' simulations would soon be most of
+            // its work.
             config.evaluation.share /= 4.0;
         }
         let config = config.with(layers)?;
         let usual = usual.with(layers)?;
         if config.self_play.games != usual.self_play.games {
             let games = config.self_play.games;
-            output::note(format!("self_play.games is {games}, to keep {threads} threads busy"));
+            output::note(format!(
+                "self_play.games is {games}, to keep {threads} threads busy"
+            ));
         }
         if config.evaluation.share != usual.evaluation.share {
             let share = config.evaluation.share;
-            output::note(format!("evaluation.share is {share}, to leave the trainer time for more workers"));
+            output::note(format!(
+                "evaluation.share is {share}, to leave the trainer time for more workers"
+            ));
         }
         Ok(config)
     }
@@ -155,7 +182,13 @@ impl Args {
     /// The run's name on the server.
     fn name(&self, folder: &Path) -> String {
         let folder = std::path::absolute(folder).unwrap_or_default();
-        self.name.clone().unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned())
+        self.name.clone().unwrap_or_else(|| {
+            folder
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        })
     }
 }
 
@@ -163,7 +196,12 @@ impl Task<(Start, LastSaved)> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (start, last_saved): (Start, LastSaved)) -> Result<()> {
-        let Start { opening, config, parent, data_files } = start;
+        let Start {
+            opening,
+            config,
+            parent,
+            data_files,
+        } = start;
         let folder = &opening.folder.0.clone();
         let mut trainer = Trainer {
             iterations: self.iterations,
@@ -171,20 +209,35 @@ impl Task<(Start, LastSaved)> for &Args {
             // Workers may never come, and the server keeps the games that they have sent.
             is_time_strict: self.broker.is_some() && !config.self_play.trainer_plays,
             init: parent,
-            ..Trainer::new(game, &config, folder).threads(self.threads()).stop(&signals::interruption())
+            ..Trainer::new(game, &config, folder)
+                .threads(self.threads())
+                .stop(&signals::interruption())
         };
-        let study = (!data_files.is_empty()).then(|| Study::prepare(data_files, &opening, &mut trainer)).transpose()?;
-        let ends = Ends { time: trainer.time, iterations: trainer.iterations };
+        let study = (!data_files.is_empty())
+            .then(|| Study::prepare(data_files, &opening, &mut trainer))
+            .transpose()?;
+        let ends = Ends {
+            time: trainer.time,
+            iterations: trainer.iterations,
+        };
         let display = Display::new(folder, &config, game.page().is_some(), last_saved, ends);
         let notifier = display.progress.notifier();
         let mut observer = (display, Reporter::new(game, folder));
         match (&self.broker, study) {
             (Some(url), _) => {
                 let mut intake = Intake::connect(url, &self.name(folder), &trainer, notifier)?;
-                trainer.run_with(opening, &mut intake, &mut observer).map(drop)
+                trainer
+                    .run_with(opening, &mut intake, &mut observer)
+                    .map(drop)
             }
             (None, Some(study)) => study.run(&trainer, opening, observer),
-            (None, None) => trainer.run_with(opening, &mut ThreadPool::new(trainer.threads)?, &mut observer).map(drop),
+            (None, None) => trainer
+                .run_with(
+                    opening,
+                    &mut ThreadPool::new(trainer.threads)?,
+                    &mut observer,
+                )
+                .map(drop),
         }
     }
 }

@@ -37,14 +37,21 @@ impl Opening {
         let Opening { folder, lock, plan } = self;
         let Some(mut lock) = lock else {
             create(&folder, game, config, init)?;
-            // Another trainer may have made the same folder, so it is looked at again under the lock.
+            // Another trainer may have made the same folder, so it is looked at again under the
+            // lock.
             return Opening::for_training(&folder)?.act(game, config, init, observer);
         };
         let (plan, model) = match plan {
             Some((plan, model)) => {
-                plan.warnings.iter().for_each(|warning| observer.notice(&format!("warning: {warning}")));
+                plan.warnings
+                    .iter()
+                    .for_each(|warning| observer.notice(&format!("warning: {warning}")));
                 if plan.iteration() > 0 {
-                    observer.notice(&format!("resuming {} after iteration {}", folder.0.display(), plan.iteration()));
+                    observer.notice(&format!(
+                        "resuming {} after iteration {}",
+                        folder.0.display(),
+                        plan.iteration()
+                    ));
                 }
                 (Some(plan), model)
             }
@@ -53,21 +60,45 @@ impl Opening {
         lock.mark()?;
         folder.sweep()?;
         let mut plan = plan.map_or_else(|| begin(&folder, config, &model), Ok)?;
-        let optimiser_state = plan.optimiser.as_deref().map(State::read).transpose()?.unwrap_or_default().1;
+        let optimiser_state = plan
+            .optimiser
+            .as_deref()
+            .map(State::read)
+            .transpose()?
+            .unwrap_or_default()
+            .1;
         write_config(&folder, &plan.state, config, observer)?;
         plan.rewrites_state |= adopt(&mut plan.state, config, observer)?;
         carry_out(&plan, &folder, &optimiser_state)?;
-        Ok(Resumed { lock, state: plan.state, optimiser_state, model, history: plan.history })
+        Ok(Resumed {
+            lock,
+            state: plan.state,
+            optimiser_state,
+            model,
+            history: plan.history,
+        })
     }
 }
 
-/// Begins the run beside its place and then moves it there, so that its folder never exists without its first model.
-fn create<G: Game>(folder: &RunFolder, game: &G, config: &Config, init: Option<&Model>) -> Result<()> {
+/// Begins the run beside its place and then moves it there, so that its folder never exists without
+/// its first model.
+fn create<G: Game>(
+    folder: &RunFolder,
+    game: &G,
+    config: &Config,
+    init: Option<&Model>,
+) -> Result<()> {
     // A refusal leaves no folder behind.
     first_model(game, config, init)?;
     let place = files::resolve(&folder.0);
-    let unfinished = files::unfinished_folder(&place).map_err(|cause| Error::writing(&folder.0, cause))?;
-    Opening::for_training(&RunFolder(unfinished.path().to_owned()))?.act(game, config, init, &mut ())?;
+    let unfinished =
+        files::unfinished_folder(&place).map_err(|cause| Error::writing(&folder.0, cause))?;
+    Opening::for_training(&RunFolder(unfinished.path().to_owned()))?.act(
+        game,
+        config,
+        init,
+        &mut (),
+    )?;
     match std::fs::rename(unfinished.path(), &place) {
         Err(cause) if !place.is_dir() => Err(Error::writing(&folder.0, cause)),
         _ => Ok(()),
@@ -77,13 +108,15 @@ fn create<G: Game>(folder: &RunFolder, game: &G, config: &Config, init: Option<&
 /// What `init` knows, or random weights.
 fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Result<Model> {
     match init {
-        Some(init) => init.heir(game, &config.network, config.training.seed).map_err(|error| error.at("--init")),
+        Some(init) => init
+            .heir(game, &config.network, config.training.seed)
+            .map_err(|error| error.at("--init")),
         None => Model::untrained(game, &config.network, config.training.seed),
     }
 }
 
-/// Carries the model and its optimiser over to the larger network that is due. The next iteration is
-/// the first to be saved with it, and a resume before that grows it again in the same way.
+/// Carries the model and its optimiser over to the larger network that is due. The next iteration
+/// is the first to be saved with it, and a resume before that grows it again in the same way.
 pub fn grow<G: Game>(
     game: &G,
     config: &Config,
@@ -103,7 +136,13 @@ pub fn grow<G: Game>(
         } else {
             grown.tensors.map(|weights| Weights::zeros(weights.len()))
         };
-        carry::carry(game, model, state.iter().skip(part).step_by(3).map(Vec::as_slice), &grown.shape, &mut tensors)?;
+        carry::carry(
+            game,
+            model,
+            state.iter().skip(part).step_by(3).map(Vec::as_slice),
+            &grown.shape,
+            &mut tensors,
+        )?;
         for (index, numbers) in tensors.iter().enumerate() {
             grown_state[3 * index + part] = numbers.to_vec();
         }
@@ -125,43 +164,73 @@ fn begin(folder: &RunFolder, config: &Config, model: &Model) -> Result<Plan> {
             weights_hashes: [(0, model.fingerprint())].into(),
             ..State::default()
         },
-        restore: [folder.latest(), folder.best()].map(|copy| (copy, checkpoint.clone())).into(),
+        restore: [folder.latest(), folder.best()]
+            .map(|copy| (copy, checkpoint.clone()))
+            .into(),
         rewrites_state: true,
         log: Some(String::new()),
         ..Plan::default()
     })
 }
 
-/// Every copy aside is made first, and every removal last, so that a kill at any point loses nothing.
+/// Every copy aside is made first, and every removal last, so that a kill at any point loses
+/// nothing.
 fn carry_out(plan: &Plan, folder: &RunFolder, optimiser_state: &OptimiserState) -> Result<()> {
-    plan.set_aside.iter().try_for_each(|path| folder.copy_aside(path))?;
+    plan.set_aside
+        .iter()
+        .try_for_each(|path| folder.copy_aside(path))?;
     // Two files may have to trade places, so all are read before any is written.
     let mut writes = Vec::new();
     for (target, source) in &plan.restore {
         writes.push((target.clone(), files::read_whole(source)?));
     }
     if plan.rewrites_state {
-        writes.push((folder.state(plan.iteration()), plan.state.to_bytes(optimiser_state)?));
+        writes.push((
+            folder.state(plan.iteration()),
+            plan.state.to_bytes(optimiser_state)?,
+        ));
     }
-    writes.extend(plan.log.clone().map(|text| (folder.metrics(), text.into_bytes())));
-    writes.iter().try_for_each(|(path, bytes)| files::write(path, bytes))?;
-    let mut removals = plan.set_aside.iter().filter(|&path| writes.iter().all(|(written, _)| written != path));
+    writes.extend(
+        plan.log
+            .clone()
+            .map(|text| (folder.metrics(), text.into_bytes())),
+    );
+    writes
+        .iter()
+        .try_for_each(|(path, bytes)| files::write(path, bytes))?;
+    let mut removals = plan
+        .set_aside
+        .iter()
+        .filter(|&path| writes.iter().all(|(written, _)| written != path));
     removals.try_for_each(|path| files::remove(path))
 }
 
-/// Leaves `config.toml` alone if it says the same. One that holds the user's own words is copied before it is replaced.
-fn write_config(folder: &RunFolder, state: &State, config: &Config, observer: &mut dyn Observer) -> Result<()> {
+/// Leaves `config.toml` alone if it says the same. One that holds the user's own words is copied
+/// before it is replaced.
+fn write_config(
+    folder: &RunFolder,
+    state: &State,
+    config: &Config,
+    observer: &mut dyn Observer,
+) -> Result<()> {
     let path = folder.config();
     if path.exists() {
         let last = state.config(&config.catalog)?;
-        let stored = Layer::read(&path).and_then(|layer| last.with(&[layer])).ok();
+        let stored = Layer::read(&path)
+            .and_then(|layer| last.with(&[layer]))
+            .ok();
         if stored.as_ref() == Some(config) {
             return Ok(());
         }
         let bytes = files::read_whole(&path)?;
-        if bytes != state.config.as_bytes() && stored.is_none_or(|stored| bytes != stored.to_toml().as_bytes()) {
+        if bytes != state.config.as_bytes()
+            && stored.is_none_or(|stored| bytes != stored.to_toml().as_bytes())
+        {
             folder.copy_aside(&path)?;
-            observer.notice(&format!("{} is written anew; your version is kept in damaged/", path.display()));
+            observer.notice(&format!(
+                "{} is written anew; your version is kept in damaged/",
+                path.display()
+            ));
         }
     }
     files::write(&path, config.to_toml().as_bytes())
@@ -169,7 +238,11 @@ fn write_config(folder: &RunFolder, state: &State, config: &Config, observer: &m
 
 /// Tells of each changed setting, and makes the state follow. Gives whether it had to.
 fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Result<bool> {
-    let changes = if state.config.is_empty() { Vec::new() } else { state.config(&config.catalog)?.changes(config) };
+    let changes = if state.config.is_empty() {
+        Vec::new()
+    } else {
+        state.config(&config.catalog)?.changes(config)
+    };
     for (key, old, new) in &changes {
         observer.notice(&format!("{key} changes from {old} to {new}"));
         if RATING_KEYS.contains(&key.as_str()) {
@@ -177,11 +250,15 @@ fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Res
         }
     }
     state.config = config.to_toml();
-    state.champion = config.evaluation.gating.then(|| state.champion.unwrap_or(state.progress.iteration));
+    state.champion = config
+        .evaluation
+        .gating
+        .then(|| state.champion.unwrap_or(state.progress.iteration));
     Ok(!changes.is_empty())
 }
 
-/// The buffer of a model that has seen so many positions. A stop leaves it partial, and nothing is committed after one.
+/// The buffer of a model that has seen so many positions. A stop leaves it partial, and nothing is
+/// committed after one.
 pub fn load_replay_buffer<G: Game>(
     game: &G,
     config: &Config,
@@ -194,7 +271,8 @@ pub fn load_replay_buffer<G: Game>(
     for &(iteration, _) in state.shards.iter().take_while(|_| !stop.is_requested()) {
         let path = folder.shard(iteration);
         let added = replay_buffer.add(&Shard::read(&path)?.games);
-        added.map_err(|error| Error::damaged(format!("{error}; move it away")).at(path.display()))?;
+        added
+            .map_err(|error| Error::damaged(format!("{error}; move it away")).at(path.display()))?;
         replay_buffer.keep_newest(ReplayBuffer::<G>::size_after(config, positions));
     }
     Ok(replay_buffer)

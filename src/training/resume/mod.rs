@@ -1,4 +1,5 @@
-//! Opening a run folder, in three steps: survey it, decide on a plan, and only then act. `inspect` takes the first two.
+//! Opening a run folder, in three steps: survey it, decide on a plan, and only then act. `inspect`
+//! takes the first two.
 
 pub mod act;
 mod origin;
@@ -35,7 +36,11 @@ impl Opening {
     /// Locks the folder, if it is there.
     pub fn for_training(folder: &RunFolder) -> Result<Opening> {
         let Some(found) = files::reach(&folder.0)? else {
-            return Ok(Opening { folder: folder.clone(), lock: None, plan: None });
+            return Ok(Opening {
+                folder: folder.clone(),
+                lock: None,
+                plan: None,
+            });
         };
         let is_empty = found.is_dir() && Lock::is_otherwise_empty(&folder.lock_terms());
         ensure!(
@@ -44,13 +49,20 @@ impl Opening {
             folder.0.display()
         );
         let lock = Some(Lock::take(folder.lock_terms())?);
-        Ok(Opening { lock, ..Opening::from_survey(&Survey::of(folder))? })
+        Ok(Opening {
+            lock,
+            ..Opening::from_survey(&Survey::of(folder))?
+        })
     }
 
     pub fn from_survey(survey: &Survey) -> Result<Opening> {
         let with_model = |plan: Plan| models::read(&plan.model).map(|model| (plan, model));
         let plan = Plan::decide(survey)?.map(with_model).transpose()?;
-        Ok(Opening { folder: survey.folder.clone(), lock: None, plan })
+        Ok(Opening {
+            folder: survey.folder.clone(),
+            lock: None,
+            plan,
+        })
     }
 
     /// The run's `config.toml`, on top of what it last ran with. `None` where there is neither.
@@ -58,16 +70,25 @@ impl Opening {
         let path = self.folder.config();
         let layers = Vec::from_iter(path.is_file().then(|| Layer::read(&path)).transpose()?);
         let Some((plan, model)) = &self.plan else {
-            return (!layers.is_empty()).then(|| Config::resolve(catalog, &layers)).transpose();
+            return (!layers.is_empty())
+                .then(|| Config::resolve(catalog, &layers))
+                .transpose();
         };
-        catalog.expect_game(&model.rules).map_err(|error| error.at(self.folder.0.display()))?;
+        catalog
+            .expect_game(&model.rules)
+            .map_err(|error| error.at(self.folder.0.display()))?;
         let mut last = plan.state.config(catalog)?;
         if plan.state.config.is_empty() {
             // With the state lost, the file is all that was stored.
             match &layers[..] {
                 [] if plan.iteration() == 0 => return Ok(None),
                 [] => {}
-                _ => last = Config::stored(&catalog.with_default(model.rules.clone()), Layer::default())?,
+                _ => {
+                    last = Config::stored(
+                        &catalog.with_default(model.rules.clone()),
+                        Layer::default(),
+                    )?
+                }
             }
             last.network = model.shape.config(&*catalog.game(&model.rules)?);
         }
@@ -76,15 +97,27 @@ impl Opening {
 
     /// Refuses a configuration that the run cannot go on with.
     pub fn check<G: Game>(&self, game: &G, config: &Config) -> Result<()> {
-        config.rules.expect_same("the configuration", &game.rules(), "the game")?;
+        config
+            .rules
+            .expect_same("the configuration", &game.rules(), "the game")?;
         config.check()?;
-        ensure!(game.ending(&game.start()).is_none(), "under these rules the game is over before it begins");
-        self.plan.as_ref().map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
+        ensure!(
+            game.ending(&game.start()).is_none(),
+            "under these rules the game is over before it begins"
+        );
+        self.plan
+            .as_ref()
+            .map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
     }
 
     /// The model that the run began from, as far as its own models tell of it.
     pub fn parent(&self) -> Option<&Ancestor> {
-        self.plan.as_ref()?.1.parents.iter().find(|parent| parent.began_a_run)
+        self.plan
+            .as_ref()?
+            .1
+            .parents
+            .iter()
+            .find(|parent| parent.began_a_run)
     }
 
     /// Refuses a run that has begun, and not from this model or one that it has replaced.
@@ -93,22 +126,34 @@ impl Opening {
             Ok(first) => first.is_heir_of(game, init),
             Err(_) => parent.rules == init.rules && parent.training == init.progress,
         };
-        let fits = self.parent().is_some_and(|parent| has_replaced(init, parent) || is_own(parent));
-        if self.plan.is_none() || fits { Ok(()) } else { Err(self.other_origin()) }
+        let fits = self
+            .parent()
+            .is_some_and(|parent| has_replaced(init, parent) || is_own(parent));
+        if self.plan.is_none() || fits {
+            Ok(())
+        } else {
+            Err(self.other_origin())
+        }
     }
 
     pub fn other_origin(&self) -> Error {
         Error::input(format!(
             "--init: {} holds a run that began from {}. Give --run a new folder, or leave --init out to go on with that run",
             self.folder.0.display(),
-            if self.parent().is_some() { "another model" } else { "nothing" }
+            if self.parent().is_some() {
+                "another model"
+            } else {
+                "nothing"
+            }
         ))
     }
 }
 
 /// Refuses, by name, the settings that the rules and the shape of the run's model rule out.
 fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
-    model.rules.expect_same("the run", &config.rules, "this call")?;
+    model
+        .rules
+        .expect_same("the run", &config.rules, "this call")?;
     Layout::new(game, model)?;
     if grows(game, config, model)? {
         model
@@ -120,5 +165,9 @@ fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
 
 /// Whether the network that is due is another than the model's.
 pub fn grows<G: Game>(game: &G, config: &Config, model: &Model) -> Result<bool> {
-    Ok(model.shape.config(game) != model.shape.resized(game, &config.network_after(model))?.config(game))
+    Ok(model.shape.config(game)
+        != model
+            .shape
+            .resized(game, &config.network_after(model))?
+            .config(game))
 }

@@ -13,12 +13,16 @@ pub struct Origin<'a> {
 }
 
 impl State {
-    /// Whether a model can be one of the run that led to this state. A state of version 1 knows no hashes.
+    /// Whether a model can be one of the run that led to this state. A state of version 1 knows no
+    /// hashes.
     pub(super) fn admits(&self, model: &ModelFacts) -> bool {
         let iteration = model.progress.iteration;
         model.rules == self.rules
             && (iteration < self.progress.iteration || model.progress == self.progress)
-            && self.weights_hashes.get(&iteration).is_none_or(|&hash| hash == model.weights_hash)
+            && self
+                .weights_hashes
+                .get(&iteration)
+                .is_none_or(|&hash| hash == model.weights_hash)
     }
 }
 
@@ -35,8 +39,14 @@ pub fn find(survey: &Survey) -> Result<Option<Origin<'_>>> {
             Ok(Some(alone))
         }
         (Some(pair), _) => Ok(Some(pair)),
-        (None, Some(alone)) if alone.model.progress.iteration > 0 || trained == 0 => Ok(Some(alone)),
-        (None, _) if survey.files() == 0 && survey.log.text.is_empty() && !survey.is_report_foreign => Ok(None),
+        (None, Some(alone)) if alone.model.progress.iteration > 0 || trained == 0 => {
+            Ok(Some(alone))
+        }
+        (None, _)
+            if survey.files() == 0 && survey.log.text.is_empty() && !survey.is_report_foreign =>
+        {
+            Ok(None)
+        }
         (None, _) => Err(Error::input(format!(
             "{} has no sound model left to go on from: not in checkpoints/, nor as latest or best. \
              Put one of its models back as latest.safetensors, or give --run a new folder",
@@ -60,23 +70,47 @@ fn newest_pair(survey: &Survey) -> Option<Origin<'_>> {
     let models = || sound(&survey.models).map(|(_, model)| model);
     // A pair from another run agrees with itself, but with few of the models around it.
     let is_outvoted = |state: &State| {
-        let known = models().filter(|model| state.weights_hashes.contains_key(&model.progress.iteration));
-        known.map(|model| if state.admits(model) { 1 } else { -1 }).sum::<i32>() < 0
+        let known =
+            models().filter(|model| state.weights_hashes.contains_key(&model.progress.iteration));
+        known
+            .map(|model| if state.admits(model) { 1 } else { -1 })
+            .sum::<i32>()
+            < 0
     };
     let pairs = sound(&survey.states).filter_map(|(entry, state)| {
-        let model = models().find(|model| model.progress == state.progress && state.admits(model))?;
+        let model =
+            models().find(|model| model.progress == state.progress && state.admits(model))?;
         let iteration = state.progress.iteration;
-        let merit = (!is_outvoted(state), iteration, entry.named == Some(iteration));
-        Some((merit, Origin { model, state: Some((entry, state)) }))
+        let merit = (
+            !is_outvoted(state),
+            iteration,
+            entry.named == Some(iteration),
+        );
+        Some((
+            merit,
+            Origin {
+                model,
+                state: Some((entry, state)),
+            },
+        ))
     });
-    pairs.max_by_key(|(merit, _)| *merit).map(|(_, origin)| origin)
+    pairs
+        .max_by_key(|(merit, _)| *merit)
+        .map(|(_, origin)| origin)
 }
 
 fn newest_model(survey: &Survey) -> Option<&ModelFacts> {
     let merit = |model: &&ModelFacts| {
         let iteration = model.progress.iteration;
         // The untrained model has no line that could contradict it.
-        (iteration > 0, survey.log.agrees_with(&model.progress) != Some(false), iteration)
+        (
+            iteration > 0,
+            survey.log.agrees_with(&model.progress) != Some(false),
+            iteration,
+        )
     };
-    sound(&survey.models).rev().map(|(_, model)| model).max_by_key(merit)
+    sound(&survey.models)
+        .rev()
+        .map(|(_, model)| model)
+        .max_by_key(merit)
 }

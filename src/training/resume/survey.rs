@@ -1,4 +1,5 @@
-//! The first step of a resume: what the folder holds. Nothing here changes a file, or judges one by another.
+//! The first step of a resume: what the folder holds. Nothing here changes a file, or judges one by
+//! another.
 
 use std::path::{Path, PathBuf};
 
@@ -52,7 +53,9 @@ pub struct Survey {
 
 /// The entries that are not damaged, each with its content.
 pub fn sound<T>(entries: &[Entry<T>]) -> impl DoubleEndedIterator<Item = (&Entry<T>, &T)> {
-    entries.iter().filter_map(|entry| Some((entry, entry.content.as_ref().ok()?)))
+    entries
+        .iter()
+        .filter_map(|entry| Some((entry, entry.content.as_ref().ok()?)))
 }
 
 impl Survey {
@@ -72,7 +75,9 @@ impl Survey {
             states,
             models,
             shards: obstacles.series(folder, SHARDS, shard_facts),
-            log: obstacles.note(Log::read(&folder.metrics())).unwrap_or_default(),
+            log: obstacles
+                .note(Log::read(&folder.metrics()))
+                .unwrap_or_default(),
             has_config: obstacles.note(files::reach_file(&folder.config())) == Some(true),
             is_report_foreign: obstacles.note(files::reach_file(&folder.report())) == Some(true)
                 && TRAINING_PAGE.expect_replaceable(&folder.report()).is_err(),
@@ -90,7 +95,11 @@ impl Survey {
         let states = self.states.iter().map(|entry| entry.content.as_ref().err());
         let models = self.models.iter().map(|entry| entry.content.as_ref().err());
         let shards = self.shards.iter().map(|entry| entry.content.as_ref().err());
-        self.obstacles.iter().chain(states.chain(models).chain(shards).flatten()).cloned().collect()
+        self.obstacles
+            .iter()
+            .chain(states.chain(models).chain(shards).flatten())
+            .cloned()
+            .collect()
     }
 }
 
@@ -102,7 +111,12 @@ impl Obstacles {
         result.map_err(|error| self.0.push(error)).ok()
     }
 
-    fn entry<T>(&mut self, path: PathBuf, named: Option<u64>, read: fn(&Path) -> Result<T>) -> Option<Entry<T>> {
+    fn entry<T>(
+        &mut self,
+        path: PathBuf,
+        named: Option<u64>,
+        read: fn(&Path) -> Result<T>,
+    ) -> Option<Entry<T>> {
         if !self.note(files::reach_file(&path))? {
             return None;
         }
@@ -112,30 +126,56 @@ impl Obstacles {
             Err(error) if error.kind() != ErrorKind::Damaged => return self.note(Err(error)),
             content => content,
         };
-        Some(Entry { path, named, content })
+        Some(Entry {
+            path,
+            named,
+            content,
+        })
     }
 
-    fn series<T>(&mut self, folder: &RunFolder, series: Series, read: fn(&Path) -> Result<T>) -> Vec<Entry<T>> {
+    fn series<T>(
+        &mut self,
+        folder: &RunFolder,
+        series: Series,
+        read: fn(&Path) -> Result<T>,
+    ) -> Vec<Entry<T>> {
         let path = folder.0.join(series.folder);
         self.note(files::reach_folder(&path));
         let iterations = folder.iterations(series);
         if iterations.is_empty()
-            && let Some(other) = SERIES.iter().find(|other| !other.iterations_in(&path).is_empty())
+            && let Some(other) = SERIES
+                .iter()
+                .find(|other| !other.iterations_in(&path).is_empty())
         {
-            let mistake = format!("{} holds the files of {}/; give each folder its name", path.display(), other.folder);
+            let mistake = format!(
+                "{} holds the files of {}/; give each folder its name",
+                path.display(),
+                other.folder
+            );
             self.0.push(Error::input(mistake));
         }
-        iterations.into_iter().filter_map(|named| self.entry(folder.file(series, named), Some(named), read)).collect()
+        iterations
+            .into_iter()
+            .filter_map(|named| self.entry(folder.file(series, named), Some(named), read))
+            .collect()
     }
 }
 
 fn model_facts(path: &Path) -> Result<ModelFacts> {
     let model = models::read(path)?;
-    Ok(ModelFacts { weights_hash: model.fingerprint(), rules: model.rules, progress: model.progress })
+    Ok(ModelFacts {
+        weights_hash: model.fingerprint(),
+        rules: model.rules,
+        progress: model.progress,
+    })
 }
 
 fn shard_facts(path: &Path) -> Result<ShardFacts> {
     let shard = Shard::read(path)?;
     let rules = shard.rules().map_err(|error| error.at(path.display()))?;
-    Ok(ShardFacts { rules, positions: shard.positions(), checksum: Shard::checksum(&files::head(path, 64)) })
+    Ok(ShardFacts {
+        rules,
+        positions: shard.positions(),
+        checksum: Shard::checksum(&files::head(path, 64)),
+    })
 }

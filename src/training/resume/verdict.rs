@@ -34,9 +34,23 @@ impl Verdict {
             }
             _ => {}
         }
-        let planned = plan.as_ref().ok().and_then(|plan| Some(plan.as_ref()?.state.clone()));
-        let state = planned.or_else(|| survey.states.iter().rev().find_map(|entry| entry.content.clone().ok()));
-        Verdict { plan, state, files: survey.files(), problems }
+        let planned = plan
+            .as_ref()
+            .ok()
+            .and_then(|plan| Some(plan.as_ref()?.state.clone()));
+        let state = planned.or_else(|| {
+            survey
+                .states
+                .iter()
+                .rev()
+                .find_map(|entry| entry.content.clone().ok())
+        });
+        Verdict {
+            plan,
+            state,
+            files: survey.files(),
+            problems,
+        }
     }
 }
 
@@ -51,15 +65,23 @@ impl Task<&Config> for &Opening {
 fn checked_plan(survey: &Survey, games: &Games<impl GameList>) -> Result<Option<Plan>> {
     let opening = Opening::from_survey(survey)?;
     // Only the program of its author can check another game.
-    let has_game = opening.plan.as_ref().is_none_or(|(_, model)| games.expect_game(&model.rules).is_ok());
+    let has_game = opening
+        .plan
+        .as_ref()
+        .is_none_or(|(_, model)| games.expect_game(&model.rules).is_ok());
     if has_game && let Some(config) = opening.stored_config(games)? {
         games.run(&config.rules, &opening, &config)?;
     }
     let plan = opening.plan.map(|(plan, _)| plan);
     for &(iteration, _) in plan.iter().flat_map(|plan| &plan.state.shards) {
         let path = survey.folder.shard(iteration);
-        let source = plan.as_ref().and_then(|plan| plan.restore.get(&path)).unwrap_or(&path);
-        Shard::read(source)?.verify(games).map_err(|error| error.at(source.display()))?;
+        let source = plan
+            .as_ref()
+            .and_then(|plan| plan.restore.get(&path))
+            .unwrap_or(&path);
+        Shard::read(source)?
+            .verify(games)
+            .map_err(|error| error.at(source.display()))?;
     }
     Ok(plan)
 }

@@ -12,12 +12,13 @@ use crate::training::learner::Losses;
 use crate::training::metrics::Metrics;
 use crate::training::passes::{Lesson, Window};
 
-/// The average of the weights follows after every so many steps, which is about as often as in self-play.
+/// The average of the weights follows after every so many steps, which is about as often as in
+/// self-play.
 const STEPS_PER_AVERAGE: usize = 8;
 
 impl<G: Game> Run<'_, G> {
-    /// Learns from the data until the run has so many iterations, and gives its model. A stop drops the one in progress.
-    /// The deadline lets it finish, as a call's last model is the one to rate.
+    /// Learns from the data until the run has so many iterations, and gives its model. A stop drops
+    /// the one in progress. The deadline lets it finish, as a call's last model is the one to rate.
     pub fn study(mut self, data: &mut Data<G>, iterations: u64) -> Result<Model> {
         while self.state.progress.iteration < iterations {
             self.stop = &self.setup.stop;
@@ -31,7 +32,8 @@ impl<G: Game> Run<'_, G> {
                 iteration.metrics.held_out_policy_loss = Some(policy);
                 iteration.metrics.held_out_value_loss = Some(value);
             }
-            let ends_call = iteration.metrics.iteration == iterations || self.setup.deadline.is_requested();
+            let ends_call =
+                iteration.metrics.iteration == iterations || self.setup.deadline.is_requested();
             self.close_portion(portion, iteration, ends_call);
             if !self.rate_and_save()? || ends_call {
                 break;
@@ -64,15 +66,24 @@ impl<G: Game> Run<'_, G> {
 
     fn learn_lessons(&mut self, lessons: Vec<Lesson>, metrics: &mut Metrics) -> Result<()> {
         let started = Instant::now();
-        let mut random = random::stream("lessons", &[self.setup.config.training.seed, metrics.iteration]);
+        let mut random = random::stream(
+            "lessons",
+            &[self.setup.config.training.seed, metrics.iteration],
+        );
         let batch_size = self.learner.config.batch_size;
         let count = lessons.len() as u64;
         let mut waiting = Vec::new();
         for (number, lesson) in (1..).zip(lessons) {
-            waiting.extend(lesson.shuffled(|index| self.replay_buffer.importance(index), &mut random));
-            // A batch and what does not fill another wait for the next lesson, so that no batch is tiny.
+            waiting
+                .extend(lesson.shuffled(|index| self.replay_buffer.importance(index), &mut random));
+            // A batch and what does not fill another wait for the next lesson, so that no batch is
+            // tiny.
             let full_batches = (waiting.len() / batch_size).saturating_sub(1);
-            let due = if number == count { waiting.len() } else { full_batches * batch_size };
+            let due = if number == count {
+                waiting.len()
+            } else {
+                full_batches * batch_size
+            };
             self.learn_positions(&waiting[..due], metrics)?;
             waiting.drain(..due);
             self.observer.round(metrics.iteration, number, count);
@@ -81,12 +92,16 @@ impl<G: Game> Run<'_, G> {
         Ok(())
     }
 
-    /// Learns once from each of these positions, in batches of equal size that are as large as they may be.
+    /// Learns once from each of these positions, in batches of equal size that are as large as they
+    /// may be.
     fn learn_positions(&mut self, positions: &[u32], metrics: &mut Metrics) -> Result<()> {
         let steps = positions.len().div_ceil(self.learner.config.batch_size);
         for step in (0..steps).take_while(|_| !self.stop.is_requested()) {
-            let batch = &positions[positions.len() * step / steps..positions.len() * (step + 1) / steps];
-            let Losses { policy, value } = self.learner.step_on(&self.replay_buffer, batch, self.pool.spare())?;
+            let batch =
+                &positions[positions.len() * step / steps..positions.len() * (step + 1) / steps];
+            let Losses { policy, value } =
+                self.learner
+                    .step_on(&self.replay_buffer, batch, self.pool.spare())?;
             metrics.policy_loss += policy;
             metrics.value_loss += value;
             let unaveraged = step % STEPS_PER_AVERAGE + 1;
@@ -98,10 +113,18 @@ impl<G: Game> Run<'_, G> {
     }
 
     fn close_portion(&mut self, portion: Portion, mut iteration: Iteration, ends_call: bool) {
-        let Portion { games, new_games, has_last_game, bookmark } = portion;
+        let Portion {
+            games,
+            new_games,
+            has_last_game,
+            bookmark,
+        } = portion;
         let ends_new_games = has_last_game && !new_games.is_empty();
         iteration.games = games;
-        iteration.stored = Some(StoredPart { new_games, is_last: ends_new_games || ends_call });
+        iteration.stored = Some(StoredPart {
+            new_games,
+            is_last: ends_new_games || ends_call,
+        });
         self.state.bookmark = Some(bookmark);
         self.measure(&mut iteration);
         self.unsaved = Some(iteration);

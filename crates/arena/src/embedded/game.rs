@@ -16,11 +16,17 @@ use crate::players::Entrant;
 pub struct Game(Box<dyn InWords>);
 
 impl Game {
-    /// `rules` is what `--rules` takes, and each of `settings` is a `KEY=VALUE` of the table `[rules]`.
+    /// `rules` is what `--rules` takes, and each of `settings` is a `KEY=VALUE` of the table
+    /// `[rules]`.
     pub fn new(games: &Games<impl GameList>, rules: &str, settings: &[String]) -> Result<Game> {
         let mut layers = vec![Layer::of_rules(rules, "", games)?];
         for setting in settings {
-            let unclear = || Error::input(format!("{}: write KEY=VALUE, as in columns=5", text::quoted(setting)));
+            let unclear = || {
+                Error::input(format!(
+                    "{}: write KEY=VALUE, as in columns=5",
+                    text::quoted(setting)
+                ))
+            };
             let (key, value) = setting.split_once('=').ok_or_else(unclear)?;
             layers.push(Layer::setting(&format!("rules.{key}"), value, ""));
         }
@@ -43,7 +49,9 @@ impl Task<Option<&Record>> for Begin {
     type Output = Game;
 
     fn run_on<G: game::Game>(self, game: &G, record: Option<&Record>) -> Result<Game> {
-        Ok(Game(Box::new(record.map_or(Ok(History::new(game)), |record| record.history(game))?)))
+        Ok(Game(Box::new(
+            record.map_or(Ok(History::new(game)), |record| record.history(game))?,
+        )))
     }
 }
 
@@ -95,7 +103,8 @@ pub trait InWords: Send + Sync {
     fn planes(&self) -> Tensor;
     fn inputs(&self, model: &Model) -> Result<[Input; 5]>;
     fn expect_playable_by(&self, entrant: &Entrant) -> Result<()>;
-    /// The fields of `analyze --json`. The request's limit and level take the place of the entrant's.
+    /// The fields of `analyze --json`. The request's limit and level take the place of the
+    /// entrant's.
     fn analyze(&self, entrant: &Entrant, request: &Request, stop: &Stop) -> Result<Value>;
 }
 
@@ -125,7 +134,8 @@ impl<G: game::Game> InWords for History<G> {
     }
 
     fn undo(&mut self) -> Result<String> {
-        let turn = History::undo(self).ok_or_else(|| Error::input("there is no turn to take back"))?;
+        let turn =
+            History::undo(self).ok_or_else(|| Error::input("there is no turn to take back"))?;
         Ok(self.game().format_turn(turn))
     }
 
@@ -150,7 +160,8 @@ impl<G: game::Game> InWords for History<G> {
     }
 
     fn ending(&self) -> Option<(&'static str, &'static str)> {
-        self.ending().map(|ending| (ending.outcome.text(), ending.reason))
+        self.ending()
+            .map(|ending| (ending.outcome.text(), ending.reason))
     }
 
     fn expect_unfinished(&self) -> Result<()> {
@@ -175,7 +186,11 @@ impl<G: game::Game> InWords for History<G> {
             return Ok(answers::finished(self, ending));
         }
         search.limit = search.limit.or(entrant.limit);
-        let entrant = Entrant { limit: search.limit, level: search.level.or(entrant.level), ..entrant.clone() };
+        let entrant = Entrant {
+            limit: search.limit,
+            level: search.level.or(entrant.level),
+            ..entrant.clone()
+        };
         let mut player = entrant.seat(self.game())?;
         player.new_game(search.seed.unwrap_or_else(rand::random), stop)?;
         search.analyze(&mut *player, self, stop, &mut drop)

@@ -1,5 +1,5 @@
-//! Games and bots as objects, for the bindings to C and Python. They take what the command line takes, and read it
-//! with the same code, so bad input gets the same cause.
+//! Games and bots as objects, for the bindings to C and Python. They take what the command line
+//! takes, and read it with the same code, so bad input gets the same cause.
 
 mod bot;
 mod game;

@@ -1,4 +1,5 @@
-//! Stored games as batches for a network of one's own, with the trainer's targets. They are read a part at a time.
+//! Stored games as batches for a network of one's own, with the trainer's targets. They are read a
+//! part at a time.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,7 +9,9 @@ use nutcracker_engine::network::{Layout, padded};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, Task, ensure};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::{Experience, GameReader, ReplayBuffer, Shard, Spool, files_of, rules_in};
+use nutcracker_store::replay::{
+    Experience, GameReader, ReplayBuffer, Shard, Spool, files_of, rules_in,
+};
 use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files};
 use rand::Rng;
@@ -34,7 +37,10 @@ struct Notes(Arc<Mutex<Vec<String>>>);
 
 impl Notes {
     fn add(&self, note: String) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(note);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(note);
     }
 
     fn take(&self) -> Vec<String> {
@@ -51,8 +57,9 @@ struct Source {
 }
 
 impl Samples {
-    /// `path` is a run, a shard or a record file. The inputs are those of `model`, or else of the run's latest, or else of
-    /// the default network. With a seed, the positions come shuffled and mirrored.
+    /// `path` is a run, a shard or a record file. The inputs are those of `model`, or else of the
+    /// run's latest, or else of the default network. With a seed, the positions come shuffled and
+    /// mirrored.
     pub fn open(
         games: &Games<impl GameList>,
         path: &Path,
@@ -60,7 +67,10 @@ impl Samples {
         model: Option<&str>,
         seed: Option<u64>,
     ) -> Result<Samples> {
-        ensure!((1..=MOST_BATCH_SIZE).contains(&batch_size), "batch_size must be from 1 to {MOST_BATCH_SIZE}");
+        ensure!(
+            (1..=MOST_BATCH_SIZE).contains(&batch_size),
+            "batch_size must be from 1 to {MOST_BATCH_SIZE}"
+        );
         let files = files_of(&[path.to_owned()])?;
         let rules = rules_in(&files, games);
         let catalog = &games.with_default(rules.clone());
@@ -74,18 +84,32 @@ impl Samples {
             None => run.map(|run| run.model(Pick::Latest)).transpose()?,
         };
         let random = seed.map(|seed| random::stream("samples", &[seed]));
-        games.run(&rules, Source { path: path.to_owned(), files, config, model, random }, batch_size)
+        games.run(
+            &rules,
+            Source {
+                path: path.to_owned(),
+                files,
+                config,
+                model,
+                random,
+            },
+            batch_size,
+        )
     }
 
-    /// Names what has been left out since the last call: damaged shards and lines, and games without a result.
+    /// Names what has been left out since the last call: damaged shards and lines, and games
+    /// without a result.
     pub fn take_notes(&self) -> Vec<String> {
         self.notes.take()
     }
 }
 
 fn run_of(path: &Path) -> Option<RunFolder> {
-    let folder =
-        if Shard::is_stored_at(path) { files::resolve(path).ancestors().nth(2)?.to_owned() } else { path.to_owned() };
+    let folder = if Shard::is_stored_at(path) {
+        files::resolve(path).ancestors().nth(2)?.to_owned()
+    } else {
+        path.to_owned()
+    };
     Some(RunFolder(folder)).filter(RunFolder::is_run)
 }
 
@@ -100,10 +124,16 @@ impl Iterator for Samples {
 
     /// The last batch may be smaller.
     fn next(&mut self) -> Option<Result<Vec<Tensor>>> {
-        let batch = self.positions.next()?.map(|first| Vec::from_iter(first.into_iter().map(Tensor::batched)));
+        let batch = self
+            .positions
+            .next()?
+            .map(|first| Vec::from_iter(first.into_iter().map(Tensor::batched)));
         Some(batch.and_then(|mut batch| {
             for position in self.positions.by_ref().take(self.batch_size - 1) {
-                batch.iter_mut().zip(&position?).for_each(|(all, own)| all.push(own));
+                batch
+                    .iter_mut()
+                    .zip(&position?)
+                    .for_each(|(all, own)| all.push(own));
             }
             Ok(batch)
         }))
@@ -114,7 +144,10 @@ impl Task<usize> for Source {
     type Output = Samples;
 
     fn run_on<G: Game>(mut self, game: &G, batch_size: usize) -> Result<Samples> {
-        let model = self.model.take().map_or_else(|| Model::untrained(game, &self.config.network, 0), Ok)?;
+        let model = self
+            .model
+            .take()
+            .map_or_else(|| Model::untrained(game, &self.config.network, 0), Ok)?;
         let reader = GameReader::new(game, &self.config.catalog, std::mem::take(&mut self.files));
         let notes = Notes::default();
         let positions = Positions {
@@ -129,7 +162,11 @@ impl Task<usize> for Source {
             order: Vec::new(),
             source: self,
         };
-        Ok(Samples { positions: Box::new(positions), batch_size, notes })
+        Ok(Samples {
+            positions: Box::new(positions),
+            batch_size,
+            notes,
+        })
     }
 }
 
@@ -188,25 +225,41 @@ impl<G: Game> Positions<G> {
             }
             let games = self.next_games()?;
             self.has_games |= !games.is_empty();
-            ensure!(self.has_games, "{} holds no game to learn from", self.source.path.display());
+            ensure!(
+                self.has_games,
+                "{} holds no game to learn from",
+                self.source.path.display()
+            );
             if games.is_empty() {
                 return Ok(None);
             }
             self.buffer.keep_newest(0);
             self.buffer.add(&games).map_err(Error::damaged)?;
             self.order.extend((0..self.buffer.positions()).rev());
-            self.source.random.iter_mut().for_each(|random| self.order.shuffle(random));
+            self.source
+                .random
+                .iter_mut()
+                .for_each(|random| self.order.shuffle(random));
         }
     }
 
     fn tensors(&mut self, index: usize) -> Vec<Tensor> {
         let game = &self.game;
-        let symmetry = self.source.random.as_mut().map_or(0, |random| random.random_range(0..game.symmetries()));
+        let symmetry = self
+            .source
+            .random
+            .as_mut()
+            .map_or(0, |random| random.random_range(0..game.symmetries()));
         let mut shares = Vec::new();
-        let (position, value) = self.buffer.sample(index, symmetry, &mut Vec::new(), &mut shares);
+        let (position, value) = self
+            .buffer
+            .sample(index, symmetry, &mut Vec::new(), &mut shares);
         shares.resize(game.most_turns(), 0.0);
         let inputs = padded::inputs_by(&self.layout, game, &self.model, &position);
-        let inputs = inputs.into_iter().filter(|input| input.name != "planes").chain([padded::planes(game, &position)]);
+        let inputs = inputs
+            .into_iter()
+            .filter(|input| input.name != "planes")
+            .chain([padded::planes(game, &position)]);
         let targets = [
             Tensor::of_floats("wdl", &[3], value.chances()),
             Tensor::of_floats("policy", &[shares.len()], shares),

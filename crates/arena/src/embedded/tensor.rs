@@ -10,9 +10,18 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    pub fn of_floats(name: &'static str, shape: &[usize], numbers: impl IntoIterator<Item = f32>) -> Tensor {
+    pub fn of_floats(
+        name: &'static str,
+        shape: &[usize],
+        numbers: impl IntoIterator<Item = f32>,
+    ) -> Tensor {
         let bytes = Vec::from_iter(numbers.into_iter().map(f32::to_ne_bytes)).into_flattened();
-        Tensor { name, kind: "float32", shape: shape.to_vec(), bytes }
+        Tensor {
+            name,
+            kind: "float32",
+            shape: shape.to_vec(),
+            bytes,
+        }
     }
 
     /// As a batch of one.
@@ -29,10 +38,26 @@ impl Tensor {
 }
 
 impl From<Input> for Tensor {
-    fn from(Input { name, is_float, sizes, numbers }: Input) -> Tensor {
+    fn from(
+        Input {
+            name,
+            is_float,
+            sizes,
+            numbers,
+        }: Input,
+    ) -> Tensor {
         match is_float {
-            true => Tensor::of_floats(name, &sizes, numbers.into_iter().map(|number| number as f32)),
-            false => Tensor { name, kind: "int64", shape: sizes, bytes: bytemuck::cast_slice(&numbers).to_vec() },
+            true => Tensor::of_floats(
+                name,
+                &sizes,
+                numbers.into_iter().map(|number| number as f32),
+            ),
+            false => Tensor {
+                name,
+                kind: "int64",
+                shape: sizes,
+                bytes: bytemuck::cast_slice(&numbers).to_vec(),
+            },
         }
     }
 }

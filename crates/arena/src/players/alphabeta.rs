@@ -1,4 +1,5 @@
-//! The classical baseline: iterative deepening, a hash table, move ordering and the game's hand-written evaluation.
+//! The classical baseline: iterative deepening, a hash table, move ordering and the game's
+//! hand-written evaluation.
 
 use nutcracker_engine::game::{Foregone, Game, History, foregone, list_turns, mix};
 use nutcracker_engine::players::last_game::{Continuation, LastGame};
@@ -93,10 +94,13 @@ impl<G: Game> AlphaBeta<G> {
         self.table[key as usize % TABLE_ENTRIES].filter(|entry| entry.key == key ^ self.salt)
     }
 
-    /// Whether an entry's score holds for a position that may have had more quiet turns, so that a win would come too late.
+    /// Whether an entry's score holds for a position that may have had more quiet turns, so that a
+    /// win would come too late.
     #[inline(always)]
     fn still_holds(&self, entry: &Entry<G::Turn>, position: &G::Position) -> bool {
-        let Some(turns) = proven_by(entry.score.into()).and_then(Proven::turns) else { return true };
+        let Some(turns) = proven_by(entry.score.into()).and_then(Proven::turns) else {
+            return true;
+        };
         let quiet = self.game.quiet_turns(position);
         match self.game.without_quiet_turns(position) {
             Some((_, limit)) => quiet <= u32::from(entry.quiet) || quiet + turns <= limit,
@@ -106,13 +110,22 @@ impl<G: Game> AlphaBeta<G> {
 
     #[inline(always)]
     fn cutoff_slot(&self, turn: G::Turn, ply: i32) -> usize {
-        (self.game.encode_turn(turn).wrapping_mul(0x9E37_79B1) >> 21) as usize * 2 + ply as usize % 2
+        (self.game.encode_turn(turn).wrapping_mul(0x9E37_79B1) >> 21) as usize * 2
+            + ply as usize % 2
     }
 
     /// The score for the player to move, or `None` once the limit is reached.
-    fn search(&mut self, position: &G::Position, depth: i32, ply: i32, alpha: i32, beta: i32) -> Option<i32> {
+    fn search(
+        &mut self,
+        position: &G::Position,
+        depth: i32,
+        ply: i32,
+        alpha: i32,
+        beta: i32,
+    ) -> Option<i32> {
         self.nodes += 1;
-        let is_spent = self.nodes > self.most_nodes || self.nodes.is_multiple_of(256) && self.stop.is_requested();
+        let is_spent = self.nodes > self.most_nodes
+            || self.nodes.is_multiple_of(256) && self.stop.is_requested();
         if is_spent && self.root_best.is_some() {
             return None;
         }
@@ -124,7 +137,11 @@ impl<G: Game> AlphaBeta<G> {
                 }
                 let key = mix(0, self.game.key(position));
                 if ply > 0 {
-                    let mut earlier = self.line.iter().rev().take(self.game.quiet_turns(position) as usize);
+                    let mut earlier = self
+                        .line
+                        .iter()
+                        .rev()
+                        .take(self.game.quiet_turns(position) as usize);
                     match foregone(&self.game, position) {
                         _ if earlier.any(|&seen| seen == key) => return Some(0),
                         Some(Foregone::Win) => return Some(WIN - ply - 1),
@@ -153,18 +170,30 @@ impl<G: Game> AlphaBeta<G> {
         alpha: i32,
         beta: i32,
     ) -> Option<i32> {
-        let mut best = if depth <= 0 { self.game.heuristic(position) } else { -WIN };
+        let mut best = if depth <= 0 {
+            self.game.heuristic(position)
+        } else {
+            -WIN
+        };
         if best >= beta || depth <= -CAPTURE_DEPTH {
             return Some(best);
         }
         // The table holds wins by their distance from the entry, not from the root.
-        let shift = |score: i32| if score.abs() > WON { score.signum() * ply } else { 0 };
+        let shift = |score: i32| {
+            if score.abs() > WON {
+                score.signum() * ply
+            } else {
+                0
+            }
+        };
         let known = if depth > 0 { self.probe(key) } else { None };
-        if let Some(entry) =
-            known.filter(|entry| ply > 0 && i32::from(entry.depth) >= depth && self.still_holds(entry, position))
-        {
+        if let Some(entry) = known.filter(|entry| {
+            ply > 0 && i32::from(entry.depth) >= depth && self.still_holds(entry, position)
+        }) {
             let score = i32::from(entry.score) - shift(entry.score.into());
-            if (entry.bound != Bound::Upper || score <= alpha) && (entry.bound != Bound::Lower || score >= beta) {
+            if (entry.bound != Bound::Upper || score <= alpha)
+                && (entry.bound != Bound::Lower || score >= beta)
+            {
                 return Some(score);
             }
         }
@@ -172,7 +201,10 @@ impl<G: Game> AlphaBeta<G> {
         let mut best_turn = None;
         self.list_in_order(position, known.map(|entry| entry.best), ply);
         for index in first..self.turns.len() {
-            let likeliest = (index..self.turns.len()).rev().max_by_key(|&at| self.orders[at]).unwrap_or(index);
+            let likeliest = (index..self.turns.len())
+                .rev()
+                .max_by_key(|&at| self.orders[at])
+                .unwrap_or(index);
             self.turns.swap(index, likeliest);
             self.orders.swap(index, likeliest);
             let turn = self.turns[index];
@@ -182,19 +214,29 @@ impl<G: Game> AlphaBeta<G> {
             }
             let next = self.game.play(position, turn);
             let is_scout = index > first && beta > floor + 1;
-            let mut score =
-                -self.search(&next, depth - 1, ply + 1, if is_scout { -floor - 1 } else { -beta }, -floor)?;
+            let mut score = -self.search(
+                &next,
+                depth - 1,
+                ply + 1,
+                if is_scout { -floor - 1 } else { -beta },
+                -floor,
+            )?;
             if is_scout && score > floor {
                 score = -self.search(&next, depth - 1, ply + 1, -beta, -floor)?;
             }
             if score > best {
                 best = score;
                 best_turn = Some(turn);
-                self.root_best = if ply == 0 { Some((turn, score)) } else { self.root_best };
+                self.root_best = if ply == 0 {
+                    Some((turn, score))
+                } else {
+                    self.root_best
+                };
             }
             if best >= beta {
                 let slot = self.cutoff_slot(turn, ply);
-                self.cutoffs[slot] = (self.cutoffs[slot] + (depth.max(1) * depth.max(1)) as u32).min(1 << 29);
+                self.cutoffs[slot] =
+                    (self.cutoffs[slot] + (depth.max(1) * depth.max(1)) as u32).min(1 << 29);
                 break;
             }
         }
@@ -225,34 +267,62 @@ impl<G: Game> AlphaBeta<G> {
         self.game.turns(position, &mut self.turns);
         for index in self.orders.len()..self.turns.len() {
             let turn = self.turns[index];
-            let class = u32::from(Some(turn) == known) << 31 | u32::from(self.game.is_capture(turn)) << 30;
-            self.orders.push(class | self.cutoffs[self.cutoff_slot(turn, ply)]);
+            let class =
+                u32::from(Some(turn) == known) << 31 | u32::from(self.game.is_capture(turn)) << 30;
+            self.orders
+                .push(class | self.cutoffs[self.cutoff_slot(turn, ply)]);
         }
     }
 
     /// `score` is the position's, which may be better than that of the best turn so far.
     fn analysis(&self, history: &History<G>, score: i32, depth: u32) -> Analysis<G::Turn> {
         let (best, _) = self.root_best.expect("the first turn is always searched");
-        let value = if score.abs() > WON { score.signum() as f32 } else { (score as f32 / 300.0).tanh() };
+        let value = if score.abs() > WON {
+            score.signum() as f32
+        } else {
+            (score as f32 / 300.0).tanh()
+        };
         let proven = proven_by(score);
         let variation = match proven {
             Some(proven) => self.proven_line(history, best, proven),
             None => self.expected_line(history, best, depth),
         };
-        let mut analysis = Analysis::new(best, Value { score: value, draw: 0.0 }, Insight::Value);
+        let mut analysis = Analysis::new(
+            best,
+            Value {
+                score: value,
+                draw: 0.0,
+            },
+            Insight::Value,
+        );
         analysis.candidates[0].proven = proven;
-        Analysis { simulations: self.nodes, depth, variation, ..analysis }.with_proof(history, proven)
+        Analysis {
+            simulations: self.nodes,
+            depth,
+            variation,
+            ..analysis
+        }
+        .with_proof(history, proven)
     }
 
     /// The table's turns, up to one that repeats a position.
     fn expected_line(&self, history: &History<G>, first: G::Turn, depth: u32) -> Vec<G::Turn> {
         let game = &self.game;
         let mut line = vec![first];
-        let mut keys: Vec<u64> = history.repeatable().iter().map(|position| game.key(position)).collect();
+        let mut keys: Vec<u64> = history
+            .repeatable()
+            .iter()
+            .map(|position| game.key(position))
+            .collect();
         let mut position = game.play(history.position(), first);
-        while line.len() < depth as usize && game.ending(&position).is_none() && !keys.contains(&game.key(&position)) {
+        while line.len() < depth as usize
+            && game.ending(&position).is_none()
+            && !keys.contains(&game.key(&position))
+        {
             keys.push(game.key(&position));
-            let Some(entry) = self.probe(mix(0, game.key(&position))) else { break };
+            let Some(entry) = self.probe(mix(0, game.key(&position))) else {
+                break;
+            };
             if !list_turns(game, &position).contains(&entry.best) {
                 break;
             }
@@ -263,16 +333,24 @@ impl<G: Game> AlphaBeta<G> {
     }
 
     /// The turns after which the table has the same result, one turn nearer.
-    fn proven_line(&self, history: &History<G>, first: G::Turn, mut proven: Proven) -> Vec<G::Turn> {
+    fn proven_line(
+        &self,
+        history: &History<G>,
+        first: G::Turn,
+        mut proven: Proven,
+    ) -> Vec<G::Turn> {
         let game = &self.game;
         let mut line = vec![first];
         let mut position = game.play(history.position(), first);
         while let Some(turns @ 2..) = proven.turns() {
             proven = Proven::new(-proven.sign(), turns - 1);
             let keeps_result = |&turn: &G::Turn| {
-                self.proven_in(&game.play(&position, turn)).is_some_and(|next| next.for_parent() == proven)
+                self.proven_in(&game.play(&position, turn))
+                    .is_some_and(|next| next.for_parent() == proven)
             };
-            let Some(turn) = list_turns(game, &position).into_iter().find(keeps_result) else { break };
+            let Some(turn) = list_turns(game, &position).into_iter().find(keeps_result) else {
+                break;
+            };
             line.push(turn);
             position = game.play(&position, turn);
         }
@@ -287,8 +365,14 @@ impl<G: Game> AlphaBeta<G> {
         if foregone(&self.game, position) == Some(Foregone::Loss) {
             return Some(Proven::Loss(2));
         }
-        let entry = self.probe(mix(0, self.game.key(position))).filter(|entry| self.still_holds(entry, position))?;
-        let wrong_bound = if entry.score > 0 { Bound::Upper } else { Bound::Lower };
+        let entry = self
+            .probe(mix(0, self.game.key(position)))
+            .filter(|entry| self.still_holds(entry, position))?;
+        let wrong_bound = if entry.score > 0 {
+            Bound::Upper
+        } else {
+            Bound::Lower
+        };
         proven_by(entry.score.into()).filter(|_| entry.bound != wrong_bound)
     }
 }
@@ -311,12 +395,19 @@ impl<G: Game> Player<G> for AlphaBeta<G> {
         self.most_nodes = limit.simulations.unwrap_or(u64::MAX);
         self.root_best = None;
         self.forget_what_is_outdated(history);
-        self.line = history.repeatable().iter().map(|position| mix(0, self.game.key(position))).collect();
+        self.line = history
+            .repeatable()
+            .iter()
+            .map(|position| mix(0, self.game.key(position)))
+            .collect();
         self.line.pop();
         let mut finished = 0;
         let mut last_score = 0;
         while finished < limit.depth.unwrap_or(limits::DEPTH).max(1) {
-            let Some(score) = self.search(history.position(), finished as i32 + 1, 0, -WIN, WIN) else { break };
+            let Some(score) = self.search(history.position(), finished as i32 + 1, 0, -WIN, WIN)
+            else {
+                break;
+            };
             finished += 1;
             last_score = score;
             let analysis = self.analysis(history, score, finished);
@@ -326,7 +417,11 @@ impl<G: Game> Player<G> for AlphaBeta<G> {
             }
         }
         // In an iteration that was cut short, a turn that was not reached may avoid the loss.
-        let score = self.root_best.map(|(_, score)| score).filter(|&score| score >= -WON).unwrap_or(last_score);
+        let score = self
+            .root_best
+            .map(|(_, score)| score)
+            .filter(|&score| score >= -WON)
+            .unwrap_or(last_score);
         Ok(self.analysis(history, score, finished))
     }
 }

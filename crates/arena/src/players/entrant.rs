@@ -90,8 +90,16 @@ impl Entrant {
 
     pub fn seat<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
         // A short search gains nothing from threads, and a seed repeats it only on one.
-        let threads = if self.level.is_some_and(Level::has_own_limit) { 1 } else { self.threads };
-        let player = Entrant { threads, ..self.clone() }.seat_at_full_strength(game)?;
+        let threads = if self.level.is_some_and(Level::has_own_limit) {
+            1
+        } else {
+            self.threads
+        };
+        let player = Entrant {
+            threads,
+            ..self.clone()
+        }
+        .seat_at_full_strength(game)?;
         Ok(match self.level {
             Some(level) => level.apply(player),
             None => player,
@@ -101,17 +109,25 @@ impl Entrant {
     /// The player without its level, as for a hint.
     pub fn seat_at_full_strength<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
         Ok(match &self.kind {
-            Kind::Model(model) => Box::new(Bot::with(game, model, self.threads, self.megabytes)?.tuned(self.tuning)),
+            Kind::Model(model) => {
+                Box::new(Bot::with(game, model, self.threads, self.megabytes)?.tuned(self.tuning))
+            }
             Kind::Random => Box::new(Uniform::new(0)),
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
             Kind::Perfect(oracle) => Box::new(Perfect::new(game, oracle)?),
-            Kind::Outside(command) => Box::new(ExternalEngine::new(command, &Catalog::of(game), self)),
+            Kind::Outside(command) => {
+                Box::new(ExternalEngine::new(command, &Catalog::of(game), self))
+            }
         })
     }
 
     pub fn as_model(&self) -> Option<&Model> {
-        if let Kind::Model(model) = &self.kind { Some(model) } else { None }
+        if let Kind::Model(model) = &self.kind {
+            Some(model)
+        } else {
+            None
+        }
     }
 
     pub fn is_timed(&self) -> bool {
@@ -126,28 +142,42 @@ impl Entrant {
             && self.level.is_none()
     }
 
-    /// How many games between such players may run at once. A game by time means nothing unless each thread has a core.
+    /// How many games between such players may run at once. A game by time means nothing unless
+    /// each thread has a core.
     pub fn games_at_once(entrants: &[Entrant], wanted: Option<usize>) -> usize {
-        let widest = entrants.iter().map(|entrant| entrant.threads).max().unwrap_or(1);
+        let widest = entrants
+            .iter()
+            .map(|entrant| entrant.threads)
+            .max()
+            .unwrap_or(1);
         let fitting = (limits::cores() / widest).max(1);
-        let most = if entrants.iter().any(Entrant::is_timed) { fitting } else { usize::MAX };
+        let most = if entrants.iter().any(Entrant::is_timed) {
+            fitting
+        } else {
+            usize::MAX
+        };
         wanted.unwrap_or(fitting).min(most)
     }
 
-    /// Starts an outside engine once, to learn that it can play and what it is. `perfect` solves the rules.
+    /// Starts an outside engine once, to learn that it can play and what it is. `perfect` solves
+    /// the rules.
     pub fn introduced<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
         if let Kind::Perfect(oracle) = &self.kind {
             oracle.solution(game, &game.start())?;
         }
-        let Kind::Outside(command) = &self.kind else { return Ok(self.clone()) };
+        let Kind::Outside(command) = &self.kind else {
+            return Ok(self.clone());
+        };
         let fingerprint = ExternalEngine::new(command, &Catalog::of(game), self).introduce(stop);
         Ok(Entrant {
-            fingerprint: fingerprint.or_else(|error| stop.is_requested().then_some(None).ok_or(error))?,
+            fingerprint: fingerprint
+                .or_else(|error| stop.is_requested().then_some(None).ok_or(error))?,
             ..self.clone()
         })
     }
 
-    /// Text that, for one build of the engine, changes whenever this player's games might, whatever it is called.
+    /// Text that, for one build of the engine, changes whenever this player's games might, whatever
+    /// it is called.
     pub fn identity(&self) -> String {
         let Entrant {
             name: _,
@@ -164,16 +194,22 @@ impl Entrant {
         } = self;
         let who = match (kind, fingerprint) {
             (Kind::Model(model), _) => format!("{:016x}", model.fingerprint()),
-            (Kind::Outside(command), Some(fingerprint)) => format!("{command:?} {fingerprint} {patience:?}"),
+            (Kind::Outside(command), Some(fingerprint)) => {
+                format!("{command:?} {fingerprint} {patience:?}")
+            }
             (Kind::Outside(command), None) => {
-                format!("{command:?} {:?} {patience:?} {demands:?}", hashes_of_files(command))
+                format!(
+                    "{command:?} {:?} {patience:?} {demands:?}",
+                    hashes_of_files(command)
+                )
             }
             (baseline, _) => format!("{baseline:?}"),
         };
         format!("{who} {limit:?} {level:?} {tuning:?} {threads} {megabytes}")
     }
 
-    /// Whether the same identity proves the same player. An engine without a fingerprint may read any file.
+    /// Whether the same identity proves the same player. An engine without a fingerprint may read
+    /// any file.
     pub fn is_identified(&self) -> bool {
         !matches!(self.kind, Kind::Outside(_)) || self.fingerprint.is_some()
     }

@@ -30,9 +30,17 @@ impl Oracle {
     pub fn solution<G: Game>(&self, game: &G, position: &G::Position) -> Result<Arc<Solution>> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         let rules = game.rules();
-        let known = last.take().filter(|(own, solution)| *own == rules && solution.holds(game, position));
-        let known =
-            known.map_or_else(|| self.solver.solve(game, position).map(|solution| (rules, solution.into())), Ok)?;
+        let known = last
+            .take()
+            .filter(|(own, solution)| *own == rules && solution.holds(game, position));
+        let known = known.map_or_else(
+            || {
+                self.solver
+                    .solve(game, position)
+                    .map(|solution| (rules, solution.into()))
+            },
+            Ok,
+        )?;
         Ok(last.insert(known).1.clone())
     }
 }
@@ -46,7 +54,11 @@ pub struct Perfect {
 
 impl Perfect {
     pub fn new<G: Game>(game: &G, oracle: &Oracle) -> Result<Perfect> {
-        Ok(Perfect { oracle: oracle.clone(), solution: oracle.solution(game, &game.start())?, seed: 0 })
+        Ok(Perfect {
+            oracle: oracle.clone(),
+            solution: oracle.solution(game, &game.start())?,
+            seed: 0,
+        })
     }
 }
 
@@ -66,10 +78,18 @@ impl<G: Game> Player<G> for Perfect {
         let game = history.game();
         // A game may be set up in a position that no play from the start leads to.
         if !self.solution.holds(game, history.position()) {
-            let failed = |error| Forfeit { reason: "crashed", detail: format!("cannot solve the position: {error}") };
-            self.solution = self.oracle.solution(game, history.position()).map_err(failed)?;
+            let failed = |error| Forfeit {
+                reason: "crashed",
+                detail: format!("cannot solve the position: {error}"),
+            };
+            self.solution = self
+                .oracle
+                .solution(game, history.position())
+                .map_err(failed)?;
         }
         let mut random = random::stream("perfect", &[self.seed, history.turns().len() as u64]);
-        Ok(self.solution.analysis(history, |turns| turns.shuffle(&mut random)))
+        Ok(self
+            .solution
+            .analysis(history, |turns| turns.shuffle(&mut random)))
     }
 }

@@ -4,7 +4,9 @@ use nutcracker_engine::Stop;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Analysis, Level, Limit, Lines, Proven};
 use nutcracker_games::Nutcrackers;
-use nutcracker_testing::{KnownResults, assert_borne_out, builtin, noisy_model, setup, shuffling_game, true_results};
+use nutcracker_testing::{
+    KnownResults, assert_borne_out, builtin, noisy_model, setup, shuffling_game, true_results,
+};
 use rand::Rng;
 
 use super::Entrant;
@@ -17,22 +19,45 @@ fn holds(claim: Proven, truth: Proven) -> bool {
 }
 
 /// Gives the number of claims. `truths` are those of the turns that the analysis could choose from.
-fn check(history: &History<Nutcrackers>, analysis: &Analysis<Turn>, truths: &[(Turn, Proven)], place: &str) -> u32 {
+fn check(
+    history: &History<Nutcrackers>,
+    analysis: &Analysis<Turn>,
+    truths: &[(Turn, Proven)],
+    place: &str,
+) -> u32 {
     let truth_of = |turn| truths.iter().find(|truth| truth.0 == turn).unwrap().1;
     let mut played = history.clone();
-    analysis.variation.iter().for_each(|&turn| played.try_play(turn).unwrap());
+    analysis
+        .variation
+        .iter()
+        .for_each(|&turn| played.try_play(turn).unwrap());
     let mut claims = 0;
     if let Some(claim) = analysis.proven {
-        let truth = truths.iter().map(|truth| truth.1).max_by_key(|truth| truth.rank()).unwrap();
-        assert!(holds(claim, truth) && holds(claim, truth_of(analysis.best)), "{place}: {claim}, not {truth}");
+        let truth = truths
+            .iter()
+            .map(|truth| truth.1)
+            .max_by_key(|truth| truth.rank())
+            .unwrap();
+        assert!(
+            holds(claim, truth) && holds(claim, truth_of(analysis.best)),
+            "{place}: {claim}, not {truth}"
+        );
         assert_borne_out(history, &analysis.variation, claim);
         claims += 1;
-    } else if analysis.known_value().is_some_and(|value| value == 1.0) && analysis.variation.len() > 1 {
+    } else if analysis.known_value().is_some_and(|value| value == 1.0)
+        && analysis.variation.len() > 1
+    {
         assert_eq!(truth_of(analysis.best).sign(), 1, "{place}");
     }
     for candidate in &analysis.candidates {
-        let Some(claim) = candidate.proven else { continue };
-        assert!(holds(claim, truth_of(candidate.turn)), "{place}: {claim}, not {}", truth_of(candidate.turn));
+        let Some(claim) = candidate.proven else {
+            continue;
+        };
+        assert!(
+            holds(claim, truth_of(candidate.turn)),
+            "{place}: {claim}, not {}",
+            truth_of(candidate.turn)
+        );
         if !candidate.variation.is_empty() {
             assert_borne_out(history, &candidate.variation, claim);
         }
@@ -47,18 +72,31 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
         "rules.captures_to_win=1 rules.quiet_limit=14",
         "rules.captures_to_win=2 rules.quiet_limit=8 rules.step_back=no_capture",
     ] {
-        let (game, config) = setup(&format!("rules.columns=4 rules.rows=3 rules.pieces=4 {rules}"));
+        let (game, config) = setup(&format!(
+            "rules.columns=4 rules.rows=3 rules.pieces=4 {rules}"
+        ));
         let model = Entrant::model(&noisy_model(&game, &config.network), Limit::NONE);
         let alphabeta = Entrant::alphabeta(Limit::NONE);
         let entrants = [
-            Entrant { threads: 2, ..model.clone() },
-            Entrant { level: Some(Level::STRONGEST), ..model.clone() },
-            Entrant { level: Level::parse("4").ok(), ..alphabeta.clone() },
+            Entrant {
+                threads: 2,
+                ..model.clone()
+            },
+            Entrant {
+                level: Some(Level::STRONGEST),
+                ..model.clone()
+            },
+            Entrant {
+                level: Level::parse("4").ok(),
+                ..alphabeta.clone()
+            },
             model,
             alphabeta,
         ];
         // Each player keeps what it has found as a game goes on.
-        let mut players = entrants.each_ref().map(|entrant| entrant.seat(&game).unwrap());
+        let mut players = entrants
+            .each_ref()
+            .map(|entrant| entrant.seat(&game).unwrap());
         let mut claims = [0; 5];
         let mut known = KnownResults::new();
         let mut random = nutcracker_engine::random::stream("limits", &[]);
@@ -70,15 +108,26 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
                     0 => &truths[random.random_range(0..truths.len())..],
                     _ => &truths[..],
                 };
-                let only: Vec<Turn> =
-                    asked.iter().map(|truth| truth.0).filter(|_| asked.len() < truths.len()).collect();
+                let only: Vec<Turn> = asked
+                    .iter()
+                    .map(|truth| truth.0)
+                    .filter(|_| asked.len() < truths.len())
+                    .collect();
                 let lines = Lines::new(&only, random.random_bool(0.1).then_some(2));
-                let analysis = lines.think(&mut **player, &history, limit, &Stop::new(), &mut |_| {}).unwrap();
-                let place = format!("{rules}: player {number}, {lines:?} after {}", history.turns_text());
+                let analysis = lines
+                    .think(&mut **player, &history, limit, &Stop::new(), &mut |_| {})
+                    .unwrap();
+                let place = format!(
+                    "{rules}: player {number}, {lines:?} after {}",
+                    history.turns_text()
+                );
                 claims[number] += check(&history, &analysis, asked, &place);
             }
         }
-        assert!(claims.iter().all(|&claims| claims > 30), "{rules}: {claims:?}");
+        assert!(
+            claims.iter().all(|&claims| claims > 30),
+            "{rules}: {claims:?}"
+        );
     }
 }
 
@@ -86,18 +135,32 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
 fn a_search_that_is_sure_of_a_result_nearly_always_shows_it() {
     let (game, _) = setup("");
     let model = Entrant::model(&builtin(&game), Limit::simulations(20_000));
-    for entrant in [Entrant { megabytes: 1, ..model.clone() }, model, Entrant::alphabeta(Limit::simulations(20_000))] {
+    for entrant in [
+        Entrant {
+            megabytes: 1,
+            ..model.clone()
+        },
+        model,
+        Entrant::alphabeta(Limit::simulations(20_000)),
+    ] {
         let mut player = entrant.seat(&game).unwrap();
         let mut counts = [0; 2];
         for seed in 0..12 {
             let mut history = History::new(&game);
             history.play_random(60, &mut nutcracker_engine::random::stream("late", &[seed]));
             while history.ending().is_none() {
-                let analysis = player.think(&history, entrant.limit, &Stop::new(), &mut |_| {}).unwrap();
-                if analysis.candidates[0].proven.is_some_and(|proven| proven.sign() > 0) {
+                let analysis = player
+                    .think(&history, entrant.limit, &Stop::new(), &mut |_| {})
+                    .unwrap();
+                if analysis.candidates[0]
+                    .proven
+                    .is_some_and(|proven| proven.sign() > 0)
+                {
                     counts[usize::from(analysis.proven.is_some())] += 1;
                 }
-                analysis.proven.inspect(|&proven| assert_borne_out(&history, &analysis.variation, proven));
+                analysis
+                    .proven
+                    .inspect(|&proven| assert_borne_out(&history, &analysis.variation, proven));
                 history.play(analysis.best);
             }
         }

@@ -28,7 +28,10 @@ impl<G: Game> Player<G> for Uniform {
         _: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
         Ok(Analysis::new(
-            *history.legal_turns().choose(&mut self.0).expect("the game is not over"),
+            *history
+                .legal_turns()
+                .choose(&mut self.0)
+                .expect("the game is not over"),
             Value::default(),
             Insight::Turn,
         ))

@@ -15,11 +15,24 @@ use super::{Entrant, Kind, Oracle};
 use crate::ugi;
 
 const NAMES: [&str; 5] = ["builtin", "random", "uct", "alphabeta", "perfect"];
-const SUFFIXES: [&str; 11] =
-    ["level", "sims", "movetime", "depth", "clock", "threads", "hash", "timeout", "iteration", "best", "adapt"];
+const SUFFIXES: [&str; 11] = [
+    "level",
+    "sims",
+    "movetime",
+    "depth",
+    "clock",
+    "threads",
+    "hash",
+    "timeout",
+    "iteration",
+    "best",
+    "adapt",
+];
 
 fn suffixes() -> impl Iterator<Item = &'static str> {
-    SUFFIXES.into_iter().chain(CONSTANTS.iter().map(|constant| constant.name))
+    SUFFIXES
+        .into_iter()
+        .chain(CONSTANTS.iter().map(|constant| constant.name))
 }
 
 #[derive(Clone, Debug)]
@@ -58,11 +71,19 @@ pub fn clock(written: &str) -> Result<Clock> {
     let seconds = |written: &str, least: f64| {
         let seconds = text::number(written)?;
         let most = limits::MILLISECONDS as f64 / 1000.0;
-        ensure!((least..=most).contains(&seconds), "{} is not from {least} to {most} seconds", text::quoted(written));
+        ensure!(
+            (least..=most).contains(&seconds),
+            "{} is not from {least} to {most} seconds",
+            text::quoted(written)
+        );
         Ok(Duration::from_secs_f64(seconds))
     };
     let (left, increment) = written.split_once('+').unwrap_or((written, "0"));
-    Ok(Clock { left: seconds(left, 0.001)?, increment: seconds(increment, 0.0)?, turns_to_go: None })
+    Ok(Clock {
+        left: seconds(left, 0.001)?,
+        increment: seconds(increment, 0.0)?,
+        turns_to_go: None,
+    })
 }
 
 impl Spec {
@@ -85,12 +106,23 @@ impl Spec {
         let mut base = written;
         while let Some((rest, suffix)) = base.rsplit_once('@') {
             let (key, value) = suffix.split_once('=').unwrap_or((suffix, ""));
-            let Some(key) = suffixes().find(|known| known.eq_ignore_ascii_case(&key.replace('-', "_"))) else { break };
-            if !["best", "adapt"].contains(&key) && !suffix.contains('=') && base.starts_with("ugi:") {
+            let Some(key) =
+                suffixes().find(|known| known.eq_ignore_ascii_case(&key.replace('-', "_")))
+            else {
+                break;
+            };
+            if !["best", "adapt"].contains(&key)
+                && !suffix.contains('=')
+                && base.starts_with("ugi:")
+            {
                 break;
             }
-            ensure!(spec.given.iter().all(|given| given.0 != key), "{written}: @{key} is given twice");
-            spec.apply(key, value).map_err(|error| error.at(format!("{written}: @{key}")))?;
+            ensure!(
+                spec.given.iter().all(|given| given.0 != key),
+                "{written}: @{key} is given twice"
+            );
+            spec.apply(key, value)
+                .map_err(|error| error.at(format!("{written}: @{key}")))?;
             spec.given.insert(0, (key, format!("@{suffix}")));
             base = rest;
         }
@@ -108,12 +140,18 @@ impl Spec {
             "best" | "iteration" => (self.path().is_some(), "only a run folder has checkpoints"),
             "adapt" => (!is_plain, "only a model can adapt"),
             "timeout" => (is_outside, "only an outside engine is waited for"),
-            "threads" => (!is_baseline || self.threads == Some(1), "this player has one thread"),
+            "threads" => (
+                !is_baseline || self.threads == Some(1),
+                "this player has one thread",
+            ),
             "hash" => (
                 !is_baseline || matches!(self.source, Source::Plain(Kind::Uct | Kind::Perfect(_))),
                 "this player's memory is fixed",
             ),
-            "sims" | "depth" => (!self.level.is_some_and(Level::has_own_limit), "levels 1 to 4 have their own limit"),
+            "sims" | "depth" => (
+                !self.level.is_some_and(Level::has_own_limit),
+                "levels 1 to 4 have their own limit",
+            ),
             "level" | "movetime" | "clock" => return None,
             _ => (!is_baseline, "only a model's search has such constants"),
         };
@@ -122,11 +160,17 @@ impl Spec {
 
     /// Refuses the first suffix that there is an objection to, so that none is dropped.
     fn expect_used<'a>(&self, objection_to: impl Fn(&str) -> Option<&'a str>) -> Result<()> {
-        let unused = self.given.iter().find_map(|(key, _)| Some((key, objection_to(key)?)));
-        unused.map_or(Ok(()), |(key, objection)| Err(Error::input(format!("{}: @{key}: {objection}", self.text))))
+        let unused = self
+            .given
+            .iter()
+            .find_map(|(key, _)| Some((key, objection_to(key)?)));
+        unused.map_or(Ok(()), |(key, objection)| {
+            Err(Error::input(format!("{}: @{key}: {objection}", self.text)))
+        })
     }
 
-    /// For a command that takes the model and leaves the player. It has a use for the suffixes in `also`.
+    /// For a command that takes the model and leaves the player. It has a use for the suffixes in
+    /// `also`.
     pub fn expect_bare_model(&self, also: &[&str]) -> Result<()> {
         let text = &self.text;
         ensure!(
@@ -135,35 +179,52 @@ impl Spec {
         );
         self.expect_used(|key| {
             let is_used = ["best", "iteration", "adapt"].contains(&key) || also.contains(&key);
-            (!is_used).then_some("it says how a player plays, and here only the model is taken; leave it out")
+            (!is_used).then_some(
+                "it says how a player plays, and here only the model is taken; leave it out",
+            )
         })
     }
 
     /// The suffixes that say how the player plays, whichever model it has.
     pub fn manner(&self) -> String {
-        let given = self.given.iter().filter(|given| !["best", "iteration"].contains(&given.0));
+        let given = self
+            .given
+            .iter()
+            .filter(|given| !["best", "iteration"].contains(&given.0));
         given.map(|given| given.1.as_str()).collect()
     }
 
     pub fn at_iteration(&self, iteration: u64) -> Spec {
         let text = format!("{}@iteration={iteration}", self.text);
-        Spec { text, pick: Some(Pick::Iteration(iteration)), ..self.clone() }
+        Spec {
+            text,
+            pick: Some(Pick::Iteration(iteration)),
+            ..self.clone()
+        }
     }
 
     /// Whether a player is written as a path at which there is nothing.
     pub fn is_gone(written: &str, catalog: &Catalog) -> bool {
-        let mut ends = written.match_indices('@').map(|(at, _)| at).chain([written.len()]);
+        let mut ends = written
+            .match_indices('@')
+            .map(|(at, _)| at)
+            .chain([written.len()]);
         ends.all(|end| Spec::source(&written[..end], catalog).is_err())
             && !written.to_lowercase().starts_with("builtin:")
     }
 
     pub fn path(&self) -> Option<&Path> {
-        if let Source::Stored(path) = &self.source { Some(path) } else { None }
+        if let Source::Stored(path) = &self.source {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     /// Whether it is one model for good, and not whatever a run has learned so far.
     pub fn names_one_model(&self) -> bool {
-        matches!(self.pick, Some(Pick::Iteration(_))) || !self.path().is_some_and(models::follows_a_run)
+        matches!(self.pick, Some(Pick::Iteration(_)))
+            || !self.path().is_some_and(models::follows_a_run)
     }
 
     fn apply(&mut self, key: &str, value: &str) -> Result<()> {
@@ -176,8 +237,13 @@ impl Spec {
             "movetime" => self.limit.time = Some(milliseconds(value)?),
             "depth" => self.limit.depth = Some(text::whole(value, 1, limits::DEPTH.into())? as u32),
             "clock" => self.limit.clocks = Some([clock(value)?; 2]),
-            "threads" => self.threads = Some(text::whole(value, 1, limits::THREADS as u64)? as usize),
-            "hash" => self.megabytes = Some(text::whole(value, 1, limits::HASH_MEGABYTES as u64)? as usize),
+            "threads" => {
+                self.threads = Some(text::whole(value, 1, limits::THREADS as u64)? as usize)
+            }
+            "hash" => {
+                self.megabytes =
+                    Some(text::whole(value, 1, limits::HASH_MEGABYTES as u64)? as usize)
+            }
             "timeout" => self.patience = Some(milliseconds(value)?),
             "adapt" => {
                 ensure!(value.is_empty(), "it takes no value");
@@ -186,8 +252,11 @@ impl Spec {
             _ => {
                 ensure!(self.pick.is_none(), "give @best or @iteration, not both");
                 ensure!(key != "best" || value.is_empty(), "it takes no value");
-                self.pick =
-                    Some(if key == "best" { Pick::Best } else { Pick::Iteration(text::whole(value, 0, u64::MAX)?) });
+                self.pick = Some(if key == "best" {
+                    Pick::Best
+                } else {
+                    Pick::Iteration(text::whole(value, 0, u64::MAX)?)
+                });
             }
         }
         Ok(())
@@ -196,11 +265,19 @@ impl Spec {
     fn source(base: &str, catalog: &Catalog) -> Result<Source> {
         if let Some(command) = base.strip_prefix("ugi:") {
             let words = ugi::words(command, cfg!(windows)).map_err(|error| error.at(base))?;
-            ensure!(!words.is_empty(), "`ugi:` needs a command, as in ugi:./engine");
+            ensure!(
+                !words.is_empty(),
+                "`ugi:` needs a command, as in ugi:./engine"
+            );
             return Ok(Source::Plain(Kind::Outside(words)));
         }
-        if let Some((_, preset)) = base.split_once(':').filter(|parts| parts.0.eq_ignore_ascii_case("builtin")) {
-            return Ok(Source::Preset(catalog.preset(preset).map_err(|error| error.at(base))?));
+        if let Some((_, preset)) = base
+            .split_once(':')
+            .filter(|parts| parts.0.eq_ignore_ascii_case("builtin"))
+        {
+            return Ok(Source::Preset(
+                catalog.preset(preset).map_err(|error| error.at(base))?,
+            ));
         }
         Ok(match base.to_lowercase().as_str() {
             "builtin" => Source::Builtin,
@@ -218,7 +295,9 @@ impl Spec {
                     None if base.contains(['/', '.']) => String::new(),
                     None => text::suggestion(base, NAMES),
                 };
-                return Err(Error::input(format!("there is no file, folder or player `{base}`{hint}")));
+                return Err(Error::input(format!(
+                    "there is no file, folder or player `{base}`{hint}"
+                )));
             }
         })
     }
@@ -228,7 +307,9 @@ impl Spec {
         match &self.source {
             Source::Stored(path) => {
                 let model = models::load(path, self.pick.unwrap_or(Pick::Latest))?;
-                catalog.expect_game(&model.rules).map_err(|error| error.at(path.display()))?;
+                catalog
+                    .expect_game(&model.rules)
+                    .map_err(|error| error.at(path.display()))?;
                 Ok(Some(model))
             }
             Source::Preset(rules) => catalog.builtin(rules).map(Some),
@@ -236,27 +317,47 @@ impl Spec {
         }
     }
 
-    /// Refuses a model of other rules, unless it may adapt to them. `name` says whose rules they are.
+    /// Refuses a model of other rules, unless it may adapt to them. `name` says whose rules they
+    /// are.
     pub fn expect_rules(&self, model: &Model, rules: &RuleTable, name: &str) -> Result<()> {
-        rules.expect_same(name, &model.rules, &self.text).or_else(|error| match self.adapts {
-            true => Ok(()),
-            false if rules.preset() != model.rules.preset() => Err(error),
-            false => Err(Error::input(format!("{error}; on its own board, {}@adapt plays other rules", self.text))),
-        })
+        rules
+            .expect_same(name, &model.rules, &self.text)
+            .or_else(|error| match self.adapts {
+                true => Ok(()),
+                false if rules.preset() != model.rules.preset() => Err(error),
+                false => Err(Error::input(format!(
+                    "{error}; on its own board, {}@adapt plays other rules",
+                    self.text
+                ))),
+            })
     }
 
-    pub(crate) fn model(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog) -> Result<Model> {
+    pub(crate) fn model(
+        &self,
+        own: Option<Model>,
+        rules: &RuleTable,
+        catalog: &Catalog,
+    ) -> Result<Model> {
         let model = match own.map_or_else(|| self.own_model(catalog), |own| Ok(Some(own)))? {
             Some(own) => own,
             None if self.adapts => catalog.nearest_builtin(rules)?,
             None => catalog.builtin(rules)?,
         };
         self.expect_rules(&model, rules, "the game")?;
-        model.adapted(rules, catalog).map_err(|error| error.at(&self.text))
+        model
+            .adapted(rules, catalog)
+            .map_err(|error| error.at(&self.text))
     }
 
-    /// `own` is the result of [`Spec::own_model`], if it is at hand; `limit` holds unless the player has its own.
-    pub fn entrant(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog, limit: Limit) -> Result<Entrant> {
+    /// `own` is the result of [`Spec::own_model`], if it is at hand; `limit` holds unless the
+    /// player has its own.
+    pub fn entrant(
+        &self,
+        own: Option<Model>,
+        rules: &RuleTable,
+        catalog: &Catalog,
+        limit: Limit,
+    ) -> Result<Entrant> {
         let mut kind = match &self.source {
             Source::Plain(kind) => kind.clone(),
             _ => Kind::Model(self.model(own, rules, catalog)?),
@@ -268,7 +369,20 @@ impl Spec {
         let threads = self.threads.unwrap_or(1);
         let megabytes = self.megabytes.unwrap_or(entrant.megabytes);
         let demands = self.given.iter().map(|given| given.0).collect();
-        let Spec { level, tuning, patience, .. } = *self;
-        Ok(Entrant { level, tuning, threads, megabytes, patience, demands, ..entrant })
+        let Spec {
+            level,
+            tuning,
+            patience,
+            ..
+        } = *self;
+        Ok(Entrant {
+            level,
+            tuning,
+            threads,
+            megabytes,
+            patience,
+            demands,
+            ..entrant
+        })
     }
 }

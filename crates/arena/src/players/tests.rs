@@ -13,24 +13,48 @@ use super::Entrant;
 type Turn = <Nutcrackers as Game>::Turn;
 
 /// Small enough to be solved, with wins that take several quiet turns.
-const TINY: &str = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.quiet_limit=14";
+const TINY: &str =
+    "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.quiet_limit=14";
 
-fn ask(player: &mut dyn Player<Nutcrackers>, history: &History<Nutcrackers>, simulations: u64) -> Analysis<Turn> {
-    player.think(history, Limit::simulations(simulations), &Stop::new(), &mut |_| {}).unwrap()
+fn ask(
+    player: &mut dyn Player<Nutcrackers>,
+    history: &History<Nutcrackers>,
+    simulations: u64,
+) -> Analysis<Turn> {
+    player
+        .think(
+            history,
+            Limit::simulations(simulations),
+            &Stop::new(),
+            &mut |_| {},
+        )
+        .unwrap()
 }
 
 fn searchers(model: &Model) -> [Entrant; 2] {
-    [Entrant::model(model, Limit::NONE), Entrant::alphabeta(Limit::NONE)]
+    [
+        Entrant::model(model, Limit::NONE),
+        Entrant::alphabeta(Limit::NONE),
+    ]
 }
 
 #[test]
 fn a_draw_by_repetition_in_one_game_proves_nothing_in_another() {
     let game = Nutcrackers::preset("base").unwrap();
     let shuffle = "f5f4 a1a2 f4f5 a2a1 f5f4 a1a2 f4f5";
-    let repeated = History::parse(&game, Some("nn1n1n/2n3/nn1n1n/6/N1NN1N b m 0"), shuffle).unwrap();
+    let repeated =
+        History::parse(&game, Some("nn1n1n/2n3/nn1n1n/6/N1NN1N b m 0"), shuffle).unwrap();
     let mut bot = Bot::new(&game, &builtin(&game)).unwrap();
     assert_eq!(ask(&mut bot, &repeated, 5000).chances, [0.0, 1.0, 0.0]);
-    assert_eq!(ask(&mut bot, &History::from_position(&game, *repeated.position()), 5000).value, -1.0);
+    assert_eq!(
+        ask(
+            &mut bot,
+            &History::from_position(&game, *repeated.position()),
+            5000
+        )
+        .value,
+        -1.0
+    );
 }
 
 #[test]
@@ -41,14 +65,23 @@ fn an_answer_about_another_game_is_that_of_a_fresh_player() {
         let mut random = nutcracker_engine::random::stream("questions", &[]);
         for stages in (0..30).map(|seed| shuffling_game(&game, seed)) {
             let asked = random.random_range(0..stages.len());
-            // The game as it was earlier, and the same position without its past and then with it again.
+            // The game as it was earlier, and the same position without its past and then with it
+            // again.
             let bare = History::from_position(&game, *stages[asked].position());
-            let earlier = stages[..asked].iter().rev().take(2).map(|earlier| (&stages[asked], earlier));
-            for (before, other) in earlier.chain([(&stages[asked], &bare), (&bare, &stages[asked])]) {
+            let earlier = stages[..asked]
+                .iter()
+                .rev()
+                .take(2)
+                .map(|earlier| (&stages[asked], earlier));
+            for (before, other) in earlier.chain([(&stages[asked], &bare), (&bare, &stages[asked])])
+            {
                 used.new_game(0, &Stop::new()).unwrap();
                 ask(&mut *used, before, 1000);
                 let fresh = ask(&mut *entrant.seat(&game).unwrap(), other, 1000);
-                assert_eq!(format!("{:?}", ask(&mut *used, other, 1000)), format!("{fresh:?}"));
+                assert_eq!(
+                    format!("{:?}", ask(&mut *used, other, 1000)),
+                    format!("{fresh:?}")
+                );
             }
         }
     }
@@ -57,11 +90,18 @@ fn an_answer_about_another_game_is_that_of_a_fresh_player() {
 #[test]
 fn a_limit_by_time_follows_the_clock_that_is_given() {
     static HOURS: AtomicU64 = AtomicU64::new(0);
-    let stop = Stop::with_clock(|| Duration::from_secs(3600 * HOURS.fetch_add(1, Ordering::Relaxed)));
+    let stop =
+        Stop::with_clock(|| Duration::from_secs(3600 * HOURS.fetch_add(1, Ordering::Relaxed)));
     let (game, config) = setup("");
     let mut bot = Bot::new(&game, &noisy_model(&game, &config.network)).unwrap();
-    let limit = Limit { simulations: Some(100_000), ..Limit::time(Duration::from_secs(100 * 3600)) };
-    let made = bot.analyze_until(&History::new(&game), limit, &stop).unwrap().simulations;
+    let limit = Limit {
+        simulations: Some(100_000),
+        ..Limit::time(Duration::from_secs(100 * 3600))
+    };
+    let made = bot
+        .analyze_until(&History::new(&game), limit, &stop)
+        .unwrap()
+        .simulations;
     assert!((1..100 * 32).contains(&made), "{made}");
 }
 
@@ -73,20 +113,38 @@ fn a_search_by_simulations_gives_the_same_answer_however_slow_the_machine() {
     let [(hurried, reports), (calm, _)] = [slow, Stop::with_clock(|| Duration::ZERO)].map(|stop| {
         let mut bot = Bot::new(&game, &noisy_model(&game, &config.network)).unwrap();
         let mut reports = 0;
-        let analysis = bot.think(&History::new(&game), Limit::simulations(20_000), &stop, &mut |_| reports += 1);
+        let analysis = bot.think(
+            &History::new(&game),
+            Limit::simulations(20_000),
+            &stop,
+            &mut |_| reports += 1,
+        );
         (format!("{analysis:?}"), reports)
     });
     assert!(hurried == calm && reports > 100);
 }
 
-/// The milliseconds that a turn takes of a clock with so many left, if each look at the time takes one.
+/// The milliseconds that a turn takes of a clock with so many left, if each look at the time takes
+/// one.
 fn time_taken<G: Game>(history: &History<G>, left: u64) -> u64 {
     thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
     let stop = Stop::with_clock(|| Duration::from_millis(NOW.replace(NOW.get() + 1)));
-    let clock = Clock { left: Duration::from_millis(left), ..Clock::default() };
+    let clock = Clock {
+        left: Duration::from_millis(left),
+        ..Clock::default()
+    };
     let mut bot = Bot::new(history.game(), &builtin(history.game())).unwrap();
     NOW.set(0);
-    bot.think(history, Limit { clocks: Some([clock; 2]), ..Limit::NONE }, &stop, &mut |_| {}).unwrap();
+    bot.think(
+        history,
+        Limit {
+            clocks: Some([clock; 2]),
+            ..Limit::NONE
+        },
+        &stop,
+        &mut |_| {},
+    )
+    .unwrap();
     NOW.get()
 }
 
@@ -96,13 +154,32 @@ fn a_clock_goes_to_placement_and_not_to_an_obvious_turn_and_never_runs_out() {
     let placing = History::parse(&game, None, "b3 b2 c3 c4 e2 a3 d1 b5 d4 d3 c2 c1").unwrap();
     let moving = History::parse(&game, Some("n2n1n/6/1n2n1/5N/NN3N w m 0"), "").unwrap();
     let forced = History::parse(&game, Some("nn1N2/2n3/6/6/N4N w m 0"), "").unwrap();
-    let [placed, moved, parried] = [&placing, &moving, &forced].map(|history| time_taken(history, 8000));
-    let clocks = Some([Clock { left: Duration::from_secs(8), ..Clock::default() }; 2]);
-    let pace = |history| Limit { clocks, ..Limit::NONE }.pace(history).unwrap();
-    assert!(pace(&placing).usual > 3 * pace(&moving).usual && parried < 50, "{parried}");
+    let [placed, moved, parried] =
+        [&placing, &moving, &forced].map(|history| time_taken(history, 8000));
+    let clocks = Some(
+        [Clock {
+            left: Duration::from_secs(8),
+            ..Clock::default()
+        }; 2],
+    );
+    let pace = |history| {
+        Limit {
+            clocks,
+            ..Limit::NONE
+        }
+        .pace(history)
+        .unwrap()
+    };
+    assert!(
+        pace(&placing).usual > 3 * pace(&moving).usual && parried < 50,
+        "{parried}"
+    );
     for (history, taken) in [(&placing, placed), (&moving, moved)] {
         let allowed = pace(history).usual / 6..pace(history).most + Duration::from_millis(20);
-        assert!(allowed.contains(&Duration::from_millis(taken)), "{taken} ms, not {allowed:?}");
+        assert!(
+            allowed.contains(&Duration::from_millis(taken)),
+            "{taken} ms, not {allowed:?}"
+        );
     }
     for left in [40, 60, 200] {
         assert!(time_taken(&placing, left) < left / 2, "{left}");
@@ -120,16 +197,36 @@ fn the_searches_of_one_turn_share_one_deadline_on_a_slow_machine() {
     let game = setup("").0;
     let history = History::new(&game);
     let model = Entrant::model(&builtin(&game), Limit::NONE);
-    let levelled = Entrant { level: Some(Level::STRONGEST), ..model.clone() };
-    for entrant in [model, levelled, Entrant::alphabeta(Limit::NONE), Entrant::uct(Limit::NONE)] {
+    let levelled = Entrant {
+        level: Some(Level::STRONGEST),
+        ..model.clone()
+    };
+    for entrant in [
+        model,
+        levelled,
+        Entrant::alphabeta(Limit::NONE),
+        Entrant::uct(Limit::NONE),
+    ] {
         let stop = ticking::<200>();
         let mut player = entrant.seat(&game).unwrap();
         let started = stop.now();
         let limit = Limit::time(Duration::from_millis(40));
-        let analysis = Lines::new(&[], Some(3)).think(&mut *player, &history, limit, &stop, &mut |_| {}).unwrap();
+        let analysis = Lines::new(&[], Some(3))
+            .think(&mut *player, &history, limit, &stop, &mut |_| {})
+            .unwrap();
         let taken = stop.now() - started;
-        assert!(taken < Duration::from_millis(46), "{} took {taken:?}", entrant.name);
-        assert!(analysis.candidates[..3].iter().all(|line| line.value.is_some()), "{}", entrant.name);
+        assert!(
+            taken < Duration::from_millis(46),
+            "{} took {taken:?}",
+            entrant.name
+        );
+        assert!(
+            analysis.candidates[..3]
+                .iter()
+                .all(|line| line.value.is_some()),
+            "{}",
+            entrant.name
+        );
     }
 }
 
@@ -137,10 +234,21 @@ fn the_searches_of_one_turn_share_one_deadline_on_a_slow_machine() {
 fn lines_deepen_together_under_any_limit_and_a_stop_keeps_what_they_found() {
     let game = setup("").0;
     let history = History::parse(&game, None, "c3 d3").unwrap();
-    let depth = Limit { depth: Some(30), ..Limit::NONE };
+    let depth = Limit {
+        depth: Some(30),
+        ..Limit::NONE
+    };
     let model = Entrant::model(&builtin(&game), Limit::NONE);
-    for limit in [Limit::time(Duration::from_secs(60)), Limit::simulations(100_000_000), depth, Limit::NONE] {
-        let levelled = Entrant { level: Some(Level::STRONGEST), ..model.clone() };
+    for limit in [
+        Limit::time(Duration::from_secs(60)),
+        Limit::simulations(100_000_000),
+        depth,
+        Limit::NONE,
+    ] {
+        let levelled = Entrant {
+            level: Some(Level::STRONGEST),
+            ..model.clone()
+        };
         for entrant in [model.clone(), levelled, Entrant::alphabeta(Limit::NONE)] {
             let stop = ticking::<1000>();
             let mut reports = 0;
@@ -151,9 +259,16 @@ fn lines_deepen_together_under_any_limit_and_a_stop_keeps_what_they_found() {
                 }
             };
             let mut player = entrant.seat(&game).unwrap();
-            let analysis = Lines::new(&[], Some(3)).think(&mut *player, &history, limit, &stop, &mut listen).unwrap();
-            let is_deep = analysis.candidates[..3].iter().all(|line| line.visits > 1000 && line.variation.len() > 2);
-            assert!(reports > 0 && is_deep && analysis.simulations < 5_000_000, "{limit:?}: {analysis:?}");
+            let analysis = Lines::new(&[], Some(3))
+                .think(&mut *player, &history, limit, &stop, &mut listen)
+                .unwrap();
+            let is_deep = analysis.candidates[..3]
+                .iter()
+                .all(|line| line.visits > 1000 && line.variation.len() > 2);
+            assert!(
+                reports > 0 && is_deep && analysis.simulations < 5_000_000,
+                "{limit:?}: {analysis:?}"
+            );
         }
     }
 }
@@ -164,13 +279,21 @@ fn a_level_plays_its_own_turn_whatever_lines_are_shown() {
     let history = History::parse(&game, None, "c3 d3").unwrap();
     let only = &history.legal_turns()[5..15];
     for level in ["1", "2", "3", "4", "5"] {
-        let entrant = Entrant { level: Level::parse(level).ok(), ..Entrant::model(&builtin(&game), Limit::NONE) };
+        let entrant = Entrant {
+            level: Level::parse(level).ok(),
+            ..Entrant::model(&builtin(&game), Limit::NONE)
+        };
         let mut player = entrant.seat(&game).unwrap();
         let mut pick = |seed, lines: Lines<Turn>, simulations| {
             player.new_game(seed, &Stop::new()).unwrap();
             let limit = Limit::simulations(simulations);
-            let analysis = lines.think(&mut *player, &history, limit, &Stop::new(), &mut |_| {}).unwrap();
-            assert!(analysis.best == analysis.candidates[0].turn && analysis.best == analysis.variation[0]);
+            let analysis = lines
+                .think(&mut *player, &history, limit, &Stop::new(), &mut |_| {})
+                .unwrap();
+            assert!(
+                analysis.best == analysis.candidates[0].turn
+                    && analysis.best == analysis.variation[0]
+            );
             analysis.best
         };
         let mut among_only = Vec::new();
@@ -194,8 +317,13 @@ fn no_limit_is_so_short_that_lines_lose_in_one() {
     let history = History::parse(&game, Some("nn1N2/2n3/6/6/N4N w m 0"), "").unwrap();
     for entrant in searchers(&builtin(&game)) {
         let mut player = entrant.seat(&game).unwrap();
-        let analysis =
-            Lines::new(&[], Some(2)).think(&mut *player, &history, Limit::simulations(1), &Stop::new(), &mut |_| {});
+        let analysis = Lines::new(&[], Some(2)).think(
+            &mut *player,
+            &history,
+            Limit::simulations(1),
+            &Stop::new(),
+            &mut |_| {},
+        );
         assert_eq!(game.format_turn(analysis.unwrap().best), "d5c5");
     }
 }

@@ -1,8 +1,11 @@
-//! The textbook Monte Carlo tree search: UCB1 in the tree, and a uniformly random playout from each new leaf.
+//! The textbook Monte Carlo tree search: UCB1 in the tree, and a uniformly random playout from each
+//! new leaf.
 
 use nutcracker_engine::Stop;
 use nutcracker_engine::game::{Game, History, Outcome};
-use nutcracker_engine::players::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, ReportTimer};
+use nutcracker_engine::players::{
+    Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, ReportTimer,
+};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::search::Value;
 use nutcracker_engine::simd::Level;
@@ -33,7 +36,13 @@ pub struct Uct<G: Game> {
 impl<G: Game> Uct<G> {
     pub fn new(megabytes: usize) -> Uct<G> {
         let most_nodes = (megabytes << 20) / size_of::<Node<G::Turn>>();
-        Uct { nodes: Vec::new(), most_nodes, path: Vec::new(), turns: Vec::new(), random: random::stream("uct", &[0]) }
+        Uct {
+            nodes: Vec::new(),
+            most_nodes,
+            path: Vec::new(),
+            turns: Vec::new(),
+            random: random::stream("uct", &[0]),
+        }
     }
 
     #[inline(always)]
@@ -41,7 +50,8 @@ impl<G: Game> Uct<G> {
         self.turns.clear();
         game.turns(position, &mut self.turns);
         self.turns.shuffle(&mut self.random);
-        self.nodes[node].children = self.nodes.len() as u32..(self.nodes.len() + self.turns.len()) as u32;
+        self.nodes[node].children =
+            self.nodes.len() as u32..(self.nodes.len() + self.turns.len()) as u32;
         self.nodes.extend(self.turns.iter().map(|&turn| Node {
             turn: Some(turn),
             children: 0..0,
@@ -62,7 +72,11 @@ impl<G: Game> Uct<G> {
             }
             let share = 1.0 / child.visits as f32;
             let bound = child.total as f32 * share + exploration * share.sqrt();
-            (best, highest) = if bound > highest { (index, bound) } else { (best, highest) };
+            (best, highest) = if bound > highest {
+                (index, bound)
+            } else {
+                (best, highest)
+            };
         }
         best as usize
     }
@@ -75,7 +89,10 @@ impl<G: Game> Uct<G> {
             }
             self.turns.clear();
             game.turns(&position, &mut self.turns);
-            position = game.play(&position, self.turns[self.random.random_range(0..self.turns.len() as u32) as usize]);
+            position = game.play(
+                &position,
+                self.turns[self.random.random_range(0..self.turns.len() as u32) as usize],
+            );
         }
         Outcome::Draw
     }
@@ -97,9 +114,13 @@ impl<G: Game> Uct<G> {
                 self.expand(game, &position, node);
             }
             node = self.select(node);
-            position = self.nodes[node].turn.map_or(position, |turn| game.play(&position, turn));
+            position = self.nodes[node]
+                .turn
+                .map_or(position, |turn| game.play(&position, turn));
         }
-        let mut result = self.play_out(game, position).sign_for(game.mover(root).other());
+        let mut result = self
+            .play_out(game, position)
+            .sign_for(game.mover(root).other());
         for &node in &self.path {
             self.nodes[node].visits += 1;
             self.nodes[node].total += result;
@@ -112,13 +133,31 @@ impl<G: Game> Uct<G> {
             let value = (node.visits > 0).then(|| node.total as f32 / node.visits as f32);
             Some(Candidate::new(node.turn?, node.visits.into(), value))
         };
-        let mut candidates: Vec<_> =
-            self.nodes[1..self.nodes[0].children.end as usize].iter().filter_map(candidate).collect();
+        let mut candidates: Vec<_> = self.nodes[1..self.nodes[0].children.end as usize]
+            .iter()
+            .filter_map(candidate)
+            .collect();
         let score = |candidate: &Candidate<G::Turn>| candidate.value.unwrap_or(0.0);
-        candidates.sort_by(|left, right| right.visits.cmp(&left.visits).then(score(right).total_cmp(&score(left))));
-        let verdict =
-            Analysis::new(candidates[0].turn, Value { score: score(&candidates[0]), draw: 0.0 }, Insight::Value);
-        Analysis { candidates, simulations, depth, ..verdict }
+        candidates.sort_by(|left, right| {
+            right
+                .visits
+                .cmp(&left.visits)
+                .then(score(right).total_cmp(&score(left)))
+        });
+        let verdict = Analysis::new(
+            candidates[0].turn,
+            Value {
+                score: score(&candidates[0]),
+                draw: 0.0,
+            },
+            Insight::Value,
+        );
+        Analysis {
+            candidates,
+            simulations,
+            depth,
+            ..verdict
+        }
     }
 }
 
@@ -139,7 +178,12 @@ impl<G: Game> Player<G> for Uct<G> {
         let most = limit.most_simulations();
         let game = history.game();
         self.nodes.clear();
-        self.nodes.push(Node { turn: None, children: 0..0, visits: 0, total: 0 });
+        self.nodes.push(Node {
+            turn: None,
+            children: 0..0,
+            visits: 0,
+            total: 0,
+        });
         self.expand(game, history.position(), 0);
         let mut simulations = 0;
         let mut depth = 0;
@@ -147,7 +191,8 @@ impl<G: Game> Player<G> for Uct<G> {
         Level::chosen().run(
             #[inline(always)]
             || {
-                while simulations < most && !(simulations.is_multiple_of(16) && stop.is_requested()) {
+                while simulations < most && !(simulations.is_multiple_of(16) && stop.is_requested())
+                {
                     self.simulate(game, history.position());
                     simulations += 1;
                     depth = depth.max(self.path.len() as u32 - 1);

@@ -13,7 +13,8 @@ use super::Solver;
 use super::positions::Positions;
 use crate::pool;
 
-/// The numbers 0, 1 and 2 stand for all games that are over: lost, drawn and won for the player to move.
+/// The numbers 0, 1 and 2 stand for all games that are over: lost, drawn and won for the player to
+/// move.
 pub const ENDINGS: usize = 3;
 /// Marks a turn that starts the count of quiet turns again, or ends the game.
 pub const RESETS: u32 = 1 << 31;
@@ -25,7 +26,8 @@ const JOBS_IN_A_ROW: usize = 32;
 
 /// The most that any stage of solving takes, with so many positions waiting to be explored.
 pub fn bytes<G: Game>(positions: f64, turns: f64, waiting: f64) -> f64 {
-    // A table that has just grown has 39 for each position, and the retrograde analysis takes the rest.
+    // A table that has just grown has 39 for each position, and the retrograde analysis takes the
+    // rest.
     76.0 * positions + 8.0 * turns + (2 * size_of::<(u32, G::Position)>()) as f64 * waiting
 }
 
@@ -82,7 +84,11 @@ pub fn explore<G: Game>(
     solver: &Solver,
 ) -> Result<Option<Found>> {
     let numbers = (0..SHARDS).map(|_| Mutex::default()).collect();
-    let explorer = Explorer { positions, numbers, count: AtomicU32::new(ENDINGS as u32) };
+    let explorer = Explorer {
+        positions,
+        numbers,
+        count: AtomicU32::new(ENDINGS as u32),
+    };
     let mut waiting = Vec::new();
     explorer.number(&positions.plain(root), &mut waiting);
     let mut turns = Vec::new();
@@ -91,28 +97,43 @@ pub fn explore<G: Game>(
     while !waiting.is_empty() {
         let count = explorer.count.load(Ordering::Relaxed) as usize;
         solver.progress("listed", done, expected.max(count))?;
-        let room = solver.bytes() as f64 - bytes::<G>(count as f64, turn_count as f64, waiting.len() as f64);
+        let room = solver.bytes() as f64
+            - bytes::<G>(count as f64, turn_count as f64, waiting.len() as f64);
         // Even if every turn of the batch leads to a new position, the memory must do.
         let branching = positions.game.most_turns() as f64;
-        let affordable =
-            (room / bytes::<G>(branching, branching, branching)).min(f64::from(RESETS - count as u32) / branching);
+        let affordable = (room / bytes::<G>(branching, branching, branching))
+            .min(f64::from(RESETS - count as u32) / branching);
         if affordable < 1.0 {
             return Ok(None);
         }
-        let taken = waiting.len().min(affordable as usize).min(solver.threads * JOBS_IN_A_ROW * JOB_POSITIONS);
+        let taken = waiting
+            .len()
+            .min(affordable as usize)
+            .min(solver.threads * JOBS_IN_A_ROW * JOB_POSITIONS);
         let batch = waiting.split_off(waiting.len() - taken);
         let jobs = Vec::from_iter(batch.chunks(JOB_POSITIONS));
-        for (listed, new) in
-            pool::map(&jobs, solver.threads, &Default::default(), || Ok(()), |(), job, _| Ok(explorer.expand(job)))?
-        {
+        for (listed, new) in pool::map(
+            &jobs,
+            solver.threads,
+            &Default::default(),
+            || Ok(()),
+            |(), job, _| Ok(explorer.expand(job)),
+        )? {
             turn_count += listed.children.len();
             turns.push(listed);
             waiting.extend(new);
         }
         done += taken;
     }
-    let numbers = explorer.numbers.into_iter().map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
-    Ok(Some(Found { numbers: numbers.collect(), turns, count: explorer.count.into_inner() as usize }))
+    let numbers = explorer
+        .numbers
+        .into_iter()
+        .map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
+    Ok(Some(Found {
+        numbers: numbers.collect(),
+        turns,
+        count: explorer.count.into_inner() as usize,
+    }))
 }
 
 impl<G: Game> Explorer<'_, G> {
@@ -123,7 +144,9 @@ impl<G: Game> Explorer<'_, G> {
             return (sign + 1) as u32 | RESETS;
         }
         let key = self.positions.key(position);
-        let mut numbers = self.numbers[shard(key)].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut numbers = self.numbers[shard(key)]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         *numbers.entry(key).or_insert_with(|| {
             let number = self.count.fetch_add(1, Ordering::Relaxed);
             new.push((number, *position));
@@ -133,7 +156,10 @@ impl<G: Game> Explorer<'_, G> {
 
     fn expand(&self, job: &[(u32, G::Position)]) -> (Turns, Waiting<G>) {
         let game = self.positions.game;
-        let mut listed = Turns { parents: Vec::with_capacity(job.len()), children: Vec::new() };
+        let mut listed = Turns {
+            parents: Vec::with_capacity(job.len()),
+            children: Vec::new(),
+        };
         let mut new = Vec::new();
         let mut turns = Vec::new();
         Level::chosen().narrow().run(
@@ -145,8 +171,14 @@ impl<G: Game> Explorer<'_, G> {
                     listed.parents.push((*number, turns.len() as u32));
                     for &turn in &turns {
                         let next = game.play(position, turn);
-                        let resets = if game.quiet_turns(&next) == 0 { RESETS } else { 0 };
-                        listed.children.push(self.number(&self.positions.plain(&next), &mut new) | resets);
+                        let resets = if game.quiet_turns(&next) == 0 {
+                            RESETS
+                        } else {
+                            0
+                        };
+                        listed
+                            .children
+                            .push(self.number(&self.positions.plain(&next), &mut new) | resets);
                     }
                 }
             },

@@ -1,8 +1,8 @@
 //! Exact results of small games, by retrograde analysis.
 //!
-//! `size` refuses what cannot fit, `explore` lists every position that can come up, and `retrograde` works backwards from
-//! the endings. The `Solution` answers for any position, and is kept in the cache folder. `prover` adds what
-//! depends on the game so far.
+//! `size` refuses what cannot fit, `explore` lists every position that can come up, and
+//! `retrograde` works backwards from the endings. The `Solution` answers for any position, and is
+//! kept in the cache folder. `prover` adds what depends on the game so far.
 
 mod explore;
 mod positions;
@@ -65,7 +65,13 @@ impl fmt::Debug for Solver {
 impl Default for Solver {
     fn default() -> Solver {
         let cache = files::cache_folder().map(|folder| folder.join("solved"));
-        Solver { threads: limits::cores(), megabytes: MEGABYTES, stop: Stop::new(), cache, report: Arc::new(|_| {}) }
+        Solver {
+            threads: limits::cores(),
+            megabytes: MEGABYTES,
+            stop: Stop::new(),
+            cache,
+            report: Arc::new(|_| {}),
+        }
     }
 }
 
@@ -74,7 +80,9 @@ impl Solver {
     pub fn solve<G: Game>(&self, game: &G, root: &G::Position) -> Result<Solution> {
         let positions = Positions::of(game, root);
         let roots = [game.start(), *root];
-        let mut cached = roots[usize::from(*root == game.start())..].iter().filter_map(|root| self.cached(game, root));
+        let mut cached = roots[usize::from(*root == game.start())..]
+            .iter()
+            .filter_map(|root| self.cached(game, root));
         if let Some(solution) = cached.find(|solution| solution.holds(game, root)) {
             return Ok(solution);
         }
@@ -82,7 +90,9 @@ impl Solver {
         (self.report)(Report::Finished);
         let solution = solution?;
         if let Some(Err(error)) = self.file(game, root).map(|path| solution.write(&path)) {
-            (self.report)(Report::Warning(&format!("the solution is not kept: {error}")));
+            (self.report)(Report::Warning(&format!(
+                "the solution is not kept: {error}"
+            )));
         }
         Ok(solution)
     }
@@ -92,13 +102,18 @@ impl Solver {
         let Some(found) = explore::explore(positions, root, expected, self)? else {
             return Err(size::refusal(positions, None, self));
         };
-        let distances = retrograde::distances(found.turns, found.count, positions.quiet_limit(), self)?;
+        let distances =
+            retrograde::distances(found.turns, found.count, positions.quiet_limit(), self)?;
         Ok(Solution::new(positions.clock, found.numbers, &distances))
     }
 
     fn file<G: Game>(&self, game: &G, root: &G::Position) -> Option<PathBuf> {
         let name = format!("{} {}", game.rules().to_json(), game.format_position(root));
-        Some(self.cache.as_ref()?.join(format!("{:032x}.solution", xxh3_128(name.as_bytes()))))
+        Some(
+            self.cache
+                .as_ref()?
+                .join(format!("{:032x}.solution", xxh3_128(name.as_bytes()))),
+        )
     }
 
     /// Another build may have other rules under the same name, so its solution does not count.
@@ -109,7 +124,10 @@ impl Solver {
                 (self.report)(Report::Warning(&format!("{error}; solving again")));
             }
         };
-        Solution::read(&path, self.bytes()).inspect_err(warn).ok().filter(|solution| solution.engine == *ENGINE)
+        Solution::read(&path, self.bytes())
+            .inspect_err(warn)
+            .ok()
+            .filter(|solution| solution.engine == *ENGINE)
     }
 
     fn bytes(&self) -> u64 {
@@ -118,7 +136,15 @@ impl Solver {
 
     /// Reports, and fails if it is time to stop.
     fn progress(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
-        (self.report)(Report::Progress { stage, done: done as u64, total: total.max(done) as u64 });
-        if self.stop.is_requested() { Err(Error::failure("solving was stopped")) } else { Ok(()) }
+        (self.report)(Report::Progress {
+            stage,
+            done: done as u64,
+            total: total.max(done) as u64,
+        });
+        if self.stop.is_requested() {
+            Err(Error::failure("solving was stopped"))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -35,28 +35,44 @@ impl<'a, G: Game> Positions<'a, G> {
     }
 
     pub fn quiet_limit(&self) -> Option<u32> {
-        if let Clock::Limit(limit) = self.clock { Some(limit) } else { None }
+        if let Clock::Limit(limit) = self.clock {
+            Some(limit)
+        } else {
+            None
+        }
     }
 
     /// The position that is solved in this one's place.
     #[inline(always)]
     pub fn plain(&self, position: &G::Position) -> G::Position {
-        self.game.without_quiet_turns(position).map_or(*position, |(plain, _)| plain)
+        self.game
+            .without_quiet_turns(position)
+            .map_or(*position, |(plain, _)| plain)
     }
 
     /// Of a plain position, and well mixed.
     #[inline(always)]
     pub fn key(&self, position: &G::Position) -> u64 {
         let game = self.game;
-        let keys = (0..game.symmetries()).map(|symmetry| game.key(&game.map_position(position, symmetry)));
-        let quiet = if self.clock == Clock::Unknown { game.quiet_turns(position) } else { 0 };
-        mix(mix(0, keys.min().unwrap_or(0)), 2 * u64::from(quiet) + game.mover(position) as u64)
+        let keys =
+            (0..game.symmetries()).map(|symmetry| game.key(&game.map_position(position, symmetry)));
+        let quiet = if self.clock == Clock::Unknown {
+            game.quiet_turns(position)
+        } else {
+            0
+        };
+        mix(
+            mix(0, keys.min().unwrap_or(0)),
+            2 * u64::from(quiet) + game.mover(position) as u64,
+        )
     }
 
     /// For the player to move, if the game is over.
     #[inline(always)]
     pub fn result(&self, position: &G::Position) -> Option<i32> {
-        self.game.ending(position).map(|ending| ending.outcome.sign_for(self.game.mover(position)))
+        self.game
+            .ending(position)
+            .map(|ending| ending.outcome.sign_for(self.game.mover(position)))
     }
 }
 
@@ -64,12 +80,16 @@ impl<'a, G: Game> Positions<'a, G> {
 fn stays_quiet<G: Game>(game: &G, mut position: G::Position, probe: u64) -> bool {
     let mut random = random::stream("quiet probe", &[probe]);
     for _ in 0..2 * ENDLESS {
-        let after = list_turns(game, &position).into_iter().map(|turn| game.play(&position, turn));
+        let after = list_turns(game, &position)
+            .into_iter()
+            .map(|turn| game.play(&position, turn));
         let mut open: Vec<G::Position> = after.filter(|next| game.ending(next).is_none()).collect();
         if open.iter().any(|next| game.quiet_turns(next) > 0) {
             open.retain(|next| game.quiet_turns(next) > 0);
         }
-        let Some(&next) = open.choose(&mut random) else { return false };
+        let Some(&next) = open.choose(&mut random) else {
+            return false;
+        };
         position = next;
     }
     game.quiet_turns(&position) >= ENDLESS

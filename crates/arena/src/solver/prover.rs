@@ -1,9 +1,10 @@
 //! Exact results in a game that is under way.
 //!
-//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is. Both can only delay a
-//! win or turn it into a draw, so the table's distance is a lower bound. Where it may be no more than that, a search
-//! deepens from it until the win is found or shown to be gone. A shortest win never passes a position twice, so the
-//! only repetitions that matter are those of positions which would draw by coming up just once more.
+//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is.
+//! Both can only delay a win or turn it into a draw, so the table's distance is a lower bound.
+//! Where it may be no more than that, a search deepens from it until the win is found or shown to
+//! be gone. A shortest win never passes a position twice, so the only repetitions that matter are
+//! those of positions which would draw by coming up just once more.
 
 use std::collections::{HashMap, HashSet};
 
@@ -35,7 +36,8 @@ pub struct Prover<'a, G: Game> {
     game: &'a G,
     /// The keys of the positions that would draw by coming up again.
     drawing: HashSet<u64>,
-    /// For each side, the shortest win that the table gives it in one of those. No shorter win passes through them.
+    /// For each side, the shortest win that the table gives it in one of those. No shorter win
+    /// passes through them.
     safe_distance: [u32; 2],
     /// By key and quiet turns.
     bounds: HashMap<(u64, u32), Bounds>,
@@ -49,7 +51,11 @@ impl<'a, G: Game> Prover<'a, G> {
         let game = history.game();
         let mut drawing = HashSet::new();
         let mut safe_distance = [NEVER; 2];
-        for position in history.repeatable().iter().filter(|position| history.would_draw(position)) {
+        for position in history
+            .repeatable()
+            .iter()
+            .filter(|position| history.would_draw(position))
+        {
             drawing.insert(game.key(position));
             if solution.clock == Clock::Unknown {
                 // It comes up again with another count of quiet turns, and so may have any result.
@@ -59,23 +65,38 @@ impl<'a, G: Game> Prover<'a, G> {
                 *distance = win.turns.min(*distance);
             }
         }
-        Prover { solution, game, drawing, safe_distance, bounds: HashMap::new(), searched: HashMap::new() }
+        Prover {
+            solution,
+            game,
+            drawing,
+            safe_distance,
+            bounds: HashMap::new(),
+            searched: HashMap::new(),
+        }
     }
 
     /// The game's current position.
     pub fn root(history: &History<G>) -> Node<G> {
-        Node { position: *history.position(), may_repeat: true }
+        Node {
+            position: *history.position(),
+            may_repeat: true,
+        }
     }
 
     fn after(&self, node: &Node<G>, turn: G::Turn) -> Node<G> {
         let position = self.game.play(&node.position, turn);
-        Node { position, may_repeat: node.may_repeat && self.game.quiet_turns(&position) > 0 }
+        Node {
+            position,
+            may_repeat: node.may_repeat && self.game.quiet_turns(&position) > 0,
+        }
     }
 
     /// The result of a turn for the player who makes it.
     pub fn result(&mut self, node: &Node<G>, turn: G::Turn) -> Proven {
         let next = self.after(node, turn);
-        let Some(winner) = self.likely_winner(&next) else { return Proven::Draw };
+        let Some(winner) = self.likely_winner(&next) else {
+            return Proven::Draw;
+        };
         match self.distance(&next, winner) {
             NEVER => Proven::Draw,
             turns if winner == self.game.mover(&node.position) => Proven::Win(turns + 1),
@@ -123,9 +144,14 @@ impl<'a, G: Game> Prover<'a, G> {
     /// Who wins, unless a repetition further on prevents it.
     fn likely_winner(&self, node: &Node<G>) -> Option<Side> {
         if let Some(ending) = self.game.ending(&node.position) {
-            return [Side::White, Side::Black].into_iter().find(|&side| ending.outcome == Outcome::won_by(side));
+            return [Side::White, Side::Black]
+                .into_iter()
+                .find(|&side| ending.outcome == Outcome::won_by(side));
         }
-        let win = self.solution.win(self.game, &node.position).filter(|win| win.beats_quiet_limit)?;
+        let win = self
+            .solution
+            .win(self.game, &node.position)
+            .filter(|win| win.beats_quiet_limit)?;
         (!self.is_drawn(node)).then_some(win.winner)
     }
 
@@ -141,28 +167,49 @@ impl<'a, G: Game> Prover<'a, G> {
             if found <= least {
                 return found;
             }
-            least = if self.is_cut_off(node, winner) { NEVER } else { found };
+            least = if self.is_cut_off(node, winner) {
+                NEVER
+            } else {
+                found
+            };
         }
         NEVER
     }
 
-    /// If `winner` can win within so many turns, a number that is enough. Otherwise a larger one that it needs at least.
+    /// If `winner` can win within so many turns, a number that is enough. Otherwise a larger one
+    /// that it needs at least.
     fn search(&mut self, node: &Node<G>, winner: Side, turns: u32) -> u32 {
         let game = self.game;
         let position = &node.position;
         if let Some(ending) = game.ending(position) {
-            return if ending.outcome == Outcome::won_by(winner) { 0 } else { NEVER };
+            return if ending.outcome == Outcome::won_by(winner) {
+                0
+            } else {
+                NEVER
+            };
         }
-        let win = self.solution.win(game, position).filter(|win| win.winner == winner && win.beats_quiet_limit);
-        let Some(win) = win.filter(|_| !self.is_drawn(node)) else { return NEVER };
+        let win = self
+            .solution
+            .win(game, position)
+            .filter(|win| win.winner == winner && win.beats_quiet_limit);
+        let Some(win) = win.filter(|_| !self.is_drawn(node)) else {
+            return NEVER;
+        };
         let is_undisturbed = !node.may_repeat || win.turns <= self.safe_distance[winner as usize];
         if win.ends_within_quiet_limit && is_undisturbed {
             return win.turns;
         }
 
-        let quiet = if self.solution.clock == Clock::Nothing { 0 } else { game.quiet_turns(position) };
+        let quiet = if self.solution.clock == Clock::Nothing {
+            0
+        } else {
+            game.quiet_turns(position)
+        };
         let state = (game.key(position), quiet);
-        let known = self.bounds.get(&state).copied().unwrap_or(Bounds { least: win.turns, most: NEVER });
+        let known = self.bounds.get(&state).copied().unwrap_or(Bounds {
+            least: win.turns,
+            most: NEVER,
+        });
         if known.least > turns {
             return known.least;
         }
@@ -176,38 +223,66 @@ impl<'a, G: Game> Prover<'a, G> {
         let is_winners_turn = game.mover(position) == winner;
         let mut best = if is_winners_turn { NEVER } else { 0 };
         for turn in list_turns(game, position) {
-            let found = self.search(&self.after(node, turn), winner, turns - 1).saturating_add(1);
-            best = if is_winners_turn { best.min(found) } else { best.max(found) };
+            let found = self
+                .search(&self.after(node, turn), winner, turns - 1)
+                .saturating_add(1);
+            best = if is_winners_turn {
+                best.min(found)
+            } else {
+                best.max(found)
+            };
             // One turn in time is enough for the winner, and one that is too slow for the loser.
             if (best <= turns) == is_winners_turn {
                 break;
             }
         }
-        let bounds = if best <= turns { Bounds { most: best, ..known } } else { Bounds { least: best, ..known } };
+        let bounds = if best <= turns {
+            Bounds {
+                most: best,
+                ..known
+            }
+        } else {
+            Bounds {
+                least: best,
+                ..known
+            }
+        };
         self.bounds.insert(state, bounds);
         best
     }
 
-    /// Whether the loser can keep the game among the positions searched, or lead it to a repetition. Deepening alone would
-    /// find that out only at the quiet limit, and never without one.
+    /// Whether the loser can keep the game among the positions searched, or lead it to a
+    /// repetition. Deepening alone would find that out only at the quiet limit, and never without
+    /// one.
     fn is_cut_off(&self, start: &Node<G>, winner: Side) -> bool {
         let game = self.game;
         if !start.may_repeat || self.drawing.is_empty() || self.solution.clock == Clock::Unknown {
             return false;
         }
-        // The positions that are not shown to be won yet. Any that was not searched gets the benefit of the doubt.
+        // The positions that are not shown to be won yet. Any that was not searched gets the
+        // benefit of the doubt.
         let mut doubtful: HashSet<u64> = self.searched.keys().copied().collect();
         loop {
             let before = doubtful.len();
             for (key, &position) in &self.searched {
-                let node = Node { position, may_repeat: true };
+                let node = Node {
+                    position,
+                    may_repeat: true,
+                };
                 let may_win = |turn: G::Turn| {
                     let next = self.after(&node, turn);
-                    self.may_win(&next, winner) && !(next.may_repeat && doubtful.contains(&game.key(&next.position)))
+                    self.may_win(&next, winner)
+                        && !(next.may_repeat && doubtful.contains(&game.key(&next.position)))
                 };
                 let turns = || list_turns(game, &position).into_iter();
                 let is_winners_turn = game.mover(&position) == winner;
-                if doubtful.contains(key) && if is_winners_turn { turns().any(may_win) } else { turns().all(may_win) } {
+                if doubtful.contains(key)
+                    && if is_winners_turn {
+                        turns().any(may_win)
+                    } else {
+                        turns().all(may_win)
+                    }
+                {
                     doubtful.remove(key);
                 }
             }
@@ -219,8 +294,7 @@ impl<'a, G: Game> Prover<'a, G> {
 
     /// Whatever its count of quiet turns, which depends on the way there.
     fn may_win(&self, node: &Node<G>, winner: Side) -> bool {
-        let is_at_limit =
-            matches!(self.solution.clock, Clock::Limit(limit) if self.game.quiet_turns(&node.position) >= limit);
+        let is_at_limit = matches!(self.solution.clock, Clock::Limit(limit) if self.game.quiet_turns(&node.position) >= limit);
         match self.game.ending(&node.position) {
             Some(ending) => is_at_limit || ending.outcome == Outcome::won_by(winner),
             None => {

@@ -37,17 +37,29 @@ struct Line {
 
 /// A tool that writes tables gives `1.0` for 1 where a column also has `null`.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "`outcomes` must map each legal turn to 1, 0 or -1")]
+#[serde(
+    untagged,
+    expecting = "`outcomes` must map each legal turn to 1, 0 or -1"
+)]
 enum Outcomes {
     ByTurn(BTreeMap<String, Option<f64>>),
     /// In the order of [`Game::all_turns`], with `null` for those that are not legal.
     Listed(Vec<Option<f64>>),
 }
 
-/// Up to so many, one from each random game that goes on from `root`. None is another's mirror image.
-pub fn sample<G: Game>(solution: &Solution, root: &History<G>, count: usize, seed: u64) -> Vec<Solved<G>> {
+/// Up to so many, one from each random game that goes on from `root`. None is another's mirror
+/// image.
+pub fn sample<G: Game>(
+    solution: &Solution,
+    root: &History<G>,
+    count: usize,
+    seed: u64,
+) -> Vec<Solved<G>> {
     let game = root.game();
-    let keys = Positions { game, clock: Clock::Nothing };
+    let keys = Positions {
+        game,
+        clock: Clock::Nothing,
+    };
     let mut random = random::stream("solved positions", &[seed]);
     let mut taken = HashSet::new();
     let mut sample = Vec::new();
@@ -61,8 +73,15 @@ pub fn sample<G: Game>(solution: &Solution, root: &History<G>, count: usize, see
         positions.shuffle(&mut random);
         let solve = |position| {
             let history = History::from_position(game, position);
-            let solved = Solved { outcomes: solution.outcomes(&history), history, set: None };
-            let is_open = solved.outcomes.iter().any(|&(turn, _)| solved.is_mistake(turn));
+            let solved = Solved {
+                outcomes: solution.outcomes(&history),
+                history,
+                set: None,
+            };
+            let is_open = solved
+                .outcomes
+                .iter()
+                .any(|&(turn, _)| solved.is_mistake(turn));
             (is_open && taken.insert(keys.key(&keys.plain(&position)))).then_some(solved)
         };
         let found = positions.into_iter().find_map(solve);
@@ -75,13 +94,20 @@ pub fn sample<G: Game>(solution: &Solution, root: &History<G>, count: usize, see
 impl<G: Game> Solved<G> {
     /// Whether another turn has a better result.
     pub fn is_mistake(&self, turn: G::Turn) -> bool {
-        let own = self.outcomes.iter().find(|entry| entry.0 == turn).map(|entry| entry.1);
+        let own = self
+            .outcomes
+            .iter()
+            .find(|entry| entry.0 == turn)
+            .map(|entry| entry.1);
         self.outcomes.iter().any(|entry| Some(entry.1) > own)
     }
 
     pub fn to_json(&self, catalog: &Catalog) -> Value {
         let game = self.history.game();
-        let outcomes = self.outcomes.iter().map(|&(turn, outcome)| (game.format_turn(turn), outcome.into()));
+        let outcomes = self
+            .outcomes
+            .iter()
+            .map(|&(turn, outcome)| (game.format_turn(turn), outcome.into()));
         json!({
             "version": VERSION, "rules": catalog.to_record(&game.rules()),
             "position": game.format_position(self.history.position()), "outcomes": Map::from_iter(outcomes),
@@ -89,20 +115,34 @@ impl<G: Game> Solved<G> {
     }
 
     pub fn parse(game: &G, line: &str, catalog: &Catalog) -> Result<Solved<G>> {
-        let line: Line =
-            serde_json::from_str(line).map_err(|cause| Error::input(format!("this is no solved position: {cause}")))?;
+        let line: Line = serde_json::from_str(line)
+            .map_err(|cause| Error::input(format!("this is no solved position: {cause}")))?;
         limits::check_version("solved position", line.version, VERSION)?;
         if let Some(rules) = &line.rules {
-            catalog.of_record(rules)?.expect_same("the position", &game.rules(), "the player")?;
+            catalog
+                .of_record(rules)?
+                .expect_same("the position", &game.rules(), "the player")?;
         }
-        let history = History::parse(game, line.position.as_deref(), &line.turns.unwrap_or_default())?;
+        let history = History::parse(
+            game,
+            line.position.as_deref(),
+            &line.turns.unwrap_or_default(),
+        )?;
         history.expect_unfinished()?;
         let named: Vec<(String, Option<f64>)> = match line.outcomes {
             Outcomes::ByTurn(outcomes) => outcomes.into_iter().collect(),
-            Outcomes::Listed(outcomes) => game.all_turns().unwrap_or_default().into_iter().zip(outcomes).collect(),
+            Outcomes::Listed(outcomes) => game
+                .all_turns()
+                .unwrap_or_default()
+                .into_iter()
+                .zip(outcomes)
+                .collect(),
         };
         let mut outcomes = Vec::new();
-        for (word, outcome) in named.iter().filter_map(|(word, outcome)| Some((word, (*outcome)?))) {
+        for (word, outcome) in named
+            .iter()
+            .filter_map(|(word, outcome)| Some((word, (*outcome)?)))
+        {
             ensure!(
                 [-1.0, 0.0, 1.0].contains(&outcome),
                 "the outcome of {} is {outcome}, not 1, 0 or -1",
@@ -110,9 +150,22 @@ impl<G: Game> Solved<G> {
             );
             outcomes.push((history.parse_turn(word)?, outcome as i32));
         }
-        let missing = history.legal_turns().into_iter().find(|&turn| outcomes.iter().all(|entry| entry.0 != turn));
-        missing.map_or(Ok(Solved { history, outcomes, set: line.set }), |turn| {
-            Err(Error::input(format!("`outcomes` lacks the legal turn {}", game.format_turn(turn))))
-        })
+        let missing = history
+            .legal_turns()
+            .into_iter()
+            .find(|&turn| outcomes.iter().all(|entry| entry.0 != turn));
+        missing.map_or(
+            Ok(Solved {
+                history,
+                outcomes,
+                set: line.set,
+            }),
+            |turn| {
+                Err(Error::input(format!(
+                    "`outcomes` lacks the legal turn {}",
+                    game.format_turn(turn)
+                )))
+            },
+        )
     }
 }

@@ -28,7 +28,11 @@ pub struct Size {
 }
 
 /// Gives about the number of positions, unless they cannot fit.
-pub fn expect_to_fit<G: Game>(positions: &Positions<G>, root: &G::Position, solver: &Solver) -> Result<usize> {
+pub fn expect_to_fit<G: Game>(
+    positions: &Positions<G>,
+    root: &G::Position,
+    solver: &Solver,
+) -> Result<usize> {
     let size = estimate(positions, root, solver.bytes() as f64);
     if size.bytes > solver.bytes() as f64 {
         return Err(refusal(positions, Some(size), solver));
@@ -46,15 +50,22 @@ pub fn refusal<G: Game>(positions: &Positions<G>, size: Option<Size>, solver: &S
             roughly(size.positions)
         )
     });
-    let would_fit = suggestion(positions.game, solver.bytes() as f64 / MARGIN).unwrap_or_else(|| {
-        let fitting = solver.bytes() as f64
-            / explore::bytes::<G>(
-                1.0,
-                positions.game.count_turns(&positions.game.start(), &mut Vec::new()) as f64,
-                0.1,
-            );
-        format!("About {} positions would fit, as from a late --position", roughly(fitting))
-    });
+    let would_fit =
+        suggestion(positions.game, solver.bytes() as f64 / MARGIN).unwrap_or_else(|| {
+            let fitting = solver.bytes() as f64
+                / explore::bytes::<G>(
+                    1.0,
+                    positions
+                        .game
+                        .count_turns(&positions.game.start(), &mut Vec::new())
+                        as f64,
+                    0.1,
+                );
+            format!(
+                "About {} positions would fit, as from a late --position",
+                roughly(fitting)
+            )
+        });
     let has_quiet_turns = positions.clock == Clock::Unknown && positions.game.repetitions() > 0;
     let hint = if has_quiet_turns {
         " Game::without_quiet_turns would save a position for each count of quiet turns."
@@ -69,17 +80,31 @@ pub fn refusal<G: Game>(positions: &Positions<G>, size: Option<Size>, solver: &S
 /// With two digits.
 fn roughly(number: f64) -> String {
     let units = [(1e12, " trillion"), (1e9, " billion"), (1e6, " million")];
-    let (unit, name) = units.into_iter().find(|unit| number >= unit.0).unwrap_or((1.0, ""));
+    let (unit, name) = units
+        .into_iter()
+        .find(|unit| number >= unit.0)
+        .unwrap_or((1.0, ""));
     let number = number / unit;
     let step = 10f64.powf(number.max(1.0).log10().floor() - 1.0);
-    format!("{:.*}{name}", usize::from(step < 1.0), (number / step).round() * step)
+    format!(
+        "{:.*}{name}",
+        usize::from(step < 1.0),
+        (number / step).round() * step
+    )
 }
 
 fn suggestion<G: Game>(game: &G, bytes: f64) -> Option<String> {
-    let fits = |game: &G| estimate(&Positions::of(game, &game.start()), &game.start(), bytes).bytes <= bytes;
-    let smaller = std::iter::successors(game.smaller(), G::smaller).find(fits)?.rules();
+    let fits = |game: &G| {
+        estimate(&Positions::of(game, &game.start()), &game.start(), bytes).bytes <= bytes
+    };
+    let smaller = std::iter::successors(game.smaller(), G::smaller)
+        .find(fits)?
+        .rules();
     let rules = game.rules();
-    let changes = smaller.0.iter().filter(|&(key, value)| rules.0.get(key) != Some(value));
+    let changes = smaller
+        .0
+        .iter()
+        .filter(|&(key, value)| rules.0.get(key) != Some(value));
     Some(format!(
         "These rules would fit: {}",
         Vec::from_iter(changes.map(|(key, value)| format!("{key} = {value}"))).join(", ")
@@ -88,7 +113,8 @@ fn suggestion<G: Game>(game: &G, bytes: f64) -> Option<String> {
 
 /// It is only as exact as it takes to tell whether the game needs more than `bytes`.
 fn estimate<G: Game>(positions: &Positions<G>, root: &G::Position, bytes: f64) -> Size {
-    let most_samples = (SAMPLES_PER_ROOT * (bytes / explore::bytes::<G>(1.0, 0.0, 0.0)).sqrt()) as usize;
+    let most_samples =
+        (SAMPLES_PER_ROOT * (bytes / explore::bytes::<G>(1.0, 0.0, 0.0)).sqrt()) as usize;
     let mut census = Census::default();
     let mut wanted = FIRST_SAMPLES;
     loop {
@@ -97,9 +123,16 @@ fn estimate<G: Game>(positions: &Positions<G>, root: &G::Position, bytes: f64) -
         }
         let count = census.positions();
         let is_nearly_counted = count < 1.5 * census.seen.len() as f64;
-        let likely = if is_nearly_counted { count } else { count * RARE_POSITIONS };
+        let likely = if is_nearly_counted {
+            count
+        } else {
+            count * RARE_POSITIONS
+        };
         let turns = likely * census.turns as f64 / census.samples as f64;
-        let size = Size { positions: count, bytes: explore::bytes::<G>(likely, turns, 0.0) };
+        let size = Size {
+            positions: count,
+            bytes: explore::bytes::<G>(likely, turns, 0.0),
+        };
         if is_nearly_counted || size.bytes > 10.0 * bytes || wanted >= most_samples {
             return size;
         }
@@ -128,12 +161,20 @@ impl Census {
         for _ in 0..LONGEST_GAME {
             turns.clear();
             game.turns(&position, &mut turns);
-            let Some(&turn) = turns.choose(&mut random).filter(|_| game.ending(&position).is_none()) else { return };
+            let Some(&turn) = turns
+                .choose(&mut random)
+                .filter(|_| game.ending(&position).is_none())
+            else {
+                return;
+            };
             let key = positions.key(&position);
             if met.insert(key) {
-                // Positions with the same material are about equally likely, which the estimate needs.
+                // Positions with the same material are about equally likely, which the estimate
+                // needs.
                 let mut kind = 0u64;
-                game.cells(&position, |plane, _| kind = kind.wrapping_add(mix(1, plane as u64)));
+                game.cells(&position, |plane, _| {
+                    kind = kind.wrapping_add(mix(1, plane as u64))
+                });
                 self.seen.entry(key).or_insert((kind, 0)).1 += 1;
             }
             self.samples += 1;
@@ -148,7 +189,9 @@ impl Census {
         for &(kind, games) in self.seen.values().filter(|seen| seen.1 <= 2) {
             kinds.entry(kind).or_default()[games as usize - 1] += 1.0;
         }
-        let unseen = kinds.values().map(|[once, twice]| (once * (once - 1.0) / (2.0 * (twice + 1.0))).floor());
+        let unseen = kinds
+            .values()
+            .map(|[once, twice]| (once * (once - 1.0) / (2.0 * (twice + 1.0))).floor());
         self.seen.len() as f64 + unseen.sum::<f64>()
     }
 }

@@ -16,7 +16,11 @@ use super::prover::Prover;
 use super::retrograde::Distance;
 use crate::ENGINE;
 
-const FORMAT: Format<{ usize::MAX / 2 }> = Format { tag: *b"NUTSOLVE", version: 1, name: "solution" };
+const FORMAT: Format<{ usize::MAX / 2 }> = Format {
+    tag: *b"NUTSOLVE",
+    version: 1,
+    name: "solution",
+};
 /// Reading takes up to so many times the file's size.
 const BYTES_PER_FILE_BYTE: u64 = 7;
 /// Without a rule of repetition, a drawn line could go on for thousands of turns.
@@ -44,16 +48,26 @@ pub(super) struct Win {
 impl Solution {
     pub(super) fn new(clock: Clock, numbers: Vec<Numbers>, distances: &[Distance]) -> Solution {
         let sorted = |numbers: Numbers| {
-            let mut shard = Vec::from_iter(numbers.into_iter().map(|(key, number)| (key, distances[number as usize])));
+            let mut shard = Vec::from_iter(
+                numbers
+                    .into_iter()
+                    .map(|(key, number)| (key, distances[number as usize])),
+            );
             shard.sort_unstable_by_key(|entry| entry.0);
             shard
         };
-        Solution { engine: ENGINE.clone(), clock, shards: numbers.into_iter().map(sorted).collect() }
+        Solution {
+            engine: ENGINE.clone(),
+            clock,
+            shards: numbers.into_iter().map(sorted).collect(),
+        }
     }
 
     /// Fails if it would take more than `bytes`.
     pub(super) fn read(path: &Path, bytes: u64) -> Result<Solution> {
-        FORMAT.open(&files::read(path, bytes / BYTES_PER_FILE_BYTE)?).map_err(|error| error.at(path.display()))
+        FORMAT
+            .open(&files::read(path, bytes / BYTES_PER_FILE_BYTE)?)
+            .map_err(|error| error.at(path.display()))
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<()> {
@@ -70,15 +84,23 @@ impl Solution {
     }
 
     fn distance<G: Game>(&self, game: &G, position: &G::Position) -> Option<Distance> {
-        let positions = Positions { game, clock: self.clock };
+        let positions = Positions {
+            game,
+            clock: self.clock,
+        };
         let key = positions.key(&positions.plain(position));
         let shard = self.shards.get(explore::shard(key))?;
-        shard.binary_search_by_key(&key, |entry| entry.0).ok().map(|place| shard[place].1)
+        shard
+            .binary_search_by_key(&key, |entry| entry.0)
+            .ok()
+            .map(|place| shard[place].1)
     }
 
     /// Of an unfinished position. `None` for a draw, and for a position that it does not hold.
     pub(super) fn win<G: Game>(&self, game: &G, position: &G::Position) -> Option<Win> {
-        let Distance { to_end, to_reset } = self.distance(game, position).filter(|distance| distance.to_reset != 0)?;
+        let Distance { to_end, to_reset } = self
+            .distance(game, position)
+            .filter(|distance| distance.to_reset != 0)?;
         let left = match self.clock {
             Clock::Limit(limit) => limit.saturating_sub(game.quiet_turns(position)),
             Clock::Nothing | Clock::Unknown => u32::MAX,
@@ -97,16 +119,28 @@ impl Solution {
     pub fn outcomes<G: Game>(&self, history: &History<G>) -> Vec<(G::Turn, i32)> {
         let mut prover = Prover::new(self, history);
         let root = Prover::root(history);
-        history.legal_turns().into_iter().map(|turn| (turn, prover.outcome(&root, turn))).collect()
+        history
+            .legal_turns()
+            .into_iter()
+            .map(|turn| (turn, prover.outcome(&root, turn)))
+            .collect()
     }
 
-    /// Of an unfinished game whose position it holds. Equally good turns keep the order that `shuffle` gives them.
-    pub fn analysis<G: Game>(&self, history: &History<G>, shuffle: impl FnOnce(&mut [G::Turn])) -> Analysis<G::Turn> {
+    /// Of an unfinished game whose position it holds. Equally good turns keep the order that
+    /// `shuffle` gives them.
+    pub fn analysis<G: Game>(
+        &self,
+        history: &History<G>,
+        shuffle: impl FnOnce(&mut [G::Turn]),
+    ) -> Analysis<G::Turn> {
         let mut turns = history.legal_turns();
         shuffle(&mut turns);
         let mut prover = Prover::new(self, history);
         let root = Prover::root(history);
-        let mut results: Vec<_> = turns.into_iter().map(|turn| (turn, prover.result(&root, turn))).collect();
+        let mut results: Vec<_> = turns
+            .into_iter()
+            .map(|turn| (turn, prover.result(&root, turn)))
+            .collect();
         results.sort_by_key(|(_, result)| Reverse(result.rank()));
 
         let (best, proven) = results[0];
@@ -127,13 +161,18 @@ impl Solution {
         }
     }
 
-    /// A line without a mistake that begins with a drawing turn. It repeats positions where it can, so as to end soon.
+    /// A line without a mistake that begins with a drawing turn. It repeats positions where it can,
+    /// so as to end soon.
     fn drawn_line<G: Game>(&self, history: &History<G>, first: G::Turn) -> Vec<G::Turn> {
         let game = history.game();
         let mut line = history.clone();
         line.play(first);
         while line.ending().is_none() && line.turns().len() - history.turns().len() < LONGEST_DRAW {
-            let keys: Vec<u64> = line.repeatable().iter().map(|position| game.key(position)).collect();
+            let keys: Vec<u64> = line
+                .repeatable()
+                .iter()
+                .map(|position| game.key(position))
+                .collect();
             let occurrences = |&turn: &G::Turn| {
                 let next = game.key(&game.play(line.position(), turn));
                 Reverse(keys.iter().filter(|&&key| key == next).count())
@@ -142,7 +181,9 @@ impl Solution {
             turns.sort_by_cached_key(occurrences);
             let mut prover = Prover::new(self, &line);
             let root = Prover::root(&line);
-            let turn = turns.into_iter().find(|&turn| prover.outcome(&root, turn) == 0);
+            let turn = turns
+                .into_iter()
+                .find(|&turn| prover.outcome(&root, turn) == 0);
             line.play(turn.expect("a drawn position has a turn that draws"));
         }
         line.turns()[history.turns().len()..].to_vec()

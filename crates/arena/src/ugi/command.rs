@@ -34,7 +34,17 @@ impl Command {
     pub fn parse(line: &str, catalog: &Catalog) -> Result<Command> {
         let words: Vec<&str> = line.split_whitespace().collect();
         let (name, rest) = words.split_first().unwrap_or((&"", &[]));
-        let commands = ["ugi", "isready", "uginewgame", "setoption", "position", "go", "stop", "query", "quit"];
+        let commands = [
+            "ugi",
+            "isready",
+            "uginewgame",
+            "setoption",
+            "position",
+            "go",
+            "stop",
+            "query",
+            "quit",
+        ];
         Ok(match text::choice(name, &commands)? {
             "ugi" => Command::Ugi,
             "isready" => Command::IsReady,
@@ -43,9 +53,10 @@ impl Command {
             "position" => position(rest)?,
             "go" => Command::Go(Go::parse(rest)),
             "stop" => Command::Stop,
-            "query" => {
-                Command::Query(text::choice(&rest.join(" "), &["p1turn", "gameover", "result", "moves", "fen"])?)
-            }
+            "query" => Command::Query(text::choice(
+                &rest.join(" "),
+                &["p1turn", "gameover", "result", "moves", "fen"],
+            )?),
             _ => Command::Quit,
         })
     }
@@ -56,7 +67,9 @@ fn option(words: &[&str], catalog: &Catalog) -> Result<Command> {
         return Err(Error::input("write `setoption name N value V`"));
     };
     let size = |most: usize| {
-        text::whole(&value.join(" "), 1, most as u64).map(|size| size as usize).map_err(|error| error.at(name))
+        text::whole(&value.join(" "), 1, most as u64)
+            .map(|size| size as usize)
+            .map_err(|error| error.at(name))
     };
     let names = ["Rules", "Threads", "Hash", "Level", "MultiPV"]
         .into_iter()
@@ -70,17 +83,31 @@ fn option(words: &[&str], catalog: &Catalog) -> Result<Command> {
         "Threads" => Command::Threads(size(limits::THREADS)?),
         "MultiPV" => Command::MultiPv(size(limits::LINES)?),
         "Level" if value == ["0"] => Command::Level(None),
-        "Level" => Command::Level(Some(Level::parse(&value.join(" ")).map_err(|error| error.at(name))?)),
+        "Level" => Command::Level(Some(
+            Level::parse(&value.join(" ")).map_err(|error| error.at(name))?,
+        )),
         _ => Command::Hash(size(limits::HASH_MEGABYTES)?),
     })
 }
 
 fn position(words: &[&str]) -> Result<Command> {
-    let (head, turns) = words.split_at(words.iter().position(|&word| word == "moves").unwrap_or(words.len()));
+    let (head, turns) = words.split_at(
+        words
+            .iter()
+            .position(|&word| word == "moves")
+            .unwrap_or(words.len()),
+    );
     let start = match head {
         ["startpos"] | ["fen", "startpos"] => None,
         ["fen", position @ ..] => Some(position.join(" ")),
-        _ => return Err(Error::input("write `position startpos [moves …]` or `position fen POSITION [moves …]`")),
+        _ => {
+            return Err(Error::input(
+                "write `position startpos [moves …]` or `position fen POSITION [moves …]`",
+            ));
+        }
     };
-    Ok(Command::Position { start, turns: turns.get(1..).unwrap_or_default().join(" ") })
+    Ok(Command::Position {
+        start,
+        turns: turns.get(1..).unwrap_or_default().join(" "),
+    })
 }

@@ -19,7 +19,8 @@ pub struct Engine<'a> {
     pub entrant: Entrant,
     pub catalog: &'a Catalog,
     pub seed: u64,
-    /// The first seed, if it was drawn. It is shown once a level uses it, so that the games can be repeated.
+    /// The first seed, if it was drawn. It is shown once a level uses it, so that the games can be
+    /// repeated.
     pub unshown_seed: Option<u64>,
     /// `MultiPV`, where it is above 1.
     pub lines: Option<usize>,
@@ -64,7 +65,12 @@ impl Task<&mut dyn BufRead> for &mut Engine<'_> {
 
 impl<'a> Engine<'a> {
     /// Answers lines until `quit` or the end of the input.
-    pub fn run(mut self, games: &Games<impl GameList>, mut rules: RuleTable, input: &mut dyn BufRead) -> Result<()> {
+    pub fn run(
+        mut self,
+        games: &Games<impl GameList>,
+        mut rules: RuleTable,
+        input: &mut dyn BufRead,
+    ) -> Result<()> {
         while let Some(next) = games.run(&rules, &mut self, &mut *input)? {
             rules = next;
         }
@@ -74,7 +80,11 @@ impl<'a> Engine<'a> {
     /// Serves one set of rules, and returns the next.
     fn serve<G: Game>(&mut self, game: &G, input: &mut impl BufRead) -> Option<RuleTable> {
         std::thread::scope(|scope| {
-            let mut session = Session { history: History::new(game), player: None, search: None };
+            let mut session = Session {
+                history: History::new(game),
+                player: None,
+                search: None,
+            };
             while let Some(line) = text::next_line(input) {
                 if line.as_ref().is_ok_and(|line| line.is_empty()) {
                     continue;
@@ -84,14 +94,16 @@ impl<'a> Engine<'a> {
                         session.settle(true);
                         return None;
                     }
-                    Ok(Command::Rules(rules)) if rules != game.rules() => match (self.reseat)(&rules) {
-                        Ok(entrant) => {
-                            session.settle(false);
-                            self.entrant.kind = entrant.kind;
-                            return Some(rules);
+                    Ok(Command::Rules(rules)) if rules != game.rules() => {
+                        match (self.reseat)(&rules) {
+                            Ok(entrant) => {
+                                session.settle(false);
+                                self.entrant.kind = entrant.kind;
+                                return Some(rules);
+                            }
+                            Err(error) => Err(error),
                         }
-                        Err(error) => Err(error),
-                    },
+                    }
                     Ok(command) => self.obey(command, &mut session, scope),
                     Err(error) => Err(error),
                 };
@@ -119,7 +131,10 @@ impl<'a> Engine<'a> {
             Command::Ugi => self.introduce(&game),
             Command::IsReady => {
                 if session.search.is_none() {
-                    session.player = self.take_player(session).map_err(|error| say(&error_line(error))).ok();
+                    session.player = self
+                        .take_player(session)
+                        .map_err(|error| say(&error_line(error)))
+                        .ok();
                 }
                 say("readyok");
             }
@@ -127,7 +142,10 @@ impl<'a> Engine<'a> {
                 session.settle(false);
                 session.history = History::new(&game);
                 self.seed = self.seed.wrapping_add(1);
-                session.player.as_mut().map_or(Ok(()), |player| player.new_game(self.seed, &Stop::new()))?;
+                session
+                    .player
+                    .as_mut()
+                    .map_or(Ok(()), |player| player.new_game(self.seed, &Stop::new()))?;
             }
             Command::Threads(size) | Command::Hash(size) => {
                 session.settle(false);
@@ -145,12 +163,20 @@ impl<'a> Engine<'a> {
             }
             Command::MultiPv(lines) => self.lines = (lines > 1).then_some(lines),
             Command::Constant(constant, value) => {
-                ensure!(self.entrant.as_model().is_some(), "only a model's search has the constant {}", constant.name);
-                constant.set(&mut self.entrant.tuning, &value).map_err(|error| error.at(constant.name))?;
+                ensure!(
+                    self.entrant.as_model().is_some(),
+                    "only a model's search has the constant {}",
+                    constant.name
+                );
+                constant
+                    .set(&mut self.entrant.tuning, &value)
+                    .map_err(|error| error.at(constant.name))?;
                 session.settle(false);
                 session.player = None;
             }
-            Command::Position { start, turns } => session.history = History::parse(&game, start.as_deref(), &turns)?,
+            Command::Position { start, turns } => {
+                session.history = History::parse(&game, start.as_deref(), &turns)?
+            }
             Command::Go(go) => {
                 session.settle(false);
                 if let Err(error) = self.start_search(go, session, scope) {
@@ -161,7 +187,9 @@ impl<'a> Engine<'a> {
                 }
             }
             Command::Stop => session.settle(true),
-            Command::Query(question) => say(format!("response {}", answer(&session.history, question)).trim_end()),
+            Command::Query(question) => {
+                say(format!("response {}", answer(&session.history, question)).trim_end())
+            }
             Command::Rules(_) | Command::Quit => {}
         }
         Ok(())
@@ -188,7 +216,11 @@ impl<'a> Engine<'a> {
         if let Some(seed) = self.unshown_seed.take_if(|_| self.entrant.level.is_some()) {
             say(&format!("info string seed {seed}"));
         }
-        let limit = if go.is_infinite { Limit::NONE } else { go.limit.or(self.entrant.limit) };
+        let limit = if go.is_infinite {
+            Limit::NONE
+        } else {
+            go.limit.or(self.entrant.limit)
+        };
         let mut player = self.take_player(session)?;
         let history = session.history.clone();
         let stop = Stop::new();
@@ -197,7 +229,11 @@ impl<'a> Engine<'a> {
             search(&mut *player, &history, &lines, limit, &signal, say);
             player
         });
-        session.search = Some(Search { thread, stop, is_infinite: go.is_infinite });
+        session.search = Some(Search {
+            thread,
+            stop,
+            is_infinite: go.is_infinite,
+        });
         Ok(())
     }
 
@@ -211,26 +247,62 @@ impl<'a> Engine<'a> {
     }
 
     fn introduce<G: Game>(&self, game: &G) {
-        let Entrant { threads, megabytes, level, tuning, .. } = self.entrant;
+        let Entrant {
+            threads,
+            megabytes,
+            level,
+            tuning,
+            ..
+        } = self.entrant;
         let level = level.map_or("0".to_owned(), |level| level.to_string());
         for line in [
             format!("id name nutcracker {}", env!("CARGO_PKG_VERSION")),
             "id author the nutcracker project".to_owned(),
-            format!("option name Rules type string default {}", super::format_rules(self.catalog, &game.rules())),
-            format!("option name Threads type spin default {threads} min 1 max {}", limits::THREADS),
-            format!("option name Hash type spin default {megabytes} min 1 max {}", limits::HASH_MEGABYTES),
-            format!("option name Level type spin default {level} min 0 max {}", Level::STRONGEST),
-            format!("option name MultiPV type spin default 1 min 1 max {}", limits::LINES),
+            format!(
+                "option name Rules type string default {}",
+                super::format_rules(self.catalog, &game.rules())
+            ),
+            format!(
+                "option name Threads type spin default {threads} min 1 max {}",
+                limits::THREADS
+            ),
+            format!(
+                "option name Hash type spin default {megabytes} min 1 max {}",
+                limits::HASH_MEGABYTES
+            ),
+            format!(
+                "option name Level type spin default {level} min 0 max {}",
+                Level::STRONGEST
+            ),
+            format!(
+                "option name MultiPV type spin default 1 min 1 max {}",
+                limits::LINES
+            ),
         ] {
             (self.say)(&line);
         }
         if self.entrant.is_identified() {
-            let identity = format!("{} {} {}", *crate::ENGINE, game.rules().to_json(), self.entrant.identity());
-            (self.say)(&format!("id fingerprint {:016x}", xxhash_rust::xxh3::xxh3_64(identity.as_bytes())));
+            let identity = format!(
+                "{} {} {}",
+                *crate::ENGINE,
+                game.rules().to_json(),
+                self.entrant.identity()
+            );
+            (self.say)(&format!(
+                "id fingerprint {:016x}",
+                xxhash_rust::xxh3::xxh3_64(identity.as_bytes())
+            ));
         }
         // UGI has no type for fractions.
-        for constant in CONSTANTS.iter().filter(|_| self.entrant.as_model().is_some()) {
-            (self.say)(&format!("option name {} type string default {}", constant.name, constant.get(tuning)));
+        for constant in CONSTANTS
+            .iter()
+            .filter(|_| self.entrant.as_model().is_some())
+        {
+            (self.say)(&format!(
+                "option name {} type string default {}",
+                constant.name,
+                constant.get(tuning)
+            ));
         }
         (self.say)("ugiok");
     }
@@ -251,7 +323,9 @@ fn search<G: Game>(
     let started = Instant::now();
     let game = history.game();
     let mut inform = |analysis: &Analysis<G::Turn>| {
-        info::lines(game, analysis, lines.count, started.elapsed()).iter().for_each(|line| say(line))
+        info::lines(game, analysis, lines.count, started.elapsed())
+            .iter()
+            .for_each(|line| say(line))
     };
     let verdict = lines.think(player, history, limit, stop, &mut inform);
     match &verdict {
@@ -261,7 +335,11 @@ fn search<G: Game>(
     while limit == Limit::NONE && !stop.is_requested() {
         stop.sleep(Duration::from_secs(1));
     }
-    say(&format!("bestmove {}", verdict.map_or("none".to_owned(), |analysis| game.format_turn(analysis.best))));
+    say(&format!(
+        "bestmove {}",
+        verdict.map_or("none".to_owned(), |analysis| game
+            .format_turn(analysis.best))
+    ));
 }
 
 fn answer<G: Game>(history: &History<G>, question: &str) -> String {

@@ -1,4 +1,5 @@
-//! The line `go`. A match runner waits for its answer, so a word that cannot be used is reported and left out.
+//! The line `go`. A match runner waits for its answer, so a word that cannot be used is reported
+//! and left out.
 
 use std::time::Duration;
 
@@ -47,7 +48,12 @@ struct Clocks {
 
 impl Go {
     pub fn parse(words: &[&str]) -> Go {
-        let mut go = Go { limit: Limit::NONE, is_infinite: false, only: Vec::new(), errors: Vec::new() };
+        let mut go = Go {
+            limit: Limit::NONE,
+            is_infinite: false,
+            only: Vec::new(),
+            errors: Vec::new(),
+        };
         let mut clocks = Clocks::default();
         let is_key = |word: &str| text::choice(word, &KEYS).is_ok() || UNUSED_KEYS.contains(&word);
         for part in words.chunk_by(|_, next| !is_key(next)) {
@@ -64,7 +70,8 @@ impl Go {
         }
         if go.is_infinite && go.limit != Limit::NONE {
             go.is_infinite = false;
-            go.errors.push(Error::input("`infinite` takes no other limit"));
+            go.errors
+                .push(Error::input("`infinite` takes no other limit"));
         }
         go
     }
@@ -73,7 +80,9 @@ impl Go {
     fn take(&mut self, key: &str, values: &[&str], clocks: &mut Clocks) -> Result<()> {
         let key = text::choice(key, &KEYS)?;
         let unread = match key {
-            "searchmoves" if values.is_empty() => return Err(Error::input("`searchmoves` needs turns")),
+            "searchmoves" if values.is_empty() => {
+                return Err(Error::input("`searchmoves` needs turns"));
+            }
             "searchmoves" => {
                 self.only.extend(values.iter().map(|&turn| turn.to_owned()));
                 None
@@ -83,8 +92,11 @@ impl Go {
                 values.first()
             }
             _ => {
-                let value = values.first().ok_or_else(|| Error::input(format!("`{key}` needs a number")))?;
-                self.take_number(key, value, clocks).map_err(|error| error.at(key))?;
+                let value = values
+                    .first()
+                    .ok_or_else(|| Error::input(format!("`{key}` needs a number")))?;
+                self.take_number(key, value, clocks)
+                    .map_err(|error| error.at(key))?;
                 values.get(1)
             }
         };
@@ -107,7 +119,9 @@ impl Go {
                 0 => self.limit.simulations = Some(0),
                 depth => self.limit.depth = Some(depth as u32),
             },
-            "movestogo" => clocks.turns_to_go = Some(whole(u16::MAX.into())? as u32).filter(|&turns| turns > 0),
+            "movestogo" => {
+                clocks.turns_to_go = Some(whole(u16::MAX.into())? as u32).filter(|&turns| turns > 0)
+            }
             "p1time" | "wtime" => clocks.times[0] = Some(time()?),
             "p2time" | "btime" => clocks.times[1] = Some(time()?),
             "p1inc" | "winc" => clocks.increments[0] = time()?,

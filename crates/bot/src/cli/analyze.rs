@@ -13,7 +13,9 @@ use super::output::say;
 
 /// Show the best turn, the chances and the candidates.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker analyze builtin --turns \"c3 d3 c2\" --movetime 500")]
+#[command(
+    after_help = "Example:\n  nutcracker analyze builtin --turns \"c3 d3 c2\" --movetime 500"
+)]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     #[arg(default_value = "builtin")]
@@ -61,12 +63,23 @@ impl Task<&Entrant> for &Args {
     fn run_on<G: Game>(self, game: &G, entrant: &Entrant) -> Result<()> {
         let histories = match &self.positions {
             Some(path) => text::read_lines(path, |line| History::parse_line(game, line))?,
-            None => vec![History::parse(game, self.position.as_deref(), self.turns.as_deref().unwrap_or(""))?],
+            None => vec![History::parse(
+                game,
+                self.position.as_deref(),
+                self.turns.as_deref().unwrap_or(""),
+            )?],
         };
-        ensure!(!histories.is_empty(), "--positions: the file holds no position");
+        ensure!(
+            !histories.is_empty(),
+            "--positions: the file holds no position"
+        );
         let only = self.only.as_deref().unwrap_or("");
-        ensure!(self.only.is_none() || !game.split_turns(only).is_empty(), "--only needs a turn");
-        let lines = |history| Lines::parse(history, only, self.lines).map_err(|error| error.at("--only"));
+        ensure!(
+            self.only.is_none() || !game.split_turns(only).is_empty(),
+            "--only needs a turn"
+        );
+        let lines =
+            |history| Lines::parse(history, only, self.lines).map_err(|error| error.at("--only"));
         let lines = histories.iter().map(lines).collect::<Result<Vec<_>>>()?;
         let mut player = entrant.seat(game)?;
         let stop = Stop::new();
@@ -78,17 +91,27 @@ impl Task<&Entrant> for &Args {
                 say(if is_json {
                     answers::finished(history, ending).to_string()
                 } else {
-                    format!("{position}\nThe game is over: {result} ({}).", ending.reason)
+                    format!(
+                        "{position}\nThe game is over: {result} ({}).",
+                        ending.reason
+                    )
                 });
                 continue;
             }
             player.new_game(self.flags.seed.unwrap_or(0), &stop)?;
             let analysis = lines.think(&mut *player, history, entrant.limit, &stop, &mut |_| {})?;
             let mut fields = answers::analysis(history, &analysis);
-            if let (Some(model), Some(fields)) = (entrant.as_model().filter(|_| self.tensors), fields.as_object_mut()) {
+            if let (Some(model), Some(fields)) = (
+                entrant.as_model().filter(|_| self.tensors),
+                fields.as_object_mut(),
+            ) {
                 fields.extend(padded::describe(game, model, history.position())?);
             }
-            say(if is_json { fields.to_string() } else { report(history, &position, &analysis) });
+            say(if is_json {
+                fields.to_string()
+            } else {
+                report(history, &position, &analysis)
+            });
         }
         Ok(())
     }
@@ -96,7 +119,9 @@ impl Task<&Entrant> for &Args {
 
 fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::Turn>) -> String {
     let game = history.game();
-    let value = analysis.known_value().map_or(String::new(), |value| format!(", value {value:+.2}"));
+    let value = analysis
+        .known_value()
+        .map_or(String::new(), |value| format!(", value {value:+.2}"));
     let mut report = format!(
         "{position}\nBest for {}: {}{value}{}, after {} simulations\n\
          Line: {}\n  turn       prior     visits   value",
@@ -106,11 +131,23 @@ fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::
         analysis.simulations,
         notation::format_turns(game, &analysis.variation),
     );
-    let with_lines = analysis.candidates.iter().filter(|candidate| !candidate.variation.is_empty()).count();
+    let with_lines = analysis
+        .candidates
+        .iter()
+        .filter(|candidate| !candidate.variation.is_empty())
+        .count();
     for candidate in analysis.candidates.iter().take(with_lines.max(10)) {
-        let prior = candidate.prior.map_or("-".to_owned(), |prior| format!("{:.1}%", 100.0 * prior));
-        let value = candidate.value.map_or("-".to_owned(), |value| format!("{value:+.2}"));
-        report += &format!("\n  {:<9}{prior:>7}{:>11}{value:>8}", game.format_turn(candidate.turn), candidate.visits);
+        let prior = candidate
+            .prior
+            .map_or("-".to_owned(), |prior| format!("{:.1}%", 100.0 * prior));
+        let value = candidate
+            .value
+            .map_or("-".to_owned(), |value| format!("{value:+.2}"));
+        report += &format!(
+            "\n  {:<9}{prior:>7}{:>11}{value:>8}",
+            game.format_turn(candidate.turn),
+            candidate.visits
+        );
         report.extend(candidate.proven.map(|proven| format!("  {proven}")));
         if !candidate.variation.is_empty() {
             report += &format!("  {}", notation::format_turns(game, &candidate.variation));
@@ -119,7 +156,8 @@ fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::
     report
 }
 
-/// The proven result or else the chances, in brackets, to follow other words. Nothing for a player that has neither.
+/// The proven result or else the chances, in brackets, to follow other words. Nothing for a player
+/// that has neither.
 pub fn chances<T: Copy>(analysis: &Analysis<T>) -> String {
     if let Some(proven) = analysis.proven {
         return format!(" (proven: {proven})");

@@ -12,7 +12,8 @@ use super::output;
 /// Something that was read, with its file and line.
 type Placed<T> = (T, String);
 
-/// Hands each game to `take`, and fails if there is none. A list of turns has the rules that `typed_rules` gives.
+/// Hands each game to `take`, and fails if there is none. A list of turns has the rules that
+/// `typed_rules` gives.
 pub fn read(
     path: &Path,
     games: &Games<impl GameList>,
@@ -43,7 +44,10 @@ pub fn read(
     }
     if !has_records {
         ensure!(!typed.is_empty(), "{} holds no game", path.display());
-        games.run(&typed_rules()?, TypedGames, &typed[..])?.into_iter().for_each(take);
+        games
+            .run(&typed_rules()?, TypedGames, &typed[..])?
+            .into_iter()
+            .for_each(take);
     }
     Ok(())
 }
@@ -58,7 +62,8 @@ struct TypedGames;
 impl Task<&[Placed<String>]> for TypedGames {
     type Output = Vec<Placed<Record>>;
 
-    /// Each line is a game, unless its numbers or its turns show that it goes on with the line before.
+    /// Each line is a game, unless its numbers or its turns show that it goes on with the line
+    /// before.
     fn run_on<G: Game>(self, game: &G, lines: &[Placed<String>]) -> Result<Vec<Placed<Record>>> {
         let by_numbers = parse_games(game, lines, has_a_later_number);
         let by_lines = || parse_games(game, lines, |_| false);
@@ -67,18 +72,27 @@ impl Task<&[Placed<String>]> for TypedGames {
     }
 }
 
-fn parse_games<G: Game>(game: &G, lines: &[Placed<String>], goes_on: fn(&str) -> bool) -> Result<Vec<Placed<Record>>> {
+fn parse_games<G: Game>(
+    game: &G,
+    lines: &[Placed<String>],
+    goes_on: fn(&str) -> bool,
+) -> Result<Vec<Placed<Record>>> {
     let mut records = Vec::new();
     for group in lines.chunk_by(|_, (line, _)| goes_on(line)) {
         let text: Vec<&str> = group.iter().map(|(line, _)| line.as_str()).collect();
         let place = &group[0].1;
-        let history = History::parse_line(game, &text.join("\n")).map_err(|error| error.at(place))?;
-        records.push((Record::new(&history, ["White", "Black"], history.ending()), place.clone()));
+        let history =
+            History::parse_line(game, &text.join("\n")).map_err(|error| error.at(place))?;
+        records.push((
+            Record::new(&history, ["White", "Black"], history.ending()),
+            place.clone(),
+        ));
     }
     Ok(records)
 }
 
 /// Whether a line begins as `2. c3 d3` does.
 fn has_a_later_number(line: &str) -> bool {
-    line.split_once(['.', ')']).is_some_and(|(number, _)| number.parse().is_ok_and(|number: u32| number > 1))
+    line.split_once(['.', ')'])
+        .is_some_and(|(number, _)| number.parse().is_ok_and(|number: u32| number > 1))
 }

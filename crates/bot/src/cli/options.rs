@@ -16,11 +16,21 @@ use nutcracker_store::text;
 
 use super::solving;
 
-pub const ONE_SECOND: Limit = Limit { time: Some(Duration::from_secs(1)), ..Limit::NONE };
+pub const ONE_SECOND: Limit = Limit {
+    time: Some(Duration::from_secs(1)),
+    ..Limit::NONE
+};
 
 /// Reads a whole number within bounds.
-pub fn whole<T: TryFrom<u64> + Default>(least: u64, most: u64) -> impl Fn(&str) -> Result<T> + Clone {
-    move |written| Ok(text::whole(written, least, most)?.try_into().unwrap_or_default())
+pub fn whole<T: TryFrom<u64> + Default>(
+    least: u64,
+    most: u64,
+) -> impl Fn(&str) -> Result<T> + Clone {
+    move |written| {
+        Ok(text::whole(written, least, most)?
+            .try_into()
+            .unwrap_or_default())
+    }
 }
 
 pub fn threads(written: &str) -> Result<usize> {
@@ -38,7 +48,10 @@ pub fn output() -> impl TypedValueParser<Value = PathBuf> {
 
 pub fn minutes(written: &str) -> Result<Duration> {
     let minutes = text::number(written)?;
-    ensure!(minutes > 0.0 && minutes <= 1e7, "minutes must be above 0, and at most 10000000");
+    ensure!(
+        minutes > 0.0 && minutes <= 1e7,
+        "minutes must be above 0, and at most 10000000"
+    );
     Ok(Duration::from_secs_f64(60.0 * minutes))
 }
 
@@ -51,7 +64,9 @@ pub struct RulesFlag {
 
 impl RulesFlag {
     pub fn layer(&self, catalog: &Catalog) -> Result<Layer> {
-        self.rules.as_deref().map_or(Ok(Layer::default()), |rules| Layer::of_rules(rules, "--rules", catalog))
+        self.rules.as_deref().map_or(Ok(Layer::default()), |rules| {
+            Layer::of_rules(rules, "--rules", catalog)
+        })
     }
 
     pub fn table(&self, catalog: &Catalog) -> Result<RuleTable> {
@@ -59,16 +74,35 @@ impl RulesFlag {
     }
 
     /// Loads the players, and finds the one game that they and `--rules` agree on.
-    pub fn entrants(&self, specs: &[Spec], limit: Limit, catalog: &Catalog) -> Result<(RuleTable, Vec<Entrant>)> {
-        let models = specs.iter().map(|spec| spec.own_model(catalog)).collect::<Result<Vec<_>>>()?;
-        let owners = || specs.iter().zip(&models).filter_map(|(spec, model)| Some((spec, model.as_ref()?)));
+    pub fn entrants(
+        &self,
+        specs: &[Spec],
+        limit: Limit,
+        catalog: &Catalog,
+    ) -> Result<(RuleTable, Vec<Entrant>)> {
+        let models = specs
+            .iter()
+            .map(|spec| spec.own_model(catalog))
+            .collect::<Result<Vec<_>>>()?;
+        let owners = || {
+            specs
+                .iter()
+                .zip(&models)
+                .filter_map(|(spec, model)| Some((spec, model.as_ref()?)))
+        };
         // A model that adapts decides the rules only if nothing else does.
-        let (first, rules) = match owners().min_by_key(|(spec, _)| spec.adapts).filter(|_| self.rules.is_none()) {
+        let (first, rules) = match owners()
+            .min_by_key(|(spec, _)| spec.adapts)
+            .filter(|_| self.rules.is_none())
+        {
             Some((spec, model)) => (spec.text.as_str(), model.rules.clone()),
             None => ("--rules", self.table(catalog)?),
         };
         owners().try_for_each(|(spec, model)| spec.expect_rules(model, &rules, first))?;
-        let entrants = specs.iter().zip(models).map(|(spec, model)| spec.entrant(model, &rules, catalog, limit));
+        let entrants = specs
+            .iter()
+            .zip(models)
+            .map(|(spec, model)| spec.entrant(model, &rules, catalog, limit));
         let mut entrants: Vec<Entrant> = entrants.collect::<Result<_>>()?;
         for entrant in &mut entrants {
             if let Kind::Perfect(oracle) = &mut entrant.kind {
@@ -87,7 +121,10 @@ impl RulesFlag {
     pub fn model_with(&self, spec: &Spec, also: &[&str], catalog: &Catalog) -> Result<Model> {
         spec.expect_bare_model(also)?;
         let (_, entrants) = self.entrants(std::slice::from_ref(spec), Limit::NONE, catalog)?;
-        Ok(entrants[0].as_model().expect("it is no other kind of player").clone())
+        Ok(entrants[0]
+            .as_model()
+            .expect("it is no other kind of player")
+            .clone())
     }
 }
 
@@ -104,7 +141,8 @@ pub fn expect_heeded(limit: Limit, specs: &[Spec]) -> Result<()> {
 
 #[derive(Args, Clone, Debug)]
 pub struct LimitFlags {
-    /// Simulations for each turn; nodes for a player without simulations; 0 plays a network's first choice
+    /// Simulations for each turn; nodes for a player without simulations; 0 plays a network's first
+    /// choice
     #[arg(long, value_name = "N", value_parser = whole::<u64>(0, limits::SIMULATIONS), conflicts_with = "movetime")]
     pub sims: Option<u64>,
     /// Milliseconds for each turn
@@ -114,7 +152,11 @@ pub struct LimitFlags {
 
 impl LimitFlags {
     pub fn limit(&self) -> Limit {
-        Limit { simulations: self.sims, time: self.movetime, ..Limit::NONE }
+        Limit {
+            simulations: self.sims,
+            time: self.movetime,
+            ..Limit::NONE
+        }
     }
 }
 
@@ -128,7 +170,8 @@ pub struct SoloFlags {
     /// Threads of the search [default: all cores; one for ugi, and with a limit by simulations]
     #[arg(long, value_name = "N", value_parser = threads)]
     pub threads: Option<usize>,
-    /// The seed of a player that uses chance [default: 0; a new one each time for play, serve and ugi]
+    /// The seed of a player that uses chance [default: 0; a new one each time for play, serve and
+    /// ugi]
     #[arg(long, value_name = "N", value_parser = seed)]
     pub seed: Option<u64>,
 }
@@ -136,7 +179,8 @@ pub struct SoloFlags {
 impl SoloFlags {
     /// For a command whose games must differ from call to call. A new seed is short enough to type.
     pub fn seed_or_new(&self) -> u64 {
-        self.seed.unwrap_or_else(|| rand::random_range(0..1_000_000))
+        self.seed
+            .unwrap_or_else(|| rand::random_range(0..1_000_000))
     }
 
     /// The rules of the player, or of `--rules`.
@@ -144,20 +188,36 @@ impl SoloFlags {
         self.entrant(player, 1, catalog).map(|(rules, _)| rules)
     }
 
-    /// `timed_threads` is the default for a search by time. One by simulations takes one, and so gives the same
-    /// answer on any number of cores.
-    pub fn entrant(&self, player: &str, timed_threads: usize, catalog: &Catalog) -> Result<(RuleTable, Entrant)> {
+    /// `timed_threads` is the default for a search by time. One by simulations takes one, and so
+    /// gives the same answer on any number of cores.
+    pub fn entrant(
+        &self,
+        player: &str,
+        timed_threads: usize,
+        catalog: &Catalog,
+    ) -> Result<(RuleTable, Entrant)> {
         let spec = Spec::parse(player, catalog)?;
         expect_heeded(self.limit.limit(), std::slice::from_ref(&spec))?;
         ensure!(
-            spec.threads.zip(self.threads).is_none_or(|(own, flag)| own == flag),
+            spec.threads
+                .zip(self.threads)
+                .is_none_or(|(own, flag)| own == flag),
             "give --threads or @threads, not both"
         );
-        let (rules, mut entrants) =
-            self.rules.entrants(std::slice::from_ref(&spec), self.limit.limit().or(ONE_SECOND), catalog)?;
+        let (rules, mut entrants) = self.rules.entrants(
+            std::slice::from_ref(&spec),
+            self.limit.limit().or(ONE_SECOND),
+            catalog,
+        )?;
         let entrant = entrants.remove(0);
-        let threads =
-            spec.threads.or(self.threads).unwrap_or(if entrant.limit.time.is_some() { timed_threads } else { 1 });
+        let threads = spec
+            .threads
+            .or(self.threads)
+            .unwrap_or(if entrant.limit.time.is_some() {
+                timed_threads
+            } else {
+                1
+            });
         Ok((rules, Entrant { threads, ..entrant }))
     }
 }

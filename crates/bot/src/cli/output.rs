@@ -26,7 +26,10 @@ pub fn write_raw(text: impl Display) {
         Ok(()) => {}
         Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => exit(0),
         Err(cause) => {
-            note(format!("error: {}", Error::writing("the standard output".as_ref(), cause)));
+            note(format!(
+                "error: {}",
+                Error::writing("the standard output".as_ref(), cause)
+            ));
             exit(1);
         }
     }
@@ -46,12 +49,25 @@ pub fn warn(flaw: String) {
 }
 
 /// Tells of what a record file has not taken or not kept.
-pub fn note_repeats(RecordFile { path, repeats, was_torn, .. }: &RecordFile) {
+pub fn note_repeats(
+    RecordFile {
+        path,
+        repeats,
+        was_torn,
+        ..
+    }: &RecordFile,
+) {
     if *was_torn {
-        warn(format!("{} ended in half a record, which is removed", path.display()));
+        warn(format!(
+            "{} ended in half a record, which is removed",
+            path.display()
+        ));
     }
     if *repeats > 0 {
-        note(format!("note: {} already holds {repeats} of these games, so they are not added", path.display()));
+        note(format!(
+            "note: {} already holds {repeats} of these games, so they are not added",
+            path.display()
+        ));
     }
 }
 
@@ -66,16 +82,23 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(length: u64, unit: &str) -> Progress {
-        let template = format!("{{elapsed_precise}} {{bar:20.cyan/blue}} {{pos}}/{{len}} {unit} {{wide_msg}}");
-        let style = ProgressStyle::with_template(&template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let template =
+            format!("{{elapsed_precise}} {{bar:20.cyan/blue}} {{pos}}/{{len}} {unit} {{wide_msg}}");
+        let style = ProgressStyle::with_template(&template)
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
         Progress {
-            bar: ProgressBar::new(length).with_style(style).with_prefix(unit.to_owned()),
+            bar: ProgressBar::new(length)
+                .with_style(style)
+                .with_prefix(unit.to_owned()),
             last_line: Mutex::new(Instant::now()),
         }
     }
 
     pub fn open_ended() -> Progress {
-        Progress { bar: ProgressBar::new_spinner(), last_line: Mutex::new(Instant::now()) }
+        Progress {
+            bar: ProgressBar::new_spinner(),
+            last_line: Mutex::new(Instant::now()),
+        }
     }
 
     pub fn notifier(&self) -> crate::cluster::Notify {
@@ -97,7 +120,12 @@ impl Progress {
     /// Prints a line if there is no bar to look at, and the last line is a while ago.
     pub fn now_and_then(&self, line: impl Display) {
         let has_bar = std::io::stderr().is_terminal() && !self.bar.is_hidden();
-        if let Some(mut last) = self.last_line.lock().ok().filter(|last| !has_bar && last.elapsed() >= PLAIN_INTERVAL) {
+        if let Some(mut last) = self
+            .last_line
+            .lock()
+            .ok()
+            .filter(|last| !has_bar && last.elapsed() >= PLAIN_INTERVAL)
+        {
             *last = Instant::now();
             note(line);
         }

@@ -57,13 +57,24 @@ impl Args {
             let typed_rules = || self.flags.rules_of(&self.player, games);
             game_file::read(path, games, typed_rules, |(record, _)| saved = Some(record))?;
         }
-        let recorded = saved.as_ref().map_or(Ok(games.rules.clone()), |record| games.of_record(&record.rules))?;
-        let (rules, entrant) = self.flags.entrant(&self.player, limits::cores(), &games.with_default(recorded))?;
-        ensure!(self.level.is_none() || entrant.level.is_none(), "give --level or @level, not both");
+        let recorded = saved.as_ref().map_or(Ok(games.rules.clone()), |record| {
+            games.of_record(&record.rules)
+        })?;
+        let (rules, entrant) =
+            self.flags
+                .entrant(&self.player, limits::cores(), &games.with_default(recorded))?;
+        ensure!(
+            self.level.is_none() || entrant.level.is_none(),
+            "give --level or @level, not both"
+        );
         let level = self.level.or(entrant.level).or(Some(Level::STRONGEST));
         // A record names the level, so that the page can go on with the game.
         let suffix = self.level.map(|level| format!("@level={level}"));
-        let entrant = Entrant { name: entrant.name + &suffix.unwrap_or_default(), level, ..entrant };
+        let entrant = Entrant {
+            name: entrant.name + &suffix.unwrap_or_default(),
+            level,
+            ..entrant
+        };
         games.run(&rules, &self, (&entrant, saved))
     }
 }
@@ -74,20 +85,38 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
     fn run_on<G: Game>(self, game: &G, (entrant, saved): (&Entrant, Option<Record>)) -> Result<()> {
         let history = match saved {
             Some(record) => record.history(game)?,
-            None => History::parse(game, self.position.as_deref(), self.turns.as_deref().unwrap_or(""))?,
+            None => History::parse(
+                game,
+                self.position.as_deref(),
+                self.turns.as_deref().unwrap_or(""),
+            )?,
         };
-        let human = if self.colour == "white" { Side::White } else { Side::Black };
-        let mut sitting = Sitting { history, human, has_resigned: false, entrant, player: entrant.seat(game)? };
+        let human = if self.colour == "white" {
+            Side::White
+        } else {
+            Side::Black
+        };
+        let mut sitting = Sitting {
+            history,
+            human,
+            has_resigned: false,
+            entrant,
+            player: entrant.seat(game)?,
+        };
         let seed = self.flags.seed_or_new();
         sitting.player.new_game(seed, &Stop::new())?;
         say(format!("You play {}. {HELP}", human.name()));
         if self.flags.seed.is_none() {
-            output::note(format!("The seed of this game is {seed}; --seed repeats it."));
+            output::note(format!(
+                "The seed of this game is {seed}; --seed repeats it."
+            ));
         }
         sitting.answer()?;
         loop {
             output::write("> ");
-            let Some(line) = text::next_line(&mut std::io::stdin().lock()) else { break say("") };
+            let Some(line) = text::next_line(&mut std::io::stdin().lock()) else {
+                break say("");
+            };
             match line.and_then(|line| sitting.obey(&line)) {
                 Ok(true) => {}
                 Ok(false) => break,
@@ -100,10 +129,13 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
 
 impl<G: Game> Sitting<'_, G> {
     fn ending(&self) -> Option<Ending> {
-        self.history.ending().or(self.has_resigned.then(|| Ending::win(self.human.other(), "resigned")))
+        self.history.ending().or(self
+            .has_resigned
+            .then(|| Ending::win(self.human.other(), "resigned")))
     }
 
-    /// From a player of its own, so that a hint is not weak, and does not change the game that a seed gives.
+    /// From a player of its own, so that a hint is not weak, and does not change the game that a
+    /// seed gives.
     fn hint(&self) -> Result<Analysis<G::Turn>> {
         self.history.expect_unfinished()?;
         let mut adviser = self.entrant.seat_at_full_strength(self.history.game())?;
@@ -114,7 +146,10 @@ impl<G: Game> Sitting<'_, G> {
     /// Lets the program move if it is its turn, and shows the position.
     fn answer(&mut self) -> Result<()> {
         if self.ending().is_none() && self.history.mover() != self.human {
-            let turn = self.player.think(&self.history, self.entrant.limit, &Stop::new(), &mut |_| {})?.best;
+            let turn = self
+                .player
+                .think(&self.history, self.entrant.limit, &Stop::new(), &mut |_| {})?
+                .best;
             paint(format!(
                 "{} plays {}.",
                 self.history.mover().name(),
@@ -124,8 +159,12 @@ impl<G: Game> Sitting<'_, G> {
         }
         paint(draw(&self.history));
         if let Some(Ending { outcome, reason }) = self.ending() {
-            let verdict = ["You lose", "A draw", "You win"][(outcome.sign_for(self.human) + 1) as usize];
-            say(format!("{verdict}: {} ({reason}). You can undo, save or quit.", outcome.text()));
+            let verdict =
+                ["You lose", "A draw", "You win"][(outcome.sign_for(self.human) + 1) as usize];
+            say(format!(
+                "{verdict}: {} ({reason}). You can undo, save or quit.",
+                outcome.text()
+            ));
         }
         Ok(())
     }
@@ -136,13 +175,17 @@ impl<G: Game> Sitting<'_, G> {
         match command.to_lowercase().as_str() {
             "quit" | "exit" | "q" => return Ok(false),
             "" | "help" | "?" => say(HELP),
-            "moves" => {
-                say(nutcracker_engine::game::notation::format_turns(self.history.game(), &self.history.legal_turns()))
-            }
+            "moves" => say(nutcracker_engine::game::notation::format_turns(
+                self.history.game(),
+                &self.history.legal_turns(),
+            )),
             "hint" => {
                 let analysis = self.hint()?;
                 let turn = self.history.game().format_turn(analysis.best);
-                say(format!("Hint: {turn}{}", super::analyze::chances(&analysis)));
+                say(format!(
+                    "Hint: {turn}{}",
+                    super::analyze::chances(&analysis)
+                ));
             }
             "undo" => {
                 let turns = if std::mem::take(&mut self.has_resigned) {
@@ -150,7 +193,10 @@ impl<G: Game> Sitting<'_, G> {
                 } else {
                     1 + usize::from(self.history.mover() == self.human)
                 };
-                ensure!(turns <= self.history.turns().len(), "there is no turn of yours to undo");
+                ensure!(
+                    turns <= self.history.turns().len(),
+                    "there is no turn of yours to undo"
+                );
                 for _ in 0..turns {
                     self.history.undo();
                 }
@@ -163,12 +209,20 @@ impl<G: Game> Sitting<'_, G> {
                         .unwrap_or("games.jsonl"),
                 );
                 RunFolder::expect_unclaimed(path)?;
-                let names = [Side::White, Side::Black]
-                    .map(|side| if side == self.human { "human" } else { &self.entrant.name });
+                let names = [Side::White, Side::Black].map(|side| {
+                    if side == self.human {
+                        "human"
+                    } else {
+                        &self.entrant.name
+                    }
+                });
                 let mut file = RecordFile::open(path)?;
                 file.add(&[Record::new(&self.history, names, self.ending())])?;
                 output::note_repeats(&file);
-                say(format!("Saved in {}; `play --load` goes on with it.", path.display()));
+                say(format!(
+                    "Saved in {}; `play --load` goes on with it.",
+                    path.display()
+                ));
             }
             "resign" => {
                 self.history.expect_unfinished()?;
@@ -176,7 +230,10 @@ impl<G: Game> Sitting<'_, G> {
                 self.answer()?;
             }
             _ => {
-                ensure!(!self.has_resigned, "you have resigned; `undo` takes that back");
+                ensure!(
+                    !self.has_resigned,
+                    "you have resigned; `undo` takes that back"
+                );
                 self.history.play(self.history.parse_turn(line)?);
                 self.answer()?;
             }
@@ -193,7 +250,9 @@ fn paint(line: impl std::fmt::Display) {
 fn draw<G: Game>(history: &History<G>) -> String {
     let game = history.game();
     let position = history.position();
-    let Some(letters) = game.letters(position) else { return game.format_position(position) };
+    let Some(letters) = game.letters(position) else {
+        return game.format_position(position);
+    };
     let columns = game.board().columns;
     let mut picture = "\n".to_owned();
     for (row, letters) in letters.chunks(columns).enumerate().rev() {
@@ -202,9 +261,15 @@ fn draw<G: Game>(history: &History<G>) -> String {
             _ if letter.is_uppercase() => format!("  {}", style(letter).cyan().bold()),
             _ => format!("  {}", style(letter).red().bold()),
         };
-        picture += &format!("{:>2}{}\n", row + 1, letters.iter().map(piece).collect::<String>());
+        picture += &format!(
+            "{:>2}{}\n",
+            row + 1,
+            letters.iter().map(piece).collect::<String>()
+        );
     }
-    let labels: String = (0..columns).map(|column| format!("  {}", game.column_label(column))).collect();
+    let labels: String = (0..columns)
+        .map(|column| format!("  {}", game.column_label(column)))
+        .collect();
     let count = |is_own: fn(&char) -> bool| letters.iter().filter(|letter| is_own(letter)).count();
     let white = count(char::is_ascii_uppercase);
     let black = count(char::is_ascii_lowercase);

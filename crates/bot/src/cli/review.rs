@@ -34,13 +34,21 @@ type Judge = Box<dyn FnMut(&Record) -> Result<Option<Vec<Mistake>>>>;
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let mut records = Vec::new();
-        game_file::read(&self.records, games, || self.flags.rules_of(&self.player, games), |game| records.push(game))?;
+        game_file::read(
+            &self.records,
+            games,
+            || self.flags.rules_of(&self.player, games),
+            |game| records.push(game),
+        )?;
         let stop = signals::interruption();
         // Every game is checked, and has its judge, before the first is searched.
         let mut judges: Vec<(RuleTable, Judge)> = Vec::new();
         let mut assigned = Vec::new();
         for (record, place) in &records {
-            assigned.push(self.assign(record, &mut judges, games, &stop).map_err(|error| error.at(place))?);
+            assigned.push(
+                self.assign(record, &mut judges, games, &stop)
+                    .map_err(|error| error.at(place))?,
+            );
         }
         let progress = Progress::new(records.len() as u64, "games");
         let mut reviews = Vec::new();
@@ -56,7 +64,8 @@ impl Args {
             };
             progress.advance(1, "");
             if self.json {
-                let mistakes = mistakes.map(|mistakes| Vec::from_iter(mistakes.iter().map(Mistake::to_json)));
+                let mistakes =
+                    mistakes.map(|mistakes| Vec::from_iter(mistakes.iter().map(Mistake::to_json)));
                 reviews.push(json!({ "game": number, "white": record.white, "black": record.black, "result": record.result, "mistakes": mistakes }));
                 continue;
             }
@@ -65,8 +74,13 @@ impl Args {
                 Some([]) => "\n  No turn threw a result away.".to_owned(),
                 Some(mistakes) => mistakes.iter().map(describe).collect(),
             };
-            let [white, black, result] = [&record.white, &record.black, &record.result].map(text::printable);
-            progress.bar.suspend(|| say(format!("Game {number}: {white} against {black}, {result}{lines}")));
+            let [white, black, result] =
+                [&record.white, &record.black, &record.result].map(text::printable);
+            progress.bar.suspend(|| {
+                say(format!(
+                    "Game {number}: {white} against {black}, {result}{lines}"
+                ))
+            });
         }
         if self.json && (outcome.is_ok() || !reviews.is_empty()) {
             say(json!({ "games": reviews }));
@@ -87,7 +101,11 @@ impl Args {
         if let Some(place) = judges.iter().position(|judge| judge.0 == rules) {
             return Ok(place);
         }
-        let (own, entrant) = self.flags.entrant(&self.player, limits::cores(), &games.with_default(rules.clone()))?;
+        let (own, entrant) = self.flags.entrant(
+            &self.player,
+            limits::cores(),
+            &games.with_default(rules.clone()),
+        )?;
         rules.expect_same("the record", &own, "the player")?;
         judges.push((own, games.run(&rules, self, (entrant, stop.clone()))?));
         Ok(judges.len() - 1)
@@ -101,20 +119,42 @@ impl Task<(Entrant, Stop)> for &Args {
         let game = game.clone();
         // A judge must name the best turn that it sees, so of a level it takes only the limit.
         let mut player = entrant.seat_at_full_strength(&game)?;
-        let limit = entrant.level.map_or(entrant.limit, |level| level.limit(entrant.limit));
+        let limit = entrant
+            .level
+            .map_or(entrant.limit, |level| level.limit(entrant.limit));
         let seed = self.flags.seed.unwrap_or(0);
         Ok(Box::new(move |record| {
-            review(record.history(&game)?, record.opening_turns(), &mut *player, limit, seed, &stop)
+            review(
+                record.history(&game)?,
+                record.opening_turns(),
+                &mut *player,
+                limit,
+                seed,
+                &stop,
+            )
         }))
     }
 }
 
 fn describe(mistake: &Mistake) -> String {
-    let Mistake { number, side, turn, better, value_before, value_after, before, after, proven } = mistake;
-    let [before, after] =
-        [(before, value_before, proven[0]), (after, value_after, proven[1])].map(|state| match state {
-            (.., Some(proven)) => format!("{proven} (proven)"),
-            (verdict, value, None) => format!("{verdict} ({value:+.2})"),
-        });
+    let Mistake {
+        number,
+        side,
+        turn,
+        better,
+        value_before,
+        value_after,
+        before,
+        after,
+        proven,
+    } = mistake;
+    let [before, after] = [
+        (before, value_before, proven[0]),
+        (after, value_after, proven[1]),
+    ]
+    .map(|state| match state {
+        (.., Some(proven)) => format!("{proven} (proven)"),
+        (verdict, value, None) => format!("{verdict} ({value:+.2})"),
+    });
     format!("\n  turn {number}, {side}: {turn}? From {before} to {after}. Better: {better}")
 }

@@ -36,16 +36,29 @@ pub struct Args {
 impl Args {
     pub fn run(mut self, games: &Games<impl GameList>) -> Result<()> {
         let (rules, entrant) = self.flags.entrant(&self.player, limits::cores(), games)?;
-        ensure!(games.game(&rules)?.has_page(), "the page is for Nutcrackers alone; use `play` for this game");
-        ensure!(entrant.level.is_none(), "the level is chosen on the page; leave @level out");
+        ensure!(
+            games.game(&rules)?.has_page(),
+            "the page is for Nutcrackers alone; use `play` for this game"
+        );
+        ensure!(
+            entrant.level.is_none(),
+            "the level is chosen on the page; leave @level out"
+        );
         let api = games.run(&rules, &self, (entrant, &games.catalog))?;
         let unavailable = |cause| {
-            Error::input(format!("cannot listen on {} port {}: {cause}; try another --port", self.host, self.port))
+            Error::input(format!(
+                "cannot listen on {} port {}: {cause}; try another --port",
+                self.host, self.port
+            ))
         };
         let listener = TcpListener::bind((self.host, self.port)).map_err(unavailable)?;
-        output::say(format!("http://{}/", listener.local_addr().map_err(unavailable)?));
+        output::say(format!(
+            "http://{}/",
+            listener.local_addr().map_err(unavailable)?
+        ));
         output::note("Open that address in a browser. Ctrl-C ends the server.");
-        self.allow_host.extend((!self.host.is_loopback()).then(|| self.host.to_string()));
+        self.allow_host
+            .extend((!self.host.is_loopback()).then(|| self.host.to_string()));
         web::serve(listener, api, self.allow_host)
     }
 }
@@ -53,18 +66,37 @@ impl Args {
 impl Task<(Entrant, &Catalog)> for &Args {
     type Output = web::Answerer;
 
-    fn run_on<G: Game>(self, game: &G, (entrant, catalog): (Entrant, &Catalog)) -> Result<web::Answerer> {
+    fn run_on<G: Game>(
+        self,
+        game: &G,
+        (entrant, catalog): (Entrant, &Catalog),
+    ) -> Result<web::Answerer> {
         entrant.introduced(game, &Stop::new())?.seat(game)?;
         let spec = Spec::parse(&self.player, catalog)?;
         let mut api = Api::new(game, catalog, self.flags.seed, rand::random(), Stop::new());
         api.seats.push(seat(game.clone(), entrant.clone()));
         // A player that carries no rules of its own offers every preset that it can play.
         if spec.adapts
-            || !matches!(spec.source, Source::Stored(_) | Source::Preset(_) | Source::Plain(Kind::Perfect(_)))
+            || !matches!(
+                spec.source,
+                Source::Stored(_) | Source::Preset(_) | Source::Plain(Kind::Perfect(_))
+            )
         {
-            for (_, rules) in game.presets().iter().filter(|preset| preset.1 != game.rules()) {
-                let Ok(seated) = spec.entrant(None, rules, catalog, entrant.limit) else { continue };
-                api.seats.push(seat(game.with_rules(rules)?, Entrant { threads: entrant.threads, ..seated }));
+            for (_, rules) in game
+                .presets()
+                .iter()
+                .filter(|preset| preset.1 != game.rules())
+            {
+                let Ok(seated) = spec.entrant(None, rules, catalog, entrant.limit) else {
+                    continue;
+                };
+                api.seats.push(seat(
+                    game.with_rules(rules)?,
+                    Entrant {
+                        threads: entrant.threads,
+                        ..seated
+                    },
+                ));
             }
         }
         Ok(Box::new(move |method, request| api.answer(method, request)))
@@ -78,7 +110,16 @@ fn seat<G: Game>(game: G, entrant: Entrant) -> Seat<G> {
     let own_game = game.clone();
     let new_player = Box::new(move |is_repeatable| {
         let threads = if is_repeatable { 1 } else { entrant.threads };
-        Entrant { threads, ..entrant.clone() }.seat_at_full_strength(&own_game)
+        Entrant {
+            threads,
+            ..entrant.clone()
+        }
+        .seat_at_full_strength(&own_game)
     });
-    Seat { game, limit, most_time, new_player }
+    Seat {
+        game,
+        limit,
+        most_time,
+        new_player,
+    }
 }

@@ -1,4 +1,5 @@
-//! Ctrl-C, SIGTERM and SIGHUP. A signal that the program was started to ignore, as by `nohup`, stays ignored.
+//! Ctrl-C, SIGTERM and SIGHUP. A signal that the program was started to ignore, as by `nohup`,
+//! stays ignored.
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -23,7 +24,8 @@ pub fn interruption() -> Stop {
     STOP.get_or_init(Stop::new).clone()
 }
 
-/// For work that is safe to cut off anywhere: if it overruns a stop, the program ends with these words.
+/// For work that is safe to cut off anywhere: if it overruns a stop, the program ends with these
+/// words.
 pub fn cut_off_with(last_words: impl Fn() + Send + Sync + 'static) {
     LAST_WORDS.get_or_init(|| Box::new(last_words));
 }
@@ -37,7 +39,11 @@ pub fn cause() -> Option<&'static str> {
 fn request_stop(name: &'static str) -> bool {
     let Some(stop) = STOP.get() else { return false };
     if FIRST.set((name, Instant::now())).is_err() {
-        return if FIRST.wait().1.elapsed() < ECHO { true } else { exit(130) };
+        return if FIRST.wait().1.elapsed() < ECHO {
+            true
+        } else {
+            exit(130)
+        };
     }
     stop.request();
     note(format!("stopping, as {name} asks"));
@@ -57,13 +63,17 @@ pub fn watch() -> std::io::Result<()> {
     use signal_hook::low_level::{emulate_default_handler, signal_name};
 
     let is_heeded = |&signal: &i32| {
-        // SAFETY: zeros are a valid `sigaction`, and without a new action the call only writes the current one into it.
+        // SAFETY: zeros are a valid `sigaction`, and without a new action the call only writes the
+        // current one into it.
         unsafe {
             let mut current: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction != libc::SIG_IGN
+            libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+                && current.sa_sigaction != libc::SIG_IGN
         }
     };
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded))?;
+    let mut signals = signal_hook::iterator::Signals::new(
+        [SIGINT, SIGTERM, SIGHUP].into_iter().filter(is_heeded),
+    )?;
     std::thread::spawn(move || {
         for signal in signals.forever() {
             if !request_stop(signal_name(signal).unwrap_or_default()) {

@@ -27,5 +27,8 @@ pub fn watched(solver: Solver) -> Solver {
             stop.request();
         }
     };
-    Solver { report: Arc::new(report), ..solver }
+    Solver {
+        report: Arc::new(report),
+        ..solver
+    }
 }

@@ -47,10 +47,16 @@ impl Args {
         worker.device = self.device;
         worker.threads = self.threads.unwrap_or(limits::cores());
         worker.label = self.label.unwrap_or(worker.label);
-        ensure!(worker.label.len() <= 200, "--label may have at most 200 bytes");
+        ensure!(
+            worker.label.len() <= 200,
+            "--label may have at most 200 bytes"
+        );
         let rate = |games: u64| games as f64 / started.elapsed().as_secs_f64();
         worker.run::<B>(games, |games, iteration| {
-            let line = format!("{games} games sent, {:.0} a second; the run is at iteration {iteration}", rate(games));
+            let line = format!(
+                "{games} games sent, {:.0} a second; the run is at iteration {iteration}",
+                rate(games)
+            );
             progress.now_and_then(&line);
             progress.bar.set_message(line);
         })?;

@@ -11,8 +11,16 @@ use serde::{Deserialize, Serialize};
 use crate::self_play::Round;
 
 const MOST_BYTES: usize = 16 << 20;
-const ASSIGNMENT: Format<MOST_BYTES> = Format { tag: *b"NUTASSIG", version: 1, name: "trainer's assignment" };
-const BATCH: Format<MOST_BYTES> = Format { tag: *b"NUTBATCH", version: 1, name: "batch of games" };
+const ASSIGNMENT: Format<MOST_BYTES> = Format {
+    tag: *b"NUTASSIG",
+    version: 1,
+    name: "trainer's assignment",
+};
+const BATCH: Format<MOST_BYTES> = Format {
+    tag: *b"NUTBATCH",
+    version: 1,
+    name: "batch of games",
+};
 const MOST_STARTS: usize = 4096;
 
 /// What workers are to play, beside the model.
@@ -21,19 +29,33 @@ pub struct Assignment {
     rules: String,
     config: String,
     pub starts: Vec<String>,
-    /// The iterations that the run has finished. With gating, the model's own number may be far lower.
+    /// The iterations that the run has finished. With gating, the model's own number may be far
+    /// lower.
     pub iteration: u64,
 }
 
 impl Assignment {
     pub fn new<G: Game>(round: &Round<G>, iteration: u64) -> Assignment {
-        let starts = round.starts.iter().take(MOST_STARTS).map(|start| round.game.format_position(start)).collect();
-        Assignment { rules: round.config.rules.to_json(), config: round.config.to_toml(), starts, iteration }
+        let starts = round
+            .starts
+            .iter()
+            .take(MOST_STARTS)
+            .map(|start| round.game.format_position(start))
+            .collect();
+        Assignment {
+            rules: round.config.rules.to_json(),
+            config: round.config.to_toml(),
+            starts,
+            iteration,
+        }
     }
 
     pub fn config(&self, catalog: &Catalog) -> Result<Config> {
         let stored = Layer::parse(&self.config, "the trainer's configuration")?;
-        Config::stored(&catalog.with_default(RuleTable::from_json(&self.rules)?), stored)
+        Config::stored(
+            &catalog.with_default(RuleTable::from_json(&self.rules)?),
+            stored,
+        )
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -72,7 +94,12 @@ impl GameBatch {
     }
 
     /// Fails with the reason for which a message is dropped.
-    pub fn accept<G: Game>(bytes: &[u8], game: &G, config: &Config, iteration: u64) -> Result<GameBatch, &'static str> {
+    pub fn accept<G: Game>(
+        bytes: &[u8],
+        game: &G,
+        config: &Config,
+        iteration: u64,
+    ) -> Result<GameBatch, &'static str> {
         if bytes.len() > GameBatch::MOST_PACKED_BYTES {
             return Err("oversized");
         }

@@ -1,5 +1,5 @@
-//! Self-play on other machines, through the streams of a Valkey or Redis server: the worker, and what it
-//! shares with the trainer.
+//! Self-play on other machines, through the streams of a Valkey or Redis server: the worker, and
+//! what it shares with the trainer.
 
 pub mod link;
 mod message;
@@ -31,9 +31,16 @@ pub struct Keys {
 
 impl Keys {
     pub fn of(name: &str) -> Result<Keys> {
-        ensure!((1..=200).contains(&name.len()), "--name must have from 1 to 200 bytes");
+        ensure!(
+            (1..=200).contains(&name.len()),
+            "--name must have from 1 to 200 bytes"
+        );
         let key = |part: &str| format!("nutcracker:{name}:{part}");
-        Ok(Keys { published: key("published"), games: key("games"), lease: key("trainer") })
+        Ok(Keys {
+            published: key("published"),
+            games: key("games"),
+            lease: key("trainer"),
+        })
     }
 }
 

@@ -44,12 +44,26 @@ impl<G: Game> Episode<G> {
         let mut random = random::stream("game", &[round.seed, number]);
         let restarts = random.random_bool(config.restart_share);
         let start = round.starts.choose(&mut random).filter(|_| restarts);
-        self.history = History::from_position(round.game, start.copied().unwrap_or_else(|| round.game.start()));
-        // A restart opens with a random turn half the time, to show what follows turns that the search shuns.
-        let most_random_turns = if start.is_some() { config.opening_turns.min(1) } else { config.opening_turns };
-        self.history.play_random(random.random_range(0..=most_random_turns), &mut random);
-        let may_resign = !random.random_bool(config.play_out_share) && config.resign_threshold < 1.0;
-        self.resign_threshold = if may_resign { config.resign_threshold as f32 } else { f32::INFINITY };
+        self.history = History::from_position(
+            round.game,
+            start.copied().unwrap_or_else(|| round.game.start()),
+        );
+        // A restart opens with a random turn half the time, to show what follows turns that the
+        // search shuns.
+        let most_random_turns = if start.is_some() {
+            config.opening_turns.min(1)
+        } else {
+            config.opening_turns
+        };
+        self.history
+            .play_random(random.random_range(0..=most_random_turns), &mut random);
+        let may_resign =
+            !random.random_bool(config.play_out_share) && config.resign_threshold < 1.0;
+        self.resign_threshold = if may_resign {
+            config.resign_threshold as f32
+        } else {
+            f32::INFINITY
+        };
         self.search.follow(None);
         self.number = number;
         self.random = random;
@@ -68,11 +82,27 @@ impl<G: Game> Episode<G> {
     }
 
     #[inline(never)]
-    fn follow(&mut self, Decision { turn, value, policy, simulations }: Decision<G::Turn>) {
+    fn follow(
+        &mut self,
+        Decision {
+            turn,
+            value,
+            policy,
+            simulations,
+        }: Decision<G::Turn>,
+    ) {
         self.simulations += simulations;
         let game = self.history.game();
-        let searched = Searched::new(value, policy.iter().map(|&(turn, share)| (game.encode_turn(turn), share)));
-        let opponent_agrees = self.searches.last().is_some_and(|last| last.value().score > self.resign_threshold);
+        let searched = Searched::new(
+            value,
+            policy
+                .iter()
+                .map(|&(turn, share)| (game.encode_turn(turn), share)),
+        );
+        let opponent_agrees = self
+            .searches
+            .last()
+            .is_some_and(|last| last.value().score > self.resign_threshold);
         self.has_resigned = opponent_agrees && value.score < -self.resign_threshold;
         if !self.has_resigned {
             self.search.follow(Some(searched.value()));
@@ -88,11 +118,19 @@ impl<G: Game> Episode<G> {
     fn finish(&mut self) -> Experience {
         let (outcome, reason) = match self.history.ending() {
             Some(ending) => (ending.outcome, ending.reason),
-            None => (Outcome::won_by(self.history.mover().other()), Experience::RESIGNED),
+            None => (
+                Outcome::won_by(self.history.mover().other()),
+                Experience::RESIGNED,
+            ),
         };
         Experience {
             start: self.history.start_text(),
-            turns: self.history.turns().iter().map(|&turn| self.history.game().encode_turn(turn)).collect(),
+            turns: self
+                .history
+                .turns()
+                .iter()
+                .map(|&turn| self.history.game().encode_turn(turn))
+                .collect(),
             searches: std::mem::take(&mut self.searches),
             outcome,
             reason: reason.to_owned(),

@@ -20,7 +20,10 @@ fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experienc
         numbers: 0..24,
         stop: &Stop::new(),
     };
-    let games = ThreadPool::new(threads).unwrap().play(&round, play_natively, || Ok(())).unwrap();
+    let games = ThreadPool::new(threads)
+        .unwrap()
+        .play(&round, play_natively, || Ok(()))
+        .unwrap();
     (game, config, games)
 }
 
@@ -28,7 +31,10 @@ fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experienc
 fn games_follow_from_the_seed_on_any_number_of_threads() {
     let games = played("", 1).2;
     assert_eq!(games, played("", 3).2);
-    assert_eq!(std::collections::HashSet::<_>::from_iter(games.iter().map(|game| &game.turns)).len(), 24);
+    assert_eq!(
+        std::collections::HashSet::<_>::from_iter(games.iter().map(|game| &game.turns)).len(),
+        24
+    );
 }
 
 #[test]
@@ -51,7 +57,10 @@ fn turns_and_their_targets_map_together_under_every_symmetry() {
                 (game.map_position(&position, symmetry), value)
             );
             for (&turn, share) in turns.iter().zip(&shares) {
-                let place = mapped_turns.iter().position(|&mapped| mapped == game.map_turn(turn, symmetry)).unwrap();
+                let place = mapped_turns
+                    .iter()
+                    .position(|&mapped| mapped == game.map_turn(turn, symmetry))
+                    .unwrap();
                 assert_eq!(mapped_shares[place], *share);
             }
         }
@@ -62,16 +71,19 @@ fn turns_and_their_targets_map_together_under_every_symmetry() {
 fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
     for lambda in [0, 1] {
         let (game, config, games) = played(&format!("training.td_lambda={lambda}"), 1);
-        assert!(
-            [Side::White, Side::Black]
+        assert!([Side::White, Side::Black].iter().all(|&side| {
+            games
                 .iter()
-                .all(|&side| games.iter().any(|played| played.outcome.sign_for(side) == 1))
-        );
+                .any(|played| played.outcome.sign_for(side) == 1)
+        }));
         for experience in games {
             let mut replay_buffer = ReplayBuffer::new(&game, &config);
-            replay_buffer.add(std::slice::from_ref(&experience)).unwrap();
+            replay_buffer
+                .add(std::slice::from_ref(&experience))
+                .unwrap();
             for (index, searched) in experience.searches.iter().enumerate() {
-                let (position, target) = replay_buffer.sample(index, 0, &mut Vec::new(), &mut Vec::new());
+                let (position, target) =
+                    replay_buffer.sample(index, 0, &mut Vec::new(), &mut Vec::new());
                 let expected = if lambda == 0 {
                     searched.value().score
                 } else {
@@ -106,11 +118,17 @@ fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
     let experience = &mut games[0];
     for (index, searched) in experience.searches.iter_mut().enumerate() {
         let draw = if index == 0 { 0.0 } else { 1.0 };
-        *searched = Searched::new(nutcracker_engine::search::Value { score: 0.0, draw }, searched.clone().shares());
+        *searched = Searched::new(
+            nutcracker_engine::search::Value { score: 0.0, draw },
+            searched.clone().shares(),
+        );
     }
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
     let weight = replay_buffer.add(std::slice::from_ref(experience)).unwrap();
-    assert!((weight - 2.0 - 0.2 * (experience.searches.len() - 2) as f64).abs() < 1e-9, "{weight}");
+    assert!(
+        (weight - 2.0 - 0.2 * (experience.searches.len() - 2) as f64).abs() < 1e-9,
+        "{weight}"
+    );
     let drawn = replay_buffer.draw(20_000, &mut nutcracker_engine::random::stream("test", &[]));
     let share = drawn.iter().filter(|&&index| index < 2).count() as f64 / 20_000.0;
     assert!((share - 2.0 / weight).abs() < 0.015, "{share} of {weight}");

@@ -18,8 +18,14 @@ pub const PAGE: &[(&str, &str)] = embed![
 ];
 
 /// The module for JavaScript, which the page of an exported site uses too.
-pub const MODULE: &[(&str, &str)] =
-    embed!["connection.js", "host.js", "nutcracker.d.ts", "nutcracker.js", "offers.js", "worker.js"];
+pub const MODULE: &[(&str, &str)] = embed![
+    "connection.js",
+    "host.js",
+    "nutcracker.d.ts",
+    "nutcracker.js",
+    "offers.js",
+    "worker.js"
+];
 pub const WORKER: &str = include_str!("assets/worker.js");
 pub const SERVICE_WORKER: &str = include_str!("assets/offline.js");
 
@@ -34,15 +40,34 @@ mod tests {
     fn each_error_of_the_engine_has_words_in_both_languages() {
         for language in ["english.js", "ukrainian.js"] {
             let (_, words) = PAGE.iter().find(|file| file.0 == language).unwrap();
-            let own = nutcracker_games::Refusal::all().into_iter().map(|refusal| json!(refusal));
-            for refusal in Refusal::all().iter().map(|refusal| json!(refusal)).chain(own) {
-                let key = format!("  error_{}: ", refusal["code"].as_str().unwrap());
-                let line = words.lines().find_map(|line| line.strip_prefix(&key));
-                let line = line.unwrap_or_else(|| panic!("{language} has no words for {refusal}"));
-                for name in line.split('{').skip(1).filter_map(|rest| rest.split('}').next()) {
-                    assert!(!refusal["values"][name].is_null(), "{language}: {refusal} has no value `{name}`");
+            let own = nutcracker_games::Refusal::all()
+                .into_iter()
+                .map(|refusal| json!(refusal));
+            for refusal in Refusal::all()
+                .iter()
+                .map(|refusal| json!(refusal))
+                .chain(own)
+            {
+                let key = format!("  error_{}:", refusal["code"].as_str().unwrap());
+                let (_, rest) = words
+                    .split_once(&key)
+                    .unwrap_or_else(|| panic!("{language} has no words for {refusal}"));
+                let line = rest.trim_start().lines().next().unwrap();
+                for name in line
+                    .split('{')
+                    .skip(1)
+                    .filter_map(|rest| rest.split('}').next())
+                {
+                    assert!(
+                        !refusal["values"][name].is_null(),
+                        "{language}: {refusal} has no value `{name}`"
+                    );
                 }
-                assert_eq!(line.contains(['а', 'е', 'и', 'і', 'о']), language == "ukrainian.js", "{line}");
+                assert_eq!(
+                    line.contains(['а', 'е', 'и', 'і', 'о']),
+                    language == "ukrainian.js",
+                    "{line}"
+                );
             }
         }
     }

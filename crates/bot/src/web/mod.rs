@@ -1,5 +1,5 @@
-//! The page for playing in a browser. The server keeps no game: each request carries its own, and is checked against
-//! the rules.
+//! The page for playing in a browser. The server keeps no game: each request carries its own, and
+//! is checked against the rules.
 
 pub mod assets;
 mod connections;
@@ -34,19 +34,33 @@ fn refusal(status: StatusCode, message: impl std::fmt::Display) -> Response {
 }
 
 async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(work).await.unwrap_or_else(|cause| Err(Error::failure(cause))) {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|cause| Err(Error::failure(cause)))
+    {
         Ok(fields) => Json(fields).into_response(),
         Err(error) => {
             let is_own = error.kind() == ErrorKind::Failure;
-            let status = if is_own { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::BAD_REQUEST };
+            let status = if is_own {
+                StatusCode::INTERNAL_SERVER_ERROR
+            } else {
+                StatusCode::BAD_REQUEST
+            };
             (status, Json(error.to_json())).into_response()
         }
     }
 }
 
-async fn search(shared: Arc<Shared>, method: &'static str, request: Map<String, Value>) -> Response {
+async fn search(
+    shared: Arc<Shared>,
+    method: &'static str,
+    request: Map<String, Value>,
+) -> Response {
     let Ok(place) = shared.searches.clone().try_acquire_owned() else {
-        return refusal(StatusCode::TOO_MANY_REQUESTS, "the bot is busy with other games; try again");
+        return refusal(
+            StatusCode::TOO_MANY_REQUESTS,
+            "the bot is busy with other games; try again",
+        );
     };
     answer(move || {
         // The place is held until the search ends, even if the browser has gone.
@@ -56,10 +70,12 @@ async fn search(shared: Arc<Shared>, method: &'static str, request: Map<String, 
     .await
 }
 
-/// Serves until the program ends. `names` are the host names to answer to, beside `localhost` and addresses.
+/// Serves until the program ends. `names` are the host names to answer to, beside `localhost` and
+/// addresses.
 pub fn serve(listener: TcpListener, api: Answerer, names: Vec<String>) -> Result<()> {
-    let setup =
-        async |State(shared): State<Arc<Shared>>| answer(move || (shared.api)("setup", &Request::default())).await;
+    let setup = async |State(shared): State<Arc<Shared>>| {
+        answer(move || (shared.api)("setup", &Request::default())).await
+    };
     let mut router = Router::new().route("/api/setup", get(setup));
     for method in ["state", "load"] {
         let handler = async move |State(shared): State<Arc<Shared>>, Json(request)| {
@@ -68,27 +84,43 @@ pub fn serve(listener: TcpListener, api: Answerer, names: Vec<String>) -> Result
         router = router.route(&format!("/api/{method}"), post(handler));
     }
     for method in ["think", "analyze"] {
-        let handler = async move |State(shared), Json(request)| search(shared, method, request).await;
+        let handler =
+            async move |State(shared), Json(request)| search(shared, method, request).await;
         router = router.route(&format!("/api/{method}"), post(handler));
     }
-    for &(name, content) in [("", assets::INDEX)].iter().chain(assets::PAGE).chain(assets::MODULE) {
+    for &(name, content) in [("", assets::INDEX)]
+        .iter()
+        .chain(assets::PAGE)
+        .chain(assets::MODULE)
+    {
         let kind = match name.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
             _ => "text/html; charset=utf-8",
         };
-        router = router.route(&format!("/{name}"), get(async move || ([(header::CONTENT_TYPE, kind)], content)));
+        router = router.route(
+            &format!("/{name}"),
+            get(async move || ([(header::CONTENT_TYPE, kind)], content)),
+        );
     }
     let router = router
-        .layer(middleware::from_fn_with_state(Arc::new(names), guard::guard))
-        .with_state(Arc::new(Shared { api, searches: Arc::new(Semaphore::new(MOST_SEARCHES)) }));
+        .layer(middleware::from_fn_with_state(
+            Arc::new(names),
+            guard::guard,
+        ))
+        .with_state(Arc::new(Shared {
+            api,
+            searches: Arc::new(Semaphore::new(MOST_SEARCHES)),
+        }));
     let run = || -> std::io::Result<()> {
         listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(2 * MOST_SEARCHES)
             .build()?;
-        runtime.block_on(async { connections::serve(tokio::net::TcpListener::from_std(listener)?, router).await })
+        runtime.block_on(async {
+            connections::serve(tokio::net::TcpListener::from_std(listener)?, router).await
+        })
     };
     run().map_err(|cause| Error::failure(format!("the server failed: {cause}")))
 }

@@ -9,7 +9,10 @@ use crate::players::{Analysis, Candidate, Proven};
 
 /// A number in JSON with the digits that an `f32` has.
 pub fn short(number: f32) -> Value {
-    number.to_string().parse::<f64>().map_or(Value::Null, |number| (number + 0.0).into())
+    number
+        .to_string()
+        .parse::<f64>()
+        .map_or(Value::Null, |number| (number + 0.0).into())
 }
 
 pub fn names<G: Game>(game: &G, turns: &[G::Turn]) -> Vec<String> {
@@ -43,9 +46,16 @@ pub fn state<G: Game>(history: &History<G>) -> Value {
     })
 }
 
-/// The state of a record's game, with what the record says beyond its turns: who played, and who gave up.
+/// The state of a record's game, with what the record says beyond its turns: who played, and who
+/// gave up.
 pub fn loaded<G: Game>(history: &History<G>, record: &Record) -> Value {
-    let Record { white, black, result, reason, .. } = record;
+    let Record {
+        white,
+        black,
+        result,
+        reason,
+        ..
+    } = record;
     let mut fields = state(history);
     let has_names = !white.is_empty() || !black.is_empty();
     let is_conceded = history.ending().is_none() && record.outcome().is_some();
@@ -71,7 +81,11 @@ pub fn analysis<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> 
         }
         fields
     };
-    let [win, draw, loss] = [0, 1, 2].map(|result| analysis.known_chances().map(|chances| short(chances[result])));
+    let [win, draw, loss] = [0, 1, 2].map(|result| {
+        analysis
+            .known_chances()
+            .map(|chances| short(chances[result]))
+    });
     json!({
         "position": game.format_position(history.position()), "best": game.format_turn(analysis.best),
         "value": analysis.known_value().map(short), "win": win, "draw": draw, "loss": loss,

@@ -1,5 +1,6 @@
-//! The engine as questions and answers in JSON, without a transport. The server and the WebAssembly module both pass
-//! their requests on to it. It keeps no game: each request carries its own, and is checked against the rules.
+//! The engine as questions and answers in JSON, without a transport. The server and the WebAssembly
+//! module both pass their requests on to it. It keeps no game: each request carries its own, and is
+//! checked against the rules.
 
 pub mod answers;
 mod request;
@@ -56,24 +57,48 @@ pub struct Api<G: Game> {
 }
 
 impl<G: Game> Api<G> {
-    /// One that offers no rules of `game` yet, and tells the time by the clock of `never`. `seed` is the one that the page
-    /// offers, and `entropy` gives the others.
-    pub fn new(game: &G, catalog: &Catalog, seed: Option<u64>, entropy: u64, never: Stop) -> Api<G> {
+    /// One that offers no rules of `game` yet, and tells the time by the clock of `never`. `seed`
+    /// is the one that the page offers, and `entropy` gives the others.
+    pub fn new(
+        game: &G,
+        catalog: &Catalog,
+        seed: Option<u64>,
+        entropy: u64,
+        never: Stop,
+    ) -> Api<G> {
         let random = Mutex::new(crate::random::stream("page", &[seed.unwrap_or(entropy)]));
-        Api { game: game.clone(), catalog: catalog.clone(), seats: Vec::new(), seed, random, never }
+        Api {
+            game: game.clone(),
+            catalog: catalog.clone(),
+            seats: Vec::new(),
+            seed,
+            random,
+            never,
+        }
     }
 
     /// Answers a request in JSON. An error is an object with `error`, `code` and `values`.
     ///
-    /// Two more methods fill an empty `Api`: `offer` adds the request's rules, and `model` takes the model file in
-    /// `attachment` for them. Until then, a search under those rules is refused with the code `no_model`. Without rules,
-    /// `model` offers the model's own. `report` hears now and then what `analyze` has found so far.
-    pub fn call(&mut self, method: &str, request: &[u8], attachment: &[u8], report: &mut dyn FnMut(Value)) -> String {
+    /// Two more methods fill an empty `Api`: `offer` adds the request's rules, and `model` takes
+    /// the model file in `attachment` for them. Until then, a search under those rules is refused
+    /// with the code `no_model`. Without rules, `model` offers the model's own. `report` hears now
+    /// and then what `analyze` has found so far.
+    pub fn call(
+        &mut self,
+        method: &str,
+        request: &[u8],
+        attachment: &[u8],
+        report: &mut dyn FnMut(Value),
+    ) -> String {
         let answer = serde_json::from_slice(request)
             .map_err(Error::input)
             .and_then(|fields| Request::read(method, fields))
             .and_then(|request| match method {
-                "offer" => self.offer(&self.catalog.of_record(request.rules.as_ref().unwrap_or(&Value::Null))?),
+                "offer" => self.offer(
+                    &self
+                        .catalog
+                        .of_record(request.rules.as_ref().unwrap_or(&Value::Null))?,
+                ),
                 "model" => self.take_model(&request, attachment),
                 "analyze" => self.analyze(&request, report),
                 _ => self.answer(method, &request),
@@ -95,8 +120,18 @@ impl<G: Game> Api<G> {
         Catalog::of(&self.game).expect_game(rules)?;
         let game = self.game.with_rules(rules)?;
         let label = self.catalog.label(rules);
-        let new_player = Box::new(move |_| Err(Refusal::NoModel { rules: label.clone() }.into()));
-        self.seats.push(Seat { game, limit: Limit::time(USUAL_TIME), most_time: None, new_player });
+        let new_player = Box::new(move |_| {
+            Err(Refusal::NoModel {
+                rules: label.clone(),
+            }
+            .into())
+        });
+        self.seats.push(Seat {
+            game,
+            limit: Limit::time(USUAL_TIME),
+            most_time: None,
+            new_player,
+        });
         Ok(self.setup())
     }
 
@@ -105,18 +140,33 @@ impl<G: Game> Api<G> {
         let model = Model::from_bytes(bytes).map_err(blame)?;
         let index = match &request.rules {
             Some(rules) => self.find_seat(Some(rules))?,
-            None => self.offer(&model.rules).map(|_| self.seats.len() - 1).map_err(blame)?,
+            None => self
+                .offer(&model.rules)
+                .map(|_| self.seats.len() - 1)
+                .map_err(blame)?,
         };
         let game = self.seats[index].game.clone();
         Bot::new(&game, &model).map_err(blame)?;
-        self.seats[index].new_player = Box::new(move |_| Ok(Box::new(Bot::with(&game, &model, 1, HASH_MEGABYTES)?)));
+        self.seats[index].new_player =
+            Box::new(move |_| Ok(Box::new(Bot::with(&game, &model, 1, HASH_MEGABYTES)?)));
         Ok(json!({}))
     }
 
     fn find_seat(&self, rules: Option<&Value>) -> Result<usize> {
-        let rules = rules.map(|rules| self.catalog.of_record(rules)).transpose()?;
-        let found = self.seats.iter().position(|seat| rules.as_ref().is_none_or(|rules| seat.game.rules() == *rules));
-        found.ok_or_else(|| Refusal::OtherRules { rules: self.catalog.label(&rules.unwrap_or_default()) }.into())
+        let rules = rules
+            .map(|rules| self.catalog.of_record(rules))
+            .transpose()?;
+        let found = self.seats.iter().position(|seat| {
+            rules
+                .as_ref()
+                .is_none_or(|rules| seat.game.rules() == *rules)
+        });
+        found.ok_or_else(|| {
+            Refusal::OtherRules {
+                rules: self.catalog.label(&rules.unwrap_or_default()),
+            }
+            .into()
+        })
     }
 
     fn seat(&self, rules: Option<&Value>) -> Result<&Seat<G>> {
@@ -124,12 +174,24 @@ impl<G: Game> Api<G> {
     }
 
     fn history(&self, request: &Request) -> Result<History<G>> {
-        let read = if request.stored { History::restore } else { History::parse };
-        read(&self.seat(request.rules.as_ref())?.game, request.position.as_deref(), &request.turns)
+        let read = if request.stored {
+            History::restore
+        } else {
+            History::parse
+        };
+        read(
+            &self.seat(request.rules.as_ref())?.game,
+            request.position.as_deref(),
+            &request.turns,
+        )
     }
 
     pub fn setup(&self) -> Value {
-        let presets: Value = self.seats.iter().map(|seat| answers::preset(&seat.game)).collect();
+        let presets: Value = self
+            .seats
+            .iter()
+            .map(|seat| answers::preset(&seat.game))
+            .collect();
         // As text, since JavaScript's numbers cannot hold every seed.
         json!({ "presets": presets, "seed": self.seed.map(|seed| seed.to_string()) })
     }
@@ -138,15 +200,24 @@ impl<G: Game> Api<G> {
     fn load(&self, request: &Request) -> Result<Value> {
         let tidied = text::tidy(&request.text)?;
         let lines = tidied.lines().map(str::trim);
-        let lines: Vec<&str> = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+        let lines: Vec<&str> = lines
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .collect();
         let last_line = lines.last().ok_or(Refusal::NothingToLoad)?;
         let content = lines.join("\n");
         if !content.starts_with('{') {
-            return Ok(answers::state(&History::parse_line(&self.seat(request.rules.as_ref())?.game, &content)?));
+            return Ok(answers::state(&History::parse_line(
+                &self.seat(request.rules.as_ref())?.game,
+                &content,
+            )?));
         }
-        let record = Record::parse(&content, &self.catalog).or_else(|_| Record::parse(last_line, &self.catalog));
+        let record = Record::parse(&content, &self.catalog)
+            .or_else(|_| Record::parse(last_line, &self.catalog));
         let record = record.map_err(|error| error.coded(Refusal::BadRecord))?;
-        Ok(answers::loaded(&record.history(&self.seat(Some(&record.rules))?.game)?, &record))
+        Ok(answers::loaded(
+            &record.history(&self.seat(Some(&record.rules))?.game)?,
+            &record,
+        ))
     }
 
     fn think(&self, request: &Request) -> Result<Value> {
@@ -154,10 +225,15 @@ impl<G: Game> Api<G> {
         history.expect_unfinished()?;
         let mut search = request.search(&history)?;
         search.level = search.level.or(Some(Level::STRONGEST));
-        let analysis = self
-            .with_player(request, search, |search, player| search.think(player, &history, &self.never, &mut |_| {}))?;
+        let analysis = self.with_player(request, search, |search, player| {
+            search.think(player, &history, &self.never, &mut |_| {})
+        })?;
         let for_white = |[win, draw, loss]: [f32; 3]| {
-            if history.mover() == Side::White { [win, draw, loss] } else { [loss, draw, win] }
+            if history.mover() == Side::White {
+                [win, draw, loss]
+            } else {
+                [loss, draw, win]
+            }
         };
         let chances = analysis.known_chances().map(for_white);
         Ok(json!({
@@ -172,10 +248,13 @@ impl<G: Game> Api<G> {
         if let Some(ending) = history.ending() {
             return Ok(answers::finished(&history, ending));
         }
-        self.with_player(request, search, |search, player| search.analyze(player, &history, &self.never, report))
+        self.with_player(request, search, |search, player| {
+            search.analyze(player, &history, &self.never, report)
+        })
     }
 
-    /// Does `work` with a new player for the search, once the seat has filled in what the request leaves open.
+    /// Does `work` with a new player for the search, once the seat has filled in what the request
+    /// leaves open.
     fn with_player<T>(
         &self,
         request: &Request,
@@ -186,7 +265,8 @@ impl<G: Game> Api<G> {
         search.limit = search.limit.or(seat.limit);
         search.limit.time = search.limit.time.into_iter().chain(seat.most_time).min();
         let mut random = self.random.lock().map_err(Error::failure)?;
-        let is_repeatable = search.limit.simulations.is_some() || search.level.is_some_and(Level::has_own_limit);
+        let is_repeatable =
+            search.limit.simulations.is_some() || search.level.is_some_and(Level::has_own_limit);
         let mut player = (seat.new_player)(is_repeatable)?;
         if let Some(level) = search.level {
             player = level.apply(player);

@@ -34,11 +34,20 @@ pub struct Request {
 }
 
 fn written(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
-fn read<T>(name: &str, value: &Option<Value>, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-    value.as_ref().map(|value| parse(&written(value)).map_err(|error| error.at(name))).transpose()
+fn read<T>(
+    name: &str,
+    value: &Option<Value>,
+    parse: impl Fn(&str) -> Result<T>,
+) -> Result<Option<T>> {
+    value
+        .as_ref()
+        .map(|value| parse(&written(value)).map_err(|error| error.at(name)))
+        .transpose()
 }
 
 impl Request {
@@ -56,7 +65,10 @@ impl Request {
         let mut known = Map::new();
         for (key, value) in fields {
             let key = text::choice(&key, keys)?;
-            ensure!(known.insert(key.to_owned(), value).is_none(), "`{key}` is given twice");
+            ensure!(
+                known.insert(key.to_owned(), value).is_none(),
+                "`{key}` is given twice"
+            );
         }
         serde_json::from_value(known.into()).map_err(Error::input)
     }
@@ -66,25 +78,41 @@ impl Request {
         Ok(Search {
             limit: self.limit()?,
             level: read("level", &self.level, Level::parse)?,
-            seed: read("seed", &self.seed, |written| text::whole(written, 0, u64::MAX))?,
+            seed: read("seed", &self.seed, |written| {
+                text::whole(written, 0, u64::MAX)
+            })?,
             lines: self.lines(history)?,
         })
     }
 
     fn limit(&self) -> Result<Limit> {
-        let simulations = read("sims", &self.sims, |written| text::whole(written, 0, limits::SIMULATIONS))?;
-        let milliseconds = read("movetime", &self.movetime, |written| text::whole(written, 1, limits::MILLISECONDS))?;
-        Ok(Limit { simulations, time: milliseconds.map(Duration::from_millis), ..Limit::NONE })
+        let simulations = read("sims", &self.sims, |written| {
+            text::whole(written, 0, limits::SIMULATIONS)
+        })?;
+        let milliseconds = read("movetime", &self.movetime, |written| {
+            text::whole(written, 1, limits::MILLISECONDS)
+        })?;
+        Ok(Limit {
+            simulations,
+            time: milliseconds.map(Duration::from_millis),
+            ..Limit::NONE
+        })
     }
 
     fn lines<G: Game>(&self, history: &History<G>) -> Result<Lines<G::Turn>> {
-        let count = read("lines", &self.lines, |written| text::whole(written, 1, limits::LINES as u64))?;
+        let count = read("lines", &self.lines, |written| {
+            text::whole(written, 1, limits::LINES as u64)
+        })?;
         let only = match &self.only {
             Some(Value::Array(turns)) => turns.iter().map(written).collect::<Vec<_>>().join(" "),
             Some(turns) => written(turns),
             None => String::new(),
         };
-        ensure!(self.only.is_none() || !history.game().split_turns(&only).is_empty(), "`only` needs a turn");
-        Lines::parse(history, &only, count.map(|count| count as usize)).map_err(|error| error.at("only"))
+        ensure!(
+            self.only.is_none() || !history.game().split_turns(&only).is_empty(),
+            "`only` needs a turn"
+        );
+        Lines::parse(history, &only, count.map(|count| count as usize))
+            .map_err(|error| error.at("only"))
     }
 }

@@ -24,11 +24,14 @@ impl<G: Game> Search<G> {
         stop: &Stop,
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>> {
-        Ok(self.lines.think(player, history, self.limit, stop, listener)?)
+        Ok(self
+            .lines
+            .think(player, history, self.limit, stop, listener)?)
     }
 
-    /// The same, as the fields of `analyze --json`. A search that `stop` has cut short also has `stopped`, and so has
-    /// each report, which is the answer for a caller that does not wait for the end.
+    /// The same, as the fields of `analyze --json`. A search that `stop` has cut short also has
+    /// `stopped`, and so has each report, which is the answer for a caller that does not wait for
+    /// the end.
     pub fn analyze(
         &self,
         player: &mut dyn Player<G>,
@@ -43,7 +46,8 @@ impl<G: Game> Search<G> {
             }
             fields
         };
-        // A report has the search's best turn and not the level's. A weak level's search is short, and worth the wait.
+        // A report has the search's best turn and not the level's. A weak level's search is short,
+        // and worth the wait.
         let is_weak = self.level.is_some_and(Level::has_own_limit);
         let mut listener = |found: &Analysis<G::Turn>| {
             if !is_weak {

@@ -6,7 +6,8 @@ use super::{Board, BoardView, FeatureGroup, Game, RuleTable, view};
 use crate::Result;
 use crate::settings::Setting;
 
-/// The methods of [`Game`] that name no position or turn. A reference to a game converts to one by itself.
+/// The methods of [`Game`] that name no position or turn. A reference to a game converts to one by
+/// itself.
 pub type DynGame = dyn Outline;
 
 pub trait Outline: Send + Sync {
@@ -54,6 +55,10 @@ impl<G: Game> Outline for G {
     }
 
     fn module_names(&self) -> Vec<&'static str> {
-        self.modules().iter().flat_map(|modules| modules.uses(&[])).map(|module| module.name).collect()
+        self.modules()
+            .iter()
+            .flat_map(|modules| modules.uses(&[]))
+            .map(|module| module.name)
+            .collect()
     }
 }

@@ -29,8 +29,8 @@ pub struct Studied<'a, G: Game> {
 
 /// What some games show of one module.
 ///
-/// Who uses a module is no fair sample, as when only a side that is behind may. So its worth is measured by playing games
-/// again without it, from the same position.
+/// Who uses a module is no fair sample, as when only a side that is behind may. So its worth is
+/// measured by playing games again without it, from the same position.
 pub struct ModuleUse<G: Game> {
     /// Its field in JSON.
     pub name: &'static str,

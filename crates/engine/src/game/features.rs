@@ -1,4 +1,5 @@
-//! How a game describes positions and turns to a network: as indices, whose meaning the network never learns of.
+//! How a game describes positions and turns to a network: as indices, whose meaning the network
+//! never learns of.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +19,11 @@ impl Board {
     /// A board of this size.
     #[inline(always)]
     pub fn new(columns: usize, rows: usize, planes: usize) -> Board {
-        Board { columns, rows, planes }
+        Board {
+            columns,
+            rows,
+            planes,
+        }
     }
 
     /// The number of cells in one plane.
@@ -36,7 +41,11 @@ impl Board {
     pub fn like_cell(&self, cell: usize, other: Board) -> usize {
         let like = |place: usize, length: usize, other_length: usize| {
             let distance = place.min(length - 1 - place).min((other_length - 1) / 2);
-            if 2 * place < length { distance } else { other_length - 1 - distance }
+            if 2 * place < length {
+                distance
+            } else {
+                other_length - 1 - distance
+            }
         };
         let [column, row] = self.point(cell);
         like(row, self.rows, other.rows) * other.columns + like(column, self.columns, other.columns)
@@ -84,11 +93,16 @@ pub struct FeatureGroup {
     pub size: usize,
     /// A bound on the indices of one position, or of one turn.
     pub most_active: usize,
-    /// Whether training starts from zeros, not from random weights. That suits large tables of rare patterns.
+    /// Whether training starts from zeros, not from random weights. That suits large tables of rare
+    /// patterns.
     #[serde(skip)]
     pub starts_at_zero: bool,
     /// See [`FeatureGroup::mirrored`].
-    #[serde(default, rename = "mirrored", skip_serializing_if = "std::ops::Not::not")]
+    #[serde(
+        default,
+        rename = "mirrored",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
     pub is_mirrored: bool,
     /// See [`FeatureGroup::standing_in_for`].
     #[serde(skip)]
@@ -96,14 +110,21 @@ pub struct FeatureGroup {
     /// See [`FeatureGroup::replacing_cells`].
     #[serde(skip)]
     pub replaces_cells: bool,
-    /// Where the size depends on the rules: the indices are so many tables, each with so many axes of one length.
+    /// Where the size depends on the rules: the indices are so many tables, each with so many axes
+    /// of one length.
     #[serde(skip)]
     tables_and_axes: Option<(usize, u32)>,
 }
 
 impl FeatureGroup {
     /// A group that starts from random weights.
-    pub fn new(name: &str, version: u32, kind: FeatureKind, size: usize, most_active: usize) -> FeatureGroup {
+    pub fn new(
+        name: &str,
+        version: u32,
+        kind: FeatureKind,
+        size: usize,
+        most_active: usize,
+    ) -> FeatureGroup {
         FeatureGroup {
             name: name.to_owned(),
             version,
@@ -120,61 +141,96 @@ impl FeatureGroup {
 
     /// The same group, starting from zeros.
     pub fn starting_at_zero(self) -> FeatureGroup {
-        FeatureGroup { starts_at_zero: true, ..self }
+        FeatureGroup {
+            starts_at_zero: true,
+            ..self
+        }
     }
 
-    /// The same group of [`FeatureKind::State`], with mirror images sharing their weights. Index `4 * row + symmetry`
-    /// is the image of index `4 * row` under that symmetry. Symmetries 1 and 2 must be two mirrorings, and 3 both.
+    /// The same group of [`FeatureKind::State`], with mirror images sharing their weights. Index
+    /// `4 * row + symmetry` is the image of index `4 * row` under that symmetry. Symmetries 1 and 2
+    /// must be two mirrorings, and 3 both.
     pub fn mirrored(self) -> FeatureGroup {
-        FeatureGroup { is_mirrored: true, ..self }
+        FeatureGroup {
+            is_mirrored: true,
+            ..self
+        }
     }
 
     /// The same group, used only where the configuration turns off the one that makes it needless.
     pub fn standing_in_for(self, other: &str) -> FeatureGroup {
-        FeatureGroup { stands_in_for: Some(other.to_owned()), ..self }
+        FeatureGroup {
+            stands_in_for: Some(other.to_owned()),
+            ..self
+        }
     }
 
-    /// The same group, beside which a vector for each cell costs more time than it gains. `network.cells = "auto"` then
-    /// leaves that out.
+    /// The same group, beside which a vector for each cell costs more time than it gains.
+    /// `network.cells = "auto"` then leaves that out.
     pub fn replacing_cells(self) -> FeatureGroup {
-        FeatureGroup { replaces_cells: true, ..self }
+        FeatureGroup {
+            replaces_cells: true,
+            ..self
+        }
     }
 
-    /// The same group, whose indices are `tables` tables with `axes` axes, all of a length that the rules decide.
+    /// The same group, whose indices are `tables` tables with `axes` axes, all of a length that the
+    /// rules decide.
     pub fn sized_by_rules(self, tables: usize, axes: u32) -> FeatureGroup {
-        FeatureGroup { tables_and_axes: Some((tables, axes)), ..self }
+        FeatureGroup {
+            tables_and_axes: Some((tables, axes)),
+            ..self
+        }
     }
 
-    /// For each row, the one that means the same in this group as it is under other rules. None if that is unknown.
+    /// For each row, the one that means the same in this group as it is under other rules. None if
+    /// that is unknown.
     pub fn rows_in(&self, other: &FeatureGroup) -> Option<Vec<Option<usize>>> {
         if (self.version, self.is_mirrored) != (other.version, other.is_mirrored) {
             return None;
         }
-        let (tables, axes) = self.tables_and_axes.or((self.size == other.size).then_some((1, 1)))?;
-        let length_of =
-            |group: &FeatureGroup| (1..=group.rows()).find(|length| tables * length.pow(axes) == group.rows());
+        let (tables, axes) = self
+            .tables_and_axes
+            .or((self.size == other.size).then_some((1, 1)))?;
+        let length_of = |group: &FeatureGroup| {
+            (1..=group.rows()).find(|length| tables * length.pow(axes) == group.rows())
+        };
         let length = length_of(self)?;
         let other_length = length_of(other)?;
         let source = |row: usize| {
-            (0..axes).rev().try_fold(row / length.pow(axes), |source, axis| {
-                let index = row / length.pow(axis) % length;
-                // A count past the other's highest is most like that one; a new kind of turn is like none.
-                let is_known = index < other_length || self.kind == FeatureKind::State;
-                is_known.then(|| source * other_length + index.min(other_length - 1))
-            })
+            (0..axes)
+                .rev()
+                .try_fold(row / length.pow(axes), |source, axis| {
+                    let index = row / length.pow(axis) % length;
+                    // A count past the other's highest is most like that one; a new kind of turn is
+                    // like none.
+                    let is_known = index < other_length || self.kind == FeatureKind::State;
+                    is_known.then(|| source * other_length + index.min(other_length - 1))
+                })
         };
         Some((0..self.rows()).map(source).collect())
     }
 
     /// The rows, or the scalars, that the group takes in its table.
     pub fn rows(&self) -> usize {
-        if self.is_mirrored { self.size.div_ceil(MIRRORS) } else { self.size }
+        if self.is_mirrored {
+            self.size.div_ceil(MIRRORS)
+        } else {
+            self.size
+        }
     }
 
     /// Whether the indices of both mean the same.
     pub fn has_layout_of(&self, other: &FeatureGroup) -> bool {
-        let layout =
-            |group: &FeatureGroup| (group.version, group.kind, group.size, group.most_active, group.is_mirrored);
+        let layout = |group: &FeatureGroup| {
+            (
+                group.version,
+                group.kind,
+                group.size,
+                group.most_active,
+                group.is_mirrored,
+            )
+        };
         self.name == other.name && layout(self) == layout(other)
     }
 }

@@ -22,12 +22,19 @@ impl<G: Game> History<G> {
 
     /// A game that begins at `position`.
     pub fn from_position(game: &G, position: G::Position) -> History<G> {
-        History { game: game.clone(), positions: vec![position], turns: Vec::new(), ending: game.ending(&position) }
+        History {
+            game: game.clone(),
+            positions: vec![position],
+            turns: Vec::new(),
+            ending: game.ending(&position),
+        }
     }
 
     /// A game from a written position, or else the start, and a written list of turns.
     pub fn parse(game: &G, position: Option<&str>, turns: &str) -> Result<History<G>> {
-        position.into_iter().try_for_each(|text| game.expect_reachable(&game.parse_position(text)?))?;
+        position
+            .into_iter()
+            .try_for_each(|text| game.expect_reachable(&game.parse_position(text)?))?;
         History::restore(game, position, turns)
     }
 
@@ -43,9 +50,14 @@ impl<G: Game> History<G> {
     pub fn parse_line(game: &G, line: &str) -> Result<History<G>> {
         let line = text::without_comments(line);
         let line = line.trim_matches('"');
-        let looks_like_position = line.split_whitespace().next().is_some_and(|word| word.contains('/'));
+        let looks_like_position = line
+            .split_whitespace()
+            .next()
+            .is_some_and(|word| word.contains('/'));
         match game.parse_position(line) {
-            Ok(position) => game.expect_reachable(&position).map(|()| History::from_position(game, position)),
+            Ok(position) => game
+                .expect_reachable(&position)
+                .map(|()| History::from_position(game, position)),
             Err(error) if looks_like_position => Err(error),
             Err(_) => History::parse(game, None, line),
         }
@@ -83,13 +95,21 @@ impl<G: Game> History<G> {
 
     /// Every legal turn; none once the game is over.
     pub fn legal_turns(&self) -> Vec<G::Turn> {
-        if self.ending.is_some() { Vec::new() } else { list_turns(&self.game, self.position()) }
+        if self.ending.is_some() {
+            Vec::new()
+        } else {
+            list_turns(&self.game, self.position())
+        }
     }
 
     /// Plays a turn if it is legal.
     pub fn try_play(&mut self, turn: G::Turn) -> Result<()> {
         self.expect_unfinished()?;
-        crate::ensure!(self.legal_turns().contains(&turn), "`{}` is not a legal turn", self.game.format_turn(turn));
+        crate::ensure!(
+            self.legal_turns().contains(&turn),
+            "`{}` is not a legal turn",
+            self.game.format_turn(turn)
+        );
         self.play(turn);
         Ok(())
     }
@@ -99,13 +119,18 @@ impl<G: Game> History<G> {
         let next = self.game.play(self.position(), turn);
         self.turns.push(turn);
         self.positions.push(next);
-        self.ending = self.game.ending(&next).or_else(|| self.is_repeated().then(|| Ending::draw("repetition")));
+        self.ending = self
+            .game
+            .ending(&next)
+            .or_else(|| self.is_repeated().then(|| Ending::draw("repetition")));
     }
 
     /// Plays a written list of turns, up to the first that is not legal.
     pub fn play_text(&mut self, turns: &str) -> Result<()> {
         for (index, word) in self.game.split_turns(turns).iter().enumerate() {
-            let turn = self.parse_turn(word).map_err(|error| error.at_turn(index + 1, word))?;
+            let turn = self
+                .parse_turn(word)
+                .map_err(|error| error.at_turn(index + 1, word))?;
             self.play(turn);
         }
         Ok(())
@@ -133,7 +158,11 @@ impl<G: Game> History<G> {
     /// Fails, with the result, once the game is over.
     pub fn expect_unfinished(&self) -> Result<()> {
         match self.ending {
-            Some(Ending { outcome, reason }) => Err(Refusal::GameOver { result: outcome.text(), reason }.into()),
+            Some(Ending { outcome, reason }) => Err(Refusal::GameOver {
+                result: outcome.text(),
+                reason,
+            }
+            .into()),
             None => Ok(()),
         }
     }
@@ -141,7 +170,9 @@ impl<G: Game> History<G> {
     /// Plays up to `count` uniformly random turns, but none that ends the game.
     pub fn play_random(&mut self, count: u32, random: &mut Random) {
         for _ in 0..count {
-            let Some(&turn) = self.legal_turns().choose(random) else { return };
+            let Some(&turn) = self.legal_turns().choose(random) else {
+                return;
+            };
             self.play(turn);
             if self.ending.is_some() {
                 self.undo();
@@ -152,12 +183,16 @@ impl<G: Game> History<G> {
 
     /// The earlier positions that could still repeat, and the current one last.
     pub fn repeatable(&self) -> &[G::Position] {
-        &self.positions[self.turns.len().saturating_sub(self.game.quiet_turns(self.position()) as usize)..]
+        &self.positions[self
+            .turns
+            .len()
+            .saturating_sub(self.game.quiet_turns(self.position()) as usize)..]
     }
 
     /// The first position as text, unless it is the game's start.
     pub fn start_text(&self) -> Option<String> {
-        (self.positions[0] != self.game.start()).then(|| self.game.format_position(&self.positions[0]))
+        (self.positions[0] != self.game.start())
+            .then(|| self.game.format_position(&self.positions[0]))
     }
 
     /// The turns as one string.
@@ -177,7 +212,12 @@ impl<G: Game> History<G> {
     fn occurrences(&self, position: &G::Position) -> u32 {
         let key = self.game.key(position);
         let mover = self.game.mover(position);
-        let same_mover = self.repeatable().iter().filter(|earlier| self.game.mover(earlier) == mover);
-        same_mover.filter(|earlier| self.game.key(earlier) == key).count() as u32
+        let same_mover = self
+            .repeatable()
+            .iter()
+            .filter(|earlier| self.game.mover(earlier) == mover);
+        same_mover
+            .filter(|earlier| self.game.key(earlier) == key)
+            .count() as u32
     }
 }

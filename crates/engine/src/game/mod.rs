@@ -39,12 +39,20 @@ impl Side {
     /// The opponent.
     #[inline(always)]
     pub fn other(self) -> Side {
-        if self == Side::White { Side::Black } else { Side::White }
+        if self == Side::White {
+            Side::Black
+        } else {
+            Side::White
+        }
     }
 
     /// `White` or `Black`.
     pub fn name(self) -> &'static str {
-        if self == Side::White { "White" } else { "Black" }
+        if self == Side::White {
+            "White"
+        } else {
+            "Black"
+        }
     }
 }
 
@@ -66,13 +74,21 @@ impl Outcome {
     /// The outcome in which `winner` wins.
     #[inline(always)]
     pub fn won_by(winner: Side) -> Outcome {
-        if winner == Side::White { Outcome::WhiteWins } else { Outcome::BlackWins }
+        if winner == Side::White {
+            Outcome::WhiteWins
+        } else {
+            Outcome::BlackWins
+        }
     }
 
     /// 1 if `side` won, 0 for a draw, -1 if it lost.
     #[inline(always)]
     pub fn sign_for(self, side: Side) -> i32 {
-        if self == Outcome::Draw { 0 } else { 2 * i32::from(self == Outcome::won_by(side)) - 1 }
+        if self == Outcome::Draw {
+            0
+        } else {
+            2 * i32::from(self == Outcome::won_by(side)) - 1
+        }
     }
 
     /// 1 if `side` won, ½ for a draw, 0 if it lost.
@@ -99,13 +115,19 @@ impl Ending {
     /// `winner` has won.
     #[inline(always)]
     pub fn win(winner: Side, reason: &'static str) -> Ending {
-        Ending { outcome: Outcome::won_by(winner), reason }
+        Ending {
+            outcome: Outcome::won_by(winner),
+            reason,
+        }
     }
 
     /// Nobody has won.
     #[inline(always)]
     pub fn draw(reason: &'static str) -> Ending {
-        Ending { outcome: Outcome::Draw, reason }
+        Ending {
+            outcome: Outcome::Draw,
+            reason,
+        }
     }
 }
 
@@ -120,9 +142,10 @@ pub enum Foregone {
 
 /// A game for two players who move in turn, without chance or hidden information.
 ///
-/// A value of this type is one set of rules. Only the methods without a default are needed to train and play;
-/// [`check_conformance`] tests that they fit together. Mark the small ones `#[inline(always)]`, so that they are
-/// compiled into the search with the machine's best instructions.
+/// A value of this type is one set of rules. Only the methods without a default are needed to train
+/// and play; [`check_conformance`] tests that they fit together. Mark the small ones
+/// `#[inline(always)]`, so that they are compiled into the search with the machine's best
+/// instructions.
 pub trait Game: Clone + Send + Sync + 'static {
     /// Everything that decides what may happen next, except earlier positions.
     type Position: Copy + Eq + Debug + Send + Sync + 'static;
@@ -147,10 +170,12 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// How the game has ended, repetition aside. A position without an ending has a legal turn.
     fn ending(&self, position: &Self::Position) -> Option<Ending>;
 
-    /// A number that differs between positions that are no repetition of each other. It need not be well mixed.
+    /// A number that differs between positions that are no repetition of each other. It need not be
+    /// well mixed.
     fn key(&self, position: &Self::Position) -> u64;
 
-    /// A number below [`Game::turn_codes`] that tells a turn from the others. Replay files store it.
+    /// A number below [`Game::turn_codes`] that tells a turn from the others. Replay files store
+    /// it.
     fn encode_turn(&self, turn: Self::Turn) -> u32;
 
     /// One more than the highest code of a turn.
@@ -171,7 +196,8 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// Calls `mark(plane, cell)` for everything on the board, with `cell = row * columns + column`.
     fn cells(&self, position: &Self::Position, mark: impl FnMut(usize, usize));
 
-    /// Refuses a position that a user has entered, and that no game can come to. One that was stored is not asked about.
+    /// Refuses a position that a user has entered, and that no game can come to. One that was
+    /// stored is not asked about.
     fn expect_reachable(&self, _position: &Self::Position) -> Result<()> {
         Ok(())
     }
@@ -181,15 +207,16 @@ pub trait Game: Clone + Send + Sync + 'static {
         0
     }
 
-    /// The number of turns since the last one that cannot be undone. No older position can repeat, so a game whose keys
-    /// can recur needs this.
+    /// The number of turns since the last one that cannot be undone. No older position can repeat,
+    /// so a game whose keys can recur needs this.
     #[inline(always)]
     fn quiet_turns(&self, _position: &Self::Position) -> u32 {
         0
     }
 
-    /// For a game that is drawn after so many quiet turns, unless the last of them wins: the position with that count at 0,
-    /// and the limit. Any position that plays alike for its mover will do. With `None`, `solve` needs a position for each count.
+    /// For a game that is drawn after so many quiet turns, unless the last of them wins: the
+    /// position with that count at 0, and the limit. Any position that plays alike for its mover
+    /// will do. With `None`, `solve` needs a position for each count.
     #[inline(always)]
     fn without_quiet_turns(&self, _position: &Self::Position) -> Option<(Self::Position, u32)> {
         None
@@ -208,8 +235,8 @@ pub trait Game: Clone + Send + Sync + 'static {
         scratch.len()
     }
 
-    /// Calls `work` with this game. One with rules that are seldom used may pass a copy in which those are constants, so
-    /// that a tight loop is compiled without them.
+    /// Calls `work` with this game. One with rules that are seldom used may pass a copy in which
+    /// those are constants, so that a tight loop is compiled without them.
     #[inline(always)]
     fn specialised<R>(&self, mut work: impl FnMut(&Self) -> R) -> R {
         work(self)
@@ -243,11 +270,14 @@ pub trait Game: Clone + Send + Sync + 'static {
 
     /// The network's inputs. By default: the marks of [`Game::cells`], and the code of each turn.
     fn feature_groups(&self) -> Vec<FeatureGroup> {
-        vec![cells_group(self.board()), FeatureGroup::new("turns", 1, FeatureKind::TurnRow, self.turn_codes(), 1)]
+        vec![
+            cells_group(self.board()),
+            FeatureGroup::new("turns", 1, FeatureKind::TurnRow, self.turn_codes(), 1),
+        ]
     }
 
-    /// Calls `add(group, index)` for each active feature of the position, numbering groups by their place in
-    /// [`Game::feature_groups`].
+    /// Calls `add(group, index)` for each active feature of the position, numbering groups by their
+    /// place in [`Game::feature_groups`].
     #[inline(always)]
     fn state_features(&self, position: &Self::Position, mut add: impl FnMut(usize, usize)) {
         let cells = self.board().cells();
@@ -256,25 +286,35 @@ pub trait Game: Clone + Send + Sync + 'static {
 
     /// Describes each of `turns`, in order.
     #[inline(always)]
-    fn turn_features(&self, _position: &Self::Position, turns: &[Self::Turn], features: &mut impl TurnFeatures) {
+    fn turn_features(
+        &self,
+        _position: &Self::Position,
+        turns: &[Self::Turn],
+        features: &mut impl TurnFeatures,
+    ) {
         for &turn in turns {
             features.row(1, self.encode_turn(turn) as usize);
             features.end_turn();
         }
     }
 
-    /// The cells that a turn touches. With `None` they are found by playing the turn and comparing the marks, which is slower.
+    /// The cells that a turn touches. With `None` they are found by playing the turn and comparing
+    /// the marks, which is slower.
     #[inline(always)]
     fn turn_cells(&self, _position: &Self::Position, _turn: Self::Turn) -> Option<TurnCells> {
         None
     }
 
-    /// For each index of a feature group, the one that is most like it on the board of `other`. That lets a model begin
-    /// with what was learned there. With `None`, a group is carried over only if its size allows it.
+    /// For each index of a feature group, the one that is most like it on the board of `other`.
+    /// That lets a model begin with what was learned there. With `None`, a group is carried over
+    /// only if its size allows it.
     fn features_like(&self, other: &Self, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
         let [board, other] = [self.board(), other.board()];
-        let like =
-            |mark: usize| Some(mark / board.cells() * other.cells() + board.like_cell(mark % board.cells(), other));
+        let like = |mark: usize| {
+            Some(
+                mark / board.cells() * other.cells() + board.like_cell(mark % board.cells(), other),
+            )
+        };
         (*group == cells_group(board)).then(|| (0..group.size).map(like).collect())
     }
 
@@ -294,20 +334,21 @@ pub trait Game: Clone + Send + Sync + 'static {
         format!("phase {phase}")
     }
 
-    /// Where games are mostly decided in their first phase: the turns that the mover has left in it. They get most of a
-    /// clock's time.
+    /// Where games are mostly decided in their first phase: the turns that the mover has left in
+    /// it. They get most of a clock's time.
     fn crucial_turns(&self, _position: &Self::Position) -> u32 {
         0
     }
 
-    /// The `alphabeta` baseline's guess at a position for the player to move, within ±10,000. No network sees it.
-    /// A game without one is rated against `uct`.
+    /// The `alphabeta` baseline's guess at a position for the player to move, within ±10,000. No
+    /// network sees it. A game without one is rated against `uct`.
     #[inline(always)]
     fn heuristic(&self, _position: &Self::Position) -> i32 {
         0
     }
 
-    /// Whether a turn changes so much that `alphabeta` should try it first, and look past its horizon for it.
+    /// Whether a turn changes so much that `alphabeta` should try it first, and look past its
+    /// horizon for it.
     #[inline(always)]
     fn is_capture(&self, _turn: Self::Turn) -> bool {
         false
@@ -323,8 +364,8 @@ pub trait Game: Clone + Send + Sync + 'static {
         None
     }
 
-    /// The letter on each cell, numbered as for [`Game::cells`]: upper case for White, `.` where it is empty.
-    /// Without one, a terminal shows the position's text.
+    /// The letter on each cell, numbered as for [`Game::cells`]: upper case for White, `.` where it
+    /// is empty. Without one, a terminal shows the position's text.
     fn letters(&self, _position: &Self::Position) -> Option<Vec<char>> {
         None
     }
@@ -334,27 +375,33 @@ pub trait Game: Clone + Send + Sync + 'static {
         char::from(b'a' + (column % 26) as u8)
     }
 
-    /// The sets of rules that `--rules` takes by name, the usual one first. All must have the same [`RuleTable::preset`].
+    /// The sets of rules that `--rules` takes by name, the usual one first. All must have the same
+    /// [`RuleTable::preset`].
     fn presets(&self) -> Vec<(&'static str, RuleTable)> {
         Vec::new()
     }
 
-    /// The keys under `[rules]` that a user may set. A game that has some also needs [`Game::with_rules`].
+    /// The keys under `[rules]` that a user may set. A game that has some also needs
+    /// [`Game::with_rules`].
     fn rule_settings(&self) -> Vec<Setting> {
         Vec::new()
     }
 
     /// The same game under other rules, which have every key. An error names the key that is wrong.
     fn with_rules(&self, rules: &RuleTable) -> Result<Self> {
-        rules.expect_same("what is asked for", &self.rules(), "this program's game").map(|()| self.clone())
+        rules
+            .expect_same("what is asked for", &self.rules(), "this program's game")
+            .map(|()| self.clone())
     }
 
-    /// The settings in which its training differs from the defaults, as a file for `--config` would give them.
+    /// The settings in which its training differs from the defaults, as a file for `--config` would
+    /// give them.
     fn training_settings(&self) -> &'static str {
         ""
     }
 
-    /// A fixed list that holds the legal turns of every position, for libraries that need an action space.
+    /// A fixed list that holds the legal turns of every position, for libraries that need an action
+    /// space.
     fn all_turns(&self) -> Option<Vec<String>> {
         None
     }
@@ -382,8 +429,8 @@ pub fn list_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
     turns
 }
 
-/// [`Game::foregone`], as far as it holds whatever came before: a player who is lost may have a turn that draws by
-/// repetition.
+/// [`Game::foregone`], as far as it holds whatever came before: a player who is lost may have a
+/// turn that draws by repetition.
 #[inline(always)]
 pub fn foregone<G: Game>(game: &G, position: &G::Position) -> Option<Foregone> {
     match game.foregone(position) {

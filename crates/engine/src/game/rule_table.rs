@@ -27,7 +27,8 @@ impl RuleTable {
         self.0.get(key)?.as_i64()
     }
 
-    /// What the user calls the game. In every stored format, a table without a name is one of Nutcrackers.
+    /// What the user calls the game. In every stored format, a table without a name is one of
+    /// Nutcrackers.
     pub fn game_name(&self) -> &str {
         self.preset().unwrap_or("Nutcrackers")
     }
@@ -44,7 +45,8 @@ impl RuleTable {
 
     /// Reads what [`RuleTable::to_json`] writes.
     pub fn from_json(text: &str) -> Result<RuleTable> {
-        serde_json::from_str(text).map_err(|cause| Error::damaged(format!("its rules cannot be read: {cause}")))
+        serde_json::from_str(text)
+            .map_err(|cause| Error::damaged(format!("its rules cannot be read: {cause}")))
     }
 
     /// Fails, naming the settings that differ, unless both tables are the same.
@@ -52,14 +54,36 @@ impl RuleTable {
         if self == other {
             return Ok(());
         }
-        let show = |table: &RuleTable, key: &str| table.0.get(key).map_or("the default".to_owned(), Value::to_string);
+        let show = |table: &RuleTable, key: &str| {
+            table
+                .0
+                .get(key)
+                .map_or("the default".to_owned(), Value::to_string)
+        };
         let differences: Vec<String> = if self.preset() == other.preset() {
             let keys: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
-            let differing = keys.into_iter().filter(|&key| self.0.get(key) != other.0.get(key));
-            differing.map(|key| format!("rules.{key} is {} against {}", show(self, key), show(other, key))).collect()
+            let differing = keys
+                .into_iter()
+                .filter(|&key| self.0.get(key) != other.0.get(key));
+            differing
+                .map(|key| {
+                    format!(
+                        "rules.{key} is {} against {}",
+                        show(self, key),
+                        show(other, key)
+                    )
+                })
+                .collect()
         } else {
-            vec![format!("the game is {} against {}", self.game_name(), other.game_name())]
+            vec![format!(
+                "the game is {} against {}",
+                self.game_name(),
+                other.game_name()
+            )]
         };
-        Err(Error::input(format!("the rules of {own_name} and {other_name} differ: {}", differences.join(", "))))
+        Err(Error::input(format!(
+            "the rules of {own_name} and {other_name} differ: {}",
+            differences.join(", ")
+        )))
     }
 }

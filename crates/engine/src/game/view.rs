@@ -9,7 +9,8 @@ use crate::random;
 const GAMES: u64 = 32;
 const MOST_TURNS: usize = 300;
 
-/// One of the eight ways to lay a board on itself. Bit 0 mirrors the columns, bit 1 the rows, and bit 2 then swaps them.
+/// One of the eight ways to lay a board on itself. Bit 0 mirrors the columns, bit 1 the rows, and
+/// bit 2 then swaps them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Isometry(u8);
 
@@ -26,9 +27,17 @@ impl Isometry {
 
     /// The image of a column and a row, in a rectangle that ends at `last`.
     pub fn point(self, [column, row]: [usize; 2], last: [usize; 2]) -> [usize; 2] {
-        let column = if self.0 & 1 == 0 { column } else { last[0] - column };
+        let column = if self.0 & 1 == 0 {
+            column
+        } else {
+            last[0] - column
+        };
         let row = if self.0 & 2 == 0 { row } else { last[1] - row };
-        if self.0 & 4 == 0 { [column, row] } else { [row, column] }
+        if self.0 & 4 == 0 {
+            [column, row]
+        } else {
+            [row, column]
+        }
     }
 
     /// The image of a cell.
@@ -45,7 +54,8 @@ pub struct BoardView {
     pub layers: Vec<Vec<usize>>,
     /// Those of the game's symmetries that only move the marks.
     pub symmetries: Vec<Isometry>,
-    /// What takes a cell of the next position to the same cell of this one, for a board that is seen from the mover's side.
+    /// What takes a cell of the next position to the same cell of this one, for a board that is
+    /// seen from the mover's side.
     pub turning: Isometry,
     /// The same for each plane.
     pub earlier_planes: Vec<usize>,
@@ -68,7 +78,9 @@ fn random_turns<G: Game>(game: &G) -> impl Iterator<Item = (G::Position, G::Turn
         let mut random = random::stream("view", &[number]);
         let mut position = game.start();
         let turns = std::iter::from_fn(move || {
-            let turn = *list_turns(game, &position).choose(&mut random).filter(|_| game.ending(&position).is_none())?;
+            let turn = *list_turns(game, &position)
+                .choose(&mut random)
+                .filter(|_| game.ending(&position).is_none())?;
             let next = game.play(&position, turn);
             Some((std::mem::replace(&mut position, next), turn))
         });
@@ -96,41 +108,76 @@ impl BoardView {
         let mut sightings = Vec::new();
         for (position, turn) in random_turns(game) {
             names_cells |= game.turn_cells(&position, turn).is_some();
-            let images = (0..game.symmetries()).map(|symmetry| marks(game.map_position(&position, symmetry)));
-            sightings.push(Sighting { images: images.collect(), next: marks(game.play(&position, turn)) });
+            let images = (0..game.symmetries())
+                .map(|symmetry| marks(game.map_position(&position, symmetry)));
+            sightings.push(Sighting {
+                images: images.collect(),
+                next: marks(game.play(&position, turn)),
+            });
         }
         let layers = layers(&sightings, board);
         let (turning, earlier_planes) = turning(&sightings, &layers.concat(), board);
         let symmetries = symmetries(&sightings, game.symmetries(), board);
-        BoardView { layers, symmetries, turning, earlier_planes, names_cells }
+        BoardView {
+            layers,
+            symmetries,
+            turning,
+            earlier_planes,
+            names_cells,
+        }
     }
 
-    /// Whether the planes belong to the colours. The same marks then mean something else to each mover.
+    /// Whether the planes belong to the colours. The same marks then mean something else to each
+    /// mover.
     pub fn is_by_colour(&self) -> bool {
-        self.layers.iter().flatten().all(|&plane| self.earlier_planes[plane] == plane)
+        self.layers
+            .iter()
+            .flatten()
+            .all(|&plane| self.earlier_planes[plane] == plane)
     }
 
     /// A view also comes from a model's file.
     pub fn fits(&self, board: Board) -> bool {
         self.layers.len() <= board.planes
-            && self.layers.iter().all(|layer| (1..=2).contains(&layer.len()))
+            && self
+                .layers
+                .iter()
+                .all(|layer| (1..=2).contains(&layer.len()))
             && self.earlier_planes.len() == board.planes
-            && self.layers.iter().flatten().chain(&self.earlier_planes).all(|&plane| plane < board.planes)
+            && self
+                .layers
+                .iter()
+                .flatten()
+                .chain(&self.earlier_planes)
+                .all(|&plane| plane < board.planes)
             && self.symmetries.len() <= 8
             && self.symmetries.first() == Some(&Isometry(0))
-            && self.symmetries.iter().chain([&self.turning]).all(|isometry| isometry.fits(board))
+            && self
+                .symmetries
+                .iter()
+                .chain([&self.turning])
+                .all(|isometry| isometry.fits(board))
     }
 }
 
-/// For each two planes, how often a mark of the second list lies on a cell that the first list has marked.
-fn overlaps<'a>(pairs: impl Iterator<Item = [&'a Marks; 2]>, isometry: Isometry, board: Board) -> Vec<Vec<f64>> {
+/// For each two planes, how often a mark of the second list lies on a cell that the first list has
+/// marked.
+fn overlaps<'a>(
+    pairs: impl Iterator<Item = [&'a Marks; 2]>,
+    isometry: Isometry,
+    board: Board,
+) -> Vec<Vec<f64>> {
     let mut overlaps = vec![vec![0.0; board.planes]; board.planes];
     let mut planes_at = vec![Vec::new(); board.cells()];
     for [first, second] in pairs {
         planes_at.iter_mut().for_each(Vec::clear);
-        first.iter().for_each(|&(plane, cell)| planes_at[cell].push(plane));
+        first
+            .iter()
+            .for_each(|&(plane, cell)| planes_at[cell].push(plane));
         for &(plane, cell) in second {
-            planes_at[isometry.cell(cell, board)].iter().for_each(|&other| overlaps[plane][other] += 1.0);
+            planes_at[isometry.cell(cell, board)]
+                .iter()
+                .for_each(|&other| overlaps[plane][other] += 1.0);
         }
     }
     overlaps
@@ -138,13 +185,23 @@ fn overlaps<'a>(pairs: impl Iterator<Item = [&'a Marks; 2]>, isometry: Isometry,
 
 fn layers(sightings: &[Sighting], board: Board) -> Vec<Vec<usize>> {
     let mut is_telling = vec![false; board.planes];
-    for plane in sightings.iter().flat_map(|sighting| sighting.next.chunk_by(|left, right| left.0 == right.0)) {
+    for plane in sightings
+        .iter()
+        .flat_map(|sighting| sighting.next.chunk_by(|left, right| left.0 == right.0))
+    {
         is_telling[plane[0].0] |= plane.len() < board.cells();
     }
-    let together = overlaps(sightings.iter().map(|sighting| [&sighting.next; 2]), Isometry(0), board);
+    let together = overlaps(
+        sightings.iter().map(|sighting| [&sighting.next; 2]),
+        Isometry(0),
+        board,
+    );
     let mut layers: Vec<Vec<usize>> = Vec::new();
     for plane in (0..board.planes).filter(|&plane| is_telling[plane]) {
-        match layers.iter_mut().find(|layer| layer.len() == 1 && together[plane][layer[0]] == 0.0) {
+        match layers
+            .iter_mut()
+            .find(|layer| layer.len() == 1 && together[plane][layer[0]] == 0.0)
+        {
             Some(layer) => layer.push(plane),
             None => layers.push(vec![plane]),
         }
@@ -156,29 +213,44 @@ fn symmetries(sightings: &[Sighting], count: usize, board: Board) -> Vec<Isometr
     let is_the_games = |isometry: Isometry, symmetry: usize| {
         sightings.iter().all(|Sighting { images, .. }| {
             let is_there = |&(plane, cell): &(usize, usize)| {
-                images[symmetry].binary_search(&(plane, isometry.cell(cell, board))).is_ok()
+                images[symmetry]
+                    .binary_search(&(plane, isometry.cell(cell, board)))
+                    .is_ok()
             };
             images[0].len() == images[symmetry].len() && images[0].iter().all(is_there)
         })
     };
-    let is_any =
-        |&isometry: &Isometry| isometry.fits(board) && (0..count).any(|symmetry| is_the_games(isometry, symmetry));
+    let is_any = |&isometry: &Isometry| {
+        isometry.fits(board) && (0..count).any(|symmetry| is_the_games(isometry, symmetry))
+    };
     Isometry::all().filter(is_any).collect()
 }
 
-/// A turn leaves most of a board as it was. So this is the isometry, and for each plane the plane, with the most overlap.
+/// A turn leaves most of a board as it was. So this is the isometry, and for each plane the plane,
+/// with the most overlap.
 fn turning(sightings: &[Sighting], planes: &[usize], board: Board) -> (Isometry, Vec<usize>) {
     let mut sizes = vec![1.0; board.planes];
-    sightings.iter().flat_map(|sighting| &sighting.next).for_each(|&(plane, _)| sizes[plane] += 1.0);
+    sightings
+        .iter()
+        .flat_map(|sighting| &sighting.next)
+        .for_each(|&(plane, _)| sizes[plane] += 1.0);
     let mut best = (f64::MIN, Isometry(0), Vec::new());
     for isometry in Isometry::all().filter(|isometry| isometry.fits(board)) {
-        let overlaps =
-            overlaps(sightings.iter().map(|sighting| [&sighting.images[0], &sighting.next]), isometry, board);
+        let overlaps = overlaps(
+            sightings
+                .iter()
+                .map(|sighting| [&sighting.images[0], &sighting.next]),
+            isometry,
+            board,
+        );
         let mut earlier_planes: Vec<usize> = (0..board.planes).collect();
         let mut total = 0.0;
         for &plane in planes {
             let likeness = |other: usize| overlaps[plane][other] / (sizes[plane] + sizes[other]);
-            let likest = planes.iter().copied().max_by(|&left, &right| likeness(left).total_cmp(&likeness(right)));
+            let likest = planes
+                .iter()
+                .copied()
+                .max_by(|&left, &right| likeness(left).total_cmp(&likeness(right)));
             earlier_planes[plane] = likest.unwrap_or(plane);
             total += likeness(earlier_planes[plane]);
         }

@@ -40,15 +40,32 @@ pub enum Switch {
 impl NetworkConfig {
     /// Whether the network has the cells' part, for a game with these feature groups.
     pub fn has_cells(&self, groups: &[FeatureGroup]) -> bool {
-        let does_as_well = |group: &FeatureGroup| group.replaces_cells && !self.features_off.contains(&group.name);
+        let does_as_well =
+            |group: &FeatureGroup| group.replaces_cells && !self.features_off.contains(&group.name);
         self.architecture == Architecture::Sparse
-            && (self.cells == Switch::On || self.cells == Switch::Auto && !groups.iter().any(does_as_well))
+            && (self.cells == Switch::On
+                || self.cells == Switch::Auto && !groups.iter().any(does_as_well))
     }
 
     /// This network, and the optional parts that it lacks as `other` has them.
     pub fn with_parts_of(self, other: &NetworkConfig) -> NetworkConfig {
-        let NetworkConfig { cells, cell_width, diagonals, .. } = *if self.cells == Switch::Off { other } else { &self };
-        NetworkConfig { squares: self.squares || other.squares, cells, cell_width, diagonals, ..self }
+        let NetworkConfig {
+            cells,
+            cell_width,
+            diagonals,
+            ..
+        } = *if self.cells == Switch::Off {
+            other
+        } else {
+            &self
+        };
+        NetworkConfig {
+            squares: self.squares || other.squares,
+            cells,
+            cell_width,
+            diagonals,
+            ..self
+        }
     }
 
     /// Sizes also come from model files, which no reading of a setting has checked.
@@ -61,12 +78,20 @@ impl NetworkConfig {
             ("network.blocks", self.blocks, 1),
             ("network.channels", self.channels, 1),
         ] {
-            if let Some(&Setting { allowed: Whole(least, most), .. }) =
-                settings.iter().find(|setting| setting.key == key)
+            if let Some(&Setting {
+                allowed: Whole(least, most),
+                ..
+            }) = settings.iter().find(|setting| setting.key == key)
             {
-                ensure!((least..=most).contains(&(size as u64)), "{key} is {size}; it must be from {least} to {most}");
+                ensure!(
+                    (least..=most).contains(&(size as u64)),
+                    "{key} is {size}; it must be from {least} to {most}"
+                );
             }
-            ensure!(size.is_multiple_of(unit), "{key} is {size}; it must be a multiple of {unit}");
+            ensure!(
+                size.is_multiple_of(unit),
+                "{key} is {size}; it must be a multiple of {unit}"
+            );
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! Vector arithmetic, written once for every SIMD level. The vectors are explicit, because under LTO the compiler
-//! leaves plain loops over so few numbers scalar.
+//! Vector arithmetic, written once for every SIMD level. The vectors are explicit, because under
+//! LTO the compiler leaves plain loops over so few numbers scalar.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
@@ -28,10 +28,13 @@ pub fn mul_add<S: Simd>(simd: S, left: S::f32s, right: S::f32s, sum: S::f32s) ->
 
 #[inline(always)]
 fn span<V, const N: usize>(vectors: &[V], first: usize) -> &[V; N] {
-    vectors[first..first + N].try_into().expect("the slice has N vectors")
+    vectors[first..first + N]
+        .try_into()
+        .expect("the slice has N vectors")
 }
 
-/// `out = max(floor, bias + the sum of the table's rows)`, where an entry picks a row and the order of its quarters.
+/// `out = max(floor, bias + the sum of the table's rows)`, where an entry picks a row and the order
+/// of its quarters.
 pub struct SumRows<'a> {
     pub out: &'a mut [Block],
     pub bias: &'a [Block],
@@ -41,7 +44,8 @@ pub struct SumRows<'a> {
 }
 
 impl SumRows<'_> {
-    /// Fills each quarter of the output from `at` on, `N` registers at a time, and tells how far it got.
+    /// Fills each quarter of the output from `at` on, `N` registers at a time, and tells how far it
+    /// got.
     #[inline(always)]
     fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
         let out: &mut [S::f32s] = cast_slice_mut(self.out);
@@ -62,7 +66,8 @@ impl SumRows<'_> {
                 let floor = simd.splat_f32s(self.floor);
                 let bias = span::<S::f32s, N>(cast_slice(self.bias), first);
                 for index in 0..N {
-                    out[first + index] = simd.max_f32s(simd.add_f32s(sums[index], bias[index]), floor);
+                    out[first + index] =
+                        simd.max_f32s(simd.add_f32s(sums[index], bias[index]), floor);
                 }
             }
             at += N;
@@ -97,7 +102,10 @@ impl WithSimd for AddSquares<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        for (numbers, &weights) in cast_slice_mut::<_, S::f32s>(self.vector).iter_mut().zip(cast_slice(self.weights)) {
+        for (numbers, &weights) in cast_slice_mut::<_, S::f32s>(self.vector)
+            .iter_mut()
+            .zip(cast_slice(self.weights))
+        {
             *numbers = mul_add(simd, simd.mul_f32s(*numbers, *numbers), weights, *numbers);
         }
     }
@@ -113,9 +121,14 @@ pub struct Dense<'a> {
 }
 
 impl Dense<'_> {
-    /// Keeps `SUMS` sums for each of `N` registers, so that one addition need not wait for the last.
+    /// Keeps `SUMS` sums for each of `N` registers, so that one addition need not wait for the
+    /// last.
     #[inline(always)]
-    fn part<S: Simd, const N: usize, const SUMS: usize>(&mut self, simd: S, mut at: usize) -> usize {
+    fn part<S: Simd, const N: usize, const SUMS: usize>(
+        &mut self,
+        simd: S,
+        mut at: usize,
+    ) -> usize {
         let out: &mut [S::f32s] = cast_slice_mut(self.out);
         let weights: &[S::f32s] = cast_slice(self.weights);
         let (groups, rest) = self.inputs.as_chunks::<SUMS>();
@@ -126,7 +139,12 @@ impl Dense<'_> {
                 for (number, sums) in sums.iter_mut().enumerate() {
                     let row = span::<_, N>(rows, number * width + at);
                     for index in 0..N {
-                        sums[index] = mul_add(simd, row[index], simd.splat_f32s(inputs[number]), sums[index]);
+                        sums[index] = mul_add(
+                            simd,
+                            row[index],
+                            simd.splat_f32s(inputs[number]),
+                            sums[index],
+                        );
                     }
                 }
             }
@@ -136,7 +154,12 @@ impl Dense<'_> {
                     total = simd.add_f32s(total, sums[index]);
                 }
                 for (number, &input) in (SUMS * groups.len()..).zip(rest) {
-                    total = mul_add(simd, weights[number * width + at + index], simd.splat_f32s(input), total);
+                    total = mul_add(
+                        simd,
+                        weights[number * width + at + index],
+                        simd.splat_f32s(input),
+                        total,
+                    );
                 }
                 out[at + index] = simd.max_f32s(total, simd.splat_f32s(self.floor));
             }
@@ -173,7 +196,11 @@ impl WithSimd for Products<'_> {
         for &(place, row) in self.wanted {
             let mut sums = Block::ZERO;
             let lanes: &mut [S::f32s] = cast_slice_mut(&mut sums.0);
-            for (left, right) in self.vector.iter().zip(&self.table[row as usize * self.vector.len()..]) {
+            for (left, right) in self
+                .vector
+                .iter()
+                .zip(&self.table[row as usize * self.vector.len()..])
+            {
                 let left: &[S::f32s] = cast_slice(&left.0);
                 let right: &[S::f32s] = cast_slice(&right.0);
                 for index in 0..lanes.len() {

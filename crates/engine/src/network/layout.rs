@@ -1,7 +1,8 @@
 //! From a game's feature indices to the rows of one model.
 //!
-//! A state feature's entry is `4 * row + mirror`. Quarter `q` of the hidden vector gets quarter `q ^ mirror` of the row,
-//! so mirroring a position swaps the quarters, and what is learned in one corner holds in all four.
+//! A state feature's entry is `4 * row + mirror`. Quarter `q` of the hidden vector gets quarter
+//! `q ^ mirror` of the row, so mirroring a position swaps the quarters, and what is learned in one
+//! corner holds in all four.
 
 use super::model::Model;
 use crate::game::{DynGame, FeatureKind, Game, MIRRORS, TurnFeatures};
@@ -20,13 +21,18 @@ pub struct Layout {
 impl Layout {
     /// Fails unless the model is for these rules, and the game knows each of its groups.
     pub fn new(game: &DynGame, model: &Model) -> Result<Layout> {
-        model.rules.expect_same("the model", &game.rules(), "the game")?;
+        model
+            .rules
+            .expect_same("the model", &game.rules(), "the game")?;
         let shape = &model.shape;
         let board = game.board();
         let known = game.feature_groups();
         let fits = (shape.phases, shape.planes, shape.rows, shape.columns)
             == (game.phases(), board.planes, board.rows, board.columns);
-        ensure!(fits, "the model's board or phases are not those of its game");
+        ensure!(
+            fits,
+            "the model's board or phases are not those of its game"
+        );
         ensure!(
             known.len() <= limits::FEATURE_GROUPS,
             "a game may have at most {} feature groups",
@@ -43,7 +49,11 @@ impl Layout {
                     "the model's feature group {name}, version {version}, is unknown here; upgrade nutcracker"
                 ))
             })?;
-            let entries_a_row = if group.kind == FeatureKind::State { MIRRORS as u32 } else { 1 };
+            let entries_a_row = if group.kind == FeatureKind::State {
+                MIRRORS as u32
+            } else {
+                1
+            };
             firsts[place] = filled[group.kind as usize];
             strides[place] = if group.is_mirrored { 1 } else { entries_a_row };
             filled[group.kind as usize] += group.rows() as u32 * entries_a_row;
@@ -54,12 +64,22 @@ impl Layout {
     #[inline(always)]
     fn turn_entry(&self, group: usize, index: usize) -> Option<u32> {
         let first = self.firsts[group];
-        if first == OFF { None } else { Some(first + index as u32) }
+        if first == OFF {
+            None
+        } else {
+            Some(first + index as u32)
+        }
     }
 
-    /// Writes the position's entries to the start of a list that has room for them, and gives those.
+    /// Writes the position's entries to the start of a list that has room for them, and gives
+    /// those.
     #[inline(always)]
-    pub fn state<'a, G: Game>(&self, game: &G, position: &G::Position, entries: &'a mut [u32]) -> &'a [u32] {
+    pub fn state<'a, G: Game>(
+        &self,
+        game: &G,
+        position: &G::Position,
+        entries: &'a mut [u32],
+    ) -> &'a [u32] {
         // Copies, which the compiler knows that the entries do not overwrite.
         let mut active = 0;
         let firsts = self.firsts;
@@ -78,8 +98,21 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub fn turns<G: Game>(&self, game: &G, position: &G::Position, turns: &[G::Turn], entries: &mut impl TurnEntries) {
-        game.turn_features(position, turns, &mut Placed { layout: self, entries });
+    pub fn turns<G: Game>(
+        &self,
+        game: &G,
+        position: &G::Position,
+        turns: &[G::Turn],
+        entries: &mut impl TurnEntries,
+    ) {
+        game.turn_features(
+            position,
+            turns,
+            &mut Placed {
+                layout: self,
+                entries,
+            },
+        );
     }
 }
 

@@ -1,4 +1,5 @@
-//! The policy and value network: its layers, its weights, its file, and its evaluation without LibTorch.
+//! The policy and value network: its layers, its weights, its file, and its evaluation without
+//! LibTorch.
 
 pub mod carry;
 pub mod cells;

@@ -53,7 +53,12 @@ pub struct Model {
 
 impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "Model({}, iteration {})", self.shape.describe(), self.progress.iteration)
+        write!(
+            f,
+            "Model({}, iteration {})",
+            self.shape.describe(),
+            self.progress.iteration
+        )
     }
 }
 
@@ -70,7 +75,10 @@ impl Model {
 
     pub(super) fn of_shape(rules: RuleTable, shape: Shape, seed: u64) -> Result<Model> {
         let parameters = layers::parameters(&shape);
-        let count: usize = parameters.iter().map(|parameter| parameter.sizes.iter().product::<usize>()).sum();
+        let count: usize = parameters
+            .iter()
+            .map(|parameter| parameter.sizes.iter().product::<usize>())
+            .sum();
         ensure!(
             count <= limits::WEIGHTS,
             "the network would have {count} weights, and the limit is {}; lower network.width, network.cell_width or network.channels",
@@ -80,37 +88,68 @@ impl Model {
         let tensors = parameters.map(|parameter| initial_weights(parameter, &shape, &mut random));
         let progress = Progress::default();
         let precision = Precision::F32;
-        Ok(Model { rules, shape, tensors: Arc::new(tensors), progress, precision, parents: Vec::new() })
+        Ok(Model {
+            rules,
+            shape,
+            tensors: Arc::new(tensors),
+            progress,
+            precision,
+            parents: Vec::new(),
+        })
     }
 
     /// The rules and the extent of the training that last changed the weights.
     pub fn last_training(&self) -> (&RuleTable, Progress) {
-        let ancestors = self.parents.iter().map(|parent| (&parent.rules, parent.training));
-        let stages: Vec<_> = [(&self.rules, self.progress)].into_iter().chain(ancestors).collect();
-        let last = stages.iter().find(|stage| stage.1.steps > 0).unwrap_or(&stages[0]);
+        let ancestors = self
+            .parents
+            .iter()
+            .map(|parent| (&parent.rules, parent.training));
+        let stages: Vec<_> = [(&self.rules, self.progress)]
+            .into_iter()
+            .chain(ancestors)
+            .collect();
+        let last = stages
+            .iter()
+            .find(|stage| stage.1.steps > 0)
+            .unwrap_or(&stages[0]);
         // A model that was only adapted may repeat the training of its parent.
-        *stages.iter().rfind(|stage| stage.1 == last.1 && last.1.steps > 0).unwrap_or(last)
+        *stages
+            .iter()
+            .rfind(|stage| stage.1 == last.1 && last.1.steps > 0)
+            .unwrap_or(last)
     }
 
-    /// The training that counts for the EMA, the ramp of simulations and the replay buffer's size. Other rules leave a
-    /// parent much to learn, so its training under those counts little, and that on another board not at all.
+    /// The training that counts for the EMA, the ramp of simulations and the replay buffer's size.
+    /// Other rules leave a parent much to learn, so its training under those counts little, and
+    /// that on another board not at all.
     pub fn age(&self) -> Progress {
-        self.sum_of_runs(24, |parent| parent.architecture.board() == self.shape.board())
+        self.sum_of_runs(24, |parent| {
+            parent.architecture.board() == self.shape.board()
+        })
     }
 
-    /// The training of this model and of all its ancestors, with that under other rules divided by `discount`.
+    /// The training of this model and of all its ancestors, with that under other rules divided by
+    /// `discount`.
     pub fn lifetime(&self, discount: u64) -> Progress {
         self.sum_of_runs(discount, |_| true)
     }
 
     fn sum_of_runs(&self, discount: u64, counts: impl Fn(&Ancestor) -> bool) -> Progress {
         // An ancestor that was only adapted repeats the training of one with other rules.
-        let is_foreign =
-            |training: Progress| self.parents.iter().any(|old| old.training == training && old.rules != self.rules);
-        let runs =
-            || self.parents.iter().filter(|parent| parent.began_a_run && counts(parent)).map(|parent| parent.training);
+        let is_foreign = |training: Progress| {
+            self.parents
+                .iter()
+                .any(|old| old.training == training && old.rules != self.rules)
+        };
+        let runs = || {
+            self.parents
+                .iter()
+                .filter(|parent| parent.began_a_run && counts(parent))
+                .map(|parent| parent.training)
+        };
         let sum = |count: fn(Progress) -> u64| {
-            let counts = runs().map(|training| count(training) / if is_foreign(training) { discount } else { 1 });
+            let counts = runs()
+                .map(|training| count(training) / if is_foreign(training) { discount } else { 1 });
             counts.fold(count(self.progress), u64::saturating_add)
         };
         Progress {
@@ -129,15 +168,27 @@ impl Model {
     /// A hash of the weights, the same wherever they are stored.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();
-        self.tensors.iter().for_each(|weights| hasher.update(bytemuck::cast_slice(weights)));
+        self.tensors
+            .iter()
+            .for_each(|weights| hasher.update(bytemuck::cast_slice(weights)));
         hasher.digest()
     }
 
     /// The name of a tensor that holds a NaN or an infinity.
     pub fn non_finite_tensor(&self) -> Option<String> {
-        let is_finite = |weights: &Weights| weights.iter().fold(true, |all, weight| all & weight.is_finite());
-        let place = self.tensors.iter().position(|weights| !is_finite(weights))?;
-        layers::parameters(&self.shape).iter().nth(place).map(|parameter| parameter.name.clone())
+        let is_finite = |weights: &Weights| {
+            weights
+                .iter()
+                .fold(true, |all, weight| all & weight.is_finite())
+        };
+        let place = self
+            .tensors
+            .iter()
+            .position(|weights| !is_finite(weights))?;
+        layers::parameters(&self.shape)
+            .iter()
+            .nth(place)
+            .map(|parameter| parameter.name.clone())
     }
 }
 
@@ -155,7 +206,9 @@ fn initial_weights(parameter: &Parameter, shape: &Shape, random: &mut impl Rng) 
         fill(&mut weights);
     }
     if parameter.centre != 0.0 {
-        weights.iter_mut().for_each(|weight| *weight += parameter.centre);
+        weights
+            .iter_mut()
+            .for_each(|weight| *weight += parameter.centre);
     }
     weights
 }

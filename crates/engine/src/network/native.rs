@@ -1,4 +1,5 @@
-//! Evaluates a model one position at a time, without LibTorch: the layers of `layers::forward`, as kernels.
+//! Evaluates a model one position at a time, without LibTorch: the layers of `layers::forward`, as
+//! kernels.
 
 use std::sync::Arc;
 
@@ -38,11 +39,18 @@ impl<G: Game> Native<G> {
     /// For search: the sparse rows are rounded to integers where that is faster.
     pub fn new(game: &G, model: &Model) -> Result<Native<G>> {
         let mut native = Native::exact(game, model)?;
-        native.packed = model.tensors.trunk.packed(|trunk| PackedRows::of_trunk(&model.shape, trunk));
-        if let (Some(cells), Some(part), Some(tensors)) =
-            (&mut native.cells, model.shape.cell_part(), &model.tensors.cells)
-        {
-            cells.packed = tensors.windows.packed(|table| PackedRows::of_windows(part, table));
+        native.packed = model
+            .tensors
+            .trunk
+            .packed(|trunk| PackedRows::of_trunk(&model.shape, trunk));
+        if let (Some(cells), Some(part), Some(tensors)) = (
+            &mut native.cells,
+            model.shape.cell_part(),
+            &model.tensors.cells,
+        ) {
+            cells.packed = tensors
+                .windows
+                .packed(|table| PackedRows::of_windows(part, table));
         }
         Ok(native)
     }
@@ -50,7 +58,10 @@ impl<G: Game> Native<G> {
     /// Computes what LibTorch does.
     pub fn exact(game: &G, model: &Model) -> Result<Native<G>> {
         let layout = Layout::new(game, model)?;
-        let cells = model.shape.cell_part().map(|part| CellEvaluator::new(part, SLOTS));
+        let cells = model
+            .shape
+            .cell_part()
+            .map(|part| CellEvaluator::new(part, SLOTS));
         let head = vec![Block::ZERO; model.shape.head_width / LANES];
         Ok(Native {
             game: game.clone(),
@@ -79,24 +90,54 @@ impl<G: Game> Native<G> {
     fn compute_hidden(&mut self, position: &G::Position, slot: usize) {
         self.owners[slot % SLOTS] = Some(*position);
         let range = self.hidden_range(slot);
-        let Native { game, model, layout, packed, entries, tower, hidden, .. } = self;
+        let Native {
+            game,
+            model,
+            layout,
+            packed,
+            entries,
+            tower,
+            hidden,
+            ..
+        } = self;
         let hidden = &mut hidden[range];
         let bias = model.tensors.hidden_bias.blocks();
         let trunk = model.tensors.trunk.blocks();
         if model.shape.kind == Architecture::Residual {
             let inputs = tower.run(game, model, position, self.level);
-            return self.level.kernel(Dense { out: hidden, bias, weights: trunk, inputs, floor: 0.0 });
+            return self.level.kernel(Dense {
+                out: hidden,
+                bias,
+                weights: trunk,
+                inputs,
+                floor: 0.0,
+            });
         }
         let entries = self.level.run(
             #[inline(always)]
             || layout.state(game, position, entries),
         );
         match packed {
-            Some(rows) => SumPackedRows { out: hidden, bias, rows, entries }.run(self.level),
-            None => self.level.kernel(SumRows { out: hidden, bias, table: trunk, entries, floor: 0.0 }),
+            Some(rows) => SumPackedRows {
+                out: hidden,
+                bias,
+                rows,
+                entries,
+            }
+            .run(self.level),
+            None => self.level.kernel(SumRows {
+                out: hidden,
+                bias,
+                table: trunk,
+                entries,
+                floor: 0.0,
+            }),
         }
         if let Some(squares) = &model.tensors.squares {
-            self.level.kernel(AddSquares { vector: hidden, weights: squares.weight.blocks() });
+            self.level.kernel(AddSquares {
+                vector: hidden,
+                weights: squares.weight.blocks(),
+            });
         }
     }
 }
@@ -106,7 +147,15 @@ impl<G: Game> Evaluator<G> for Native<G> {
     fn value(&mut self, position: &G::Position, slot: usize) -> Value {
         self.compute_hidden(position, slot);
         let inputs: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
-        let Native { game, model, level, heads, part_of_head, cells, .. } = self;
+        let Native {
+            game,
+            model,
+            level,
+            heads,
+            part_of_head,
+            cells,
+            ..
+        } = self;
         let tensors = &model.tensors;
         let phase = game.phase(position);
         let blocks = part_of_head.len();
@@ -115,20 +164,43 @@ impl<G: Game> Evaluator<G> for Native<G> {
         if let (Some(cells), Some(tensors)) = (cells, &tensors.cells) {
             let inputs = cells.pooled(game, position, slot % SLOTS, tensors, *level);
             let weights = &tensors.value_weight.blocks()[phase * inputs.len() * blocks..];
-            level.kernel(Dense { out: part_of_head, bias, weights, inputs, floor: f32::MIN });
+            level.kernel(Dense {
+                out: part_of_head,
+                bias,
+                weights,
+                inputs,
+                floor: f32::MIN,
+            });
             bias = part_of_head;
             head = &mut head[slot % SLOTS * blocks..][..blocks];
         }
         let weights = &tensors.value_hidden_weight.blocks()[phase * inputs.len() * blocks..];
-        level.kernel(Dense { out: head, bias, weights, inputs, floor: 0.0 });
+        level.kernel(Dense {
+            out: head,
+            bias,
+            weights,
+            inputs,
+            floor: 0.0,
+        });
         let mut logits = tensors.value_out_bias.as_chunks::<3>().0[phase];
         let table = &tensors.value_out_weight.blocks()[3 * phase * blocks..];
-        level.kernel(Products { out: &mut logits, vector: head, table, wanted: &[(0, 0), (1, 1), (2, 2)] });
+        level.kernel(Products {
+            out: &mut logits,
+            vector: head,
+            table,
+            wanted: &[(0, 0), (1, 1), (2, 2)],
+        });
         Value::from_logits(logits)
     }
 
     #[inline(never)]
-    fn policy(&mut self, position: &G::Position, slot: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
+    fn policy(
+        &mut self,
+        position: &G::Position,
+        slot: usize,
+        turns: &[G::Turn],
+        logits: &mut Vec<f32>,
+    ) {
         if self.owners[slot % SLOTS] != Some(*position) {
             if self.cells.is_some() {
                 self.value(position, slot);
@@ -142,7 +214,12 @@ impl<G: Game> Evaluator<G> for Native<G> {
             #[inline(always)]
             || {
                 let scalars = &self.model.tensors.policy_scalars;
-                let mut scorer = Scorer { rows: &mut self.turn_rows, scalars, logit: 0.0, logits };
+                let mut scorer = Scorer {
+                    rows: &mut self.turn_rows,
+                    scalars,
+                    logit: 0.0,
+                    logits,
+                };
                 self.layout.turns(&self.game, position, turns, &mut scorer);
                 if let Some(cells) = &mut self.cells {
                     cells.list_cells(&self.game, position, turns);
@@ -151,11 +228,23 @@ impl<G: Game> Evaluator<G> for Native<G> {
         );
         let vector = &self.hidden[self.hidden_range(slot)];
         let table = self.model.tensors.policy_rows.blocks();
-        self.level.kernel(Products { out: logits, vector, table, wanted: &self.turn_rows });
+        self.level.kernel(Products {
+            out: logits,
+            vector,
+            table,
+            wanted: &self.turn_rows,
+        });
         if let (Some(cells), Some(tensors)) = (&mut self.cells, &self.model.tensors.cells) {
             let blocks = self.part_of_head.len();
-            let steering = [vector, &self.heads[slot % SLOTS * blocks..][..blocks]].map(bytemuck::cast_slice);
-            cells.add_logits(slot % SLOTS, steering, tensors, self.level, &mut logits[first..]);
+            let steering =
+                [vector, &self.heads[slot % SLOTS * blocks..][..blocks]].map(bytemuck::cast_slice);
+            cells.add_logits(
+                slot % SLOTS,
+                steering,
+                tensors,
+                self.level,
+                &mut logits[first..],
+            );
         }
     }
 }

@@ -17,7 +17,8 @@ pub const OFFSETS: u32 = 0x8000_8000;
 /// With more active rows than this, too little of the 16 bits would be left for each.
 const MOST_ACTIVE: usize = 512;
 
-/// Each span of a row holds its numbers in pairs, `low + 65536 * high`, from its first and its second half.
+/// Each span of a row holds its numbers in pairs, `low + 65536 * high`, from its first and its
+/// second half.
 #[derive(Debug)]
 pub struct PackedRows {
     pub lines: Vec<Block>,
@@ -26,12 +27,15 @@ pub struct PackedRows {
 }
 
 impl PackedRows {
-    /// A span is a quarter of a row. None unless the model is sparse, and that is one, two or four blocks.
+    /// A span is a quarter of a row. None unless the model is sparse, and that is one, two or four
+    /// blocks.
     pub fn of_trunk(shape: &Shape, trunk: &[f32]) -> Option<PackedRows> {
         if shape.kind != Architecture::Sparse || ![64, 128, 256].contains(&shape.width) {
             return None;
         }
-        let groups = shape.groups_of(FeatureKind::State).map(|group| (group.rows() * shape.width, group.most_active));
+        let groups = shape
+            .groups_of(FeatureKind::State)
+            .map(|group| (group.rows() * shape.width, group.most_active));
         PackedRows::new(trunk, &Vec::from_iter(groups), shape.width / MIRRORS)
     }
 
@@ -60,10 +64,18 @@ impl PackedRows {
                     bound += f32::from_bits(largest) * most_active as f32;
                 }
                 let step = bound / (i16::MAX as usize - active) as f32;
-                let whole = |weight: f32| (weight * (1.0 / step) + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits());
+                let whole = |weight: f32| {
+                    (weight * (1.0 / step) + ROUNDER)
+                        .to_bits()
+                        .wrapping_sub(ROUNDER.to_bits())
+                };
                 let half = span / 2;
-                for (pairs, weights) in cast_slice_mut::<_, u32>(&mut lines).chunks_mut(half).zip(table.chunks(span)) {
-                    for ((pair, &low), &high) in pairs.iter_mut().zip(weights).zip(&weights[half..]) {
+                for (pairs, weights) in cast_slice_mut::<_, u32>(&mut lines)
+                    .chunks_mut(half)
+                    .zip(table.chunks(span))
+                {
+                    for ((pair, &low), &high) in pairs.iter_mut().zip(weights).zip(&weights[half..])
+                    {
                         *pair = whole(low).wrapping_add(whole(high) << 16);
                     }
                 }
@@ -98,20 +110,27 @@ impl SumPackedRows<'_> {
     #[inline(always)]
     pub fn run(self, level: Level) {
         // A vector holds pairs from one quarter only.
-        if self.out.len() / MIRRORS < 2 { level.narrow().kernel(self) } else { level.kernel(self) }
+        if self.out.len() / MIRRORS < 2 {
+            level.narrow().kernel(self)
+        } else {
+            level.kernel(self)
+        }
     }
 
     /// `N` is the vectors in a quarter.
     #[inline(always)]
     fn sum<S: Simd, const N: usize>(self, simd: S) {
-        let table = cast_slice::<_, S::u32s>(&self.rows.lines).as_chunks::<N>().0;
+        let table = cast_slice::<_, S::u32s>(&self.rows.lines)
+            .as_chunks::<N>()
+            .0;
         // Whole rows, so that one check of an entry holds for all its quarters.
         let table = table.as_chunks::<MIRRORS>().0.as_flattened();
         let mut sums = [[simd.splat_u32s(OFFSETS); N]; MIRRORS];
         for &entry in self.entries {
             assert!((entry as usize) < table.len());
             for (quarter, sums) in sums.iter_mut().enumerate() {
-                // SAFETY: the entry is in the table, which holds whole rows, and `^ quarter` stays within its row.
+                // SAFETY: the entry is in the table, which holds whole rows, and `^ quarter` stays
+                // within its row.
                 let terms = unsafe { table.get_unchecked(entry as usize ^ quarter) };
                 for index in 0..N {
                     sums[index] = simd.add_u32s(sums[index], terms[index]);
@@ -125,7 +144,8 @@ impl SumPackedRows<'_> {
             for (index, pairs) in sums.into_iter().enumerate() {
                 for (half, sum) in unpack(simd, pairs).into_iter().enumerate() {
                     let place = (2 * quarter + half) * N + index;
-                    out[place] = simd.max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
+                    out[place] =
+                        simd.max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
                 }
             }
         }

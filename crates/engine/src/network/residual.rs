@@ -21,34 +21,73 @@ pub struct Tower {
 
 impl Tower {
     /// The last planes, channel by channel.
-    pub fn run<G: Game>(&mut self, game: &G, model: &Model, position: &G::Position, level: Level) -> &[f32] {
+    pub fn run<G: Game>(
+        &mut self,
+        game: &G,
+        model: &Model,
+        position: &G::Position,
+        level: Level,
+    ) -> &[f32] {
         let cells = model.shape.cells();
         self.inner.clear();
         self.inner.resize(model.shape.planes * cells, 0.0);
-        game.cells(position, |plane, cell| self.inner[plane * cells + cell] = 1.0);
+        game.cells(position, |plane, cell| {
+            self.inner[plane * cells + cell] = 1.0
+        });
         for layer in 0..=2 * model.shape.blocks {
             let is_first_of_block = layer % 2 == 1;
-            shift(model, if is_first_of_block { &self.planes } else { &self.inner }, &mut self.shifted);
+            shift(
+                model,
+                if is_first_of_block {
+                    &self.planes
+                } else {
+                    &self.inner
+                },
+                &mut self.shifted,
+            );
             self.convolve(model, layer, level);
             if layer > 0 && !is_first_of_block {
-                self.next.iter_mut().zip(&self.planes).for_each(|(sum, skipped)| *sum += skipped);
+                self.next
+                    .iter_mut()
+                    .zip(&self.planes)
+                    .for_each(|(sum, skipped)| *sum += skipped);
             }
             self.next.iter_mut().for_each(|sum| *sum = sum.max(0.0));
-            std::mem::swap(&mut self.next, if is_first_of_block { &mut self.inner } else { &mut self.planes });
+            std::mem::swap(
+                &mut self.next,
+                if is_first_of_block {
+                    &mut self.inner
+                } else {
+                    &mut self.planes
+                },
+            );
         }
         &self.planes
     }
 
     fn convolve(&mut self, model: &Model, layer: usize, level: Level) {
-        let Convolution { weight: kernels, bias: biases } = &model.tensors.convolutions[layer];
+        let Convolution {
+            weight: kernels,
+            bias: biases,
+        } = &model.tensors.convolutions[layer];
         let blocks = model.shape.cells().div_ceil(LANES);
         self.channel.resize(2 * blocks, Block::ZERO);
         let (bias, out) = self.channel.split_at_mut(blocks);
         self.next.clear();
-        for (kernel, &own_bias) in kernels.chunks_exact(kernels.len() / biases.len()).zip(biases.iter()) {
+        for (kernel, &own_bias) in kernels
+            .chunks_exact(kernels.len() / biases.len())
+            .zip(biases.iter())
+        {
             bias.fill(Block([own_bias; LANES]));
-            level.kernel(Dense { out, bias, weights: &self.shifted, inputs: kernel, floor: f32::MIN });
-            self.next.extend_from_slice(&cast_slice(out)[..model.shape.cells()]);
+            level.kernel(Dense {
+                out,
+                bias,
+                weights: &self.shifted,
+                inputs: kernel,
+                floor: f32::MIN,
+            });
+            self.next
+                .extend_from_slice(&cast_slice(out)[..model.shape.cells()]);
         }
     }
 }
@@ -59,7 +98,10 @@ fn shift(model: &Model, planes: &[f32], shifted: &mut Vec<Block>) {
     let blocks = model.shape.cells().div_ceil(LANES);
     shifted.clear();
     shifted.resize(planes.len() / (rows * columns) * 9 * blocks, Block::ZERO);
-    for (index, out) in cast_slice_mut::<Block, f32>(shifted).chunks_exact_mut(blocks * LANES).enumerate() {
+    for (index, out) in cast_slice_mut::<Block, f32>(shifted)
+        .chunks_exact_mut(blocks * LANES)
+        .enumerate()
+    {
         let plane = &planes[index / 9 * rows * columns..];
         let up = index % 9 / 3;
         let right = index % 3;

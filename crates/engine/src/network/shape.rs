@@ -35,22 +35,37 @@ impl Shape {
 
     /// The shape that a network of this one has with other settings, under the same rules.
     pub fn resized(&self, game: &DynGame, config: &NetworkConfig) -> Result<Shape> {
-        Shape::with_view(game, config, self.cell_shape.as_ref().map(|cells| &cells.view))
+        Shape::with_view(
+            game,
+            config,
+            self.cell_shape.as_ref().map(|cells| &cells.view),
+        )
     }
 
-    fn with_view(game: &DynGame, config: &NetworkConfig, view: Option<&BoardView>) -> Result<Shape> {
+    fn with_view(
+        game: &DynGame,
+        config: &NetworkConfig,
+        view: Option<&BoardView>,
+    ) -> Result<Shape> {
         let mut groups = game.feature_groups();
         let board = game.board();
         for name in &config.features_off {
             let hint = text::suggestion(name, groups.iter().map(|group| &group.name));
             let known = groups.iter().any(|group| group.name == *name);
-            ensure!(known, "network.features_off: there is no feature group {}{hint}", text::quoted(name));
+            ensure!(
+                known,
+                "network.features_off: there is no feature group {}{hint}",
+                text::quoted(name)
+            );
         }
         let is_sparse = config.architecture == Architecture::Sparse;
         groups.retain(|group| {
             group.size > 0
                 && !config.features_off.contains(&group.name)
-                && group.stands_in_for.as_ref().is_none_or(|other| config.features_off.contains(other))
+                && group
+                    .stands_in_for
+                    .as_ref()
+                    .is_none_or(|other| config.features_off.contains(other))
                 && (is_sparse || group.kind != FeatureKind::State)
         });
         let has_cells = config.has_cells(&groups);
@@ -61,7 +76,8 @@ impl Shape {
         );
         let view = || view.cloned().unwrap_or_else(|| game.view());
         let shape = Shape {
-            cell_shape: has_cells.then(|| CellShape::new(config.cell_width, config.diagonals, view()).into()),
+            cell_shape: has_cells
+                .then(|| CellShape::new(config.cell_width, config.diagonals, view()).into()),
             kind: config.architecture,
             width: config.width,
             head_width: config.head_width,
@@ -74,9 +90,16 @@ impl Shape {
             columns: board.columns,
             groups,
         };
-        let sees_the_board =
-            !is_sparse || has_cells || shape.groups.iter().any(|group| group.kind == FeatureKind::State);
-        ensure!(sees_the_board, "network.features_off leaves no feature of the position");
+        let sees_the_board = !is_sparse
+            || has_cells
+            || shape
+                .groups
+                .iter()
+                .any(|group| group.kind == FeatureKind::State);
+        ensure!(
+            sees_the_board,
+            "network.features_off leaves no feature of the position"
+        );
         shape.check()?;
         Ok(shape)
     }
@@ -85,39 +108,83 @@ impl Shape {
     pub fn config(&self, game: &DynGame) -> NetworkConfig {
         let lacks = |name: &String| self.groups.iter().all(|own| own.name != *name);
         let is_off = |group: &FeatureGroup| {
-            let applies = group.size > 0 && (self.kind == Architecture::Sparse || group.kind != FeatureKind::State);
+            let applies = group.size > 0
+                && (self.kind == Architecture::Sparse || group.kind != FeatureKind::State);
             applies && lacks(&group.name) && group.stands_in_for.as_ref().is_none_or(lacks)
         };
-        let mut features_off: Vec<String> =
-            game.feature_groups().into_iter().filter(is_off).map(|group| group.name).collect();
+        let mut features_off: Vec<String> = game
+            .feature_groups()
+            .into_iter()
+            .filter(is_off)
+            .map(|group| group.name)
+            .collect();
         features_off.sort();
-        NetworkConfig { features_off, ..self.sizes() }
+        NetworkConfig {
+            features_off,
+            ..self.sizes()
+        }
     }
 
     fn sizes(&self) -> NetworkConfig {
-        let Shape { kind, width, head_width, blocks, channels, squares, .. } = *self;
+        let Shape {
+            kind,
+            width,
+            head_width,
+            blocks,
+            channels,
+            squares,
+            ..
+        } = *self;
         let usual = NetworkConfig::default();
-        let sizes = NetworkConfig { architecture: kind, width, head_width, squares, blocks, channels, ..usual };
+        let sizes = NetworkConfig {
+            architecture: kind,
+            width,
+            head_width,
+            squares,
+            blocks,
+            channels,
+            ..usual
+        };
         match &self.cell_shape {
-            Some(cells) => {
-                NetworkConfig { cells: Switch::On, cell_width: cells.width, diagonals: cells.diagonals, ..sizes }
-            }
-            None => NetworkConfig { cells: Switch::Off, ..sizes },
+            Some(cells) => NetworkConfig {
+                cells: Switch::On,
+                cell_width: cells.width,
+                diagonals: cells.diagonals,
+                ..sizes
+            },
+            None => NetworkConfig {
+                cells: Switch::Off,
+                ..sizes
+            },
         }
     }
 
     pub fn check(&self) -> Result<()> {
         self.sizes().check()?;
-        let is_sane = [self.phases, self.planes, self.rows, self.columns].iter().all(|size| (1..=1024).contains(size))
+        let is_sane = [self.phases, self.planes, self.rows, self.columns]
+            .iter()
+            .all(|size| (1..=1024).contains(size))
             && self.groups.len() <= limits::FEATURE_GROUPS
-            && self.groups.iter().all(|group| group.size.max(group.most_active) <= limits::WEIGHTS)
-            && self.groups.iter().all(|group| !group.is_mirrored || group.kind == FeatureKind::State)
+            && self
+                .groups
+                .iter()
+                .all(|group| group.size.max(group.most_active) <= limits::WEIGHTS)
+            && self
+                .groups
+                .iter()
+                .all(|group| !group.is_mirrored || group.kind == FeatureKind::State)
             && self.cell_shape.as_ref().is_none_or(|cells| {
                 let has_room = self.kind == Architecture::Sparse && self.cells() <= limits::CELLS;
                 has_room && cells.view.fits(self.board())
             });
-        ensure!(is_sane, "the network's board or feature groups are out of bounds");
-        ensure!(!self.squares || self.kind == Architecture::Sparse, "only a sparse network can have squares");
+        ensure!(
+            is_sane,
+            "the network's board or feature groups are out of bounds"
+        );
+        ensure!(
+            !self.squares || self.kind == Architecture::Sparse,
+            "only a sparse network can have squares"
+        );
         Ok(())
     }
 
@@ -126,7 +193,10 @@ impl Shape {
     }
 
     /// Each group of a kind, with the rows of its table that it takes.
-    pub fn rows_of(&self, kind: FeatureKind) -> impl Iterator<Item = (&FeatureGroup, Range<usize>)> {
+    pub fn rows_of(
+        &self,
+        kind: FeatureKind,
+    ) -> impl Iterator<Item = (&FeatureGroup, Range<usize>)> {
         self.groups_of(kind).scan(0, |end, group| {
             *end += group.rows();
             Some((group, *end - group.rows()..*end))
@@ -135,7 +205,10 @@ impl Shape {
 
     /// A bound on the features of one kind that a position or a turn has.
     pub fn most_active(&self, kind: FeatureKind) -> usize {
-        self.groups_of(kind).map(|group| group.most_active).sum::<usize>().max(1)
+        self.groups_of(kind)
+            .map(|group| group.most_active)
+            .sum::<usize>()
+            .max(1)
     }
 
     pub fn cells(&self) -> usize {
@@ -147,16 +220,24 @@ impl Shape {
     }
 
     pub fn cell_part(&self) -> Option<Cells<'_>> {
-        self.cell_shape.as_ref().map(|cells| cells.on(self.board(), self.phases))
+        self.cell_shape
+            .as_ref()
+            .map(|cells| cells.on(self.board(), self.phases))
     }
 
     pub fn describe(&self) -> String {
         match (self.kind, &self.cell_shape) {
             (Architecture::Sparse, None) => format!("sparse, width {}", self.width),
             (Architecture::Sparse, Some(cells)) => {
-                format!("sparse, width {} and {} for each cell", self.width, cells.width)
+                format!(
+                    "sparse, width {} and {} for each cell",
+                    self.width, cells.width
+                )
             }
-            (Architecture::Residual, _) => format!("residual, {} blocks of {} channels", self.blocks, self.channels),
+            (Architecture::Residual, _) => format!(
+                "residual, {} blocks of {} channels",
+                self.blocks, self.channels
+            ),
         }
     }
 }

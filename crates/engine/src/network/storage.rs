@@ -25,11 +25,19 @@ pub struct Stored {
 }
 
 fn f32_bytes(numbers: &[f32]) -> Vec<u8> {
-    numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
+    numbers
+        .iter()
+        .flat_map(|number| number.to_le_bytes())
+        .collect()
 }
 
 impl Precision {
-    pub const ALL: [Precision; 4] = [Precision::F32, Precision::F16, Precision::Int8, Precision::Int6];
+    pub const ALL: [Precision; 4] = [
+        Precision::F32,
+        Precision::F16,
+        Precision::Int8,
+        Precision::Int6,
+    ];
 
     pub fn name(self) -> &'static str {
         ["f32", "f16", "int8", "int6"][self as usize]
@@ -57,7 +65,11 @@ impl Precision {
             _ => {
                 let rows = || weights.chunks(weights.len() / sizes[0]);
                 let steps = if self == Precision::Int6 { 31.0 } else { 127.0 };
-                let scale = |row: &[f32]| row.iter().fold(0.0f32, |most, weight| most.max(weight.abs())) / steps;
+                let scale = |row: &[f32]| {
+                    row.iter()
+                        .fold(0.0f32, |most, weight| most.max(weight.abs()))
+                        / steps
+                };
                 let scales: Vec<f32> = rows().map(scale).collect();
                 stored_scales = Some(Stored {
                     name: scale_name(name),
@@ -65,24 +77,42 @@ impl Precision {
                     sizes: vec![sizes[0]],
                     bytes: f32_bytes(&scales),
                 });
-                let steps = rows().zip(&scales).flat_map(|(row, scale)| row.iter().map(move |weight| weight / scale));
+                let steps = rows()
+                    .zip(&scales)
+                    .flat_map(|(row, scale)| row.iter().map(move |weight| weight / scale));
                 steps.map(|step| step.round() as i8 as u8).collect()
             }
         };
-        (Stored { name: name.to_owned(), dtype, sizes: sizes.to_vec(), bytes }, stored_scales)
+        (
+            Stored {
+                name: name.to_owned(),
+                dtype,
+                sizes: sizes.to_vec(),
+                bytes,
+            },
+            stored_scales,
+        )
     }
 }
 
 impl Stored {
-    /// Four numbers of six bits in three bytes. The upper four bits of all come first, as only those can be compressed.
+    /// Four numbers of six bits in three bytes. The upper four bits of all come first, as only
+    /// those can be compressed.
     pub(super) fn packed(self) -> Stored {
         let codes = Vec::from_iter(self.bytes.iter().map(|&step| step.wrapping_add(32)));
         let join = |codes: &[u8], shift: u8, bits: u8| {
-            codes.iter().rev().fold(0, |byte, code| byte << bits | code >> shift & ((1 << bits) - 1))
+            codes.iter().rev().fold(0, |byte, code| {
+                byte << bits | code >> shift & ((1 << bits) - 1)
+            })
         };
         let upper = codes.chunks(2).map(|pair| join(pair, 2, 4));
         let bytes = Vec::from_iter(upper.chain(codes.chunks(4).map(|four| join(four, 0, 2))));
-        Stored { dtype: Dtype::U8, sizes: vec![bytes.len()], bytes, ..self }
+        Stored {
+            dtype: Dtype::U8,
+            sizes: vec![bytes.len()],
+            bytes,
+            ..self
+        }
     }
 }
 
@@ -93,8 +123,12 @@ pub(super) fn packed_bytes(numbers: usize) -> usize {
 /// So many numbers of [`Stored::packed`], in a byte each.
 pub(super) fn unpack(bytes: &[u8], numbers: usize) -> Vec<u8> {
     let (upper, lower) = bytes.split_at(numbers.div_ceil(2));
-    let code = |index: usize| (upper[index / 2] >> (index % 2 * 4) & 15) << 2 | lower[index / 4] >> (index % 4 * 2) & 3;
-    (0..numbers).map(|index| code(index).wrapping_sub(32)).collect()
+    let code = |index: usize| {
+        (upper[index / 2] >> (index % 2 * 4) & 15) << 2 | lower[index / 4] >> (index % 4 * 2) & 3
+    };
+    (0..numbers)
+        .map(|index| code(index).wrapping_sub(32))
+        .collect()
 }
 
 pub(super) fn scale_name(name: &str) -> String {
@@ -105,11 +139,15 @@ pub(super) fn restore(dtype: Dtype, bytes: &[u8]) -> Weights {
     let mut weights = Weights::zeros(bytes.len() * 8 / dtype.bitsize());
     let numbers = weights.iter_mut();
     match dtype {
-        Dtype::F32 => numbers.zip(bytes.as_chunks().0).for_each(|(weight, &bytes)| *weight = f32::from_le_bytes(bytes)),
-        Dtype::F16 => {
-            numbers.zip(bytes.as_chunks().0).for_each(|(weight, &bytes)| *weight = f16::from_le_bytes(bytes).into())
-        }
-        _ => numbers.zip(bytes).for_each(|(weight, &step)| *weight = (step as i8).into()),
+        Dtype::F32 => numbers
+            .zip(bytes.as_chunks().0)
+            .for_each(|(weight, &bytes)| *weight = f32::from_le_bytes(bytes)),
+        Dtype::F16 => numbers
+            .zip(bytes.as_chunks().0)
+            .for_each(|(weight, &bytes)| *weight = f16::from_le_bytes(bytes).into()),
+        _ => numbers
+            .zip(bytes)
+            .for_each(|(weight, &step)| *weight = (step as i8).into()),
     }
     weights
 }

@@ -1,7 +1,8 @@
-//! One item for each tensor of a network: its description, its numbers, or its handle in a back end.
+//! One item for each tensor of a network: its description, its numbers, or its handle in a back
+//! end.
 
-/// Makes a struct of tensors and of parts, of which each has a list or an option. Their order is that of a training
-/// state, so new ones come last.
+/// Makes a struct of tensors and of parts, of which each has a list or an option. Their order is
+/// that of a training state, so new ones come last.
 macro_rules! tensors {
     ($Name:ident { $($(#[$meaning:meta])* $name:ident,)* } $($(#[$role:meta])* $part:ident: $Part:ty = $gather:ident,)*) => {
         #[derive(Clone, Debug)]
@@ -43,7 +44,8 @@ tensors! {
         value_out_bias,
         policy_rows,
         policy_scalars,
-        /// The rows of the sparse network's NNUE-style accumulator, or the projection from the residual one's last planes.
+        /// The rows of the sparse network's NNUE-style accumulator, or the projection from the
+        /// residual one's last planes.
         trunk,
     }
     /// The stem, then two for each block.
@@ -71,7 +73,8 @@ tensors! {
         pool,
         /// From the pooled cells into the value head.
         value_weight,
-        /// What each role asks of a cell is the bias, plus maps of the hidden vector and of the value head's.
+        /// What each role asks of a cell is the bias, plus maps of the hidden vector and of the
+        /// value head's.
         ask_bias,
         ask_hidden,
         ask_head,

@@ -14,7 +14,11 @@ pub struct Weights {
 
 impl Weights {
     pub fn zeros(length: usize) -> Weights {
-        Weights { blocks: vec![Block::ZERO; length.div_ceil(LANES)], length, packed: OnceLock::new() }
+        Weights {
+            blocks: vec![Block::ZERO; length.div_ceil(LANES)],
+            length,
+            packed: OnceLock::new(),
+        }
     }
 
     #[inline(always)]
@@ -28,7 +32,10 @@ impl Weights {
     }
 
     /// The table as 16-bit integers, if `pack` finds that faster.
-    pub(super) fn packed(&self, pack: impl FnOnce(&[f32]) -> Option<PackedRows>) -> Option<Arc<PackedRows>> {
+    pub(super) fn packed(
+        &self,
+        pack: impl FnOnce(&[f32]) -> Option<PackedRows>,
+    ) -> Option<Arc<PackedRows>> {
         self.packed.get_or_init(|| pack(self).map(Arc::new)).clone()
     }
 }

@@ -22,7 +22,8 @@ pub struct Bot<G: Game> {
     /// One for each thread.
     natives: Vec<Native<G>>,
     most_bytes: usize,
-    /// Whether an evaluation takes so little time that several are made between two looks at the clock.
+    /// Whether an evaluation takes so little time that several are made between two looks at the
+    /// clock.
     is_quick: bool,
     /// The size of search that the tree was cleared for.
     sized_for: u64,
@@ -37,12 +38,18 @@ impl<G: Game> Bot<G> {
 
     pub fn with(game: &G, model: &Model, threads: usize, megabytes: usize) -> Result<Bot<G>> {
         // With more threads than cores, the one that watches the clock would seldom run.
-        let threads = if threads > 1 { threads.min(limits::cores()).min(MOST_THREADS) } else { 1 };
+        let threads = if threads > 1 {
+            threads.min(limits::cores()).min(MOST_THREADS)
+        } else {
+            1
+        };
         Ok(Bot {
             rules: game.rules(),
             graph: Graph::default(),
             tuning: Tuning::PLAY,
-            natives: (0..threads).map(|_| Native::new(game, model)).collect::<Result<_>>()?,
+            natives: (0..threads)
+                .map(|_| Native::new(game, model))
+                .collect::<Result<_>>()?,
             most_bytes: megabytes.max(1) << 20,
             is_quick: model.shape.kind == Architecture::Sparse,
             sized_for: 0,
@@ -60,8 +67,14 @@ impl<G: Game> Bot<G> {
     }
 
     /// The same, but ends early once `stop` is requested, and tells the time by its clock.
-    pub fn analyze_until(&mut self, history: &History<G>, limit: Limit, stop: &Stop) -> Result<Analysis<G::Turn>> {
-        self.rules.expect_same("the bot", &history.game().rules(), "the game")?;
+    pub fn analyze_until(
+        &mut self,
+        history: &History<G>,
+        limit: Limit,
+        stop: &Stop,
+    ) -> Result<Analysis<G::Turn>> {
+        self.rules
+            .expect_same("the bot", &history.game().rules(), "the game")?;
         history.expect_unfinished()?;
         ensure!(
             stop.has_clock() || limit.budget(history.mover()).is_none(),
@@ -92,10 +105,18 @@ impl<G: Game> Player<G> for Bot<G> {
         // Making room takes a while, and must not run past the deadline.
         let late = stop.inner(budget.map(|budget| budget * 4 / 5));
         let speed = SIMULATIONS_A_SECOND * self.natives.len() as f64;
-        let expected = budget.map_or(most, |time| most.min(1 + (speed * time.as_secs_f64()) as u64));
+        let expected = budget.map_or(most, |time| {
+            most.min(1 + (speed * time.as_secs_f64()) as u64)
+        });
         self.forget_what_is_outdated(history, expected);
         let evaluator = &mut AtOnce(&mut self.natives[0]);
-        let mut tree = at_once(Tree::new(&mut self.graph, history, self.tuning, most > 0, evaluator));
+        let mut tree = at_once(Tree::new(
+            &mut self.graph,
+            history,
+            self.tuning,
+            most > 0,
+            evaluator,
+        ));
         let priors = self.priors(history.position(), &tree);
         let mut made = 0;
         let mut timer = ReportTimer::new(&stop);
@@ -107,13 +128,17 @@ impl<G: Game> Player<G> for Bot<G> {
                 }
                 tree.make_room(self.most_bytes / 2);
             }
-            // A report leaves the cursors where they are, or the result would depend on the machine's speed.
+            // A report leaves the cursors where they are, or the result would depend on the
+            // machine's speed.
             let is_over = |tree: &Tree<G>, more: u64| {
                 if timer.is_due() && !stop.is_requested() {
                     listener(&analysis_of(tree, history, made + more, &priors));
                 }
                 if let Some(pace) = pace
-                    && let Some(spent) = stop.now().checked_sub(started).filter(|&spent| spent >= next_look)
+                    && let Some(spent) = stop
+                        .now()
+                        .checked_sub(started)
+                        .filter(|&spent| spent >= next_look)
                 {
                     next_look = spent + pace.usual / 16;
                     if spent >= pace.usual.mul_f32(tree.difficulty()) {
@@ -143,14 +168,20 @@ impl<G: Game> Bot<G> {
         let game = history.game();
         let quiet = game.quiet_turns(history.position());
         // A foregone position is proven without a node.
-        let may_be_on_a_winning_line =
-            |position| game.foregone(position).is_some() || self.graph.may_win_through(game.key(position), quiet);
+        let may_be_on_a_winning_line = |position| {
+            game.foregone(position).is_some()
+                || self.graph.may_win_through(game.key(position), quiet)
+        };
         let is_outdated = match &self.last_game.follow(history) {
             Continuation::OtherGame => true,
             Continuation::SameGame { drawing } => drawing.iter().any(may_be_on_a_winning_line),
         };
         let nodes = simulations.min(self.most_bytes as u64 / 512);
-        if is_outdated || simulations == 0 || nodes > 4 * self.sized_for || self.graph.is_crowded(self.most_bytes / 2) {
+        if is_outdated
+            || simulations == 0
+            || nodes > 4 * self.sized_for
+            || self.graph.is_crowded(self.most_bytes / 2)
+        {
             self.graph.clear(nodes as usize);
             self.sized_for = nodes;
         }
@@ -176,7 +207,10 @@ fn analysis_of<G: Game>(
     let candidates = edges.iter().map(|edge| {
         let value = (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0));
         Candidate {
-            prior: priors.iter().find(|prior| prior.0 == edge.turn).map(|prior| prior.1),
+            prior: priors
+                .iter()
+                .find(|prior| prior.0 == edge.turn)
+                .map(|prior| prior.1),
             proven: Proven::of_search(edge.proof()),
             ..Candidate::new(edge.turn, edge.visits.get().into(), value)
         }
@@ -189,9 +223,16 @@ fn analysis_of<G: Game>(
         depth: tree.deepest(),
         ..Analysis::new(
             best.turn,
-            if best.visits.get() > 0 { best.value().for_mover() } else { tree.root_value() },
+            if best.visits.get() > 0 {
+                best.value().for_mover()
+            } else {
+                tree.root_value()
+            },
             Insight::Chances,
         )
     };
-    analysis.with_proof(history, Proven::of_search(best.proof()).filter(|_| tree.is_proven()))
+    analysis.with_proof(
+        history,
+        Proven::of_search(best.proof()).filter(|_| tree.is_proven()),
+    )
 }

@@ -1,7 +1,8 @@
 //! Whether what a player kept from its last search holds for the next.
 //!
-//! Repetition makes a position's worth depend on the game that led to it. So what is kept holds only while that game goes
-//! on, and a win only until a position on its way would draw by coming up again.
+//! Repetition makes a position's worth depend on the game that led to it. So what is kept holds
+//! only while that game goes on, and a win only until a position on its way would draw by coming up
+//! again.
 
 use crate::game::{Game, History};
 
@@ -13,7 +14,8 @@ pub struct LastGame<G: Game> {
 /// How a question follows the one before.
 pub enum Continuation<P> {
     OtherGame,
-    /// `drawing` are the positions that would end it by coming up once more, and would not have before.
+    /// `drawing` are the positions that would end it by coming up once more, and would not have
+    /// before.
     SameGame {
         drawing: Vec<P>,
     },
@@ -21,7 +23,9 @@ pub enum Continuation<P> {
 
 impl<G: Game> LastGame<G> {
     pub fn none() -> LastGame<G> {
-        LastGame { positions: Vec::new() }
+        LastGame {
+            positions: Vec::new(),
+        }
     }
 
     /// Compares a game with the last one, and takes its place.
@@ -32,7 +36,16 @@ impl<G: Game> LastGame<G> {
         if !goes_on {
             return Continuation::OtherGame;
         }
-        let added = history.repeatable().iter().rev().take(self.positions.len() - known);
-        Continuation::SameGame { drawing: added.filter(|position| history.would_draw(position)).copied().collect() }
+        let added = history
+            .repeatable()
+            .iter()
+            .rev()
+            .take(self.positions.len() - known);
+        Continuation::SameGame {
+            drawing: added
+                .filter(|position| history.would_draw(position))
+                .copied()
+                .collect(),
+        }
     }
 }

@@ -15,7 +15,8 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// The time for a turn, if the rest is to last for so many of them or until the clock is filled.
+    /// The time for a turn, if the rest is to last for so many of them or until the clock is
+    /// filled.
     fn usual(self, turns: u32) -> Duration {
         let turns = self.turns_to_go.map_or(turns, |to_go| turns.min(to_go + 1));
         self.usable() / turns + self.increment * 3 / 4
@@ -45,16 +46,28 @@ pub struct Limit {
 }
 
 impl Limit {
-    pub const NONE: Limit = Limit { simulations: None, time: None, depth: None, clocks: None };
+    pub const NONE: Limit = Limit {
+        simulations: None,
+        time: None,
+        depth: None,
+        clocks: None,
+    };
 
-    /// So many simulations, or nodes for a player that has none. With 0, a model plays its first choice.
+    /// So many simulations, or nodes for a player that has none. With 0, a model plays its first
+    /// choice.
     pub fn simulations(simulations: u64) -> Limit {
-        Limit { simulations: Some(simulations), ..Limit::NONE }
+        Limit {
+            simulations: Some(simulations),
+            ..Limit::NONE
+        }
     }
 
     /// So much time.
     pub fn time(time: Duration) -> Limit {
-        Limit { time: Some(time), ..Limit::NONE }
+        Limit {
+            time: Some(time),
+            ..Limit::NONE
+        }
     }
 
     pub fn or(self, fallback: Limit) -> Limit {
@@ -83,16 +96,25 @@ impl Limit {
     /// One of so many equal parts. For a tree search, a step of depth is a half.
     pub(super) fn part(&self, parts: u32, mover: Side) -> Limit {
         Limit {
-            simulations: self.simulations.map(|simulations| simulations.div_ceil(parts.into())),
+            simulations: self
+                .simulations
+                .map(|simulations| simulations.div_ceil(parts.into())),
             time: self.budget(mover).map(|time| time / parts),
-            depth: self.depth.map(|depth| depth.saturating_sub(parts.next_power_of_two().ilog2()).max(1)),
+            depth: self.depth.map(|depth| {
+                depth
+                    .saturating_sub(parts.next_power_of_two().ilog2())
+                    .max(1)
+            }),
             clocks: None,
         }
     }
 
     /// The same, for one of several searches that share a deadline.
     pub(super) fn until(self, deadline: &Stop) -> Limit {
-        Limit { time: self.time.into_iter().chain(deadline.time_left()).min(), ..self }
+        Limit {
+            time: self.time.into_iter().chain(deadline.time_left()).min(),
+            ..self
+        }
     }
 
     /// On a clock: most of the time goes to the turns that decide the game.
@@ -103,13 +125,23 @@ impl Limit {
             turns => (turns - 1).max(3),
         };
         let usual = clock.usual(parts);
-        let most = (usual * 2).min(clock.usable() / 2).min(self.time.unwrap_or(Duration::MAX));
-        Some(Pace { usual: usual.min(most), most })
+        let most = (usual * 2)
+            .min(clock.usable() / 2)
+            .min(self.time.unwrap_or(Duration::MAX));
+        Some(Pace {
+            usual: usual.min(most),
+            most,
+        })
     }
 
-    /// The simulations of a tree search. It has no depth to go by, so each step of depth doubles them.
+    /// The simulations of a tree search. It has no depth to go by, so each step of depth doubles
+    /// them.
     pub fn most_simulations(&self) -> u64 {
         let from_depth = self.depth.map(|depth| 8 << depth.min(20));
-        self.simulations.into_iter().chain(from_depth).min().unwrap_or(crate::limits::SIMULATIONS)
+        self.simulations
+            .into_iter()
+            .chain(from_depth)
+            .min()
+            .unwrap_or(crate::limits::SIMULATIONS)
     }
 }

@@ -39,7 +39,14 @@ pub struct Candidate<T> {
 
 impl<T> Candidate<T> {
     pub fn new(turn: T, visits: u64, value: Option<f32>) -> Candidate<T> {
-        Candidate { turn, prior: None, visits, value, proven: None, variation: Vec::new() }
+        Candidate {
+            turn,
+            prior: None,
+            visits,
+            value,
+            proven: None,
+            variation: Vec::new(),
+        }
     }
 }
 
@@ -78,7 +85,11 @@ impl<T: Copy> Analysis<T> {
     pub fn new(best: T, value: Value, insight: Insight) -> Analysis<T> {
         let chances = value.chances();
         let value = value.score.clamp(-1.0, 1.0);
-        let candidates = vec![Candidate::new(best, 0, (insight >= Insight::Value).then_some(value))];
+        let candidates = vec![Candidate::new(
+            best,
+            0,
+            (insight >= Insight::Value).then_some(value),
+        )];
         Analysis {
             best,
             value,
@@ -119,8 +130,8 @@ impl From<Forfeit> for Error {
 pub type Listener<'a, G> = &'a mut dyn FnMut(&Analysis<<G as Game>::Turn>);
 
 pub trait Player<G: Game>: Send {
-    /// Forgets everything, so that the next game follows from `seed` alone. A player answers only for what it does in a
-    /// game, so a failure here is the set-up's, and no forfeit.
+    /// Forgets everything, so that the next game follows from `seed` alone. A player answers only
+    /// for what it does in a game, so a failure here is the set-up's, and no forfeit.
     fn new_game(&mut self, seed: u64, stop: &Stop) -> crate::Result<()>;
 
     /// Picks a turn in a game that is not over.
@@ -132,7 +143,8 @@ pub trait Player<G: Game>: Send {
         listener: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit>;
 
-    /// The same for chosen turns or several lines, each of which gets a search of its own. [`Lines::think`] calls it.
+    /// The same for chosen turns or several lines, each of which gets a search of its own.
+    /// [`Lines::think`] calls it.
     fn think_about_lines(
         &mut self,
         history: &History<G>,

@@ -2,7 +2,8 @@ use std::fmt::{self, Display};
 
 use crate::search::{Proof, Value};
 
-/// A result that is certain, for the player to move. A win or a loss comes within so many turns of both players.
+/// A result that is certain, for the player to move. A win or a loss comes within so many turns of
+/// both players.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Proven {
     /// Whatever the opponent does.
@@ -44,7 +45,10 @@ impl Proven {
 
     /// The result of a turn after which the opponent has this one.
     pub fn for_parent(self) -> Proven {
-        Proven::new(-self.sign(), self.turns().map_or(0, |turns| turns.saturating_add(1)))
+        Proven::new(
+            -self.sign(),
+            self.turns().map_or(0, |turns| turns.saturating_add(1)),
+        )
     }
 
     /// Higher is better: quick wins, draws, slow losses.
@@ -65,6 +69,8 @@ impl Proven {
 impl Display for Proven {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(["a loss", "a draw", "a win"][(self.sign() + 1) as usize])?;
-        self.turns().map_or(Ok(()), |turns| write!(f, " in {}", crate::text::count(turns.into(), "turn")))
+        self.turns().map_or(Ok(()), |turns| {
+            write!(f, " in {}", crate::text::count(turns.into(), "turn"))
+        })
     }
 }

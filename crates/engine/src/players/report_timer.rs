@@ -17,7 +17,11 @@ impl ReportTimer {
     /// For a search that begins now, by the clock of `stop`.
     pub fn new(stop: &Stop) -> ReportTimer {
         let started = stop.now();
-        ReportTimer { clock: stop.clone(), started, next: started + SHORTEST_PAUSE }
+        ReportTimer {
+            clock: stop.clone(),
+            started,
+            next: started + SHORTEST_PAUSE,
+        }
     }
 
     /// Whether a report is due. If so, the wait for the next one begins.
@@ -26,7 +30,8 @@ impl ReportTimer {
         if now < self.next {
             return false;
         }
-        self.next = now + (now.saturating_sub(self.started) / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        self.next =
+            now + (now.saturating_sub(self.started) / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         true
     }
 }

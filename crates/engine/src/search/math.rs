@@ -2,7 +2,8 @@
 
 use pulp::Simd;
 
-/// `e` to the power of `x <= 0`, to about one part in a million. Anything below -60, and NaN, counts as -60.
+/// `e` to the power of `x <= 0`, to about one part in a million. Anything below -60, and NaN,
+/// counts as -60.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
     // Adding this rounds to a whole number, which lands in the low bits.
@@ -10,11 +11,15 @@ pub fn exp(x: f32) -> f32 {
     let x = if x > -60.0 { x } else { -60.0 };
     let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
     let rest = x - (shifted - ROUNDER) * std::f32::consts::LN_2;
-    let series = 1.0 + rest * (1.0 + rest * (0.5 + rest * (0.166_665_3 + rest * (0.041_917_5 + rest * 0.008_369_15))));
+    let series = 1.0
+        + rest
+            * (1.0
+                + rest * (0.5 + rest * (0.166_665_3 + rest * (0.041_917_5 + rest * 0.008_369_15))));
     series * f32::from_bits((shifted.to_bits() << 23).wrapping_add(1.0f32.to_bits()))
 }
 
-/// Turns logits, each times `sharpness`, into shares that are finite and sum to one whatever the logits are.
+/// Turns logits, each times `sharpness`, into shares that are finite and sum to one whatever the
+/// logits are.
 #[inline(always)]
 pub fn softmax(logits: &mut [f32], sharpness: f32) {
     let mut highest = f32::MIN;
@@ -65,9 +70,17 @@ mod tests {
 
     #[test]
     fn softmax_of_anything_sums_to_one() {
-        for mut logits in [[-1e30; 3], [f32::NAN; 3], [f32::INFINITY, 0.0, f32::NEG_INFINITY], [3e38, -3e38, 0.0]] {
+        for mut logits in [
+            [-1e30; 3],
+            [f32::NAN; 3],
+            [f32::INFINITY, 0.0, f32::NEG_INFINITY],
+            [3e38, -3e38, 0.0],
+        ] {
             softmax(&mut logits, 1e6);
-            assert!((logits.iter().sum::<f32>() - 1.0).abs() < 1e-6, "{logits:?}");
+            assert!(
+                (logits.iter().sum::<f32>() - 1.0).abs() < 1e-6,
+                "{logits:?}"
+            );
         }
     }
 }

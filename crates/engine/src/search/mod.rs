@@ -1,7 +1,8 @@
 //! Monte Carlo tree search (MCTS) over any game and any evaluator. Read `simulation.rs` first.
 //!
-//! A [`Graph`] holds what is known, and lasts from one turn to the next. A [`Tree`] is a graph with a root that is ready to
-//! be searched. A cursor walks a tree, one simulation after another, and each thread has its own.
+//! A [`Graph`] holds what is known, and lasts from one turn to the next. A [`Tree`] is a graph with
+//! a root that is ready to be searched. A cursor walks a tree, one simulation after another, and
+//! each thread has its own.
 
 mod config;
 mod evaluator;

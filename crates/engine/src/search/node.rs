@@ -1,7 +1,8 @@
 //! What a search knows of a position, and of a turn.
 //!
-//! Threads change both without locks. A node's value is always computed afresh from its edges, so a write that
-//! overtakes another is put right by the next visit. That also keeps it right when several parents share a child.
+//! Threads change both without locks. A node's value is always computed afresh from its edges, so a
+//! write that overtakes another is put right by the next visit. That also keeps it right when
+//! several parents share a child.
 
 use std::sync::atomic::{AtomicU8, AtomicU16, Ordering};
 
@@ -45,7 +46,8 @@ impl<T> Edge<T> {
     }
 
     pub fn set_prior(&self, prior: f32) {
-        self.prior.store((prior.to_bits() >> 16) as u16, Ordering::Relaxed);
+        self.prior
+            .store((prior.to_bits() >> 16) as u16, Ordering::Relaxed);
     }
 
     #[inline(always)]
@@ -71,7 +73,10 @@ impl<T> Edge<T> {
     /// A proof stands, whatever a slower thread has written since.
     #[inline(always)]
     pub fn value(&self) -> ActionValue {
-        let last = ActionValue::of_mover(Value { score: self.score.get(), draw: self.draw.get() });
+        let last = ActionValue::of_mover(Value {
+            score: self.score.get(),
+            draw: self.draw.get(),
+        });
         self.proof().action_value().unwrap_or(last)
     }
 
@@ -81,7 +86,11 @@ impl<T> Edge<T> {
         if proof != Proof::Open {
             self.proof.store(proof.to_bits(), Ordering::Relaxed);
         }
-        let value = if SHARED { self.proof().action_value().unwrap_or(value) } else { value };
+        let value = if SHARED {
+            self.proof().action_value().unwrap_or(value)
+        } else {
+            value
+        };
         self.score.set(value.score());
         self.draw.set(value.for_mover().draw);
         self.visits.add::<SHARED>(visits);
@@ -149,26 +158,36 @@ impl Node {
 
     #[inline(always)]
     pub fn value(&self) -> Value {
-        self.proof().value().unwrap_or(Value { score: self.score.get(), draw: self.draw.get() })
+        self.proof().value().unwrap_or(Value {
+            score: self.score.get(),
+            draw: self.draw.get(),
+        })
     }
 
     /// What an edge that leads here is worth.
     #[inline(always)]
     pub fn for_parent(&self) -> (ActionValue, Proof) {
         let proof = self.proof();
-        let value = proof.value().unwrap_or(Value { score: self.score.get(), draw: self.draw.get() });
+        let value = proof.value().unwrap_or(Value {
+            score: self.score.get(),
+            draw: self.draw.get(),
+        });
         (ActionValue::leading_to(value), proof.for_parent())
     }
 
     /// Takes the mean of its own value and its edges', by their visits.
     #[inline(always)]
     pub fn average<T>(&self, edges: &[Edge<T>]) {
-        let Value { mut score, mut draw } = self.own;
+        let Value {
+            mut score,
+            mut draw,
+        } = self.own;
         let mut visits = 1;
         let mut weight = 1;
         for edge in edges.iter().take(self.tried.get() as usize) {
             let own_visits = edge.visits.get();
-            // Nobody would play a turn that is known to lose, so its visits say nothing about this node.
+            // Nobody would play a turn that is known to lose, so its visits say nothing about this
+            // node.
             let own_weight = own_visits * u32::from(!edge.is_lost());
             score += own_weight as f32 * edge.score.get();
             draw += own_weight as f32 * edge.draw.get();
@@ -193,7 +212,11 @@ impl Node {
         let mut is_open = false;
         for proof in edges.iter().map(Edge::proof) {
             is_open |= proof == Proof::Open;
-            best = if proof.rank() > best.rank() { proof } else { best };
+            best = if proof.rank() > best.rank() {
+                proof
+            } else {
+                best
+            };
         }
         if !is_open || best.rank() > 0 {
             self.proof.store(best.to_bits(), Ordering::Relaxed);
@@ -211,7 +234,17 @@ mod tests {
         let proof = Proof::Win(3);
         edge.revise::<true>(proof.action_value().unwrap(), proof, 1);
         edge.revise::<true>(ActionValue::default(), Proof::Open, 1);
-        edge.refresh::<true>(&Node::new(0, 0, Value { score: 0.4, draw: 0.5 }));
-        assert_eq!((edge.proof(), edge.score(), edge.value().for_mover().draw), (proof, 1.0, 0.0));
+        edge.refresh::<true>(&Node::new(
+            0,
+            0,
+            Value {
+                score: 0.4,
+                draw: 0.5,
+            },
+        ));
+        assert_eq!(
+            (edge.proof(), edge.score(), edge.value().for_mover().draw),
+            (proof, 1.0, 0.0)
+        );
     }
 }

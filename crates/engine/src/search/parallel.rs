@@ -1,7 +1,7 @@
 //! Parallel search: each thread has a cursor of its own in one graph, and waits for no other.
 //!
-//! A virtual loss makes the edges that a cursor is passing look worse to the others, which spreads them. The threads
-//! meet only when the graph has to grow.
+//! A virtual loss makes the edges that a cursor is passing look worse to the others, which spreads
+//! them. The threads meet only when the graph has to grow.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::task::Poll;
@@ -25,7 +25,10 @@ struct Budget {
 impl Budget {
     fn take(&self) -> u64 {
         let less = |left: u64| Some(left.saturating_sub(self.stride));
-        self.left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, less).unwrap_or(0).min(self.stride)
+        self.left
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, less)
+            .unwrap_or(0)
+            .min(self.stride)
     }
 }
 
@@ -50,14 +53,16 @@ impl<G: Game, E: Evaluator<G>> Worker<'_, G, E> {
     /// Simulates until the search is over or needs room. `look` is called once a stride.
     fn work(&mut self, tree: &Tree<G>, budget: &Budget, look: &mut dyn FnMut()) {
         loop {
-            let Poll::Ready(idle) = self.cursor.run_shared(tree, &mut AtOnce(self.evaluator)) else {
+            let Poll::Ready(idle) = self.cursor.run_shared(tree, &mut AtOnce(self.evaluator))
+            else {
                 return budget.needs_room.store(true, Ordering::Relaxed);
             };
             if self.taken == 0 {
                 look();
                 self.taken = budget.take();
             }
-            let must_pause = budget.is_over.load(Ordering::Relaxed) || budget.needs_room.load(Ordering::Relaxed);
+            let must_pause =
+                budget.is_over.load(Ordering::Relaxed) || budget.needs_room.load(Ordering::Relaxed);
             if self.taken == 0 || must_pause || tree.is_proven() {
                 return idle.finish(tree);
             }
@@ -76,13 +81,25 @@ impl<G: Game> Tree<G> {
         most: u64,
         mut is_over: impl FnMut(&Tree<G>, u64) -> bool,
     ) -> u64 {
-        let budget = &Budget { left: most.into(), stride, is_over: false.into(), needs_room: true.into() };
-        let worker = |evaluator| Worker { cursor: Cursor::new(self), evaluator, taken: 0 };
+        let budget = &Budget {
+            left: most.into(),
+            stride,
+            is_over: false.into(),
+            needs_room: true.into(),
+        };
+        let worker = |evaluator| Worker {
+            cursor: Cursor::new(self),
+            evaluator,
+            taken: 0,
+        };
         let mut workers: Vec<Worker<G, E>> = evaluators.iter_mut().map(worker).collect();
         let taken = || most - budget.left.load(Ordering::Relaxed);
         while budget.needs_room.swap(false, Ordering::Relaxed) {
             // Enough for some milliseconds of each thread.
-            let edges = workers.iter().map(|worker| worker.cursor.edges_needed() + (1 << 16)).sum();
+            let edges = workers
+                .iter()
+                .map(|worker| worker.cursor.edges_needed() + (1 << 16))
+                .sum();
             self.graph.reserve(workers.len() << 13, edges);
             let tree = &*self;
             let (own, others) = workers.split_first_mut().expect("there is a thread");

@@ -1,7 +1,7 @@
 //! The edges that a simulation has passed, and the shortcuts that it takes on the way down and up.
 //!
-//! - An edge with many visits is given several simulations in a row, which begin below it and are backed up together.
-//!   That spares most of the way down and up in a long search.
+//! - An edge with many visits is given several simulations in a row, which begin below it and are
+//!   backed up together. That spares most of the way down and up in a long search.
 //! - A position that has a node already is not evaluated again.
 //! - A result that is proven, or that the rules make plain, is not searched.
 
@@ -13,13 +13,16 @@ use super::value::Proof;
 use super::{ActionValue, Tree, Value};
 use crate::game::Game;
 
-/// Repeats that end in a draw all count at once, so without a bound the visits of a dead position grow exponentially.
+/// Repeats that end in a draw all count at once, so without a bound the visits of a dead position
+/// grow exponentially.
 pub const MOST_REPEATS: u32 = 256;
 
-/// A path of so many turns may be going round in a game whose `quiet_turns` does not tell of its repetitions.
+/// A path of so many turns may be going round in a game whose `quiet_turns` does not tell of its
+/// repetitions.
 const SUSPECT_LENGTH: usize = 200;
 
-/// [`Tuning::repeat_share`](super::Tuning) in 65,536ths, which spares the descent two conversions a step.
+/// [`Tuning::repeat_share`](super::Tuning) in 65,536ths, which spares the descent two conversions a
+/// step.
 #[derive(Clone, Copy)]
 pub struct Repeats(u64);
 
@@ -42,13 +45,21 @@ pub struct Backup {
 impl Backup {
     #[inline(always)]
     fn of_proof(proof: Proof, visits: u32) -> Option<Backup> {
-        Some(Backup { value: proof.action_value()?, proof, visits })
+        Some(Backup {
+            value: proof.action_value()?,
+            proof,
+            visits,
+        })
     }
 
     #[inline(always)]
     fn of_child<T>(child: NodeRef<T>, visits: u32) -> Backup {
         let (value, proof) = child.for_parent();
-        Backup { value, proof, visits }
+        Backup {
+            value,
+            proof,
+            visits,
+        }
     }
 }
 
@@ -65,7 +76,8 @@ struct Step<P> {
     node: NodeId,
     /// Its place among that node's edges.
     edge: u32,
-    /// The simulations that have come back through it since it was chosen, and how many it was given.
+    /// The simulations that have come back through it since it was chosen, and how many it was
+    /// given.
     made: u32,
     granted: u32,
     /// Where it leads.
@@ -89,20 +101,31 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         let mut keys = Vec::with_capacity(tree.root.keys.len() + ROOM);
         keys.extend(&tree.root.keys);
         let repeats = Repeats((65_536.0 * tree.tuning.repeat_share) as u64);
-        Path { steps: Vec::with_capacity(ROOM), keys, node: tree.root.node, position: tree.root.position, repeats }
+        Path {
+            steps: Vec::with_capacity(ROOM),
+            keys,
+            node: tree.root.node,
+            position: tree.root.position,
+            repeats,
+        }
     }
 
     /// Readies it for a simulation that begins where the last one's backup ended.
     #[inline(always)]
     pub fn resume(&mut self, tree: &Tree<G>) {
         self.keys.truncate(tree.root.keys.len() + self.steps.len());
-        self.position = self.steps.last().map_or(tree.root.position, |step| step.position);
+        self.position = self
+            .steps
+            .last()
+            .map_or(tree.root.position, |step| step.position);
     }
 
     /// The simulations that may still begin at its end.
     #[inline(always)]
     pub fn visits_left(&self) -> u32 {
-        self.steps.last().map_or(MOST_REPEATS, |last| last.granted - last.made)
+        self.steps
+            .last()
+            .map_or(MOST_REPEATS, |last| last.granted - last.made)
     }
 
     /// Passes an edge of the last node, for at most so many simulations in a row.
@@ -125,14 +148,21 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         let visits = edge.visits.get();
         let granted = self.repeats.after(visits).min(most_visits);
         self.position = tree.game.play(&self.position, edge.turn);
-        self.steps.push(Step { node: node.id(), edge: index as u32, made: 0, granted, position: self.position });
+        self.steps.push(Step {
+            node: node.id(),
+            edge: index as u32,
+            made: 0,
+            granted,
+            position: self.position,
+        });
         match Backup::of_proof(edge.proof(), granted) {
             Some(backup) => Arrival::Known(backup),
             None => self.arrive(tree, edges, index, visits, granted),
         }
     }
 
-    /// Finds what is at the end of an open edge, which has had so many visits and is granted so many more.
+    /// Finds what is at the end of an open edge, which has had so many visits and is granted so
+    /// many more.
     #[inline(always)]
     fn arrive<'a>(
         &mut self,
@@ -150,25 +180,40 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         let quiet = tree.game.quiet_turns(&self.position);
         if self.is_repetition(key, quiet) {
             // Another path to this edge may not repeat, so the draw is mixed in and proves nothing.
-            let value = edges[index].value().towards_draw(granted as f32 / (visits + granted) as f32);
-            return Arrival::Known(Backup { value, proof: Proof::Open, visits: granted });
+            let value = edges[index]
+                .value()
+                .towards_draw(granted as f32 / (visits + granted) as f32);
+            return Arrival::Known(Backup {
+                value,
+                proof: Proof::Open,
+                visits: granted,
+            });
         }
         self.keys.push(key);
         let child = match linked {
             Some(child) => child,
             None => {
                 let transposition = tree.graph.find(key, quiet);
-                if let Some(backup) = Backup::of_proof(tree.plain_proof(&self.position).for_parent(), 1) {
+                if let Some(backup) =
+                    Backup::of_proof(tree.plain_proof(&self.position).for_parent(), 1)
+                {
                     return Arrival::Known(backup);
                 }
-                let Some(transposition) = transposition else { return Arrival::NewPosition };
+                let Some(transposition) = transposition else {
+                    return Arrival::NewPosition;
+                };
                 edges.link(index, transposition);
                 transposition
             }
         };
         self.node = child.id();
-        // Lines of quiet turns are long, so there a child that other parents have searched further is only read.
-        let lead = if quiet >= 2 { Self::lead_of(&child, &edges[index]) } else { 0 };
+        // Lines of quiet turns are long, so there a child that other parents have searched further
+        // is only read.
+        let lead = if quiet >= 2 {
+            Self::lead_of(&child, &edges[index])
+        } else {
+            0
+        };
         if child.proof() != Proof::Open || lead > 0 {
             return Arrival::Known(Backup::of_child(child, lead.clamp(1, granted)));
         }
@@ -179,7 +224,8 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
     #[inline(always)]
     fn lead_of(child: &Node, edge: &Edge<G::Turn>) -> u32 {
         let visits = child.visits.get();
-        // Another cursor's simulations reach the child before the edge, and it will count them itself.
+        // Another cursor's simulations reach the child before the edge, and it will count them
+        // itself.
         if SHARED && edge.cursors.load(Ordering::Relaxed) > 1 {
             return 0;
         }
@@ -188,7 +234,11 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
 
     #[inline(always)]
     fn is_repetition(&self, key: u64, quiet: u32) -> bool {
-        let reach = if self.steps.len() < SUSPECT_LENGTH { quiet as usize } else { usize::MAX };
+        let reach = if self.steps.len() < SUSPECT_LENGTH {
+            quiet as usize
+        } else {
+            usize::MAX
+        };
         let mut back = 2;
         while back <= reach.min(self.keys.len()) {
             if self.keys[self.keys.len() - back] == key {
@@ -208,23 +258,51 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             return Backup::of_child(child, 1);
         }
         let key = self.keys[self.keys.len() - 1];
-        edges.link(last.edge as usize, tree.graph.add(claim, key, tree.game.quiet_turns(&self.position), value));
-        Backup { value: ActionValue::leading_to(value), proof: Proof::Open, visits: 1 }
+        edges.link(
+            last.edge as usize,
+            tree.graph
+                .add(claim, key, tree.game.quiet_turns(&self.position), value),
+        );
+        Backup {
+            value: ActionValue::leading_to(value),
+            proof: Proof::Open,
+            visits: 1,
+        }
     }
 
-    /// Revises its edges and nodes, up to an edge that has simulations left. The next one begins below that.
+    /// Revises its edges and nodes, up to an edge that has simulations left. The next one begins
+    /// below that.
     #[inline(always)]
-    pub fn back_up(&mut self, tree: &Tree<G>, Backup { value, proof, visits }: Backup) {
+    pub fn back_up(
+        &mut self,
+        tree: &Tree<G>,
+        Backup {
+            value,
+            proof,
+            visits,
+        }: Backup,
+    ) {
         if self.steps.len() > tree.root.deepest.get() as usize {
-            tree.root.deepest.raise_to::<SHARED>(self.steps.len() as u32);
+            tree.root
+                .deepest
+                .raise_to::<SHARED>(self.steps.len() as u32);
         }
         self.revise(tree, value, proof, visits);
     }
 
     /// Apart, its arguments fit in registers.
     #[inline(never)]
-    fn revise(&mut self, tree: &Tree<G>, mut value: ActionValue, mut proof: Proof, mut visits: u32) {
-        while let Some(Step { node, edge, made, .. }) = self.steps.pop() {
+    fn revise(
+        &mut self,
+        tree: &Tree<G>,
+        mut value: ActionValue,
+        mut proof: Proof,
+        mut visits: u32,
+    ) {
+        while let Some(Step {
+            node, edge, made, ..
+        }) = self.steps.pop()
+        {
             self.node = node;
             let node = tree.graph.node(node);
             let edges = node.edges().as_slice();

@@ -15,8 +15,8 @@ const LANES: usize = 16;
 pub struct Priors<T> {
     pub turns: Vec<T>,
     pub logits: Vec<f32>,
-    /// The bits of each prior, whose lowest are replaced so that no two are equal. Once those are ranked, the
-    /// turns' indices in that order.
+    /// The bits of each prior, whose lowest are replaced so that no two are equal. Once those are
+    /// ranked, the turns' indices in that order.
     keys: Vec<u32>,
     /// For each turn, the number of likelier ones.
     ranks: Vec<u32>,
@@ -27,7 +27,12 @@ impl<T: Copy> Priors<T> {
         // Enough that the lists seldom grow.
         const ROOM: usize = 64;
         let logits = Vec::with_capacity(ROOM + LANES);
-        Priors { turns: Vec::with_capacity(ROOM), logits, keys: vec![0; ROOM], ranks: vec![0; ROOM] }
+        Priors {
+            turns: Vec::with_capacity(ROOM),
+            logits,
+            keys: vec![0; ROOM],
+            ranks: vec![0; ROOM],
+        }
     }
 
     /// Readies it for the logits of a position.
@@ -55,12 +60,22 @@ impl<T: Copy> Priors<T> {
         self.ranks.resize(self.keys.len(), 0);
         let shares = &mut self.logits;
         let keys = &mut self.keys[..length];
-        level.kernel(Rank { shares, count, sharpness: 1.0 / temperature, keys, ranks: &mut self.ranks[..length] });
+        level.kernel(Rank {
+            shares,
+            count,
+            sharpness: 1.0 / temperature,
+            keys,
+            ranks: &mut self.ranks[..length],
+        });
         let order = &mut self.keys[..count];
-        (0..).zip(&self.ranks[..count]).for_each(|(index, &rank)| order[rank as usize] = index);
+        (0..)
+            .zip(&self.ranks[..count])
+            .for_each(|(index, &rank)| order[rank as usize] = index);
         let turns = &self.turns[..count];
         let shares = &self.logits[..count];
-        order.iter().map(|&index| (turns[index as usize], shares[index as usize]))
+        order
+            .iter()
+            .map(|&index| (turns[index as usize], shares[index as usize]))
     }
 }
 
@@ -80,16 +95,29 @@ impl WithSimd for Rank<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         math::softmax_of_vectors(simd, S::as_mut_simd_f32s(self.shares).0, self.sharpness);
         let low_bits = self.shares.len().next_power_of_two() as u32 - 1;
-        let chunks = self.keys.as_chunks_mut::<LANES>().0.iter_mut().zip(self.shares.as_chunks::<LANES>().0);
+        let chunks = self
+            .keys
+            .as_chunks_mut::<LANES>()
+            .0
+            .iter_mut()
+            .zip(self.shares.as_chunks::<LANES>().0);
         for (first, (keys, shares)) in (0..).step_by(LANES).zip(chunks) {
-            *keys = std::array::from_fn(|lane| (shares[lane].to_bits() | low_bits) - (first + lane as u32));
+            *keys = std::array::from_fn(|lane| {
+                (shares[lane].to_bits() | low_bits) - (first + lane as u32)
+            });
         }
-        let vectors = cast_slice::<_, S::u32s>(self.keys).iter().zip(cast_slice_mut::<_, S::u32s>(self.ranks));
+        let vectors = cast_slice::<_, S::u32s>(self.keys)
+            .iter()
+            .zip(cast_slice_mut::<_, S::u32s>(self.ranks));
         for (&own, ranks) in vectors {
             let mut likelier = simd.splat_u32s(0);
             for &key in &self.keys[..self.count] {
                 let is_likelier = simd.greater_than_u32s(simd.splat_u32s(key), own);
-                likelier = simd.select_u32s(is_likelier, simd.add_u32s(likelier, simd.splat_u32s(1)), likelier);
+                likelier = simd.select_u32s(
+                    is_likelier,
+                    simd.add_u32s(likelier, simd.splat_u32s(1)),
+                    likelier,
+                );
             }
             *ranks = likelier;
         }
@@ -106,18 +134,33 @@ mod tests {
         for level in Level::available() {
             let mut priors = Priors::new();
             for count in [1, 300, 2, 15, 16, 17] {
-                for logit in
-                    [|turn: usize| (turn * 7 % 5) as f32, |_| f32::NAN, |_| f32::MIN, |turn| turn as f32 * 1e37]
-                {
+                for logit in [
+                    |turn: usize| (turn * 7 % 5) as f32,
+                    |_| f32::NAN,
+                    |_| f32::MIN,
+                    |turn| turn as f32 * 1e37,
+                ] {
                     priors.turns = (0..count).collect();
                     priors.logits = (0..count).map(logit as fn(usize) -> f32).collect();
-                    let (mut turns, shares): (Vec<usize>, Vec<f32>) = priors.rank(1.2, level).unzip();
+                    let (mut turns, shares): (Vec<usize>, Vec<f32>) =
+                        priors.rank(1.2, level).unzip();
                     turns.sort_unstable();
                     assert_eq!(turns, priors.turns);
-                    // The lowest bits of a share do not count in its rank, and an edge does not keep them.
-                    let shares: Vec<f32> = shares.iter().map(|&share| Edge::new((), share).prior()).collect();
-                    assert!(shares.is_sorted_by(|left, right| left >= right) && shares[count - 1] > 0.0, "{shares:?}");
-                    assert!(shares.iter().sum::<f32>() <= 1.0001, "{shares:?} at {}", level.name);
+                    // The lowest bits of a share do not count in its rank, and an edge does not
+                    // keep them.
+                    let shares: Vec<f32> = shares
+                        .iter()
+                        .map(|&share| Edge::new((), share).prior())
+                        .collect();
+                    assert!(
+                        shares.is_sorted_by(|left, right| left >= right) && shares[count - 1] > 0.0,
+                        "{shares:?}"
+                    );
+                    assert!(
+                        shares.iter().sum::<f32>() <= 1.0001,
+                        "{shares:?} at {}",
+                        level.name
+                    );
                 }
             }
         }

@@ -22,7 +22,9 @@ pub fn best_edge<T: Copy, const SHARED: bool>(
     }
     let score = node.score();
     // In a decided position values lie closer together, so less exploration balances them.
-    let exploration = tuning.exploration * (1.0 - tuning.damping * score * score) * (node.visits.get() as f32).sqrt();
+    let exploration = tuning.exploration
+        * (1.0 - tuning.damping * score * score)
+        * (node.visits.get() as f32).sqrt();
     let first_play_urgency = score - tuning.first_play_reduction;
     let mut best = Best::NONE;
     // Of the untried edges only the one with the highest prior can win.
@@ -33,12 +35,21 @@ pub fn best_edge<T: Copy, const SHARED: bool>(
             return index;
         }
         let mut value = select_unpredictable(visits == 0, first_play_urgency, edge.last_score());
-        let cursors = if SHARED { edge.cursors.load(Ordering::Relaxed) } else { 0 };
+        let cursors = if SHARED {
+            edge.cursors.load(Ordering::Relaxed)
+        } else {
+            0
+        };
         if cursors > 0 {
             visits += u32::from(cursors) * repeats.after(visits).min(MOST_REPEATS);
             value -= tuning.virtual_loss * f32::from(cursors) / visits as f32;
         }
-        best.offer(index, value, exploration * edge.prior() / (visits + 1) as f32, edge.is_lost());
+        best.offer(
+            index,
+            value,
+            exploration * edge.prior() / (visits + 1) as f32,
+            edge.is_lost(),
+        );
     }
     best.index()
 }
@@ -64,7 +75,8 @@ fn catch_up_with_child<T: Copy, const SHARED: bool>(edges: Edges<T>, index: usiz
     Child::AsKnown
 }
 
-/// The highest score and its first index, found without a branch: positive numbers are ordered as their bits are.
+/// The highest score and its first index, found without a branch: positive numbers are ordered as
+/// their bits are.
 struct Best(u64);
 
 impl Best {
@@ -75,7 +87,9 @@ impl Best {
     #[inline(always)]
     fn offer(&mut self, index: usize, value: f32, bonus: f32, is_lost: bool) {
         let bits = select_unpredictable(is_lost, 0, (value + Best::OFFSET + bonus).to_bits());
-        self.0 = self.0.max(u64::from(bits) << 32 | u64::from(!(index as u32)));
+        self.0 = self
+            .0
+            .max(u64::from(bits) << 32 | u64::from(!(index as u32)));
     }
 
     #[inline(always)]

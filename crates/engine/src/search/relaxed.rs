@@ -1,4 +1,5 @@
-//! Numbers that threads read and write without a lock. Each access is whole, and costs what a plain one does.
+//! Numbers that threads read and write without a lock. Each access is whole, and costs what a plain
+//! one does.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};

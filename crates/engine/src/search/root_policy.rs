@@ -1,4 +1,5 @@
-//! Gumbel's sequential halving, or PUCT with Dirichlet noise: which turns to try, which to play, and the targets.
+//! Gumbel's sequential halving, or PUCT with Dirichlet noise: which turns to try, which to play,
+//! and the targets.
 
 use rand::Rng;
 use rand_distr::{Distribution, Gamma};
@@ -43,15 +44,26 @@ impl RootPolicy {
     pub fn open<T>(&mut self, edges: &[Edge<T>], random: &mut Random) {
         self.simulations = 0;
         self.logits.clear();
-        self.logits.extend(edges.iter().map(|edge| edge.prior().ln() * self.config.policy_temperature as f32));
+        self.logits.extend(
+            edges
+                .iter()
+                .map(|edge| edge.prior().ln() * self.config.policy_temperature as f32),
+        );
         self.gumbels.clear();
-        self.gumbels.extend(edges.iter().map(|_| -(-random.random_range(1e-9..0.999_999f32).ln()).ln()));
+        self.gumbels.extend(
+            edges
+                .iter()
+                .map(|_| -(-random.random_range(1e-9..0.999_999f32).ln()).ln()),
+        );
         if self.config.root == Root::Puct {
-            let gamma = Gamma::new(NOISE_CONCENTRATION / edges.len() as f32, 1.0).expect("the shape is positive");
+            let gamma = Gamma::new(NOISE_CONCENTRATION / edges.len() as f32, 1.0)
+                .expect("the shape is positive");
             let noise: Vec<f32> = edges.iter().map(|_| gamma.sample(random) + 1e-20).collect();
             let total: f32 = noise.iter().sum();
             for (edge, share) in edges.iter().zip(noise) {
-                edge.set_prior(edge.prior() + (share / total - edge.prior()) * self.config.noise as f32);
+                edge.set_prior(
+                    edge.prior() + (share / total - edge.prior()) * self.config.noise as f32,
+                );
             }
             return;
         }
@@ -86,34 +98,59 @@ impl RootPolicy {
             self.plan_visits();
         }
         self.visits_left -= 1;
-        self.candidates[self.candidates.len() - 1 - self.visits_left as usize % self.candidates.len()]
+        self.candidates
+            [self.candidates.len() - 1 - self.visits_left as usize % self.candidates.len()]
     }
 
-    /// Each edge's logit plus its weighted value. An untried edge takes the value of the tried ones ("completed Q").
+    /// Each edge's logit plus its weighted value. An untried edge takes the value of the tried ones
+    /// ("completed Q").
     fn improved_logits<T>(&self, edges: &[Edge<T>]) -> Vec<f32> {
-        let most_visits = edges.iter().map(|edge| edge.visits.get()).max().unwrap_or(0);
+        let most_visits = edges
+            .iter()
+            .map(|edge| edge.visits.get())
+            .max()
+            .unwrap_or(0);
         let weight = self.config.value_scale as f32 * (50 + most_visits) as f32;
         let tried = || edges.iter().filter(|edge| edge.visits.get() > 0);
         let mass: f32 = tried().map(|edge| edge.prior()).sum();
-        let mean = tried().map(|edge| edge.prior() * edge.score()).sum::<f32>() / mass.max(f32::MIN_POSITIVE);
-        let completed = |edge: &Edge<T>| if edge.visits.get() == 0 { mean } else { edge.score() };
-        edges.iter().zip(&self.logits).map(|(edge, logit)| logit + weight * completed(edge)).collect()
+        let mean = tried().map(|edge| edge.prior() * edge.score()).sum::<f32>()
+            / mass.max(f32::MIN_POSITIVE);
+        let completed = |edge: &Edge<T>| {
+            if edge.visits.get() == 0 {
+                mean
+            } else {
+                edge.score()
+            }
+        };
+        edges
+            .iter()
+            .zip(&self.logits)
+            .map(|(edge, logit)| logit + weight * completed(edge))
+            .collect()
     }
 
     /// The logits of the policy that the search has arrived at.
     fn searched_logits<T>(&self, edges: &[Edge<T>]) -> Vec<f32> {
         match self.config.root {
             Root::Gumbel => self.improved_logits(edges),
-            Root::Puct => edges.iter().map(|edge| (edge.visits.get() as f32 + 1e-3 * edge.prior()).ln()).collect(),
+            Root::Puct => edges
+                .iter()
+                .map(|edge| (edge.visits.get() as f32 + 1e-3 * edge.prior()).ln())
+                .collect(),
         }
     }
 
     fn keep_best<T>(&mut self, edges: &[Edge<T>], count: usize) {
         let mut scores = self.improved_logits(edges);
         for ((score, edge), gumbel) in scores.iter_mut().zip(edges).zip(&self.gumbels) {
-            *score = if edge.is_lost() { f32::MIN } else { *score + gumbel };
+            *score = if edge.is_lost() {
+                f32::MIN
+            } else {
+                *score + gumbel
+            };
         }
-        self.candidates.sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
+        self.candidates
+            .sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
         self.candidates.truncate(count);
     }
 
@@ -121,35 +158,63 @@ impl RootPolicy {
         let mut scores = self.searched_logits(tree.root_edges());
         for (index, (score, gumbel)) in scores.iter_mut().zip(&self.gumbels).enumerate() {
             *score = match self.config.root {
-                Root::Gumbel => *score + gumbel - if self.candidates.contains(&index) { 0.0 } else { 1e4 },
+                Root::Gumbel => {
+                    *score + gumbel
+                        - if self.candidates.contains(&index) {
+                            0.0
+                        } else {
+                            1e4
+                        }
+                }
                 Root::Puct => *score + gumbel * self.config.temperature as f32,
             };
         }
         let pick = |tree: &Tree<G>| {
             let rank = |at: usize| tree.root_edges()[at].proof().rank();
             let order = |&left: &usize, &right: &usize| {
-                rank(left).cmp(&rank(right)).then(scores[left].total_cmp(&scores[right]))
+                rank(left)
+                    .cmp(&rank(right))
+                    .then(scores[left].total_cmp(&scores[right]))
             };
             (0..scores.len()).max_by(order).unwrap_or(0)
         };
-        let index = if self.most == 0 { pick(tree) } else { tree.pick_safely(pick) };
+        let index = if self.most == 0 {
+            pick(tree)
+        } else {
+            tree.pick_safely(pick)
+        };
         tree.root_edges()[index].turn
     }
 
     pub fn targets<G: Game>(&self, tree: &Tree<G>) -> (Value, Vec<(G::Turn, f32)>) {
         let edges = tree.root_edges();
-        let best_rank = edges.iter().map(|edge| edge.proof().rank()).max().unwrap_or(0);
+        let best_rank = edges
+            .iter()
+            .map(|edge| edge.proof().rank())
+            .max()
+            .unwrap_or(0);
         let mut shares = self.searched_logits(edges);
-        for (_, logit) in edges.iter().zip(&mut shares).filter(|(edge, _)| edge.proof().rank() < best_rank) {
+        for (_, logit) in edges
+            .iter()
+            .zip(&mut shares)
+            .filter(|(edge, _)| edge.proof().rank() < best_rank)
+        {
             *logit = f32::MIN;
         }
         math::softmax(&mut shares, 1.0);
         let mut value = tree.root_value();
         let mut mass = 1e-6;
-        for (edge, &share) in edges.iter().zip(&shares).filter(|(edge, _)| edge.visits.get() > 0 && !tree.is_proven()) {
+        for (edge, &share) in edges
+            .iter()
+            .zip(&shares)
+            .filter(|(edge, _)| edge.visits.get() > 0 && !tree.is_proven())
+        {
             mass += share;
             value = value.towards(edge.value().for_mover(), share / mass);
         }
-        (value, edges.iter().map(|edge| edge.turn).zip(shares).collect())
+        (
+            value,
+            edges.iter().map(|edge| edge.turn).zip(shares).collect(),
+        )
     }
 }

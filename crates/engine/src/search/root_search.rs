@@ -37,10 +37,16 @@ impl<G: Game> RootSearch<G> {
         };
         let mut graph = Graph::default();
         graph.clear(config.simulations as usize);
-        RootSearch { tuning, graph, under_way: None, policy: RootPolicy::new(config) }
+        RootSearch {
+            tuning,
+            graph,
+            under_way: None,
+            policy: RootPolicy::new(config),
+        }
     }
 
-    /// Suits the next search's simulations to the value that the turn before it had, if that was searched.
+    /// Suits the next search's simulations to the value that the turn before it had, if that was
+    /// searched.
     pub fn follow(&mut self, last: Option<Value>) {
         let config = &self.policy.config;
         let share = last.map_or(1.0, |value| value.importance(config.settled_share));
@@ -49,10 +55,13 @@ impl<G: Game> RootSearch<G> {
 
     /// Those of the search under way.
     pub fn simulations(&self) -> u64 {
-        self.under_way.as_ref().map_or(0, |_| self.policy.simulations)
+        self.under_way
+            .as_ref()
+            .map_or(0, |_| self.policy.simulations)
     }
 
-    /// Searches an unfinished game's position, or goes on with that search after the oracle put a question off.
+    /// Searches an unfinished game's position, or goes on with that search after the oracle put a
+    /// question off.
     #[inline(always)]
     pub fn run(
         &mut self,
@@ -64,7 +73,13 @@ impl<G: Game> RootSearch<G> {
         let (tree, cursor) = match &mut self.under_way {
             Some(under_way) => under_way,
             None => {
-                let tree = ready!(Tree::new(&mut self.graph, history, self.tuning, most > 0, oracle));
+                let tree = ready!(Tree::new(
+                    &mut self.graph,
+                    history,
+                    self.tuning,
+                    most > 0,
+                    oracle
+                ));
                 // Noise changes the order of the priors, so every edge is looked at.
                 tree.root_node().tried.set(tree.root_edges().len() as u32);
                 self.policy.open(tree.root_edges(), random);
@@ -90,6 +105,11 @@ impl<G: Game> RootSearch<G> {
         let (value, policy) = self.policy.targets(&tree);
         self.graph = tree.into_graph();
         self.graph.clear(self.policy.config.simulations as usize);
-        Decision { turn, value, policy, simulations: self.policy.simulations }
+        Decision {
+            turn,
+            value,
+            policy,
+            simulations: self.policy.simulations,
+        }
     }
 }

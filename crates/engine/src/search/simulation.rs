@@ -15,7 +15,8 @@ use crate::game::Game;
 enum Stage {
     /// Goes down, by this edge first if one is given.
     Select(Option<usize>),
-    /// Gives a node its edges. Most nodes are visited only once, so that waits for the second visit.
+    /// Gives a node its edges. Most nodes are visited only once, so that waits for the second
+    /// visit.
     Expand,
     /// Adds a node for a new position, and backs its value up.
     Evaluate,
@@ -34,16 +35,33 @@ pub(super) struct Cursor<G: Game, const SHARED: bool> {
 }
 
 impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
-    /// Takes the simulation to its end. Room is claimed before the oracle is asked, so that no answer is lost.
+    /// Takes the simulation to its end. Room is claimed before the oracle is asked, so that no
+    /// answer is lost.
     #[inline(always)]
-    fn simulate(&mut self, tree: &Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Result<(), GraphIsFull>> {
-        let Cursor { stage, path, priors, claim } = self;
+    fn simulate(
+        &mut self,
+        tree: &Tree<G>,
+        oracle: &mut impl Oracle<G>,
+    ) -> Poll<Result<(), GraphIsFull>> {
+        let Cursor {
+            stage,
+            path,
+            priors,
+            claim,
+        } = self;
         loop {
             *stage = match *stage {
                 Stage::Select(first_edge) => select_leaf(tree, path, priors, first_edge),
                 Stage::Expand => {
-                    tree.graph.claim_edges(claim, priors.turns.len()).ok_or(GraphIsFull)?;
-                    ready!(oracle.policy(&path.position, path.node.slot(), &priors.turns, &mut priors.logits));
+                    tree.graph
+                        .claim_edges(claim, priors.turns.len())
+                        .ok_or(GraphIsFull)?;
+                    ready!(oracle.policy(
+                        &path.position,
+                        path.node.slot(),
+                        &priors.turns,
+                        &mut priors.logits
+                    ));
                     priors.expand(tree.graph.node(path.node), claim, &tree.tuning, tree.level);
                     Stage::Select(None)
                 }
@@ -60,7 +78,12 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
     }
 
     pub fn new(tree: &Tree<G>) -> Self {
-        Cursor { stage: Stage::Done, path: Path::new(tree), priors: Priors::new(), claim: tree.graph.empty_claim() }
+        Cursor {
+            stage: Stage::Done,
+            path: Path::new(tree),
+            priors: Priors::new(),
+            claim: tree.graph.empty_claim(),
+        }
     }
 
     pub fn edges_needed(&self) -> usize {
@@ -85,7 +108,10 @@ fn descend<G: Game, const SHARED: bool>(
         }
         let (index, most_visits) = match first.take() {
             Some(index) => (index, 1),
-            None => (puct::best_edge::<_, SHARED>(node, edges, &tree.tuning, path.repeats), path.visits_left()),
+            None => (
+                puct::best_edge::<_, SHARED>(node, edges, &tree.tuning, path.repeats),
+                path.visits_left(),
+            ),
         };
         node = match path.follow(tree, node, edges, index, most_visits) {
             Arrival::Node(child) => child,
@@ -112,7 +138,8 @@ fn select_leaf<G: Game, const SHARED: bool>(
     )
 }
 
-/// A cursor between two simulations. Only [`Cursor::run`] gives one, so none is begun or finished in mid-descent.
+/// A cursor between two simulations. Only [`Cursor::run`] gives one, so none is begun or finished
+/// in mid-descent.
 pub(super) struct Idle<'a, G: Game, const SHARED: bool>(&'a mut Cursor<G, SHARED>);
 
 impl<G: Game, const SHARED: bool> Idle<'_, G, SHARED> {
@@ -132,7 +159,11 @@ impl<G: Game, const SHARED: bool> Idle<'_, G, SHARED> {
 impl<G: Game> Cursor<G, false> {
     /// Takes the simulation under way, if there is one, to its end.
     #[inline(always)]
-    pub fn run(&mut self, tree: &mut Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, false>> {
+    pub fn run(
+        &mut self,
+        tree: &mut Tree<G>,
+        oracle: &mut impl Oracle<G>,
+    ) -> Poll<Idle<'_, G, false>> {
         while let Err(GraphIsFull) = ready!(self.simulate(tree, oracle)) {
             tree.graph.reserve(0, self.edges_needed());
         }
@@ -143,14 +174,18 @@ impl<G: Game> Cursor<G, false> {
 impl<G: Game> Cursor<G, true> {
     /// The same in a tree that it cannot make grow, so that it also pauses when that is full.
     #[inline(always)]
-    pub fn run_shared(&mut self, tree: &Tree<G>, oracle: &mut impl Oracle<G>) -> Poll<Idle<'_, G, true>> {
+    pub fn run_shared(
+        &mut self,
+        tree: &Tree<G>,
+        oracle: &mut impl Oracle<G>,
+    ) -> Poll<Idle<'_, G, true>> {
         ready!(self.simulate(tree, oracle)).map_or(Poll::Pending, |()| Poll::Ready(Idle(self)))
     }
 }
 
 impl<G: Game> Tree<G> {
-    /// Simulates until the root is proven, `most` are made, or `is_over` holds at a multiple of `stride`. Gives their
-    /// number, which `is_over` is told too.
+    /// Simulates until the root is proven, `most` are made, or `is_over` holds at a multiple of
+    /// `stride`. Gives their number, which `is_over` is told too.
     pub fn simulate(
         &mut self,
         evaluator: &mut impl Evaluator<G>,
@@ -162,7 +197,10 @@ impl<G: Game> Tree<G> {
         let mut made = 0u64;
         loop {
             let idle = at_once(cursor.run(self, &mut AtOnce(evaluator)));
-            if made == most || self.is_proven() || made > 0 && made.is_multiple_of(stride) && is_over(self, made) {
+            if made == most
+                || self.is_proven()
+                || made > 0 && made.is_multiple_of(stride) && is_over(self, made)
+            {
                 idle.finish(self);
                 return made;
             }

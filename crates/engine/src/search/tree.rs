@@ -31,8 +31,8 @@ pub struct Tree<G: Game> {
 }
 
 impl<G: Game> Tree<G> {
-    /// Roots `graph` in an unfinished game's position, and takes it. With `looks_ahead`, each turn whose result is plain
-    /// is proven at once, so that no limit can hide a win in one.
+    /// Roots `graph` in an unfinished game's position, and takes it. With `looks_ahead`, each turn
+    /// whose result is plain is proven at once, so that no limit can hide a win in one.
     pub fn new(
         graph: &mut Graph<G::Turn>,
         history: &History<G>,
@@ -63,10 +63,25 @@ impl<G: Game> Tree<G> {
             graph.claim_edges(&mut claim, priors.turns.len());
             priors.expand(graph.node(node), &mut claim, &tuning, level);
         }
-        let keys = history.repeatable().iter().map(|position| game.key(position)).collect();
-        let root = Root { node, position, keys, deepest: Relaxed::new(0) };
+        let keys = history
+            .repeatable()
+            .iter()
+            .map(|position| game.key(position))
+            .collect();
+        let root = Root {
+            node,
+            position,
+            keys,
+            deepest: Relaxed::new(0),
+        };
         let graph = std::mem::take(graph);
-        let tree = Tree { game: game.clone(), tuning, level, graph, root };
+        let tree = Tree {
+            game: game.clone(),
+            tuning,
+            level,
+            graph,
+            root,
+        };
         if looks_ahead {
             tree.prove_plain_turns();
         }
@@ -99,12 +114,14 @@ impl<G: Game> Tree<G> {
         self.root_node().proof() != Proof::Open
     }
 
-    /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the root's.
+    /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the
+    /// root's.
     pub fn is_full(&self, bytes: usize) -> bool {
         self.graph.bytes() > bytes || self.root_node().visits.get() > MOST_VISITS
     }
 
-    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves counts that are large.
+    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves
+    /// counts that are large.
     pub fn make_room(&mut self, bytes: usize) {
         let mut least_visits = 16u32;
         while self.graph.bytes() > bytes && self.graph.node_count() > 1 {
@@ -122,7 +139,11 @@ impl<G: Game> Tree<G> {
             || {
                 for (index, edge) in self.root_edges().iter().enumerate() {
                     let next = self.game.play(&self.root.position, edge.turn);
-                    let proof = if self.is_drawn_by_repetition(&next) { Proof::Draw } else { self.plain_proof(&next) };
+                    let proof = if self.is_drawn_by_repetition(&next) {
+                        Proof::Draw
+                    } else {
+                        self.plain_proof(&next)
+                    };
                     if proof.for_parent() != edge.proof() {
                         self.prove_root_edge(index, proof.for_parent());
                     }
@@ -138,7 +159,13 @@ impl<G: Game> Tree<G> {
             return false;
         }
         let key = self.game.key(next);
-        self.root.keys.iter().filter(|&&earlier| earlier == key).count() + 1 >= limit
+        self.root
+            .keys
+            .iter()
+            .filter(|&&earlier| earlier == key)
+            .count()
+            + 1
+            >= limit
     }
 
     /// Does nothing for [`Proof::Open`].

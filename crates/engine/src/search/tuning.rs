@@ -1,4 +1,5 @@
-//! The constants of the search, each on one line: its name, its default in play, its range and its meaning.
+//! The constants of the search, each on one line: its name, its default in play, its range and its
+//! meaning.
 
 use std::ops::RangeInclusive;
 
@@ -69,14 +70,23 @@ mod tests {
 
     #[test]
     fn the_manual_has_each_line_of_the_table() {
-        for constant @ Constant { name, range, meaning, .. } in CONSTANTS {
+        for constant @ Constant {
+            name,
+            range,
+            meaning,
+            ..
+        } in CONSTANTS
+        {
             let row = format!(
                 "| `{name}` | {} | {} to {} | {meaning} |",
                 constant.get(Tuning::PLAY),
                 range.start(),
                 range.end()
             );
-            assert!(include_str!("../../../../docs/commands.md").contains(&row), "{row}");
+            assert!(
+                include_str!("../../../../docs/commands.md").contains(&row),
+                "{row}"
+            );
         }
     }
 }

@@ -11,18 +11,27 @@ pub struct Value {
 }
 
 impl Value {
-    pub const DRAW: Value = Value { score: 0.0, draw: 1.0 };
+    pub const DRAW: Value = Value {
+        score: 0.0,
+        draw: 1.0,
+    };
 
     #[inline(always)]
     pub fn of_sign(sign: i32) -> Value {
-        Value { score: sign as f32, draw: f32::from(sign == 0) }
+        Value {
+            score: sign as f32,
+            draw: f32::from(sign == 0),
+        }
     }
 
     /// From the logits of a win, a draw and a loss.
     #[inline(always)]
     pub fn from_logits(mut logits: [f32; 3]) -> Value {
         math::softmax(&mut logits, 1.0);
-        Value { score: logits[0] - logits[2], draw: logits[1] }
+        Value {
+            score: logits[0] - logits[2],
+            draw: logits[1],
+        }
     }
 
     /// `share` of the way from this value to `other`.
@@ -34,7 +43,8 @@ impl Value {
         }
     }
 
-    /// The weight of the position after this one: 1 while the result varies much, and down to `least` as it settles.
+    /// The weight of the position after this one: 1 while the result varies much, and down to
+    /// `least` as it settles.
     pub fn importance(self, least: f64) -> f64 {
         const OPEN_VARIANCE: f32 = 0.25;
         let variance = 1.0 - self.draw - self.score * self.score;
@@ -44,12 +54,17 @@ impl Value {
     /// The chances of a win, a draw and a loss.
     pub fn chances(self) -> [f32; 3] {
         let decisive = 1.0 - self.draw;
-        [(decisive + self.score) / 2.0, self.draw, (decisive - self.score) / 2.0].map(|chance| chance.clamp(0.0, 1.0))
+        [
+            (decisive + self.score) / 2.0,
+            self.draw,
+            (decisive - self.score) / 2.0,
+        ]
+        .map(|chance| chance.clamp(0.0, 1.0))
     }
 }
 
-/// Q: a turn's worth to the player who makes it. A value can pass up the tree only as this, so its sign changes exactly
-/// once a turn.
+/// Q: a turn's worth to the player who makes it. A value can pass up the tree only as this, so its
+/// sign changes exactly once a turn.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ActionValue(Value);
 
@@ -57,7 +72,10 @@ impl ActionValue {
     /// Of a turn after which the opponent's position is worth `next`.
     #[inline(always)]
     pub fn leading_to(next: Value) -> ActionValue {
-        ActionValue(Value { score: -next.score, draw: next.draw })
+        ActionValue(Value {
+            score: -next.score,
+            draw: next.draw,
+        })
     }
 
     /// The reverse of [`ActionValue::for_mover`], for an edge that has kept the numbers.

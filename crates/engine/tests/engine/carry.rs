@@ -17,7 +17,10 @@ fn outputs<G: Game>(game: &G, model: &Model, history: &History<G>, turns: &[G::T
 fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
     let larger_tower = format!("{RESIDUAL} network.blocks=2 network.channels=11 network.width=80");
     for (before, after) in [
-        ("rules.preset=full", "rules.preset=full network.width=112 network.head_width=48"),
+        (
+            "rules.preset=full",
+            "rules.preset=full network.width=112 network.head_width=48",
+        ),
         ("network.features_off=ring,gaps,counts", "network.width=128"),
         ("network.squares=false", "network.width=80"),
         ("", "network.cells=on network.width=80"),
@@ -31,11 +34,25 @@ fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
         let parent = noisy_model(&game, &config.network);
         let child = parent.carried(&game, &setup(after).1.network, 0).unwrap();
         for history in histories(&game, 20) {
-            let [old, new] = [&parent, &child].map(|model| outputs(&game, model, &history, &history.legal_turns()));
-            assert!(old.iter().zip(&new).all(|(old, new)| (old - new).abs() < 1e-5), "{after}: {old:?} {new:?}");
+            let [old, new] = [&parent, &child]
+                .map(|model| outputs(&game, model, &history, &history.legal_turns()));
+            assert!(
+                old.iter()
+                    .zip(&new)
+                    .all(|(old, new)| (old - new).abs() < 1e-5),
+                "{after}: {old:?} {new:?}"
+            );
         }
-        let last_unit = child.tensors.trunk.iter().skip(child.shape.width - 1).step_by(child.shape.width);
-        assert!(last_unit.filter(|&&weight| weight != 0.0).count() > 100, "{after}");
+        let last_unit = child
+            .tensors
+            .trunk
+            .iter()
+            .skip(child.shape.width - 1)
+            .step_by(child.shape.width);
+        assert!(
+            last_unit.filter(|&&weight| weight != 0.0).count() > 100,
+            "{after}"
+        );
     }
 }
 
@@ -43,7 +60,12 @@ fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
 fn under_other_rules_a_position_that_means_the_same_gets_the_same_outputs() {
     let (game, config) = setup("");
     let parent = noisy_model(&game, &config.network);
-    for rules in ["rules.preset=full", "rules.pieces=14", "rules.pieces=10", "rules.protect_lines=true"] {
+    for rules in [
+        "rules.preset=full",
+        "rules.pieces=14",
+        "rules.pieces=10",
+        "rules.protect_lines=true",
+    ] {
         let other = setup(rules).0;
         let child = parent.adapted(&other.rules(), &catalog()).unwrap();
         let [old, new] = [(&game, &parent), (&other, &child)].map(|(game, model)| {
@@ -53,7 +75,12 @@ fn under_other_rules_a_position_that_means_the_same_gets_the_same_outputs() {
             outputs(game, model, &history, &turns)
         });
         assert!(old.len() == new.len() && old.len() > 20);
-        assert!(old.iter().zip(&new).all(|(old, new)| (old - new).abs() < 1e-5), "{rules}: {old:?} {new:?}");
+        assert!(
+            old.iter()
+                .zip(&new)
+                .all(|(old, new)| (old - new).abs() < 1e-5),
+            "{rules}: {old:?} {new:?}"
+        );
     }
 }
 
@@ -62,17 +89,35 @@ fn a_network_that_cannot_hold_the_model_is_refused_with_the_reason() {
     let (game, config) = setup("network.features_off=lines");
     let parent = noisy_model(&game, &config.network);
     for (settings, reason) in [
-        ("network.features_off=lines network.cells=off", "network.cells must be on"),
-        ("network.features_off=lines network.cell_width=16", "network.cell_width cannot go from 32 to 16"),
-        ("network.features_off=lines network.diagonals=false", "network.diagonals"),
-        ("network.width=48 network.cells=on", "network.width cannot go from 64 to 48"),
-        ("network.features_off=lines network.squares=false", "network.squares"),
+        (
+            "network.features_off=lines network.cells=off",
+            "network.cells must be on",
+        ),
+        (
+            "network.features_off=lines network.cell_width=16",
+            "network.cell_width cannot go from 32 to 16",
+        ),
+        (
+            "network.features_off=lines network.diagonals=false",
+            "network.diagonals",
+        ),
+        (
+            "network.width=48 network.cells=on",
+            "network.width cannot go from 64 to 48",
+        ),
+        (
+            "network.features_off=lines network.squares=false",
+            "network.squares",
+        ),
         (RESIDUAL, "network.architecture"),
         ("network.features_off=lines,ring", "`ring`"),
         ("network.cells=on", "`cells` stands in"),
     ] {
         let (game, config) = setup(settings);
-        let error = parent.carried(&game, &config.network, 0).unwrap_err().to_string();
+        let error = parent
+            .carried(&game, &config.network, 0)
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(reason), "{error}");
     }
 }
@@ -80,16 +125,32 @@ fn a_network_that_cannot_hold_the_model_is_refused_with_the_reason() {
 #[test]
 fn ancestors_are_stored_nearest_first() {
     let [base, full, dara] = ["base", "full", "dara"].map(|name| catalog().preset(name).unwrap());
-    let first = Model { parents: Vec::new(), ..catalog().builtin(&base).unwrap() };
-    let model = first.adapted(&full, &catalog()).unwrap().adapted(&dara, &catalog()).unwrap();
-    let parents = Model::from_bytes(&model.to_bytes(Precision::Int8).unwrap()).unwrap().parents;
-    assert_eq!(Vec::from_iter(parents.into_iter().map(|parent| parent.rules)), [full, base]);
+    let first = Model {
+        parents: Vec::new(),
+        ..catalog().builtin(&base).unwrap()
+    };
+    let model = first
+        .adapted(&full, &catalog())
+        .unwrap()
+        .adapted(&dara, &catalog())
+        .unwrap();
+    let parents = Model::from_bytes(&model.to_bytes(Precision::Int8).unwrap())
+        .unwrap()
+        .parents;
+    assert_eq!(
+        Vec::from_iter(parents.into_iter().map(|parent| parent.rules)),
+        [full, base]
+    );
 }
 
 #[test]
 fn a_model_is_young_on_another_board() {
     let parent = catalog().builtin(&setup("").0.rules()).unwrap();
-    let heir = |rules: &str| parent.heir(&setup(rules).0, &parent.shape.config(&setup("").0), 0).unwrap();
+    let heir = |rules: &str| {
+        parent
+            .heir(&setup(rules).0, &parent.shape.config(&setup("").0), 0)
+            .unwrap()
+    };
     let [house, square] = ["rules.pieces=11 rules.captures_to_win=9", "rules.rows=6"].map(heir);
     assert!(house.age().games > 0 && square.age().games == 0);
     assert_eq!(square.lifetime(4), house.lifetime(4));

@@ -1,7 +1,9 @@
 //! What the cells' part derives from a game, and how it is carried to other networks and boards.
 
 use nutcracker_engine::Result;
-use nutcracker_engine::game::{Board, BoardView, Ending, Game, History, RuleTable, Side, list_turns};
+use nutcracker_engine::game::{
+    Board, BoardView, Ending, Game, History, RuleTable, Side, list_turns,
+};
 use nutcracker_engine::network::cells::Reader;
 use nutcracker_engine::network::{Model, Native, NetworkConfig, Switch};
 use nutcracker_engine::search::Evaluator;
@@ -11,7 +13,8 @@ use serde_json::json;
 
 use crate::support::setup;
 
-/// Nutcrackers with only the required methods, and its marks told in one of the ways that games use.
+/// Nutcrackers with only the required methods, and its marks told in one of the ways that games
+/// use.
 #[derive(Clone)]
 struct Plain {
     game: Nutcrackers,
@@ -26,7 +29,11 @@ impl Plain {
     fn cell(&self, position: &Position, cell: usize) -> usize {
         let [column, row] = self.board().point(cell);
         let is_turned = self.turns_over && self.mover(position) == Side::Black;
-        if is_turned { (self.board().rows - 1 - row) * self.board().columns + column } else { cell }
+        if is_turned {
+            (self.board().rows - 1 - row) * self.board().columns + column
+        } else {
+            cell
+        }
     }
 }
 
@@ -59,27 +66,60 @@ impl Game for Plain {
     fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
         let swaps = usize::from(self.is_by_colour && self.mover(position) == Side::Black);
         self.game.cells(position, |plane, cell| {
-            mark(if plane < 2 { plane ^ swaps } else { plane }, self.cell(position, cell))
+            mark(
+                if plane < 2 { plane ^ swaps } else { plane },
+                self.cell(position, cell),
+            )
         });
     }
 }
 
 #[test]
 fn layers_and_symmetries_are_the_games_own() {
-    let seen = |view: BoardView| json!([view.layers, view.symmetries, view.earlier_planes[0], view.names_cells]);
-    assert_eq!(seen(BoardView::of(&nutcrackers(""))), json!([[[0, 1]], [0, 1, 2, 3], 1, true]));
+    let seen = |view: BoardView| {
+        json!([
+            view.layers,
+            view.symmetries,
+            view.earlier_planes[0],
+            view.names_cells
+        ])
+    };
+    assert_eq!(
+        seen(BoardView::of(&nutcrackers(""))),
+        json!([[[0, 1]], [0, 1, 2, 3], 1, true])
+    );
     let square = nutcrackers("rules.preset=full rules.rows=6");
-    assert_eq!(seen(BoardView::of(&square)), json!([[[0, 1], [2, 3]], [0, 1, 2, 3, 4, 5, 6, 7], 1, true]));
-    assert_eq!(seen(BoardView::of(&ConnectFour)), json!([[[0, 1]], [0, 1], 1, true]));
-    let plain = Plain { game: nutcrackers(""), is_by_colour: true, turns_over: false };
-    assert_eq!(seen(BoardView::of(&plain)), json!([[[0, 1]], [0], 0, false]));
+    assert_eq!(
+        seen(BoardView::of(&square)),
+        json!([[[0, 1], [2, 3]], [0, 1, 2, 3, 4, 5, 6, 7], 1, true])
+    );
+    assert_eq!(
+        seen(BoardView::of(&ConnectFour)),
+        json!([[[0, 1]], [0, 1], 1, true])
+    );
+    let plain = Plain {
+        game: nutcrackers(""),
+        is_by_colour: true,
+        turns_over: false,
+    };
+    assert_eq!(
+        seen(BoardView::of(&plain)),
+        json!([[[0, 1]], [0], 0, false])
+    );
 }
 
 #[test]
 fn the_cells_of_a_turn_are_found_however_a_game_tells_its_marks() {
     for (is_by_colour, turns_over) in [(false, false), (true, false), (false, true)] {
-        let plain = Plain { game: nutcrackers("rules.preset=full"), is_by_colour, turns_over };
-        let config = NetworkConfig { features_off: vec!["turns".to_owned()], ..NetworkConfig::default() };
+        let plain = Plain {
+            game: nutcrackers("rules.preset=full"),
+            is_by_colour,
+            turns_over,
+        };
+        let config = NetworkConfig {
+            features_off: vec!["turns".to_owned()],
+            ..NetworkConfig::default()
+        };
         let model = Model::untrained(&plain, &config, 0).unwrap();
         let part = model.shape.cell_part().unwrap();
         assert_eq!(part.view.is_by_colour(), is_by_colour);
@@ -91,10 +131,14 @@ fn the_cells_of_a_turn_are_found_however_a_game_tells_its_marks() {
                 let named = plain.game.turn_cells(position, turn).unwrap();
                 // A captured piece leaves its cell as the one that moves does.
                 let cells = [(0, named.from), (0, named.victim), (1, named.to)];
-                let mut expected: Vec<_> =
-                    cells.into_iter().filter_map(|(role, cell)| Some((role, plain.cell(position, cell?)))).collect();
+                let mut expected: Vec<_> = cells
+                    .into_iter()
+                    .filter_map(|(role, cell)| Some((role, plain.cell(position, cell?))))
+                    .collect();
                 let mut found = Vec::new();
-                reader.turn_cells(&plain, position, &[turn], |_, role, cell| found.push((role, cell)));
+                reader.turn_cells(&plain, position, &[turn], |_, role, cell| {
+                    found.push((role, cell))
+                });
                 expected.sort_unstable();
                 found.sort_unstable();
                 assert_eq!(found, expected);
@@ -105,7 +149,12 @@ fn the_cells_of_a_turn_are_found_however_a_game_tells_its_marks() {
     }
 }
 
-fn outputs<G: Game>(game: &G, model: &Model, position: &G::Position, turns: &[G::Turn]) -> Vec<f32> {
+fn outputs<G: Game>(
+    game: &G,
+    model: &Model,
+    position: &G::Position,
+    turns: &[G::Turn],
+) -> Vec<f32> {
     let mut native = Native::exact(game, model).unwrap();
     let mut outputs = native.value(position, 0).chances().to_vec();
     native.policy(position, 0, turns, &mut outputs);
@@ -113,13 +162,24 @@ fn outputs<G: Game>(game: &G, model: &Model, position: &G::Position, turns: &[G:
 }
 
 fn gap(left: &[f32], right: &[f32]) -> f32 {
-    left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f32::max)
+    left.iter()
+        .zip(right)
+        .map(|(left, right)| (left - right).abs())
+        .fold(0.0, f32::max)
 }
 
 /// A network that has nothing but the cells' part.
 fn only_cells<G: Game>(game: &G, diagonals: bool) -> NetworkConfig {
-    let features_off = game.feature_groups().into_iter().map(|group| group.name).collect();
-    NetworkConfig { features_off, diagonals, ..NetworkConfig::default() }
+    let features_off = game
+        .feature_groups()
+        .into_iter()
+        .map(|group| group.name)
+        .collect();
+    NetworkConfig {
+        features_off,
+        diagonals,
+        ..NetworkConfig::default()
+    }
 }
 
 #[test]
@@ -127,8 +187,13 @@ fn a_window_and_its_mirror_images_use_one_block() {
     for settings in ["", "rules.columns=7 rules.rows=7"] {
         let game = nutcrackers(settings);
         let mut model = noisy_model(&game, &only_cells(&game, true));
-        // A pattern that is its own image has a row for each of two like cells, so only whole blocks are made alike.
-        let windows = &mut std::sync::Arc::make_mut(&mut model.tensors).cells.as_mut().unwrap().windows;
+        // A pattern that is its own image has a row for each of two like cells, so only whole
+        // blocks are made alike.
+        let windows = &mut std::sync::Arc::make_mut(&mut model.tensors)
+            .cells
+            .as_mut()
+            .unwrap()
+            .windows;
         for block in windows.chunks_mut(6 * 32) {
             (1..6).for_each(|row| block.copy_within(..32, 32 * row));
         }
@@ -136,9 +201,20 @@ fn a_window_and_its_mirror_images_use_one_block() {
             let turns = history.legal_turns();
             let plain = outputs(&game, &model, history.position(), &turns);
             for symmetry in 1..game.symmetries() {
-                let turns: Vec<_> = turns.iter().map(|&turn| game.map_turn(turn, symmetry)).collect();
-                let image = outputs(&game, &model, &game.map_position(history.position(), symmetry), &turns);
-                assert!(gap(&plain, &image) < 1e-4, "{settings}, symmetry {symmetry}");
+                let turns: Vec<_> = turns
+                    .iter()
+                    .map(|&turn| game.map_turn(turn, symmetry))
+                    .collect();
+                let image = outputs(
+                    &game,
+                    &model,
+                    &game.map_position(history.position(), symmetry),
+                    &turns,
+                );
+                assert!(
+                    gap(&plain, &image) < 1e-4,
+                    "{settings}, symmetry {symmetry}"
+                );
             }
         }
     }
@@ -148,10 +224,20 @@ fn a_window_and_its_mirror_images_use_one_block() {
 fn the_part_is_there_by_itself_unless_features_do_as_well() {
     let has_part = |settings: &str| {
         let (game, config) = setup(settings);
-        Model::untrained(&game, &config.network, 0).unwrap().shape.cell_part().is_some()
+        Model::untrained(&game, &config.network, 0)
+            .unwrap()
+            .shape
+            .cell_part()
+            .is_some()
     };
     assert_eq!(
-        ["", CELLS, "network.features_off=lines", "network.features_off=lines network.cells=off"].map(has_part),
+        [
+            "",
+            CELLS,
+            "network.features_off=lines",
+            "network.features_off=lines network.cells=off"
+        ]
+        .map(has_part),
         [false, true, true, false]
     );
 }
@@ -159,33 +245,62 @@ fn the_part_is_there_by_itself_unless_features_do_as_well() {
 #[test]
 fn another_board_begins_with_what_is_known_near_a_corner() {
     let (old, config) = setup("rules.columns=7 rules.rows=6");
-    let config = NetworkConfig { cells: Switch::On, diagonals: false, ..config.network };
+    let config = NetworkConfig {
+        cells: Switch::On,
+        diagonals: false,
+        ..config.network
+    };
     let parent = noisy_model(&old, &config);
     let new = nutcrackers("rules.columns=8 rules.rows=8");
     let child = parent.carried(&new, &config, 0).unwrap();
-    // Each group's rows that the same pieces select in a corner, or what the cells' part adds to that corner's cell.
+    // Each group's rows that the same pieces select in a corner, or what the cells' part adds to
+    // that corner's cell.
     let rows = |game: &Nutcrackers, model: &Model, turns: &str| {
         let history = History::parse(game, None, turns).unwrap();
-        let inputs = nutcracker_engine::network::padded::inputs(game, model, history.position()).unwrap();
-        let (state, cells) =
-            inputs[0].numbers.split_at(model.shape.most_active(nutcracker_engine::game::FeatureKind::State));
-        let quarters =
-            |entry: usize| (0..4).flat_map(move |quarter| model.tensors.trunk[(entry ^ quarter) * 16..][..16].to_vec());
-        let state: Vec<Vec<f32>> =
-            state.iter().filter(|&&entry| entry >= 0).map(|&entry| quarters(entry as usize).collect()).collect();
+        let inputs =
+            nutcracker_engine::network::padded::inputs(game, model, history.position()).unwrap();
+        let (state, cells) = inputs[0].numbers.split_at(
+            model
+                .shape
+                .most_active(nutcracker_engine::game::FeatureKind::State),
+        );
+        let quarters = |entry: usize| {
+            (0..4).flat_map(move |quarter| {
+                model.tensors.trunk[(entry ^ quarter) * 16..][..16].to_vec()
+            })
+        };
+        let state: Vec<Vec<f32>> = state
+            .iter()
+            .filter(|&&entry| entry >= 0)
+            .map(|&entry| quarters(entry as usize).collect())
+            .collect();
         let corner = &cells[model.shape.cells()..][..model.shape.cell_part().unwrap().most_rows()];
         let windows = &model.tensors.cells.as_ref().unwrap().windows;
-        let corner: Vec<Vec<f32>> =
-            corner.iter().filter(|&&row| row >= 0).map(|&row| windows[row as usize * 32..][..32].to_vec()).collect();
+        let corner: Vec<Vec<f32>> = corner
+            .iter()
+            .filter(|&&row| row >= 0)
+            .map(|&row| windows[row as usize * 32..][..32].to_vec())
+            .collect();
         (state, corner)
     };
     let turns = "a1 b1 b2 c1 a2 a3";
     let (old_state, old_corner) = rows(&old, &parent, turns);
     let (new_state, new_corner) = rows(&new, &child, turns);
     let (empty_state, _) = rows(&old, &parent, "");
-    let telling: Vec<_> = old_state.iter().filter(|row| !empty_state.contains(row)).collect();
+    let telling: Vec<_> = old_state
+        .iter()
+        .filter(|row| !empty_state.contains(row))
+        .collect();
     let kept = telling.iter().filter(|row| new_state.contains(row)).count();
-    assert!(telling.len() > 20 && kept + 4 >= telling.len(), "{kept} of {}", telling.len());
-    // On a square board the tall patch and the column share the tables of the wide one and of the row.
-    assert_eq!([&new_corner[0], &new_corner[2]], [&old_corner[0], &old_corner[2]]);
+    assert!(
+        telling.len() > 20 && kept + 4 >= telling.len(),
+        "{kept} of {}",
+        telling.len()
+    );
+    // On a square board the tall patch and the column share the tables of the wide one and of the
+    // row.
+    assert_eq!(
+        [&new_corner[0], &new_corner[2]],
+        [&old_corner[0], &old_corner[2]]
+    );
 }

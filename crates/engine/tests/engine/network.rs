@@ -17,29 +17,45 @@ fn outputs<G: Game>(native: &mut Native<G>, history: &History<G>) -> Vec<f32> {
 
 fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
     assert_eq!(left.len(), right.len());
-    left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f32::max)
+    left.iter()
+        .zip(right)
+        .map(|(left, right)| (left - right).abs())
+        .fold(0.0, f32::max)
 }
 
 #[test]
 fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
     let widths = [64, 128, 256].map(|width| format!("network.width={width}"));
-    let cell_widths = [16, 32, 48, 64].map(|width| format!("network.width=16 {CELLS} network.cell_width={width}"));
+    let cell_widths = [16, 32, 48, 64]
+        .map(|width| format!("network.width=16 {CELLS} network.cell_width={width}"));
     for network in widths.iter().chain(&cell_widths) {
         let (game, config) = setup(&format!("rules.preset=full {network} {SMALL_BOARD}"));
         let mut model = noisy_model(&game, &config.network);
         for fill in [None, Some(0.02), Some(-0.02)] {
             if let Some(weight) = fill {
                 let tensors = Arc::make_mut(&mut model.tensors);
-                tensors.cells.as_mut().map_or(&mut tensors.trunk, |cells| &mut cells.windows).fill(weight);
+                tensors
+                    .cells
+                    .as_mut()
+                    .map_or(&mut tensors.trunk, |cells| &mut cells.windows)
+                    .fill(weight);
             }
             for level in Level::available() {
                 let mut packed = Native::new(&game, &model).unwrap();
                 let mut exact = Native::exact(&game, &model).unwrap();
                 packed.level = level;
-                let gap =
-                    |history: &History<_>| largest_gap(&outputs(&mut packed, history), &outputs(&mut exact, history));
+                let gap = |history: &History<_>| {
+                    largest_gap(
+                        &outputs(&mut packed, history),
+                        &outputs(&mut exact, history),
+                    )
+                };
                 let largest = histories(&game, 12).iter().map(gap).fold(0.0, f32::max);
-                assert!(largest < 0.02 && (largest > 1e-5 || fill.is_some()), "{network}: {largest} at {}", level.name);
+                assert!(
+                    largest < 0.02 && (largest > 1e-5 || fill.is_some()),
+                    "{network}: {largest} at {}",
+                    level.name
+                );
             }
         }
     }
@@ -48,9 +64,11 @@ fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
 #[test]
 fn the_cache_of_hidden_vectors_changes_no_bit() {
     let settings = ["rules.preset=full", "rules.preset=full network.cells=on"];
-    for (settings, level) in
-        settings.iter().flat_map(|settings| Level::available().into_iter().map(move |level| (settings, level)))
-    {
+    for (settings, level) in settings.iter().flat_map(|settings| {
+        Level::available()
+            .into_iter()
+            .map(move |level| (settings, level))
+    }) {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
         let mut usual = Native::new(&game, &model).unwrap();
@@ -72,14 +90,22 @@ fn each_precision_comes_back_as_close_as_it_can() {
     for settings in [&format!("{SMALL_BOARD} {CELLS}"), RESIDUAL] {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
-        for (precision, tolerance) in
-            [(Precision::F32, 0.0), (Precision::F16, 5e-4), (Precision::Int8, 3e-3), (Precision::Int6, 1.3e-2)]
-        {
+        for (precision, tolerance) in [
+            (Precision::F32, 0.0),
+            (Precision::F16, 5e-4),
+            (Precision::Int8, 3e-3),
+            (Precision::Int6, 1.3e-2),
+        ] {
             let bytes = model.to_bytes(precision).unwrap();
             let loaded = Model::from_bytes(&bytes).unwrap();
             let pairs = model.tensors.iter().zip(loaded.tensors.iter());
-            let gap = pairs.map(|(before, after)| largest_gap(before, after)).fold(0.0, f32::max);
-            assert!((tolerance / 10.0..=tolerance).contains(&gap), "{gap} at {precision:?}");
+            let gap = pairs
+                .map(|(before, after)| largest_gap(before, after))
+                .fold(0.0, f32::max);
+            assert!(
+                (tolerance / 10.0..=tolerance).contains(&gap),
+                "{gap} at {precision:?}"
+            );
             assert_eq!(loaded.precision, precision);
             assert_eq!(bytes, model.to_bytes(precision).unwrap());
         }
@@ -87,7 +113,10 @@ fn each_precision_comes_back_as_close_as_it_can() {
 }
 
 fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
-    let at = bytes.windows(old.len()).position(|part| part == old).unwrap();
+    let at = bytes
+        .windows(old.len())
+        .position(|part| part == old)
+        .unwrap();
     [&bytes[..at], new, &bytes[at + old.len()..]].concat()
 }
 
@@ -105,21 +134,50 @@ fn a_bad_model_is_refused_with_its_cause() {
     let mut model = noisy_model(&game, &config.network);
     Arc::make_mut(&mut model.tensors).policy_rows[5] = 1234.5;
     let bytes = model.to_bytes(Precision::F32).unwrap();
-    let with_weight = |weight: f32| replaced(&bytes, &1234.5f32.to_le_bytes(), &weight.to_le_bytes());
+    let with_weight =
+        |weight: f32| replaced(&bytes, &1234.5f32.to_le_bytes(), &weight.to_le_bytes());
     for (bad, cause) in [
         (with_weight(f32::NAN), "`policy.rows`"),
         (with_weight(f32::INFINITY), "`policy.rows`"),
         (with_weight(1234.0), "checksum"),
-        (replaced(&bytes, br#"games\":0"#, br#"games\":7"#), "checksum"),
-        (replaced(&bytes, br#""format_version":"5""#, br#""format_version":"9""#), "upgrade"),
-        (replaced(&model.to_bytes(Precision::Int6).unwrap(), br#""{\"policy.rows"#, br#""{\"policy.cols"#), "checksum"),
+        (
+            replaced(&bytes, br#"games\":0"#, br#"games\":7"#),
+            "checksum",
+        ),
+        (
+            replaced(
+                &bytes,
+                br#""format_version":"5""#,
+                br#""format_version":"9""#,
+            ),
+            "upgrade",
+        ),
+        (
+            replaced(
+                &model.to_bytes(Precision::Int6).unwrap(),
+                br#""{\"policy.rows"#,
+                br#""{\"policy.cols"#,
+            ),
+            "checksum",
+        ),
         (bytes[..bytes.len() - 1].to_vec(), "cut short"),
     ] {
         let error = Model::from_bytes(&bad).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
     Arc::make_mut(&mut model.tensors).hidden_bias[0] = f32::NAN;
-    assert!(model.to_bytes(Precision::F32).unwrap_err().to_string().contains("hidden.bias"));
+    assert!(
+        model
+            .to_bytes(Precision::F32)
+            .unwrap_err()
+            .to_string()
+            .contains("hidden.bias")
+    );
     model.shape.groups[0].version = 2;
-    assert!(Layout::new(&game, &model).unwrap_err().to_string().contains("`lines`, version 2"));
+    assert!(
+        Layout::new(&game, &model)
+            .unwrap_err()
+            .to_string()
+            .contains("`lines`, version 2")
+    );
 }

@@ -1,4 +1,5 @@
-//! AlphaZero's search, written plainly. The engine's gives the same visits where it takes no shortcut.
+//! AlphaZero's search, written plainly. The engine's gives the same visits where it takes no
+//! shortcut.
 
 use nutcracker_engine::game::{Game, History, list_turns, mix};
 use nutcracker_engine::search::{AtOnce, Evaluator, Graph, NodeRef, Tree, Tuning, Value, at_once};
@@ -7,7 +8,8 @@ use crate::support::{Endless, Line};
 
 struct Node<G: Game> {
     position: G::Position,
-    /// The number of values that have been backed up through it, its own included, and their sum for the player to move.
+    /// The number of values that have been backed up through it, its own included, and their sum
+    /// for the player to move.
     visits: u32,
     total: f32,
     edges: Vec<Edge<G>>,
@@ -26,9 +28,18 @@ impl<G: Game> Node<G> {
         let mut logits = Vec::new();
         network.policy(&position, 0, &turns, &mut logits);
         let sum: f32 = logits.iter().map(|logit| logit.exp()).sum();
-        let edge = |(turn, logit): (G::Turn, f32)| Edge { turn, prior: as_stored(logit.exp() / sum), child: None };
+        let edge = |(turn, logit): (G::Turn, f32)| Edge {
+            turn,
+            prior: as_stored(logit.exp() / sum),
+            child: None,
+        };
         let edges = turns.into_iter().zip(logits).map(edge).collect();
-        Node { position, visits: 1, total: network.value(&position, 0).score, edges }
+        Node {
+            position,
+            visits: 1,
+            total: network.value(&position, 0).score,
+            edges,
+        }
     }
 
     fn value(&self) -> f32 {
@@ -47,11 +58,20 @@ impl<G: Game> Node<G> {
     /// One simulation. Gives the value that it has found, for the player to move here.
     fn simulate(&mut self, game: &G, network: &mut impl Evaluator<G>, tuning: &Tuning) -> f32 {
         let score = |&index: &usize| self.puct(&self.edges[index], tuning);
-        let best = (0..self.edges.len()).max_by(|left, right| score(left).total_cmp(&score(right))).unwrap();
+        let best = (0..self.edges.len())
+            .max_by(|left, right| score(left).total_cmp(&score(right)))
+            .unwrap();
         let edge = &mut self.edges[best];
         let value = -match &mut edge.child {
             Some(child) => child.simulate(game, network, tuning),
-            None => edge.child.insert(Node::new(game, game.play(&self.position, edge.turn), network)).value(),
+            None => edge
+                .child
+                .insert(Node::new(
+                    game,
+                    game.play(&self.position, edge.turn),
+                    network,
+                ))
+                .value(),
         };
         self.visits += 1;
         self.total += value;
@@ -69,11 +89,15 @@ struct Arbitrary(u64);
 
 impl Evaluator<Endless> for Arbitrary {
     fn value(&mut self, line: &Line, _: usize) -> Value {
-        Value { score: (mix(line.hash, self.0) % 100_003) as f32 / 100_003.0 - 0.5, draw: 0.0 }
+        Value {
+            score: (mix(line.hash, self.0) % 100_003) as f32 / 100_003.0 - 0.5,
+            draw: 0.0,
+        }
     }
 
     fn policy(&mut self, line: &Line, _: usize, turns: &[u32], logits: &mut Vec<f32>) {
-        let weight = |&turn: &u32| 1 + 2 * ((u64::from(turn) + line.hash % 1009) % turns.len() as u64);
+        let weight =
+            |&turn: &u32| 1 + 2 * ((u64::from(turn) + line.hash % 1009) % turns.len() as u64);
         logits.extend(turns.iter().map(|turn| (weight(turn) as f32).ln()));
     }
 }
@@ -84,16 +108,30 @@ fn assert_same(plain: &Node<Endless>, tuned: NodeRef<u32>) {
     for (index, edge) in tuned.edges().iter().enumerate() {
         let child = plain.edges[edge.turn as usize].child.as_ref();
         assert_eq!(edge.visits.get(), child.map_or(0, |child| child.visits));
-        child.into_iter().for_each(|child| assert_same(child, tuned.edges().child(index).unwrap()));
+        child
+            .into_iter()
+            .for_each(|child| assert_same(child, tuned.edges().child(index).unwrap()));
     }
 }
 
 fn assert_searches_agree(game: &Endless, network: &mut Arbitrary, exploration: f32) {
-    let tuning = Tuning { exploration, damping: 0.0, policy_temperature: 1.0, repeat_share: 0.0, ..Tuning::PLAY };
+    let tuning = Tuning {
+        exploration,
+        damping: 0.0,
+        policy_temperature: 1.0,
+        repeat_share: 0.0,
+        ..Tuning::PLAY
+    };
     let mut plain = Node::new(game, game.start(), network);
     let mut graph = Graph::default();
     graph.clear(0);
-    let mut tuned = at_once(Tree::new(&mut graph, &History::new(game), tuning, true, &mut AtOnce(network)));
+    let mut tuned = at_once(Tree::new(
+        &mut graph,
+        &History::new(game),
+        tuning,
+        true,
+        &mut AtOnce(network),
+    ));
     for simulations in [1, 9, 90, 900] {
         (0..simulations).for_each(|_| _ = plain.simulate(game, network, &tuning));
         tuned.simulate(network, 1, simulations, |_, _| false);
@@ -103,9 +141,19 @@ fn assert_searches_agree(game: &Endless, network: &mut Arbitrary, exploration: f
 
 #[test]
 fn without_its_shortcuts_the_search_gives_every_node_the_visits_of_the_plain_one() {
-    for (seed, turns, exploration) in [(1, 3, 0.5), (2, 7, 1.0), (3, 7, 3.0), (4, 21, 1.5), (5, 33, 1.0)] {
+    for (seed, turns, exploration) in [
+        (1, 3, 0.5),
+        (2, 7, 1.0),
+        (3, 7, 3.0),
+        (4, 21, 1.5),
+        (5, 33, 1.0),
+    ] {
         for is_quiet in [false, true] {
-            assert_searches_agree(&Endless { turns, is_quiet }, &mut Arbitrary(seed), exploration);
+            assert_searches_agree(
+                &Endless { turns, is_quiet },
+                &mut Arbitrary(seed),
+                exploration,
+            );
         }
     }
 }

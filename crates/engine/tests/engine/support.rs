@@ -13,7 +13,8 @@ pub struct Config {
 
 /// A game and its settings, from words as `--set` takes them.
 pub fn setup(settings: &str) -> (Nutcrackers, Config) {
-    let mut tables = json!({ "network": NetworkConfig::default(), "search": SearchConfig::default() });
+    let mut tables =
+        json!({ "network": NetworkConfig::default(), "search": SearchConfig::default() });
     for name in ["network", "search"] {
         table(name, settings).for_each(|(key, value)| tables[name][key] = value);
     }
@@ -22,7 +23,8 @@ pub fn setup(settings: &str) -> (Nutcrackers, Config) {
     (nutcrackers(settings), Config { network, search })
 }
 
-/// A game with so many turns in every position. It never ends and no two lines meet, so a search has no shortcut in it.
+/// A game with so many turns in every position. It never ends and no two lines meet, so a search
+/// has no shortcut in it.
 #[derive(Clone)]
 pub struct Endless {
     pub turns: u32,
@@ -46,7 +48,11 @@ impl Game for Endless {
     }
 
     fn start(&self) -> Line {
-        Line { first_turn: None, length: 0, hash: 1 }
+        Line {
+            first_turn: None,
+            length: 0,
+            hash: 1,
+        }
     }
 
     fn mover(&self, line: &Line) -> Side {
@@ -59,7 +65,11 @@ impl Game for Endless {
 
     fn play(&self, line: &Line, turn: u32) -> Line {
         let hash = mix(mix(line.hash, 7), turn.into());
-        Line { first_turn: line.first_turn.or(Some(turn)), length: line.length + 1, hash }
+        Line {
+            first_turn: line.first_turn.or(Some(turn)),
+            length: line.length + 1,
+            hash,
+        }
     }
 
     fn ending(&self, _: &Line) -> Option<Ending> {

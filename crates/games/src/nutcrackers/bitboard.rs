@@ -115,7 +115,11 @@ impl Bitboard {
     /// Swaps rows and columns.
     #[inline(always)]
     pub fn transpose(mut self) -> Bitboard {
-        for (distance, mask) in [(7, 0x00AA_00AA_00AA_00AA), (14, 0x0000_CCCC_0000_CCCC), (28, 0x0000_0000_F0F0_F0F0)] {
+        for (distance, mask) in [
+            (7, 0x00AA_00AA_00AA_00AA),
+            (14, 0x0000_CCCC_0000_CCCC),
+            (28, 0x0000_0000_F0F0_F0F0),
+        ] {
             let differing = (self.0 ^ self.0 >> distance) & mask;
             self.0 ^= differing | differing << distance;
         }
@@ -130,7 +134,8 @@ pub struct Runs {
     pub long: Bitboard,
 }
 
-/// For each direction, the cells that have at least one, two and three pieces next in that direction.
+/// For each direction, the cells that have at least one, two and three pieces next in that
+/// direction.
 pub struct Reach([[Bitboard; 3]; 4]);
 
 impl Reach {
@@ -142,7 +147,12 @@ impl Reach {
             let two = (pieces & one).shift(direction ^ 1);
             [one, two, (pieces & two).shift(direction ^ 1)]
         }
-        Reach([towards(pieces, 0), towards(pieces, 1), towards(pieces, 2), towards(pieces, 3)])
+        Reach([
+            towards(pieces, 0),
+            towards(pieces, 1),
+            towards(pieces, 2),
+            towards(pieces, 3),
+        ])
     }
 
     #[inline(always)]
@@ -150,7 +160,10 @@ impl Reach {
         let ahead = self.0[2 * axis];
         let behind = self.0[2 * axis + 1];
         let long = ahead[2] | behind[2] | ahead[1] & behind[0] | ahead[0] & behind[1];
-        Runs { three: (ahead[1] | behind[1] | ahead[0] & behind[0]) & !long, long }
+        Runs {
+            three: (ahead[1] | behind[1] | ahead[0] & behind[0]) & !long,
+            long,
+        }
     }
 
     /// For a piece that comes from outside the board, or that stands there already.
@@ -158,7 +171,10 @@ impl Reach {
     pub fn placed(&self) -> Runs {
         let rows = self.along(0);
         let columns = self.along(1);
-        Runs { three: rows.three | columns.three, long: rows.long | columns.long }
+        Runs {
+            three: rows.three | columns.three,
+            long: rows.long | columns.long,
+        }
     }
 
     /// For a piece that steps in `direction`, and so leaves the cell behind it empty.
@@ -166,6 +182,9 @@ impl Reach {
     pub fn stepped(&self, direction: usize) -> Runs {
         let ahead = self.0[direction];
         let across = self.along(1 - direction / 2);
-        Runs { three: ahead[1] & !ahead[2] | across.three, long: ahead[2] | across.long }
+        Runs {
+            three: ahead[1] & !ahead[2] | across.three,
+            long: ahead[2] | across.long,
+        }
     }
 }

@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 
 macro_rules! cells {
     ($($name:ident)*) => {
-        /// Numbered `8 * row + column`. As an enum it leaves the other values of its byte to the types that hold it.
+        /// Numbered `8 * row + column`. As an enum it leaves the other values of its byte to the
+        /// types that hold it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u8)]
         pub enum Cell { $($name,)* }
@@ -43,6 +44,11 @@ impl Cell {
 
 impl Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", char::from(b'a' + self.column() as u8), self.row() + 1)
+        write!(
+            f,
+            "{}{}",
+            char::from(b'a' + self.column() as u8),
+            self.row() + 1
+        )
     }
 }

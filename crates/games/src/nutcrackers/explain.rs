@@ -13,8 +13,16 @@ impl Nutcrackers {
         let Some(turn) = notation::spell_turn(text) else {
             return Refusal::MisspeltTurn;
         };
-        let origin = if let Source::Board(cell) = turn.from { Some(cell) } else { None };
-        if [origin, Some(turn.to), turn.victim].into_iter().flatten().any(|cell| !self.cells.has(cell)) {
+        let origin = if let Source::Board(cell) = turn.from {
+            Some(cell)
+        } else {
+            None
+        };
+        if [origin, Some(turn.to), turn.victim]
+            .into_iter()
+            .flatten()
+            .any(|cell| !self.cells.has(cell))
+        {
             return Refusal::OffBoard;
         }
         let same_arrival: Vec<Turn> = list_turns(self, position)
@@ -22,7 +30,8 @@ impl Nutcrackers {
             .filter(|legal| (legal.from, legal.to) == (turn.from, turn.to))
             .collect();
         if same_arrival.is_empty() {
-            self.objection_to_source(position, turn).unwrap_or_else(|| self.objection_to_target(position, turn))
+            self.objection_to_source(position, turn)
+                .unwrap_or_else(|| self.objection_to_target(position, turn))
         } else {
             self.objection_to_capture(position, turn)
         }
@@ -36,8 +45,12 @@ impl Nutcrackers {
             Source::Piece if !plain => Refusal::OnlyGeneralLeft,
             Source::General if !general => Refusal::GeneralPlaced,
             Source::Fortress if !self.settings.fortress => Refusal::NoFortress,
-            Source::Fortress if (position.own & position.fortresses).any() => Refusal::FortressPlaced,
-            Source::Fortress if !self.may_build(position, position.own) => Refusal::FortressTooEarly,
+            Source::Fortress if (position.own & position.fortresses).any() => {
+                Refusal::FortressPlaced
+            }
+            Source::Fortress if !self.may_build(position, position.own) => {
+                Refusal::FortressTooEarly
+            }
             Source::Board(_) if position.placing => Refusal::StillPlacing,
             Source::Board(from) if !position.own.has(from) => Refusal::NoOwnPiece,
             Source::Board(from) if position.fortresses.has(from) => Refusal::FortressFixed,
@@ -51,12 +64,19 @@ impl Nutcrackers {
         }
         let Source::Board(from) = turn.from else {
             let is_long = Reach::of(position.own).placed().long.has(turn.to);
-            return if is_long { Refusal::RunTooLong } else { Refusal::LineInPlacement };
+            return if is_long {
+                Refusal::RunTooLong
+            } else {
+                Refusal::LineInPlacement
+            };
         };
         if position.is_step_back(turn) && self.settings.step_back == StepBack::Forbidden {
             return Refusal::StepBackForbidden;
         }
-        let distance = (from.column().abs_diff(turn.to.column()), from.row().abs_diff(turn.to.row()));
+        let distance = (
+            from.column().abs_diff(turn.to.column()),
+            from.row().abs_diff(turn.to.row()),
+        );
         if matches!(distance, (1, 0) | (0, 1)) {
             return Refusal::RunTooLong;
         }
@@ -74,8 +94,16 @@ impl Nutcrackers {
     }
 
     fn objection_to_capture(&self, position: &Position, turn: Turn) -> Refusal {
-        let Some(victim) = turn.victim else { return Refusal::MustCapture };
-        let after = self.apply(position, Turn { victim: None, ..turn });
+        let Some(victim) = turn.victim else {
+            return Refusal::MustCapture;
+        };
+        let after = self.apply(
+            position,
+            Turn {
+                victim: None,
+                ..turn
+            },
+        );
         if position.placing {
             Refusal::CaptureInPlacement
         } else if !Reach::of(after.other).placed().three.has(turn.to) {
@@ -86,7 +114,9 @@ impl Nutcrackers {
             Refusal::NoEnemy
         } else if position.fortresses.has(victim) {
             Refusal::FortressSafe
-        } else if self.settings.protect_lines && Reach::of(position.other).placed().three.has(victim) {
+        } else if self.settings.protect_lines
+            && Reach::of(position.other).placed().three.has(victim)
+        {
             Refusal::LineProtected
         } else {
             Refusal::GeneralShielded

@@ -40,22 +40,44 @@ impl Prospects {
         }
         // A gap's state is the last of these that it is in, or 0.
         let fortifiable = game.fortress_sites(position, pieces).lines & !threats;
-        let states = [pieces.neighbours(), runs.three, runs.long, threats, threats & runs.long, mills, fortifiable];
+        let states = [
+            pieces.neighbours(),
+            runs.three,
+            runs.long,
+            threats,
+            threats & runs.long,
+            mills,
+            fortifiable,
+        ];
         let mut gap_bits = [Bitboard::EMPTY; 3];
         for (index, cells) in states.into_iter().enumerate() {
             for (bit, bits) in gap_bits.iter_mut().enumerate() {
-                *bits = if (index + 1) >> bit & 1 == 1 { *bits | cells } else { *bits & !cells };
+                *bits = if (index + 1) >> bit & 1 == 1 {
+                    *bits | cells
+                } else {
+                    *bits & !cells
+                };
             }
         }
         let mobility = moves.total();
         let openers = standing & steppers;
         let notable = gap_bits[1] | gap_bits[2];
-        Prospects { mobility, threats, mills, openers, attackers, gap_bits, notable }
+        Prospects {
+            mobility,
+            threats,
+            mills,
+            openers,
+            attackers,
+            gap_bits,
+            notable,
+        }
     }
 
     #[inline(always)]
     fn gap_state(&self, cell: Cell) -> usize {
-        bit(self.gap_bits[0], cell) + 2 * bit(self.gap_bits[1], cell) + 4 * bit(self.gap_bits[2], cell)
+        bit(self.gap_bits[0], cell)
+            + 2 * bit(self.gap_bits[1], cell)
+            + 4 * bit(self.gap_bits[2], cell)
     }
 }
 
@@ -72,10 +94,17 @@ impl Nutcrackers {
         let empty = self.empty(position);
         add_windows(&mut add, patterns, position);
         let sides = [position.own, position.other];
-        let prospects = [Prospects::of(self, position, sides[0]), Prospects::of(self, position, sides[1])];
-        let near = [(sides[0] & !position.fortresses).neighbours(), (sides[1] & !position.fortresses).neighbours()];
+        let prospects = [
+            Prospects::of(self, position, sides[0]),
+            Prospects::of(self, position, sides[1]),
+        ];
+        let near = [
+            (sides[0] & !position.fortresses).neighbours(),
+            (sides[1] & !position.fortresses).neighbours(),
+        ];
         for cell in ((prospects[0].notable | prospects[1].notable) & empty).cells() {
-            let set = (phase * GAP_STATES + prospects[0].gap_state(cell)) * GAP_STATES + prospects[1].gap_state(cell);
+            let set = (phase * GAP_STATES + prospects[0].gap_state(cell)) * GAP_STATES
+                + prospects[1].gap_state(cell);
             add(Group::Gaps, patterns.cell(set, cell));
         }
         let openers = prospects[0].openers | prospects[1].openers;
@@ -83,29 +112,54 @@ impl Nutcrackers {
         let watched = sides[0] & near[1] | sides[1] & near[0];
         for cell in (openers | attackers).cells() {
             let state = bit(openers, cell) + 2 * bit(attackers, cell) - 1 + 3 * bit(watched, cell);
-            add(Group::Movers, patterns.cell((2 * phase + bit(sides[1], cell)) * MOVER_STATES + state, cell));
+            add(
+                Group::Movers,
+                patterns.cell(
+                    (2 * phase + bit(sides[1], cell)) * MOVER_STATES + state,
+                    cell,
+                ),
+            );
         }
         let counts = self.settings.pieces as usize + 1;
         let mut tallies = [[0; 5]; 2];
         for side in 0..2 {
             let slot = 2 * phase + side;
             let pieces = sides[side];
-            let Prospects { mobility, threats, mills, openers, .. } = prospects[side];
+            let Prospects {
+                mobility,
+                threats,
+                mills,
+                openers,
+                ..
+            } = prospects[side];
             // The plain bound lets the compiler drop the loop where the group is off.
             for cell in pieces.cells().take(64) {
                 add(Group::Cells, patterns.cell(slot, cell));
             }
-            add(Group::Mobility, slot * (MOST_MOBILITY + 1) + MOST_MOBILITY.min(mobility));
+            add(
+                Group::Mobility,
+                slot * (MOST_MOBILITY + 1) + MOST_MOBILITY.min(mobility),
+            );
             if self.has_modules() {
                 let stance = Stance::of(self, position, pieces);
                 for cell in (pieces & (position.generals | position.fortresses)).cells() {
-                    let state = if position.generals.has(cell) { stance.general_state } else { 0 };
+                    let state = if position.generals.has(cell) {
+                        stance.general_state
+                    } else {
+                        0
+                    };
                     add(Group::Specials, patterns.cell(3 * slot + state, cell));
                 }
-                add(Group::Modules, slot * MODULE_STATES + stance.module_state(empty));
+                add(
+                    Group::Modules,
+                    slot * MODULE_STATES + stance.module_state(empty),
+                );
             }
             if self.settings.protect_lines {
-                add(Group::Protection, slot * counts + self.victims(position, pieces).count());
+                add(
+                    Group::Protection,
+                    slot * counts + self.victims(position, pieces).count(),
+                );
             }
             let (all_threats, safe_threats) = threat_counts(threats, near[1 - side]);
             let mill_state = 3 * mills.count().min(2) + (openers & !watched).count().min(2);
@@ -125,7 +179,10 @@ impl Nutcrackers {
         add(Group::Mills, phase * MILL_STATES + 9 * 9 + both(4, 4));
         let elapsed = u32::from(position.quiet) * CLOCK_STEPS as u32;
         if elapsed >= self.settings.quiet_limit {
-            add(Group::Clock, ((elapsed / self.settings.quiet_limit) as usize).min(CLOCK_STEPS - 1));
+            add(
+                Group::Clock,
+                ((elapsed / self.settings.quiet_limit) as usize).min(CLOCK_STEPS - 1),
+            );
         }
     }
 }
@@ -134,22 +191,56 @@ impl Nutcrackers {
 #[inline(always)]
 fn add_windows(add: &mut impl FnMut(Group, usize), patterns: &Patterns, position: &Position) {
     #[inline(always)]
-    fn read(add: &mut impl FnMut(Group, usize), group: Group, first: usize, windows: &Windows, triples: &Triples) {
+    fn read(
+        add: &mut impl FnMut(Group, usize),
+        group: Group,
+        first: usize,
+        windows: &Windows,
+        triples: &Triples,
+    ) {
         windows.read(
             triples,
             #[inline(always)]
             |index| add(group, first + index),
         );
     }
-    let Patterns { rows, wide_patches, columns, tall_patches, .. } = patterns;
+    let Patterns {
+        rows,
+        wide_patches,
+        columns,
+        tall_patches,
+        ..
+    } = patterns;
     let is_swapped = position.placing && position.mover == Side::Black;
-    let sides = if is_swapped { [position.other, position.own] } else { [position.own, position.other] };
+    let sides = if is_swapped {
+        [position.other, position.own]
+    } else {
+        [position.own, position.other]
+    };
     let triples = &Triples::of(sides);
     let table = usize::from(!position.placing);
     read(add, Group::Lines, table * rows.size, rows, triples);
-    read(add, Group::Lines, 2 * rows.size + table * columns.size, columns, triples);
-    read(add, Group::WidePatches, table * wide_patches.size, wide_patches, triples);
-    read(add, Group::TallPatches, table * tall_patches.size, tall_patches, triples);
+    read(
+        add,
+        Group::Lines,
+        2 * rows.size + table * columns.size,
+        columns,
+        triples,
+    );
+    read(
+        add,
+        Group::WidePatches,
+        table * wide_patches.size,
+        wide_patches,
+        triples,
+    );
+    read(
+        add,
+        Group::TallPatches,
+        table * tall_patches.size,
+        tall_patches,
+        triples,
+    );
 }
 
 #[cfg(test)]
@@ -163,9 +254,13 @@ mod tests {
 
     #[test]
     fn mirroring_a_position_keeps_each_row_and_turns_its_mirror() {
-        for settings in ["rules.preset=full", "rules.preset=dara rules.columns=8 rules.rows=7"] {
+        for settings in [
+            "rules.preset=full",
+            "rules.preset=dara rules.columns=8 rules.rows=7",
+        ] {
             let game = Nutcrackers::from_rules(&rules(settings)).unwrap();
-            let describe = |history: &nutcracker_engine::game::History<Nutcrackers>, symmetry: usize| {
+            let describe = |history: &nutcracker_engine::game::History<Nutcrackers>,
+                            symmetry: usize| {
                 let mut features = Vec::new();
                 let position = game.map_position(history.position(), symmetry);
                 game.state_features(&position, |group, index| features.push((group, index)));
@@ -179,7 +274,9 @@ mod tests {
                 let mut unmirrored = |symmetry: usize| {
                     let undo = |&(group, index): &(usize, usize)| match groups[group].is_mirrored {
                         false => (group, index),
-                        true if (0..MIRRORS).all(|mirror| seen.contains(&(group, index ^ mirror))) => {
+                        true if (0..MIRRORS)
+                            .all(|mirror| seen.contains(&(group, index ^ mirror))) =>
+                        {
                             turned += 1;
                             (group, index ^ symmetry)
                         }

@@ -56,11 +56,19 @@ impl Nutcrackers {
         let pieces = self.settings.pieces as usize;
         let cells = self.board().cells();
         let modules = usize::from(self.has_modules());
-        let state = |name, size: usize, active| FeatureGroup::new(name, 1, State, self.phases() * size, active);
-        let by_cell = |name, sets: usize, active| state(name, sets * patterns.cell_indices, active).mirrored();
+        let state = |name, size: usize, active| {
+            FeatureGroup::new(name, 1, State, self.phases() * size, active)
+        };
+        let by_cell = |name, sets: usize, active| {
+            state(name, sets * patterns.cell_indices, active).mirrored()
+        };
         let windows = |name, parts: &[&Windows]| {
-            let (size, active) = parts.iter().fold((0, 0), |sum, part| (sum.0 + part.size, sum.1 + part.count()));
-            FeatureGroup::new(name, 1, State, 2 * size, active).mirrored().starting_at_zero()
+            let (size, active) = parts.iter().fold((0, 0), |sum, part| {
+                (sum.0 + part.size, sum.1 + part.count())
+            });
+            FeatureGroup::new(name, 1, State, 2 * size, active)
+                .mirrored()
+                .starting_at_zero()
         };
         let scalars = |name, size, active| FeatureGroup::new(name, 1, TurnScalar, size, active);
         vec![
@@ -76,15 +84,24 @@ impl Nutcrackers {
             state("threat_counts", 32, 2),
             state("mills", MILL_STATES, 2),
             state("modules", modules * 2 * MODULE_STATES, 2),
-            state("protection", usize::from(self.settings.protect_lines) * 2 * (pieces + 1), 2)
-                .sized_by_rules(2 * self.phases(), 1),
+            state(
+                "protection",
+                usize::from(self.settings.protect_lines) * 2 * (pieces + 1),
+                2,
+            )
+            .sized_by_rules(2 * self.phases(), 1),
             FeatureGroup::new("clock", 1, State, CLOCK_STEPS, 1).starting_at_zero(),
-            FeatureGroup::new("arrivals", 1, TurnRow, ARRIVAL_KINDS[modules] * cells, 1).sized_by_rules(1, 1),
+            FeatureGroup::new("arrivals", 1, TurnRow, ARRIVAL_KINDS[modules] * cells, 1)
+                .sized_by_rules(1, 1),
             FeatureGroup::new("victims", 1, TurnRow, cells, 1),
             scalars("ring", ROLES * RINGS, 3),
             scalars("cross", ROLES * CROSSES, 3),
             scalars("outlook", TURN_KINDS * OUTLOOKS, 1),
-            scalars("module_outlook", modules * TURN_KINDS * MODULE_STATES * MODULE_STATES, 1),
+            scalars(
+                "module_outlook",
+                modules * TURN_KINDS * MODULE_STATES * MODULE_STATES,
+                1,
+            ),
         ]
     }
 }

@@ -52,7 +52,8 @@ pub struct Position {
     quiet: u16,
     mover: Side,
     placing: bool,
-    /// The mover's last turn and the opponent's, where they were moves and the rules care for a step back.
+    /// The mover's last turn and the opponent's, where they were moves and the rules care for a
+    /// step back.
     last_moves: [Option<Move>; 2],
 }
 
@@ -87,8 +88,13 @@ impl Nutcrackers {
 
     fn new(settings: Settings) -> Result<Nutcrackers> {
         settings.check()?;
-        let cells = (0..settings.rows).map(|row| ((1 << settings.columns) - 1) << (8 * row)).sum();
-        Ok(Nutcrackers { settings, cells: Bitboard(cells) })
+        let cells = (0..settings.rows)
+            .map(|row| ((1 << settings.columns) - 1) << (8 * row))
+            .sum();
+        Ok(Nutcrackers {
+            settings,
+            cells: Bitboard(cells),
+        })
     }
 
     /// A cell's number without the gaps that a bitboard has between rows.
@@ -106,7 +112,11 @@ impl Nutcrackers {
         if symmetry & 2 != 0 {
             cells = cells.swap_bytes() >> (8 * (8 - self.settings.rows));
         }
-        if symmetry & 4 != 0 { Bitboard(cells).transpose() } else { Bitboard(cells) }
+        if symmetry & 4 != 0 {
+            Bitboard(cells).transpose()
+        } else {
+            Bitboard(cells)
+        }
     }
 
     #[inline(always)]
@@ -166,12 +176,24 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn key(&self, position: &Position) -> u64 {
-        let state = [0x243F_6A88_85A3_08D3, 0x1319_8A2E_0370_7344, 0xA409_3822_299F_31D0, 0x082E_FA98_EC4E_6C89];
+        let state = [
+            0x243F_6A88_85A3_08D3,
+            0x1319_8A2E_0370_7344,
+            0xA409_3822_299F_31D0,
+            0x082E_FA98_EC4E_6C89,
+        ];
         let key = mix(
-            mix(state[2 * usize::from(position.placing) + position.mover as usize], position.own.0),
+            mix(
+                state[2 * usize::from(position.placing) + position.mover as usize],
+                position.own.0,
+            ),
             position.other.0,
         );
-        let key = if self.rules_step_back() { mix(key, step_back::code(position.last_moves)) } else { key };
+        let key = if self.rules_step_back() {
+            mix(key, step_back::code(position.last_moves))
+        } else {
+            key
+        };
         if (position.generals | position.fortresses).any() {
             mix(mix(key, position.generals.0), position.fortresses.0)
         } else {
@@ -203,22 +225,33 @@ impl Game for Nutcrackers {
     }
 
     fn parse_position(&self, text: &str) -> Result<Position> {
-        self.read_position(text).map_err(|error| notation::blame(error, text))
+        self.read_position(text)
+            .map_err(|error| notation::blame(error, text))
     }
 
     fn expect_reachable(&self, position: &Position) -> Result<()> {
-        self.check_reachable(position).map_err(|error| notation::blame(error, &self.write_position(position)))
+        self.check_reachable(position)
+            .map_err(|error| notation::blame(error, &self.write_position(position)))
     }
 
     #[inline(always)]
     fn board(&self) -> Board {
-        Board::new(self.settings.columns as usize, self.settings.rows as usize, 7)
+        Board::new(
+            self.settings.columns as usize,
+            self.settings.rows as usize,
+            7,
+        )
     }
 
     #[inline(always)]
     fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
         // The last three planes are full in their phase, and empty in the others.
-        let pieces = [position.own, position.other, position.generals, position.fortresses];
+        let pieces = [
+            position.own,
+            position.other,
+            position.generals,
+            position.fortresses,
+        ];
         for (plane, cells) in pieces.into_iter().enumerate() {
             for cell in cells.cells() {
                 mark(plane, self.dense(cell));
@@ -242,8 +275,19 @@ impl Game for Nutcrackers {
     #[inline(always)]
     fn without_quiet_turns(&self, position: &Position) -> Option<(Position, u32)> {
         // In movement, both colours have the same rules.
-        let mover = if position.placing { position.mover } else { Side::White };
-        Some((Position { quiet: 0, mover, ..*position }, self.settings.quiet_limit))
+        let mover = if position.placing {
+            position.mover
+        } else {
+            Side::White
+        };
+        Some((
+            Position {
+                quiet: 0,
+                mover,
+                ..*position
+            },
+            self.settings.quiet_limit,
+        ))
     }
 
     fn smaller(&self) -> Option<Nutcrackers> {
@@ -257,8 +301,19 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn specialised<R>(&self, mut work: impl FnMut(&Nutcrackers) -> R) -> R {
-        let usual = Settings { placement_lines: Permission::Allowed, step_back: StepBack::Allowed, ..self.settings };
-        if usual == self.settings { work(&Nutcrackers { settings: usual, ..*self }) } else { work(self) }
+        let usual = Settings {
+            placement_lines: Permission::Allowed,
+            step_back: StepBack::Allowed,
+            ..self.settings
+        };
+        if usual == self.settings {
+            work(&Nutcrackers {
+                settings: usual,
+                ..*self
+            })
+        } else {
+            work(self)
+        }
     }
 
     fn most_turns(&self) -> usize {
@@ -270,11 +325,19 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn foregone(&self, position: &Position) -> Option<Foregone> {
-        if self.can_make_last_capture(position) { Some(Foregone::Win) } else { None }
+        if self.can_make_last_capture(position) {
+            Some(Foregone::Win)
+        } else {
+            None
+        }
     }
 
     fn symmetries(&self) -> usize {
-        if self.settings.columns == self.settings.rows { 8 } else { 4 }
+        if self.settings.columns == self.settings.rows {
+            8
+        } else {
+            4
+        }
     }
 
     #[inline(always)]
@@ -284,7 +347,9 @@ impl Game for Nutcrackers {
             other: self.map_cells(position.other, symmetry),
             generals: self.map_cells(position.generals, symmetry),
             fortresses: self.map_cells(position.fortresses, symmetry),
-            last_moves: position.last_moves.map(|last| Some(last?.map(|cell| self.map_cell(cell, symmetry)))),
+            last_moves: position
+                .last_moves
+                .map(|last| Some(last?.map(|cell| self.map_cell(cell, symmetry)))),
             ..*position
         }
     }
@@ -292,8 +357,16 @@ impl Game for Nutcrackers {
     #[inline(always)]
     fn map_turn(&self, turn: Turn, symmetry: usize) -> Turn {
         let map = |cell: Cell| self.map_cell(cell, symmetry);
-        let from = if let Source::Board(cell) = turn.from { Source::Board(map(cell)) } else { turn.from };
-        Turn { from, to: map(turn.to), victim: turn.victim.map(map) }
+        let from = if let Source::Board(cell) = turn.from {
+            Source::Board(map(cell))
+        } else {
+            turn.from
+        };
+        Turn {
+            from,
+            to: map(turn.to),
+            victim: turn.victim.map(map),
+        }
     }
 
     fn feature_groups(&self) -> Vec<FeatureGroup> {
@@ -316,11 +389,23 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn turn_cells(&self, _: &Position, turn: Turn) -> Option<TurnCells> {
-        let from = if let Source::Board(cell) = turn.from { Some(self.dense(cell)) } else { None };
-        Some(TurnCells { from, to: Some(self.dense(turn.to)), victim: turn.victim.map(|cell| self.dense(cell)) })
+        let from = if let Source::Board(cell) = turn.from {
+            Some(self.dense(cell))
+        } else {
+            None
+        };
+        Some(TurnCells {
+            from,
+            to: Some(self.dense(turn.to)),
+            victim: turn.victim.map(|cell| self.dense(cell)),
+        })
     }
 
-    fn features_like(&self, other: &Nutcrackers, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
+    fn features_like(
+        &self,
+        other: &Nutcrackers,
+        group: &FeatureGroup,
+    ) -> Option<Vec<Option<usize>>> {
         self.indices_like(other, group)
     }
 
@@ -336,7 +421,11 @@ impl Game for Nutcrackers {
     /// White places, Black places, or either moves.
     #[inline(always)]
     fn phase(&self, position: &Position) -> usize {
-        if position.placing { position.mover as usize } else { 2 }
+        if position.placing {
+            position.mover as usize
+        } else {
+            2
+        }
     }
 
     fn phase_name(&self, phase: usize) -> String {
@@ -344,7 +433,13 @@ impl Game for Nutcrackers {
     }
 
     fn crucial_turns(&self, position: &Position) -> u32 {
-        if position.placing { self.settings.pieces.saturating_sub(position.own.count() as u32) } else { 0 }
+        if position.placing {
+            self.settings
+                .pieces
+                .saturating_sub(position.own.count() as u32)
+        } else {
+            0
+        }
     }
 
     #[inline(always)]
@@ -370,7 +465,12 @@ impl Game for Nutcrackers {
     }
 
     fn presets(&self) -> Vec<(&'static str, RuleTable)> {
-        let preset = |name| (name, Settings::preset(name).expect("it is a preset").to_table());
+        let preset = |name| {
+            (
+                name,
+                Settings::preset(name).expect("it is a preset").to_table(),
+            )
+        };
         settings::PRESETS.map(preset).into()
     }
 
@@ -379,7 +479,11 @@ impl Game for Nutcrackers {
     }
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Nutcrackers> {
-        ensure!(rules.preset().is_none(), "these are the rules of {}, not of Nutcrackers", rules.game_name());
+        ensure!(
+            rules.preset().is_none(),
+            "these are the rules of {}, not of Nutcrackers",
+            rules.game_name()
+        );
         Nutcrackers::new(Settings::from_table(rules)?)
     }
 

@@ -14,11 +14,19 @@ impl Modules<Nutcrackers> for Nutcrackers {
 }
 
 fn score(game: &Studied<Nutcrackers>, side: Side) -> f64 {
-    game.history.ending().expect("the game was played to its end").outcome.score_for(side)
+    game.history
+        .ending()
+        .expect("the game was played to its end")
+        .outcome
+        .score_for(side)
 }
 
 fn share(name: &'static str, label: &'static str, cases: impl Iterator<Item: Into<f64>>) -> Share {
-    Share { name, label, cases: cases.map(Into::into).collect() }
+    Share {
+        name,
+        label,
+        cases: cases.map(Into::into).collect(),
+    }
 }
 
 fn is_jump(turn: Turn) -> bool {
@@ -30,7 +38,8 @@ fn moves_general((position, turn): (&Position, Turn)) -> bool {
 }
 
 fn captures_general((position, turn): &(&Position, Turn)) -> bool {
-    turn.victim.is_some_and(|victim| position.generals.has(victim))
+    turn.victim
+        .is_some_and(|victim| position.generals.has(victim))
 }
 
 fn builds_fortress((_, turn): &(&Position, Turn)) -> bool {
@@ -40,50 +49,103 @@ fn builds_fortress((_, turn): &(&Position, Turn)) -> bool {
 impl Nutcrackers {
     /// A General is held against a plain piece in its place, once placement is over.
     fn use_of_generals(&self, games: Studies) -> ModuleUse<Nutcrackers> {
-        let jumps = games.iter().map(|game| game.history.turns().iter().copied().any(is_jump));
+        let jumps = games
+            .iter()
+            .map(|game| game.history.turns().iter().copied().any(is_jump));
         let steps = games.iter().flat_map(|game| game.history.steps());
-        let captures =
-            steps.filter(|(position, turn)| turn.victim.is_some() && (position.own & position.generals).any());
+        let captures = steps.filter(|(position, turn)| {
+            turn.victim.is_some() && (position.own & position.generals).any()
+        });
         let first_loss = |game: &Studied<Nutcrackers>| {
             let (position, _) = game.history.steps().find(captures_general)?;
             Some(score(game, position.mover.other()))
         };
         let demote = |(game, side): (&Studied<Nutcrackers>, Side)| {
-            let (position, _) = game.history.steps().skip(game.opening_turns).find(|step| !step.0.placing)?;
-            let generals = position.generals & if position.mover == side { position.other } else { position.own };
-            Some(Replay { position: Position { generals, ..*position }, side, score: score(game, side) })
+            let (position, _) = game
+                .history
+                .steps()
+                .skip(game.opening_turns)
+                .find(|step| !step.0.placing)?;
+            let generals = position.generals
+                & if position.mover == side {
+                    position.other
+                } else {
+                    position.own
+                };
+            Some(Replay {
+                position: Position {
+                    generals,
+                    ..*position
+                },
+                side,
+                score: score(game, side),
+            })
         };
         ModuleUse {
             name: "generals",
             is_on: self.settings.generals,
             shares: vec![
                 share("used_share", "games with a General's jump", jumps),
-                share("capture_share", "a General's share of captures", captures.map(moves_general)),
-                share("lost_score", "score of the first to lose it", games.iter().filter_map(first_loss)),
+                share(
+                    "capture_share",
+                    "a General's share of captures",
+                    captures.map(moves_general),
+                ),
+                share(
+                    "lost_score",
+                    "score of the first to lose it",
+                    games.iter().filter_map(first_loss),
+                ),
             ],
             worth_label: "a General's worth, in points",
             without: *self,
-            replays: games.iter().zip([Side::White, Side::Black].into_iter().cycle()).filter_map(demote).collect(),
+            replays: games
+                .iter()
+                .zip([Side::White, Side::Black].into_iter().cycle())
+                .filter_map(demote)
+                .collect(),
         }
     }
 
-    /// The first Fortress of a game is held against a game in which from then on nobody may build one.
+    /// The first Fortress of a game is held against a game in which from then on nobody may build
+    /// one.
     fn use_of_fortresses(&self, games: Studies) -> ModuleUse<Nutcrackers> {
         let first_built = |game: &Studied<Nutcrackers>| {
             let (&position, _) = game.history.steps().find(builds_fortress)?;
-            Some(Replay { position, side: position.mover, score: score(game, position.mover) })
+            Some(Replay {
+                position,
+                side: position.mover,
+                score: score(game, position.mover),
+            })
         };
-        let built = games.iter().flat_map(|game| game.history.steps()).filter(builds_fortress);
-        let never_earned = Settings { fortress_after: self.settings.captures_to_win, ..self.settings };
+        let built = games
+            .iter()
+            .flat_map(|game| game.history.steps())
+            .filter(builds_fortress);
+        let never_earned = Settings {
+            fortress_after: self.settings.captures_to_win,
+            ..self.settings
+        };
         ModuleUse {
             name: "fortress",
             is_on: self.settings.fortress,
             shares: vec![
-                share("used_share", "games with a Fortress", games.iter().map(|game| first_built(game).is_some())),
-                share("capture_share", "Fortresses that capture at once", built.map(|step| self.is_capture(step.1))),
+                share(
+                    "used_share",
+                    "games with a Fortress",
+                    games.iter().map(|game| first_built(game).is_some()),
+                ),
+                share(
+                    "capture_share",
+                    "Fortresses that capture at once",
+                    built.map(|step| self.is_capture(step.1)),
+                ),
             ],
             worth_label: "a Fortress's worth, in points",
-            without: Nutcrackers { settings: never_earned, ..*self },
+            without: Nutcrackers {
+                settings: never_earned,
+                ..*self
+            },
             replays: games.iter().filter_map(first_built).collect(),
         }
     }

@@ -10,7 +10,11 @@ type Indices = Vec<Option<usize>>;
 
 impl Nutcrackers {
     /// `None` for a group that does not depend on the board.
-    pub(super) fn indices_like(&self, other: &Nutcrackers, group: &FeatureGroup) -> Option<Indices> {
+    pub(super) fn indices_like(
+        &self,
+        other: &Nutcrackers,
+        group: &FeatureGroup,
+    ) -> Option<Indices> {
         let own = Patterns::of(self);
         let old = Patterns::of(other);
         // The windows of one shape have a table for placement, and then one for movement.
@@ -20,9 +24,11 @@ impl Nutcrackers {
         let board = self.board();
         let like_cell = |cell: usize| board.like_cell(cell, other.board());
         Some(match group.name.as_str() {
-            "lines" => {
-                [windows(&own.rows, &old.rows, 0), windows(&own.columns, &old.columns, 2 * old.rows.size)].concat()
-            }
+            "lines" => [
+                windows(&own.rows, &old.rows, 0),
+                windows(&own.columns, &old.columns, 2 * old.rows.size),
+            ]
+            .concat(),
             "wide_patches" => windows(&own.wide_patches, &old.wide_patches, 0),
             "tall_patches" => windows(&own.tall_patches, &old.tall_patches, 0),
             "cells" | "gaps" | "movers" | "specials" => {
@@ -34,7 +40,9 @@ impl Nutcrackers {
                 repeated(&indices, group.size, old.cell_indices, 0)
             }
             "arrivals" | "victims" => {
-                let indices: Indices = (0..board.cells()).map(|cell| Some(like_cell(cell))).collect();
+                let indices: Indices = (0..board.cells())
+                    .map(|cell| Some(like_cell(cell)))
+                    .collect();
                 repeated(&indices, group.size, other.board().cells(), 0)
             }
             _ => return None,
@@ -42,7 +50,12 @@ impl Nutcrackers {
     }
 }
 
-/// The indices of one table for each of several, up to `size` in all. The old tables have `old_size` each, from `first` on.
+/// The indices of one table for each of several, up to `size` in all. The old tables have
+/// `old_size` each, from `first` on.
 fn repeated(indices: &[Option<usize>], size: usize, old_size: usize, first: usize) -> Indices {
-    (0..size).map(|index| Some(first + index / indices.len() * old_size + indices[index % indices.len()]?)).collect()
+    (0..size)
+        .map(|index| {
+            Some(first + index / indices.len() * old_size + indices[index % indices.len()]?)
+        })
+        .collect()
 }

@@ -9,8 +9,8 @@ pub const AT_ONCE: usize = 8;
 pub const OUTLOOKS: usize = 256;
 pub const MODULE_STATES: usize = 9;
 
-/// What follows for the modules from one side's pieces alone, so that turns which leave those as they are can share it.
-/// Its sets of cells do not yet leave out the occupied ones.
+/// What follows for the modules from one side's pieces alone, so that turns which leave those as
+/// they are can share it. Its sets of cells do not yet leave out the occupied ones.
 #[derive(Clone, Copy, Default)]
 pub struct Stance {
     general: Bitboard,
@@ -23,15 +23,22 @@ pub struct Stance {
 impl Stance {
     #[inline(always)]
     pub fn of(game: &Nutcrackers, position: &Position, pieces: Bitboard) -> Stance {
-        let mut stance = Stance { general: pieces & position.generals, ..Stance::default() };
+        let mut stance = Stance {
+            general: pieces & position.generals,
+            ..Stance::default()
+        };
         if stance.general.any() {
             let runs = Reach::of(pieces ^ stance.general).placed();
             stance.jump_lines = runs.three & !(runs.long & game.banned_if_long());
-            stance.general_state = 1 + usize::from((game.victims(position, pieces) & stance.general).any());
+            stance.general_state =
+                1 + usize::from((game.victims(position, pieces) & stance.general).any());
         }
         if game.may_build(position, pieces) {
             let runs = Reach::of(pieces).placed();
-            stance.sites = Arrivals { cells: !runs.long, lines: runs.three & !runs.long };
+            stance.sites = Arrivals {
+                cells: !runs.long,
+                lines: runs.three & !runs.long,
+            };
         }
         stance
     }
@@ -39,7 +46,11 @@ impl Stance {
     /// The cells where the General's jump would make a line.
     #[inline(always)]
     pub fn jump_threats(&self, position: &Position) -> Bitboard {
-        if self.general.any() { landings(position, self.general) & self.jump_lines } else { Bitboard::EMPTY }
+        if self.general.any() {
+            landings(position, self.general) & self.jump_lines
+        } else {
+            Bitboard::EMPTY
+        }
     }
 
     /// The General's state, and whether the Fortress is out of reach, at hand, or would capture.
@@ -60,7 +71,8 @@ pub struct Aftermaths {
 }
 
 impl Aftermaths {
-    /// Both sides' [`threat_counts`] as one number. The loop has no branch, so that it is vectorised.
+    /// Both sides' [`threat_counts`] as one number. The loop has no branch, so that it is
+    /// vectorised.
     #[inline(always)]
     pub fn outlooks(&self, game: &Nutcrackers) -> [usize; AT_ONCE] {
         let mut outlooks = [0; AT_ONCE];
@@ -72,7 +84,8 @@ impl Aftermaths {
             let free = !self.fortresses[lane];
             let empty = cells & !(own | other);
             let made = (step_threats(own, own & free, banned) | self.jump_threats[0][lane]) & empty;
-            let faced = (step_threats(other, other & free, banned) | self.jump_threats[1][lane]) & empty;
+            let faced =
+                (step_threats(other, other & free, banned) | self.jump_threats[1][lane]) & empty;
             let made = threat_counts(made, (other & free).neighbours());
             let faced = threat_counts(faced, (own & free).neighbours());
             *outlook = made.0 * 64 + made.1 * 16 + faced.0 * 4 + faced.1;
@@ -96,7 +109,10 @@ fn step_threats(pieces: Bitboard, movers: Bitboard, banned_if_long: Bitboard) ->
 /// How many threats there are, and how many of them no enemy stands beside, each up to three.
 #[inline(always)]
 pub fn threat_counts(threats: Bitboard, near_enemies: Bitboard) -> (usize, usize) {
-    (threats.count().min(3), (threats & !near_enemies).count().min(3))
+    (
+        threats.count().min(3),
+        (threats & !near_enemies).count().min(3),
+    )
 }
 
 #[cfg(test)]
@@ -107,16 +123,29 @@ mod tests {
 
     #[test]
     fn threats_and_fortress_sites_agree_with_the_rules() {
-        for settings in ["", "rules.preset=full", "rules.preset=dara rules.generals=true rules.fortress=true"] {
+        for settings in [
+            "",
+            "rules.preset=full",
+            "rules.preset=dara rules.generals=true rules.fortress=true",
+        ] {
             let game = Nutcrackers::from_rules(&rules(settings)).unwrap();
-            for position in histories(&game, 40).iter().flat_map(|history| history.positions()) {
+            for position in histories(&game, 40)
+                .iter()
+                .flat_map(|history| history.positions())
+            {
                 let own = position.own;
                 let empty = game.empty(position);
                 let stance = Stance::of(&game, position, own);
                 let sites = game.fortress_sites(position, own);
                 let steps = step_threats(own, own & !position.fortresses, game.banned_if_long());
-                assert_eq!((steps | stance.jump_threats(position)) & empty, game.moves(position, own).threats());
-                assert_eq!((stance.sites.cells & empty, stance.sites.lines & empty), (sites.cells, sites.lines));
+                assert_eq!(
+                    (steps | stance.jump_threats(position)) & empty,
+                    game.moves(position, own).threats()
+                );
+                assert_eq!(
+                    (stance.sites.cells & empty, stance.sites.lines & empty),
+                    (sites.cells, sites.lines)
+                );
             }
         }
     }

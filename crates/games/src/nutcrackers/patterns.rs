@@ -1,4 +1,5 @@
-//! Cells, and the contents of small windows of the board, as indices in which mirror images share a row.
+//! Cells, and the contents of small windows of the board, as indices in which mirror images share a
+//! row.
 
 use std::sync::OnceLock;
 
@@ -22,8 +23,8 @@ const SPREAD: [u64; 256] = {
     table
 };
 
-/// For each cell, the contents of three cells as a number in base three: from it rightwards, and then, for each cell
-/// again, from it upwards. Every window is two such triples.
+/// For each cell, the contents of three cells as a number in base three: from it rightwards, and
+/// then, for each cell again, from it upwards. Every window is two such triples.
 pub struct Triples([[u8; 8]; 16]);
 
 impl Triples {
@@ -37,8 +38,10 @@ impl Triples {
         }
         let mut triples = [[0; 8]; 16];
         for row in 0..8 {
-            triples[row] = (digits[row] + 3 * (digits[row] >> 8) + 9 * (digits[row] >> 16)).to_le_bytes();
-            triples[8 + row] = (digits[row] + 3 * digits[row + 1] + 9 * digits[row + 2]).to_le_bytes();
+            triples[row] =
+                (digits[row] + 3 * (digits[row] >> 8) + 9 * (digits[row] >> 16)).to_le_bytes();
+            triples[8 + row] =
+                (digits[row] + 3 * digits[row + 1] + 9 * digits[row + 2]).to_le_bytes();
         }
         Triples(triples)
     }
@@ -70,26 +73,40 @@ impl Windows {
         let last_row = rows - height;
         let is_used = |column: usize| height > 1 || column == 0 || column == last_column;
         let corners: Vec<(usize, usize)> = (0..=last_row)
-            .flat_map(|row| (0..=last_column).filter(move |&column| is_used(column)).map(move |column| (column, row)))
+            .flat_map(|row| {
+                (0..=last_column)
+                    .filter(move |&column| is_used(column))
+                    .map(move |column| (column, row))
+            })
             .collect();
         let power = |digit: usize| 3usize.pow(digit as u32);
         let patterns = power(width * height);
-        let flip = |place: usize, last: usize, flips: bool| if flips { last - place } else { place };
+        let flip =
+            |place: usize, last: usize, flips: bool| if flips { last - place } else { place };
         let image = |pattern: usize, mirror: usize| {
             let moved = |digit: usize| {
                 flip(digit % width, width - 1, mirror & 1 != 0)
                     + width * flip(digit / width, height - 1, mirror & 2 != 0)
             };
-            (0..width * height).map(|digit| pattern / power(digit) % 3 * power(moved(digit))).sum::<usize>()
+            (0..width * height)
+                .map(|digit| pattern / power(digit) % 3 * power(moved(digit)))
+                .sum::<usize>()
         };
-        let images: Vec<[usize; MIRRORS]> =
-            (0..patterns).map(|pattern| std::array::from_fn(|mirror| image(pattern, mirror))).collect();
+        let images: Vec<[usize; MIRRORS]> = (0..patterns)
+            .map(|pattern| std::array::from_fn(|mirror| image(pattern, mirror)))
+            .collect();
         let mut indices = vec![[u16::MAX; MOST_PATTERNS]; corners.len()];
         let mut size = 0;
         for (number, &(column, row)) in corners.iter().enumerate() {
             let twins: [usize; MIRRORS] = std::array::from_fn(|mirror| {
-                let corner = (flip(column, last_column, mirror & 1 != 0), flip(row, last_row, mirror & 2 != 0));
-                corners.iter().position(|&other| other == corner).expect("the windows lie symmetrically")
+                let corner = (
+                    flip(column, last_column, mirror & 1 != 0),
+                    flip(row, last_row, mirror & 2 != 0),
+                );
+                corners
+                    .iter()
+                    .position(|&other| other == corner)
+                    .expect("the windows lie symmetrically")
             });
             for (pattern, images) in images.iter().enumerate() {
                 if indices[number][pattern] == u16::MAX {
@@ -102,7 +119,11 @@ impl Windows {
         }
         let window = |((column, row), indices)| {
             let first = (8 * row + column) as u8;
-            Window { corner: [column, row], halves: [first, first + if height == 1 { 3 } else { 8 }], indices }
+            Window {
+                corner: [column, row],
+                halves: [first, first + if height == 1 { 3 } else { 8 }],
+                indices,
+            }
         };
         Windows {
             windows: corners.into_iter().zip(indices).map(window).collect(),
@@ -116,13 +137,15 @@ impl Windows {
     fn across(mut self) -> Windows {
         for window in &mut self.windows {
             window.halves = window.halves.map(|cell| 64 + cell % 8 * 8 + cell / 8);
-            window.indices = window.indices.map(|index| index & !3 | (index & 1) << 1 | index >> 1 & 1);
+            window.indices = window
+                .indices
+                .map(|index| index & !3 | (index & 1) << 1 | index >> 1 & 1);
         }
         self
     }
 
-    /// For each index, that of the same contents in the window of another board that lies most like its own. A longer line
-    /// leaves out its middle, and a shorter one has its middle cell twice.
+    /// For each index, that of the same contents in the window of another board that lies most like
+    /// its own. A longer line leaves out its middle, and a shorter one has its middle cell twice.
     pub fn indices_like(&self, other: &Windows) -> Vec<Option<usize>> {
         let power = |digit: usize| 3usize.pow(digit as u32);
         let line = Board::new(self.cells, 1, 1);
@@ -130,12 +153,20 @@ impl Windows {
         let mut indices = vec![None; self.size];
         for window in &self.windows {
             let [column, row] = window.corner;
-            let corner =
-                other.corners.point(self.corners.like_cell(row * self.corners.columns + column, other.corners));
-            let distance = |like: &&Window| like.corner[0].abs_diff(corner[0]) + like.corner[1].abs_diff(corner[1]);
-            let Some(like) = other.windows.iter().min_by_key(distance) else { continue };
+            let corner = other.corners.point(
+                self.corners
+                    .like_cell(row * self.corners.columns + column, other.corners),
+            );
+            let distance = |like: &&Window| {
+                like.corner[0].abs_diff(corner[0]) + like.corner[1].abs_diff(corner[1])
+            };
+            let Some(like) = other.windows.iter().min_by_key(distance) else {
+                continue;
+            };
             for pattern in 0..power(self.cells) {
-                let digit = |place: usize| pattern / power(other_line.like_cell(place, line)) % 3 * power(place);
+                let digit = |place: usize| {
+                    pattern / power(other_line.like_cell(place, line)) % 3 * power(place)
+                };
                 indices[usize::from(window.indices[pattern])] =
                     Some(like.indices[(0..other.cells).map(digit).sum::<usize>()].into());
             }
@@ -151,7 +182,10 @@ impl Windows {
     #[inline(always)]
     pub fn read(&self, triples: &Triples, mut add: impl FnMut(usize)) {
         let triple = |place: u8| usize::from(triples.0.as_flattened()[usize::from(place) % 128]);
-        for Window { halves, indices, .. } in &self.windows {
+        for Window {
+            halves, indices, ..
+        } in &self.windows
+        {
             add(indices[triple(halves[0]) + 27 * triple(halves[1])].into());
         }
     }
@@ -171,8 +205,10 @@ pub struct Patterns {
 impl Patterns {
     #[inline(always)]
     pub fn of(game: &Nutcrackers) -> &'static Patterns {
-        static BY_SIZE: [[OnceLock<Box<Patterns>>; 9]; 9] = [const { [const { OnceLock::new() }; 9] }; 9];
-        BY_SIZE[game.board().columns][game.board().rows].get_or_init(|| Box::new(Patterns::new(game)))
+        static BY_SIZE: [[OnceLock<Box<Patterns>>; 9]; 9] =
+            [const { [const { OnceLock::new() }; 9] }; 9];
+        BY_SIZE[game.board().columns][game.board().rows]
+            .get_or_init(|| Box::new(Patterns::new(game)))
     }
 
     fn new(game: &Nutcrackers) -> Patterns {
@@ -183,7 +219,8 @@ impl Patterns {
         for cell in game.cells.cells() {
             if cells[cell as usize] == u8::MAX {
                 for mirror in (0..MIRRORS).rev() {
-                    cells[game.map_cells(Bitboard::of(cell), mirror).first() as usize] = (cell_indices + mirror) as u8;
+                    cells[game.map_cells(Bitboard::of(cell), mirror).first() as usize] =
+                        (cell_indices + mirror) as u8;
                 }
                 cell_indices += MIRRORS;
             }

@@ -33,13 +33,21 @@ impl Moves {
     #[inline(always)]
     pub fn total(&self) -> usize {
         let [right, left, up, down] = self.steps;
-        right.cells.count() + left.cells.count() + up.cells.count() + down.cells.count() + self.jumps.cells.count()
+        right.cells.count()
+            + left.cells.count()
+            + up.cells.count()
+            + down.cells.count()
+            + self.jumps.cells.count()
     }
 
     #[inline(always)]
     pub fn total_lines(&self) -> usize {
         let [right, left, up, down] = self.steps;
-        right.lines.count() + left.lines.count() + up.lines.count() + down.lines.count() + self.jumps.lines.count()
+        right.lines.count()
+            + left.lines.count()
+            + up.lines.count()
+            + down.lines.count()
+            + self.jumps.lines.count()
     }
 
     /// The cells where some move makes a line.
@@ -76,7 +84,11 @@ impl Nutcrackers {
     /// How many of its pieces the side that has `pieces` has lost.
     #[inline(always)]
     pub(super) fn lost(&self, position: &Position, pieces: Bitboard) -> u32 {
-        if position.placing { 0 } else { self.settings.pieces - (pieces & !position.fortresses).count() as u32 }
+        if position.placing {
+            0
+        } else {
+            self.settings.pieces - (pieces & !position.fortresses).count() as u32
+        }
     }
 
     #[inline(always)]
@@ -91,11 +103,17 @@ impl Nutcrackers {
         let reach = Reach::of(pieces);
         let movers = pieces & !position.fortresses;
         let banned = self.banned_if_long();
-        let mut moves = Moves { steps: [Arrivals::default(); 4], jumps: Arrivals::default() };
+        let mut moves = Moves {
+            steps: [Arrivals::default(); 4],
+            jumps: Arrivals::default(),
+        };
         for direction in 0..4 {
             let runs = reach.stepped(direction);
             let cells = movers.shift(direction) & empty & !(runs.long & banned);
-            moves.steps[direction] = Arrivals { cells, lines: cells & runs.three };
+            moves.steps[direction] = Arrivals {
+                cells,
+                lines: cells & runs.three,
+            };
         }
         let general = pieces & position.generals;
         if general.any() {
@@ -103,7 +121,10 @@ impl Nutcrackers {
             if landings.any() {
                 let runs = Reach::of(pieces ^ general).placed();
                 let cells = landings & !(runs.long & banned);
-                moves.jumps = Arrivals { cells, lines: cells & runs.three };
+                moves.jumps = Arrivals {
+                    cells,
+                    lines: cells & runs.three,
+                };
             }
         }
         if self.rules_step_back() {
@@ -125,7 +146,10 @@ impl Nutcrackers {
     pub(super) fn drops(&self, position: &Position, pieces: Bitboard) -> Arrivals {
         let runs = Reach::of(pieces).placed();
         let cells = self.empty(position) & !runs.long;
-        Arrivals { cells, lines: cells & runs.three }
+        Arrivals {
+            cells,
+            lines: cells & runs.three,
+        }
     }
 
     /// Where the mover may put a piece from the hand.
@@ -137,7 +161,11 @@ impl Nutcrackers {
 
     #[inline(always)]
     pub(super) fn fortress_sites(&self, position: &Position, pieces: Bitboard) -> Arrivals {
-        if self.may_build(position, pieces) { self.drops(position, pieces) } else { Arrivals::default() }
+        if self.may_build(position, pieces) {
+            self.drops(position, pieces)
+        } else {
+            Arrivals::default()
+        }
     }
 
     /// Those of one side's `pieces` that can be captured.
@@ -157,7 +185,10 @@ impl Nutcrackers {
     pub(super) fn in_hand(&self, position: &Position) -> (bool, bool) {
         let plain = (position.own & !position.generals).count() as u32;
         let generals = self.settings.generals;
-        (plain + u32::from(generals) < self.settings.pieces, generals && !(position.own & position.generals).any())
+        (
+            plain + u32::from(generals) < self.settings.pieces,
+            generals && !(position.own & position.generals).any(),
+        )
     }
 
     #[inline(always)]
@@ -167,7 +198,11 @@ impl Nutcrackers {
             let (plain, general) = self.in_hand(position);
             for (from, held) in [(Source::Piece, plain), (Source::General, general)] {
                 for to in cells.only_if(held).cells() {
-                    turns.push(Turn { from, to, victim: None });
+                    turns.push(Turn {
+                        from,
+                        to,
+                        victim: None,
+                    });
                 }
             }
             return;
@@ -184,7 +219,12 @@ impl Nutcrackers {
         }
         let general = Source::Board((position.own & position.generals).first());
         self.list_arrivals(moves.jumps, victims, turns, |_| general);
-        self.list_arrivals(self.fortress_sites(position, position.own), victims, turns, |_| Source::Fortress);
+        self.list_arrivals(
+            self.fortress_sites(position, position.own),
+            victims,
+            turns,
+            |_| Source::Fortress,
+        );
     }
 
     #[inline(always)]
@@ -195,13 +235,23 @@ impl Nutcrackers {
         turns: &mut Vec<Turn>,
         from: impl Fn(Cell) -> Source,
     ) {
-        let forced = arrivals.lines.only_if(self.settings.must_capture && victims.any());
+        let forced = arrivals
+            .lines
+            .only_if(self.settings.must_capture && victims.any());
         for to in (arrivals.cells & !forced).cells() {
-            turns.push(Turn { from: from(to), to, victim: None });
+            turns.push(Turn {
+                from: from(to),
+                to,
+                victim: None,
+            });
         }
         for to in arrivals.lines.cells() {
             for victim in victims.cells() {
-                turns.push(Turn { from: from(to), to, victim: Some(victim) });
+                turns.push(Turn {
+                    from: from(to),
+                    to,
+                    victim: Some(victim),
+                });
             }
         }
     }
@@ -219,12 +269,20 @@ impl Nutcrackers {
         let sites = self.fortress_sites(position, position.own);
         let victims = self.victims(position, position.other).count();
         let more_for_a_line = victims.saturating_sub(self.settings.must_capture.into());
-        moves.total() + sites.cells.count() + (moves.total_lines() + sites.lines.count()) * more_for_a_line
+        moves.total()
+            + sites.cells.count()
+            + (moves.total_lines() + sites.lines.count()) * more_for_a_line
     }
 
     #[inline(always)]
     pub(super) fn apply(&self, position: &Position, turn: Turn) -> Position {
-        let Position { mut own, mut other, mut generals, mut fortresses, .. } = *position;
+        let Position {
+            mut own,
+            mut other,
+            mut generals,
+            mut fortresses,
+            ..
+        } = *position;
         let to = Bitboard::of(turn.to);
         let mut quiet = 0;
         own |= to;
@@ -245,7 +303,16 @@ impl Nutcrackers {
         let placing = position.placing && (own | other).count() < 2 * self.settings.pieces as usize;
         let mover = position.mover.other();
         let last_moves = self.last_moves_after(position, turn);
-        Position { own: other, other: own, generals, fortresses, quiet, mover, placing, last_moves }
+        Position {
+            own: other,
+            other: own,
+            generals,
+            fortresses,
+            quiet,
+            mover,
+            placing,
+            last_moves,
+        }
     }
 
     #[inline(always)]
@@ -253,7 +320,8 @@ impl Nutcrackers {
         let steps_freely = !position.placing
             && self.settings.long_lines == Permission::Allowed
             && self.settings.step_back != StepBack::Forbidden;
-        steps_freely && ((position.own & !position.fortresses).neighbours() & self.empty(position)).any()
+        steps_freely
+            && ((position.own & !position.fortresses).neighbours() & self.empty(position)).any()
             || self.count(position) > 0
     }
 
@@ -275,7 +343,9 @@ impl Nutcrackers {
     pub(super) fn can_make_last_capture(&self, position: &Position) -> bool {
         !position.placing
             && self.lost(position, position.other) + 1 >= self.settings.captures_to_win
-            && (self.moves(position, position.own).threats() | self.fortress_sites(position, position.own).lines).any()
+            && (self.moves(position, position.own).threats()
+                | self.fortress_sites(position, position.own).lines)
+                .any()
             && self.victims(position, position.other).any()
     }
 }

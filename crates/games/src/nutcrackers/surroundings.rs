@@ -6,7 +6,8 @@ use super::bitboard::Bitboard;
 use super::cell::Cell;
 use super::{Nutcrackers, Position};
 
-/// The ways to fill the eight cells around one with nothing, either side or the edge, up to symmetry.
+/// The ways to fill the eight cells around one with nothing, either side or the edge, up to
+/// symmetry.
 pub const RINGS: usize = 1107;
 const ARMS: usize = 90;
 /// The same for the two cells on each of its four sides.
@@ -19,16 +20,21 @@ struct Tables {
     arm: [u16; 256],
 }
 
-/// Numbers the patterns of two-bit cells so that those which `orders` turn into each other share a number.
-/// Only those whose cells beyond the edge are one of `edges` get one, which keeps their scalars close together.
+/// Numbers the patterns of two-bit cells so that those which `orders` turn into each other share a
+/// number. Only those whose cells beyond the edge are one of `edges` get one, which keeps their
+/// scalars close together.
 fn classes<const CELLS: usize>(orders: &[[usize; CELLS]], edges: &[usize]) -> Vec<u16> {
     let mut classes = vec![u16::MAX; 1 << (2 * CELLS)];
     let mut next = 0;
     for pattern in 0..classes.len() {
-        let beyond_edge: usize = (0..CELLS).map(|cell| usize::from(pattern >> (2 * cell) & 3 == 3) << cell).sum();
+        let beyond_edge: usize = (0..CELLS)
+            .map(|cell| usize::from(pattern >> (2 * cell) & 3 == 3) << cell)
+            .sum();
         if classes[pattern] == u16::MAX && edges.contains(&beyond_edge) {
             for order in orders {
-                classes[(0..CELLS).map(|cell| (pattern >> (2 * order[cell]) & 3) << (2 * cell)).sum::<usize>()] = next;
+                classes[(0..CELLS)
+                    .map(|cell| (pattern >> (2 * order[cell]) & 3) << (2 * cell))
+                    .sum::<usize>()] = next;
             }
             next += 1;
         }
@@ -43,11 +49,20 @@ static TABLES: LazyLock<Tables> = LazyLock::new(|| {
         orders.push(orders[index].map(|cell| QUARTER_TURN[cell]));
     }
     Tables {
-        spread: std::array::from_fn(|byte| (0..8).map(|bit| (byte as u16 >> bit & 1) << (2 * bit)).sum()),
-        ring: classes(&orders, &[0, 0b111, 0b10_1111]).try_into().expect("eight cells have 16 bits"),
-        arm: classes(&[[0, 1, 2, 3], [3, 2, 1, 0]], &[0, 0b1, 0b11, 0b1001, 0b1011])
+        spread: std::array::from_fn(|byte| {
+            (0..8)
+                .map(|bit| (byte as u16 >> bit & 1) << (2 * bit))
+                .sum()
+        }),
+        ring: classes(&orders, &[0, 0b111, 0b10_1111])
             .try_into()
-            .expect("four cells have 8 bits"),
+            .expect("eight cells have 16 bits"),
+        arm: classes(
+            &[[0, 1, 2, 3], [3, 2, 1, 0]],
+            &[0, 0b1, 0b11, 0b1001, 0b1011],
+        )
+        .try_into()
+        .expect("four cells have 8 bits"),
     }
 });
 
@@ -66,7 +81,8 @@ impl Surroundings {
         let own = position.own | !game.cells;
         let other = position.other | !game.cells;
         let line = |own: Bitboard, other: Bitboard, index: usize| {
-            let spread = |cells: Bitboard| u32::from(tables.spread[(cells.0 >> (8 * index)) as u8 as usize]);
+            let spread =
+                |cells: Bitboard| u32::from(tables.spread[(cells.0 >> (8 * index)) as u8 as usize]);
             (spread(own) | spread(other) << 1) << 4 | 0xFFF0_000F
         };
         let mut rows = [u32::MAX; 10];
@@ -77,7 +93,11 @@ impl Surroundings {
             rows[index + 1] = line(own, other, index);
             columns[index] = line(own_across, other_across, index);
         }
-        Surroundings { tables, rows, columns }
+        Surroundings {
+            tables,
+            rows,
+            columns,
+        }
     }
 
     /// The class of the ring around a cell, and that of its cross.
@@ -92,10 +112,15 @@ impl Surroundings {
         let row = from.row();
         let column = from.column();
         let in_row = |above: usize| u32::from(row + 1 == cell.row() + above) << (2 * column + 4);
-        self.classes(cell, [in_row(0), in_row(1), in_row(2)], u32::from(column == cell.column()) << (2 * row + 4))
+        self.classes(
+            cell,
+            [in_row(0), in_row(1), in_row(2)],
+            u32::from(column == cell.column()) << (2 * row + 4),
+        )
     }
 
-    /// The last two arguments are bits to take out of the three rows and the column around the cell.
+    /// The last two arguments are bits to take out of the three rows and the column around the
+    /// cell.
     #[inline(always)]
     fn classes(&self, cell: Cell, rows_lack: [u32; 3], column_lacks: u32) -> (usize, usize) {
         let row = cell.row();
@@ -118,8 +143,15 @@ mod tests {
 
     #[test]
     fn the_classes_are_as_many_as_burnsides_lemma_counts() {
-        let count =
-            |classes: &[u16]| usize::from(*classes.iter().filter(|&&class| class < u16::MAX).max().unwrap()) + 1;
+        let count = |classes: &[u16]| {
+            usize::from(
+                *classes
+                    .iter()
+                    .filter(|&&class| class < u16::MAX)
+                    .max()
+                    .unwrap(),
+            ) + 1
+        };
         assert_eq!((count(&TABLES.ring[..]), count(&TABLES.arm)), (RINGS, ARMS));
     }
 }

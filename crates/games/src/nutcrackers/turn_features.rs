@@ -18,7 +18,8 @@ enum Role {
     Fortified,
 }
 
-/// Either colour's placement and four steps; then either colour's General, the Fortress and four jumps.
+/// Either colour's placement and four steps; then either colour's General, the Fortress and four
+/// jumps.
 #[inline(always)]
 fn arrival_kind(position: &Position, turn: Turn) -> usize {
     match turn.from {
@@ -27,7 +28,8 @@ fn arrival_kind(position: &Position, turn: Turn) -> usize {
         Source::Fortress => 8,
         Source::Board(from) => {
             let distance = (from as u8).abs_diff(turn.to as u8);
-            let direction = 2 * usize::from(distance >= 8) + usize::from((turn.to as u8) < from as u8);
+            let direction =
+                2 * usize::from(distance >= 8) + usize::from((turn.to as u8) < from as u8);
             direction + if distance & (2 | 16) == 0 { 2 } else { 9 }
         }
     }
@@ -47,8 +49,18 @@ fn arrive_alike(left: Option<Turn>, right: Turn) -> bool {
 
 impl Nutcrackers {
     #[inline(always)]
-    pub(super) fn describe_turns(&self, position: &Position, turns: &[Turn], features: &mut impl TurnFeatures) {
-        let scalars = [Group::Ring, Group::Cross, Group::Outlook, Group::ModuleOutlook];
+    pub(super) fn describe_turns(
+        &self,
+        position: &Position,
+        turns: &[Turn],
+        features: &mut impl TurnFeatures,
+    ) {
+        let scalars = [
+            Group::Ring,
+            Group::Cross,
+            Group::Outlook,
+            Group::ModuleOutlook,
+        ];
         if !scalars.iter().any(|&group| features.wants(group as usize)) {
             for &turn in turns {
                 self.add_rows(position, turn, features);
@@ -73,20 +85,35 @@ impl Nutcrackers {
             for (lane, &turn) in turns.iter().enumerate() {
                 self.add_rows(position, turn, features);
                 if let Source::Board(from) = turn.from {
-                    let role = if turn.victim.is_some() { Role::EnteredToCapture } else { Role::Entered };
+                    let role = if turn.victim.is_some() {
+                        Role::EnteredToCapture
+                    } else {
+                        Role::Entered
+                    };
                     add_around(features, Role::Left, surroundings.around(from));
                     add_around(features, role, surroundings.after_leaving(from, turn.to));
                 } else {
-                    let role = if turn.from == Source::Fortress { Role::Fortified } else { Role::Placed };
+                    let role = if turn.from == Source::Fortress {
+                        Role::Fortified
+                    } else {
+                        Role::Placed
+                    };
                     add_around(features, role, surroundings.around(turn.to));
                 }
                 if let Some(victim) = turn.victim {
                     add_around(features, Role::Captured, surroundings.around(victim));
                 }
-                let kind = if turn.victim.is_some() { TURN_KINDS - 1 } else { phase };
+                let kind = if turn.victim.is_some() {
+                    TURN_KINDS - 1
+                } else {
+                    phase
+                };
                 features.scalar(Group::Outlook as usize, kind * OUTLOOKS + outlooks[lane]);
                 if self.has_modules() {
-                    features.scalar(Group::ModuleOutlook as usize, kind * MODULE_STATES.pow(2) + module_states[lane]);
+                    features.scalar(
+                        Group::ModuleOutlook as usize,
+                        kind * MODULE_STATES.pow(2) + module_states[lane],
+                    );
                 }
                 features.end_turn();
             }
@@ -95,8 +122,10 @@ impl Nutcrackers {
 
     #[inline(always)]
     fn add_rows(&self, position: &Position, turn: Turn, features: &mut impl TurnFeatures) {
-        features
-            .row(Group::Arrivals as usize, arrival_kind(position, turn) * self.board().cells() + self.dense(turn.to));
+        features.row(
+            Group::Arrivals as usize,
+            arrival_kind(position, turn) * self.board().cells() + self.dense(turn.to),
+        );
         if let Some(victim) = turn.victim {
             features.row(Group::Victims as usize, self.dense(victim));
         }
@@ -119,12 +148,17 @@ impl Nutcrackers {
             if !arrive_alike(last.replace(turn), turn) {
                 own = Stance::of(self, &after, after.other);
             }
-            let other = if turn.victim.is_some() { Stance::of(self, &after, after.own) } else { unharmed };
+            let other = if turn.victim.is_some() {
+                Stance::of(self, &after, after.own)
+            } else {
+                unharmed
+            };
             aftermaths.fortresses[lane] = after.fortresses;
             aftermaths.jump_threats[0][lane] = own.jump_threats(&after);
             aftermaths.jump_threats[1][lane] = other.jump_threats(&after);
             let empty = self.empty(&after);
-            module_states[lane] = own.module_state(empty) * MODULE_STATES + other.module_state(empty);
+            module_states[lane] =
+                own.module_state(empty) * MODULE_STATES + other.module_state(empty);
         }
     }
 }
@@ -152,7 +186,10 @@ mod tests {
 
     #[test]
     fn a_turns_scalars_depend_neither_on_the_symmetry_nor_on_the_other_turns() {
-        for settings in ["rules.preset=full", "rules.preset=dara rules.columns=7 rules.rows=7"] {
+        for settings in [
+            "rules.preset=full",
+            "rules.preset=dara rules.columns=7 rules.rows=7",
+        ] {
             let game = Nutcrackers::from_rules(&rules(settings)).unwrap();
             for history in histories(&game, 22) {
                 let turns = history.legal_turns();
@@ -161,9 +198,9 @@ mod tests {
                 for symmetry in 0..game.symmetries() {
                     let mapped = game.map_position(history.position(), symmetry);
                     let mut apart = Scalars(vec![Vec::new()]);
-                    turns
-                        .iter()
-                        .for_each(|&turn| game.turn_features(&mapped, &[game.map_turn(turn, symmetry)], &mut apart));
+                    turns.iter().for_each(|&turn| {
+                        game.turn_features(&mapped, &[game.map_turn(turn, symmetry)], &mut apart)
+                    });
                     assert_eq!(apart.0, together.0);
                 }
             }

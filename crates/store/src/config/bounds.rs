@@ -14,11 +14,18 @@ impl Config {
     pub fn check(&self) -> Result<()> {
         self.network.check()?;
         let width = self.growth.width;
-        ensure!(width.is_multiple_of(16), "growth.width is {width}; it must be a multiple of 16");
+        ensure!(
+            width.is_multiple_of(16),
+            "growth.width is {width}; it must be a multiple of 16"
+        );
         let batch = self.training.batch_size;
         let capacity = self.replay.capacity;
-        ensure!(batch as u64 <= capacity, "training.batch_size ({batch}) must not exceed replay.capacity ({capacity})");
-        let nodes = self.search.simulations * self.self_play.games.min(self.self_play.batch_size as u64);
+        ensure!(
+            batch as u64 <= capacity,
+            "training.batch_size ({batch}) must not exceed replay.capacity ({capacity})"
+        );
+        let nodes =
+            self.search.simulations * self.self_play.games.min(self.self_play.batch_size as u64);
         ensure!(
             !self.plays_with_libtorch() || nodes <= MOST_BATCHED_NODES,
             "search.simulations times self_play.batch_size is {nodes}; with LibTorch the limit is {MOST_BATCHED_NODES}"

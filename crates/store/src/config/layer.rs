@@ -34,20 +34,43 @@ fn plain_key(key: &str) -> String {
 
 impl Layer {
     pub fn read(path: &Path) -> Result<Layer> {
-        Layer::parse(&text::read(path, limits::CONFIG_FILE_BYTES)?, &path.display().to_string())
+        Layer::parse(
+            &text::read(path, limits::CONFIG_FILE_BYTES)?,
+            &path.display().to_string(),
+        )
     }
 
     pub fn parse(source: &str, name: &str) -> Result<Layer> {
-        let line_at = |offset: usize| source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let line_at = |offset: usize| {
+            source
+                .bytes()
+                .take(offset)
+                .filter(|&byte| byte == b'\n')
+                .count()
+        };
         let document = Document::parse(source).map_err(|error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
             let written = source.lines().nth(line).unwrap_or_default();
-            let has_comma = written.as_bytes().windows(3).any(|at| matches!(at, [b'0'..=b'9', b',', b'0'..=b'9']));
-            let cause = if has_comma { "a number has a comma; write a decimal point" } else { error.message() };
-            Error::input(format!("{name}:{}: {}: {}", line + 1, text::quoted(written), cause.trim()))
+            let has_comma = written
+                .as_bytes()
+                .windows(3)
+                .any(|at| matches!(at, [b'0'..=b'9', b',', b'0'..=b'9']));
+            let cause = if has_comma {
+                "a number has a comma; write a decimal point"
+            } else {
+                error.message()
+            };
+            Error::input(format!(
+                "{name}:{}: {}: {}",
+                line + 1,
+                text::quoted(written),
+                cause.trim()
+            ))
         })?;
         let mut layer = Layer::default();
-        layer.collect(document.as_table(), "", source, &|offset| format!("{name}:{}", line_at(offset) + 1))?;
+        layer.collect(document.as_table(), "", source, &|offset| {
+            format!("{name}:{}", line_at(offset) + 1)
+        })?;
         Ok(layer)
     }
 
@@ -60,20 +83,39 @@ impl Layer {
     ) -> Result<()> {
         for (name, item) in table.iter() {
             let key = format!("{prefix}{}", plain_key(name));
-            let place = place_at(table.key(name).and_then(|key| key.span()).map_or(0, |span| span.start));
+            let place = place_at(
+                table
+                    .key(name)
+                    .and_then(|key| key.span())
+                    .map_or(0, |span| span.start),
+            );
             if let Some(inner) = item.as_table_like() {
                 let hint = text::suggestion(&key, TABLES);
-                ensure!(TABLES.contains(&key.as_str()), "{place}: unknown table {}{hint}", text::quoted(&key));
+                ensure!(
+                    TABLES.contains(&key.as_str()),
+                    "{place}: unknown table {}{hint}",
+                    text::quoted(&key)
+                );
                 self.collect(inner, &format!("{key}."), source, place_at)?;
             } else {
-                ensure!(self.0.iter().all(|entry| entry.key != key), "{place}: {key} is set twice");
-                ensure!(self.0.len() < 1000, "{place}: there are more keys than any configuration has");
+                ensure!(
+                    self.0.iter().all(|entry| entry.key != key),
+                    "{place}: {key} is set twice"
+                );
+                ensure!(
+                    self.0.len() < 1000,
+                    "{place}: there are more keys than any configuration has"
+                );
                 // Only the setting knows whether `4.000` is plainly four.
                 let written = item
                     .span()
                     .and_then(|span| source.get(span))
                     .filter(|&written| text::may_separate_thousands(written));
-                self.0.push(Entry { key, value: written.map_or_else(|| untyped(item), Value::from), place });
+                self.0.push(Entry {
+                    key,
+                    value: written.map_or_else(|| untyped(item), Value::from),
+                    place,
+                });
             }
         }
         Ok(())
@@ -81,7 +123,11 @@ impl Layer {
 
     pub fn setting(key: &str, value: &str, place: &str) -> Layer {
         let value = value.trim().trim_matches(['"', '\'']).into();
-        Layer(vec![Entry { key: plain_key(key), value, place: place.to_owned() }])
+        Layer(vec![Entry {
+            key: plain_key(key),
+            value,
+            place: place.to_owned(),
+        }])
     }
 
     /// The arguments of `--set`.
@@ -116,24 +162,42 @@ impl Layer {
         Ok(layer)
     }
 
-    /// The catalog's rules after each layer in turn. A preset starts afresh, and the other keys of its layer override it.
+    /// The catalog's rules after each layer in turn. A preset starts afresh, and the other keys of
+    /// its layer override it.
     pub fn rules(catalog: &Catalog, layers: &[Layer]) -> Result<RuleTable> {
         let settings = settings::all(catalog);
         let mut table = catalog.rules.clone();
         let mut places = Vec::new();
         for layer in layers {
-            let entries = || layer.0.iter().filter_map(|entry| Some((entry.key.strip_prefix("rules.")?, entry)));
+            let entries = || {
+                layer
+                    .0
+                    .iter()
+                    .filter_map(|entry| Some((entry.key.strip_prefix("rules.")?, entry)))
+            };
             // Another program's game is known only by its own table.
-            if RuleTable(entries().map(|(key, entry)| (key.to_owned(), entry.value.clone())).collect()) == table {
+            if RuleTable(
+                entries()
+                    .map(|(key, entry)| (key.to_owned(), entry.value.clone()))
+                    .collect(),
+            ) == table
+            {
                 continue;
             }
             for (_, entry) in entries().filter(|(_, entry)| entry.key == PRESET) {
-                table = catalog.preset(&written(&entry.value)).map_err(|error| entry.blame(error.at(PRESET)))?;
+                table = catalog
+                    .preset(&written(&entry.value))
+                    .map_err(|error| entry.blame(error.at(PRESET)))?;
             }
             for (key, entry) in entries().filter(|(_, entry)| entry.key != PRESET) {
                 // A rule that cannot be set may still be restated.
                 let value = entry.typed(&settings);
-                if value.is_ok() || table.0.get(key).is_none_or(|fixed| written(fixed) != written(&entry.value)) {
+                if value.is_ok()
+                    || table
+                        .0
+                        .get(key)
+                        .is_none_or(|fixed| written(fixed) != written(&entry.value))
+                {
                     table.0.insert(key.to_owned(), value?);
                     places.push(entry);
                 }
@@ -143,8 +207,14 @@ impl Layer {
             return Ok(table);
         }
         catalog.complete(&table).map_err(|error| {
-            let named = places.iter().rev().filter_map(|entry| Some((error.to_string().find(&entry.key)?, entry)));
-            named.min_by_key(|found| found.0).map_or(places[places.len() - 1], |found| found.1).blame(error)
+            let named = places
+                .iter()
+                .rev()
+                .filter_map(|entry| Some((error.to_string().find(&entry.key)?, entry)));
+            named
+                .min_by_key(|found| found.0)
+                .map_or(places[places.len() - 1], |found| found.1)
+                .blame(error)
         })
     }
 
@@ -157,7 +227,11 @@ impl Layer {
     }
 
     pub(super) fn apply_settings(&self, settings: &[Setting], flat: &mut Flat) -> Result<()> {
-        for entry in self.0.iter().filter(|entry| !entry.key.starts_with("rules.")) {
+        for entry in self
+            .0
+            .iter()
+            .filter(|entry| !entry.key.starts_with("rules."))
+        {
             flat.insert(entry.key.clone(), entry.typed(settings)?);
         }
         Ok(())
@@ -172,30 +246,57 @@ fn untyped(item: &Item) -> Value {
         Some(Toml::Float(number)) if number.value().is_finite() => (*number.value()).into(),
         Some(Toml::Float(number)) => number.value().to_string().into(),
         Some(Toml::String(word)) => word.value().as_str().into(),
-        Some(Toml::Array(items)) => items.iter().map(|item| untyped(&Item::Value(item.clone()))).collect(),
+        Some(Toml::Array(items)) => items
+            .iter()
+            .map(|item| untyped(&Item::Value(item.clone())))
+            .collect(),
         _ => item.type_name().into(),
     }
 }
 
 fn written(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 impl Entry {
     fn blame(&self, error: Error) -> Error {
-        if self.place.is_empty() { error } else { error.at(&self.place) }
+        if self.place.is_empty() {
+            error
+        } else {
+            error.at(&self.place)
+        }
     }
 
     /// The value in the type of its setting, within its range.
     fn typed(&self, settings: &[Setting]) -> Result<Value> {
         let Some(setting) = settings.iter().find(|setting| setting.key == self.key) else {
-            let keys = || settings.iter().map(|setting| setting.key.as_str()).chain([PRESET]);
+            let keys = || {
+                settings
+                    .iter()
+                    .map(|setting| setting.key.as_str())
+                    .chain([PRESET])
+            };
             let last_part = |key: &str| key.rsplit('.').next().map(str::to_owned);
-            let misplaced: Vec<&str> = keys().filter(|key| last_part(key) == last_part(&self.key)).collect();
-            let hint = text::suggestion(&self.key, if misplaced.is_empty() { keys().collect() } else { misplaced });
-            return Err(self.blame(Error::input(format!("unknown key {}{hint}", text::quoted(&self.key)))));
+            let misplaced: Vec<&str> = keys()
+                .filter(|key| last_part(key) == last_part(&self.key))
+                .collect();
+            let hint = text::suggestion(
+                &self.key,
+                if misplaced.is_empty() {
+                    keys().collect()
+                } else {
+                    misplaced
+                },
+            );
+            return Err(self.blame(Error::input(format!(
+                "unknown key {}{hint}",
+                text::quoted(&self.key)
+            ))));
         };
-        self.read_as(setting.allowed).map_err(|error| self.blame(error.at(&self.key)))
+        self.read_as(setting.allowed)
+            .map_err(|error| self.blame(error.at(&self.key)))
     }
 
     fn read_as(&self, allowed: Allowed) -> Result<Value> {
@@ -208,14 +309,22 @@ impl Entry {
             },
             Allowed::Real(least, most) => {
                 let number = text::number(&given)?;
-                ensure!((least..=most).contains(&number), "{} is not from {least} to {most}", text::quoted(&given));
+                ensure!(
+                    (least..=most).contains(&number),
+                    "{} is not from {least} to {most}",
+                    text::quoted(&given)
+                );
                 number.into()
             }
             Allowed::Whole(least, most) => text::whole(&given, least, most)?.into(),
             Allowed::Count => text::whole(&given, 0, 1_000_000)?.into(),
             Allowed::Names => {
-                let names = given.split(|letter: char| letter.is_whitespace() || "[],\"'".contains(letter));
-                let names: BTreeSet<String> = names.filter(|name| !name.is_empty()).map(plain_key).collect();
+                let names =
+                    given.split(|letter: char| letter.is_whitespace() || "[],\"'".contains(letter));
+                let names: BTreeSet<String> = names
+                    .filter(|name| !name.is_empty())
+                    .map(plain_key)
+                    .collect();
                 names.into_iter().collect()
             }
             Allowed::OneOf(words) => text::choice(&given, words)?.into(),

@@ -1,4 +1,5 @@
-//! The settings of a run: the defaults, with the game's own, a file's and the command line's on top.
+//! The settings of a run: the defaults, with the game's own, a file's and the command line's on
+//! top.
 
 mod bounds;
 mod idle;
@@ -45,18 +46,25 @@ impl PartialEq for Config {
     }
 }
 
-/// Applies each layer in turn. A width that is set stays fixed, unless a width to grow to has been chosen.
+/// Applies each layer in turn. A width that is set stays fixed, unless a width to grow to has been
+/// chosen.
 fn apply(layers: &[Layer], settings: &[Setting], flat: &mut Flat) -> Result<()> {
     const WIDTH: &str = "network.width";
     const GROWN: &str = "growth.width";
-    let usual = settings.iter().find(|setting| setting.key == GROWN).map(|setting| &setting.default);
+    let usual = settings
+        .iter()
+        .find(|setting| setting.key == GROWN)
+        .map(|setting| &setting.default);
     // A file of all settings names a width to grow to without having chosen it.
     let mut is_asked_for = false;
     for layer in layers {
-        let is_chosen = is_asked_for || flat.get(GROWN) != usual && flat[GROWN].as_u64() > flat[WIDTH].as_u64();
+        let is_chosen =
+            is_asked_for || flat.get(GROWN) != usual && flat[GROWN].as_u64() > flat[WIDTH].as_u64();
         layer.apply_settings(settings, flat)?;
         if layer.sets(GROWN) {
-            is_asked_for = ![WIDTH, "network.architecture", "network.blocks"].iter().all(|key| layer.sets(key));
+            is_asked_for = ![WIDTH, "network.architecture", "network.blocks"]
+                .iter()
+                .all(|key| layer.sets(key));
         } else if layer.sets(WIDTH) && !is_chosen {
             flat.insert(GROWN.to_owned(), flat[WIDTH].clone());
         }
@@ -65,8 +73,10 @@ fn apply(layers: &[Layer], settings: &[Setting], flat: &mut Flat) -> Result<()> 
 }
 
 fn flatten(tables: BTreeMap<String, Flat>) -> impl Iterator<Item = (String, Value)> {
-    let entries =
-        |(table, keys): (String, Flat)| keys.into_iter().map(move |(key, value)| (format!("{table}.{key}"), value));
+    let entries = |(table, keys): (String, Flat)| {
+        keys.into_iter()
+            .map(move |(key, value)| (format!("{table}.{key}"), value))
+    };
     tables.into_iter().flat_map(entries)
 }
 
@@ -85,7 +95,10 @@ impl Config {
     /// The defaults for the catalog's rules.
     pub fn defaults(catalog: &Catalog) -> Config {
         let settings = settings::all(catalog);
-        let mut flat: Flat = settings.iter().map(|setting| (setting.key.clone(), setting.default.clone())).collect();
+        let mut flat: Flat = settings
+            .iter()
+            .map(|setting| (setting.key.clone(), setting.default.clone()))
+            .collect();
         let game = catalog.game(&catalog.rules).ok();
         // Without a heuristic, `alphabeta` plays at random until it sees the end.
         if game.as_ref().is_some_and(|game| !game.has_heuristic()) {
@@ -98,14 +111,20 @@ impl Config {
         Config::from_flat(catalog, &catalog.rules, &flat)
     }
 
-    /// The defaults for the rules that the layers arrive at from the catalog's, with the layers' settings on top.
+    /// The defaults for the rules that the layers arrive at from the catalog's, with the layers'
+    /// settings on top.
     pub fn resolve(catalog: &Catalog, layers: &[Layer]) -> Result<Config> {
-        Config::defaults(&catalog.with_default(Layer::rules(catalog, layers)?)).with_settings(layers)
+        Config::defaults(&catalog.with_default(Layer::rules(catalog, layers)?))
+            .with_settings(layers)
     }
 
     pub fn with(&self, layers: &[Layer]) -> Result<Config> {
         let rules = Layer::rules(&self.catalog.with_default(self.rules.clone()), layers)?;
-        Config { rules, ..self.clone() }.with_settings(layers)
+        Config {
+            rules,
+            ..self.clone()
+        }
+        .with_settings(layers)
     }
 
     fn with_settings(&self, layers: &[Layer]) -> Result<Config> {
@@ -115,8 +134,9 @@ impl Config {
     }
 
     pub fn flat(&self) -> Flat {
-        let tables: BTreeMap<String, Flat> =
-            serde_json::to_value(self).and_then(serde_json::from_value).expect("a configuration is tables of keys");
+        let tables: BTreeMap<String, Flat> = serde_json::to_value(self)
+            .and_then(serde_json::from_value)
+            .expect("a configuration is tables of keys");
         flatten(tables).collect()
     }
 
@@ -124,7 +144,11 @@ impl Config {
         Config::try_from_flat(catalog, rules, flat).expect("every value has its setting's type")
     }
 
-    fn try_from_flat(catalog: &Catalog, rules: &RuleTable, flat: &Flat) -> serde_json::Result<Config> {
+    fn try_from_flat(
+        catalog: &Catalog,
+        rules: &RuleTable,
+        flat: &Flat,
+    ) -> serde_json::Result<Config> {
         let mut tables = Value::Null;
         for (name, value) in flat {
             let (table, key) = name.split_once('.').unwrap_or_default();
@@ -146,8 +170,14 @@ impl Config {
     /// Each key whose value is different in `newer`, with both values.
     pub fn changes(&self, newer: &Config) -> Vec<(String, Value, Value)> {
         let old = self.flat();
-        let pairs = newer.flat().into_iter().map(|(key, new)| (old.get(&key).cloned().unwrap_or_default(), key, new));
-        pairs.filter(|(old, _, new)| old != new).map(|(old, key, new)| (key, old, new)).collect()
+        let pairs = newer
+            .flat()
+            .into_iter()
+            .map(|(key, new)| (old.get(&key).cloned().unwrap_or_default(), key, new));
+        pairs
+            .filter(|(old, _, new)| old != new)
+            .map(|(old, key, new)| (key, old, new))
+            .collect()
     }
 
     /// The settings for the next games and steps of a run that has played so many.
@@ -156,9 +186,13 @@ impl Config {
         let most = self.search.simulations;
         if games < self.self_play.ramp_games {
             let share = (games as f64 / self.self_play.ramp_games as f64).sqrt();
-            ramped.search.simulations = ((share * most as f64) as u64).max(FIRST_SIMULATIONS).min(most);
+            ramped.search.simulations = ((share * most as f64) as u64)
+                .max(FIRST_SIMULATIONS)
+                .min(most);
         }
-        if self.network.architecture == Architecture::Sparse && (1..=games).contains(&self.growth.games) {
+        if self.network.architecture == Architecture::Sparse
+            && (1..=games).contains(&self.growth.games)
+        {
             ramped.training.batch_size *= self.growth.batch_factor;
         }
         ramped
@@ -169,13 +203,18 @@ impl Config {
         let mut network = self.network.clone();
         if network.architecture == Architecture::Sparse {
             let is_due = (1..=model.progress.games).contains(&self.growth.games);
-            let grown = if is_due { self.growth.width } else { self.growth.width.min(model.shape.width) };
+            let grown = if is_due {
+                self.growth.width
+            } else {
+                self.growth.width.min(model.shape.width)
+            };
             network.width = network.width.max(grown);
         }
         network
     }
 
-    /// A large machine needs more games in a round, or its threads would mostly wait for the round's last game.
+    /// A large machine needs more games in a round, or its threads would mostly wait for the
+    /// round's last game.
     pub fn for_threads(mut self, threads: usize) -> Config {
         if threads > 4 {
             self.self_play.games *= (threads / 2).min(32) as u64;
@@ -185,7 +224,8 @@ impl Config {
 
     /// PyTorch crashes if several threads use an Apple GPU.
     pub fn uses_apple_gpu(&self) -> bool {
-        let is_auto = self.training.device == "auto" && self.network.architecture == Architecture::Residual;
+        let is_auto =
+            self.training.device == "auto" && self.network.architecture == Architecture::Residual;
         self.training.device == "mps" || is_auto && cfg!(target_os = "macos")
     }
 
@@ -215,7 +255,11 @@ mod tests {
     #[test]
     fn the_base_file_is_what_config_prints() {
         let advice = "write it again: nutcracker config > configs/base.toml";
-        assert_eq!(include_str!("../../../../configs/base.toml"), usual().to_toml(), "{advice}");
+        assert_eq!(
+            include_str!("../../../../configs/base.toml"),
+            usual().to_toml(),
+            "{advice}"
+        );
     }
 
     #[test]
@@ -230,8 +274,15 @@ mod tests {
             ("growth.width = 128\nnetwork.width = 16", 128),
             (&all.replace("width = 128", "width = 256"), 256),
         ] {
-            let layers = [Layer::parse(earlier, "").unwrap(), Layer::setting("network.width", "32", "")];
-            assert_eq!(usual().with(&layers).unwrap().growth.width, grown, "{earlier}");
+            let layers = [
+                Layer::parse(earlier, "").unwrap(),
+                Layer::setting("network.width", "32", ""),
+            ];
+            assert_eq!(
+                usual().with(&layers).unwrap().growth.width,
+                grown,
+                "{earlier}"
+            );
         }
         let mut config = usual();
         config.set("growth.width", "256").unwrap();
@@ -242,14 +293,23 @@ mod tests {
     #[test]
     fn a_game_from_outside_the_library_gets_the_same_defaults() {
         let own = Config::defaults(&catalog().with_default(RuleTable::named("mine")));
-        let changes: Vec<String> =
-            Config { rules: usual().rules, ..own }.changes(&usual()).into_iter().map(|change| change.0).collect();
+        let changes: Vec<String> = Config {
+            rules: usual().rules,
+            ..own
+        }
+        .changes(&usual())
+        .into_iter()
+        .map(|change| change.0)
+        .collect();
         assert_eq!(changes, ["network.diagonals"]);
     }
 
     #[test]
     fn each_setting_takes_its_default_and_its_limits_and_nothing_beyond() {
-        for setting in settings::all(&catalog()).iter().filter(|setting| !setting.default.is_null()) {
+        for setting in settings::all(&catalog())
+            .iter()
+            .filter(|setting| !setting.default.is_null())
+        {
             let takes = |value: String| usual().set(&setting.key, &value).is_ok();
             assert!(takes(setting.default.to_string()), "{}", setting.key);
             let (inside, outside) = match setting.allowed {
@@ -261,12 +321,17 @@ mod tests {
                     vec![least.to_string(), most.to_string()],
                     vec![least.next_down().to_string(), most.next_up().to_string()],
                 ),
-                Allowed::OneOf(words) => {
-                    (words.iter().map(|&word| word.to_owned()).collect(), vec!["other".to_owned()])
-                }
+                Allowed::OneOf(words) => (
+                    words.iter().map(|&word| word.to_owned()).collect(),
+                    vec!["other".to_owned()],
+                ),
                 _ => continue,
             };
-            assert!(inside.into_iter().all(takes) && !outside.into_iter().any(takes), "{}", setting.key);
+            assert!(
+                inside.into_iter().all(takes) && !outside.into_iter().any(takes),
+                "{}",
+                setting.key
+            );
         }
     }
 }

@@ -9,20 +9,33 @@ impl Config {
     /// The whole configuration with its comments, as a file that `--config` reads.
     pub fn to_toml(&self) -> String {
         let mut flat = self.flat();
-        let rule_settings = self.catalog.game(&self.rules).map_or(Vec::new(), |game| game.rule_settings());
-        for Setting { key, default, .. } in rule_settings.into_iter().filter(|setting| !setting.default.is_null()) {
+        let rule_settings = self
+            .catalog
+            .game(&self.rules)
+            .map_or(Vec::new(), |game| game.rule_settings());
+        for Setting { key, default, .. } in rule_settings
+            .into_iter()
+            .filter(|setting| !setting.default.is_null())
+        {
             flat.entry(key).or_insert(default);
         }
         let settings = settings::all(&self.catalog);
         let find = |key: &str| settings.iter().find(|setting| setting.key == key);
         // A preset's name, and a rule that cannot be set, have no line in the table.
-        let unlisted = flat.keys().map(String::as_str).filter(|key| find(key).is_none());
-        let keys: Vec<&str> = unlisted.chain(settings.iter().map(|setting| setting.key.as_str())).collect();
+        let unlisted = flat
+            .keys()
+            .map(String::as_str)
+            .filter(|key| find(key).is_none());
+        let keys: Vec<&str> = unlisted
+            .chain(settings.iter().map(|setting| setting.key.as_str()))
+            .collect();
         let mut file = heading(&self.catalog.preset_names());
         for table in TABLES {
             file += &format!("\n[{table}]\n");
             for &key in &keys {
-                if let (Some(name), Some(value)) = (key.strip_prefix(&format!("{table}.")), flat.get(key)) {
+                if let (Some(name), Some(value)) =
+                    (key.strip_prefix(&format!("{table}.")), flat.get(key))
+                {
                     file.extend(find(key).map(comment));
                     // These values are written alike in JSON and in TOML.
                     file += &format!("{name} = {value}\n");
@@ -39,8 +52,10 @@ fn heading(presets: &[&str]) -> String {
     if let [first @ .., last] = presets
         && !first.is_empty()
     {
-        heading +=
-            &format!("# Under [rules], `preset` picks {} or {last}; other keys then override it.\n", first.join(", "));
+        heading += &format!(
+            "# Under [rules], `preset` picks {} or {last}; other keys then override it.\n",
+            first.join(", ")
+        );
     }
     heading
 }

@@ -1,4 +1,5 @@
-//! The settings of training. Those of the network and of the search are the engine's, and the rules are the game's.
+//! The settings of training. Those of the network and of the search are the engine's, and the rules
+//! are the game's.
 
 use nutcracker_engine::network::NetworkConfig;
 use nutcracker_engine::search::SearchConfig;
@@ -7,7 +8,16 @@ use nutcracker_engine::settings::{ANY, MILLION, SHARE, Setting};
 use nutcracker_engine::{Catalog, limits, tables};
 use serde::{Deserialize, Serialize};
 
-pub const TABLES: &[&str] = &["rules", "network", "growth", "search", "self_play", "replay", "training", "evaluation"];
+pub const TABLES: &[&str] = &[
+    "rules",
+    "network",
+    "growth",
+    "search",
+    "self_play",
+    "replay",
+    "training",
+    "evaluation",
+];
 
 /// Every setting, in the order of a file.
 pub fn all(catalog: &Catalog) -> Vec<Setting> {

@@ -1,4 +1,5 @@
-//! A lock for file systems that have none: a file that names its holder, who touches it for as long as it lives.
+//! A lock for file systems that have none: a file that names its holder, who touches it for as long
+//! as it lives.
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -35,13 +36,21 @@ impl Sighting {
     /// Opening the file is what makes a network file system ask its server.
     fn of(path: &Path) -> Option<Sighting> {
         let file = File::open(path).ok()?;
-        Some(Sighting { beat: file.metadata().ok()?.modified().ok()?, holder: std::io::read_to_string(file).ok()? })
+        Some(Sighting {
+            beat: file.metadata().ok()?.modified().ok()?,
+            holder: std::io::read_to_string(file).ok()?,
+        })
     }
 
     /// Whether the holder runs, where this machine can tell.
     fn is_running(&self) -> Option<bool> {
-        let [host, process, _] = self.holder.lines().collect::<Vec<_>>()[..] else { return None };
-        let process = process.parse().ok().filter(|&process| host == host_name() && process != std::process::id())?;
+        let [host, process, _] = self.holder.lines().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let process = process
+            .parse()
+            .ok()
+            .filter(|&process| host == host_name() && process != std::process::id())?;
         is_running(process)
     }
 }
@@ -51,12 +60,20 @@ impl Claim {
         let path = terms.folder.join(FILE);
         if let Some(other) = Sighting::of(&path) {
             let in_use = format!("{}. If none is, delete {}", terms.in_use, path.display());
-            if other.is_running().unwrap_or_else(|| beats_again(&path, &other)) {
+            if other
+                .is_running()
+                .unwrap_or_else(|| beats_again(&path, &other))
+            {
                 return Err(Error::input(in_use));
             }
             files::remove(&path)?;
         }
-        let holder = format!("{}\n{}\n{:016x}\n", host_name(), std::process::id(), rand::random::<u64>());
+        let holder = format!(
+            "{}\n{}\n{:016x}\n",
+            host_name(),
+            std::process::id(),
+            rand::random::<u64>()
+        );
         let mut file = File::create_new(&path).map_err(|cause| match cause.kind() {
             ErrorKind::AlreadyExists => Error::input(&terms.in_use),
             _ => Error::writing(&path, cause),
@@ -71,10 +88,18 @@ impl Claim {
                 file.set_modified(SystemTime::now()).ok();
             }
         });
-        let claim = Claim { path, holder, _beats: beats };
+        let claim = Claim {
+            path,
+            holder,
+            _beats: beats,
+        };
         // Of two that have removed the same dead claim, the later may have removed this one.
         std::thread::sleep(BEAT / 5);
-        if claim.is_held() { Ok(claim) } else { Err(Error::input(&terms.in_use)) }
+        if claim.is_held() {
+            Ok(claim)
+        } else {
+            Err(Error::input(&terms.in_use))
+        }
     }
 
     pub fn is_held(&self) -> bool {
@@ -88,7 +113,8 @@ impl Claim {
     /// A guess that takes no time.
     pub fn seems_live(folder: &Path) -> bool {
         let is_recent = |sighting: &Sighting| sighting.beat.elapsed().unwrap_or_default() < SILENCE;
-        Sighting::of(&folder.join(FILE)).is_some_and(|sighting| sighting.is_running().unwrap_or(is_recent(&sighting)))
+        Sighting::of(&folder.join(FILE))
+            .is_some_and(|sighting| sighting.is_running().unwrap_or(is_recent(&sighting)))
     }
 }
 
@@ -120,7 +146,8 @@ fn host_name() -> String {
 #[cfg(unix)]
 fn is_running(process: u32) -> Option<bool> {
     let process = i32::try_from(process).ok().filter(|&process| process > 0)?;
-    // SAFETY: `kill` touches no memory, and with the signal 0 it only looks whether the process is there.
+    // SAFETY: `kill` touches no memory, and with the signal 0 it only looks whether the process is
+    // there.
     let is_there = unsafe { libc::kill(process, 0) } == 0;
     Some(is_there || std::io::Error::last_os_error().kind() == ErrorKind::PermissionDenied)
 }

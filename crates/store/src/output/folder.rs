@@ -27,8 +27,15 @@ fn hash(bytes: &[u8]) -> String {
 
 impl Receipt {
     pub fn of(kind: &str, files: &[(String, Vec<u8>)]) -> Receipt {
-        let files = files.iter().map(|(name, content)| (name.clone(), [hash(content)].into())).collect();
-        Receipt { version: VERSION.into(), kind: kind.to_owned(), files }
+        let files = files
+            .iter()
+            .map(|(name, content)| (name.clone(), [hash(content)].into()))
+            .collect();
+        Receipt {
+            version: VERSION.into(),
+            kind: kind.to_owned(),
+            files,
+        }
     }
 
     fn read(folder: &Path) -> Result<Option<Receipt>> {
@@ -37,19 +44,27 @@ impl Receipt {
             return Ok(None);
         }
         let parse = |bytes: &[u8]| {
-            let fields: serde_json::Value = serde_json::from_slice(bytes).map_err(Error::damaged)?;
+            let fields: serde_json::Value =
+                serde_json::from_slice(bytes).map_err(Error::damaged)?;
             limits::check_version("receipt", fields["version"].as_u64().unwrap_or(0), VERSION)?;
             serde_json::from_value(fields).map_err(Error::damaged)
         };
-        parse(&files::read(&path, limits::CONFIG_FILE_BYTES)?).map(Some).map_err(|error| error.at(path.display()))
+        parse(&files::read(&path, limits::CONFIG_FILE_BYTES)?)
+            .map(Some)
+            .map_err(|error| error.at(path.display()))
     }
 
     fn write(&self, folder: &Path) -> Result<()> {
-        files::write(&folder.join(RECEIPT), &serde_json::to_vec_pretty(self).map_err(Error::failure)?)
+        files::write(
+            &folder.join(RECEIPT),
+            &serde_json::to_vec_pretty(self).map_err(Error::failure)?,
+        )
     }
 
     fn covers(&self, name: &str, content: &[u8]) -> bool {
-        self.files.get(name).is_some_and(|hashes| hashes.contains(&hash(content)))
+        self.files
+            .get(name)
+            .is_some_and(|hashes| hashes.contains(&hash(content)))
     }
 }
 
@@ -60,53 +75,84 @@ pub struct Folder<'a> {
 }
 
 impl<'a> Folder<'a> {
-    /// `kind` is as in "this is not a …". `rebuild_receipt` gives one for a folder that has none, where its files prove
-    /// that they are as an export wrote them.
-    pub fn open(path: &'a Path, kind: &str, rebuild_receipt: impl Fn(&Path) -> Option<Receipt>) -> Result<Folder<'a>> {
+    /// `kind` is as in "this is not a …". `rebuild_receipt` gives one for a folder that has none,
+    /// where its files prove that they are as an export wrote them.
+    pub fn open(
+        path: &'a Path,
+        kind: &str,
+        rebuild_receipt: impl Fn(&Path) -> Option<Receipt>,
+    ) -> Result<Folder<'a>> {
         files::reach_folder(path)?;
-        let old = Receipt::read(path)?.or_else(|| rebuild_receipt(path)).filter(|old| old.kind == kind);
-        let names: Vec<String> = files::names(path).into_iter().filter(|name| !files::is_litter(name)).collect();
+        let old = Receipt::read(path)?
+            .or_else(|| rebuild_receipt(path))
+            .filter(|old| old.kind == kind);
+        let names: Vec<String> = files::names(path)
+            .into_iter()
+            .filter(|name| !files::is_litter(name))
+            .collect();
         ensure!(
             old.is_some() || names.is_empty(),
             "{} is not a {kind} as an export leaves it, and holds {}. Empty it, or choose another --out",
             path.display(),
             listed(&names)
         );
-        Ok(Folder { path, old: old.unwrap_or_else(|| Receipt::of(kind, &[])) })
+        Ok(Folder {
+            path,
+            old: old.unwrap_or_else(|| Receipt::of(kind, &[])),
+        })
     }
 
-    /// Writes every file or none. `sources` are the files that the output was made from, which must stay as they are.
+    /// Writes every file or none. `sources` are the files that the output was made from, which must
+    /// stay as they are.
     pub fn write(&self, contents: &[(String, Vec<u8>)], sources: &[PathBuf]) -> Result<()> {
         let new = Receipt::of(&self.old.kind, contents);
         let outdated = self.outdated(&new)?;
         for path in outdated.keys().map(|name| self.path.join(name)) {
-            let is_source = sources.iter().any(|source| same_file::is_same_file(source, &path).unwrap_or(false));
-            ensure!(!is_source, "{} is what is exported, and would be lost; choose another --out", path.display());
+            let is_source = sources
+                .iter()
+                .any(|source| same_file::is_same_file(source, &path).unwrap_or(false));
+            ensure!(
+                !is_source,
+                "{} is what is exported, and would be lost; choose another --out",
+                path.display()
+            );
         }
 
         let mut both = new.clone();
         for (name, old_hash) in &outdated {
-            both.files.entry(name.clone()).or_default().insert(old_hash.clone());
+            both.files
+                .entry(name.clone())
+                .or_default()
+                .insert(old_hash.clone());
         }
         both.write(self.path)?;
         for (name, content) in contents {
             files::write(&super::target(&self.path.join(name)), content)?;
         }
-        for name in outdated.keys().filter(|&name| !new.files.contains_key(name)) {
+        for name in outdated
+            .keys()
+            .filter(|&name| !new.files.contains_key(name))
+        {
             files::remove(&self.path.join(name))?;
         }
         files::sweep(self.path)?;
         new.write(self.path)
     }
 
-    /// The files of the old output that are to be replaced or removed, with their hashes. Fails if others are in the way.
+    /// The files of the old output that are to be replaced or removed, with their hashes. Fails if
+    /// others are in the way.
     fn outdated(&self, new: &Receipt) -> Result<BTreeMap<String, String>> {
         let mut outdated = BTreeMap::new();
         let mut obstacles = Vec::new();
-        let is_known = |name: &String| new.files.contains_key(name) || self.old.files.contains_key(name);
+        let is_known =
+            |name: &String| new.files.contains_key(name) || self.old.files.contains_key(name);
         for name in files::names(self.path).into_iter().filter(is_known) {
             let path = self.path.join(&name);
-            match path.is_file().then(|| files::read(&path, limits::EXECUTABLE_BYTES)).transpose()? {
+            match path
+                .is_file()
+                .then(|| files::read(&path, limits::EXECUTABLE_BYTES))
+                .transpose()?
+            {
                 Some(content) if new.covers(&name, &content) => {}
                 Some(content) if self.old.covers(&name, &content) && !path.is_symlink() => {
                     outdated.insert(name, hash(&content));

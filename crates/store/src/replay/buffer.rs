@@ -59,30 +59,49 @@ impl<G: Game> ReplayBuffer<G> {
 
     /// How many positions the replay buffer holds once a run has played `total`.
     pub fn size_after(config: &Config, total: u64) -> u64 {
-        ((total as f64 * config.replay.window_share) as u64).max(LEAST_POSITIONS).min(config.replay.capacity)
+        ((total as f64 * config.replay.window_share) as u64)
+            .max(LEAST_POSITIONS)
+            .min(config.replay.capacity)
     }
 
     pub fn positions(&self) -> usize {
         self.samples.len()
     }
 
-    /// Adds games, up to one that breaks the rules. Gives their positions, of which settled ones count for less.
+    /// Adds games, up to one that breaks the rules. Gives their positions, of which settled ones
+    /// count for less.
     pub fn add(&mut self, games: &[Experience]) -> Result<f64> {
-        games.iter().map(|experience| self.add_game(experience)).sum()
+        games
+            .iter()
+            .map(|experience| self.add_game(experience))
+            .sum()
     }
 
     fn add_game(&mut self, experience: &Experience) -> Result<f64> {
         make_room(&mut self.samples, experience.searches.len());
-        make_room(&mut self.policies, experience.searches.iter().map(|searched| searched.policy.len()).sum());
+        make_room(
+            &mut self.policies,
+            experience
+                .searches
+                .iter()
+                .map(|searched| searched.policy.len())
+                .sum(),
+        );
         let held = self.policies.len();
-        let replayed = experience.replay(&self.game, |turn, share| self.policies.push_back((turn, share)));
+        let replayed = experience.replay(&self.game, |turn, share| {
+            self.policies.push_back((turn, share))
+        });
         let history = replayed.inspect_err(|_| self.policies.truncate(held))?;
         let first = self.samples.len();
         let mut first_entry = self.dropped_entries + held as u64;
-        // It follows from the search before, as a choice by a position's own target would bias what is learned.
+        // It follows from the search before, as a choice by a position's own target would bias what
+        // is learned.
         let mut importance = 1.0;
         let mut total = 0.0;
-        for (&position, searched) in history.positions()[experience.random_turns()..].iter().zip(&experience.searches) {
+        for (&position, searched) in history.positions()[experience.random_turns()..]
+            .iter()
+            .zip(&experience.searches)
+        {
             let entries = searched.policy.len() as u32;
             self.samples.push_back(Sample {
                 position,
@@ -98,7 +117,9 @@ impl<G: Game> ReplayBuffer<G> {
         // TD(λ): each target is the search's value, moved towards the target of the next position.
         let mut later = Value::of_sign(experience.outcome.sign_for(history.mover()));
         for sample in self.samples.range_mut(first..).rev() {
-            later = sample.value.towards(ActionValue::leading_to(later).for_mover(), self.td_lambda);
+            later = sample
+                .value
+                .towards(ActionValue::leading_to(later).for_mover(), self.td_lambda);
             sample.value = later;
         }
         Ok(total)
@@ -121,11 +142,12 @@ impl<G: Game> ReplayBuffer<G> {
     }
 
     fn bytes(&self) -> u64 {
-        (self.samples.len() * size_of::<Sample<G::Position>>() + self.policies.len() * size_of::<(G::Turn, f32)>())
-            as u64
+        (self.samples.len() * size_of::<Sample<G::Position>>()
+            + self.policies.len() * size_of::<(G::Turn, f32)>()) as u64
     }
 
-    /// The indices of so many random positions. All are found before any is used, so that their cache misses overlap.
+    /// The indices of so many random positions. All are found before any is used, so that their
+    /// cache misses overlap.
     pub fn draw(&self, count: usize, random: &mut Random) -> Vec<usize> {
         let mut indices = vec![0; count];
         let mut taken = 0;
@@ -141,7 +163,8 @@ impl<G: Game> ReplayBuffer<G> {
         self.samples[index].importance
     }
 
-    /// A position under a symmetry, with its value. Its legal turns and their shares of the policy are appended.
+    /// A position under a symmetry, with its value. Its legal turns and their shares of the policy
+    /// are appended.
     #[inline(always)]
     pub fn sample(
         &self,
@@ -159,7 +182,10 @@ impl<G: Game> ReplayBuffer<G> {
         let first = (sample.first_entry - self.dropped_entries) as usize;
         for &(turn, share) in self.policies.range(first..first + sample.entries as usize) {
             let mapped = self.game.map_turn(turn, symmetry);
-            if let Some(place) = turns[first_turn..].iter().position(|&legal| legal == mapped) {
+            if let Some(place) = turns[first_turn..]
+                .iter()
+                .position(|&legal| legal == mapped)
+            {
                 shares[first_share + place] += share;
             }
         }
@@ -168,9 +194,17 @@ impl<G: Game> ReplayBuffer<G> {
 
     /// Up to `count` positions from which a game is worth playing again.
     pub fn undecided(&self, count: usize, random: &mut Random) -> Vec<G::Position> {
-        let tries = if self.samples.is_empty() { 0 } else { 8 * count };
+        let tries = if self.samples.is_empty() {
+            0
+        } else {
+            8 * count
+        };
         let samples = (0..tries).map(|_| &self.samples[random.random_range(0..self.samples.len())]);
         let is_open = |value: Value| value.score.abs() < UNDECIDED && value.draw < UNDECIDED;
-        samples.filter(|sample| is_open(sample.value)).map(|sample| sample.position).take(count).collect()
+        samples
+            .filter(|sample| is_open(sample.value))
+            .map(|sample| sample.position)
+            .take(count)
+            .collect()
     }
 }

@@ -19,15 +19,26 @@ pub struct Searched {
 
 impl Searched {
     pub fn new(value: Value, policy: impl Iterator<Item = (u32, f32)>) -> Searched {
-        let mut policy: Vec<(u32, u16)> = policy.map(|(turn, share)| (turn, (share * UNIT).round() as u16)).collect();
-        let least = policy.iter().map(|entry| entry.1).max().unwrap_or(0).min((LEAST_SHARE * UNIT) as u16);
+        let mut policy: Vec<(u32, u16)> = policy
+            .map(|(turn, share)| (turn, (share * UNIT).round() as u16))
+            .collect();
+        let least = policy
+            .iter()
+            .map(|entry| entry.1)
+            .max()
+            .unwrap_or(0)
+            .min((LEAST_SHARE * UNIT) as u16);
         policy.retain(|entry| entry.1 >= least);
         policy.shrink_to_fit();
-        Searched { score: (value.score * UNIT).round() as i16, draw: (value.draw * UNIT).round() as i16, policy }
+        Searched {
+            score: (value.score * UNIT).round() as i16,
+            draw: (value.draw * UNIT).round() as i16,
+            policy,
+        }
     }
 
-    /// From weights of any scale, such as visits. Those that it keeps add up to exactly one, so that normalising them
-    /// again changes nothing.
+    /// From weights of any scale, such as visits. Those that it keeps add up to exactly one, so
+    /// that normalising them again changes nothing.
     pub fn normalised(value: Value, mut weights: Vec<(u32, f32)>) -> Searched {
         weights.sort_by_key(|entry| entry.0);
         let total: f64 = weights.iter().map(|entry| f64::from(entry.1)).sum();
@@ -44,7 +55,10 @@ impl Searched {
                 _ => {}
             }
         }
-        Searched { policy, ..Searched::new(value, std::iter::empty()) }
+        Searched {
+            policy,
+            ..Searched::new(value, std::iter::empty())
+        }
     }
 
     pub(super) fn normalise(&mut self) {
@@ -62,13 +76,18 @@ impl Searched {
     }
 
     pub fn value(&self) -> Value {
-        Value { score: (f32::from(self.score) / UNIT).max(-1.0), draw: (f32::from(self.draw) / UNIT).max(0.0) }
+        Value {
+            score: (f32::from(self.score) / UNIT).max(-1.0),
+            draw: (f32::from(self.draw) / UNIT).max(0.0),
+        }
     }
 
     /// The policy, as shares that sum to one.
     pub fn shares(&self) -> impl Iterator<Item = (u32, f32)> {
         let total: f32 = self.policy.iter().map(|entry| f32::from(entry.1)).sum();
-        self.policy.iter().map(move |&(turn, weight)| (turn, f32::from(weight) / total))
+        self.policy
+            .iter()
+            .map(move |&(turn, weight)| (turn, f32::from(weight) / total))
     }
 }
 
@@ -96,21 +115,43 @@ impl Experience {
 
     pub fn record<G: Game>(&self, game: &G, player: &str) -> Result<Record<Search>> {
         let mut entries = Vec::new();
-        let history = self.replay(game, |turn, share| entries.push((game.format_turn(turn), share)))?;
+        let history = self.replay(game, |turn, share| {
+            entries.push((game.format_turn(turn), share))
+        })?;
         let mut entries = entries.into_iter();
         let searched = self.searches.iter().map(|searched| {
             let policy = entries.by_ref().take(searched.policy.len()).collect();
-            Some(Search { value: searched.value().score, draw: searched.value().draw, policy })
+            Some(Search {
+                value: searched.value().score,
+                draw: searched.value().draw,
+                policy,
+            })
         });
-        let ending = history.ending().unwrap_or(Ending::win(history.mover().other(), Experience::RESIGNED));
-        let searches = std::iter::repeat_n(None, self.random_turns()).chain(searched).collect();
-        Ok(Record::with_searches(&history, [player; 2], Some(ending), searches))
+        let ending = history
+            .ending()
+            .unwrap_or(Ending::win(history.mover().other(), Experience::RESIGNED));
+        let searches = std::iter::repeat_n(None, self.random_turns())
+            .chain(searched)
+            .collect();
+        Ok(Record::with_searches(
+            &history,
+            [player; 2],
+            Some(ending),
+            searches,
+        ))
     }
 
-    /// Plays the game again, checking every turn, every policy and the result against the rules. `policy_turn` gets
-    /// each entry of each search's policy.
-    pub fn replay<G: Game>(&self, game: &G, mut policy_turn: impl FnMut(G::Turn, f32)) -> Result<History<G>> {
-        ensure!(self.searches.len() <= self.turns.len(), "a game has more searches than turns");
+    /// Plays the game again, checking every turn, every policy and the result against the rules.
+    /// `policy_turn` gets each entry of each search's policy.
+    pub fn replay<G: Game>(
+        &self,
+        game: &G,
+        mut policy_turn: impl FnMut(G::Turn, f32),
+    ) -> Result<History<G>> {
+        ensure!(
+            self.searches.len() <= self.turns.len(),
+            "a game has more searches than turns"
+        );
         let mut history = History::restore(game, self.start.as_deref(), "")?;
         let mut legal = Vec::new();
         for (index, &code) in self.turns.iter().enumerate() {
@@ -118,12 +159,25 @@ impl Experience {
             legal.clear();
             game.turns(history.position(), &mut legal);
             let decode = |code: u32| {
-                let turn = legal.iter().copied().find(|&turn| game.encode_turn(turn) == code);
-                turn.ok_or_else(|| Error::input(format!("turn {} of a game is not legal", index + 1)))
+                let turn = legal
+                    .iter()
+                    .copied()
+                    .find(|&turn| game.encode_turn(turn) == code);
+                turn.ok_or_else(|| {
+                    Error::input(format!("turn {} of a game is not legal", index + 1))
+                })
             };
-            if let Some(searched) = index.checked_sub(self.random_turns()).map(|index| &self.searches[index]) {
-                let is_sound = searched.policy.len() <= legal.len() && searched.policy.iter().any(|entry| entry.1 > 0);
-                ensure!(is_sound, "turn {} of a game has no usable policy", index + 1);
+            if let Some(searched) = index
+                .checked_sub(self.random_turns())
+                .map(|index| &self.searches[index])
+            {
+                let is_sound = searched.policy.len() <= legal.len()
+                    && searched.policy.iter().any(|entry| entry.1 > 0);
+                ensure!(
+                    is_sound,
+                    "turn {} of a game has no usable policy",
+                    index + 1
+                );
                 for (code, share) in searched.shares() {
                     policy_turn(decode(code)?, share);
                 }
@@ -132,9 +186,15 @@ impl Experience {
         }
         let (outcome, reason) = match history.ending() {
             Some(ending) => (ending.outcome, ending.reason),
-            None => (Outcome::won_by(history.mover().other()), Experience::RESIGNED),
+            None => (
+                Outcome::won_by(history.mover().other()),
+                Experience::RESIGNED,
+            ),
         };
-        ensure!((outcome, reason) == (self.outcome, &self.reason), "a game's result does not follow from its turns");
+        ensure!(
+            (outcome, reason) == (self.outcome, &self.reason),
+            "a game's result does not follow from its turns"
+        );
         Ok(history)
     }
 }

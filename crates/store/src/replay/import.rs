@@ -9,7 +9,8 @@ use super::{Experience, Searched};
 
 /// How far rounding may have taken a value and its chance of a draw past their limits.
 const ROUNDING: f32 = 0.02;
-/// The reasons of a win that the loser has conceded. The page gives `recorded` to one that came without a reason.
+/// The reasons of a win that the loser has conceded. The page gives `recorded` to one that came
+/// without a reason.
 const CONCESSIONS: [&str; 2] = [Experience::RESIGNED, "recorded"];
 pub(super) const UNSEARCHED: &str = "with no turn after the opening";
 
@@ -39,10 +40,21 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         );
         let mut searches = Vec::new();
         for (search, position) in written.iter().zip(history.positions()) {
-            let searched = search.as_ref().map(|search| checked_search(game, position, search)).transpose();
-            searches.push(searched.map_err(|error| error.at(format!("the search of turn {}", searches.len() + 1)))?);
+            let searched = search
+                .as_ref()
+                .map(|search| checked_search(game, position, search))
+                .transpose();
+            searches.push(
+                searched.map_err(|error| {
+                    error.at(format!("the search of turn {}", searches.len() + 1))
+                })?,
+            );
         }
-        Ok(CheckedRecord { record, history, searches })
+        Ok(CheckedRecord {
+            record,
+            history,
+            searches,
+        })
     }
 
     pub fn turns(&self) -> usize {
@@ -51,7 +63,8 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
 
     /// A turn without a search teaches itself and the result, unless it belongs to the opening.
     pub fn import(self) -> Imported {
-        let Some(Ending { outcome, reason }) = self.history.ending().or_else(|| self.resignation()) else {
+        let Some(Ending { outcome, reason }) = self.history.ending().or_else(|| self.resignation())
+        else {
             return Imported::LeftOut(self.why_undecided());
         };
         let game = self.history.game();
@@ -63,7 +76,13 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         let opening_turns = self.record.opening_turns();
         let mut written = self.searches.into_iter().skip(opening_turns);
         let mut searches = Vec::new();
-        for (position, &turn) in self.history.positions().iter().zip(turns).skip(opening_turns) {
+        for (position, &turn) in self
+            .history
+            .positions()
+            .iter()
+            .zip(turns)
+            .skip(opening_turns)
+        {
             searches.push(written.next().flatten().unwrap_or_else(|| {
                 let value = Value::of_sign(outcome.sign_for(game.mover(position)));
                 Searched::normalised(value, vec![(game.encode_turn(turn), 1.0)])
@@ -84,10 +103,24 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
     }
 
     fn resignation(&self) -> Option<Ending> {
-        let is_concession = |reason: &str| CONCESSIONS.iter().any(|known| reason.eq_ignore_ascii_case(known));
-        let is_conceded = self.record.reason.as_deref().is_none_or(|reason| reason.is_empty() || is_concession(reason));
-        let outcome = self.record.outcome().filter(|&outcome| outcome != Outcome::Draw)?;
-        is_conceded.then_some(Ending { outcome, reason: Experience::RESIGNED })
+        let is_concession = |reason: &str| {
+            CONCESSIONS
+                .iter()
+                .any(|known| reason.eq_ignore_ascii_case(known))
+        };
+        let is_conceded = self
+            .record
+            .reason
+            .as_deref()
+            .is_none_or(|reason| reason.is_empty() || is_concession(reason));
+        let outcome = self
+            .record
+            .outcome()
+            .filter(|&outcome| outcome != Outcome::Draw)?;
+        is_conceded.then_some(Ending {
+            outcome,
+            reason: Experience::RESIGNED,
+        })
     }
 
     fn why_undecided(&self) -> String {
@@ -100,12 +133,19 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
 }
 
 fn checked_search<G: Game>(game: &G, position: &G::Position, search: &Search) -> Result<Searched> {
-    let Search { value, draw, ref policy } = *search;
+    let Search {
+        value,
+        draw,
+        ref policy,
+    } = *search;
     ensure!(
         value.abs() <= 1.0 + ROUNDING,
         "its `value` is {value}; it must be from -1 to 1: the mover's chance of a win less that of a loss"
     );
-    ensure!((-ROUNDING..=1.0 + ROUNDING).contains(&draw), "its `draw` is {draw}; it must be a chance from 0 to 1");
+    ensure!(
+        (-ROUNDING..=1.0 + ROUNDING).contains(&draw),
+        "its `draw` is {draw}; it must be a chance from 0 to 1"
+    );
     ensure!(
         value.abs() + draw <= 1.0 + ROUNDING,
         "its `value` of {value} and `draw` of {draw} need chances that add up to more than 1"
@@ -129,5 +169,11 @@ fn checked_search<G: Game>(game: &G, position: &G::Position, search: &Search) ->
         }
     }
     ensure!(!weights.is_empty(), "its `policy` gives no turn a weight");
-    Ok(Searched::normalised(Value { score: value.clamp(-1.0, 1.0), draw: draw.clamp(0.0, 1.0) }, weights))
+    Ok(Searched::normalised(
+        Value {
+            score: value.clamp(-1.0, 1.0),
+            draw: draw.clamp(0.0, 1.0),
+        },
+        weights,
+    ))
 }

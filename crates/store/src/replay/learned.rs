@@ -1,4 +1,5 @@
-//! How a run knows the stored games that it has learned from: by their content, whatever file they come in.
+//! How a run knows the stored games that it has learned from: by their content, whatever file they
+//! come in.
 
 use std::path::Path;
 
@@ -13,8 +14,8 @@ use crate::{files, lines};
 const VERSION: u32 = 1;
 const CONTENT_BITS: u32 = 16;
 
-/// A hash of a game. Its upper bits are its [family](GameId::family), and the others come from all that it teaches.
-/// Runs store it, so it must never change.
+/// A hash of a game. Its upper bits are its [family](GameId::family), and the others come from all
+/// that it teaches. Runs store it, so it must never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GameId(pub(super) u64);
 
@@ -24,10 +25,16 @@ impl GameId {
         let hash_of_image = |symmetry: usize| {
             let mut bytes = Vec::new();
             if experience.start.is_some() {
-                bytes.extend(game.format_position(&game.map_position(&history.positions()[0], symmetry)).bytes());
+                bytes.extend(
+                    game.format_position(&game.map_position(&history.positions()[0], symmetry))
+                        .bytes(),
+                );
             }
             for &turn in history.turns() {
-                bytes.extend(game.encode_turn(game.map_turn(turn, symmetry)).to_le_bytes());
+                bytes.extend(
+                    game.encode_turn(game.map_turn(turn, symmetry))
+                        .to_le_bytes(),
+                );
             }
             xxh3_64(&bytes)
         };
@@ -40,10 +47,13 @@ impl GameId {
         for searched in &experience.searches {
             content.update(&searched.to_bytes());
         }
-        Ok(GameId(family << CONTENT_BITS | content.digest() >> (u64::BITS - CONTENT_BITS)))
+        Ok(GameId(
+            family << CONTENT_BITS | content.digest() >> (u64::BITS - CONTENT_BITS),
+        ))
     }
 
-    /// The same for all games that have the same turns or mirror images of them, whatever their searches.
+    /// The same for all games that have the same turns or mirror images of them, whatever their
+    /// searches.
     pub fn family(self) -> u64 {
         self.0 >> CONTENT_BITS
     }
@@ -73,9 +83,18 @@ pub struct LearnedGames {
 impl LearnedGames {
     /// Adds an iteration to the log. It counts once the run has a model with `to` stored games.
     pub fn log(path: &Path, from: u64, to: u64, new_games: &[GameId]) -> Result<()> {
-        let new_games = Vec::from_iter(new_games.iter().map(|id| format!("{:016x}", id.0))).join(" ");
+        let new_games =
+            Vec::from_iter(new_games.iter().map(|id| format!("{:016x}", id.0))).join(" ");
         lines::end_last_line(path)?;
-        lines::append(path, &[Line { version: VERSION, from, to, new_games }])
+        lines::append(
+            path,
+            &[Line {
+                version: VERSION,
+                from,
+                to,
+                new_games,
+            }],
+        )
     }
 
     pub fn is_log(path: &Path) -> bool {
@@ -87,22 +106,41 @@ impl LearnedGames {
         let mut games = Vec::new();
         // For each line that counts: its `from`, its `to`, and where its games begin.
         let mut counted: Vec<(u64, u64, usize)> = Vec::new();
-        let lines = files::reach_file(path)?.then(|| lines::sound::<Line>(path)).transpose()?;
-        for Line { version, from, to, new_games } in lines.into_iter().flatten() {
+        let lines = files::reach_file(path)?
+            .then(|| lines::sound::<Line>(path))
+            .transpose()?;
+        for Line {
+            version,
+            from,
+            to,
+            new_games,
+        } in lines.into_iter().flatten()
+        {
             limits::check_version("log of learned games", version.into(), VERSION)
                 .map_err(|error| error.at(path.display()))?;
             // A line takes the place of those that the run has gone back over.
-            while let Some((_, _, first_game)) = counted.pop_if(|(_, earlier_to, _)| *earlier_to > from) {
+            while let Some((_, _, first_game)) =
+                counted.pop_if(|(_, earlier_to, _)| *earlier_to > from)
+            {
                 games.truncate(first_game);
             }
             if from < to && to <= stored_games {
                 counted.push((from, to, games.len()));
-                games.extend(new_games.split(' ').filter_map(|id| u64::from_str_radix(id, 16).ok()).map(GameId));
+                games.extend(
+                    new_games
+                        .split(' ')
+                        .filter_map(|id| u64::from_str_radix(id, 16).ok())
+                        .map(GameId),
+                );
             }
         }
         games.sort_unstable();
         let told: u64 = counted.iter().map(|(from, to, _)| to - from).sum();
-        Ok(LearnedGames { is_claimed: vec![false; games.len()], games, unknown: stored_games - told })
+        Ok(LearnedGames {
+            is_claimed: vec![false; games.len()],
+            games,
+            unknown: stored_games - told,
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -113,7 +151,8 @@ impl LearnedGames {
     pub fn claim(&mut self, id: GameId) -> bool {
         let first = self.games.partition_point(|&own| own < id);
         let end = self.games.partition_point(|&own| own <= id);
-        let unclaimed = first + self.is_claimed[first..end].partition_point(|&is_claimed| is_claimed);
+        let unclaimed =
+            first + self.is_claimed[first..end].partition_point(|&is_claimed| is_claimed);
         if unclaimed < end {
             self.is_claimed[unclaimed] = true;
         }
@@ -122,7 +161,9 @@ impl LearnedGames {
 
     pub fn has_family_of(&self, id: GameId) -> bool {
         let first = self.games.partition_point(|own| own.family() < id.family());
-        self.games.get(first).is_some_and(|own| own.family() == id.family())
+        self.games
+            .get(first)
+            .is_some_and(|own| own.family() == id.family())
     }
 }
 
@@ -135,11 +176,20 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log");
         let log = |from, to, ids: &[u64]| {
-            LearnedGames::log(&path, from, to, &Vec::from_iter(ids.iter().copied().map(GameId))).unwrap();
+            LearnedGames::log(
+                &path,
+                from,
+                to,
+                &Vec::from_iter(ids.iter().copied().map(GameId)),
+            )
+            .unwrap();
         };
         let read = |stored_games| {
             let learned = LearnedGames::read(&path, stored_games).unwrap();
-            (Vec::from_iter(learned.games.iter().map(|id| id.0)), learned.unknown)
+            (
+                Vec::from_iter(learned.games.iter().map(|id| id.0)),
+                learned.unknown,
+            )
         };
         assert_eq!(read(2), (vec![], 2));
         log(0, 2, &[7, 7]);
@@ -151,6 +201,9 @@ mod tests {
         assert_eq!(read(4), (vec![3, 7, 7], 0));
 
         let mut learned = LearnedGames::read(&path, 4).unwrap();
-        assert_eq!([7, 1, 7, 7].map(|id| learned.claim(GameId(id))), [true, false, true, false]);
+        assert_eq!(
+            [7, 1, 7, 7].map(|id| learned.claim(GameId(id))),
+            [true, false, true, false]
+        );
     }
 }

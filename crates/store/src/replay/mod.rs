@@ -1,4 +1,5 @@
-//! What self-play leaves behind: games with their search results, on disk and in the replay buffer that training samples.
+//! What self-play leaves behind: games with their search results, on disk and in the replay buffer
+//! that training samples.
 
 mod buffer;
 mod experience;

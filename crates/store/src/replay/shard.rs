@@ -9,7 +9,11 @@ use crate::files;
 use crate::run_folder::SHARDS;
 use crate::sealed::{self, Format};
 
-const FORMAT: Format = Format { tag: *b"NUTSHARD", version: 1, name: "replay shard" };
+const FORMAT: Format = Format {
+    tag: *b"NUTSHARD",
+    version: 1,
+    name: "replay shard",
+};
 
 /// The games of one iteration.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,7 +25,10 @@ pub struct Shard {
 
 impl Shard {
     pub fn new(rules: &RuleTable, games: Vec<Experience>) -> Shard {
-        Shard { rules: rules.to_json(), games }
+        Shard {
+            rules: rules.to_json(),
+            games,
+        }
     }
 
     pub fn rules(&self) -> Result<RuleTable> {
@@ -29,12 +36,17 @@ impl Shard {
     }
 
     pub fn positions(&self) -> u64 {
-        self.games.iter().map(|game| game.searches.len() as u64).sum()
+        self.games
+            .iter()
+            .map(|game| game.searches.len() as u64)
+            .sum()
     }
 
     /// Replays every game, where the program knows their rules.
     pub fn verify(&self, games: &Games<impl GameList>) -> Result<()> {
-        games.complete(&self.rules()?).map_or(Ok(()), |rules| games.run(&rules, self, ()).map_err(Error::damaged))
+        games.complete(&self.rules()?).map_or(Ok(()), |rules| {
+            games.run(&rules, self, ()).map_err(Error::damaged)
+        })
     }
 
     pub fn is_stored_at(path: &Path) -> bool {
@@ -43,7 +55,10 @@ impl Shard {
 
     /// Also where only its name tells what a damaged file was.
     pub fn is_meant_at(path: &Path) -> bool {
-        Shard::is_stored_at(path) || path.extension().is_some_and(|extension| extension == SHARDS.extension)
+        Shard::is_stored_at(path)
+            || path
+                .extension()
+                .is_some_and(|extension| extension == SHARDS.extension)
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Shard> {
@@ -51,8 +66,11 @@ impl Shard {
     }
 
     pub fn read(path: &Path) -> Result<Shard> {
-        Shard::from_bytes(&files::read(path, nutcracker_engine::limits::STORED_BYTES as u64)?)
-            .map_err(|error| error.at(path.display()))
+        Shard::from_bytes(&files::read(
+            path,
+            nutcracker_engine::limits::STORED_BYTES as u64,
+        )?)
+        .map_err(|error| error.at(path.display()))
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -69,6 +87,8 @@ impl Task<()> for &Shard {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
-        self.games.iter().try_for_each(|played| played.replay(game, |_, _| {}).map(drop))
+        self.games
+            .iter()
+            .try_for_each(|played| played.replay(game, |_, _| {}).map(drop))
     }
 }

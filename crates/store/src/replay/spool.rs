@@ -10,7 +10,11 @@ use nutcracker_engine::{Error, Result};
 use super::Experience;
 use crate::sealed::Format;
 
-const FORMAT: Format = Format { tag: *b"NUTSPOOL", version: 1, name: "block of games" };
+const FORMAT: Format = Format {
+    tag: *b"NUTSPOOL",
+    version: 1,
+    name: "block of games",
+};
 
 /// The file has no name, so it is gone when the program ends, in whatever way.
 pub struct Spool {
@@ -28,7 +32,12 @@ impl Spool {
 
     pub fn new_in(folder: &Path) -> Result<Spool> {
         let file = tempfile::tempfile_in(folder).map_err(|cause| Error::writing(folder, cause))?;
-        Ok(Spool { folder: folder.to_owned(), file, blocks: Vec::new(), last_block: Vec::new() })
+        Ok(Spool {
+            folder: folder.to_owned(),
+            file,
+            blocks: Vec::new(),
+            last_block: Vec::new(),
+        })
     }
 
     pub fn push(&mut self, game: Experience) -> Result<()> {
@@ -36,7 +45,10 @@ impl Spool {
         if self.last_block.len() == Spool::BLOCK_GAMES {
             let bytes = FORMAT.seal(&self.last_block)?;
             let start = self.blocks.last().map_or(0, |block| block.end);
-            let written = self.file.seek(SeekFrom::Start(start)).and_then(|_| self.file.write_all(&bytes));
+            let written = self
+                .file
+                .seek(SeekFrom::Start(start))
+                .and_then(|_| self.file.write_all(&bytes));
             written.map_err(|cause| Error::writing(&self.folder, cause))?;
             self.blocks.push(start..start + bytes.len() as u64);
             self.last_block.clear();
@@ -49,9 +61,14 @@ impl Spool {
     }
 
     pub fn block(&mut self, number: usize) -> Result<Vec<Experience>> {
-        let Some(place) = self.blocks.get(number) else { return Ok(self.last_block.clone()) };
+        let Some(place) = self.blocks.get(number) else {
+            return Ok(self.last_block.clone());
+        };
         let mut bytes = vec![0; (place.end - place.start) as usize];
-        let read = self.file.seek(SeekFrom::Start(place.start)).and_then(|_| self.file.read_exact(&mut bytes));
+        let read = self
+            .file
+            .seek(SeekFrom::Start(place.start))
+            .and_then(|_| self.file.read_exact(&mut bytes));
         read.map_err(|cause| Error::reading(&self.folder, cause))?;
         FORMAT.open(&bytes)
     }

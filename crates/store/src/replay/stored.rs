@@ -11,7 +11,8 @@ use super::{Experience, GameId, GameReader, LearnedGames, Spool};
 
 /// One family of games in so many is held out.
 const HELD_OUT: u64 = 20;
-/// With fewer families than this, a loss on those that are held out would say nothing, so all are learned from.
+/// With fewer families than this, a loss on those that are held out would say nothing, so all are
+/// learned from.
 const LEAST_FAMILIES: usize = 50;
 /// Of the games that are held out, at most so many are kept in memory to test a model on.
 const MOST_TESTED: usize = 2000;
@@ -58,22 +59,40 @@ impl StoredGames {
             }
             if id.family().is_multiple_of(HELD_OUT) && !learned.has_family_of(id) {
                 roles.push(Role::HeldOut);
-                // Those with the lowest hashes are a fair sample, which the order of the games does not change.
+                // Those with the lowest hashes are a fair sample, which the order of the games does
+                // not change.
                 tested.insert(id, experience.clone());
                 if tested.len() > MOST_TESTED {
                     tested.pop_last();
                 }
             } else {
-                roles.push(if learned.claim(id) { Role::Known } else { Role::New });
+                roles.push(if learned.claim(id) {
+                    Role::Known
+                } else {
+                    Role::New
+                });
             }
             spool.push(experience)?;
         }
-        ensure!(!roles.is_empty(), "there are too few games to learn from: no finished game was found");
-        if first_families.len() < LEAST_FAMILIES || roles.iter().all(|&role| role == Role::HeldOut) {
+        ensure!(
+            !roles.is_empty(),
+            "there are too few games to learn from: no finished game was found"
+        );
+        if first_families.len() < LEAST_FAMILIES || roles.iter().all(|&role| role == Role::HeldOut)
+        {
             tested.clear();
-            roles.iter_mut().filter(|role| **role == Role::HeldOut).for_each(|role| *role = Role::New);
+            roles
+                .iter_mut()
+                .filter(|role| **role == Role::HeldOut)
+                .for_each(|role| *role = Role::New);
         }
-        Ok(StoredGames { spool, open: None, roles, tested: tested.into_values().collect(), hash: hash.digest() })
+        Ok(StoredGames {
+            spool,
+            open: None,
+            roles,
+            tested: tested.into_values().collect(),
+            hash: hash.digest(),
+        })
     }
 
     pub fn count(&self, role: Role) -> u64 {

@@ -25,12 +25,24 @@ impl FileLines {
     pub fn open(path: &Path) -> Result<FileLines> {
         let failed = |cause| Error::reading(path, cause);
         let file = File::open(path).map_err(failed)?;
-        let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+        let mut decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(file);
         let mut head = Vec::new();
-        decoded.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head).map_err(failed)?;
+        decoded
+            .by_ref()
+            .take(SNIFFED_BYTES)
+            .read_to_end(&mut head)
+            .map_err(failed)?;
         super::tidy(&String::from_utf8_lossy(&head)).map_err(|error| error.at(path.display()))?;
         let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(decoded));
-        Ok(FileLines { path: path.to_owned(), input: Box::new(input), number: 0, follows_return: false })
+        Ok(FileLines {
+            path: path.to_owned(),
+            input: Box::new(input),
+            number: 0,
+            follows_return: false,
+        })
     }
 
     /// The file and the number of the last line that was read.
@@ -40,12 +52,19 @@ impl FileLines {
 
     /// The next line as it stands, or `None` at the end. [`content_of`] tidies it.
     pub fn next_line(&mut self) -> Result<Option<String>> {
-        let Some(bytes) = self.next_bytes().map_err(|cause| Error::reading(&self.path, cause))? else {
+        let Some(bytes) = self
+            .next_bytes()
+            .map_err(|cause| Error::reading(&self.path, cause))?
+        else {
             return Ok(None);
         };
         self.number += 1;
         if bytes.len() > limits::LINE_BYTES {
-            return Err(Error::input(format!("the line is longer than {} bytes", limits::LINE_BYTES)).at(self.place()));
+            return Err(Error::input(format!(
+                "the line is longer than {} bytes",
+                limits::LINE_BYTES
+            ))
+            .at(self.place()));
         }
         Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
     }
@@ -61,7 +80,9 @@ impl FileLines {
             if buffered.is_empty() {
                 return Ok(Some(line).filter(|line| !line.is_empty()));
             }
-            let end = buffered.iter().position(|&byte| byte == b'\n' || byte == b'\r');
+            let end = buffered
+                .iter()
+                .position(|&byte| byte == b'\n' || byte == b'\r');
             let length = end.unwrap_or(buffered.len());
             line.extend_from_slice(&buffered[..length]);
             if let Some(end) = end {
@@ -94,12 +115,23 @@ mod tests {
             let long = "x".repeat(length);
             for ending in ["\n", "\r\n", "\r"] {
                 let text = [&long[..], "", "гра"].join(ending);
-                let utf16 = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-                for bytes in [text.clone().into_bytes(), format!("\u{FEFF}{text}{ending}").into_bytes(), utf16] {
+                let utf16 = format!("\u{FEFF}{text}")
+                    .encode_utf16()
+                    .flat_map(u16::to_le_bytes)
+                    .collect();
+                for bytes in [
+                    text.clone().into_bytes(),
+                    format!("\u{FEFF}{text}{ending}").into_bytes(),
+                    utf16,
+                ] {
                     std::fs::write(&file, bytes).unwrap();
                     let mut lines = FileLines::open(file.path()).unwrap();
-                    let read: Vec<String> = std::iter::from_fn(|| lines.next_line().unwrap()).collect();
-                    assert!(read == [&long[..], "", "гра"] && lines.place().ends_with(":3"), "{length} {ending:?}");
+                    let read: Vec<String> =
+                        std::iter::from_fn(|| lines.next_line().unwrap()).collect();
+                    assert!(
+                        read == [&long[..], "", "гра"] && lines.place().ends_with(":3"),
+                        "{length} {ending:?}"
+                    );
                 }
             }
         }

@@ -13,7 +13,8 @@ pub fn read(path: &Path, most_bytes: u64) -> Result<String> {
     decode(&files::read(path, most_bytes)?).map_err(|error| error.at(path.display()))
 }
 
-/// UTF-8, or what a byte-order mark says. Other bytes become U+FFFD, which does no harm in a comment.
+/// UTF-8, or what a byte-order mark says. Other bytes become U+FFFD, which does no harm in a
+/// comment.
 pub fn from_bytes(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
@@ -22,16 +23,27 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     super::tidy(&from_bytes(bytes))
 }
 
-/// Parses each line of a file that is neither blank nor a `#` comment. Errors name the file and the line.
+/// Parses each line of a file that is neither blank nor a `#` comment. Errors name the file and the
+/// line.
 pub fn read_lines<T>(path: &Path, parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
-    Ok(read_placed_lines(path, parse)?.into_iter().map(|(parsed, _)| parsed).collect())
+    Ok(read_placed_lines(path, parse)?
+        .into_iter()
+        .map(|(parsed, _)| parsed)
+        .collect())
 }
 
 /// The same, each with its file and line, for errors that show only later.
-pub fn read_placed_lines<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<(T, String)>> {
+pub fn read_placed_lines<T>(
+    path: &Path,
+    mut parse: impl FnMut(&str) -> Result<T>,
+) -> Result<Vec<(T, String)>> {
     let most_bytes = limits::TEXT_FILE_BYTES;
     let size = files::reach(path)?.map_or(0, |found| found.len());
-    ensure!(size <= most_bytes, "{} is larger than the limit of {most_bytes} bytes", path.display());
+    ensure!(
+        size <= most_bytes,
+        "{} is larger than the limit of {most_bytes} bytes",
+        path.display()
+    );
     let mut lines = FileLines::open(path)?;
     let mut parsed = Vec::new();
     while let Some(line) = lines.next_line()? {
@@ -43,14 +55,22 @@ pub fn read_placed_lines<T>(path: &Path, mut parse: impl FnMut(&str) -> Result<T
     Ok(parsed)
 }
 
-/// The next line of a stream, or `None` at its end. Skips the rest of a line that is too long, without storing it.
+/// The next line of a stream, or `None` at its end. Skips the rest of a line that is too long,
+/// without storing it.
 pub fn next_line(input: &mut impl BufRead) -> Option<Result<String>> {
     let mut bytes = Vec::new();
-    match input.by_ref().take(limits::LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes) {
+    match input
+        .by_ref()
+        .take(limits::LINE_BYTES as u64 + 1)
+        .read_until(b'\n', &mut bytes)
+    {
         Ok(0) | Err(_) => None,
         Ok(length) if length > limits::LINE_BYTES && !bytes.ends_with(b"\n") => {
             let _: io::Result<usize> = input.skip_until(b'\n');
-            Some(Err(Error::input(format!("a line is longer than {} bytes", limits::LINE_BYTES))))
+            Some(Err(Error::input(format!(
+                "a line is longer than {} bytes",
+                limits::LINE_BYTES
+            ))))
         }
         Ok(_) => Some(Ok(from_bytes(&bytes).trim().to_owned())),
     }
@@ -65,13 +85,26 @@ mod tests {
         let windows = "\u{FEFF}# гра\r\nc3\r\n";
         let little: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let big: Vec<u8> = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
-        for bytes in [windows.as_bytes(), &little, &big, b"# \xD0\xB3\xD1\x80\xD0\xB0\nc3\n", "# гра\rc3\r".as_bytes()]
-        {
+        for bytes in [
+            windows.as_bytes(),
+            &little,
+            &big,
+            b"# \xD0\xB3\xD1\x80\xD0\xB0\nc3\n",
+            "# гра\rc3\r".as_bytes(),
+        ] {
             assert_eq!(decode(bytes).unwrap(), "# гра\nc3\n");
         }
-        assert_eq!(decode(b"# \xE3\xF0\xE0\nc3").unwrap().lines().last(), Some("c3"));
+        assert_eq!(
+            decode(b"# \xE3\xF0\xE0\nc3").unwrap().lines().last(),
+            Some("c3")
+        );
         for bytes in [&b"ab\0\x01"[..], &little[2..], &big[2..]] {
-            assert!(decode(bytes).unwrap_err().to_string().contains("not a text file"));
+            assert!(
+                decode(bytes)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("not a text file")
+            );
         }
     }
 

@@ -2,8 +2,25 @@
 
 import { Board } from "./board.js";
 import { drawCaching, startCaching } from "./caching.js";
-import { closeDialogs, confirm, drawDialogs, showGames, showNextGame, showRules, showShare } from "./dialogs.js";
-import { button, dialog, element, enable, ignoreStraySecondClicks, onClicks, redraw, write } from "./dom.js";
+import {
+  closeDialogs,
+  confirm,
+  drawDialogs,
+  showGames,
+  showNextGame,
+  showRules,
+  showShare,
+} from "./dialogs.js";
+import {
+  button,
+  dialog,
+  element,
+  enable,
+  ignoreStraySecondClicks,
+  onClicks,
+  redraw,
+  write,
+} from "./dom.js";
 import { Editor } from "./editor.js";
 import * as engine from "./engine.js";
 import { BY_HAND, againstBot, isBlank, newGame } from "./game.js";
@@ -18,7 +35,9 @@ import { languageCode, setLanguage, translate, word } from "./words.js";
 
 /** @import { Game, Stored } from "./game.js" */
 
-/** @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} Parts */
+/**
+ * @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} Parts
+ */
 
 const USUAL_SIZE = { columns: 6, rows: 5 };
 const CATCH_UP_MS = 250;
@@ -45,7 +64,10 @@ const board = new Board({
 function drawWaiting() {
   document.body.dataset.view = "waiting";
   write(element("headline"), word(isStarting ? "loading" : "not_loaded"));
-  redraw(element("choices"), isStarting ? [] : [button({ id: "restart" }, () => attempt(start), word("retry"))]);
+  redraw(
+    element("choices"),
+    isStarting ? [] : [button({ id: "restart" }, () => attempt(start), word("retry"))],
+  );
   board.draw({ size: USUAL_SIZE, pieces: {} });
 }
 
@@ -61,7 +83,12 @@ function draw() {
   if (parts) drawCaching(presetInForce(parts));
   drawDialogs();
   // A control that was redrawn keeps the focus. One that has gone hands it to the board.
-  if (isByKeyboard && focused && !focused.offsetParent && !document.activeElement?.closest("#turns, dialog[open]")) {
+  if (
+    isByKeyboard &&
+    focused &&
+    !focused.offsetParent &&
+    !document.activeElement?.closest("#turns, dialog[open]")
+  ) {
     const twin = document.getElementById(focused.id);
     if (twin?.offsetParent) twin.focus({ preventScroll: true });
     else board.focus();
@@ -75,7 +102,8 @@ function presetInForce({ setup, session }) {
 }
 
 /**
- * Puts a game on the board, once the engine has accepted it. The one that was there stays in the list.
+ * Puts a game on the board, once the engine has accepted it. The one that was there stays in the
+ * list.
  * @type {(stored: Stored) => Promise<boolean>}
  */
 async function open(stored) {
@@ -87,7 +115,8 @@ async function open(stored) {
   editor.close();
   dialog("games").close();
   session.open(game);
-  if (!left.ending && left.id !== stored.id && left.turns.length > 1 && store.game(left.id)) inform(() => word("kept"));
+  if (!left.ending && left.id !== stored.id && left.turns.length > 1 && store.game(left.id))
+    inform(() => word("kept"));
   else dismiss();
   if (stored.revision) store.makeCurrent(stored.id);
   else session.save();
@@ -121,7 +150,8 @@ async function followLink() {
 }
 
 /**
- * It is stored with its first turn, and until then the browser remembers the game that it stands in for.
+ * It is stored with its first turn, and until then the browser remembers the game that it stands in
+ * for.
  * @type {(setup: Parts["setup"]) => Promise<Game>}
  */
 function standIn({ presets, seed }) {
@@ -147,11 +177,19 @@ async function start() {
     const setup = await engine.setup();
     const stored = store.currentGame();
     const kept = stored && (await reopen(stored));
-    const session = new Session(kept || (await standIn(setup)), { onChange: draw, onOtherGame: closeDialogs });
+    const session = new Session(kept || (await standIn(setup)), {
+      onChange: draw,
+      onOtherGame: closeDialogs,
+    });
     if (kept) store.makeCurrent(kept.stored.id);
     // The first version stored no result.
     if (kept && kept.ending && !stored.ending) session.save();
-    parts = { setup, session, picker: new Picker(session), editor: new Editor(setup.presets, draw) };
+    parts = {
+      setup,
+      session,
+      picker: new Picker(session),
+      editor: new Editor(setup.presets, draw),
+    };
     parts.editor.resume();
     session.update();
   } finally {
@@ -174,7 +212,13 @@ function askToResign({ session }) {
   const answer = (text, side) => [word(text), () => session.resign(side)];
   const applies = () => !session.game.ending;
   if (person >= 0) confirm(word("ask_resign"), applies, answer("resign", person));
-  else confirm(word("ask_who_resigns"), applies, answer("white_resigns", 0), answer("black_resigns", 1));
+  else
+    confirm(
+      word("ask_who_resigns"),
+      applies,
+      answer("white_resigns", 0),
+      answer("black_resigns", 1),
+    );
 }
 
 /**
@@ -251,7 +295,11 @@ function deleteListed(id) {
   if (all?.session.game.stored.id === id) attempt(() => leaveDeleted(all));
 }
 
-onClicks(Object.fromEntries(Object.entries(ACTIONS).map(([id, action]) => [id, () => parts && action(parts)])));
+onClicks(
+  Object.fromEntries(
+    Object.entries(ACTIONS).map(([id, action]) => [id, () => parts && action(parts)]),
+  ),
+);
 onClicks({
   "show-games": () => showGames(() => parts?.session.game.stored.id, openListed, deleteListed),
   language: () => {
@@ -272,7 +320,11 @@ element("file").onchange = () => {
 
 addEventListener("keydown", (event) => {
   const isTaken =
-    event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey || document.querySelector("dialog[open]");
+    event.defaultPrevented ||
+    event.altKey ||
+    event.ctrlKey ||
+    event.metaKey ||
+    document.querySelector("dialog[open]");
   if (isTaken || !parts || parts.editor.isOpen) return;
   if (event.key === "Escape") {
     parts.picker.reset();

@@ -23,11 +23,16 @@ const LEAST_DRAG_PIXELS = 8;
 /** @type {(letter: string, extra?: string) => SVGElement} */
 export function drawPiece(letter, extra = "") {
   const picture = shape("use", { href: `#piece-${letter.toLowerCase()}` });
-  return shape("svg", { class: `piece ${SIDES[sideOf(letter)]} ${extra}`, "aria-hidden": "true" }, picture);
+  return shape(
+    "svg",
+    { class: `piece ${SIDES[sideOf(letter)]} ${extra}`, "aria-hidden": "true" },
+    picture,
+  );
 }
 
 /**
- * An arrow for a move or a ring for a placement, and a cross on the victim. A cell is one unit wide.
+ * An arrow for a move or a ring for a placement, and a cross on the victim. A cell is one unit
+ * wide.
  * @type {(turn: Turn, kind: string, rows: number) => SVGElement}
  */
 function drawTurn({ from, to, victim }, kind, rows) {
@@ -41,13 +46,21 @@ function drawTurn({ from, to, victim }, kind, rows) {
     const tip = Math.hypot(right, down) - (kind === "played" ? 0.36 : 0.12);
     const tail = kind === "played" ? 0 : 0.26;
     const d = `M${tail} -.065H${tip - 0.28}V-.19L${tip} 0L${tip - 0.28} .19V.065H${tail}z`;
-    group.append(shape("path", { class: "arrow", d, transform: at(from, (Math.atan2(down, right) * 180) / Math.PI) }));
+    group.append(
+      shape("path", {
+        class: "arrow",
+        d,
+        transform: at(from, (Math.atan2(down, right) * 180) / Math.PI),
+      }),
+    );
   } else if (kind !== "played") {
     group.append(shape("circle", { class: "ring", r: 0.36, transform: at(to) }));
   }
   if (victim) {
     const d = "M-.045 -.3h.09v.255h.255v.09h-.255v.255h-.09v-.255h-.255v-.09h.255z";
-    group.append(shape("path", { class: "cross", d, transform: at(victim, 45), "data-victim": victim }));
+    group.append(
+      shape("path", { class: "cross", d, transform: at(victim, 45), "data-victim": victim }),
+    );
   }
   return group;
 }
@@ -61,7 +74,9 @@ export class Board {
   /** Where a piece was dropped, which therefore need not slide there. */
   #dropped = "";
 
-  /** @param {{pick: (cell: string) => void, mayDrag: (cell: string) => boolean, lift: (cell: string) => void}} hand */
+  /**
+   * @param {{pick: (cell: string) => void, mayDrag: (cell: string) => boolean, lift: (cell: string) => void}} hand
+   */
   constructor(hand) {
     this.hand = hand;
     // A click leaves the focus off the board, so that the arrow keys still step through the game.
@@ -109,7 +124,8 @@ export class Board {
     };
     cell.onpointerdown = ({ clientX, clientY, button }) => {
       this.#dropped = "";
-      if (button === 0 && this.hand.mayDrag(name)) this.#drag = { cell: name, x: clientX, y: clientY, isMoving: false };
+      if (button === 0 && this.hand.mayDrag(name))
+        this.#drag = { cell: name, x: clientX, y: clientY, isMoving: false };
     };
     return cell;
   }
@@ -122,10 +138,17 @@ export class Board {
   /** @param {PointerEvent} event */
   #carry({ clientX, clientY }) {
     const drag = this.#drag;
-    if (!drag || (!drag.isMoving && Math.hypot(clientX - drag.x, clientY - drag.y) < LEAST_DRAG_PIXELS)) return;
+    if (
+      !drag ||
+      (!drag.isMoving && Math.hypot(clientX - drag.x, clientY - drag.y) < LEAST_DRAG_PIXELS)
+    )
+      return;
     if (!drag.isMoving) this.hand.lift(drag.cell);
     drag.isMoving = true;
-    this.#pieceOn(drag.cell)?.style.setProperty("translate", `${clientX - drag.x}px ${clientY - drag.y}px`);
+    this.#pieceOn(drag.cell)?.style.setProperty(
+      "translate",
+      `${clientX - drag.x}px ${clientY - drag.y}px`,
+    );
   }
 
   /** @param {PointerEvent} event */
@@ -150,7 +173,9 @@ export class Board {
     for (const [name, cell] of this.#cells) {
       const { column, row } = locate(name);
       const classes = Object.keys(marks).filter((mark) => marks[mark].includes(name));
-      const spoken = SPOKEN_MARKS.filter((mark) => classes.includes(mark)).map((mark) => `, ${word(`mark_${mark}`)}`);
+      const spoken = SPOKEN_MARKS.filter((mark) => classes.includes(mark)).map(
+        (mark) => `, ${word(`mark_${mark}`)}`,
+      );
       cell.className = ["cell", (column + row) % 2 ? "light" : "dark", ...classes].join(" ");
       cell.setAttribute("aria-label", `${name}: ${pieceName(pieces[name])}${spoken.join("")}`);
       if (pieces[name]) redraw(cell, [drawPiece(pieces[name])]);
@@ -158,7 +183,9 @@ export class Board {
     }
     redraw(
       element("arrows"),
-      Object.entries(turns).flatMap(([kind, turn]) => (turn ? [drawTurn(turn, kind, size.rows)] : [])),
+      Object.entries(turns).flatMap(([kind, turn]) =>
+        turn ? [drawTurn(turn, kind, size.rows)] : [],
+      ),
     );
   }
 
@@ -170,7 +197,9 @@ export class Board {
     const width = this.#cells.get(to)?.offsetWidth ?? 0;
     const right = width * (locate(from).column - locate(to).column);
     const down = width * (locate(to).row - locate(from).row);
-    const first = isCell(from) ? { translate: `${right}px ${down}px` } : { scale: 1.3, opacity: 0.2 };
+    const first = isCell(from)
+      ? { translate: `${right}px ${down}px` }
+      : { scale: 1.3, opacity: 0.2 };
     this.#pieceOn(to)?.animate([{ ...first, offset: 0 }], { duration: 200, easing: "ease-out" });
   }
 }

@@ -1,4 +1,5 @@
-// The page's side of the service worker: which games are ready for play offline, and the step to a new export.
+// The page's side of the service worker: which games are ready for play offline, and the step to a
+// new export.
 
 import { element, write } from "./dom.js";
 import { isSite } from "./engine.js";
@@ -20,7 +21,9 @@ const ask = (worker, question) =>
     worker.postMessage(question, [port2]);
   });
 
-/** Lets an export that is waiting take over, unless another tab is open. The page then loads again. */
+/**
+ * Lets an export that is waiting take over, unless another tab is open. The page then loads again.
+ */
 export async function startCaching() {
   if (!workers) return;
   const announce = () => workers.controller && inform(() => word("new_version"));

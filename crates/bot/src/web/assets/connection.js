@@ -1,15 +1,21 @@
-// The way to the WebAssembly engine. It runs in a worker, so that a search never blocks a page or Node.
+// The way to the WebAssembly engine. It runs in a worker, so that a search never blocks a page or
+// Node.
 //
-// A worker cannot hear a message while it searches. So it reports what it has found now and then, and to cancel a search
-// is to take the last report and to end the worker. The next question starts another.
+// A worker cannot hear a message while it searches. So it reports what it has found now and then,
+// and to cancel a search is to take the last report and to end the worker. The next question starts
+// another.
 
 import { bytesOf, failure, startThread } from "./host.js";
 import { ENGINE } from "./offers.js";
 
 /** @import { Source, Thread } from "./host.js" */
 
-/** @typedef {{name?: string, rules?: unknown, model: Source}} Offer Without rules, they are the model's. */
-/** @typedef {{resolve: (answer: any) => void, reject: (error: unknown) => void, report: (interim: unknown) => void}} Call */
+/**
+ * @typedef {{name?: string, rules?: unknown, model: Source}} Offer Without rules, they are the model's.
+ */
+/**
+ * @typedef {{resolve: (answer: any) => void, reject: (error: unknown) => void, report: (interim: unknown) => void}} Call
+ */
 
 /** A search that is cancelled before it has found anything gets so long to do so. */
 const GRACE_MS = 75;
@@ -22,7 +28,9 @@ function compile() {
     .then((code) => WebAssembly.compile(code))
     .catch((error) => {
       compiled = null;
-      throw error.code === "download" ? error : failure(`cannot run nutcracker.wasm: ${error.message}`, "unsupported");
+      throw error.code === "download"
+        ? error
+        : failure(`cannot run nutcracker.wasm: ${error.message}`, "unsupported");
     });
   return compiled;
 }
@@ -43,7 +51,9 @@ export class Connection {
     this.offers = offers.map((offer) => ({ ...offer }));
   }
 
-  /** @type {(method: string, request?: Record<string, unknown>, signal?: AbortSignal) => Promise<any>} */
+  /**
+   * @type {(method: string, request?: Record<string, unknown>, signal?: AbortSignal) => Promise<any>}
+   */
   ask(method, request = {}, signal) {
     return new Promise((resolve, reject) => {
       if (signal?.aborted) throw signal.reason;
@@ -60,11 +70,15 @@ export class Connection {
     await this.#end(disposed());
   }
 
-  /** @type {(method: string, request: Record<string, unknown>, signal?: AbortSignal) => Promise<any>} */
+  /**
+   * @type {(method: string, request: Record<string, unknown>, signal?: AbortSignal) => Promise<any>}
+   */
   async #answer(method, request, signal) {
     // The engine has no chance of its own.
     const seeded =
-      method === "load" ? request : { ...request, seed: request.seed ?? Math.floor(Math.random() * 2 ** 48) };
+      method === "load"
+        ? request
+        : { ...request, seed: request.seed ?? Math.floor(Math.random() * 2 ** 48) };
     const work = async () => {
       if (method !== "analyze") return this.#send(method, seeded);
       if (!signal?.aborted) return this.#send(method, seeded, undefined, signal);
@@ -76,7 +90,8 @@ export class Connection {
       return await this.#inTurn(work);
     } catch (/** @type {any} */ error) {
       // A model is fetched when a search first needs it.
-      const offer = error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
+      const offer =
+        error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
       if (!offer) throw error;
       const bytes = await bytesOf(offer.model);
       return this.#inTurn(() => this.#sendModel(offer, bytes).then(work));
@@ -102,7 +117,8 @@ export class Connection {
       ({ interim, answer }) => {
         if (this.#thread !== thread) return;
         if (interim) this.#call?.report(interim);
-        else if (answer.error) this.#call?.reject(failure(answer.error, answer.code, answer.values));
+        else if (answer.error)
+          this.#call?.reject(failure(answer.error, answer.code, answer.values));
         else this.#call?.resolve(answer);
       },
       // After a trap, as when memory runs out, the instance cannot be trusted.
@@ -130,7 +146,9 @@ export class Connection {
     offer.model = bytes;
   }
 
-  /** @type {(method: string, request: object, attachment?: Uint8Array, signal?: AbortSignal) => Promise<any>} */
+  /**
+   * @type {(method: string, request: object, attachment?: Uint8Array, signal?: AbortSignal) => Promise<any>}
+   */
   async #send(method, request, attachment, signal) {
     const thread = this.#thread;
     if (!thread) throw this.#isDisposed ? disposed() : failure("the worker has ended", "download");

@@ -21,11 +21,16 @@ import {
 /** @import { Session } from "./session.js" */
 
 for (const box of document.querySelectorAll("dialog")) {
-  box.querySelectorAll("[data-close]").forEach((closer) => closer.addEventListener("click", () => box.close()));
+  box
+    .querySelectorAll("[data-close]")
+    .forEach((closer) => closer.addEventListener("click", () => box.close()));
   box.onmousedown = ({ target }) => target === box && box.close();
 }
 
-/** @type {Map<string, () => void>} By a dialog's id, what keeps it true while the games change behind it. */
+/**
+ * By a dialog's id, what keeps it true while the games change behind it.
+ * @type {Map<string, () => void>}
+ */
 const drawers = new Map();
 
 export function drawDialogs() {
@@ -88,18 +93,26 @@ function drawNextGame() {
 }
 
 /**
- * Nothing here touches the open game until the form is sent. With `from`, the next game goes on from that position.
+ * Nothing here touches the open game until the form is sent. With `from`, the next game goes on
+ * from that position.
  * @type {(setup: {presets: Preset[], seed: string | null}, from: {game: Game, step: Step} | null, start: (stored: Stored) => void) => void}
  */
 export function showNextGame({ presets, seed }, from, start) {
   const preferred = store.preferences();
   write(element("next-title"), word(from ? "play_on" : "new_game"));
   redraw(element("preset"), presetOptions(presets));
-  element("preset").value = (presets.find(({ name }) => name === preferred.preset) ?? presets[0]).name;
+  element("preset").value = (
+    presets.find(({ name }) => name === preferred.preset) ?? presets[0]
+  ).name;
   redraw(
     element("preset-lines"),
     presets.map((preset) =>
-      make("li", { id: `about-${preset.name}` }, make("b", {}, `${rulesName(preset.rules)}: `), aboutPreset(preset)),
+      make(
+        "li",
+        { id: `about-${preset.name}` },
+        make("b", {}, `${rulesName(preset.rules)}: `),
+        aboutPreset(preset),
+      ),
     ),
   );
   element("preset-setting").hidden = Boolean(from);
@@ -111,7 +124,8 @@ export function showNextGame({ presets, seed }, from, start) {
   element("seed-error").hidden = true;
   element("seed").oninput = () => (element("seed-error").hidden = true);
   element("seed").oninvalid = (event) => {
-    // The browser's own message is not in the page's language, and cannot be shown in a folded section.
+    // The browser's own message is not in the page's language, and cannot be shown in a folded
+    // section.
     event.preventDefault();
     element("seed-section").setAttribute("open", "");
     element("seed-error").hidden = false;
@@ -123,25 +137,39 @@ export function showNextGame({ presets, seed }, from, start) {
     const [opponent, colour] = ["opponent", "colour"].map((name) => setting(name).value);
     const level = Number(setting("level").value);
     const hints = element("with-hints").checked;
-    const preset = presets[/** @type {HTMLSelectElement} */ (document.getElementById("preset")).selectedIndex];
+    const preset =
+      presets[/** @type {HTMLSelectElement} */ (document.getElementById("preset")).selectedIndex];
     store.prefer({ opponent, level, hints, ...(!from && { colour, preset: preset.name }) });
     const side = colour === "either" ? Math.round(Math.random()) : Number(colour);
     const seats =
       opponent === "bot"
         ? { players: againstBot(side, level), seed: element("seed").value.trim() }
         : { players: BY_HAND, hints };
-    const opening = from && { rules: from.game.stored.rules, start: from.game.stored.start, turns: from.step.turns() };
+    const opening = from && {
+      rules: from.game.stored.rules,
+      start: from.game.stored.start,
+      turns: from.step.turns(),
+    };
     start(newGame({ rules: preset.rules, ...opening, ...seats }));
   };
   drawNextGame();
   show("next-game");
 }
 
-/** @type {(stored: Stored, isOpen: boolean, open: () => void, remove: () => void) => HTMLElement} */
+/**
+ * @type {(stored: Stored, isOpen: boolean, open: () => void, remove: () => void) => HTMLElement}
+ */
 function drawListed(stored, isOpen, open, remove) {
   const title = [0, 1].map((side) => playerName(stored.players, side)).join(" – ");
-  const date = new Date(stored.started).toLocaleString(languageCode(), { dateStyle: "medium", timeStyle: "short" });
-  const facts = [rulesName(stored.rules), word("turn_count", { count: stored.turns.length }), date].join(" · ");
+  const date = new Date(stored.started).toLocaleString(languageCode(), {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  const facts = [
+    rulesName(stored.rules),
+    word("turn_count", { count: stored.turns.length }),
+    date,
+  ].join(" · ");
   // Two versions of a game may differ in nothing else.
   const analysis = [];
   if (stored.lines.length > 0) analysis.push(word("line_count", { count: stored.lines.length }));
@@ -177,7 +205,9 @@ function drawListed(stored, isOpen, open, remove) {
   );
 }
 
-/** @type {(openId: () => string | undefined, open: (id: string) => void, remove: (id: string) => void) => void} */
+/**
+ * @type {(openId: () => string | undefined, open: (id: string) => void, remove: (id: string) => void) => void}
+ */
 export function showGames(openId, open, remove) {
   const draw = () => {
     const games = store.games();
@@ -197,7 +227,8 @@ export function showGames(openId, open, remove) {
       draw();
       element("games-title").focus();
     };
-    const ask = () => confirm(word("ask_delete"), () => Boolean(store.game(stored.id)), [word("delete"), erase]);
+    const ask = () =>
+      confirm(word("ask_delete"), () => Boolean(store.game(stored.id)), [word("delete"), erase]);
     return drawListed(stored, stored.id === openId(), choose, ask);
   };
   show("games", draw);

@@ -18,10 +18,15 @@ function fill(made, attributes, children) {
   return made;
 }
 
-/** @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => HTMLElement} */
-export const make = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+/**
+ * @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => HTMLElement}
+ */
+export const make = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
-/** @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement} */
+/**
+ * @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement}
+ */
 export const shape = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -29,7 +34,9 @@ export const shape = (tag, attributes = {}, ...children) =>
 export const icon = (name) =>
   shape("svg", { class: "icon", "aria-hidden": "true" }, shape("use", { href: `#icon-${name}` }));
 
-/** @type {(attributes: Record<string, string | number>, onClick: () => unknown, ...children: (Node | string)[]) => HTMLElement} */
+/**
+ * @type {(attributes: Record<string, string | number>, onClick: () => unknown, ...children: (Node | string)[]) => HTMLElement}
+ */
 export function button(attributes, onClick, ...children) {
   const made = make("button", { type: "button", ...attributes }, ...children);
   made.onclick = onClick;
@@ -40,7 +47,8 @@ export function button(attributes, onClick, ...children) {
  * Unlike `disabled`, this leaves the keyboard's focus where it is.
  * @type {(id: string, isEnabled: boolean) => void}
  */
-export const enable = (id, isEnabled) => element(id).setAttribute("aria-disabled", String(!isEnabled));
+export const enable = (id, isEnabled) =>
+  element(id).setAttribute("aria-disabled", String(!isEnabled));
 
 /**
  * Gives a control that has no text its name.
@@ -54,22 +62,32 @@ export function label(control, name) {
 /** @type {(actions: Record<string, () => unknown>) => void} */
 export function onClicks(actions) {
   for (const [id, action] of Object.entries(actions)) {
-    element(id).addEventListener("click", () => element(id).getAttribute("aria-disabled") !== "true" && action());
+    element(id).addEventListener(
+      "click",
+      () => element(id).getAttribute("aria-disabled") !== "true" && action(),
+    );
   }
 }
 
-/** The first click of a double one may close a dialog, or open one. The second was not meant for what is there now. */
+/**
+ * The first click of a double one may close a dialog, or open one. The second was not meant for
+ * what is there now.
+ */
 export function ignoreStraySecondClicks() {
   let first = { name: /** @type {unknown} */ (null), x: NaN, y: NaN, time: 0 };
   /** @param {MouseEvent} event */
   const judge = (event) => {
     const { clientX: x, clientY: y, timeStamp: time, detail, type } = event;
-    const control = /** @type {Element} */ (event.target).closest("button, label, summary, select, input, dialog");
+    const control = /** @type {Element} */ (event.target).closest(
+      "button, label, summary, select, input, dialog",
+    );
     // A label passes its click on to its input.
     const name = control?.closest("label") ?? (control?.id || control);
     // Some phones do not count taps.
     const isQuickTap =
-      matchMedia("(hover: none)").matches && time - first.time < 300 && Math.hypot(x - first.x, y - first.y) < 8;
+      matchMedia("(hover: none)").matches &&
+      time - first.time < 300 &&
+      Math.hypot(x - first.x, y - first.y) < 8;
     if (detail > 0 && (detail > 1 || isQuickTap) && name !== first.name) {
       event.preventDefault();
       event.stopImmediatePropagation();
@@ -91,7 +109,8 @@ export function write(target, text) {
 const drawn = new WeakMap();
 
 /**
- * Replaces children unless they would look the same, so that a click that has begun on one is not lost.
+ * Replaces children unless they would look the same, so that a click that has begun on one is not
+ * lost.
  * @type {(target: Element, children: Element[]) => void}
  */
 export function redraw(target, children) {

@@ -46,7 +46,8 @@ export class Editor {
     this.presets = presets;
     this.onChange = onChange;
     element("edit-preset").onchange = () => this.#change({ preset: element("edit-preset").value });
-    element("edit-mover").onchange = () => this.#change({ mover: Number(radios("editor", "mover").value) });
+    element("edit-mover").onchange = () =>
+      this.#change({ mover: Number(radios("editor", "mover").value) });
     element("edit-phase").onchange = () => this.#change({ phase: radios("editor", "phase").value });
   }
 
@@ -58,10 +59,15 @@ export class Editor {
   get #pieces() {
     const { columns, rows } = this.preset.settings;
     const entries = Object.entries(this.#draft.pieces);
-    return Object.fromEntries(entries.filter(([cell]) => locate(cell).column < columns && locate(cell).row < rows));
+    return Object.fromEntries(
+      entries.filter(([cell]) => locate(cell).column < columns && locate(cell).row < rows),
+    );
   }
 
-  /** The chosen phase. Nine against nine could be either, and seven against six a slip, so only a sure sign decides. */
+  /**
+   * The chosen phase. Nine against nine could be either, and seven against six a slip, so only a
+   * sure sign decides.
+   */
   get #phase() {
     const hasFortress = Object.values(this.#pieces).some((letter) => "Ff".includes(letter));
     const mayBePlacing = countPieces(this.#pieces, 1) < this.preset.settings.pieces && !hasFortress;
@@ -71,7 +77,8 @@ export class Editor {
   /** @type {(changes: Partial<Draft>) => void} */
   #change(changes) {
     const changed = { ...this.#draft, ...changes };
-    if (!isSameDraft(this.#draft, changed)) this.#earlier = [...this.#earlier, this.#draft].slice(-MOST_UNDOS);
+    if (!isSameDraft(this.#draft, changed))
+      this.#earlier = [...this.#earlier, this.#draft].slice(-MOST_UNDOS);
     this.#keep(changed);
   }
 
@@ -84,7 +91,8 @@ export class Editor {
   #keep(draft) {
     // One that was begun from another position, or in another tab, steps aside.
     const kept = keptDraft(store.DRAFT);
-    if (kept && !isSameDraft(kept, this.#draft) && !isSameDraft(kept, draft)) store.write(store.OLDER_DRAFT, kept);
+    if (kept && !isSameDraft(kept, this.#draft) && !isSameDraft(kept, draft))
+      store.write(store.OLDER_DRAFT, kept);
     this.#draft = draft;
     store.write(store.DRAFT, draft);
     this.#show(true);
@@ -118,13 +126,16 @@ export class Editor {
 
   /** The latest that is kept and not in view. */
   get #otherDraft() {
-    return [store.DRAFT, store.OLDER_DRAFT].map(keptDraft).find((kept) => kept && !isSameDraft(kept, this.#draft));
+    return [store.DRAFT, store.OLDER_DRAFT]
+      .map(keptDraft)
+      .find((kept) => kept && !isSameDraft(kept, this.#draft));
   }
 
   /** The two trade places. */
   takeOtherDraft() {
     const other = this.#otherDraft;
-    if (isSameDraft(keptDraft(store.DRAFT), this.#draft)) store.write(store.OLDER_DRAFT, this.#draft);
+    if (isSameDraft(keptDraft(store.DRAFT), this.#draft))
+      store.write(store.OLDER_DRAFT, this.#draft);
     this.#change({ ...other, basis: this.#draft.basis });
   }
 
@@ -143,7 +154,8 @@ export class Editor {
 
   /** The draft in view has become a game. Any other stays. */
   finish() {
-    for (const key of [store.DRAFT, store.OLDER_DRAFT]) if (isSameDraft(keptDraft(key), this.#draft)) store.remove(key);
+    for (const key of [store.DRAFT, store.OLDER_DRAFT])
+      if (isSameDraft(keptDraft(key), this.#draft)) store.remove(key);
     this.#earlier = [];
     this.close();
   }
@@ -151,7 +163,10 @@ export class Editor {
   /** @type {(isOpen: boolean) => void} */
   #show(isOpen) {
     this.isOpen = isOpen;
-    store.writeForTab("editor", JSON.stringify({ draft: this.#draft, earlier: this.#earlier, isOpen }));
+    store.writeForTab(
+      "editor",
+      JSON.stringify({ draft: this.#draft, earlier: this.#earlier, isOpen }),
+    );
     this.onChange();
   }
 
@@ -168,7 +183,11 @@ export class Editor {
       /** @type {HTMLElement} */ (radios("editor", "phase")[0]).focus();
       throw new Problem("choose_phase");
     }
-    const position = { pieces: this.#pieces, mover: this.#draft.mover, isPlacing: this.#phase === "p" };
+    const position = {
+      pieces: this.#pieces,
+      mover: this.#draft.mover,
+      isPlacing: this.#phase === "p",
+    };
     return { rules: this.preset.rules, start: formatPosition(position, this.preset.settings) };
   }
 
@@ -208,8 +227,14 @@ export class Editor {
     element("edit-ask").hidden = Boolean(this.#phase);
     board.draw({ size: settings, pieces: this.#pieces });
     for (const [side, id] of ["player-below", "player-above"].entries()) {
-      const count = word("on_board", { count: countPieces(this.#pieces, side), most: settings.pieces });
-      redraw(element(id), [make("b", {}, drawPiece("Nn"[side]), word(SIDES[side])), make("span", {}, count)]);
+      const count = word("on_board", {
+        count: countPieces(this.#pieces, side),
+        most: settings.pieces,
+      });
+      redraw(element(id), [
+        make("b", {}, drawPiece("Nn"[side]), word(SIDES[side])),
+        make("span", {}, count),
+      ]);
     }
   }
 }

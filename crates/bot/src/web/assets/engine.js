@@ -1,4 +1,5 @@
-// The engine, which alone decides what is legal. It is the server's, or on an exported site a worker's.
+// The engine, which alone decides what is legal. It is the server's, or on an exported site a
+// worker's.
 
 import { Connection } from "./connection.js";
 import { OFFERS } from "./offers.js";
@@ -23,7 +24,9 @@ import { OFFERS } from "./offers.js";
 
 /** @typedef {{result: string, reason: string}} Ending */
 /** @typedef {{name: string, rules: unknown, settings: Settings}} Preset */
-/** @typedef {{rules: unknown, position?: string | null, turns?: string, stored?: boolean}} Question */
+/**
+ * @typedef {{rules: unknown, position?: string | null, turns?: string, stored?: boolean}} Question
+ */
 
 /**
  * @typedef {object} State
@@ -39,7 +42,9 @@ import { OFFERS } from "./offers.js";
  *   What a loaded record says
  */
 
-/** @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number, proven: number | null, proven_turns: number | null}} Analysis */
+/**
+ * @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number, proven: number | null, proven_turns: number | null}} Analysis
+ */
 
 const PATIENCE_MS = 90_000;
 /** @type {Record<number, string>} */
@@ -63,12 +68,19 @@ export class Problem extends Error {
 
 /** @type {(method: string, request?: object) => Promise<any>} */
 async function askServer(method, request) {
-  const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(request) };
+  const post = {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(request),
+  };
   const options = { ...(request && post), signal: AbortSignal.timeout(PATIENCE_MS) };
   const response = await fetch(`api/${method}`, options).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
-  throw new Problem(CODES_BY_STATUS[response?.status ?? 0] ?? answer?.code ?? "unreachable", answer?.values);
+  throw new Problem(
+    CODES_BY_STATUS[response?.status ?? 0] ?? answer?.code ?? "unreachable",
+    answer?.values,
+  );
 }
 
 const connection = new Connection(OFFERS);

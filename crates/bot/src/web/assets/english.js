@@ -184,15 +184,18 @@ export const ENGLISH = {
   repeat_game: "Repeat a game",
   seed: "Seed",
   bad_seed: "A seed is a whole number of up to 20 digits. Leave it empty for a new one.",
-  about_seed: "With the same seed, the bot answers the same turns in the same way. Level 5 may differ.",
+  about_seed:
+    "With the same seed, the bot answers the same turns in the same way. Level 5 may differ.",
   old_game_stays: "The game on the board stays under Games.",
   start: "Start",
 
   // The list of games, files and links
   kept: "The game that you left is kept under Games.",
-  copied_game: "Another tab has changed this game, so it goes on here as a copy. Both are under Games.",
+  copied_game:
+    "Another tab has changed this game, so it goes on here as a copy. Both are under Games.",
   deleted_elsewhere: "This game was deleted in another tab.",
-  no_storage: "This browser cannot store all your work. To keep it, save all as one file, under Games.",
+  no_storage:
+    "This browser cannot store all your work. To keep it, save all as one file, under Games.",
   no_games: "Your games will be kept here, in this browser.",
   unfinished: "Unfinished",
   turn_count: "turns: {count}",
@@ -277,7 +280,8 @@ export const ENGLISH = {
   error_fortress_safe: "A Fortress cannot be captured.",
   error_line_protected: "A piece that stands in a line is protected.",
   error_general_shielded: "The General is shielded by a piece in its row or column.",
-  error_four_words: "A position needs four words: the rows, w or b, p or m, and the count of quiet turns.",
+  error_four_words:
+    "A position needs four words: the rows, w or b, p or m, and the count of quiet turns.",
   error_row_count: "The position's rows number {count}, and the board's {rows}.",
   error_row_length: "Row {row} does not have {columns} cells.",
   error_unknown_letter: "“{letter}” is neither a digit from 1 nor one of {pieces}.",
@@ -288,12 +292,15 @@ export const ENGLISH = {
   error_too_many_pieces: "{side} has too many pieces: {count}, of at most {most}.",
   error_general_missing: "{side} has every piece on the board, so one of them must be the General.",
   error_too_few_pieces: "{side} has too few pieces: the game would have ended a turn earlier.",
-  error_lost_too_many: "{side} has too few pieces: {lost} are missing, and the game ends at {most}.",
+  error_lost_too_many:
+    "{side} has too few pieces: {lost} are missing, and the game ends at {most}.",
   error_run_in_placement: "{side} has {length} or more in a row, which no placement may make.",
   error_last_moves: "The position's fifth word is White's and Black's last move, as in c3d3,-.",
   error_impossible_last_move: "The last move of {side} does not fit the board.",
-  error_unearned_fortress: "{side} has a Fortress, which comes only in the movement phase, once the losses reach {lost}.",
-  error_placement_counts: "During placement, {side} cannot be to move when White has placed {white} and Black {black}.",
+  error_unearned_fortress:
+    "{side} has a Fortress, which comes only in the movement phase, once the losses reach {lost}.",
+  error_placement_counts:
+    "During placement, {side} cannot be to move when White has placed {white} and Black {black}.",
   error_placement_over: "Every piece is placed, so the phase must be movement.",
   error_placement_quiet: "During placement, the count of quiet turns is 0.",
   error_other_rules: "This bot does not play {rules}.",
@@ -310,20 +317,28 @@ export const ENGLISH = {
   // The rules
   keys: "Keyboard: the left and right arrows, Home and End step through the game. Tab goes to the board; there the arrows move, Enter picks, Escape picks again, and Page Up and Page Down step through the game.",
   rule_board: "The board has {columns} columns and {rows} rows.",
-  rule_placement: "Take turns to place your pieces, {pieces} each, on empty cells, White first. You may not place four in a row or a column.",
+  rule_placement:
+    "Take turns to place your pieces, {pieces} each, on empty cells, White first. You may not place four in a row or a column.",
   rule_no_placed_lines: "Nor may you place three in a row.",
-  rule_movement: "When all stand, a turn moves one piece one cell up, down, left or right, to an empty cell.",
-  rule_capture: "If the piece that moved now stands in a line of exactly three, capture any one enemy piece. Lines made during placement, and runs of four, capture nothing.",
+  rule_movement:
+    "When all stand, a turn moves one piece one cell up, down, left or right, to an empty cell.",
+  rule_capture:
+    "If the piece that moved now stands in a line of exactly three, capture any one enemy piece. Lines made during placement, and runs of four, capture nothing.",
   rule_step_back_no_capture: "A turn that takes your own last move straight back captures nothing.",
   rule_step_back_forbidden: "You may not take your own last move straight back.",
   rule_must_capture: "A capture cannot be declined.",
   rule_may_decline: "You may decline a capture.",
   rule_no_fours: "A move may not make four in a row.",
   rule_protect_lines: "A piece in a line of three cannot be captured.",
-  rule_generals: "One of your pieces is the General. It may also jump over one neighbouring piece. It cannot be captured while another capturable piece of yours stands in its row or its column.",
-  rule_fortress: "Once your losses reach {fortress_after}, you may spend one turn to put your Fortress on an empty cell, but not as the fourth in a row. It counts in your lines, never moves, and can be neither captured nor jumped.",
-  rule_win: "You win when your captures reach {captures_to_win}, or when your opponent has no turn.",
-  rule_quiet: "It is a draw when the turns in a row without a capture or a placement reach {quiet_limit}.",
+  rule_generals:
+    "One of your pieces is the General. It may also jump over one neighbouring piece. It cannot be captured while another capturable piece of yours stands in its row or its column.",
+  rule_fortress:
+    "Once your losses reach {fortress_after}, you may spend one turn to put your Fortress on an empty cell, but not as the fourth in a row. It counts in your lines, never moves, and can be neither captured nor jumped.",
+  rule_win:
+    "You win when your captures reach {captures_to_win}, or when your opponent has no turn.",
+  rule_quiet:
+    "It is a draw when the turns in a row without a capture or a placement reach {quiet_limit}.",
   rule_repetition: "It is a draw when a position occurs {repetitions} times.",
-  rule_ours: "The board's size, who starts and the draws are this program's decisions, where the publisher's rules are silent.",
+  rule_ours:
+    "The board's size, who starts and the draws are this program's decisions, where the publisher's rules are silent.",
 };

@@ -9,7 +9,9 @@ import { findRecords, withoutRepeats } from "./records.js";
 /** @import { Player, Stored } from "./game.js" */
 /** @import { GameRecord } from "./records.js" */
 
-/** @typedef {Partial<Stored> & {rules: unknown, players: Player[]}} Imported It has only what its file or link says. */
+/**
+ * @typedef {Partial<Stored> & {rules: unknown, players: Player[]}} Imported It has only what its file or link says.
+ */
 
 /**
  * @typedef {object} Content What a file holds.
@@ -24,7 +26,17 @@ const MOST_GAME_LETTERS = 200_000;
 const PERSON = "human";
 const MOST_NAME_LETTERS = 80;
 const SEED = /^\d{0,20}$/;
-const LINK_FIELDS = ["rules", "position", "white", "black", "hints", "seed", "result", "reason", "turns"];
+const LINK_FIELDS = [
+  "rules",
+  "position",
+  "white",
+  "black",
+  "hints",
+  "seed",
+  "result",
+  "reason",
+  "turns",
+];
 /** The ways in which a game ends that its turns do not show. */
 const CONCESSIONS = ["resigned", "time", "illegal", "crashed", "adjudicated"];
 const ENDINGS_BY_RULE = ["captures", "blocked", "repetition", "quiet"];
@@ -36,8 +48,8 @@ export const isConcession = (ending) => [...CONCESSIONS, "recorded"].includes(en
 const recordedName = ({ level, name }) => (level ? `level ${level}` : (name ?? PERSON));
 
 /**
- * The bot takes a seat only opposite a person. A game between others is moved by hand. Where the page wrote the names,
- * only a level is the bot.
+ * The bot takes a seat only opposite a person. A game between others is moved by hand. Where the
+ * page wrote the names, only a level is the bot.
  * @type {(names: string[], isSavedHere: boolean) => Player[]}
  */
 function seat(names, isSavedHere) {
@@ -62,10 +74,31 @@ const concession = (result, reason) =>
  * @type {(stored: Stored) => string}
  */
 function recordOf(stored) {
-  const { version, rules, start, players, turns, ending, started, seed, hints, lines, review, openingTurns } = stored;
+  const {
+    version,
+    rules,
+    start,
+    players,
+    turns,
+    ending,
+    started,
+    seed,
+    hints,
+    lines,
+    review,
+    openingTurns,
+  } = stored;
   const [white, black] = players.map(recordedName);
   const outcome = { result: ending?.result ?? "*", reason: ending?.reason ?? null };
-  const record = { version: 1, rules, position: start ?? undefined, white, black, turns: turns.join(" "), ...outcome };
+  const record = {
+    version: 1,
+    rules,
+    position: start ?? undefined,
+    white,
+    black,
+    turns: turns.join(" "),
+    ...outcome,
+  };
   return `${JSON.stringify({ ...record, page: { version, started, seed, hints, lines, review, openingTurns } })}\n`;
 }
 
@@ -75,7 +108,10 @@ export function download(games) {
   const href = URL.createObjectURL(new Blob([text]));
   // Swedish dates sort as text.
   const day = new Date(games.length > 1 ? Date.now() : games[0].started).toLocaleDateString("sv");
-  make("a", { href, download: `nutcrackers-${games.length > 1 ? "all-" : ""}${day}-${checksum(text)}.jsonl` }).click();
+  make("a", {
+    href,
+    download: `nutcrackers-${games.length > 1 ? "all-" : ""}${day}-${checksum(text)}.jsonl`,
+  }).click();
 }
 
 /** @type {(list: any, isItem: (item: any) => boolean) => boolean} */
@@ -107,10 +143,13 @@ async function load(rules, text) {
   return engine.load(rules, text);
 }
 
-/** @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} Course */
+/**
+ * @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} Course
+ */
 
 /**
- * The list also keeps games under rules that this bot does not play. Their turns are checked once one is opened.
+ * The list also keeps games under rules that this bot does not play. Their turns are checked once
+ * one is opened.
  * @type {(record: GameRecord) => Course}
  */
 function takeOnTrust({ rules, position, white, black, turns, result, reason }) {
@@ -118,7 +157,8 @@ function takeOnTrust({ rules, position, white, black, turns, result, reason }) {
     rules,
     start: position ?? null,
     turns: String(turns).match(/[^\s,]+/g) ?? [],
-    ending: RESULTS.includes(result) && ENDINGS_BY_RULE.includes(reason) ? { result, reason } : null,
+    ending:
+      RESULTS.includes(result) && ENDINGS_BY_RULE.includes(reason) ? { result, reason } : null,
     mover: 0,
     saved: { white, black, result, reason },
   };
@@ -136,7 +176,15 @@ async function readRecord({ page, ...record }, level) {
   const players = names.some(Boolean) ? seat(names, Boolean(own)) : againstBot(course.mover, level);
   const ending = course.ending ?? concession(saved?.result, saved?.reason);
   const opening = saved?.openingTurns ? { openingTurns: saved.openingTurns } : {};
-  return { rules: course.rules, start: course.start, turns: course.turns, players, ending, ...opening, ...own };
+  return {
+    rules: course.rules,
+    start: course.start,
+    turns: course.turns,
+    players,
+    ending,
+    ...opening,
+    ...own,
+  };
 }
 
 /** @type {(file: File) => Promise<string>} */
@@ -148,8 +196,8 @@ async function textOf(file) {
 }
 
 /**
- * Each game of a file that this page has saved. Of any other: its last game, or a position, or a list of turns. Those two
- * are under `rules`. A game that is refused does not cost the rest.
+ * Each game of a file that this page has saved. Of any other: its last game, or a position, or a
+ * list of turns. Those two are under `rules`. A game that is refused does not cost the rest.
  * @type {(file: File, rules: unknown, level: number) => Promise<Content>}
  */
 export async function readFile(file, rules, level) {
@@ -159,7 +207,13 @@ export async function readFile(file, rules, level) {
     if (text.includes("\0")) throw new engine.Problem("not_text");
     const state = await load(rules, text);
     const players = againstBot(state.mover, level);
-    const game = { rules: state.rules, start: state.start, turns: state.turns, players, ending: state.ending };
+    const game = {
+      rules: state.rules,
+      start: state.start,
+      turns: state.turns,
+      players,
+      ending: state.ending,
+    };
     return { games: [game], isSavedHere: false, records: 0 };
   }
   const isSavedHere = records.some(({ page }) => page);
@@ -183,13 +237,16 @@ export async function readFile(file, rules, level) {
  */
 export function checksum(content) {
   let hash = 0x811c9dc5;
-  for (const byte of new TextEncoder().encode(content.toString())) hash = Math.imul(hash ^ byte, 0x01000193);
+  for (const byte of new TextEncoder().encode(content.toString()))
+    hash = Math.imul(hash ^ byte, 0x01000193);
   return (hash >>> 0).toString(16).padStart(8, "0");
 }
 
 /** @type {(rules: unknown, more: Record<string, string | null | undefined>) => string} */
 function link(rules, more) {
-  const fields = new URLSearchParams({ rules: typeof rules === "string" ? rules : JSON.stringify(rules) });
+  const fields = new URLSearchParams({
+    rules: typeof rules === "string" ? rules : JSON.stringify(rules),
+  });
   for (const [name, value] of Object.entries(more)) if (value) fields.set(name, value);
   return new URL(`#game=${checksum(fields)}&${fields}`, location.href).href;
 }
@@ -221,7 +278,8 @@ export function readLink(hash) {
   own.slice(-1).forEach((last) => (last[1] = last[1].replace(/[^a-z\d-]+$/i, "")));
   const fields = new URLSearchParams(own);
   const seed = fields.get("seed") ?? "";
-  if (all.get("game") !== checksum(fields) || !SEED.test(seed)) throw new engine.Problem("bad_link");
+  if (all.get("game") !== checksum(fields) || !SEED.test(seed))
+    throw new engine.Problem("bad_link");
   const written = fields.get("rules") ?? "";
   let rules;
   try {

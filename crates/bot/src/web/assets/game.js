@@ -7,7 +7,8 @@ import { RESULTS, parsePosition } from "./notation.js";
 
 /** @typedef {{level: number, name?: string}} Player Level 0 is moved by hand. */
 /**
- * The chances are White's, a draw's and Black's. A player that has none gives a score in their form, for a review.
+ * The chances are White's, a draw's and Black's. A player that has none gives a score in their
+ * form, for a review.
  * @typedef {{chances: number[], best: string, isScoreOnly?: boolean, proven?: {result: string, turns: number | null}}} Verdict
  */
 
@@ -43,7 +44,8 @@ export const randomId = () =>
     .join("");
 
 /** @type {(side: number, level: number) => Player[]} */
-export const againstBot = (side, level) => [0, 1].map((seat) => ({ level: seat === side ? 0 : level }));
+export const againstBot = (side, level) =>
+  [0, 1].map((seat) => ({ level: seat === side ? 0 : level }));
 
 /** @type {(fields: Partial<Stored> & {rules: unknown, players: Player[]}) => Stored} */
 export const newGame = (fields) => ({
@@ -58,11 +60,14 @@ export const newGame = (fields) => ({
   ending: null,
   review: [],
   ...fields,
-  seed: String(fields.seed ? BigInt.asUintN(64, BigInt(fields.seed)) : randomWords(1)[0] % 1_000_000),
+  seed: String(
+    fields.seed ? BigInt.asUintN(64, BigInt(fields.seed)) : randomWords(1)[0] % 1_000_000,
+  ),
 });
 
 /** @type {(stored: Stored) => boolean} */
-export const isBlank = ({ start, turns, lines }) => !start && turns.length === 0 && lines.length === 0;
+export const isBlank = ({ start, turns, lines }) =>
+  !start && turns.length === 0 && lines.length === 0;
 
 /** @type {(stored: Stored, turns: string[]) => Question} */
 export const questionAbout = ({ rules, start }, turns) => ({
@@ -72,7 +77,10 @@ export const questionAbout = ({ rules, start }, turns) => ({
   stored: true,
 });
 
-/** A position in the tree of a game's lines. What the engine says of it is filled in when it is needed. */
+/**
+ * A position in the tree of a game's lines. What the engine says of it is filled in when it is
+ * needed.
+ */
 export class Step {
   /** @type {Step[]} */
   children = [];
@@ -156,7 +164,9 @@ export class Step {
 
   /** @returns {Position} Until the engine has told it, the last one before that is known. */
   get position() {
-    return parsePosition(this.positionText ?? this.path().findLast((step) => step.positionText)?.positionText ?? "");
+    return parsePosition(
+      this.positionText ?? this.path().findLast((step) => step.positionText)?.positionText ?? "",
+    );
   }
 
   get verdict() {
@@ -188,7 +198,8 @@ export class Game {
   }
 
   /**
-   * Becomes another version of this game. A step that both have stays the same object, with what is known of it.
+   * Becomes another version of this game. A step that both have stays the same object, with what is
+   * known of it.
    * @param {Stored} stored
    */
   adopt(stored) {
@@ -231,7 +242,9 @@ export class Game {
 
   /** The side of the one person who plays the bot, or -1. */
   get person() {
-    return this.players.some((player) => player.level) ? this.players.findIndex((player) => !player.level) : -1;
+    return this.players.some((player) => player.level)
+      ? this.players.findIndex((player) => !player.level)
+      : -1;
   }
 
   get isBotsTurn() {

@@ -2,7 +2,9 @@
 
 import { WORKER } from "./offers.js";
 
-/** @typedef {() => Promise<{default: string}>} Packed Imports a file that is deflated and in Base64, as in a package. */
+/**
+ * @typedef {() => Promise<{default: string}>} Packed Imports a file that is deflated and in Base64, as in a package.
+ */
 /** @typedef {URL | string | Uint8Array<ArrayBuffer> | Packed} Source */
 
 /**
@@ -13,9 +15,11 @@ import { WORKER } from "./offers.js";
  */
 
 /** @type {(message: string, code: string, values?: object) => Error} */
-export const failure = (message, code, values = {}) => Object.assign(new Error(message), { code, values });
+export const failure = (message, code, values = {}) =>
+  Object.assign(new Error(message), { code, values });
 
-const isNode = Boolean(/** @type {any} */ (globalThis).process?.versions?.node) && typeof Worker === "undefined";
+const isNode =
+  Boolean(/** @type {any} */ (globalThis).process?.versions?.node) && typeof Worker === "undefined";
 
 /**
  * Named through a variable, so that a bundler for browsers does not look for it.
@@ -56,9 +60,14 @@ async function readFile(source) {
   }
 }
 
-/** @type {(text: string) => Promise<Worker>} Fails where the page's Content-Security-Policy forbids such a worker. */
+/**
+ * Fails where the page's Content-Security-Policy forbids such a worker.
+ * @type {(text: string) => Promise<Worker>}
+ */
 async function workerOfText(text) {
-  const url = URL.createObjectURL(new Blob([text, "\npostMessage('started');"], { type: "text/javascript" }));
+  const url = URL.createObjectURL(
+    new Blob([text, "\npostMessage('started');"], { type: "text/javascript" }),
+  );
   try {
     const worker = new Worker(url);
     await new Promise((resolve, reject) => {
@@ -71,12 +80,16 @@ async function workerOfText(text) {
   }
 }
 
-/** Vite's build and webpack know this very expression, and copy the file. Other bundlers leave it behind. */
+/**
+ * Vite's build and webpack know this very expression, and copy the file. Other bundlers leave it
+ * behind.
+ */
 const workerOfFile = () => new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
 
 const isPackage = typeof WORKER === "string";
 const POLICY_ADVICE = "; allow `worker-src blob:` in the page's Content-Security-Policy";
-const cannotStart = () => failure(`cannot start worker.js${isPackage ? POLICY_ADVICE : ""}`, "download");
+const cannotStart = () =>
+  failure(`cannot start worker.js${isPackage ? POLICY_ADVICE : ""}`, "download");
 
 /** @type {() => Promise<Worker>} */
 async function browserWorker() {
@@ -88,15 +101,24 @@ async function browserWorker() {
   }
 }
 
-/** @type {(onMessage: (data: any) => void, onFailure: (error: Error) => void) => Promise<Thread>} */
+/**
+ * @type {(onMessage: (data: any) => void, onFailure: (error: Error) => void) => Promise<Thread>}
+ */
 export async function startThread(onMessage, onFailure) {
-  /** @type {(error: {message?: string}) => void} A browser says nothing of a script that it could not fetch. */
+  /**
+   * A browser says nothing of a script that it could not fetch.
+   * @type {(error: {message?: string}) => void}
+   */
   const fail = ({ message }) => onFailure(message ? failure(message, "failure") : cannotStart());
   if (!isNode) {
     const worker = await browserWorker();
     worker.onmessage = ({ data }) => onMessage(data);
     worker.onerror = fail;
-    return { post: (message) => worker.postMessage(message), hold: () => {}, end: () => worker.terminate() };
+    return {
+      post: (message) => worker.postMessage(message),
+      hold: () => {},
+      end: () => worker.terminate(),
+    };
   }
   const threads = await fromNode("worker_threads");
   // The flags of the caller's process may not suit a worker.

@@ -8,15 +8,22 @@ import { canMerge, includes, isSame, merged } from "./versions.js";
 /** @import { Imported } from "./exchange.js" */
 /** @import { Stored } from "./game.js" */
 
-/** @typedef {{stored: Stored, change: "added" | "merged" | "none"}} Entry A game of a file, as the list has it now. */
+/**
+ * @typedef {{stored: Stored, change: "added" | "merged" | "none"}} Entry A game of a file, as the list has it now.
+ */
 
 /**
- * What tells `game` from others, by those fields that `imported` has. Lines and a review are no part of it.
+ * What tells `game` from others, by those fields that `imported` has. Lines and a review are no
+ * part of it.
  * @type {(imported: Imported, game?: Imported) => unknown[]}
  */
 function identity(imported, game = imported) {
   const { rules, start, turns, players, ending } = game;
-  const extras = [imported.seed && game.seed, imported.started && game.started, game.hints !== false];
+  const extras = [
+    imported.seed && game.seed,
+    imported.started && game.started,
+    game.hints !== false,
+  ];
   return [rules, start, turns, players, isConcession(ending) && ending, extras];
 }
 
@@ -31,10 +38,12 @@ function isSameGame(imported, stored) {
  * It remembers where it came from, also once it has gone on.
  * @type {(imported: Imported) => Stored}
  */
-export const newEntry = (imported) => newGame({ ...imported, origin: checksum(JSON.stringify(identity(imported))) });
+export const newEntry = (imported) =>
+  newGame({ ...imported, origin: checksum(JSON.stringify(identity(imported))) });
 
 /**
- * For a game that brings no lines and no review: its entry in the list, or else the newest that began as this game.
+ * For a game that brings no lines and no review: its entry in the list, or else the newest that
+ * began as this game.
  * @type {(imported: Imported) => {stored: Stored, hasChanged: boolean}}
  */
 export function entryFor(imported) {
@@ -46,11 +55,19 @@ export function entryFor(imported) {
   return { stored: changed ?? fresh, hasChanged: Boolean(changed) };
 }
 
-/** @type {((listed: Stored, arriving: Stored) => boolean)[]} How two versions of a game may fit; the closest first. */
-const FITS = [(listed, arriving) => includes(listed, arriving) && includes(arriving, listed), includes, canMerge];
+/**
+ * How two versions of a game may fit; the closest first.
+ * @type {((listed: Stored, arriving: Stored) => boolean)[]}
+ */
+const FITS = [
+  (listed, arriving) => includes(listed, arriving) && includes(arriving, listed),
+  includes,
+  canMerge,
+];
 
 /**
- * Each game gets an entry of its own, so two copies in a file stay two. One that the list has already is merged with it.
+ * Each game gets an entry of its own, so two copies in a file stay two. One that the list has
+ * already is merged with it.
  * @type {(games: Imported[]) => Entry[]}
  */
 export function addToList(games) {
@@ -63,7 +80,9 @@ export function addToList(games) {
   const taken = new Set();
   for (const fits of FITS) {
     for (const arrival of arrivals) {
-      arrival.partner ??= arrival.versions.find((stored) => !taken.has(stored) && fits(stored, arrival.arriving));
+      arrival.partner ??= arrival.versions.find(
+        (stored) => !taken.has(stored) && fits(stored, arrival.arriving),
+      );
       taken.add(arrival.partner);
     }
   }
@@ -76,5 +95,7 @@ export function addToList(games) {
 
 /** @type {(stored: Stored) => boolean} */
 export function hasOtherVersion({ id, started, seed }) {
-  return store.games().some((other) => other.id !== id && other.started === started && other.seed === seed);
+  return store
+    .games()
+    .some((other) => other.id !== id && other.started === started && other.seed === seed);
 }

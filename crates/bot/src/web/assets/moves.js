@@ -36,7 +36,10 @@ function drawTurn({ game, view }, step, prefix = "") {
     "data-turn": step.turn,
   };
   const made = make("button", attributes, prefix + step.turn + (fault?.sign ?? ""));
-  made.setAttribute("aria-label", `${numbered(game, step)} ${step.turn}${fault ? `, ${word(fault.kind)}` : ""}`);
+  made.setAttribute(
+    "aria-label",
+    `${numbered(game, step)} ${step.turn}${fault ? `, ${word(fault.kind)}` : ""}`,
+  );
   if (step === view) made.setAttribute("aria-current", "true");
   return made;
 }
@@ -50,9 +53,15 @@ function drawLines(session, first, isNested = false) {
   const steps = [first];
   for (let step = first.children[0]; step; step = step.children[0]) steps.push(step);
   const turns = steps.map((step) =>
-    drawTurn(session, step, step === first || isWhites(game, step) ? `${numbered(game, step)} ` : ""),
+    drawTurn(
+      session,
+      step,
+      step === first || isWhites(game, step) ? `${numbered(game, step)} ` : "",
+    ),
   );
-  const branches = steps.flatMap((step) => step.children.slice(1)).flatMap((step) => drawLines(session, step, true));
+  const branches = steps
+    .flatMap((step) => step.children.slice(1))
+    .flatMap((step) => drawLines(session, step, true));
   return [make("div", { class: isNested ? "line nested" : "line" }, ...turns), ...branches];
 }
 
@@ -62,15 +71,26 @@ export function drawMoves(session) {
   listed.clear();
   /** @type {(step: Step) => HTMLElement[]} */
   const linesAfter = (step) =>
-    step.children.filter((child) => !game.isMain(child)).flatMap((child) => drawLines(session, child));
+    step.children
+      .filter((child) => !game.isMain(child))
+      .flatMap((child) => drawLines(session, child));
   const rows = [];
   for (let first = 1 - game.firstMover; first < game.main.length; first += 2) {
     const pair = [first, first + 1].map((ply) => (ply > 0 ? game.main[ply] : undefined));
     const steps = pair.flatMap((step) => step ?? []);
     if (steps.length === 0) continue;
-    const number = make("span", { class: "number", "aria-hidden": "true" }, String(numberOf(game, steps[0])));
+    const number = make(
+      "span",
+      { class: "number", "aria-hidden": "true" },
+      String(numberOf(game, steps[0])),
+    );
     rows.push(
-      make("div", { class: "pair" }, number, ...pair.map((step) => (step ? drawTurn(session, step) : make("span")))),
+      make(
+        "div",
+        { class: "pair" },
+        number,
+        ...pair.map((step) => (step ? drawTurn(session, step) : make("span"))),
+      ),
     );
     rows.push(...steps.flatMap((step) => linesAfter(game.main[step.ply - 1])));
   }

@@ -1,7 +1,11 @@
 // Turns and positions as the engine writes them. Nothing here knows what is legal.
 
-/** @typedef {{text: string, from: string, to: string, victim: string}} Turn `from` is a cell, "G@", "F@" or "". */
-/** @typedef {Record<string, string>} Pieces The letter on each cell that is not empty; White's are capitals. */
+/**
+ * @typedef {{text: string, from: string, to: string, victim: string}} Turn `from` is a cell, "G@", "F@" or "".
+ */
+/**
+ * @typedef {Record<string, string>} Pieces The letter on each cell that is not empty; White's are capitals.
+ */
 /** @typedef {{pieces: Pieces, mover: number, isPlacing: boolean}} Position */
 /** @typedef {{columns: number, rows: number}} Size */
 
@@ -25,13 +29,15 @@ export const cellName = (column, row) => `${"abcdefgh"[column]}${row + 1}`;
 export const locate = (cell) => ({ column: "abcdefgh".indexOf(cell[0]), row: Number(cell[1]) - 1 });
 
 /** @type {(letter: string, side: number) => string} */
-export const coloured = (letter, side) => (side === 0 ? letter.toUpperCase() : letter.toLowerCase());
+export const coloured = (letter, side) =>
+  side === 0 ? letter.toUpperCase() : letter.toLowerCase();
 
 /** @type {(letter: string) => number} */
 export const sideOf = (letter) => (letter === letter.toUpperCase() ? 0 : 1);
 
 /** @type {(turn: Turn, before: Position) => string} */
-export const pieceOf = ({ from }, before) => before.pieces[from] ?? coloured(from[0] ?? "n", before.mover);
+export const pieceOf = ({ from }, before) =>
+  before.pieces[from] ?? coloured(from[0] ?? "n", before.mover);
 
 /** @type {(text: string) => Position} */
 export function parsePosition(text) {
@@ -61,4 +67,5 @@ export function formatPosition({ pieces, mover, isPlacing }, { columns, rows }) 
  * @type {(pieces: Pieces, side: number) => number}
  */
 export const countPieces = (pieces, side) =>
-  Object.values(pieces).filter((letter) => sideOf(letter) === side && letter.toLowerCase() !== "f").length;
+  Object.values(pieces).filter((letter) => sideOf(letter) === side && letter.toLowerCase() !== "f")
+    .length;

@@ -58,12 +58,16 @@ export const warn = (text) => show({ text, isError: true });
 export function report(error, retry) {
   if (!(error instanceof Problem)) reportError(error);
   const problem = error instanceof Problem ? error : new Problem("failure");
-  show({ text: () => causeText(problem, true), isError: true, retry: problem.mayPass ? retry : undefined });
+  show({
+    text: () => causeText(problem, true),
+    isError: true,
+    retry: problem.mayPass ? retry : undefined,
+  });
 }
 
 /**
- * Runs work that waits for the engine. If it fails, the notice says why and offers it again. If it is slow, a sign says
- * so, unless the user is not held up by it or it has a sign of its own.
+ * Runs work that waits for the engine. If it fails, the notice says why and offers it again. If it
+ * is slow, a sign says so, unless the user is not held up by it or it has a sign of its own.
  * @type {(work: () => Promise<unknown>, options?: {hasSign?: boolean}) => Promise<void>}
  */
 export async function attempt(work, { hasSign = true } = {}) {

@@ -24,8 +24,8 @@ export interface Search extends Game {
   /** Searches no other turns than these, as in `"c3 d3"`. */
   only?: string | string[];
   /**
-   * Ends the search, which then gives what it has found, with `stopped`. The call is rejected with the signal's reason
-   * if that is already aborted, or if the search has found nothing 75 ms later.
+   * Ends the search, which then gives what it has found, with `stopped`. The call is rejected with
+   * the signal's reason if that is already aborted, or if the search has found nothing 75 ms later.
    */
   signal?: AbortSignal;
 }
@@ -98,7 +98,9 @@ export interface Bot {
   rules: Rules;
   analyze(search?: Search): Promise<Analysis>;
   state(game?: Game): Promise<State>;
-  /** Ends its worker, and frees its memory. Calls that are under way, and later ones, are rejected. */
+  /**
+   * Ends its worker, and frees its memory. Calls that are under way, and later ones, are rejected.
+   */
   dispose(): Promise<void>;
 }
 

@@ -4,10 +4,14 @@ import { Connection } from "./connection.js";
 import { failure } from "./host.js";
 import { OFFERS } from "./offers.js";
 
-/** @type {(model: unknown) => import("./host.js").Source} Bytes are copied, as their owner may use them again. */
+/**
+ * Bytes are copied, as their owner may use them again.
+ * @type {(model: unknown) => import("./host.js").Source}
+ */
 function sourceOf(model) {
   if (typeof model === "string" || model instanceof URL) return model;
-  if (ArrayBuffer.isView(model)) return new Uint8Array(model.buffer, model.byteOffset, model.byteLength).slice();
+  if (ArrayBuffer.isView(model))
+    return new Uint8Array(model.buffer, model.byteOffset, model.byteLength).slice();
   if (model instanceof ArrayBuffer) return new Uint8Array(model).slice();
   throw failure("`model` must be a URL or bytes", "bad_request");
 }
@@ -16,7 +20,10 @@ function sourceOf(model) {
 export async function load({ model, rules: wanted, ...others } = {}) {
   const [unknown] = Object.keys(others);
   if (unknown !== undefined)
-    throw failure(`\`${unknown}\` is no option of load, which takes model and rules`, "bad_request");
+    throw failure(
+      `\`${unknown}\` is no option of load, which takes model and rules`,
+      "bad_request",
+    );
   const connection = new Connection(model === undefined ? OFFERS : [{ model: sourceOf(model) }]);
   try {
     const { rules } = await connection.ask("state", { rules: wanted });
@@ -26,10 +33,20 @@ export async function load({ model, rules: wanted, ...others } = {}) {
     const asking =
       (method) =>
       async ({ signal, ...request } = {}) => {
-        if (signal && !signal.addEventListener) throw failure("`signal` must be an AbortSignal", "bad_request");
-        return connection.ask(method, { rules, ...request, turns: [request.turns ?? []].flat().join(" ") }, signal);
+        if (signal && !signal.addEventListener)
+          throw failure("`signal` must be an AbortSignal", "bad_request");
+        return connection.ask(
+          method,
+          { rules, ...request, turns: [request.turns ?? []].flat().join(" ") },
+          signal,
+        );
       };
-    return { rules, analyze: asking("analyze"), state: asking("state"), dispose: () => connection.dispose() };
+    return {
+      rules,
+      analyze: asking("analyze"),
+      state: asking("state"),
+      dispose: () => connection.dispose(),
+    };
   } catch (error) {
     await connection.dispose();
     throw error;

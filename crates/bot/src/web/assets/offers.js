@@ -1,4 +1,5 @@
-// Where the module's parts are. `export` fills in a site's models, and writes this file anew for a package.
+// Where the module's parts are. `export` fills in a site's models, and writes this file anew for a
+// package.
 
 /** @type {import("./connection.js").Offer[]} */
 export const OFFERS = [];

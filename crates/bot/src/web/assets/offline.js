@@ -1,7 +1,11 @@
-// A service worker: after the first visit, the site needs no network. `export` fills in the two constants.
+// A service worker: after the first visit, the site needs no network. `export` fills in the two
+// constants.
 
 const VERSION = "{version}";
-/** @type {Record<string, string>} Each file with its hash, which the browser checks before the file is kept. */
+/**
+ * Each file with its hash, which the browser checks before the file is kept.
+ * @type {Record<string, string>}
+ */
 const FILES = {};
 
 /** @type {any} The page's types do not know a service worker's globals. */
@@ -18,8 +22,11 @@ const downloads = new Map();
 async function download(file) {
   const integrity = FILES[file];
   // The browser's own cache may hold a damaged copy, or one of another export.
-  const response = await fetch(file, { integrity }).catch(() => fetch(file, { integrity, cache: "reload" }));
-  // Some hosts redirect index.html to its folder, and a browser will not navigate to a response that remembers that.
+  const response = await fetch(file, { integrity }).catch(() =>
+    fetch(file, { integrity, cache: "reload" }),
+  );
+  // Some hosts redirect index.html to its folder, and a browser will not navigate to a response
+  // that remembers that.
   await (await caches.open(CACHE)).put(file, new Response(response.body, response));
 }
 
@@ -33,14 +40,20 @@ async function keep(file) {
   return find();
 }
 
-/** A first visit gets its models as the page asks for them. A new version must do all that the old one did. */
+/**
+ * A first visit gets its models as the page asks for them. A new version must do all that the old
+ * one did.
+ */
 function install() {
-  const isNeeded = (/** @type {string} */ file) => scope.registration.active || !MODELS.includes(file);
+  const isNeeded = (/** @type {string} */ file) =>
+    scope.registration.active || !MODELS.includes(file);
   return Promise.all(Object.keys(FILES).filter(isNeeded).map(keep));
 }
 
 async function activate() {
-  const outdated = (await caches.keys()).filter((name) => name.startsWith(FAMILY) && name !== CACHE);
+  const outdated = (await caches.keys()).filter(
+    (name) => name.startsWith(FAMILY) && name !== CACHE,
+  );
   await Promise.all(outdated.map((name) => caches.delete(name)));
   await scope.clients.claim();
 }
@@ -49,7 +62,8 @@ async function activate() {
 async function obey({ data, ports }) {
   if (data.keep) return ports[0].postMessage(await keep(data.keep).then(Boolean, () => false));
   // Any other tab would go on with the new version's files.
-  const isAlone = (await scope.clients.matchAll({ includeUncontrolled: true })).filter(isOfSite).length <= 1;
+  const isAlone =
+    (await scope.clients.matchAll({ includeUncontrolled: true })).filter(isOfSite).length <= 1;
   ports[0].postMessage(isAlone);
   if (isAlone) await scope.skipWaiting();
 }
@@ -64,5 +78,6 @@ scope.oninstall = (/** @type {any} */ event) => event.waitUntil(install());
 scope.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
 scope.onmessage = (/** @type {any} */ event) => event.waitUntil(obey(event));
 scope.onfetch = (/** @type {any} */ event) => {
-  if (event.request.method === "GET" && isOfSite(event.request)) event.respondWith(keep(fileAt(event.request.url)));
+  if (event.request.method === "GET" && isOfSite(event.request))
+    event.respondWith(keep(fileAt(event.request.url)));
 };

@@ -12,7 +12,9 @@ import { causeText, word } from "./words.js";
 /** @import { Stored } from "./game.js" */
 /** @import { Entry } from "./importing.js" */
 
-/** @typedef {(stored: Stored) => Promise<boolean>} Open Puts a game on the board, unless a later one has overtaken it. */
+/**
+ * @typedef {(stored: Stored) => Promise<boolean>} Open Puts a game on the board, unless a later one has overtaken it.
+ */
 /** @typedef {() => string} Sentence It follows the language. */
 
 /**
@@ -37,14 +39,17 @@ function tell(news, faults, openOriginal) {
 }
 
 /**
- * A game that is opened twice is one entry in the list. If it has gone on since, the original is offered.
+ * A game that is opened twice is one entry in the list. If it has gone on since, the original is
+ * offered.
  * @type {(imported: Imported, open: Open, news?: Sentence[], faults?: Sentence[]) => Promise<void>}
  */
 async function openOne(imported, open, news = [], faults = []) {
   const { stored, hasChanged } = entryFor(imported);
   if (!(await open(stored))) return;
   if (!hasChanged) return tell(news, faults);
-  tell([...news, () => word("changed_since")], faults, () => attempt(() => open(newEntry(imported))));
+  tell([...news, () => word("changed_since")], faults, () =>
+    attempt(() => open(newEntry(imported))),
+  );
 }
 
 /** @type {(entries: Entry[], isWhole: boolean) => Sentence[]} */
@@ -80,14 +85,23 @@ async function openSaved(games, open, faults) {
  */
 export async function openFile(file, rules, open) {
   try {
-    const { games, isSavedHere, records, refusal } = await readFile(file, rules, store.preferences().level);
+    const { games, isSavedHere, records, refusal } = await readFile(
+      file,
+      rules,
+      store.preferences().level,
+    );
     const last = games.at(-1);
     if (!last) throw refusal;
     const faults = refusal ? [refusalOf("file_partly_refused", refusal)] : [];
     // The list leaves out a game that has not begun.
     const begun = games.filter((imported) => !isBlank(newGame(imported)));
     if (isSavedHere && begun.length > 0) return await openSaved(begun, open, faults);
-    await openOne(last, open, records > 1 ? [() => word("last_of_several", { count: records })] : [], faults);
+    await openOne(
+      last,
+      open,
+      records > 1 ? [() => word("last_of_several", { count: records })] : [],
+      faults,
+    );
   } catch (problem) {
     refuse("file_refused", problem);
   }

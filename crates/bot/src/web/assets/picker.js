@@ -33,7 +33,10 @@ export class Picker {
     return this.legal.filter((turn) => turn.from === from && (!to || turn.to === to));
   }
 
-  /** The hint, as long as the board may show it. A ring is there only while a click on it plays the hinted piece. */
+  /**
+   * The hint, as long as the board may show it. A ring is there only while a click on it plays the
+   * hinted piece.
+   */
   get hinted() {
     const { hint, hasPicked } = this.session.moment;
     if (!hint) return undefined;
@@ -46,7 +49,10 @@ export class Picker {
   get pieces() {
     const { position } = this.session.view;
     if (!this.to) return position.pieces;
-    const pieces = { ...position.pieces, [this.to]: pieceOf(parseTurn(this.from + this.to), position) };
+    const pieces = {
+      ...position.pieces,
+      [this.to]: pieceOf(parseTurn(this.from + this.to), position),
+    };
     delete pieces[this.from];
     return pieces;
   }
@@ -66,7 +72,13 @@ export class Picker {
   /** @type {(cell: string) => boolean} */
   isOwn(cell) {
     const { pieces, mover, isPlacing } = this.session.view.position;
-    return this.session.mayPlay && !this.to && !isPlacing && cell in pieces && sideOf(pieces[cell]) === mover;
+    return (
+      this.session.mayPlay &&
+      !this.to &&
+      !isPlacing &&
+      cell in pieces &&
+      sideOf(pieces[cell]) === mover
+    );
   }
 
   /** @type {(cell: string) => void} */
@@ -75,7 +87,9 @@ export class Picker {
     const { view, moment } = session;
     if (!session.mayPlay) return;
     if (!view.legal)
-      return void attempt(() => session.describe(view).then(() => moment === session.moment && this.pick(cell)));
+      return void attempt(() =>
+        session.describe(view).then(() => moment === session.moment && this.pick(cell)),
+      );
     moment.objection = null;
     const { hinted } = this;
     if (hinted?.to === cell && !isCell(hinted.from) && !this.to) moment.from = hinted.from;

@@ -8,7 +8,8 @@ const LINE_END = /[\r\n]/;
 const BETWEEN_RECORDS = /[\s,[\]]/;
 
 /**
- * The outermost pairs of braces. A string ends with its line, so a record that is cut short does not hide the next.
+ * The outermost pairs of braces. A string ends with its line, so a record that is cut short does
+ * not hide the next.
  * @type {(text: string) => {objects: string[], hasRest: boolean}}
  */
 function splitObjects(text) {
@@ -44,7 +45,10 @@ function splitObjects(text) {
       closed.push({ start, end: index + 1 });
     }
   }
-  return { objects: closed.map(({ start, end }) => text.slice(start, end)), hasRest: hasRest || opened.length > 0 };
+  return {
+    objects: closed.map(({ start, end }) => text.slice(start, end)),
+    hasRest: hasRest || opened.length > 0,
+  };
 }
 
 /** @type {(object: string) => GameRecord | undefined} */

@@ -46,7 +46,10 @@ function drawChart(session) {
   /** @type {(name: string, height: (chances: number[]) => number) => SVGElement} */
   const band = (name, height) => {
     const edge = done.map((step) => `${across(step)},${100 - 100 * height(step.chances ?? [])}`);
-    return shape("polygon", { class: name, points: `0,100 ${edge.join(" ")} ${across(done.at(-1) ?? game.root)},100` });
+    return shape("polygon", {
+      class: name,
+      points: `0,100 ${edge.join(" ")} ${across(done.at(-1) ?? game.root)},100`,
+    });
   };
   const bands = [
     band("for-black", () => 1),
@@ -56,7 +59,9 @@ function drawChart(session) {
   const dots = done.flatMap((step) => {
     const fault = faultOf(game, step);
     const cy = `${Math.min(Math.max(100 - 100 * whiteScore(step.chances ?? []), 6), 94)}%`;
-    return fault ? [shape("circle", { class: fault.kind, cx: `${across(step)}%`, cy, r: 4.5 })] : [];
+    return fault
+      ? [shape("circle", { class: fault.kind, cx: `${across(step)}%`, cy, r: 4.5 })]
+      : [];
   });
   const x = `${across(view.path().findLast((step) => game.isMain(step)) ?? game.root)}%`;
   redraw(element("chart"), [
@@ -81,13 +86,22 @@ function drawCount(session, side, kind) {
       (step) => session.game.moverAt(step) !== side && faultOf(session.game, step)?.kind === kind,
     );
   const { length } = find();
-  const goToNext = () => session.go(find().find((step) => step.ply > session.view.ply) ?? find()[0]);
-  const label = word("next_fault", { side: word(SIDES[side]), kind: word(`count_${kind}`), count: length });
+  const goToNext = () =>
+    session.go(find().find((step) => step.ply > session.view.ply) ?? find()[0]);
+  const label = word("next_fault", {
+    side: word(SIDES[side]),
+    kind: word(`count_${kind}`),
+    count: length,
+  });
   const attributes = { id: `${SIDES[side]}-${kind}`, class: kind, "aria-label": label };
   return make(
     "td",
     {},
-    length ? button(attributes, goToNext, String(length)) : session.unreviewed.length > 0 ? "–" : "0",
+    length
+      ? button(attributes, goToNext, String(length))
+      : session.unreviewed.length > 0
+        ? "–"
+        : "0",
   );
 }
 
@@ -100,7 +114,10 @@ export function drawReview(session) {
   const isShown = game.allowsHints && (isReviewing || done > 0);
   element("review-result").hidden = !isShown;
   element("review-progress").hidden = !isReviewing;
-  write(element("review-partial"), isReviewing || done === total ? "" : word("partial_review", { done, total }));
+  write(
+    element("review-partial"),
+    isReviewing || done === total ? "" : word("partial_review", { done, total }),
+  );
   write(element("review-label"), word(isReviewing ? "stop" : "review"));
   if (!isShown) return;
   element("review-bar").setAttribute("max", String(total));

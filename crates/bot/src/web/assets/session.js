@@ -1,4 +1,5 @@
-// The game that is open and the position that is viewed, with the work that the engine does for them.
+// The game that is open and the position that is viewed, with the work that the engine does for
+// them.
 
 import { prefersStillness } from "./dom.js";
 import * as engine from "./engine.js";
@@ -12,8 +13,8 @@ import { word } from "./words.js";
 /** @import { Step, Stored, Verdict } from "./game.js" */
 
 /**
- * All that belongs to the position in view. Whatever changes the game or the view begins a new one, so nothing of it can
- * be left over.
+ * All that belongs to the position in view. Whatever changes the game or the view begins a new one,
+ * so nothing of it can be left over.
  * @typedef {object} Moment
  * @property {Step} step
  * @property {string} from Of a half-made turn: a cell, "G@" or "F@"
@@ -56,12 +57,21 @@ export async function replay(stored) {
 function verdictOf(game, step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
   const score = (1 + (value ?? 0)) / 2;
   const own = win === null ? [score, 0, 1 - score] : [win, draw, loss];
-  const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map((chance) => Math.round(1000 * chance) / 1000);
+  const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map(
+    (chance) => Math.round(1000 * chance) / 1000,
+  );
   const result = proven === null ? "" : RESULTS[1 - (game.moverAt(step) === 0 ? proven : -proven)];
-  return { best, chances, ...(win === null && { isScoreOnly: true }), ...(result && { proven: { result, turns } }) };
+  return {
+    best,
+    chances,
+    ...(win === null && { isScoreOnly: true }),
+    ...(result && { proven: { result, turns } }),
+  };
 }
 
-/** @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>} */
+/**
+ * @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>}
+ */
 async function judge(game, step, limit) {
   return verdictOf(game, step, await engine.analyze(game.question(step), limit));
 }
@@ -73,7 +83,10 @@ export function warnOfUnsavedWork() {
 export class Session {
   /** @type {Set<string>} The jobs under way, one of a name at most. */
   running = new Set();
-  /** @type {Set<string>} These wait for the user, so that a server that is down is not asked in a loop. */
+  /**
+   * These wait for the user, so that a server that is down is not asked in a loop.
+   * @type {Set<string>}
+   */
   failed = new Set();
   /** Another tab made the last turn, and so is the one to ask the bot. */
   isElsewhere = false;
@@ -122,7 +135,10 @@ export class Session {
     this.go(game.tip);
   }
 
-  /** Catches up with the stored game, which another tab or a file may have changed. The view stays, where it can. */
+  /**
+   * Catches up with the stored game, which another tab or a file may have changed. The view stays,
+   * where it can.
+   */
   async follow() {
     const { game } = this;
     const heard = store.game(game.stored.id);
@@ -246,8 +262,14 @@ export class Session {
   async #reply() {
     const { game } = this;
     const { tip } = game;
-    const pause = new Promise((resolve) => setTimeout(resolve, prefersStillness() ? 0 : LEAST_REPLY_MS));
-    const { turn } = await engine.think(game.question(tip), game.players[game.moverAt(tip)].level, game.stored.seed);
+    const pause = new Promise((resolve) =>
+      setTimeout(resolve, prefersStillness() ? 0 : LEAST_REPLY_MS),
+    );
+    const { turn } = await engine.think(
+      game.question(tip),
+      game.players[game.moverAt(tip)].level,
+      game.stored.seed,
+    );
     const state = await engine.state(game.question(tip, turn));
     await pause;
     if (game !== this.game || tip !== game.tip || game.ending) return;
@@ -271,7 +293,9 @@ export class Session {
 
   async #findHint() {
     const { game, moment } = this;
-    const advice = await judge(game, moment.step, HINT).finally(() => (moment.isHintWanted = false));
+    const advice = await judge(game, moment.step, HINT).finally(
+      () => (moment.isHintWanted = false),
+    );
     moment.step.advice = advice;
     Object.assign(moment, { hint: advice.best, hasPicked: false, objection: null });
     // Another piece in hand would go to the hinted cell.

@@ -1,4 +1,5 @@
-// What the browser keeps. Each game has a key of its own, and a write never replaces what its writer has not seen.
+// What the browser keeps. Each game has a key of its own, and a write never replaces what its
+// writer has not seen.
 
 import { STORED_VERSION, STRONGEST, againstBot, isBlank, newGame, randomId } from "./game.js";
 import { isSamePlay, mergedReview } from "./versions.js";
@@ -25,7 +26,10 @@ const FIRST_VERSION = "nutcracker";
 /** @type {Preferences} */
 const DEFAULTS = { preset: "", opponent: "bot", colour: "0", level: 2, hints: false };
 
-/** @type {Map<string, string>} What storage refused, being full or switched off. It lasts as long as the tab. */
+/**
+ * What storage refused, being full or switched off. It lasts as long as the tab.
+ * @type {Map<string, string>}
+ */
 const unsaved = new Map();
 
 /** @type {<T>(work: () => T) => T | undefined} */
@@ -38,7 +42,8 @@ function quietly(work) {
 }
 
 /** @type {(key: string) => any} */
-export const read = (key) => quietly(() => JSON.parse(unsaved.get(key) ?? localStorage.getItem(key) ?? ""));
+export const read = (key) =>
+  quietly(() => JSON.parse(unsaved.get(key) ?? localStorage.getItem(key) ?? ""));
 
 /** @type {(key: string, text: string) => void} */
 function writeText(key, text) {
@@ -64,7 +69,8 @@ export function remove(key) {
 const ofTab = new Map();
 
 /** @type {(key: string) => string} */
-export const readForTab = (key) => ofTab.get(key) ?? quietly(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
+export const readForTab = (key) =>
+  ofTab.get(key) ?? quietly(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
 
 /** @type {(key: string, value: string) => void} */
 export function writeForTab(key, value) {
@@ -85,7 +91,9 @@ export const prefer = (changes) => write(PREFERENCES, { ...preferences(), ...cha
 export function game(id) {
   const stored = read(GAME + id);
   const lists = [stored?.turns, stored?.lines, stored?.review, stored?.players];
-  return stored?.version === STORED_VERSION && lists.every(Array.isArray) && stored.players.length === 2
+  return stored?.version === STORED_VERSION &&
+    lists.every(Array.isArray) &&
+    stored.players.length === 2
     ? stored
     : undefined;
 }
@@ -100,22 +108,30 @@ const gamesUnder = (keys) =>
 /** The newest first. */
 export function games() {
   const keys = quietly(() => Object.keys(localStorage)) ?? [];
-  return gamesUnder([...keys, ...unsaved.keys()]).sort((left, right) => right.started - left.started);
+  return gamesUnder([...keys, ...unsaved.keys()]).sort(
+    (left, right) => right.started - left.started,
+  );
 }
 
 export const hasUnsavedWork = () => gamesUnder(unsaved.keys()).length > 0 || unsaved.has(DRAFT);
 
-/** @type {Promise<boolean> | undefined} Without it, a browser may erase the storage of a site that is seldom visited. */
+/**
+ * Without it, a browser may erase the storage of a site that is seldom visited.
+ * @type {Promise<boolean> | undefined}
+ */
 let persistence;
 
 /** @type {Set<string>} The revisions that this tab has replaced or deleted. */
 const replaced = new Set();
-/** @type {Map<string, Stored | null>} By a game's id, what this tab last made of it. Null is a deletion. */
+/**
+ * By a game's id, what this tab last made of it. Null is a deletion.
+ * @type {Map<string, Stored | null>}
+ */
 const lastWritten = new Map();
 
 /**
- * Storage has no lock, so a review in another tab may write a game back just as this tab changes or deletes it. That
- * change is then made again.
+ * Storage has no lock, so a review in another tab may write a game back just as this tab changes or
+ * deletes it. That change is then made again.
  * @type {(id: string) => void}
  */
 function mend(id) {
@@ -149,7 +165,8 @@ export function keep(stored) {
 }
 
 /**
- * Adds verdicts to the game as it is stored by now, if it still is. The revision stays, so a review makes no tab stale.
+ * Adds verdicts to the game as it is stored by now, if it still is. The revision stays, so a review
+ * makes no tab stale.
  * @type {(stored: Stored) => void}
  */
 export function keepReview(stored) {
@@ -169,7 +186,8 @@ export function forget(id) {
  * A blank game is dropped once a tab leaves it, which is no deletion.
  * @type {(stored: Stored) => boolean}
  */
-export const isDeleted = (stored) => Boolean(stored.revision) && !isBlank(stored) && !game(stored.id);
+export const isDeleted = (stored) =>
+  Boolean(stored.revision) && !isBlank(stored) && !game(stored.id);
 
 /** @type {(id: string) => void} */
 export function makeCurrent(id) {
@@ -191,7 +209,9 @@ export function onChangeElsewhere(listener) {
   });
 }
 
-/** The first version of the page kept one game with the settings. That entry is copied, and stays. */
+/**
+ * The first version of the page kept one game with the settings. That entry is copied, and stays.
+ */
 export function importFirstVersion() {
   const old = read(FIRST_VERSION);
   const text = JSON.stringify(old);

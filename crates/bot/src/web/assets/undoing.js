@@ -9,7 +9,10 @@ import { word } from "./words.js";
 /** @import { Game, Step } from "./game.js" */
 /** @import { Session } from "./session.js" */
 
-/** @type {Map<string, string>} By the id of each copy that an undo made, that of the finished game. */
+/**
+ * By the id of each copy that an undo made, that of the finished game.
+ * @type {Map<string, string>}
+ */
 const originals = new Map();
 
 /**
@@ -19,10 +22,12 @@ const originals = new Map();
 const beforeLastOwnTurn = (game) => game.main.slice(0, -1).findLast((step) => !game.isBotAt(step));
 
 /** @type {(session: Session) => boolean} */
-export const mayUndo = ({ game, view }) => !game.isMain(view) || game.isConceded || Boolean(beforeLastOwnTurn(game));
+export const mayUndo = ({ game, view }) =>
+  !game.isMain(view) || game.isConceded || Boolean(beforeLastOwnTurn(game));
 
 /**
- * Another line loses its last turn. In the game itself, a resignation is taken back, or else a person's last turn.
+ * Another line loses its last turn. In the game itself, a resignation is taken back, or else a
+ * person's last turn.
  * @param {Session} session
  */
 export function undo(session) {
@@ -75,7 +80,8 @@ function removedHere({ moment, view }) {
  * Whether a step forward makes a turn again, where it would otherwise only show one.
  * @type {(session: Session) => boolean}
  */
-export const mayRedo = (session) => Boolean(removedHere(session) ?? (session.isLive && session.view.children[0]));
+export const mayRedo = (session) =>
+  Boolean(removedHere(session) ?? (session.isLive && session.view.children[0]));
 
 /** @param {Session} session */
 export function forward(session) {
@@ -140,7 +146,9 @@ function dropCopyIfRedone(game) {
 export function deleteLine(session) {
   const { game, view } = session;
   if (game.isMain(view)) return;
-  const fork = view.path().findLast((step) => step !== view && (game.isMain(step) || step.children.length > 1));
+  const fork = view
+    .path()
+    .findLast((step) => step !== view && (game.isMain(step) || step.children.length > 1));
   if (!fork) return;
   const first = view.path()[fork.ply + 1];
   first.remove();

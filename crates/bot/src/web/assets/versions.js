@@ -57,7 +57,9 @@ export function isSamePlay(left, right) {
  * @type {(whole: Analysed, part: Analysed) => boolean}
  */
 export function includes(whole, part) {
-  const hasVerdicts = part.review.every((verdict, ply) => !verdict || isSame(verdict, whole.review[ply]));
+  const hasVerdicts = part.review.every(
+    (verdict, ply) => !verdict || isSame(verdict, whole.review[ply]),
+  );
   return hasVerdicts && linesMissingFrom(whole, part).length === 0;
 }
 
@@ -66,7 +68,9 @@ export function includes(whole, part) {
  * @type {(own: Analysed, other: Analysed) => boolean}
  */
 export function canMerge(own, other) {
-  return own.review.every((verdict, ply) => !verdict || !other.review[ply] || isSame(verdict, other.review[ply]));
+  return own.review.every(
+    (verdict, ply) => !verdict || !other.review[ply] || isSame(verdict, other.review[ply]),
+  );
 }
 
 /** @type {(own: Stored, other: Analysed) => Stored} */

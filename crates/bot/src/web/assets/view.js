@@ -7,7 +7,15 @@ import { RESULTS, SIDES, coloured, countPieces, isCell, parseTurn } from "./nota
 import { isSlow } from "./notice.js";
 import { drawReview, faultOf } from "./review.js";
 import { deleteLine, mayRedo, mayUndo } from "./undoing.js";
-import { endingText, houseRulesText, playerName, provenText, rulesName, turnText, word } from "./words.js";
+import {
+  endingText,
+  houseRulesText,
+  playerName,
+  provenText,
+  rulesName,
+  turnText,
+  word,
+} from "./words.js";
 
 /** @import { Board } from "./board.js" */
 /** @import { Step } from "./game.js" */
@@ -18,7 +26,8 @@ import { endingText, houseRulesText, playerName, provenText, rulesName, turnText
 let lastDrawn = null;
 
 /** @type {(session: Session) => boolean} */
-const isStalled = (session) => session.game.isBotsTurn && (session.isElsewhere || session.failed.has("reply"));
+const isStalled = (session) =>
+  session.game.isBotsTurn && (session.isElsewhere || session.failed.has("reply"));
 
 /** @type {(session: Session, picker: Picker) => string} */
 function headline(session, picker) {
@@ -29,12 +38,18 @@ function headline(session, picker) {
   if (!view.positionText) return word(session.failed.has("state") ? "no_position" : "loading");
   if (picker.to) return word("capture");
   if (picker.from)
-    return word(picker.matching.length > 0 ? `aim${isCell(picker.from) ? "" : `_${picker.from[0]}`}` : "stuck");
+    return word(
+      picker.matching.length > 0
+        ? `aim${isCell(picker.from) ? "" : `_${picker.from[0]}`}`
+        : "stuck",
+    );
   if (session.ending) return endingText(session.ending, view === game.tip ? game.person : -1);
   if (!isLive) return word(game.isMain(view) ? "looking_back" : "other_line", { side });
   if (isStalled(session)) return word(session.isElsewhere ? "elsewhere" : "no_reply");
   if (game.isBotsTurn) return word("thinking");
-  return word(`${view.position.isPlacing ? "place" : "move"}_${game.person < 0 ? "side" : "you"}`, { side });
+  return word(`${view.position.isPlacing ? "place" : "move"}_${game.person < 0 ? "side" : "you"}`, {
+    side,
+  });
 }
 
 /** @type {(session: Session) => string} */
@@ -71,7 +86,10 @@ function choices(session, picker) {
   if (picker.to) {
     const decline = choice("decline", () => session.play(picker.from + picker.to), word("decline"));
     const mayDecline = picker.matching.some(({ victim }) => !victim);
-    return [...(mayDecline ? [decline] : []), choice("pick-again", () => picker.reset(), word("cancel"))];
+    return [
+      ...(mayDecline ? [decline] : []),
+      choice("pick-again", () => picker.reset(), word("cancel")),
+    ];
   }
   const made = ["G@", "F@"]
     .filter((from) => picker.legal.some((turn) => turn.from === from))
@@ -98,9 +116,13 @@ function choices(session, picker) {
   if (view === game.tip && session.isReviewing)
     made.push(choice("stop-review", () => session.review(false), word("stop_review")));
   if (isStalled(session))
-    made.push(choice("retry", () => session.retry(), word(session.isElsewhere ? "go_on_here" : "retry")));
-  if (view !== game.tip) made.push(choice("back", () => session.go(session.game.tip), word("back_to_game")));
-  if (!game.isMain(view)) made.push(choice("delete-line", () => deleteLine(session), word("delete_line")));
+    made.push(
+      choice("retry", () => session.retry(), word(session.isElsewhere ? "go_on_here" : "retry")),
+    );
+  if (view !== game.tip)
+    made.push(choice("back", () => session.go(session.game.tip), word("back_to_game")));
+  if (!game.isMain(view))
+    made.push(choice("delete-line", () => deleteLine(session), word("delete_line")));
   return made;
 }
 
@@ -113,7 +135,10 @@ function drawBoard(session, picker, board) {
   board.draw({
     size: game.settings,
     pieces: picker.pieces,
-    fallen: last?.victim && view.parent ? { [last.victim]: view.parent.position.pieces[last.victim] } : {},
+    fallen:
+      last?.victim && view.parent
+        ? { [last.victim]: view.parent.position.pieces[last.victim] }
+        : {},
     marks: {
       last: last ? [last.from, last.to] : [],
       selected: [picker.to || picker.from, parseTurn(sent).to],
@@ -138,8 +163,13 @@ function drawPlayers({ game, view, ending }) {
   const below = Math.max(game.person, 0);
   for (const side of [0, 1]) {
     const missing = game.settings.pieces - countPieces(pieces, isPlacing ? side : 1 - side);
-    const pile = Array.from({ length: missing }, () => drawPiece(coloured("n", isPlacing ? side : 1 - side)));
-    const count = word(isPlacing ? "in_hand" : "captured", { count: missing, goal: game.settings.captures_to_win });
+    const pile = Array.from({ length: missing }, () =>
+      drawPiece(coloured("n", isPlacing ? side : 1 - side)),
+    );
+    const count = word(isPlacing ? "in_hand" : "captured", {
+      count: missing,
+      goal: game.settings.captures_to_win,
+    });
     const isToMove = game.moverAt(view) === side && !ending;
     const name = make(
       "b",
@@ -159,9 +189,14 @@ function drawPlayers({ game, view, ending }) {
 function drawChances({ game, view, running }) {
   const chances = view.verdict?.isScoreOnly ? undefined : view.chances;
   element("chances").hidden = !game.allowsHints;
-  write(element("proven"), view.verdict?.proven && !view.ending ? provenText(view.verdict.proven) : "");
-  // While the next figures are on their way, the bar may wait for them. It never stands for another game.
-  const isOutdated = !chances && running.size > 0 && element("chances").dataset.game === game.stored.id;
+  write(
+    element("proven"),
+    view.verdict?.proven && !view.ending ? provenText(view.verdict.proven) : "",
+  );
+  // While the next figures are on their way, the bar may wait for them. It never stands for another
+  // game.
+  const isOutdated =
+    !chances && running.size > 0 && element("chances").dataset.game === game.stored.id;
   element("chances").setAttribute("aria-busy", String(isOutdated));
   if (isOutdated) return;
   element("chances").dataset.game = game.stored.id;
@@ -203,6 +238,11 @@ export function drawSession(session, picker, board) {
   enable("undo", mayUndo(session));
   enable("hint", game.allowsHints && session.mayPlay);
   enable("resign", !game.ending && game.main.length > 1);
-  enable("review", game.allowsHints && game.main.length > 1 && (session.isReviewing || session.unreviewed.length > 0));
+  enable(
+    "review",
+    game.allowsHints &&
+      game.main.length > 1 &&
+      (session.isReviewing || session.unreviewed.length > 0),
+  );
   enable("play-on", !view.ending);
 }

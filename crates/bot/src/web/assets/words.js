@@ -25,7 +25,9 @@ const isKnown = (key) => Object.hasOwn(ENGLISH, key);
 export function word(key, values = {}) {
   /** @type {Record<string, string>} */
   const words = language === "uk" ? UKRAINIAN : ENGLISH;
-  return isKnown(key) ? words[key].replace(/\{(\w+)\}/g, (_, name) => String(values[name] ?? "")) : key;
+  return isKnown(key)
+    ? words[key].replace(/\{(\w+)\}/g, (_, name) => String(values[name] ?? ""))
+    : key;
 }
 
 /** Fills in the fixed parts of the page. */
@@ -34,7 +36,9 @@ export function translate() {
   document.body.dataset.language = language;
   document.documentElement.lang = language;
   document.title = word("title");
-  document.querySelectorAll("[data-word]").forEach((part) => write(part, word(part.getAttribute("data-word") ?? "")));
+  document
+    .querySelectorAll("[data-word]")
+    .forEach((part) => write(part, word(part.getAttribute("data-word") ?? "")));
   for (const part of document.querySelectorAll("[data-name]")) {
     label(part, word(part.getAttribute("data-name") ?? ""));
   }
@@ -75,7 +79,10 @@ export function houseRulesText(rules, settings) {
     ([key, value]) => key in USUAL_SETTINGS && value !== USUAL_SETTINGS[key],
   );
   const phrases = changes.map(([key, value]) =>
-    word(isKnown(`house_${key}_${value}`) ? `house_${key}_${value}` : `house_${key}`, asValues(settings)),
+    word(
+      isKnown(`house_${key}_${value}`) ? `house_${key}_${value}` : `house_${key}`,
+      asValues(settings),
+    ),
   );
   return [`${settings.columns} × ${settings.rows}`, ...phrases].join(" · ");
 }
@@ -85,7 +92,8 @@ const asValues = (settings) =>
   Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, String(value)]));
 
 /** @type {(preset: Preset) => string} */
-export const aboutPreset = ({ rules, settings }) => houseRulesText(rules, settings) || word(`about_${rules}`);
+export const aboutPreset = ({ rules, settings }) =>
+  houseRulesText(rules, settings) || word(`about_${rules}`);
 
 /** @type {(presets: Preset[]) => HTMLElement[]} */
 export const presetOptions = (presets) =>
@@ -122,7 +130,8 @@ export function turnText(text, before, mood) {
  */
 export function endingText({ result, reason }, person) {
   const winner = [0, -1, 1][RESULTS.indexOf(result)];
-  const verdict = winner < 0 ? "draw" : person < 0 ? `${SIDES[winner]}_wins` : winner === person ? "won" : "lost";
+  const verdict =
+    winner < 0 ? "draw" : person < 0 ? `${SIDES[winner]}_wins` : winner === person ? "won" : "lost";
   return `${word(verdict)}: ${word(`by_${reason}`, { side: word(SIDES[1 - winner] ?? "") })}.`;
 }
 
@@ -130,7 +139,9 @@ export function endingText({ result, reason }, person) {
 export function provenText({ result, turns }) {
   if (result === RESULTS[1]) return word("proven_draw");
   const verdict = word(`${SIDES[result === RESULTS[0] ? 0 : 1]}_will_win`);
-  return turns === null ? word("proven_win_in_time", { verdict }) : word("proven_win", { verdict, turns });
+  return turns === null
+    ? word("proven_win_in_time", { verdict })
+    : word("proven_win", { verdict, turns });
 }
 
 /**
@@ -140,9 +151,16 @@ export function provenText({ result, turns }) {
 export function causeText({ code, values }, isPlaced = false) {
   const side = word(String(values.side ?? "").toLowerCase());
   // The engine's own name for other rules than a preset's would tell a player nothing.
-  const rules = isPreset(values.rules) ? word("named_rules", { name: rulesName(values.rules) }) : word("unnamed_rules");
+  const rules = isPreset(values.rules)
+    ? word("named_rules", { name: rulesName(values.rules) })
+    : word("unnamed_rules");
   const given = String(values.given ?? "").replaceAll("`", "");
-  const cause = word(isKnown(`error_${code}`) ? `error_${code}` : "error_failure", { ...values, side, rules, given });
+  const cause = word(isKnown(`error_${code}`) ? `error_${code}` : "error_failure", {
+    ...values,
+    side,
+    rules,
+    given,
+  });
   return isPlaced && values.number ? `${word("at_turn", values)} ${cause}` : cause;
 }
 

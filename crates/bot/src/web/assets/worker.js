@@ -1,6 +1,9 @@
-// The WebAssembly engine, in a worker of a browser or of Node. The first message is the compiled module.
+// The WebAssembly engine, in a worker of a browser or of Node. The first message is the compiled
+// module.
 
-/** @typedef {{memory: WebAssembly.Memory, reserve: (bytes: number) => number, call: (method: number, request: number) => number, answer: () => number}} Exports */
+/**
+ * @typedef {{memory: WebAssembly.Memory, reserve: (bytes: number) => number, call: (method: number, request: number) => number, answer: () => number}} Exports
+ */
 
 /** @type {(engine: Exports, place: number, length: number) => any} */
 const readJson = (engine, place, length) =>
@@ -10,7 +13,9 @@ const readJson = (engine, place, length) =>
 function call(engine, method, request, attachment = new Uint8Array()) {
   // JSON would turn NaN into null, which the engine takes for a key that is left out.
   const json = JSON.stringify(request, (_, value) =>
-    typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value,
+    typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))
+      ? String(value)
+      : value,
   );
   const parts = [...[method, json].map((text) => new TextEncoder().encode(text)), attachment];
   let place = engine.reserve(parts.reduce((sum, part) => sum + part.length, 0)) >>> 0;
@@ -31,8 +36,11 @@ function serve(port) {
     /** @type {(place: number, length: number) => void} */
     report: (place, length) => port.postMessage({ interim: readJson(engine, place, length) }),
   };
-  port.onmessage = (/** @type {MessageEvent} */ { data: { module, method, request, attachment } }) => {
-    if (module) engine = /** @type {Exports} */ (new WebAssembly.Instance(module, { host }).exports);
+  port.onmessage = (
+    /** @type {MessageEvent} */ { data: { module, method, request, attachment } },
+  ) => {
+    if (module)
+      engine = /** @type {Exports} */ (new WebAssembly.Instance(module, { host }).exports);
     else port.postMessage({ answer: call(engine, method, request, attachment) });
   };
 }
@@ -40,4 +48,7 @@ function serve(port) {
 // Named through a variable, so that a bundler for browsers does not look for it.
 const nodeThreads = "node:worker_threads";
 if ("postMessage" in globalThis) serve(globalThis);
-else import(/* @vite-ignore */ /* webpackIgnore: true */ nodeThreads).then(({ parentPort }) => serve(parentPort));
+else
+  import(/* @vite-ignore */ /* webpackIgnore: true */ nodeThreads).then(({ parentPort }) =>
+    serve(parentPort),
+  );

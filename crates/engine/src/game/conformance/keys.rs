@@ -8,7 +8,8 @@ use super::{check_turn, in_position, sorted_marks};
 use crate::game::{Game, list_turns};
 use crate::{Error, Result, ensure, random};
 
-/// For each game that is asked for, the positions whose keys are compared. That is far less work than the other checks.
+/// For each game that is asked for, the positions whose keys are compared. That is far less work
+/// than the other checks.
 const POSITIONS_A_GAME: usize = 4000;
 /// A game that puts off its end is left after so many turns.
 const MOST_TURNS: usize = 1000;
@@ -27,27 +28,39 @@ pub fn check_keys<G: Game>(game: &G, games: u32) -> Result<()> {
             compared += 1 + turns.len();
             let mut open = Vec::new();
             for turn in turns {
-                let next = check_turn(game, &position, turn).map_err(|error| in_position(game, &position, error))?;
+                let next = check_turn(game, &position, turn)
+                    .map_err(|error| in_position(game, &position, error))?;
                 if game.ending(&next).is_none() {
                     let key = game.key(&next);
                     let distance = last_seen.get(&key).map_or(0, |then| now + 1 - then);
-                    let checked = check_key(game, &next, owners.entry(key).or_insert(next), distance);
+                    let checked =
+                        check_key(game, &next, owners.entry(key).or_insert(next), distance);
                     checked.map_err(|error| in_position(game, &next, error))?;
                     open.push(next);
                 }
             }
-            let Some(&next) = open.choose(&mut random) else { break };
+            let Some(&next) = open.choose(&mut random) else {
+                break;
+            };
             position = next;
         }
     }
     Ok(())
 }
 
-/// `owner` is the first position that had this key. The key last came up so many turns ago in this game, or else 0.
-fn check_key<G: Game>(game: &G, position: &G::Position, owner: &G::Position, distance: usize) -> Result<()> {
+/// `owner` is the first position that had this key. The key last came up so many turns ago in this
+/// game, or else 0.
+fn check_key<G: Game>(
+    game: &G,
+    position: &G::Position,
+    owner: &G::Position,
+    distance: usize,
+) -> Result<()> {
     if let Some(difference) = difference(game, position, owner) {
         let other = game.format_position(owner);
-        return Err(Error::input(format!("{difference} has its key: `{other}`. Make `key` tell them apart")));
+        return Err(Error::input(format!(
+            "{difference} has its key: `{other}`. Make `key` tell them apart"
+        )));
     }
     // Training would never finish a game that goes round unannounced.
     let quiet = game.quiet_turns(position);
@@ -59,8 +72,13 @@ fn check_key<G: Game>(game: &G, position: &G::Position, owner: &G::Position, dis
     Ok(())
 }
 
-/// What sets two positions apart, if they do not play alike. The search tells counts of quiet turns apart by itself.
-fn difference<G: Game>(game: &G, position: &G::Position, other: &G::Position) -> Option<&'static str> {
+/// What sets two positions apart, if they do not play alike. The search tells counts of quiet turns
+/// apart by itself.
+fn difference<G: Game>(
+    game: &G,
+    position: &G::Position,
+    other: &G::Position,
+) -> Option<&'static str> {
     if position == other || game.quiet_turns(position) != game.quiet_turns(other) {
         return None;
     }
@@ -72,8 +90,14 @@ fn difference<G: Game>(game: &G, position: &G::Position, other: &G::Position) ->
         let mut successors = Vec::new();
         for turn in list_turns(game, position) {
             let next = game.play(position, turn);
-            let result = game.ending(&next).map(|ending| ending.outcome.sign_for(game.mover(position)));
-            successors.push((game.encode_turn(turn), result.is_none().then(|| game.key(&next)), result));
+            let result = game
+                .ending(&next)
+                .map(|ending| ending.outcome.sign_for(game.mover(position)));
+            successors.push((
+                game.encode_turn(turn),
+                result.is_none().then(|| game.key(&next)),
+                result,
+            ));
         }
         successors.sort_unstable();
         successors

@@ -14,7 +14,8 @@ use crate::simd::Level;
 pub struct CellEvaluator {
     reader: Reader,
     pub packed: Option<Arc<PackedRows>>,
-    /// Each slot's stage and patterns. A policy sums its cells again, as all vectors would push the tables out of the cache.
+    /// Each slot's stage and patterns. A policy sums its cells again, as all vectors would push the
+    /// tables out of the cache.
     stages: Vec<Stage>,
     patterns: Vec<Block>,
     rows: Vec<Rows>,
@@ -64,21 +65,46 @@ impl CellEvaluator {
         let count = self.reader.pattern_blocks();
         self.stages[slot] = level.run(
             #[inline(always)]
-            || self.reader.read(game, position, level, &mut self.patterns[slot * count..][..count]),
+            || {
+                self.reader.read(
+                    game,
+                    position,
+                    level,
+                    &mut self.patterns[slot * count..][..count],
+                )
+            },
         );
         self.sum(slot, None, tensors, level);
         let classes = &self.reader.windows.classes;
-        level.kernel(Pool { out: &mut self.pooled, vectors: &self.vectors, weights: tensors.pool.blocks(), classes });
+        level.kernel(Pool {
+            out: &mut self.pooled,
+            vectors: &self.vectors,
+            weights: tensors.pool.blocks(),
+            classes,
+        });
         bytemuck::cast_slice(&self.pooled)
     }
 
     /// Fills in the vectors of a slot's position: all, or those of so many wanted cells.
     #[inline(never)]
-    fn sum(&mut self, slot: usize, wanted: Option<usize>, tensors: &CellTensors<Weights>, level: Level) {
+    fn sum(
+        &mut self,
+        slot: usize,
+        wanted: Option<usize>,
+        tensors: &CellTensors<Weights>,
+        level: Level,
+    ) {
         self.rows.clear();
-        self.reader.list_rows(&self.patterns[slot * self.reader.pattern_blocks()..], &mut self.rows);
+        self.reader.list_rows(
+            &self.patterns[slot * self.reader.pattern_blocks()..],
+            &mut self.rows,
+        );
         // A vector holds pairs from one row only.
-        let level = if self.pooled.len().is_multiple_of(4) { level } else { level.narrow() };
+        let level = if self.pooled.len().is_multiple_of(4) {
+            level
+        } else {
+            level.narrow()
+        };
         level.kernel(SumWindows {
             out: &mut self.vectors,
             wanted: wanted.map_or(&self.all_cells, |count| &self.wanted[..count]),
@@ -86,7 +112,10 @@ impl CellEvaluator {
             stage: self.stages[slot],
             rows: &self.rows,
             biases: tensors.biases.blocks(),
-            table: self.packed.as_ref().map_or(tensors.windows.blocks(), |packed| &packed.lines),
+            table: self
+                .packed
+                .as_ref()
+                .map_or(tensors.windows.blocks(), |packed| &packed.lines),
             step: self.packed.as_ref().map(|packed| packed.step),
         });
     }
@@ -113,7 +142,10 @@ impl CellEvaluator {
         level: Level,
         logits: &mut [f32],
     ) {
-        self.touched.iter().flatten().for_each(|&(_, cell)| self.is_wanted[cell as usize] = true);
+        self.touched
+            .iter()
+            .flatten()
+            .for_each(|&(_, cell)| self.is_wanted[cell as usize] = true);
         let mut count = 0;
         for &cell in &self.all_cells {
             self.wanted[count] = cell;
@@ -122,13 +154,35 @@ impl CellEvaluator {
         self.sum(slot, Some(count), tensors, level);
         let blocks = self.ask.len() / 2;
         let (part, ask) = self.ask.split_at_mut(blocks);
-        for (role, wanted) in self.touched.iter().enumerate().filter(|(_, wanted)| !wanted.is_empty()) {
+        for (role, wanted) in self
+            .touched
+            .iter()
+            .enumerate()
+            .filter(|(_, wanted)| !wanted.is_empty())
+        {
             let bias = &tensors.ask_bias.blocks()[role * blocks..];
             let weights = &tensors.ask_hidden.blocks()[role * hidden.len() * blocks..];
-            level.kernel(Dense { out: part, bias, weights, inputs: hidden, floor: f32::MIN });
+            level.kernel(Dense {
+                out: part,
+                bias,
+                weights,
+                inputs: hidden,
+                floor: f32::MIN,
+            });
             let weights = &tensors.ask_head.blocks()[role * head.len() * blocks..];
-            level.kernel(Dense { out: ask, bias: part, weights, inputs: head, floor: f32::MIN });
-            level.kernel(Products { out: logits, vector: ask, table: &self.vectors, wanted });
+            level.kernel(Dense {
+                out: ask,
+                bias: part,
+                weights,
+                inputs: head,
+                floor: f32::MIN,
+            });
+            level.kernel(Products {
+                out: logits,
+                vector: ask,
+                table: &self.vectors,
+                wanted,
+            });
         }
     }
 }

@@ -30,10 +30,18 @@ pub struct Places {
 
 impl Places {
     pub fn new(lists: Vec<Vec<u32>>) -> Places {
-        Places { end: lists.iter().flatten().max().map_or(0, |&last| last as usize + 1), lists }
+        Places {
+            end: lists
+                .iter()
+                .flatten()
+                .max()
+                .map_or(0, |&last| last as usize + 1),
+            lists,
+        }
     }
 
-    /// All cells, those with as many places together. A loop over their places then has an end that can be foreseen.
+    /// All cells, those with as many places together. A loop over their places then has an end that
+    /// can be foreseen.
     pub fn order(&self) -> Vec<u32> {
         let mut cells = Vec::from_iter(0..self.lists.len() as u32);
         cells.sort_by_key(|&cell| self.lists[cell as usize].len());
@@ -59,7 +67,16 @@ struct Terms<'a, V> {
 
 impl<'a, V: bytemuck::Pod> Terms<'a, V> {
     #[inline(always)]
-    fn new(&SumWindows { windows, stage, rows, table, .. }: &SumWindows<'a, '_>, length: usize) -> Terms<'a, V> {
+    fn new(
+        &SumWindows {
+            windows,
+            stage,
+            rows,
+            table,
+            ..
+        }: &SumWindows<'a, '_>,
+        length: usize,
+    ) -> Terms<'a, V> {
         let layers = rows.len().checked_div(windows.list.len()).unwrap_or(0);
         let rows = rows.as_flattened();
         let strides = [WINDOW * windows.list.len(), windows.row_count() * length];
@@ -68,13 +85,29 @@ impl<'a, V: bytemuck::Pod> Terms<'a, V> {
         for &row in rows {
             highest = row.max(highest);
         }
-        assert!(layers == 0 || windows.places.end <= strides[0] && usize::from(highest) < windows.row_count());
-        Terms { places: &windows.places, rows, table, layers, strides, length }
+        assert!(
+            layers == 0
+                || windows.places.end <= strides[0] && usize::from(highest) < windows.row_count()
+        );
+        Terms {
+            places: &windows.places,
+            rows,
+            table,
+            layers,
+            strides,
+            length,
+        }
     }
 
     /// Sums `N` vectors of each of a cell's rows in registers, from `at` on.
     #[inline(always)]
-    fn sum<const N: usize>(&self, cell: usize, at: usize, start: V, add: impl Fn(V, V) -> V) -> [V; N] {
+    fn sum<const N: usize>(
+        &self,
+        cell: usize,
+        at: usize,
+        start: V,
+        add: impl Fn(V, V) -> V,
+    ) -> [V; N] {
         assert!(at + N <= self.length);
         let mut sums = [start; N];
         for layer in 0..self.layers {
@@ -87,10 +120,12 @@ impl<'a, V: bytemuck::Pod> Terms<'a, V> {
             };
             for &place in &self.places.lists[cell] {
                 for (index, sum) in sums.iter_mut().enumerate() {
-                    // SAFETY: `new` has found every place within a layer's rows, and every row within its table.
-                    // `at + index` is within a row.
+                    // SAFETY: `new` has found every place within a layer's rows, and every row
+                    // within its table. `at + index` is within a row.
                     let term = unsafe {
-                        *table.get_unchecked(usize::from(*rows.get_unchecked(place as usize)) * self.length + index)
+                        *table.get_unchecked(
+                            usize::from(*rows.get_unchecked(place as usize)) * self.length + index,
+                        )
                     };
                     *sum = add(*sum, term);
                 }
@@ -125,16 +160,19 @@ impl SumWindows<'_, '_> {
         let step = simd.splat_f32s(step);
         let terms = Terms::new(&self, length);
         for cell in self.wanted.iter().map(|&cell| cell as usize) {
-            let bias = (self.stage.first_bias + usize::from(self.windows.classes[cell])) * 2 * length;
+            let bias =
+                (self.stage.first_bias + usize::from(self.windows.classes[cell])) * 2 * length;
             let bias = &cast_slice::<_, S::f32s>(self.biases)[bias..][..2 * length];
             for at in (0..length / N).map(|part| part * N) {
                 let start = simd.splat_u32s(OFFSETS);
                 let sums: [_; N] = terms.sum(cell, at, start, |sum, term| simd.add_u32s(sum, term));
-                let out = &mut cast_slice_mut::<_, S::f32s>(self.out)[2 * cell * length..][..2 * length];
+                let out =
+                    &mut cast_slice_mut::<_, S::f32s>(self.out)[2 * cell * length..][..2 * length];
                 for (index, pairs) in sums.into_iter().enumerate() {
                     for (half, sum) in unpack(simd, pairs).into_iter().enumerate() {
                         let place = half * length + at + index;
-                        out[place] = simd.max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
+                        out[place] = simd
+                            .max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
                     }
                 }
             }
@@ -164,7 +202,8 @@ impl WithSimd for SumWindows<'_, '_> {
     }
 }
 
-/// `out` is the sum of the cells' vectors, each times the weights of its class, and then their maximum.
+/// `out` is the sum of the cells' vectors, each times the weights of its class, and then their
+/// maximum.
 pub struct Pool<'a> {
     pub out: &'a mut [Block],
     pub vectors: &'a [Block],
@@ -185,7 +224,8 @@ impl WithSimd for Pool<'_> {
             let highests: &mut [S::f32s] = cast_slice_mut(&mut highest.0);
             for (vector, &class) in self.vectors.chunks_exact(blocks).zip(self.classes) {
                 let vector: &[S::f32s] = cast_slice(&vector[block].0);
-                let weights: &[S::f32s] = cast_slice(&self.weights[usize::from(class) * blocks + block].0);
+                let weights: &[S::f32s] =
+                    cast_slice(&self.weights[usize::from(class) * blocks + block].0);
                 for index in 0..LANES / S::F32_LANES {
                     sums[index] = mul_add(simd, vector[index], weights[index], sums[index]);
                     highests[index] = simd.max_f32s(highests[index], vector[index]);

@@ -1,6 +1,8 @@
-//! The cells' part of the sparse network: a small accumulator for each cell, fed by tables that all places share.
+//! The cells' part of the sparse network: a small accumulator for each cell, fed by tables that all
+//! places share.
 //!
-//! It is a convolution whose filters are look-up tables, like the first layer of Rapfi (arXiv 2503.13178).
+//! It is a convolution whose filters are look-up tables, like the first layer of Rapfi (arXiv
+//! 2503.13178).
 
 mod evaluator;
 pub mod kernels;
@@ -42,12 +44,25 @@ impl PartialEq for CellShape {
 
 impl CellShape {
     pub fn new(width: usize, diagonals: bool, view: BoardView) -> CellShape {
-        CellShape { width, diagonals, view, windows: OnceLock::new() }
+        CellShape {
+            width,
+            diagonals,
+            view,
+            windows: OnceLock::new(),
+        }
     }
 
     pub(super) fn on(&self, board: Board, phases: usize) -> Cells<'_> {
-        let windows = self.windows.get_or_init(|| Arc::new(Windows::new(board, &self.view.symmetries, self.diagonals)));
-        Cells { width: self.width, view: &self.view, windows, board, phases }
+        let windows = self
+            .windows
+            .get_or_init(|| Arc::new(Windows::new(board, &self.view.symmetries, self.diagonals)));
+        Cells {
+            width: self.width,
+            view: &self.view,
+            windows,
+            board,
+            phases,
+        }
     }
 }
 
@@ -67,9 +82,11 @@ impl Cells<'_> {
         1 + usize::from(self.view.is_by_colour())
     }
 
-    /// The tables hold a set of blocks for each phase, mover and layer. A block has a row for each cell of a window.
+    /// The tables hold a set of blocks for each phase, mover and layer. A block has a row for each
+    /// cell of a window.
     pub fn window_rows(&self) -> usize {
-        (self.phases * self.movers() * self.view.layers.len() * self.windows.row_count()).max(WINDOW)
+        (self.phases * self.movers() * self.view.layers.len() * self.windows.row_count())
+            .max(WINDOW)
     }
 
     /// There is a bias for each phase, mover, fill and class.
@@ -84,6 +101,10 @@ impl Cells<'_> {
 
     /// A bound on the cells of one turn.
     pub fn most_touched(&self) -> usize {
-        if self.view.names_cells { ROLES } else { self.board.cells() }
+        if self.view.names_cells {
+            ROLES
+        } else {
+            self.board.cells()
+        }
     }
 }

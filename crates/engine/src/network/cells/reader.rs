@@ -42,13 +42,22 @@ impl Group {
         let mut powers = BTreeMap::new();
         for (lane, window) in windows.iter().enumerate() {
             cast_slice_mut(&mut first_patterns.0)[lane] = window.first_pattern;
-            for (&cell, place) in window.cells.iter().zip(0..).filter(|&(&cell, _)| usize::from(cell) < cells) {
+            for (&cell, place) in window
+                .cells
+                .iter()
+                .zip(0..)
+                .filter(|&(&cell, _)| usize::from(cell) < cells)
+            {
                 let powers = powers.entry(u32::from(cell)).or_insert(Block::ZERO);
                 cast_slice_mut(&mut powers.0)[lane] = DIGITS.pow(place) as u16;
             }
         }
         let (cells, powers) = powers.into_iter().unzip();
-        Group { first_patterns, cells, powers }
+        Group {
+            first_patterns,
+            cells,
+            powers,
+        }
     }
 }
 
@@ -107,19 +116,33 @@ impl Reader {
         let cells = board.cells();
         let mut marks = vec![(0, 0); board.planes];
         for (layer, planes) in view.layers.iter().enumerate() {
-            planes.iter().zip(1..).for_each(|(&plane, digit)| marks[plane] = (layer * cells, digit));
+            planes
+                .iter()
+                .zip(1..)
+                .for_each(|(&plane, digit)| marks[plane] = (layer * cells, digit));
         }
         let digits = vec![0; view.layers.len() * cells];
         Reader {
             windows: part.windows.clone(),
-            groups: part.windows.list.chunks(GROUP).map(|windows| Group::new(windows, cells)).collect(),
+            groups: part
+                .windows
+                .list
+                .chunks(GROUP)
+                .map(|windows| Group::new(windows, cells))
+                .collect(),
             layers: view.layers.len(),
             cells,
             movers: part.movers(),
             names_cells: view.names_cells,
-            later_marks: view.earlier_planes.iter().map(|&plane| marks[plane]).collect(),
+            later_marks: view
+                .earlier_planes
+                .iter()
+                .map(|&plane| marks[plane])
+                .collect(),
             marks,
-            earlier_cells: (0..cells).map(|cell| view.turning.cell(cell, board)).collect(),
+            earlier_cells: (0..cells)
+                .map(|cell| view.turning.cell(cell, board))
+                .collect(),
             later_digits: digits.clone(),
             digits,
         }
@@ -132,9 +155,20 @@ impl Reader {
 
     /// Writes the position's patterns.
     #[inline(always)]
-    pub fn read<G: Game>(&mut self, game: &G, position: &G::Position, level: Level, patterns: &mut [Block]) -> Stage {
+    pub fn read<G: Game>(
+        &mut self,
+        game: &G,
+        position: &G::Position,
+        level: Level,
+        patterns: &mut [Block],
+    ) -> Stage {
         let filled = write_digits(game, position, &self.marks, &mut self.digits, |cell| cell);
-        level.kernel(Patterns { out: patterns, groups: &self.groups, digits: &self.digits, cells: self.cells });
+        level.kernel(Patterns {
+            out: patterns,
+            groups: &self.groups,
+            digits: &self.digits,
+            cells: self.cells,
+        });
         let phase = game.phase(position);
         let mover = game.mover(position) as usize;
         let fill = (filled * FILLS / (self.cells + 1)).min(FILLS - 1);
@@ -151,7 +185,9 @@ impl Reader {
         for layer in 0..self.layers {
             let patterns: &[u16] = cast_slice(&patterns[layer * self.groups.len()..]);
             rows.extend(
-                patterns[..self.windows.list.len()].iter().map(|&pattern| self.windows.rows[usize::from(pattern)]),
+                patterns[..self.windows.list.len()]
+                    .iter()
+                    .map(|&pattern| self.windows.rows[usize::from(pattern)]),
             );
         }
     }
@@ -170,7 +206,8 @@ impl Reader {
         }
         for (number, &turn) in turns.iter().enumerate() {
             if self.names_cells {
-                let TurnCells { from, to, victim } = game.turn_cells(position, turn).unwrap_or_default();
+                let TurnCells { from, to, victim } =
+                    game.turn_cells(position, turn).unwrap_or_default();
                 for (role, cell) in [(FROM, from), (TO, to), (VICTIM, victim)] {
                     if let Some(cell) = cell {
                         touch(number, role, cell);
@@ -178,7 +215,13 @@ impl Reader {
                 }
             } else {
                 let later = game.play(position, turn);
-                write_digits(game, &later, &self.later_marks, &mut self.later_digits, |cell| self.earlier_cells[cell]);
+                write_digits(
+                    game,
+                    &later,
+                    &self.later_marks,
+                    &mut self.later_digits,
+                    |cell| self.earlier_cells[cell],
+                );
                 self.changes(|role, cell| touch(number, role, cell));
             }
         }
@@ -191,13 +234,17 @@ impl Reader {
             let count = (self.cells - first).min(u64::BITS as usize);
             let mut changed = 0;
             for start in (first..self.digits.len()).step_by(self.cells) {
-                let pairs = self.digits[start..][..count].iter().zip(&self.later_digits[start..][..count]);
+                let pairs = self.digits[start..][..count]
+                    .iter()
+                    .zip(&self.later_digits[start..][..count]);
                 for (bit, (before, after)) in pairs.enumerate() {
                     changed |= u64::from(before != after) << bit;
                 }
             }
             for cell in Bits(changed).map(|bit| first + bit) {
-                let is_empty = |digits: &[u8]| (0..self.layers).all(|layer| digits[layer * self.cells + cell] == 0);
+                let is_empty = |digits: &[u8]| {
+                    (0..self.layers).all(|layer| digits[layer * self.cells + cell] == 0)
+                };
                 let role = match (is_empty(&self.digits), is_empty(&self.later_digits)) {
                     (true, _) => TO,
                     (_, true) => FROM,

@@ -58,7 +58,10 @@ pub fn pattern(digits: impl DoubleEndedIterator<Item = usize>) -> usize {
 
 pub fn image(outline: &Outline, isometry: Isometry) -> Outline {
     let last = [0, 1].map(|axis| outline.iter().map(|point| point[axis]).max().unwrap_or(0));
-    outline.iter().map(|&point| isometry.point(point, last)).collect()
+    outline
+        .iter()
+        .map(|&point| isometry.point(point, last))
+        .collect()
 }
 
 /// Where each point of `order` is in `outline`, if both have the same points.
@@ -70,34 +73,60 @@ pub fn places(order: &Outline, outline: &Outline) -> Option<Vec<usize>> {
 impl Windows {
     pub fn new(board: Board, symmetries: &[Isometry], diagonals: bool) -> Windows {
         let (classes, class_count) = classes(board, symmetries);
-        let mut windows = Windows { classes, class_count, ..Windows::default() };
+        let mut windows = Windows {
+            classes,
+            class_count,
+            ..Windows::default()
+        };
         let mut places = vec![Vec::new(); board.cells()];
         for points in patches(board).chain(lines(board, diagonals)) {
-            let corner = [0, 1].map(|axis| points.iter().map(|point| point[axis]).min().unwrap_or(0));
-            let outline: Outline = points.iter().map(|point| [point[0] - corner[0], point[1] - corner[1]]).collect();
+            let corner =
+                [0, 1].map(|axis| points.iter().map(|point| point[axis]).min().unwrap_or(0));
+            let outline: Outline = points
+                .iter()
+                .map(|point| [point[0] - corner[0], point[1] - corner[1]])
+                .collect();
             let kind = windows.kind_of(&outline, symmetries);
-            let Kind { outline, first_pattern } = &windows.kinds[kind];
+            let Kind {
+                outline,
+                first_pattern,
+            } = &windows.kinds[kind];
             let mut cells = [board.cells() as u16; WINDOW];
             for (place, [column, row]) in outline.iter().enumerate() {
                 let cell = (corner[1] + row) * board.columns + corner[0] + column;
                 cells[place] = cell as u16;
                 places[cell].push((WINDOW * windows.list.len() + place) as u32);
             }
-            windows.list.push(Window { cells, first_pattern: *first_pattern as u16 });
+            windows.list.push(Window {
+                cells,
+                first_pattern: *first_pattern as u16,
+            });
         }
-        Windows { places: Places::new(places), ..windows }
+        Windows {
+            places: Places::new(places),
+            ..windows
+        }
     }
 
     /// Each layer's part of a position's rows, after the table's row from which they count.
-    pub fn layers<'a>(&self, first_row: usize, rows: &'a [Rows]) -> impl Iterator<Item = (usize, &'a [Rows])> {
-        (first_row..).step_by(self.row_count().max(1)).zip(rows.chunks(self.list.len().max(1)))
+    pub fn layers<'a>(
+        &self,
+        first_row: usize,
+        rows: &'a [Rows],
+    ) -> impl Iterator<Item = (usize, &'a [Rows])> {
+        (first_row..)
+            .step_by(self.row_count().max(1))
+            .zip(rows.chunks(self.list.len().max(1)))
     }
 
     /// A position's rows of the whole table, each with its cell.
     pub fn terms(&self, first_row: usize, rows: &[Rows]) -> impl Iterator<Item = (usize, usize)> {
         self.layers(first_row, rows).flat_map(|(first, rows)| {
             let cells = self.list.iter().flat_map(|window| window.cells);
-            rows.as_flattened().iter().zip(cells).map(move |(&row, cell)| (first + usize::from(row), cell.into()))
+            rows.as_flattened()
+                .iter()
+                .zip(cells)
+                .map(move |(&row, cell)| (first + usize::from(row), cell.into()))
         })
     }
 
@@ -113,11 +142,19 @@ impl Windows {
             return known;
         }
         let alike_images = |other: &Outline| {
-            Vec::from_iter(symmetries.iter().map(|&symmetry| image(other, symmetry)).filter(is_alike))
+            Vec::from_iter(
+                symmetries
+                    .iter()
+                    .map(|&symmetry| image(other, symmetry))
+                    .filter(is_alike),
+            )
         };
         // The image of a known kind shares its patterns.
         let twin = self.kinds.iter().find_map(|kind| {
-            Some(Kind { outline: alike_images(&kind.outline).into_iter().next()?, first_pattern: kind.first_pattern })
+            Some(Kind {
+                outline: alike_images(&kind.outline).into_iter().next()?,
+                first_pattern: kind.first_pattern,
+            })
         });
         let kind = twin.unwrap_or_else(|| self.add_patterns(outline, &alike_images(outline)));
         self.kinds.push(kind);
@@ -127,20 +164,34 @@ impl Windows {
     /// `images` are the orders in which the symmetries read the same cells.
     fn add_patterns(&mut self, outline: &Outline, images: &[Outline]) -> Kind {
         let first_pattern = self.rows.len();
-        let readings: Vec<Vec<usize>> = images.iter().filter_map(|image| places(image, outline)).collect();
+        let readings: Vec<Vec<usize>> = images
+            .iter()
+            .filter_map(|image| places(image, outline))
+            .collect();
         for own in 0..DIGITS.pow(outline.len() as u32) {
-            let read = |places: &&Vec<usize>| pattern(places.iter().map(|&place| digit(own, place)));
-            let lowest = readings.iter().min_by_key(read).filter(|reading| read(reading) < own);
-            let first_row =
-                lowest.map_or(self.row_count() as u16, |reading| self.rows[first_pattern + read(&reading)][0]);
+            let read =
+                |places: &&Vec<usize>| pattern(places.iter().map(|&place| digit(own, place)));
+            let lowest = readings
+                .iter()
+                .min_by_key(read)
+                .filter(|reading| read(reading) < own);
+            let first_row = lowest.map_or(self.row_count() as u16, |reading| {
+                self.rows[first_pattern + read(&reading)][0]
+            });
             let mut rows: Rows = std::array::from_fn(|place| first_row + place as u16);
             match lowest {
-                Some(reading) => reading.iter().zip(first_row..).for_each(|(&place, row)| rows[place] = row),
+                Some(reading) => reading
+                    .iter()
+                    .zip(first_row..)
+                    .for_each(|(&place, row)| rows[place] = row),
                 None => self.meanings.push((self.kinds.len(), own)),
             }
             self.rows.push(rows);
         }
-        Kind { outline: outline.clone(), first_pattern }
+        Kind {
+            outline: outline.clone(),
+            first_pattern,
+        }
     }
 }
 
@@ -148,36 +199,66 @@ fn classes(board: Board, symmetries: &[Isometry]) -> (Vec<u16>, usize) {
     let mut numbers = BTreeMap::new();
     let class = |cell: usize| {
         let next = numbers.len() as u16;
-        *numbers.entry(symmetries.iter().map(|symmetry| symmetry.cell(cell, board)).min()).or_insert(next)
+        *numbers
+            .entry(
+                symmetries
+                    .iter()
+                    .map(|symmetry| symmetry.cell(cell, board))
+                    .min(),
+            )
+            .or_insert(next)
     };
     ((0..board.cells()).map(class).collect(), numbers.len())
 }
 
 /// Every rectangle of 3 by 2 cells, and of 2 by 3.
 fn patches(board: Board) -> impl Iterator<Item = Vec<[usize; 2]>> {
-    [[3, 2], [2, 3]].into_iter().flat_map(move |[width, height]| {
-        let corners = (0..board.cells()).map(move |cell| board.point(cell));
-        let inside = corners.filter(move |[column, row]| column + width <= board.columns && row + height <= board.rows);
-        inside
-            .map(move |[column, row]| (0..WINDOW).map(|place| [column + place % width, row + place / width]).collect())
-    })
+    [[3, 2], [2, 3]]
+        .into_iter()
+        .flat_map(move |[width, height]| {
+            let corners = (0..board.cells()).map(move |cell| board.point(cell));
+            let inside = corners.filter(move |[column, row]| {
+                column + width <= board.columns && row + height <= board.rows
+            });
+            inside.map(move |[column, row]| {
+                (0..WINDOW)
+                    .map(|place| [column + place % width, row + place / width])
+                    .collect()
+            })
+        })
 }
 
-/// The rows, the columns and perhaps the diagonals. A long one gets a window at every second cell from either end.
+/// The rows, the columns and perhaps the diagonals. A long one gets a window at every second cell
+/// from either end.
 fn lines(board: Board, diagonals: bool) -> Vec<Vec<[usize; 2]>> {
     let mut windows = Vec::new();
-    for [right, up] in [[1, 0], [0, 1], [1, 1], [-1, 1]].into_iter().take(if diagonals { 4 } else { 2 }) {
+    for [right, up] in [[1, 0], [0, 1], [1, 1], [-1, 1]]
+        .into_iter()
+        .take(if diagonals { 4 } else { 2 })
+    {
         let step = |[column, row]: [usize; 2], sign: isize| {
-            let column = column.checked_add_signed(sign * right).filter(|&column| column < board.columns)?;
-            Some([column, row.checked_add_signed(sign * up).filter(|&row| row < board.rows)?])
+            let column = column
+                .checked_add_signed(sign * right)
+                .filter(|&column| column < board.columns)?;
+            Some([
+                column,
+                row.checked_add_signed(sign * up)
+                    .filter(|&row| row < board.rows)?,
+            ])
         };
-        for start in (0..board.cells()).map(|cell| board.point(cell)).filter(|&point| step(point, -1).is_none()) {
-            let line: Vec<[usize; 2]> = std::iter::successors(Some(start), |&point| step(point, 1)).collect();
+        for start in (0..board.cells())
+            .map(|cell| board.point(cell))
+            .filter(|&point| step(point, -1).is_none())
+        {
+            let line: Vec<[usize; 2]> =
+                std::iter::successors(Some(start), |&point| step(point, 1)).collect();
             // The patches hold every pair of neighbours.
             if line.len() > 2 {
                 let last = line.len().saturating_sub(WINDOW);
                 let firsts = (0..=last).filter(|&first| first.min(last - first).is_multiple_of(2));
-                windows.extend(firsts.map(|first| line[first..].iter().copied().take(WINDOW).collect()));
+                windows.extend(
+                    firsts.map(|first| line[first..].iter().copied().take(WINDOW).collect()),
+                );
             }
         }
     }

@@ -1,5 +1,6 @@
-//! Variety in the first turns. A trained network is so sure of its opening that a search hardly tries another turn,
-//! though many are nearly as good. So some are drawn at random, and each gets a short search of its own.
+//! Variety in the first turns. A trained network is so sure of its opening that a search hardly
+//! tries another turn, though many are nearly as good. So some are drawn at random, and each gets a
+//! short search of its own.
 
 use rand::seq::IndexedRandom;
 
@@ -19,7 +20,8 @@ pub fn is_in<G: Game>(history: &History<G>) -> bool {
     history.turns().len() < TURNS && history.positions()[0] == history.game().start()
 }
 
-/// Half of a limit for the position itself, and an equal share of the rest for each turn that is probed.
+/// Half of a limit for the position itself, and an equal share of the rest for each turn that is
+/// probed.
 pub fn split<G: Game>(history: &History<G>, limit: Limit) -> [Limit; 2] {
     [2, 2 * (ALTERNATIVES as u32 + 1)].map(|parts| limit.part(parts, history.mover()))
 }
@@ -41,7 +43,15 @@ impl<G: Game> Probe<'_, G> {
         next.play(turn);
         match next.ending() {
             Some(ending) => Ok(ending.outcome.sign_for(self.history.mover()) as f32),
-            None => Ok(-self.player.think(&next, self.limit.until(&self.deadline), self.stop, &mut |_| {})?.value),
+            None => Ok(-self
+                .player
+                .think(
+                    &next,
+                    self.limit.until(&self.deadline),
+                    self.stop,
+                    &mut |_| {},
+                )?
+                .value),
         }
     }
 
@@ -60,7 +70,9 @@ impl<G: Game> Probe<'_, G> {
         let mut untried = self.history.legal_turns();
         for _ in 0..ALTERNATIVES {
             let weight = |&turn: &G::Turn| prior_of(analysis, turn).powf(1.0 / BLUR);
-            let Ok(&turn) = untried.choose_weighted(random, weight) else { break };
+            let Ok(&turn) = untried.choose_weighted(random, weight) else {
+                break;
+            };
             if turn == usual || self.deadline.is_requested() {
                 break;
             }

@@ -1,7 +1,8 @@
 //! Analysis of chosen turns, and of several best ones.
 //!
-//! One search spends next to nothing on a second best turn. So each turn gets a search of its own, which any player can
-//! do. `schedule` shares the limit among those searches, `race` makes them, and `ranking` keeps what they find.
+//! One search spends next to nothing on a second best turn. So each turn gets a search of its own,
+//! which any player can do. `schedule` shares the limit among those searches, `race` makes them,
+//! and `ranking` keeps what they find.
 
 mod race;
 mod ranking;
@@ -35,7 +36,11 @@ impl<T: Copy + PartialEq> Lines<T> {
     }
 
     /// From a written list of turns.
-    pub fn parse<G: Game<Turn = T>>(history: &History<G>, only: &str, count: Option<usize>) -> Result<Lines<T>> {
+    pub fn parse<G: Game<Turn = T>>(
+        history: &History<G>,
+        only: &str,
+        count: Option<usize>,
+    ) -> Result<Lines<T>> {
         let mut turns = Vec::new();
         for word in history.game().split_turns(only) {
             turns.push(history.parse_turn(&word)?);
@@ -58,18 +63,26 @@ impl<T: Copy + PartialEq> Lines<T> {
         if self.count.is_none() {
             return player.think(history, limit, stop, listener);
         }
-        let analysis = player.think(history, limit, stop, &mut |found| listener(&as_one_line(found.clone())))?;
+        let analysis = player.think(history, limit, stop, &mut |found| {
+            listener(&as_one_line(found.clone()))
+        })?;
         Ok(as_one_line(analysis))
     }
 
     /// The turns that may be played.
     pub(super) fn turns<G: Game<Turn = T>>(&self, history: &History<G>) -> Vec<T> {
-        if self.only.is_empty() { history.legal_turns() } else { self.only.clone() }
+        if self.only.is_empty() {
+            history.legal_turns()
+        } else {
+            self.only.clone()
+        }
     }
 
     /// How many turns are searched to the end.
     pub(super) fn finalists<G: Game<Turn = T>>(&self, history: &History<G>) -> usize {
-        self.turns(history).len().min(self.count.unwrap_or(usize::MAX))
+        self.turns(history)
+            .len()
+            .min(self.count.unwrap_or(usize::MAX))
     }
 }
 

@@ -7,11 +7,17 @@ use super::ranking::{Entry, Ranking};
 use super::schedule::schedule;
 use crate::Stop;
 use crate::game::{Game, History, Outcome};
-use crate::players::{Analysis, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer, proof_line};
+use crate::players::{
+    Analysis, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer, proof_line,
+};
 use crate::search::Value;
 
 /// A look at the position that only gives the network's priors.
-const GLANCE: Limit = Limit { simulations: Some(0), time: Some(Duration::from_millis(1)), ..Limit::NONE };
+const GLANCE: Limit = Limit {
+    simulations: Some(0),
+    time: Some(Duration::from_millis(1)),
+    ..Limit::NONE
+};
 
 /// Ranks the turns that `lines` asks about, within one limit.
 pub fn race<G: Game>(
@@ -29,9 +35,17 @@ pub fn race<G: Game>(
 
     let glance = player.think(history, GLANCE, stop, &mut |_| {})?;
     let looks_ahead = glance.insight > Insight::Turn && limit.simulations != Some(0);
-    let mut entries: Vec<_> = turns.iter().map(|&turn| first_entry(history, turn, &glance, looks_ahead)).collect();
+    let mut entries: Vec<_> = turns
+        .iter()
+        .map(|&turn| first_entry(history, turn, &glance, looks_ahead))
+        .collect();
     // If the time runs out in the first round, the likeliest turns have been searched.
-    entries.sort_by(|left, right| right.prior.unwrap_or(0.0).total_cmp(&left.prior.unwrap_or(0.0)));
+    entries.sort_by(|left, right| {
+        right
+            .prior
+            .unwrap_or(0.0)
+            .total_cmp(&left.prior.unwrap_or(0.0))
+    });
     let mut ranking = Ranking { entries, finalists };
     ranking.prefer(glance.best);
     ranking.sort(0);
@@ -75,7 +89,8 @@ pub fn race<G: Game>(
     Ok(ranking)
 }
 
-/// What the rules say of a turn without a search. So no limit is too short to play a win in one, or to avoid a loss in one.
+/// What the rules say of a turn without a search. So no limit is too short to play a win in one, or
+/// to avoid a loss in one.
 fn first_entry<G: Game>(
     history: &History<G>,
     turn: G::Turn,
@@ -87,14 +102,26 @@ fn first_entry<G: Game>(
     let opponent_wins = Outcome::won_by(history.mover().other());
     let proven = match after.ending() {
         Some(ending) => Some(Proven::new(ending.outcome.sign_for(history.mover()), 1)),
-        None => (looks_ahead && proof_line::finish(&mut after, opponent_wins, 1)).then_some(Proven::Loss(2)),
+        None => (looks_ahead && proof_line::finish(&mut after, opponent_wins, 1))
+            .then_some(Proven::Loss(2)),
     };
     let analysis = match proven {
-        Some(proven) => Analysis::new(turn, proven.value(), Insight::Chances).with_proof(history, Some(proven)),
+        Some(proven) => {
+            Analysis::new(turn, proven.value(), Insight::Chances).with_proof(history, Some(proven))
+        }
         None => Analysis::new(turn, Value::default(), Insight::Turn),
     };
-    let prior = glance.candidates.iter().find(|candidate| candidate.turn == turn).and_then(|candidate| candidate.prior);
-    Entry { analysis, limit: None, visits: 0, prior }
+    let prior = glance
+        .candidates
+        .iter()
+        .find(|candidate| candidate.turn == turn)
+        .and_then(|candidate| candidate.prior);
+    Entry {
+        analysis,
+        limit: None,
+        visits: 0,
+        prior,
+    }
 }
 
 /// The analysis of a position whose only turn is `turn`, from that of the position after it.

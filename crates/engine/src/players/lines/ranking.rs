@@ -18,8 +18,9 @@ pub(super) struct Entry<T> {
 impl<T> Entry<T> {
     /// Whether a search with this limit could add to what is known.
     pub fn would_gain_from(&self, limit: Limit) -> bool {
-        let is_longer =
-            |old: Limit| limit.simulations > old.simulations || limit.time > old.time || limit.depth > old.depth;
+        let is_longer = |old: Limit| {
+            limit.simulations > old.simulations || limit.time > old.time || limit.depth > old.depth
+        };
         self.analysis.proven.is_none() && self.limit.is_none_or(is_longer)
     }
 
@@ -27,7 +28,11 @@ impl<T> Entry<T> {
     pub fn update(&mut self, found: Analysis<T>, is_whole: bool) {
         self.visits += found.simulations;
         let is_first = self.analysis.insight == Insight::Turn;
-        if is_whole || is_first || found.proven.is_some() || found.simulations > self.analysis.simulations {
+        if is_whole
+            || is_first
+            || found.proven.is_some()
+            || found.simulations > self.analysis.simulations
+        {
             self.analysis = found;
         }
     }
@@ -46,35 +51,55 @@ pub struct Ranking<T> {
 }
 
 impl<T: Copy + PartialEq> Ranking<T> {
-    /// Orders the first `field` turns by value. A proof counts wherever it stands, so a lost turn makes way for any other.
+    /// Orders the first `field` turns by value. A proof counts wherever it stands, so a lost turn
+    /// makes way for any other.
     pub(super) fn sort(&mut self, field: usize) {
         let value = |entry: &Entry<T>| entry.analysis.known_value().unwrap_or(f32::NEG_INFINITY);
         self.entries[..field].sort_by(|left, right| value(right).total_cmp(&value(left)));
-        self.entries.sort_by_key(|entry| Reverse(entry.proof_rank()));
+        self.entries
+            .sort_by_key(|entry| Reverse(entry.proof_rank()));
     }
 
     /// Makes `turn` the one to play.
     pub fn prefer(&mut self, turn: T) {
-        self.entries.sort_by_key(|entry| entry.analysis.best != turn);
+        self.entries
+            .sort_by_key(|entry| entry.analysis.best != turn);
     }
 
     pub fn summary(&self) -> Analysis<T> {
         let mut candidates = Vec::new();
-        for (place, Entry { analysis, visits, prior, .. }) in self.entries.iter().enumerate() {
+        for (
+            place,
+            Entry {
+                analysis,
+                visits,
+                prior,
+                ..
+            },
+        ) in self.entries.iter().enumerate()
+        {
             candidates.push(Candidate {
                 prior: *prior,
                 proven: analysis.proven,
-                variation: if place < self.finalists { analysis.variation.clone() } else { Vec::new() },
+                variation: if place < self.finalists {
+                    analysis.variation.clone()
+                } else {
+                    Vec::new()
+                },
                 ..Candidate::new(analysis.best, *visits, analysis.known_value())
             });
         }
         // The first turn's result is the position's only if no other turn could do better.
         let first = &self.entries[0];
         let is_win = first.proof_rank() > 0;
-        let is_no_better =
-            |entry: &Entry<T>| (is_win || entry.analysis.proven.is_some()) && entry.proof_rank() <= first.proof_rank();
+        let is_no_better = |entry: &Entry<T>| {
+            (is_win || entry.analysis.proven.is_some()) && entry.proof_rank() <= first.proof_rank()
+        };
         Analysis {
-            proven: first.analysis.proven.filter(|_| self.entries.iter().all(is_no_better)),
+            proven: first
+                .analysis
+                .proven
+                .filter(|_| self.entries.iter().all(is_no_better)),
             simulations: self.entries.iter().map(|entry| entry.visits).sum(),
             candidates,
             ..first.analysis.clone()

@@ -1,8 +1,8 @@
 //! How one limit is shared among the searches of single turns.
 //!
-//! In a pass, sequential halving picks the finalists with half of the pass's share, and those share the other half
-//! equally. A long limit has several passes, each four times as long as the last, so that a search which is stopped
-//! early has looked at every turn.
+//! In a pass, sequential halving picks the finalists with half of the pass's share, and those share
+//! the other half equally. A long limit has several passes, each four times as long as the last, so
+//! that a search which is stopped early has looked at every turn.
 
 use std::time::Duration;
 
@@ -10,7 +10,8 @@ use crate::game::Side;
 use crate::players::Limit;
 use crate::{Stop, limits};
 
-/// How many times as long as the one before a pass is. For a tree search, that is two steps of depth.
+/// How many times as long as the one before a pass is. For a tree search, that is two steps of
+/// depth.
 const GROWTH: u64 = 4;
 const DEPTH_STEP: u32 = 2;
 /// The first pass is at least so long, if the limit is.
@@ -26,7 +27,8 @@ pub struct Round {
     depth: Option<u32>,
 }
 
-/// What is left of a limit. A search that overruns its time leaves less for the others, so all have one deadline.
+/// What is left of a limit. A search that overruns its time leaves less for the others, so all have
+/// one deadline.
 pub struct Budget {
     simulations: Option<u64>,
     deadline: Stop,
@@ -35,7 +37,13 @@ pub struct Budget {
 }
 
 /// The rounds that narrow so many turns down to the finalists, and the budget for them.
-pub fn schedule(limit: Limit, mover: Side, turns: usize, finalists: usize, stop: &Stop) -> (Vec<Round>, Budget) {
+pub fn schedule(
+    limit: Limit,
+    mover: Side,
+    turns: usize,
+    finalists: usize,
+    stop: &Stop,
+) -> (Vec<Round>, Budget) {
     let limit = limit.or(Limit::simulations(limits::SIMULATIONS));
     let time = limit.budget(mover);
     let mut fields = vec![turns];
@@ -51,26 +59,47 @@ pub fn schedule(limit: Limit, mover: Side, turns: usize, finalists: usize, stop:
         let pass_share = pass_end - shared_out;
         shared_out = pass_end;
         // The turn itself is one step.
-        let depth = limit.depth.map(|depth| depth.saturating_sub(1 + DEPTH_STEP * passes_to_come).max(1));
+        let depth = limit
+            .depth
+            .map(|depth| depth.saturating_sub(1 + DEPTH_STEP * passes_to_come).max(1));
         for (number, &field) in fields.iter().enumerate() {
             let round_share = match heats {
                 0 => pass_share,
                 _ if number < heats => pass_share / (2 * heats) as f64,
                 _ => pass_share / 2.0,
             };
-            rounds.push(Round { field, share: round_share / field as f64, depth });
+            rounds.push(Round {
+                field,
+                share: round_share / field as f64,
+                depth,
+            });
         }
     }
-    (rounds, Budget { simulations: limit.simulations, deadline: stop.inner(time), shares: 1.0 })
+    (
+        rounds,
+        Budget {
+            simulations: limit.simulations,
+            deadline: stop.inner(time),
+            shares: 1.0,
+        },
+    )
 }
 
 /// The passes before the last one.
 fn early_passes(limit: Limit, time: Option<Duration>) -> u32 {
     let fitting = |whole: u64, first: u64| (whole / first).max(1).ilog(GROWTH);
-    let by_simulations = limit.simulations.map(|simulations| fitting(simulations, FIRST_SIMULATIONS));
+    let by_simulations = limit
+        .simulations
+        .map(|simulations| fitting(simulations, FIRST_SIMULATIONS));
     let by_time = time.map(|time| fitting(time.as_millis() as u64, FIRST_MILLISECONDS));
-    let by_depth = limit.depth.map(|depth| depth.saturating_sub(2) / DEPTH_STEP);
-    [by_simulations, by_time, by_depth].into_iter().flatten().min().unwrap_or(0)
+    let by_depth = limit
+        .depth
+        .map(|depth| depth.saturating_sub(2) / DEPTH_STEP);
+    [by_simulations, by_time, by_depth]
+        .into_iter()
+        .flatten()
+        .min()
+        .unwrap_or(0)
 }
 
 impl Budget {
@@ -79,7 +108,9 @@ impl Budget {
         let part = round.share / self.shares.max(round.share);
         self.shares -= round.share;
         Limit {
-            simulations: self.simulations.map(|left| (left as f64 * part).round() as u64),
+            simulations: self
+                .simulations
+                .map(|left| (left as f64 * part).round() as u64),
             time: self.deadline.time_left().map(|left| left.mul_f64(part)),
             depth: round.depth,
             clocks: None,
@@ -88,7 +119,9 @@ impl Budget {
 
     /// Counts a search that was made with this limit.
     pub fn spend(&mut self, limit: Limit) {
-        self.simulations = self.simulations.map(|left| left.saturating_sub(limit.simulations.unwrap_or(0)));
+        self.simulations = self
+            .simulations
+            .map(|left| left.saturating_sub(limit.simulations.unwrap_or(0)));
     }
 
     /// Whether the time is up, or the search is stopped.

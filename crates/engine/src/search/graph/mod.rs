@@ -2,9 +2,10 @@
 //!
 //! A node's key includes the count of quiet turns, so the graph has no cycle.
 //!
-//! The `unsafe` code here rests on one invariant, which no other module can break: a place is named only once it is
-//! written. A thread writes a node or a list of edges in room of its own, and only then stores where it is, with
-//! `Release`. So whoever finds it finds it whole. Names that leave this module either borrow the graph or carry its epoch.
+//! The `unsafe` code here rests on one invariant, which no other module can break: a place is named
+//! only once it is written. A thread writes a node or a list of edges in room of its own, and only
+//! then stores where it is, with `Release`. So whoever finds it finds it whole. Names that leave
+//! this module either borrow the graph or carry its epoch.
 
 mod prune;
 mod slab;
@@ -24,7 +25,8 @@ use crate::game::mix;
 pub const MOST_VISITS: u32 = u32::MAX / 2;
 const NO_CHILD: u32 = u32::MAX;
 const NO_ENTRY: u64 = u64::MAX;
-/// A thread claims room for so many at once, so that threads seldom meet at the counter or in a cache line.
+/// A thread claims room for so many at once, so that threads seldom meet at the counter or in a
+/// cache line.
 const NODES_AT_ONCE: usize = 32;
 const EDGES_AT_ONCE: usize = 256;
 
@@ -109,27 +111,48 @@ impl<T> Deref for NodeRef<'_, T> {
 impl<'a, T: Copy> NodeRef<'a, T> {
     #[inline(always)]
     pub fn id(self) -> NodeId {
-        NodeId { epoch: self.graph.epoch, place: self.place }
+        NodeId {
+            epoch: self.graph.epoch,
+            place: self.place,
+        }
     }
 
     /// In the order of their priors. A node has none until its second visit.
     #[inline(always)]
     pub fn edges(self) -> Edges<'a, T> {
-        // SAFETY: only `expand` and `prune` fill a span, with edges of this graph that they have written.
-        Edges { graph: self.graph, all: unsafe { self.graph.edges.get(self.node.span.places()) } }
+        // SAFETY: only `expand` and `prune` fill a span, with edges of this graph that they have
+        // written.
+        Edges {
+            graph: self.graph,
+            all: unsafe { self.graph.edges.get(self.node.span.places()) },
+        }
     }
 
     /// Gives the node its edges, unless another thread has been quicker.
     #[inline(always)]
     pub fn expand(self, claim: &mut Claim, edges: impl ExactSizeIterator<Item = (T, f32)>) {
-        assert!(edges.len() > 0, "a position without an ending has a legal turn");
-        assert!(claim.epoch == self.graph.epoch && edges.len() <= claim.edges.len(), "the edges were claimed");
+        assert!(
+            edges.len() > 0,
+            "a position without an ending has a legal turn"
+        );
+        assert!(
+            claim.epoch == self.graph.epoch && edges.len() <= claim.edges.len(),
+            "the edges were claimed"
+        );
         let first = claim.edges.start;
         // SAFETY: the places are in the claim, and so in no span yet.
-        claim.edges.start +=
-            unsafe { self.graph.edges.fill(claim.edges.clone(), edges.map(|(turn, prior)| Edge::new(turn, prior))) };
+        claim.edges.start += unsafe {
+            self.graph.edges.fill(
+                claim.edges.clone(),
+                edges.map(|(turn, prior)| Edge::new(turn, prior)),
+            )
+        };
         let written = EdgeSpan::pack(&(first..claim.edges.start));
-        self.node.span.0.compare_exchange(0, written, Ordering::Release, Ordering::Relaxed).ok();
+        self.node
+            .span
+            .0
+            .compare_exchange(0, written, Ordering::Release, Ordering::Relaxed)
+            .ok();
     }
 }
 
@@ -179,7 +202,8 @@ pub struct Graph<T> {
     edges: Slab<Edge<T>>,
     /// The root of the last search, near which the next one's will lie.
     pub(super) last_root: Option<NodeId>,
-    /// Nodes by key, the newest winning. The upper half of an entry is bits of the key, which spare most looks at the node.
+    /// Nodes by key, the newest winning. The upper half of an entry is bits of the key, which spare
+    /// most looks at the node.
     table: Vec<AtomicU64>,
     /// Whether proofs may rest on nodes that are gone.
     is_pruned: bool,
@@ -200,7 +224,8 @@ impl<T> Default for Graph<T> {
 }
 
 impl<T: Copy> Graph<T> {
-    /// Empties the graph. The table's size is set anew, so that no result depends on earlier searches.
+    /// Empties the graph. The table's size is set anew, so that no result depends on earlier
+    /// searches.
     pub fn clear(&mut self, expected_nodes: usize) {
         self.epoch = Epoch::new();
         self.nodes.truncate(0);
@@ -208,7 +233,10 @@ impl<T: Copy> Graph<T> {
         self.last_root = None;
         self.is_pruned = false;
         self.table.clear();
-        self.table.resize_with((2 * expected_nodes.clamp(256, 1 << 20)).next_power_of_two(), || NO_ENTRY.into());
+        self.table.resize_with(
+            (2 * expected_nodes.clamp(256, 1 << 20)).next_power_of_two(),
+            || NO_ENTRY.into(),
+        );
     }
 
     /// # Safety
@@ -217,12 +245,19 @@ impl<T: Copy> Graph<T> {
     unsafe fn at(&self, place: u32) -> NodeRef<'_, T> {
         // SAFETY: that is what `get` asks for.
         let node = unsafe { &self.nodes.get(place as usize..place as usize + 1)[0] };
-        NodeRef { graph: self, place, node }
+        NodeRef {
+            graph: self,
+            place,
+            node,
+        }
     }
 
     #[inline(always)]
     pub fn node(&self, id: NodeId) -> NodeRef<'_, T> {
-        assert!(id.epoch == self.epoch, "the node is of this graph as it is now");
+        assert!(
+            id.epoch == self.epoch,
+            "the node is of this graph as it is now"
+        );
         // SAFETY: an id is made only of a node that was written in its epoch.
         unsafe { self.at(id.place) }
     }
@@ -241,10 +276,15 @@ impl<T: Copy> Graph<T> {
     }
 
     pub fn empty_claim(&self) -> Claim {
-        Claim { epoch: self.epoch, nodes: 0..0, edges: 0..0 }
+        Claim {
+            epoch: self.epoch,
+            nodes: 0..0,
+            edges: 0..0,
+        }
     }
 
-    /// Makes sure that the claim holds a node, and gives the slot that it will have. None if the graph must grow.
+    /// Makes sure that the claim holds a node, and gives the slot that it will have. None if the
+    /// graph must grow.
     #[inline(always)]
     pub fn claim_node(&self, claim: &mut Claim) -> Option<usize> {
         if claim.nodes.is_empty() {
@@ -270,7 +310,11 @@ impl<T: Copy> Graph<T> {
 
     #[inline(always)]
     pub fn add(&self, claim: &mut Claim, key: u64, quiet: u32, value: Value) -> NodeRef<'_, T> {
-        let place = claim.nodes.next().filter(|_| claim.epoch == self.epoch).expect("a node was claimed");
+        let place = claim
+            .nodes
+            .next()
+            .filter(|_| claim.epoch == self.epoch)
+            .expect("a node was claimed");
         // SAFETY: the place has just left the claim, so nothing names it yet.
         let node = unsafe {
             self.nodes.write(place, Node::new(key, quiet, value));
@@ -284,7 +328,10 @@ impl<T: Copy> Graph<T> {
     #[inline(always)]
     fn entry(&self, key: u64, quiet: u32) -> (&AtomicU64, u64) {
         let hash = mix(key, quiet.into());
-        (&self.table[hash as usize & (self.table.len() - 1)], hash >> 33 << 32)
+        (
+            &self.table[hash as usize & (self.table.len() - 1)],
+            hash >> 33 << 32,
+        )
     }
 
     #[inline(always)]
@@ -302,21 +349,30 @@ impl<T: Copy> Graph<T> {
         Some(unsafe { self.at(place) }).filter(|node| node.is(key, quiet))
     }
 
-    /// Looks along the last root's edges first, which finds old nodes too that newer ones have pushed out of the table.
+    /// Looks along the last root's edges first, which finds old nodes too that newer ones have
+    /// pushed out of the table.
     pub fn find_root(&self, key: u64, quiet: u32) -> Option<NodeId> {
-        let near = self.last_root.and_then(|root| find_below(self.node(root), 2, key, quiet));
+        let near = self
+            .last_root
+            .and_then(|root| find_below(self.node(root), 2, key, quiet));
         near.or_else(|| self.find(key, quiet)).map(NodeRef::id)
     }
 
-    /// Whether a proven win or loss may pass through the position with this key, after more than `quiet` quiet turns.
+    /// Whether a proven win or loss may pass through the position with this key, after more than
+    /// `quiet` quiet turns.
     pub fn may_win_through(&mut self, key: u64, quiet: u32) -> bool {
-        self.is_pruned || self.all_nodes().any(|node| node.key == key && node.quiet > quiet && node.proof().rank() != 0)
+        self.is_pruned
+            || self
+                .all_nodes()
+                .any(|node| node.key == key && node.quiet > quiet && node.proof().rank() != 0)
     }
 
     /// Halves every edge's visits, rounding up so that a tried edge stays tried.
     pub fn halve_visits(&mut self) {
         for node in self.all_nodes() {
-            node.edges().iter().for_each(|edge| edge.visits.set(edge.visits.get().div_ceil(2)));
+            node.edges()
+                .iter()
+                .for_each(|edge| edge.visits.set(edge.visits.get().div_ceil(2)));
             node.average(&node.edges());
         }
     }
@@ -326,12 +382,18 @@ impl<T: Copy> Graph<T> {
     }
 
     pub fn bytes(&self) -> usize {
-        self.nodes.len() * size_of::<Node>() + self.edges.len() * size_of::<Edge<T>>() + size_of_val(&self.table[..])
+        self.nodes.len() * size_of::<Node>()
+            + self.edges.len() * size_of::<Edge<T>>()
+            + size_of_val(&self.table[..])
     }
 
-    /// Whether it takes more than `bytes`, or its counts of visits would have no room for another long search.
+    /// Whether it takes more than `bytes`, or its counts of visits would have no room for another
+    /// long search.
     pub fn is_crowded(&self, bytes: usize) -> bool {
-        self.bytes() > bytes || self.last_root.is_some_and(|root| self.node(root).visits.get() > MOST_VISITS / 2)
+        self.bytes() > bytes
+            || self
+                .last_root
+                .is_some_and(|root| self.node(root).visits.get() > MOST_VISITS / 2)
     }
 }
 
@@ -340,6 +402,9 @@ fn find_below<T: Copy>(from: NodeRef<T>, turns: u32, key: u64, quiet: u32) -> Op
         return Some(from);
     }
     let turns = turns.checked_sub(1)?;
-    let found = from.edges().children().filter_map(|child| find_below(child, turns, key, quiet));
+    let found = from
+        .edges()
+        .children()
+        .filter_map(|child| find_below(child, turns, key, quiet));
     found.max_by_key(|node| node.visits.get())
 }

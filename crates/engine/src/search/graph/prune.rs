@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 use super::{EdgeSpan, Epoch, Graph, NO_CHILD, NO_ENTRY, NodeId, NodeRef};
 use crate::search::Proof;
 
-/// The places of the nodes that `root` reaches through nodes of at least `least_visits`, in rising order. The lines of
-/// proofs count too, so that they can be shown, unless everything must go.
+/// The places of the nodes that `root` reaches through nodes of at least `least_visits`, in rising
+/// order. The lines of proofs count too, so that they can be shown, unless everything must go.
 fn reachable<T: Copy>(root: NodeRef<T>, least_visits: u32) -> Vec<u32> {
     let mut is_reached = vec![false; root.graph.node_count()];
     is_reached[root.place as usize] = true;
@@ -15,15 +15,23 @@ fn reachable<T: Copy>(root: NodeRef<T>, least_visits: u32) -> Vec<u32> {
         let edges = node.edges();
         let proving_edge = node.proving_edge(&edges);
         for (index, edge) in edges.iter().enumerate() {
-            let Some(child) = edges.child(index) else { continue };
-            let is_on_a_line = edge.proof() != Proof::Open && proving_edge.is_none_or(|proving| proving == index);
-            let is_kept = child.visits.get() >= least_visits || is_on_a_line && least_visits < u32::MAX;
+            let Some(child) = edges.child(index) else {
+                continue;
+            };
+            let is_on_a_line =
+                edge.proof() != Proof::Open && proving_edge.is_none_or(|proving| proving == index);
+            let is_kept =
+                child.visits.get() >= least_visits || is_on_a_line && least_visits < u32::MAX;
             if is_kept && !std::mem::replace(&mut is_reached[child.place as usize], true) {
                 open.push(child);
             }
         }
     }
-    (0..).zip(is_reached).filter(|place| place.1).map(|place| place.0).collect()
+    (0..)
+        .zip(is_reached)
+        .filter(|place| place.1)
+        .map(|place| place.0)
+        .collect()
 }
 
 impl<T: Copy> Graph<T> {
@@ -33,7 +41,8 @@ impl<T: Copy> Graph<T> {
         let kept = reachable(self.node(root), least_visits);
         let mut new_places = vec![NO_CHILD; self.nodes.len()];
         self.epoch = Epoch::new();
-        // Nodes and edges each move down in the order in which they lie, so that none is overwritten too early.
+        // Nodes and edges each move down in the order in which they lie, so that none is
+        // overwritten too early.
         for (new, &old) in kept.iter().enumerate() {
             self.nodes.move_down(old as usize..old as usize + 1, new);
             new_places[old as usize] = new as u32;
@@ -50,18 +59,32 @@ impl<T: Copy> Graph<T> {
         }
         self.last_root = None;
         self.is_pruned = true;
-        NodeId { epoch: self.epoch, place: new_places[root.slot()] }
+        NodeId {
+            epoch: self.epoch,
+            place: new_places[root.slot()],
+        }
     }
 
     fn close_gaps_between_edges(&mut self) {
         let expanded = self.all_nodes().filter(|node| !node.edges().is_empty());
-        let mut owners: Vec<(u32, u32)> = expanded.map(|node| (node.span.places().start as u32, node.place)).collect();
+        let mut owners: Vec<(u32, u32)> = expanded
+            .map(|node| (node.span.places().start as u32, node.place))
+            .collect();
         owners.sort_unstable();
         let mut length = 0;
         for (_, place) in owners {
-            let span = &self.node(NodeId { epoch: self.epoch, place }).node.span;
+            let span = &self
+                .node(NodeId {
+                    epoch: self.epoch,
+                    place,
+                })
+                .node
+                .span;
             let old = span.places();
-            span.0.store(EdgeSpan::pack(&(length..length + old.len())), Ordering::Relaxed);
+            span.0.store(
+                EdgeSpan::pack(&(length..length + old.len())),
+                Ordering::Relaxed,
+            );
             self.edges.move_down(old.clone(), length);
             length += old.len();
         }

@@ -11,12 +11,16 @@ pub struct Slab<T> {
     claimed: AtomicUsize,
 }
 
-// SAFETY: a place is written only by the thread that has claimed it, and the callers of `get` read it only after that.
+// SAFETY: a place is written only by the thread that has claimed it, and the callers of `get` read
+// it only after that.
 unsafe impl<T: Send + Sync> Sync for Slab<T> {}
 
 impl<T> Slab<T> {
     pub fn new() -> Slab<T> {
-        Slab { places: Vec::new(), claimed: AtomicUsize::new(0) }
+        Slab {
+            places: Vec::new(),
+            claimed: AtomicUsize::new(0),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -29,7 +33,8 @@ impl<T> Slab<T> {
 
     /// Makes room for so many more.
     pub fn reserve(&mut self, more: usize) {
-        self.places.reserve((self.len() + more).saturating_sub(self.places.len()));
+        self.places
+            .reserve((self.len() + more).saturating_sub(self.places.len()));
         // SAFETY: the length is the capacity, and a `MaybeUninit` needs no value.
         unsafe { self.places.set_len(self.places.capacity()) }
     }
@@ -38,7 +43,10 @@ impl<T> Slab<T> {
     #[inline(always)]
     pub fn claim(&self, count: usize) -> Option<Range<usize>> {
         let end = |start: usize| Some(start + count).filter(|&end| end <= self.places.len());
-        let start = self.claimed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, end).ok()?;
+        let start = self
+            .claimed
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, end)
+            .ok()?;
         Some(start..start + count)
     }
 
@@ -69,12 +77,15 @@ impl<T> Slab<T> {
     #[inline(always)]
     pub unsafe fn get(&self, range: Range<usize>) -> &[T] {
         let places = &self.places[range];
-        // SAFETY: both wrappers have the layout of a `T`, and a place is written again only after `truncate`.
+        // SAFETY: both wrappers have the layout of a `T`, and a place is written again only after
+        // `truncate`.
         unsafe { std::slice::from_raw_parts(places.as_ptr().cast(), places.len()) }
     }
 
     /// Moves items towards the start.
     pub fn move_down(&mut self, from: Range<usize>, to: usize) {
-        (to..).zip(from).for_each(|(to, from)| self.places.swap(to, from));
+        (to..)
+            .zip(from)
+            .for_each(|(to, from)| self.places.swap(to, from));
     }
 }

@@ -23,10 +23,13 @@ fn walk(graph: &Graph<u64>, claim: &mut Claim, root: NodeId, seed: u64) {
         let edges = node.edges();
         let index = (mix(seed, step) % 3) as usize;
         let key = node.key + edges[index].turn;
-        node = edges.child(index).or_else(|| graph.find(key, 0)).unwrap_or_else(|| {
-            graph.claim_node(claim).unwrap();
-            graph.add(claim, key, 0, Value::DRAW)
-        });
+        node = edges
+            .child(index)
+            .or_else(|| graph.find(key, 0))
+            .unwrap_or_else(|| {
+                graph.claim_node(claim).unwrap();
+                graph.add(claim, key, 0, Value::DRAW)
+            });
         edges.link(index, node);
         node.visits.add::<true>(1);
     }
@@ -54,7 +57,9 @@ fn what_threads_have_built_is_whole_and_stays_so_when_it_is_pruned() {
         for thread in 0..3 {
             let graph = &graph;
             let mut claim = graph.empty_claim();
-            scope.spawn(move || (0..8).for_each(|walks| walk(graph, &mut claim, root, 8 * thread + walks)));
+            scope.spawn(move || {
+                (0..8).for_each(|walks| walk(graph, &mut claim, root, 8 * thread + walks))
+            });
         }
     });
     let links = check_links(&mut graph);
