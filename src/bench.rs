@@ -5,14 +5,14 @@ mod scaling;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use nutcracker_bot::cluster::GameBatch;
-use nutcracker_bot::self_play::{self, Backend, Batches, Round, ThreadPool};
+use nutcracker_cluster::GameBatch;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::network::Native;
 use nutcracker_engine::search::{AtOnce, Evaluator, RootSearch, Value, at_once};
 use nutcracker_engine::{Error, Model, Result, Stop, random};
+use nutcracker_selfplay::replay::{Experience, ReplayBuffer};
+use nutcracker_selfplay::{Backend, Batches, Round, ThreadPool};
 use nutcracker_store::Config;
-use nutcracker_store::replay::{Experience, ReplayBuffer};
 use serde::Serialize;
 
 use crate::libtorch::LibTorch;
@@ -68,7 +68,7 @@ impl<'a, G: Game> Bench<'a, G> {
                 numbers,
                 stop: &Stop::new(),
             };
-            games.extend(pool.play(&round, self_play::play_natively, || Ok(()))?);
+            games.extend(pool.play(&round, nutcracker_selfplay::play_natively, || Ok(()))?);
         }
         let mut positions = Vec::new();
         for experience in &games {
@@ -139,7 +139,7 @@ impl<'a, G: Game> Bench<'a, G> {
     }
 
     pub fn native(&self, threads: usize) -> Result<Rate> {
-        self.self_play("native", self_play::play_natively, threads, 1)
+        self.self_play("native", nutcracker_selfplay::play_natively, threads, 1)
     }
 
     /// The rate at the best batch size, for each number of threads. None without LibTorch.

@@ -40,13 +40,14 @@ pub mod cli;
 mod cluster;
 mod compare;
 mod export;
+mod learn;
 #[cfg_attr(not(feature = "torch"), path = "without_libtorch.rs")]
 mod libtorch;
 mod migration;
 mod model;
 mod perft;
 mod report;
-pub mod training;
+mod train;
 
 pub use model::Model;
 pub use nutcracker_engine::{Error, ErrorKind, Result, Stop};
@@ -74,6 +75,11 @@ pub mod players {
 #[doc = include_str!("../docs/exporting.md")]
 #[doc = include_str!("../docs/own-game.md")]
 struct Manual;
+
+/// Training from a program.
+pub mod training {
+    pub use crate::train::{Summary, Trainer};
+}
 
 /// Matches between players.
 pub mod arena {

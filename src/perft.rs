@@ -1,7 +1,7 @@
-use nutcracker_arena::pool;
 use nutcracker_engine::game::{Game, list_turns};
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Result, Stop};
+use nutcracker_store::pool;
 
 /// The number of sequences of `depth` turns, draw rules aside, on up to so many threads.
 pub fn perft<G: Game>(game: &G, position: &G::Position, depth: u32, threads: usize) -> Result<u64> {

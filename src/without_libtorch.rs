@@ -1,14 +1,14 @@
 //! What stands for the module `libtorch` in a build without the feature `torch`.
 
-use nutcracker_bot::self_play::{Backend, Batches};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, Model, Result};
+use nutcracker_selfplay::{Backend, Batches};
 use nutcracker_store::Config;
 use nutcracker_store::config::{self, TrainingConfig};
 
 use crate::bench::{Bench, Check};
-use crate::training::learner::Optimiser;
-use crate::training::state::OptimiserState;
+use crate::learn::learner::Optimiser;
+use crate::train::state::OptimiserState;
 
 pub const IS_PRESENT: bool = false;
 

@@ -3,13 +3,13 @@
 
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::ugi::engine::Engine;
-use nutcracker_bot::cluster::{Assignment, GameBatch};
+use nutcracker_cluster::{Assignment, GameBatch};
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::{GameList, Games, Model, Result, Task};
+use nutcracker_selfplay::replay::{ReplayBuffer, Shard};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::{ReplayBuffer, Shard};
 use nutcracker_store::{Config, text};
 
 /// A parser, and whatever uses its result. An error is a fine outcome.

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use nutcracker_bot::self_play::ThreadPool;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, Model, Result, Stop, Task};
+use nutcracker_selfplay::ThreadPool;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, models};
 
-use crate::training::resume::Opening;
-use crate::training::{Observer, Trainer};
+use crate::train::resume::Opening;
+use crate::train::{Observer, Trainer};
 
 /// Training ends at whichever comes first. A small board is learned well before the time is up.
 pub const ITERATIONS: u64 = 32;

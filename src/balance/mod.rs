@@ -9,10 +9,11 @@ use std::collections::HashSet;
 
 use nutcracker_arena::openings::Openings;
 use nutcracker_arena::players::Entrant;
-use nutcracker_arena::{Played, pool, referee};
+use nutcracker_arena::{Played, referee};
 use nutcracker_engine::game::{Game, History, Side, mix};
 use nutcracker_engine::players::{Limit, Player};
 use nutcracker_engine::{Error, Result, Stop, random};
+use nutcracker_store::pool;
 
 /// A first turn is searched so many times as long as a turn of a game.
 const FIRST_TURN_FACTOR: u32 = 100;

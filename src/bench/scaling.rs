@@ -2,18 +2,18 @@
 
 use std::time::Instant;
 
-use nutcracker_bot::self_play::{self, Round, ThreadPool};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Native, Precision};
 use nutcracker_engine::{Result, Stop};
-use nutcracker_store::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_selfplay::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_selfplay::{Round, ThreadPool};
 use nutcracker_store::{Config, files};
 use serde::Serialize;
 
 use super::Bench;
+use crate::learn::learner::{self, Learner};
 use crate::libtorch;
-use crate::training::learner::{self, Learner};
-use crate::training::state::State;
+use crate::train::state::State;
 
 /// The prediction is for a default run that has played so many games.
 const GAMES_PLAYED: u64 = 150_000;
@@ -145,7 +145,7 @@ impl<G: Game> Bench<'_, G> {
             stop,
         };
         let pool = ThreadPool::new(1)?;
-        let games = pool.play(&round, self_play::play_natively, || Ok(()))?;
+        let games = pool.play(&round, nutcracker_selfplay::play_natively, || Ok(()))?;
         if games.is_empty() {
             return pool.play(
                 &Round {
@@ -153,7 +153,7 @@ impl<G: Game> Bench<'_, G> {
                     stop: &Stop::new(),
                     ..round
                 },
-                self_play::play_natively,
+                nutcracker_selfplay::play_natively,
                 || Ok(()),
             );
         }

@@ -10,5 +10,5 @@ fn main() -> std::process::ExitCode {
         env!("NUTCRACKER_TARGET"),
         ";"
     ));
-    nutcracker_bot::main(nutcracker_games::all())
+    nutcracker_cli::bot::main(nutcracker_games::all())
 }

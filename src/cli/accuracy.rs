@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use nutcracker_arena::accuracy::{self, Accuracy, Mistakes};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_arena::solver::{self, Solved};
-use nutcracker_bot::cli::options::{self, LimitFlags, RulesFlag};
-use nutcracker_bot::cli::output::{Progress, say};
-use nutcracker_bot::cli::signals;
+use nutcracker_cli::options::{self, LimitFlags, RulesFlag};
+use nutcracker_cli::output::{Progress, say};
+use nutcracker_cli::signals;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::{Catalog, GameList, Games, Result, Stop, Task, ensure, limits};
+use nutcracker_solver::Solved;
 use nutcracker_store::text;
 use serde_json::Value;
 
@@ -123,7 +123,7 @@ impl Task<(&Entrant, Lines, &Catalog)> for &Args {
         };
         let positions = match lines {
             Some(lines) => lines.iter().map(parse).collect::<Result<_>>()?,
-            None => solver::sample(
+            None => nutcracker_solver::sample(
                 &self.solver.solver().solve(game, &game.start())?,
                 &History::new(game),
                 self.sample,

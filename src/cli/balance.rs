@@ -5,13 +5,13 @@ use nutcracker_arena::Played;
 use nutcracker_arena::openings::Openings;
 use nutcracker_arena::players::spec::{Source, Spec};
 use nutcracker_arena::players::{self, Entrant};
-use nutcracker_arena::solver::Solver;
-use nutcracker_bot::cli::options::{self, LimitFlags, RulesFlag};
-use nutcracker_bot::cli::output::{self, Progress, say};
-use nutcracker_bot::cli::{signals, solving};
+use nutcracker_cli::options::{self, LimitFlags, RulesFlag};
+use nutcracker_cli::output::{self, Progress, say};
+use nutcracker_cli::{signals, solving};
 use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Task, ensure, limits};
+use nutcracker_solver::Solver;
 use nutcracker_store::output::Kind;
 use nutcracker_store::{files, text};
 use serde_json::json;
@@ -22,7 +22,7 @@ use crate::balance::judge::{self, Judge};
 use crate::balance::{self, Study};
 use crate::report::balance::{FirstTurn, Variant};
 use crate::report::{self, BALANCE_PAGE};
-use crate::training::{Metrics, Observer};
+use crate::train::{Metrics, Observer};
 use crate::{libtorch, migration};
 
 const LIMIT: Limit = Limit {

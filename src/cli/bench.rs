@@ -3,13 +3,12 @@ use std::time::Duration;
 
 use nutcracker_arena::children::ProcessGroup;
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_arena::pool;
-use nutcracker_bot::cli::options::{self, RulesFlag};
-use nutcracker_bot::cli::output::{self, say};
+use nutcracker_cli::options::{self, RulesFlag};
+use nutcracker_cli::output::{self, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Error, GameList, Games, Model, Result, Stop, Task, ensure, limits};
-use nutcracker_store::{Config, text};
+use nutcracker_store::{Config, pool, text};
 use serde_json::{Value, json};
 
 use crate::bench::Bench;

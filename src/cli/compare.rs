@@ -5,9 +5,9 @@ use std::time::Duration;
 use nutcracker_arena::ladder::{self, Results};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::{Estimate, Match};
-use nutcracker_bot::cli::options::{self, LimitFlags};
-use nutcracker_bot::cli::output::{self, Progress, roughly, say};
-use nutcracker_bot::cli::signals;
+use nutcracker_cli::options::{self, LimitFlags};
+use nutcracker_cli::output::{self, Progress, roughly, say};
+use nutcracker_cli::signals;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, GameList, Games, Result, Task, limits};
@@ -24,7 +24,7 @@ use crate::compare::training::{Experiment, Watcher};
 use crate::report::runs::{self, Curve};
 use crate::report::table::Table;
 use crate::report::{self, Axis};
-use crate::training::standing::Verdict;
+use crate::train::standing::Verdict;
 
 /// Unless `--games` is given, each run plays about so many games, which rates it to some 10 Elo.
 const GAMES_OF_A_RUN: u64 = 1000;

@@ -1,4 +1,4 @@
-use nutcracker_bot::cli::output;
+use nutcracker_cli::output;
 use nutcracker_engine::{GameList, Games, Result};
 use nutcracker_store::Config;
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nutcracker_bot::cli::options::RulesFlag;
-use nutcracker_bot::cli::output;
+use nutcracker_cli::options::RulesFlag;
+use nutcracker_cli::output;
 use nutcracker_engine::{Catalog, Model, Result, ensure};
 use nutcracker_store::Config;
 use nutcracker_store::config::Layer;

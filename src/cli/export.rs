@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nutcracker_arena::players::spec::{Source, Spec};
-use nutcracker_bot::cli::options::{self, RulesFlag};
-use nutcracker_bot::cli::output::{self, say};
+use nutcracker_cli::options::{self, RulesFlag};
+use nutcracker_cli::output::{self, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{GameList, Games, Model, Result, Task, ensure};
@@ -11,7 +11,7 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{models, text};
 
 use crate::export::{self, BotProgram, Format, package, web};
-use crate::training::{Metrics, words};
+use crate::train::{Metrics, words};
 
 /// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to
 /// share, or for ONNX or TorchScript.

@@ -4,16 +4,16 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_bot::cli::options::RulesFlag;
-use nutcracker_bot::cli::output;
+use nutcracker_cli::options::RulesFlag;
+use nutcracker_cli::output;
 use nutcracker_engine::network::Ancestor;
 use nutcracker_engine::{Catalog, Model, Result};
 use nutcracker_store::models;
 use nutcracker_store::run_folder::{Pick, RunFolder};
 
 use super::config_flags::ConfigFlags;
-use crate::training::metrics::Log;
-use crate::training::resume::Opening;
+use crate::train::metrics::Log;
+use crate::train::resume::Opening;
 
 /// It is read at most once, and only when it is needed, as a run that has begun may outlive its
 /// parent.

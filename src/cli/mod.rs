@@ -23,7 +23,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use nutcracker_bot::cli::{self, analyze, output, play, review, serve, ugi, worker};
+use nutcracker_cli as cli;
+use nutcracker_cli::{analyze, output, play, review, serve, ugi, worker};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{GameList, Games};
 use nutcracker_store::text;
@@ -85,7 +86,7 @@ enum Command {
 pub fn main_for<G: Game>(game: G) -> ExitCode {
     let games = Games::new((game,)).untested();
     if is_copied_bot() {
-        return nutcracker_bot::main(games);
+        return nutcracker_cli::bot::main(games);
     }
     let fit = |command| for_own_game(command, &games.label(&games.rules));
     let about = format!(

@@ -1,5 +1,5 @@
-use nutcracker_bot::cli::options::{self, RulesFlag};
-use nutcracker_bot::cli::output::say;
+use nutcracker_cli::options::{self, RulesFlag};
+use nutcracker_cli::output::say;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::{GameList, Games, Result, Task};
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use nutcracker_bot::cli::output::say;
+use nutcracker_cli::output::say;
 use nutcracker_engine::{GameList, Games, Result, ensure};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{files, text};

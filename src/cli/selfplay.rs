@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_bot::cli::output::{self, Progress, say};
-use nutcracker_bot::cli::{options, signals};
-use nutcracker_bot::self_play::{Batches, Round, ThreadPool};
+use nutcracker_cli::output::{self, Progress, say};
+use nutcracker_cli::{options, signals};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, ensure, limits};
+use nutcracker_selfplay::{Batches, Round, ThreadPool};
 use nutcracker_store::config::Layer;
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::{Config, text};

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use nutcracker_arena::solver::{self, Solution, Solver};
-use nutcracker_bot::cli::options::{self, RulesFlag};
-use nutcracker_bot::cli::output::{self, say};
-use nutcracker_bot::cli::solving;
-use nutcracker_engine::api::answers;
+use nutcracker_api::answers;
+use nutcracker_cli::options::{self, RulesFlag};
+use nutcracker_cli::output::{self, say};
+use nutcracker_cli::solving;
 use nutcracker_engine::game::{Game, History, notation};
 use nutcracker_engine::players::{Analysis, Candidate, Proven};
 use nutcracker_engine::{Catalog, GameList, Games, Result, Task, ensure, limits};
+use nutcracker_solver::{Solution, Solver};
 use nutcracker_store::output::Kind;
 use nutcracker_store::{lines, text};
 use serde_json::json;
@@ -62,7 +62,7 @@ impl SolverFlags {
         let threads = self.threads.unwrap_or(limits::cores());
         solving::watched(Solver {
             threads,
-            megabytes: self.memory.unwrap_or(solver::MEGABYTES),
+            megabytes: self.memory.unwrap_or(nutcracker_solver::MEGABYTES),
             ..Solver::default()
         })
     }
@@ -86,7 +86,7 @@ impl Args {
         let (Some(count), Some(path)) = (self.sample, &self.out) else {
             return Ok(None);
         };
-        let sample = solver::sample(solution, history, count, self.seed.unwrap_or(0));
+        let sample = nutcracker_solver::sample(solution, history, count, self.seed.unwrap_or(0));
         ensure!(
             !sample.is_empty(),
             "--sample: no position was found in which a mistake is possible"

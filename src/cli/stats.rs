@@ -1,8 +1,8 @@
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nutcracker_arena::Pairs;
 use nutcracker_arena::sprt::{self, EloModel, Sprt};
-use nutcracker_bot::cli::options;
-use nutcracker_bot::cli::output::{self, say};
+use nutcracker_cli::options;
+use nutcracker_cli::output::{self, say};
 use nutcracker_engine::Result;
 use serde_json::{Map, Value, json};
 

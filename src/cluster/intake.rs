@@ -3,22 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use nutcracker_bot::cluster::link::Link;
-use nutcracker_bot::cluster::{Assignment, GameBatch, Keys, Notify, RUNS};
-use nutcracker_bot::self_play::{Batches, Round, ThreadPool};
+use nutcracker_cluster::link::Link;
+use nutcracker_cluster::{Assignment, GameBatch, Keys, Notify, RUNS};
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
-use nutcracker_store::replay::Experience;
+use nutcracker_selfplay::replay::Experience;
+use nutcracker_selfplay::{Batches, Round, ThreadPool};
 use redis::{Connection, InfoDict, RedisResult, cmd};
 use serde::{Deserialize, Serialize};
 
 use super::lease::Lease;
 use super::stream::{Reader, WAIT};
 use crate::libtorch::LibTorch;
-use crate::training::metrics::WorkerMetrics;
-use crate::training::source::GameSource;
-use crate::training::{Metrics, Trainer};
+use crate::train::metrics::WorkerMetrics;
+use crate::train::source::GameSource;
+use crate::train::{Metrics, Trainer};
 
 /// A young run improves quickly, so its model is published sooner: whenever its steps have grown by
 /// this factor.
@@ -69,7 +69,7 @@ impl Intake {
     ) -> Result<Intake> {
         let place = format!(
             "{} {:?}",
-            nutcracker_bot::cluster::host_name(),
+            nutcracker_cluster::host_name(),
             std::path::absolute(&trainer.folder).ok()
         );
         let holder = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(place.as_bytes()));

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use nutcracker_bot::cluster::link::Link;
+use nutcracker_cluster::link::Link;
 use nutcracker_engine::{Error, Result, Stop};
 use redis::cmd;
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use nutcracker_bot::cluster::GROUP;
+use nutcracker_cluster::GROUP;
 use redis::{Connection, RedisResult, Value, cmd};
 
 pub const WAIT: Duration = Duration::from_millis(100);

@@ -6,8 +6,8 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::shape::Shape;
 use nutcracker_engine::network::{Architecture, Progress};
 use nutcracker_engine::{Error, Result};
+use nutcracker_selfplay::replay::ReplayBuffer;
 use nutcracker_store::config::Config;
-use nutcracker_store::replay::ReplayBuffer;
 use serde_json::{Value, json};
 
 use super::arms::Arm;

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::arms::Arm;
 use crate::report::COMPARISON_PAGE;
-use crate::training::succession::has_replaced;
+use crate::train::succession::has_replaced;
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "comparison.json";

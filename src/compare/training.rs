@@ -3,21 +3,20 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use nutcracker_arena::pool;
-use nutcracker_bot::self_play::ThreadPool;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::{Error, Model, Result, Stop, ensure, limits};
-use nutcracker_store::Config;
+use nutcracker_selfplay::ThreadPool;
 use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_store::{Config, pool};
 
 use super::arms::Arm;
 use super::course::Horizon;
 use super::folder::{Budget, Folder};
 use crate::libtorch;
 use crate::report::Reporter;
-use crate::training::resume::Opening;
-use crate::training::{Metrics, Observer, Trainer};
+use crate::train::resume::Opening;
+use crate::train::{Metrics, Observer, Trainer};
 
 /// For forecasts: a game's turns, and a run's time over that of its bare searches.
 const TURNS: f64 = 60.0;

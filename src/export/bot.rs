@@ -3,7 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
-use nutcracker_bot::cli::output;
+use nutcracker_cli::output;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Catalog, Error, Model, Result, limits};
 use nutcracker_store::output::Folder;

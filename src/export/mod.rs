@@ -13,18 +13,15 @@ pub mod web;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use nutcracker_store::models;
-
-use crate::migration;
-
 pub use bot::{BotProgram, is_copied_bot, write_bot};
 use graph::{Graph, MARK};
-
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Precision, padded};
 use nutcracker_engine::{Error, Model, Result, ensure};
-use nutcracker_store::files;
 use nutcracker_store::output::{self, Kind};
+use nutcracker_store::{files, models};
+
+use crate::migration;
 
 const ONNX: Kind = Kind {
     name: "ONNX export",

@@ -7,7 +7,9 @@ use prost::Message;
 use safetensors::Dtype;
 
 use super::graph::{Graph, MARK, Node, Operator};
-use super::onnx_schema::{self as schema, FLOAT, FLOAT16, INT8, INT64};
+use super::onnx_schema::{
+    FLOAT, FLOAT16, INT8, INT64, {self as schema},
+};
 
 /// The tag of `ir_version`.
 pub const FIRST_BYTE: u8 = 8;

@@ -6,11 +6,11 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nutcracker_bot::web::assets;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Catalog, Model, Result};
 use nutcracker_store::files;
 use nutcracker_store::output::Folder;
+use nutcracker_web as assets;
 use serde_json::json;
 
 use super::{Files, notices, web};

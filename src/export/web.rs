@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nutcracker_bot::web::assets;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Catalog, Model, Result, ensure};
 use nutcracker_store::output::Folder;
+use nutcracker_web as assets;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_64;

@@ -10,7 +10,7 @@ use super::device;
 use super::network::Network;
 use super::optimiser::optimiser_on;
 use crate::bench::{Bench, Check};
-use crate::training::learner::Batch;
+use crate::learn::learner::Batch;
 
 /// A GPU's convolutions round to ten bits (TF32).
 const TOLERANCE: f32 = 0.02;

@@ -7,13 +7,13 @@
 use std::cell::RefCell;
 
 use bytemuck::cast_slice_mut;
-use nutcracker_arena::pool::Pool;
 use nutcracker_engine::game::{FeatureKind, Game, MIRRORS};
 use nutcracker_engine::network::cells::WINDOW;
 use nutcracker_engine::network::kernels::{Block, LANES};
 use nutcracker_engine::network::layers::{self, Axis, Parameter, Tensors};
 use nutcracker_engine::network::{Architecture, Weights};
 use nutcracker_engine::{Model, Result};
+use nutcracker_store::pool::Pool;
 use tch::{Device, Tensor};
 
 use super::adamw::AdamW;
@@ -21,8 +21,8 @@ use super::cell_lookups::{CellVectors, Upstream, WindowUse};
 use super::minibatch::Minibatch;
 use super::pass::Pass;
 use super::{device, lookups, network};
-use crate::training::learner::Losses;
-use crate::training::state::OptimiserState;
+use crate::learn::learner::Losses;
+use crate::train::state::OptimiserState;
 
 /// The accumulator's rows move in bands of so many, whose gradients fit the cache.
 const BAND_ROWS: usize = 256;

@@ -12,8 +12,8 @@ use super::batch::InputBatch;
 use super::minibatch::Minibatch;
 use super::pass::Pass;
 use super::{device, network};
-use crate::training::learner::Losses;
-use crate::training::state::OptimiserState;
+use crate::learn::learner::Losses;
+use crate::train::state::OptimiserState;
 
 pub struct DeviceTrainer {
     /// Each tensor's weights and two moments.

@@ -4,7 +4,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::random::Random;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Model, Result};
-use nutcracker_store::replay::ReplayBuffer;
+use nutcracker_selfplay::replay::ReplayBuffer;
 use rand::Rng;
 
 use super::batch::InputBatch;

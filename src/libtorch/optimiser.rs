@@ -13,8 +13,8 @@ use super::cpu_step::CpuTrainer;
 use super::device::device;
 use super::device_step::DeviceTrainer;
 use super::minibatch::Minibatch;
-use crate::training::learner::{Batch, Losses, Optimiser, slices};
-use crate::training::state::{OptimiserState, expect_state_fits};
+use crate::learn::learner::{Batch, Losses, Optimiser, slices};
+use crate::train::state::{OptimiserState, expect_state_fits};
 
 enum Trainer {
     Cpu(Box<CpuTrainer>),

@@ -2,11 +2,11 @@
 
 use std::task::Poll;
 
-use nutcracker_bot::self_play::{Backend, Batches, Episode, Played, Round, Share};
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Architecture;
 use nutcracker_engine::search::{Oracle, Value};
+use nutcracker_selfplay::{Backend, Batches, Episode, Played, Round, Share};
 use nutcracker_store::Config;
 
 use super::batch::InputBatch;

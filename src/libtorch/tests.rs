@@ -13,8 +13,8 @@ use super::device::{device, guarded, why_no_cuda};
 use super::network::Network;
 use super::optimiser::optimiser_on;
 use super::pass::Pass;
-use crate::training::learner::Batch;
-use crate::training::tests::played_replay_buffer;
+use crate::learn::learner::Batch;
+use crate::train::tests::played_replay_buffer;
 
 #[test]
 fn native_and_libtorch_agree_at_every_simd_level() {

@@ -1,7 +1,7 @@
 //! Line charts as inline SVG.
 
 use super::html::escape;
-use crate::training::Metrics;
+use crate::train::Metrics;
 
 const WIDTH: f64 = 440.0;
 const HEIGHT: f64 = 220.0;

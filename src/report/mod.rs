@@ -12,17 +12,16 @@ mod tensorboard;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nutcracker_engine::game::Game;
-
 pub use chart::Axis;
 pub use html::{BALANCE_PAGE, COMPARISON_PAGE, TRAINING_PAGE, grid, paragraphs, write_page};
 use nutcracker_engine::Result;
+use nutcracker_engine::game::Game;
 use nutcracker_store::files;
 use nutcracker_store::run_folder::RunFolder;
 pub use page::Subject;
 use tensorboard::EventFile;
 
-use crate::training::{Metrics, Observer};
+use crate::train::{Metrics, Observer};
 
 /// Writing the page takes longer as a run grows, and is kept to this share of the time.
 const TIME_SHARE: u32 = 200;

@@ -10,7 +10,7 @@ use nutcracker_store::text;
 
 use super::chart::{Axis, Chart, Points};
 use super::html::{escape, paragraphs};
-use crate::training::Metrics;
+use crate::train::Metrics;
 
 /// The iterations that the heat map and the table of workers sum over.
 const RECENT: usize = 10;

@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::chart::{Axis, Chart};
 use super::html::{grid, paragraphs};
 use super::table::Table;
-use crate::training::Metrics;
-use crate::training::rating::RATING_KEYS;
+use crate::train::Metrics;
+use crate::train::rating::RATING_KEYS;
 
 /// One run's history. Curves of the same name share a colour.
 pub struct Curve {

@@ -11,7 +11,7 @@ use nutcracker_store::files;
 use prost::Message;
 use serde_json::Value;
 
-use crate::training::Metrics;
+use crate::train::Metrics;
 
 #[derive(Message)]
 struct Event {

@@ -5,7 +5,7 @@ import globals from "globals";
 export default [
   { ignores: ["tests/fixtures/**"] },
   js.configs.recommended,
-  { files: ["crates/**"], languageOptions: { globals: globals.browser } },
+  { files: ["web/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["tests/**", "benches/**"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },

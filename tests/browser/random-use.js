@@ -3,14 +3,14 @@
 
 import assert from "node:assert/strict";
 
-import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
-import { UKRAINIAN } from "../../crates/bot/src/web/assets/ukrainian.js";
+import { ENGLISH } from "../../web/assets/english.js";
+import { UKRAINIAN } from "../../web/assets/ukrainian.js";
 import {
   coloured,
   parsePosition,
   parseTurn,
   sideOf,
-} from "../../crates/bot/src/web/assets/notation.js";
+} from "../../web/assets/notation.js";
 import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, generator, scenario } from "./support.js";
 
 const ACTIONS = 120;

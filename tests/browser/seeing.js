@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
-import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
+import { ENGLISH } from "../../web/assets/english.js";
 import {
   END_GAME,
   IN_CHROMIUM,

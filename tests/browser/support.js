@@ -9,8 +9,8 @@ import { after, test } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { ENGLISH } from "../../crates/bot/src/web/assets/english.js";
-import { UKRAINIAN } from "../../crates/bot/src/web/assets/ukrainian.js";
+import { ENGLISH } from "../../web/assets/english.js";
+import { UKRAINIAN } from "../../web/assets/ukrainian.js";
 
 export const isChromium = (process.env.BROWSER ?? "chromium") === "chromium";
 const webdriver = isChromium ? null : await import("./webdriver.js");

@@ -9,7 +9,7 @@ mod boundary;
 use std::ffi::c_char;
 
 use boundary::{LAST_ERROR, attempt, given, optional_text, owned_text};
-use nutcracker_arena::embedded::{Bot, Game};
+use nutcracker_bindings::{Bot, Game};
 use nutcracker_engine::{GameList, Games, Result, Stop};
 
 /// A game in progress.

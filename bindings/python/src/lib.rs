@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use nutcracker_arena::embedded::{self, Tensor};
+use nutcracker_bindings::Tensor;
 use nutcracker_engine::{Error, ErrorKind, GameList, Games, Stop};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -71,7 +71,7 @@ fn interruptible<T: Send>(py: Python, work: impl FnOnce(&Stop) -> T + Send) -> P
 
 /// A game in progress, with turns and positions as text.
 #[pyclass(module = "nutcracker")]
-struct Game(embedded::Game);
+struct Game(nutcracker_bindings::Game);
 
 #[pymethods]
 impl Game {
@@ -88,8 +88,8 @@ impl Game {
             .flatten()
             .map(|(key, value)| format!("{key}={value}"))
             .collect();
-        let mut game =
-            embedded::Game::new(&games(), &name_or_path(rules), &settings).map_err(raised)?;
+        let mut game = nutcracker_bindings::Game::new(&games(), &name_or_path(rules), &settings)
+            .map_err(raised)?;
         game.set(position, turns).map_err(raised)?;
         Ok(Game(game))
     }
@@ -153,7 +153,7 @@ impl Game {
     }
 
     fn __setstate__(&mut self, record: &str) -> PyResult<()> {
-        self.0 = embedded::Game::from_record(&games(), record).map_err(raised)?;
+        self.0 = nutcracker_bindings::Game::from_record(&games(), record).map_err(raised)?;
         Ok(())
     }
 
@@ -168,7 +168,7 @@ impl Game {
 
 /// What `nutcracker.Bot` wraps.
 #[pyclass(frozen, module = "nutcracker._engine")]
-struct Bot(embedded::Bot);
+struct Bot(nutcracker_bindings::Bot);
 
 #[pymethods]
 impl Bot {
@@ -176,7 +176,7 @@ impl Bot {
     fn new(py: Python, player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
         // `perfect` solves the rules first.
         let game = game.map(|game| &game.0);
-        py.detach(|| embedded::Bot::new(&games(), &name_or_path(player), game))
+        py.detach(|| nutcracker_bindings::Bot::new(&games(), &name_or_path(player), game))
             .map(Bot)
             .map_err(raised)
     }
@@ -187,7 +187,7 @@ impl Bot {
 
     #[staticmethod]
     fn restore(name: &str, suffixes: &str, model: Option<&[u8]>, game: &Game) -> PyResult<Bot> {
-        embedded::Bot::restore(&games(), name, suffixes, model, &game.0)
+        nutcracker_bindings::Bot::restore(&games(), name, suffixes, model, &game.0)
             .map(Bot)
             .map_err(raised)
     }
@@ -211,7 +211,7 @@ impl Bot {
 
 /// What `nutcracker.samples` wraps.
 #[pyclass(module = "nutcracker._engine")]
-struct Samples(embedded::Samples);
+struct Samples(nutcracker_bindings::Samples);
 
 #[pymethods]
 impl Samples {
@@ -224,7 +224,7 @@ impl Samples {
     ) -> PyResult<Samples> {
         let batch_size = batch_size.try_into().unwrap_or(0);
         let model = model.map(name_or_path);
-        let samples = embedded::Samples::open(
+        let samples = nutcracker_bindings::Samples::open(
             &games(),
             &path,
             batch_size,
@@ -248,5 +248,9 @@ impl Samples {
 #[pymodule]
 mod _engine {
     #[pymodule_export]
-    use super::{Bot, Game, Samples};
+    use super::Bot;
+    #[pymodule_export]
+    use super::Game;
+    #[pymodule_export]
+    use super::Samples;
 }

@@ -1,4 +1,4 @@
-//! The engine for `crates/bot/src/web/assets/worker.js`, which fills [`reserve`], runs [`call`],
+//! The engine for `web/assets/worker.js`, which fills [`reserve`], runs [`call`],
 //! and reads [`answer`]. `scripts/build_wasm.sh` builds it.
 
 #![cfg(target_family = "wasm")]
@@ -6,8 +6,8 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use nutcracker_api::Api;
 use nutcracker_engine::Stop;
-use nutcracker_engine::api::Api;
 use nutcracker_games::Nutcrackers;
 
 #[link(wasm_import_module = "host")]

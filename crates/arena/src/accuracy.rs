@@ -3,11 +3,12 @@
 use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Player;
 use nutcracker_engine::{Result, Stop, random};
+use nutcracker_solver::Solved;
+use nutcracker_store::pool;
 use serde_json::{Value, json};
 
+use crate::Z95;
 use crate::players::Entrant;
-use crate::solver::Solved;
-use crate::{Z95, pool};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mistakes {

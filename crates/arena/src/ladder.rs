@@ -8,6 +8,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Error, Result, limits};
 use nutcracker_store::lines;
+use nutcracker_store::program::ENGINE;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -15,7 +16,7 @@ use crate::conclusion::unfairness;
 use crate::players::Entrant;
 use crate::ratings::Meeting;
 use crate::tally::PairResult;
-use crate::{ENGINE, Match, Tally};
+use crate::{Match, Tally};
 
 const VERSION: u32 = 2;
 

@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::Player;
 use nutcracker_engine::{Error, Result, Stop, ensure, limits, random};
+use nutcracker_store::pool::Pool;
 
 use crate::adjudication;
 use crate::openings::Openings;
 use crate::players::Entrant;
-use crate::pool::Pool;
 use crate::referee::{self, Played};
 use crate::sprt::Sprt;
 use crate::tally::Tally;

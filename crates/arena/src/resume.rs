@@ -8,6 +8,7 @@ use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Ending, Game};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, Result, ensure};
+use nutcracker_store::program::ENGINE;
 use nutcracker_store::{files, lines};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -15,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::players::Entrant;
 use crate::referee::Thinking;
-use crate::{ENGINE, Match, Played, adjudication};
+use crate::{Match, Played, adjudication};
 
 /// The reasons for which the referee ends a game.
 const RULINGS: [&str; 4] = ["time", "illegal", "crashed", adjudication::REASON];

@@ -4,7 +4,6 @@
 //! It knows no particular game, no file system and no LibTorch, and builds for WebAssembly.
 //! Programs use it through the crate `nutcracker`, whose paths are the stable ones.
 
-pub mod api;
 mod catalog;
 mod clock;
 mod error;

@@ -63,7 +63,7 @@ pub fn prepare<T: DeserializeOwned>(path: &Path, content: &str) -> Result<bool> 
 }
 
 /// Makes sure that what is added to a file begins a line.
-pub(crate) fn end_last_line(path: &Path) -> Result<()> {
+pub fn end_last_line(path: &Path) -> Result<()> {
     let last_byte = || {
         let mut file = File::open(path)?;
         let mut byte = [0];

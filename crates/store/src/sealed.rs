@@ -5,12 +5,12 @@ use std::io::{self, BufWriter, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use bincode::error::EncodeError;
+use nutcracker_engine::{Error, Result, limits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::files;
-use nutcracker_engine::{Error, Result, limits};
 
 const HEADER_BYTES: usize = 20;
 

@@ -6,17 +6,17 @@ use nutcracker_arena::ladder::Results;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::network::Layout;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, limits};
+use nutcracker_selfplay::replay::{LearnedGames, Shard};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::{LearnedGames, Shard};
 use nutcracker_store::run_folder::{CHECKPOINTS, Pick, RunFolder, STATES};
 use nutcracker_store::{Config, files, models};
 use serde_json::{Value, json};
 
 use super::records;
 use crate::export::{self, Format};
-use crate::training::metrics::Log;
-use crate::training::resume::Verdict;
-use crate::training::state::State;
+use crate::train::metrics::Log;
+use crate::train::resume::Verdict;
+use crate::train::state::State;
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own == extension)

@@ -4,18 +4,18 @@ mod records;
 use std::path::{Path, PathBuf};
 
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_bot::cli::options::{self, RulesFlag};
-use nutcracker_bot::cli::output::{self, say};
+use nutcracker_cli::options::{self, RulesFlag};
+use nutcracker_cli::output::{self, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure};
+use nutcracker_selfplay::replay::Shard;
 use nutcracker_store::records::RecordFile;
-use nutcracker_store::replay::Shard;
 use nutcracker_store::run_folder::{RunFolder, SHARDS};
 use nutcracker_store::{files, models, text};
 use serde_json::Value;
 
-use crate::training::resume::Verdict;
+use crate::train::resume::Verdict;
 
 /// Describe and verify a model, a run or another of the program's files, and say what a resume
 /// would do.

@@ -6,8 +6,8 @@ use std::path::Path;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::{GameList, Games, Result, Task, limits};
+use nutcracker_selfplay::replay::CheckedRecord;
 use nutcracker_store::records::RecordReader;
-use nutcracker_store::replay::CheckedRecord;
 use nutcracker_store::{files, text};
 use serde_json::{Value, json};
 

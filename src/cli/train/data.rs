@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use nutcracker_bot::cli::output;
+use nutcracker_cli::output;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Progress;
 use nutcracker_engine::{Result, ensure};
+use nutcracker_selfplay::replay::{GameReader, LearnedGames, Role, StoredGames};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::{GameReader, LearnedGames, Role, StoredGames};
 use nutcracker_store::{Config, files, text};
 
-use crate::training::data::Data;
-use crate::training::resume::Opening;
-use crate::training::{Observer, Trainer};
+use crate::train::data::Data;
+use crate::train::resume::Opening;
+use crate::train::{Observer, Trainer};
 
 /// Refuses the settings that need self-play, and names the keys of `--set` that only self-play
 /// reads.

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use nutcracker_bot::cli::output::{self, Progress, say};
-use nutcracker_bot::cli::signals;
+use nutcracker_cli::output::{self, Progress, say};
+use nutcracker_cli::signals;
 use nutcracker_engine::Result;
 use nutcracker_store::config::Baseline;
 use nutcracker_store::run_folder::RunFolder;
@@ -13,7 +13,7 @@ use nutcracker_store::{Config, text};
 use serde_json::json;
 
 use crate::cli::program_name;
-use crate::training::{Metrics, Observer};
+use crate::train::{Metrics, Observer};
 
 /// The run's folder and its last saved iteration, for whichever thread ends the program.
 #[derive(Clone, Default)]

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use data::Study;
 use display::{Display, Ends, LastSaved};
-use nutcracker_bot::cli::{options, output, signals};
-use nutcracker_bot::self_play::ThreadPool;
+use nutcracker_cli::{options, output, signals};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
+use nutcracker_selfplay::ThreadPool;
+use nutcracker_selfplay::replay::{files_of, rules_in};
 use nutcracker_store::config::Layer;
-use nutcracker_store::replay::{files_of, rules_in};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
@@ -19,8 +19,8 @@ use super::config_flags::ConfigFlags;
 use super::init::Init;
 use crate::cluster::Intake;
 use crate::report::Reporter;
-use crate::training::Trainer;
-use crate::training::resume::Opening;
+use crate::train::Trainer;
+use crate::train::resume::Opening;
 
 /// Train a player by self-play. The same command again resumes.
 #[derive(clap::Args)]

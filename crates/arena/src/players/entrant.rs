@@ -4,9 +4,9 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::players::{Bot, HASH_MEGABYTES, Level, Limit, Player};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
+use nutcracker_solver::{Oracle, Perfect};
 
 use super::alphabeta::AlphaBeta;
-use super::perfect::{Oracle, Perfect};
 use super::random::Uniform;
 use super::uct::Uct;
 use crate::ugi::{ExternalEngine, hashes_of_files};

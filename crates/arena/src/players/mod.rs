@@ -2,7 +2,6 @@
 
 mod alphabeta;
 mod entrant;
-mod perfect;
 #[cfg(test)]
 mod proof_tests;
 mod random;
@@ -12,4 +11,3 @@ mod tests;
 mod uct;
 
 pub use entrant::{Entrant, Kind};
-pub use perfect::Oracle;

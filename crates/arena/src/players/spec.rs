@@ -8,10 +8,11 @@ use nutcracker_engine::players::{Clock, Level, Limit};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::search::tuning::{CONSTANTS, Constant};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure, limits};
+use nutcracker_solver::Oracle;
 use nutcracker_store::run_folder::Pick;
 use nutcracker_store::{models, text};
 
-use super::{Entrant, Kind, Oracle};
+use super::{Entrant, Kind};
 use crate::ugi;
 
 const NAMES: [&str; 5] = ["builtin", "random", "uct", "alphabeta", "perfect"];
@@ -332,12 +333,7 @@ impl Spec {
             })
     }
 
-    pub(crate) fn model(
-        &self,
-        own: Option<Model>,
-        rules: &RuleTable,
-        catalog: &Catalog,
-    ) -> Result<Model> {
+    pub fn model(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog) -> Result<Model> {
         let model = match own.map_or_else(|| self.own_model(catalog), |own| Ok(Some(own)))? {
             Some(own) => own,
             None if self.adapts => catalog.nearest_builtin(rules)?,

@@ -284,7 +284,7 @@ impl<'a> Engine<'a> {
         if self.entrant.is_identified() {
             let identity = format!(
                 "{} {} {}",
-                *crate::ENGINE,
+                *nutcracker_store::program::ENGINE,
                 game.rules().to_json(),
                 self.entrant.identity()
             );

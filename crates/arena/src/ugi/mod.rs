@@ -9,12 +9,11 @@ mod named_files;
 mod process;
 
 pub use external::ExternalEngine;
-pub use named_files::{hash_of_file, hashes_of_files};
-pub use process::words;
-
+pub use named_files::hashes_of_files;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::{Catalog, Result};
 use nutcracker_store::config::Layer;
+pub use process::words;
 
 /// The value of the option `Rules`: a preset's name, or `key=value` words.
 fn format_rules(catalog: &Catalog, rules: &RuleTable) -> String {

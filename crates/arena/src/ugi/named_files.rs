@@ -1,11 +1,10 @@
 //! What can be seen from outside of an engine that does not say what it is.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use nutcracker_store::models::{self, BOT_MODEL};
+use nutcracker_store::program::hash_of_file;
 use nutcracker_store::run_folder::Pick;
-use xxhash_rust::xxh3::Xxh3;
 
 /// A hash of the program, of the model beside it, and of each file or run that the command names.
 pub fn hashes_of_files(command: &[String]) -> Vec<u64> {
@@ -38,14 +37,4 @@ fn hash(path: &Path) -> Option<u64> {
             .map(|model| model.fingerprint());
     }
     hash_of_file(path)
-}
-
-pub fn hash_of_file(path: &Path) -> Option<u64> {
-    let mut hasher = Xxh3::new();
-    std::io::copy(
-        &mut path.is_file().then(|| File::open(path))?.ok()?,
-        &mut hasher,
-    )
-    .ok()?;
-    Some(hasher.digest())
 }

@@ -7,12 +7,11 @@
 
 use std::sync::Arc;
 
-use super::cells;
 use super::layers::{self, Axis, Tensors};
 use super::model::{Ancestor, Model, Progress};
 use super::shape::Shape;
 use super::weights::Weights;
-use super::{Architecture, NetworkConfig};
+use super::{Architecture, NetworkConfig, cells};
 use crate::game::{DynGame, FeatureGroup, FeatureKind, MIRRORS, RuleTable};
 use crate::{Catalog, Result, ensure, text};
 

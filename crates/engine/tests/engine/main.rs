@@ -1,6 +1,5 @@
 //! The engine's tests on real games.
 
-mod api;
 mod carry;
 mod cells;
 mod formulas;

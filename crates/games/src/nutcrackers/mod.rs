@@ -23,13 +23,12 @@ mod turn_features;
 
 use bitboard::Bitboard;
 use cell::Cell;
-use nutcracker_engine::Result;
 use nutcracker_engine::game::{
-    Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnCells, TurnFeatures, mix,
+    Board, Ending, FeatureGroup, Foregone, Game, Modules, Page, RuleTable, Side, TurnCells,
+    TurnFeatures, mix,
 };
-use nutcracker_engine::game::{Modules, Page};
 use nutcracker_engine::settings::Setting;
-use nutcracker_engine::{Catalog, ensure};
+use nutcracker_engine::{Catalog, Result, ensure};
 pub use refusal::Refusal;
 use settings::{Permission, Settings, StepBack};
 use step_back::Move;

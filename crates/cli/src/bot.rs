@@ -1,0 +1,63 @@
+//! The program `nutcracker-bot`, which `export` copies.
+
+use std::process::ExitCode;
+use std::sync::LazyLock;
+
+use clap::{CommandFactory, Parser};
+use nutcracker_engine::{Error, GameList, Games, Model, Result};
+use nutcracker_selfplay::NoBatches;
+use nutcracker_store::models;
+
+use crate::{analyze, play, review, serve, ugi, worker};
+
+/// A trained player. With no arguments it speaks UGI. `builtin` is the model beside it.
+#[derive(Parser)]
+#[command(name = "bot", version, after_help = "Example:\n  ./bot play")]
+enum Command {
+    Ugi(ugi::Args),
+    Play(play::Args),
+    Serve(serve::Args),
+    Analyze(analyze::Args),
+    Review(review::Args),
+    Worker(worker::Args),
+}
+
+static OWN_MODEL: LazyLock<Result<Model>> = LazyLock::new(|| {
+    let program = std::env::current_exe()
+        .and_then(std::fs::canonicalize)
+        .map_err(Error::failure)?;
+    models::read(&program.with_file_name(models::BOT_MODEL))
+});
+
+/// Runs the bot's command line for these games.
+pub fn main(mut games: Games<impl GameList>) -> ExitCode {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let is_ugi_flag =
+        |word: &str| word.starts_with("--") && !["--help", "--version"].contains(&word);
+    if arguments
+        .get(1)
+        .is_none_or(|first| first.to_str().is_some_and(is_ugi_flag))
+    {
+        arguments.insert(arguments.len().min(1), "ugi".into());
+    }
+    let command = crate::parse(Command::command(), &games, arguments);
+    games.catalog = games.with_builtin(|_, rules| {
+        let model = OWN_MODEL.clone()?;
+        model
+            .rules
+            .expect_same("this bot", rules, "the call")
+            .map(|()| model)
+    });
+    // Without a model beside it, the program can still be a worker, or play one that is named.
+    if let Ok(model) = &*OWN_MODEL {
+        games.catalog.rules = model.rules.clone();
+    }
+    crate::finish(match command {
+        Command::Ugi(args) => args.run(&games),
+        Command::Play(args) => args.run(&games),
+        Command::Serve(args) => args.run(&games),
+        Command::Analyze(args) => args.run(&games),
+        Command::Review(args) => args.run(&games),
+        Command::Worker(args) => args.run::<NoBatches>(&games),
+    })
+}

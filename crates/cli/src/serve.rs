@@ -1,0 +1,125 @@
+use std::net::{IpAddr, TcpListener};
+use std::time::Duration;
+
+use nutcracker_api::{Api, Seat};
+use nutcracker_arena::players::spec::{Source, Spec};
+use nutcracker_arena::players::{Entrant, Kind};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
+
+use super::options::SoloFlags;
+use super::output;
+use crate::server;
+
+const MOST_TIME: Duration = Duration::from_secs(10);
+
+/// Play in the browser.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nutcracker serve runs/base --port 8080")]
+pub struct Args {
+    /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
+    #[arg(default_value = "builtin")]
+    player: String,
+    /// The port; 0 takes any free one
+    #[arg(long, value_name = "N", default_value = "8080")]
+    port: u16,
+    /// The address to listen on; 0.0.0.0 lets the whole network play
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+    host: IpAddr,
+    /// A host name to answer to, beside localhost; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+    #[command(flatten)]
+    flags: SoloFlags,
+}
+
+impl Args {
+    pub fn run(mut self, games: &Games<impl GameList>) -> Result<()> {
+        let (rules, entrant) = self.flags.entrant(&self.player, limits::cores(), games)?;
+        ensure!(
+            games.game(&rules)?.has_page(),
+            "the page is for Nutcrackers alone; use `play` for this game"
+        );
+        ensure!(
+            entrant.level.is_none(),
+            "the level is chosen on the page; leave @level out"
+        );
+        let api = games.run(&rules, &self, (entrant, &games.catalog))?;
+        let unavailable = |cause| {
+            Error::input(format!(
+                "cannot listen on {} port {}: {cause}; try another --port",
+                self.host, self.port
+            ))
+        };
+        let listener = TcpListener::bind((self.host, self.port)).map_err(unavailable)?;
+        output::say(format!(
+            "http://{}/",
+            listener.local_addr().map_err(unavailable)?
+        ));
+        output::note("Open that address in a browser. Ctrl-C ends the server.");
+        self.allow_host
+            .extend((!self.host.is_loopback()).then(|| self.host.to_string()));
+        server::serve(listener, api, self.allow_host)
+    }
+}
+
+impl Task<(Entrant, &Catalog)> for &Args {
+    type Output = server::Answerer;
+
+    fn run_on<G: Game>(
+        self,
+        game: &G,
+        (entrant, catalog): (Entrant, &Catalog),
+    ) -> Result<server::Answerer> {
+        entrant.introduced(game, &Stop::new())?.seat(game)?;
+        let spec = Spec::parse(&self.player, catalog)?;
+        let mut api = Api::new(game, catalog, self.flags.seed, rand::random(), Stop::new());
+        api.seats.push(seat(game.clone(), entrant.clone()));
+        // A player that carries no rules of its own offers every preset that it can play.
+        if spec.adapts
+            || !matches!(
+                spec.source,
+                Source::Stored(_) | Source::Preset(_) | Source::Plain(Kind::Perfect(_))
+            )
+        {
+            for (_, rules) in game
+                .presets()
+                .iter()
+                .filter(|preset| preset.1 != game.rules())
+            {
+                let Ok(seated) = spec.entrant(None, rules, catalog, entrant.limit) else {
+                    continue;
+                };
+                api.seats.push(seat(
+                    game.with_rules(rules)?,
+                    Entrant {
+                        threads: entrant.threads,
+                        ..seated
+                    },
+                ));
+            }
+        }
+        Ok(Box::new(move |method, request| api.answer(method, request)))
+    }
+}
+
+/// No request gets more time than the player was given.
+fn seat<G: Game>(game: G, entrant: Entrant) -> Seat<G> {
+    let limit = entrant.limit;
+    let most_time = Some(limit.time.map_or(MOST_TIME, |time| time.min(MOST_TIME)));
+    let own_game = game.clone();
+    let new_player = Box::new(move |is_repeatable| {
+        let threads = if is_repeatable { 1 } else { entrant.threads };
+        Entrant {
+            threads,
+            ..entrant.clone()
+        }
+        .seat_at_full_strength(&own_game)
+    });
+    Seat {
+        game,
+        limit,
+        most_time,
+        new_player,
+    }
+}

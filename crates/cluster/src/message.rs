@@ -1,0 +1,124 @@
+//! What trainer and workers send each other.
+
+use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_engine::{Catalog, Result};
+use nutcracker_selfplay::Round;
+use nutcracker_selfplay::replay::Experience;
+use nutcracker_store::Config;
+use nutcracker_store::config::Layer;
+use nutcracker_store::sealed::Format;
+use serde::{Deserialize, Serialize};
+
+const MOST_BYTES: usize = 16 << 20;
+const ASSIGNMENT: Format<MOST_BYTES> = Format {
+    tag: *b"NUTASSIG",
+    version: 1,
+    name: "trainer's assignment",
+};
+const BATCH: Format<MOST_BYTES> = Format {
+    tag: *b"NUTBATCH",
+    version: 1,
+    name: "batch of games",
+};
+const MOST_STARTS: usize = 4096;
+
+/// What workers are to play, beside the model.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    rules: String,
+    config: String,
+    pub starts: Vec<String>,
+    /// The iterations that the run has finished. With gating, the model's own number may be far
+    /// lower.
+    pub iteration: u64,
+}
+
+impl Assignment {
+    pub fn new<G: Game>(round: &Round<G>, iteration: u64) -> Assignment {
+        let starts = round
+            .starts
+            .iter()
+            .take(MOST_STARTS)
+            .map(|start| round.game.format_position(start))
+            .collect();
+        Assignment {
+            rules: round.config.rules.to_json(),
+            config: round.config.to_toml(),
+            starts,
+            iteration,
+        }
+    }
+
+    pub fn config(&self, catalog: &Catalog) -> Result<Config> {
+        let stored = Layer::parse(&self.config, "the trainer's configuration")?;
+        Config::stored(
+            &catalog.with_default(RuleTable::from_json(&self.rules)?),
+            stored,
+        )
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        ASSIGNMENT.seal(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Assignment> {
+        ASSIGNMENT.open(bytes)
+    }
+}
+
+/// Some games of one worker.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GameBatch {
+    pub rules: String,
+    /// What the user calls the worker.
+    pub label: String,
+    /// Random for each start of a worker, whose batches then have rising numbers.
+    pub sender: u64,
+    pub number: u64,
+    /// That of the assignment.
+    pub iteration: u64,
+    pub games: Vec<Experience>,
+}
+
+impl GameBatch {
+    pub const GAMES: usize = 16;
+    pub const MOST_PACKED_BYTES: usize = 4 << 20;
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        BATCH.seal(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<GameBatch> {
+        BATCH.open(bytes)
+    }
+
+    /// Fails with the reason for which a message is dropped.
+    pub fn accept<G: Game>(
+        bytes: &[u8],
+        game: &G,
+        config: &Config,
+        iteration: u64,
+    ) -> Result<GameBatch, &'static str> {
+        if bytes.len() > GameBatch::MOST_PACKED_BYTES {
+            return Err("oversized");
+        }
+        let mut batch = GameBatch::from_bytes(bytes).map_err(|_| "damaged")?;
+        if batch.games.len() > GameBatch::GAMES || batch.label.len() > 200 {
+            return Err("oversized");
+        }
+        if batch.rules != config.rules.to_json() || batch.iteration > iteration + 1 {
+            return Err("foreign");
+        }
+        if batch.iteration + config.self_play.stale_after < iteration {
+            return Err("stale");
+        }
+        for experience in &mut batch.games {
+            experience.replay(game, |_, _| {}).map_err(|_| "illegal")?;
+            // Simulations earn time for rating, so no worker may claim more than it was asked for.
+            let asked = (experience.searches.len() as u64 + 1) * config.search.simulations;
+            experience.simulations = experience.simulations.min(asked);
+        }
+        batch.label.retain(|letter| !letter.is_control());
+        Ok(batch)
+    }
+}

@@ -1,0 +1,231 @@
+//! The games of runs, shards and record files, one at a time.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use nutcracker_engine::game::record::Record;
+use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_engine::{Catalog, Error, ErrorKind, Result, ensure};
+use nutcracker_store::files;
+use nutcracker_store::records::RecordReader;
+use nutcracker_store::run_folder::{RunFolder, SHARDS};
+
+use super::import::{CheckedRecord, Imported, UNSEARCHED};
+use super::{Experience, Shard};
+
+/// Of the reasons for which a file's games are left out, so many are told apart.
+const MOST_REASONS: usize = 10;
+
+/// Each file itself, and the shards of each run, the oldest first.
+pub fn files_of(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for path in paths {
+        let name = path.display();
+        let kind = files::reach(path)?;
+        let kind = kind
+            .ok_or_else(|| Error::input(format!("there is no run, shard or record file {name}")))?;
+        if kind.is_file() {
+            found.push(path.clone());
+            continue;
+        }
+        ensure!(
+            kind.is_dir(),
+            "{name} is a pipe or a device; write its games to a file"
+        );
+        let run = RunFolder(path.clone());
+        ensure!(
+            run.is_run(),
+            "{name} is not a run folder; name the files in it"
+        );
+        let iterations = run.iterations(SHARDS);
+        ensure!(!iterations.is_empty(), "{name} has no games in replay/");
+        found.extend(iterations.into_iter().map(|iteration| run.shard(iteration)));
+    }
+    Ok(found)
+}
+
+/// The rules of the first sound game. Without one they are the catalog's, and reading the games
+/// tells what is wrong.
+pub fn rules_in(files: &[PathBuf], catalog: &Catalog) -> RuleTable {
+    let of_file = |file: &PathBuf| {
+        if Shard::is_meant_at(file) {
+            return Shard::read(file).ok()?.rules().ok();
+        }
+        let first = RecordReader::open(file)
+            .ok()?
+            .next_game(|line| Record::parse(line, catalog), &mut |_| {});
+        catalog.of_record(&first.ok()??.rules).ok()
+    };
+    files
+        .iter()
+        .find_map(of_file)
+        .unwrap_or_else(|| catalog.rules.clone())
+}
+
+/// Checks every game against the rules. Damage costs only the shard or the line that it hits.
+pub struct GameReader<G: Game> {
+    game: G,
+    catalog: Catalog,
+    files: VecDeque<PathBuf>,
+    open: Option<OpenFile>,
+}
+
+struct OpenFile {
+    path: PathBuf,
+    content: Content,
+    has_games: bool,
+    /// How many of its games teach nothing, by reason.
+    left_out: BTreeMap<String, u64>,
+}
+
+enum Content {
+    Shard(std::vec::IntoIter<Experience>),
+    Records(RecordReader),
+}
+
+impl<G: Game> GameReader<G> {
+    pub fn new(game: &G, catalog: &Catalog, files: Vec<PathBuf>) -> GameReader<G> {
+        GameReader {
+            game: game.clone(),
+            catalog: catalog.clone(),
+            files: files.into(),
+            open: None,
+        }
+    }
+
+    /// `None` at the end. `note` is told of all that is left out.
+    pub fn next_game(&mut self, note: &mut dyn FnMut(String)) -> Result<Option<Experience>> {
+        loop {
+            let Some(file) = &mut self.open else {
+                let Some(path) = self.files.pop_front() else {
+                    return Ok(None);
+                };
+                self.open = OpenFile::open(&self.game, path, note)?;
+                continue;
+            };
+            match file.next_game(&self.game, &self.catalog, note)? {
+                Some(Imported::Game(experience)) => return Ok(Some(experience)),
+                Some(Imported::LeftOut(reason)) => file.leave_out(reason),
+                None => {
+                    file.tell_what_is_left_out(note);
+                    self.open = None;
+                }
+            }
+        }
+    }
+}
+
+impl OpenFile {
+    /// `None` for a shard that is damaged.
+    fn open<G: Game>(
+        game: &G,
+        path: PathBuf,
+        note: &mut dyn FnMut(String),
+    ) -> Result<Option<OpenFile>> {
+        let content = if Shard::is_meant_at(&path) {
+            let Some(shard) = sound_shard(&path, note)? else {
+                return Ok(None);
+            };
+            shard
+                .rules()?
+                .expect_same(&path.display().to_string(), &game.rules(), "the run")?;
+            Content::Shard(shard.games.into_iter())
+        } else {
+            Content::Records(RecordReader::open(&path)?)
+        };
+        Ok(Some(OpenFile {
+            path,
+            content,
+            has_games: false,
+            left_out: BTreeMap::new(),
+        }))
+    }
+
+    fn next_game<G: Game>(
+        &mut self,
+        game: &G,
+        catalog: &Catalog,
+        note: &mut dyn FnMut(String),
+    ) -> Result<Option<Imported>> {
+        let imported = match &mut self.content {
+            Content::Shard(games) => {
+                let checked = games
+                    .next()
+                    .map(|experience| of_shard(game, experience))
+                    .transpose();
+                checked.map_err(|error| Error::damaged(error).at(self.path.display()))?
+            }
+            Content::Records(records) => {
+                records.next_game(|line| of_line(game, line, catalog), note)?
+            }
+        };
+        self.has_games |= imported.is_some();
+        Ok(imported)
+    }
+
+    fn leave_out(&mut self, reason: String) {
+        let is_told_apart =
+            self.left_out.len() < MOST_REASONS || self.left_out.contains_key(&reason);
+        let reason = if is_told_apart {
+            reason
+        } else {
+            "for other reasons".to_owned()
+        };
+        *self.left_out.entry(reason).or_default() += 1;
+    }
+
+    fn tell_what_is_left_out(&self, note: &mut dyn FnMut(String)) {
+        let path = self.path.display();
+        if !self.has_games {
+            note(format!("{path} holds no game"));
+        }
+        let total: u64 = self.left_out.values().sum();
+        if total > 0 {
+            let verb = if total == 1 { "is" } else { "are" };
+            let reasons = Vec::from_iter(
+                self.left_out
+                    .iter()
+                    .map(|(reason, games)| format!("{games} {reason}")),
+            );
+            note(format!(
+                "{path}: {total} of the records {verb} left out: {}",
+                reasons.join("; ")
+            ));
+        }
+    }
+}
+
+fn sound_shard(path: &Path, note: &mut dyn FnMut(String)) -> Result<Option<Shard>> {
+    match Shard::read(path) {
+        Ok(shard) => Ok(Some(shard)),
+        // A live run may have thinned the shard away since it was listed.
+        Err(error) if error.kind() == ErrorKind::Damaged || !path.exists() => {
+            note(format!("{error}; its games are left out"));
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn of_shard<G: Game>(game: &G, mut experience: Experience) -> Result<Imported> {
+    experience.replay(game, |_, _| {})?;
+    if experience.searches.is_empty() {
+        return Ok(Imported::LeftOut(UNSEARCHED.to_owned()));
+    }
+    // So a game is the same, to the bit, whether it comes from a shard or from the record of that.
+    experience
+        .searches
+        .iter_mut()
+        .for_each(super::Searched::normalise);
+    // Whoever reads it has made no simulation for it.
+    Ok(Imported::Game(Experience {
+        simulations: 0,
+        ..experience
+    }))
+}
+
+fn of_line<G: Game>(game: &G, line: &str, catalog: &Catalog) -> Result<Imported> {
+    let record = Record::parse_with_searches(line, catalog)?;
+    record.expect_rules("the record", game, "the run")?;
+    Ok(CheckedRecord::new(game, &record)?.import())
+}

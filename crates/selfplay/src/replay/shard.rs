@@ -1,0 +1,94 @@
+use std::path::Path;
+
+use nutcracker_engine::game::{Game, RuleTable};
+use nutcracker_engine::{Error, GameList, Games, Result, Task};
+use nutcracker_store::files;
+use nutcracker_store::run_folder::SHARDS;
+use nutcracker_store::sealed::{self, Format};
+use serde::{Deserialize, Serialize};
+
+use super::Experience;
+
+const FORMAT: Format = Format {
+    tag: *b"NUTSHARD",
+    version: 1,
+    name: "replay shard",
+};
+
+/// The games of one iteration.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Shard {
+    /// A [`RuleTable`] as JSON.
+    rules: String,
+    pub games: Vec<Experience>,
+}
+
+impl Shard {
+    pub fn new(rules: &RuleTable, games: Vec<Experience>) -> Shard {
+        Shard {
+            rules: rules.to_json(),
+            games,
+        }
+    }
+
+    pub fn rules(&self) -> Result<RuleTable> {
+        RuleTable::from_json(&self.rules)
+    }
+
+    pub fn positions(&self) -> u64 {
+        self.games
+            .iter()
+            .map(|game| game.searches.len() as u64)
+            .sum()
+    }
+
+    /// Replays every game, where the program knows their rules.
+    pub fn verify(&self, games: &Games<impl GameList>) -> Result<()> {
+        games.complete(&self.rules()?).map_or(Ok(()), |rules| {
+            games.run(&rules, self, ()).map_err(Error::damaged)
+        })
+    }
+
+    pub fn is_stored_at(path: &Path) -> bool {
+        files::head(path, 8) == FORMAT.tag
+    }
+
+    /// Also where only its name tells what a damaged file was.
+    pub fn is_meant_at(path: &Path) -> bool {
+        Shard::is_stored_at(path)
+            || path
+                .extension()
+                .is_some_and(|extension| extension == SHARDS.extension)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Shard> {
+        FORMAT.open(bytes)
+    }
+
+    pub fn read(path: &Path) -> Result<Shard> {
+        Shard::from_bytes(&files::read(
+            path,
+            nutcracker_engine::limits::STORED_BYTES as u64,
+        )?)
+        .map_err(|error| error.at(path.display()))
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        FORMAT.seal(self)
+    }
+
+    /// From the first bytes of a shard's file.
+    pub fn checksum(head: &[u8]) -> u64 {
+        sealed::checksum(head)
+    }
+}
+
+impl Task<()> for &Shard {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
+        self.games
+            .iter()
+            .try_for_each(|played| played.replay(game, |_, _| {}).map(drop))
+    }
+}

@@ -1,0 +1,135 @@
+use nutcracker_engine::Stop;
+use nutcracker_engine::game::{Game, Side};
+use nutcracker_games::Nutcrackers;
+use nutcracker_store::Config;
+use nutcracker_testing::{SMALL_BOARD, noisy_model, setup};
+
+use super::{Round, ThreadPool, play_natively};
+use crate::replay::{Experience, ReplayBuffer, Searched};
+
+fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experience>) {
+    let (game, config) = setup(&format!(
+        "{SMALL_BOARD} rules.generals=true rules.fortress=true rules.fortress_after=1 search.simulations=12 {settings}"
+    ));
+    let round = Round {
+        game: &game,
+        config: &config,
+        model: &noisy_model(&game, &config.network),
+        starts: &[],
+        seed: 5,
+        numbers: 0..24,
+        stop: &Stop::new(),
+    };
+    let games = ThreadPool::new(threads)
+        .unwrap()
+        .play(&round, play_natively, || Ok(()))
+        .unwrap();
+    (game, config, games)
+}
+
+#[test]
+fn games_follow_from_the_seed_on_any_number_of_threads() {
+    let games = played("", 1).2;
+    assert_eq!(games, played("", 3).2);
+    assert_eq!(
+        std::collections::HashSet::<_>::from_iter(games.iter().map(|game| &game.turns)).len(),
+        24
+    );
+}
+
+#[test]
+fn turns_and_their_targets_map_together_under_every_symmetry() {
+    let (game, config, games) = played("", 1);
+    let mut replay_buffer = ReplayBuffer::new(&game, &config);
+    replay_buffer.add(&games).unwrap();
+    replay_buffer.keep_newest(300);
+    assert_eq!((replay_buffer.positions(), game.symmetries()), (300, 8));
+    for index in 0..replay_buffer.positions() {
+        let mut turns = Vec::new();
+        let mut shares = Vec::new();
+        let (position, value) = replay_buffer.sample(index, 0, &mut turns, &mut shares);
+        assert!((shares.iter().sum::<f32>() - 1.0).abs() < 1e-4);
+        for symmetry in 1..game.symmetries() {
+            let mut mapped_turns = Vec::new();
+            let mut mapped_shares = Vec::new();
+            assert_eq!(
+                replay_buffer.sample(index, symmetry, &mut mapped_turns, &mut mapped_shares),
+                (game.map_position(&position, symmetry), value)
+            );
+            for (&turn, share) in turns.iter().zip(&shares) {
+                let place = mapped_turns
+                    .iter()
+                    .position(|&mapped| mapped == game.map_turn(turn, symmetry))
+                    .unwrap();
+                assert_eq!(mapped_shares[place], *share);
+            }
+        }
+    }
+}
+
+#[test]
+fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
+    for lambda in [0, 1] {
+        let (game, config, games) = played(&format!("training.td_lambda={lambda}"), 1);
+        assert!([Side::White, Side::Black].iter().all(|&side| {
+            games
+                .iter()
+                .any(|played| played.outcome.sign_for(side) == 1)
+        }));
+        for experience in games {
+            let mut replay_buffer = ReplayBuffer::new(&game, &config);
+            replay_buffer
+                .add(std::slice::from_ref(&experience))
+                .unwrap();
+            for (index, searched) in experience.searches.iter().enumerate() {
+                let (position, target) =
+                    replay_buffer.sample(index, 0, &mut Vec::new(), &mut Vec::new());
+                let expected = if lambda == 0 {
+                    searched.value().score
+                } else {
+                    experience.outcome.sign_for(game.mover(&position)) as f32
+                };
+                assert!((target.score - expected).abs() < 1e-5);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_game_that_breaks_the_rules_leaves_the_window_as_it_was() {
+    let (game, config, games) = played("", 1);
+    let mut replay_buffer = ReplayBuffer::new(&game, &config);
+    let faults: [fn(&mut Experience); 4] = [
+        |game| game.turns[7] = game.turns[6],
+        |game| game.reason = "time".to_owned(),
+        |game| game.searches[2].policy[0].0 = u32::MAX,
+        |game| game.searches[2].policy.clear(),
+    ];
+    for fault in faults {
+        let mut experience = games[0].clone();
+        fault(&mut experience);
+        assert!(replay_buffer.add(&[experience]).is_err() && replay_buffer.positions() == 0);
+    }
+}
+
+#[test]
+fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
+    let (game, config, mut games) = played("replay.settled_share=0.2", 1);
+    let experience = &mut games[0];
+    for (index, searched) in experience.searches.iter_mut().enumerate() {
+        let draw = if index == 0 { 0.0 } else { 1.0 };
+        *searched = Searched::new(
+            nutcracker_engine::search::Value { score: 0.0, draw },
+            searched.clone().shares(),
+        );
+    }
+    let mut replay_buffer = ReplayBuffer::new(&game, &config);
+    let weight = replay_buffer.add(std::slice::from_ref(experience)).unwrap();
+    assert!(
+        (weight - 2.0 - 0.2 * (experience.searches.len() - 2) as f64).abs() < 1e-9,
+        "{weight}"
+    );
+    let drawn = replay_buffer.draw(20_000, &mut nutcracker_engine::random::stream("test", &[]));
+    let share = drawn.iter().filter(|&&index| index < 2).count() as f64 / 20_000.0;
+    assert!((share - 2.0 / weight).abs() < 0.015, "{share} of {weight}");
+}

@@ -1,0 +1,191 @@
+//! A solved game: the result of any position, and the best way to it.
+
+use std::cmp::Reverse;
+use std::path::Path;
+
+use nutcracker_engine::Result;
+use nutcracker_engine::game::{Game, History, Side};
+use nutcracker_engine::players::{Analysis, Candidate, Insight, Proven};
+use nutcracker_store::files;
+use nutcracker_store::program::ENGINE;
+use nutcracker_store::sealed::Format;
+use serde::{Deserialize, Serialize};
+
+use super::explore::{self, Numbers};
+use super::positions::{Clock, Positions};
+use super::prover::Prover;
+use super::retrograde::Distance;
+
+const FORMAT: Format<{ usize::MAX / 2 }> = Format {
+    tag: *b"NUTSOLVE",
+    version: 1,
+    name: "solution",
+};
+/// Reading takes up to so many times the file's size.
+const BYTES_PER_FILE_BYTE: u64 = 7;
+/// Without a rule of repetition, a drawn line could go on for thousands of turns.
+const LONGEST_DRAW: usize = 256;
+
+#[derive(Serialize, Deserialize)]
+pub struct Solution {
+    pub(super) engine: String,
+    pub(super) clock: Clock,
+    /// Each in the order of its keys.
+    shards: Vec<Vec<(u64, Distance)>>,
+}
+
+/// A win as the table has it, which knows nothing of repetition.
+pub(super) struct Win {
+    pub winner: Side,
+    /// With best play, if there were no limit on quiet turns.
+    pub turns: u32,
+    /// Whether the win can be had, perhaps by a longer way, after the position's quiet turns.
+    pub beats_quiet_limit: bool,
+    /// Whether the shortest way is sure to be open.
+    pub ends_within_quiet_limit: bool,
+}
+
+impl Solution {
+    pub(super) fn new(clock: Clock, numbers: Vec<Numbers>, distances: &[Distance]) -> Solution {
+        let sorted = |numbers: Numbers| {
+            let mut shard = Vec::from_iter(
+                numbers
+                    .into_iter()
+                    .map(|(key, number)| (key, distances[number as usize])),
+            );
+            shard.sort_unstable_by_key(|entry| entry.0);
+            shard
+        };
+        Solution {
+            engine: ENGINE.clone(),
+            clock,
+            shards: numbers.into_iter().map(sorted).collect(),
+        }
+    }
+
+    /// Fails if it would take more than `bytes`.
+    pub(super) fn read(path: &Path, bytes: u64) -> Result<Solution> {
+        FORMAT
+            .open(&files::read(path, bytes / BYTES_PER_FILE_BYTE)?)
+            .map_err(|error| error.at(path.display()))
+    }
+
+    pub(super) fn write(&self, path: &Path) -> Result<()> {
+        FORMAT.write(path, self)
+    }
+
+    /// The unfinished ones, with mirror images as one.
+    pub fn positions(&self) -> usize {
+        self.shards.iter().map(Vec::len).sum()
+    }
+
+    pub fn holds<G: Game>(&self, game: &G, position: &G::Position) -> bool {
+        game.ending(position).is_some() || self.distance(game, position).is_some()
+    }
+
+    fn distance<G: Game>(&self, game: &G, position: &G::Position) -> Option<Distance> {
+        let positions = Positions {
+            game,
+            clock: self.clock,
+        };
+        let key = positions.key(&positions.plain(position));
+        let shard = self.shards.get(explore::shard(key))?;
+        shard
+            .binary_search_by_key(&key, |entry| entry.0)
+            .ok()
+            .map(|place| shard[place].1)
+    }
+
+    /// Of an unfinished position. `None` for a draw, and for a position that it does not hold.
+    pub(super) fn win<G: Game>(&self, game: &G, position: &G::Position) -> Option<Win> {
+        let Distance { to_end, to_reset } = self
+            .distance(game, position)
+            .filter(|distance| distance.to_reset != 0)?;
+        let left = match self.clock {
+            Clock::Limit(limit) => limit.saturating_sub(game.quiet_turns(position)),
+            Clock::Nothing | Clock::Unknown => u32::MAX,
+        };
+        let mover = game.mover(position);
+        let turns = u32::from(to_end.unsigned_abs());
+        Some(Win {
+            winner: if to_reset > 0 { mover } else { mover.other() },
+            turns,
+            beats_quiet_limit: u32::from(to_reset.unsigned_abs()) <= left,
+            ends_within_quiet_limit: turns <= left,
+        })
+    }
+
+    /// For each legal turn, in a game whose position it holds: 1, 0 or -1 for the player to move.
+    pub fn outcomes<G: Game>(&self, history: &History<G>) -> Vec<(G::Turn, i32)> {
+        let mut prover = Prover::new(self, history);
+        let root = Prover::root(history);
+        history
+            .legal_turns()
+            .into_iter()
+            .map(|turn| (turn, prover.outcome(&root, turn)))
+            .collect()
+    }
+
+    /// Of an unfinished game whose position it holds. Equally good turns keep the order that
+    /// `shuffle` gives them.
+    pub fn analysis<G: Game>(
+        &self,
+        history: &History<G>,
+        shuffle: impl FnOnce(&mut [G::Turn]),
+    ) -> Analysis<G::Turn> {
+        let mut turns = history.legal_turns();
+        shuffle(&mut turns);
+        let mut prover = Prover::new(self, history);
+        let root = Prover::root(history);
+        let mut results: Vec<_> = turns
+            .into_iter()
+            .map(|turn| (turn, prover.result(&root, turn)))
+            .collect();
+        results.sort_by_key(|(_, result)| Reverse(result.rank()));
+
+        let (best, proven) = results[0];
+        let variation = match proven.turns() {
+            Some(turns) => prover.line(&root, best, turns),
+            None => self.drawn_line(history, best),
+        };
+        let candidate = |&(turn, result): &(G::Turn, Proven)| Candidate {
+            proven: Some(result),
+            ..Candidate::new(turn, 0, Some(result.value().score))
+        };
+        Analysis {
+            proven: Some(proven),
+            depth: variation.len() as u32,
+            variation,
+            candidates: results.iter().map(candidate).collect(),
+            ..Analysis::new(best, proven.value(), Insight::Chances)
+        }
+    }
+
+    /// A line without a mistake that begins with a drawing turn. It repeats positions where it can,
+    /// so as to end soon.
+    fn drawn_line<G: Game>(&self, history: &History<G>, first: G::Turn) -> Vec<G::Turn> {
+        let game = history.game();
+        let mut line = history.clone();
+        line.play(first);
+        while line.ending().is_none() && line.turns().len() - history.turns().len() < LONGEST_DRAW {
+            let keys: Vec<u64> = line
+                .repeatable()
+                .iter()
+                .map(|position| game.key(position))
+                .collect();
+            let occurrences = |&turn: &G::Turn| {
+                let next = game.key(&game.play(line.position(), turn));
+                Reverse(keys.iter().filter(|&&key| key == next).count())
+            };
+            let mut turns = line.legal_turns();
+            turns.sort_by_cached_key(occurrences);
+            let mut prover = Prover::new(self, &line);
+            let root = Prover::root(&line);
+            let turn = turns
+                .into_iter()
+                .find(|&turn| prover.outcome(&root, turn) == 0);
+            line.play(turn.expect("a drawn position has a turn that draws"));
+        }
+        line.turns()[history.turns().len()..].to_vec()
+    }
+}

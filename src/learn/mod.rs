@@ -1,0 +1,3 @@
+//! Gradient steps on the replay buffer.
+
+pub mod learner;

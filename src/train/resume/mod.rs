@@ -1,0 +1,172 @@
+//! Opening a run folder, in three steps: survey it, decide on a plan, and only then act. `inspect`
+//! takes the first two.
+
+pub mod act;
+mod origin;
+mod plan;
+mod survey;
+#[cfg(all(test, unix, feature = "torch"))]
+mod tests;
+mod verdict;
+
+use nutcracker_engine::game::{DynGame, Game};
+use nutcracker_engine::network::{Ancestor, Layout};
+use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
+use nutcracker_store::config::Layer;
+use nutcracker_store::lock::Lock;
+use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_store::{Config, files, models};
+pub use plan::Plan;
+pub use survey::Survey;
+pub use verdict::Verdict;
+
+use super::succession::has_replaced;
+
+/// A run folder that has been looked at, and not changed yet.
+pub struct Opening {
+    pub folder: RunFolder,
+    /// `None` where the folder is still to be made, or is only inspected.
+    pub lock: Option<Lock>,
+    /// With the model to go on from. `None` for a new run.
+    pub plan: Option<(Plan, Model)>,
+}
+
+impl Opening {
+    /// Locks the folder, if it is there.
+    pub fn for_training(folder: &RunFolder) -> Result<Opening> {
+        let Some(found) = files::reach(&folder.0)? else {
+            return Ok(Opening {
+                folder: folder.clone(),
+                lock: None,
+                plan: None,
+            });
+        };
+        let is_empty = found.is_dir() && Lock::is_otherwise_empty(&folder.lock_terms());
+        ensure!(
+            is_empty || folder.is_run(),
+            "{} holds other files and no run; give --run a new or empty folder",
+            folder.0.display()
+        );
+        let lock = Some(Lock::take(folder.lock_terms())?);
+        Ok(Opening {
+            lock,
+            ..Opening::from_survey(&Survey::of(folder))?
+        })
+    }
+
+    pub fn from_survey(survey: &Survey) -> Result<Opening> {
+        let with_model = |plan: Plan| models::read(&plan.model).map(|model| (plan, model));
+        let plan = Plan::decide(survey)?.map(with_model).transpose()?;
+        Ok(Opening {
+            folder: survey.folder.clone(),
+            lock: None,
+            plan,
+        })
+    }
+
+    /// The run's `config.toml`, on top of what it last ran with. `None` where there is neither.
+    pub fn stored_config(&self, catalog: &Catalog) -> Result<Option<Config>> {
+        let path = self.folder.config();
+        let layers = Vec::from_iter(path.is_file().then(|| Layer::read(&path)).transpose()?);
+        let Some((plan, model)) = &self.plan else {
+            return (!layers.is_empty())
+                .then(|| Config::resolve(catalog, &layers))
+                .transpose();
+        };
+        catalog
+            .expect_game(&model.rules)
+            .map_err(|error| error.at(self.folder.0.display()))?;
+        let mut last = plan.state.config(catalog)?;
+        if plan.state.config.is_empty() {
+            // With the state lost, the file is all that was stored.
+            match &layers[..] {
+                [] if plan.iteration() == 0 => return Ok(None),
+                [] => {}
+                _ => {
+                    last = Config::stored(
+                        &catalog.with_default(model.rules.clone()),
+                        Layer::default(),
+                    )?
+                }
+            }
+            last.network = model.shape.config(&*catalog.game(&model.rules)?);
+        }
+        last.with(&layers).map(Some)
+    }
+
+    /// Refuses a configuration that the run cannot go on with.
+    pub fn check<G: Game>(&self, game: &G, config: &Config) -> Result<()> {
+        config
+            .rules
+            .expect_same("the configuration", &game.rules(), "the game")?;
+        config.check()?;
+        ensure!(
+            game.ending(&game.start()).is_none(),
+            "under these rules the game is over before it begins"
+        );
+        self.plan
+            .as_ref()
+            .map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
+    }
+
+    /// The model that the run began from, as far as its own models tell of it.
+    pub fn parent(&self) -> Option<&Ancestor> {
+        self.plan
+            .as_ref()?
+            .1
+            .parents
+            .iter()
+            .find(|parent| parent.began_a_run)
+    }
+
+    /// Refuses a run that has begun, and not from this model or one that it has replaced.
+    pub fn expect_parent(&self, game: &DynGame, init: &Model) -> Result<()> {
+        let is_own = |parent: &Ancestor| match self.folder.model(Pick::Iteration(0)) {
+            Ok(first) => first.is_heir_of(game, init),
+            Err(_) => parent.rules == init.rules && parent.training == init.progress,
+        };
+        let fits = self
+            .parent()
+            .is_some_and(|parent| has_replaced(init, parent) || is_own(parent));
+        if self.plan.is_none() || fits {
+            Ok(())
+        } else {
+            Err(self.other_origin())
+        }
+    }
+
+    pub fn other_origin(&self) -> Error {
+        Error::input(format!(
+            "--init: {} holds a run that began from {}. Give --run a new folder, or leave --init out to go on with that run",
+            self.folder.0.display(),
+            if self.parent().is_some() {
+                "another model"
+            } else {
+                "nothing"
+            }
+        ))
+    }
+}
+
+/// Refuses, by name, the settings that the rules and the shape of the run's model rule out.
+fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
+    model
+        .rules
+        .expect_same("the run", &config.rules, "this call")?;
+    Layout::new(game, model)?;
+    if grows(game, config, model)? {
+        model
+            .carried(game, &config.network_after(model), 0)
+            .map_err(|error| error.at("the run's network can only grow"))?;
+    }
+    Ok(())
+}
+
+/// Whether the network that is due is another than the model's.
+pub fn grows<G: Game>(game: &G, config: &Config, model: &Model) -> Result<bool> {
+    Ok(model.shape.config(game)
+        != model
+            .shape
+            .resized(game, &config.network_after(model))?
+            .config(game))
+}

@@ -1,0 +1,377 @@
+//! Whether a run is still worth waiting for: how it does against those whom its user cares about.
+
+use nutcracker_arena::{Estimate, Pairs};
+use serde::{Deserialize, Serialize};
+
+/// A doubling of the games that surely gains less Elo than this is levelling off.
+const WORTHWHILE_GAIN: f64 = 20.0;
+/// The best of many checkpoints owes some of its lead to luck, so a run has fallen only once it is
+/// surely further behind.
+const SURE_FALL: f64 = 20.0;
+/// One rating has too few games for a verdict, so those of the run's last fifth count together.
+const POOLED_PARTS: u64 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Yardstick {
+    /// The run itself, at half of its games.
+    HalfAge,
+    Parent,
+    /// By the hash of its weights, as a later program may ship another.
+    Shipped(u64),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Improving,
+    Levelling,
+    Declining,
+    #[default]
+    Unknown,
+}
+
+/// What the last doubling of the run's games has gained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredTrend")]
+pub struct Trend {
+    pub verdict: Verdict,
+    #[serde(flatten)]
+    pub gain: Lead,
+}
+
+#[derive(Deserialize)]
+struct StoredTrend {
+    verdict: Verdict,
+    #[serde(flatten)]
+    gain: Lead,
+}
+
+impl From<StoredTrend> for Trend {
+    /// Runs of 0.2.0 hold a sure loss as `levelling` or `unknown`.
+    fn from(StoredTrend { verdict, gain }: StoredTrend) -> Trend {
+        Trend {
+            verdict: if gain.is_below(0.0) {
+                Verdict::Declining
+            } else {
+                verdict
+            },
+            gain,
+        }
+    }
+}
+
+/// An [`Estimate`], by the names that it has in JSON.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lead {
+    elo: Option<f64>,
+    elo_low: Option<f64>,
+    elo_high: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    pub progress: Trend,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against_parent: Option<Lead>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against_shipped: Option<Lead>,
+    /// The last rated checkpoint against the best, where it is surely weaker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behind_best: Option<Lead>,
+}
+
+/// What a verdict needs beside the matches against the yardsticks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    pub last_verdict: Verdict,
+    /// While most of a model's games are its ancestors', a doubling of its own is too small a step
+    /// to show that it levels off.
+    pub is_mostly_inherited: bool,
+    /// The last rated checkpoint against the best, where it is surely weaker.
+    pub behind_best: Option<Lead>,
+    /// Whether the best lies within the last doubling of the run's games, whose gain may then hide
+    /// a fall.
+    pub is_best_recent: bool,
+}
+
+/// The recent matches against the yardsticks, each with the run's games at its time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Evidence(Vec<(u64, Yardstick, Pairs)>);
+
+impl Evidence {
+    /// Forgets the matches that are too old for a run of so many games.
+    pub fn age(&mut self, games: u64) {
+        self.0
+            .retain(|&(then, ..)| then >= games - games / POOLED_PARTS);
+    }
+
+    pub fn add(&mut self, games: u64, yardstick: Yardstick, pairs: Pairs) {
+        self.age(games);
+        let is_replaced = |old| matches!((old, yardstick), (Yardstick::Shipped(old), Yardstick::Shipped(new)) if old != new);
+        self.0.retain(|&(_, old, _)| !is_replaced(old));
+        // After a sudden change, the earlier matches tell of another model.
+        if self
+            .lead(|old| *old == yardstick)
+            .is_some_and(|earlier| earlier.is_apart_from(pairs.elo().into()))
+        {
+            self.0.retain(|&(then, ..)| then == games);
+        }
+        self.0.push((games, yardstick, pairs));
+    }
+
+    fn lead(&self, is_meant: impl Fn(&Yardstick) -> bool) -> Option<Lead> {
+        let matches = self
+            .0
+            .iter()
+            .filter(|entry| is_meant(&entry.1))
+            .map(|entry| entry.2);
+        let pairs = matches.reduce(|sum, more| {
+            Pairs(std::array::from_fn(|result| sum.0[result] + more.0[result]))
+        })?;
+        Some(pairs.elo().into())
+    }
+
+    pub fn standing(&self, circumstances: Circumstances) -> Standing {
+        let gain = self
+            .lead(|yardstick| *yardstick == Yardstick::HalfAge)
+            .unwrap_or_default();
+        Standing {
+            progress: Trend {
+                verdict: verdict(gain, circumstances),
+                gain,
+            },
+            against_parent: self.lead(|yardstick| *yardstick == Yardstick::Parent),
+            against_shipped: self.lead(|yardstick| matches!(yardstick, Yardstick::Shipped(_))),
+            behind_best: circumstances.behind_best,
+        }
+    }
+}
+
+fn verdict(gain: Lead, circumstances: Circumstances) -> Verdict {
+    let Circumstances {
+        last_verdict,
+        is_mostly_inherited,
+        behind_best,
+        is_best_recent,
+    } = circumstances;
+    let is_recovering = gain.is_above(0.0) && !is_best_recent;
+    let has_fallen = behind_best.is_some_and(|lead| lead.is_below(-SURE_FALL)) && !is_recovering;
+    if has_fallen || gain.is_below(0.0) {
+        return Verdict::Declining;
+    }
+    if gain.is_above(0.0) {
+        return Verdict::Improving;
+    }
+    if gain.is_below(WORTHWHILE_GAIN) && !is_mostly_inherited {
+        return Verdict::Levelling;
+    }
+    // A match that is too short to confirm the last verdict does not overturn it, if it points the
+    // same way.
+    let likeliest = gain.likeliest();
+    let still_holds = match last_verdict {
+        Verdict::Improving => likeliest.is_some_and(|elo| elo > 0.0),
+        Verdict::Levelling => likeliest.is_some_and(|elo| elo.abs() < WORTHWHILE_GAIN),
+        Verdict::Declining => likeliest.is_some_and(|elo| elo < -WORTHWHILE_GAIN),
+        Verdict::Unknown => false,
+    };
+    if still_holds {
+        last_verdict
+    } else {
+        Verdict::Unknown
+    }
+}
+
+impl From<Estimate> for Lead {
+    fn from(Estimate { elo, low, high }: Estimate) -> Lead {
+        Lead {
+            elo,
+            elo_low: low,
+            elo_high: high,
+        }
+    }
+}
+
+impl Lead {
+    pub fn estimate(self) -> Estimate {
+        Estimate {
+            elo: self.elo,
+            low: self.elo_low,
+            high: self.elo_high,
+        }
+    }
+
+    pub fn is_above(self, elo: f64) -> bool {
+        self.elo_low.is_some_and(|low| low > elo)
+    }
+
+    pub fn is_below(self, elo: f64) -> bool {
+        self.elo_high.is_some_and(|high| high < elo)
+    }
+
+    fn is_apart_from(self, other: Lead) -> bool {
+        other.elo_high.is_some_and(|high| self.is_above(high))
+            || other.elo_low.is_some_and(|low| self.is_below(low))
+    }
+
+    /// Infinite where one side won every game, and `None` where none was played.
+    fn likeliest(self) -> Option<f64> {
+        match self {
+            Lead {
+                elo: None,
+                elo_low: Some(_),
+                elo_high: None,
+            } => Some(f64::INFINITY),
+            Lead {
+                elo: None,
+                elo_low: None,
+                elo_high: Some(_),
+            } => Some(f64::NEG_INFINITY),
+            Lead { elo, .. } => elo,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nutcracker_engine::random;
+    use rand::distr::Distribution;
+    use rand::distr::weighted::WeightedIndex;
+
+    use super::*;
+
+    /// How many of 1,000 runs get each verdict, after ratings of so many pairs with these chances.
+    fn verdicts(pairs: usize, chances: [u32; 5]) -> [u32; 4] {
+        let mut random = random::stream("verdicts", &[pairs as u64]);
+        let results = WeightedIndex::new(chances).unwrap();
+        let mut counts = [0; 4];
+        for _ in 0..1000 {
+            let mut evidence = Evidence::default();
+            for games in (80..=100).step_by(4) {
+                let mut played = Pairs::default();
+                results
+                    .clone()
+                    .sample_iter(&mut random)
+                    .take(pairs)
+                    .for_each(|result| played.0[result] += 1);
+                evidence.add(games, Yardstick::HalfAge, played);
+            }
+            counts[evidence.standing(Circumstances::default()).progress.verdict as usize] += 1;
+        }
+        counts
+    }
+
+    #[test]
+    fn a_verdict_is_given_only_where_the_games_show_it() {
+        for pairs in [1, 4, 20, 100] {
+            for no_gain in [[6, 22, 44, 22, 6], [0, 2, 96, 2, 0], [25, 0, 50, 0, 25]] {
+                let counts = verdicts(pairs, no_gain);
+                for wrong in [Verdict::Improving, Verdict::Declining] {
+                    assert!(
+                        counts[wrong as usize] <= 50,
+                        "{pairs} of {no_gain:?}: {counts:?}"
+                    );
+                }
+            }
+            // About 30 Elo.
+            assert!(
+                verdicts(pairs, [4, 18, 43, 27, 8])[Verdict::Levelling as usize] <= 25,
+                "{pairs}"
+            );
+        }
+        assert!(verdicts(100, [4, 18, 43, 27, 8])[Verdict::Improving as usize] > 950);
+        assert!(verdicts(200, [6, 22, 44, 22, 6])[Verdict::Levelling as usize] > 900);
+        assert!(verdicts(100, [8, 27, 43, 18, 4])[Verdict::Declining as usize] > 950);
+    }
+
+    #[test]
+    fn a_collapse_is_not_hidden_by_the_gains_before_it() {
+        let mut evidence = Evidence::default();
+        evidence.add(90, Yardstick::HalfAge, Pairs([10, 30, 100, 160, 100]));
+        let behind_best = Some(Estimate::around(-200.0, 50.0).into());
+        let verdict = |evidence: &Evidence, behind_best, is_best_recent| {
+            evidence
+                .standing(Circumstances {
+                    behind_best,
+                    is_best_recent,
+                    ..Circumstances::default()
+                })
+                .progress
+                .verdict
+        };
+        assert_eq!(verdict(&evidence, behind_best, true), Verdict::Declining);
+        assert_eq!(verdict(&evidence, behind_best, false), Verdict::Improving);
+        evidence.add(100, Yardstick::HalfAge, Pairs([30, 8, 2, 0, 0]));
+        assert_eq!(verdict(&evidence, None, false), Verdict::Declining);
+    }
+
+    #[test]
+    fn a_short_match_overturns_a_verdict_only_if_it_points_another_way() {
+        let after_improving = |pairs: [u64; 5]| {
+            let circumstances = Circumstances {
+                last_verdict: Verdict::Improving,
+                ..Circumstances::default()
+            };
+            verdict(Pairs(pairs).elo().into(), circumstances)
+        };
+        assert_eq!(
+            [[0, 0, 1, 2, 1], [0, 0, 0, 0, 2]].map(after_improving),
+            [Verdict::Improving; 2]
+        );
+        assert_eq!(
+            [[1, 2, 1, 0, 0], [2, 0, 0, 0, 0]].map(after_improving),
+            [Verdict::Unknown; 2]
+        );
+    }
+
+    #[test]
+    fn a_sure_loss_that_was_stored_as_levelling_is_read_as_declining() {
+        let stored = r#"{"verdict":"levelling","elo":-433.0,"elo_low":null,"elo_high":-300.0}"#;
+        assert_eq!(
+            serde_json::from_str::<Trend>(stored).unwrap().verdict,
+            Verdict::Declining
+        );
+    }
+
+    #[test]
+    fn a_run_that_has_added_little_to_its_parent_may_improve_but_does_not_level_off() {
+        let verdicts = |pairs: [u64; 5]| {
+            let mut evidence = Evidence::default();
+            evidence.add(100, Yardstick::HalfAge, Pairs(pairs));
+            [false, true].map(|is_mostly_inherited| {
+                evidence
+                    .standing(Circumstances {
+                        is_mostly_inherited,
+                        ..Circumstances::default()
+                    })
+                    .progress
+                    .verdict
+            })
+        };
+        assert_eq!(
+            verdicts([60, 220, 440, 220, 60]),
+            [Verdict::Levelling, Verdict::Unknown]
+        );
+        assert_eq!(verdicts([40, 180, 430, 270, 80]), [Verdict::Improving; 2]);
+    }
+
+    #[test]
+    fn old_matches_and_those_against_another_shipped_model_are_forgotten() {
+        let mut evidence = Evidence::default();
+        evidence.add(70, Yardstick::Parent, Pairs([9, 0, 0, 0, 0]));
+        evidence.add(90, Yardstick::Shipped(1), Pairs([9, 0, 0, 0, 0]));
+        for yardstick in [Yardstick::Parent, Yardstick::Shipped(2)] {
+            evidence.add(100, yardstick, Pairs([0, 0, 9, 0, 0]));
+        }
+        let Standing {
+            against_parent,
+            against_shipped,
+            ..
+        } = evidence.standing(Circumstances::default());
+        assert_eq!(
+            [against_parent, against_shipped].map(|lead| lead.unwrap().elo),
+            [Some(0.0); 2]
+        );
+    }
+}
