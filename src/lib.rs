@@ -57,7 +57,7 @@ pub use nutcracker_store::Config;
 pub mod game {
     pub use nutcracker_engine::game::{
         Bits, Board, Ending, FeatureGroup, FeatureKind, Foregone, Game, History, MIRRORS,
-        ModuleUse, Modules, Outcome, Page, Replay, RuleTable, Share, Side, Studied, TurnCells,
+        ModuleUse, Modules, Outcome, Page, Rematch, RuleTable, Share, Side, Studied, TurnCells,
         TurnFeatures, check_conformance, list_turns, mix, notation,
     };
     pub use nutcracker_engine::settings::{Allowed, Setting};

@@ -9,7 +9,7 @@ use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::{GameList, Games, Model, Result, Task};
 use nutcracker_selfplay::replay::{ReplayBuffer, Shard};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::{Config, text};
 
 /// A parser, and whatever uses its result. An error is a fine outcome.
@@ -128,9 +128,9 @@ fn ugi(mut bytes: &[u8]) -> Result<()> {
 
 fn config(bytes: &[u8]) -> Result<()> {
     let base = games();
-    let config = Config::resolve(&base, &[Layer::parse(&text::decode(bytes)?, "")?])?;
+    let config = Config::resolve(&base, &[Overrides::parse(&text::decode(bytes)?, "")?])?;
     assert_eq!(
-        Config::resolve(&base, &[Layer::parse(&config.to_toml(), "")?])?,
+        Config::resolve(&base, &[Overrides::parse(&config.to_toml(), "")?])?,
         config
     );
     config.check()

@@ -9,7 +9,7 @@ use nutcracker_selfplay::ThreadPool;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, models};
 
-use crate::train::resume::Opening;
+use crate::train::resume::OpenRun;
 use crate::train::{Observer, Trainer};
 
 /// Training ends at whichever comes first. A small board is learned well before the time is up.
@@ -43,15 +43,15 @@ impl Task<&mut dyn Observer> for Judge<'_> {
         {
             return Ok(judge);
         }
-        let opening = Opening::for_training(&RunFolder(folder.to_owned()))?;
+        let open_run = OpenRun::for_training(&RunFolder(folder.to_owned()))?;
         let init = parent
-            .filter(|_| opening.plan.is_none())
+            .filter(|_| open_run.plan.is_none())
             .and_then(|parent| parent.adapted(&game.rules(), &Catalog::of(game)).ok());
         let mut config = Config::new(game);
         config.evaluation.share = 0.0;
         if let Some(first) = init
             .as_ref()
-            .or(opening.plan.as_ref().map(|(_, model)| model))
+            .or(open_run.plan.as_ref().map(|(_, model)| model))
         {
             config.network = first.shape.config(game);
         }
@@ -61,7 +61,7 @@ impl Task<&mut dyn Observer> for Judge<'_> {
             .threads(threads)
             .stop(stop);
         let model = Trainer { init, ..trainer }
-            .run_with(opening, &mut ThreadPool::new(threads)?, observer)?
+            .run_with(open_run, &mut ThreadPool::new(threads)?, observer)?
             .model
             .0;
         if !stop.is_requested() {

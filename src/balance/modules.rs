@@ -3,7 +3,7 @@
 use nutcracker_arena::players::Kind;
 use nutcracker_arena::{Pairs, Played};
 use nutcracker_engine::Result;
-use nutcracker_engine::game::{Game, History, ModuleUse, Replay, Studied};
+use nutcracker_engine::game::{Game, History, ModuleUse, Rematch, Studied};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -68,7 +68,7 @@ impl<G: Game> Study<'_, G> {
             shares,
             worth_label,
             without,
-            replays,
+            rematches,
         }: ModuleUse<G>,
     ) -> Result<Module> {
         let figures = shares.into_iter().map(|share| Figure {
@@ -82,20 +82,20 @@ impl<G: Game> Study<'_, G> {
         }
         // An outside engine is told a position as text, and one without a module may be impossible
         // by the rules.
-        let has_text = |replay: &Replay<G>| {
+        let has_text = |rematch: &Rematch<G>| {
             without
-                .parse_position(&without.format_position(&replay.position))
+                .parse_position(&without.format_position(&rematch.position))
                 .is_ok()
         };
         let can_play =
-            is_on && (!matches!(entrant.kind, Kind::Outside(_)) || replays.iter().all(has_text));
+            is_on && (!matches!(entrant.kind, Kind::Outside(_)) || rematches.iter().all(has_text));
         let study = Study {
             game: &without,
             entrant: &entrant,
             ..*self
         };
         let worth = if can_play {
-            study.worth(replays)?
+            study.worth(rematches)?
         } else {
             None
         };
@@ -108,12 +108,12 @@ impl<G: Game> Study<'_, G> {
         })
     }
 
-    fn worth(&self, replays: Vec<Replay<G>>) -> Result<Option<Worth>> {
-        let falls = self.map(&replays, |players, replay, stop| {
-            let start = History::from_position(self.game, replay.position);
-            let played = self.play_out(players, start, self.game.key(&replay.position), stop)?;
+    fn worth(&self, rematches: Vec<Rematch<G>>) -> Result<Option<Worth>> {
+        let falls = self.map(&rematches, |players, rematch, stop| {
+            let start = History::from_position(self.game, rematch.position);
+            let played = self.play_out(players, start, self.game.key(&rematch.position), stop)?;
             (self.advance)(false);
-            Ok(played.map(|played| replay.score - played.ending.outcome.score_for(replay.side)))
+            Ok(played.map(|played| rematch.score - played.ending.outcome.score_for(rematch.side)))
         })?;
         let mut results = Pairs::default();
         falls

@@ -24,7 +24,7 @@ use crate::compare::training::{Experiment, Watcher};
 use crate::report::runs::{self, Curve};
 use crate::report::table::Table;
 use crate::report::{self, Axis};
-use crate::train::standing::Verdict;
+use crate::train::rating_summary::Verdict;
 
 /// Unless `--games` is given, each run plays about so many games, which rates it to some 10 Elo.
 const GAMES_OF_A_RUN: u64 = 1000;
@@ -93,7 +93,7 @@ impl Args {
         let parent = init.map(|init| Parent::of(&self.out, init));
         let init = parent.as_ref().map(|parent| &parent.model);
         let start = Folder::starting_point(&self.out, self.config.starting_point(init, games)?)?;
-        let arms = &arms::combine(&start, &self.config.layers(games)?, &self.vary, self.seeds)?;
+        let arms = &arms::combine(&start, &self.config.sources(games)?, &self.vary, self.seeds)?;
         let assignments = self.config.assignments()?;
         if let Some((key, _)) = arms[0]
             .choices
@@ -191,8 +191,9 @@ impl Args {
             table.add([name.clone(), lead, elos.join(" "), games.to_string()]);
             conclusions
                 .extend((index > 0 && is_rated).then(|| contrast.conclusion(name, &arms[0].name)));
-            let is_declining =
-                |&run: &usize| curves[run].last().standing.progress.verdict == Verdict::Declining;
+            let is_declining = |&run: &usize| {
+                curves[run].last().rating_summary.progress.verdict == Verdict::Declining
+            };
             for run in numbers().filter(is_declining) {
                 let place = folder.run(run).0;
                 conclusions.push(format!(

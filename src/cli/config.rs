@@ -17,7 +17,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let config = Config::resolve(games, &self.config.layers(games)?)?;
+        let config = Config::resolve(games, &self.config.sources(games)?)?;
         config.check()?;
         output::write(if self.json {
             format!("{}\n", serde_json::json!(config))

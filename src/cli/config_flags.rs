@@ -7,7 +7,7 @@ use nutcracker_cli::options::RulesFlag;
 use nutcracker_cli::output;
 use nutcracker_engine::{Catalog, Model, Result, ensure};
 use nutcracker_store::Config;
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 
 #[derive(Args, Clone, Debug)]
 pub struct ConfigFlags {
@@ -29,13 +29,13 @@ pub struct ConfigFlags {
 
 impl ConfigFlags {
     /// In the order in which they apply.
-    pub fn layers(&self, catalog: &Catalog) -> Result<Vec<Layer>> {
+    pub fn sources(&self, catalog: &Catalog) -> Result<Vec<Overrides>> {
         let file = self
             .config
             .as_deref()
-            .map_or(Ok(Layer::default()), Layer::read)?;
+            .map_or(Ok(Overrides::default()), Overrides::read)?;
         let assignments = self.assignments()?;
-        let mut layers = vec![file, self.rules.layer(catalog)?, assignments.clone()];
+        let mut sources = vec![file, self.rules.overrides(catalog)?, assignments.clone()];
         for (key, value, flag) in [
             ("training.seed", &self.seed, "--seed"),
             ("training.device", &self.device, "--device"),
@@ -44,14 +44,18 @@ impl ConfigFlags {
                 value.is_none() || !assignments.sets(key),
                 "give {flag} or --set {key}, not both"
             );
-            layers.extend(value.iter().map(|value| Layer::setting(key, value, flag)));
+            sources.extend(
+                value
+                    .iter()
+                    .map(|value| Overrides::setting(key, value, flag)),
+            );
         }
-        Ok(layers)
+        Ok(sources)
     }
 
     /// What `--set` asks for. Unlike a file, it has no keys that are merely there.
-    pub fn assignments(&self) -> Result<Layer> {
-        Layer::assignments(&self.set)
+    pub fn assignments(&self) -> Result<Overrides> {
+        Overrides::assignments(&self.set)
     }
 
     /// Tells of each key of `--set` that has no effect in any of these configurations. It is kept,
@@ -69,7 +73,7 @@ impl ConfigFlags {
 
     /// The catalog, with the rules that these flags give as its default.
     pub fn rules_in_force(&self, catalog: &Catalog) -> Result<Catalog> {
-        Ok(catalog.with_default(Layer::rules(catalog, &self.layers(catalog)?)?))
+        Ok(catalog.with_default(Overrides::rules(catalog, &self.sources(catalog)?)?))
     }
 
     /// What a new run has before these flags apply: the defaults for its rules, with the network of

@@ -158,7 +158,7 @@ fn note_a_better_model(path: &Path) {
     else {
         return;
     };
-    if let Some(lead) = last.standing.behind_best.and_then(words::figure) {
+    if let Some(lead) = last.rating_summary.behind_best.and_then(words::figure) {
         let best = format!("{}@best", folder.0.display());
         output::note(format!(
             "note: when last rated, the run's latest model was weaker than its best, of iteration {}: {lead}. To export that, name {}",

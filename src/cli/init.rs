@@ -13,7 +13,7 @@ use nutcracker_store::run_folder::{Pick, RunFolder};
 
 use super::config_flags::ConfigFlags;
 use crate::train::metrics::Log;
-use crate::train::resume::Opening;
+use crate::train::resume::OpenRun;
 
 /// It is read at most once, and only when it is needed, as a run that has begun may outlive its
 /// parent.
@@ -50,8 +50,8 @@ impl<'a> Init<'a> {
 
     /// The command that began a run also resumes it, even if its parent has learned more since, or
     /// is gone.
-    pub fn expect_to_have_begun(&self, opening: &Opening) -> Result<()> {
-        let parent = opening.parent().ok_or_else(|| opening.other_origin())?;
+    pub fn expect_to_have_begun(&self, open_run: &OpenRun) -> Result<()> {
+        let parent = open_run.parent().ok_or_else(|| open_run.other_origin())?;
         if Spec::is_gone(self.written, &self.catalog) {
             output::note(format!(
                 "{} is gone, and the run no longer needs it",
@@ -65,11 +65,11 @@ impl<'a> Init<'a> {
             return Ok(());
         }
         let model = self.model()?;
-        let rules = opening
+        let rules = open_run
             .plan
             .as_ref()
             .map_or(&model.rules, |(_, own)| &own.rules);
-        opening.expect_parent(&*self.catalog.game(rules)?, &model)
+        open_run.expect_parent(&*self.catalog.game(rules)?, &model)
     }
 }
 

@@ -7,7 +7,7 @@ use nutcracker_cli::{options, signals};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, ensure, limits};
 use nutcracker_selfplay::{Batches, Round, ThreadPool};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::{Config, text};
 
@@ -50,7 +50,7 @@ fn is_for_training(key: &str) -> bool {
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        let mut layers = self.config.layers(games)?;
+        let mut sources = self.config.sources(games)?;
         let spec = Spec::parse(&self.player, games)?;
         let assignments = self.config.assignments()?;
         let mut simulations = [spec.limit.simulations, self.sims].into_iter().flatten();
@@ -61,12 +61,12 @@ impl Args {
             !is_set_twice,
             "give only one of @sims, --sims and --set search.simulations"
         );
-        layers.extend(
-            first.map(|sims| Layer::setting("search.simulations", &sims.to_string(), "--sims")),
+        sources.extend(
+            first.map(|sims| Overrides::setting("search.simulations", &sims.to_string(), "--sims")),
         );
-        let catalog = games.with_default(Layer::rules(games, &layers)?);
+        let catalog = games.with_default(Overrides::rules(games, &sources)?);
         let model = self.config.rules.model_with(&spec, &["sims"], &catalog)?;
-        let mut config = Config::resolve(&games.with_default(model.rules.clone()), &layers)?;
+        let mut config = Config::resolve(&games.with_default(model.rules.clone()), &sources)?;
         model
             .rules
             .expect_same(&self.player, &config.rules, "the settings")?;

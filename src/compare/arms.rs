@@ -1,7 +1,7 @@
 //! The arms of a comparison: every combination of the values to try.
 
 use nutcracker_engine::{Error, Result, ensure, limits};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::{Config, text};
 
 #[derive(Clone, Debug)]
@@ -23,11 +23,11 @@ fn values(written: &str) -> Vec<&str> {
     written.split(is_separator).map(str::trim).collect()
 }
 
-/// The arms for arguments of `--vary`, on top of `start` and its `layers`. The last key changes
+/// The arms for arguments of `--vary`, on top of `start` and its `sources`. The last key changes
 /// fastest.
 pub fn combine(
     start: &Config,
-    layers: &[Layer],
+    sources: &[Overrides],
     variations: &[String],
     seeds: usize,
 ) -> Result<Vec<Arm>> {
@@ -80,8 +80,8 @@ pub fn combine(
             let choices = [&arm.choices[..], &[(key.clone(), (*value).to_owned())]].concat();
             let chosen = choices
                 .iter()
-                .map(|(key, value)| Layer::setting(key, value, "--vary"));
-            let config = start.with(&Vec::from_iter(layers.iter().cloned().chain(chosen)))?;
+                .map(|(key, value)| Overrides::setting(key, value, "--vary"));
+            let config = start.with(&Vec::from_iter(sources.iter().cloned().chain(chosen)))?;
             Ok(Arm {
                 name,
                 choices,

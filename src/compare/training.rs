@@ -15,7 +15,7 @@ use super::course::Horizon;
 use super::folder::{Budget, Folder};
 use crate::libtorch;
 use crate::report::Reporter;
-use crate::train::resume::Opening;
+use crate::train::resume::OpenRun;
 use crate::train::{Metrics, Observer, Trainer};
 
 /// For forecasts: a game's turns, and a run's time over that of its bare searches.
@@ -75,7 +75,7 @@ impl<G: Game> Experiment<'_, G> {
     }
 
     fn first_model(&self, config: &Config) -> Result<Model> {
-        Opening {
+        OpenRun {
             folder: RunFolder(Default::default()),
             lock: None,
             plan: None,
@@ -84,7 +84,7 @@ impl<G: Game> Experiment<'_, G> {
         libtorch::describe_device(config)?;
         match self.init {
             Some(init) => init
-                .heir(self.game, &config.network, 0)
+                .child(self.game, &config.network, 0)
                 .map_err(|error| error.at("--init")),
             None => Model::untrained(self.game, &config.network, 0),
         }
@@ -194,12 +194,12 @@ impl<G: Game> Experiment<'_, G> {
         stop: &Stop,
         watcher: &dyn Watcher,
     ) -> Result<Model> {
-        let opening = Opening::for_training(place)?;
+        let open_run = OpenRun::for_training(place)?;
         let config = self.config(run);
         let mut trainer = Trainer::new(self.game, &config, &place.0)
             .threads(threads)
             .stop(stop);
-        let state = opening.plan.as_ref().map(|(plan, _)| &plan.state);
+        let state = open_run.plan.as_ref().map(|(plan, _)| &plan.state);
         if let Some(state) = state.filter(|state| !state.config.is_empty()) {
             let changes = config.changes(&state.config(&config.catalog)?);
             let changes: Vec<&str> = changes.iter().map(|change| change.0.as_str()).collect();
@@ -222,7 +222,7 @@ impl<G: Game> Experiment<'_, G> {
             }
         }
         trainer.is_time_strict = true;
-        trainer.init = self.init.filter(|_| opening.plan.is_none()).cloned();
+        trainer.init = self.init.filter(|_| open_run.plan.is_none()).cloned();
         let mut observer = (
             Relay {
                 run,
@@ -233,7 +233,7 @@ impl<G: Game> Experiment<'_, G> {
             Reporter::new(self.game, &place.0),
         );
         Ok(trainer
-            .run_with(opening, &mut ThreadPool::new(threads)?, &mut observer)?
+            .run_with(open_run, &mut ThreadPool::new(threads)?, &mut observer)?
             .model
             .0)
     }

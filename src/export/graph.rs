@@ -327,10 +327,10 @@ impl Operations for Builder<'_> {
         self.join(&sums, &self.node(Operator::Max, &[vectors]))
     }
 
-    fn cell_logits(&self, vectors: &String, asks: &String) -> String {
+    fn cell_logits(&self, vectors: &String, queries: &String) -> String {
         let input = &self.inputs[2];
-        let asks = self.node(Operator::Permute(&[1, 0, 2]), &[asks]);
-        let products = self.flatten(&self.matmul(&asks, &self.transpose(vectors)));
+        let queries = self.node(Operator::Permute(&[1, 0, 2]), &[queries]);
+        let products = self.flatten(&self.matmul(&queries, &self.transpose(vectors)));
         // The padding -1 takes a last column of zeros.
         let first = self.node(
             Operator::Select(1),

@@ -95,12 +95,12 @@ impl<G: Game> Learner<G> {
     pub fn learning_rate(&self) -> f64 {
         let own_steps = self.model.progress.steps;
         let steps = self.model.lifetime(RATE_DISCOUNT).steps;
-        let warmth = if steps > own_steps {
+        let warm_up_factor = if steps > own_steps {
             ((own_steps + 1) as f64 / self.warm_up_steps() as f64).min(1.0)
         } else {
             1.0
         };
-        warmth * self.config.learning_rate
+        warm_up_factor * self.config.learning_rate
             / (1.0 + steps as f64 / self.config.decay_steps as f64).sqrt()
     }
 

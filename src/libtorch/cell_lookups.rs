@@ -39,7 +39,7 @@ pub struct WindowUse {
 /// What the layers that LibTorch has differentiated pass back, and what they gave.
 pub struct Upstream<'a> {
     pub pooled_gradient: &'a Weights,
-    pub asks: &'a Weights,
+    pub queries: &'a Weights,
     /// The gradient at each turn's logit.
     pub slopes: &'a [f32],
 }
@@ -84,7 +84,7 @@ impl CellVectors {
     }
 
     /// Where a position's ask for a role lies among all.
-    fn ask_range(&self, role: usize, position: usize) -> std::ops::Range<usize> {
+    fn query_range(&self, role: usize, position: usize) -> std::ops::Range<usize> {
         let first = (role * self.numbers.len() / self.stride + position) * self.blocks;
         first..first + self.blocks
     }
@@ -93,10 +93,10 @@ impl CellVectors {
         &self.numbers[position * self.stride..][..self.stride]
     }
 
-    pub fn add_logits(&self, inputs: &CellInputs, asks: &Weights, logits: &mut [f32]) {
+    pub fn add_logits(&self, inputs: &CellInputs, queries: &Weights, logits: &mut [f32]) {
         for role in 0..ROLES {
             for (position, wanted) in inputs.touched_by_position(role).enumerate() {
-                let vector = &asks.blocks()[self.ask_range(role, position)];
+                let vector = &queries.blocks()[self.query_range(role, position)];
                 Level::chosen().kernel(Products {
                     out: logits,
                     vector,
@@ -107,12 +107,12 @@ impl CellVectors {
         }
     }
 
-    pub fn ask_gradients(&self, inputs: &CellInputs, slopes: &[f32]) -> Weights {
+    pub fn query_gradients(&self, inputs: &CellInputs, slopes: &[f32]) -> Weights {
         let mut gradients = Weights::zeros(ROLES * inputs.stages.len() * inputs.width);
         let all = gradients.blocks_mut();
         for role in 0..ROLES {
             for (position, wanted) in inputs.touched_by_position(role).enumerate() {
-                let out = &mut all[self.ask_range(role, position)];
+                let out = &mut all[self.query_range(role, position)];
                 Level::chosen().kernel(WeighRows {
                     out,
                     table: self.vectors(position),
@@ -139,7 +139,7 @@ impl CellVectors {
         self.gradients.resize(self.stride, Block::ZERO);
         for (position, stage) in inputs.stages.iter().enumerate() {
             for (role, wanted) in touched.iter_mut().filter_map(Iterator::next).enumerate() {
-                let vector = &from.asks.blocks()[self.ask_range(role, position)];
+                let vector = &from.queries.blocks()[self.query_range(role, position)];
                 level.kernel(SpreadVector {
                     rows: &mut self.gradients,
                     vector,

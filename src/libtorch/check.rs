@@ -89,9 +89,9 @@ fn output_difference<G: Game>(bench: &Bench<G>, device: tch::Device) -> Result<f
     let mut found = [Vec::new(), Vec::new()];
     let mut expected = [Vec::new(), Vec::new()];
     for (index, position) in positions.iter().enumerate() {
-        found[0].extend(outputs.value(index).chances());
+        found[0].extend(outputs.value(index).wdl());
         found[1].extend(&outputs.policy(index)[..batch.turn_counts[index]]);
-        expected[0].extend(native.value(position, 0).chances());
+        expected[0].extend(native.value(position, 0).wdl());
         native.policy(
             position,
             0,

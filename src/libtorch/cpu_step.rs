@@ -193,7 +193,7 @@ impl Slice {
         let Minibatch {
             inputs,
             values,
-            shares,
+            policy_target,
         } = &self.minibatch;
         let weights = tensors.with(&mut tensors.iter().map(|[weights, ..]| weights));
         let cells = inputs.cells.as_ref().zip(weights.cells.as_ref());
@@ -224,22 +224,22 @@ impl Slice {
         );
         let value_loss = network::cross_entropy(&heads.value, values);
 
-        let asks = heads
-            .asks
+        let queries = heads
+            .queries
             .as_ref()
             .map_or(Weights::zeros(0), network::numbers);
-        let mut logits = vec![0.0; shares.len()];
+        let mut logits = vec![0.0; policy_target.len()];
         inputs
             .cells
             .iter()
-            .for_each(|cells| self.cells.add_logits(cells, &asks, &mut logits));
+            .for_each(|cells| self.cells.add_logits(cells, &queries, &mut logits));
         let tables = [weights.policy_rows, weights.policy_scalars];
         let hidden = network::numbers(&heads.hidden);
         let policy = lookups::Policy::new(
             inputs,
             &hidden,
             tables,
-            shares,
+            policy_target,
             logits,
             (scale * policy_weight) as f32,
         );
@@ -254,8 +254,8 @@ impl Slice {
             outputs.reshape([-1]).dot(&Tensor::from_slice(gradient))
         };
         let mut loss = value_loss * scale + stand_in(&heads.hidden, &policy.hidden_gradient);
-        if let Some((cells, asks)) = inputs.cells.as_ref().zip(heads.asks) {
-            loss += stand_in(&asks, &self.cells.ask_gradients(cells, &policy.slopes));
+        if let Some((cells, queries)) = inputs.cells.as_ref().zip(heads.queries) {
+            loss += stand_in(&queries, &self.cells.query_gradients(cells, &policy.slopes));
         }
         let wanted: Vec<&Tensor> = leaves.iter().filter(|leaf| leaf.defined()).collect();
         let gradients = Tensor::run_backward(&[loss], &wanted, false, false);
@@ -272,7 +272,7 @@ impl Slice {
         if let Some(((cells, tables), gradients)) = cells.zip(self.gradients.cells.as_mut()) {
             let upstream = Upstream {
                 pooled_gradient: &gradients.windows,
-                asks: &asks,
+                queries: &queries,
                 slopes: &policy.slopes,
             };
             [gradients.pool, gradients.biases] = self.cells.backward(cells, tables, upstream);

@@ -75,7 +75,7 @@ impl DeviceTrainer {
         let Minibatch {
             inputs,
             values,
-            shares,
+            policy_target,
         } = &self.minibatch;
         let weights = self
             .tensors
@@ -84,8 +84,8 @@ impl DeviceTrainer {
         let logits = layers::forward(&pass, &weights);
         let mut policies = vec![0.0; logits.policy.numel()];
         pass.turn_places()
-            .zip(shares)
-            .for_each(|(place, &share)| policies[place as usize] = share);
+            .zip(policy_target)
+            .for_each(|(place, &probability)| policies[place as usize] = probability);
         let value_loss = network::cross_entropy(&logits.value, values) / adamw.batch_size as f64;
         let policy_loss =
             network::cross_entropy(&logits.policy, &policies) / adamw.batch_size as f64;

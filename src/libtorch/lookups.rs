@@ -96,13 +96,13 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// `shares` are the targets of all turns, one position after another. `turns` has what else is
+    /// `policy_target` are the targets of all turns, one position after another. `turns` has what else is
     /// added to their logits.
     pub fn new(
         batch: &InputBatch,
         hidden: &Weights,
         [rows, scalars]: [&Weights; 2],
-        shares: &[f32],
+        policy_target: &[f32],
         mut turns: Vec<f32>,
         scale: f32,
     ) -> Policy {
@@ -139,7 +139,7 @@ impl Policy {
             });
             policy.loss += f64::from(softmax_loss(
                 &mut turns[first..first + count],
-                &shares[first..],
+                &policy_target[first..],
                 scale,
             ));
             level.kernel(ProductGradients {
@@ -165,15 +165,15 @@ impl Policy {
 }
 
 /// Gives the cross-entropy, and replaces each logit by `scale` times the gradient at it.
-fn softmax_loss(logits: &mut [f32], shares: &[f32], scale: f32) -> f32 {
+fn softmax_loss(logits: &mut [f32], policy_target: &[f32], scale: f32) -> f32 {
     let highest = logits.iter().fold(
         f32::MIN,
         |highest, &logit| if logit > highest { logit } else { highest },
     );
     let mut total = 0.0;
     let mut loss = 0.0;
-    for (logit, share) in logits.iter_mut().zip(shares) {
-        loss += share * (highest - *logit);
+    for (logit, probability) in logits.iter_mut().zip(policy_target) {
+        loss += probability * (highest - *logit);
         // The floor keeps products with this chance out of the denormal range, where arithmetic is
         // very slow.
         *logit = (*logit - highest).max(-30.0).exp();
@@ -181,8 +181,8 @@ fn softmax_loss(logits: &mut [f32], shares: &[f32], scale: f32) -> f32 {
     }
     logits
         .iter_mut()
-        .zip(shares)
-        .for_each(|(logit, share)| *logit = (*logit / total - share) * scale);
+        .zip(policy_target)
+        .for_each(|(logit, probability)| *logit = (*logit / total - probability) * scale);
     loss + total.ln()
 }
 

@@ -14,7 +14,7 @@ pub struct Minibatch {
     /// For each position, the chances of a win, a draw and a loss.
     pub values: Vec<f32>,
     /// For each turn of each position, its share of the search's policy.
-    pub shares: Vec<f32>,
+    pub policy_target: Vec<f32>,
 }
 
 impl Minibatch {
@@ -22,14 +22,14 @@ impl Minibatch {
         Ok(Minibatch {
             inputs: InputBatch::new(game, model)?,
             values: Vec::new(),
-            shares: Vec::new(),
+            policy_target: Vec::new(),
         })
     }
 
     pub fn clear(&mut self) {
         self.inputs.clear();
         self.values.clear();
-        self.shares.clear();
+        self.policy_target.clear();
     }
 
     /// Adds these positions, each under a random symmetry.
@@ -48,9 +48,9 @@ impl Minibatch {
                     let symmetry = random.random_range(0..game.symmetries());
                     turns.clear();
                     let (position, value) =
-                        replay_buffer.sample(index, symmetry, &mut turns, &mut self.shares);
+                        replay_buffer.sample(index, symmetry, &mut turns, &mut self.policy_target);
                     self.inputs.push(game, &position, &turns);
-                    self.values.extend(value.chances());
+                    self.values.extend(value.wdl());
                 }
             },
         );

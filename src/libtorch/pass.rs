@@ -271,7 +271,7 @@ impl Operations for Pass<'_> {
         )
     }
 
-    fn cell_logits(&self, vectors: &Tensor, asks: &Tensor) -> Tensor {
+    fn cell_logits(&self, vectors: &Tensor, queries: &Tensor) -> Tensor {
         let inputs = self.cells();
         let places: Vec<i64> = self.turn_places().collect();
         let mut picks = Vec::new();
@@ -285,11 +285,10 @@ impl Operations for Pass<'_> {
                 targets.extend(touched.iter().map(|&(turn, _)| places[turn as usize]));
             }
         }
-        let products = vectors.matmul(&asks.permute([1, 2, 0])).view([-1]).gather(
-            0,
-            &self.list(picks, 0),
-            false,
-        );
+        let products = vectors
+            .matmul(&queries.permute([1, 2, 0]))
+            .view([-1])
+            .gather(0, &self.list(picks, 0), false);
         let columns = self.size(self.batch.most_turns()) as i64;
         let count = self.size(self.batch.positions()) as i64 * columns;
         let logits = products.new_zeros([count + 1], (products.kind(), self.device));

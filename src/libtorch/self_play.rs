@@ -5,7 +5,7 @@ use std::task::Poll;
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Architecture;
-use nutcracker_engine::search::{Oracle, Value};
+use nutcracker_engine::search::{BatchedEvaluator, Value};
 use nutcracker_selfplay::{Backend, Batches, Episode, Played, Round, Share};
 use nutcracker_store::Config;
 
@@ -32,7 +32,7 @@ struct Batcher<'a, G: Game> {
     answers: &'a mut Answers,
 }
 
-impl<G: Game> Oracle<G> for Batcher<'_, G> {
+impl<G: Game> BatchedEvaluator<G> for Batcher<'_, G> {
     fn value(&mut self, position: &G::Position, slot: usize) -> Poll<Value> {
         let Some(value) = self.answers.value.take() else {
             self.turns.clear();

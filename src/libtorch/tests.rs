@@ -44,8 +44,8 @@ fn native_and_libtorch_agree_at_every_simd_level() {
             native.level = level;
             for (index, history) in histories.iter().enumerate() {
                 let (legal, padding) = found.policy(index).split_at(batch.turn_counts[index]);
-                let expected = [&found.value(index).chances()[..], legal].concat();
-                let mut own = native.value(history.position(), 3).chances().to_vec();
+                let expected = [&found.value(index).wdl()[..], legal].concat();
+                let mut own = native.value(history.position(), 3).wdl().to_vec();
                 native.policy(history.position(), 3, &history.legal_turns(), &mut own);
                 let is_close = own
                     .iter()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nutcracker_engine::game::{Game, list_turns};
 use nutcracker_engine::{Catalog, GameList, Games, Result, Task, limits};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
@@ -47,15 +47,15 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
     let mut leads = vec![
         (
             "over itself at half of its games".to_owned(),
-            rated(|metrics| metrics.standing.progress.gain.estimate().elo),
+            rated(|metrics| metrics.rating_summary.progress.gain.estimate().elo),
         ),
         (
             "over its parent".to_owned(),
-            rated(|metrics| metrics.standing.against_parent?.estimate().elo),
+            rated(|metrics| metrics.rating_summary.against_parent?.estimate().elo),
         ),
         (
             "over the shipped model".to_owned(),
-            rated(|metrics| metrics.standing.against_shipped?.estimate().elo),
+            rated(|metrics| metrics.rating_summary.against_shipped?.estimate().elo),
         ),
     ];
     leads.retain(|(_, points)| !points.is_empty());
@@ -154,7 +154,8 @@ impl Subject {
 
     /// By the run's `config.toml`, whose game may be another program's.
     pub fn of_run(folder: &RunFolder, games: &Games<impl GameList>) -> Subject {
-        let rules = Layer::read(&folder.config()).and_then(|layer| Layer::rules(games, &[layer]));
+        let rules = Overrides::read(&folder.config())
+            .and_then(|overrides| Overrides::rules(games, &[overrides]));
         let subject = rules.and_then(|rules| games.run(&rules, Describe, ()));
         subject.unwrap_or_else(|_| Subject {
             label: "its own".to_owned(),

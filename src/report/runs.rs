@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nutcracker_engine::{Catalog, Result};
 use nutcracker_store::Config;
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use serde_json::Value;
 
@@ -105,12 +105,13 @@ pub fn body(folders: &[RunFolder], catalog: &Catalog, axis: Axis) -> Result<Stri
     });
     total("progress", |last| {
         last.rated_iteration
-            .map_or("", |_| last.standing.progress.verdict.words())
+            .map_or("", |_| last.rating_summary.progress.verdict.words())
             .to_owned()
     });
     // A run of another program's game, or without its configuration, still has charts.
-    let config =
-        |folder: &RunFolder| Config::resolve(catalog, &[Layer::read(&folder.config()).ok()?]).ok();
+    let config = |folder: &RunFolder| {
+        Config::resolve(catalog, &[Overrides::read(&folder.config()).ok()?]).ok()
+    };
     let settings: Vec<_> = folders
         .iter()
         .map(|folder| config(folder).map(|config| config.flat()))

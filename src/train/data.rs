@@ -132,7 +132,7 @@ impl<G: Game> Data<G> {
         }
         let mut native = Native::new(&self.game, model)?;
         let mut losses = Losses::default();
-        let mean_surprise = |targets: &[f32], chances: &[f32]| {
+        let cross_entropy = |targets: &[f32], chances: &[f32]| {
             let terms = targets
                 .iter()
                 .zip(chances)
@@ -141,13 +141,15 @@ impl<G: Game> Data<G> {
         };
         for &index in &self.tested {
             let mut turns = Vec::new();
-            let mut shares = Vec::new();
-            let (position, value) = self.held_out.sample(index, 0, &mut turns, &mut shares);
-            losses.value += mean_surprise(&value.chances(), &native.value(&position, 0).chances());
+            let mut policy_target = Vec::new();
+            let (position, value) = self
+                .held_out
+                .sample(index, 0, &mut turns, &mut policy_target);
+            losses.value += cross_entropy(&value.wdl(), &native.value(&position, 0).wdl());
             let mut logits = Vec::new();
             native.policy(&position, 0, &turns, &mut logits);
             math::softmax(&mut logits, 1.0);
-            losses.policy += mean_surprise(&shares, &logits);
+            losses.policy += cross_entropy(&policy_target, &logits);
         }
         Ok(Some(losses))
     }

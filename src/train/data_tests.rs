@@ -16,7 +16,7 @@ use rand::Rng;
 
 use super::Trainer;
 use super::data::Data;
-use super::resume::Opening;
+use super::resume::OpenRun;
 
 fn played<G: Game>(game: &G, config: &Config, count: u64, seed: u64) -> Vec<Experience> {
     let model = &noisy_model(game, &config.network);
@@ -63,7 +63,7 @@ fn learned<G: Game>(game: &G, config: &Config, games: &[Experience]) -> (u64, Ve
         .threads(1);
     let mut data = Data::new(game, config, games, None).unwrap();
     let summary = trainer
-        .run_with_data(Opening::for_training(&run).unwrap(), &mut data, &mut ())
+        .run_with_data(OpenRun::for_training(&run).unwrap(), &mut data, &mut ())
         .unwrap();
     (summary.model.fingerprint(), roles)
 }
@@ -88,7 +88,7 @@ fn every_stored_game_changes_the_model_unless_it_is_held_out() {
             let mut changed = games.clone();
             let first = &mut changed[number].searches[0];
             let score = if first.value().score > 0.0 { -1.0 } else { 1.0 };
-            *first = Searched::new(Value { score, draw: 0.0 }, first.clone().shares());
+            *first = Searched::new(Value { score, draw: 0.0 }, first.clone().policy_target());
             let is_same = learned(&game, &config, &changed).0 == weights;
             assert_eq!(is_same, role == Role::HeldOut, "game {number} of {count}");
             held_out += u32::from(is_same);

@@ -10,7 +10,7 @@ use nutcracker_selfplay::replay::Experience;
 use nutcracker_store::{files, text};
 use serde::{Deserialize, Serialize};
 
-use super::standing::Standing;
+use super::rating_summary::RatingSummary;
 
 /// What one worker sent during an iteration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ pub struct Metrics {
     pub rated_iteration: Option<u64>,
     pub best_iteration: u64,
     #[serde(flatten)]
-    pub standing: Standing,
+    pub rating_summary: RatingSummary,
     /// With gating, the checkpoint that plays.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub playing_iteration: Option<u64>,

@@ -7,11 +7,11 @@ pub(crate) mod metrics;
 mod observer;
 mod passes;
 pub(crate) mod rating;
+pub(crate) mod rating_summary;
 pub(crate) mod resume;
 mod retention;
 mod run;
 pub(crate) mod source;
-pub(crate) mod standing;
 pub(crate) mod state;
 pub(crate) mod succession;
 #[cfg(all(test, feature = "torch"))]

@@ -69,11 +69,11 @@ impl Lesson {
     pub fn shuffled(self, importance: impl Fn(usize) -> f32, random: &mut Random) -> Vec<u32> {
         let mut positions = Vec::new();
         for (indices, share) in self.stretches {
-            let mut owed: f64 = random.random();
+            let mut remainder: f64 = random.random();
             for index in indices {
-                owed += share * f64::from(importance(index as usize));
-                if owed >= 1.0 {
-                    owed -= 1.0;
+                remainder += share * f64::from(importance(index as usize));
+                if remainder >= 1.0 {
+                    remainder -= 1.0;
                     positions.push(index as u32);
                 }
             }

@@ -13,8 +13,8 @@ use nutcracker_store::Config;
 use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
+use super::rating_summary::{Circumstances, Evidence, Lead, RatingSummary, Verdict, Yardstick};
 use super::retention;
-use super::standing::{Circumstances, Evidence, Lead, Standing, Verdict, Yardstick};
 
 /// Beside the landmarks, every so many iterations are rated.
 const INTERVAL: u64 = 16;
@@ -199,13 +199,13 @@ impl Ratings {
             .collect()
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn rating_summary(&self) -> RatingSummary {
         if self.is_outdated {
-            return Standing::default();
+            return RatingSummary::default();
         }
         let games_at = |iteration: Option<u64>| self.games.get(&iteration?).copied();
         let ages = games_at(Some(self.best)).zip(games_at(self.newest()));
-        self.evidence.standing(Circumstances {
+        self.evidence.rating_summary(Circumstances {
             last_verdict: self.verdict,
             is_mostly_inherited: self.is_mostly_inherited,
             behind_best: self.newest_behind(self.best),
@@ -343,7 +343,7 @@ impl Ratings {
             .unwrap_or(model.progress.iteration);
         self.displaced = None;
         self.is_outdated = false;
-        self.verdict = self.standing().progress.verdict;
+        self.verdict = self.rating_summary().progress.verdict;
         Ok(Some(cost))
     }
 
@@ -533,14 +533,14 @@ mod tests {
         let mut parent = noisy_model(&game, &config.network);
         parent.progress.games = 1000;
         let verdict = |games: u64| {
-            let mut model = parent.heir(&game, &config.network, 0).unwrap();
+            let mut model = parent.child(&game, &config.network, 0).unwrap();
             model.progress.games = games;
             let mut ratings = Ratings::default();
             ratings
                 .evidence
                 .add(games, Yardstick::HalfAge, Pairs([60, 220, 440, 220, 60]));
             ratings.enter(&model);
-            ratings.standing().progress.verdict
+            ratings.rating_summary().progress.verdict
         };
         assert_eq!(
             [999, 1000].map(verdict),

@@ -282,7 +282,7 @@ impl<'a, G: Game> Run<'a, G> {
         self.count(&games);
         // Random draws take over what passes through stored games have left undone.
         self.state.passes = Passes::default();
-        self.state.owed += config.training.reuse * self.replay_buffer.add(&games)?;
+        self.state.pending_samples += config.training.reuse * self.replay_buffer.add(&games)?;
         self.replay_buffer
             .keep_newest(ReplayBuffer::<G>::size_after(
                 config,
@@ -295,14 +295,15 @@ impl<'a, G: Game> Run<'a, G> {
         Ok(())
     }
 
-    fn owed_steps(&mut self, least: u64) -> u64 {
+    fn pending_steps(&mut self, least: u64) -> u64 {
         let batch_size = self.learner.config.batch_size as f64;
         let steps = if self.replay_buffer.positions() == 0 {
             0
         } else {
-            ((self.state.owed / batch_size) as u64).max(least)
+            ((self.state.pending_samples / batch_size) as u64).max(least)
         };
-        self.state.owed = (self.state.owed - steps as f64 * batch_size).max(0.0);
+        self.state.pending_samples =
+            (self.state.pending_samples - steps as f64 * batch_size).max(0.0);
         steps
     }
 
@@ -310,7 +311,7 @@ impl<'a, G: Game> Run<'a, G> {
     fn learn(&mut self, least_steps: u64, metrics: &mut Metrics) -> Result<()> {
         self.grow_if_due()?;
         let started = Instant::now();
-        let steps = self.owed_steps(least_steps);
+        let steps = self.pending_steps(least_steps);
         for _ in (0..steps).take_while(|_| !self.stop.is_requested()) {
             let Losses { policy, value } =
                 self.learner.step(&self.replay_buffer, self.pool.spare())?;

@@ -8,7 +8,7 @@ use std::path::Path;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::network::Progress;
 use nutcracker_engine::{Catalog, Error, Result};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::sealed::Format;
 use nutcracker_store::{Config, files};
 use serde::{Deserialize, Serialize};
@@ -34,7 +34,8 @@ pub struct State {
     pub progress: Progress,
     pub seconds: f64,
     /// Samples that are due to be learned from.
-    pub owed: f64,
+    #[serde(rename = "owed")]
+    pub pending_samples: f64,
     /// Since version 3: how far it has come in the stored games that it was last given, and in
     /// learning from them.
     pub bookmark: Option<Bookmark>,
@@ -171,7 +172,7 @@ impl State {
             elo_high: rating.and_then(|rating| rating.1.high),
             rated_iteration: rating.map(|rating| rating.0),
             best_iteration: self.ratings.best,
-            standing: self.ratings.standing(),
+            rating_summary: self.ratings.rating_summary(),
             playing_iteration: self.champion,
             ..metrics
         };
@@ -185,7 +186,7 @@ impl State {
             true => Ok(Config::defaults(catalog)),
             false => Config::stored(
                 catalog,
-                Layer::parse(&self.config, "the stored configuration")?,
+                Overrides::parse(&self.config, "the stored configuration")?,
             ),
         }
     }

@@ -10,7 +10,7 @@ use nutcracker_store::{Config, text};
 
 use super::Observer;
 use super::data::Data;
-use super::resume::Opening;
+use super::resume::OpenRun;
 use super::run::{Run, Setup};
 use super::source::GameSource;
 use crate::libtorch;
@@ -109,28 +109,28 @@ impl<G: Game> Trainer<G> {
         }
         // The commands check a game of one's own before they train it.
         check_quickly(&self.game)?;
-        let opening = Opening::for_training(&RunFolder(self.folder.clone()))?;
-        self.run_with(opening, &mut ThreadPool::new(self.threads)?, &mut Notices)
+        let open_run = OpenRun::for_training(&RunFolder(self.folder.clone()))?;
+        self.run_with(open_run, &mut ThreadPool::new(self.threads)?, &mut Notices)
     }
 
     pub(crate) fn run_with(
         &self,
-        opening: Opening,
+        open_run: OpenRun,
         source: &mut dyn GameSource<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        self.run_on(opening, source, None, observer)
+        self.run_on(open_run, source, None, observer)
     }
 
     /// With stored games in the place of self-play.
     pub(crate) fn run_with_data(
         &self,
-        opening: Opening,
+        open_run: OpenRun,
         data: &mut Data<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
         self.run_on(
-            opening,
+            open_run,
             &mut ThreadPool::new(self.threads)?,
             Some(data),
             observer,
@@ -139,7 +139,7 @@ impl<G: Game> Trainer<G> {
 
     fn run_on(
         &self,
-        opening: Opening,
+        open_run: OpenRun,
         source: &mut dyn GameSource<G>,
         data: Option<&mut Data<G>>,
         observer: &mut dyn Observer,
@@ -154,14 +154,14 @@ impl<G: Game> Trainer<G> {
         let setup = Setup {
             game,
             config,
-            folder: opening.folder.clone(),
+            folder: open_run.folder.clone(),
             threads: self.threads,
             stop,
             deadline,
         };
         libtorch::guarded(|| {
             libtorch::describe_device(config)?;
-            let resumed = opening.act(game, config, self.init.as_ref(), observer)?;
+            let resumed = open_run.act(game, config, self.init.as_ref(), observer)?;
             let run = Run::new(&setup, resumed, source, observer)?;
             let iterations = self.iterations.unwrap_or(u64::MAX);
             let model = match data {

@@ -4,7 +4,7 @@
 use nutcracker_arena::Estimate;
 
 use super::Metrics;
-use super::standing::{Lead, Standing, Trend, Verdict};
+use super::rating_summary::{Lead, RatingSummary, Trend, Verdict};
 
 const REMEDY: &str = "Undo the last change of its settings, or lower training.learning_rate. \
                       A new run with --init RUN@best goes on from its best model.";
@@ -96,12 +96,12 @@ impl Metrics {
 
     /// One model may stand for several, and its match is told of once.
     fn leads(&self) -> Vec<(&'static str, Lead)> {
-        let Standing {
+        let RatingSummary {
             against_parent,
             against_shipped,
             behind_best,
             ..
-        } = self.standing;
+        } = self.rating_summary;
         let is_parent_shipped = against_parent == against_shipped;
         let is_parent_best =
             self.best_iteration == 0 && against_parent.is_some_and(|lead| lead.is_below(0.0));
@@ -134,7 +134,7 @@ impl Metrics {
         let Some(rated) = self.rated_iteration else {
             return Vec::new();
         };
-        let trend = self.standing.progress;
+        let trend = self.rating_summary.progress;
         let mut phrases = vec![match trend.figure() {
             Some(gain) => format!("{}: {gain} in the last doubling", trend.verdict.words()),
             None if trend.verdict == Verdict::Unknown => {
@@ -164,14 +164,14 @@ impl Metrics {
             Some(rated) => format!("At iteration {rated} it was"),
             None => "It is".to_owned(),
         };
-        let mut sentences = vec![self.standing.progress.sentence()];
+        let mut sentences = vec![self.rating_summary.progress.sentence()];
         for (name, lead) in self.leads() {
             let figure = figure(lead)
                 .map(|figure| format!(": {figure}"))
                 .unwrap_or_default();
             sentences.push(format!("{subject} {} {name}{figure}.", comparison(lead)));
         }
-        if self.standing.progress.verdict == Verdict::Declining {
+        if self.rating_summary.progress.verdict == Verdict::Declining {
             sentences.push(REMEDY.to_owned());
         }
         sentences
@@ -182,7 +182,7 @@ impl Metrics {
 mod tests {
     use nutcracker_arena::Pairs;
 
-    use super::super::standing::{Circumstances, Evidence, Yardstick};
+    use super::super::rating_summary::{Circumstances, Evidence, Yardstick};
     use super::*;
 
     fn rated(yardsticks: &[Yardstick], pairs: Pairs) -> Metrics {
@@ -191,11 +191,11 @@ mod tests {
             .iter()
             .for_each(|&yardstick| evidence.add(100, yardstick, pairs));
         let Estimate { elo, low, high } = pairs.elo();
-        let standing = evidence.standing(Circumstances::default());
+        let rating_summary = evidence.rating_summary(Circumstances::default());
         Metrics {
             iteration: 2,
             rated_iteration: Some(2),
-            standing,
+            rating_summary,
             elo,
             elo_low: low,
             elo_high: high,
@@ -214,7 +214,7 @@ mod tests {
                 !words.contains("inf") && !words.contains("unbounded"),
                 "{words}"
             );
-            let is_unknown = metrics.standing.progress.verdict == Verdict::Unknown;
+            let is_unknown = metrics.rating_summary.progress.verdict == Verdict::Unknown;
             assert!(
                 words.contains("too early") == is_unknown
                     && !(is_unknown && words.contains("gained")),

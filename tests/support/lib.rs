@@ -61,8 +61,8 @@ pub fn nutcrackers(settings: &str) -> Nutcrackers {
 #[cfg(feature = "store")]
 pub fn setup(settings: &str) -> (Nutcrackers, nutcracker_store::Config) {
     let words: Vec<String> = settings.split_whitespace().map(str::to_owned).collect();
-    let layer = nutcracker_store::config::Layer::assignments(&words).unwrap();
-    let config = nutcracker_store::Config::resolve(&catalog(), &[layer]).unwrap();
+    let overrides = nutcracker_store::config::Overrides::assignments(&words).unwrap();
+    let config = nutcracker_store::Config::resolve(&catalog(), &[overrides]).unwrap();
     (Nutcrackers::from_rules(&config.rules).unwrap(), config)
 }
 

@@ -6,7 +6,7 @@ use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{self, History, RuleTable};
 use nutcracker_engine::network::padded::{self, Input};
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, Stop, Task};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::text;
 use serde_json::Value;
 
@@ -19,7 +19,7 @@ impl Game {
     /// `rules` is what `--rules` takes, and each of `settings` is a `KEY=VALUE` of the table
     /// `[rules]`.
     pub fn new(games: &Games<impl GameList>, rules: &str, settings: &[String]) -> Result<Game> {
-        let mut layers = vec![Layer::of_rules(rules, "", games)?];
+        let mut sources = vec![Overrides::of_rules(rules, "", games)?];
         for setting in settings {
             let unclear = || {
                 Error::input(format!(
@@ -28,9 +28,9 @@ impl Game {
                 ))
             };
             let (key, value) = setting.split_once('=').ok_or_else(unclear)?;
-            layers.push(Layer::setting(&format!("rules.{key}"), value, ""));
+            sources.push(Overrides::setting(&format!("rules.{key}"), value, ""));
         }
-        Game::under(games, &Layer::rules(games, &layers)?)
+        Game::under(games, &Overrides::rules(games, &sources)?)
     }
 
     pub(super) fn under(games: &Games<impl GameList>, rules: &RuleTable) -> Result<Game> {

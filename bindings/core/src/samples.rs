@@ -12,7 +12,7 @@ use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, Task, en
 use nutcracker_selfplay::replay::{
     Experience, GameReader, ReplayBuffer, Shard, Spool, files_of, rules_in,
 };
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files};
 use rand::Rng;
@@ -76,7 +76,7 @@ impl Samples {
         let catalog = &games.with_default(rules.clone());
         let run = run_of(path);
         let config = match &run {
-            Some(run) => Config::stored(catalog, Layer::read(&run.config())?)?,
+            Some(run) => Config::stored(catalog, Overrides::read(&run.config())?)?,
             None => Config::defaults(catalog),
         };
         let model = match model {
@@ -250,19 +250,19 @@ impl<G: Game> Positions<G> {
             .random
             .as_mut()
             .map_or(0, |random| random.random_range(0..game.symmetries()));
-        let mut shares = Vec::new();
-        let (position, value) = self
-            .buffer
-            .sample(index, symmetry, &mut Vec::new(), &mut shares);
-        shares.resize(game.most_turns(), 0.0);
+        let mut policy_target = Vec::new();
+        let (position, value) =
+            self.buffer
+                .sample(index, symmetry, &mut Vec::new(), &mut policy_target);
+        policy_target.resize(game.most_turns(), 0.0);
         let inputs = padded::inputs_by(&self.layout, game, &self.model, &position);
         let inputs = inputs
             .into_iter()
             .filter(|input| input.name != "planes")
             .chain([padded::planes(game, &position)]);
         let targets = [
-            Tensor::of_floats("wdl", &[3], value.chances()),
-            Tensor::of_floats("policy", &[shares.len()], shares),
+            Tensor::of_floats("wdl", &[3], value.wdl()),
+            Tensor::of_floats("policy", &[policy_target.len()], policy_target),
             Tensor::of_floats("weight", &[], [self.buffer.importance(index)]),
         ];
         inputs.map(Tensor::from).chain(targets).collect()

@@ -10,7 +10,7 @@ use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Model, Result, ensure, limits};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
@@ -63,14 +63,16 @@ pub struct RulesFlag {
 }
 
 impl RulesFlag {
-    pub fn layer(&self, catalog: &Catalog) -> Result<Layer> {
-        self.rules.as_deref().map_or(Ok(Layer::default()), |rules| {
-            Layer::of_rules(rules, "--rules", catalog)
-        })
+    pub fn overrides(&self, catalog: &Catalog) -> Result<Overrides> {
+        self.rules
+            .as_deref()
+            .map_or(Ok(Overrides::default()), |rules| {
+                Overrides::of_rules(rules, "--rules", catalog)
+            })
     }
 
     pub fn table(&self, catalog: &Catalog) -> Result<RuleTable> {
-        Layer::rules(catalog, &[self.layer(catalog)?])
+        Overrides::rules(catalog, &[self.overrides(catalog)?])
     }
 
     /// Loads the players, and finds the one game that they and `--rules` agree on.
@@ -105,8 +107,8 @@ impl RulesFlag {
             .map(|(spec, model)| spec.entrant(model, &rules, catalog, limit));
         let mut entrants: Vec<Entrant> = entrants.collect::<Result<_>>()?;
         for entrant in &mut entrants {
-            if let Kind::Perfect(oracle) = &mut entrant.kind {
-                oracle.solver = solving::watched(oracle.solver.clone());
+            if let Kind::Perfect(shared) = &mut entrant.kind {
+                shared.solver = solving::watched(shared.solver.clone());
             }
         }
         Ok((catalog.complete(&rules)?, entrants))

@@ -5,7 +5,7 @@ use nutcracker_engine::{Catalog, Result};
 use nutcracker_selfplay::Round;
 use nutcracker_selfplay::replay::Experience;
 use nutcracker_store::Config;
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::sealed::Format;
 use serde::{Deserialize, Serialize};
 
@@ -50,7 +50,7 @@ impl Assignment {
     }
 
     pub fn config(&self, catalog: &Catalog) -> Result<Config> {
-        let stored = Layer::parse(&self.config, "the trainer's configuration")?;
+        let stored = Overrides::parse(&self.config, "the trainer's configuration")?;
         Config::stored(
             &catalog.with_default(RuleTable::from_json(&self.rules)?),
             stored,

@@ -4,7 +4,7 @@ use std::task::{Poll, ready};
 
 use nutcracker_engine::game::{Game, History, Outcome};
 use nutcracker_engine::random::{self, Random};
-use nutcracker_engine::search::{Decision, Oracle, RootSearch};
+use nutcracker_engine::search::{BatchedEvaluator, Decision, RootSearch};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -73,9 +73,9 @@ impl<G: Game> Episode<G> {
 
     /// Plays on until the game is over, or the oracle puts a question off.
     #[inline(always)]
-    pub fn play(&mut self, oracle: &mut impl Oracle<G>) -> Poll<Experience> {
+    pub fn play(&mut self, evaluator: &mut impl BatchedEvaluator<G>) -> Poll<Experience> {
         while self.history.ending().is_none() && !self.has_resigned {
-            let decision = ready!(self.search.run(&self.history, &mut self.random, oracle));
+            let decision = ready!(self.search.run(&self.history, &mut self.random, evaluator));
             self.follow(decision);
         }
         Poll::Ready(self.finish())
@@ -97,7 +97,7 @@ impl<G: Game> Episode<G> {
             value,
             policy
                 .iter()
-                .map(|&(turn, share)| (game.encode_turn(turn), share)),
+                .map(|&(turn, probability)| (game.encode_turn(turn), probability)),
         );
         let opponent_agrees = self
             .searches

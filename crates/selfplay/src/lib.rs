@@ -14,7 +14,7 @@ use std::task::Poll;
 pub use episode::Episode;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Architecture, Native};
-use nutcracker_engine::search::{AtOnce, Evaluator, Oracle, Value};
+use nutcracker_engine::search::{AtOnce, BatchedEvaluator, Evaluator, Value};
 use nutcracker_engine::{Result, Stop, limits};
 use nutcracker_store::config::Config;
 use nutcracker_store::pool::Pool;
@@ -57,7 +57,7 @@ struct UntilStop<'a, G: Game> {
     until_look: u32,
 }
 
-impl<G: Game> Oracle<G> for UntilStop<'_, G> {
+impl<G: Game> BatchedEvaluator<G> for UntilStop<'_, G> {
     #[inline(always)]
     fn value(&mut self, position: &G::Position, slot: usize) -> Poll<Value> {
         if self.until_look == 0 {
@@ -88,7 +88,7 @@ pub fn play_natively<G: Game>(round: &Round<G>, share: Share) -> Result<Played> 
     } else {
         1
     };
-    let mut oracle = UntilStop {
+    let mut evaluator = UntilStop {
         native: Native::new(round.game, round.model)?,
         stop: round.stop,
         stride,
@@ -105,7 +105,7 @@ pub fn play_natively<G: Game>(round: &Round<G>, share: Share) -> Result<Played> 
             });
         }
         episode.begin(round, number);
-        match episode.play(&mut oracle) {
+        match episode.play(&mut evaluator) {
             Poll::Ready(experience) => games.push((number, experience)),
             Poll::Pending => {
                 return Ok(Played {

@@ -46,22 +46,22 @@ fn turns_and_their_targets_map_together_under_every_symmetry() {
     assert_eq!((replay_buffer.positions(), game.symmetries()), (300, 8));
     for index in 0..replay_buffer.positions() {
         let mut turns = Vec::new();
-        let mut shares = Vec::new();
-        let (position, value) = replay_buffer.sample(index, 0, &mut turns, &mut shares);
-        assert!((shares.iter().sum::<f32>() - 1.0).abs() < 1e-4);
+        let mut policy_target = Vec::new();
+        let (position, value) = replay_buffer.sample(index, 0, &mut turns, &mut policy_target);
+        assert!((policy_target.iter().sum::<f32>() - 1.0).abs() < 1e-4);
         for symmetry in 1..game.symmetries() {
             let mut mapped_turns = Vec::new();
-            let mut mapped_shares = Vec::new();
+            let mut mapped_target = Vec::new();
             assert_eq!(
-                replay_buffer.sample(index, symmetry, &mut mapped_turns, &mut mapped_shares),
+                replay_buffer.sample(index, symmetry, &mut mapped_turns, &mut mapped_target),
                 (game.map_position(&position, symmetry), value)
             );
-            for (&turn, share) in turns.iter().zip(&shares) {
+            for (&turn, probability) in turns.iter().zip(&policy_target) {
                 let place = mapped_turns
                     .iter()
                     .position(|&mapped| mapped == game.map_turn(turn, symmetry))
                     .unwrap();
-                assert_eq!(mapped_shares[place], *share);
+                assert_eq!(mapped_target[place], *probability);
             }
         }
     }
@@ -120,7 +120,7 @@ fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
         let draw = if index == 0 { 0.0 } else { 1.0 };
         *searched = Searched::new(
             nutcracker_engine::search::Value { score: 0.0, draw },
-            searched.clone().shares(),
+            searched.clone().policy_target(),
         );
     }
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
@@ -130,6 +130,9 @@ fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
         "{weight}"
     );
     let drawn = replay_buffer.draw(20_000, &mut nutcracker_engine::random::stream("test", &[]));
-    let share = drawn.iter().filter(|&&index| index < 2).count() as f64 / 20_000.0;
-    assert!((share - 2.0 / weight).abs() < 0.015, "{share} of {weight}");
+    let probability = drawn.iter().filter(|&&index| index < 2).count() as f64 / 20_000.0;
+    assert!(
+        (probability - 2.0 / weight).abs() < 0.015,
+        "{probability} of {weight}"
+    );
 }

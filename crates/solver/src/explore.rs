@@ -97,11 +97,11 @@ pub fn explore<G: Game>(
     while !waiting.is_empty() {
         let count = explorer.count.load(Ordering::Relaxed) as usize;
         solver.progress("listed", done, expected.max(count))?;
-        let room = solver.bytes() as f64
+        let free_bytes = solver.bytes() as f64
             - bytes::<G>(count as f64, turn_count as f64, waiting.len() as f64);
         // Even if every turn of the batch leads to a new position, the memory must do.
         let branching = positions.game.most_turns() as f64;
-        let affordable = (room / bytes::<G>(branching, branching, branching))
+        let affordable = (free_bytes / bytes::<G>(branching, branching, branching))
             .min(f64::from(RESETS - count as u32) / branching);
         if affordable < 1.0 {
             return Ok(None);

@@ -23,7 +23,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, ErrorKind, Result, Stop, limits};
 use nutcracker_store::files;
 use nutcracker_store::program::ENGINE;
-pub use perfect::{Oracle, Perfect};
+pub use perfect::{Perfect, SharedSolver};
 use positions::Positions;
 pub use sample::{Solved, sample};
 pub use solution::Solution;

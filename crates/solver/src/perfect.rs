@@ -14,18 +14,18 @@ type Known = (RuleTable, Arc<Solution>);
 
 /// A solver, with its last solution. Clones share that, so that the games of a match need only one.
 #[derive(Clone, Default)]
-pub struct Oracle {
+pub struct SharedSolver {
     pub solver: Solver,
     last: Arc<Mutex<Option<Known>>>,
 }
 
-impl fmt::Debug for Oracle {
+impl fmt::Debug for SharedSolver {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("Oracle")
+        f.write_str("SharedSolver")
     }
 }
 
-impl Oracle {
+impl SharedSolver {
     /// One that holds `position`.
     pub fn solution<G: Game>(&self, game: &G, position: &G::Position) -> Result<Arc<Solution>> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
@@ -47,16 +47,16 @@ impl Oracle {
 
 /// Among equally good turns it picks by its seed.
 pub struct Perfect {
-    oracle: Oracle,
+    solver: SharedSolver,
     solution: Arc<Solution>,
     seed: u64,
 }
 
 impl Perfect {
-    pub fn new<G: Game>(game: &G, oracle: &Oracle) -> Result<Perfect> {
+    pub fn new<G: Game>(game: &G, solver: &SharedSolver) -> Result<Perfect> {
         Ok(Perfect {
-            oracle: oracle.clone(),
-            solution: oracle.solution(game, &game.start())?,
+            solver: solver.clone(),
+            solution: solver.solution(game, &game.start())?,
             seed: 0,
         })
     }
@@ -83,7 +83,7 @@ impl<G: Game> Player<G> for Perfect {
                 detail: format!("cannot solve the position: {error}"),
             };
             self.solution = self
-                .oracle
+                .solver
                 .solution(game, history.position())
                 .map_err(failed)?;
         }

@@ -12,7 +12,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::*;
-use crate::Oracle;
+use crate::SharedSolver;
 
 type Position = <Nutcrackers as Game>::Position;
 
@@ -144,9 +144,9 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
         let game = nutcrackers(&format!(
             "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 {limits}"
         ));
-        let mut oracle = Oracle::default();
-        oracle.solver = solver(2);
-        let mut player = Perfect::new(&game, &oracle).unwrap();
+        let mut shared = SharedSolver::default();
+        shared.solver = solver(2);
+        let mut player = Perfect::new(&game, &shared).unwrap();
         let mut wins = 0;
         for seed in 0..100 {
             let mut random = random::stream("opponent", &[seed]);

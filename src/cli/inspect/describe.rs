@@ -7,7 +7,7 @@ use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::network::Layout;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, limits};
 use nutcracker_selfplay::replay::{LearnedGames, Shard};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::{CHECKPOINTS, Pick, RunFolder, STATES};
 use nutcracker_store::{Config, files, models};
 use serde_json::{Value, json};
@@ -115,7 +115,7 @@ fn shard(path: &Path, games: &Games<impl GameList>) -> Result<Value> {
 }
 
 fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
-    let config = Config::resolve(catalog, &[Layer::read(path)?])?;
+    let config = Config::resolve(catalog, &[Overrides::read(path)?])?;
     config.check()?;
     Ok(json!({ "kind": "configuration", "rules": catalog.to_record(&config.rules) }))
 }
@@ -123,10 +123,10 @@ fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
 pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
     let own = verdict.state.clone().unwrap_or_default();
     let mut fields = state("run", &own, catalog);
-    if let (Some(fields), Value::Object(standing)) =
-        (fields.as_object_mut(), json!(own.totals().standing))
+    if let (Some(fields), Value::Object(rating_summary)) =
+        (fields.as_object_mut(), json!(own.totals().rating_summary))
     {
-        fields.extend(standing);
+        fields.extend(rating_summary);
     }
     fields["rated_iteration"] = own.totals().rated_iteration.into();
     fields["checkpoints"] = json!(folder.iterations(CHECKPOINTS));
@@ -151,11 +151,11 @@ pub fn in_words(fields: &mut Value, verdict: &Verdict) {
         .as_ref()
         .map(State::totals)
         .unwrap_or_default();
-    let standing = last.standing;
+    let rating_summary = last.rating_summary;
     fields
         .as_object_mut()
         .into_iter()
-        .for_each(|fields| fields.retain(|key, _| json!(standing).get(key).is_none()));
+        .for_each(|fields| fields.retain(|key, _| json!(rating_summary).get(key).is_none()));
     fields["progress"] = last.standing_in_sentences().join(" ").into();
     fields["resume"] = resume_in_words(verdict).into();
 }

@@ -7,16 +7,16 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Progress;
 use nutcracker_engine::{Result, ensure};
 use nutcracker_selfplay::replay::{GameReader, LearnedGames, Role, StoredGames};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::{Config, files, text};
 
 use crate::train::data::Data;
-use crate::train::resume::Opening;
+use crate::train::resume::OpenRun;
 use crate::train::{Observer, Trainer};
 
 /// Refuses the settings that need self-play, and names the keys of `--set` that only self-play
 /// reads.
-pub fn check_settings(config: &Config, assignments: &Layer) -> Result<()> {
+pub fn check_settings(config: &Config, assignments: &Overrides) -> Result<()> {
     ensure!(
         !config.evaluation.gating,
         "--data plays no games, so evaluation.gating must be off"
@@ -43,24 +43,24 @@ impl<G: Game> Study<G> {
     /// A trainer without an end gets that of the new games.
     pub fn prepare(
         files: Vec<PathBuf>,
-        opening: &Opening,
+        open_run: &OpenRun,
         trainer: &mut Trainer<G>,
     ) -> Result<Study<G>> {
         let Trainer { game, config, .. } = &*trainer;
-        opening.check(game, config)?;
-        let progress = opening
+        open_run.check(game, config)?;
+        let progress = open_run
             .plan
             .as_ref()
             .map(|(_, model)| model.progress)
             .unwrap_or_default();
-        let bookmark = opening
+        let bookmark = open_run
             .plan
             .as_ref()
             .and_then(|(plan, _)| plan.state.bookmark);
-        let learned = LearnedGames::read(&opening.folder.learned(), progress.stored_games)?;
+        let learned = LearnedGames::read(&open_run.folder.learned(), progress.stored_games)?;
         let unknown = learned.unknown;
         // The system's temporary folder may lie in memory, so the games wait on the run's disk.
-        let place = files::resolve(&opening.folder.0);
+        let place = files::resolve(&open_run.folder.0);
         let disk = place
             .ancestors()
             .find(|folder| folder.is_dir())
@@ -100,11 +100,11 @@ impl<G: Game> Study<G> {
     pub fn run(
         mut self,
         trainer: &Trainer<G>,
-        opening: Opening,
+        open_run: OpenRun,
         mut observer: impl Observer,
     ) -> Result<()> {
         let new_games = self.data.new_games();
-        let summary = trainer.run_with_data(opening, &mut self.data, &mut observer)?;
+        let summary = trainer.run_with_data(open_run, &mut self.data, &mut observer)?;
         let left = new_games.saturating_sub(summary.games - self.progress.games);
         if left > 0 {
             observer.notice(&format!(

@@ -11,7 +11,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
 use nutcracker_selfplay::ThreadPool;
 use nutcracker_selfplay::replay::{files_of, rules_in};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
@@ -20,7 +20,7 @@ use super::init::Init;
 use crate::cluster::Intake;
 use crate::report::Reporter;
 use crate::train::Trainer;
-use crate::train::resume::Opening;
+use crate::train::resume::OpenRun;
 
 /// Train a player by self-play. The same command again resumes.
 #[derive(clap::Args)]
@@ -61,7 +61,7 @@ pub struct Args {
 
 /// What the flags and the run folder come to.
 struct Start {
-    opening: Opening,
+    open_run: OpenRun,
     config: Config,
     /// For a new run.
     parent: Option<Model>,
@@ -94,7 +94,7 @@ impl Args {
     fn settle(&self, catalog: &Catalog) -> Result<Start> {
         let data_files = files_of(&self.data).map_err(|error| error.at("--data"))?;
         let catalog = &catalog.with_default(rules_in(&data_files, catalog));
-        let layers = self.config.layers(catalog)?;
+        let sources = self.config.sources(catalog)?;
         let init = Init::of(self.init.as_deref(), &self.config, catalog)?;
         let folder = self.folder(init.as_ref(), catalog)?;
         for path in &self.data {
@@ -104,24 +104,24 @@ impl Args {
                 path.display()
             );
         }
-        let opening = Opening::for_training(&folder)?;
-        let parent = match (&init, &opening.plan) {
+        let open_run = OpenRun::for_training(&folder)?;
+        let parent = match (&init, &open_run.plan) {
             (Some(init), Some(_)) => {
-                init.expect_to_have_begun(&opening)?;
+                init.expect_to_have_begun(&open_run)?;
                 output::note("--init is skipped, as the run has begun from its parent");
                 None
             }
             _ => init.as_ref().map(Init::model).transpose()?,
         };
-        let config = match opening.stored_config(catalog)? {
-            Some(stored) => stored.with(&layers)?,
+        let config = match open_run.stored_config(catalog)? {
+            Some(stored) => stored.with(&sources)?,
             None => {
                 let first = parent
                     .as_ref()
-                    .or(opening.plan.as_ref().map(|(_, model)| model));
+                    .or(open_run.plan.as_ref().map(|(_, model)| model));
                 self.new_config(
                     &self.config.starting_point(first, catalog)?,
-                    &layers,
+                    &sources,
                     self.threads(),
                 )?
             }
@@ -131,7 +131,7 @@ impl Args {
             data::check_settings(&config, &self.config.assignments()?)?;
         }
         Ok(Start {
-            opening,
+            open_run,
             config,
             parent,
             data_files,
@@ -153,7 +153,7 @@ impl Args {
     }
 
     /// The flags on top of what suits this machine.
-    fn new_config(&self, usual: &Config, layers: &[Layer], threads: usize) -> Result<Config> {
+    fn new_config(&self, usual: &Config, sources: &[Overrides], threads: usize) -> Result<Config> {
         let mut config = usual
             .clone()
             .for_threads(if self.data.is_empty() { threads } else { 1 });
@@ -162,8 +162,8 @@ impl Args {
             // its work.
             config.evaluation.share /= 4.0;
         }
-        let config = config.with(layers)?;
-        let usual = usual.with(layers)?;
+        let config = config.with(sources)?;
+        let usual = usual.with(sources)?;
         if config.self_play.games != usual.self_play.games {
             let games = config.self_play.games;
             output::note(format!(
@@ -197,12 +197,12 @@ impl Task<(Start, LastSaved)> for &Args {
 
     fn run_on<G: Game>(self, game: &G, (start, last_saved): (Start, LastSaved)) -> Result<()> {
         let Start {
-            opening,
+            open_run,
             config,
             parent,
             data_files,
         } = start;
-        let folder = &opening.folder.0.clone();
+        let folder = &open_run.folder.0.clone();
         let mut trainer = Trainer {
             iterations: self.iterations,
             time: self.minutes,
@@ -214,7 +214,7 @@ impl Task<(Start, LastSaved)> for &Args {
                 .stop(&signals::interruption())
         };
         let study = (!data_files.is_empty())
-            .then(|| Study::prepare(data_files, &opening, &mut trainer))
+            .then(|| Study::prepare(data_files, &open_run, &mut trainer))
             .transpose()?;
         let ends = Ends {
             time: trainer.time,
@@ -227,13 +227,13 @@ impl Task<(Start, LastSaved)> for &Args {
             (Some(url), _) => {
                 let mut intake = Intake::connect(url, &self.name(folder), &trainer, notifier)?;
                 trainer
-                    .run_with(opening, &mut intake, &mut observer)
+                    .run_with(open_run, &mut intake, &mut observer)
                     .map(drop)
             }
-            (None, Some(study)) => study.run(&trainer, opening, observer),
+            (None, Some(study)) => study.run(&trainer, open_run, observer),
             (None, None) => trainer
                 .run_with(
-                    opening,
+                    open_run,
                     &mut ThreadPool::new(trainer.threads)?,
                     &mut observer,
                 )

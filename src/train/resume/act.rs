@@ -4,12 +4,12 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Precision, Weights, carry};
 use nutcracker_engine::{Error, Model, Result, Stop};
 use nutcracker_selfplay::replay::{ReplayBuffer, Shard};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
-use super::{Opening, Plan};
+use super::{OpenRun, Plan};
 use crate::train::rating::RATING_KEYS;
 use crate::train::state::{OptimiserState, State, expect_state_fits};
 use crate::train::{Metrics, Observer};
@@ -23,7 +23,7 @@ pub struct Resumed {
     pub history: Vec<Metrics>,
 }
 
-impl Opening {
+impl OpenRun {
     /// Begins the run or resumes it. Whatever can be refused is refused before the first write.
     pub fn act<G: Game>(
         self,
@@ -34,12 +34,12 @@ impl Opening {
     ) -> Result<Resumed> {
         self.check(game, config)?;
         init.map_or(Ok(()), |init| self.expect_parent(game, init))?;
-        let Opening { folder, lock, plan } = self;
+        let OpenRun { folder, lock, plan } = self;
         let Some(mut lock) = lock else {
             create(&folder, game, config, init)?;
             // Another trainer may have made the same folder, so it is looked at again under the
             // lock.
-            return Opening::for_training(&folder)?.act(game, config, init, observer);
+            return OpenRun::for_training(&folder)?.act(game, config, init, observer);
         };
         let (plan, model) = match plan {
             Some((plan, model)) => {
@@ -93,7 +93,7 @@ fn create<G: Game>(
     let place = files::resolve(&folder.0);
     let unfinished =
         files::unfinished_folder(&place).map_err(|cause| Error::writing(&folder.0, cause))?;
-    Opening::for_training(&RunFolder(unfinished.path().to_owned()))?.act(
+    OpenRun::for_training(&RunFolder(unfinished.path().to_owned()))?.act(
         game,
         config,
         init,
@@ -109,7 +109,7 @@ fn create<G: Game>(
 fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Result<Model> {
     match init {
         Some(init) => init
-            .heir(game, &config.network, config.training.seed)
+            .child(game, &config.network, config.training.seed)
             .map_err(|error| error.at("--init")),
         None => Model::untrained(game, &config.network, config.training.seed),
     }
@@ -216,8 +216,8 @@ fn write_config(
     let path = folder.config();
     if path.exists() {
         let last = state.config(&config.catalog)?;
-        let stored = Layer::read(&path)
-            .and_then(|layer| last.with(&[layer]))
+        let stored = Overrides::read(&path)
+            .and_then(|overrides| last.with(&[overrides]))
             .ok();
         if stored.as_ref() == Some(config) {
             return Ok(());

@@ -12,7 +12,7 @@ mod verdict;
 use nutcracker_engine::game::{DynGame, Game};
 use nutcracker_engine::network::{Ancestor, Layout};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files, models};
@@ -23,7 +23,7 @@ pub use verdict::Verdict;
 use super::succession::has_replaced;
 
 /// A run folder that has been looked at, and not changed yet.
-pub struct Opening {
+pub struct OpenRun {
     pub folder: RunFolder,
     /// `None` where the folder is still to be made, or is only inspected.
     pub lock: Option<Lock>,
@@ -31,11 +31,11 @@ pub struct Opening {
     pub plan: Option<(Plan, Model)>,
 }
 
-impl Opening {
+impl OpenRun {
     /// Locks the folder, if it is there.
-    pub fn for_training(folder: &RunFolder) -> Result<Opening> {
+    pub fn for_training(folder: &RunFolder) -> Result<OpenRun> {
         let Some(found) = files::reach(&folder.0)? else {
-            return Ok(Opening {
+            return Ok(OpenRun {
                 folder: folder.clone(),
                 lock: None,
                 plan: None,
@@ -48,16 +48,16 @@ impl Opening {
             folder.0.display()
         );
         let lock = Some(Lock::take(folder.lock_terms())?);
-        Ok(Opening {
+        Ok(OpenRun {
             lock,
-            ..Opening::from_survey(&Survey::of(folder))?
+            ..OpenRun::from_survey(&Survey::of(folder))?
         })
     }
 
-    pub fn from_survey(survey: &Survey) -> Result<Opening> {
+    pub fn from_survey(survey: &Survey) -> Result<OpenRun> {
         let with_model = |plan: Plan| models::read(&plan.model).map(|model| (plan, model));
         let plan = Plan::decide(survey)?.map(with_model).transpose()?;
-        Ok(Opening {
+        Ok(OpenRun {
             folder: survey.folder.clone(),
             lock: None,
             plan,
@@ -67,10 +67,10 @@ impl Opening {
     /// The run's `config.toml`, on top of what it last ran with. `None` where there is neither.
     pub fn stored_config(&self, catalog: &Catalog) -> Result<Option<Config>> {
         let path = self.folder.config();
-        let layers = Vec::from_iter(path.is_file().then(|| Layer::read(&path)).transpose()?);
+        let sources = Vec::from_iter(path.is_file().then(|| Overrides::read(&path)).transpose()?);
         let Some((plan, model)) = &self.plan else {
-            return (!layers.is_empty())
-                .then(|| Config::resolve(catalog, &layers))
+            return (!sources.is_empty())
+                .then(|| Config::resolve(catalog, &sources))
                 .transpose();
         };
         catalog
@@ -79,19 +79,19 @@ impl Opening {
         let mut last = plan.state.config(catalog)?;
         if plan.state.config.is_empty() {
             // With the state lost, the file is all that was stored.
-            match &layers[..] {
+            match &sources[..] {
                 [] if plan.iteration() == 0 => return Ok(None),
                 [] => {}
                 _ => {
                     last = Config::stored(
                         &catalog.with_default(model.rules.clone()),
-                        Layer::default(),
+                        Overrides::default(),
                     )?
                 }
             }
             last.network = model.shape.config(&*catalog.game(&model.rules)?);
         }
-        last.with(&layers).map(Some)
+        last.with(&sources).map(Some)
     }
 
     /// Refuses a configuration that the run cannot go on with.
@@ -122,7 +122,7 @@ impl Opening {
     /// Refuses a run that has begun, and not from this model or one that it has replaced.
     pub fn expect_parent(&self, game: &DynGame, init: &Model) -> Result<()> {
         let is_own = |parent: &Ancestor| match self.folder.model(Pick::Iteration(0)) {
-            Ok(first) => first.is_heir_of(game, init),
+            Ok(first) => first.is_child_of(game, init),
             Err(_) => parent.rules == init.rules && parent.training == init.progress,
         };
         let fits = self

@@ -15,7 +15,7 @@ use nutcracker_testing::setup;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::{Opening, Verdict};
+use super::{OpenRun, Verdict};
 use crate::report;
 use crate::train::state::State;
 use crate::train::{Metrics, Summary, Trainer};
@@ -64,16 +64,16 @@ fn lay_out(files: &Snapshot) -> tempfile::TempDir {
 
 /// As `train --run FOLDER --iterations N` does.
 fn train(folder: &Path, iterations: u64, new_run: &str) -> Result<Summary> {
-    let opening = Opening::for_training(&RunFolder(folder.to_owned()))?;
+    let open_run = OpenRun::for_training(&RunFolder(folder.to_owned()))?;
     let config = setup(new_run).1;
-    let config = opening
+    let config = open_run
         .stored_config(&config.catalog.with_default(config.rules.clone()))?
         .unwrap_or(config);
     let trainer = Trainer::new(&Nutcrackers::from_rules(&config.rules)?, &config, folder)
         .iterations(iterations)
         .threads(1);
     trainer.run_with(
-        opening,
+        open_run,
         &mut ThreadPool::new(1)?,
         &mut report::Reporter::new(&trainer.game, folder),
     )

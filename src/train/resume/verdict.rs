@@ -7,7 +7,7 @@ use nutcracker_store::Config;
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 
-use super::{Opening, Plan, Survey};
+use super::{OpenRun, Plan, Survey};
 use crate::train::state::State;
 
 pub struct Verdict {
@@ -54,7 +54,7 @@ impl Verdict {
     }
 }
 
-impl Task<&Config> for &Opening {
+impl Task<&Config> for &OpenRun {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, config: &Config) -> Result<()> {
@@ -63,16 +63,16 @@ impl Task<&Config> for &Opening {
 }
 
 fn checked_plan(survey: &Survey, games: &Games<impl GameList>) -> Result<Option<Plan>> {
-    let opening = Opening::from_survey(survey)?;
+    let open_run = OpenRun::from_survey(survey)?;
     // Only the program of its author can check another game.
-    let has_game = opening
+    let has_game = open_run
         .plan
         .as_ref()
         .is_none_or(|(_, model)| games.expect_game(&model.rules).is_ok());
-    if has_game && let Some(config) = opening.stored_config(games)? {
-        games.run(&config.rules, &opening, &config)?;
+    if has_game && let Some(config) = open_run.stored_config(games)? {
+        games.run(&config.rules, &open_run, &config)?;
     }
-    let plan = opening.plan.map(|(plan, _)| plan);
+    let plan = open_run.plan.map(|(plan, _)| plan);
     for &(iteration, _) in plan.iter().flat_map(|plan| &plan.state.shards) {
         let path = survey.folder.shard(iteration);
         let source = plan

@@ -54,7 +54,7 @@ impl<G: Game> Run<'_, G> {
         let window = Window {
             positions: self.replay_buffer.positions() as u64,
             added,
-            staying: size.min(self.replay_buffer.room()),
+            staying: size.min(self.replay_buffer.capacity()),
             has_last_game: portion.has_last_game,
         };
         let lessons = self.state.passes.advance(config.training.reuse, &window);

@@ -4,7 +4,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::players::{Bot, HASH_MEGABYTES, Level, Limit, Player};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
-use nutcracker_solver::{Oracle, Perfect};
+use nutcracker_solver::{Perfect, SharedSolver};
 
 use super::alphabeta::AlphaBeta;
 use super::random::Uniform;
@@ -17,7 +17,7 @@ pub enum Kind {
     Random,
     Uct,
     AlphaBeta,
-    Perfect(Oracle),
+    Perfect(SharedSolver),
     /// The words of a command.
     Outside(Vec<String>),
 }
@@ -115,7 +115,7 @@ impl Entrant {
             Kind::Random => Box::new(Uniform::new(0)),
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
-            Kind::Perfect(oracle) => Box::new(Perfect::new(game, oracle)?),
+            Kind::Perfect(solver) => Box::new(Perfect::new(game, solver)?),
             Kind::Outside(command) => {
                 Box::new(ExternalEngine::new(command, &Catalog::of(game), self))
             }
@@ -162,8 +162,8 @@ impl Entrant {
     /// Starts an outside engine once, to learn that it can play and what it is. `perfect` solves
     /// the rules.
     pub fn introduced<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
-        if let Kind::Perfect(oracle) = &self.kind {
-            oracle.solution(game, &game.start())?;
+        if let Kind::Perfect(solver) = &self.kind {
+            solver.solution(game, &game.start())?;
         }
         let Kind::Outside(command) = &self.kind else {
             return Ok(self.clone());

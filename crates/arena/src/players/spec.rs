@@ -8,7 +8,7 @@ use nutcracker_engine::players::{Clock, Level, Limit};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::search::tuning::{CONSTANTS, Constant};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure, limits};
-use nutcracker_solver::Oracle;
+use nutcracker_solver::SharedSolver;
 use nutcracker_store::run_folder::Pick;
 use nutcracker_store::{models, text};
 
@@ -285,7 +285,7 @@ impl Spec {
             "random" => Source::Plain(Kind::Random),
             "uct" => Source::Plain(Kind::Uct),
             "alphabeta" => Source::Plain(Kind::AlphaBeta),
-            "perfect" => Source::Plain(Kind::Perfect(Oracle::default())),
+            "perfect" => Source::Plain(Kind::Perfect(SharedSolver::default())),
             _ if Path::new(base).exists() => Source::Stored(base.into()),
             _ => {
                 let hint = match base.rsplit_once('@') {
@@ -358,8 +358,8 @@ impl Spec {
             Source::Plain(kind) => kind.clone(),
             _ => Kind::Model(self.model(own, rules, catalog)?),
         };
-        if let (Kind::Perfect(oracle), Some(megabytes)) = (&mut kind, self.megabytes) {
-            oracle.solver.megabytes = megabytes;
+        if let (Kind::Perfect(solver), Some(megabytes)) = (&mut kind, self.megabytes) {
+            solver.solver.megabytes = megabytes;
         }
         let entrant = Entrant::new(&self.text, kind, self.limit.or(limit));
         let threads = self.threads.unwrap_or(1);

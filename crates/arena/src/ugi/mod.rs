@@ -12,7 +12,7 @@ pub use external::ExternalEngine;
 pub use named_files::hashes_of_files;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::{Catalog, Result};
-use nutcracker_store::config::Layer;
+use nutcracker_store::config::Overrides;
 pub use process::words;
 
 /// The value of the option `Rules`: a preset's name, or `key=value` words.
@@ -43,8 +43,8 @@ fn parse_rules(catalog: &Catalog, written: &str) -> Result<RuleTable> {
         .presets()
         .next()
         .map_or(&catalog.rules, |preset| preset.1);
-    Layer::rules(
+    Overrides::rules(
         &catalog.with_default(usual.clone()),
-        &[Layer::assignments(&settings)?],
+        &[Overrides::assignments(&settings)?],
     )
 }

@@ -43,7 +43,7 @@ pub struct ModuleUse<G: Game> {
     /// The rules of the games that are played again. They must have the same network.
     pub without: G,
     /// Those games.
-    pub replays: Vec<Replay<G>>,
+    pub rematches: Vec<Rematch<G>>,
 }
 
 /// A figure from 0 to 1.
@@ -57,7 +57,7 @@ pub struct Share {
 }
 
 /// A game to play again without a module.
-pub struct Replay<G: Game> {
+pub struct Rematch<G: Game> {
     /// Where it begins.
     pub position: G::Position,
     /// Who loses the module.

@@ -16,7 +16,7 @@ use std::fmt::Debug;
 
 pub use conformance::{check_conformance, check_quickly};
 pub use dynamic::DynGame;
-pub use extras::{ModuleUse, Modules, Page, Replay, Share, Studied};
+pub use extras::{ModuleUse, Modules, Page, Rematch, Share, Studied};
 pub use features::{Board, FeatureGroup, FeatureKind, MIRRORS, TurnCells, TurnFeatures};
 pub use history::History;
 pub use rule_table::RuleTable;
@@ -174,7 +174,7 @@ pub trait Game: Clone + Send + Sync + 'static {
     /// well mixed.
     fn key(&self, position: &Self::Position) -> u64;
 
-    /// A number below [`Game::turn_codes`] that tells a turn from the others. Replay files store
+    /// A number below [`Game::turn_codes`] that tells a turn from the others. Rematch files store
     /// it.
     fn encode_turn(&self, turn: Self::Turn) -> u32;
 

@@ -25,17 +25,17 @@ impl Model {
         // Under other rules, a group that the model's own had no use for would seem to be turned
         // off.
         let own = catalog.game(&self.rules).unwrap_or_else(|_| game.clone());
-        let heir = self.heir(&*game, &self.shape.config(&*own), 0)?;
+        let child = self.child(&*game, &self.shape.config(&*own), 0)?;
         let Shape { columns, rows, .. } = self.shape;
         ensure!(
-            (columns, rows) == (heir.shape.columns, heir.shape.rows),
+            (columns, rows) == (child.shape.columns, child.shape.rows),
             "the model knows a board of {columns} by {rows}, and needs training for another: train --init MODEL --rules RULES"
         );
-        Ok(heir)
+        Ok(child)
     }
 
     /// The same as [`Model::carried`], for a model whose own training is still to begin.
-    pub fn heir(&self, game: &DynGame, config: &NetworkConfig, seed: u64) -> Result<Model> {
+    pub fn child(&self, game: &DynGame, config: &NetworkConfig, seed: u64) -> Result<Model> {
         let mut model = self.carried(game, config, seed)?;
         model.parents[0].began_a_run = true;
         Ok(Model {
@@ -45,17 +45,17 @@ impl Model {
     }
 
     /// Whether this model holds the weights of `parent`, with nothing learned since.
-    pub fn is_heir_of(&self, game: &DynGame, parent: &Model) -> bool {
+    pub fn is_child_of(&self, game: &DynGame, parent: &Model) -> bool {
         let carried_again = || -> Result<Model> {
             let config = self.shape.config(game);
-            parent.expect_room(game, &config)?;
+            parent.expect_carriable(game, &config)?;
             // Only the game's own feature groups know which rows mean the same as another's.
-            let mut heir = Model {
+            let mut child = Model {
                 shape: self.shape.resized(game, &config)?,
                 ..self.clone()
             };
             ensure!(
-                heir.shape.groups.iter().map(|group| group.size).eq(self
+                child.shape.groups.iter().map(|group| group.size).eq(self
                     .shape
                     .groups
                     .iter()
@@ -67,15 +67,15 @@ impl Model {
                 game,
                 parent,
                 weights,
-                &heir.shape,
-                Arc::make_mut(&mut heir.tensors),
+                &child.shape,
+                Arc::make_mut(&mut child.tensors),
             )?;
-            Ok(heir)
+            Ok(child)
         };
         self.parents
             .first()
             .is_some_and(|own| own.rules == parent.rules)
-            && carried_again().is_ok_and(|heir| heir.fingerprint() == self.fingerprint())
+            && carried_again().is_ok_and(|child| child.fingerprint() == self.fingerprint())
     }
 
     /// This model's knowledge in a network for `game`, with this model as its parent.
@@ -84,7 +84,7 @@ impl Model {
             self.rules
                 .expect_same("the model", &game.rules(), "this call")?;
         }
-        self.expect_room(game, config)?;
+        self.expect_carriable(game, config)?;
         let shape = if self.rules == game.rules() {
             self.shape.resized(game, config)
         } else {
@@ -116,7 +116,7 @@ impl Model {
     }
 
     /// Refuses a network that could not compute what this one does.
-    fn expect_room(&self, game: &DynGame, config: &NetworkConfig) -> Result<()> {
+    fn expect_carriable(&self, game: &DynGame, config: &NetworkConfig) -> Result<()> {
         let old = &self.shape;
         let board = game.board();
         ensure!(

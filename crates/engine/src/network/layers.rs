@@ -138,9 +138,9 @@ pub fn parameters(shape: &Shape) -> Tensors<Parameter> {
             he(shape.width + Pooled.size(shape)),
         )
         .feeding(2),
-        ask_bias: tensor("cells.ask.bias", &[Fixed(ROLES), Fixed(1), Cell], 0.05),
-        ask_hidden: tensor("cells.ask.hidden", &[Fixed(ROLES), Hidden, Cell], 0.0),
-        ask_head: tensor("cells.ask.head", &[Fixed(ROLES), Head, Cell], 0.0),
+        query_bias: tensor("cells.ask.bias", &[Fixed(ROLES), Fixed(1), Cell], 0.05),
+        query_hidden: tensor("cells.ask.hidden", &[Fixed(ROLES), Hidden, Cell], 0.0),
+        query_head: tensor("cells.ask.head", &[Fixed(ROLES), Head, Cell], 0.0),
     });
     Tensors {
         cells,
@@ -211,8 +211,8 @@ pub trait Operations {
     /// their maximum.
     fn pool(&self, vectors: &Self::Tensor, weights: &Self::Tensor) -> Self::Tensor;
     /// For each turn, the sum over its cells of the vector times what its role asks. The roles are
-    /// the first axis of `asks`.
-    fn cell_logits(&self, vectors: &Self::Tensor, asks: &Self::Tensor) -> Self::Tensor;
+    /// the first axis of `queries`.
+    fn cell_logits(&self, vectors: &Self::Tensor, queries: &Self::Tensor) -> Self::Tensor;
 }
 
 pub struct Logits<T> {
@@ -230,11 +230,11 @@ pub fn forward<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> Logits<O
     let Heads {
         value,
         hidden,
-        asks,
+        queries,
     } = heads(ops, weights, &trunk(ops, weights), pooled.as_ref());
     let mut policy = ops.turn_logits(&hidden, &weights.policy_rows, &weights.policy_scalars);
-    if let Some((vectors, asks)) = vectors.zip(asks) {
-        policy = ops.add(&policy, &ops.cell_logits(&vectors, &asks));
+    if let Some((vectors, queries)) = vectors.zip(queries) {
+        policy = ops.add(&policy, &ops.cell_logits(&vectors, &queries));
     }
     Logits { value, policy }
 }
@@ -255,7 +255,7 @@ pub fn trunk<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> O::Tensor 
 pub struct Heads<T> {
     pub value: T,
     pub hidden: T,
-    pub asks: Option<T>,
+    pub queries: Option<T>,
 }
 
 /// The layers that look nothing up in a table.
@@ -287,16 +287,19 @@ pub fn heads<O: Operations>(
     let head = ops.relu(&affine(&groups, &weight, &weights.value_hidden_bias));
     let out_weight = ops.transpose(&own(&weights.value_out_weight));
     let value = ops.ungroup(&affine(&head, &out_weight, &weights.value_out_bias));
-    let asks = weights.cells.as_ref().map(|cells| {
-        let steering = ops.join(&hidden, &ops.ungroup(&head));
+    let queries = weights.cells.as_ref().map(|cells| {
+        let query_inputs = ops.join(&hidden, &ops.ungroup(&head));
         ops.add(
-            &ops.matmul(&steering, &ops.join(&cells.ask_hidden, &cells.ask_head)),
-            &cells.ask_bias,
+            &ops.matmul(
+                &query_inputs,
+                &ops.join(&cells.query_hidden, &cells.query_head),
+            ),
+            &cells.query_bias,
         )
     });
     Heads {
         value,
         hidden,
-        asks,
+        queries,
     }
 }

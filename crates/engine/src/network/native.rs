@@ -236,11 +236,11 @@ impl<G: Game> Evaluator<G> for Native<G> {
         });
         if let (Some(cells), Some(tensors)) = (&mut self.cells, &self.model.tensors.cells) {
             let blocks = self.part_of_head.len();
-            let steering =
+            let query_inputs =
                 [vector, &self.heads[slot % SLOTS * blocks..][..blocks]].map(bytemuck::cast_slice);
             cells.add_logits(
                 slot % SLOTS,
-                steering,
+                query_inputs,
                 tensors,
                 self.level,
                 &mut logits[first..],

@@ -198,7 +198,7 @@ pub fn describe<G: Game>(
     let mut native = Native::exact(game, model)?;
     let turns = list_turns(game, position);
     let mut logits = Vec::new();
-    let chances = native.value(position, 0).chances();
+    let chances = native.value(position, 0).wdl();
     native.policy(position, 0, &turns, &mut logits);
     logits.resize(game.most_turns(), NO_TURN);
     let batched = |input: &Input| {

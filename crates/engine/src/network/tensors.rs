@@ -75,8 +75,8 @@ tensors! {
         value_weight,
         /// What each role asks of a cell is the bias, plus maps of the hidden vector and of the
         /// value head's.
-        ask_bias,
-        ask_hidden,
-        ask_head,
+        query_bias,
+        query_hidden,
+        query_head,
     }
 }

@@ -126,7 +126,7 @@ impl<G: Game> Player<G> for Bot<G> {
                 if late.is_requested() {
                     break;
                 }
-                tree.make_room(self.most_bytes / 2);
+                tree.grow_or_prune(self.most_bytes / 2);
             }
             // A report leaves the cursors where they are, or the result would depend on the
             // machine's speed.

@@ -83,7 +83,7 @@ pub enum Insight {
 
 impl<T: Copy> Analysis<T> {
     pub fn new(best: T, value: Value, insight: Insight) -> Analysis<T> {
-        let chances = value.chances();
+        let chances = value.wdl();
         let value = value.score.clamp(-1.0, 1.0);
         let candidates = vec![Candidate::new(
             best,

@@ -22,7 +22,7 @@ pub trait Evaluator<G: Game> {
 
 /// An [`Evaluator`] that may put a question off, to answer it in a batch. The search then pauses,
 /// and when it is run again it asks the same question.
-pub trait Oracle<G: Game> {
+pub trait BatchedEvaluator<G: Game> {
     fn value(&mut self, position: &G::Position, slot: usize) -> Poll<Value>;
 
     fn policy(
@@ -37,7 +37,7 @@ pub trait Oracle<G: Game> {
 /// An oracle that puts nothing off.
 pub struct AtOnce<'a, E>(pub &'a mut E);
 
-impl<G: Game, E: Evaluator<G>> Oracle<G> for AtOnce<'_, E> {
+impl<G: Game, E: Evaluator<G>> BatchedEvaluator<G> for AtOnce<'_, E> {
     #[inline(always)]
     fn value(&mut self, position: &G::Position, slot: usize) -> Poll<Value> {
         Poll::Ready(self.0.value(position, slot))

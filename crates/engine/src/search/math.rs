@@ -30,8 +30,8 @@ pub fn softmax(logits: &mut [f32], sharpness: f32) {
         *logit = exp((*logit - highest) * sharpness);
     }
     let scale = 1.0 / logits.iter().sum::<f32>();
-    for share in logits.iter_mut() {
-        *share *= scale;
+    for probability in logits.iter_mut() {
+        *probability *= scale;
     }
 }
 

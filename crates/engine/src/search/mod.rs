@@ -23,7 +23,7 @@ pub mod tuning;
 mod value;
 
 pub use config::{Root, SearchConfig};
-pub use evaluator::{AtOnce, Evaluator, Oracle, at_once};
+pub use evaluator::{AtOnce, BatchedEvaluator, Evaluator, at_once};
 pub use graph::{Graph, NodeRef};
 pub use node::Edge;
 pub use parallel::MOST_THREADS;

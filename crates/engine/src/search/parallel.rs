@@ -19,7 +19,7 @@ struct Budget {
     left: AtomicU64,
     stride: u64,
     is_over: AtomicBool,
-    needs_room: AtomicBool,
+    is_full: AtomicBool,
 }
 
 impl Budget {
@@ -55,14 +55,14 @@ impl<G: Game, E: Evaluator<G>> Worker<'_, G, E> {
         loop {
             let Poll::Ready(idle) = self.cursor.run_shared(tree, &mut AtOnce(self.evaluator))
             else {
-                return budget.needs_room.store(true, Ordering::Relaxed);
+                return budget.is_full.store(true, Ordering::Relaxed);
             };
             if self.taken == 0 {
                 look();
                 self.taken = budget.take();
             }
             let must_pause =
-                budget.is_over.load(Ordering::Relaxed) || budget.needs_room.load(Ordering::Relaxed);
+                budget.is_over.load(Ordering::Relaxed) || budget.is_full.load(Ordering::Relaxed);
             if self.taken == 0 || must_pause || tree.is_proven() {
                 return idle.finish(tree);
             }
@@ -85,7 +85,7 @@ impl<G: Game> Tree<G> {
             left: most.into(),
             stride,
             is_over: false.into(),
-            needs_room: true.into(),
+            is_full: true.into(),
         };
         let worker = |evaluator| Worker {
             cursor: Cursor::new(self),
@@ -94,7 +94,7 @@ impl<G: Game> Tree<G> {
         };
         let mut workers: Vec<Worker<G, E>> = evaluators.iter_mut().map(worker).collect();
         let taken = || most - budget.left.load(Ordering::Relaxed);
-        while budget.needs_room.swap(false, Ordering::Relaxed) {
+        while budget.is_full.swap(false, Ordering::Relaxed) {
             // Enough for some milliseconds of each thread.
             let edges = workers
                 .iter()

@@ -58,10 +58,10 @@ impl<T: Copy> Priors<T> {
         self.logits.truncate(length);
         self.keys.resize(length.max(self.keys.len()), 0);
         self.ranks.resize(self.keys.len(), 0);
-        let shares = &mut self.logits;
+        let probabilities = &mut self.logits;
         let keys = &mut self.keys[..length];
         level.kernel(Rank {
-            shares,
+            probabilities,
             count,
             sharpness: 1.0 / temperature,
             keys,
@@ -72,16 +72,16 @@ impl<T: Copy> Priors<T> {
             .zip(&self.ranks[..count])
             .for_each(|(index, &rank)| order[rank as usize] = index);
         let turns = &self.turns[..count];
-        let shares = &self.logits[..count];
+        let probabilities = &self.logits[..count];
         order
             .iter()
-            .map(|&index| (turns[index as usize], shares[index as usize]))
+            .map(|&index| (turns[index as usize], probabilities[index as usize]))
     }
 }
 
 struct Rank<'a> {
     /// Logits, until the kernel has run.
-    shares: &'a mut [f32],
+    probabilities: &'a mut [f32],
     count: usize,
     sharpness: f32,
     keys: &'a mut [u32],
@@ -93,17 +93,21 @@ impl WithSimd for Rank<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        math::softmax_of_vectors(simd, S::as_mut_simd_f32s(self.shares).0, self.sharpness);
-        let low_bits = self.shares.len().next_power_of_two() as u32 - 1;
+        math::softmax_of_vectors(
+            simd,
+            S::as_mut_simd_f32s(self.probabilities).0,
+            self.sharpness,
+        );
+        let low_bits = self.probabilities.len().next_power_of_two() as u32 - 1;
         let chunks = self
             .keys
             .as_chunks_mut::<LANES>()
             .0
             .iter_mut()
-            .zip(self.shares.as_chunks::<LANES>().0);
-        for (first, (keys, shares)) in (0..).step_by(LANES).zip(chunks) {
+            .zip(self.probabilities.as_chunks::<LANES>().0);
+        for (first, (keys, probabilities)) in (0..).step_by(LANES).zip(chunks) {
             *keys = std::array::from_fn(|lane| {
-                (shares[lane].to_bits() | low_bits) - (first + lane as u32)
+                (probabilities[lane].to_bits() | low_bits) - (first + lane as u32)
             });
         }
         let vectors = cast_slice::<_, S::u32s>(self.keys)
@@ -142,23 +146,24 @@ mod tests {
                 ] {
                     priors.turns = (0..count).collect();
                     priors.logits = (0..count).map(logit as fn(usize) -> f32).collect();
-                    let (mut turns, shares): (Vec<usize>, Vec<f32>) =
+                    let (mut turns, probabilities): (Vec<usize>, Vec<f32>) =
                         priors.rank(1.2, level).unzip();
                     turns.sort_unstable();
                     assert_eq!(turns, priors.turns);
                     // The lowest bits of a share do not count in its rank, and an edge does not
                     // keep them.
-                    let shares: Vec<f32> = shares
+                    let probabilities: Vec<f32> = probabilities
                         .iter()
-                        .map(|&share| Edge::new((), share).prior())
+                        .map(|&probability| Edge::new((), probability).prior())
                         .collect();
                     assert!(
-                        shares.is_sorted_by(|left, right| left >= right) && shares[count - 1] > 0.0,
-                        "{shares:?}"
+                        probabilities.is_sorted_by(|left, right| left >= right)
+                            && probabilities[count - 1] > 0.0,
+                        "{probabilities:?}"
                     );
                     assert!(
-                        shares.iter().sum::<f32>() <= 1.0001,
-                        "{shares:?} at {}",
+                        probabilities.iter().sum::<f32>() <= 1.0001,
+                        "{probabilities:?} at {}",
                         level.name
                     );
                 }

@@ -60,9 +60,9 @@ impl RootPolicy {
                 .expect("the shape is positive");
             let noise: Vec<f32> = edges.iter().map(|_| gamma.sample(random) + 1e-20).collect();
             let total: f32 = noise.iter().sum();
-            for (edge, share) in edges.iter().zip(noise) {
+            for (edge, probability) in edges.iter().zip(noise) {
                 edge.set_prior(
-                    edge.prior() + (share / total - edge.prior()) * self.config.noise as f32,
+                    edge.prior() + (probability / total - edge.prior()) * self.config.noise as f32,
                 );
             }
             return;
@@ -193,28 +193,32 @@ impl RootPolicy {
             .map(|edge| edge.proof().rank())
             .max()
             .unwrap_or(0);
-        let mut shares = self.searched_logits(edges);
+        let mut probabilities = self.searched_logits(edges);
         for (_, logit) in edges
             .iter()
-            .zip(&mut shares)
+            .zip(&mut probabilities)
             .filter(|(edge, _)| edge.proof().rank() < best_rank)
         {
             *logit = f32::MIN;
         }
-        math::softmax(&mut shares, 1.0);
+        math::softmax(&mut probabilities, 1.0);
         let mut value = tree.root_value();
         let mut mass = 1e-6;
-        for (edge, &share) in edges
+        for (edge, &probability) in edges
             .iter()
-            .zip(&shares)
+            .zip(&probabilities)
             .filter(|(edge, _)| edge.visits.get() > 0 && !tree.is_proven())
         {
-            mass += share;
-            value = value.towards(edge.value().for_mover(), share / mass);
+            mass += probability;
+            value = value.towards(edge.value().for_mover(), probability / mass);
         }
         (
             value,
-            edges.iter().map(|edge| edge.turn).zip(shares).collect(),
+            edges
+                .iter()
+                .map(|edge| edge.turn)
+                .zip(probabilities)
+                .collect(),
         )
     }
 }

@@ -4,7 +4,7 @@ use std::task::{Poll, ready};
 
 use super::root_policy::RootPolicy;
 use super::simulation::Cursor;
-use super::{Graph, Oracle, SearchConfig, Tree, Tuning, Value};
+use super::{BatchedEvaluator, Graph, SearchConfig, Tree, Tuning, Value};
 use crate::game::{Game, History};
 use crate::random::Random;
 
@@ -67,7 +67,7 @@ impl<G: Game> RootSearch<G> {
         &mut self,
         history: &History<G>,
         random: &mut Random,
-        oracle: &mut impl Oracle<G>,
+        evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Decision<G::Turn>> {
         let most = self.policy.most;
         let (tree, cursor) = match &mut self.under_way {
@@ -78,7 +78,7 @@ impl<G: Game> RootSearch<G> {
                     history,
                     self.tuning,
                     most > 0,
-                    oracle
+                    evaluator
                 ));
                 // Noise changes the order of the priors, so every edge is looked at.
                 tree.root_node().tried.set(tree.root_edges().len() as u32);
@@ -88,7 +88,7 @@ impl<G: Game> RootSearch<G> {
             }
         };
         loop {
-            let idle = ready!(cursor.run(tree, oracle));
+            let idle = ready!(cursor.run(tree, evaluator));
             if self.policy.simulations >= most || tree.is_proven() {
                 idle.finish(tree);
                 return Poll::Ready(self.decide());

@@ -7,7 +7,7 @@ use std::task::{Poll, ready};
 use super::graph::Claim;
 use super::path::{Arrival, Path};
 use super::priors::Priors;
-use super::{AtOnce, Evaluator, Oracle, Tree, at_once, puct};
+use super::{AtOnce, BatchedEvaluator, Evaluator, Tree, at_once, puct};
 use crate::game::Game;
 
 /// What a simulation does next.
@@ -41,7 +41,7 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
     fn simulate(
         &mut self,
         tree: &Tree<G>,
-        oracle: &mut impl Oracle<G>,
+        evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Result<(), GraphIsFull>> {
         let Cursor {
             stage,
@@ -56,7 +56,7 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
                     tree.graph
                         .claim_edges(claim, priors.turns.len())
                         .ok_or(GraphIsFull)?;
-                    ready!(oracle.policy(
+                    ready!(evaluator.policy(
                         &path.position,
                         path.node.slot(),
                         &priors.turns,
@@ -67,7 +67,7 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
                 }
                 Stage::Evaluate => {
                     let slot = tree.graph.claim_node(claim).ok_or(GraphIsFull)?;
-                    let value = ready!(oracle.value(&path.position, slot));
+                    let value = ready!(evaluator.value(&path.position, slot));
                     let leaf = path.add_leaf(tree, claim, value);
                     path.back_up(tree, leaf);
                     Stage::Done
@@ -162,9 +162,9 @@ impl<G: Game> Cursor<G, false> {
     pub fn run(
         &mut self,
         tree: &mut Tree<G>,
-        oracle: &mut impl Oracle<G>,
+        evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Idle<'_, G, false>> {
-        while let Err(GraphIsFull) = ready!(self.simulate(tree, oracle)) {
+        while let Err(GraphIsFull) = ready!(self.simulate(tree, evaluator)) {
             tree.graph.reserve(0, self.edges_needed());
         }
         Poll::Ready(Idle(self))
@@ -177,9 +177,9 @@ impl<G: Game> Cursor<G, true> {
     pub fn run_shared(
         &mut self,
         tree: &Tree<G>,
-        oracle: &mut impl Oracle<G>,
+        evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Idle<'_, G, true>> {
-        ready!(self.simulate(tree, oracle)).map_or(Poll::Pending, |()| Poll::Ready(Idle(self)))
+        ready!(self.simulate(tree, evaluator)).map_or(Poll::Pending, |()| Poll::Ready(Idle(self)))
     }
 }
 

@@ -7,7 +7,7 @@ use super::node::Edge;
 use super::priors::Priors;
 use super::relaxed::Relaxed;
 use super::value::Proof;
-use super::{Oracle, Tuning};
+use super::{BatchedEvaluator, Tuning};
 use crate::game::{Foregone, Game, History, foregone};
 use crate::simd::Level;
 
@@ -38,7 +38,7 @@ impl<G: Game> Tree<G> {
         history: &History<G>,
         tuning: Tuning,
         looks_ahead: bool,
-        oracle: &mut impl Oracle<G>,
+        evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Tree<G>> {
         let game = history.game();
         let position = *history.position();
@@ -49,7 +49,7 @@ impl<G: Game> Tree<G> {
         let node = match graph.find_root(key, quiet) {
             Some(node) => node,
             None => {
-                let value = ready!(oracle.value(&position, graph.node_count()));
+                let value = ready!(evaluator.value(&position, graph.node_count()));
                 graph.reserve(0, 0);
                 graph.claim_node(&mut claim);
                 graph.add(&mut claim, key, quiet, value).id()
@@ -58,7 +58,7 @@ impl<G: Game> Tree<G> {
         if graph.node(node).edges().is_empty() {
             let mut priors = Priors::new();
             priors.list_turns(game, &position);
-            ready!(oracle.policy(&position, node.slot(), &priors.turns, &mut priors.logits));
+            ready!(evaluator.policy(&position, node.slot(), &priors.turns, &mut priors.logits));
             graph.reserve(0, priors.turns.len());
             graph.claim_edges(&mut claim, priors.turns.len());
             priors.expand(graph.node(node), &mut claim, &tuning, level);
@@ -114,7 +114,7 @@ impl<G: Game> Tree<G> {
         self.root_node().proof() != Proof::Open
     }
 
-    /// Whether the search must pause for [`Tree::make_room`]. No count of visits grows past the
+    /// Whether the search must pause for [`Tree::grow_or_prune`]. No count of visits grows past the
     /// root's.
     pub fn is_full(&self, bytes: usize) -> bool {
         self.graph.bytes() > bytes || self.root_node().visits.get() > MOST_VISITS
@@ -122,7 +122,7 @@ impl<G: Game> Tree<G> {
 
     /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves
     /// counts that are large.
-    pub fn make_room(&mut self, bytes: usize) {
+    pub fn grow_or_prune(&mut self, bytes: usize) {
         let mut least_visits = 16u32;
         while self.graph.bytes() > bytes && self.graph.node_count() > 1 {
             self.root.node = self.graph.prune(self.root.node, least_visits);

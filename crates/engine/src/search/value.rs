@@ -52,7 +52,7 @@ impl Value {
     }
 
     /// The chances of a win, a draw and a loss.
-    pub fn chances(self) -> [f32; 3] {
+    pub fn wdl(self) -> [f32; 3] {
         let decisive = 1.0 - self.draw;
         [
             (decisive + self.score) / 2.0,

@@ -8,7 +8,7 @@ use crate::support::setup;
 
 fn outputs<G: Game>(game: &G, model: &Model, history: &History<G>, turns: &[G::Turn]) -> Vec<f32> {
     let mut native = Native::exact(game, model).unwrap();
-    let mut outputs = native.value(history.position(), 0).chances().to_vec();
+    let mut outputs = native.value(history.position(), 0).wdl().to_vec();
     native.policy(history.position(), 0, turns, &mut outputs);
     outputs
 }
@@ -146,12 +146,12 @@ fn ancestors_are_stored_nearest_first() {
 #[test]
 fn a_model_is_young_on_another_board() {
     let parent = catalog().builtin(&setup("").0.rules()).unwrap();
-    let heir = |rules: &str| {
+    let child = |rules: &str| {
         parent
-            .heir(&setup(rules).0, &parent.shape.config(&setup("").0), 0)
+            .child(&setup(rules).0, &parent.shape.config(&setup("").0), 0)
             .unwrap()
     };
-    let [house, square] = ["rules.pieces=11 rules.captures_to_win=9", "rules.rows=6"].map(heir);
+    let [house, square] = ["rules.pieces=11 rules.captures_to_win=9", "rules.rows=6"].map(child);
     assert!(house.age().games > 0 && square.age().games == 0);
     assert_eq!(square.lifetime(4), house.lifetime(4));
 }

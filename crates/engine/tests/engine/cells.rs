@@ -156,7 +156,7 @@ fn outputs<G: Game>(
     turns: &[G::Turn],
 ) -> Vec<f32> {
     let mut native = Native::exact(game, model).unwrap();
-    let mut outputs = native.value(position, 0).chances().to_vec();
+    let mut outputs = native.value(position, 0).wdl().to_vec();
     native.policy(position, 0, turns, &mut outputs);
     outputs
 }

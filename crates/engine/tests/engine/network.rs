@@ -10,7 +10,7 @@ use crate::support::setup;
 
 /// The three chances, then the logits.
 fn outputs<G: Game>(native: &mut Native<G>, history: &History<G>) -> Vec<f32> {
-    let mut outputs = native.value(history.position(), 3).chances().to_vec();
+    let mut outputs = native.value(history.position(), 3).wdl().to_vec();
     native.policy(history.position(), 3, &history.legal_turns(), &mut outputs);
     outputs
 }

@@ -304,7 +304,7 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     let before = root_visits(&tree);
     let bytes = tree.graph().bytes();
     let variation = tree.variation(tree.ranking()[0].turn);
-    tree.make_room(bytes / 2);
+    tree.grow_or_prune(bytes / 2);
     assert!(tree.graph().bytes() <= bytes / 2 && before == root_visits(&tree));
     assert_eq!(tree.variation(variation[0])[..2], variation[..2]);
     assert_whole_and_at_rest(&tree, &history);
@@ -394,7 +394,7 @@ fn counts_near_their_limit_are_halved_and_keep_their_values() {
         .collect();
     let value = tree.root_value();
     assert!(tree.is_full(usize::MAX));
-    tree.make_room(usize::MAX);
+    tree.grow_or_prune(usize::MAX);
     assert!(!tree.is_full(usize::MAX) && (tree.root_value().score - value.score).abs() < 1e-5);
     for (before, after) in before.iter().zip(tree.root_edges()) {
         assert_eq!(

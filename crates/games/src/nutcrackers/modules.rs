@@ -1,6 +1,6 @@
 //! How games use the Generals and the Ice Fortress.
 
-use nutcracker_engine::game::{Game, ModuleUse, Modules, Replay, Share, Side, Studied};
+use nutcracker_engine::game::{Game, ModuleUse, Modules, Rematch, Share, Side, Studied};
 
 use super::bitboard::Bitboard;
 use super::{Nutcrackers, Position, Settings, Source, Turn};
@@ -72,7 +72,7 @@ impl Nutcrackers {
                 } else {
                     position.own
                 };
-            Some(Replay {
+            Some(Rematch {
                 position: Position {
                     generals,
                     ..*position
@@ -99,7 +99,7 @@ impl Nutcrackers {
             ],
             worth_label: "a General's worth, in points",
             without: *self,
-            replays: games
+            rematches: games
                 .iter()
                 .zip([Side::White, Side::Black].into_iter().cycle())
                 .filter_map(demote)
@@ -112,7 +112,7 @@ impl Nutcrackers {
     fn use_of_fortresses(&self, games: Studies) -> ModuleUse<Nutcrackers> {
         let first_built = |game: &Studied<Nutcrackers>| {
             let (&position, _) = game.history.steps().find(builds_fortress)?;
-            Some(Replay {
+            Some(Rematch {
                 position,
                 side: position.mover,
                 score: score(game, position.mover),
@@ -146,7 +146,7 @@ impl Nutcrackers {
                 settings: never_earned,
                 ..*self
             },
-            replays: games.iter().filter_map(first_built).collect(),
+            rematches: games.iter().filter_map(first_built).collect(),
         }
     }
 }

@@ -37,7 +37,7 @@ pub struct ReplayBuffer<G: Game> {
 }
 
 /// A ring in time touches all of its room, so it grows by a sixteenth, and not by doubling.
-fn make_room<T>(ring: &mut VecDeque<T>, more: usize) {
+fn reserve<T>(ring: &mut VecDeque<T>, more: usize) {
     if ring.capacity() < ring.len() + more {
         ring.reserve_exact(more + ring.len() / 16);
     }
@@ -78,8 +78,8 @@ impl<G: Game> ReplayBuffer<G> {
     }
 
     fn add_game(&mut self, experience: &Experience) -> Result<f64> {
-        make_room(&mut self.samples, experience.searches.len());
-        make_room(
+        reserve(&mut self.samples, experience.searches.len());
+        reserve(
             &mut self.policies,
             experience
                 .searches
@@ -88,8 +88,8 @@ impl<G: Game> ReplayBuffer<G> {
                 .sum(),
         );
         let held = self.policies.len();
-        let replayed = experience.replay(&self.game, |turn, share| {
-            self.policies.push_back((turn, share))
+        let replayed = experience.replay(&self.game, |turn, probability| {
+            self.policies.push_back((turn, probability))
         });
         let history = replayed.inspect_err(|_| self.policies.truncate(held))?;
         let first = self.samples.len();
@@ -136,9 +136,9 @@ impl<G: Game> ReplayBuffer<G> {
     }
 
     /// About how many of the positions that it holds fit into `replay.megabytes`.
-    pub fn room(&self) -> u64 {
-        let share = (self.most_bytes as f64 / self.bytes() as f64).min(1.0);
-        (self.samples.len() as f64 * share) as u64
+    pub fn capacity(&self) -> u64 {
+        let fraction = (self.most_bytes as f64 / self.bytes() as f64).min(1.0);
+        (self.samples.len() as f64 * fraction) as u64
     }
 
     fn bytes(&self) -> u64 {
@@ -171,22 +171,22 @@ impl<G: Game> ReplayBuffer<G> {
         index: usize,
         symmetry: usize,
         turns: &mut Vec<G::Turn>,
-        shares: &mut Vec<f32>,
+        policy_target: &mut Vec<f32>,
     ) -> (G::Position, Value) {
         let sample = &self.samples[index];
         let first_turn = turns.len();
-        let first_share = shares.len();
+        let first_target = policy_target.len();
         let position = self.game.map_position(&sample.position, symmetry);
         self.game.turns(&position, turns);
-        shares.resize(first_share + turns.len() - first_turn, 0.0);
+        policy_target.resize(first_target + turns.len() - first_turn, 0.0);
         let first = (sample.first_entry - self.dropped_entries) as usize;
-        for &(turn, share) in self.policies.range(first..first + sample.entries as usize) {
+        for &(turn, probability) in self.policies.range(first..first + sample.entries as usize) {
             let mapped = self.game.map_turn(turn, symmetry);
             if let Some(place) = turns[first_turn..]
                 .iter()
                 .position(|&legal| legal == mapped)
             {
-                shares[first_share + place] += share;
+                policy_target[first_target + place] += probability;
             }
         }
         (position, sample.value)

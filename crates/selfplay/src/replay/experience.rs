@@ -20,7 +20,7 @@ pub struct Searched {
 impl Searched {
     pub fn new(value: Value, policy: impl Iterator<Item = (u32, f32)>) -> Searched {
         let mut policy: Vec<(u32, u16)> = policy
-            .map(|(turn, share)| (turn, (share * UNIT).round() as u16))
+            .map(|(turn, probability)| (turn, (probability * UNIT).round() as u16))
             .collect();
         let least = policy
             .iter()
@@ -62,7 +62,7 @@ impl Searched {
     }
 
     pub(super) fn normalise(&mut self) {
-        *self = Searched::normalised(self.value(), self.shares().collect());
+        *self = Searched::normalised(self.value(), self.policy_target().collect());
     }
 
     /// For a hash that runs store.
@@ -83,7 +83,7 @@ impl Searched {
     }
 
     /// The policy, as shares that sum to one.
-    pub fn shares(&self) -> impl Iterator<Item = (u32, f32)> {
+    pub fn policy_target(&self) -> impl Iterator<Item = (u32, f32)> {
         let total: f32 = self.policy.iter().map(|entry| f32::from(entry.1)).sum();
         self.policy
             .iter()
@@ -115,8 +115,8 @@ impl Experience {
 
     pub fn record<G: Game>(&self, game: &G, player: &str) -> Result<Record<Search>> {
         let mut entries = Vec::new();
-        let history = self.replay(game, |turn, share| {
-            entries.push((game.format_turn(turn), share))
+        let history = self.replay(game, |turn, probability| {
+            entries.push((game.format_turn(turn), probability))
         })?;
         let mut entries = entries.into_iter();
         let searched = self.searches.iter().map(|searched| {
@@ -178,8 +178,8 @@ impl Experience {
                     "turn {} of a game has no usable policy",
                     index + 1
                 );
-                for (code, share) in searched.shares() {
-                    policy_turn(decode(code)?, share);
+                for (code, probability) in searched.policy_target() {
+                    policy_turn(decode(code)?, probability);
                 }
             }
             history.play(decode(code)?);

@@ -3,7 +3,7 @@
 
 use nutcracker_engine::{Catalog, Result};
 
-use super::{Config, Flat, Layer};
+use super::{Config, Flat, Overrides};
 
 /// Each setting that is newer than some stored configurations, at the value that does what was done
 /// before it.
@@ -30,17 +30,17 @@ const CHANGED: [(&str, u64); 3] = [
 ];
 const CHANGED_WITH: &str = "network.squares";
 
-fn added(is_known: impl Fn(&str) -> bool) -> impl Iterator<Item = Layer> {
+fn added(is_known: impl Fn(&str) -> bool) -> impl Iterator<Item = Overrides> {
     ADDED
         .into_iter()
         .filter(move |(key, _)| !is_known(key))
-        .map(|(key, value)| Layer::setting(key, value, ""))
+        .map(|(key, value)| Overrides::setting(key, value, ""))
 }
 
 impl Config {
     /// From what [`Config::to_toml`] has written, at any time, under the catalog's rules unless it
     /// names its own.
-    pub fn stored(catalog: &Catalog, stored: Layer) -> Result<Config> {
+    pub fn stored(catalog: &Catalog, stored: Overrides) -> Result<Config> {
         Config::resolve(catalog, &Vec::from_iter(added(|_| false).chain([stored])))
     }
 
@@ -54,7 +54,7 @@ impl Config {
         let changed = CHANGED
             .into_iter()
             .filter(was_in_force)
-            .map(|(key, value)| Layer::setting(key, &value.to_string(), ""));
+            .map(|(key, value)| Overrides::setting(key, &value.to_string(), ""));
         self.with(&Vec::from_iter(
             added(|key| stored.contains_key(key)).chain(changed),
         ))
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn what_was_stored_keeps_its_meaning() {
         let stored =
-            |toml: &str| Config::stored(&catalog(), Layer::parse(toml, "").unwrap()).unwrap();
+            |toml: &str| Config::stored(&catalog(), Overrides::parse(toml, "").unwrap()).unwrap();
         let old = stored("[search]\nsimulations = 9");
         assert_eq!(
             (
@@ -90,7 +90,7 @@ mod tests {
     /// go on.
     #[test]
     fn the_defaults_of_the_release_come_back_for_what_it_stored() {
-        let released = Layer::parse(
+        let released = Overrides::parse(
             include_str!("../../../../tests/fixtures/v2/defaults.toml"),
             "",
         )
@@ -102,7 +102,7 @@ mod tests {
         assert_eq!(today.as_of(&stored).unwrap(), then);
 
         let chosen = today
-            .with(&[Layer::setting("search.simulations", "200", "")])
+            .with(&[Overrides::setting("search.simulations", "200", "")])
             .unwrap();
         assert_eq!(today.as_of(&chosen.flat()).unwrap(), today);
     }
@@ -111,7 +111,7 @@ mod tests {
     /// `network.width` that is set.
     #[test]
     fn every_key_is_in_the_oldest_configuration_or_has_a_meaning_for_it() {
-        let oldest = Layer::parse(
+        let oldest = Overrides::parse(
             include_str!("../../../../tests/fixtures/v1/run/config.toml"),
             "",
         )

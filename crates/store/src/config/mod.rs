@@ -3,20 +3,20 @@
 
 mod bounds;
 mod idle;
-mod layer;
 mod migration;
+mod overrides;
 mod render;
 mod settings;
 
 use std::collections::BTreeMap;
 
-use layer::Flat;
-pub use layer::Layer;
 use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::network::{Architecture, NetworkConfig};
 use nutcracker_engine::search::SearchConfig;
 use nutcracker_engine::settings::Setting;
 use nutcracker_engine::{Catalog, Model, Result};
+use overrides::Flat;
+pub use overrides::Overrides;
 use serde::Serialize;
 use serde_json::Value;
 pub use settings::{Backend, Baseline, TrainingConfig};
@@ -48,7 +48,7 @@ impl PartialEq for Config {
 
 /// Applies each layer in turn. A width that is set stays fixed, unless a width to grow to has been
 /// chosen.
-fn apply(layers: &[Layer], settings: &[Setting], flat: &mut Flat) -> Result<()> {
+fn apply(sources: &[Overrides], settings: &[Setting], flat: &mut Flat) -> Result<()> {
     const WIDTH: &str = "network.width";
     const GROWN: &str = "growth.width";
     let usual = settings
@@ -57,15 +57,15 @@ fn apply(layers: &[Layer], settings: &[Setting], flat: &mut Flat) -> Result<()> 
         .map(|setting| &setting.default);
     // A file of all settings names a width to grow to without having chosen it.
     let mut is_asked_for = false;
-    for layer in layers {
+    for overrides in sources {
         let is_chosen =
             is_asked_for || flat.get(GROWN) != usual && flat[GROWN].as_u64() > flat[WIDTH].as_u64();
-        layer.apply_settings(settings, flat)?;
-        if layer.sets(GROWN) {
+        overrides.apply_settings(settings, flat)?;
+        if overrides.sets(GROWN) {
             is_asked_for = ![WIDTH, "network.architecture", "network.blocks"]
                 .iter()
-                .all(|key| layer.sets(key));
-        } else if layer.sets(WIDTH) && !is_chosen {
+                .all(|key| overrides.sets(key));
+        } else if overrides.sets(WIDTH) && !is_chosen {
             flat.insert(GROWN.to_owned(), flat[WIDTH].clone());
         }
     }
@@ -88,7 +88,7 @@ impl Config {
 
     /// Changes one setting, as `--set KEY=VALUE` does.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        *self = self.with(&[Layer::setting(key, value, "")])?;
+        *self = self.with(&[Overrides::setting(key, value, "")])?;
         Ok(())
     }
 
@@ -105,7 +105,7 @@ impl Config {
             flat.insert("evaluation.baseline".to_owned(), "uct".into());
         }
         let tuned = game.map_or("", |game| game.training_settings());
-        Layer::parse(tuned, "Game::training_settings")
+        Overrides::parse(tuned, "Game::training_settings")
             .and_then(|tuned| apply(&[tuned], &settings, &mut flat))
             .expect("a game's own settings are valid");
         Config::from_flat(catalog, &catalog.rules, &flat)
@@ -113,23 +113,23 @@ impl Config {
 
     /// The defaults for the rules that the layers arrive at from the catalog's, with the layers'
     /// settings on top.
-    pub fn resolve(catalog: &Catalog, layers: &[Layer]) -> Result<Config> {
-        Config::defaults(&catalog.with_default(Layer::rules(catalog, layers)?))
-            .with_settings(layers)
+    pub fn resolve(catalog: &Catalog, sources: &[Overrides]) -> Result<Config> {
+        Config::defaults(&catalog.with_default(Overrides::rules(catalog, sources)?))
+            .with_settings(sources)
     }
 
-    pub fn with(&self, layers: &[Layer]) -> Result<Config> {
-        let rules = Layer::rules(&self.catalog.with_default(self.rules.clone()), layers)?;
+    pub fn with(&self, sources: &[Overrides]) -> Result<Config> {
+        let rules = Overrides::rules(&self.catalog.with_default(self.rules.clone()), sources)?;
         Config {
             rules,
             ..self.clone()
         }
-        .with_settings(layers)
+        .with_settings(sources)
     }
 
-    fn with_settings(&self, layers: &[Layer]) -> Result<Config> {
+    fn with_settings(&self, sources: &[Overrides]) -> Result<Config> {
         let mut flat = self.flat();
-        apply(layers, &settings::all(&self.catalog), &mut flat)?;
+        apply(sources, &settings::all(&self.catalog), &mut flat)?;
         Ok(Config::from_flat(&self.catalog, &self.rules, &flat))
     }
 
@@ -274,12 +274,12 @@ mod tests {
             ("growth.width = 128\nnetwork.width = 16", 128),
             (&all.replace("width = 128", "width = 256"), 256),
         ] {
-            let layers = [
-                Layer::parse(earlier, "").unwrap(),
-                Layer::setting("network.width", "32", ""),
+            let sources = [
+                Overrides::parse(earlier, "").unwrap(),
+                Overrides::setting("network.width", "32", ""),
             ];
             assert_eq!(
-                usual().with(&layers).unwrap().growth.width,
+                usual().with(&sources).unwrap().growth.width,
                 grown,
                 "{earlier}"
             );

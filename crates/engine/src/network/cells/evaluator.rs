@@ -26,7 +26,7 @@ pub struct CellEvaluator {
     vectors: Vec<Block>,
     pooled: Vec<Block>,
     /// What a role asks of a cell, after a part of its sum.
-    ask: Vec<Block>,
+    query: Vec<Block>,
     /// For each role, each turn that has it, with the cell.
     touched: [Vec<(u32, u32)>; ROLES],
 }
@@ -47,7 +47,7 @@ impl CellEvaluator {
             all_cells: part.windows.places.order(),
             vectors: vec![Block::ZERO; cells * blocks],
             pooled: vec![Block::ZERO; 2 * blocks],
-            ask: vec![Block::ZERO; 2 * blocks],
+            query: vec![Block::ZERO; 2 * blocks],
             touched: Default::default(),
         }
     }
@@ -152,16 +152,16 @@ impl CellEvaluator {
             count += usize::from(std::mem::take(&mut self.is_wanted[cell as usize]));
         }
         self.sum(slot, Some(count), tensors, level);
-        let blocks = self.ask.len() / 2;
-        let (part, ask) = self.ask.split_at_mut(blocks);
+        let blocks = self.query.len() / 2;
+        let (part, query) = self.query.split_at_mut(blocks);
         for (role, wanted) in self
             .touched
             .iter()
             .enumerate()
             .filter(|(_, wanted)| !wanted.is_empty())
         {
-            let bias = &tensors.ask_bias.blocks()[role * blocks..];
-            let weights = &tensors.ask_hidden.blocks()[role * hidden.len() * blocks..];
+            let bias = &tensors.query_bias.blocks()[role * blocks..];
+            let weights = &tensors.query_hidden.blocks()[role * hidden.len() * blocks..];
             level.kernel(Dense {
                 out: part,
                 bias,
@@ -169,9 +169,9 @@ impl CellEvaluator {
                 inputs: hidden,
                 floor: f32::MIN,
             });
-            let weights = &tensors.ask_head.blocks()[role * head.len() * blocks..];
+            let weights = &tensors.query_head.blocks()[role * head.len() * blocks..];
             level.kernel(Dense {
-                out: ask,
+                out: query,
                 bias: part,
                 weights,
                 inputs: head,
@@ -179,7 +179,7 @@ impl CellEvaluator {
             });
             level.kernel(Products {
                 out: logits,
-                vector: ask,
+                vector: query,
                 table: &self.vectors,
                 wanted,
             });

@@ -26,21 +26,21 @@ struct Entry {
 
 /// The settings of one file, or of the command line.
 #[derive(Clone, Debug, Default)]
-pub struct Layer(Vec<Entry>);
+pub struct Overrides(Vec<Entry>);
 
 fn plain_key(key: &str) -> String {
     key.trim().to_lowercase().replace('-', "_")
 }
 
-impl Layer {
-    pub fn read(path: &Path) -> Result<Layer> {
-        Layer::parse(
+impl Overrides {
+    pub fn read(path: &Path) -> Result<Overrides> {
+        Overrides::parse(
             &text::read(path, limits::CONFIG_FILE_BYTES)?,
             &path.display().to_string(),
         )
     }
 
-    pub fn parse(source: &str, name: &str) -> Result<Layer> {
+    pub fn parse(source: &str, name: &str) -> Result<Overrides> {
         let line_at = |offset: usize| {
             source
                 .bytes()
@@ -67,11 +67,11 @@ impl Layer {
                 cause.trim()
             ))
         })?;
-        let mut layer = Layer::default();
-        layer.collect(document.as_table(), "", source, &|offset| {
+        let mut overrides = Overrides::default();
+        overrides.collect(document.as_table(), "", source, &|offset| {
             format!("{name}:{}", line_at(offset) + 1)
         })?;
-        Ok(layer)
+        Ok(overrides)
     }
 
     fn collect(
@@ -121,9 +121,9 @@ impl Layer {
         Ok(())
     }
 
-    pub fn setting(key: &str, value: &str, place: &str) -> Layer {
+    pub fn setting(key: &str, value: &str, place: &str) -> Overrides {
         let value = value.trim().trim_matches(['"', '\'']).into();
-        Layer(vec![Entry {
+        Overrides(vec![Entry {
             key: plain_key(key),
             value,
             place: place.to_owned(),
@@ -131,8 +131,8 @@ impl Layer {
     }
 
     /// The arguments of `--set`.
-    pub fn assignments(assignments: &[String]) -> Result<Layer> {
-        let mut layer = Layer::default();
+    pub fn assignments(assignments: &[String]) -> Result<Overrides> {
+        let mut overrides = Overrides::default();
         for assignment in assignments {
             let (key, value) = assignment.split_once('=').ok_or_else(|| {
                 Error::input(format!(
@@ -140,37 +140,41 @@ impl Layer {
                     text::quoted(assignment)
                 ))
             })?;
-            layer.0.extend(Layer::setting(key, value, "--set").0);
+            overrides
+                .0
+                .extend(Overrides::setting(key, value, "--set").0);
         }
-        Ok(layer)
+        Ok(overrides)
     }
 
     /// The argument of `--rules`: a preset, or a file of which only `[rules]` counts.
-    pub fn of_rules(argument: &str, place: &str, catalog: &Catalog) -> Result<Layer> {
+    pub fn of_rules(argument: &str, place: &str, catalog: &Catalog) -> Result<Overrides> {
         let path = Path::new(argument);
         let is_file = path.is_file() || argument.contains(['.', '/']);
         if catalog.preset(argument).is_ok() || !is_file {
-            return Ok(Layer::setting(PRESET, argument, place));
+            return Ok(Overrides::setting(PRESET, argument, place));
         }
-        let mut layer = Layer::read(path)?;
-        layer.apply_settings(&settings::all(catalog), &mut Flat::new())?;
-        layer.0.retain(|entry| entry.key.starts_with("rules."));
-        ensure!(!layer.0.is_empty(), "{argument} has no [rules] table");
-        if let Some((usual, _)) = catalog.presets().next().filter(|_| !layer.sets(PRESET)) {
-            layer.0.extend(Layer::setting(PRESET, usual, argument).0);
+        let mut overrides = Overrides::read(path)?;
+        overrides.apply_settings(&settings::all(catalog), &mut Flat::new())?;
+        overrides.0.retain(|entry| entry.key.starts_with("rules."));
+        ensure!(!overrides.0.is_empty(), "{argument} has no [rules] table");
+        if let Some((usual, _)) = catalog.presets().next().filter(|_| !overrides.sets(PRESET)) {
+            overrides
+                .0
+                .extend(Overrides::setting(PRESET, usual, argument).0);
         }
-        Ok(layer)
+        Ok(overrides)
     }
 
     /// The catalog's rules after each layer in turn. A preset starts afresh, and the other keys of
     /// its layer override it.
-    pub fn rules(catalog: &Catalog, layers: &[Layer]) -> Result<RuleTable> {
+    pub fn rules(catalog: &Catalog, sources: &[Overrides]) -> Result<RuleTable> {
         let settings = settings::all(catalog);
         let mut table = catalog.rules.clone();
         let mut places = Vec::new();
-        for layer in layers {
+        for overrides in sources {
             let entries = || {
-                layer
+                overrides
                     .0
                     .iter()
                     .filter_map(|entry| Some((entry.key.strip_prefix("rules.")?, entry)))

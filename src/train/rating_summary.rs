@@ -71,7 +71,7 @@ pub struct Lead {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct RatingSummary {
     pub progress: Trend,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub against_parent: Option<Lead>,
@@ -133,11 +133,11 @@ impl Evidence {
         Some(pairs.elo().into())
     }
 
-    pub fn standing(&self, circumstances: Circumstances) -> Standing {
+    pub fn rating_summary(&self, circumstances: Circumstances) -> RatingSummary {
         let gain = self
             .lead(|yardstick| *yardstick == Yardstick::HalfAge)
             .unwrap_or_default();
-        Standing {
+        RatingSummary {
             progress: Trend {
                 verdict: verdict(gain, circumstances),
                 gain,
@@ -257,7 +257,10 @@ mod tests {
                     .for_each(|result| played.0[result] += 1);
                 evidence.add(games, Yardstick::HalfAge, played);
             }
-            counts[evidence.standing(Circumstances::default()).progress.verdict as usize] += 1;
+            counts[evidence
+                .rating_summary(Circumstances::default())
+                .progress
+                .verdict as usize] += 1;
         }
         counts
     }
@@ -292,7 +295,7 @@ mod tests {
         let behind_best = Some(Estimate::around(-200.0, 50.0).into());
         let verdict = |evidence: &Evidence, behind_best, is_best_recent| {
             evidence
-                .standing(Circumstances {
+                .rating_summary(Circumstances {
                     behind_best,
                     is_best_recent,
                     ..Circumstances::default()
@@ -341,7 +344,7 @@ mod tests {
             evidence.add(100, Yardstick::HalfAge, Pairs(pairs));
             [false, true].map(|is_mostly_inherited| {
                 evidence
-                    .standing(Circumstances {
+                    .rating_summary(Circumstances {
                         is_mostly_inherited,
                         ..Circumstances::default()
                     })
@@ -364,11 +367,11 @@ mod tests {
         for yardstick in [Yardstick::Parent, Yardstick::Shipped(2)] {
             evidence.add(100, yardstick, Pairs([0, 0, 9, 0, 0]));
         }
-        let Standing {
+        let RatingSummary {
             against_parent,
             against_shipped,
             ..
-        } = evidence.standing(Circumstances::default());
+        } = evidence.rating_summary(Circumstances::default());
         assert_eq!(
             [against_parent, against_shipped].map(|lead| lead.unwrap().elo),
             [Some(0.0); 2]
