@@ -10,7 +10,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 # The ways share their dependencies' builds. Cargo would also take one way's build of our crates for another's.
 builds=$(dirname "$release")/install
-crates=(nutcracker nutcracker-{api,arena,cli,cluster,engine,games,models,notices,selfplay,solver,store,web})
+crates=(nutcracker nutcracker-{api,arena,cli,cluster,engine,games,models,notices,parallel,selfplay,solver,store,web})
 packages=("${crates[@]/#/--package=}")
 install() {
   cargo clean --quiet --release "${packages[@]}" --manifest-path "$root/Cargo.toml" --target-dir "$builds"

@@ -68,7 +68,7 @@ impl<'a, G: Game> Bench<'a, G> {
                 numbers,
                 stop: &Stop::new(),
             };
-            games.extend(pool.play(&round, nutcracker_selfplay::play_natively, || Ok(()))?);
+            games.extend(pool.play(&round, nutcracker_selfplay::play_natively)?);
         }
         let mut positions = Vec::new();
         for experience in &games {

@@ -1,7 +1,7 @@
+use nutcracker_engine::Result;
 use nutcracker_engine::game::{Game, list_turns};
 use nutcracker_engine::simd::Level;
-use nutcracker_engine::{Result, Stop};
-use nutcracker_store::pool;
+use rayon::prelude::*;
 
 /// The number of sequences of `depth` turns, draw rules aside, on up to so many threads.
 pub fn perft<G: Game>(game: &G, position: &G::Position, depth: u32, threads: usize) -> Result<u64> {
@@ -17,17 +17,10 @@ pub fn perft<G: Game>(game: &G, position: &G::Position, depth: u32, threads: usi
     if depth < 3 {
         return Ok(alone(position, depth));
     }
-    let after =
-        |(): &mut (), &turn: &G::Turn, _: &Stop| Ok(alone(&game.play(position, turn), depth - 1));
-    Ok(pool::map(
-        &list_turns(game, position),
-        threads,
-        &Stop::new(),
-        || Ok(()),
-        after,
-    )?
-    .iter()
-    .sum())
+    let turns = list_turns(game, position);
+    let after = |&turn: &G::Turn| alone(&game.play(position, turn), depth - 1);
+    let pool = nutcracker_parallel::pool(threads)?;
+    Ok(pool.install(|| turns.par_iter().with_max_len(1).map(after).sum()))
 }
 
 fn count<G: Game>(

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, Model, Result, Stop, Task};
-use nutcracker_selfplay::ThreadPool;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, models};
 
 use crate::train::resume::OpenRun;
+use crate::train::workers::NoWorkers;
 use crate::train::{Observer, Trainer};
 
 /// Training ends at whichever comes first. A small board is learned well before the time is up.
@@ -61,7 +61,7 @@ impl Task<&mut dyn Observer> for Judge<'_> {
             .threads(threads)
             .stop(stop);
         let model = Trainer { init, ..trainer }
-            .run_with(open_run, &mut ThreadPool::new(threads)?, observer)?
+            .run_with(open_run, &mut NoWorkers, observer)?
             .model
             .0;
         if !stop.is_requested() {

@@ -13,7 +13,6 @@ use nutcracker_arena::{Played, referee};
 use nutcracker_engine::game::{Game, History, Side, mix};
 use nutcracker_engine::players::{Limit, Player};
 use nutcracker_engine::{Error, Result, Stop, random};
-use nutcracker_store::pool;
 
 /// A first turn is searched so many times as long as a turn of a game.
 const FIRST_TURN_FACTOR: u32 = 100;
@@ -50,10 +49,12 @@ impl<G: Game> Study<'_, G> {
                 }
             })
         };
-        Ok(pool::map(items, self.threads, self.stop, seat, work)?
-            .into_iter()
-            .flatten()
-            .collect())
+        Ok(
+            nutcracker_parallel::map_with(items, self.threads, self.stop, seat, work)?
+                .into_iter()
+                .flatten()
+                .collect(),
+        )
     }
 
     /// Gives `None` if it is stopped.

@@ -79,19 +79,20 @@ impl<G: Game> Bench<'_, G> {
         ];
         counts.dedup();
         counts.retain(|_| replay_buffer.positions() > 0);
-        let rate = |threads: usize| {
-            learner.step(&replay_buffer, threads)?;
-            let step = || {
-                learner
-                    .step(&replay_buffer, threads)
-                    .map(|_| self.config.training.batch_size as u64)
-            };
-            Ok(TrainingRate {
+        let batch_size = self.config.training.batch_size as u64;
+        let mut rates = Vec::new();
+        for threads in counts {
+            let samples_per_second = nutcracker_parallel::pool(threads)?.install(|| {
+                // The first step sets things up, and is not timed.
+                learner.step(&replay_buffer)?;
+                self.rate(|| learner.step(&replay_buffer).map(|_| batch_size))
+            })?;
+            rates.push(TrainingRate {
                 threads,
-                samples_per_second: self.rate(step)?,
-            })
-        };
-        counts.into_iter().map(rate).collect()
+                samples_per_second,
+            });
+        }
+        Ok(rates)
     }
 
     /// None unless training was timed on more than one thread, and the network is one that plays
@@ -111,7 +112,7 @@ impl<G: Game> Bench<'_, G> {
         let packing = timed(|| Shard::new(&self.config.rules, games.clone()).to_bytes())?.0;
         let mut learner = self.learner()?;
         // Moments of zero would pack faster than a run's do.
-        (0..20).try_for_each(|_| learner.step(&replay_buffer, 1).map(drop))?;
+        (0..20).try_for_each(|_| learner.step(&replay_buffer).map(drop))?;
         learner.average(20)?;
         Ok(Some(Parts {
             games: games
@@ -145,7 +146,7 @@ impl<G: Game> Bench<'_, G> {
             stop,
         };
         let pool = ThreadPool::new(1)?;
-        let games = pool.play(&round, nutcracker_selfplay::play_natively, || Ok(()))?;
+        let games = pool.play(&round, nutcracker_selfplay::play_natively)?;
         if games.is_empty() {
             return pool.play(
                 &Round {
@@ -154,7 +155,6 @@ impl<G: Game> Bench<'_, G> {
                     ..round
                 },
                 nutcracker_selfplay::play_natively,
-                || Ok(()),
             );
         }
         Ok(games)
@@ -194,7 +194,7 @@ impl Parts {
             let serial = self.serial_share_of_learning;
             self.learn_a_game * round_games as f64 * (serial + (1.0 - serial) / threads)
         };
-        let learners = ThreadPool::learners(cores as u64) as usize;
+        let learners = ThreadPool::learners(cores);
         let mut lengths = self.games.iter().cycle();
         let mut seconds = games * self.serial_a_game;
         for round in 0..config.self_play.rounds {

@@ -7,8 +7,8 @@ use nutcracker_cli::options::{self, RulesFlag};
 use nutcracker_cli::output::{self, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::simd::Level;
-use nutcracker_engine::{Error, GameList, Games, Model, Result, Stop, Task, ensure, limits};
-use nutcracker_store::{Config, pool, text};
+use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, ensure, limits};
+use nutcracker_store::{Config, text};
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
@@ -145,28 +145,23 @@ impl Task<&Model> for &Args {
 /// What so many copies of this program reach together, which is the most that as many threads
 /// could.
 fn separate_processes(count: usize) -> Result<f64> {
-    let one = || -> Result<f64> {
-        let program = std::env::current_exe().map_err(Error::failure)?;
-        let mut command = Command::new(program);
+    let mut copies = Vec::new();
+    for _ in 0..count {
+        let mut command = Command::new(std::env::current_exe().map_err(Error::failure)?);
         command
             .args(std::env::args_os().skip(1))
             .arg("--one-process")
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut copy = ProcessGroup::spawn(&mut command).map_err(Error::failure)?;
-        let rate = std::io::read_to_string(copy.stdout.take().expect("it is a pipe"))
-            .map_err(Error::failure)?;
-        text::number(&rate).map_err(Error::failure)
-    };
-    Ok(pool::map(
-        &vec![(); count],
-        count,
-        &Stop::new(),
-        || Ok(()),
-        |(), (), _| one(),
-    )?
-    .iter()
-    .sum())
+        copies.push(ProcessGroup::spawn(&mut command).map_err(Error::failure)?);
+    }
+    let mut total = 0.0;
+    for copy in &mut copies {
+        let output = copy.stdout.take().expect("it is a pipe");
+        let rate = std::io::read_to_string(output).map_err(Error::failure)?;
+        total += text::number(&rate).map_err(Error::failure)?;
+    }
+    Ok(total)
 }
 
 fn report(fields: &Value) -> String {

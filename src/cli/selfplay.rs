@@ -112,7 +112,6 @@ impl Task<(&Config, &Model)> for &Args {
                     stop: &stop,
                 },
                 backend,
-                || Ok(()),
             )?;
             let records = played
                 .iter()

@@ -1,6 +1,7 @@
 //! The trainer's side: publishes models, and takes games in.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use nutcracker_cluster::link::Link;
@@ -8,16 +9,15 @@ use nutcracker_cluster::{Assignment, GameBatch, Keys, Notify, RUNS};
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
+use nutcracker_selfplay::Round;
 use nutcracker_selfplay::replay::Experience;
-use nutcracker_selfplay::{Batches, Round, ThreadPool};
 use redis::{Connection, InfoDict, RedisResult, cmd};
 use serde::{Deserialize, Serialize};
 
 use super::lease::Lease;
 use super::stream::{Reader, WAIT};
-use crate::libtorch::LibTorch;
 use crate::train::metrics::WorkerMetrics;
-use crate::train::source::GameSource;
+use crate::train::workers::Workers;
 use crate::train::{Metrics, Trainer};
 
 /// A young run improves quickly, so its model is published sooner: whenever its steps have grown by
@@ -48,7 +48,6 @@ pub struct Intake {
     link: Link,
     lease: Lease,
     reader: Reader,
-    pool: ThreadPool,
     /// By worker. It is saved with the run, so that a batch which is delivered again does not count
     /// twice.
     ledger: BTreeMap<String, Receipt>,
@@ -80,7 +79,6 @@ impl Intake {
             lease: Lease::take(url, name, &keys.lease, holder, &trainer.stop)?,
             reader: Reader::new(&keys.games),
             keys,
-            pool: ThreadPool::new(trainer.threads)?,
             ledger: BTreeMap::new(),
             published: None,
             next_look: Instant::now(),
@@ -242,46 +240,44 @@ impl Intake {
     }
 }
 
-impl<G: Game> GameSource<G> for Intake {
-    fn pool(&self) -> &ThreadPool {
-        &self.pool
-    }
-
+impl<G: Game> Workers<G> for Intake {
     fn resume(&mut self, ledger: &serde_json::Value) {
         self.ledger = Deserialize::deserialize(ledger).unwrap_or_default();
     }
 
-    fn gather(
+    fn begin_round(
         &mut self,
         round: &Round<G>,
         iteration: u64,
-        meanwhile: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<Vec<Experience>> {
-        let wanted = round.numbers.clone().count();
-        let mut games = Vec::new();
+        games: &mut Vec<Experience>,
+    ) -> Result<Range<u64>> {
         // Whatever a forgotten worker sent is too stale to count anyway.
         self.ledger.retain(|_, receipt| {
             receipt.iteration + round.config.self_play.stale_after + 1 >= iteration
         });
         self.publish(round, iteration)?;
-        if round.config.self_play.trainer_plays {
-            // A stream of bad messages must not keep the trainer from playing.
-            let patience = round.stop.inner(Some(Duration::from_secs(1)));
-            while games.len() < wanted
-                && !patience.is_requested()
-                && self.take(round, iteration, false, &mut games)?
-            {}
-            let rest = Round {
-                numbers: round.numbers.start + games.len().min(wanted) as u64..round.numbers.end,
-                ..*round
-            };
-            games.extend(
-                self.pool
-                    .play(&rest, LibTorch::or_native(round.config)?, meanwhile)?,
-            );
-            return Ok(games);
+        let Range { start, end } = round.numbers;
+        if !round.config.self_play.trainer_plays {
+            return Ok(end..end);
         }
-        meanwhile()?;
+        let wanted = round.numbers.clone().count();
+        // A stream of bad messages must not keep the trainer from playing.
+        let patience = round.stop.inner(Some(Duration::from_secs(1)));
+        while games.len() < wanted && !patience.is_requested() {
+            if !self.take(round, iteration, false, games)? {
+                break;
+            }
+        }
+        Ok(start + games.len().min(wanted) as u64..end)
+    }
+
+    fn finish_round(
+        &mut self,
+        round: &Round<G>,
+        iteration: u64,
+        games: &mut Vec<Experience>,
+    ) -> Result<()> {
+        let wanted = round.numbers.clone().count();
         let mut quiet_until = Some(Instant::now() + PATIENCE);
         while games.len() < wanted && !round.stop.is_requested() {
             if quiet_until
@@ -291,9 +287,9 @@ impl<G: Game> GameSource<G> for Intake {
                 (self.link.notify)(&format!("waiting for workers of the run `{}`", self.name));
             }
             self.publish(round, iteration)?;
-            self.take(round, iteration, true, &mut games)?;
+            self.take(round, iteration, true, games)?;
         }
-        Ok(games)
+        Ok(())
     }
 
     fn describe(&mut self, metrics: &mut Metrics, seconds: f64) {

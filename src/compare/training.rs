@@ -6,9 +6,8 @@ use std::time::Duration;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::{Error, Model, Result, Stop, ensure, limits};
-use nutcracker_selfplay::ThreadPool;
+use nutcracker_store::Config;
 use nutcracker_store::run_folder::{Pick, RunFolder};
-use nutcracker_store::{Config, pool};
 
 use super::arms::Arm;
 use super::course::Horizon;
@@ -16,6 +15,7 @@ use super::folder::{Budget, Folder};
 use crate::libtorch;
 use crate::report::Reporter;
 use crate::train::resume::OpenRun;
+use crate::train::workers::NoWorkers;
 use crate::train::{Metrics, Observer, Trainer};
 
 /// For forecasts: a game's turns, and a run's time over that of its bare searches.
@@ -182,7 +182,7 @@ impl<G: Game> Experiment<'_, G> {
             }
             Ok(())
         };
-        pool::map(&unfinished, at_once, self.stop, || Ok(()), train).map(drop)
+        nutcracker_parallel::map_with(&unfinished, at_once, self.stop, || Ok(()), train).map(drop)
     }
 
     /// Gives the run's model at its budget.
@@ -233,7 +233,7 @@ impl<G: Game> Experiment<'_, G> {
             Reporter::new(self.game, &place.0),
         );
         Ok(trainer
-            .run_with(open_run, &mut ThreadPool::new(threads)?, &mut observer)?
+            .run_with(open_run, &mut NoWorkers, &mut observer)?
             .model
             .0)
     }
@@ -313,14 +313,5 @@ mod tests {
         assert_eq!(share("cpu,mps", Budget::Iterations(1)).1, 1);
         let (each, at_once) = share("cpu,cuda", Budget::Time(PROBE));
         assert!(each * at_once <= limits::cores());
-        let caller = std::thread::current().id();
-        let threads = pool::map(
-            &[(); 2],
-            1,
-            &Stop::new(),
-            || Ok(()),
-            |(), (), _| Ok(std::thread::current().id()),
-        );
-        assert_eq!(threads.unwrap(), [caller; 2]);
     }
 }

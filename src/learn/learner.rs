@@ -46,9 +46,9 @@ impl<G: Game> Batch<'_, G> {
 }
 
 /// The weights before averaging, and what moves them.
-pub trait Optimiser<G: Game> {
-    /// The step after so many, on up to so many threads.
-    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses>;
+pub trait Optimiser<G: Game>: Send {
+    /// The step after so many. On a CPU, the idle threads of the caller's rayon pool help.
+    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64) -> Result<Losses>;
     fn weights(&self, index: usize) -> Cow<'_, Weights>;
     /// Each tensor's weights and two moments, copied only where they are on a device.
     fn borrowed_state(&self) -> Vec<Cow<'_, [f32]>>;
@@ -113,9 +113,9 @@ impl<G: Game> Learner<G> {
             .min(self.config.warm_up_steps)
     }
 
-    /// One step on random positions, on up to so many threads.
-    pub fn step(&mut self, replay_buffer: &ReplayBuffer<G>, threads: usize) -> Result<Losses> {
-        self.take_step(Batch::drawn_from(replay_buffer), threads)
+    /// One step on random positions.
+    pub fn step(&mut self, replay_buffer: &ReplayBuffer<G>) -> Result<Losses> {
+        self.take_step(Batch::drawn_from(replay_buffer))
     }
 
     /// The same on the positions with these indices, of which there is at least one.
@@ -123,22 +123,18 @@ impl<G: Game> Learner<G> {
         &mut self,
         replay_buffer: &ReplayBuffer<G>,
         positions: &[u32],
-        threads: usize,
     ) -> Result<Losses> {
-        self.take_step(
-            Batch {
-                replay_buffer,
-                positions: Some(positions),
-            },
-            threads,
-        )
+        self.take_step(Batch {
+            replay_buffer,
+            positions: Some(positions),
+        })
     }
 
-    fn take_step(&mut self, batch: Batch<G>, threads: usize) -> Result<Losses> {
+    fn take_step(&mut self, batch: Batch<G>) -> Result<Losses> {
         let rate = self.learning_rate();
         let losses = self
             .optimiser
-            .step(batch, self.model.progress.steps, rate, threads)?;
+            .step(batch, self.model.progress.steps, rate)?;
         if !(losses.policy + losses.value).is_finite() {
             return Err(diverged("the loss"));
         }

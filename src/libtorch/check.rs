@@ -49,7 +49,7 @@ pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>>
         let mut states = Vec::new();
         for device in [Some(device), None] {
             let mut learner = learner(device, &fresh)?;
-            learner.step(Batch::drawn_from(&buffer), 0, rate, 1)?;
+            learner.step(Batch::drawn_from(&buffer), 0, rate)?;
             states.push(learner.state());
         }
         // After one step, the first moments are a multiple of the gradients.

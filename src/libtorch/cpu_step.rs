@@ -13,7 +13,7 @@ use nutcracker_engine::network::kernels::{Block, LANES};
 use nutcracker_engine::network::layers::{self, Axis, Parameter, Tensors};
 use nutcracker_engine::network::{Architecture, Weights};
 use nutcracker_engine::{Model, Result};
-use nutcracker_store::pool::Pool;
+use rayon::prelude::*;
 use tch::{Device, Tensor};
 
 use super::adamw::AdamW;
@@ -34,7 +34,6 @@ pub struct CpuTrainer {
     /// Each tensor's weights and two moments.
     tensors: Tensors<[Weights; 3]>,
     slices: Vec<Slice>,
-    helpers: Pool,
 }
 
 struct Slice {
@@ -97,7 +96,6 @@ impl CpuTrainer {
             tensors: parameters.with(&mut tensors),
             parameters,
             slices,
-            helpers: Pool::default(),
         })
     }
 
@@ -119,30 +117,31 @@ impl CpuTrainer {
         draw: &(dyn Fn(usize, &mut Minibatch) + Sync),
         adamw: &AdamW,
         policy_weight: f64,
-        threads: usize,
     ) -> Result<Losses> {
         let CpuTrainer {
             parameters,
             tensors,
             slices,
-            helpers,
         } = self;
-        let threads = threads.min(slices.len());
         let scale = 1.0 / adamw.batch_size as f64;
-        helpers.share_out(threads, slices.iter_mut().enumerate(), |(number, slice)| {
-            slice.minibatch.clear();
-            draw(number, &mut slice.minibatch);
-            slice.differentiate(parameters, tensors, scale, policy_weight);
-        })?;
+        slices
+            .par_iter_mut()
+            .enumerate()
+            .with_max_len(1)
+            .for_each(|(number, slice)| {
+                slice.minibatch.clear();
+                draw(number, &mut slice.minibatch);
+                slice.differentiate(parameters, tensors, scale, policy_weight);
+            });
         let width = parameters.hidden_bias.sizes[0];
         let block = parameters
             .cells
             .as_ref()
             .map_or(0, |cells| WINDOW * cells.windows.sizes[1]);
-        helpers.share_out(
-            threads,
-            parts(parameters, tensors).into_iter(),
-            |part| match part {
+        parts(parameters, tensors)
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|part| match part {
                 Part::Tensor(index, numbers) => adamw.apply(numbers, &gradient(slices, index)),
                 Part::Biases(index, numbers) => {
                     adamw.apply_to_rows(numbers, &mut gradient(slices, index), &[true])
@@ -168,8 +167,7 @@ impl CpuTrainer {
                         });
                     })
                 }
-            },
-        )?;
+            });
         let mean = |loss: fn(&Losses) -> f64| {
             slices.iter().map(|slice| loss(&slice.losses)).sum::<f64>() * scale
         };

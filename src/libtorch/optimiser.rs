@@ -72,7 +72,7 @@ pub fn optimiser_on<G: Game>(
 }
 
 impl<G: Game> Optimiser<G> for Steps<G> {
-    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64, threads: usize) -> Result<Losses> {
+    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64) -> Result<Losses> {
         let TrainingConfig {
             seed,
             weight_decay,
@@ -98,7 +98,7 @@ impl<G: Game> Optimiser<G> for Steps<G> {
         };
         let adamw = AdamW::new(steps + 1, rate, [weight_decay, table_decay], batch_size);
         Ok(match &mut self.trainer {
-            Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight, threads)?,
+            Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight)?,
             Trainer::Device(trainer) => trainer.step(
                 &|minibatch| (0..slices).for_each(|slice| draw(slice, minibatch)),
                 &adamw,

@@ -93,8 +93,8 @@ fn play_share<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
     let mut numbers = round
         .numbers
         .clone()
-        .skip(share.thread as usize)
-        .step_by(share.threads as usize);
+        .skip(share.index as usize)
+        .step_by(share.stride as usize);
     let seat = |number: u64| {
         let mut episode = Episode::new(round);
         episode.begin(round, number);

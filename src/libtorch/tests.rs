@@ -161,14 +161,10 @@ fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
         let step = |device: Option<Device>, threads: usize| {
             let mut optimiser =
                 optimiser_on(device, &game, &config.training, &model, &Vec::new()).unwrap();
-            let losses = optimiser
-                .step(
-                    Batch::drawn_from(&replay_buffer),
-                    0,
-                    config.training.learning_rate,
-                    threads,
-                )
-                .unwrap();
+            let batch = Batch::drawn_from(&replay_buffer);
+            let step = || optimiser.step(batch, 0, config.training.learning_rate);
+            let pool = nutcracker_parallel::pool(threads).unwrap();
+            let losses = pool.install(step).unwrap();
             ([losses.policy, losses.value], optimiser.state())
         };
         let (losses, state) = step(None, 1);

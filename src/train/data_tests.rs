@@ -31,7 +31,7 @@ fn played<G: Game>(game: &G, config: &Config, count: u64, seed: u64) -> Vec<Expe
     };
     ThreadPool::new(1)
         .unwrap()
-        .play(&round, play_natively, || Ok(()))
+        .play(&round, play_natively)
         .unwrap()
 }
 

@@ -11,13 +11,13 @@ pub(crate) mod rating_summary;
 pub(crate) mod resume;
 mod retention;
 mod run;
-pub(crate) mod source;
 pub(crate) mod state;
 pub(crate) mod succession;
 #[cfg(all(test, feature = "torch"))]
 pub(crate) mod tests;
 mod trainer;
 pub(crate) mod words;
+pub(crate) mod workers;
 
 pub(crate) use metrics::Metrics;
 pub(crate) use observer::Observer;

@@ -4,7 +4,7 @@ use nutcracker_engine::Result;
 
 use super::metrics::Metrics;
 
-pub trait Observer {
+pub trait Observer: Send {
     /// Something that the user should know of: a changed setting, a damaged file.
     fn notice(&mut self, _message: &str) {}
 

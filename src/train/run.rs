@@ -2,13 +2,14 @@
 
 mod stored;
 
+use std::ops::Range;
 use std::time::Instant;
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Model, Result, Stop, random};
 use nutcracker_selfplay::replay::{Experience, GameId, LearnedGames, ReplayBuffer, Shard};
-use nutcracker_selfplay::{Round, ThreadPool};
+use nutcracker_selfplay::{Batches, Round, ThreadPool};
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files, lines, models};
@@ -19,10 +20,13 @@ use super::passes::Passes;
 use super::rating::RatingContext;
 use super::resume;
 use super::resume::act::{self, Resumed};
-use super::source::GameSource;
 use super::state::State;
+use super::workers::Workers;
 use crate::learn::learner::{Learner, Losses};
-use crate::libtorch;
+use crate::libtorch::{self, LibTorch};
+
+/// A round offers its games at least so many positions to restart from.
+const LEAST_STARTS: usize = 256;
 
 /// What stays the same throughout a call.
 pub struct Setup<'a, G: Game> {
@@ -30,6 +34,8 @@ pub struct Setup<'a, G: Game> {
     pub config: &'a Config,
     pub folder: RunFolder,
     pub threads: usize,
+    /// The run is on one of its threads.
+    pub pool: ThreadPool,
     /// Ends the call at any moment.
     pub stop: Stop,
     /// Also ends it when its time is up, once it has saved an iteration.
@@ -60,7 +66,6 @@ pub struct Run<'a, G: Game> {
     setup: &'a Setup<'a, G>,
     /// The one of the setup's two that holds by now.
     stop: &'a Stop,
-    pool: ThreadPool,
     observer: &'a mut dyn Observer,
     lock: Lock,
     state: State,
@@ -74,6 +79,29 @@ pub struct Run<'a, G: Game> {
     saved: Model,
     /// When the seconds in the state were last brought up to date.
     clock: Instant,
+}
+
+/// What a round is played with. These are copies, as learning changes the run meanwhile.
+struct RoundPlan<G: Game> {
+    config: Config,
+    model: Model,
+    starts: Vec<G::Position>,
+    seed: u64,
+    numbers: Range<u64>,
+}
+
+impl<G: Game> RoundPlan<G> {
+    fn round<'a>(&'a self, game: &'a G, stop: &'a Stop) -> Round<'a, G> {
+        Round {
+            game,
+            config: &self.config,
+            model: &self.model,
+            starts: &self.starts,
+            seed: self.seed,
+            numbers: self.numbers.clone(),
+            stop,
+        }
+    }
 }
 
 /// An iteration that is not saved yet.
@@ -94,22 +122,17 @@ struct StoredPart {
 impl<'a, G: Game> Run<'a, G> {
     /// Trains until the run has so many iterations, and gives its model. A stop drops the one in
     /// progress.
-    pub fn train(mut self, source: &mut dyn GameSource<G>, iterations: u64) -> Result<Model> {
+    pub fn train(mut self, workers: &mut dyn Workers<G>, iterations: u64) -> Result<Model> {
         'training: while self.state.progress.iteration < iterations {
             let mut iteration = self.next_iteration();
             for round in 0..self.rounds() {
-                // Some threads rate, save and learn from the games so far, while the others play
-                // the next ones.
-                let games = self.play_while(source, round, |run| {
-                    run.rate_and_save()?;
-                    run.learn(0, &mut iteration.metrics)
-                })?;
+                let games = self.play_and_learn(workers, round, &mut iteration.metrics)?;
                 if self.stop.is_requested() {
                     break 'training;
                 }
                 self.store(games, round, &mut iteration)?;
             }
-            self.close(source, iteration)?;
+            self.close(workers, iteration)?;
             if self.setup.deadline.is_requested() {
                 break;
             }
@@ -122,7 +145,7 @@ impl<'a, G: Game> Run<'a, G> {
     pub fn new(
         setup: &'a Setup<'a, G>,
         resumed: Resumed,
-        source: &mut dyn GameSource<G>,
+        workers: &mut dyn Workers<G>,
         observer: &'a mut dyn Observer,
     ) -> Result<Run<'a, G>> {
         let Setup {
@@ -141,7 +164,7 @@ impl<'a, G: Game> Run<'a, G> {
         } = resumed;
         observer.notice(&libtorch::describe_device(config)?);
         observer.opened(&state.totals(), &history)?;
-        source.resume(&state.ledger);
+        workers.resume(&state.ledger);
         let saved = model.clone();
         let learner = Learner::new(
             game,
@@ -155,12 +178,10 @@ impl<'a, G: Game> Run<'a, G> {
             .champion
             .map(|champion| models::read(&folder.checkpoint(champion)))
             .transpose()?;
-        let pool = source.pool().clone();
         let clock = Instant::now();
         Ok(Run {
             setup,
             stop,
-            pool,
             observer,
             lock,
             state,
@@ -221,42 +242,51 @@ impl<'a, G: Game> Run<'a, G> {
             .min(self.setup.config.self_play.games)
     }
 
-    /// Gathers a round's games, which the model plays as it is before `meanwhile`.
-    fn play_while(
+    /// Most threads play the round's games, while the others rate, save and learn from the games
+    /// before them.
+    fn play_and_learn(
         &mut self,
-        source: &mut dyn GameSource<G>,
+        workers: &mut dyn Workers<G>,
         number: u64,
-        mut meanwhile: impl FnMut(&mut Self) -> Result<()>,
+        metrics: &mut Metrics,
     ) -> Result<Vec<Experience>> {
-        let Setup { game, config, .. } = *self.setup;
+        let plan = self.plan_round(number);
+        let round = plan.round(self.setup.game, self.stop);
+        let iterations = self.state.progress.iteration;
+        let backend = LibTorch::or_native(round.config)?;
+
+        let mut games = Vec::new();
+        let own_round = Round {
+            numbers: workers.begin_round(&round, iterations, &mut games)?,
+            ..round
+        };
+        let own_games = rayon::in_place_scope(|scope| {
+            let self_play = self.setup.pool.start(scope, own_round, backend);
+            self.rate_and_save()?;
+            self.learn(0, metrics)?;
+            self_play.finish()
+        })?;
+        games.extend(own_games);
+        workers.finish_round(&round, iterations, &mut games)?;
+        Ok(games)
+    }
+
+    fn plan_round(&self, number: u64) -> RoundPlan<G> {
+        let config = self.setup.config;
         let games = config.self_play.games;
         let numbers = games * number / self.rounds()..games * (number + 1) / self.rounds();
-        let seed = random::seed(
-            "iteration",
-            &[config.training.seed, self.state.progress.iteration + 1],
-        );
+        let iteration = self.state.progress.iteration + 1;
+        let seed = random::seed("iteration", &[config.training.seed, iteration]);
         let mut random = random::stream("starts", &[seed, number]);
-        let starts = &self
-            .replay_buffer
-            .undecided(numbers.clone().count().max(256), &mut random);
-        let model = &self
-            .champion
-            .as_ref()
-            .unwrap_or(&self.learner.model)
-            .clone();
-        let config = &config.ramped(self.learner.age().games);
-        let round = Round {
-            game,
-            config,
-            model,
-            starts,
+        let starts = numbers.clone().count().max(LEAST_STARTS);
+        let model = self.champion.as_ref().unwrap_or(&self.learner.model);
+        RoundPlan {
+            config: config.ramped(self.learner.age().games),
+            model: model.clone(),
+            starts: self.replay_buffer.undecided(starts, &mut random),
             seed,
             numbers,
-            stop: self.stop,
-        };
-        source.gather(&round, self.state.progress.iteration, &mut || {
-            meanwhile(self)
-        })
+        }
     }
 
     /// Adds games to the model's totals, and gives their positions.
@@ -313,8 +343,7 @@ impl<'a, G: Game> Run<'a, G> {
         let started = Instant::now();
         let steps = self.pending_steps(least_steps);
         for _ in (0..steps).take_while(|_| !self.stop.is_requested()) {
-            let Losses { policy, value } =
-                self.learner.step(&self.replay_buffer, self.pool.spare())?;
+            let Losses { policy, value } = self.learner.step(&self.replay_buffer)?;
             metrics.policy_loss += policy;
             metrics.value_loss += value;
         }
@@ -326,23 +355,23 @@ impl<'a, G: Game> Run<'a, G> {
     }
 
     /// Does what the next iteration's games must wait for.
-    fn close(&mut self, source: &mut dyn GameSource<G>, mut iteration: Iteration) -> Result<()> {
+    fn close(&mut self, workers: &mut dyn Workers<G>, mut iteration: Iteration) -> Result<()> {
         // Learning runs a round behind play, and no iteration should end without any.
         if self.learner.model.progress.steps == self.state.progress.steps {
             self.learn(1, &mut iteration.metrics)?;
         }
         self.measure(&mut iteration);
-        source.describe(
+        workers.describe(
             &mut iteration.metrics,
             iteration.started.elapsed().as_secs_f64(),
         );
         self.gate(&mut iteration.metrics)?;
         self.unsaved = Some(iteration);
         // Workers play on meanwhile, and their games are acknowledged only once they are on disk.
-        if let Some(ledger) = source.ledger() {
+        if let Some(ledger) = workers.ledger() {
             self.state.ledger = ledger;
             if self.rate_and_save()? {
-                source.committed()?;
+                workers.committed()?;
             }
         }
         Ok(())

@@ -105,7 +105,7 @@ fn illegal_turns_have_no_share_in_the_policy_loss() {
         .fill(0.0);
     let loss = Learner::new(&game, &config.training, model, &Vec::new())
         .unwrap()
-        .step(&flat_replay_buffer(&game, &config), 1)
+        .step(&flat_replay_buffer(&game, &config))
         .unwrap()
         .policy;
     // The padding of the shorter list would make it ln 16 for both.
@@ -147,7 +147,7 @@ fn the_learner_fits_its_targets() {
     )
     .unwrap();
     for _ in 0..200 {
-        learner.step(&replay_buffer, 1).unwrap();
+        learner.step(&replay_buffer).unwrap();
     }
     learner.average(200).unwrap();
     for index in 0..2 {
@@ -230,7 +230,7 @@ pub fn played_replay_buffer<G: Game>(
     };
     let games = nutcracker_selfplay::ThreadPool::new(1)
         .unwrap()
-        .play(&round, nutcracker_selfplay::play_natively, || Ok(()))
+        .play(&round, nutcracker_selfplay::play_natively)
         .unwrap();
     let mut replay_buffer = ReplayBuffer::new(game, config);
     replay_buffer.add(&games).unwrap();

@@ -12,7 +12,7 @@ use super::Observer;
 use super::data::Data;
 use super::resume::OpenRun;
 use super::run::{Run, Setup};
-use super::source::GameSource;
+use super::workers::{NoWorkers, Workers};
 use crate::libtorch;
 
 /// Trains a model by self-play in a run folder, or goes on with the run that is there.
@@ -110,16 +110,16 @@ impl<G: Game> Trainer<G> {
         // The commands check a game of one's own before they train it.
         check_quickly(&self.game)?;
         let open_run = OpenRun::for_training(&RunFolder(self.folder.clone()))?;
-        self.run_with(open_run, &mut ThreadPool::new(self.threads)?, &mut Notices)
+        self.run_with(open_run, &mut NoWorkers, &mut Notices)
     }
 
     pub(crate) fn run_with(
         &self,
         open_run: OpenRun,
-        source: &mut dyn GameSource<G>,
+        workers: &mut dyn Workers<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        self.run_on(open_run, source, None, observer)
+        self.run_on(open_run, workers, None, observer)
     }
 
     /// With stored games in the place of self-play.
@@ -129,18 +129,13 @@ impl<G: Game> Trainer<G> {
         data: &mut Data<G>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
-        self.run_on(
-            open_run,
-            &mut ThreadPool::new(self.threads)?,
-            Some(data),
-            observer,
-        )
+        self.run_on(open_run, &mut NoWorkers, Some(data), observer)
     }
 
     fn run_on(
         &self,
         open_run: OpenRun,
-        source: &mut dyn GameSource<G>,
+        workers: &mut dyn Workers<G>,
         data: Option<&mut Data<G>>,
         observer: &mut dyn Observer,
     ) -> Result<Summary> {
@@ -156,23 +151,25 @@ impl<G: Game> Trainer<G> {
             config,
             folder: open_run.folder.clone(),
             threads: self.threads,
+            pool: ThreadPool::new(self.threads)?,
             stop,
             deadline,
         };
-        libtorch::guarded(|| {
+        let train = || {
             libtorch::describe_device(config)?;
             let resumed = open_run.act(game, config, self.init.as_ref(), observer)?;
-            let run = Run::new(&setup, resumed, source, observer)?;
+            let run = Run::new(&setup, resumed, workers, observer)?;
             let iterations = self.iterations.unwrap_or(u64::MAX);
             let model = match data {
                 Some(data) => run.study(data, iterations)?,
-                None => run.train(source, iterations)?,
+                None => run.train(workers, iterations)?,
             };
             Ok(Summary {
                 iterations: model.progress.iteration,
                 games: model.progress.games,
                 model: crate::Model(model),
             })
-        })
+        };
+        setup.pool.install(|| libtorch::guarded(train))
     }
 }

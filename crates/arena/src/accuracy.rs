@@ -4,7 +4,6 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Player;
 use nutcracker_engine::{Result, Stop, random};
 use nutcracker_solver::Solved;
-use nutcracker_store::pool;
 use serde_json::{Value, json};
 
 use crate::Z95;
@@ -76,7 +75,7 @@ pub fn measure<G: Game>(
     };
     let numbered = Vec::from_iter(positions.iter().enumerate());
     let mut answers = Vec::from_iter(
-        pool::map(&numbered, threads, stop, || entrant.seat(game), ask)?
+        nutcracker_parallel::map_with(&numbered, threads, stop, || entrant.seat(game), ask)?
             .into_iter()
             .flatten(),
     );

@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::Player;
-use nutcracker_engine::{Error, Result, Stop, ensure, limits, random};
-use nutcracker_store::pool::Pool;
+use nutcracker_engine::{Result, Stop, limits, random};
 
 use crate::adjudication;
 use crate::openings::Openings;
@@ -121,11 +120,7 @@ impl<G: Game> Match<G> {
         tally: &mut Tally,
         mut watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
     ) -> Result<()> {
-        ensure!(
-            (1..=limits::THREADS).contains(&self.threads),
-            "threads must be from 1 to {}",
-            limits::THREADS
-        );
+        nutcracker_parallel::check_threads(self.threads)?;
         let first = tally.played.count();
         let missing = first..if self.is_over(tally) {
             first
@@ -144,30 +139,31 @@ impl<G: Game> Match<G> {
             is_refereed: true,
             ..entrant
         });
-        let seat =
-            |_| Ok::<_, Error>([entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?]);
-        let tables = missing
-            .take(Entrant::games_at_once(&entrants, Some(self.threads)))
-            .take_while(|_| !stop.is_requested())
-            .map(seat);
-        let tables: Vec<_> = tables
-            .map(|players| Ok((players?, finished.clone())))
-            .collect::<Result<_>>()?;
+        // Each thread gets a table with two players of its own, and a way to send its results.
+        let mut tables = Vec::new();
+        for _ in missing.take(Entrant::games_at_once(&entrants, Some(self.threads))) {
+            if stop.is_requested() {
+                break;
+            }
+            let players = [entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?];
+            tables.push((players, finished.clone()));
+        }
         drop(finished);
-        let threads = tables.len() as u64;
+        let pool = nutcracker_parallel::pool(tables.len().max(1))?;
         let tables = Mutex::new(tables);
-        let free_tables = || tables.lock().unwrap_or_else(PoisonError::into_inner);
-        let play = |_| {
-            let (players, finished) = free_tables().pop()?;
-            self.play_pairs(players, &openings, finished, &stop)
-        };
-        let (counted, _) = Pool::default().shift(&play, |start| {
-            let started = (0..threads).try_for_each(start);
-            let counted = started.and_then(|()| self.count_in_order(&results, tally, &mut watch));
+        let take_table = || tables.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        pool.in_place_scope(|scope| {
+            // A broadcast cannot be stolen, so a thread that waits for the solver never takes a
+            // second table meanwhile.
+            scope.spawn_broadcast(|_, _| {
+                if let Some((players, finished)) = take_table() {
+                    self.play_pairs(players, &openings, finished, &stop);
+                }
+            });
+            let counted = self.count_in_order(&results, tally, &mut watch);
             stop.request();
             counted
-        });
-        counted?;
+        })?;
         let was_cut_short = self.stop.is_requested() && !is_repeating(tally);
         tally.is_exhausted =
             tally.played.count() < self.pairs && !self.is_decided(tally) && !was_cut_short;

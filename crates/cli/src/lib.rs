@@ -21,9 +21,6 @@ use std::process::ExitCode;
 use clap::FromArgMatches;
 use nutcracker_engine::{Catalog, ErrorKind, Result, limits};
 
-/// More than this gets a warning.
-const THREADS_A_CORE: usize = 4;
-
 /// Parses the arguments, taking `-1` for a value that can be refused by name, not for a flag. Then
 /// readies the process for any command.
 pub fn parse<C: FromArgMatches>(
@@ -42,9 +39,10 @@ pub fn parse<C: FromArgMatches>(
     let threads = matches
         .subcommand()
         .and_then(|(_, flags)| flags.try_get_one::<usize>("threads").ok()?);
-    if let Some(threads) = threads.filter(|&&threads| threads > THREADS_A_CORE * limits::cores()) {
+    let most = nutcracker_parallel::most_threads();
+    if let Some(threads) = threads.filter(|&&threads| threads > most) {
         output::note(format!(
-            "warning: {threads} threads on {} cores only slow each other down",
+            "warning: {threads} threads are too many for {} cores, so {most} run at once",
             limits::cores()
         ));
     }

@@ -296,7 +296,6 @@ impl<B: Batches> Task<Shift<'_, B>> for &mut Worker {
                     stop: &stop,
                 },
                 backend,
-                || Ok(()),
             )?;
             self.pack(&games, job)?;
             let mut pause = WAIT / 32;

@@ -22,7 +22,7 @@ fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experienc
     };
     let games = ThreadPool::new(threads)
         .unwrap()
-        .play(&round, play_natively, || Ok(()))
+        .play(&round, play_natively)
         .unwrap();
     (game, config, games)
 }

@@ -10,6 +10,7 @@ use nutcracker_store::Config;
 use crate::replay::Experience;
 
 /// A set of games to play. Each follows from the seed and its number, whichever thread plays it.
+#[derive(Clone)]
 pub struct Round<'a, G: Game> {
     pub game: &'a G,
     pub config: &'a Config,
@@ -30,9 +31,11 @@ pub struct Played {
     pub unfinished: u64,
 }
 
-/// Which games are whose.
+/// The part of a round that one thread plays.
 pub struct Share<'a> {
-    pub thread: u64,
-    pub threads: u64,
-    pub(super) taken: &'a AtomicU64,
+    /// A back end whose results depend on its batches plays every `stride`th game from this one.
+    pub index: u64,
+    pub stride: u64,
+    /// The native back end takes whichever game is next.
+    pub(super) games_taken: &'a AtomicU64,
 }

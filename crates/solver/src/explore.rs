@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::simd::Level;
-use nutcracker_store::pool;
+use rayon::prelude::*;
 
 use super::Solver;
 use super::positions::Positions;
@@ -109,16 +109,11 @@ pub fn explore<G: Game>(
         let taken = waiting
             .len()
             .min(affordable as usize)
-            .min(solver.threads * JOBS_IN_A_ROW * JOB_POSITIONS);
+            .min(rayon::current_num_threads() * JOBS_IN_A_ROW * JOB_POSITIONS);
         let batch = waiting.split_off(waiting.len() - taken);
-        let jobs = Vec::from_iter(batch.chunks(JOB_POSITIONS));
-        for (listed, new) in pool::map(
-            &jobs,
-            solver.threads,
-            &Default::default(),
-            || Ok(()),
-            |(), job, _| Ok(explorer.expand(job)),
-        )? {
+        let jobs = batch.par_chunks(JOB_POSITIONS).with_max_len(1);
+        let expanded: Vec<_> = jobs.map(|job| explorer.expand(job)).collect();
+        for (listed, new) in expanded {
             turn_count += listed.children.len();
             turns.push(listed);
             waiting.extend(new);

@@ -86,7 +86,8 @@ impl Solver {
         if let Some(solution) = cached.find(|solution| solution.holds(game, root)) {
             return Ok(solution);
         }
-        let solution = self.work_out(&positions, root);
+        let pool = nutcracker_parallel::pool(self.threads)?;
+        let solution = pool.install(|| self.work_out(&positions, root));
         (self.report)(Report::Finished);
         let solution = solution?;
         if let Some(Err(error)) = self.file(game, root).map(|path| solution.write(&path)) {

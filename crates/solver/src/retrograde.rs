@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI16, AtomicU32, AtomicUsize};
 
 use nutcracker_engine::{Result, ensure};
-use nutcracker_store::pool::{self, Pool};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Solver;
@@ -44,7 +44,7 @@ pub fn distances(
     solver: &Solver,
 ) -> Result<Vec<Distance>> {
     solver.progress("linked", 0, count)?;
-    let graph = Predecessors::of(turns, count, solver.threads)?;
+    let graph = Predecessors::of(turns, count);
     let endings = [-1, 0, 1];
     let to_end = graph.propagate(&endings, None, solver)?;
     let mut to_reset = to_end.clone();
@@ -71,19 +71,18 @@ pub fn distances(
 }
 
 impl Predecessors {
-    fn of(listed: Vec<Turns>, count: usize, threads: usize) -> Result<Predecessors> {
-        let pool = Pool::default();
+    fn of(listed: Vec<Turns>, count: usize) -> Predecessors {
         let mut turns = vec![0; count];
         listed
             .iter()
             .flat_map(|part| &part.parents)
             .for_each(|&(parent, own)| turns[parent as usize] = own);
         let mut starts: Vec<AtomicUsize> = (0..=count).map(|_| 0.into()).collect();
-        pool.share_out(threads, listed.iter(), |part| {
+        listed.par_iter().for_each(|part| {
             for child in &part.children {
                 starts[(child & !RESETS) as usize].fetch_add(1, Relaxed);
             }
-        })?;
+        });
         // Each holds its part's end for now, and counts down to its start as the part is filled.
         let mut total = 0;
         for end in &mut starts {
@@ -91,7 +90,7 @@ impl Predecessors {
             *end.get_mut() = total;
         }
         let parents: Vec<AtomicU32> = (0..total).map(|_| 0.into()).collect();
-        pool.share_out(threads, listed.into_iter(), |part| {
+        listed.into_par_iter().for_each(|part| {
             let owners = part
                 .parents
                 .iter()
@@ -100,12 +99,12 @@ impl Predecessors {
                 let place = starts[(child & !RESETS) as usize].fetch_sub(1, Relaxed) - 1;
                 parents[place].store(parent | child & RESETS, Relaxed);
             }
-        })?;
-        Ok(Predecessors {
+        });
+        Predecessors {
             starts,
             parents,
             turns,
-        })
+        }
     }
 
     /// Each position's distance to a resetting turn into one of the first positions, whose signs
@@ -168,13 +167,7 @@ impl Predecessors {
                 }
                 decided
             };
-            level = pool::map(
-                &jobs,
-                solver.threads,
-                &Default::default(),
-                || Ok(()),
-                |(), job, _| Ok(step(job)),
-            )?;
+            level = jobs.into_par_iter().with_max_len(1).map(step).collect();
             done += level.iter().map(Vec::len).sum::<usize>();
             solver.progress(
                 if quiet_limit.is_some() {

@@ -8,7 +8,6 @@ pub mod lines;
 pub mod lock;
 pub mod models;
 pub mod output;
-pub mod pool;
 pub mod program;
 pub mod records;
 pub mod run_folder;

@@ -9,7 +9,6 @@ use display::{Display, Ends, LastSaved};
 use nutcracker_cli::{options, output, signals};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
-use nutcracker_selfplay::ThreadPool;
 use nutcracker_selfplay::replay::{files_of, rules_in};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
@@ -21,6 +20,7 @@ use crate::cluster::Intake;
 use crate::report::Reporter;
 use crate::train::Trainer;
 use crate::train::resume::OpenRun;
+use crate::train::workers::NoWorkers;
 
 /// Train a player by self-play. The same command again resumes.
 #[derive(clap::Args)]
@@ -232,11 +232,7 @@ impl Task<(Start, LastSaved)> for &Args {
             }
             (None, Some(study)) => study.run(&trainer, open_run, observer),
             (None, None) => trainer
-                .run_with(
-                    open_run,
-                    &mut ThreadPool::new(trainer.threads)?,
-                    &mut observer,
-                )
+                .run_with(open_run, &mut NoWorkers, &mut observer)
                 .map(drop),
         }
     }

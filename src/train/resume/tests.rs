@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::{Model, Result};
 use nutcracker_games::Nutcrackers;
-use nutcracker_selfplay::ThreadPool;
 use nutcracker_selfplay::replay::Shard;
 use nutcracker_store::models;
 use nutcracker_store::run_folder::{Pick, RunFolder};
@@ -18,6 +17,7 @@ use rand::seq::IndexedRandom;
 use super::{OpenRun, Verdict};
 use crate::report;
 use crate::train::state::State;
+use crate::train::workers::NoWorkers;
 use crate::train::{Metrics, Summary, Trainer};
 
 const TINY: &str = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 rules.quiet_limit=20 \
@@ -74,7 +74,7 @@ fn train(folder: &Path, iterations: u64, new_run: &str) -> Result<Summary> {
         .threads(1);
     trainer.run_with(
         open_run,
-        &mut ThreadPool::new(1)?,
+        &mut NoWorkers,
         &mut report::Reporter::new(&trainer.game, folder),
     )
 }

@@ -99,9 +99,7 @@ impl<G: Game> Run<'_, G> {
         for step in (0..steps).take_while(|_| !self.stop.is_requested()) {
             let batch =
                 &positions[positions.len() * step / steps..positions.len() * (step + 1) / steps];
-            let Losses { policy, value } =
-                self.learner
-                    .step_on(&self.replay_buffer, batch, self.pool.spare())?;
+            let Losses { policy, value } = self.learner.step_on(&self.replay_buffer, batch)?;
             metrics.policy_loss += policy;
             metrics.value_loss += value;
             let unaveraged = step % STEPS_PER_AVERAGE + 1;

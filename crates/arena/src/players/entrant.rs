@@ -154,7 +154,7 @@ impl Entrant {
         let most = if entrants.iter().any(Entrant::is_timed) {
             fitting
         } else {
-            usize::MAX
+            nutcracker_parallel::most_threads()
         };
         wanted.unwrap_or(fitting).min(most)
     }

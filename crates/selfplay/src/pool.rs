@@ -1,0 +1,253 @@
+//! Plays the games of a round in parallel, while the calling thread is free to learn.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use nutcracker_engine::Result;
+use nutcracker_engine::game::Game;
+use rayon::Scope;
+
+use crate::replay::Experience;
+use crate::{Backend, Played, Round, Share};
+
+/// Threads for self-play and learning. They last from round to round, since cuDNN keeps its plans
+/// for each thread and never frees them.
+pub struct ThreadPool {
+    /// As many as were asked for. The pool may have fewer, which changes no game.
+    threads: usize,
+    pool: rayon::ThreadPool,
+}
+
+impl ThreadPool {
+    pub fn new(threads: usize) -> Result<ThreadPool> {
+        let pool = nutcracker_parallel::pool(threads)?;
+        Ok(ThreadPool { threads, pool })
+    }
+
+    /// How many of so many threads wait with their games until learning is done.
+    pub fn learners(threads: usize) -> usize {
+        (threads / 4).clamp(1, 4)
+    }
+
+    /// Runs `work` on one of the threads. Its parallel iterators use those that are not playing.
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// Plays a round, and returns its games in order; fewer if it was stopped.
+    pub fn play<G: Game>(&self, round: &Round<G>, backend: Backend<G>) -> Result<Vec<Experience>> {
+        self.pool
+            .scope(|scope| self.start(scope, round.clone(), backend).finish())
+    }
+
+    /// Plays a round, and counts every simulation of it.
+    pub fn simulations<G: Game>(&self, round: &Round<G>, backend: Backend<G>) -> Result<u64> {
+        let shares = self
+            .pool
+            .scope(|scope| self.start(scope, round.clone(), backend).finish_shares())?;
+        let mut simulations = 0;
+        for played in shares {
+            simulations += played.unfinished;
+            for (_, game) in played.games {
+                simulations += game.simulations;
+            }
+        }
+        Ok(simulations)
+    }
+
+    /// Sets all threads playing but the [learners](ThreadPool::learners), and returns at once.
+    /// The caller is one of the learners: it has opened `scope` on a thread of this pool.
+    pub fn start<'a, 'scope, G: Game>(
+        &self,
+        scope: &'a Scope<'scope>,
+        round: Round<'scope, G>,
+        backend: Backend<G>,
+    ) -> SelfPlay<'a, 'scope, G> {
+        let stride = if round.config.plays_on_one_thread() {
+            1
+        } else {
+            self.threads as u64
+        };
+        let count = stride.min(round.numbers.end - round.numbers.start);
+        let threads = self.pool.current_num_threads().min(count as usize);
+        let learners = ThreadPool::learners(self.pool.current_num_threads()).min(threads);
+        let (sender, results) = mpsc::channel();
+        let self_play = SelfPlay {
+            scope,
+            shares: Arc::new(Shares {
+                round,
+                backend,
+                count,
+                stride,
+                next_share: AtomicU64::new(0),
+                games_taken: AtomicU64::new(0),
+            }),
+            sender,
+            results,
+            learners,
+        };
+        self_play.add_threads(threads - learners);
+        self_play
+    }
+}
+
+/// A round that is being played.
+pub struct SelfPlay<'a, 'scope, G: Game> {
+    scope: &'a Scope<'scope>,
+    shares: Arc<Shares<'scope, G>>,
+    sender: Sender<Result<Played>>,
+    results: Receiver<Result<Played>>,
+    /// The threads that have yet to join in, the caller's among them.
+    learners: usize,
+}
+
+impl<G: Game> SelfPlay<'_, '_, G> {
+    /// Lets the learners join in, and returns the games in order; fewer if the round was stopped.
+    pub fn finish(self) -> Result<Vec<Experience>> {
+        let mut games = Vec::new();
+        for played in self.finish_shares()? {
+            games.extend(played.games);
+        }
+        games.sort_by_key(|(number, _)| *number);
+        Ok(games.into_iter().map(|(_, game)| game).collect())
+    }
+
+    fn finish_shares(self) -> Result<Vec<Played>> {
+        self.add_threads(self.learners.saturating_sub(1));
+        self.shares.play(&self.sender);
+        // The results end once every thread has dropped its sender.
+        drop(self.sender);
+        self.results.into_iter().collect()
+    }
+
+    fn add_threads(&self, threads: usize) {
+        for _ in 0..threads {
+            let shares = self.shares.clone();
+            let sender = self.sender.clone();
+            self.scope.spawn(move |_| shares.play(&sender));
+        }
+    }
+}
+
+/// A round, divided into one share for each thread that was asked for.
+struct Shares<'a, G: Game> {
+    round: Round<'a, G>,
+    backend: Backend<G>,
+    /// Less than `stride` where the round has too few games.
+    count: u64,
+    stride: u64,
+    next_share: AtomicU64,
+    games_taken: AtomicU64,
+}
+
+impl<G: Game> Shares<'_, G> {
+    /// Plays the shares that no other thread has begun.
+    fn play(&self, results: &Sender<Result<Played>>) {
+        while !self.round.stop.is_requested() {
+            let index = self.next_share.fetch_add(1, Ordering::Relaxed);
+            if index >= self.count {
+                return;
+            }
+            let share = Share {
+                index,
+                stride: self.stride,
+                games_taken: &self.games_taken,
+            };
+            // After an error, nobody waits for the results.
+            if results.send((self.backend)(&self.round, share)).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::sync::Mutex;
+    use std::thread::{self, ThreadId};
+
+    use nutcracker_engine::{Error, Stop, limits};
+    use nutcracker_games::Nutcrackers;
+    use nutcracker_testing::{noisy_model, setup};
+
+    use super::*;
+
+    fn with_round(settings: &str, test: impl FnOnce(&Round<Nutcrackers>)) {
+        let (game, config) = setup(settings);
+        test(&Round {
+            game: &game,
+            config: &config,
+            model: &noisy_model(&game, &config.network),
+            starts: &[],
+            seed: 0,
+            numbers: 0..60,
+            stop: &Stop::new(),
+        });
+    }
+
+    /// Counts one bit for each share.
+    fn mark(_: &Round<Nutcrackers>, share: Share) -> Result<Played> {
+        Ok(Played {
+            unfinished: 1 << share.index,
+            ..Played::default()
+        })
+    }
+
+    #[test]
+    fn after_a_stop_no_thread_sets_anything_up() {
+        with_round("", |round| {
+            round.stop.request();
+            let pool = ThreadPool::new(64).unwrap();
+            let games = pool.play(round, |_, _| Err(Error::failure("set up")));
+            assert!(games.unwrap().is_empty());
+        });
+    }
+
+    #[test]
+    fn the_same_threads_play_every_round() {
+        static PLAYERS: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());
+        with_round("", |round| {
+            let pool = ThreadPool::new(4).unwrap();
+            for _ in 0..20 {
+                let note_thread: Backend<_> = |_, _| {
+                    PLAYERS.lock().unwrap().push(thread::current().id());
+                    Ok(Played::default())
+                };
+                pool.play(round, note_thread).unwrap();
+            }
+        });
+        let players = PLAYERS.lock().unwrap();
+        assert_eq!(players.len(), 80);
+        assert!(HashSet::<&ThreadId>::from_iter(players.iter()).len() <= 4);
+    }
+
+    #[test]
+    fn every_share_is_played_once_and_an_apple_gpu_has_only_one() {
+        for (device, threads, shares) in [
+            ("cpu", 16, 16),
+            ("cpu", limits::THREADS, 60),
+            ("mps", 16, 1),
+        ] {
+            let settings = format!("self_play.backend=libtorch training.device={device}");
+            with_round(&settings, |round| {
+                let marks = ThreadPool::new(threads).unwrap().simulations(round, mark);
+                assert_eq!(marks.unwrap(), (1 << shares) - 1);
+            });
+        }
+    }
+
+    #[test]
+    fn the_other_threads_play_before_the_learner_joins_in() {
+        with_round("", |round| {
+            let pool = ThreadPool::new(2).unwrap();
+            pool.pool.scope(|scope| {
+                let self_play = pool.start(scope, round.clone(), mark);
+                let early = self_play.results.iter().take(2);
+                assert_eq!(early.flatten().count(), 2);
+                assert!(self_play.finish().unwrap().is_empty());
+            });
+        });
+    }
+}
