@@ -2,7 +2,7 @@
 //! None may panic.
 
 use nutcracker_arena::players::Entrant;
-use nutcracker_arena::ugi::engine::Engine;
+use nutcracker_arena::ugi_engine::Engine;
 use nutcracker_cluster::{Assignment, GameBatch};
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Game, History, RuleTable};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nutcracker_arena::{Pairs, Played, score_of};
+use nutcracker_arena::statistics::score_of;
+use nutcracker_arena::{Pairs, Played};
 use nutcracker_engine::game::{Game, Outcome, Side};
 use serde::Serialize;
 

@@ -7,9 +7,10 @@ mod openings;
 
 use std::collections::HashSet;
 
-use nutcracker_arena::openings::Openings;
+use nutcracker_arena::Played;
+use nutcracker_arena::matches::openings::Openings;
+use nutcracker_arena::matches::referee;
 use nutcracker_arena::players::Entrant;
-use nutcracker_arena::{Played, referee};
 use nutcracker_engine::game::{Game, History, Side, mix};
 use nutcracker_engine::players::{Limit, Player};
 use nutcracker_engine::{Error, Result, Stop, random};

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use nutcracker_arena::conclusion::{conclusion, unfairness};
+use nutcracker_arena::matches::conclusion::{conclusion, unfairness};
+use nutcracker_arena::matches::referee::Thinking;
+use nutcracker_arena::matches::resume::{self, Terms};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_arena::referee::Thinking;
-use nutcracker_arena::resume::{self, Terms};
-use nutcracker_arena::sprt::Sprt;
+use nutcracker_arena::statistics::sprt::Sprt;
 use nutcracker_arena::{Match, Played, Tally};
 use nutcracker_cli::options;
 use nutcracker_cli::output::{self, Progress, say};

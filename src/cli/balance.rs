@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use nutcracker_arena::Played;
-use nutcracker_arena::openings::Openings;
+use nutcracker_arena::matches::openings::Openings;
 use nutcracker_arena::players::spec::{Source, Spec};
 use nutcracker_arena::players::{self, Entrant};
 use nutcracker_cli::options::{self, LimitFlags, RulesFlag};

@@ -1,8 +1,8 @@
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use nutcracker_arena::children::ProcessGroup;
 use nutcracker_arena::players::spec::Spec;
+use nutcracker_arena::process_group::ProcessGroup;
 use nutcracker_cli::options::{self, RulesFlag};
 use nutcracker_cli::output::{self, say};
 use nutcracker_engine::game::Game;

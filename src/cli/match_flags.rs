@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nutcracker_arena::openings::Openings;
+use nutcracker_arena::Match;
+use nutcracker_arena::matches::adjudication;
+use nutcracker_arena::matches::openings::Openings;
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{self, Spec};
-use nutcracker_arena::{Match, adjudication};
 use nutcracker_cli::options::{LimitFlags, RulesFlag, expect_heeded, seed, threads, whole};
 use nutcracker_cli::{output, signals};
 use nutcracker_engine::game::{Game, RuleTable};

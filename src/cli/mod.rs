@@ -23,8 +23,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use nutcracker_cli as cli;
-use nutcracker_cli::{analyze, output, play, review, serve, ugi, worker};
+use nutcracker_cli::commands::{analyze, play, review, serve, ugi, worker};
+use nutcracker_cli::output;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{GameList, Games};
 use nutcracker_store::text;
@@ -148,13 +148,13 @@ fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
 
 fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) -> ExitCode {
     libtorch::restore_cores();
-    let parsed = cli::parse(command.clone(), games, std::env::args_os());
+    let parsed = nutcracker_cli::parse(command.clone(), games, std::env::args_os());
     // Whatever rules a command plays by, the default game is asked for its presets, settings and
     // board before that.
     if let Err(error) = games.expect_conformance(&games.rules) {
-        return cli::finish(Err(error));
+        return nutcracker_cli::finish(Err(error));
     }
-    cli::finish(match parsed {
+    nutcracker_cli::finish(match parsed {
         Command::Train(args) => args.run(games),
         Command::Config(args) => args.run(games),
         Command::Selfplay(args) => args.run(games),

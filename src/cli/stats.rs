@@ -1,6 +1,6 @@
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nutcracker_arena::Pairs;
-use nutcracker_arena::sprt::{self, EloModel, Sprt};
+use nutcracker_arena::statistics::sprt::{self, EloModel, Sprt};
 use nutcracker_cli::options;
 use nutcracker_cli::output::{self, say};
 use nutcracker_engine::Result;

@@ -4,8 +4,9 @@
 //! of the ratings within an arm shows both kinds of luck at once, so the runs are the samples of a
 //! two-sample t-test.
 
+use nutcracker_arena::Estimate;
 use nutcracker_arena::ratings::{self, Meeting};
-use nutcracker_arena::{Estimate, Z95};
+use nutcracker_arena::statistics::Z95;
 
 pub const MOST_SEEDS: usize = 100;
 const RISK: f64 = 0.05;
@@ -158,7 +159,8 @@ impl Contrast {
 
 #[cfg(test)]
 mod tests {
-    use nutcracker_arena::{Pairs, score_of};
+    use nutcracker_arena::Pairs;
+    use nutcracker_arena::statistics::score_of;
     use rand::Rng;
     use rand_distr::StandardNormal;
 

@@ -6,8 +6,8 @@ use nutcracker_engine::{Result, Stop, random};
 use nutcracker_solver::Solved;
 use serde_json::{Value, json};
 
-use crate::Z95;
 use crate::players::Entrant;
+use crate::statistics::Z95;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mistakes {

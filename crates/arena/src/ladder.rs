@@ -12,10 +12,10 @@ use nutcracker_store::program::ENGINE;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::conclusion::unfairness;
+use crate::matches::conclusion::unfairness;
+use crate::matches::tally::PairResult;
 use crate::players::Entrant;
 use crate::ratings::Meeting;
-use crate::tally::PairResult;
 use crate::{Match, Tally};
 
 const VERSION: u32 = 2;

@@ -1,25 +1,27 @@
-//! Players by name, matches between them, and what may be concluded from those.
+//! Players by name, matches between them, and what may be concluded from the results.
+//!
+//! | module | holds |
+//! |---|---|
+//! | [`players`] | the baselines, external engines, and any player as the command line names it |
+//! | [`ugi`] | the Universal Game Interface, which is UCI for games other than chess |
+//! | [`ugi_engine`] | one of our players as a UGI engine |
+//! | [`matches`] | a match of two players: openings, referee, adjudication and results |
+//! | [`statistics`] | Elo, LOS and the SPRT, from pentanomial counts |
+//! | [`ratings`], [`ladder`] | ratings of many players, and the tournament that gives them |
+//! | [`accuracy`], [`review`] | a player's mistakes, in solved positions and in a game |
+//!
+//! This crate knows no particular game, and nothing of training, LibTorch or the terminal.
 
 pub mod accuracy;
-pub mod adjudication;
-pub mod children;
-pub mod conclusion;
 pub mod ladder;
-mod matches;
-pub mod openings;
+pub mod matches;
 pub mod players;
+pub mod process_group;
 pub mod ratings;
-pub mod referee;
-pub mod resume;
 pub mod review;
-pub mod sprt;
-mod statistics;
-mod tally;
-#[cfg(test)]
-mod tests;
+pub mod statistics;
 pub mod ugi;
+pub mod ugi_engine;
 
-pub use matches::Match;
-pub use referee::Played;
-pub use statistics::{Estimate, Pairs, Z95, score_of};
-pub use tally::Tally;
+pub use matches::{Match, Played, Tally};
+pub use statistics::{Estimate, Pairs};

@@ -8,7 +8,7 @@ use nutcracker_engine::{Error, GameList, Games, Model, Result};
 use nutcracker_selfplay::NoBatches;
 use nutcracker_store::models;
 
-use crate::{analyze, play, review, serve, ugi, worker};
+use crate::commands::{analyze, play, review, serve, ugi, worker};
 
 /// A trained player. With no arguments it speaks UGI. `builtin` is the model beside it.
 #[derive(Parser)]

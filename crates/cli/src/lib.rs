@@ -1,19 +1,13 @@
 //! The commands that play, and what all commands share. Each command parses, calls the library, and
 //! prints.
 
-pub mod analyze;
 pub mod bot;
-mod game_file;
+pub mod commands;
 pub mod options;
 pub mod output;
-pub mod play;
-pub mod review;
-pub mod serve;
-pub mod server;
+mod server;
 pub mod signals;
 pub mod solving;
-pub mod ugi;
-pub mod worker;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

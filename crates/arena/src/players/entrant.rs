@@ -7,9 +7,9 @@ use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
 use nutcracker_solver::{Perfect, SharedSolver};
 
 use super::alphabeta::AlphaBeta;
+use super::external::{ExternalEngine, hashes_of_files};
 use super::random::Uniform;
 use super::uct::Uct;
-use crate::ugi::{ExternalEngine, hashes_of_files};
 
 #[derive(Clone, Debug)]
 pub enum Kind {

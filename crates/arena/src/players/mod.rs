@@ -2,6 +2,7 @@
 
 mod alphabeta;
 mod entrant;
+mod external;
 #[cfg(test)]
 mod proof_tests;
 mod random;

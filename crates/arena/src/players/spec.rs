@@ -12,8 +12,7 @@ use nutcracker_solver::SharedSolver;
 use nutcracker_store::run_folder::Pick;
 use nutcracker_store::{models, text};
 
-use super::{Entrant, Kind};
-use crate::ugi;
+use super::{Entrant, Kind, external};
 
 const NAMES: [&str; 5] = ["builtin", "random", "uct", "alphabeta", "perfect"];
 const SUFFIXES: [&str; 11] = [
@@ -265,7 +264,7 @@ impl Spec {
 
     fn source(base: &str, catalog: &Catalog) -> Result<Source> {
         if let Some(command) = base.strip_prefix("ugi:") {
-            let words = ugi::words(command, cfg!(windows)).map_err(|error| error.at(base))?;
+            let words = external::words(command, cfg!(windows)).map_err(|error| error.at(base))?;
             ensure!(
                 !words.is_empty(),
                 "`ugi:` needs a command, as in ugi:./engine"

@@ -1,22 +1,15 @@
 //! The Universal Game Interface, both ways.
 
-mod command;
-pub mod engine;
-mod external;
-mod go;
-mod info;
-mod named_files;
-mod process;
+pub(crate) mod command;
+pub(crate) mod go;
+pub(crate) mod info;
 
-pub use external::ExternalEngine;
-pub use named_files::hashes_of_files;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::{Catalog, Result};
 use nutcracker_store::config::Overrides;
-pub use process::words;
 
 /// The value of the option `Rules`: a preset's name, or `key=value` words.
-fn format_rules(catalog: &Catalog, rules: &RuleTable) -> String {
+pub(crate) fn format_rules(catalog: &Catalog, rules: &RuleTable) -> String {
     let settings = rules
         .0
         .iter()

@@ -14,7 +14,6 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use nutcracker_api::Request;
 use nutcracker_engine::{Error, ErrorKind, Result};
-use nutcracker_web as assets;
 use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
@@ -88,10 +87,10 @@ pub fn serve(listener: TcpListener, api: Answerer, names: Vec<String>) -> Result
             async move |State(shared), Json(request)| search(shared, method, request).await;
         router = router.route(&format!("/api/{method}"), post(handler));
     }
-    for &(name, content) in [("", assets::INDEX)]
+    for &(name, content) in [("", nutcracker_web::INDEX)]
         .iter()
-        .chain(assets::PAGE)
-        .chain(assets::MODULE)
+        .chain(nutcracker_web::PAGE)
+        .chain(nutcracker_web::MODULE)
     {
         let kind = match name.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",

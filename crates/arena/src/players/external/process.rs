@@ -11,7 +11,7 @@ use nutcracker_engine::players::Forfeit;
 use nutcracker_engine::{Error, Result, Stop};
 use nutcracker_store::text;
 
-use crate::children::ProcessGroup;
+use crate::process_group::ProcessGroup;
 
 /// More output than this before one answer is a flood. Each line counts a little extra, so that
 /// empty ones add up.

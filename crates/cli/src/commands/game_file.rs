@@ -7,7 +7,7 @@ use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::{GameList, Games, Result, Task, ensure};
 use nutcracker_store::records::RecordReader;
 
-use super::output;
+use crate::output;
 
 /// Something that was read, with its file and line.
 type Placed<T> = (T, String);

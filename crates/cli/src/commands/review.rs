@@ -9,9 +9,10 @@ use nutcracker_store::records::CountTurns;
 use nutcracker_store::text;
 use serde_json::json;
 
-use super::options::SoloFlags;
-use super::output::{Progress, say};
-use super::{game_file, signals};
+use super::game_file;
+use crate::options::SoloFlags;
+use crate::output::{Progress, say};
+use crate::signals;
 
 /// Go through recorded games, and mark the turns that threw a result away.
 #[derive(clap::Args)]

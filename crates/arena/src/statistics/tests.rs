@@ -3,10 +3,10 @@
 use nutcracker_engine::random::{self, Random};
 use rand::Rng;
 
+use crate::matches::tally::PairResult;
 use crate::ratings::{Meeting, fit};
-use crate::sprt::{EloModel, Sprt};
+use crate::statistics::sprt::{EloModel, Sprt};
 use crate::statistics::{NORMALISED_SCALE, score_of};
-use crate::tally::PairResult;
 use crate::{Estimate, Pairs, Tally};
 
 /// Adds a pair with the expected score of `elo`. Its opening favours one colour, and some games are

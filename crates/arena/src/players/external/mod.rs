@@ -1,6 +1,9 @@
 //! An outside UGI engine as a player. Until it is ready for a game, whatever goes wrong is the
 //! set-up's fault, and an error. From then on it is the engine's, and a forfeit.
 
+mod named_files;
+mod process;
+
 use std::time::Duration;
 
 use nutcracker_engine::game::{Game, History};
@@ -10,9 +13,12 @@ use nutcracker_engine::search::tuning::CONSTANTS;
 use nutcracker_engine::{Catalog, Error, Result, Stop, ensure};
 use nutcracker_store::text;
 
-use super::info::Info;
-use super::process::Process;
+pub use self::named_files::hashes_of_files;
+use self::process::Process;
+pub use self::process::words;
 use crate::players::Entrant;
+use crate::ugi::info::Info;
+use crate::ugi::{self};
 
 const START_PATIENCE: Duration = Duration::from_secs(20);
 /// Past a limit in time, and past one in nodes or depth.
@@ -64,7 +70,7 @@ impl ExternalEngine {
             is_demanded,
         };
         let mut settings = vec![
-            setting("Rules", super::format_rules(catalog, &catalog.rules), false),
+            setting("Rules", ugi::format_rules(catalog, &catalog.rules), false),
             setting(
                 "Threads",
                 entrant.threads.to_string(),

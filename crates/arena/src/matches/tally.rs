@@ -2,8 +2,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use nutcracker_engine::game::{Game, Side, mix};
 
-use crate::adjudication;
-use crate::referee::{Played, Thinking};
+use crate::matches::adjudication;
+use crate::matches::referee::{Played, Thinking};
 use crate::statistics::{Estimate, Pairs};
 
 /// The results of a match, from the first player's side.
@@ -52,7 +52,7 @@ impl PairResult {
 }
 
 impl Tally {
-    pub(super) fn count(&mut self, result: PairResult) {
+    pub(crate) fn count(&mut self, result: PairResult) {
         let is_new = self.seen_pairs.insert(result.hash);
         self.played.0[usize::from(result.half_points)] += 1;
         self.pairs.0[usize::from(result.half_points)] += u64::from(is_new);

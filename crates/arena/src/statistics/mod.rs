@@ -1,6 +1,10 @@
 //! Elo and its uncertainty from pairs of games. The two games of a pair share an opening, so the
 //! pair is the sample.
 
+pub mod sprt;
+#[cfg(test)]
+mod tests;
+
 use std::f64::consts::{LN_10, SQRT_2};
 
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,10 @@
 use nutcracker_arena::players::spec::Spec;
-use nutcracker_arena::ugi::engine::Engine;
+use nutcracker_arena::ugi_engine::Engine;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::{GameList, Games, Result, Stop};
 
-use super::options::SoloFlags;
-use super::output;
+use crate::options::SoloFlags;
+use crate::output;
 
 /// Speak the Universal Game Interface on standard input and output.
 #[derive(clap::Args)]

@@ -8,8 +8,8 @@ use nutcracker_engine::players::{Analysis, Lines};
 use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::text;
 
-use super::options::{self, SoloFlags};
-use super::output::say;
+use crate::options::{self, SoloFlags};
+use crate::output::say;
 
 /// Show the best turn, the chances and the candidates.
 #[derive(clap::Args)]

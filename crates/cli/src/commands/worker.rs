@@ -5,8 +5,8 @@ use nutcracker_engine::{GameList, Games, Result, ensure, limits};
 use nutcracker_selfplay::Batches;
 use nutcracker_store::text;
 
-use super::output::{Progress, say};
-use super::{options, signals};
+use crate::output::{Progress, say};
+use crate::{options, signals};
 
 /// Play games for a trainer on another machine.
 #[derive(clap::Args)]

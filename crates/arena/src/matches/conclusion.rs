@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::Game;
 
-use crate::sprt::{EloModel, Sprt};
+use crate::statistics::sprt::{EloModel, Sprt};
 use crate::{Estimate, Match, Tally};
 
 /// A player is over its time if its turns take so many times their limit, and so many milliseconds

@@ -10,10 +10,10 @@ use nutcracker_engine::search::tuning::CONSTANTS;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::text;
 
-use super::command::Command;
-use super::go::Go;
-use super::info;
 use crate::players::Entrant;
+use crate::ugi::command::Command;
+use crate::ugi::go::Go;
+use crate::ugi::{self, info};
 
 pub struct Engine<'a> {
     pub entrant: Entrant,
@@ -260,7 +260,7 @@ impl<'a> Engine<'a> {
             "id author the nutcracker project".to_owned(),
             format!(
                 "option name Rules type string default {}",
-                super::format_rules(self.catalog, &game.rules())
+                ugi::format_rules(self.catalog, &game.rules())
             ),
             format!(
                 "option name Threads type spin default {threads} min 1 max {}",

@@ -7,9 +7,8 @@ use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
 
-use super::options::SoloFlags;
-use super::output;
-use crate::server;
+use crate::options::SoloFlags;
+use crate::{output, server};
 
 const MOST_TIME: Duration = Duration::from_secs(10);
 

@@ -1,3 +1,12 @@
+//! A match between two players, played on several threads.
+
+pub mod adjudication;
+pub mod conclusion;
+pub mod openings;
+pub mod referee;
+pub mod resume;
+pub(crate) mod tally;
+
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,12 +15,11 @@ use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::Player;
 use nutcracker_engine::{Result, Stop, limits, random};
 
-use crate::adjudication;
-use crate::openings::Openings;
+use self::openings::Openings;
+pub use self::referee::Played;
+pub use self::tally::Tally;
 use crate::players::Entrant;
-use crate::referee::{self, Played};
-use crate::sprt::Sprt;
-use crate::tally::Tally;
+use crate::statistics::sprt::Sprt;
 
 /// After so many copies in a row, and one for each distinct pair, players whose ways are unknown
 /// have nothing new to show.

@@ -6,7 +6,7 @@ use nutcracker_engine::game::{Ending, Game, History, Side, mix};
 use nutcracker_engine::players::{Forfeit, Limit, Player};
 use nutcracker_engine::{Result, Stop, random};
 
-use crate::adjudication::Agreement;
+use crate::matches::adjudication::Agreement;
 
 #[derive(Clone)]
 pub struct Played<G: Game> {

@@ -11,8 +11,8 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
 use super::game_file;
-use super::options::SoloFlags;
-use super::output::{self, say};
+use crate::options::SoloFlags;
+use crate::output::{self, say};
 
 const HELP: &str = "Type a turn, or: moves, hint, undo, save [FILE], resign, quit.";
 

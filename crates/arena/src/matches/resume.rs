@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::matches::adjudication;
+use crate::matches::referee::Thinking;
 use crate::players::Entrant;
-use crate::referee::Thinking;
-use crate::{Match, Played, adjudication};
+use crate::{Match, Played};
 
 /// The reasons for which the referee ends a game.
 const RULINGS: [&str; 4] = ["time", "illegal", "crashed", adjudication::REASON];
