@@ -18,9 +18,6 @@ use crate::report::table::Table;
 
 /// Measure how often a player picks a turn with a worse result than the best, in solved positions.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker accuracy runs/base --positions solved.jsonl --sims 200"
-)]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     player: String,

@@ -24,9 +24,6 @@ const WRITE_EVERY: Duration = Duration::from_millis(200);
 
 /// Play a match between two players, from paired openings.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker arena runs/base alphabeta --movetime 10 --games 400"
-)]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND; @sims=N
     /// and the like limit it

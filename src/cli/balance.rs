@@ -40,7 +40,6 @@ const OPENINGS: Kind = Kind {
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are
 /// worth.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker balance base full house.toml --games 2000")]
 pub struct Args {
     /// Presets, and TOML files with a [rules] table
     #[arg(required = true, value_name = "RULES")]

@@ -16,7 +16,6 @@ use crate::libtorch;
 
 /// Measure this machine.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker bench runs/base")]
 pub struct Args {
     /// A model file, a run folder or builtin [default: builtin, or an untrained network where there
     /// is none]

@@ -32,9 +32,6 @@ const GAMES_OF_A_RUN: u64 = 1000;
 /// Find out which setting trains better: train each with several seeds, play them, and rate the
 /// settings.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker compare --vary network.width=64,128 --minutes 2 --out runs/width"
-)]
 #[command(group = clap::ArgGroup::new("budget").required(true))]
 pub struct Args {
     /// A setting and its values; may be repeated, for every combination. The first is what the

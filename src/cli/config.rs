@@ -6,7 +6,6 @@ use super::config_flags::ConfigFlags;
 
 /// Print the whole default configuration, commented, as a file that --config reads.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker config --rules full > my.toml")]
 pub struct Args {
     #[command(flatten)]
     config: ConfigFlags,

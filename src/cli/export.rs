@@ -16,7 +16,6 @@ use crate::train::{Metrics, words};
 /// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to
 /// share, or for ONNX or TorchScript.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker export runs/base --format bot --out my-bot")]
 pub struct Args {
     /// A model file, a run folder or builtin
     model: String,

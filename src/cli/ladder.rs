@@ -16,9 +16,6 @@ use super::match_flags::MatchFlags;
 
 /// Rate many players in one table. Results are kept, so only missing games are played.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker ladder runs/base alphabeta --anchor alphabeta --games 100"
-)]
 pub struct Args {
     /// Players as for arena. A run folder stands for a spread of its checkpoints
     #[arg(required = true, value_name = "PLAYER")]

@@ -7,6 +7,7 @@ mod bench;
 mod compare;
 mod config;
 mod config_flags;
+mod examples;
 mod export;
 mod init;
 mod inspect;
@@ -24,6 +25,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use nutcracker_cli::commands::{analyze, play, review, serve, ugi, worker};
+use nutcracker_cli::examples::Examples;
 use nutcracker_cli::output;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{GameList, Games};
@@ -36,11 +38,7 @@ use crate::libtorch::{self, LibTorch};
 
 /// Train, evaluate and export players of Nutcrackers, by self-play.
 #[derive(Parser)]
-#[command(
-    name = "nutcracker",
-    version,
-    after_help = "Example:\n  nutcracker train --minutes 3 && nutcracker serve runs/base"
-)]
+#[command(name = "nutcracker", version)]
 enum Command {
     Train(train::Args),
     Config(config::Args),
@@ -65,9 +63,6 @@ enum Command {
     Worker(worker::Args),
 
     /// Print completions for a shell.
-    #[command(
-        after_help = "Example:\n  nutcracker completions bash > ~/.local/share/bash-completion/completions/nutcracker"
-    )]
     Completions {
         /// The shell
         #[arg(ignore_case = true)]
@@ -88,69 +83,42 @@ pub fn main_for<G: Game>(game: G) -> ExitCode {
     if is_copied_bot() {
         return nutcracker_cli::bot::main(games);
     }
-    let fit = |command| for_own_game(command, &games.label(&games.rules));
+    let program = program_name();
+    let names = Examples::of_own_game(&program, &games.label(&games.rules));
     let about = format!(
         "Train, evaluate and export players of {}, by self-play",
         games.rules.game_name()
     );
-    run(
-        fit(Command::command())
-            .name(program_name())
-            .about(about)
-            .mut_subcommands(fit),
-        &games,
-        BotProgram::Copy,
-    )
+    let command_line = || {
+        let command = Command::command().name(&program).about(&about);
+        examples::add_to_help(command, &names)
+    };
+    run(command_line, &games, BotProgram::Copy)
 }
 
 /// The program `nutcracker`, whose bots are copies of the `nutcracker-bot` beside it.
 #[doc(hidden)]
 pub fn main_with(games: Games<impl GameList>) -> ExitCode {
-    run(Command::command(), &games, BotProgram::Companion)
+    let command_line = || examples::add_to_help(Command::command(), &Examples::of_nutcracker());
+    run(command_line, &games, BotProgram::Companion)
 }
 
-/// As the user has called it.
+/// The program's name, as the user has called it.
 fn program_name() -> String {
     let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     text::printable(program.file_stem().unwrap_or_default().to_string_lossy())
 }
 
-/// Rewrites the example of a command without what only Nutcrackers has.
-fn for_own_game(command: clap::Command, label: &str) -> clap::Command {
-    let run = format!("runs/{label}");
-    let program = format!("{} ", program_name());
-    let unfit = [
-        " --rules full",
-        " --turns \"c3 d3 c2\"",
-        " moves c3",
-        " full house.toml",
-        " --rules small.toml",
-    ]
-    .map(|words| (words, ""));
-    let names = [
-        (" serve ", " play "),
-        ("runs/base", &run),
-        ("builtin", &run),
-        (" base", &format!(" {label}")),
-        ("nutcracker ", &program),
-    ];
-    let example = command
-        .get_after_help()
-        .map(ToString::to_string)
-        .unwrap_or_default();
-    command.after_help(
-        unfit
-            .iter()
-            .chain(&names)
-            .fold(example, |example, (old, new)| example.replace(old, new)),
-    )
-}
-
-fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) -> ExitCode {
+/// `command_line` builds the description of the commands, for the parser and for `completions`.
+fn run(
+    command_line: impl Fn() -> clap::Command,
+    games: &Games<impl GameList>,
+    bot: BotProgram,
+) -> ExitCode {
     libtorch::restore_cores();
-    let parsed = nutcracker_cli::parse(command.clone(), games, std::env::args_os());
-    // Whatever rules a command plays by, the default game is asked for its presets, settings and
-    // board before that.
+    let parsed = nutcracker_cli::parse(command_line(), games, std::env::args_os());
+    // Every command asks the default game for its presets, settings and board, even if it then plays
+    // other rules. So that game is checked first.
     if let Err(error) = games.expect_conformance(&games.rules) {
         return nutcracker_cli::finish(Err(error));
     }
@@ -178,7 +146,9 @@ fn run(command: clap::Command, games: &Games<impl GameList>, bot: BotProgram) ->
         Command::Worker(args) => args.run::<LibTorch>(games),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut command.clone(), command.get_name(), &mut script);
+            let mut command = command_line();
+            let name = command.get_name().to_owned();
+            clap_complete::generate(shell, &mut command, name, &mut script);
             output::write_raw(String::from_utf8_lossy(&script));
             Ok(())
         }

@@ -7,7 +7,6 @@ use crate::perft::perft;
 
 /// Count the sequences of so many turns, draw rules aside.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker perft 5 --rules full")]
 pub struct Args {
     /// The number of turns
     #[arg(value_parser = options::whole::<u32>(0, nutcracker_engine::limits::DEPTH.into()))]

@@ -10,9 +10,6 @@ use crate::report::{self, Axis, Subject};
 
 /// Write a run's report.html anew, or draw several runs on the same charts.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker report runs/base\n  nutcracker report runs/a runs/b --by games --out both.html"
-)]
 pub struct Args {
     /// Run folders
     #[arg(required = true, value_name = "RUN")]

@@ -16,9 +16,6 @@ use crate::libtorch::LibTorch;
 
 /// Play training games without training, and save them with each turn's search value and policy.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker selfplay runs/base --games 100 --records games.jsonl"
-)]
 pub struct Args {
     /// A model file, a run folder or builtin
     player: String,

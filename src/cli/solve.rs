@@ -19,9 +19,6 @@ const SAMPLE: Kind = Kind {
 
 /// Work out the exact result of a small game, and of each turn.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker solve --rules small.toml --sample 1000 --out solved.jsonl"
-)]
 pub struct Args {
     #[command(flatten)]
     rules: RulesFlag,

@@ -8,7 +8,6 @@ use serde_json::{Map, Value, json};
 
 /// Compute a match's statistics from its pairs, as after adding up several matches.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker stats 4 18 57 36 25 --sprt 0,20")]
 pub struct Args {
     /// How many pairs of games gave the first player 0, ½, 1, 1½ and 2 points
     #[arg(num_args = 5, required = true, action = clap::ArgAction::Set, value_name = "PAIRS", value_parser = options::whole::<u64>(0, 1 << 40))]

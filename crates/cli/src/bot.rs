@@ -9,10 +9,11 @@ use nutcracker_selfplay::NoBatches;
 use nutcracker_store::models;
 
 use crate::commands::{analyze, play, review, serve, ugi, worker};
+use crate::examples::{self, Examples};
 
 /// A trained player. With no arguments it speaks UGI. `builtin` is the model beside it.
 #[derive(Parser)]
-#[command(name = "bot", version, after_help = "Example:\n  ./bot play")]
+#[command(name = "bot", version)]
 enum Command {
     Ugi(ugi::Args),
     Play(play::Args),
@@ -40,7 +41,11 @@ pub fn main(mut games: Games<impl GameList>) -> ExitCode {
     {
         arguments.insert(arguments.len().min(1), "ugi".into());
     }
-    let command = crate::parse(Command::command(), &games, arguments);
+    let names = Examples::of_bot();
+    let program = examples::add_to_help(Command::command(), "./bot play", |command| {
+        names.of_shared_command(command)
+    });
+    let command = crate::parse(program, &games, arguments);
     games.catalog = games.with_builtin(|_, rules| {
         let model = OWN_MODEL.clone()?;
         model

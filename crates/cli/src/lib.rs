@@ -3,6 +3,7 @@
 
 pub mod bot;
 pub mod commands;
+pub mod examples;
 pub mod options;
 pub mod output;
 mod server;

@@ -20,9 +20,6 @@ use crate::train::resume::Verdict;
 /// Describe and verify a model, a run or another of the program's files, and say what a resume
 /// would do.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker inspect runs/base\n  nutcracker inspect runs/base/replay/000001.shard --records games.jsonl"
-)]
 pub struct Args {
     /// A model, builtin, a run folder or one of its files, game records, or ladder results
     path: PathBuf,

@@ -24,7 +24,6 @@ use crate::train::workers::NoWorkers;
 
 /// Train a player by self-play. The same command again resumes.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker train --rules full --minutes 3")]
 pub struct Args {
     #[command(flatten)]
     config: ConfigFlags,

@@ -13,9 +13,6 @@ use crate::output::say;
 
 /// Show the best turn, the chances and the candidates.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker analyze builtin --turns \"c3 d3 c2\" --movetime 500"
-)]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     #[arg(default_value = "builtin")]

@@ -18,7 +18,6 @@ const HELP: &str = "Type a turn, or: moves, hint, undo, save [FILE], resign, qui
 
 /// Play in the terminal.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker play builtin --rules full --colour black --level 2")]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     #[arg(default_value = "builtin")]

@@ -16,7 +16,6 @@ use crate::signals;
 
 /// Go through recorded games, and mark the turns that threw a result away.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker review builtin games.jsonl --movetime 100")]
 pub struct Args {
     /// The judge: a model file, a run folder, builtin, uct, alphabeta, perfect or ugi:COMMAND
     player: String,

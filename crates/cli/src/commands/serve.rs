@@ -14,7 +14,6 @@ const MOST_TIME: Duration = Duration::from_secs(10);
 
 /// Play in the browser.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nutcracker serve runs/base --port 8080")]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta, perfect or ugi:COMMAND
     #[arg(default_value = "builtin")]

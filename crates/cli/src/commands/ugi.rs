@@ -8,9 +8,6 @@ use crate::output;
 
 /// Speak the Universal Game Interface on standard input and output.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  printf 'position startpos moves c3\\ngo movetime 100\\n' | nutcracker ugi builtin"
-)]
 pub struct Args {
     /// A model file, a run folder, builtin, random, uct, alphabeta or perfect
     #[arg(default_value = "builtin")]

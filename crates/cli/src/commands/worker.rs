@@ -10,9 +10,6 @@ use crate::{options, signals};
 
 /// Play games for a trainer on another machine.
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nutcracker worker --broker redis://HOST\n\nA password may be given in NUTCRACKER_BROKER_PASSWORD."
-)]
 pub struct Args {
     /// The Valkey or Redis server, as in redis://HOST or rediss://HOST:PORT
     #[arg(long, value_name = "URL")]
