@@ -51,12 +51,12 @@ pub fn given<T>(argument: Option<T>, name: &str) -> Result<T> {
 ///
 /// `text` must be NULL, or end with a NUL.
 pub unsafe fn optional_text(text: *const c_char) -> Option<String> {
-    // SAFETY: it is not NULL, so the caller vouches for its end.
-    (!text.is_null()).then(|| {
-        unsafe { CStr::from_ptr(text) }
-            .to_string_lossy()
-            .into_owned()
-    })
+    if text.is_null() {
+        return None;
+    }
+    // SAFETY: it is not NULL, so the caller guarantees that it ends with a NUL.
+    let text = unsafe { CStr::from_ptr(text) };
+    Some(text.to_string_lossy().into_owned())
 }
 
 #[cfg(test)]

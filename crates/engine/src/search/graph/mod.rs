@@ -122,9 +122,10 @@ impl<'a, T: Copy> NodeRef<'a, T> {
     pub fn edges(self) -> Edges<'a, T> {
         // SAFETY: only `expand` and `prune` fill a span, with edges of this graph that they have
         // written.
+        let all = unsafe { self.graph.edges.get(self.node.span.places()) };
         Edges {
             graph: self.graph,
-            all: unsafe { self.graph.edges.get(self.node.span.places()) },
+            all,
         }
     }
 
