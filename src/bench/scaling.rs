@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::Bench;
 use crate::learn::learner::{self, Learner};
 use crate::libtorch;
+use crate::train::Schedule;
 use crate::train::state::State;
 
 /// The prediction is for a default run that has played so many games.
@@ -65,6 +66,10 @@ impl<G: Game> Bench<'_, G> {
         )
     }
 
+    pub fn learning_rate(&self) -> f64 {
+        Schedule::new(&self.config).learning_rate(self.model)
+    }
+
     /// On one thread, on two, and on as many of `threads` as can share a step.
     pub fn training(&self, threads: usize) -> Result<Vec<TrainingRate>> {
         if !libtorch::IS_PRESENT {
@@ -72,6 +77,7 @@ impl<G: Game> Bench<'_, G> {
         }
         let replay_buffer = self.replay_buffer()?;
         let mut learner = self.learner()?;
+        let learning_rate = self.learning_rate();
         let mut counts = vec![
             1,
             threads.min(2),
@@ -84,8 +90,12 @@ impl<G: Game> Bench<'_, G> {
         for threads in counts {
             let samples_per_second = nutcracker_parallel::pool(threads)?.install(|| {
                 // The first step sets things up, and is not timed.
-                learner.step(&replay_buffer)?;
-                self.rate(|| learner.step(&replay_buffer).map(|_| batch_size))
+                learner.step(&replay_buffer, learning_rate)?;
+                self.rate(|| {
+                    learner
+                        .step(&replay_buffer, learning_rate)
+                        .map(|_| batch_size)
+                })
             })?;
             rates.push(TrainingRate {
                 threads,
@@ -111,8 +121,9 @@ impl<G: Game> Bench<'_, G> {
         let (storing, positions) = timed(|| replay_buffer.add(&games))?;
         let packing = timed(|| Shard::new(&self.config.rules, games.clone()).to_bytes())?.0;
         let mut learner = self.learner()?;
+        let learning_rate = self.learning_rate();
         // Moments of zero would pack faster than a run's do.
-        (0..20).try_for_each(|_| learner.step(&replay_buffer).map(drop))?;
+        (0..20).try_for_each(|_| learner.step(&replay_buffer, learning_rate).map(drop))?;
         learner.average(20)?;
         Ok(Some(Parts {
             games: games
@@ -131,7 +142,7 @@ impl<G: Game> Bench<'_, G> {
     }
 
     fn ordinary_games(&self) -> Result<Vec<Experience>> {
-        let config = &self.config.ramped(GAMES_PLAYED);
+        let config = &Schedule::new(&self.config).config_after(GAMES_PLAYED);
         let stop = &Stop::new().inner(Some(self.time));
         let Bench {
             game, model, seed, ..

@@ -6,12 +6,12 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::shape::Shape;
 use nutcracker_engine::network::{Architecture, Progress};
 use nutcracker_engine::{Error, Result};
-use nutcracker_selfplay::replay::ReplayBuffer;
 use nutcracker_store::config::Config;
 use serde_json::{Value, json};
 
 use super::arms::Arm;
 use super::folder::Budget;
+use crate::train::Schedule;
 
 /// More than the games of any run are long on average.
 const MOST_TURNS: u64 = 200;
@@ -137,22 +137,15 @@ impl<G: Game> Horizon<'_, G> {
         let moments = std::iter::successors(Some(self.games), |&games| {
             (games > 0).then(|| games * 15 / 16)
         });
+        let schedule = Schedule::new(config);
         let at = |games: u64| {
-            let is_grown = config.network.architecture == Architecture::Sparse
-                && (1..=games).contains(&config.growth.games);
-            let width = config
-                .network
-                .width
-                .max(if is_grown { config.growth.width } else { 0 });
             let positions = games * MOST_TURNS;
-            let buffer = ReplayBuffer::<G>::size_after(config, self.age.positions + positions)
-                .min(positions);
-            let ramped = config.ramped(self.age.games + games);
+            let buffer_size = schedule.buffer_size(self.age.positions + positions);
             [
-                ramped.search.simulations,
-                ramped.training.batch_size as u64,
-                width as u64,
-                buffer,
+                schedule.simulations(self.age.games + games),
+                schedule.batch_size(self.age.games + games) as u64,
+                schedule.width(games) as u64,
+                buffer_size.min(positions),
             ]
         };
         moments.map(at).collect()

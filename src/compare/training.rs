@@ -16,7 +16,7 @@ use crate::libtorch;
 use crate::report::Reporter;
 use crate::train::resume::OpenRun;
 use crate::train::workers::NoWorkers;
-use crate::train::{Metrics, Observer, Trainer};
+use crate::train::{Metrics, Observer, Schedule, Trainer};
 
 /// For forecasts: a game's turns, and a run's time over that of its bare searches.
 const TURNS: f64 = 60.0;
@@ -108,7 +108,7 @@ impl<G: Game> Experiment<'_, G> {
             Budget::Iterations(iterations) => iterations.saturating_mul(arm.config.self_play.games),
             Budget::Time(time) => {
                 let game = FEWEST_TURNS
-                    * arm.config.ramped(0).search.simulations.max(1) as f64
+                    * Schedule::new(&arm.config).simulations(0).max(1) as f64
                     * simulation;
                 (time.as_secs_f64() * threads as f64 / game) as u64
             }
@@ -144,7 +144,7 @@ impl<G: Game> Experiment<'_, G> {
             Budget::Time(time) => time.as_secs_f64(),
             Budget::Iterations(iterations) => {
                 let games = iterations.saturating_mul(config.self_play.games);
-                let simulations = config.ramped(games / 2).search.simulations.max(1);
+                let simulations = Schedule::new(config).simulations(games / 2).max(1);
                 OVERHEAD * games as f64 * TURNS * simulations as f64 * simulation / threads as f64
             }
         }

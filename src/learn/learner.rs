@@ -1,5 +1,4 @@
-//! Gradient steps on the replay buffer: their schedule, and the average of the weights that they
-//! lead to.
+//! Gradient steps on the replay buffer, and the average of the weights that they lead to.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -17,10 +16,6 @@ use crate::train::state::OptimiserState;
 /// slices are the same for any number of threads, and so is the result.
 const SLICE_POSITIONS: usize = 256;
 const MOST_SLICES: usize = 16;
-/// A new optimiser needs so many steps to learn the size of trained weights' gradients.
-const SHORTEST_WARM_UP: u64 = 300;
-/// Other rules leave a parent more to learn, so its steps slow the rate only a quarter as much.
-const RATE_DISCOUNT: u64 = 4;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Losses {
@@ -91,31 +86,9 @@ impl<G: Game> Learner<G> {
         self.model.age()
     }
 
-    /// A model that was built on another goes on with that one's schedule.
-    pub fn learning_rate(&self) -> f64 {
-        let own_steps = self.model.progress.steps;
-        let steps = self.model.lifetime(RATE_DISCOUNT).steps;
-        let warm_up_factor = if steps > own_steps {
-            ((own_steps + 1) as f64 / self.warm_up_steps() as f64).min(1.0)
-        } else {
-            1.0
-        };
-        warm_up_factor * self.config.learning_rate
-            / (1.0 + steps as f64 / self.config.decay_steps as f64).sqrt()
-    }
-
-    /// At the full rate, a run's first few games would undo what its ancestors learned from many
-    /// more.
-    fn warm_up_steps(&self) -> u64 {
-        let inherited = self.age().steps - self.model.progress.steps;
-        inherited
-            .max(SHORTEST_WARM_UP)
-            .min(self.config.warm_up_steps)
-    }
-
-    /// One step on random positions.
-    pub fn step(&mut self, replay_buffer: &ReplayBuffer<G>) -> Result<Losses> {
-        self.take_step(Batch::drawn_from(replay_buffer))
+    /// One step on random positions, at this learning rate.
+    pub fn step(&mut self, replay_buffer: &ReplayBuffer<G>, rate: f64) -> Result<Losses> {
+        self.take_step(Batch::drawn_from(replay_buffer), rate)
     }
 
     /// The same on the positions with these indices, of which there is at least one.
@@ -123,15 +96,16 @@ impl<G: Game> Learner<G> {
         &mut self,
         replay_buffer: &ReplayBuffer<G>,
         positions: &[u32],
+        rate: f64,
     ) -> Result<Losses> {
-        self.take_step(Batch {
+        let batch = Batch {
             replay_buffer,
             positions: Some(positions),
-        })
+        };
+        self.take_step(batch, rate)
     }
 
-    fn take_step(&mut self, batch: Batch<G>) -> Result<Losses> {
-        let rate = self.learning_rate();
+    fn take_step(&mut self, batch: Batch<G>, rate: f64) -> Result<Losses> {
         let losses = self
             .optimiser
             .step(batch, self.model.progress.steps, rate)?;

@@ -45,7 +45,7 @@ pub fn check_device<G: Game>(bench: &Bench<G>, name: &str) -> Result<Vec<Check>>
         };
         let fresh = Vec::new();
         let buffer = bench.replay_buffer()?;
-        let rate = bench.learner()?.learning_rate();
+        let rate = bench.learning_rate();
         let mut states = Vec::new();
         for device in [Some(device), None] {
             let mut learner = learner(device, &fresh)?;

@@ -11,6 +11,7 @@ pub(crate) mod rating_summary;
 pub(crate) mod resume;
 mod retention;
 mod run;
+mod schedule;
 pub(crate) mod state;
 pub(crate) mod succession;
 #[cfg(all(test, feature = "torch"))]
@@ -21,4 +22,5 @@ pub(crate) mod workers;
 
 pub(crate) use metrics::Metrics;
 pub(crate) use observer::Observer;
+pub(crate) use schedule::Schedule;
 pub use trainer::{Summary, Trainer};

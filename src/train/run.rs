@@ -18,8 +18,8 @@ use super::metrics::Metrics;
 use super::observer::Observer;
 use super::passes::Passes;
 use super::rating::RatingContext;
-use super::resume;
 use super::resume::act::{self, Resumed};
+use super::schedule::Schedule;
 use super::state::State;
 use super::workers::Workers;
 use crate::learn::learner::{Learner, Losses};
@@ -32,6 +32,7 @@ const LEAST_STARTS: usize = 256;
 pub struct Setup<'a, G: Game> {
     pub game: &'a G,
     pub config: &'a Config,
+    pub schedule: Schedule<'a>,
     pub folder: RunFolder,
     pub threads: usize,
     /// The run is on one of its threads.
@@ -168,7 +169,7 @@ impl<'a, G: Game> Run<'a, G> {
         let saved = model.clone();
         let learner = Learner::new(
             game,
-            &config.ramped(model.age().games).training,
+            &setup.schedule.config_after(model.age().games).training,
             model,
             &optimiser_state,
         )?;
@@ -195,8 +196,13 @@ impl<'a, G: Game> Run<'a, G> {
     }
 
     fn grow_if_due(&mut self) -> Result<()> {
-        let Setup { game, config, .. } = *self.setup;
-        let training = &config.ramped(self.learner.age().games).training;
+        let Setup {
+            game,
+            config,
+            schedule,
+            ..
+        } = *self.setup;
+        let training = &schedule.config_after(self.learner.age().games).training;
         if *training != self.learner.config {
             self.observer
                 .notice(&format!("the batch grows to {}", training.batch_size));
@@ -207,11 +213,12 @@ impl<'a, G: Game> Run<'a, G> {
                 &self.learner.optimiser.state(),
             )?;
         }
-        if resume::grows(game, config, &self.learner.model)? {
+        if let Some(network) = schedule.next_network(game, &self.learner.model)? {
             let (model, state) = act::grow(
                 game,
-                config,
                 &self.learner.model,
+                &network,
+                config.training.seed,
                 self.learner.optimiser.state(),
             )?;
             self.observer
@@ -281,7 +288,7 @@ impl<'a, G: Game> Run<'a, G> {
         let starts = numbers.clone().count().max(LEAST_STARTS);
         let model = self.champion.as_ref().unwrap_or(&self.learner.model);
         RoundPlan {
-            config: config.ramped(self.learner.age().games),
+            config: self.setup.schedule.config_after(self.learner.age().games),
             model: model.clone(),
             starts: self.replay_buffer.undecided(starts, &mut random),
             seed,
@@ -313,11 +320,11 @@ impl<'a, G: Game> Run<'a, G> {
         // Random draws take over what passes through stored games have left undone.
         self.state.passes = Passes::default();
         self.state.pending_samples += config.training.reuse * self.replay_buffer.add(&games)?;
-        self.replay_buffer
-            .keep_newest(ReplayBuffer::<G>::size_after(
-                config,
-                self.learner.age().positions,
-            ));
+        self.replay_buffer.keep_newest(
+            self.setup
+                .schedule
+                .buffer_size(self.learner.age().positions),
+        );
         iteration.games.extend(games);
         let rounds = self.rounds();
         self.observer
@@ -343,7 +350,8 @@ impl<'a, G: Game> Run<'a, G> {
         let started = Instant::now();
         let steps = self.pending_steps(least_steps);
         for _ in (0..steps).take_while(|_| !self.stop.is_requested()) {
-            let Losses { policy, value } = self.learner.step(&self.replay_buffer)?;
+            let rate = self.setup.schedule.learning_rate(&self.learner.model);
+            let Losses { policy, value } = self.learner.step(&self.replay_buffer, rate)?;
             metrics.policy_loss += policy;
             metrics.value_loss += value;
         }
@@ -395,7 +403,7 @@ impl<'a, G: Game> Run<'a, G> {
         metrics.sims_per_second = simulations / seconds;
         metrics.games_per_second = games.len() as f64 / seconds;
         metrics.replay_positions = self.replay_buffer.positions() as u64;
-        metrics.learning_rate = self.learner.learning_rate();
+        metrics.learning_rate = self.setup.schedule.learning_rate(&self.learner.model);
         metrics.describe_games(self.setup.game, games);
         self.learner.model.progress.iteration = metrics.iteration;
         self.state.progress = self.learner.model.progress;

@@ -105,7 +105,10 @@ fn illegal_turns_have_no_share_in_the_policy_loss() {
         .fill(0.0);
     let loss = Learner::new(&game, &config.training, model, &Vec::new())
         .unwrap()
-        .step(&flat_replay_buffer(&game, &config))
+        .step(
+            &flat_replay_buffer(&game, &config),
+            config.training.learning_rate,
+        )
         .unwrap()
         .policy;
     // The padding of the shorter list would make it ln 16 for both.
@@ -147,7 +150,8 @@ fn the_learner_fits_its_targets() {
     )
     .unwrap();
     for _ in 0..200 {
-        learner.step(&replay_buffer).unwrap();
+        let rate = Schedule::new(&config).learning_rate(&learner.model);
+        learner.step(&replay_buffer, rate).unwrap();
     }
     learner.average(200).unwrap();
     for index in 0..2 {
@@ -270,27 +274,26 @@ fn a_trained_parent_meets_its_own_schedule_after_a_warm_up() {
         simulations_a_turn > Some(config.search.simulations / 2),
         "{simulations_a_turn:?}"
     );
-    let mut rate_at = |steps: u64| {
-        child.progress.steps = steps;
-        Learner::new(&game, &config.training, child.clone(), &Vec::new())
-            .unwrap()
-            .learning_rate()
-            / 0.005
+    let factor = |config: &nutcracker_store::Config, model: &Model| {
+        Schedule::new(config).learning_rate(model) / 0.005
     };
-    for (steps, rate) in [(0, 0.0), (7_500, 0.0495), (15_000, 0.098), (100_000, 0.089)] {
-        assert!((rate_at(steps) - rate).abs() < 0.001, "{steps}");
+    for (steps, expected) in [(0, 0.0), (7_500, 0.0495), (15_000, 0.098), (100_000, 0.089)] {
+        child.progress.steps = steps;
+        assert!(
+            (factor(&config, &child) - expected).abs() < 0.001,
+            "{steps}"
+        );
     }
 
     child.parents[0].rules = setup("rules.preset=dara").0.rules();
     child.progress.steps = 300;
-    let mut learner = Learner::new(&game, &config.training, child, &Vec::new()).unwrap();
-    assert_eq!(learner.age().steps, 300 + 396_000 / 24);
-    assert!((learner.learning_rate() / 0.005 - 0.197 * 300.0 / 15_000.0).abs() < 0.0001);
-    learner.config.warm_up_steps = 300;
-    assert!((learner.learning_rate() / 0.005 - 0.197).abs() < 0.001);
+    assert_eq!(child.age().steps, 300 + 396_000 / 24);
+    assert!((factor(&config, &child) - 0.197 * 300.0 / 15_000.0).abs() < 0.0001);
+    let mut short_warm_up = config.clone();
+    short_warm_up.training.warm_up_steps = 300;
+    assert!((factor(&short_warm_up, &child) - 0.197).abs() < 0.001);
 
     // The warm-up of a young parent is as short as its training.
-    learner.config = config.training.clone();
-    learner.model.parents[0].training.steps = 24 * 600;
-    assert!((learner.learning_rate() / 0.005 - 0.712 / 2.0).abs() < 0.002);
+    child.parents[0].training.steps = 24 * 600;
+    assert!((factor(&config, &child) - 0.712 / 2.0).abs() < 0.002);
 }

@@ -8,11 +8,11 @@ use nutcracker_selfplay::ThreadPool;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, text};
 
-use super::Observer;
 use super::data::Data;
 use super::resume::OpenRun;
 use super::run::{Run, Setup};
 use super::workers::{NoWorkers, Workers};
+use super::{Observer, Schedule};
 use crate::libtorch;
 
 /// Trains a model by self-play in a run folder, or goes on with the run that is there.
@@ -149,6 +149,7 @@ impl<G: Game> Trainer<G> {
         let setup = Setup {
             game,
             config,
+            schedule: Schedule::new(config),
             folder: open_run.folder.clone(),
             threads: self.threads,
             pool: ThreadPool::new(self.threads)?,

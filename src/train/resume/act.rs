@@ -1,7 +1,7 @@
 //! The last step of a resume, and the only one that writes.
 
 use nutcracker_engine::game::Game;
-use nutcracker_engine::network::{Precision, Weights, carry};
+use nutcracker_engine::network::{NetworkConfig, Precision, Weights, carry};
 use nutcracker_engine::{Error, Model, Result, Stop};
 use nutcracker_selfplay::replay::{ReplayBuffer, Shard};
 use nutcracker_store::config::Overrides;
@@ -12,7 +12,7 @@ use nutcracker_store::{Config, files};
 use super::{OpenRun, Plan};
 use crate::train::rating::RATING_KEYS;
 use crate::train::state::{OptimiserState, State, expect_state_fits};
-use crate::train::{Metrics, Observer};
+use crate::train::{Metrics, Observer, Schedule};
 
 /// A run whose folder is in order.
 pub struct Resumed {
@@ -119,11 +119,12 @@ fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Resu
 /// is the first to be saved with it, and a resume before that grows it again in the same way.
 pub fn grow<G: Game>(
     game: &G,
-    config: &Config,
     model: &Model,
+    network: &NetworkConfig,
+    seed: u64,
     state: OptimiserState,
 ) -> Result<(Model, OptimiserState)> {
-    let grown = model.carried(game, &config.network_after(model), config.training.seed)?;
+    let grown = model.carried(game, network, seed)?;
     if state.is_empty() {
         return Ok((grown, state));
     }
@@ -273,7 +274,7 @@ pub fn load_replay_buffer<G: Game>(
         let added = replay_buffer.add(&Shard::read(&path)?.games);
         added
             .map_err(|error| Error::damaged(format!("{error}; move it away")).at(path.display()))?;
-        replay_buffer.keep_newest(ReplayBuffer::<G>::size_after(config, positions));
+        replay_buffer.keep_newest(Schedule::new(config).buffer_size(positions));
     }
     Ok(replay_buffer)
 }

@@ -20,6 +20,7 @@ pub use plan::Plan;
 pub use survey::Survey;
 pub use verdict::Verdict;
 
+use super::Schedule;
 use super::succession::has_replaced;
 
 /// A run folder that has been looked at, and not changed yet.
@@ -154,19 +155,10 @@ fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
         .rules
         .expect_same("the run", &config.rules, "this call")?;
     Layout::new(game, model)?;
-    if grows(game, config, model)? {
+    if let Some(network) = Schedule::new(config).next_network(game, model)? {
         model
-            .carried(game, &config.network_after(model), 0)
+            .carried(game, &network, 0)
             .map_err(|error| error.at("the run's network can only grow"))?;
     }
     Ok(())
-}
-
-/// Whether the network that is due is another than the model's.
-pub fn grows<G: Game>(game: &G, config: &Config, model: &Model) -> Result<bool> {
-    Ok(model.shape.config(game)
-        != model
-            .shape
-            .resized(game, &config.network_after(model))?
-            .config(game))
 }

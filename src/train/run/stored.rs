@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Model, Result, random};
-use nutcracker_selfplay::replay::ReplayBuffer;
 
 use super::{Iteration, Run, StoredPart};
 use crate::learn::learner::Losses;
@@ -50,7 +49,10 @@ impl<G: Game> Run<'_, G> {
         self.replay_buffer.add(&portion.games)?;
         self.grow_if_due()?;
 
-        let size = ReplayBuffer::<G>::size_after(config, self.learner.age().positions);
+        let size = self
+            .setup
+            .schedule
+            .buffer_size(self.learner.age().positions);
         let window = Window {
             positions: self.replay_buffer.positions() as u64,
             added,
@@ -99,7 +101,9 @@ impl<G: Game> Run<'_, G> {
         for step in (0..steps).take_while(|_| !self.stop.is_requested()) {
             let batch =
                 &positions[positions.len() * step / steps..positions.len() * (step + 1) / steps];
-            let Losses { policy, value } = self.learner.step_on(&self.replay_buffer, batch)?;
+            let rate = self.setup.schedule.learning_rate(&self.learner.model);
+            let Losses { policy, value } =
+                self.learner.step_on(&self.replay_buffer, batch, rate)?;
             metrics.policy_loss += policy;
             metrics.value_loss += value;
             let unaveraged = step % STEPS_PER_AVERAGE + 1;

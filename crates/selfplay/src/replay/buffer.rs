@@ -11,8 +11,6 @@ use rand::Rng;
 
 use super::Experience;
 
-/// While a run is young, the replay buffer keeps this many positions whatever its share.
-const LEAST_POSITIONS: u64 = 20_000;
 /// A game may restart from a position whose value is nearer to even than this.
 const UNDECIDED: f32 = 0.8;
 
@@ -55,13 +53,6 @@ impl<G: Game> ReplayBuffer<G> {
             settled_share: config.replay.settled_share,
             most_bytes: config.replay.megabytes << 20,
         }
-    }
-
-    /// How many positions the replay buffer holds once a run has played `total`.
-    pub fn size_after(config: &Config, total: u64) -> u64 {
-        ((total as f64 * config.replay.window_share) as u64)
-            .max(LEAST_POSITIONS)
-            .min(config.replay.capacity)
     }
 
     pub fn positions(&self) -> usize {

@@ -14,15 +14,13 @@ use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::network::{Architecture, NetworkConfig};
 use nutcracker_engine::search::SearchConfig;
 use nutcracker_engine::settings::Setting;
-use nutcracker_engine::{Catalog, Model, Result};
+use nutcracker_engine::{Catalog, Result};
 use overrides::Flat;
 pub use overrides::Overrides;
 use serde::Serialize;
 use serde_json::Value;
 pub use settings::{Backend, Baseline, TrainingConfig};
 use settings::{EvaluationConfig, GrowthConfig, ReplayConfig, SelfPlayConfig};
-
-const FIRST_SIMULATIONS: u64 = 32;
 
 /// Every setting of a run, by the keys that `nutcracker config` prints.
 #[derive(Clone, Debug, Serialize)]
@@ -178,39 +176,6 @@ impl Config {
             .filter(|(old, _, new)| old != new)
             .map(|(old, key, new)| (key, old, new))
             .collect()
-    }
-
-    /// The settings for the next games and steps of a run that has played so many.
-    pub fn ramped(&self, games: u64) -> Config {
-        let mut ramped = self.clone();
-        let most = self.search.simulations;
-        if games < self.self_play.ramp_games {
-            let share = (games as f64 / self.self_play.ramp_games as f64).sqrt();
-            ramped.search.simulations = ((share * most as f64) as u64)
-                .max(FIRST_SIMULATIONS)
-                .min(most);
-        }
-        if self.network.architecture == Architecture::Sparse
-            && (1..=games).contains(&self.growth.games)
-        {
-            ramped.training.batch_size *= self.growth.batch_factor;
-        }
-        ramped
-    }
-
-    /// The network with which a run goes on from this model. Growth that has happened stays.
-    pub fn network_after(&self, model: &Model) -> NetworkConfig {
-        let mut network = self.network.clone();
-        if network.architecture == Architecture::Sparse {
-            let is_due = (1..=model.progress.games).contains(&self.growth.games);
-            let grown = if is_due {
-                self.growth.width
-            } else {
-                self.growth.width.min(model.shape.width)
-            };
-            network.width = network.width.max(grown);
-        }
-        network
     }
 
     /// A large machine needs more games in a round, or its threads would mostly wait for the
