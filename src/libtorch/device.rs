@@ -54,7 +54,7 @@ pub fn why_no_cuda(is_cuda_build: bool) -> &'static str {
 
 /// Which device a run learns on, and why. Fails if that is absent.
 pub fn describe_device(config: &Config) -> Result<String> {
-    let name = config.training.device.as_str();
+    let name = &*config.training.device;
     let architecture = config.network.architecture;
     let chosen = match device(name, architecture)? {
         Device::Cuda(_) => "cuda",

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use nutcracker_engine::game::{Game, History, Outcome, RuleTable, Side, notation};
 use nutcracker_engine::players::{Analysis, Level, Limit, Lines, Player};
-use nutcracker_engine::search::tuning::CONSTANTS;
+use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::text;
 
@@ -166,11 +166,12 @@ impl<'a> Engine<'a> {
                 ensure!(
                     self.entrant.as_model().is_some(),
                     "only a model's search has the constant {}",
-                    constant.name
+                    constant
                 );
-                constant
-                    .set(&mut self.entrant.tuning, &value)
-                    .map_err(|error| error.at(constant.name))?;
+                self.entrant
+                    .tuning
+                    .set(constant, &value)
+                    .map_err(|error| error.at(constant))?;
                 session.settle(false);
                 session.player = None;
             }
@@ -294,14 +295,14 @@ impl<'a> Engine<'a> {
             ));
         }
         // UGI has no type for fractions.
-        for constant in CONSTANTS
+        for constant in Tuning::NAMES
             .iter()
             .filter(|_| self.entrant.as_model().is_some())
         {
             (self.say)(&format!(
                 "option name {} type string default {}",
-                constant.name,
-                constant.get(tuning)
+                constant,
+                tuning.get(constant)
             ));
         }
         (self.say)("ugiok");

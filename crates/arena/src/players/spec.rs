@@ -6,7 +6,6 @@ use std::time::Duration;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::{Clock, Level, Limit};
 use nutcracker_engine::search::Tuning;
-use nutcracker_engine::search::tuning::{CONSTANTS, Constant};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure, limits};
 use nutcracker_solver::SharedSolver;
 use nutcracker_store::run_folder::Pick;
@@ -30,9 +29,7 @@ const SUFFIXES: [&str; 11] = [
 ];
 
 fn suffixes() -> impl Iterator<Item = &'static str> {
-    SUFFIXES
-        .into_iter()
-        .chain(CONSTANTS.iter().map(|constant| constant.name))
+    SUFFIXES.into_iter().chain(Tuning::NAMES.iter().copied())
 }
 
 #[derive(Clone, Debug)]
@@ -228,8 +225,8 @@ impl Spec {
     }
 
     fn apply(&mut self, key: &str, value: &str) -> Result<()> {
-        if let Some(constant) = Constant::named(key) {
-            return constant.set(&mut self.tuning, value);
+        if Tuning::NAMES.contains(&key) {
+            return self.tuning.set(key, value);
         }
         match key {
             "level" => self.level = Some(Level::parse(value)?),

@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::Level;
-use nutcracker_engine::search::tuning::{CONSTANTS, Constant};
+use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Error, Result, limits};
 use nutcracker_store::text;
 
@@ -18,8 +18,8 @@ pub enum Command {
     Hash(usize),
     Level(Option<Level>),
     MultiPv(usize),
-    /// With its new value, as written.
-    Constant(&'static Constant, String),
+    /// The name of a constant of the search, and its new value as written.
+    Constant(&'static str, String),
     Position {
         start: Option<String>,
         turns: String,
@@ -73,10 +73,10 @@ fn option(words: &[&str], catalog: &Catalog) -> Result<Command> {
     };
     let names = ["Rules", "Threads", "Hash", "Level", "MultiPV"]
         .into_iter()
-        .chain(CONSTANTS.iter().map(|constant| constant.name));
+        .chain(Tuning::NAMES.iter().copied());
     let known = text::choice(name, &names.collect::<Vec<_>>())?;
-    if let Some(constant) = Constant::named(known) {
-        return Ok(Command::Constant(constant, value.join(" ")));
+    if Tuning::NAMES.contains(&known) {
+        return Ok(Command::Constant(known, value.join(" ")));
     }
     Ok(match known {
         "Rules" => Command::Rules(super::parse_rules(catalog, &value.join(" "))?),

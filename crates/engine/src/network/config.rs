@@ -1,34 +1,51 @@
-//! The table `[network]`.
+//! The table `[network]`: the architecture and its sizes.
 
 use serde::{Deserialize, Serialize};
 
 use crate::game::FeatureGroup;
 use crate::settings::Allowed::{Flag, Names, OneOf, Whole};
-use crate::settings::Setting;
-use crate::{Result, ensure, tables};
+use crate::{Result, ensure, settings_table};
 
-tables! {
-    network: NetworkConfig {
-        architecture: Architecture = "sparse", OneOf(&["sparse", "residual"]), "NNUE for a CPU, or ResNet for a GPU.";
-        width: usize = 64, Whole(16, 2048), "The size of the hidden vector, a multiple of 16.";
-        head_width: usize = 32, Whole(16, 512), "The size of the value head's inner layer, a multiple of 16.";
-        squares: bool = true, Flag, "Whether each hidden unit adds a learned multiple of its own square.";
-        cells: Switch = "auto", OneOf(&["auto", "on", "off"]), "A vector for each cell; auto is on unless features do as well.";
-        cell_width: usize = 32, Whole(16, 256), "The size of each cell's vector, a multiple of 16.";
-        diagonals: bool = true, Flag, "Whether a cell sees its diagonals, beside its row, column and surroundings.";
-        blocks: usize = 4, Whole(1, 40), "The residual network's blocks.";
-        channels: usize = 32, Whole(1, 512), "The residual network's channels.";
-        features_off: Vec<String> = [""; 0], Names, "Feature groups to leave out; `inspect MODEL` lists them.";
+/// The widths of layers are multiples of this, so that they fill whole SIMD vectors.
+const WIDTH_UNIT: usize = 16;
+
+settings_table! {
+    /// The architecture of a network, and its sizes.
+    pub struct NetworkConfig in "network" {
+        /// NNUE for a CPU, or ResNet for a GPU.
+        architecture: Architecture = Architecture::Sparse, OneOf(&["sparse", "residual"]);
+        /// The size of the hidden vector, a multiple of 16.
+        width: usize = 64, Whole(16, 2048);
+        /// The size of the value head's inner layer, a multiple of 16.
+        head_width: usize = 32, Whole(16, 512);
+        /// Whether each hidden unit adds a learned multiple of its own square.
+        squares: bool = true, Flag;
+        /// A vector for each cell; auto is on unless the game's features replace it.
+        cells: Switch = Switch::Auto, OneOf(&["auto", "on", "off"]);
+        /// The size of each cell's vector, a multiple of 16.
+        cell_width: usize = 32, Whole(16, 256);
+        /// Whether a cell sees its diagonals, in addition to its row, column and surroundings.
+        diagonals: bool = true, Flag;
+        /// The number of blocks in the residual network.
+        blocks: usize = 4, Whole(1, 40);
+        /// The number of channels in the residual network.
+        channels: usize = 32, Whole(1, 512);
+        /// Feature groups to leave out; `inspect MODEL` lists them.
+        features_off: Vec<String> = Vec::new(), Names;
     }
 }
 
+/// The kind of network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Architecture {
+    /// A sum of sparse features, as in NNUE. It is fast on a CPU.
     Sparse,
+    /// A convolutional ResNet, as in AlphaZero. It needs a GPU to be fast.
     Residual,
 }
 
+/// Whether a network has an optional part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Switch {
@@ -38,61 +55,52 @@ pub enum Switch {
 }
 
 impl NetworkConfig {
-    /// Whether the network has the cells' part, for a game with these feature groups.
+    /// Whether the network has a vector for each cell, in a game with these feature groups.
     pub fn has_cells(&self, groups: &[FeatureGroup]) -> bool {
-        let does_as_well =
+        if self.architecture != Architecture::Sparse {
+            return false;
+        }
+        let replaces_cells =
             |group: &FeatureGroup| group.replaces_cells && !self.features_off.contains(&group.name);
-        self.architecture == Architecture::Sparse
-            && (self.cells == Switch::On
-                || self.cells == Switch::Auto && !groups.iter().any(does_as_well))
-    }
-
-    /// This network, and the optional parts that it lacks as `other` has them.
-    pub fn with_parts_of(self, other: &NetworkConfig) -> NetworkConfig {
-        let NetworkConfig {
-            cells,
-            cell_width,
-            diagonals,
-            ..
-        } = *if self.cells == Switch::Off {
-            other
-        } else {
-            &self
-        };
-        NetworkConfig {
-            squares: self.squares || other.squares,
-            cells,
-            cell_width,
-            diagonals,
-            ..self
+        match self.cells {
+            Switch::On => true,
+            Switch::Off => false,
+            Switch::Auto => !groups.iter().any(replaces_cells),
         }
     }
 
-    /// Sizes also come from model files, which no reading of a setting has checked.
+    /// This network, with the optional parts added that it lacks and `other` has.
+    pub fn with_parts_of(mut self, other: &NetworkConfig) -> NetworkConfig {
+        self.squares |= other.squares;
+        if self.cells == Switch::Off {
+            self.cells = other.cells;
+            self.cell_width = other.cell_width;
+            self.diagonals = other.diagonals;
+        }
+        self
+    }
+
+    /// Refuses sizes that no network can have. The bounds are checked again here, because sizes
+    /// also come from model files.
     pub fn check(&self) -> Result<()> {
-        let settings = NetworkConfig::settings();
-        for (key, size, unit) in [
-            ("network.width", self.width, 16),
-            ("network.head_width", self.head_width, 16),
-            ("network.cell_width", self.cell_width, 16),
-            ("network.blocks", self.blocks, 1),
-            ("network.channels", self.channels, 1),
-        ] {
-            if let Some(&Setting {
-                allowed: Whole(least, most),
-                ..
-            }) = settings.iter().find(|setting| setting.key == key)
-            {
-                ensure!(
-                    (least..=most).contains(&(size as u64)),
-                    "{key} is {size}; it must be from {least} to {most}"
-                );
-            }
-            ensure!(
-                size.is_multiple_of(unit),
-                "{key} is {size}; it must be a multiple of {unit}"
-            );
-        }
-        Ok(())
+        check_size("width", self.width, WIDTH_UNIT)?;
+        check_size("head_width", self.head_width, WIDTH_UNIT)?;
+        check_size("cell_width", self.cell_width, WIDTH_UNIT)?;
+        check_size("blocks", self.blocks, 1)?;
+        check_size("channels", self.channels, 1)
     }
+}
+
+fn check_size(name: &str, size: usize, unit: usize) -> Result<()> {
+    if let Whole(least, most) = NetworkConfig::setting(name).allowed {
+        ensure!(
+            (least..=most).contains(&(size as u64)),
+            "network.{name} is {size}; it must be from {least} to {most}"
+        );
+    }
+    ensure!(
+        size.is_multiple_of(unit),
+        "network.{name} is {size}; it must be a multiple of {unit}"
+    );
+    Ok(())
 }

@@ -1,67 +1,56 @@
-//! The constants of the search, each on one line: its name, its default in play, its range and its
-//! meaning.
+//! The constants of the search, which a player's suffixes and UGI options can change by name.
 
-use std::ops::RangeInclusive;
+use serde_json::json;
 
-use crate::{Result, ensure, text};
+use crate::settings::Allowed::Real;
+use crate::settings::{self, SHARE};
+use crate::{Error, Result, settings_table, text};
 
-/// One line of the table.
-#[derive(Debug)]
-pub struct Constant {
-    pub name: &'static str,
-    range: RangeInclusive<f32>,
-    meaning: &'static str,
-    field: fn(&mut Tuning) -> &mut f32,
+settings_table! {
+    /// The constants of the search.
+    #[derive(Copy)]
+    pub struct Tuning in "tuning" {
+        /// PUCT: the weight of exploration, c_puct.
+        exploration: f32 = 1.0, Real(0.0, 100.0);
+        /// The share of exploration that is given up in a decided position.
+        damping: f32 = 0.2, SHARE;
+        /// FPU: how far below its parent an untried turn is valued.
+        first_play_reduction: f32 = 0.15, Real(0.0, 2.0);
+        /// Above 1, the priors are flatter than the network's policy.
+        policy_temperature: f32 = 1.5, Real(1e-6, 100.0);
+        /// A selected edge gets this share of its visits as further simulations in a row.
+        repeat_share: f32 = 0.09, SHARE;
+        /// With threads: how much a simulation that is under way lowers its edge's value.
+        virtual_loss: f32 = 0.3, Real(0.0, 2.0);
+        /// A turn can be picked by its value if it has over this share of the most visits.
+        trusted_share: f32 = 0.05, Real(0.0, 0.99);
+        /// That value is first lowered by this, divided by the square root of its visits.
+        caution: f32 = 1.25, Real(0.0, 100.0);
+    }
 }
 
-impl Constant {
-    pub fn named(name: &str) -> Option<&'static Constant> {
-        CONSTANTS.iter().find(|constant| constant.name == name)
+impl Tuning {
+    /// The constants for playing and analysing. Self-play takes some from its configuration.
+    pub const PLAY: Tuning = Tuning::DEFAULT;
+
+    /// The value of a constant. Panics unless `name` is one of [`Tuning::NAMES`].
+    pub fn get(&self, name: &str) -> f32 {
+        json!(self)[name].as_f64().expect("it is a constant") as f32
     }
 
-    pub fn get(&self, mut tuning: Tuning) -> f32 {
-        *(self.field)(&mut tuning)
-    }
-
-    pub fn set(&self, tuning: &mut Tuning, written: &str) -> Result<()> {
-        let Constant { range, meaning, .. } = self;
-        let value = text::number(written)? as f32;
-        ensure!(
-            range.contains(&value),
-            "{} is not from {} to {}. {meaning}",
-            text::quoted(written),
-            range.start(),
-            range.end()
-        );
-        *(self.field)(tuning) = value;
+    /// Sets a constant to a value as a user wrote it. Panics unless `name` is one of
+    /// [`Tuning::NAMES`].
+    pub fn set(&mut self, name: &str, written: &str) -> Result<()> {
+        let setting = Tuning::setting(name);
+        // Only a number that is out of range is answered with the constant's meaning.
+        text::number(written)?;
+        let value = settings::parse_value(written, setting.allowed)
+            .map_err(|error| Error::input(format!("{error}. {}", setting.meaning)))?;
+        let mut constants = json!(self);
+        constants[name] = value;
+        *self = serde_json::from_value(constants).expect("every constant is a number");
         Ok(())
     }
-}
-
-macro_rules! constants {
-    ($($name:ident = $default:literal, $range:expr, $meaning:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq)]
-        pub struct Tuning { $(#[doc = $meaning] pub $name: f32,)* }
-
-        impl Tuning {
-            /// Self-play takes some from its configuration instead.
-            pub const PLAY: Tuning = Tuning { $($name: $default,)* };
-        }
-
-        pub const CONSTANTS: &[Constant] =
-            &[$(Constant { name: stringify!($name), range: $range, meaning: $meaning, field: |all| &mut all.$name },)*];
-    };
-}
-
-constants! {
-    exploration = 1.0, 0.0..=100.0, "PUCT: the weight of exploration, c_puct.";
-    damping = 0.2, 0.0..=1.0, "The share of exploration that is given up in a decided position.";
-    first_play_reduction = 0.15, 0.0..=2.0, "FPU: how far below its parent an untried turn is valued.";
-    policy_temperature = 1.5, 0.01..=100.0, "Above 1, the priors are flatter than the network's policy.";
-    repeat_share = 0.09, 0.0..=1.0, "The further simulations in a row that an edge earns for each of its visits.";
-    virtual_loss = 0.3, 0.0..=2.0, "With threads: how much worse than its value a simulation under way counts.";
-    trusted_share = 0.05, 0.0..=0.99, "A turn is picked by its value if it has over this share of the most visits.";
-    caution = 1.25, 0.0..=100.0, "What that value is then lowered by, over the root of the turn's visits.";
 }
 
 #[cfg(test)]
@@ -70,23 +59,28 @@ mod tests {
 
     #[test]
     fn the_manual_has_each_line_of_the_table() {
-        for constant @ Constant {
-            name,
-            range,
-            meaning,
-            ..
-        } in CONSTANTS
-        {
-            let row = format!(
-                "| `{name}` | {} | {} to {} | {meaning} |",
-                constant.get(Tuning::PLAY),
-                range.start(),
-                range.end()
-            );
-            assert!(
-                include_str!("../../../../docs/commands.md").contains(&row),
-                "{row}"
-            );
+        let manual = include_str!("../../../../docs/commands.md");
+        for name in Tuning::NAMES {
+            let setting = Tuning::setting(name);
+            let Real(least, most) = setting.allowed else {
+                panic!("{name} is not a real number");
+            };
+            let default = Tuning::PLAY.get(name);
+            let meaning = setting.meaning;
+            let row = format!("| `{name}` | {default} | {least} to {most} | {meaning} |");
+            assert!(manual.contains(&row), "{row}");
         }
+    }
+
+    #[test]
+    fn setting_one_constant_leaves_the_others_as_they_are() {
+        let mut tuning = Tuning::PLAY;
+        tuning.set("trusted_share", "0.99").unwrap();
+        let expected = Tuning {
+            trusted_share: 0.99,
+            ..Tuning::PLAY
+        };
+        assert_eq!(tuning, expected);
+        assert!(tuning.set("trusted_share", "1").is_err());
     }
 }

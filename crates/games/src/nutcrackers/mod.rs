@@ -474,7 +474,7 @@ impl Game for Nutcrackers {
     }
 
     fn rule_settings(&self) -> Vec<Setting> {
-        settings::keys()
+        Settings::settings()
     }
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Nutcrackers> {

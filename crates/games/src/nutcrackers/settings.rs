@@ -1,7 +1,8 @@
+//! The settings that make up one set of rules, and the presets.
+
 use nutcracker_engine::game::RuleTable;
-use nutcracker_engine::settings::Allowed::{self, Count, Flag, OneOf};
-use nutcracker_engine::settings::Setting;
-use nutcracker_engine::{Error, Result, ensure, text};
+use nutcracker_engine::settings::Allowed::{Count, Flag, OneOf};
+use nutcracker_engine::{Error, Result, ensure, settings_table, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -27,135 +28,73 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The keys under `[rules]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Settings {
-    pub columns: u32,
-    pub rows: u32,
-    pub pieces: u32,
-    pub captures_to_win: u32,
-    pub generals: bool,
-    pub fortress: bool,
-    pub fortress_after: u32,
-    pub long_lines: Permission,
-    pub protect_lines: bool,
-    pub must_capture: bool,
-    pub quiet_limit: u32,
-    pub repetitions: u32,
-    // A table leaves these out at their defaults, so that rules which were stored without them are
-    // the same rules.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub placement_lines: Permission,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub step_back: StepBack,
+settings_table! {
+    /// The keys under `[rules]`. Their defaults are the preset `base`.
+    #[derive(Copy, Eq)]
+    #[serde(deny_unknown_fields)]
+    pub struct Settings in "rules" {
+        /// The board's width, from 3 to 8.
+        columns: u32 = 6, Count;
+        /// The board's height, from 3 to 8.
+        rows: u32 = 5, Count;
+        /// Each player's pieces. Both sides together leave at least one cell empty.
+        pieces: u32 = 12, Count;
+        /// The captures that win the game.
+        captures_to_win: u32 = 10, Count;
+        /// One piece of each side is a General.
+        generals: bool = false, Flag;
+        /// Each side has an Ice Fortress.
+        fortress: bool = false, Flag;
+        /// Pieces lost before the Fortress may be placed.
+        fortress_after: u32 = 3, Count;
+        /// Whether a move may make a run of four or more.
+        long_lines: Permission = Permission::Allowed, OneOf(&["allowed", "forbidden"]);
+        /// A piece that stands in a line cannot be captured.
+        protect_lines: bool = false, Flag;
+        /// A capture cannot be declined.
+        must_capture: bool = false, Flag;
+        /// The game is drawn after this many turns in a row without a capture or a placement.
+        quiet_limit: u32 = 100, Count;
+        /// The game is drawn when a position occurs this many times; 0 turns the rule off.
+        repetitions: u32 = 3, Count;
+
+        // Stored rules may lack the next two keys. They are left out at their defaults, so that
+        // the same rules always give the same table.
+
+        /// Whether a placement may make a run of three.
+        #[serde(default, skip_serializing_if = "is_default")]
+        placement_lines: Permission = Permission::Allowed, OneOf(&["allowed", "forbidden"]);
+        /// Whether a player may reverse their own last step or jump.
+        #[serde(default, skip_serializing_if = "is_default")]
+        step_back: StepBack = StepBack::Allowed, OneOf(&["allowed", "no_capture", "forbidden"]);
+    }
 }
 
 pub const PRESETS: [&str; 5] = ["base", "generals", "fortress", "full", "dara"];
-
-const KEYS: [(&str, Allowed, &str); 12] = [
-    ("columns", Count, "The board's width, from 3 to 8."),
-    ("rows", Count, "The board's height, from 3 to 8."),
-    (
-        "pieces",
-        Count,
-        "Each player's pieces. Both sides together leave at least one cell empty.",
-    ),
-    ("captures_to_win", Count, "The captures that win the game."),
-    ("generals", Flag, "One piece of each side is a General."),
-    ("fortress", Flag, "Each side has an Ice Fortress."),
-    (
-        "fortress_after",
-        Count,
-        "Pieces lost before the Fortress may be placed.",
-    ),
-    (
-        "long_lines",
-        OneOf(&["allowed", "forbidden"]),
-        "Whether a move may make a run of four or more.",
-    ),
-    (
-        "protect_lines",
-        Flag,
-        "A piece that stands in a line cannot be captured.",
-    ),
-    ("must_capture", Flag, "A capture cannot be declined."),
-    (
-        "quiet_limit",
-        Count,
-        "Turns in a row without a capture or a placement that draw the game.",
-    ),
-    (
-        "repetitions",
-        Count,
-        "The occurrence of a position that draws the game; 0 turns the rule off.",
-    ),
-];
-
-const OPTIONAL_KEYS: [(&str, &[&str], &str); 2] = [
-    (
-        "placement_lines",
-        &["allowed", "forbidden"],
-        "Whether a placement may make a run of three.",
-    ),
-    (
-        "step_back",
-        &["allowed", "no_capture", "forbidden"],
-        "The reverse of a player's own last step or jump.",
-    ),
-];
-
-pub fn keys() -> Vec<Setting> {
-    let optional = OPTIONAL_KEYS.map(|(name, words, meaning)| Setting {
-        default: words[0].into(),
-        ..Setting::rule(name, OneOf(words), meaning)
-    });
-    KEYS.map(|(name, allowed, meaning)| Setting::rule(name, allowed, meaning))
-        .into_iter()
-        .chain(optional)
-        .collect()
-}
-
-const BASE: Settings = Settings {
-    columns: 6,
-    rows: 5,
-    pieces: 12,
-    captures_to_win: 10,
-    generals: false,
-    fortress: false,
-    fortress_after: 3,
-    long_lines: Permission::Allowed,
-    protect_lines: false,
-    must_capture: false,
-    quiet_limit: 100,
-    repetitions: 3,
-    placement_lines: Permission::Allowed,
-    step_back: StepBack::Allowed,
-};
 
 impl Settings {
     pub fn preset(name: &str) -> Result<Settings> {
         Ok(match text::choice(name, &PRESETS)? {
             "generals" => Settings {
                 generals: true,
-                ..BASE
+                ..Settings::DEFAULT
             },
             "fortress" => Settings {
                 fortress: true,
-                ..BASE
+                ..Settings::DEFAULT
             },
             "full" => Settings {
                 generals: true,
                 fortress: true,
-                ..BASE
+                ..Settings::DEFAULT
             },
             "dara" => Settings {
                 long_lines: Permission::Forbidden,
                 protect_lines: true,
                 must_capture: true,
-                ..BASE
+                ..Settings::DEFAULT
             },
-            _ => BASE,
+            _ => Settings::DEFAULT,
         })
     }
 

@@ -1,10 +1,10 @@
 //! Settings as a user gave them, each with its place, and their reading into typed values.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use nutcracker_engine::game::RuleTable;
-use nutcracker_engine::settings::{Allowed, Setting};
+use nutcracker_engine::settings::{Setting, normalize_name, parse_value};
 use nutcracker_engine::{Catalog, Error, Result, ensure, limits};
 use serde_json::Value;
 use toml_edit::{Document, Item, TableLike};
@@ -27,10 +27,6 @@ struct Entry {
 /// The settings of one file, or of the command line.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides(Vec<Entry>);
-
-fn plain_key(key: &str) -> String {
-    key.trim().to_lowercase().replace('-', "_")
-}
 
 impl Overrides {
     pub fn read(path: &Path) -> Result<Overrides> {
@@ -82,7 +78,7 @@ impl Overrides {
         place_at: &dyn Fn(usize) -> String,
     ) -> Result<()> {
         for (name, item) in table.iter() {
-            let key = format!("{prefix}{}", plain_key(name));
+            let key = format!("{prefix}{}", normalize_name(name));
             let place = place_at(
                 table
                     .key(name)
@@ -124,7 +120,7 @@ impl Overrides {
     pub fn setting(key: &str, value: &str, place: &str) -> Overrides {
         let value = value.trim().trim_matches(['"', '\'']).into();
         Overrides(vec![Entry {
-            key: plain_key(key),
+            key: normalize_name(key),
             value,
             place: place.to_owned(),
         }])
@@ -299,39 +295,7 @@ impl Entry {
                 text::quoted(&self.key)
             ))));
         };
-        self.read_as(setting.allowed)
+        parse_value(&written(&self.value), setting.allowed)
             .map_err(|error| self.blame(error.at(&self.key)))
-    }
-
-    fn read_as(&self, allowed: Allowed) -> Result<Value> {
-        let given = written(&self.value);
-        Ok(match allowed {
-            Allowed::Flag => match given.to_lowercase().as_str() {
-                "yes" | "on" | "1" => true.into(),
-                "no" | "off" | "0" => false.into(),
-                other => (text::choice(other, &["true", "false"])? == "true").into(),
-            },
-            Allowed::Real(least, most) => {
-                let number = text::number(&given)?;
-                ensure!(
-                    (least..=most).contains(&number),
-                    "{} is not from {least} to {most}",
-                    text::quoted(&given)
-                );
-                number.into()
-            }
-            Allowed::Whole(least, most) => text::whole(&given, least, most)?.into(),
-            Allowed::Count => text::whole(&given, 0, 1_000_000)?.into(),
-            Allowed::Names => {
-                let names =
-                    given.split(|letter: char| letter.is_whitespace() || "[],\"'".contains(letter));
-                let names: BTreeSet<String> = names
-                    .filter(|name| !name.is_empty())
-                    .map(plain_key)
-                    .collect();
-                names.into_iter().collect()
-            }
-            Allowed::OneOf(words) => text::choice(&given, words)?.into(),
-        })
     }
 }

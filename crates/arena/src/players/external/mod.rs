@@ -9,7 +9,6 @@ use std::time::Duration;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Analysis, Forfeit, Limit, Listener, Player};
 use nutcracker_engine::search::Tuning;
-use nutcracker_engine::search::tuning::CONSTANTS;
 use nutcracker_engine::{Catalog, Error, Result, Stop, ensure};
 use nutcracker_store::text;
 
@@ -80,10 +79,10 @@ impl ExternalEngine {
         settings.extend(
             is_asked_for("Hash").then(|| setting("Hash", entrant.megabytes.to_string(), true)),
         );
-        for constant in CONSTANTS {
-            let value = constant.get(entrant.tuning);
-            let is_set = is_asked_for(constant.name) || value != constant.get(Tuning::PLAY);
-            settings.extend(is_set.then(|| setting(constant.name, value.to_string(), true)));
+        for &constant in Tuning::NAMES {
+            let value = entrant.tuning.get(constant);
+            let is_set = is_asked_for(constant) || value != Tuning::PLAY.get(constant);
+            settings.extend(is_set.then(|| setting(constant, value.to_string(), true)));
         }
         let entrant = entrant.clone();
         ExternalEngine {
