@@ -1,21 +1,17 @@
-//! What stands for the module `libtorch` in a build without the feature `torch`.
+//! Stands in for the module `libtorch` in a build without the feature `torch`.
 
 use nutcracker_engine::game::Game;
-use nutcracker_engine::{Error, Model, Result};
+use nutcracker_engine::{Error, Result};
 use nutcracker_selfplay::{Backend, Batches};
-use nutcracker_store::Config;
-use nutcracker_store::config::{self, TrainingConfig};
-
-use crate::bench::{Bench, Check};
-use crate::learn::learner::Optimiser;
-use crate::train::state::OptimiserState;
+use nutcracker_store::{Config, config};
 
 pub const IS_PRESENT: bool = false;
 
-fn needed<T>(what: &str) -> Result<T> {
+/// The error for a task that this build cannot do.
+pub fn needed<T>(what: &str) -> Result<T> {
     Err(Error::input(format!(
-        "{what} needs LibTorch, and this program was built without it; build with the default feature `torch`, \
-         as scripts/run.sh does"
+        "{what} needs LibTorch, and this program was built without it; \
+         build with the default feature `torch`, as scripts/run.sh does"
     )))
 }
 
@@ -30,19 +26,6 @@ pub fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 pub fn describe_device(_: &Config) -> Result<String> {
     needed("training")
-}
-
-pub fn optimiser<G: Game>(
-    _: &G,
-    _: &TrainingConfig,
-    _: &Model,
-    _: &OptimiserState,
-) -> Result<Box<dyn Optimiser<G>>> {
-    needed("training")
-}
-
-pub fn check_device<G: Game>(_: &Bench<G>, _: &str) -> Result<Vec<Check>> {
-    needed("--check-device")
 }
 
 pub struct LibTorch;

@@ -12,7 +12,6 @@ use nutcracker_store::{Config, text};
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
-use crate::libtorch;
 
 /// Measure this machine.
 #[derive(clap::Args)]
@@ -68,8 +67,7 @@ impl Args {
     }
 
     fn check<G: Game>(&self, game: &G, model: &Model, device: &str) -> Result<()> {
-        let checks =
-            libtorch::check_device(&Bench::new(game, model, self.seconds, self.seed)?, device)?;
+        let checks = Bench::new(game, model, self.seconds, self.seed)?.check_device(device)?;
         let lines = checks.iter().map(|check| {
             let verdict = if check.passed { "passed" } else { "FAILED" };
             format!(

@@ -5,16 +5,13 @@ use nutcracker_engine::network::layers::{self, Operations};
 use nutcracker_engine::network::{Architecture, Native, padded};
 use nutcracker_engine::search::Evaluator;
 use nutcracker_engine::simd::Level;
-use nutcracker_testing::{CELLS, RESIDUAL, SMALL_BOARD, histories, noisy_model, setup};
+use nutcracker_testing::{CELLS, RESIDUAL, histories, noisy_model, setup};
 use tch::{Device, Tensor};
 
 use super::batch::InputBatch;
 use super::device::{device, guarded, why_no_cuda};
 use super::network::Network;
-use super::optimiser::optimiser_on;
 use super::pass::Pass;
-use crate::learn::learner::Batch;
-use crate::train::tests::played_replay_buffer;
 
 #[test]
 fn native_and_libtorch_agree_at_every_simd_level() {
@@ -138,59 +135,5 @@ fn a_build_with_cuda_blames_the_driver() {
         let has_library = std::fs::read_to_string("/proc/self/maps")
             .is_ok_and(|maps| maps.contains("libtorch_cuda"));
         assert_eq!(error.to_string().contains("driver"), has_library, "{error}");
-    }
-}
-
-#[test]
-fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
-    let odd_cells =
-        "network.cells=on network.cell_width=48 network.diagonals=true rules.preset=full";
-    for network in [
-        CELLS,
-        odd_cells,
-        "network.width=64",
-        "network.width=48",
-        "network.width=192 rules.preset=full",
-        RESIDUAL,
-    ] {
-        let (game, config) = setup(&format!(
-            "{network} {SMALL_BOARD} search.simulations=8 training.batch_size=800"
-        ));
-        let model = noisy_model(&game, &config.network);
-        let replay_buffer = played_replay_buffer(&game, &config, &model, 6);
-        let step = |device: Option<Device>, threads: usize| {
-            let mut optimiser =
-                optimiser_on(device, &game, &config.training, &model, &Vec::new()).unwrap();
-            let batch = Batch::drawn_from(&replay_buffer);
-            let step = || optimiser.step(batch, 0, config.training.learning_rate);
-            let pool = nutcracker_parallel::pool(threads).unwrap();
-            let losses = pool.install(step).unwrap();
-            ([losses.policy, losses.value], optimiser.state())
-        };
-        let (losses, state) = step(None, 1);
-        assert!(step(None, 3) == (losses, state.clone()), "{network}");
-        let (expected_losses, expected) = step(Some(Device::Cpu), 1);
-        assert!(
-            losses
-                .iter()
-                .zip(expected_losses)
-                .all(|(loss, expected)| (loss - expected).abs() < 1e-4)
-        );
-        for (index, (numbers, expected)) in state.iter().zip(&expected).enumerate() {
-            let largest = expected
-                .iter()
-                .fold(0.0f32, |largest, number| largest.max(number.abs()));
-            let gap = numbers
-                .iter()
-                .zip(expected)
-                .fold(0.0f32, |gap, (own, other)| gap.max((own - other).abs()));
-            // Adam magnifies the rounding of a gradient near zero, so the weights have more room
-            // than the moments.
-            let tolerance = if index % 3 == 0 { 1e-3 } else { 1e-3 * largest };
-            assert!(
-                largest > 0.0 && gap <= tolerance,
-                "{network}: {gap} of {largest} in part {index}"
-            );
-        }
     }
 }

@@ -1,17 +1,12 @@
 //! Stored games in the place of self-play, and the loss on those that are held out.
 
 use nutcracker_engine::game::Game;
-use nutcracker_engine::network::Native;
-use nutcracker_engine::search::{Evaluator, math};
-use nutcracker_engine::{Model, Result, random};
-use nutcracker_selfplay::replay::{Experience, GameId, ReplayBuffer, Role, StoredGames};
+use nutcracker_engine::{Model, Result};
+use nutcracker_selfplay::replay::{Experience, GameId, Role, StoredGames};
 use nutcracker_store::Config;
 use serde::{Deserialize, Serialize};
 
-use crate::learn::learner::Losses;
-
-/// The most held-out positions that a model is tested on.
-const TESTED: usize = 20_000;
+use crate::learn::{HeldOut, Losses};
 
 /// Where a run stands in its data.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,9 +35,7 @@ pub struct Data<G: Game> {
     wanted: Role,
     next: usize,
     left: u64,
-    held_out: ReplayBuffer<G>,
-    /// The same for every model, and drawn as training draws them.
-    tested: Vec<usize>,
+    held_out: HeldOut<G>,
 }
 
 impl<G: Game> Data<G> {
@@ -52,12 +45,7 @@ impl<G: Game> Data<G> {
         mut games: StoredGames,
         bookmark: Option<Bookmark>,
     ) -> Result<Data<G>> {
-        let mut held_out = ReplayBuffer::new(game, config);
-        held_out.add(&std::mem::take(&mut games.tested))?;
-        let tested = held_out.draw(
-            TESTED.min(4 * held_out.positions()),
-            &mut random::stream("held out", &[]),
-        );
+        let held_out = HeldOut::new(game, config, &std::mem::take(&mut games.tested))?;
         let next = bookmark
             .filter(|bookmark| bookmark.data == games.hash)
             .map_or(0, |bookmark| bookmark.next);
@@ -68,7 +56,6 @@ impl<G: Game> Data<G> {
             next: 0,
             left: 0,
             held_out,
-            tested,
         };
         data.go_on_from(Role::New, 0);
         if data.left == 0 {
@@ -127,30 +114,6 @@ impl<G: Game> Data<G> {
 
     /// `None` where no game is held out.
     pub fn held_out_losses(&self, model: &Model) -> Result<Option<Losses>> {
-        if self.tested.is_empty() {
-            return Ok(None);
-        }
-        let mut native = Native::new(&self.game, model)?;
-        let mut losses = Losses::default();
-        let cross_entropy = |targets: &[f32], chances: &[f32]| {
-            let terms = targets
-                .iter()
-                .zip(chances)
-                .map(|(target, chance)| -target * chance.max(1e-9).ln());
-            f64::from(terms.sum::<f32>()) / self.tested.len() as f64
-        };
-        for &index in &self.tested {
-            let mut turns = Vec::new();
-            let mut policy_target = Vec::new();
-            let (position, value) = self
-                .held_out
-                .sample(index, 0, &mut turns, &mut policy_target);
-            losses.value += cross_entropy(&value.wdl(), &native.value(&position, 0).wdl());
-            let mut logits = Vec::new();
-            native.policy(&position, 0, &turns, &mut logits);
-            math::softmax(&mut logits, 1.0);
-            losses.policy += cross_entropy(&policy_target, &logits);
-        }
-        Ok(Some(losses))
+        self.held_out.losses(model)
     }
 }

@@ -22,7 +22,7 @@ use super::resume::act::{self, Resumed};
 use super::schedule::Schedule;
 use super::state::State;
 use super::workers::Workers;
-use crate::learn::learner::{Learner, Losses};
+use crate::learn::{Learner, Losses};
 use crate::libtorch::{self, LibTorch};
 
 /// A round offers its games at least so many positions to restart from.

@@ -18,6 +18,7 @@ use super::data::Bookmark;
 use super::passes::Passes;
 use super::rating::Ratings;
 use super::retention::Retention;
+use crate::learn::OptimiserState;
 
 const FORMAT: Format = Format {
     tag: *b"NUTSTATE",
@@ -52,19 +53,6 @@ pub struct State {
     /// What the source of games must remember of those that are saved.
     pub ledger: serde_json::Value,
     pub metrics: Option<Metrics>,
-}
-
-/// For each tensor in turn: its weights before averaging, and the optimiser's two moments. Empty
-/// before the first step.
-pub type OptimiserState = Vec<Vec<f32>>;
-
-pub fn expect_state_fits(state: &OptimiserState, model: &nutcracker_engine::Model) -> Result<()> {
-    let fits = state
-        .iter()
-        .map(Vec::len)
-        .eq(model.tensors.iter().flat_map(|weights| [weights.len(); 3]));
-    fits.then_some(())
-        .ok_or_else(|| Error::damaged("the training state does not fit its checkpoint"))
 }
 
 impl State {

@@ -10,7 +10,8 @@ use nutcracker_testing::{RESIDUAL, SMALL_BOARD, noisy_model, setup};
 
 use super::state::State;
 use super::*;
-use crate::learn::learner::Learner;
+use crate::learn::Learner;
+use crate::learn::step::tests::played_replay_buffer;
 
 /// Both sides search, so a value head with the wrong sign loses, however good the policy is.
 fn assert_learns(settings: &str) {
@@ -214,31 +215,6 @@ fn the_kept_checkpoints_are_the_landmarks_the_newest_and_those_with_a_role() {
         (kept(100_000).len(), &kept(100_000)[..5]),
         (38, &[0, 9, 11, 448, 512][..])
     );
-}
-
-pub fn played_replay_buffer<G: Game>(
-    game: &G,
-    config: &nutcracker_store::Config,
-    model: &Model,
-    games: u64,
-) -> ReplayBuffer<G> {
-    let stop = &nutcracker_engine::Stop::new();
-    let round = nutcracker_selfplay::Round {
-        game,
-        config,
-        model,
-        starts: &[],
-        seed: 0,
-        numbers: 0..games,
-        stop,
-    };
-    let games = nutcracker_selfplay::ThreadPool::new(1)
-        .unwrap()
-        .play(&round, nutcracker_selfplay::play_natively)
-        .unwrap();
-    let mut replay_buffer = ReplayBuffer::new(game, config);
-    replay_buffer.add(&games).unwrap();
-    replay_buffer
 }
 
 #[test]

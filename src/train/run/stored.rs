@@ -6,7 +6,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::{Model, Result, random};
 
 use super::{Iteration, Run, StoredPart};
-use crate::learn::learner::Losses;
+use crate::learn::Losses;
 use crate::train::data::{Data, Portion};
 use crate::train::metrics::Metrics;
 use crate::train::passes::{Lesson, Window};

@@ -7,7 +7,7 @@ use nutcracker_engine::{Model, Result};
 use nutcracker_selfplay::replay::ReplayBuffer;
 use rand::Rng;
 
-use super::batch::InputBatch;
+use crate::libtorch::batch::InputBatch;
 
 pub struct Minibatch {
     pub inputs: InputBatch,

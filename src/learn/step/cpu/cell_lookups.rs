@@ -9,7 +9,7 @@ use nutcracker_engine::network::layers::CellTensors;
 use nutcracker_engine::simd::Level;
 use pulp::{Simd, WithSimd};
 
-use super::batch::CellInputs;
+use crate::libtorch::batch::CellInputs;
 
 /// The cells' vectors of a batch, from its way forward to its way back. The room is kept for the
 /// next batch.

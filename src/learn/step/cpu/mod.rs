@@ -4,6 +4,9 @@
 //! layers, and native kernels the look-ups in tables. Then each part of the weights sums the
 //! slices' gradients, in order, and moves.
 
+mod cell_lookups;
+mod lookups;
+
 use std::cell::RefCell;
 
 use bytemuck::cast_slice_mut;
@@ -16,13 +19,13 @@ use nutcracker_engine::{Model, Result};
 use rayon::prelude::*;
 use tch::{Device, Tensor};
 
+use self::cell_lookups::{CellVectors, Upstream, WindowUse};
 use super::adamw::AdamW;
-use super::cell_lookups::{CellVectors, Upstream, WindowUse};
 use super::minibatch::Minibatch;
-use super::pass::Pass;
-use super::{device, lookups, network};
-use crate::learn::learner::Losses;
-use crate::train::state::OptimiserState;
+use crate::learn::Losses;
+use crate::learn::OptimiserState;
+use crate::libtorch::pass::Pass;
+use crate::libtorch::{device, network};
 
 /// The accumulator's rows move in bands of so many, whose gradients fit the cache.
 const BAND_ROWS: usize = 256;

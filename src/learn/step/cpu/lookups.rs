@@ -7,7 +7,7 @@ use nutcracker_engine::network::kernels::{Block, LANES, Products, SumRows, mul_a
 use nutcracker_engine::simd::Level;
 use pulp::{Simd, WithSimd};
 
-use super::batch::InputBatch;
+use crate::libtorch::batch::InputBatch;
 
 /// Each position's accumulator.
 pub fn accumulate(batch: &InputBatch, table: &Weights) -> Weights {

@@ -15,6 +15,7 @@ use nutcracker_selfplay::{Backend, Batches, Round, ThreadPool};
 use nutcracker_store::Config;
 use serde::Serialize;
 
+use crate::learn::{self, DeviceCheck};
 use crate::libtorch::LibTorch;
 use crate::perft::perft;
 
@@ -25,13 +26,6 @@ pub struct Rate {
     batch_size: usize,
     pub sims_per_second: f64,
     games_per_second: f64,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub name: &'static str,
-    pub difference: f32,
-    pub passed: bool,
 }
 
 pub struct Bench<'a, G: Game> {
@@ -162,6 +156,19 @@ impl<'a, G: Game> Bench<'a, G> {
             }))
         };
         threads.iter().map(best).collect()
+    }
+
+    /// Tests whether the named device computes what the CPU does.
+    pub fn check_device(&self, name: &str) -> Result<Vec<DeviceCheck>> {
+        learn::step::check_device(
+            name,
+            self.game,
+            self.model,
+            &self.positions,
+            &self.replay_buffer()?,
+            &self.config.training,
+            self.learning_rate(),
+        )
     }
 
     pub fn perft(&self) -> Result<f64> {

@@ -8,12 +8,12 @@ use nutcracker_engine::{Model, Result};
 use tch::{Device, Tensor};
 
 use super::adamw::AdamW;
-use super::batch::InputBatch;
 use super::minibatch::Minibatch;
-use super::pass::Pass;
-use super::{device, network};
-use crate::learn::learner::Losses;
-use crate::train::state::OptimiserState;
+use crate::learn::Losses;
+use crate::learn::OptimiserState;
+use crate::libtorch::batch::InputBatch;
+use crate::libtorch::pass::Pass;
+use crate::libtorch::{device, network};
 
 pub struct DeviceTrainer {
     /// Each tensor's weights and two moments.

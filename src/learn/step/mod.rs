@@ -1,20 +1,31 @@
 //! Gradient steps, on the CPU or on a device.
 
+mod adamw;
+mod check;
+mod cpu;
+mod minibatch;
+mod reference;
+#[cfg(test)]
+pub mod tests;
+
 use std::borrow::Cow;
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Weights;
 use nutcracker_engine::{Model, Result, random};
+use nutcracker_selfplay::replay::ReplayBuffer;
 use nutcracker_store::config::TrainingConfig;
 use tch::Device;
 
-use super::adamw::AdamW;
-use super::cpu_step::CpuTrainer;
-use super::device::device;
-use super::device_step::DeviceTrainer;
-use super::minibatch::Minibatch;
-use crate::learn::learner::{Batch, Losses, Optimiser, slices};
-use crate::train::state::{OptimiserState, expect_state_fits};
+use self::adamw::AdamW;
+pub use self::check::check_device;
+use self::cpu::CpuTrainer;
+use self::minibatch::Minibatch;
+use self::reference::DeviceTrainer;
+use super::learner::slices;
+use super::loss::Losses;
+use super::optimiser::{Optimiser, OptimiserState, expect_state_fits};
+use crate::libtorch::device::device;
 
 enum Trainer {
     Cpu(Box<CpuTrainer>),
@@ -72,7 +83,13 @@ pub fn optimiser_on<G: Game>(
 }
 
 impl<G: Game> Optimiser<G> for Steps<G> {
-    fn step(&mut self, batch: Batch<G>, steps: u64, rate: f64) -> Result<Losses> {
+    fn step(
+        &mut self,
+        replay_buffer: &ReplayBuffer<G>,
+        positions: Option<&[u32]>,
+        steps: u64,
+        rate: f64,
+    ) -> Result<Losses> {
         let TrainingConfig {
             seed,
             weight_decay,
@@ -82,19 +99,19 @@ impl<G: Game> Optimiser<G> for Steps<G> {
         } = self.config;
         let slices = slices(&self.config);
         // No slice may be empty.
-        let batch_size = batch.positions.map_or(self.config.batch_size, |positions| {
+        let batch_size = positions.map_or(self.config.batch_size, |positions| {
             positions.len().max(slices)
         });
         let draw = |slice: usize, minibatch: &mut Minibatch| {
             let places = batch_size * slice / slices..batch_size * (slice + 1) / slices;
             let mut random = random::stream("batch", &[seed, steps, slice as u64]);
-            let indices = match batch.positions {
+            let indices = match positions {
                 Some(positions) => places
                     .map(|place| positions[place % positions.len()] as usize)
                     .collect(),
-                None => batch.replay_buffer.draw(places.len(), &mut random),
+                None => replay_buffer.draw(places.len(), &mut random),
             };
-            minibatch.add(&self.game, batch.replay_buffer, &indices, &mut random);
+            minibatch.add(&self.game, replay_buffer, &indices, &mut random);
         };
         let adamw = AdamW::new(steps + 1, rate, [weight_decay, table_decay], batch_size);
         Ok(match &mut self.trainer {

@@ -1,0 +1,87 @@
+//! The CPU's fast path, tested against the reference step.
+
+use nutcracker_engine::Model;
+use nutcracker_engine::game::Game;
+use nutcracker_selfplay::replay::ReplayBuffer;
+use nutcracker_testing::{CELLS, RESIDUAL, SMALL_BOARD, noisy_model, setup};
+use tch::Device;
+
+use super::optimiser_on;
+
+pub fn played_replay_buffer<G: Game>(
+    game: &G,
+    config: &nutcracker_store::Config,
+    model: &Model,
+    games: u64,
+) -> ReplayBuffer<G> {
+    let stop = &nutcracker_engine::Stop::new();
+    let round = nutcracker_selfplay::Round {
+        game,
+        config,
+        model,
+        starts: &[],
+        seed: 0,
+        numbers: 0..games,
+        stop,
+    };
+    let games = nutcracker_selfplay::ThreadPool::new(1)
+        .unwrap()
+        .play(&round, nutcracker_selfplay::play_natively)
+        .unwrap();
+    let mut replay_buffer = ReplayBuffer::new(game, config);
+    replay_buffer.add(&games).unwrap();
+    replay_buffer
+}
+
+#[test]
+fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
+    let odd_cells =
+        "network.cells=on network.cell_width=48 network.diagonals=true rules.preset=full";
+    for network in [
+        CELLS,
+        odd_cells,
+        "network.width=64",
+        "network.width=48",
+        "network.width=192 rules.preset=full",
+        RESIDUAL,
+    ] {
+        let (game, config) = setup(&format!(
+            "{network} {SMALL_BOARD} search.simulations=8 training.batch_size=800"
+        ));
+        let model = noisy_model(&game, &config.network);
+        let replay_buffer = played_replay_buffer(&game, &config, &model, 6);
+        let step = |device: Option<Device>, threads: usize| {
+            let mut optimiser =
+                optimiser_on(device, &game, &config.training, &model, &Vec::new()).unwrap();
+            let step = || optimiser.step(&replay_buffer, None, 0, config.training.learning_rate);
+            let pool = nutcracker_parallel::pool(threads).unwrap();
+            let losses = pool.install(step).unwrap();
+            ([losses.policy, losses.value], optimiser.state())
+        };
+        let (losses, state) = step(None, 1);
+        assert!(step(None, 3) == (losses, state.clone()), "{network}");
+        let (expected_losses, expected) = step(Some(Device::Cpu), 1);
+        assert!(
+            losses
+                .iter()
+                .zip(expected_losses)
+                .all(|(loss, expected)| (loss - expected).abs() < 1e-4)
+        );
+        for (index, (numbers, expected)) in state.iter().zip(&expected).enumerate() {
+            let largest = expected
+                .iter()
+                .fold(0.0f32, |largest, number| largest.max(number.abs()));
+            let gap = numbers
+                .iter()
+                .zip(expected)
+                .fold(0.0f32, |gap, (own, other)| gap.max((own - other).abs()));
+            // Adam magnifies the rounding of a gradient near zero, so the weights have more room
+            // than the moments.
+            let tolerance = if index % 3 == 0 { 1e-3 } else { 1e-3 * largest };
+            assert!(
+                largest > 0.0 && gap <= tolerance,
+                "{network}: {gap} of {largest} in part {index}"
+            );
+        }
+    }
+}

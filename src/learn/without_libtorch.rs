@@ -1,0 +1,31 @@
+//! Stands in for the module `step` in a build without the feature `torch`.
+
+use nutcracker_engine::game::Game;
+use nutcracker_engine::{Model, Result};
+use nutcracker_selfplay::replay::ReplayBuffer;
+use nutcracker_store::config::TrainingConfig;
+
+use super::DeviceCheck;
+use super::optimiser::{Optimiser, OptimiserState};
+use crate::libtorch::needed;
+
+pub fn optimiser<G: Game>(
+    _: &G,
+    _: &TrainingConfig,
+    _: &Model,
+    _: &OptimiserState,
+) -> Result<Box<dyn Optimiser<G>>> {
+    needed("training")
+}
+
+pub fn check_device<G: Game>(
+    _: &str,
+    _: &G,
+    _: &Model,
+    _: &[G::Position],
+    _: &ReplayBuffer<G>,
+    _: &TrainingConfig,
+    _: f64,
+) -> Result<Vec<DeviceCheck>> {
+    needed("--check-device")
+}
