@@ -43,7 +43,6 @@ mod export;
 mod learn;
 #[cfg_attr(not(feature = "torch"), path = "without_libtorch.rs")]
 mod libtorch;
-mod migration;
 mod model;
 mod perft;
 mod report;

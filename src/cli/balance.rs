@@ -20,10 +20,10 @@ use super::match_flags;
 use crate::balance::findings::Findings;
 use crate::balance::judge::{self, Judge};
 use crate::balance::{self, Study};
+use crate::libtorch;
 use crate::report::balance::{FirstTurn, Variant};
 use crate::report::{self, BALANCE_PAGE};
 use crate::train::{Metrics, Observer};
-use crate::{libtorch, migration};
 
 const LIMIT: Limit = Limit {
     simulations: Some(400),
@@ -34,7 +34,6 @@ const SOLVING_MEGABYTES: usize = 256;
 const SOLVING_TIME: Duration = Duration::from_secs(20);
 const OPENINGS: Kind = Kind {
     name: "list of openings",
-    is_unstamped: migration::is_list_of_openings,
 };
 
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are

@@ -14,7 +14,6 @@ use serde_json::json;
 
 const SAMPLE: Kind = Kind {
     name: "list of solved positions",
-    is_unstamped: |_| false,
 };
 
 /// Work out the exact result of a small game, and of each turn.

@@ -11,10 +11,8 @@ use nutcracker_store::{files, models};
 
 use super::executable::{self, Needs};
 use super::notices;
-use crate::migration;
 
-pub const KIND: &str = "bot's folder";
-pub const README: &str = "README.md";
+const README: &str = "README.md";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Where the executable of an exported bot comes from.
@@ -138,9 +136,7 @@ pub fn write_bot(
     out: &Path,
     source: Option<PathBuf>,
 ) -> Result<()> {
-    let folder = Folder::open(out, KIND, |folder| {
-        migration::receipt_of_bot(folder, catalog)
-    })?;
+    let folder = Folder::open(out, "bot's folder")?;
     let model_bytes = model.to_bytes(precision)?;
     let mut program = executable.map_or_else(
         || Program::for_this_system(kind),

@@ -21,15 +21,11 @@ use nutcracker_engine::{Error, Model, Result, ensure};
 use nutcracker_store::output::{self, Kind};
 use nutcracker_store::{files, models};
 
-use crate::migration;
-
 const ONNX: Kind = Kind {
     name: "ONNX export",
-    is_unstamped: migration::is_onnx,
 };
 const TORCHSCRIPT: Kind = Kind {
     name: "TorchScript export",
-    is_unstamped: migration::is_torchscript,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -33,7 +33,7 @@ pub fn write_package(
     out: &Path,
     source: Option<PathBuf>,
 ) -> Result<String> {
-    let folder = Folder::open(out, "JavaScript package", |_| None)?;
+    let folder = Folder::open(out, "JavaScript package")?;
     let name = npm_name(
         &files::resolve(out)
             .file_name()

@@ -13,9 +13,7 @@ use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Files, notices};
-use crate::migration;
 
-pub const KIND: &str = "site";
 /// A match does not tell it from `f32`, as it does with one bit less.
 pub const PRECISION: Precision = Precision::Int6;
 /// Built by `scripts/build_wasm.sh`.
@@ -30,7 +28,7 @@ pub fn write_site(
     out: &Path,
     source: Option<PathBuf>,
 ) -> Result<()> {
-    let folder = Folder::open(out, KIND, migration::receipt_of_site)?;
+    let folder = Folder::open(out, "site")?;
     let mut site = module(models, catalog, precision)?;
     site.extend(
         assets::PAGE

@@ -5,8 +5,6 @@ use std::path::Path;
 use nutcracker_engine::Result;
 use nutcracker_store::output::Kind;
 
-use crate::migration;
-
 const HEAD: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>\
     <meta name='viewport' content='width=device-width,initial-scale=1'>";
 
@@ -15,10 +13,7 @@ pub const BALANCE_PAGE: Kind = page("report on rules");
 pub const COMPARISON_PAGE: Kind = page("report on a comparison");
 
 const fn page(name: &'static str) -> Kind {
-    Kind {
-        name,
-        is_unstamped: migration::is_page,
-    }
+    Kind { name }
 }
 
 pub fn write_page(kind: Kind, path: &Path, title: &str, body: &str) -> Result<()> {

@@ -261,30 +261,38 @@ fn an_output_goes_where_a_link_leads() {
 }
 
 #[test]
-fn outputs_of_earlier_versions_are_replaced_and_nothing_of_them_is_lost() {
+fn outputs_of_earlier_versions_are_replaced_if_they_are_as_written() {
     let sandbox = sandbox();
-    let bot = format!("export {MODEL} --format bot --executable program --out");
-    let site = format!("export {MODEL} --format web --out");
-    for (call, folder) in [(&bot, "v2/bot"), (&site, "v2/site"), (&bot, "v3/bot")] {
-        for (path, written) in contents(sandbox.path(folder)) {
-            if !path.ends_with("bot.exe") && !path.ends_with(".nutcracker-receipt") {
-                std::fs::write(&path, [&written[..], b"Mine"].concat()).unwrap();
-                assert_refused(&sandbox, &format!("{call} {folder}"), folder, &[folder]);
-                std::fs::write(&path, written).unwrap();
-            }
+    let call = format!("export {MODEL} --format bot --executable program --out v3/bot");
+    for (path, written) in contents(sandbox.path("v3/bot")) {
+        if !path.ends_with("bot.exe") && !path.ends_with(".nutcracker-receipt") {
+            std::fs::write(&path, [&written[..], b"Mine"].concat()).unwrap();
+            assert_refused(&sandbox, &call, "v3/bot", &["v3/bot"]);
+            std::fs::write(&path, written).unwrap();
         }
-        sandbox.ok(&format!("{call} {folder}"));
     }
-    let unstamped = sandbox.bytes("v2/balance.html");
-    for page in ["v2/balance.html", "v3/balance.html"] {
-        sandbox.ok(&format!(
-            "balance connect-four --games 2 --sims 2 --out {page}"
-        ));
+    sandbox.ok(&call);
+    sandbox.ok("balance connect-four --games 2 --sims 2 --out v3/balance.html");
+}
+
+#[test]
+fn outputs_without_a_stamp_or_a_receipt_are_refused_and_kept() {
+    let sandbox = sandbox();
+    let bot = format!("export {MODEL} --format bot --executable program");
+    let site = format!("export {MODEL} --format web");
+    let study = "balance connect-four --games 2 --sims 2".to_owned();
+    for (call, path, advice) in [
+        (bot, "v2/bot", "choose another --out"),
+        (site, "v2/site", "choose another --out"),
+        (study, "v2/balance.html", "move it away"),
+    ] {
+        assert_refused(
+            &sandbox,
+            &format!("{call} --out {path}"),
+            "v2",
+            &[path, advice],
+        );
     }
-    assert!(
-        sandbox.bytes("v2/balance.html.old") == unstamped
-            && !sandbox.path("v3/balance.html.old").exists()
-    );
 }
 
 #[test]

@@ -5,7 +5,7 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-pub use folder::{Folder, Receipt};
+pub use folder::Folder;
 use nutcracker_engine::{Error, Result, limits};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -19,8 +19,6 @@ const BLANK_HASH: &str = "0000000000000000";
 pub struct Kind {
     /// As in "this is no …".
     pub name: &'static str,
-    /// Whether a file without a stamp looks like one of this kind.
-    pub is_unstamped: fn(&[u8]) -> bool,
 }
 
 /// What a path holds, as one kind of output sees it.
@@ -28,8 +26,6 @@ pub struct Kind {
 enum Found {
     Nothing,
     AsWritten,
-    /// Nothing tells whether it was changed, so a copy of it is kept.
-    Unstamped,
     Changed,
     Foreign,
 }
@@ -72,18 +68,16 @@ impl Kind {
             Some(_) if self.is_changed(&bytes) => Found::Changed,
             Some(_) => Found::AsWritten,
             None if bytes.is_empty() => Found::Nothing,
-            None if (self.is_unstamped)(&bytes) && rfind(&bytes, STAMP).is_none() => {
-                Found::Unstamped
-            }
             None => Found::Foreign,
         })
     }
 
-    fn admit(self, path: &Path) -> Result<Found> {
+    /// Fails as [`Kind::write`] would, before the work is done.
+    pub fn expect_replaceable(self, path: &Path) -> Result<()> {
         let objection = match self.look(path)? {
             Found::Changed => "was changed after it was written".to_owned(),
             Found::Foreign => format!("is no {}", self.name),
-            found => return Ok(found),
+            Found::Nothing | Found::AsWritten => return Ok(()),
         };
         Err(Error::input(format!(
             "{} {objection}; move it away, or write to another path",
@@ -91,15 +85,8 @@ impl Kind {
         )))
     }
 
-    /// Fails as [`Kind::write`] would, before the work is done.
-    pub fn expect_replaceable(self, path: &Path) -> Result<()> {
-        self.admit(path).map(drop)
-    }
-
     pub fn write(self, path: &Path, mut bytes: Vec<u8>) -> Result<()> {
-        if self.admit(path)? == Found::Unstamped {
-            keep_copy(path)?;
-        }
+        self.expect_replaceable(path)?;
         let (place, hash) = self
             .hash_of(&bytes)
             .expect("the content has its blank stamp");
@@ -122,22 +109,11 @@ fn rfind(bytes: &[u8], part: &str) -> Option<usize> {
         .rposition(|window| window == part.as_bytes())
 }
 
-fn keep_copy(path: &Path) -> Result<()> {
-    let mut copy = path.as_os_str().to_owned();
-    while Path::new(&copy).symlink_metadata().is_ok() {
-        copy.push(".old");
-    }
-    files::write(copy.as_ref(), &files::read_whole(path)?)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const NOTE: Kind = Kind {
-        name: "note",
-        is_unstamped: |bytes| bytes.starts_with(b"A note"),
-    };
+    const NOTE: Kind = Kind { name: "note" };
 
     #[test]
     fn any_change_to_a_file_protects_it() {
@@ -147,15 +123,7 @@ mod tests {
             .unwrap();
         let written = files::read_whole(&path).unwrap();
         assert_eq!(NOTE.look(&path).unwrap(), Found::AsWritten);
-        assert_eq!(
-            Kind {
-                name: "list",
-                ..NOTE
-            }
-            .look(&path)
-            .unwrap(),
-            Found::Foreign
-        );
+        assert_eq!(Kind { name: "list" }.look(&path).unwrap(), Found::Foreign);
         for place in 1..written.len() {
             let mut flipped = written.clone();
             flipped[place] ^= 1;

@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 
 /// What was written to a folder.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Receipt {
+struct Receipt {
     version: u64,
     kind: String,
     /// The hash of each file. While files are replaced, both the old and the new one count.
@@ -26,7 +26,7 @@ fn hash(bytes: &[u8]) -> String {
 }
 
 impl Receipt {
-    pub fn of(kind: &str, files: &[(String, Vec<u8>)]) -> Receipt {
+    fn of(kind: &str, files: &[(String, Vec<u8>)]) -> Receipt {
         let files = files
             .iter()
             .map(|(name, content)| (name.clone(), [hash(content)].into()))
@@ -75,17 +75,10 @@ pub struct Folder<'a> {
 }
 
 impl<'a> Folder<'a> {
-    /// `kind` is as in "this is not a …". `rebuild_receipt` gives one for a folder that has none,
-    /// where its files prove that they are as an export wrote them.
-    pub fn open(
-        path: &'a Path,
-        kind: &str,
-        rebuild_receipt: impl Fn(&Path) -> Option<Receipt>,
-    ) -> Result<Folder<'a>> {
+    /// `kind` is as in "this is not a …".
+    pub fn open(path: &'a Path, kind: &str) -> Result<Folder<'a>> {
         files::reach_folder(path)?;
-        let old = Receipt::read(path)?
-            .or_else(|| rebuild_receipt(path))
-            .filter(|old| old.kind == kind);
+        let old = Receipt::read(path)?.filter(|old| old.kind == kind);
         let names: Vec<String> = files::names(path)
             .into_iter()
             .filter(|name| !files::is_litter(name))
