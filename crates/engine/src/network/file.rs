@@ -71,10 +71,7 @@ impl Model {
             metadata.insert("shapes".to_owned(), json!(shapes).to_string());
         }
         metadata.insert("storage".to_owned(), precision.name().to_owned());
-        metadata.insert(
-            "format_version".to_owned(),
-            self.format_version(precision).to_string(),
-        );
+        metadata.insert("format_version".to_owned(), VERSION.to_string());
         let sum = checksum(
             &metadata,
             stored
@@ -94,24 +91,6 @@ impl Model {
         let mut bytes = safetensors::serialize(views, Some(metadata)).map_err(Error::failure)?;
         sort_header(&mut bytes).map_err(Error::failure)?;
         Ok(bytes)
-    }
-
-    /// The lowest that holds the model, so that older programs read whatever they can.
-    fn format_version(&self, precision: Precision) -> u32 {
-        let additions = [
-            (2, !self.parents.is_empty()),
-            (
-                3,
-                self.shape.cell_shape.is_some() || self.lifetime(1).stored_games > 0,
-            ),
-            (5, self.shape.squares),
-            // Version 4 has these tables without their `shapes`.
-            (6, precision == Precision::Int6),
-        ];
-        additions
-            .into_iter()
-            .rfind(|&(_, is_used)| is_used)
-            .map_or(1, |(version, _)| version)
     }
 
     /// All that does not depend on how the weights are stored.

@@ -147,7 +147,7 @@ fn a_bad_model_is_refused_with_its_cause() {
         (
             replaced(
                 &bytes,
-                br#""format_version":"5""#,
+                br#""format_version":"6""#,
                 br#""format_version":"9""#,
             ),
             "upgrade",
