@@ -39,7 +39,12 @@ impl<G: Game> Study<'_, G> {
         items: &[I],
         work: impl Fn(&mut Players<G>, &I, &Stop) -> Result<Option<R>> + Sync,
     ) -> Result<Vec<R>> {
-        let seat = || Ok([self.entrant.seat(self.game)?, self.entrant.seat(self.game)?]);
+        let seat = || {
+            Ok([
+                self.entrant.new_player(self.game)?,
+                self.entrant.new_player(self.game)?,
+            ])
+        };
         // A stop cuts an outside engine's answer short, which is no failure.
         let work = |players: &mut Players<G>, item: &I, stop: &Stop| {
             work(players, item, stop).or_else(|error| {

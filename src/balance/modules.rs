@@ -88,7 +88,7 @@ impl<G: Game> Study<'_, G> {
                 .is_ok()
         };
         let can_play =
-            is_on && (!matches!(entrant.kind, Kind::Outside(_)) || rematches.iter().all(has_text));
+            is_on && (!matches!(entrant.kind, Kind::External(_)) || rematches.iter().all(has_text));
         let study = Study {
             game: &without,
             entrant: &entrant,

@@ -114,7 +114,7 @@ impl Task<(&Entrant, Lines, &Catalog)> for &Args {
         game: &G,
         (entrant, lines, catalog): (&Entrant, Lines, &Catalog),
     ) -> Result<()> {
-        let entrant = &entrant.introduced(game, &Stop::new())?;
+        let entrant = &entrant.prepared(game, &Stop::new())?;
         let parse = |(line, place): &(String, String)| {
             Solved::parse(game, line, catalog).map_err(|error| error.at(place))
         };

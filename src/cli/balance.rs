@@ -278,7 +278,7 @@ impl Args {
             players::Kind::Model(model) => {
                 matches!(model.last_training(), (own, training) if own == rules && training.steps > 0)
             }
-            kind => matches!(kind, players::Kind::Outside(_) | players::Kind::Perfect(_)),
+            kind => matches!(kind, players::Kind::External(_) | players::Kind::Perfect(_)),
         };
         let warning = format!(
             "{asked} was not trained on {name}, and may misjudge it. Without --player, one is trained"

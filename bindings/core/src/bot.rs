@@ -22,7 +22,7 @@ impl Bot {
     pub fn new(games: &Games<impl GameList>, player: &str, game: Option<&Game>) -> Result<Bot> {
         let spec = Spec::parse(player, games)?;
         ensure!(
-            !matches!(spec.source, Source::Plain(Kind::Outside(_))),
+            !matches!(spec.source, Source::Plain(Kind::External(_))),
             "{player}: only the program runs engines"
         );
         Bot::with(games, &spec, spec.own_model(games)?, game)

@@ -177,7 +177,7 @@ impl<G: game::Game> InWords for History<G> {
     }
 
     fn expect_playable_by(&self, entrant: &Entrant) -> Result<()> {
-        entrant.seat(self.game()).map(drop)
+        entrant.new_player(self.game()).map(drop)
     }
 
     fn analyze(&self, entrant: &Entrant, request: &Request, stop: &Stop) -> Result<Value> {
@@ -191,7 +191,7 @@ impl<G: game::Game> InWords for History<G> {
             level: search.level.or(entrant.level),
             ..entrant.clone()
         };
-        let mut player = entrant.seat(self.game())?;
+        let mut player = entrant.new_player(self.game())?;
         player.new_game(search.seed.unwrap_or_else(rand::random), stop)?;
         search.analyze(&mut *player, self, stop, &mut drop)
     }

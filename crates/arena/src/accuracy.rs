@@ -75,7 +75,7 @@ pub fn measure<G: Game>(
     };
     let numbered = Vec::from_iter(positions.iter().enumerate());
     let mut answers = Vec::from_iter(
-        nutcracker_parallel::map_with(&numbered, threads, stop, || entrant.seat(game), ask)?
+        nutcracker_parallel::map_with(&numbered, threads, stop, || entrant.new_player(game), ask)?
             .into_iter()
             .flatten(),
     );

@@ -242,7 +242,7 @@ impl<'a> Engine<'a> {
         if let Some(player) = session.player.take() {
             return Ok(player);
         }
-        let mut player = self.entrant.seat(session.history.game())?;
+        let mut player = self.entrant.new_player(session.history.game())?;
         player.new_game(self.seed, &Stop::new())?;
         Ok(player)
     }

@@ -299,7 +299,7 @@ fn a_foregone_loss_is_no_proof_where_a_turn_would_repeat() {
         game: nutcrackers(rules),
         has_limit: true,
     };
-    let mut player = Entrant::alphabeta(Limit::NONE).seat(&silent).unwrap();
+    let mut player = Entrant::alphabeta(Limit::NONE).new_player(&silent).unwrap();
     let mut escapes = 0;
     for history in (0..2000).flat_map(|seed| shuffling_game(&silent.game, seed)) {
         for turn in history.legal_turns() {

@@ -153,7 +153,10 @@ impl<G: Game> Match<G> {
             if stop.is_requested() {
                 break;
             }
-            let players = [entrants[0].seat(&self.game)?, entrants[1].seat(&self.game)?];
+            let players = [
+                entrants[0].new_player(&self.game)?,
+                entrants[1].new_player(&self.game)?,
+            ];
             tables.push((players, finished.clone()));
         }
         drop(finished);

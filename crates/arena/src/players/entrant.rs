@@ -19,7 +19,7 @@ pub enum Kind {
     AlphaBeta,
     Perfect(SharedSolver),
     /// The words of a command.
-    Outside(Vec<String>),
+    External(Vec<String>),
 }
 
 /// A player with its limit, as it enters a match.
@@ -33,21 +33,21 @@ pub struct Entrant {
     pub threads: usize,
     pub megabytes: usize,
     /// How long past its limit an outside engine is waited for.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// The keys of its suffixes. An outside engine must offer the options that they stand for.
-    pub demands: Vec<&'static str>,
+    pub suffix_keys: Vec<&'static str>,
     /// Whether it has an opponent, to whom time past the limit would be unfair.
     pub is_refereed: bool,
     /// What an outside engine has said that it is. It must say the same whenever it starts.
     pub fingerprint: Option<String>,
 }
 
-/// [`Entrant::introduced`], under rules of any game.
+/// [`Entrant::prepared`], under rules of any game.
 impl Task<&Stop> for &Entrant {
     type Output = Entrant;
 
     fn run_on<G: Game>(self, game: &G, stop: &Stop) -> Result<Entrant> {
-        self.introduced(game, stop)
+        self.prepared(game, stop)
     }
 }
 
@@ -61,8 +61,8 @@ impl Entrant {
             tuning: Tuning::PLAY,
             threads: 1,
             megabytes: HASH_MEGABYTES,
-            patience: None,
-            demands: Vec::new(),
+            timeout: None,
+            suffix_keys: Vec::new(),
             is_refereed: false,
             fingerprint: None,
         }
@@ -88,7 +88,7 @@ impl Entrant {
         Entrant::new("alphabeta", Kind::AlphaBeta, limit)
     }
 
-    pub fn seat<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
+    pub fn new_player<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
         // A short search gains nothing from threads, and a seed repeats it only on one.
         let threads = if self.level.is_some_and(Level::has_own_limit) {
             1
@@ -99,7 +99,7 @@ impl Entrant {
             threads,
             ..self.clone()
         }
-        .seat_at_full_strength(game)?;
+        .new_player_at_full_strength(game)?;
         Ok(match self.level {
             Some(level) => level.apply(player),
             None => player,
@@ -107,7 +107,7 @@ impl Entrant {
     }
 
     /// The player without its level, as for a hint.
-    pub fn seat_at_full_strength<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
+    pub fn new_player_at_full_strength<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
         Ok(match &self.kind {
             Kind::Model(model) => {
                 Box::new(Bot::with(game, model, self.threads, self.megabytes)?.tuned(self.tuning))
@@ -116,7 +116,7 @@ impl Entrant {
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
             Kind::Perfect(solver) => Box::new(Perfect::new(game, solver)?),
-            Kind::Outside(command) => {
+            Kind::External(command) => {
                 Box::new(ExternalEngine::new(command, &Catalog::of(game), self))
             }
         })
@@ -161,11 +161,11 @@ impl Entrant {
 
     /// Starts an outside engine once, to learn that it can play and what it is. `perfect` solves
     /// the rules.
-    pub fn introduced<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
+    pub fn prepared<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
         if let Kind::Perfect(solver) = &self.kind {
             solver.solution(game, &game.start())?;
         }
-        let Kind::Outside(command) = &self.kind else {
+        let Kind::External(command) = &self.kind else {
             return Ok(self.clone());
         };
         let fingerprint = ExternalEngine::new(command, &Catalog::of(game), self).introduce(stop);
@@ -182,24 +182,24 @@ impl Entrant {
         let Entrant {
             name: _,
             is_refereed: _,
-            demands,
+            suffix_keys,
             kind,
             limit,
             level,
             tuning,
             threads,
             megabytes,
-            patience,
+            timeout,
             fingerprint,
         } = self;
         let who = match (kind, fingerprint) {
             (Kind::Model(model), _) => format!("{:016x}", model.fingerprint()),
-            (Kind::Outside(command), Some(fingerprint)) => {
-                format!("{command:?} {fingerprint} {patience:?}")
+            (Kind::External(command), Some(fingerprint)) => {
+                format!("{command:?} {fingerprint} {timeout:?}")
             }
-            (Kind::Outside(command), None) => {
+            (Kind::External(command), None) => {
                 format!(
-                    "{command:?} {:?} {patience:?} {demands:?}",
+                    "{command:?} {:?} {timeout:?} {suffix_keys:?}",
                     hashes_of_files(command)
                 )
             }
@@ -211,6 +211,6 @@ impl Entrant {
     /// Whether the same identity proves the same player. An engine without a fingerprint may read
     /// any file.
     pub fn is_identified(&self) -> bool {
-        !matches!(self.kind, Kind::Outside(_)) || self.fingerprint.is_some()
+        !matches!(self.kind, Kind::External(_)) || self.fingerprint.is_some()
     }
 }

@@ -96,7 +96,7 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
         // Each player keeps what it has found as a game goes on.
         let mut players = entrants
             .each_ref()
-            .map(|entrant| entrant.seat(&game).unwrap());
+            .map(|entrant| entrant.new_player(&game).unwrap());
         let mut claims = [0; 5];
         let mut known = KnownResults::new();
         let mut random = nutcracker_engine::random::stream("limits", &[]);
@@ -143,7 +143,7 @@ fn a_search_that_is_sure_of_a_result_nearly_always_shows_it() {
         model,
         Entrant::alphabeta(Limit::simulations(20_000)),
     ] {
-        let mut player = entrant.seat(&game).unwrap();
+        let mut player = entrant.new_player(&game).unwrap();
         let mut counts = [0; 2];
         for seed in 0..12 {
             let mut history = History::new(&game);

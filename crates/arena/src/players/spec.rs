@@ -56,7 +56,7 @@ pub struct Spec {
     pub tuning: Tuning,
     pub threads: Option<usize>,
     pub megabytes: Option<usize>,
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 pub fn milliseconds(written: &str) -> Result<Duration> {
@@ -98,7 +98,7 @@ impl Spec {
             tuning: Tuning::PLAY,
             threads: None,
             megabytes: None,
-            patience: None,
+            timeout: None,
         };
         let mut base = written;
         while let Some((rest, suffix)) = base.rsplit_once('@') {
@@ -130,7 +130,7 @@ impl Spec {
 
     /// Why this player has no use for a suffix, if it has none.
     fn objection_to(&self, key: &str) -> Option<&'static str> {
-        let is_outside = matches!(self.source, Source::Plain(Kind::Outside(_)));
+        let is_outside = matches!(self.source, Source::Plain(Kind::External(_)));
         let is_plain = matches!(self.source, Source::Plain(_));
         let is_baseline = is_plain && !is_outside;
         let (is_used, objection) = match key {
@@ -241,7 +241,7 @@ impl Spec {
                 self.megabytes =
                     Some(text::whole(value, 1, limits::HASH_MEGABYTES as u64)? as usize)
             }
-            "timeout" => self.patience = Some(milliseconds(value)?),
+            "timeout" => self.timeout = Some(milliseconds(value)?),
             "adapt" => {
                 ensure!(value.is_empty(), "it takes no value");
                 self.adapts = true;
@@ -266,7 +266,7 @@ impl Spec {
                 !words.is_empty(),
                 "`ugi:` needs a command, as in ugi:./engine"
             );
-            return Ok(Source::Plain(Kind::Outside(words)));
+            return Ok(Source::Plain(Kind::External(words)));
         }
         if let Some((_, preset)) = base
             .split_once(':')
@@ -360,11 +360,11 @@ impl Spec {
         let entrant = Entrant::new(&self.text, kind, self.limit.or(limit));
         let threads = self.threads.unwrap_or(1);
         let megabytes = self.megabytes.unwrap_or(entrant.megabytes);
-        let demands = self.given.iter().map(|given| given.0).collect();
+        let suffix_keys = self.given.iter().map(|given| given.0).collect();
         let Spec {
             level,
             tuning,
-            patience,
+            timeout,
             ..
         } = *self;
         Ok(Entrant {
@@ -372,8 +372,8 @@ impl Spec {
             tuning,
             threads,
             megabytes,
-            patience,
-            demands,
+            timeout,
+            suffix_keys,
             ..entrant
         })
     }

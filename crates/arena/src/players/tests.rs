@@ -61,7 +61,7 @@ fn a_draw_by_repetition_in_one_game_proves_nothing_in_another() {
 fn an_answer_about_another_game_is_that_of_a_fresh_player() {
     let (game, config) = setup(TINY);
     for entrant in searchers(&noisy_model(&game, &config.network)) {
-        let mut used = entrant.seat(&game).unwrap();
+        let mut used = entrant.new_player(&game).unwrap();
         let mut random = nutcracker_engine::random::stream("questions", &[]);
         for stages in (0..30).map(|seed| shuffling_game(&game, seed)) {
             let asked = random.random_range(0..stages.len());
@@ -77,7 +77,7 @@ fn an_answer_about_another_game_is_that_of_a_fresh_player() {
             {
                 used.new_game(0, &Stop::new()).unwrap();
                 ask(&mut *used, before, 1000);
-                let fresh = ask(&mut *entrant.seat(&game).unwrap(), other, 1000);
+                let fresh = ask(&mut *entrant.new_player(&game).unwrap(), other, 1000);
                 assert_eq!(
                     format!("{:?}", ask(&mut *used, other, 1000)),
                     format!("{fresh:?}")
@@ -208,7 +208,7 @@ fn the_searches_of_one_turn_share_one_deadline_on_a_slow_machine() {
         Entrant::uct(Limit::NONE),
     ] {
         let stop = ticking::<200>();
-        let mut player = entrant.seat(&game).unwrap();
+        let mut player = entrant.new_player(&game).unwrap();
         let started = stop.now();
         let limit = Limit::time(Duration::from_millis(40));
         let analysis = Lines::new(&[], Some(3))
@@ -258,7 +258,7 @@ fn lines_deepen_together_under_any_limit_and_a_stop_keeps_what_they_found() {
                     stop.request();
                 }
             };
-            let mut player = entrant.seat(&game).unwrap();
+            let mut player = entrant.new_player(&game).unwrap();
             let analysis = Lines::new(&[], Some(3))
                 .think(&mut *player, &history, limit, &stop, &mut listen)
                 .unwrap();
@@ -283,7 +283,7 @@ fn a_level_plays_its_own_turn_whatever_lines_are_shown() {
             level: Level::parse(level).ok(),
             ..Entrant::model(&builtin(&game), Limit::NONE)
         };
-        let mut player = entrant.seat(&game).unwrap();
+        let mut player = entrant.new_player(&game).unwrap();
         let mut pick = |seed, lines: Lines<Turn>, simulations| {
             player.new_game(seed, &Stop::new()).unwrap();
             let limit = Limit::simulations(simulations);
@@ -316,7 +316,7 @@ fn no_limit_is_so_short_that_lines_lose_in_one() {
     let game = setup("").0;
     let history = History::parse(&game, Some("nn1N2/2n3/6/6/N4N w m 0"), "").unwrap();
     for entrant in searchers(&builtin(&game)) {
-        let mut player = entrant.seat(&game).unwrap();
+        let mut player = entrant.new_player(&game).unwrap();
         let analysis = Lines::new(&[], Some(2)).think(
             &mut *player,
             &history,

@@ -78,7 +78,7 @@ impl Task<&Entrant> for &Args {
         let lines =
             |history| Lines::parse(history, only, self.lines).map_err(|error| error.at("--only"));
         let lines = histories.iter().map(lines).collect::<Result<Vec<_>>>()?;
-        let mut player = entrant.seat(game)?;
+        let mut player = entrant.new_player(game)?;
         let stop = Stop::new();
         let is_json = self.json || self.tensors;
         for (history, lines) in histories.iter().zip(lines) {

@@ -100,7 +100,7 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
             human,
             has_resigned: false,
             entrant,
-            player: entrant.seat(game)?,
+            player: entrant.new_player(game)?,
         };
         let seed = self.flags.seed_or_new();
         sitting.player.new_game(seed, &Stop::new())?;
@@ -137,7 +137,9 @@ impl<G: Game> Sitting<'_, G> {
     /// seed gives.
     fn hint(&self) -> Result<Analysis<G::Turn>> {
         self.history.expect_unfinished()?;
-        let mut adviser = self.entrant.seat_at_full_strength(self.history.game())?;
+        let mut adviser = self
+            .entrant
+            .new_player_at_full_strength(self.history.game())?;
         adviser.new_game(0, &Stop::new())?;
         Ok(adviser.think(&self.history, self.entrant.limit, &Stop::new(), &mut |_| {})?)
     }

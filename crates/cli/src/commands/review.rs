@@ -118,7 +118,7 @@ impl Task<(Entrant, Stop)> for &Args {
     fn run_on<G: Game>(self, game: &G, (entrant, stop): (Entrant, Stop)) -> Result<Judge> {
         let game = game.clone();
         // A judge must name the best turn that it sees, so of a level it takes only the limit.
-        let mut player = entrant.seat_at_full_strength(&game)?;
+        let mut player = entrant.new_player_at_full_strength(&game)?;
         let limit = entrant
             .level
             .map_or(entrant.limit, |level| level.limit(entrant.limit));

@@ -69,7 +69,7 @@ impl Task<(Entrant, &Catalog)> for &Args {
         game: &G,
         (entrant, catalog): (Entrant, &Catalog),
     ) -> Result<server::Answerer> {
-        entrant.introduced(game, &Stop::new())?.seat(game)?;
+        entrant.prepared(game, &Stop::new())?.new_player(game)?;
         let spec = Spec::parse(&self.player, catalog)?;
         let mut api = Api::new(game, catalog, self.flags.seed, rand::random(), Stop::new());
         api.seats.push(seat(game.clone(), entrant.clone()));
@@ -112,7 +112,7 @@ fn seat<G: Game>(game: G, entrant: Entrant) -> Seat<G> {
             threads,
             ..entrant.clone()
         }
-        .seat_at_full_strength(&own_game)
+        .new_player_at_full_strength(&own_game)
     });
     Seat {
         game,

@@ -59,7 +59,7 @@ impl ExternalEngine {
     pub fn new(command: &[String], catalog: &Catalog, entrant: &Entrant) -> ExternalEngine {
         let is_asked_for = |name: &str| {
             entrant
-                .demands
+                .suffix_keys
                 .iter()
                 .any(|key| key.eq_ignore_ascii_case(name))
         };
@@ -177,12 +177,8 @@ impl ExternalEngine {
         mut listen: impl FnMut(&str),
     ) -> Result<()> {
         process.send(question);
-        let patience = self
-            .entrant
-            .patience
-            .unwrap_or_default()
-            .max(START_PATIENCE);
-        let answered = process.wait_for(answer, patience, stop, |line| {
+        let timeout = self.entrant.timeout.unwrap_or_default().max(START_PATIENCE);
+        let answered = process.wait_for(answer, timeout, stop, |line| {
             listen(line);
             (line == answer).then_some(())
         });
@@ -199,8 +195,8 @@ impl ExternalEngine {
     /// left.
     fn allowance(&self, limit: Limit, clock: Option<Duration>) -> [Duration; 2] {
         let slowest_search = Duration::from_micros(100 * limit.simulations.unwrap_or(0));
-        match (limit.time, limit.time.or(clock), self.entrant.patience) {
-            (_, time, Some(patience)) => [time.unwrap_or_default() + patience, Duration::ZERO],
+        match (limit.time, limit.time.or(clock), self.entrant.timeout) {
+            (_, time, Some(timeout)) => [time.unwrap_or_default() + timeout, Duration::ZERO],
             (Some(time), ..) if self.entrant.is_refereed => [
                 time + time / MARGIN_PARTS + LATENCY,
                 (RESERVE + time).saturating_sub(self.overtime),
