@@ -59,10 +59,11 @@ impl Args {
         let usual = first
             .and_then(|fields| games.of_record(&fields["rules"]).ok())
             .unwrap_or(games.rules.clone());
-        let (rules, entrants) = self.rules.entrants(
+        let (rules, entrants) = self.rules.entrants_with_solver(
             &specs,
             self.limit.limit().or(MATCH_LIMIT),
             &games.with_default(usual),
+            &self.solver.solver(&Stop::new()),
         )?;
         games.run(&rules, &self, (&entrants[0], lines, &games.catalog))
     }
@@ -120,12 +121,13 @@ impl Task<(&Entrant, Lines, &Catalog)> for &Args {
         };
         let positions = match lines {
             Some(lines) => lines.iter().map(parse).collect::<Result<_>>()?,
-            None => nutcracker_solver::sample(
-                &self.solver.solver().solve(game, &game.start())?,
-                &History::new(game),
-                self.sample,
-                self.seed,
-            ),
+            None => {
+                // `perfect` has solved the game already.
+                let own_solver = self.solver.solver(&Stop::new());
+                let solver = entrant.solver().unwrap_or(&own_solver);
+                let solution = solver.solve(game, &game.start())?;
+                nutcracker_solver::sample(&solution, &History::new(game), self.sample, self.seed)
+            }
         };
         let cause = if self.positions.is_some() {
             "--positions: the file holds no position"

@@ -7,7 +7,7 @@ use nutcracker_arena::players::spec::{Source, Spec};
 use nutcracker_arena::players::{self, Entrant};
 use nutcracker_cli::options::{self, LimitFlags, RulesFlag};
 use nutcracker_cli::output::{self, Progress, say};
-use nutcracker_cli::{signals, solving};
+use nutcracker_cli::signals;
 use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Task, ensure, limits};
@@ -17,6 +17,7 @@ use nutcracker_store::{files, text};
 use serde_json::json;
 
 use super::match_flags;
+use super::solve::SolverFlags;
 use crate::balance::findings::Findings;
 use crate::balance::judge::{self, Judge};
 use crate::balance::{self, Study};
@@ -272,7 +273,7 @@ impl Args {
         }
         let entrant = Entrant {
             is_refereed: true,
-            ..spec.entrant(own, rules, catalog, self.limit())?
+            ..spec.entrant(own, rules, catalog, self.limit(), &Solver::default())?
         };
         let is_at_home = match &entrant.kind {
             players::Kind::Model(model) => {
@@ -287,16 +288,16 @@ impl Args {
     }
 
     /// White's result with perfect play, or else why it is not known.
-    fn solve<G: Game>(&self, game: &G) -> Result<i32, String> {
+    fn solve<G: Game>(&self, game: &G, entrant: &Entrant) -> Result<i32, String> {
         let megabytes = self.memory.unwrap_or(SOLVING_MEGABYTES);
         let stop = signals::interruption().inner(self.memory.is_none().then_some(SOLVING_TIME));
-        let threads = self.threads.unwrap_or(limits::cores());
-        let solver = solving::watched(Solver {
-            threads,
-            megabytes,
-            stop: stop.clone(),
-            ..Solver::default()
-        });
+        let flags = SolverFlags {
+            memory: Some(megabytes),
+            threads: self.threads,
+        };
+        // `perfect` has solved the game already.
+        let own_solver = flags.solver(&stop);
+        let solver = entrant.solver().unwrap_or(&own_solver);
         let solution = solver.solve(game, &game.start()).map_err(|_| {
             let cause = if signals::cause().is_some() {
                 "it was stopped".to_owned()
@@ -366,7 +367,7 @@ impl Task<(&Subject<'_>, &Progress)> for &Args {
         if games.is_empty() {
             return Ok(None);
         }
-        let solved = progress.bar.suspend(|| self.solve(game));
+        let solved = progress.bar.suspend(|| self.solve(game, entrant));
         let variant = Variant {
             name: (*name).to_owned(),
             player: entrant.name.clone(),

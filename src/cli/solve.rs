@@ -6,7 +6,7 @@ use nutcracker_cli::output::{self, say};
 use nutcracker_cli::solving;
 use nutcracker_engine::game::{Game, History, notation};
 use nutcracker_engine::players::{Analysis, Candidate, Proven};
-use nutcracker_engine::{Catalog, GameList, Games, Result, Task, ensure, limits};
+use nutcracker_engine::{Catalog, GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_solver::{Solution, Solver};
 use nutcracker_store::output::Kind;
 use nutcracker_store::{lines, text};
@@ -54,11 +54,12 @@ pub struct SolverFlags {
 }
 
 impl SolverFlags {
-    pub fn solver(&self) -> Solver {
-        let threads = self.threads.unwrap_or(limits::cores());
+    /// A solver that shows its progress, and gives up when `stop` is requested.
+    pub fn solver(&self, stop: &Stop) -> Solver {
         solving::watched(Solver {
-            threads,
+            threads: self.threads.unwrap_or(limits::cores()),
             megabytes: self.memory.unwrap_or(nutcracker_solver::MEGABYTES),
+            stop: stop.clone(),
             ..Solver::default()
         })
     }
@@ -120,8 +121,11 @@ impl Task<&Catalog> for &Args {
             return Ok(());
         }
         history.expect_unfinished()?;
-        let solution = self.solver.solver().solve(game, history.position())?;
-        let analysis = solution.analysis(&history, |_| {});
+        let solution = self
+            .solver
+            .solver(&Stop::new())
+            .solve(game, history.position())?;
+        let analysis = solution.analysis(&history);
         let sampled = self.write_sample(&solution, &history, catalog)?;
         if !self.json {
             say(format!(

@@ -1,5 +1,7 @@
 //! What the tests of several crates share.
 
+mod silent;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -11,6 +13,8 @@ use nutcracker_games::Nutcrackers;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde_json::Value;
+
+pub use self::silent::Silent;
 
 pub const SMALL_BOARD: &str =
     "rules.columns=4 rules.rows=4 rules.pieces=5 rules.captures_to_win=3 rules.quiet_limit=30";

@@ -1,6 +1,6 @@
 use nutcracker_api::{HASH_MEGABYTES, Request, SEARCH_KEYS, USUAL_TIME};
+use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{Source, Spec};
-use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, GameList, Games, Model, Result, Stop, ensure};
@@ -22,7 +22,7 @@ impl Bot {
     pub fn new(games: &Games<impl GameList>, player: &str, game: Option<&Game>) -> Result<Bot> {
         let spec = Spec::parse(player, games)?;
         ensure!(
-            !matches!(spec.source, Source::Plain(Kind::External(_))),
+            !matches!(spec.source, Source::External(_)),
             "{player}: only the program runs engines"
         );
         Bot::with(games, &spec, spec.own_model(games)?, game)
@@ -58,7 +58,8 @@ impl Bot {
             (None, Some(model)) => model.rules().clone(),
             (None, None) => games.rules.clone(),
         };
-        let entrant = spec.entrant(model, &rules, games, Limit::time(USUAL_TIME))?;
+        let solver = Default::default();
+        let entrant = spec.entrant(model, &rules, games, Limit::time(USUAL_TIME), &solver)?;
         let start = Game::under(games, &rules)?;
         start.expect_playable_by(&entrant)?;
         Ok(Bot {

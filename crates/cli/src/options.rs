@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
+use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{self, Spec};
-use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Model, Result, ensure, limits};
+use nutcracker_solver::Solver;
 use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
@@ -82,36 +83,55 @@ impl RulesFlag {
         limit: Limit,
         catalog: &Catalog,
     ) -> Result<(RuleTable, Vec<Entrant>)> {
-        let models = specs
-            .iter()
-            .map(|spec| spec.own_model(catalog))
-            .collect::<Result<Vec<_>>>()?;
-        let owners = || {
-            specs
-                .iter()
-                .zip(&models)
-                .filter_map(|(spec, model)| Some((spec, model.as_ref()?)))
-        };
-        // A model that adapts decides the rules only if nothing else does.
-        let (first, rules) = match owners()
-            .min_by_key(|(spec, _)| spec.adapts)
-            .filter(|_| self.rules.is_none())
-        {
-            Some((spec, model)) => (spec.text.as_str(), model.rules.clone()),
-            None => ("--rules", self.table(catalog)?),
-        };
-        owners().try_for_each(|(spec, model)| spec.expect_rules(model, &rules, first))?;
-        let entrants = specs
-            .iter()
-            .zip(models)
-            .map(|(spec, model)| spec.entrant(model, &rules, catalog, limit));
-        let mut entrants: Vec<Entrant> = entrants.collect::<Result<_>>()?;
-        for entrant in &mut entrants {
-            if let Kind::Perfect(shared) = &mut entrant.kind {
-                shared.solver = solving::watched(shared.solver.clone());
-            }
+        let solver = solving::watched(Solver::default());
+        self.entrants_with_solver(specs, limit, catalog, &solver)
+    }
+
+    /// The same, for a command that has a solver of its own, which `perfect` then shares.
+    pub fn entrants_with_solver(
+        &self,
+        specs: &[Spec],
+        limit: Limit,
+        catalog: &Catalog,
+        solver: &Solver,
+    ) -> Result<(RuleTable, Vec<Entrant>)> {
+        let mut models = Vec::new();
+        for spec in specs {
+            models.push(spec.own_model(catalog)?);
+        }
+        let rules = self.agreed_rules(specs, &models, catalog)?;
+        let mut entrants = Vec::new();
+        for (spec, model) in specs.iter().zip(models) {
+            entrants.push(spec.entrant(model, &rules, catalog, limit, solver)?);
         }
         Ok((catalog.complete(&rules)?, entrants))
+    }
+
+    /// The rules of the flag, or else of the first model. Fails if a model cannot play them.
+    fn agreed_rules(
+        &self,
+        specs: &[Spec],
+        models: &[Option<Model>],
+        catalog: &Catalog,
+    ) -> Result<RuleTable> {
+        let mut with_models = Vec::new();
+        for (spec, model) in specs.iter().zip(models) {
+            if let Some(model) = model {
+                with_models.push((spec, model));
+            }
+        }
+        // A model that adapts decides the rules only if nothing else does.
+        let deciding = with_models.iter().min_by_key(|(spec, _)| spec.adapts);
+        let (origin, rules) = match deciding {
+            Some((spec, model)) if self.rules.is_none() => {
+                (spec.text.as_str(), model.rules.clone())
+            }
+            _ => ("--rules", self.table(catalog)?),
+        };
+        for (spec, model) in with_models {
+            spec.expect_rules(model, &rules, origin)?;
+        }
+        Ok(rules)
     }
 
     /// The model of a player that has no suffix but those that pick it.

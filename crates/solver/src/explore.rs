@@ -1,10 +1,9 @@
 //! Every position that can come up, and the turns between them.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use nohash_hasher::IntMap;
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::simd::Level;
@@ -31,22 +30,8 @@ pub fn bytes<G: Game>(positions: f64, turns: f64, waiting: f64) -> f64 {
     76.0 * positions + 8.0 * turns + (2 * size_of::<(u32, G::Position)>()) as f64 * waiting
 }
 
-/// A key is well mixed already.
-#[derive(Default)]
-pub struct KeyHasher(u64);
-
-impl Hasher for KeyHasher {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = u64::from_ne_bytes(bytes.try_into().expect("only keys are hashed"));
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
-
-/// The number of each position, by its key.
-pub type Numbers = HashMap<u64, u32, BuildHasherDefault<KeyHasher>>;
+/// The number of each position, by its key. A key is well mixed already, and is not hashed again.
+pub type Numbers = IntMap<u64, u32>;
 
 /// A hash table goes by the highest and the lowest bits, so these are others.
 pub fn shard(key: u64) -> usize {

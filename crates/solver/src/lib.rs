@@ -16,18 +16,19 @@ mod solution;
 mod tests;
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use nutcracker_engine::game::Game;
+use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::{Error, ErrorKind, Result, Stop, limits};
 use nutcracker_store::files;
 use nutcracker_store::program::ENGINE;
-pub use perfect::{Perfect, SharedSolver};
-use positions::Positions;
-pub use sample::{Solved, sample};
-pub use solution::Solution;
 use xxhash_rust::xxh3::xxh3_128;
+
+pub use self::perfect::Perfect;
+use self::positions::Positions;
+pub use self::sample::{Solved, sample};
+pub use self::solution::Solution;
 
 /// The memory that solving may take, unless it is told otherwise.
 pub const MEGABYTES: usize = 4096;
@@ -44,61 +45,84 @@ pub enum Report<'a> {
     Warning(&'a str),
 }
 
+/// The solution that was last asked for, with its rules.
+type LastSolution = Arc<Mutex<Option<(RuleTable, Arc<Solution>)>>>;
+
+/// Solves games within a budget of threads and memory. None of its settings changes a solution.
 #[derive(Clone)]
 pub struct Solver {
     pub threads: usize,
     pub megabytes: usize,
     pub stop: Stop,
-    /// The folder that keeps solutions.
+    /// The folder that keeps solutions between calls of the program.
     pub cache: Option<PathBuf>,
     pub report: Arc<dyn Fn(Report) + Send + Sync>,
+    /// Clones share it, so all players of a match use one copy of the solution.
+    pub last_solution: LastSolution,
 }
 
-/// None of its settings changes a solution.
 impl fmt::Debug for Solver {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("Solver")
+        f.debug_struct("Solver").finish_non_exhaustive()
     }
 }
 
-/// A silent one on every core, with the user's cache folder.
+/// A silent solver on every core, with the user's cache folder.
 impl Default for Solver {
     fn default() -> Solver {
-        let cache = files::cache_folder().map(|folder| folder.join("solved"));
         Solver {
             threads: limits::cores(),
             megabytes: MEGABYTES,
             stop: Stop::new(),
-            cache,
+            cache: files::cache_folder().map(|folder| folder.join("solved")),
             report: Arc::new(|_| {}),
+            last_solution: Arc::default(),
         }
     }
 }
 
 impl Solver {
-    /// A solution that holds `root` and all that can follow it.
-    pub fn solve<G: Game>(&self, game: &G, root: &G::Position) -> Result<Solution> {
-        let positions = Positions::of(game, root);
-        let roots = [game.start(), *root];
-        let mut cached = roots[usize::from(*root == game.start())..]
-            .iter()
-            .filter_map(|root| self.cached(game, root));
-        if let Some(solution) = cached.find(|solution| solution.holds(game, root)) {
-            return Ok(solution);
+    /// A solution that holds `root` and every position that can follow it.
+    ///
+    /// It is the last solution if that will do, or else one from the cache folder, or else a new
+    /// one. While one clone solves, the others wait for its result.
+    pub fn solve<G: Game>(&self, game: &G, root: &G::Position) -> Result<Arc<Solution>> {
+        let mut last = self
+            .last_solution
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let rules = game.rules();
+        if let Some((last_rules, solution)) = &*last
+            && *last_rules == rules
+            && solution.holds(game, root)
+        {
+            return Ok(solution.clone());
         }
+        // The old solution's memory is needed for the new one.
+        *last = None;
+        let solution = Arc::new(match self.find_in_cache(game, root) {
+            Some(solution) => solution,
+            None => self.solve_and_store(game, root)?,
+        });
+        *last = Some((rules, solution.clone()));
+        Ok(solution)
+    }
+
+    fn solve_and_store<G: Game>(&self, game: &G, root: &G::Position) -> Result<Solution> {
+        let positions = Positions::of(game, root);
         let pool = nutcracker_parallel::pool(self.threads)?;
-        let solution = pool.install(|| self.work_out(&positions, root));
+        let solution = pool.install(|| self.compute(&positions, root));
         (self.report)(Report::Finished);
         let solution = solution?;
-        if let Some(Err(error)) = self.file(game, root).map(|path| solution.write(&path)) {
-            (self.report)(Report::Warning(&format!(
-                "the solution is not kept: {error}"
-            )));
+        if let Some(path) = self.cache_file(game, root)
+            && let Err(error) = solution.write(&path)
+        {
+            self.warn(&format!("the solution is not kept: {error}"));
         }
         Ok(solution)
     }
 
-    fn work_out<G: Game>(&self, positions: &Positions<G>, root: &G::Position) -> Result<Solution> {
+    fn compute<G: Game>(&self, positions: &Positions<G>, root: &G::Position) -> Result<Solution> {
         let expected = size::expect_to_fit(positions, root, self)?;
         let Some(found) = explore::explore(positions, root, expected, self)? else {
             return Err(size::refusal(positions, None, self));
@@ -108,34 +132,50 @@ impl Solver {
         Ok(Solution::new(positions.clock, found.numbers, &distances))
     }
 
-    fn file<G: Game>(&self, game: &G, root: &G::Position) -> Option<PathBuf> {
-        let name = format!("{} {}", game.rules().to_json(), game.format_position(root));
-        Some(
-            self.cache
-                .as_ref()?
-                .join(format!("{:032x}.solution", xxh3_128(name.as_bytes()))),
-        )
+    /// The solution of the whole game usually holds `root` too, so it is tried first.
+    fn find_in_cache<G: Game>(&self, game: &G, root: &G::Position) -> Option<Solution> {
+        let read_from = |first: &G::Position| {
+            let solution = self.read_cache_file(&self.cache_file(game, first)?)?;
+            solution.holds(game, root).then_some(solution)
+        };
+        let start = game.start();
+        match read_from(&start) {
+            None if *root != start => read_from(root),
+            found => found,
+        }
     }
 
-    /// Another build may have other rules under the same name, so its solution does not count.
-    fn cached<G: Game>(&self, game: &G, root: &G::Position) -> Option<Solution> {
-        let path = self.file(game, root).filter(|path| path.exists())?;
-        let warn = |error: &Error| {
-            if error.kind() == ErrorKind::Damaged {
-                (self.report)(Report::Warning(&format!("{error}; solving again")));
+    fn cache_file<G: Game>(&self, game: &G, root: &G::Position) -> Option<PathBuf> {
+        let folder = self.cache.as_ref()?;
+        let subject = format!("{} {}", game.rules().to_json(), game.format_position(root));
+        Some(folder.join(format!("{:032x}.solution", xxh3_128(subject.as_bytes()))))
+    }
+
+    fn read_cache_file(&self, path: &Path) -> Option<Solution> {
+        if !path.exists() {
+            return None;
+        }
+        match Solution::read(path, self.bytes()) {
+            // Another build may have other rules under the same name.
+            Ok(solution) => (solution.engine == *ENGINE).then_some(solution),
+            Err(error) => {
+                if error.kind() == ErrorKind::Damaged {
+                    self.warn(&format!("{error}; solving again"));
+                }
+                None
             }
-        };
-        Solution::read(&path, self.bytes())
-            .inspect_err(warn)
-            .ok()
-            .filter(|solution| solution.engine == *ENGINE)
+        }
     }
 
     fn bytes(&self) -> u64 {
         (self.megabytes as u64) << 20
     }
 
-    /// Reports, and fails if it is time to stop.
+    fn warn(&self, warning: &str) {
+        (self.report)(Report::Warning(warning));
+    }
+
+    /// Reports progress, and fails if a stop is requested.
     fn progress(&self, stage: &'static str, done: usize, total: usize) -> Result<()> {
         (self.report)(Report::Progress {
             stage,
@@ -143,9 +183,8 @@ impl Solver {
             total: total.max(done) as u64,
         });
         if self.stop.is_requested() {
-            Err(Error::failure("solving was stopped"))
-        } else {
-            Ok(())
+            return Err(Error::failure("solving was stopped"));
         }
+        Ok(())
     }
 }

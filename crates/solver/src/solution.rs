@@ -126,37 +126,42 @@ impl Solution {
             .collect()
     }
 
-    /// Of an unfinished game whose position it holds. Equally good turns keep the order that
-    /// `shuffle` gives them.
-    pub fn analysis<G: Game>(
+    /// The result of each turn and the line of best play, in an unfinished game whose position it
+    /// holds.
+    pub fn analysis<G: Game>(&self, history: &History<G>) -> Analysis<G::Turn> {
+        self.analysis_among(history, &history.legal_turns(), true)
+    }
+
+    /// Equally good turns keep their order. Unless `with_line`, the line has only its first turn.
+    pub(super) fn analysis_among<G: Game>(
         &self,
         history: &History<G>,
-        shuffle: impl FnOnce(&mut [G::Turn]),
+        turns: &[G::Turn],
+        with_line: bool,
     ) -> Analysis<G::Turn> {
-        let mut turns = history.legal_turns();
-        shuffle(&mut turns);
         let mut prover = Prover::new(self, history);
         let root = Prover::root(history);
-        let mut results: Vec<_> = turns
-            .into_iter()
-            .map(|turn| (turn, prover.result(&root, turn)))
-            .collect();
+        let mut results = Vec::new();
+        for &turn in turns {
+            results.push((turn, prover.result(&root, turn)));
+        }
         results.sort_by_key(|(_, result)| Reverse(result.rank()));
 
         let (best, proven) = results[0];
         let variation = match proven.turns() {
+            _ if !with_line => vec![best],
             Some(turns) => prover.line(&root, best, turns),
             None => self.drawn_line(history, best),
         };
-        let candidate = |&(turn, result): &(G::Turn, Proven)| Candidate {
+        let candidates = results.iter().map(|&(turn, result)| Candidate {
             proven: Some(result),
             ..Candidate::new(turn, 0, Some(result.value().score))
-        };
+        });
         Analysis {
             proven: Some(proven),
             depth: variation.len() as u32,
             variation,
-            candidates: results.iter().map(candidate).collect(),
+            candidates: candidates.collect(),
             ..Analysis::new(best, proven.value(), Insight::Chances)
         }
     }

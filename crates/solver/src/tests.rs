@@ -1,20 +1,14 @@
-use nutcracker_arena::players::Entrant;
-use nutcracker_engine::game::{
-    Board, Ending, Foregone, Game, History, RuleTable, Side, list_turns,
-};
+use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Limit, Player, Proven};
 use nutcracker_engine::{Stop, random};
 use nutcracker_games::Nutcrackers;
 use nutcracker_testing::{
-    KnownResults, assert_borne_out, histories, nutcrackers, shuffling_game, true_results,
+    KnownResults, Silent, assert_borne_out, histories, nutcrackers, shuffling_game, true_results,
 };
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::*;
-use crate::SharedSolver;
-
-type Position = <Nutcrackers as Game>::Position;
 
 fn solver(threads: usize) -> Solver {
     Solver {
@@ -68,7 +62,7 @@ fn assert_exact(
     known: &mut KnownResults,
     rules: &str,
 ) -> Vec<Proven> {
-    let analysis = solution.analysis(history, |_| {});
+    let analysis = solution.analysis(history);
     let truths = true_results(history, known);
     for &(turn, truth) in &truths {
         let found = analysis
@@ -144,9 +138,7 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
         let game = nutcrackers(&format!(
             "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 {limits}"
         ));
-        let mut shared = SharedSolver::default();
-        shared.solver = solver(2);
-        let mut player = Perfect::new(&game, &shared).unwrap();
+        let mut player = Perfect::new(&game, &solver(2)).unwrap();
         let mut wins = 0;
         for seed in 0..100 {
             let mut random = random::stream("opponent", &[seed]);
@@ -188,59 +180,6 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
     }
 }
 
-/// A game that is written without [`Game::without_quiet_turns`], and perhaps without a limit.
-#[derive(Clone)]
-struct Silent {
-    game: Nutcrackers,
-    has_limit: bool,
-}
-
-macro_rules! forward {
-    ($($method:ident($($name:ident: $kind:ty),*) -> $result:ty;)*) => {
-        $(fn $method(&self, $($name: $kind),*) -> $result { self.game.$method($($name),*) })*
-    };
-}
-
-impl Game for Silent {
-    type Position = Position;
-    type Turn = <Nutcrackers as Game>::Turn;
-
-    forward! {
-        rules() -> RuleTable;
-        start() -> Position;
-        repetitions() -> u32;
-        mover(position: &Position) -> Side;
-        turns(position: &Position, turns: &mut Vec<Self::Turn>) -> ();
-        play(position: &Position, turn: Self::Turn) -> Position;
-        key(position: &Position) -> u64;
-        quiet_turns(position: &Position) -> u32;
-        encode_turn(turn: Self::Turn) -> u32;
-        turn_codes() -> usize;
-        format_turn(turn: Self::Turn) -> String;
-        format_position(position: &Position) -> String;
-        parse_position(text: &str) -> Result<Position>;
-        board() -> Board;
-        cells(position: &Position, mark: impl FnMut(usize, usize)) -> ();
-    }
-
-    fn ending(&self, position: &Position) -> Option<Ending> {
-        self.game
-            .ending(position)
-            .filter(|ending| self.has_limit || ending.reason != "quiet")
-    }
-
-    fn foregone(&self, position: &Position) -> Option<Foregone> {
-        let next = |turn| self.play(position, turn);
-        let loses =
-            |next: Position| self.ending(&next).is_none() && self.game.foregone(&next).is_some();
-        list_turns(self, position)
-            .into_iter()
-            .map(next)
-            .all(loses)
-            .then_some(Foregone::Loss)
-    }
-}
-
 #[test]
 fn a_game_that_says_nothing_of_its_quiet_turns_gets_the_same_results() {
     for (limit, has_limit) in [(3, true), (10_000, false)] {
@@ -276,10 +215,7 @@ fn repetition_counts_alike_whatever_a_game_says_of_its_quiet_turns() {
                 [solver(1).solve(&game, root), solver(1).solve(&silent, root)].map(Result::unwrap);
             for history in stages.iter().take(30) {
                 let same_game = History::parse(&silent, None, &history.turns_text()).unwrap();
-                let [told, untold] = [
-                    told.analysis(history, |_| {}),
-                    untold.analysis(&same_game, |_| {}),
-                ];
+                let [told, untold] = [told.analysis(history), untold.analysis(&same_game)];
                 assert_eq!(
                     format!("{:?}", told.candidates),
                     format!("{:?}", untold.candidates),
@@ -289,44 +225,6 @@ fn repetition_counts_alike_whatever_a_game_says_of_its_quiet_turns() {
             }
         }
     }
-}
-
-#[test]
-fn a_foregone_loss_is_no_proof_where_a_turn_would_repeat() {
-    let rules =
-        "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.repetitions=2";
-    let silent = Silent {
-        game: nutcrackers(rules),
-        has_limit: true,
-    };
-    let mut player = Entrant::alphabeta(Limit::NONE).new_player(&silent).unwrap();
-    let mut escapes = 0;
-    for history in (0..2000).flat_map(|seed| shuffling_game(&silent.game, seed)) {
-        for turn in history.legal_turns() {
-            let mut after = history.clone();
-            after.play(turn);
-            let repeats = |reply| after.would_draw(&silent.play(after.position(), reply));
-            if after.legal_turns().into_iter().any(repeats)
-                && silent.foregone(after.position()).is_some()
-            {
-                let history = History::parse(&silent, None, &history.turns_text()).unwrap();
-                let limit = Limit {
-                    depth: Some(1),
-                    ..Limit::NONE
-                };
-                let analysis = player
-                    .think(&history, limit, &Stop::new(), &mut |_| {})
-                    .unwrap();
-                assert!(
-                    analysis.best != turn || analysis.candidates[0].proven.is_none(),
-                    "{}",
-                    after.turns_text()
-                );
-                escapes += 1;
-            }
-        }
-    }
-    assert!(escapes > 0);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::players::{Bot, HASH_MEGABYTES, Level, Limit, Player};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
-use nutcracker_solver::{Perfect, SharedSolver};
+use nutcracker_solver::{Perfect, Solver};
 
 use super::alphabeta::AlphaBeta;
 use super::external::{ExternalEngine, hashes_of_files};
@@ -17,7 +17,7 @@ pub enum Kind {
     Random,
     Uct,
     AlphaBeta,
-    Perfect(SharedSolver),
+    Perfect(Solver),
     /// The words of a command.
     External(Vec<String>),
 }
@@ -115,7 +115,12 @@ impl Entrant {
             Kind::Random => Box::new(Uniform::new(0)),
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
-            Kind::Perfect(solver) => Box::new(Perfect::new(game, solver)?),
+            Kind::Perfect(solver) => {
+                let mut player = Perfect::new(game, solver)?;
+                // A referee asks only for the turn.
+                player.shows_line = !self.is_refereed || self.level.is_some();
+                Box::new(player)
+            }
             Kind::External(command) => {
                 Box::new(ExternalEngine::new(command, &Catalog::of(game), self))
             }
@@ -127,6 +132,14 @@ impl Entrant {
             Some(model)
         } else {
             None
+        }
+    }
+
+    /// The solver of `perfect`, which has its solution once the player has played.
+    pub fn solver(&self) -> Option<&Solver> {
+        match &self.kind {
+            Kind::Perfect(solver) => Some(solver),
+            _ => None,
         }
     }
 
@@ -163,7 +176,7 @@ impl Entrant {
     /// the rules.
     pub fn prepared<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
         if let Kind::Perfect(solver) = &self.kind {
-            solver.solution(game, &game.start())?;
+            solver.solve(game, &game.start())?;
         }
         let Kind::External(command) = &self.kind else {
             return Ok(self.clone());

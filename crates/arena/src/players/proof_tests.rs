@@ -5,7 +5,8 @@ use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Analysis, Level, Limit, Lines, Proven};
 use nutcracker_games::Nutcrackers;
 use nutcracker_testing::{
-    KnownResults, assert_borne_out, builtin, noisy_model, setup, shuffling_game, true_results,
+    KnownResults, Silent, assert_borne_out, builtin, noisy_model, nutcrackers, setup,
+    shuffling_game, true_results,
 };
 use rand::Rng;
 
@@ -171,4 +172,42 @@ fn a_search_that_is_sure_of_a_result_nearly_always_shows_it() {
             entrant.megabytes
         );
     }
+}
+
+#[test]
+fn a_foregone_loss_is_no_proof_where_a_turn_would_repeat() {
+    let rules =
+        "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.repetitions=2";
+    let silent = Silent {
+        game: nutcrackers(rules),
+        has_limit: true,
+    };
+    let mut player = Entrant::alphabeta(Limit::NONE).new_player(&silent).unwrap();
+    let mut escapes = 0;
+    for history in (0..2000).flat_map(|seed| shuffling_game(&silent.game, seed)) {
+        for turn in history.legal_turns() {
+            let mut after = history.clone();
+            after.play(turn);
+            let repeats = |reply| after.would_draw(&silent.play(after.position(), reply));
+            if after.legal_turns().into_iter().any(repeats)
+                && silent.foregone(after.position()).is_some()
+            {
+                let history = History::parse(&silent, None, &history.turns_text()).unwrap();
+                let limit = Limit {
+                    depth: Some(1),
+                    ..Limit::NONE
+                };
+                let analysis = player
+                    .think(&history, limit, &Stop::new(), &mut |_| {})
+                    .unwrap();
+                assert!(
+                    analysis.best != turn || analysis.candidates[0].proven.is_none(),
+                    "{}",
+                    after.turns_text()
+                );
+                escapes += 1;
+            }
+        }
+    }
+    assert!(escapes > 0);
 }

@@ -7,7 +7,7 @@ use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::{Clock, Level, Limit};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure, limits};
-use nutcracker_solver::SharedSolver;
+use nutcracker_solver::Solver;
 use nutcracker_store::run_folder::Pick;
 use nutcracker_store::{models, text};
 
@@ -39,7 +39,21 @@ pub enum Source {
     Builtin,
     /// The shipped model for these rules.
     Preset(RuleTable),
-    Plain(Kind),
+    Random,
+    Uct,
+    AlphaBeta,
+    Perfect,
+    /// The words of the command that starts an engine.
+    External(Vec<String>),
+}
+
+impl Source {
+    pub fn is_model(&self) -> bool {
+        matches!(
+            self,
+            Source::Stored(_) | Source::Builtin | Source::Preset(_)
+        )
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -130,8 +144,8 @@ impl Spec {
 
     /// Why this player has no use for a suffix, if it has none.
     fn objection_to(&self, key: &str) -> Option<&'static str> {
-        let is_outside = matches!(self.source, Source::Plain(Kind::External(_)));
-        let is_plain = matches!(self.source, Source::Plain(_));
+        let is_outside = matches!(self.source, Source::External(_));
+        let is_plain = !self.source.is_model();
         let is_baseline = is_plain && !is_outside;
         let (is_used, objection) = match key {
             "best" | "iteration" => (self.path().is_some(), "only a run folder has checkpoints"),
@@ -142,7 +156,7 @@ impl Spec {
                 "this player has one thread",
             ),
             "hash" => (
-                !is_baseline || matches!(self.source, Source::Plain(Kind::Uct | Kind::Perfect(_))),
+                !is_baseline || matches!(self.source, Source::Uct | Source::Perfect),
                 "this player's memory is fixed",
             ),
             "sims" | "depth" => (
@@ -171,7 +185,7 @@ impl Spec {
     pub fn expect_bare_model(&self, also: &[&str]) -> Result<()> {
         let text = &self.text;
         ensure!(
-            !matches!(self.source, Source::Plain(_)),
+            self.source.is_model(),
             "`{text}` is no model; give a model file, a run folder or `builtin`"
         );
         self.expect_used(|key| {
@@ -266,7 +280,7 @@ impl Spec {
                 !words.is_empty(),
                 "`ugi:` needs a command, as in ugi:./engine"
             );
-            return Ok(Source::Plain(Kind::External(words)));
+            return Ok(Source::External(words));
         }
         if let Some((_, preset)) = base
             .split_once(':')
@@ -278,10 +292,10 @@ impl Spec {
         }
         Ok(match base.to_lowercase().as_str() {
             "builtin" => Source::Builtin,
-            "random" => Source::Plain(Kind::Random),
-            "uct" => Source::Plain(Kind::Uct),
-            "alphabeta" => Source::Plain(Kind::AlphaBeta),
-            "perfect" => Source::Plain(Kind::Perfect(SharedSolver::default())),
+            "random" => Source::Random,
+            "uct" => Source::Uct,
+            "alphabeta" => Source::AlphaBeta,
+            "perfect" => Source::Perfect,
             _ if Path::new(base).exists() => Source::Stored(base.into()),
             _ => {
                 let hint = match base.rsplit_once('@') {
@@ -341,40 +355,40 @@ impl Spec {
             .map_err(|error| error.at(&self.text))
     }
 
-    /// `own` is the result of [`Spec::own_model`], if it is at hand; `limit` holds unless the
-    /// player has its own.
+    /// The player for these rules.
+    ///
+    /// `own` is the result of [`Spec::own_model`], if it is at hand. `limit` and the memory of
+    /// `solver`, which only `perfect` uses, hold unless a suffix replaces them.
     pub fn entrant(
         &self,
         own: Option<Model>,
         rules: &RuleTable,
         catalog: &Catalog,
         limit: Limit,
+        solver: &Solver,
     ) -> Result<Entrant> {
-        let mut kind = match &self.source {
-            Source::Plain(kind) => kind.clone(),
-            _ => Kind::Model(self.model(own, rules, catalog)?),
+        let kind = match &self.source {
+            Source::Stored(_) | Source::Builtin | Source::Preset(_) => {
+                Kind::Model(self.model(own, rules, catalog)?)
+            }
+            Source::Random => Kind::Random,
+            Source::Uct => Kind::Uct,
+            Source::AlphaBeta => Kind::AlphaBeta,
+            Source::Perfect => Kind::Perfect(Solver {
+                megabytes: self.megabytes.unwrap_or(solver.megabytes),
+                ..solver.clone()
+            }),
+            Source::External(command) => Kind::External(command.clone()),
         };
-        if let (Kind::Perfect(solver), Some(megabytes)) = (&mut kind, self.megabytes) {
-            solver.solver.megabytes = megabytes;
-        }
-        let entrant = Entrant::new(&self.text, kind, self.limit.or(limit));
-        let threads = self.threads.unwrap_or(1);
-        let megabytes = self.megabytes.unwrap_or(entrant.megabytes);
-        let suffix_keys = self.given.iter().map(|given| given.0).collect();
-        let Spec {
-            level,
-            tuning,
-            timeout,
-            ..
-        } = *self;
+        let defaults = Entrant::new(&self.text, kind, self.limit.or(limit));
         Ok(Entrant {
-            level,
-            tuning,
-            threads,
-            megabytes,
-            timeout,
-            suffix_keys,
-            ..entrant
+            level: self.level,
+            tuning: self.tuning,
+            threads: self.threads.unwrap_or(defaults.threads),
+            megabytes: self.megabytes.unwrap_or(defaults.megabytes),
+            timeout: self.timeout,
+            suffix_keys: self.given.iter().map(|given| given.0).collect(),
+            ..defaults
         })
     }
 }

@@ -2,10 +2,11 @@ use std::net::{IpAddr, TcpListener};
 use std::time::Duration;
 
 use nutcracker_api::{Api, Seat};
+use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{Source, Spec};
-use nutcracker_arena::players::{Entrant, Kind};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
+use nutcracker_solver::Solver;
 
 use crate::options::SoloFlags;
 use crate::{output, server};
@@ -77,7 +78,7 @@ impl Task<(Entrant, &Catalog)> for &Args {
         if spec.adapts
             || !matches!(
                 spec.source,
-                Source::Stored(_) | Source::Preset(_) | Source::Plain(Kind::Perfect(_))
+                Source::Stored(_) | Source::Preset(_) | Source::Perfect
             )
         {
             for (_, rules) in game
@@ -85,7 +86,9 @@ impl Task<(Entrant, &Catalog)> for &Args {
                 .iter()
                 .filter(|preset| preset.1 != game.rules())
             {
-                let Ok(seated) = spec.entrant(None, rules, catalog, entrant.limit) else {
+                let Ok(seated) =
+                    spec.entrant(None, rules, catalog, entrant.limit, &Solver::default())
+                else {
                     continue;
                 };
                 api.seats.push(seat(

@@ -2,6 +2,7 @@ use nutcracker_arena::players::spec::Spec;
 use nutcracker_arena::ugi_engine::Engine;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::{GameList, Games, Result, Stop};
+use nutcracker_solver::Solver;
 
 use crate::options::SoloFlags;
 use crate::output;
@@ -22,7 +23,8 @@ impl Args {
         games.run(&rules, &entrant, &Stop::new())?;
         let spec = Spec::parse(&self.player, games)?;
         let limit = entrant.limit;
-        let reseat = |rules: &RuleTable| spec.entrant(None, rules, games, limit);
+        let solver = Solver::default();
+        let reseat = |rules: &RuleTable| spec.entrant(None, rules, games, limit, &solver);
         let seed = self.flags.seed_or_new();
         Engine {
             entrant,
