@@ -112,6 +112,7 @@ impl Findings {
 
 #[cfg(test)]
 mod tests {
+    use nutcracker_arena::matches::referee::Termination;
     use nutcracker_engine::game::{Ending, History};
     use nutcracker_games::ConnectFour;
 
@@ -126,7 +127,7 @@ mod tests {
                 outcome,
                 reason: "count",
             },
-            forfeit: None,
+            termination: Termination::Normal,
             simulations: [0; 2],
             thinking: Default::default(),
         };

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use nutcracker_arena::Played;
 use nutcracker_arena::matches::openings::Openings;
-use nutcracker_arena::matches::referee;
+use nutcracker_arena::matches::referee::{self, Termination};
 use nutcracker_arena::players::Entrant;
 use nutcracker_engine::game::{Game, History, Side, mix};
 use nutcracker_engine::players::{Limit, Player};
@@ -81,10 +81,12 @@ impl<G: Game> Study<'_, G> {
             seed,
             stop,
         )?;
-        match played.as_ref().and_then(|played| played.forfeit.as_ref()) {
-            Some(detail) => Err(Error::failure(format!("{} {detail}", self.entrant.name))),
-            None => Ok(played),
+        if let Some(played) = &played
+            && let Termination::Forfeit(detail) = &played.termination
+        {
+            return Err(Error::failure(format!("{} {detail}", self.entrant.name)));
         }
+        Ok(played)
     }
 
     /// Plays up to so many games, from the given openings or else from the player's own.

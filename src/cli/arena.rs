@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use nutcracker_arena::matches::conclusion::{conclusion, unfairness};
-use nutcracker_arena::matches::referee::Thinking;
+use nutcracker_arena::matches::referee::{Termination, Thinking};
 use nutcracker_arena::matches::resume::{self, Terms};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::Spec;
@@ -71,7 +71,7 @@ impl Args {
             for ((played, names), number) in
                 games.filter(|(_, number)| !plan.known.contains_key(number))
             {
-                if let Some(detail) = &played.forfeit {
+                if let Termination::Forfeit(detail) = &played.termination {
                     let loser = names[usize::from(played.ending.outcome == Outcome::WhiteWins)];
                     progress.note(format!(
                         "{loser} forfeits ({}): it {detail}",

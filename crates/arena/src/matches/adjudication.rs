@@ -35,7 +35,7 @@ pub struct Agreement {
 
 impl Agreement {
     /// Takes the analysis of the player to move.
-    pub fn hear<G: Game>(&mut self, history: &History<G>, analysis: &Analysis<G::Turn>) {
+    pub fn add<G: Game>(&mut self, history: &History<G>, analysis: &Analysis<G::Turn>) {
         let verdict = verdict(history, analysis);
         self.turns = if verdict == self.verdict {
             self.turns + 1

@@ -15,12 +15,12 @@ use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::matches::adjudication;
-use crate::matches::referee::Thinking;
+use crate::matches::referee::{Termination, Thinking};
 use crate::players::Entrant;
 use crate::{Match, Played};
 
-/// The reasons for which the referee ends a game.
-const RULINGS: [&str; 4] = ["time", "illegal", "crashed", adjudication::REASON];
+/// The reasons that a record gives for a forfeit.
+const FORFEITS: [&str; 3] = ["time", "illegal", "crashed"];
 
 /// All that decides a match's games, beside the rules.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -216,55 +216,45 @@ pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64
     Ok(games)
 }
 
+/// The game of a record, as the referee gave it.
 fn replay<G: Game>(game: &G, record: &Record, place: &Place) -> Result<Played<G>> {
     let history = record.history(game)?;
     ensure!(
         place.opening_turns <= history.turns().len(),
         "it is shorter than its opening"
     );
-    let ruling = || {
-        let reason = RULINGS
-            .into_iter()
-            .find(|&reason| record.reason.as_deref() == Some(reason))?;
-        Some(Ending {
-            outcome: record.outcome()?,
-            reason,
-        })
+    let (ending, termination) = match history.ending() {
+        Some(ending) => (ending, Termination::Normal),
+        None => ruling(record).ok_or_else(|| Error::input("it is not finished"))?,
     };
-    let ending = history
-        .ending()
-        .or_else(ruling)
-        .ok_or_else(|| Error::input("it is not finished"))?;
-    let forfeit =
-        (history.ending().is_none() && ending.reason != adjudication::REASON).then(String::new);
-    let movers = history.positions()[place.opening_turns..history.turns().len()]
-        .iter()
-        .map(|position| game.mover(position));
-    let turns = |side: usize| {
-        movers
-            .clone()
-            .filter(|&mover| mover as usize == side)
-            .count() as u64
-    };
-    let thinking = place
-        .microseconds
-        .map_or_else(Default::default, |microseconds| {
-            [0, 1].map(|side| Thinking {
-                time: Duration::from_micros(microseconds[side]),
-                turns: turns(side),
-            })
-        });
-    let Place {
-        opening_turns,
-        simulations,
-        ..
-    } = *place;
+    let mut thinking = [Thinking::default(); 2];
+    if let Some(microseconds) = place.microseconds {
+        for (thinking, microseconds) in thinking.iter_mut().zip(microseconds) {
+            thinking.time = Duration::from_micros(microseconds);
+        }
+        for position in &history.positions()[place.opening_turns..history.turns().len()] {
+            thinking[game.mover(position) as usize].turns += 1;
+        }
+    }
     Ok(Played {
         history,
-        opening_turns,
+        opening_turns: place.opening_turns,
         ending,
-        forfeit,
-        simulations,
+        termination,
+        simulations: place.simulations,
         thinking,
     })
+}
+
+/// How the referee ended a game that the rules had not ended. A record stores only the reason.
+fn ruling(record: &Record) -> Option<(Ending, Termination)> {
+    let outcome = record.outcome()?;
+    let (reason, termination) = match record.reason.as_deref()? {
+        adjudication::REASON => (adjudication::REASON, Termination::Adjudication),
+        stored => {
+            let reason = FORFEITS.into_iter().find(|&reason| reason == stored)?;
+            (reason, Termination::Forfeit(String::new()))
+        }
+    };
+    Some((Ending { outcome, reason }, termination))
 }

@@ -2,8 +2,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use nutcracker_engine::game::{Game, Side, mix};
 
-use crate::matches::adjudication;
-use crate::matches::referee::{Played, Thinking};
+use crate::matches::referee::{Played, Termination, Thinking};
 use crate::statistics::{Estimate, Pairs};
 
 /// The results of a match, from the first player's side.
@@ -21,6 +20,7 @@ pub struct Tally {
     pub by_colour: [[u64; 3]; 2],
     pub by_ending: BTreeMap<&'static str, [u64; 3]>,
     pub forfeits: [u64; 2],
+    adjudicated: u64,
     pub simulations: [u64; 2],
     pub thinking: [Thinking; 2],
     pub turns: u64,
@@ -66,7 +66,11 @@ impl Tally {
             let result = (1 - played.ending.outcome.sign_for(side)) as usize;
             self.by_colour[side as usize][result] += 1;
             self.by_ending.entry(played.ending.reason).or_default()[result] += 1;
-            self.forfeits[usize::from(result == 0)] += u64::from(played.forfeit.is_some());
+            match played.termination {
+                Termination::Normal => {}
+                Termination::Adjudication => self.adjudicated += 1,
+                Termination::Forfeit(_) => self.forfeits[usize::from(result == 0)] += 1,
+            }
             for (player, side) in [side, side.other()].into_iter().enumerate() {
                 self.simulations[player] += played.simulations[side as usize];
                 self.thinking[player].add(played.thinking[side as usize]);
@@ -98,9 +102,7 @@ impl Tally {
 
     /// The games that ended by the players' agreement.
     pub fn adjudicated(&self) -> u64 {
-        self.by_ending
-            .get(adjudication::REASON)
-            .map_or(0, |results| results.iter().sum())
+        self.adjudicated
     }
 
     /// The games whose turns differ.
