@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::config_flags::ConfigFlags;
 use super::init::Init;
-use super::match_flags::MATCH_LIMIT;
+use super::match_flags::{AdjudicationFlag, MATCH_LIMIT};
 use crate::compare::arms::{self, Arm};
 use crate::compare::folder::{Budget, Folder, Parent};
 use crate::compare::statistics::{self, Contrast, MOST_SEEDS};
@@ -60,9 +60,8 @@ pub struct Args {
     games: Option<u64>,
     #[command(flatten)]
     limit: LimitFlags,
-    /// End a game once both players have long agreed on its result
-    #[arg(long)]
-    adjudicate: bool,
+    #[command(flatten)]
+    adjudication: AdjudicationFlag,
     /// Threads in all [default: all cores]
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
@@ -331,7 +330,7 @@ impl Task<(&[Arm], Budget, Option<&Parent>)> for &Args {
             .map(|model| Entrant::model(model, self.limit()))
             .collect();
         let plan = Match {
-            adjudicates: self.adjudicate,
+            adjudicates: self.adjudication.is_on,
             ..Match::new(game, entrants[0].clone(), entrants[1].clone())
         };
         let plan = plan

@@ -19,6 +19,13 @@ pub const MATCH_LIMIT: Limit = Limit {
     ..Limit::NONE
 };
 
+#[derive(Args, Clone, Debug)]
+pub struct AdjudicationFlag {
+    /// End a game early once both players have agreed on its result for several turns
+    #[arg(long = "adjudicate")]
+    pub is_on: bool,
+}
+
 /// The flags of `arena` and `ladder`.
 #[derive(Args, Clone, Debug)]
 pub struct MatchFlags {
@@ -35,9 +42,8 @@ pub struct MatchFlags {
     /// Your own openings: one position, or one list of turns, a line
     #[arg(long, value_name = "FILE", conflicts_with = "opening_turns")]
     openings: Option<PathBuf>,
-    /// End a game once both players have long agreed on its result
-    #[arg(long)]
-    adjudicate: bool,
+    #[command(flatten)]
+    adjudication: AdjudicationFlag,
     /// Games at once [default: all cores]
     #[arg(long, value_name = "N", value_parser = threads)]
     threads: Option<usize>,
@@ -77,7 +83,7 @@ impl MatchFlags {
                 games + 1
             ));
         }
-        for entrant in entrants.iter().filter(|_| self.adjudicate) {
+        for entrant in entrants.iter().filter(|_| self.adjudication.is_on) {
             if let Some(objection) = adjudication::objection_to(entrant) {
                 output::note(format!(
                     "note: the games of {} are played to their end, as {objection}",
@@ -98,7 +104,7 @@ impl MatchFlags {
             .threads(threads);
         Ok(Match {
             openings,
-            adjudicates: self.adjudicate,
+            adjudicates: self.adjudication.is_on,
             ..plan.stop(&signals::interruption())
         })
     }
