@@ -114,15 +114,9 @@ fn record(bytes: &[u8]) -> Result<()> {
 }
 
 fn ugi(mut bytes: &[u8]) -> Result<()> {
-    let engine = Engine {
-        entrant: Entrant::random(),
-        catalog: &games(),
-        seed: 0,
-        unshown_seed: None,
-        lines: None,
-        reseat: &|_| Ok(Entrant::random()),
-        say: &|line| assert!(!line.contains('\n')),
-    };
+    let entrant_for = |_: &RuleTable| Ok(Entrant::random());
+    let say = |line: &str| assert!(!line.contains('\n'));
+    let engine = Engine::new(Entrant::random(), 0, false, &entrant_for, &say);
     engine.run(&games(), games().catalog.rules, &mut bytes)
 }
 

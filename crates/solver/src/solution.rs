@@ -5,7 +5,7 @@ use std::path::Path;
 
 use nutcracker_engine::Result;
 use nutcracker_engine::game::{Game, History, Side};
-use nutcracker_engine::players::{Analysis, Candidate, Insight, Proven};
+use nutcracker_engine::players::{Analysis, Candidate, Insight};
 use nutcracker_store::files;
 use nutcracker_store::program::ENGINE;
 use nutcracker_store::sealed::Format;
