@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::game::{DynGame, Game, RuleTable};
 use crate::refusal::Refusal;
 use crate::settings::Setting;
-use crate::{Error, Model, Result, ensure, text};
+use crate::{Error, Model, Result, text};
 
 type ModelLoader = dyn Fn(&Catalog, &RuleTable) -> Result<Model> + Send + Sync;
 
@@ -200,12 +200,11 @@ impl Catalog {
             .map(String::as_str)
             .collect();
         let has_settings = !entry.game.rule_settings().is_empty();
-        ensure!(
-            has_settings || unknown.is_empty(),
-            "{} has no settings; remove rules.{}",
-            rules.game_name(),
-            unknown.join(", ")
-        );
+        if !has_settings && let Some(first) = unknown.first() {
+            let (game, unknown) = (rules.game_name(), unknown.join(", "));
+            let message = format!("{game} has no settings; remove rules.{unknown}");
+            return Err(Error::input(message).about_key(format!("rules.{first}")));
+        }
         rules.0.extend(settings);
         entry.game.with_rules(&rules)
     }

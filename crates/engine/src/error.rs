@@ -1,11 +1,18 @@
+//! The one error type of the toolkit.
+
 use std::fmt::{self, Display};
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::refusal::Refusal;
+use crate::text;
+
+/// How much of a turn's text an error keeps.
+const MOST_TURN_LETTERS: usize = 20;
 
 /// The result of everything here that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -22,15 +29,35 @@ pub enum ErrorKind {
     Failure,
 }
 
-/// An error whose message names the file, key or value, and what to do.
+/// An error whose message names the file, key or value, and says what to do.
+///
+/// The message is complete by itself. What a program may want to act on is also there as data: the
+/// [kind](Error::kind), the [keys](Error::keys) of the settings at fault, a
+/// [code](Error::to_json), and the I/O or parser error that is its
+/// [source](std::error::Error::source).
 #[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    /// The `code` and the `values` of a [refusal](crate::refusal).
-    code: Option<Box<Value>>,
-    /// The number and the text of the turn at which a list of turns went wrong.
-    turn: Option<Box<(usize, String)>>,
+    /// Boxed, to keep every `Result` small.
+    details: Box<Details>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Details {
+    keys: Vec<String>,
+    /// A refusal as a JSON object, with its `code` and its `values`.
+    refusal: Option<Value>,
+    turn: Option<FailedTurn>,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+/// The turn at which a list of turns went wrong.
+#[derive(Clone, Debug)]
+struct FailedTurn {
+    /// Counted from 1.
+    number: usize,
+    text: String,
 }
 
 impl Error {
@@ -38,8 +65,7 @@ impl Error {
         Error {
             kind,
             message,
-            code: None,
-            turn: None,
+            details: Box::default(),
         }
     }
 
@@ -48,18 +74,27 @@ impl Error {
         Error::new(ErrorKind::Input, message.to_string())
     }
 
+    /// A file or message that is cut short or corrupted.
     pub fn damaged(reason: impl Display) -> Error {
         Error::new(ErrorKind::Damaged, format!("damaged: {reason}"))
     }
 
+    /// The same, where a parser's or decoder's error is the reason.
+    pub fn damaged_by(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+        Error::damaged(&cause).caused_by(cause)
+    }
+
+    /// A failure of the work itself, which is not the caller's fault.
     pub fn failure(message: impl Display) -> Error {
         Error::new(ErrorKind::Failure, message.to_string())
     }
 
+    /// A file that cannot be read.
     pub fn reading(path: &Path, cause: io::Error) -> Error {
-        Error::input(format!("cannot read {}: {cause}", path.display()))
+        Error::input(format!("cannot read {}: {cause}", path.display())).caused_by(cause)
     }
 
+    /// A file that cannot be written.
     pub fn writing(path: &Path, cause: io::Error) -> Error {
         let advice = match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
@@ -70,56 +105,77 @@ impl Error {
             }
             _ => "",
         };
-        Error::failure(format!("cannot write {}: {cause}{advice}", path.display()))
+        Error::failure(format!("cannot write {}: {cause}{advice}", path.display())).caused_by(cause)
     }
 
-    /// The same error, with the place where it arose in front.
-    pub fn at(self, place: impl Display) -> Error {
-        Error {
-            message: format!("{place}: {}", self.message),
-            ..self
-        }
+    /// Puts the place where the error arose in front of its message.
+    pub fn at(mut self, place: impl Display) -> Error {
+        self.message = format!("{place}: {}", self.message);
+        self
     }
 
-    /// The same error, for the turn `text` of a list, counted from 1.
-    pub fn at_turn(self, number: usize, text: &str) -> Error {
-        Error {
-            turn: Some(Box::new((number, text.chars().take(20).collect()))),
-            ..self.at(format!("turn {number}"))
-        }
+    /// Says which turn of a list the error is about. `number` counts from 1.
+    pub fn at_turn(mut self, number: usize, text: &str) -> Error {
+        let text = text.chars().take(MOST_TURN_LETTERS).collect();
+        self.details.turn = Some(FailedTurn { number, text });
+        self.at(format!("turn {number}"))
     }
 
-    /// The same error with this code, unless it has one.
-    pub fn coded(self, refusal: impl Serialize) -> Error {
-        let code = Some(json!(refusal)).filter(|code| !code.is_null());
-        Error {
-            code: self.code.or(code.map(Box::new)),
-            ..self
-        }
+    /// Says which written position the error is about.
+    pub fn at_position(self, position: &str) -> Error {
+        self.at(format!("position {}", text::quoted(position)))
     }
 
-    /// The message as `error`, with a `code` and its `values`.
-    pub fn to_json(&self) -> Value {
-        let general = if self.kind == ErrorKind::Failure {
-            Refusal::Failure
-        } else {
-            Refusal::BadRequest
-        };
-        let mut fields = self.code.as_deref().cloned().unwrap_or(json!(general));
-        fields["error"] = json!(self.message);
-        if fields["values"].is_null() {
-            fields["values"] = json!({});
+    /// Records that the setting `key`, written as `table.name`, is at fault. The command line then
+    /// names the file and the line that set it. If several are, give the likeliest first.
+    pub fn about_key(mut self, key: impl Into<String>) -> Error {
+        self.details.keys.push(key.into());
+        self
+    }
+
+    /// Records the error that led to this one. The message stays as it is.
+    pub fn caused_by(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+        self.details.source = Some(Arc::new(cause));
+        self
+    }
+
+    /// Gives the error the code and values of a refusal, unless it already has some. `None` changes
+    /// nothing.
+    pub fn coded(mut self, refusal: impl Serialize) -> Error {
+        let refusal = json!(refusal);
+        if self.details.refusal.is_none() && refusal.is_object() {
+            self.details.refusal = Some(refusal);
         }
-        if let Some((number, text)) = self.turn.as_deref() {
-            fields["values"]["number"] = json!(number);
-            fields["values"]["turn"] = json!(text);
-        }
-        fields
+        self
     }
 
     /// Whose fault this is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// The keys of the settings at fault, the likeliest first.
+    pub fn keys(&self) -> &[String] {
+        &self.details.keys
+    }
+
+    /// A JSON object with the message as `error`, and with a `code` and its `values`, from which a
+    /// page can word the error in another language.
+    pub fn to_json(&self) -> Value {
+        let mut fields = match (&self.details.refusal, self.kind) {
+            (Some(refusal), _) => refusal.clone(),
+            (None, ErrorKind::Failure) => json!(Refusal::Failure),
+            (None, _) => json!(Refusal::BadRequest),
+        };
+        fields["error"] = json!(self.message);
+        if fields["values"].is_null() {
+            fields["values"] = json!({});
+        }
+        if let Some(turn) = &self.details.turn {
+            fields["values"]["number"] = json!(turn.number);
+            fields["values"]["turn"] = json!(turn.text);
+        }
+        fields
     }
 }
 
@@ -129,7 +185,11 @@ impl Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.details.source.as_deref()?)
+    }
+}
 
 /// Returns an input error unless the condition holds.
 #[macro_export]
@@ -140,4 +200,21 @@ macro_rules! ensure {
             return Err($crate::Error::input(format!($($message)+)));
         }
     }};
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn an_error_keeps_its_source_and_its_keys_when_it_gets_a_place() {
+        let error = Error::reading(Path::new("a.toml"), io::ErrorKind::NotFound.into())
+            .about_key("rules.size")
+            .at("--config");
+        let source: &io::Error = error.source().unwrap().downcast_ref().unwrap();
+        assert_eq!(source.kind(), io::ErrorKind::NotFound);
+        assert_eq!(error.keys(), ["rules.size"]);
+    }
 }

@@ -109,12 +109,12 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
         let mut plain = Vec::new();
         zstd::Decoder::with_buffer(packed)
             .and_then(|decoder| decoder.take(MOST_BYTES as u64).read_to_end(&mut plain))
-            .map_err(Error::damaged)?;
+            .map_err(Error::damaged_by)?;
         // Borrowed decoding checks each length against the bytes that are there before it
         // allocates.
         let config = bincode::config::standard().with_limit::<MOST_BYTES>();
         Ok(bincode::serde::borrow_decode_from_slice(&plain, config)
-            .map_err(Error::damaged)?
+            .map_err(Error::damaged_by)?
             .0)
     }
 

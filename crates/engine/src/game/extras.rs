@@ -9,8 +9,9 @@ pub trait Page<G: Game> {
     /// For White and for Black, the pieces in hand and those lost.
     fn reserves(&self, position: &G::Position) -> [(u32, u32); 2];
 
-    /// The [refusal](crate::refusal) that has these words of [`Game::why_illegal`], as JSON.
-    fn code_of(&self, words: &str) -> Option<Value>;
+    /// The reason that [`Game::why_illegal`] gives, as a JSON object with a `code` and its
+    /// `values`, so that the page can say it in another language.
+    fn refusal(&self, position: &G::Position, text: &str) -> Value;
 }
 
 /// A game whose rules have optional parts.

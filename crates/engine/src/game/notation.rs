@@ -54,10 +54,7 @@ pub fn parse_turn<G: Game>(game: &G, position: &G::Position, written: &str) -> R
         "{} is not a legal turn{reason}{nearest}",
         text::quoted(written)
     ));
-    let own_code = game
-        .page()
-        .zip(words)
-        .and_then(|(page, words)| page.code_of(&words));
+    let own_code = game.page().map(|page| page.refusal(position, &wanted));
     Err(error.coded(refusal).coded(own_code))
 }
 

@@ -1,3 +1,5 @@
+//! A game's rules as plain data, which is how files store them.
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -27,26 +29,27 @@ impl RuleTable {
         self.0.get(key)?.as_i64()
     }
 
-    /// What the user calls the game. In every stored format, a table without a name is one of
+    /// What the user calls the game. In every stored format, a table without a name belongs to
     /// Nutcrackers.
     pub fn game_name(&self) -> &str {
         self.preset().unwrap_or("Nutcrackers")
     }
 
-    /// The name that the table was made with, which tells one game from another.
+    /// The name that was given to [`RuleTable::named`], which tells one game from another.
     pub fn preset(&self) -> Option<&str> {
         self.0.get("preset")?.as_str()
     }
 
-    /// As files store it.
+    /// The table as a JSON object, as files store it.
     pub fn to_json(&self) -> String {
         Value::from_iter(self.0.clone()).to_string()
     }
 
     /// Reads what [`RuleTable::to_json`] writes.
     pub fn from_json(text: &str) -> Result<RuleTable> {
-        serde_json::from_str(text)
-            .map_err(|cause| Error::damaged(format!("its rules cannot be read: {cause}")))
+        serde_json::from_str(text).map_err(|cause| {
+            Error::damaged(format!("its rules cannot be read: {cause}")).caused_by(cause)
+        })
     }
 
     /// Fails, naming the settings that differ, unless both tables are the same.
@@ -54,36 +57,39 @@ impl RuleTable {
         if self == other {
             return Ok(());
         }
-        let show = |table: &RuleTable, key: &str| {
-            table
-                .0
-                .get(key)
-                .map_or("the default".to_owned(), Value::to_string)
+        let error_about = |differences: String| {
+            Error::input(format!(
+                "the rules of {own_name} and {other_name} differ: {differences}"
+            ))
         };
-        let differences: Vec<String> = if self.preset() == other.preset() {
-            let keys: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
-            let differing = keys
-                .into_iter()
-                .filter(|&key| self.0.get(key) != other.0.get(key));
-            differing
-                .map(|key| {
-                    format!(
-                        "rules.{key} is {} against {}",
-                        show(self, key),
-                        show(other, key)
-                    )
-                })
-                .collect()
-        } else {
-            vec![format!(
-                "the game is {} against {}",
-                self.game_name(),
-                other.game_name()
-            )]
-        };
-        Err(Error::input(format!(
-            "the rules of {own_name} and {other_name} differ: {}",
-            differences.join(", ")
-        )))
+        if self.preset() != other.preset() {
+            let (ours, theirs) = (self.game_name(), other.game_name());
+            return Err(error_about(format!("the game is {ours} against {theirs}")));
+        }
+        let keys = self.differing_keys(other);
+        let mut differences = Vec::new();
+        for key in &keys {
+            let (ours, theirs) = (self.describe_value(key), other.describe_value(key));
+            differences.push(format!("rules.{key} is {ours} against {theirs}"));
+        }
+        let mut error = error_about(differences.join(", "));
+        for key in keys {
+            error = error.about_key(format!("rules.{key}"));
+        }
+        Err(error)
+    }
+
+    fn differing_keys<'a>(&'a self, other: &'a RuleTable) -> BTreeSet<&'a String> {
+        let all_keys = self.0.keys().chain(other.0.keys());
+        all_keys
+            .filter(|&key| self.0.get(key) != other.0.get(key))
+            .collect()
+    }
+
+    fn describe_value(&self, key: &str) -> String {
+        match self.0.get(key) {
+            Some(value) => value.to_string(),
+            None => "the default".to_owned(),
+        }
     }
 }

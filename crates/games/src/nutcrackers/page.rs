@@ -1,9 +1,9 @@
-//! What the page shows beside the board.
+//! What the web page needs in addition to the board.
 
 use nutcracker_engine::game::Page;
 use serde_json::{Value, json};
 
-use super::{Nutcrackers, Position, Refusal};
+use super::{Nutcrackers, Position};
 
 impl Page<Nutcrackers> for Nutcrackers {
     fn reserves(&self, position: &Position) -> [(u32, u32); 2] {
@@ -17,10 +17,7 @@ impl Page<Nutcrackers> for Nutcrackers {
         })
     }
 
-    fn code_of(&self, words: &str) -> Option<Value> {
-        Refusal::all()
-            .iter()
-            .find(|refusal| refusal.to_string() == words)
-            .map(|refusal| json!(refusal))
+    fn refusal(&self, position: &Position, text: &str) -> Value {
+        json!(self.objection(position, text))
     }
 }

@@ -1,8 +1,10 @@
 //! The settings that make up one set of rules, and the presets.
 
+use std::ops::RangeInclusive;
+
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::settings::Allowed::{Count, Flag, OneOf};
-use nutcracker_engine::{Error, Result, ensure, settings_table, text};
+use nutcracker_engine::{Error, Result, settings_table, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -70,6 +72,9 @@ settings_table! {
     }
 }
 
+/// A line needs three cells, and a bitboard has eight rows of eight.
+const SIDE_LENGTHS: RangeInclusive<u32> = 3..=8;
+
 pub const PRESETS: [&str; 5] = ["base", "generals", "fortress", "full", "dara"];
 
 impl Settings {
@@ -100,7 +105,7 @@ impl Settings {
 
     pub fn from_table(table: &RuleTable) -> Result<Settings> {
         serde_json::from_value(Value::from_iter(table.0.clone()))
-            .map_err(|cause| Error::input(cause).at("rules"))
+            .map_err(|cause| Error::input(&cause).caused_by(cause).at("rules"))
     }
 
     pub fn to_table(self) -> RuleTable {
@@ -130,37 +135,40 @@ impl Settings {
         })
     }
 
+    /// Refuses rules under which no game can be played.
     pub fn check(&self) -> Result<()> {
-        let within = |key: &str, value: u32, least: u32, most: u32, why: &str| {
-            ensure!(
-                (least..=most).contains(&value),
-                "rules.{key} is {value}; it must be from {least} to {most}{why}"
-            );
-            Ok(())
-        };
-        within("columns", self.columns, 3, 8, "")?;
-        within("rows", self.rows, 3, 8, "")?;
-        within(
-            "pieces",
-            self.pieces,
-            1,
-            (self.columns * self.rows - 1) / 2,
-            ", so that a cell stays empty",
-        )?;
-        within(
+        expect_within("columns", self.columns, SIDE_LENGTHS, "")?;
+        expect_within("rows", self.rows, SIDE_LENGTHS, "")?;
+        let most_pieces = (self.columns * self.rows - 1) / 2;
+        let why = ", so that a cell stays empty";
+        expect_within("pieces", self.pieces, 1..=most_pieces, why)?;
+        let why = ", which is rules.pieces";
+        expect_within(
             "captures_to_win",
             self.captures_to_win,
-            1,
-            self.pieces,
-            ", which is rules.pieces",
-        )?;
-        within("fortress_after", self.fortress_after, 0, 31, "")?;
-        within("quiet_limit", self.quiet_limit, 1, 10_000, "")?;
-        within("repetitions", self.repetitions, 0, 1_000, "")?;
-        ensure!(
-            self.repetitions != 1,
-            "rules.repetitions is 1, which draws every game at once; use 0 for off, or 2 and more"
-        );
+            1..=self.pieces,
+            why,
+        )
+        .map_err(|error| error.about_key("rules.pieces"))?;
+        expect_within("fortress_after", self.fortress_after, 0..=31, "")?;
+        expect_within("quiet_limit", self.quiet_limit, 1..=10_000, "")?;
+        expect_within("repetitions", self.repetitions, 0..=1_000, "")?;
+        if self.repetitions == 1 {
+            let message = "rules.repetitions is 1, which draws every game at once; \
+                           use 0 for off, or 2 and more";
+            return Err(Error::input(message).about_key("rules.repetitions"));
+        }
         Ok(())
     }
+}
+
+/// `why` is added to the message, to explain the upper bound.
+fn expect_within(name: &str, value: u32, range: RangeInclusive<u32>, why: &str) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let key = format!("rules.{name}");
+    let (least, most) = range.into_inner();
+    let message = format!("{key} is {value}; it must be from {least} to {most}{why}");
+    Err(Error::input(message).about_key(key))
 }

@@ -207,14 +207,9 @@ impl Overrides {
             return Ok(table);
         }
         catalog.complete(&table).map_err(|error| {
-            let named = places
-                .iter()
-                .rev()
-                .filter_map(|entry| Some((error.to_string().find(&entry.key)?, entry)));
-            named
-                .min_by_key(|found| found.0)
-                .map_or(places[places.len() - 1], |found| found.1)
-                .blame(error)
+            let given = |key: &String| places.iter().rfind(|entry| entry.key == *key);
+            let culprit = error.keys().iter().find_map(given);
+            culprit.unwrap_or(&places[places.len() - 1]).blame(error)
         })
     }
 

@@ -45,9 +45,9 @@ impl Receipt {
         }
         let parse = |bytes: &[u8]| {
             let fields: serde_json::Value =
-                serde_json::from_slice(bytes).map_err(Error::damaged)?;
+                serde_json::from_slice(bytes).map_err(Error::damaged_by)?;
             limits::check_version("receipt", fields["version"].as_u64().unwrap_or(0), VERSION)?;
-            serde_json::from_value(fields).map_err(Error::damaged)
+            serde_json::from_value(fields).map_err(Error::damaged_by)
         };
         parse(&files::read(&path, limits::CONFIG_FILE_BYTES)?)
             .map(Some)
