@@ -1,5 +1,8 @@
 //! The trained models that come with nutcracker, as the bytes of their files.
 
+use nutcracker_engine::Games;
+use nutcracker_games::{ConnectFour, Nutcrackers};
+
 /// Makes two tables, so that a program which reads only the releases does not link the weights.
 macro_rules! shipped {
     ($($name:literal: $releases:expr,)*) => {
@@ -18,6 +21,11 @@ shipped! {
     "full": [3_709_854, 37_659_395],
     "dara": [5_909_362, 49_858_474],
     "connect-four": [5_678_148, 122_287_583],
+}
+
+/// The games that come with nutcracker, with these models as `builtin`.
+pub fn games() -> Games<(Nutcrackers, ConnectFour)> {
+    nutcracker_games::all().shipping(named)
 }
 
 /// The model for the preset of this name.

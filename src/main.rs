@@ -8,5 +8,5 @@
 static REMEMBER_CORES: extern "C" fn() = nutcracker::cli::remember_cores;
 
 fn main() -> std::process::ExitCode {
-    nutcracker::cli::main_with(nutcracker_games::all().shipping(nutcracker_models::named))
+    nutcracker::cli::main_with(nutcracker_models::games())
 }

@@ -21,10 +21,7 @@ impl Model {
 
     /// The shipped model for the rules of a preset.
     pub fn builtin(rules: &RuleTable) -> Result<Model> {
-        nutcracker_games::all()
-            .shipping(nutcracker_models::named)
-            .builtin(rules)
-            .map(Model)
+        nutcracker_models::games().builtin(rules).map(Model)
     }
 
     /// Writes the model to a new file, or over another model.

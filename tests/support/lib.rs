@@ -23,7 +23,7 @@ pub const RESIDUAL: &str = "network.architecture=residual network.blocks=1 netwo
 
 /// The games and the models that `nutcracker` has.
 pub fn games() -> Games<impl GameList> {
-    nutcracker_games::all().shipping(nutcracker_models::named)
+    nutcracker_models::games()
 }
 
 pub fn catalog() -> Catalog {

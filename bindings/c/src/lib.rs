@@ -277,10 +277,9 @@ pub extern "C" fn nutcracker_stop_free(stop: Option<Box<NutcrackerStop>>) {
 }
 
 /// The games of `nutcracker`, and its models unless they are left out.
-#[allow(clippy::let_and_return)]
 fn games() -> Games<impl GameList> {
-    let games = nutcracker_games::all();
     #[cfg(feature = "models")]
-    let games = games.shipping(nutcracker_models::named);
-    games
+    return nutcracker_models::games();
+    #[cfg(not(feature = "models"))]
+    return nutcracker_games::all();
 }

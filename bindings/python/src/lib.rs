@@ -15,7 +15,7 @@ const SIGNALS_EVERY: Duration = Duration::from_millis(50);
 
 /// The games and the models of `nutcracker`.
 fn games() -> Games<impl GameList> {
-    nutcracker_games::all().shipping(nutcracker_models::named)
+    nutcracker_models::games()
 }
 
 fn raised(error: Error) -> PyErr {
