@@ -60,6 +60,7 @@ pub mod game {
         TurnFeatures, check_conformance, list_turns, mix, notation,
     };
     pub use nutcracker_engine::settings::{Allowed, Setting};
+    pub use nutcracker_engine::{refusals, settings_table};
     pub use nutcracker_games::{ConnectFour, Nutcrackers};
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Game, list_turns};
 use crate::refusal::Refusal;
+pub use crate::text::{choice, quoted, whole};
 use crate::{Error, Result, text};
 
 /// The words of a list of turns, without move numbers, commas, quotes and a closing result.
