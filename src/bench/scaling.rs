@@ -14,7 +14,7 @@ use super::Bench;
 use crate::learn::learner::{self, Learner};
 use crate::libtorch;
 use crate::train::Schedule;
-use crate::train::state::State;
+use crate::train::checkpoint::State;
 
 /// The prediction is for a default run that has played so many games.
 const GAMES_PLAYED: u64 = 150_000;

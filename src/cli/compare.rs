@@ -24,7 +24,7 @@ use crate::compare::training::{Experiment, Watcher};
 use crate::report::runs::{self, Curve};
 use crate::report::table::Table;
 use crate::report::{self, Axis};
-use crate::train::rating_summary::Verdict;
+use crate::train::rating::Verdict;
 
 /// Unless `--games` is given, each run plays about so many games, which rates it to some 10 Elo.
 const GAMES_OF_A_RUN: u64 = 1000;

@@ -1,7 +1,7 @@
 //! The trainer's side of self-play on other machines.
 
-mod intake;
 mod lease;
+mod remote_workers;
 mod stream;
 
-pub use intake::Intake;
+pub use remote_workers::Intake;

@@ -2,7 +2,7 @@
 //! all the runs.
 
 pub mod arms;
-pub mod course;
+pub mod equivalence;
 pub mod folder;
 pub mod statistics;
 pub mod training;

@@ -10,7 +10,7 @@ use nutcracker_store::Config;
 use nutcracker_store::run_folder::{Pick, RunFolder};
 
 use super::arms::Arm;
-use super::course::Horizon;
+use super::equivalence::Horizon;
 use super::folder::{Budget, Folder};
 use crate::libtorch;
 use crate::report::Reporter;

@@ -1,6 +1,8 @@
 //! The AlphaZero loop: play, store, learn, rate, save.
 
-mod stored;
+mod data;
+#[cfg(all(test, feature = "torch"))]
+mod data_tests;
 
 use std::ops::Range;
 use std::time::Instant;
@@ -8,19 +10,20 @@ use std::time::Instant;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Model, Result, Stop, random};
-use nutcracker_selfplay::replay::{Experience, GameId, LearnedGames, ReplayBuffer, Shard};
+use nutcracker_selfplay::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_selfplay::stored::{GameId, LearnedGames};
 use nutcracker_selfplay::{Batches, Round, ThreadPool};
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files, lines, models};
 
+use super::checkpoint::State;
+use super::data::passes::Passes;
 use super::metrics::Metrics;
 use super::observer::Observer;
-use super::passes::Passes;
 use super::rating::RatingContext;
-use super::resume::act::{self, Resumed};
+use super::resume::apply::{self, Resumed};
 use super::schedule::Schedule;
-use super::state::State;
 use super::workers::Workers;
 use crate::learn::{Learner, Losses};
 use crate::libtorch::{self, LibTorch};
@@ -174,7 +177,7 @@ impl<'a, G: Game> Run<'a, G> {
             &optimiser_state,
         )?;
         let replay_buffer =
-            act::load_replay_buffer(game, config, folder, &state, learner.age().positions, stop)?;
+            apply::load_replay_buffer(game, config, folder, &state, learner.age().positions, stop)?;
         let champion = state
             .champion
             .map(|champion| models::read(&folder.checkpoint(champion)))
@@ -214,7 +217,7 @@ impl<'a, G: Game> Run<'a, G> {
             )?;
         }
         if let Some(network) = schedule.next_network(game, &self.learner.model)? {
-            let (model, state) = act::grow(
+            let (model, state) = apply::grow(
                 game,
                 &self.learner.model,
                 &network,

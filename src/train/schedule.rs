@@ -19,6 +19,12 @@ const SHORTEST_WARM_UP: u64 = 300;
 /// by this before they lower the learning rate.
 const OTHER_RULES_DISCOUNT: u64 = 4;
 
+/// Whether an iteration's checkpoint is rated and kept. Four in each doubling are: 1 to 8, 10, 12,
+/// 14, 16, 20, 24 and so on, which are the numbers with at most three significant bits.
+pub fn is_landmark(iteration: u64) -> bool {
+    iteration == 0 || iteration.ilog2() - iteration.trailing_zeros() <= 2
+}
+
 /// A run's settings as a function of its progress. Nothing here depends on the clock.
 #[derive(Clone, Copy)]
 pub struct Schedule<'a> {

@@ -8,7 +8,7 @@ use nutcracker_engine::{ErrorKind, Model};
 use nutcracker_selfplay::replay::{Experience, ReplayBuffer, Searched};
 use nutcracker_testing::{RESIDUAL, SMALL_BOARD, noisy_model, setup};
 
-use super::state::State;
+use super::checkpoint::State;
 use super::*;
 use crate::learn::Learner;
 use crate::learn::step::tests::played_replay_buffer;

@@ -9,9 +9,8 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Layout, padded};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, Task, ensure};
-use nutcracker_selfplay::replay::{
-    Experience, GameReader, ReplayBuffer, Shard, Spool, files_of, rules_in,
-};
+use nutcracker_selfplay::replay::{Experience, ReplayBuffer, Shard};
+use nutcracker_selfplay::stored::{GameReader, Spool, files_of, rules_in};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files};

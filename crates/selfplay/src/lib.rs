@@ -3,9 +3,10 @@
 mod episode;
 mod pool;
 pub mod replay;
-#[cfg(test)]
-mod replay_tests;
 mod round;
+pub mod stored;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::Ordering;
 use std::task::Poll;

@@ -6,7 +6,8 @@ use nutcracker_arena::ladder::Results;
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::network::Layout;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Model, Result, limits};
-use nutcracker_selfplay::replay::{LearnedGames, Shard};
+use nutcracker_selfplay::replay::Shard;
+use nutcracker_selfplay::stored::LearnedGames;
 use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::{CHECKPOINTS, Pick, RunFolder, STATES};
 use nutcracker_store::{Config, files, models};
@@ -14,9 +15,9 @@ use serde_json::{Value, json};
 
 use super::records;
 use crate::export::{self, Format};
+use crate::train::checkpoint::State;
 use crate::train::metrics::Log;
 use crate::train::resume::Verdict;
-use crate::train::state::State;
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own == extension)

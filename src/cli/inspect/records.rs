@@ -6,7 +6,7 @@ use std::path::Path;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::{GameList, Games, Result, Task, limits};
-use nutcracker_selfplay::replay::CheckedRecord;
+use nutcracker_selfplay::stored::CheckedRecord;
 use nutcracker_store::records::RecordReader;
 use nutcracker_store::{files, text};
 use serde_json::{Value, json};

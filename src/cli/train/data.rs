@@ -6,7 +6,7 @@ use nutcracker_cli::output;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Progress;
 use nutcracker_engine::{Result, ensure};
-use nutcracker_selfplay::replay::{GameReader, LearnedGames, Role, StoredGames};
+use nutcracker_selfplay::stored::{GameReader, LearnedGames, Role, StoredGames};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::{Config, files, text};
 

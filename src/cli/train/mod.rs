@@ -9,7 +9,7 @@ use display::{Display, Ends, LastSaved};
 use nutcracker_cli::{options, output, signals};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
-use nutcracker_selfplay::replay::{files_of, rules_in};
+use nutcracker_selfplay::stored::{files_of, rules_in};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};

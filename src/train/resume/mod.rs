@@ -1,14 +1,15 @@
 //! Opening a run folder, in three steps: survey it, decide on a plan, and only then act. `inspect`
 //! takes the first two.
 
-pub mod act;
-mod origin;
+pub mod apply;
+mod dry_run;
 mod plan;
+mod resume_point;
 mod survey;
 #[cfg(all(test, unix, feature = "torch"))]
 mod tests;
-mod verdict;
 
+pub use dry_run::Verdict;
 use nutcracker_engine::game::{DynGame, Game};
 use nutcracker_engine::network::{Ancestor, Layout};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
@@ -18,7 +19,6 @@ use nutcracker_store::run_folder::{Pick, RunFolder};
 use nutcracker_store::{Config, files, models};
 pub use plan::Plan;
 pub use survey::Survey;
-pub use verdict::Verdict;
 
 use super::Schedule;
 use super::succession::has_replaced;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::Result;
 use nutcracker_store::lines;
 
-use super::origin::{self, Origin};
+use super::resume_point::{self, Origin};
 use super::survey::{Entry, ModelFacts, ShardFacts, Survey, sound};
 use crate::train::Metrics;
+use crate::train::checkpoint::State;
 use crate::train::metrics::Line;
-use crate::train::state::State;
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -38,7 +38,7 @@ impl Plan {
         if let Some(obstacle) = survey.obstacles.first() {
             return Err(obstacle.clone());
         }
-        let Some(origin) = origin::find(survey)? else {
+        let Some(origin) = resume_point::find(survey)? else {
             return Ok(None);
         };
         let mut planner = Planner::new(survey, &origin);
@@ -77,7 +77,7 @@ struct Planner<'a> {
 impl<'a> Planner<'a> {
     fn new(survey: &'a Survey, origin: &Origin) -> Planner<'a> {
         let iteration = origin.model.progress.iteration;
-        let highest = origin::highest_iteration(survey);
+        let highest = resume_point::highest_iteration(survey);
         let is_told_of = survey
             .states
             .iter()

@@ -11,8 +11,8 @@ use nutcracker_store::run_folder::{CHECKPOINTS, RunFolder, SERIES, SHARDS, STATE
 use nutcracker_store::{files, models};
 
 use crate::report::TRAINING_PAGE;
+use crate::train::checkpoint::State;
 use crate::train::metrics::Log;
-use crate::train::state::State;
 
 /// A file that is there, and could be read.
 pub struct Entry<T> {

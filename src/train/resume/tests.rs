@@ -16,7 +16,7 @@ use rand::seq::IndexedRandom;
 
 use super::{OpenRun, Verdict};
 use crate::report;
-use crate::train::state::State;
+use crate::train::checkpoint::State;
 use crate::train::workers::NoWorkers;
 use crate::train::{Metrics, Summary, Trainer};
 

@@ -61,12 +61,12 @@ impl Searched {
         }
     }
 
-    pub(super) fn normalise(&mut self) {
+    pub(crate) fn normalise(&mut self) {
         *self = Searched::normalised(self.value(), self.policy_target().collect());
     }
 
     /// For a hash that runs store.
-    pub(super) fn to_bytes(&self) -> Vec<u8> {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = [self.score.to_le_bytes(), self.draw.to_le_bytes()].concat();
         for (turn, weight) in &self.policy {
             bytes.extend(turn.to_le_bytes());

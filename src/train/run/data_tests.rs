@@ -5,18 +5,17 @@ use std::path::Path;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::search::Value;
 use nutcracker_engine::{Stop, random};
-use nutcracker_selfplay::replay::{
-    Experience, GameReader, LearnedGames, Role, Searched, Shard, StoredGames,
-};
+use nutcracker_selfplay::replay::{Experience, Searched, Shard};
+use nutcracker_selfplay::stored::{GameReader, LearnedGames, Role, StoredGames};
 use nutcracker_selfplay::{Round, ThreadPool, play_natively};
 use nutcracker_store::Config;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_testing::{SMALL_BOARD, noisy_model, setup};
 use rand::Rng;
 
-use super::Trainer;
-use super::data::Data;
-use super::resume::OpenRun;
+use crate::train::Trainer;
+use crate::train::data::Data;
+use crate::train::resume::OpenRun;
 
 fn played<G: Game>(game: &G, config: &Config, count: u64, seed: u64) -> Vec<Experience> {
     let model = &noisy_model(game, &config.network);

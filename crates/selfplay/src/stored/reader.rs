@@ -11,7 +11,7 @@ use nutcracker_store::records::RecordReader;
 use nutcracker_store::run_folder::{RunFolder, SHARDS};
 
 use super::import::{CheckedRecord, Imported, UNSEARCHED};
-use super::{Experience, Shard};
+use crate::replay::{Experience, Shard};
 
 /// Of the reasons for which a file's games are left out, so many are told apart.
 const MOST_REASONS: usize = 10;
@@ -216,7 +216,7 @@ fn of_shard<G: Game>(game: &G, mut experience: Experience) -> Result<Imported> {
     experience
         .searches
         .iter_mut()
-        .for_each(super::Searched::normalise);
+        .for_each(crate::replay::Searched::normalise);
     // Whoever reads it has made no simulation for it.
     Ok(Imported::Game(Experience {
         simulations: 0,

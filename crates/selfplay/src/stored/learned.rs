@@ -9,7 +9,7 @@ use nutcracker_store::{files, lines};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::Experience;
+use crate::replay::Experience;
 
 const VERSION: u32 = 1;
 const CONTENT_BITS: u32 = 16;

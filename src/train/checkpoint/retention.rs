@@ -4,7 +4,8 @@ use nutcracker_engine::Result;
 use nutcracker_store::files;
 use nutcracker_store::run_folder::{CHECKPOINTS, OLD_LOGS, RunFolder, SHARDS, STATES};
 
-use super::metrics::{Line, Log};
+use crate::train::metrics::{Line, Log};
+use crate::train::schedule::is_landmark;
 
 /// The newest iterations, from any of which the run can resume.
 pub const RESUMABLE: u64 = 3;
@@ -12,11 +13,6 @@ pub const RESUMABLE: u64 = 3;
 const MOST_LOG_BYTES: u64 = 64 << 20;
 /// Of a log that is too long, about one line in so many stays, and so many of the newest.
 const LOG_SAMPLE: u64 = 16;
-
-/// Four iterations in each doubling: 1 to 8, 10, 12, 14, 16, 20, 24 and so on.
-pub fn is_landmark(iteration: u64) -> bool {
-    iteration == 0 || iteration.ilog2() - iteration.trailing_zeros() <= 2
-}
 
 #[derive(Clone, Copy)]
 pub struct Retention {

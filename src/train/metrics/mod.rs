@@ -1,5 +1,7 @@
 //! `metrics.jsonl`: one line of figures for each iteration.
 
+pub mod words;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -10,7 +12,7 @@ use nutcracker_selfplay::replay::Experience;
 use nutcracker_store::{files, text};
 use serde::{Deserialize, Serialize};
 
-use super::rating_summary::RatingSummary;
+use super::rating::RatingSummary;
 
 /// What one worker sent during an iteration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

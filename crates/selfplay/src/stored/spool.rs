@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::{Error, Result};
 use nutcracker_store::sealed::Format;
 
-use super::Experience;
+use crate::replay::Experience;
 
 const FORMAT: Format = Format {
     tag: *b"NUTSPOOL",

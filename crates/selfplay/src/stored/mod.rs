@@ -1,5 +1,10 @@
 //! The games that a run is given in the place of self-play, each with the use that it is put to.
 
+mod import;
+mod learned;
+mod reader;
+mod spool;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -7,7 +12,12 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::{Result, ensure};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Experience, GameId, GameReader, LearnedGames, Spool};
+pub use import::CheckedRecord;
+pub use learned::{GameId, LearnedGames};
+pub use reader::{GameReader, files_of, rules_in};
+pub use spool::Spool;
+
+use crate::replay::Experience;
 
 /// One family of games in so many is held out.
 const HELD_OUT: u64 = 20;

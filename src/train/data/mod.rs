@@ -1,8 +1,11 @@
 //! Stored games in the place of self-play, and the loss on those that are held out.
 
+pub mod passes;
+
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Model, Result};
-use nutcracker_selfplay::replay::{Experience, GameId, Role, StoredGames};
+use nutcracker_selfplay::replay::Experience;
+use nutcracker_selfplay::stored::{GameId, Role, StoredGames};
 use nutcracker_store::Config;
 use serde::{Deserialize, Serialize};
 

@@ -11,8 +11,8 @@ use nutcracker_store::{Config, files};
 
 use super::{OpenRun, Plan};
 use crate::learn::{OptimiserState, expect_state_fits};
+use crate::train::checkpoint::State;
 use crate::train::rating::RATING_KEYS;
-use crate::train::state::State;
 use crate::train::{Metrics, Observer, Schedule};
 
 /// A run whose folder is in order.

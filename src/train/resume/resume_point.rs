@@ -3,8 +3,8 @@
 use nutcracker_engine::{Error, Result};
 
 use super::survey::{Entry, ModelFacts, Survey, sound};
-use crate::train::retention::RESUMABLE;
-use crate::train::state::State;
+use crate::train::checkpoint::RESUMABLE;
+use crate::train::checkpoint::State;
 
 /// A model, and the state that belongs to it if one is left.
 pub struct Origin<'a> {

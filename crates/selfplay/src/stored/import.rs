@@ -5,7 +5,7 @@ use nutcracker_engine::game::{Ending, Game, History, Outcome, list_turns, notati
 use nutcracker_engine::search::Value;
 use nutcracker_engine::{Result, ensure, text};
 
-use super::{Experience, Searched};
+use crate::replay::{Experience, Searched};
 
 /// How far rounding may have taken a value and its chance of a draw past their limits.
 const ROUNDING: f32 = 0.02;

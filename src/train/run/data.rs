@@ -7,9 +7,9 @@ use nutcracker_engine::{Model, Result, random};
 
 use super::{Iteration, Run, StoredPart};
 use crate::learn::Losses;
+use crate::train::data::passes::{Lesson, Window};
 use crate::train::data::{Data, Portion};
 use crate::train::metrics::Metrics;
-use crate::train::passes::{Lesson, Window};
 
 /// The average of the weights follows after every so many steps, which is about as often as in
 /// self-play.

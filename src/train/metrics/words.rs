@@ -4,7 +4,7 @@
 use nutcracker_arena::Estimate;
 
 use super::Metrics;
-use super::rating_summary::{Lead, RatingSummary, Trend, Verdict};
+use crate::train::rating::{Lead, RatingSummary, Trend, Verdict};
 
 const REMEDY: &str = "Undo the last change of its settings, or lower training.learning_rate. \
                       A new run with --init RUN@best goes on from its best model.";
@@ -182,8 +182,8 @@ impl Metrics {
 mod tests {
     use nutcracker_arena::Pairs;
 
-    use super::super::rating_summary::{Circumstances, Evidence, Yardstick};
     use super::*;
+    use crate::train::rating::summary::{Circumstances, Evidence, Yardstick};
 
     fn rated(yardsticks: &[Yardstick], pairs: Pairs) -> Metrics {
         let mut evidence = Evidence::default();

@@ -13,12 +13,12 @@ use nutcracker_store::sealed::Format;
 use nutcracker_store::{Config, files};
 use serde::{Deserialize, Serialize};
 
-use super::Metrics;
-use super::data::Bookmark;
-use super::passes::Passes;
-use super::rating::Ratings;
 use super::retention::Retention;
 use crate::learn::OptimiserState;
+use crate::train::Metrics;
+use crate::train::data::Bookmark;
+use crate::train::data::passes::Passes;
+use crate::train::rating::Ratings;
 
 const FORMAT: Format = Format {
     tag: *b"NUTSTATE",

@@ -8,7 +8,7 @@ use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 
 use super::{OpenRun, Plan, Survey};
-use crate::train::state::State;
+use crate::train::checkpoint::State;
 
 pub struct Verdict {
     /// `None` for a run that would begin anew. An error is the refusal that `train` would give.

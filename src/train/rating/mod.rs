@@ -1,5 +1,7 @@
 //! How a run rates its checkpoints, against each other, a fixed baseline and the shipped model.
 
+pub mod summary;
+
 use std::collections::BTreeMap;
 
 use nutcracker_arena::players::{Entrant, Kind};
@@ -13,8 +15,10 @@ use nutcracker_store::Config;
 use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
-use super::rating_summary::{Circumstances, Evidence, Lead, RatingSummary, Verdict, Yardstick};
-use super::retention;
+use summary::{Circumstances, Evidence, Yardstick};
+pub use summary::{Lead, RatingSummary, Trend, Verdict};
+
+use super::schedule;
 
 /// Beside the landmarks, every so many iterations are rated.
 const INTERVAL: u64 = 16;
@@ -237,7 +241,7 @@ impl Ratings {
             return Ok(());
         }
         let iteration = model.progress.iteration;
-        if retention::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL) {
+        if schedule::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL) {
             let game_cost = self
                 .game_cost
                 .unwrap_or(TYPICAL_TURNS * settings.simulations as f64);
@@ -357,7 +361,7 @@ impl Ratings {
             None => (iteration as f64 / old as f64).log2(),
         };
         let misses = (1..iteration)
-            .filter(|&old| retention::is_landmark(old))
+            .filter(|&old| schedule::is_landmark(old))
             .map(|old| (old, (doublings(old) - 1.0).abs()));
         misses
             .filter(|miss| miss.1 < 0.45)
