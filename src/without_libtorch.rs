@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, Result};
-use nutcracker_selfplay::{Backend, Batches};
+use nutcracker_selfplay::{Backend, BatchedSelfPlay};
 use nutcracker_store::{Config, config};
 
 pub const IS_PRESENT: bool = false;
@@ -30,7 +30,7 @@ pub fn describe_device(_: &Config) -> Result<String> {
 
 pub struct LibTorch;
 
-impl Batches for LibTorch {
+impl BatchedSelfPlay for LibTorch {
     fn backend<G: Game>(config: &Config) -> Result<Option<Backend<G>>> {
         match config.self_play.backend {
             config::Backend::Libtorch => needed("self_play.backend = \"libtorch\""),

@@ -11,7 +11,7 @@ use nutcracker_engine::network::Native;
 use nutcracker_engine::search::{AtOnce, Evaluator, RootSearch, Value, at_once};
 use nutcracker_engine::{Error, Model, Result, Stop, random};
 use nutcracker_selfplay::replay::{Experience, ReplayBuffer};
-use nutcracker_selfplay::{Backend, Batches, Round, ThreadPool};
+use nutcracker_selfplay::{Backend, BatchedSelfPlay, Round, ThreadPool};
 use nutcracker_store::Config;
 use serde::Serialize;
 

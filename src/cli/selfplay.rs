@@ -6,7 +6,7 @@ use nutcracker_cli::output::{self, Progress, say};
 use nutcracker_cli::{options, signals};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, ensure, limits};
-use nutcracker_selfplay::{Batches, Round, ThreadPool};
+use nutcracker_selfplay::{BatchedSelfPlay, Round, ThreadPool};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::{Config, text};

@@ -4,4 +4,4 @@ mod lease;
 mod remote_workers;
 mod stream;
 
-pub use remote_workers::Intake;
+pub use remote_workers::RemoteWorkers;

@@ -42,7 +42,7 @@ struct Receipt {
     iteration: u64,
 }
 
-pub struct Intake {
+pub struct RemoteWorkers {
     name: String,
     keys: Keys,
     link: Link,
@@ -59,13 +59,13 @@ pub struct Intake {
     dropped: BTreeMap<String, u64>,
 }
 
-impl Intake {
+impl RemoteWorkers {
     pub fn connect<G: Game>(
         url: &str,
         name: &str,
         trainer: &Trainer<G>,
         notify: Notify,
-    ) -> Result<Intake> {
+    ) -> Result<RemoteWorkers> {
         let place = format!(
             "{} {:?}",
             nutcracker_cluster::host_name(),
@@ -73,7 +73,7 @@ impl Intake {
         );
         let holder = format!("{:016x}", xxhash_rust::xxh3::xxh3_64(place.as_bytes()));
         let keys = Keys::of(name)?;
-        Ok(Intake {
+        Ok(RemoteWorkers {
             name: name.to_owned(),
             link: Link::new(url, notify)?,
             lease: Lease::take(url, name, &keys.lease, holder, &trainer.stop)?,
@@ -240,7 +240,7 @@ impl Intake {
     }
 }
 
-impl<G: Game> Workers<G> for Intake {
+impl<G: Game> Workers<G> for RemoteWorkers {
     fn resume(&mut self, ledger: &serde_json::Value) {
         self.ledger = Deserialize::deserialize(ledger).unwrap_or_default();
     }

@@ -6,7 +6,7 @@ use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Architecture;
 use nutcracker_engine::search::{BatchedEvaluator, Value};
-use nutcracker_selfplay::{Backend, Batches, Episode, Played, Round, Share};
+use nutcracker_selfplay::{Backend, BatchedSelfPlay, Episode, Played, Round, Share};
 use nutcracker_store::Config;
 
 use super::batch::InputBatch;
@@ -70,7 +70,7 @@ impl<G: Game> BatchedEvaluator<G> for Batcher<'_, G> {
 
 pub struct LibTorch;
 
-impl Batches for LibTorch {
+impl BatchedSelfPlay for LibTorch {
     fn backend<G: Game>(config: &Config) -> Result<Option<Backend<G>>> {
         if !config.plays_with_libtorch() {
             return Ok(None);

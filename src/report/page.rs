@@ -288,7 +288,7 @@ pub fn body(folder: &RunFolder, subject: &Subject, history: &[Metrics], axis: Ax
     format!(
         "{}<p>Rules: {}. {}, {} games and {} positions in {:.1} minutes. The best checkpoint is that of iteration {}.</p>\n\
          <main>{}{}{}</main>\n<details><summary>Configuration</summary><pre>{}</pre></details>",
-        paragraphs(&[last.standing_in_sentences().join(" ")]),
+        paragraphs(&[last.progress_sentences().join(" ")]),
         escape(&subject.label),
         text::count(last.iteration, "iteration"),
         last.games,

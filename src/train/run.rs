@@ -12,7 +12,7 @@ use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Model, Result, Stop, random};
 use nutcracker_selfplay::replay::{Experience, ReplayBuffer, Shard};
 use nutcracker_selfplay::stored::{GameId, LearnedGames};
-use nutcracker_selfplay::{Batches, Round, ThreadPool};
+use nutcracker_selfplay::{BatchedSelfPlay, Round, ThreadPool};
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files, lines, models};

@@ -21,7 +21,7 @@ const OTHER_RULES_DISCOUNT: u64 = 4;
 
 /// Whether an iteration's checkpoint is rated and kept. Four in each doubling are: 1 to 8, 10, 12,
 /// 14, 16, 20, 24 and so on, which are the numbers with at most three significant bits.
-pub fn is_landmark(iteration: u64) -> bool {
+pub fn is_milestone(iteration: u64) -> bool {
     iteration == 0 || iteration.ilog2() - iteration.trailing_zeros() <= 2
 }
 

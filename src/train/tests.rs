@@ -5,7 +5,7 @@ use nutcracker_engine::network::Native;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::search::{Evaluator, Value};
 use nutcracker_engine::{ErrorKind, Model};
-use nutcracker_selfplay::replay::{Experience, ReplayBuffer, Searched};
+use nutcracker_selfplay::replay::{Experience, ReplayBuffer, SearchResult};
 use nutcracker_testing::{RESIDUAL, SMALL_BOARD, noisy_model, setup};
 
 use super::checkpoint::State;
@@ -68,7 +68,7 @@ fn flat_replay_buffer<G: Game>(game: &G, config: &nutcracker_store::Config) -> R
     let mut replay_buffer = ReplayBuffer::new(game, config);
     for _ in 0..2 {
         let legal = history.legal_turns();
-        searches.push(Searched::new(
+        searches.push(SearchResult::new(
             Value::DRAW,
             legal.iter().map(|&turn| (game.encode_turn(turn), 0.05)),
         ));

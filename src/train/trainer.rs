@@ -158,7 +158,7 @@ impl<G: Game> Trainer<G> {
         };
         let train = || {
             libtorch::describe_device(config)?;
-            let resumed = open_run.act(game, config, self.init.as_ref(), observer)?;
+            let resumed = open_run.prepare(game, config, self.init.as_ref(), observer)?;
             let run = Run::new(&setup, resumed, workers, observer)?;
             let iterations = self.iterations.unwrap_or(u64::MAX);
             let model = match data {

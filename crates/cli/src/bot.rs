@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
 use nutcracker_engine::{Error, GameList, Games, Model, Result};
-use nutcracker_selfplay::NoBatches;
+use nutcracker_selfplay::NativeOnly;
 use nutcracker_store::models;
 
 use crate::commands::{analyze, play, review, serve, ugi, worker};
@@ -63,6 +63,6 @@ pub fn main(mut games: Games<impl GameList>) -> ExitCode {
         Command::Serve(args) => args.run(&games),
         Command::Analyze(args) => args.run(&games),
         Command::Review(args) => args.run(&games),
-        Command::Worker(args) => args.run::<NoBatches>(&games),
+        Command::Worker(args) => args.run::<NativeOnly>(&games),
     })
 }

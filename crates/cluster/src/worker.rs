@@ -7,7 +7,7 @@ use std::time::Duration;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Stop, Task, ensure};
 use nutcracker_selfplay::replay::Experience;
-use nutcracker_selfplay::{Batches, Round, ThreadPool};
+use nutcracker_selfplay::{BatchedSelfPlay, Round, ThreadPool};
 use nutcracker_store::Config;
 use redis::cmd;
 
@@ -75,7 +75,7 @@ impl Worker {
     }
 
     /// Works until it is stopped. `show` hears of the games sent, and of the run's iteration.
-    pub fn run<B: Batches>(
+    pub fn run<B: BatchedSelfPlay>(
         &mut self,
         games: &Games<impl GameList>,
         mut show: impl FnMut(u64, u64),
@@ -245,7 +245,7 @@ struct Shift<'a, B> {
     batches: PhantomData<B>,
 }
 
-impl<B: Batches> Task<Shift<'_, B>> for &mut Worker {
+impl<B: BatchedSelfPlay> Task<Shift<'_, B>> for &mut Worker {
     type Output = Option<Job>;
 
     /// Plays until there is a new job, which it returns, or until it is stopped.

@@ -9,14 +9,14 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::round::Round;
-use crate::replay::{Experience, Searched};
+use crate::replay::{Experience, SearchResult};
 
 pub struct Episode<G: Game> {
     search: RootSearch<G>,
     pub number: u64,
     history: History<G>,
     random: Random,
-    searches: Vec<Searched>,
+    searches: Vec<SearchResult>,
     /// Infinite in a game that is played out.
     resign_threshold: f32,
     has_resigned: bool,
@@ -93,7 +93,7 @@ impl<G: Game> Episode<G> {
     ) {
         self.simulations += simulations;
         let game = self.history.game();
-        let searched = Searched::new(
+        let searched = SearchResult::new(
             value,
             policy
                 .iter()

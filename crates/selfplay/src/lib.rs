@@ -28,7 +28,7 @@ const STRIDE: u32 = 16;
 pub type Backend<G> = fn(&Round<G>, Share) -> Result<Played>;
 
 /// A program's means to evaluate the leaves of many games at once.
-pub trait Batches {
+pub trait BatchedSelfPlay {
     /// `None` where the games are to be played natively.
     fn backend<G: Game>(config: &Config) -> Result<Option<Backend<G>>>;
 
@@ -39,9 +39,9 @@ pub trait Batches {
 }
 
 /// For a program without LibTorch.
-pub struct NoBatches;
+pub struct NativeOnly;
 
-impl Batches for NoBatches {
+impl BatchedSelfPlay for NativeOnly {
     fn backend<G: Game>(_: &Config) -> Result<Option<Backend<G>>> {
         Ok(None)
     }

@@ -5,7 +5,7 @@ use nutcracker_store::Config;
 use nutcracker_testing::{SMALL_BOARD, noisy_model, setup};
 
 use super::{Round, ThreadPool, play_natively};
-use crate::replay::{Experience, ReplayBuffer, Searched};
+use crate::replay::{Experience, ReplayBuffer, SearchResult};
 
 fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experience>) {
     let (game, config) = setup(&format!(
@@ -118,7 +118,7 @@ fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
     let experience = &mut games[0];
     for (index, searched) in experience.searches.iter_mut().enumerate() {
         let draw = if index == 0 { 0.0 } else { 1.0 };
-        *searched = Searched::new(
+        *searched = SearchResult::new(
             nutcracker_engine::search::Value { score: 0.0, draw },
             searched.clone().policy_target(),
         );

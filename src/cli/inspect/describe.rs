@@ -17,7 +17,7 @@ use super::records;
 use crate::export::{self, Format};
 use crate::train::checkpoint::State;
 use crate::train::metrics::Log;
-use crate::train::resume::Verdict;
+use crate::train::resume::DryRun;
 
 fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own == extension)
@@ -121,8 +121,8 @@ fn configuration(path: &Path, catalog: &Catalog) -> Result<Value> {
     Ok(json!({ "kind": "configuration", "rules": catalog.to_record(&config.rules) }))
 }
 
-pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
-    let own = verdict.state.clone().unwrap_or_default();
+pub fn run(folder: &RunFolder, dry_run: &DryRun, catalog: &Catalog) -> Value {
+    let own = dry_run.state.clone().unwrap_or_default();
     let mut fields = state("run", &own, catalog);
     if let (Some(fields), Value::Object(rating_summary)) =
         (fields.as_object_mut(), json!(own.totals().rating_summary))
@@ -131,9 +131,9 @@ pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
     }
     fields["rated_iteration"] = own.totals().rated_iteration.into();
     fields["checkpoints"] = json!(folder.iterations(CHECKPOINTS));
-    fields["files"] = verdict.files.into();
-    fields["problems"] = json!(verdict.problems);
-    fields["resume"] = match &verdict.plan {
+    fields["files"] = dry_run.files.into();
+    fields["problems"] = json!(dry_run.problems);
+    fields["resume"] = match &dry_run.plan {
         Err(refusal) => json!({ "refusal": refusal.to_string() }),
         Ok(None) => json!({ "iteration": null }),
         Ok(Some(plan)) => json!({
@@ -146,8 +146,8 @@ pub fn run(folder: &RunFolder, verdict: &Verdict, catalog: &Catalog) -> Value {
 }
 
 /// Puts words in the place of a run's figures.
-pub fn in_words(fields: &mut Value, verdict: &Verdict) {
-    let last = verdict
+pub fn in_words(fields: &mut Value, dry_run: &DryRun) {
+    let last = dry_run
         .state
         .as_ref()
         .map(State::totals)
@@ -157,13 +157,13 @@ pub fn in_words(fields: &mut Value, verdict: &Verdict) {
         .as_object_mut()
         .into_iter()
         .for_each(|fields| fields.retain(|key, _| json!(rating_summary).get(key).is_none()));
-    fields["progress"] = last.standing_in_sentences().join(" ").into();
-    fields["resume"] = resume_in_words(verdict).into();
+    fields["progress"] = last.progress_sentences().join(" ").into();
+    fields["resume"] = resume_in_words(dry_run).into();
 }
 
 /// The field `resume` of a run, as a sentence.
-fn resume_in_words(verdict: &Verdict) -> String {
-    match &verdict.plan {
+fn resume_in_words(dry_run: &DryRun) -> String {
+    match &dry_run.plan {
         Err(refusal) => format!("is refused: {refusal}"),
         Ok(None) => "begins the run".to_owned(),
         Ok(Some(plan)) => format!(

@@ -15,7 +15,7 @@ use nutcracker_store::run_folder::{RunFolder, SHARDS};
 use nutcracker_store::{files, models, text};
 use serde_json::Value;
 
-use crate::train::resume::Verdict;
+use crate::train::resume::DryRun;
 
 /// Describe and verify a model, a run or another of the program's files, and say what a resume
 /// would do.
@@ -44,17 +44,17 @@ impl Args {
             "--records needs a replay file or a run folder"
         );
         let fields = if folder.is_run() {
-            let verdict = Verdict::on(&folder, games);
+            let dry_run = DryRun::of(&folder, games);
             shards = folder
                 .iterations(SHARDS)
                 .into_iter()
                 .map(|iteration| folder.shard(iteration))
                 .collect();
-            let mut fields = describe::run(&folder, &verdict, games);
+            let mut fields = describe::run(&folder, &dry_run, games);
             if !self.json {
-                describe::in_words(&mut fields, &verdict);
+                describe::in_words(&mut fields, &dry_run);
             }
-            problems = verdict.problems;
+            problems = dry_run.problems;
             fields
         } else if files::reach(path)?.is_some() {
             let mut fields = describe::file(path, games, &mut |problem| problems.push(problem))?;

@@ -76,7 +76,7 @@ impl LastSaved {
                 baseline.name()
             ));
         }
-        metrics.standing_in_sentences().iter().for_each(say);
+        metrics.progress_sentences().iter().for_each(say);
         if let Some((policy, value)) = metrics
             .held_out_policy_loss
             .zip(metrics.held_out_value_loss)
@@ -202,7 +202,7 @@ impl Observer for Display {
             ..
         } = metrics;
         self.status = metrics
-            .standing_in_phrases()
+            .progress_phrases()
             .iter()
             .map(|phrase| format!(", {phrase}"))
             .collect();

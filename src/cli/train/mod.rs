@@ -16,7 +16,7 @@ use nutcracker_store::{Config, files};
 
 use super::config_flags::ConfigFlags;
 use super::init::Init;
-use crate::cluster::Intake;
+use crate::cluster::RemoteWorkers;
 use crate::report::Reporter;
 use crate::train::Trainer;
 use crate::train::resume::OpenRun;
@@ -224,7 +224,8 @@ impl Task<(Start, LastSaved)> for &Args {
         let mut observer = (display, Reporter::new(game, folder));
         match (&self.broker, study) {
             (Some(url), _) => {
-                let mut intake = Intake::connect(url, &self.name(folder), &trainer, notifier)?;
+                let mut intake =
+                    RemoteWorkers::connect(url, &self.name(folder), &trainer, notifier)?;
                 trainer
                     .run_with(open_run, &mut intake, &mut observer)
                     .map(drop)

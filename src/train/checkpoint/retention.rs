@@ -5,7 +5,7 @@ use nutcracker_store::files;
 use nutcracker_store::run_folder::{CHECKPOINTS, OLD_LOGS, RunFolder, SHARDS, STATES};
 
 use crate::train::metrics::{Line, Log};
-use crate::train::schedule::is_landmark;
+use crate::train::schedule::is_milestone;
 
 /// The newest iterations, from any of which the run can resume.
 pub const RESUMABLE: u64 = 3;
@@ -29,7 +29,7 @@ impl Retention {
     /// those with a role.
     pub fn keeps_checkpoint(&self, iteration: u64) -> bool {
         iteration == 0
-            || is_landmark(iteration) && iteration >= self.newest / 256
+            || is_milestone(iteration) && iteration >= self.newest / 256
             || iteration + RESUMABLE > self.newest
             || self.roles.contains(&Some(iteration))
     }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::retention::Retention;
 use crate::learn::OptimiserState;
 use crate::train::Metrics;
-use crate::train::data::Bookmark;
+use crate::train::data::DataCursor;
 use crate::train::data::passes::Passes;
 use crate::train::rating::Ratings;
 
@@ -39,7 +39,7 @@ pub struct State {
     pub pending_samples: f64,
     /// Since version 3: how far it has come in the stored games that it was last given, and in
     /// learning from them.
-    pub bookmark: Option<Bookmark>,
+    pub bookmark: Option<DataCursor>,
     pub passes: Passes,
     /// The iteration and the positions of each shard that the replay buffer reaches into.
     pub shards: Vec<(u64, u64)>,

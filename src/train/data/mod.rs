@@ -13,7 +13,7 @@ use crate::learn::{HeldOut, Losses};
 
 /// Where a run stands in its data.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bookmark {
+pub struct DataCursor {
     /// The hash of all the games.
     pub data: u64,
     /// The number of the first game that the next iteration looks at.
@@ -21,13 +21,13 @@ pub struct Bookmark {
 }
 
 /// An iteration's games.
-pub struct Portion {
+pub struct Chunk {
     pub games: Vec<Experience>,
     /// Those that the run has not learned from before.
     pub new_games: Vec<GameId>,
     /// Whether the data begins again after them.
     pub has_last_game: bool,
-    pub bookmark: Bookmark,
+    pub bookmark: DataCursor,
 }
 
 /// Gives the games that are new to the run, and then goes round all that are not held out.
@@ -46,7 +46,7 @@ impl<G: Game> Data<G> {
         game: &G,
         config: &Config,
         mut games: StoredGames,
-        bookmark: Option<Bookmark>,
+        bookmark: Option<DataCursor>,
     ) -> Result<Data<G>> {
         let held_out = HeldOut::new(game, config, &std::mem::take(&mut games.tested))?;
         let next = bookmark
@@ -85,7 +85,7 @@ impl<G: Game> Data<G> {
     }
 
     /// So many games, or fewer where the data ends.
-    pub fn take(&mut self, most: u64) -> Result<Portion> {
+    pub fn take(&mut self, most: u64) -> Result<Chunk> {
         if self.left == 0 {
             self.go_on_from(Role::Known, 0);
         }
@@ -103,11 +103,11 @@ impl<G: Game> Data<G> {
             }
             self.next += 1;
         }
-        let bookmark = Bookmark {
+        let bookmark = DataCursor {
             data: self.games.hash,
             next: if self.left == 0 { 0 } else { self.next },
         };
-        Ok(Portion {
+        Ok(Chunk {
             games,
             new_games,
             has_last_game: self.left == 0,

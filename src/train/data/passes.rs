@@ -29,14 +29,14 @@ pub struct Window {
 
 /// Positions that are learned from in a random order.
 #[derive(Default)]
-pub struct Lesson {
+pub struct Shuffle {
     /// Indices into the buffer, each range with the share of it that is taken.
     stretches: Vec<(Range<u64>, f64)>,
 }
 
 impl Passes {
     /// Moves each pass on, and gives what they went over, in the order in which to learn it.
-    pub fn advance(&mut self, reuse: f64, window: &Window) -> Vec<Lesson> {
+    pub fn advance(&mut self, reuse: f64, window: &Window) -> Vec<Shuffle> {
         let passes = reuse.ceil() as u64;
         self.lags.resize(passes as usize, 0);
         let mut stretches = Vec::new();
@@ -54,17 +54,17 @@ impl Passes {
         if window.has_last_game {
             stretches
                 .into_iter()
-                .map(|stretch| Lesson {
+                .map(|stretch| Shuffle {
                     stretches: vec![stretch],
                 })
                 .collect()
         } else {
-            vec![Lesson { stretches }]
+            vec![Shuffle { stretches }]
         }
     }
 }
 
-impl Lesson {
+impl Shuffle {
     /// A pass takes a position as often as its `importance` says.
     pub fn shuffled(self, importance: impl Fn(usize) -> f32, random: &mut Random) -> Vec<u32> {
         let mut positions = Vec::new();

@@ -130,7 +130,7 @@ impl Metrics {
     }
 
     /// For a progress line, whose iteration is a later one. None for a model that is not rated.
-    pub fn standing_in_phrases(&self) -> Vec<String> {
+    pub fn progress_phrases(&self) -> Vec<String> {
         let Some(rated) = self.rated_iteration else {
             return Vec::new();
         };
@@ -153,7 +153,7 @@ impl Metrics {
         phrases
     }
 
-    pub fn standing_in_sentences(&self) -> Vec<String> {
+    pub fn progress_sentences(&self) -> Vec<String> {
         if self.rated_iteration.is_none() {
             return vec![
                 "The latest model is not rated, so it is not known whether the run still gains."
@@ -183,15 +183,15 @@ mod tests {
     use nutcracker_arena::Pairs;
 
     use super::*;
-    use crate::train::rating::summary::{Circumstances, Evidence, Yardstick};
+    use crate::train::rating::summary::{RecentMatches, Reference, VerdictInputs};
 
-    fn rated(yardsticks: &[Yardstick], pairs: Pairs) -> Metrics {
-        let mut evidence = Evidence::default();
-        yardsticks
+    fn rated(references: &[Reference], pairs: Pairs) -> Metrics {
+        let mut evidence = RecentMatches::default();
+        references
             .iter()
-            .for_each(|&yardstick| evidence.add(100, yardstick, pairs));
+            .for_each(|&reference| evidence.add(100, reference, pairs));
         let Estimate { elo, low, high } = pairs.elo();
-        let rating_summary = evidence.rating_summary(Circumstances::default());
+        let rating_summary = evidence.rating_summary(VerdictInputs::default());
         Metrics {
             iteration: 2,
             rated_iteration: Some(2),
@@ -207,9 +207,9 @@ mod tests {
     fn no_result_of_a_few_games_is_told_with_an_endless_figure() {
         for code in 1..5u64.pow(5) {
             let pairs = Pairs([0, 1, 2, 3, 4].map(|digit| code / 5u64.pow(digit) % 5 * 2));
-            let metrics = rated(&[Yardstick::HalfAge, Yardstick::Parent], pairs);
-            let words = metrics.standing_in_sentences().join(" ")
-                + &metrics.standing_in_phrases().join(" ");
+            let metrics = rated(&[Reference::HalfAge, Reference::Parent], pairs);
+            let words =
+                metrics.progress_sentences().join(" ") + &metrics.progress_phrases().join(" ");
             assert!(
                 !words.contains("inf") && !words.contains("unbounded"),
                 "{words}"
@@ -226,14 +226,14 @@ mod tests {
     #[test]
     fn a_match_is_told_of_once_and_with_the_iteration_that_played_it() {
         let metrics = rated(
-            &[Yardstick::Parent, Yardstick::Shipped(1)],
+            &[Reference::Parent, Reference::Shipped(1)],
             Pairs([1, 5, 20, 20, 10]),
         );
         let sentences = Metrics {
             iteration: 3,
             ..metrics
         }
-        .standing_in_sentences();
+        .progress_sentences();
         assert_eq!(sentences.len(), 2);
         assert!(
             sentences[1].starts_with("At iteration 2 it was stronger than its parent, the shipped"),

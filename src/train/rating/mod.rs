@@ -15,8 +15,8 @@ use nutcracker_store::Config;
 use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
-use summary::{Circumstances, Evidence, Yardstick};
 pub use summary::{Lead, RatingSummary, Trend, Verdict};
+use summary::{RecentMatches, Reference, VerdictInputs};
 
 use super::schedule;
 
@@ -64,21 +64,21 @@ struct Contest<'a> {
     opponent: Opponent,
     entrant: Entrant,
     /// What the opponent stands for.
-    yardsticks: Vec<Yardstick>,
+    references: Vec<Reference>,
     /// Whether a rating without this match would leave the verdict or `best` without ground.
     is_needed: bool,
 }
 
 impl Contest<'_> {
     fn weight(&self) -> u64 {
-        let weight = |&yardstick| {
-            if yardstick == Yardstick::HalfAge {
+        let weight = |&reference| {
+            if reference == Reference::HalfAge {
                 HALF_AGE_WEIGHT
             } else {
                 YARDSTICK_WEIGHT
             }
         };
-        self.yardsticks
+        self.references
             .iter()
             .map(weight)
             .max()
@@ -103,7 +103,7 @@ pub struct Ratings {
     verdict: Verdict,
     /// The run's games at each checkpoint. An older run lacks them.
     games: BTreeMap<u64, u64>,
-    evidence: Evidence,
+    evidence: RecentMatches,
     /// Whether the run has played fewer games than its ancestors count for.
     is_mostly_inherited: bool,
 }
@@ -209,7 +209,7 @@ impl Ratings {
         }
         let games_at = |iteration: Option<u64>| self.games.get(&iteration?).copied();
         let ages = games_at(Some(self.best)).zip(games_at(self.newest()));
-        self.evidence.rating_summary(Circumstances {
+        self.evidence.rating_summary(VerdictInputs {
             last_verdict: self.verdict,
             is_mostly_inherited: self.is_mostly_inherited,
             behind_best: self.newest_behind(self.best),
@@ -228,7 +228,7 @@ impl Ratings {
     pub fn reset(&mut self) {
         self.pairings = Vec::new();
         self.game_cost = None;
-        self.evidence = Evidence::default();
+        self.evidence = RecentMatches::default();
         self.verdict = Verdict::Unknown;
     }
 
@@ -241,7 +241,7 @@ impl Ratings {
             return Ok(());
         }
         let iteration = model.progress.iteration;
-        if schedule::is_landmark(iteration) || iteration.is_multiple_of(INTERVAL) {
+        if schedule::is_milestone(iteration) || iteration.is_multiple_of(INTERVAL) {
             let game_cost = self
                 .game_cost
                 .unwrap_or(TYPICAL_TURNS * settings.simulations as f64);
@@ -284,7 +284,7 @@ impl Ratings {
 
     fn outdate(&mut self, model: &Model) {
         self.is_outdated = true;
-        self.evidence = Evidence::default();
+        self.evidence = RecentMatches::default();
         self.verdict = Verdict::Unknown;
         self.displace_best(model);
     }
@@ -324,7 +324,7 @@ impl Ratings {
             model,
             opponent: Opponent::Baseline,
             entrant: context.baseline(),
-            yardsticks: Vec::new(),
+            references: Vec::new(),
             is_needed: false,
         };
         let mut contests: Vec<Contest> =
@@ -361,7 +361,7 @@ impl Ratings {
             None => (iteration as f64 / old as f64).log2(),
         };
         let misses = (1..iteration)
-            .filter(|&old| schedule::is_landmark(old))
+            .filter(|&old| schedule::is_milestone(old))
             .map(|old| (old, (doublings(old) - 1.0).abs()));
         misses
             .filter(|miss| miss.1 < 0.45)
@@ -380,17 +380,17 @@ impl Ratings {
         let shipped = context.config.catalog.builtin(&model.rules).ok();
         let as_shipped = shipped
             .as_ref()
-            .map(|shipped| Yardstick::Shipped(shipped.fingerprint()));
+            .map(|shipped| Reference::Shipped(shipped.fingerprint()));
         // Each with what it stands for, and whether it is needed.
         let wanted = [
             (
                 has_parent(model).then_some(0).and_then(checkpoint),
-                Some(Yardstick::Parent),
+                Some(Reference::Parent),
                 true,
             ),
             (
                 half_age.and_then(checkpoint),
-                Some(Yardstick::HalfAge),
+                Some(Reference::HalfAge),
                 true,
             ),
             (
@@ -406,16 +406,16 @@ impl Ratings {
         ];
         // One model may stand for several, as when the parent is the shipped one.
         let mut contests: Vec<(u64, Contest)> = Vec::new();
-        for (rival, yardstick, is_needed) in wanted {
+        for (rival, reference, is_needed) in wanted {
             let Some((opponent, rival)) = rival else {
                 continue;
             };
             let hash = rival.fingerprint();
             if let Some((_, contest)) = contests.iter_mut().find(|known| known.0 == hash) {
-                contest.yardsticks.extend(yardstick);
+                contest.references.extend(reference);
                 contest.is_needed |= is_needed;
             } else {
-                let yardsticks = Vec::from_iter(yardstick);
+                let references = Vec::from_iter(reference);
                 let entrant = context.entrant(&rival);
                 contests.push((
                     hash,
@@ -423,7 +423,7 @@ impl Ratings {
                         model,
                         opponent,
                         entrant,
-                        yardsticks,
+                        references,
                         is_needed,
                     },
                 ));
@@ -469,9 +469,9 @@ impl Ratings {
             games += tally.games();
             let pairs = tally.pairs;
             contest
-                .yardsticks
+                .references
                 .iter()
-                .for_each(|&yardstick| self.evidence.add(age, yardstick, pairs));
+                .for_each(|&reference| self.evidence.add(age, reference, pairs));
             match contest.opponent {
                 Opponent::Baseline => self.pairings.push(Pairing {
                     iteration,
@@ -542,7 +542,7 @@ mod tests {
             let mut ratings = Ratings::default();
             ratings
                 .evidence
-                .add(games, Yardstick::HalfAge, Pairs([60, 220, 440, 220, 60]));
+                .add(games, Reference::HalfAge, Pairs([60, 220, 440, 220, 60]));
             ratings.enter(&model);
             ratings.rating_summary().progress.verdict
         };

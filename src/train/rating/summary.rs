@@ -13,7 +13,7 @@ const POOLED_PARTS: u64 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Yardstick {
+pub enum Reference {
     /// The run itself, at half of its games.
     HalfAge,
     Parent,
@@ -84,7 +84,7 @@ pub struct RatingSummary {
 
 /// What a verdict needs beside the matches against the yardsticks.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Circumstances {
+pub struct VerdictInputs {
     pub last_verdict: Verdict,
     /// While most of a model's games are its ancestors', a doubling of its own is too small a step
     /// to show that it levels off.
@@ -98,30 +98,30 @@ pub struct Circumstances {
 
 /// The recent matches against the yardsticks, each with the run's games at its time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Evidence(Vec<(u64, Yardstick, Pairs)>);
+pub struct RecentMatches(Vec<(u64, Reference, Pairs)>);
 
-impl Evidence {
+impl RecentMatches {
     /// Forgets the matches that are too old for a run of so many games.
     pub fn age(&mut self, games: u64) {
         self.0
             .retain(|&(then, ..)| then >= games - games / POOLED_PARTS);
     }
 
-    pub fn add(&mut self, games: u64, yardstick: Yardstick, pairs: Pairs) {
+    pub fn add(&mut self, games: u64, reference: Reference, pairs: Pairs) {
         self.age(games);
-        let is_replaced = |old| matches!((old, yardstick), (Yardstick::Shipped(old), Yardstick::Shipped(new)) if old != new);
+        let is_replaced = |old| matches!((old, reference), (Reference::Shipped(old), Reference::Shipped(new)) if old != new);
         self.0.retain(|&(_, old, _)| !is_replaced(old));
         // After a sudden change, the earlier matches tell of another model.
         if self
-            .lead(|old| *old == yardstick)
+            .lead(|old| *old == reference)
             .is_some_and(|earlier| earlier.is_apart_from(pairs.elo().into()))
         {
             self.0.retain(|&(then, ..)| then == games);
         }
-        self.0.push((games, yardstick, pairs));
+        self.0.push((games, reference, pairs));
     }
 
-    fn lead(&self, is_meant: impl Fn(&Yardstick) -> bool) -> Option<Lead> {
+    fn lead(&self, is_meant: impl Fn(&Reference) -> bool) -> Option<Lead> {
         let matches = self
             .0
             .iter()
@@ -133,29 +133,29 @@ impl Evidence {
         Some(pairs.elo().into())
     }
 
-    pub fn rating_summary(&self, circumstances: Circumstances) -> RatingSummary {
+    pub fn rating_summary(&self, inputs: VerdictInputs) -> RatingSummary {
         let gain = self
-            .lead(|yardstick| *yardstick == Yardstick::HalfAge)
+            .lead(|reference| *reference == Reference::HalfAge)
             .unwrap_or_default();
         RatingSummary {
             progress: Trend {
-                verdict: verdict(gain, circumstances),
+                verdict: verdict(gain, inputs),
                 gain,
             },
-            against_parent: self.lead(|yardstick| *yardstick == Yardstick::Parent),
-            against_shipped: self.lead(|yardstick| matches!(yardstick, Yardstick::Shipped(_))),
-            behind_best: circumstances.behind_best,
+            against_parent: self.lead(|reference| *reference == Reference::Parent),
+            against_shipped: self.lead(|reference| matches!(reference, Reference::Shipped(_))),
+            behind_best: inputs.behind_best,
         }
     }
 }
 
-fn verdict(gain: Lead, circumstances: Circumstances) -> Verdict {
-    let Circumstances {
+fn verdict(gain: Lead, inputs: VerdictInputs) -> Verdict {
+    let VerdictInputs {
         last_verdict,
         is_mostly_inherited,
         behind_best,
         is_best_recent,
-    } = circumstances;
+    } = inputs;
     let is_recovering = gain.is_above(0.0) && !is_best_recent;
     let has_fallen = behind_best.is_some_and(|lead| lead.is_below(-SURE_FALL)) && !is_recovering;
     if has_fallen || gain.is_below(0.0) {
@@ -247,7 +247,7 @@ mod tests {
         let results = WeightedIndex::new(chances).unwrap();
         let mut counts = [0; 4];
         for _ in 0..1000 {
-            let mut evidence = Evidence::default();
+            let mut evidence = RecentMatches::default();
             for games in (80..=100).step_by(4) {
                 let mut played = Pairs::default();
                 results
@@ -255,10 +255,10 @@ mod tests {
                     .sample_iter(&mut random)
                     .take(pairs)
                     .for_each(|result| played.0[result] += 1);
-                evidence.add(games, Yardstick::HalfAge, played);
+                evidence.add(games, Reference::HalfAge, played);
             }
             counts[evidence
-                .rating_summary(Circumstances::default())
+                .rating_summary(VerdictInputs::default())
                 .progress
                 .verdict as usize] += 1;
         }
@@ -290,33 +290,33 @@ mod tests {
 
     #[test]
     fn a_collapse_is_not_hidden_by_the_gains_before_it() {
-        let mut evidence = Evidence::default();
-        evidence.add(90, Yardstick::HalfAge, Pairs([10, 30, 100, 160, 100]));
+        let mut evidence = RecentMatches::default();
+        evidence.add(90, Reference::HalfAge, Pairs([10, 30, 100, 160, 100]));
         let behind_best = Some(Estimate::around(-200.0, 50.0).into());
-        let verdict = |evidence: &Evidence, behind_best, is_best_recent| {
+        let verdict = |evidence: &RecentMatches, behind_best, is_best_recent| {
             evidence
-                .rating_summary(Circumstances {
+                .rating_summary(VerdictInputs {
                     behind_best,
                     is_best_recent,
-                    ..Circumstances::default()
+                    ..VerdictInputs::default()
                 })
                 .progress
                 .verdict
         };
         assert_eq!(verdict(&evidence, behind_best, true), Verdict::Declining);
         assert_eq!(verdict(&evidence, behind_best, false), Verdict::Improving);
-        evidence.add(100, Yardstick::HalfAge, Pairs([30, 8, 2, 0, 0]));
+        evidence.add(100, Reference::HalfAge, Pairs([30, 8, 2, 0, 0]));
         assert_eq!(verdict(&evidence, None, false), Verdict::Declining);
     }
 
     #[test]
     fn a_short_match_overturns_a_verdict_only_if_it_points_another_way() {
         let after_improving = |pairs: [u64; 5]| {
-            let circumstances = Circumstances {
+            let inputs = VerdictInputs {
                 last_verdict: Verdict::Improving,
-                ..Circumstances::default()
+                ..VerdictInputs::default()
             };
-            verdict(Pairs(pairs).elo().into(), circumstances)
+            verdict(Pairs(pairs).elo().into(), inputs)
         };
         assert_eq!(
             [[0, 0, 1, 2, 1], [0, 0, 0, 0, 2]].map(after_improving),
@@ -340,13 +340,13 @@ mod tests {
     #[test]
     fn a_run_that_has_added_little_to_its_parent_may_improve_but_does_not_level_off() {
         let verdicts = |pairs: [u64; 5]| {
-            let mut evidence = Evidence::default();
-            evidence.add(100, Yardstick::HalfAge, Pairs(pairs));
+            let mut evidence = RecentMatches::default();
+            evidence.add(100, Reference::HalfAge, Pairs(pairs));
             [false, true].map(|is_mostly_inherited| {
                 evidence
-                    .rating_summary(Circumstances {
+                    .rating_summary(VerdictInputs {
                         is_mostly_inherited,
-                        ..Circumstances::default()
+                        ..VerdictInputs::default()
                     })
                     .progress
                     .verdict
@@ -361,17 +361,17 @@ mod tests {
 
     #[test]
     fn old_matches_and_those_against_another_shipped_model_are_forgotten() {
-        let mut evidence = Evidence::default();
-        evidence.add(70, Yardstick::Parent, Pairs([9, 0, 0, 0, 0]));
-        evidence.add(90, Yardstick::Shipped(1), Pairs([9, 0, 0, 0, 0]));
-        for yardstick in [Yardstick::Parent, Yardstick::Shipped(2)] {
-            evidence.add(100, yardstick, Pairs([0, 0, 9, 0, 0]));
+        let mut evidence = RecentMatches::default();
+        evidence.add(70, Reference::Parent, Pairs([9, 0, 0, 0, 0]));
+        evidence.add(90, Reference::Shipped(1), Pairs([9, 0, 0, 0, 0]));
+        for reference in [Reference::Parent, Reference::Shipped(2)] {
+            evidence.add(100, reference, Pairs([0, 0, 9, 0, 0]));
         }
         let RatingSummary {
             against_parent,
             against_shipped,
             ..
-        } = evidence.rating_summary(Circumstances::default());
+        } = evidence.rating_summary(VerdictInputs::default());
         assert_eq!(
             [against_parent, against_shipped].map(|lead| lead.unwrap().elo),
             [Some(0.0); 2]

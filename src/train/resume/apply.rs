@@ -26,7 +26,7 @@ pub struct Resumed {
 
 impl OpenRun {
     /// Begins the run or resumes it. Whatever can be refused is refused before the first write.
-    pub fn act<G: Game>(
+    pub fn prepare<G: Game>(
         self,
         game: &G,
         config: &Config,
@@ -40,7 +40,7 @@ impl OpenRun {
             create(&folder, game, config, init)?;
             // Another trainer may have made the same folder, so it is looked at again under the
             // lock.
-            return OpenRun::for_training(&folder)?.act(game, config, init, observer);
+            return OpenRun::for_training(&folder)?.prepare(game, config, init, observer);
         };
         let (plan, model) = match plan {
             Some((plan, model)) => {
@@ -94,7 +94,7 @@ fn create<G: Game>(
     let place = files::resolve(&folder.0);
     let unfinished =
         files::unfinished_folder(&place).map_err(|cause| Error::writing(&folder.0, cause))?;
-    OpenRun::for_training(&RunFolder(unfinished.path().to_owned()))?.act(
+    OpenRun::for_training(&RunFolder(unfinished.path().to_owned()))?.prepare(
         game,
         config,
         init,

@@ -10,7 +10,7 @@ use nutcracker_store::run_folder::RunFolder;
 use super::{OpenRun, Plan, Survey};
 use crate::train::checkpoint::State;
 
-pub struct Verdict {
+pub struct DryRun {
     /// `None` for a run that would begin anew. An error is the refusal that `train` would give.
     pub plan: Result<Option<Plan>>,
     /// The state to go on from, or else the newest that could be read.
@@ -19,8 +19,8 @@ pub struct Verdict {
     pub problems: Vec<String>,
 }
 
-impl Verdict {
-    pub fn on(folder: &RunFolder, games: &Games<impl GameList>) -> Verdict {
+impl DryRun {
+    pub fn of(folder: &RunFolder, games: &Games<impl GameList>) -> DryRun {
         let was_free = Lock::expect_free(&folder.lock_terms());
         let survey = Survey::of(folder);
         // The files of a live run change while they are read, so they are judged only one by one.
@@ -45,7 +45,7 @@ impl Verdict {
                 .rev()
                 .find_map(|entry| entry.content.clone().ok())
         });
-        Verdict {
+        DryRun {
             plan,
             state,
             files: survey.files(),

@@ -9,7 +9,7 @@ mod survey;
 #[cfg(all(test, unix, feature = "torch"))]
 mod tests;
 
-pub use dry_run::Verdict;
+pub use dry_run::DryRun;
 use nutcracker_engine::game::{DynGame, Game};
 use nutcracker_engine::network::{Ancestor, Layout};
 use nutcracker_engine::{Catalog, Error, Model, Result, ensure};

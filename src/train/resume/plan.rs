@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::Result;
 use nutcracker_store::lines;
 
-use super::resume_point::{self, Origin};
+use super::resume_point::{self, ResumePoint};
 use super::survey::{Entry, ModelFacts, ShardFacts, Survey, sound};
 use crate::train::Metrics;
 use crate::train::checkpoint::State;
@@ -38,10 +38,10 @@ impl Plan {
         if let Some(obstacle) = survey.obstacles.first() {
             return Err(obstacle.clone());
         }
-        let Some(origin) = resume_point::find(survey)? else {
+        let Some(point) = resume_point::find(survey)? else {
             return Ok(None);
         };
-        let mut planner = Planner::new(survey, &origin);
+        let mut planner = Planner::new(survey, &point);
         planner.place_states();
         let models = planner.place_checkpoints();
         planner.fill_roles(&models);
@@ -75,8 +75,8 @@ struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    fn new(survey: &'a Survey, origin: &Origin) -> Planner<'a> {
-        let iteration = origin.model.progress.iteration;
+    fn new(survey: &'a Survey, point: &ResumePoint) -> Planner<'a> {
+        let iteration = point.model.progress.iteration;
         let highest = resume_point::highest_iteration(survey);
         let is_told_of = survey
             .states
@@ -92,20 +92,20 @@ impl<'a> Planner<'a> {
                 .any(|line| line.metrics.iteration > iteration);
         let uncommitted = (highest == iteration + 1 && !is_told_of).then_some(highest);
         let mut plan = Plan {
-            state: origin.state.map_or_else(
-                || state_around(origin.model, survey),
+            state: point.state.map_or_else(
+                || state_around(point.model, survey),
                 |(_, state)| state.clone(),
             ),
-            optimiser: origin.state.map(|(entry, _)| entry.path.clone()),
-            rewrites_state: origin
+            optimiser: point.state.map(|(entry, _)| entry.path.clone()),
+            rewrites_state: point
                 .state
                 .is_none_or(|(entry, _)| entry.named != Some(iteration)),
             ..Plan::default()
         };
         plan.state
             .weights_hashes
-            .insert(iteration, origin.model.weights_hash);
-        if origin.state.is_none() && iteration > 0 {
+            .insert(iteration, point.model.weights_hash);
+        if point.state.is_none() && iteration > 0 {
             plan.warnings.push(format!(
                 "no training state fits; the run goes on from checkpoint {iteration} with a new optimiser and new ratings"
             ));

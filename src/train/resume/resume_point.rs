@@ -7,7 +7,7 @@ use crate::train::checkpoint::RESUMABLE;
 use crate::train::checkpoint::State;
 
 /// A model, and the state that belongs to it if one is left.
-pub struct Origin<'a> {
+pub struct ResumePoint<'a> {
     pub model: &'a ModelFacts,
     pub state: Option<(&'a Entry<State>, &'a State)>,
 }
@@ -27,8 +27,8 @@ impl State {
 }
 
 /// `None` where no run has begun. Fails where one has, and nothing of what it learned is left.
-pub fn find(survey: &Survey) -> Result<Option<Origin<'_>>> {
-    let alone = newest_model(survey).map(|model| Origin { model, state: None });
+pub fn find(survey: &Survey) -> Result<Option<ResumePoint<'_>>> {
+    let alone = newest_model(survey).map(|model| ResumePoint { model, state: None });
     let trained = highest_iteration(survey);
     match (newest_pair(survey), alone) {
         // Playing again what a state of long ago led to would cost more than a new optimiser does.
@@ -66,7 +66,7 @@ pub fn highest_iteration(survey: &Survey) -> u64 {
 }
 
 /// Files count by what they hold, whatever their names.
-fn newest_pair(survey: &Survey) -> Option<Origin<'_>> {
+fn newest_pair(survey: &Survey) -> Option<ResumePoint<'_>> {
     let models = || sound(&survey.models).map(|(_, model)| model);
     // A pair from another run agrees with itself, but with few of the models around it.
     let is_outvoted = |state: &State| {
@@ -88,7 +88,7 @@ fn newest_pair(survey: &Survey) -> Option<Origin<'_>> {
         );
         Some((
             merit,
-            Origin {
+            ResumePoint {
                 model,
                 state: Some((entry, state)),
             },
@@ -96,7 +96,7 @@ fn newest_pair(survey: &Survey) -> Option<Origin<'_>> {
     });
     pairs
         .max_by_key(|(merit, _)| *merit)
-        .map(|(_, origin)| origin)
+        .map(|(_, point)| point)
 }
 
 fn newest_model(survey: &Survey) -> Option<&ModelFacts> {

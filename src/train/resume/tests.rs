@@ -14,7 +14,7 @@ use nutcracker_testing::setup;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::{OpenRun, Verdict};
+use super::{DryRun, OpenRun};
 use crate::report;
 use crate::train::checkpoint::State;
 use crate::train::workers::NoWorkers;
@@ -181,9 +181,9 @@ fn treasures(files: &Snapshot) -> (BTreeSet<(u64, u64)>, BTreeSet<&[u8]>) {
 fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
     let folder = RunFolder(root.to_owned());
     let before = snapshot(root);
-    let verdict = Verdict::on(&folder, &nutcracker_testing::games());
+    let dry_run = DryRun::of(&folder, &nutcracker_testing::games());
     assert!(snapshot(root) == before, "inspect wrote: {story}");
-    let plan = match verdict.plan {
+    let plan = match dry_run.plan {
         Ok(plan) => plan.unwrap_or_else(|| panic!("it would begin anew: {story}")),
         Err(foreseen) => {
             assert_eq!(
@@ -192,7 +192,7 @@ fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
                 "{story}"
             );
             assert!(
-                snapshot(root) == before && !verdict.problems.is_empty(),
+                snapshot(root) == before && !dry_run.problems.is_empty(),
                 "a refusal wrote: {story}"
             );
             return None;
@@ -225,7 +225,7 @@ fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
         "{story}"
     );
     assert_eq!(
-        Verdict::on(&folder, &nutcracker_testing::games())
+        DryRun::of(&folder, &nutcracker_testing::games())
             .plan
             .unwrap()
             .unwrap()
@@ -250,7 +250,7 @@ fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
         "training lost something: {story}"
     );
     assert_eq!(
-        Verdict::on(&folder, &nutcracker_testing::games()).problems,
+        DryRun::of(&folder, &nutcracker_testing::games()).problems,
         Vec::<String>::new(),
         "{story}"
     );
@@ -496,7 +496,7 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
     for (number, (files, expected, is_exact, warns)) in cases.into_iter().enumerate() {
         let folder = lay_out(&files);
         let story = format!("case {number}");
-        let problems = Verdict::on(
+        let problems = DryRun::of(
             &RunFolder(folder.path().to_owned()),
             &nutcracker_testing::games(),
         )
@@ -548,7 +548,7 @@ fn exactly_the_files_that_do_not_fit_are_set_aside() {
     let other_rules = run_of(4, "rules.quiet_limit=21");
     let plan = |files: &Snapshot| {
         let folder = lay_out(files);
-        let plan = Verdict::on(
+        let plan = DryRun::of(
             &RunFolder(folder.path().to_owned()),
             &nutcracker_testing::games(),
         )

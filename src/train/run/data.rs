@@ -7,8 +7,8 @@ use nutcracker_engine::{Model, Result, random};
 
 use super::{Iteration, Run, StoredPart};
 use crate::learn::Losses;
-use crate::train::data::passes::{Lesson, Window};
-use crate::train::data::{Data, Portion};
+use crate::train::data::passes::{Shuffle, Window};
+use crate::train::data::{Chunk, Data};
 use crate::train::metrics::Metrics;
 
 /// The average of the weights follows after every so many steps, which is about as often as in
@@ -22,8 +22,8 @@ impl<G: Game> Run<'_, G> {
         while self.state.progress.iteration < iterations {
             self.stop = &self.setup.stop;
             let mut iteration = self.next_iteration();
-            let portion = data.take(self.setup.config.self_play.games)?;
-            self.learn_portion(&portion, &mut iteration.metrics)?;
+            let chunk = data.take(self.setup.config.self_play.games)?;
+            self.learn_portion(&chunk, &mut iteration.metrics)?;
             if self.stop.is_requested() {
                 break;
             }
@@ -33,7 +33,7 @@ impl<G: Game> Run<'_, G> {
             }
             let ends_call =
                 iteration.metrics.iteration == iterations || self.setup.deadline.is_requested();
-            self.close_portion(portion, iteration, ends_call);
+            self.close_portion(chunk, iteration, ends_call);
             if !self.rate_and_save()? || ends_call {
                 break;
             }
@@ -42,11 +42,11 @@ impl<G: Game> Run<'_, G> {
         Ok(self.saved)
     }
 
-    fn learn_portion(&mut self, portion: &Portion, metrics: &mut Metrics) -> Result<()> {
+    fn learn_portion(&mut self, chunk: &Chunk, metrics: &mut Metrics) -> Result<()> {
         let config = self.setup.config;
-        let added = self.count(&portion.games);
-        self.learner.model.progress.stored_games += portion.games.len() as u64;
-        self.replay_buffer.add(&portion.games)?;
+        let added = self.count(&chunk.games);
+        self.learner.model.progress.stored_games += chunk.games.len() as u64;
+        self.replay_buffer.add(&chunk.games)?;
         self.grow_if_due()?;
 
         let size = self
@@ -57,7 +57,7 @@ impl<G: Game> Run<'_, G> {
             positions: self.replay_buffer.positions() as u64,
             added,
             staying: size.min(self.replay_buffer.capacity()),
-            has_last_game: portion.has_last_game,
+            has_last_game: chunk.has_last_game,
         };
         let lessons = self.state.passes.advance(config.training.reuse, &window);
         self.learn_lessons(lessons, metrics)?;
@@ -66,7 +66,7 @@ impl<G: Game> Run<'_, G> {
         Ok(())
     }
 
-    fn learn_lessons(&mut self, lessons: Vec<Lesson>, metrics: &mut Metrics) -> Result<()> {
+    fn learn_lessons(&mut self, lessons: Vec<Shuffle>, metrics: &mut Metrics) -> Result<()> {
         let started = Instant::now();
         let mut random = random::stream(
             "lessons",
@@ -114,13 +114,13 @@ impl<G: Game> Run<'_, G> {
         Ok(())
     }
 
-    fn close_portion(&mut self, portion: Portion, mut iteration: Iteration, ends_call: bool) {
-        let Portion {
+    fn close_portion(&mut self, chunk: Chunk, mut iteration: Iteration, ends_call: bool) {
+        let Chunk {
             games,
             new_games,
             has_last_game,
             bookmark,
-        } = portion;
+        } = chunk;
         let ends_new_games = has_last_game && !new_games.is_empty();
         iteration.games = games;
         iteration.stored = Some(StoredPart {

@@ -5,7 +5,7 @@ use std::path::Path;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::search::Value;
 use nutcracker_engine::{Stop, random};
-use nutcracker_selfplay::replay::{Experience, Searched, Shard};
+use nutcracker_selfplay::replay::{Experience, SearchResult, Shard};
 use nutcracker_selfplay::stored::{GameReader, LearnedGames, Role, StoredGames};
 use nutcracker_selfplay::{Round, ThreadPool, play_natively};
 use nutcracker_store::Config;
@@ -87,7 +87,7 @@ fn every_stored_game_changes_the_model_unless_it_is_held_out() {
             let mut changed = games.clone();
             let first = &mut changed[number].searches[0];
             let score = if first.value().score > 0.0 { -1.0 } else { 1.0 };
-            *first = Searched::new(Value { score, draw: 0.0 }, first.clone().policy_target());
+            *first = SearchResult::new(Value { score, draw: 0.0 }, first.clone().policy_target());
             let is_same = learned(&game, &config, &changed).0 == weights;
             assert_eq!(is_same, role == Role::HeldOut, "game {number} of {count}");
             held_out += u32::from(is_same);
@@ -107,7 +107,7 @@ fn copies_and_mirror_images_of_a_game_are_on_one_side() {
         let turns: Vec<u32> = history.turns().iter().map(mirrored).collect();
         let searches = turns
             .iter()
-            .map(|&turn| Searched::new(Value::DRAW, [(turn, 1.0)].into_iter()))
+            .map(|&turn| SearchResult::new(Value::DRAW, [(turn, 1.0)].into_iter()))
             .collect();
         all.push(Experience {
             turns,

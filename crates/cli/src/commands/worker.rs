@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use nutcracker_cluster::Worker;
 use nutcracker_engine::{GameList, Games, Result, ensure, limits};
-use nutcracker_selfplay::Batches;
+use nutcracker_selfplay::BatchedSelfPlay;
 use nutcracker_store::text;
 
 use crate::output::{Progress, say};
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run<B: Batches>(self, games: &Games<impl GameList>) -> Result<()> {
+    pub fn run<B: BatchedSelfPlay>(self, games: &Games<impl GameList>) -> Result<()> {
         let stop = signals::interruption().inner(self.minutes);
         let progress = Progress::open_ended();
         let started = Instant::now();

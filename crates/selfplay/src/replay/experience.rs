@@ -10,15 +10,15 @@ const UNIT: f32 = 32_767.0;
 
 /// What the search made of one position. Numbers are fixed-point, so that no file can hold a NaN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Searched {
+pub struct SearchResult {
     score: i16,
     draw: i16,
     /// Encoded turns, each with its weight.
     pub policy: Vec<(u32, u16)>,
 }
 
-impl Searched {
-    pub fn new(value: Value, policy: impl Iterator<Item = (u32, f32)>) -> Searched {
+impl SearchResult {
+    pub fn new(value: Value, policy: impl Iterator<Item = (u32, f32)>) -> SearchResult {
         let mut policy: Vec<(u32, u16)> = policy
             .map(|(turn, probability)| (turn, (probability * UNIT).round() as u16))
             .collect();
@@ -30,7 +30,7 @@ impl Searched {
             .min((LEAST_SHARE * UNIT) as u16);
         policy.retain(|entry| entry.1 >= least);
         policy.shrink_to_fit();
-        Searched {
+        SearchResult {
             score: (value.score * UNIT).round() as i16,
             draw: (value.draw * UNIT).round() as i16,
             policy,
@@ -39,7 +39,7 @@ impl Searched {
 
     /// From weights of any scale, such as visits. Those that it keeps add up to exactly one, so
     /// that normalising them again changes nothing.
-    pub fn normalised(value: Value, mut weights: Vec<(u32, f32)>) -> Searched {
+    pub fn normalised(value: Value, mut weights: Vec<(u32, f32)>) -> SearchResult {
         weights.sort_by_key(|entry| entry.0);
         let total: f64 = weights.iter().map(|entry| f64::from(entry.1)).sum();
         let mut policy: Vec<(u32, u16)> = Vec::with_capacity(weights.len());
@@ -55,14 +55,14 @@ impl Searched {
                 _ => {}
             }
         }
-        Searched {
+        SearchResult {
             policy,
-            ..Searched::new(value, std::iter::empty())
+            ..SearchResult::new(value, std::iter::empty())
         }
     }
 
     pub(crate) fn normalise(&mut self) {
-        *self = Searched::normalised(self.value(), self.policy_target().collect());
+        *self = SearchResult::normalised(self.value(), self.policy_target().collect());
     }
 
     /// For a hash that runs store.
@@ -98,7 +98,7 @@ pub struct Experience {
     pub start: Option<String>,
     pub turns: Vec<u32>,
     /// One for each turn but the random ones at the beginning.
-    pub searches: Vec<Searched>,
+    pub searches: Vec<SearchResult>,
     pub outcome: Outcome,
     pub reason: String,
     /// That of the model that played.

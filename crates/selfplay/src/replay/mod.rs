@@ -6,5 +6,5 @@ mod experience;
 mod shard;
 
 pub use buffer::ReplayBuffer;
-pub use experience::{Experience, Searched};
+pub use experience::{Experience, SearchResult};
 pub use shard::Shard;

@@ -5,7 +5,7 @@ use nutcracker_engine::game::{Ending, Game, History, Outcome, list_turns, notati
 use nutcracker_engine::search::Value;
 use nutcracker_engine::{Result, ensure, text};
 
-use crate::replay::{Experience, Searched};
+use crate::replay::{Experience, SearchResult};
 
 /// How far rounding may have taken a value and its chance of a draw past their limits.
 const ROUNDING: f32 = 0.02;
@@ -19,7 +19,7 @@ pub struct CheckedRecord<'a, G: Game> {
     record: &'a Record<Search>,
     history: History<G>,
     /// None at all, or one for each turn.
-    searches: Vec<Option<Searched>>,
+    searches: Vec<Option<SearchResult>>,
 }
 
 pub enum Imported {
@@ -85,7 +85,7 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         {
             searches.push(written.next().flatten().unwrap_or_else(|| {
                 let value = Value::of_sign(outcome.sign_for(game.mover(position)));
-                Searched::normalised(value, vec![(game.encode_turn(turn), 1.0)])
+                SearchResult::normalised(value, vec![(game.encode_turn(turn), 1.0)])
             }));
         }
         if searches.is_empty() {
@@ -132,7 +132,11 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
     }
 }
 
-fn checked_search<G: Game>(game: &G, position: &G::Position, search: &Search) -> Result<Searched> {
+fn checked_search<G: Game>(
+    game: &G,
+    position: &G::Position,
+    search: &Search,
+) -> Result<SearchResult> {
     let Search {
         value,
         draw,
@@ -169,7 +173,7 @@ fn checked_search<G: Game>(game: &G, position: &G::Position, search: &Search) ->
         }
     }
     ensure!(!weights.is_empty(), "its `policy` gives no turn a weight");
-    Ok(Searched::normalised(
+    Ok(SearchResult::normalised(
         Value {
             score: value.clamp(-1.0, 1.0),
             draw: draw.clamp(0.0, 1.0),

@@ -216,7 +216,7 @@ fn of_shard<G: Game>(game: &G, mut experience: Experience) -> Result<Imported> {
     experience
         .searches
         .iter_mut()
-        .for_each(crate::replay::Searched::normalise);
+        .for_each(crate::replay::SearchResult::normalise);
     // Whoever reads it has made no simulation for it.
     Ok(Imported::Game(Experience {
         simulations: 0,
