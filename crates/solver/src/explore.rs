@@ -1,4 +1,4 @@
-//! Every position that can come up, and the turns between them.
+//! The game as a graph: every reachable position gets a number, and every turn is an edge.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -12,134 +12,157 @@ use rayon::prelude::*;
 use super::Solver;
 use super::positions::Positions;
 
-/// The numbers 0, 1 and 2 stand for all games that are over: lost, drawn and won for the player to
-/// move.
+/// The nodes 0, 1 and 2 stand for all finished games: lost, drawn and won for the player to move.
 pub const ENDINGS: usize = 3;
-/// Marks a turn that starts the count of quiet turns again, or ends the game.
+/// The bit of an edge that marks a turn which resets the count of quiet turns, or ends the game.
+/// In chess that is a zeroing move.
 pub const RESETS: u32 = 1 << 31;
-/// Each has a lock, and grows by itself.
-pub const SHARDS: usize = 1024;
-/// The positions of one job, and the jobs of each thread between two looks at the memory.
+/// The table of positions has so many parts. Each has its own lock, and grows by itself.
+const SHARDS: usize = 1024;
+/// The positions that a thread expands in one job.
 const JOB_POSITIONS: usize = 256;
-const JOBS_IN_A_ROW: usize = 32;
+/// The jobs for each thread between two checks of the memory.
+const JOBS_PER_BATCH: usize = 32;
 
-/// The most that any stage of solving takes, with so many positions waiting to be explored.
-pub fn bytes<G: Game>(positions: f64, turns: f64, waiting: f64) -> f64 {
-    // A table that has just grown has 39 for each position, and the retrograde analysis takes the
-    // rest.
-    76.0 * positions + 8.0 * turns + (2 * size_of::<(u32, G::Position)>()) as f64 * waiting
+/// Of these, a hash table that has just grown takes 39, and the retrograde analysis the rest.
+const BYTES_PER_POSITION: f64 = 76.0;
+/// An edge is stored once in each direction.
+const BYTES_PER_TURN: f64 = 8.0;
+
+/// The peak memory of solving, with so many positions in the frontier.
+pub fn bytes<G: Game>(positions: f64, turns: f64, frontier: f64) -> f64 {
+    // A vector may have twice the capacity that it needs.
+    let bytes_per_frontier_entry = (2 * size_of::<Numbered<G>>()) as f64;
+    BYTES_PER_POSITION * positions + BYTES_PER_TURN * turns + bytes_per_frontier_entry * frontier
 }
 
 /// The number of each position, by its key. A key is well mixed already, and is not hashed again.
 pub type Numbers = IntMap<u64, u32>;
 
-/// A hash table goes by the highest and the lowest bits, so these are others.
+/// The hash table uses a key's highest and lowest bits, so its shard comes from those between.
 pub fn shard(key: u64) -> usize {
     (key >> 40) as usize % SHARDS
 }
 
-/// The turns of some positions.
-pub struct Turns {
-    /// Each position's number, and how many turns it has.
-    pub parents: Vec<(u32, u32)>,
-    /// For each turn the number that it leads to, with [`RESETS`].
+/// The edges that leave the positions of one job.
+pub struct Edges {
+    pub parents: Vec<Parent>,
+    /// The node that each turn leads to, with [`RESETS`]: first the turns of the first parent, and
+    /// so on.
     pub children: Vec<u32>,
 }
 
-pub struct Found {
+#[derive(Clone, Copy)]
+pub struct Parent {
+    pub number: u32,
+    /// How many legal turns it has.
+    pub turns: u32,
+}
+
+pub struct Graph {
+    /// One table for each shard.
     pub numbers: Vec<Numbers>,
-    pub turns: Vec<Turns>,
-    /// One more than the highest number.
-    pub count: usize,
+    pub edges: Vec<Edges>,
+    /// The positions and the [`ENDINGS`].
+    pub nodes: usize,
 }
 
-type Waiting<G> = Vec<(u32, <G as Game>::Position)>;
+/// A position after its number.
+type Numbered<G> = (u32, <G as Game>::Position);
 
-struct Explorer<'a, G: Game> {
-    positions: &'a Positions<'a, G>,
-    numbers: Vec<Mutex<Numbers>>,
-    count: AtomicU32,
-}
-
-/// Gives `None` if the memory runs out.
+/// Lists all that can follow `root`. Gives `None` if the memory runs out.
+///
+/// `expected` is the estimated number of positions, for the progress report.
 pub fn explore<G: Game>(
     positions: &Positions<G>,
     root: &G::Position,
     expected: usize,
     solver: &Solver,
-) -> Result<Option<Found>> {
-    let numbers = (0..SHARDS).map(|_| Mutex::default()).collect();
+) -> Result<Option<Graph>> {
     let explorer = Explorer {
         positions,
-        numbers,
-        count: AtomicU32::new(ENDINGS as u32),
+        numbers: (0..SHARDS).map(|_| Mutex::default()).collect(),
+        nodes: AtomicU32::new(ENDINGS as u32),
     };
-    let mut waiting = Vec::new();
-    explorer.number(&positions.plain(root), &mut waiting);
-    let mut turns = Vec::new();
-    let mut turn_count = 0;
-    let mut done = 0;
-    while !waiting.is_empty() {
-        let count = explorer.count.load(Ordering::Relaxed) as usize;
-        solver.progress("listed", done, expected.max(count))?;
-        let free_bytes = solver.bytes() as f64
-            - bytes::<G>(count as f64, turn_count as f64, waiting.len() as f64);
-        // Even if every turn of the batch leads to a new position, the memory must do.
-        let branching = positions.game.most_turns() as f64;
-        let affordable = (free_bytes / bytes::<G>(branching, branching, branching))
-            .min(f64::from(RESETS - count as u32) / branching);
-        if affordable < 1.0 {
+    // The positions that have a number, and whose turns are not yet listed.
+    let mut frontier = Vec::new();
+    explorer.number(&positions.canonical(root), &mut frontier);
+    let mut edges = Vec::new();
+    let mut edge_count = 0;
+    let mut expanded_count = 0;
+    let full_batch = rayon::current_num_threads() * JOBS_PER_BATCH * JOB_POSITIONS;
+
+    while !frontier.is_empty() {
+        let nodes = explorer.nodes.load(Ordering::Relaxed) as usize;
+        solver.progress("listed", expanded_count, expected.max(nodes))?;
+        let used_bytes = bytes::<G>(nodes as f64, edge_count as f64, frontier.len() as f64);
+        let free_bytes = solver.bytes() as f64 - used_bytes;
+        let affordable = affordable_positions(positions.game, nodes, free_bytes);
+        if affordable == 0 {
             return Ok(None);
         }
-        let taken = waiting
-            .len()
-            .min(affordable as usize)
-            .min(rayon::current_num_threads() * JOBS_IN_A_ROW * JOB_POSITIONS);
-        let batch = waiting.split_off(waiting.len() - taken);
+
+        let batch_size = frontier.len().min(affordable).min(full_batch);
+        let batch = frontier.split_off(frontier.len() - batch_size);
         let jobs = batch.par_chunks(JOB_POSITIONS).with_max_len(1);
-        let expanded: Vec<_> = jobs.map(|job| explorer.expand(job)).collect();
-        for (listed, new) in expanded {
-            turn_count += listed.children.len();
-            turns.push(listed);
-            waiting.extend(new);
+        let expansions: Vec<_> = jobs.map(|job| explorer.expand(job)).collect();
+        for (new_edges, new_positions) in expansions {
+            edge_count += new_edges.children.len();
+            edges.push(new_edges);
+            frontier.extend(new_positions);
         }
-        done += taken;
+        expanded_count += batch_size;
     }
-    let numbers = explorer
-        .numbers
-        .into_iter()
-        .map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
-    Ok(Some(Found {
+
+    let shards = explorer.numbers.into_iter();
+    let numbers = shards.map(|shard| shard.into_inner().unwrap_or_else(PoisonError::into_inner));
+    Ok(Some(Graph {
         numbers: numbers.collect(),
-        turns,
-        count: explorer.count.into_inner() as usize,
+        edges,
+        nodes: explorer.nodes.into_inner() as usize,
     }))
 }
 
+/// How many positions can be expanded even if every turn leads to a new one, without running out of
+/// memory or of numbers.
+fn affordable_positions<G: Game>(game: &G, nodes: usize, free_bytes: f64) -> usize {
+    let branching = game.most_turns() as f64;
+    let by_memory = free_bytes / bytes::<G>(branching, branching, branching);
+    let by_numbers = f64::from(RESETS - nodes as u32) / branching;
+    by_memory.min(by_numbers) as usize
+}
+
+/// What the threads share.
+struct Explorer<'a, G: Game> {
+    positions: &'a Positions<'a, G>,
+    numbers: Vec<Mutex<Numbers>>,
+    nodes: AtomicU32,
+}
+
 impl<G: Game> Explorer<'_, G> {
-    /// Of a plain position, which joins `new` if it has none yet.
+    /// The number of a canonical position. One that had none yet is added to `new`.
     #[inline(always)]
-    fn number(&self, position: &G::Position, new: &mut Waiting<G>) -> u32 {
-        if let Some(sign) = self.positions.result(position) {
-            return (sign + 1) as u32 | RESETS;
+    fn number(&self, position: &G::Position, new: &mut Vec<Numbered<G>>) -> u32 {
+        if let Some(sign) = self.positions.outcome(position) {
+            let ending = (sign + 1) as u32;
+            return ending | RESETS;
         }
         let key = self.positions.key(position);
         let mut numbers = self.numbers[shard(key)]
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         *numbers.entry(key).or_insert_with(|| {
-            let number = self.count.fetch_add(1, Ordering::Relaxed);
+            let number = self.nodes.fetch_add(1, Ordering::Relaxed);
             new.push((number, *position));
             number
         })
     }
 
-    fn expand(&self, job: &[(u32, G::Position)]) -> (Turns, Waiting<G>) {
+    /// Plays every turn of these positions. Gives the edges, and the positions that are new.
+    fn expand(&self, job: &[Numbered<G>]) -> (Edges, Vec<Numbered<G>>) {
         let game = self.positions.game;
-        let mut listed = Turns {
-            parents: Vec::with_capacity(job.len()),
-            children: Vec::new(),
-        };
+        let mut parents = Vec::with_capacity(job.len());
+        let mut children = Vec::new();
         let mut new = Vec::new();
         let mut turns = Vec::new();
         Level::chosen().narrow().run(
@@ -148,22 +171,22 @@ impl<G: Game> Explorer<'_, G> {
                 for (number, position) in job {
                     turns.clear();
                     game.turns(position, &mut turns);
-                    listed.parents.push((*number, turns.len() as u32));
+                    parents.push(Parent {
+                        number: *number,
+                        turns: turns.len() as u32,
+                    });
                     for &turn in &turns {
                         let next = game.play(position, turn);
-                        let resets = if game.quiet_turns(&next) == 0 {
-                            RESETS
-                        } else {
-                            0
-                        };
-                        listed
-                            .children
-                            .push(self.number(&self.positions.plain(&next), &mut new) | resets);
+                        let mut child = self.number(&self.positions.canonical(&next), &mut new);
+                        if game.quiet_turns(&next) == 0 {
+                            child |= RESETS;
+                        }
+                        children.push(child);
                     }
                 }
             },
         );
-        listed.children.shrink_to_fit();
-        (listed, new)
+        children.shrink_to_fit();
+        (Edges { parents, children }, new)
     }
 }

@@ -1,8 +1,12 @@
-//! Exact results of small games, by retrograde analysis.
+//! Exact results of small games by retrograde analysis, as in an endgame tablebase, and the player
+//! [`Perfect`] that follows them.
 //!
-//! `size` refuses what cannot fit, `explore` lists every position that can come up, and
-//! `retrograde` works backwards from the endings. The `Solution` answers for any position, and is
-//! kept in the cache folder. `prover` adds what depends on the game so far.
+//! Solving has three stages. `size` estimates the number of positions, and refuses a game that cannot
+//! fit in memory. `explore` lists every reachable position. `retrograde` works backwards from the
+//! endings. The [`Solution`] answers for any position, and is kept in the cache folder. `prover` adds
+//! what depends on the game so far: repetitions, and the turns left before the quiet limit.
+//!
+//! This crate knows a game only through the `Game` trait, and nothing of networks or matches.
 
 mod explore;
 mod perfect;
@@ -124,12 +128,16 @@ impl Solver {
 
     fn compute<G: Game>(&self, positions: &Positions<G>, root: &G::Position) -> Result<Solution> {
         let expected = size::expect_to_fit(positions, root, self)?;
-        let Some(found) = explore::explore(positions, root, expected, self)? else {
+        let Some(graph) = explore::explore(positions, root, expected, self)? else {
             return Err(size::refusal(positions, None, self));
         };
-        let distances =
-            retrograde::distances(found.turns, found.count, positions.quiet_limit(), self)?;
-        Ok(Solution::new(positions.clock, found.numbers, &distances))
+        let quiet_limit = positions.quiet_limit();
+        let distances = retrograde::distances(graph.edges, graph.nodes, quiet_limit, self)?;
+        Ok(Solution::new(
+            positions.quiet_rule,
+            graph.numbers,
+            &distances,
+        ))
     }
 
     /// The solution of the whole game usually holds `root` too, so it is tried first.

@@ -1,10 +1,12 @@
 //! Exact results in a game that is under way.
 //!
-//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is.
-//! Both can only delay a win or turn it into a draw, so the table's distance is a lower bound.
-//! Where it may be no more than that, a search deepens from it until the win is found or shown to
-//! be gone. A shortest win never passes a position twice, so the only repetitions that matter are
-//! those of positions which would draw by coming up just once more.
+//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is. Both
+//! can only delay a win or turn it into a draw, so the table's distance is a lower bound. Where the true
+//! distance may be longer, iterative deepening starts from that bound, and goes on until it finds the
+//! win or shows that there is none.
+//!
+//! A shortest win never passes a position twice. So the only repetitions that matter are those of
+//! positions which would draw by coming up just once more.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,7 +14,7 @@ use nutcracker_engine::game::{Game, History, Outcome, Side, list_turns};
 use nutcracker_engine::players::Proven;
 
 use super::Solution;
-use super::positions::Clock;
+use super::positions::QuietRule;
 
 /// The distance of a win that cannot be forced.
 const NEVER: u32 = u32::MAX;
@@ -24,7 +26,7 @@ pub struct Node<G: Game> {
     may_repeat: bool,
 }
 
-/// What is known of the turns that a win takes.
+/// The lower and the upper bound on the turns that a win takes.
 #[derive(Clone, Copy)]
 struct Bounds {
     least: u32,
@@ -36,10 +38,10 @@ pub struct Prover<'a, G: Game> {
     game: &'a G,
     /// The keys of the positions that would draw by coming up again.
     drawing: HashSet<u64>,
-    /// For each side, the shortest win that the table gives it in one of those. No shorter win
-    /// passes through them.
+    /// For each side, its shortest win from any of those positions. A win that takes no longer
+    /// cannot pass through one of them, so the table is right about it.
     safe_distance: [u32; 2],
-    /// By key and quiet turns.
+    /// The transposition table, by key and quiet turns.
     bounds: HashMap<(u64, u32), Bounds>,
     /// The positions that were searched while a repetition was possible, by key.
     searched: HashMap<u64, G::Position>,
@@ -51,13 +53,12 @@ impl<'a, G: Game> Prover<'a, G> {
         let game = history.game();
         let mut drawing = HashSet::new();
         let mut safe_distance = [NEVER; 2];
-        for position in history
-            .repeatable()
-            .iter()
-            .filter(|position| history.would_draw(position))
-        {
+        for position in history.repeatable() {
+            if !history.would_draw(position) {
+                continue;
+            }
             drawing.insert(game.key(position));
-            if solution.clock == Clock::Unknown {
+            if solution.quiet_rule == QuietRule::Unknown {
                 // It comes up again with another count of quiet turns, and so may have any result.
                 safe_distance = [0; 2];
             } else if let Some(win) = solution.win(game, position) {
@@ -104,7 +105,7 @@ impl<'a, G: Game> Prover<'a, G> {
         }
     }
 
-    /// The same as 1, 0 or -1, which seldom needs a search.
+    /// Only the sign of [`Prover::result`], which seldom needs a search.
     pub fn outcome(&mut self, node: &Node<G>, turn: G::Turn) -> i32 {
         match self.likely_winner(&self.after(node, turn)) {
             None => 0,
@@ -123,6 +124,7 @@ impl<'a, G: Game> Prover<'a, G> {
         for left in (0..turns - 1).rev() {
             let is_winners_turn = self.game.mover(&node.position) == winner;
             let turns = list_turns(self.game, &node.position);
+            // The winner must still win in the turns that are left, and the loser not lose sooner.
             let keeps_distance = |&turn: &G::Turn| {
                 let next = self.after(&node, turn);
                 if is_winners_turn {
@@ -148,18 +150,16 @@ impl<'a, G: Game> Prover<'a, G> {
                 .into_iter()
                 .find(|&side| ending.outcome == Outcome::won_by(side));
         }
-        let win = self
-            .solution
-            .win(self.game, &node.position)
-            .filter(|win| win.beats_quiet_limit)?;
-        (!self.is_drawn(node)).then_some(win.winner)
+        let win = self.solution.win(self.game, &node.position)?;
+        (win.beats_quiet_limit && !self.is_drawn(node)).then_some(win.winner)
     }
 
+    /// Whether reaching this position draws the game by repetition.
     fn is_drawn(&self, node: &Node<G>) -> bool {
         node.may_repeat && self.drawing.contains(&self.game.key(&node.position))
     }
 
-    /// The turns that a win takes with best play.
+    /// The turns that a win takes with best play, by iterative deepening.
     fn distance(&mut self, node: &Node<G>, winner: Side) -> u32 {
         let mut least = self.search(node, winner, 0);
         while least != NEVER {
@@ -167,7 +167,7 @@ impl<'a, G: Game> Prover<'a, G> {
             if found <= least {
                 return found;
             }
-            least = if self.is_cut_off(node, winner) {
+            least = if self.loser_escapes(node, winner) {
                 NEVER
             } else {
                 found
@@ -176,8 +176,8 @@ impl<'a, G: Game> Prover<'a, G> {
         NEVER
     }
 
-    /// If `winner` can win within so many turns, a number that is enough. Otherwise a larger one
-    /// that it needs at least.
+    /// Searches for a win within `turns`. If there is one, it gives an upper bound on its distance,
+    /// which is at most `turns`. Otherwise it gives a lower bound, which is greater.
     fn search(&mut self, node: &Node<G>, winner: Side, turns: u32) -> u32 {
         let game = self.game;
         let position = &node.position;
@@ -188,24 +188,25 @@ impl<'a, G: Game> Prover<'a, G> {
                 NEVER
             };
         }
-        let win = self
-            .solution
-            .win(game, position)
-            .filter(|win| win.winner == winner && win.beats_quiet_limit);
-        let Some(win) = win.filter(|_| !self.is_drawn(node)) else {
+        let Some(win) = self.solution.win(game, position) else {
             return NEVER;
         };
-        let is_undisturbed = !node.may_repeat || win.turns <= self.safe_distance[winner as usize];
-        if win.ends_within_quiet_limit && is_undisturbed {
+        if win.winner != winner || !win.beats_quiet_limit || self.is_drawn(node) {
+            return NEVER;
+        }
+        let avoids_repetition =
+            !node.may_repeat || win.turns <= self.safe_distance[winner as usize];
+        if win.ends_within_quiet_limit && avoids_repetition {
             return win.turns;
         }
 
-        let quiet = if self.solution.clock == Clock::Nothing {
+        let quiet = if self.solution.quiet_rule == QuietRule::NoEffect {
             0
         } else {
             game.quiet_turns(position)
         };
-        let state = (game.key(position), quiet);
+        let key = game.key(position);
+        let state = (key, quiet);
         let known = self.bounds.get(&state).copied().unwrap_or(Bounds {
             least: win.turns,
             most: NEVER,
@@ -217,7 +218,7 @@ impl<'a, G: Game> Prover<'a, G> {
             return known.most;
         }
         if node.may_repeat {
-            self.searched.insert(state.0, *position);
+            self.searched.insert(key, *position);
         }
 
         let is_winners_turn = game.mover(position) == winner;
@@ -231,8 +232,9 @@ impl<'a, G: Game> Prover<'a, G> {
             } else {
                 best.max(found)
             };
-            // One turn in time is enough for the winner, and one that is too slow for the loser.
-            if (best <= turns) == is_winners_turn {
+            // The winner needs only one turn that wins in time, and the loser only one that does not.
+            let wins_in_time = best <= turns;
+            if wins_in_time == is_winners_turn {
                 break;
             }
         }
@@ -251,56 +253,67 @@ impl<'a, G: Game> Prover<'a, G> {
         best
     }
 
-    /// Whether the loser can keep the game among the positions searched, or lead it to a
-    /// repetition. Deepening alone would find that out only at the quiet limit, and never without
-    /// one.
-    fn is_cut_off(&self, start: &Node<G>, winner: Side) -> bool {
-        let game = self.game;
-        if !start.may_repeat || self.drawing.is_empty() || self.solution.clock == Clock::Unknown {
+    /// Whether the loser can keep the game among the positions searched so far, or lead it to a
+    /// repetition. Deepening alone would find that out only at the quiet limit, and never in a game
+    /// without one.
+    fn loser_escapes(&self, start: &Node<G>, winner: Side) -> bool {
+        let is_rule_unknown = self.solution.quiet_rule == QuietRule::Unknown;
+        if !start.may_repeat || self.drawing.is_empty() || is_rule_unknown {
             return false;
         }
-        // The positions that are not shown to be won yet. Any that was not searched gets the
-        // benefit of the doubt.
-        let mut doubtful: HashSet<u64> = self.searched.keys().copied().collect();
+        // A small retrograde analysis of the searched positions. Any other position that the table
+        // calls won is taken to be so.
+        let mut unproven: HashSet<u64> = self.searched.keys().copied().collect();
         loop {
-            let before = doubtful.len();
+            let count_before = unproven.len();
             for (key, &position) in &self.searched {
-                let node = Node {
-                    position,
-                    may_repeat: true,
-                };
-                let may_win = |turn: G::Turn| {
-                    let next = self.after(&node, turn);
-                    self.may_win(&next, winner)
-                        && !(next.may_repeat && doubtful.contains(&game.key(&next.position)))
-                };
-                let turns = || list_turns(game, &position).into_iter();
-                let is_winners_turn = game.mover(&position) == winner;
-                if doubtful.contains(key)
-                    && if is_winners_turn {
-                        turns().any(may_win)
-                    } else {
-                        turns().all(may_win)
-                    }
-                {
-                    doubtful.remove(key);
+                if unproven.contains(key) && self.forces_progress(position, winner, &unproven) {
+                    unproven.remove(key);
                 }
             }
-            if doubtful.len() == before {
-                return doubtful.contains(&game.key(&start.position));
+            if unproven.len() == count_before {
+                return unproven.contains(&self.game.key(&start.position));
             }
         }
     }
 
-    /// Whatever its count of quiet turns, which depends on the way there.
-    fn may_win(&self, node: &Node<G>, winner: Side) -> bool {
-        let is_at_limit = matches!(self.solution.clock, Clock::Limit(limit) if self.game.quiet_turns(&node.position) >= limit);
-        match self.game.ending(&node.position) {
-            Some(ending) => is_at_limit || ending.outcome == Outcome::won_by(winner),
-            None => {
-                let win = self.solution.win(self.game, &node.position);
-                !self.is_drawn(node) && win.is_some_and(|win| win.winner == winner)
-            }
+    /// Whether `winner` can force the next position to be one that may be won, and is not among
+    /// `unproven`.
+    fn forces_progress(
+        &self,
+        position: G::Position,
+        winner: Side,
+        unproven: &HashSet<u64>,
+    ) -> bool {
+        let game = self.game;
+        let node = Node {
+            position,
+            may_repeat: true,
+        };
+        let makes_progress = |turn: G::Turn| {
+            let next = self.after(&node, turn);
+            let is_unproven = next.may_repeat && unproven.contains(&game.key(&next.position));
+            !is_unproven && self.may_win(&next, winner)
+        };
+        let mut turns = list_turns(game, &position).into_iter();
+        if game.mover(&position) == winner {
+            turns.any(makes_progress)
+        } else {
+            turns.all(makes_progress)
         }
+    }
+
+    /// Whether the position is won with some count of quiet turns. Its own count is ignored, as
+    /// another path may reach it with a lower one.
+    fn may_win(&self, node: &Node<G>, winner: Side) -> bool {
+        let Some(ending) = self.game.ending(&node.position) else {
+            let win = self.solution.win(self.game, &node.position);
+            return !self.is_drawn(node) && win.is_some_and(|win| win.winner == winner);
+        };
+        let is_at_quiet_limit = match self.solution.quiet_rule {
+            QuietRule::Limit(limit) => self.game.quiet_turns(&node.position) >= limit,
+            QuietRule::NoEffect | QuietRule::Unknown => false,
+        };
+        is_at_quiet_limit || ending.outcome == Outcome::won_by(winner)
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Solution;
-use super::positions::{Clock, Positions};
+use super::positions::{Positions, QuietRule};
 
 const VERSION: u32 = 1;
 /// After so many random games in a row without a new position, there are hardly any left.
@@ -20,10 +20,11 @@ pub struct Solved<G: Game> {
     pub history: History<G>,
     /// 1, 0 or -1 for the player to move.
     pub outcomes: Vec<(G::Turn, i32)>,
-    /// The part of its file that it belongs to.
+    /// The name of the test set that its file puts it in, if any.
     pub set: Option<String>,
 }
 
+/// One line of a file of solved positions.
 #[derive(Deserialize)]
 struct Line {
     #[serde(default)]
@@ -35,7 +36,7 @@ struct Line {
     set: Option<String>,
 }
 
-/// A tool that writes tables gives `1.0` for 1 where a column also has `null`.
+/// The outcomes are read as floats, because a data frame writes `1.0` in a column that has `null`.
 #[derive(Deserialize)]
 #[serde(
     untagged,
@@ -47,8 +48,8 @@ enum Outcomes {
     Listed(Vec<Option<f64>>),
 }
 
-/// Up to so many, one from each random game that goes on from `root`. None is another's mirror
-/// image.
+/// Up to `count` positions in which a mistake is possible, each from another random game that goes
+/// on from `root`. No two are mirror images.
 pub fn sample<G: Game>(
     solution: &Solution,
     root: &History<G>,
@@ -58,7 +59,7 @@ pub fn sample<G: Game>(
     let game = root.game();
     let keys = Positions {
         game,
-        clock: Clock::Nothing,
+        quiet_rule: QuietRule::NoEffect,
     };
     let mut random = random::stream("solved positions", &[seed]);
     let mut taken = HashSet::new();
@@ -71,101 +72,105 @@ pub fn sample<G: Game>(
         }
         let mut positions = played.positions()[..played.turns().len()].to_vec();
         positions.shuffle(&mut random);
-        let solve = |position| {
-            let history = History::from_position(game, position);
-            let solved = Solved {
-                outcomes: solution.outcomes(&history),
-                history,
-                set: None,
-            };
-            let is_open = solved
-                .outcomes
-                .iter()
-                .any(|&(turn, _)| solved.is_mistake(turn));
-            (is_open && taken.insert(keys.key(&keys.plain(&position)))).then_some(solved)
-        };
-        let found = positions.into_iter().find_map(solve);
-        fruitless = if found.is_some() { 0 } else { fruitless + 1 };
-        sample.extend(found);
+        fruitless += 1;
+        for position in positions {
+            let solved = Solved::new(solution, History::from_position(game, position));
+            if solved.allows_a_mistake() && taken.insert(keys.key(&keys.canonical(&position))) {
+                sample.push(solved);
+                fruitless = 0;
+                break;
+            }
+        }
     }
     sample
 }
 
 impl<G: Game> Solved<G> {
+    fn new(solution: &Solution, history: History<G>) -> Solved<G> {
+        Solved {
+            outcomes: solution.outcomes(&history),
+            history,
+            set: None,
+        }
+    }
+
+    fn outcome_of(&self, turn: G::Turn) -> Option<i32> {
+        let &(_, outcome) = self.outcomes.iter().find(|&&(listed, _)| listed == turn)?;
+        Some(outcome)
+    }
+
     /// Whether another turn has a better result.
     pub fn is_mistake(&self, turn: G::Turn) -> bool {
-        let own = self
-            .outcomes
-            .iter()
-            .find(|entry| entry.0 == turn)
-            .map(|entry| entry.1);
-        self.outcomes.iter().any(|entry| Some(entry.1) > own)
+        let best = self.outcomes.iter().map(|&(_, outcome)| outcome).max();
+        self.outcome_of(turn) < best
+    }
+
+    fn allows_a_mistake(&self) -> bool {
+        self.outcomes.iter().any(|&(turn, _)| self.is_mistake(turn))
     }
 
     pub fn to_json(&self, catalog: &Catalog) -> Value {
         let game = self.history.game();
-        let outcomes = self
-            .outcomes
-            .iter()
-            .map(|&(turn, outcome)| (game.format_turn(turn), outcome.into()));
+        let mut outcomes = Map::new();
+        for &(turn, outcome) in &self.outcomes {
+            outcomes.insert(game.format_turn(turn), outcome.into());
+        }
         json!({
-            "version": VERSION, "rules": catalog.to_record(&game.rules()),
-            "position": game.format_position(self.history.position()), "outcomes": Map::from_iter(outcomes),
+            "version": VERSION,
+            "rules": catalog.to_record(&game.rules()),
+            "position": game.format_position(self.history.position()),
+            "outcomes": outcomes,
         })
     }
 
+    /// Reads one line of a file. It must give the outcome of every legal turn.
     pub fn parse(game: &G, line: &str, catalog: &Catalog) -> Result<Solved<G>> {
         let line: Line = serde_json::from_str(line)
             .map_err(|cause| Error::input(format!("this is no solved position: {cause}")))?;
         limits::check_version("solved position", line.version, VERSION)?;
         if let Some(rules) = &line.rules {
-            catalog
-                .of_record(rules)?
-                .expect_same("the position", &game.rules(), "the player")?;
+            let rules = catalog.of_record(rules)?;
+            rules.expect_same("the position", &game.rules(), "the player")?;
         }
-        let history = History::parse(
-            game,
-            line.position.as_deref(),
-            &line.turns.unwrap_or_default(),
-        )?;
+        let turns = line.turns.unwrap_or_default();
+        let history = History::parse(game, line.position.as_deref(), &turns)?;
         history.expect_unfinished()?;
-        let named: Vec<(String, Option<f64>)> = match line.outcomes {
-            Outcomes::ByTurn(outcomes) => outcomes.into_iter().collect(),
-            Outcomes::Listed(outcomes) => game
-                .all_turns()
-                .unwrap_or_default()
-                .into_iter()
-                .zip(outcomes)
-                .collect(),
-        };
+
         let mut outcomes = Vec::new();
-        for (word, outcome) in named
-            .iter()
-            .filter_map(|(word, outcome)| Some((word, (*outcome)?)))
-        {
+        for (word, outcome) in line.outcomes.with_turns(game) {
+            let Some(outcome) = outcome else { continue };
             ensure!(
                 [-1.0, 0.0, 1.0].contains(&outcome),
                 "the outcome of {} is {outcome}, not 1, 0 or -1",
-                text::quoted(word)
+                text::quoted(&word)
             );
-            outcomes.push((history.parse_turn(word)?, outcome as i32));
+            outcomes.push((history.parse_turn(&word)?, outcome as i32));
         }
-        let missing = history
-            .legal_turns()
-            .into_iter()
-            .find(|&turn| outcomes.iter().all(|entry| entry.0 != turn));
-        missing.map_or(
-            Ok(Solved {
-                history,
-                outcomes,
-                set: line.set,
-            }),
-            |turn| {
-                Err(Error::input(format!(
-                    "`outcomes` lacks the legal turn {}",
-                    game.format_turn(turn)
-                )))
-            },
-        )
+        let solved = Solved {
+            history,
+            outcomes,
+            set: line.set,
+        };
+        for turn in solved.history.legal_turns() {
+            ensure!(
+                solved.outcome_of(turn).is_some(),
+                "`outcomes` lacks the legal turn {}",
+                game.format_turn(turn)
+            );
+        }
+        Ok(solved)
+    }
+}
+
+impl Outcomes {
+    /// Each outcome after the text of its turn.
+    fn with_turns<G: Game>(self, game: &G) -> Vec<(String, Option<f64>)> {
+        match self {
+            Outcomes::ByTurn(outcomes) => outcomes.into_iter().collect(),
+            Outcomes::Listed(outcomes) => {
+                let turns = game.all_turns().unwrap_or_default();
+                turns.into_iter().zip(outcomes).collect()
+            }
+        }
     }
 }

@@ -12,7 +12,7 @@ use nutcracker_store::sealed::Format;
 use serde::{Deserialize, Serialize};
 
 use super::explore::{self, Numbers};
-use super::positions::{Clock, Positions};
+use super::positions::{Positions, QuietRule};
 use super::prover::Prover;
 use super::retrograde::Distance;
 
@@ -21,16 +21,18 @@ const FORMAT: Format<{ usize::MAX / 2 }> = Format {
     version: 1,
     name: "solution",
 };
-/// Reading takes up to so many times the file's size.
+/// Reading a solution takes up to so many bytes of memory for each byte of its file.
 const BYTES_PER_FILE_BYTE: u64 = 7;
 /// Without a rule of repetition, a drawn line could go on for thousands of turns.
 const LONGEST_DRAW: usize = 256;
 
+/// The table of results, and the answers that follow from it.
 #[derive(Serialize, Deserialize)]
 pub struct Solution {
+    /// The build of the program that has solved the game.
     pub(super) engine: String,
-    pub(super) clock: Clock,
-    /// Each in the order of its keys.
+    pub(super) quiet_rule: QuietRule,
+    /// The positions by their keys. Each shard is sorted, for a binary search.
     shards: Vec<Vec<(u64, Distance)>>,
 }
 
@@ -39,26 +41,30 @@ pub(super) struct Win {
     pub winner: Side,
     /// With best play, if there were no limit on quiet turns.
     pub turns: u32,
-    /// Whether the win can be had, perhaps by a longer way, after the position's quiet turns.
+    /// Whether some win, perhaps a longer one, is in time for the quiet limit.
     pub beats_quiet_limit: bool,
-    /// Whether the shortest way is sure to be open.
+    /// Whether the shortest win is certainly in time for it.
     pub ends_within_quiet_limit: bool,
 }
 
 impl Solution {
-    pub(super) fn new(clock: Clock, numbers: Vec<Numbers>, distances: &[Distance]) -> Solution {
+    pub(super) fn new(
+        quiet_rule: QuietRule,
+        numbers: Vec<Numbers>,
+        distances: &[Distance],
+    ) -> Solution {
         let sorted = |numbers: Numbers| {
             let mut shard = Vec::from_iter(
                 numbers
                     .into_iter()
                     .map(|(key, number)| (key, distances[number as usize])),
             );
-            shard.sort_unstable_by_key(|entry| entry.0);
+            shard.sort_unstable_by_key(|&(key, _)| key);
             shard
         };
         Solution {
             engine: ENGINE.clone(),
-            clock,
+            quiet_rule,
             shards: numbers.into_iter().map(sorted).collect(),
         }
     }
@@ -74,11 +80,12 @@ impl Solution {
         FORMAT.write(path, self)
     }
 
-    /// The unfinished ones, with mirror images as one.
+    /// The number of unfinished positions. Mirror images count as one.
     pub fn positions(&self) -> usize {
         self.shards.iter().map(Vec::len).sum()
     }
 
+    /// Whether it knows the result of this position.
     pub fn holds<G: Game>(&self, game: &G, position: &G::Position) -> bool {
         game.ending(position).is_some() || self.distance(game, position).is_some()
     }
@@ -86,32 +93,32 @@ impl Solution {
     fn distance<G: Game>(&self, game: &G, position: &G::Position) -> Option<Distance> {
         let positions = Positions {
             game,
-            clock: self.clock,
+            quiet_rule: self.quiet_rule,
         };
-        let key = positions.key(&positions.plain(position));
+        let key = positions.key(&positions.canonical(position));
         let shard = self.shards.get(explore::shard(key))?;
-        shard
-            .binary_search_by_key(&key, |entry| entry.0)
-            .ok()
-            .map(|place| shard[place].1)
+        let index = shard.binary_search_by_key(&key, |&(key, _)| key).ok()?;
+        let (_, distance) = shard[index];
+        Some(distance)
     }
 
-    /// Of an unfinished position. `None` for a draw, and for a position that it does not hold.
+    /// The win in an unfinished position. `None` for a draw, and for a position that is not held.
     pub(super) fn win<G: Game>(&self, game: &G, position: &G::Position) -> Option<Win> {
-        let Distance { to_end, to_reset } = self
-            .distance(game, position)
-            .filter(|distance| distance.to_reset != 0)?;
-        let left = match self.clock {
-            Clock::Limit(limit) => limit.saturating_sub(game.quiet_turns(position)),
-            Clock::Nothing | Clock::Unknown => u32::MAX,
+        let Distance { to_end, to_reset } = self.distance(game, position)?;
+        if to_reset == 0 {
+            return None;
+        }
+        let quiet_turns_left = match self.quiet_rule {
+            QuietRule::Limit(limit) => limit.saturating_sub(game.quiet_turns(position)),
+            QuietRule::NoEffect | QuietRule::Unknown => u32::MAX,
         };
         let mover = game.mover(position);
         let turns = u32::from(to_end.unsigned_abs());
         Some(Win {
             winner: if to_reset > 0 { mover } else { mover.other() },
             turns,
-            beats_quiet_limit: u32::from(to_reset.unsigned_abs()) <= left,
-            ends_within_quiet_limit: turns <= left,
+            beats_quiet_limit: u32::from(to_reset.unsigned_abs()) <= quiet_turns_left,
+            ends_within_quiet_limit: turns <= quiet_turns_left,
         })
     }
 
@@ -178,12 +185,12 @@ impl Solution {
                 .iter()
                 .map(|position| game.key(position))
                 .collect();
-            let occurrences = |&turn: &G::Turn| {
+            let occurrences = |turn: G::Turn| {
                 let next = game.key(&game.play(line.position(), turn));
-                Reverse(keys.iter().filter(|&&key| key == next).count())
+                keys.iter().filter(|&&key| key == next).count()
             };
             let mut turns = line.legal_turns();
-            turns.sort_by_cached_key(occurrences);
+            turns.sort_by_cached_key(|&turn| Reverse(occurrences(turn)));
             let mut prover = Prover::new(self, &line);
             let root = Prover::root(&line);
             let turn = turns

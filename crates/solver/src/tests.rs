@@ -1,3 +1,5 @@
+//! The solver against a plain forward search, and against itself on a game that says less.
+
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Limit, Player, Proven};
 use nutcracker_engine::{Stop, random};
@@ -21,32 +23,30 @@ fn solver(threads: usize) -> Solver {
 fn tiny_rules(seed: u64) -> String {
     let mut random = random::stream("tiny rules", &[seed]);
     let mut pick = |words: &[&'static str]| *words.choose(&mut random).unwrap();
+    let has_generals = seed % 2 == 1;
+    let pieces = if seed.is_multiple_of(4) { "4" } else { "3" };
+    let captures_to_win = pick(&["1", "2", "2"]);
+    let fortress_after = if has_generals { "1" } else { pick(&["0", "1"]) };
+    let protect_lines = pick(&["true", "false"]);
+    let must_capture = pick(&["true", "false"]);
+    let placement_lines = pick(&["allowed", "forbidden"]);
+    let step_back = if has_generals {
+        "allowed"
+    } else {
+        pick(&["allowed", "no_capture", "forbidden"])
+    };
     let settings = [
         ("columns", "3"),
         ("rows", "3"),
-        ("pieces", if seed.is_multiple_of(4) { "4" } else { "3" }),
-        ("captures_to_win", pick(&["1", "2", "2"])),
-        ("generals", if seed % 2 == 1 { "true" } else { "false" }),
+        ("pieces", pieces),
+        ("captures_to_win", captures_to_win),
+        ("generals", if has_generals { "true" } else { "false" }),
         ("fortress", if seed % 3 == 1 { "false" } else { "true" }),
-        (
-            "fortress_after",
-            if seed % 2 == 1 {
-                "1"
-            } else {
-                pick(&["0", "1"])
-            },
-        ),
-        ("protect_lines", pick(&["true", "false"])),
-        ("must_capture", pick(&["true", "false"])),
-        ("placement_lines", pick(&["allowed", "forbidden"])),
-        (
-            "step_back",
-            if seed % 2 == 1 {
-                "allowed"
-            } else {
-                pick(&["allowed", "no_capture", "forbidden"])
-            },
-        ),
+        ("fortress_after", fortress_after),
+        ("protect_lines", protect_lines),
+        ("must_capture", must_capture),
+        ("placement_lines", placement_lines),
+        ("step_back", step_back),
         ("quiet_limit", pick(&["1", "2", "3", "5", "7"])),
         ("repetitions", "0"),
     ];
@@ -86,7 +86,7 @@ fn assert_exact(
             .eq(truths.iter().map(|(turn, truth)| (*turn, truth.sign())))
     );
     assert_borne_out(history, &analysis.variation, analysis.proven.unwrap());
-    truths.into_iter().map(|truth| truth.1).collect()
+    truths.into_iter().map(|(_, truth)| truth).collect()
 }
 
 #[test]
@@ -100,6 +100,7 @@ fn earlier_positions_of_the_game_count() {
         ));
         let solution = solver(2).solve(&game, &game.start()).unwrap();
         let mut known = KnownResults::new();
+        // The positions whose results differ from those without the game's past.
         let mut changed = 0;
         for history in (0..25).flat_map(|seed| shuffling_game(&game, seed)) {
             let results = assert_exact(&solution, &history, &mut known, limits);
@@ -145,22 +146,17 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
             let mut history = History::new(&game);
             history.play_random(6 + seed as u32 % 2, &mut random);
             let side = history.mover();
-            let promise = player
-                .think(&history, Limit::NONE, &Stop::new(), &mut |_| {})
-                .unwrap()
-                .proven
-                .unwrap();
+            let mut think = |history: &History<Nutcrackers>| {
+                player
+                    .think(history, Limit::NONE, &Stop::new(), &mut |_| {})
+                    .unwrap()
+            };
+            let promise = think(&history).proven.unwrap();
             let first = history.turns().len();
             while let Some(&any) = history.legal_turns().choose(&mut random) {
                 let errs = history.mover() != side && seed % 4 < 2;
-                history.play(if errs {
-                    any
-                } else {
-                    player
-                        .think(&history, Limit::NONE, &Stop::new(), &mut |_| {})
-                        .unwrap()
-                        .best
-                });
+                let turn = if errs { any } else { think(&history).best };
+                history.play(turn);
             }
             assert!(
                 history.ending().unwrap().outcome.sign_for(side) >= promise.sign(),
@@ -184,7 +180,8 @@ fn perfect_wins_as_soon_as_it_has_said_and_never_gives_a_result_away() {
 fn a_game_that_says_nothing_of_its_quiet_turns_gets_the_same_results() {
     for (limit, has_limit) in [(3, true), (10_000, false)] {
         let game = nutcrackers(&format!(
-            "rules.columns=3 rules.rows=3 rules.pieces=3 rules.captures_to_win=1 rules.quiet_limit={limit}"
+            "rules.columns=3 rules.rows=3 rules.pieces=3 rules.captures_to_win=1 \
+             rules.quiet_limit={limit}"
         ));
         let silent = Silent { game, has_limit };
         let [told, untold] = [
@@ -206,7 +203,8 @@ fn a_game_that_says_nothing_of_its_quiet_turns_gets_the_same_results() {
 fn repetition_counts_alike_whatever_a_game_says_of_its_quiet_turns() {
     for (limit, has_limit) in [(12, true), (10_000, false)] {
         let game = nutcrackers(&format!(
-            "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 rules.quiet_limit={limit} rules.repetitions=2"
+            "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1 \
+             rules.quiet_limit={limit} rules.repetitions=2"
         ));
         let silent = Silent { game, has_limit };
         for stages in (0..20).map(|seed| shuffling_game(&game, seed)) {
@@ -234,14 +232,7 @@ fn a_game_that_outgrows_its_memory_on_the_way_is_given_up() {
         megabytes: 2,
         ..solver(2)
     };
-    assert!(
-        explore::explore(
-            &Positions::of(&game, &game.start()),
-            &game.start(),
-            0,
-            &solver
-        )
-        .unwrap()
-        .is_none()
-    );
+    let start = game.start();
+    let graph = explore::explore(&Positions::of(&game, &start), &start, 0, &solver).unwrap();
+    assert!(graph.is_none());
 }
