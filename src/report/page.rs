@@ -47,15 +47,15 @@ fn charts(history: &[Metrics], axis: Axis) -> String {
     let mut leads = vec![
         (
             "over itself at half of its games".to_owned(),
-            rated(|metrics| metrics.rating_summary.progress.gain.estimate().elo),
+            rated(|metrics| metrics.rating_summary.progress.gain.elo),
         ),
         (
             "over its parent".to_owned(),
-            rated(|metrics| metrics.rating_summary.against_parent?.estimate().elo),
+            rated(|metrics| metrics.rating_summary.against_parent?.elo),
         ),
         (
             "over the shipped model".to_owned(),
-            rated(|metrics| metrics.rating_summary.against_shipped?.estimate().elo),
+            rated(|metrics| metrics.rating_summary.against_shipped?.elo),
         ),
     ];
     leads.retain(|(_, points)| !points.is_empty());

@@ -4,14 +4,14 @@
 use nutcracker_arena::Estimate;
 
 use super::Metrics;
-use crate::train::rating::{Lead, RatingSummary, Trend, Verdict};
+use crate::train::rating::{RatingSummary, Trend, Verdict};
 
 const REMEDY: &str = "Undo the last change of its settings, or lower training.learning_rate. \
                       A new run with --init RUN@best goes on from its best model.";
 
 /// A lead in Elo, as far as the games bound it. `None` where they do not even show who leads.
-pub fn figure(lead: Lead) -> Option<String> {
-    match lead.estimate() {
+pub fn figure(lead: Estimate) -> Option<String> {
+    match lead {
         estimate @ Estimate {
             elo: Some(_),
             low: Some(_),
@@ -25,7 +25,7 @@ pub fn figure(lead: Lead) -> Option<String> {
     }
 }
 
-fn comparison(lead: Lead) -> &'static str {
+fn comparison(lead: Estimate) -> &'static str {
     match lead {
         _ if lead.is_above(0.0) => "stronger than",
         _ if lead.is_below(0.0) => "weaker than",
@@ -78,14 +78,11 @@ impl Trend {
 impl Metrics {
     /// The last rated checkpoint against the baseline.
     pub fn rating(&self) -> Option<String> {
-        figure(
-            Estimate {
-                elo: self.elo,
-                low: self.elo_low,
-                high: self.elo_high,
-            }
-            .into(),
-        )
+        figure(Estimate {
+            elo: self.elo,
+            low: self.elo_low,
+            high: self.elo_high,
+        })
     }
 
     /// The last rated iteration, unless that is the latest.
@@ -95,7 +92,7 @@ impl Metrics {
     }
 
     /// One model may stand for several, and its match is told of once.
-    fn leads(&self) -> Vec<(&'static str, Lead)> {
+    fn leads(&self) -> Vec<(&'static str, Estimate)> {
         let RatingSummary {
             against_parent,
             against_shipped,

@@ -1,5 +1,6 @@
 //! How a run rates its checkpoints, against each other, a fixed baseline and the shipped model.
 
+mod elo_fields;
 pub mod summary;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use nutcracker_store::Config;
 use nutcracker_store::config::Baseline;
 use serde::{Deserialize, Serialize};
 
-pub use summary::{Lead, RatingSummary, Trend, Verdict};
+pub use summary::{RatingSummary, Trend, Verdict};
 use summary::{RecentMatches, Reference, VerdictInputs};
 
 use super::schedule;
@@ -516,12 +517,12 @@ impl Ratings {
     }
 
     /// The last rated checkpoint against another, if it is surely weaker.
-    fn newest_behind(&self, other: u64) -> Option<Lead> {
+    fn newest_behind(&self, other: u64) -> Option<Estimate> {
         let (_, rating) = self
             .rated()
             .contains(&other)
             .then(|| self.table_above(Some(other)).pop())??;
-        Some(Lead::from(rating)).filter(|lead| lead.is_below(0.0))
+        Some(rating).filter(|lead| lead.is_below(0.0))
     }
 }
 

@@ -3,6 +3,8 @@
 use nutcracker_arena::{Estimate, Pairs};
 use serde::{Deserialize, Serialize};
 
+use super::elo_fields::{EloFields, optional};
+
 /// A doubling of the games that surely gains less Elo than this is levelling off.
 const WORTHWHILE_GAIN: f64 = 20.0;
 /// The best of many checkpoints owes some of its lead to luck, so a run has fallen only once it is
@@ -36,15 +38,15 @@ pub enum Verdict {
 #[serde(from = "StoredTrend")]
 pub struct Trend {
     pub verdict: Verdict,
-    #[serde(flatten)]
-    pub gain: Lead,
+    #[serde(flatten, with = "EloFields")]
+    pub gain: Estimate,
 }
 
 #[derive(Deserialize)]
 struct StoredTrend {
     verdict: Verdict,
-    #[serde(flatten)]
-    gain: Lead,
+    #[serde(flatten, with = "EloFields")]
+    gain: Estimate,
 }
 
 impl From<StoredTrend> for Trend {
@@ -61,25 +63,17 @@ impl From<StoredTrend> for Trend {
     }
 }
 
-/// An [`Estimate`], by the names that it has in JSON.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Lead {
-    elo: Option<f64>,
-    elo_low: Option<f64>,
-    elo_high: Option<f64>,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RatingSummary {
     pub progress: Trend,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub against_parent: Option<Lead>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub against_shipped: Option<Lead>,
+    #[serde(with = "optional", skip_serializing_if = "Option::is_none")]
+    pub against_parent: Option<Estimate>,
+    #[serde(with = "optional", skip_serializing_if = "Option::is_none")]
+    pub against_shipped: Option<Estimate>,
     /// The last rated checkpoint against the best, where it is surely weaker.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub behind_best: Option<Lead>,
+    #[serde(with = "optional", skip_serializing_if = "Option::is_none")]
+    pub behind_best: Option<Estimate>,
 }
 
 /// What a verdict needs beside the matches against the yardsticks.
@@ -90,7 +84,7 @@ pub struct VerdictInputs {
     /// to show that it levels off.
     pub is_mostly_inherited: bool,
     /// The last rated checkpoint against the best, where it is surely weaker.
-    pub behind_best: Option<Lead>,
+    pub behind_best: Option<Estimate>,
     /// Whether the best lies within the last doubling of the run's games, whose gain may then hide
     /// a fall.
     pub is_best_recent: bool,
@@ -114,23 +108,24 @@ impl RecentMatches {
         // After a sudden change, the earlier matches tell of another model.
         if self
             .lead(|old| *old == reference)
-            .is_some_and(|earlier| earlier.is_apart_from(pairs.elo().into()))
+            .is_some_and(|earlier| are_apart(earlier, pairs.elo()))
         {
             self.0.retain(|&(then, ..)| then == games);
         }
         self.0.push((games, reference, pairs));
     }
 
-    fn lead(&self, is_meant: impl Fn(&Reference) -> bool) -> Option<Lead> {
+    fn lead(&self, is_meant: impl Fn(&Reference) -> bool) -> Option<Estimate> {
         let matches = self
             .0
             .iter()
             .filter(|entry| is_meant(&entry.1))
             .map(|entry| entry.2);
-        let pairs = matches.reduce(|sum, more| {
-            Pairs(std::array::from_fn(|result| sum.0[result] + more.0[result]))
+        let pairs = matches.reduce(|mut sum, more| {
+            sum += more;
+            sum
         })?;
-        Some(pairs.elo().into())
+        Some(pairs.elo())
     }
 
     pub fn rating_summary(&self, inputs: VerdictInputs) -> RatingSummary {
@@ -149,7 +144,7 @@ impl RecentMatches {
     }
 }
 
-fn verdict(gain: Lead, inputs: VerdictInputs) -> Verdict {
+fn verdict(gain: Estimate, inputs: VerdictInputs) -> Verdict {
     let VerdictInputs {
         last_verdict,
         is_mostly_inherited,
@@ -169,7 +164,7 @@ fn verdict(gain: Lead, inputs: VerdictInputs) -> Verdict {
     }
     // A match that is too short to confirm the last verdict does not overturn it, if it points the
     // same way.
-    let likeliest = gain.likeliest();
+    let likeliest = likeliest(gain);
     let still_holds = match last_verdict {
         Verdict::Improving => likeliest.is_some_and(|elo| elo > 0.0),
         Verdict::Levelling => likeliest.is_some_and(|elo| elo.abs() < WORTHWHILE_GAIN),
@@ -183,53 +178,17 @@ fn verdict(gain: Lead, inputs: VerdictInputs) -> Verdict {
     }
 }
 
-impl From<Estimate> for Lead {
-    fn from(Estimate { elo, low, high }: Estimate) -> Lead {
-        Lead {
-            elo,
-            elo_low: low,
-            elo_high: high,
-        }
-    }
+fn are_apart(one: Estimate, other: Estimate) -> bool {
+    other.high.is_some_and(|high| one.is_above(high))
+        || other.low.is_some_and(|low| one.is_below(low))
 }
 
-impl Lead {
-    pub fn estimate(self) -> Estimate {
-        Estimate {
-            elo: self.elo,
-            low: self.elo_low,
-            high: self.elo_high,
-        }
-    }
-
-    pub fn is_above(self, elo: f64) -> bool {
-        self.elo_low.is_some_and(|low| low > elo)
-    }
-
-    pub fn is_below(self, elo: f64) -> bool {
-        self.elo_high.is_some_and(|high| high < elo)
-    }
-
-    fn is_apart_from(self, other: Lead) -> bool {
-        other.elo_high.is_some_and(|high| self.is_above(high))
-            || other.elo_low.is_some_and(|low| self.is_below(low))
-    }
-
-    /// Infinite where one side won every game, and `None` where none was played.
-    fn likeliest(self) -> Option<f64> {
-        match self {
-            Lead {
-                elo: None,
-                elo_low: Some(_),
-                elo_high: None,
-            } => Some(f64::INFINITY),
-            Lead {
-                elo: None,
-                elo_low: None,
-                elo_high: Some(_),
-            } => Some(f64::NEG_INFINITY),
-            Lead { elo, .. } => elo,
-        }
+/// The likeliest Elo: infinite if one side won every game, and `None` if no game was played.
+fn likeliest(estimate: Estimate) -> Option<f64> {
+    match (estimate.elo, estimate.low, estimate.high) {
+        (None, Some(_), None) => Some(f64::INFINITY),
+        (None, None, Some(_)) => Some(f64::NEG_INFINITY),
+        (elo, ..) => elo,
     }
 }
 
@@ -292,7 +251,7 @@ mod tests {
     fn a_collapse_is_not_hidden_by_the_gains_before_it() {
         let mut evidence = RecentMatches::default();
         evidence.add(90, Reference::HalfAge, Pairs([10, 30, 100, 160, 100]));
-        let behind_best = Some(Estimate::around(-200.0, 50.0).into());
+        let behind_best = Some(Estimate::around(-200.0, 50.0));
         let verdict = |evidence: &RecentMatches, behind_best, is_best_recent| {
             evidence
                 .rating_summary(VerdictInputs {
@@ -316,7 +275,7 @@ mod tests {
                 last_verdict: Verdict::Improving,
                 ..VerdictInputs::default()
             };
-            verdict(Pairs(pairs).elo().into(), inputs)
+            verdict(Pairs(pairs).elo(), inputs)
         };
         assert_eq!(
             [[0, 0, 1, 2, 1], [0, 0, 0, 0, 2]].map(after_improving),

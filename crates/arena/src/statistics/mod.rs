@@ -36,6 +36,16 @@ impl Estimate {
             high: finite(elo + margin),
         }
     }
+
+    /// Whether the whole interval lies above this Elo.
+    pub fn is_above(self, elo: f64) -> bool {
+        self.low.is_some_and(|low| low > elo)
+    }
+
+    /// Whether the whole interval lies below this Elo.
+    pub fn is_below(self, elo: f64) -> bool {
+        self.high.is_some_and(|high| high < elo)
+    }
 }
 
 impl std::fmt::Display for Estimate {
@@ -84,6 +94,14 @@ pub fn moments(shares: &[f64; 5]) -> (f64, f64) {
 /// The pentanomial distribution: pairs counted by the first player's points: 0, ½, 1, 1½, 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pairs(pub [u64; 5]);
+
+impl std::ops::AddAssign for Pairs {
+    fn add_assign(&mut self, more: Pairs) {
+        for (count, added) in self.0.iter_mut().zip(more.0) {
+            *count += added;
+        }
+    }
+}
 
 impl Pairs {
     pub fn count(&self) -> u64 {
