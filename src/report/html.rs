@@ -8,7 +8,6 @@ use nutcracker_store::output::Kind;
 const HEAD: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>\
     <meta name='viewport' content='width=device-width,initial-scale=1'>";
 
-pub const TRAINING_PAGE: Kind = page("report on training");
 pub const BALANCE_PAGE: Kind = page("report on rules");
 pub const COMPARISON_PAGE: Kind = page("report on a comparison");
 

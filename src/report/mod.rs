@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 pub use chart::Axis;
-pub use html::{BALANCE_PAGE, COMPARISON_PAGE, TRAINING_PAGE, grid, paragraphs, write_page};
+pub use html::{BALANCE_PAGE, COMPARISON_PAGE, grid, paragraphs, write_page};
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_store::files;
@@ -21,6 +21,7 @@ use nutcracker_store::run_folder::RunFolder;
 pub use page::Subject;
 use tensorboard::EventFile;
 
+pub(crate) use crate::train::TRAINING_PAGE;
 use crate::train::{Metrics, Observer};
 
 /// Writing the page takes longer as a run grows, and is kept to this share of the time.

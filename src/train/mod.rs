@@ -29,6 +29,7 @@ mod tests;
 mod trainer;
 pub(crate) mod workers;
 
+pub(crate) use checkpoint::TRAINING_PAGE;
 pub(crate) use metrics::{Metrics, words};
 pub(crate) use observer::Observer;
 pub(crate) use schedule::Schedule;

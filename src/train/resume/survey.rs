@@ -10,8 +10,7 @@ use nutcracker_selfplay::replay::Shard;
 use nutcracker_store::run_folder::{CHECKPOINTS, RunFolder, SERIES, SHARDS, STATES, Series};
 use nutcracker_store::{files, models};
 
-use crate::report::TRAINING_PAGE;
-use crate::train::checkpoint::State;
+use crate::train::checkpoint::{State, TRAINING_PAGE};
 use crate::train::metrics::Log;
 
 /// A file that is there, and could be read.
