@@ -10,7 +10,7 @@ use nutcracker_cli::output::{self, Progress, roughly, say};
 use nutcracker_cli::signals;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::players::Limit;
-use nutcracker_engine::{Error, GameList, Games, Result, Task, limits};
+use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Task, limits};
 use nutcracker_store::{models, text};
 use serde_json::json;
 
@@ -87,9 +87,7 @@ impl Args {
             .map(Init::model)
             .transpose()?;
         let parent = init.map(|init| Parent::of(&self.out, init));
-        let init = parent.as_ref().map(|parent| &parent.model);
-        let start = Folder::starting_point(&self.out, self.config.starting_point(init, games)?)?;
-        let arms = &arms::combine(&start, &self.config.sources(games)?, &self.vary, self.seeds)?;
+        let arms = &self.arms(parent.as_ref(), games)?;
         let assignments = self.config.assignments()?;
         if let Some((key, _)) = arms[0]
             .choices
@@ -121,6 +119,27 @@ impl Args {
                 Ok(())
             }
         }
+    }
+
+    /// The flags apply on top of the defaults, or of what a comparison that has begun has stored.
+    fn arms(&self, parent: Option<&Parent>, catalog: &Catalog) -> Result<Vec<Arm>> {
+        let init = parent.map(|parent| &parent.model);
+        let defaults = self.config.starting_point(init, catalog)?;
+        let sources = self.config.sources(catalog)?;
+        let new_arms = arms::combine(&defaults, &sources, &self.vary, self.seeds)?;
+        let Some(stored) = Folder::stored_config(&self.out, &defaults, parent)? else {
+            return Ok(new_arms);
+        };
+        let arms = arms::combine(&stored, &sources, &self.vary, self.seeds)?;
+        for (key, _, kept) in new_arms[0].config.changes(&arms[0].config) {
+            output::note(format!(
+                "note: {key} stays {kept}, as when the comparison began"
+            ));
+        }
+        if parent.is_some_and(|parent| parent.is_stand_in) {
+            output::note("note: --init is skipped, as the comparison began from other weights");
+        }
+        Ok(arms)
     }
 
     fn last_words(&self) -> impl Fn() + Clone + Send + Sync + use<> {

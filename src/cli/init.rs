@@ -51,7 +51,9 @@ impl<'a> Init<'a> {
     /// The command that began a run also resumes it, even if its parent has learned more since, or
     /// is gone.
     pub fn expect_to_have_begun(&self, open_run: &OpenRun) -> Result<()> {
-        let parent = open_run.parent().ok_or_else(|| open_run.other_origin())?;
+        let parent = open_run
+            .parent()
+            .ok_or_else(|| open_run.other_parent_error())?;
         if Spec::is_gone(self.written, &self.catalog) {
             output::note(format!(
                 "{} is gone, and the run no longer needs it",

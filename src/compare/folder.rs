@@ -5,17 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Error, Model, Result, ensure, limits};
+use nutcracker_store::config::Overrides;
 use nutcracker_store::lock::{Lock, Terms};
-use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_store::run_folder::{Pick, RunFolder, STATES};
 use nutcracker_store::{Config, files, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::arms::Arm;
 use crate::report::COMPARISON_PAGE;
-use crate::train::succession::has_replaced;
+use crate::train::checkpoint::State;
+use crate::train::resume::may_be_newer_release;
 
 const VERSION: u32 = 1;
 const MANIFEST: &str = "comparison.json";
@@ -69,17 +72,22 @@ pub struct Folder {
     _lock: Lock,
 }
 
+/// How the manifest names the model of `--init`.
+fn init_entry(init: Option<&Model>) -> Value {
+    match init {
+        Some(model) => format!("{:016x}", model.fingerprint()).into(),
+        None => "none".into(),
+    }
+}
+
 fn question(arms: &[Arm], budget: Budget, init: Option<&Model>) -> BTreeMap<String, Value> {
-    let init = init.map_or("none".to_owned(), |model| {
-        format!("{:016x}", model.fingerprint())
-    });
     let mut question = BTreeMap::from([
         (
             "the list of arms".to_owned(),
             arms.iter().map(|arm| arm.name.as_str()).collect(),
         ),
         (BUDGET.to_owned(), budget.to_string().into()),
-        (INIT.to_owned(), init.into()),
+        (INIT.to_owned(), init_entry(init)),
     ]);
     // What the other arms change follows from their names.
     question.extend(arms[0].config.flat());
@@ -93,40 +101,74 @@ fn run_folder(path: &Path, arm: usize, seed: usize) -> RunFolder {
 /// The model that a comparison's runs start from.
 pub struct Parent {
     pub model: Model,
-    /// Whether it is an arm's first checkpoint, in the place of the `--init` model.
-    is_stand_in: bool,
+    /// Whether it is an arm's first checkpoint, in place of the `--init` model.
+    pub is_stand_in: bool,
 }
 
 impl Parent {
-    /// That is `init`, unless the comparison began from a shipped model which `init` has replaced.
-    /// Runs that are yet to begin must then start from the old weights, which the smallest arm has
-    /// kept.
+    /// Usually that is `init`. But if the comparison began from an earlier release of a shipped
+    /// model, its remaining runs must start from those weights too. The first checkpoint of the
+    /// smallest arm has them, and every other arm can be grown from it.
     pub fn of(path: &Path, init: Model) -> Parent {
-        let first_models =
-            (0..).map_while(|arm| run_folder(path, arm, 0).model(Pick::Iteration(0)).ok());
-        let heirs = first_models.filter(|first| {
-            first
-                .parents
-                .first()
-                .is_some_and(|old| has_replaced(&init, old))
-        });
-        let stand_in = heirs.min_by_key(Model::weight_count);
+        let is_other_model = Manifest::read(&path.join(MANIFEST))
+            .is_ok_and(|manifest| !manifest.began_from(Some(&init)));
+        if is_other_model && let Some(model) = stand_in(path, &init) {
+            return Parent {
+                model,
+                is_stand_in: true,
+            };
+        }
         Parent {
-            is_stand_in: stand_in.is_some(),
-            model: stand_in.unwrap_or(init),
+            model: init,
+            is_stand_in: false,
         }
     }
 }
 
-impl Folder {
-    /// The settings that the arms begin from. An older comparison keeps the defaults that it began
-    /// with.
-    pub fn starting_point(path: &Path, usual: Config) -> Result<Config> {
-        match Manifest::read(&path.join(MANIFEST)) {
-            Ok(stored) => usual.as_of(&stored.question),
-            // There is none yet, or opening it will tell what is wrong.
-            Err(_) => Ok(usual),
+/// The smallest first checkpoint among the arms that began from an earlier release of `init`.
+fn stand_in(path: &Path, init: &Model) -> Option<Model> {
+    let mut candidates = Vec::new();
+    for arm in 0.. {
+        let run = run_folder(path, arm, 0);
+        let Ok(first) = run.model(Pick::Iteration(0)) else {
+            break;
+        };
+        let state = newest_state(&run).unwrap_or_default();
+        if let Some(parent) = first.parents.first()
+            && may_be_newer_release(init, parent, &state)
+        {
+            candidates.push(first);
         }
+    }
+    candidates.into_iter().min_by_key(Model::weight_count)
+}
+
+fn newest_state(run: &RunFolder) -> Option<State> {
+    let newest = run.iterations(STATES).pop()?;
+    let (state, _) = State::read(&run.state(newest)).ok()?;
+    Some(state)
+}
+
+impl Folder {
+    /// The settings that the comparison at `path` has stored. They take the place of the defaults,
+    /// which may have changed since it began.
+    ///
+    /// `None` if there is no comparison with the rules of `defaults` and this parent. If something
+    /// else is there, [`Folder::open`] will say what.
+    pub fn stored_config(
+        path: &Path,
+        defaults: &Config,
+        parent: Option<&Parent>,
+    ) -> Result<Option<Config>> {
+        let file = path.join(MANIFEST);
+        let Ok(manifest) = Manifest::read(&file) else {
+            return Ok(None);
+        };
+        let is_stand_in = parent.is_some_and(|parent| parent.is_stand_in);
+        if !is_stand_in && !manifest.began_from(parent.map(|parent| &parent.model)) {
+            return Ok(None);
+        }
+        manifest.config(defaults, &file)
     }
 
     /// Begins a comparison with `threads` for each run, or goes on with the same one, whose budget
@@ -236,6 +278,31 @@ impl Folder {
 }
 
 impl Manifest {
+    fn began_from(&self, init: Option<&Model>) -> bool {
+        self.question.get(INIT) == Some(&init_entry(init))
+    }
+
+    /// The settings of the first arm. `None` if its rules are not those of `defaults`.
+    fn config(&self, defaults: &Config, file: &Path) -> Result<Option<Config>> {
+        let known = defaults.flat();
+        let mut rules = RuleTable::default();
+        let mut toml = String::new();
+        for (key, value) in &self.question {
+            if let Some(rule) = key.strip_prefix("rules.") {
+                rules.0.insert(rule.to_owned(), value.clone());
+            } else if known.contains_key(key) {
+                // The JSON of a number, a word or a list is also its TOML.
+                toml += &format!("{key} = {value}\n");
+            }
+        }
+        if rules != defaults.rules {
+            return Ok(None);
+        }
+        let stored = Overrides::parse(&toml, &file.display().to_string())?;
+        let catalog = defaults.catalog.with_default(rules);
+        Config::stored(&catalog, stored).map(Some)
+    }
+
     /// Takes a budget that is the same or larger. Any other stays a difference.
     fn raise_budget(&mut self, budget: Budget) {
         let written = budget.to_string();

@@ -23,7 +23,6 @@ pub(crate) mod rating;
 pub(crate) mod resume;
 mod run;
 mod schedule;
-pub(crate) mod succession;
 #[cfg(all(test, feature = "torch"))]
 mod tests;
 mod trainer;

@@ -295,26 +295,44 @@ fn a_network_grows_by_itself_unless_its_width_is_set() {
     );
 }
 
-/// Writes a small model for `base`, whose training had so many positions.
+/// Writes a small model for `base`.
 #[cfg(feature = "torch")]
-fn write_model(sandbox: &Sandbox, name: &str, positions: u64) {
+fn write_model(sandbox: &Sandbox, name: &str) {
     let (game, config) = nutcracker_testing::setup("network.width=16");
-    let mut model = nutcracker_testing::noisy_model(&game, &config.network);
-    model.progress.positions = positions;
-    sandbox.write(
-        name,
-        model
-            .to_bytes(nutcracker_engine::network::Precision::F32)
-            .unwrap(),
-    );
+    let model = nutcracker_testing::noisy_model(&game, &config.network);
+    let bytes = model.to_bytes(nutcracker_engine::network::Precision::F32);
+    sandbox.write(name, bytes.unwrap());
+}
+
+/// Changes what a run's states record of its parent, and gives what they recorded. Those of 0.2.0
+/// record nothing, which is read as `null` is.
+#[cfg(feature = "torch")]
+fn record_parent(sandbox: &Sandbox, run: &str, is_shipped: Option<bool>) -> Option<bool> {
+    let format: nutcracker_store::sealed::Format = nutcracker_store::sealed::Format {
+        tag: *b"NUTSTATE",
+        version: 3,
+        name: "training state",
+    };
+    let mut recorded = None;
+    for file in sandbox.path(run).join("state").read_dir().unwrap() {
+        let path = file.unwrap().path();
+        let (fields, optimiser): (String, Vec<Vec<f32>>) = format.read(&path).unwrap();
+        let mut fields: serde_json::Value = serde_json::from_str(&fields).unwrap();
+        recorded = fields["has_shipped_parent"].as_bool();
+        fields["has_shipped_parent"] = is_shipped.into();
+        format
+            .write(&path, &(fields.to_string(), optimiser))
+            .unwrap();
+    }
+    recorded
 }
 
 #[cfg(feature = "torch")]
 #[test]
 fn what_began_from_the_base_of_an_earlier_release_goes_on_from_that_one() {
     let sandbox = Sandbox::new();
-    write_model(&sandbox, "released", 32_291_848);
-    write_model(&sandbox, "own", 32_291_849);
+    write_model(&sandbox, "released");
+    write_model(&sandbox, "own");
     let train = format!("train {FEW_GAMES} --iterations");
     let compare = format!(
         "compare {FEW_GAMES} --iterations 1 --vary network.width=32,16 --games 2 --sims 2 --seeds"
@@ -323,10 +341,16 @@ fn what_began_from_the_base_of_an_earlier_release_goes_on_from_that_one() {
         sandbox.ok(&format!("{train} 1 --init {parent} --run {parent}-run"));
         sandbox.ok(&format!("{compare} 1 --init {parent} --out {parent}-out"));
     }
-    assert_eq!(
-        sandbox.json(&format!("{train} 2 --init builtin:base --run released-run"))["iteration"],
-        2
-    );
+    sandbox.ok(&format!("{train} 1 --init builtin:base --run today"));
+    assert_eq!(record_parent(&sandbox, "today", None), Some(true));
+    for (iteration, is_shipped) in [(2, None), (3, Some(true))] {
+        record_parent(&sandbox, "released-run", is_shipped);
+        let call = format!("{train} {iteration} --init builtin:base --run released-run");
+        assert_eq!(sandbox.json(&call)["iteration"], iteration);
+    }
+    for run in ["released-out/arm-1-seed-1", "released-out/arm-2-seed-1"] {
+        assert_eq!(record_parent(&sandbox, run, None), Some(false));
+    }
     assert_eq!(
         sandbox.json(&format!(
             "{compare} 2 --init builtin:base --out released-out"
@@ -340,7 +364,7 @@ fn what_began_from_the_base_of_an_earlier_release_goes_on_from_that_one() {
     );
 
     sandbox.refuses(
-        &format!("{train} 3 --init builtin:dara --run released-run"),
+        &format!("{train} 4 --init builtin:dara --run released-run"),
         &["another model"],
     );
     sandbox.refuses(

@@ -200,6 +200,22 @@ fn a_comparison_of_version_1_goes_on() {
 }
 
 #[test]
+fn a_comparison_keeps_the_settings_that_it_began_with() {
+    let sandbox = sandbox();
+    let command = format!("{SMALL} --vary network.width=16,32 --out out");
+    sandbox.ok(&format!("{command} --seeds 1 --set training.td_lambda=0.5"));
+    let (_, notes) = sandbox.ends(0, &format!("{command} --seeds 2"), "");
+    assert!(notes.contains("training.td_lambda stays 0.5"), "{notes}");
+    let added = sandbox.json("config --config out/arm-2-seed-2/config.toml");
+    assert_eq!(added["training"]["td_lambda"], 0.5);
+    assert_eq!(added["growth"]["width"], 32);
+    sandbox.refuses(
+        &format!("{command} --set rules.quiet_limit=21"),
+        &["rules.quiet_limit is 20 there"],
+    );
+}
+
+#[test]
 fn arms_that_would_train_alike_are_refused_before_any_training() {
     let sandbox = sandbox();
     for (flags, cause) in [

@@ -405,7 +405,7 @@ fn an_out_that_can_be_no_file_is_refused() {
 fn the_manual_and_the_safetensors_library_suffice_to_read_the_weights() {
     let sandbox = Sandbox::new();
     let mut models = Vec::new();
-    for (preset, _) in nutcracker_models::RELEASES {
+    for (preset, _) in nutcracker_models::FILES {
         models.push(quoted(repository(&format!("models/{preset}.safetensors"))));
     }
     for (name, fixture) in [("residual", "v1/residual"), ("cells", "v3/cells")] {

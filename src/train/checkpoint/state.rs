@@ -32,6 +32,9 @@ pub struct State {
     pub rules: RuleTable,
     /// The configuration in force, as TOML.
     pub config: String,
+    /// Since version 3: whether the model of `--init` was a shipped one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_shipped_parent: Option<bool>,
     pub progress: Progress,
     pub seconds: f64,
     /// Samples that are due to be learned from.

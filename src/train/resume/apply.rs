@@ -9,7 +9,7 @@ use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
-use super::{OpenRun, Plan};
+use super::{OpenRun, Plan, parent};
 use crate::learn::{OptimiserState, expect_state_fits};
 use crate::train::checkpoint::State;
 use crate::train::rating::RATING_KEYS;
@@ -60,7 +60,7 @@ impl OpenRun {
         };
         lock.mark()?;
         folder.sweep()?;
-        let mut plan = plan.map_or_else(|| begin(&folder, config, &model), Ok)?;
+        let mut plan = plan.map_or_else(|| begin(&folder, config, &model, init), Ok)?;
         let optimiser_state = plan
             .optimiser
             .as_deref()
@@ -153,7 +153,7 @@ pub fn grow<G: Game>(
 }
 
 /// Writes a new run's settings and first model, and gives the plan for the rest.
-fn begin(folder: &RunFolder, config: &Config, model: &Model) -> Result<Plan> {
+fn begin(folder: &RunFolder, config: &Config, model: &Model, init: Option<&Model>) -> Result<Plan> {
     let checkpoint = folder.checkpoint(0);
     // The model comes first: settings without it would look like a run that begins from nothing.
     files::write(&checkpoint, &model.to_bytes(Precision::F32)?)?;
@@ -163,6 +163,7 @@ fn begin(folder: &RunFolder, config: &Config, model: &Model) -> Result<Plan> {
     Ok(Plan {
         state: State {
             rules: config.rules.clone(),
+            has_shipped_parent: init.map(parent::is_shipped),
             weights_hashes: [(0, model.fingerprint())].into(),
             ..State::default()
         },

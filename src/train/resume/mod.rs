@@ -3,6 +3,7 @@
 
 pub mod apply;
 mod dry_run;
+mod parent;
 mod plan;
 mod resume_point;
 mod survey;
@@ -10,18 +11,18 @@ mod survey;
 mod tests;
 
 pub use dry_run::DryRun;
-use nutcracker_engine::game::{DynGame, Game};
-use nutcracker_engine::network::{Ancestor, Layout};
-use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
+use nutcracker_engine::game::Game;
+use nutcracker_engine::network::Layout;
+use nutcracker_engine::{Catalog, Model, Result, ensure};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::lock::Lock;
-use nutcracker_store::run_folder::{Pick, RunFolder};
+use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files, models};
+pub use parent::may_be_newer_release;
 pub use plan::Plan;
 pub use survey::Survey;
 
 use super::Schedule;
-use super::succession::has_replaced;
 
 /// A run folder that has been looked at, and not changed yet.
 pub struct OpenRun {
@@ -108,44 +109,6 @@ impl OpenRun {
         self.plan
             .as_ref()
             .map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
-    }
-
-    /// The model that the run began from, as far as its own models tell of it.
-    pub fn parent(&self) -> Option<&Ancestor> {
-        self.plan
-            .as_ref()?
-            .1
-            .parents
-            .iter()
-            .find(|parent| parent.began_a_run)
-    }
-
-    /// Refuses a run that has begun, and not from this model or one that it has replaced.
-    pub fn expect_parent(&self, game: &DynGame, init: &Model) -> Result<()> {
-        let is_own = |parent: &Ancestor| match self.folder.model(Pick::Iteration(0)) {
-            Ok(first) => first.is_child_of(game, init),
-            Err(_) => parent.rules == init.rules && parent.training == init.progress,
-        };
-        let fits = self
-            .parent()
-            .is_some_and(|parent| has_replaced(init, parent) || is_own(parent));
-        if self.plan.is_none() || fits {
-            Ok(())
-        } else {
-            Err(self.other_origin())
-        }
-    }
-
-    pub fn other_origin(&self) -> Error {
-        Error::input(format!(
-            "--init: {} holds a run that began from {}. Give --run a new folder, or leave --init out to go on with that run",
-            self.folder.0.display(),
-            if self.parent().is_some() {
-                "another model"
-            } else {
-                "nothing"
-            }
-        ))
     }
 }
 

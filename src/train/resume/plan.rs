@@ -395,6 +395,7 @@ fn state_around(model: &ModelFacts, survey: &Survey) -> State {
         config: related
             .map(|(_, state)| state.config.clone())
             .unwrap_or_default(),
+        has_shipped_parent: related.and_then(|(_, state)| state.has_shipped_parent),
         progress: model.progress,
         seconds: line.map_or(0.0, |line| line.metrics.seconds),
         shards: shards

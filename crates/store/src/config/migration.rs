@@ -1,12 +1,12 @@
-//! What stored settings mean today. Nothing else knows that the table of settings has grown, or
-//! that a default has changed.
+//! Reads settings that an earlier version has stored. They lack the keys that were added since, and
+//! today's defaults for those could change what a stored run does.
 
 use nutcracker_engine::{Catalog, Result};
 
-use super::{Config, Flat, Overrides};
+use super::{Config, Overrides};
 
-/// Each setting that is newer than some stored configurations, at the value that does what was done
-/// before it.
+/// The keys that some stored configurations lack, each with the value that gives the behaviour from
+/// before it was added.
 const ADDED: [(&str, &str); 12] = [
     ("growth.games", "0"),
     ("growth.batch_factor", "1"),
@@ -22,42 +22,16 @@ const ADDED: [(&str, &str); 12] = [
     ("evaluation.baseline", "alphabeta"),
 ];
 
-/// Each default that was another while there was no [`CHANGED_WITH`], at the value that it had.
-const CHANGED: [(&str, u64); 3] = [
-    ("growth.games", 1_000_000),
-    ("search.simulations", 200),
-    ("self_play.ramp_games", 400_000),
-];
-const CHANGED_WITH: &str = "network.squares";
-
-fn added(is_known: impl Fn(&str) -> bool) -> impl Iterator<Item = Overrides> {
-    ADDED
-        .into_iter()
-        .filter(move |(key, _)| !is_known(key))
-        .map(|(key, value)| Overrides::setting(key, value, ""))
-}
-
 impl Config {
-    /// From what [`Config::to_toml`] has written, at any time, under the catalog's rules unless it
-    /// names its own.
+    /// Reads a complete configuration that any version has stored. It has the catalog's rules,
+    /// unless it names its own.
     pub fn stored(catalog: &Catalog, stored: Overrides) -> Result<Config> {
-        Config::resolve(catalog, &Vec::from_iter(added(|_| false).chain([stored])))
-    }
-
-    /// These defaults as they were when [`Config::flat`] gave `stored`, so that the same flags give
-    /// that again.
-    pub fn as_of(&self, stored: &Flat) -> Result<Config> {
-        let was_in_force = |&(key, value): &(&str, u64)| {
-            !stored.contains_key(CHANGED_WITH)
-                && stored.get(key).is_some_and(|stored| *stored == value)
-        };
-        let changed = CHANGED
-            .into_iter()
-            .filter(was_in_force)
-            .map(|(key, value)| Overrides::setting(key, &value.to_string(), ""));
-        self.with(&Vec::from_iter(
-            added(|key| stored.contains_key(key)).chain(changed),
-        ))
+        let mut sources = Vec::new();
+        for (key, value) in ADDED {
+            sources.push(Overrides::setting(key, value, ""));
+        }
+        sources.push(stored);
+        Config::resolve(catalog, &sources)
     }
 }
 
@@ -86,25 +60,14 @@ mod tests {
         assert_eq!(stored(&today.to_toml()), today);
     }
 
-    /// A default that changes must get a line in `CHANGED`, or the release's comparisons would not
-    /// go on.
     #[test]
-    fn the_defaults_of_the_release_come_back_for_what_it_stored() {
-        let released = Overrides::parse(
-            include_str!("../../../../tests/fixtures/v2/defaults.toml"),
-            "",
-        )
-        .unwrap();
-        let then = Config::stored(&catalog(), released.clone()).unwrap();
-        let mut stored = then.flat();
-        stored.retain(|key, _| released.sets(key));
-        let today = Config::defaults(&catalog());
-        assert_eq!(today.as_of(&stored).unwrap(), then);
-
-        let chosen = today
-            .with(&[Overrides::setting("search.simulations", "200", "")])
-            .unwrap();
-        assert_eq!(today.as_of(&chosen.flat()).unwrap(), today);
+    fn the_stored_defaults_of_an_earlier_release_outlast_todays() {
+        let toml = include_str!("../../../../tests/fixtures/v2/defaults.toml");
+        let then = Config::stored(&catalog(), Overrides::parse(toml, "").unwrap()).unwrap();
+        assert_eq!(then.growth.games, 1_000_000);
+        assert_eq!(then.search.simulations, 200);
+        assert_eq!(then.self_play.ramp_games, 400_000);
+        assert!(!then.network.squares);
     }
 
     /// A new key must get a line in `ADDED`. Only `growth.width` needs none, as it follows a
