@@ -1,6 +1,6 @@
 //! The games that a program has been given, by their names and rules.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
@@ -21,6 +21,7 @@ struct Entry {
     /// What a table that lacks some keys is filled up from.
     usual: RuleTable,
     presets: Vec<(&'static str, RuleTable)>,
+    has_heuristic: OnceLock<bool>,
 }
 
 impl Entry {
@@ -33,6 +34,7 @@ impl Entry {
             game,
             usual,
             presets,
+            has_heuristic: OnceLock::new(),
         }
     }
 
@@ -176,6 +178,16 @@ impl Catalog {
                 text::quoted(rules.game_name()),
                 own.join(" and ")
             ))
+        })
+    }
+
+    /// Whether the game of these rules has a [`Game::heuristic`]. That takes some random games to
+    /// find out, so the answer is kept.
+    pub fn has_heuristic(&self, rules: &RuleTable) -> bool {
+        self.entry_of(rules).is_ok_and(|entry| {
+            *entry
+                .has_heuristic
+                .get_or_init(|| entry.game.has_heuristic())
         })
     }
 

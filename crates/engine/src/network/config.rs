@@ -7,7 +7,7 @@ use crate::settings::Allowed::{Flag, Names, OneOf, Whole};
 use crate::{Result, ensure, settings_table};
 
 /// The widths of layers are multiples of this, so that they fill whole SIMD vectors.
-const WIDTH_UNIT: usize = 16;
+pub const WIDTH_UNIT: usize = 16;
 
 settings_table! {
     /// The architecture of a network, and its sizes.

@@ -18,7 +18,7 @@ mod storage;
 mod tensors;
 mod weights;
 
-pub use config::{Architecture, NetworkConfig, Switch};
+pub use config::{Architecture, NetworkConfig, Switch, WIDTH_UNIT};
 pub use file::FORMAT;
 pub use layout::Layout;
 pub use model::{Ancestor, Model, Progress, is_zero};

@@ -1,24 +1,51 @@
-//! Settings that other settings leave without effect.
+//! Idle settings: those that have no effect, given the values of other settings.
 
 use nutcracker_engine::network::Architecture;
 use nutcracker_engine::search::Root;
 
 use super::{Config, Flat};
 
+/// Keys that are idle for the same reason.
+struct IdleKeys {
+    keys: &'static [&'static str],
+    /// Completes "the key has no effect while …".
+    reason: &'static str,
+}
+
 impl Config {
-    /// Each such key, with the reason.
-    fn idle_keys(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let is_sparse = self.network.architecture == Architecture::Sparse;
-        let is_gumbel = self.search.root == Root::Gumbel;
-        let groups: [(bool, &[&str], &str); 7] = [
-            (
-                is_sparse,
-                &["network.blocks", "network.channels"],
-                "network.architecture is sparse",
-            ),
-            (
-                !is_sparse,
-                &[
+    /// Whether the network has a vector for each cell.
+    pub fn has_cells(&self) -> bool {
+        let groups = match self.catalog.game(&self.rules) {
+            Ok(game) => game.feature_groups(),
+            Err(_) => Vec::new(),
+        };
+        self.network.has_cells(&groups)
+    }
+
+    /// The reason why a key has no effect, or `None` if it has one.
+    pub fn why_idle(&self, key: &str) -> Option<&'static str> {
+        let groups = self.idle_keys();
+        let group = groups.iter().find(|group| group.keys.contains(&key))?;
+        Some(group.reason)
+    }
+
+    /// The settings that have an effect.
+    pub fn in_effect(&self) -> Flat {
+        let mut flat = self.flat();
+        for group in self.idle_keys() {
+            flat.retain(|key, _| !group.keys.contains(&key.as_str()));
+        }
+        flat
+    }
+
+    fn idle_keys(&self) -> Vec<IdleKeys> {
+        let mut idle = vec![match self.network.architecture {
+            Architecture::Sparse => IdleKeys {
+                keys: &["network.blocks", "network.channels"],
+                reason: "network.architecture is sparse",
+            },
+            Architecture::Residual => IdleKeys {
+                keys: &[
                     "growth.games",
                     "growth.width",
                     "growth.batch_factor",
@@ -26,57 +53,37 @@ impl Config {
                     "network.cells",
                     "training.table_decay",
                 ],
-                "network.architecture is residual",
-            ),
-            (
-                !self.has_cells(),
-                &["network.cell_width", "network.diagonals"],
-                "the network has no cells' part (network.cells)",
-            ),
-            (
-                is_gumbel,
-                &["search.noise", "search.temperature"],
-                "search.root is gumbel",
-            ),
-            (
-                !is_gumbel,
-                &["search.candidates", "search.value_scale"],
-                "search.root is puct",
-            ),
-            (
-                !self.evaluation.gating,
-                &["evaluation.gate_games", "evaluation.gate_score"],
-                "evaluation.gating is off",
-            ),
-            (
-                self.growth.games == 0,
-                &["growth.width", "growth.batch_factor"],
-                "growth.games is 0",
-            ),
-        ];
-        let idle = groups.into_iter().filter(|group| group.0);
-        idle.flat_map(|(_, keys, reason)| keys.iter().map(move |&key| (key, reason)))
-    }
-
-    pub fn has_cells(&self) -> bool {
-        self.network.has_cells(
-            &self
-                .catalog
-                .game(&self.rules)
-                .map_or(Vec::new(), |game| game.feature_groups()),
-        )
-    }
-
-    pub fn why_idle(&self, key: &str) -> Option<&'static str> {
-        self.idle_keys()
-            .find(|idle| idle.0 == key)
-            .map(|idle| idle.1)
-    }
-
-    /// The settings without such keys.
-    pub fn in_effect(&self) -> Flat {
-        let mut flat = self.flat();
-        self.idle_keys().for_each(|(key, _)| drop(flat.remove(key)));
-        flat
+                reason: "network.architecture is residual",
+            },
+        }];
+        if !self.has_cells() {
+            idle.push(IdleKeys {
+                keys: &["network.cell_width", "network.diagonals"],
+                reason: "the network has no cells' part (network.cells)",
+            });
+        }
+        idle.push(match self.search.root {
+            Root::Gumbel => IdleKeys {
+                keys: &["search.noise", "search.temperature"],
+                reason: "search.root is gumbel",
+            },
+            Root::Puct => IdleKeys {
+                keys: &["search.candidates", "search.value_scale"],
+                reason: "search.root is puct",
+            },
+        });
+        if !self.evaluation.gating {
+            idle.push(IdleKeys {
+                keys: &["evaluation.gate_games", "evaluation.gate_score"],
+                reason: "evaluation.gating is off",
+            });
+        }
+        if self.growth.games == 0 {
+            idle.push(IdleKeys {
+                keys: &["growth.width", "growth.batch_factor"],
+                reason: "growth.games is 0",
+            });
+        }
+        idle
     }
 }
