@@ -1,4 +1,8 @@
-//! From rules that are known only at run time to code that is compiled for their game.
+//! Dispatch from rules, which are known only at run time, to code that is compiled for their game.
+//!
+//! The search and the learner are generic over the game, so that its rules are inlined. A program
+//! passes a tuple of its games to [`Games::new`], and [`Games::run`] calls a [`Task`] with the
+//! right one.
 
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -6,31 +10,35 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::game::{DynGame, Game, RuleTable, check_quickly};
 use crate::{Catalog, Error, Model, Result};
 
-/// Work that any game will do for: a closure that is generic over the game.
+/// Work that can be done with any game. It stands in for a closure, which cannot be generic.
 pub trait Task<Input> {
     type Output;
 
     fn run_on<G: Game>(self, game: &G, input: Input) -> Result<Self::Output>;
 }
 
-/// A tuple of games.
+/// A tuple of one to four games.
 pub trait GameList: Clone + Send + Sync + 'static {
+    /// The games, with their types erased.
     fn each(&self) -> Vec<Arc<DynGame>>;
 
-    /// `rules` are complete, and of one of the games.
+    /// Runs a task with the game that has these rules, which must have every key.
     fn run<T: Task<I>, I>(&self, rules: &RuleTable, task: T, input: I) -> Result<T::Output>;
 }
 
 macro_rules! game_list {
-    ($($Game:ident $place:tt),*) => {
+    ($($Game:ident $index:tt),*) => {
         impl<$($Game: Game),*> GameList for ($($Game,)*) {
             fn each(&self) -> Vec<Arc<DynGame>> {
-                vec![$(Arc::new(self.$place.clone())),*]
+                vec![$(Arc::new(self.$index.clone())),*]
             }
 
-            fn run<T: Task<I>, I>(&self, rules: &RuleTable, task: T, input: I) -> Result<T::Output> {
-                $(if self.$place.rules().preset() == rules.preset() {
-                    return task.run_on(&self.$place.with_rules(rules)?, input);
+            fn run<T, I>(&self, rules: &RuleTable, task: T, input: I) -> Result<T::Output>
+            where
+                T: Task<I>,
+            {
+                $(if self.$index.rules().preset() == rules.preset() {
+                    return task.run_on(&self.$index.with_rules(rules)?, input);
                 })*
                 Err(Error::input(format!("this program does not play {}", rules.game_name())))
             }
@@ -43,24 +51,14 @@ game_list!(A 0, B 1);
 game_list!(A 0, B 1, C 2);
 game_list!(A 0, B 1, C 2, D 3);
 
-/// The games of a program, which its `main` passes in. Code that needs only their names takes the
-/// [`Catalog`].
+/// The games of a program, which its `main` passes in. Code that needs only their names and rules
+/// takes the [`Catalog`].
 #[derive(Clone)]
 pub struct Games<L> {
     list: L,
     pub catalog: Catalog,
-    /// For games that must be checked before use: the rules that have passed.
+    /// The rules that have passed the conformance check, or `None` if these games need no check.
     checked: Option<Arc<Mutex<Vec<RuleTable>>>>,
-}
-
-struct Conformance;
-
-impl Task<()> for Conformance {
-    type Output = ();
-
-    fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
-        check_quickly(game)
-    }
 }
 
 impl<L> Deref for Games<L> {
@@ -72,7 +70,7 @@ impl<L> Deref for Games<L> {
 }
 
 impl<L: GameList> Games<L> {
-    /// The first is the default.
+    /// The first game is the default.
     pub fn new(list: L) -> Games<L> {
         Games {
             catalog: Catalog::new(list.each()),
@@ -81,48 +79,54 @@ impl<L: GameList> Games<L> {
         }
     }
 
-    /// The same, for games that no test has vouched for. Each set of rules is checked before its
-    /// first task.
-    pub fn untested(self) -> Games<L> {
-        Games {
-            checked: Some(Arc::default()),
-            ..self
-        }
+    /// Marks the games as a user's own, which no test may have checked. Each set of rules then gets
+    /// a quick conformance check before its first task.
+    pub fn untested(mut self) -> Games<L> {
+        self.checked = Some(Arc::default());
+        self
     }
 
-    /// Refuses an untested game that breaks the contract of [`Game`] under these rules, which are
-    /// complete.
+    /// Adds the models for `builtin`. `model_file` gives the bytes of one, by its preset's name.
+    pub fn shipping(mut self, model_file: fn(&str) -> Option<&'static [u8]>) -> Games<L> {
+        let missing = "`builtin` plays only the presets; write builtin@adapt for the nearest \
+                       one's model, or train one for these rules with `nutcracker train`";
+        self.catalog = self.catalog.with_builtin(move |catalog, rules| {
+            match catalog.name_of(rules).and_then(model_file) {
+                Some(bytes) => Model::from_bytes(bytes),
+                None => Err(Error::input(missing)),
+            }
+        });
+        self
+    }
+
+    /// Runs a task with the game that has these rules. They may lack keys, or name a preset.
+    pub fn run<T: Task<I>, I>(&self, rules: &RuleTable, task: T, input: I) -> Result<T::Output> {
+        let rules = self.catalog.fill_in(rules)?;
+        self.expect_conformance(&rules)?;
+        self.list.run(&rules, task, input)
+    }
+
+    /// Refuses an untested game that breaks the contract of [`Game`] under these rules, which must
+    /// have every key.
     pub fn expect_conformance(&self, rules: &RuleTable) -> Result<()> {
         let Some(checked) = &self.checked else {
             return Ok(());
         };
         let mut checked = checked.lock().unwrap_or_else(PoisonError::into_inner);
         if !checked.contains(rules) {
-            self.list.run(rules, Conformance, ())?;
+            self.list.run(rules, CheckConformance, ())?;
             checked.push(rules.clone());
         }
         Ok(())
     }
+}
 
-    /// The same, with the file of a model for some presets, by their names.
-    pub fn shipping(mut self, models: fn(&str) -> Option<&'static [u8]>) -> Games<L> {
-        let missing = "`builtin` plays only the presets; write builtin@adapt for the nearest one's model, or train one \
-                       for these rules with `nutcracker train`";
-        self.catalog = self.catalog.with_builtin(move |catalog, rules| {
-            Model::from_bytes(
-                catalog
-                    .name_of(rules)
-                    .and_then(models)
-                    .ok_or_else(|| Error::input(missing))?,
-            )
-        });
-        self
-    }
+struct CheckConformance;
 
-    /// Does a task with the game that has these rules.
-    pub fn run<T: Task<I>, I>(&self, rules: &RuleTable, task: T, input: I) -> Result<T::Output> {
-        let rules = self.complete(rules)?;
-        self.expect_conformance(&rules)?;
-        self.list.run(&rules, task, input)
+impl Task<()> for CheckConformance {
+    type Output = ();
+
+    fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
+        check_quickly(game)
     }
 }
