@@ -1,7 +1,21 @@
 //! The reasons for refusing a turn, a position or a request. Each has a code and values beside its
 //! English words, so that a page can say it in another language.
 
-/// Declares `Refusal`, an enum of such reasons. A game has its own beside the engine's.
+/// Declares an enum `Refusal` of the reasons for which a turn or a position can be refused.
+///
+/// Each line gives a variant and its English message, which may name the variant's fields. A
+/// refusal converts to an input error that has the variant's name as its `code`, and the fields as
+/// its `values`. The enum derives `Serialize`, so the calling crate must depend on `serde`.
+///
+/// ```
+/// nutcracker_engine::refusals! {
+///     ColumnFull { column: usize } => "column {column} is full",
+/// }
+///
+/// let error = Refusal::ColumnFull { column: 3 }.unless(false).unwrap_err();
+/// assert_eq!(error.to_string(), "column 3 is full");
+/// assert_eq!(error.to_json()["code"], "column_full");
+/// ```
 #[macro_export]
 macro_rules! refusals {
     ($($name:ident $({ $($field:ident: $kind:ty),* })? => $words:literal,)*) => {
@@ -9,11 +23,14 @@ macro_rules! refusals {
         #[derive(Clone, Debug, PartialEq, serde::Serialize)]
         #[serde(tag = "code", content = "values", rename_all = "snake_case")]
         pub enum Refusal {
-            $(#[doc = $words] $name $({ $(#[doc = "Its words name this."] $field: $kind),* })?,)*
+            $(
+                #[doc = $words]
+                $name $({ $(#[doc = "A value in the message."] $field: $kind),* })?,
+            )*
         }
 
         impl Refusal {
-            /// One of each kind, with empty values.
+            /// One of each variant, with default values, to test that a translation has them all.
             pub fn all() -> Vec<Refusal> {
                 vec![$(Refusal::$name $({ $($field: Default::default()),* })?,)*]
             }
@@ -42,11 +59,14 @@ macro_rules! refusals {
 
 refusals! {
     // Turns and positions.
-    Cyrillic { letter: char } => "`{letter}` is a Cyrillic letter, and turns are written in Latin ones",
-    GameOver { result: &'static str, reason: &'static str } => "the game is over: {result} ({reason})",
+    Cyrillic { letter: char } =>
+        "`{letter}` is a Cyrillic letter, and turns are written in Latin ones",
+    GameOver { result: &'static str, reason: &'static str } =>
+        "the game is over: {result} ({reason})",
     RowCount { count: usize, rows: usize } => "the board has {rows} rows, and this has {count}",
     RowLength { row: usize, columns: usize } => "row {row} does not have {columns} cells",
-    UnknownLetter { letter: char, pieces: String } => "{letter:?} is neither a digit from 1 nor one of {pieces}",
+    UnknownLetter { letter: char, pieces: String } =>
+        "{letter:?} is neither a digit from 1 nor one of {pieces}",
 
     // Requests.
     OtherRules { rules: String } => "this bot does not play the rules `{rules}`",
@@ -55,7 +75,7 @@ refusals! {
     WrongResult { given: String, result: &'static str } =>
         "the result is given as {given}, but the turns end in {result}",
 
-    // For errors that have words of their own and no closer code.
+    // General codes, for errors that have a message of their own and no more specific code.
     BadRules => "the rules cannot be read",
     BadPosition => "the position cannot be read",
     BadRecord => "the record cannot be read",

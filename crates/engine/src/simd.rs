@@ -1,10 +1,14 @@
-//! The instruction set, chosen at run time. Code runs at a level only if it is inlined into
-//! [`Level::run`].
+//! Picks the SIMD instruction set at run time.
+//!
+//! The program is compiled for the baseline processor. Code gets a better instruction set only if
+//! it is inlined into [`Level::run`] or [`Level::kernel`], which are compiled once for each set.
+//! That is why the hot paths are marked `#[inline(always)]`.
 
 use std::sync::LazyLock;
 
 use pulp::{Arch, Simd, WithSimd};
 
+/// An instruction set that this machine has.
 #[derive(Clone, Copy, Debug)]
 pub struct Level {
     arch: Arch,
@@ -20,14 +24,18 @@ impl Level {
         }];
         #[cfg(target_arch = "x86_64")]
         {
-            levels.extend(pulp::x86::V3::try_new().map(|simd| Level {
-                arch: Arch::V3(simd),
-                name: "avx2",
-            }));
-            levels.extend(pulp::x86::V4::try_new().map(|simd| Level {
-                arch: Arch::V4(simd),
-                name: "avx512",
-            }));
+            if let Some(simd) = pulp::x86::V3::try_new() {
+                levels.push(Level {
+                    arch: Arch::V3(simd),
+                    name: "avx2",
+                });
+            }
+            if let Some(simd) = pulp::x86::V4::try_new() {
+                levels.push(Level {
+                    arch: Arch::V4(simd),
+                    name: "avx512",
+                });
+            }
         }
         #[cfg(not(target_arch = "x86_64"))]
         if !matches!(Arch::new(), Arch::Scalar) {
@@ -48,10 +56,9 @@ impl Level {
         static CHOSEN: LazyLock<Level> = LazyLock::new(|| {
             let levels = Level::available();
             let wanted = std::env::var("NUTCRACKER_SIMD").unwrap_or_default();
-            *levels
-                .iter()
-                .find(|level| level.name == wanted)
-                .unwrap_or(&levels[levels.len() - 1])
+            let best = levels[levels.len() - 1];
+            let named = levels.into_iter().find(|level| level.name == wanted);
+            named.unwrap_or(best)
         });
         *CHOSEN
     }
@@ -75,7 +82,8 @@ impl Level {
         self.arch.dispatch(kernel)
     }
 
-    /// Runs plain code with this level's instructions, `popcnt` among them.
+    /// Runs scalar code with this level's instructions, such as `popcnt`, and lets the compiler
+    /// vectorise it.
     #[inline(always)]
     pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
         struct Plain<F>(F);

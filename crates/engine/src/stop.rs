@@ -1,27 +1,34 @@
+//! A cancellation token, which can also have a deadline.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::clock::{self, Now};
 
+/// How often a sleeping thread checks for a request to stop.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+
 /// Asks long work to end early. Clones share the request, so one can be handed to another thread.
 #[derive(Clone, Debug, Default)]
 pub struct Stop {
     requested: Arc<AtomicBool>,
+    /// The signal that this one was derived from. A request to that one also stops this one.
     outer: Option<Arc<Stop>>,
+    /// A time of [`Stop::now`].
     deadline: Option<Duration>,
-    /// In place of the system's.
+    /// A clock to use in place of the system's.
     clock: Option<Now>,
 }
 
 impl Stop {
-    /// A signal that nobody has given yet.
+    /// A signal on which no stop has been requested yet.
     pub fn new() -> Stop {
         Stop::default()
     }
 
-    /// The same, for work that is to tell the time by `now`, which counts from any fixed moment.
-    /// WebAssembly has no other clock.
+    /// A new signal that reads the time from `now`, which may count from any fixed moment. This is
+    /// for WebAssembly, which has no system clock.
     pub fn with_clock(now: fn() -> Duration) -> Stop {
         Stop {
             clock: Some(now),
@@ -29,18 +36,20 @@ impl Stop {
         }
     }
 
+    /// Whether time can be measured, and so whether a deadline can pass.
     pub fn has_clock(&self) -> bool {
         self.clock.or(clock::SYSTEM).is_some()
     }
 
-    /// Without a clock, time stands still.
+    /// The time since some fixed moment. It is always zero if there is no clock.
     pub fn now(&self) -> Duration {
-        self.clock
-            .or(clock::SYSTEM)
-            .map_or(Duration::ZERO, |now| now())
+        match self.clock.or(clock::SYSTEM) {
+            Some(now) => now(),
+            None => Duration::ZERO,
+        }
     }
 
-    /// Gives the signal.
+    /// Asks the work to end.
     pub fn request(&self) {
         self.requested.store(true, Ordering::Relaxed);
     }
@@ -55,7 +64,8 @@ impl Stop {
                 .is_some_and(|outer| outer.is_requested())
     }
 
-    /// A signal that follows this one, and can also be given alone or by the passing of `time`.
+    /// A signal for a part of the work. It stops when this one does, when it is itself asked to, or
+    /// once `time` has passed.
     pub fn inner(&self, time: Option<Duration>) -> Stop {
         let deadline = time.and_then(|time| self.now().checked_add(time));
         Stop {
@@ -66,17 +76,17 @@ impl Stop {
         }
     }
 
-    /// What is left of the time that [`Stop::inner`] gave it, if any was given.
+    /// The time until this signal's own deadline, if it has one.
     pub(crate) fn time_left(&self) -> Option<Duration> {
         self.deadline
             .map(|deadline| deadline.saturating_sub(self.now()))
     }
 
-    /// Sleeps, but no longer than until the signal is given.
+    /// Sleeps for `time`, or until a stop is requested.
     pub fn sleep(&self, time: Duration) {
-        let nap = self.inner(Some(time));
-        while !nap.is_requested() {
-            std::thread::sleep(time.min(Duration::from_millis(10)));
+        let timer = self.inner(Some(time));
+        while !timer.is_requested() {
+            std::thread::sleep(time.min(POLL_INTERVAL));
         }
     }
 }
