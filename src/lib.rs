@@ -5,6 +5,7 @@
 //!   gives it every command.
 //! - [`training::Trainer`] turns a [`Config`] into a [`Model`].
 //! - [`players::Bot`] searches with a model, and [`arena::Match`] measures it.
+//! - [`players`] shows how to plug in a player or an evaluator of your own.
 //!
 //! Only training needs LibTorch, through the default feature `torch`.
 //!
@@ -45,6 +46,7 @@ mod learn;
 mod libtorch;
 mod model;
 mod perft;
+pub mod players;
 mod report;
 mod train;
 
@@ -62,12 +64,6 @@ pub mod game {
     pub use nutcracker_engine::settings::{Allowed, Setting};
     pub use nutcracker_engine::{refusals, settings_table};
     pub use nutcracker_games::{ConnectFour, Nutcrackers};
-}
-
-/// Whatever picks a turn: a model with tree search, or a baseline.
-pub mod players {
-    pub use nutcracker_arena::players::Entrant;
-    pub use nutcracker_engine::players::{Analysis, Bot, Candidate, Limit, Proven};
 }
 
 /// The manual's examples in Rust, as tests.

@@ -25,6 +25,7 @@ mod outputs;
 #[cfg(feature = "torch")]
 mod own_commands;
 mod own_game;
+mod plugins;
 mod records;
 mod requests;
 #[cfg(feature = "torch")]

@@ -7,6 +7,7 @@ use nutcracker_engine::{Catalog, Model, Result, Stop, Task, limits};
 use nutcracker_solver::{Perfect, Solver};
 
 use super::alphabeta::AlphaBeta;
+use super::custom::PlayerFactory;
 use super::external::{ExternalEngine, hashes_of_files};
 use super::random::Uniform;
 use super::uct::Uct;
@@ -20,6 +21,8 @@ pub enum Kind {
     Perfect(Solver),
     /// The words of a command.
     External(Vec<String>),
+    /// A library user's own player.
+    Custom(PlayerFactory),
 }
 
 /// A player with its limit, as it enters a match.
@@ -115,6 +118,7 @@ impl Entrant {
             Kind::Random => Box::new(Uniform::new(0)),
             Kind::Uct => Box::new(Uct::new(self.megabytes)),
             Kind::AlphaBeta => Box::new(AlphaBeta::new(game)),
+            Kind::Custom(factory) => factory.make(game)?,
             Kind::Perfect(solver) => {
                 let mut player = Perfect::new(game, solver)?;
                 // A referee asks only for the turn.

@@ -1,6 +1,7 @@
 //! The baselines, and any player as the command line names it and as it enters a match.
 
 mod alphabeta;
+mod custom;
 mod entrant;
 mod external;
 #[cfg(test)]

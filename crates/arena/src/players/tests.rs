@@ -167,7 +167,7 @@ fn a_clock_goes_to_placement_and_not_to_an_obvious_turn_and_never_runs_out() {
             clocks,
             ..Limit::NONE
         }
-        .pace(history)
+        .time_plan(history)
         .unwrap()
     };
     assert!(

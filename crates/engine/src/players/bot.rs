@@ -1,41 +1,53 @@
+//! The player that searches with MCTS. This file manages the search's time and memory.
+
 use std::time::Duration;
 
+use super::checked::{Checked, Fault};
 use super::last_game::{Continuation, LastGame};
+use super::limit::TimePlan;
 use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer};
 use crate::game::{Game, History, RuleTable};
 use crate::network::{Architecture, Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
 use crate::{Result, Stop, ensure, limits};
 
-/// The memory that a player's search may take, unless it is told otherwise.
+/// The default bound on the memory of a player's search.
 pub const HASH_MEGABYTES: usize = 512;
-/// With a quick network: the simulations between two looks at the clock.
-const STRIDE: u64 = 32;
-/// More than a thread makes. The table of a timed search is sized by it.
+/// The simulations between two checks of the clock, with a network that is quick to evaluate.
+const QUICK_CHECK_INTERVAL: u64 = 32;
+/// An upper bound on one thread's speed. It sizes the transposition table of a timed search.
 const SIMULATIONS_A_SECOND: f64 = 2e6;
+/// About what a node takes, with its edges.
+const BYTES_PER_NODE: u64 = 512;
+/// A transposition table is kept for searches of up to so many times the size that it was made for.
+const MOST_TABLE_LOAD: u64 = 4;
+/// How often a search on a clock asks whether it may end early, within a turn's usual time.
+const TIME_CHECKS: u32 = 16;
 
-/// A model with MCTS. It keeps its tree for as long as it is asked about one game as that goes on.
-pub struct Bot<G: Game> {
+/// A player that searches with MCTS, guided by a model or by any other [`Evaluator`].
+///
+/// It reuses its tree from turn to turn, as long as it is asked about the same game.
+pub struct Bot<G: Game, E = Native<G>> {
     rules: RuleTable,
-    graph: Graph<G::Turn>,
-    tuning: Tuning,
     /// One for each thread.
-    natives: Vec<Native<G>>,
+    evaluators: Vec<E>,
+    tuning: Tuning,
     most_bytes: usize,
-    /// Whether an evaluation takes so little time that several are made between two looks at the
-    /// clock.
-    is_quick: bool,
-    /// The size of search that the tree was cleared for.
-    sized_for: u64,
+    /// The simulations between two checks of the clock and the memory.
+    check_interval: u64,
+    graph: Graph<G::Turn>,
+    /// The number of nodes that the graph's transposition table was sized for.
+    table_nodes: u64,
     last_game: LastGame<G>,
 }
 
 impl<G: Game> Bot<G> {
-    /// A player on one thread. Fails unless the model is for this game.
+    /// A bot that searches with a model, on one thread. Fails unless the model is for this game.
     pub fn new(game: &G, model: &Model) -> Result<Bot<G>> {
         Bot::with(game, model, 1, HASH_MEGABYTES)
     }
 
+    /// Like [`Bot::new`], with a number of threads and a bound on the tree's memory.
     pub fn with(game: &G, model: &Model, threads: usize, megabytes: usize) -> Result<Bot<G>> {
         // With more threads than cores, the one that watches the clock would seldom run.
         let threads = if threads > 1 {
@@ -43,30 +55,46 @@ impl<G: Game> Bot<G> {
         } else {
             1
         };
-        Ok(Bot {
+        let mut bot = Bot::with_evaluator(game, Native::new(game, model)?);
+        for _ in 1..threads {
+            bot.evaluators.push(Native::new(game, model)?);
+        }
+        bot.most_bytes = megabytes.max(1) << 20;
+        if model.shape.kind == Architecture::Sparse {
+            bot.check_interval = QUICK_CHECK_INTERVAL;
+        }
+        Ok(bot)
+    }
+}
+
+impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
+    /// A bot that searches with an evaluator of your own, on one thread.
+    pub fn with_evaluator(game: &G, evaluator: E) -> Bot<G, E> {
+        Bot {
             rules: game.rules(),
-            graph: Graph::default(),
+            evaluators: vec![evaluator],
             tuning: Tuning::PLAY,
-            natives: (0..threads)
-                .map(|_| Native::new(game, model))
-                .collect::<Result<_>>()?,
-            most_bytes: megabytes.max(1) << 20,
-            is_quick: model.shape.kind == Architecture::Sparse,
-            sized_for: 0,
+            most_bytes: HASH_MEGABYTES << 20,
+            check_interval: 1,
+            graph: Graph::default(),
+            table_nodes: 0,
             last_game: LastGame::none(),
-        })
+        }
     }
 
-    pub fn tuned(self, tuning: Tuning) -> Bot<G> {
+    /// The same bot with other constants for its search.
+    #[doc(hidden)]
+    pub fn tuned(self, tuning: Tuning) -> Bot<G, E> {
         Bot { tuning, ..self }
     }
 
-    /// Searches the current position of a game that is not over, and that has the bot's rules.
+    /// Searches the current position. Fails if the game is over or has other rules than the bot,
+    /// or if the evaluator gives an invalid answer.
     pub fn analyze(&mut self, history: &History<G>, limit: Limit) -> Result<Analysis<G::Turn>> {
         self.analyze_until(history, limit, &Stop::new())
     }
 
-    /// The same, but ends early once `stop` is requested, and tells the time by its clock.
+    /// Like [`Bot::analyze`], but ends early once `stop` is requested, and uses the clock of `stop`.
     pub fn analyze_until(
         &mut self,
         history: &History<G>,
@@ -82,92 +110,12 @@ impl<G: Game> Bot<G> {
         );
         Ok(self.think(history, limit, stop, &mut |_| {})?)
     }
-}
 
-impl<G: Game> Player<G> for Bot<G> {
-    fn new_game(&mut self, _: u64, _: &Stop) -> Result<()> {
-        self.last_game = LastGame::none();
-        Ok(())
-    }
-
-    fn think(
-        &mut self,
-        history: &History<G>,
-        limit: Limit,
-        stop: &Stop,
-        listener: Listener<G>,
-    ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let pace = limit.pace(history);
-        let budget = pace.map(|pace| pace.most).or(limit.time);
-        let started = stop.now();
-        let most = limit.most_simulations();
-        let stop = stop.inner(budget);
-        // Making room takes a while, and must not run past the deadline.
-        let late = stop.inner(budget.map(|budget| budget * 4 / 5));
-        let speed = SIMULATIONS_A_SECOND * self.natives.len() as f64;
-        let expected = budget.map_or(most, |time| {
-            most.min(1 + (speed * time.as_secs_f64()) as u64)
-        });
-        self.forget_what_is_outdated(history, expected);
-        let evaluator = &mut AtOnce(&mut self.natives[0]);
-        let mut tree = at_once(Tree::new(
-            &mut self.graph,
-            history,
-            self.tuning,
-            most > 0,
-            evaluator,
-        ));
-        let priors = self.priors(history.position(), &tree);
-        let mut made = 0;
-        let mut timer = ReportTimer::new(&stop);
-        let mut next_look = Duration::ZERO;
-        while made < most && !tree.is_proven() && !stop.is_requested() {
-            if tree.is_full(self.most_bytes) {
-                if late.is_requested() {
-                    break;
-                }
-                tree.grow_or_prune(self.most_bytes / 2);
-            }
-            // A report leaves the cursors where they are, or the result would depend on the
-            // machine's speed.
-            let is_over = |tree: &Tree<G>, more: u64| {
-                if timer.is_due() && !stop.is_requested() {
-                    listener(&analysis_of(tree, history, made + more, &priors));
-                }
-                if let Some(pace) = pace
-                    && let Some(spent) = stop
-                        .now()
-                        .checked_sub(started)
-                        .filter(|&spent| spent >= next_look)
-                {
-                    next_look = spent + pace.usual / 16;
-                    if spent >= pace.usual.mul_f32(tree.difficulty()) {
-                        stop.request();
-                    }
-                }
-                stop.is_requested() || tree.is_full(self.most_bytes)
-            };
-            let stride = if self.is_quick { STRIDE } else { 1 };
-            made += match &mut self.natives[..] {
-                [native] => tree.simulate(native, stride, most - made, is_over),
-                all => tree.simulate_in_parallel(all, stride, most - made, is_over),
-            };
-        }
-        if most > 0 {
-            tree.check_best_turn();
-        }
-        let analysis = analysis_of(&tree, history, made, &priors);
-        self.graph = tree.into_graph();
-        Ok(analysis)
-    }
-}
-
-impl<G: Game> Bot<G> {
-    /// Clears the graph unless it suits a search of `history` with about so many simulations.
-    fn forget_what_is_outdated(&mut self, history: &History<G>, simulations: u64) {
+    /// Clears the graph, unless it can be reused for a search of `history` within `budget`.
+    fn clear_outdated_graph(&mut self, history: &History<G>, budget: &Budget) {
         let game = history.game();
         let quiet = game.quiet_turns(history.position());
-        // A foregone position is proven without a node.
+        // A foregone position is proven without a node, so the graph does not know of it.
         let may_be_on_a_winning_line = |position| {
             game.foregone(position).is_some()
                 || self.graph.may_win_through(game.key(position), quiet)
@@ -176,63 +124,224 @@ impl<G: Game> Bot<G> {
             Continuation::OtherGame => true,
             Continuation::SameGame { drawing } => drawing.iter().any(may_be_on_a_winning_line),
         };
-        let nodes = simulations.min(self.most_bytes as u64 / 512);
+        let simulations = budget.expected_simulations(self.evaluators.len());
+        let nodes = simulations.min(self.most_bytes as u64 / BYTES_PER_NODE);
         if is_outdated
             || simulations == 0
-            || nodes > 4 * self.sized_for
+            || nodes > MOST_TABLE_LOAD * self.table_nodes
             || self.graph.is_crowded(self.most_bytes / 2)
         {
             self.graph.clear(nodes as usize);
-            self.sized_for = nodes;
+            self.table_nodes = nodes;
         }
     }
 
-    /// The network's own, which the temperature has not flattened.
-    fn priors(&mut self, position: &G::Position, tree: &Tree<G>) -> Vec<(G::Turn, f32)> {
-        let turns: Vec<G::Turn> = tree.root_edges().iter().map(|edge| edge.turn).collect();
-        let mut priors = Vec::new();
-        self.natives[0].policy(position, 0, &turns, &mut priors);
-        math::softmax(&mut priors, 1.0);
-        turns.into_iter().zip(priors).collect()
+    /// Searches until the budget is spent or the root is proven.
+    fn search(
+        &mut self,
+        history: &History<G>,
+        budget: &Budget,
+        fault: &Fault,
+        listener: Listener<G>,
+    ) -> Analysis<G::Turn> {
+        let stop = &budget.stop;
+        let checked = |evaluator| Checked { evaluator, fault };
+        let mut evaluators: Vec<_> = self.evaluators.iter_mut().map(checked).collect();
+        let looks_ahead = budget.simulations > 0;
+        let mut tree = at_once(Tree::new(
+            &mut self.graph,
+            history,
+            self.tuning,
+            looks_ahead,
+            &mut AtOnce(&mut evaluators[0]),
+        ));
+        let priors = root_priors(&tree, history.position(), &mut evaluators[0]);
+
+        let mut report_timer = ReportTimer::new(stop);
+        let mut time_manager = budget.time_manager();
+        let mut made = 0;
+        while made < budget.simulations && !tree.is_proven() && !stop.is_requested() {
+            if tree.is_full(self.most_bytes) {
+                if budget.pruning_deadline.is_requested() {
+                    break;
+                }
+                tree.grow_or_prune(self.most_bytes / 2);
+            }
+            // Reports are made from inside the search. Leaving it for them would reset its
+            // cursors, and the result would depend on the machine's speed.
+            let must_pause = |tree: &Tree<G>, more: u64| {
+                if report_timer.is_due() && !stop.is_requested() {
+                    listener(&analysis_of(tree, history, made + more, &priors));
+                }
+                if let Some(manager) = &mut time_manager
+                    && manager.has_had_enough(tree, stop.now())
+                {
+                    stop.request();
+                }
+                stop.is_requested() || tree.is_full(self.most_bytes)
+            };
+            let left = budget.simulations - made;
+            made += match &mut evaluators[..] {
+                [only] => tree.simulate(only, self.check_interval, left, must_pause),
+                all => tree.simulate_in_parallel(all, self.check_interval, left, must_pause),
+            };
+        }
+
+        if looks_ahead {
+            tree.check_best_turn();
+        }
+        let analysis = analysis_of(&tree, history, made, &priors);
+        self.graph = tree.into_graph();
+        analysis
     }
 }
 
+impl<G: Game, E: Evaluator<G> + Send> Player<G> for Bot<G, E> {
+    fn think(
+        &mut self,
+        history: &History<G>,
+        limit: Limit,
+        stop: &Stop,
+        listener: Listener<G>,
+    ) -> Result<Analysis<G::Turn>, Forfeit> {
+        let budget = Budget::start(history, limit, stop);
+        self.clear_outdated_graph(history, &budget);
+        let fault = Fault::none(&budget.stop);
+        let analysis = self.search(history, &budget, &fault, listener);
+        let Some(detail) = fault.into_description() else {
+            return Ok(analysis);
+        };
+        // The graph holds substitutes for the invalid answers, and must not be reused.
+        self.last_game = LastGame::none();
+        Err(Forfeit {
+            reason: "crashed",
+            detail,
+        })
+    }
+
+    fn new_game(&mut self, _seed: u64, _stop: &Stop) -> Result<()> {
+        self.last_game = LastGame::none();
+        Ok(())
+    }
+}
+
+/// The simulations and the time that one search may use.
+struct Budget {
+    simulations: u64,
+    time: Option<Duration>,
+    /// Present if the game is played on a clock.
+    plan: Option<TimePlan>,
+    started: Duration,
+    /// Follows the caller's, and is also requested when the time is up.
+    stop: Stop,
+    /// Pruning takes a while, so it must not begin in the last fifth of the time.
+    pruning_deadline: Stop,
+}
+
+impl Budget {
+    fn start<G: Game>(history: &History<G>, limit: Limit, stop: &Stop) -> Budget {
+        let plan = limit.time_plan(history);
+        let time = plan.map(|plan| plan.most).or(limit.time);
+        let started = stop.now();
+        let stop = stop.inner(time);
+        Budget {
+            simulations: limit.most_simulations(),
+            time,
+            plan,
+            started,
+            pruning_deadline: stop.inner(time.map(|time| time * 4 / 5)),
+            stop,
+        }
+    }
+
+    fn expected_simulations(&self, threads: usize) -> u64 {
+        let Some(time) = self.time else {
+            return self.simulations;
+        };
+        let speed = SIMULATIONS_A_SECOND * threads as f64;
+        let in_time = 1 + (speed * time.as_secs_f64()) as u64;
+        self.simulations.min(in_time)
+    }
+
+    fn time_manager(&self) -> Option<TimeManager> {
+        Some(TimeManager {
+            usual: self.plan?.usual,
+            started: self.started,
+            next_check: Duration::ZERO,
+        })
+    }
+}
+
+/// Ends a search on a clock sooner in an easy position than in a hard one.
+struct TimeManager {
+    usual: Duration,
+    started: Duration,
+    /// Counted from the start.
+    next_check: Duration,
+}
+
+impl TimeManager {
+    fn has_had_enough<G: Game>(&mut self, tree: &Tree<G>, now: Duration) -> bool {
+        let spent = now.saturating_sub(self.started);
+        if spent < self.next_check {
+            return false;
+        }
+        self.next_check = spent + self.usual / TIME_CHECKS;
+        spent >= self.usual.mul_f32(tree.difficulty())
+    }
+}
+
+/// The evaluator's policy, in the order of the root's edges. The edges' own priors will not do,
+/// because the policy temperature has flattened them.
+fn root_priors<G: Game>(
+    tree: &Tree<G>,
+    position: &G::Position,
+    evaluator: &mut impl Evaluator<G>,
+) -> Vec<f32> {
+    let turns: Vec<G::Turn> = tree.root_edges().iter().map(|edge| edge.turn).collect();
+    let mut policy = Vec::new();
+    evaluator.policy(position, 0, &turns, &mut policy);
+    math::softmax(&mut policy, 1.0);
+    policy
+}
+
+/// `priors` are those of [`root_priors`].
 fn analysis_of<G: Game>(
     tree: &Tree<G>,
     history: &History<G>,
     simulations: u64,
-    priors: &[(G::Turn, f32)],
+    priors: &[f32],
 ) -> Analysis<G::Turn> {
-    let edges = tree.ranking();
-    let candidates = edges.iter().map(|edge| {
-        let value = (edge.visits.get() > 0).then_some(edge.score().clamp(-1.0, 1.0));
-        Candidate {
-            prior: priors
-                .iter()
-                .find(|prior| prior.0 == edge.turn)
-                .map(|prior| prior.1),
+    let edges = tree.root_edges();
+    let ranking = tree.ranking();
+    let mut candidates = Vec::with_capacity(ranking.len());
+    for &index in &ranking {
+        let edge = &edges[index];
+        let visits = edge.visits.get();
+        let value = (visits > 0).then(|| edge.score().clamp(-1.0, 1.0));
+        candidates.push(Candidate {
+            prior: Some(priors[index]),
             proven: Proven::of_search(edge.proof()),
-            ..Candidate::new(edge.turn, edge.visits.get().into(), value)
-        }
-    });
-    let best = edges[0];
+            ..Candidate::new(edge.turn, visits.into(), value)
+        });
+    }
+    let best = &edges[ranking[0]];
+    let value = if best.visits.get() > 0 {
+        best.value().for_mover()
+    } else {
+        tree.root_value()
+    };
+    let proven = if tree.is_proven() {
+        Proven::of_search(best.proof())
+    } else {
+        None
+    };
     let analysis = Analysis {
         variation: tree.variation(best.turn),
-        candidates: candidates.collect(),
+        candidates,
         simulations,
         depth: tree.deepest(),
-        ..Analysis::new(
-            best.turn,
-            if best.visits.get() > 0 {
-                best.value().for_mover()
-            } else {
-                tree.root_value()
-            },
-            Insight::Chances,
-        )
+        ..Analysis::new(best.turn, value, Insight::Chances)
     };
-    analysis.with_proof(
-        history,
-        Proven::of_search(best.proof()).filter(|_| tree.is_proven()),
-    )
+    analysis.with_proof(history, proven)
 }

@@ -29,7 +29,7 @@ impl Clock {
 
 /// What a search takes from its clock for one turn.
 #[derive(Clone, Copy, Debug)]
-pub struct Pace {
+pub struct TimePlan {
     /// For a position of usual difficulty.
     pub usual: Duration,
     pub most: Duration,
@@ -118,7 +118,7 @@ impl Limit {
     }
 
     /// On a clock: most of the time goes to the turns that decide the game.
-    pub fn pace<G: Game>(&self, history: &History<G>) -> Option<Pace> {
+    pub fn time_plan<G: Game>(&self, history: &History<G>) -> Option<TimePlan> {
         let clock = self.clocks?[history.mover() as usize];
         let parts = match history.game().crucial_turns(history.position()) {
             0 => 20,
@@ -128,7 +128,7 @@ impl Limit {
         let most = (usual * 2)
             .min(clock.usable() / 2)
             .min(self.time.unwrap_or(Duration::MAX));
-        Some(Pace {
+        Some(TimePlan {
             usual: usual.min(most),
             most,
         })

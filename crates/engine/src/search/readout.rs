@@ -24,13 +24,9 @@ impl<G: Game> Tree<G> {
         self.root.deepest.get()
     }
 
-    /// The root's edges, the best first.
-    pub fn ranking(&self) -> Vec<&Edge<G::Turn>> {
-        let edges = self.root_edges();
-        self.rank(edges)
-            .into_iter()
-            .map(|index| &edges[index])
-            .collect()
+    /// The indices of the root's edges, the best first.
+    pub fn ranking(&self) -> Vec<usize> {
+        self.rank(self.root_edges())
     }
 
     /// Visits measure trust, and values correct for a turn that has lately risen or fallen.

@@ -5,8 +5,8 @@ use nutcracker_engine::game::{Game, History, Outcome, list_turns};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::random;
 use nutcracker_engine::search::{
-    AtOnce, Decision, Evaluator, Graph, NodeRef, Proof, RootSearch, SearchConfig, Tree, Tuning,
-    Value, at_once,
+    AtOnce, Decision, Edge, Evaluator, Graph, NodeRef, Proof, RootSearch, SearchConfig, Tree,
+    Tuning, Value, at_once,
 };
 use nutcracker_games::{ConnectFour, Nutcrackers};
 use nutcracker_testing::{SMALL_BOARD, builtin, histories, noisy_model};
@@ -251,6 +251,10 @@ fn searched<G: Game>(history: &History<G>, simulations: u64, evaluator: &mut Fla
     tree
 }
 
+fn best_edge<G: Game>(tree: &Tree<G>) -> &Edge<G::Turn> {
+    &tree.root_edges()[tree.ranking()[0]]
+}
+
 fn root_visits<G: Game>(tree: &Tree<G>) -> Vec<u32> {
     tree.root_edges()
         .iter()
@@ -303,7 +307,7 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     assert!(links > nodes + 100);
     let before = root_visits(&tree);
     let bytes = tree.graph().bytes();
-    let variation = tree.variation(tree.ranking()[0].turn);
+    let variation = tree.variation(best_edge(&tree).turn);
     tree.grow_or_prune(bytes / 2);
     assert!(tree.graph().bytes() <= bytes / 2 && before == root_visits(&tree));
     assert_eq!(tree.variation(variation[0])[..2], variation[..2]);
@@ -564,7 +568,7 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
             .proof();
         let sign = |proof: Proof| proof.rank().signum();
         if tree.is_proven() {
-            assert!(tree.ranking()[0].proof() == quickest && tree.root_node().proof() == quickest);
+            assert!(best_edge(&tree).proof() == quickest && tree.root_node().proof() == quickest);
             assert_eq!(tree.root_value(), Value::of_sign(sign(quickest)));
             proven[(sign(quickest) + 1) as usize] += 1;
         }
@@ -626,10 +630,10 @@ fn with_any_limit_the_turn_picked_does_not_lose_at_once() {
             1,
             &mut Flat(0.0, 0.0),
         );
-        let was_safe = is_safe(tree.ranking()[0].turn);
+        let was_safe = is_safe(best_edge(&tree).turn);
         tree.check_best_turn();
         assert_eq!(
-            is_safe(tree.ranking()[0].turn),
+            is_safe(best_edge(&tree).turn),
             list_turns(&game, position).into_iter().any(is_safe)
         );
         corrected += u32::from(!was_safe);
