@@ -142,12 +142,21 @@ impl Task<&Catalog> for &Args {
             });
             return Ok(());
         }
-        let turn = |Candidate { turn, proven, .. }: &Candidate<G::Turn>| json!({ "turn": game.format_turn(*turn), "outcome": proven.map(Proven::sign), "proven_turns": proven.and_then(Proven::turns) });
-        say(json!({
-            "position": position, "outcome": analysis.proven.map(Proven::sign),
-            "proven_turns": analysis.proven.and_then(Proven::turns), "pv": answers::names(game, &analysis.variation),
-            "turns": Vec::from_iter(analysis.candidates.iter().map(turn)), "positions": solution.positions(), "sampled": sampled,
-        }));
+        let proof_keys = ["outcome", "proven_turns"];
+        let turn = |candidate: &Candidate<G::Turn>| {
+            let mut fields = json!({ "turn": game.format_turn(candidate.turn) });
+            Proven::write_json(candidate.proven, proof_keys, &mut fields);
+            fields
+        };
+        let mut fields = json!({
+            "position": position,
+            "pv": answers::names(game, &analysis.variation),
+            "turns": Vec::from_iter(analysis.candidates.iter().map(turn)),
+            "positions": solution.positions(),
+            "sampled": sampled,
+        });
+        Proven::write_json(analysis.proven, proof_keys, &mut fields);
+        say(fields);
         Ok(())
     }
 }

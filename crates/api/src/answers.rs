@@ -2,106 +2,146 @@
 
 use nutcracker_engine::Catalog;
 use nutcracker_engine::game::record::Record;
-use nutcracker_engine::game::{Ending, Game, History};
+use nutcracker_engine::game::{Ending, Game, History, Side};
 use nutcracker_engine::players::{Analysis, Candidate, Proven};
 use serde_json::{Value, json};
 
-/// A number in JSON with the digits that an `f32` has.
+/// The number with only the digits that an `f32` has: 0.1, and not 0.10000000149.
 pub fn short(number: f32) -> Value {
-    number
-        .to_string()
-        .parse::<f64>()
-        .map_or(Value::Null, |number| (number + 0.0).into())
+    match number.to_string().parse::<f64>() {
+        // Adding zero turns -0 into 0.
+        Ok(number) => (number + 0.0).into(),
+        Err(_) => Value::Null,
+    }
 }
 
+/// Each turn as text.
 pub fn names<G: Game>(game: &G, turns: &[G::Turn]) -> Vec<String> {
     turns.iter().map(|&turn| game.format_turn(turn)).collect()
 }
 
+/// One entry of the `presets` that `setup` answers with.
 pub fn preset<G: Game>(game: &G) -> Value {
     let catalog = Catalog::of(game);
     let rules = game.rules();
-    json!({ "name": catalog.label(&rules), "rules": catalog.to_record(&rules), "settings": rules })
+    json!({
+        "name": catalog.label(&rules),
+        "rules": catalog.to_record(&rules),
+        "settings": rules,
+    })
 }
 
+/// Everything that the page needs to show a game.
 pub fn state<G: Game>(history: &History<G>) -> Value {
     let game = history.game();
     let position = history.position();
+    let record = Record::new(history, [""; 2], history.ending());
+    let format_position = |position| game.format_position(position);
     let reserve = |(in_hand, lost)| json!({ "inHand": in_hand, "lost": lost });
+    let ending = |ending: Ending| json!({ "result": ending.outcome, "reason": ending.reason });
     json!({
-        "rules": Catalog::of(game).to_record(&game.rules()),
+        "rules": record.rules,
         "settings": game.rules(),
         "start": history.start_text(),
         "firstMover": game.mover(&history.positions()[0]) as usize,
         "turns": names(game, history.turns()),
-        "position": game.format_position(position),
-        "positions": history.positions().iter().map(|position| game.format_position(position)).collect::<Value>(),
+        "position": format_position(position),
+        "positions": Vec::from_iter(history.positions().iter().map(format_position)),
         "cells": game.letters(position),
         "mover": history.mover() as usize,
         "reserves": game.page().map(|page| page.reserves(position).map(reserve)),
         "legal": names(game, &history.legal_turns()),
-        "ending": history.ending().map(|ending| json!({ "result": ending.outcome, "reason": ending.reason })),
-        "record": Record::new(history, [""; 2], history.ending()),
+        "ending": history.ending().map(ending),
+        "record": record,
     })
 }
 
-/// The state of a record's game, with what the record says beyond its turns: who played, and who
-/// gave up.
+/// The [`state`] of a record's game. If the record says more than its turns do, such as who played
+/// or who resigned, that is added as `saved`.
 pub fn loaded<G: Game>(history: &History<G>, record: &Record) -> Value {
-    let Record {
-        white,
-        black,
-        result,
-        reason,
-        ..
-    } = record;
     let mut fields = state(history);
-    let has_names = !white.is_empty() || !black.is_empty();
-    let is_conceded = history.ending().is_none() && record.outcome().is_some();
+    let has_names = !record.white.is_empty() || !record.black.is_empty();
+    let is_resigned = history.ending().is_none() && record.outcome().is_some();
     let opening_turns = record.opening_turns();
-    if has_names || is_conceded || opening_turns > 0 {
-        fields["saved"] = json!({ "white": white, "black": black, "result": result, "reason": reason, "openingTurns": opening_turns });
+    if has_names || is_resigned || opening_turns > 0 {
+        fields["saved"] = json!({
+            "white": record.white,
+            "black": record.black,
+            "result": record.result,
+            "reason": record.reason,
+            "openingTurns": opening_turns,
+        });
     }
+    fields
+}
+
+/// The answer to `think`: the turn to play, with the chances from White's side.
+pub fn chosen_turn<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> Value {
+    let for_white = |[win, draw, loss]: [f32; 3]| match history.mover() {
+        Side::White => [win, draw, loss],
+        Side::Black => [loss, draw, win],
+    };
+    let mut fields = json!({
+        "turn": history.game().format_turn(analysis.best),
+        "chances": analysis.known_chances().map(for_white),
+    });
+    Proven::write_json(analysis.proven, Proven::JSON_KEYS, &mut fields);
     fields
 }
 
 /// The fields of `analyze --json`.
 pub fn analysis<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> Value {
     let game = history.game();
-    let candidate = |candidate: &Candidate<G::Turn>| {
-        let prior = candidate.prior.map(short);
-        let value = candidate.value.map(short);
-        let mut fields = json!({
-            "turn": game.format_turn(candidate.turn), "prior": prior, "visits": candidate.visits, "value": value,
-            "proven": candidate.proven.map(Proven::sign), "proven_turns": candidate.proven.and_then(Proven::turns),
-        });
-        if !candidate.variation.is_empty() {
-            fields["pv"] = names(game, &candidate.variation).into();
-        }
-        fields
+    let [win, draw, loss] = match analysis.known_chances() {
+        Some(chances) => chances.map(short),
+        None => [Value::Null, Value::Null, Value::Null],
     };
-    let [win, draw, loss] = [0, 1, 2].map(|result| {
-        analysis
-            .known_chances()
-            .map(|chances| short(chances[result]))
+    let turns = analysis.candidates.iter().map(|turn| candidate(game, turn));
+    let mut fields = json!({
+        "position": game.format_position(history.position()),
+        "best": game.format_turn(analysis.best),
+        "value": analysis.known_value().map(short),
+        "win": win,
+        "draw": draw,
+        "loss": loss,
+        "simulations": analysis.simulations,
+        "depth": analysis.depth,
+        "pv": names(game, &analysis.variation),
+        "turns": Vec::from_iter(turns),
     });
-    json!({
-        "position": game.format_position(history.position()), "best": game.format_turn(analysis.best),
-        "value": analysis.known_value().map(short), "win": win, "draw": draw, "loss": loss,
-        "proven": analysis.proven.map(Proven::sign), "proven_turns": analysis.proven.and_then(Proven::turns),
-        "simulations": analysis.simulations, "depth": analysis.depth, "pv": names(game, &analysis.variation),
-        "turns": analysis.candidates.iter().map(candidate).collect::<Value>(),
-    })
+    Proven::write_json(analysis.proven, Proven::JSON_KEYS, &mut fields);
+    fields
 }
 
-/// The same, for a game that is over.
+fn candidate<G: Game>(game: &G, candidate: &Candidate<G::Turn>) -> Value {
+    let mut fields = json!({
+        "turn": game.format_turn(candidate.turn),
+        "prior": candidate.prior.map(short),
+        "visits": candidate.visits,
+        "value": candidate.value.map(short),
+    });
+    Proven::write_json(candidate.proven, Proven::JSON_KEYS, &mut fields);
+    if !candidate.variation.is_empty() {
+        fields["pv"] = names(game, &candidate.variation).into();
+    }
+    fields
+}
+
+/// The fields of `analyze --json` for a game that is over.
 pub fn finished<G: Game>(history: &History<G>, ending: Ending) -> Value {
     let sign = ending.outcome.sign_for(history.mover());
-    let [win, draw, loss] = [1, 0, -1].map(|wanted| f64::from(sign == wanted));
-    json!({
-        "position": history.game().format_position(history.position()), "best": null,
-        "value": f64::from(sign), "win": win, "draw": draw, "loss": loss,
-        "proven": sign, "proven_turns": Proven::new(sign, 0).turns(),
-        "pv": [], "turns": [], "result": ending.outcome, "reason": ending.reason,
-    })
+    let mut fields = json!({
+        "position": history.game().format_position(history.position()),
+        "best": null,
+        "value": f64::from(sign),
+        "win": f64::from(sign == 1),
+        "draw": f64::from(sign == 0),
+        "loss": f64::from(sign == -1),
+        "pv": [],
+        "turns": [],
+        "result": ending.outcome,
+        "reason": ending.reason,
+    });
+    Proven::write_json(Some(Proven::new(sign, 0)), Proven::JSON_KEYS, &mut fields);
+    fields
 }

@@ -1,6 +1,8 @@
-//! The engine as questions and answers in JSON, without a transport. The server and the WebAssembly
-//! module both pass their requests on to it. It keeps no game: each request carries its own, and is
-//! checked against the rules.
+//! The engine as requests and answers in JSON. The server and the WebAssembly module pass their
+//! requests to [`Api`], and the bindings share its search options and its answers.
+//!
+//! It stores no game: each request carries its own, which is checked against the rules. It knows no
+//! particular game, no transport and no file system.
 
 pub mod answers;
 mod request;
@@ -10,8 +12,8 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use nutcracker_engine::game::record::Record;
-use nutcracker_engine::game::{Game, History, RuleTable, Side};
-use nutcracker_engine::players::{Bot, Level, Limit, Player, Proven};
+use nutcracker_engine::game::{Game, History, RuleTable};
+use nutcracker_engine::players::{Bot, Level, Limit, Player};
 use nutcracker_engine::random::Random;
 use nutcracker_engine::refusal::Refusal;
 use nutcracker_engine::{Catalog, Error, Model, Result, Stop, text};
@@ -20,69 +22,84 @@ pub use request::{Request, SEARCH_KEYS};
 pub use search::Search;
 use serde_json::{Value, json};
 
-/// It is told whether the search is by simulations, and must then be one that a seed repeats.
+/// Makes a player. Its argument says whether the seed must determine the search, which rules out
+/// several threads.
 type NewPlayer<G> = Box<dyn Fn(bool) -> Result<Box<dyn Player<G>>> + Send + Sync>;
 
+/// The time of a search whose request names no limit.
 pub const USUAL_TIME: Duration = Duration::from_secs(1);
-/// A phone must be able to spare it.
+/// The memory of a search, small enough for a phone.
 pub const HASH_MEGABYTES: usize = 256;
 
-/// One set of rules that is on offer.
-pub struct Seat<G: Game> {
+/// One set of rules that requests may name, with the player for it.
+pub struct Offer<G: Game> {
     pub game: G,
-    /// For a request that names no limit.
+    /// The limit of a request that names none.
     pub limit: Limit,
     /// A bound on every search, whatever a request asks for.
     pub most_time: Option<Duration>,
-    /// Each search gets a new player, so that its answer follows from its request alone.
+    /// Each search gets a new player, so that its answer depends on its request alone.
     pub new_player: NewPlayer<G>,
 }
 
-/// Answers `setup`, `state`, `load`, `think` and `analyze`.
+/// Answers the methods `setup`, `state`, `load`, `think` and `analyze`.
 pub struct Api<G: Game> {
-    /// Under any rules.
+    /// The game under any of its rules. The others are made from it.
     game: G,
     catalog: Catalog,
-    /// The default first.
-    pub seats: Vec<Seat<G>>,
-    /// The seed that the page offers for new games.
+    /// The first is the default.
+    pub offers: Vec<Offer<G>>,
+    /// The seed that the page suggests for new games.
     seed: Option<u64>,
-    /// Seeds for the requests that bring none. It is held during a search, so that only one runs.
+    /// Seeds the requests that have no seed. A search holds the lock, so only one runs at a time.
     random: Mutex<Random>,
-    /// Carries the clock, and is never given.
-    never: Stop,
+    /// Gives searches their clock. It is never requested.
+    clock: Stop,
 }
 
 impl<G: Game> Api<G> {
-    /// One that offers no rules of `game` yet, and tells the time by the clock of `never`. `seed`
-    /// is the one that the page offers, and `entropy` gives the others.
+    /// An `Api` that offers no rules yet. Requests without a seed draw theirs from `seed`, or from
+    /// `entropy` if there is none.
     pub fn new(
         game: &G,
         catalog: &Catalog,
         seed: Option<u64>,
         entropy: u64,
-        never: Stop,
+        clock: Stop,
     ) -> Api<G> {
-        let random = Mutex::new(nutcracker_engine::random::stream(
-            "page",
-            &[seed.unwrap_or(entropy)],
-        ));
+        let random = nutcracker_engine::random::stream("page", &[seed.unwrap_or(entropy)]);
         Api {
             game: game.clone(),
             catalog: catalog.clone(),
-            seats: Vec::new(),
+            offers: Vec::new(),
             seed,
-            random,
-            never,
+            random: Mutex::new(random),
+            clock,
         }
     }
 
-    /// Answers a request in JSON. An error is an object with `error`, `code` and `values`.
+    /// Answers a request. `report` receives the intermediate results of `analyze`.
+    pub fn answer(
+        &self,
+        method: &str,
+        request: &Request,
+        report: &mut dyn FnMut(Value),
+    ) -> Result<Value> {
+        match text::choice(method, &["setup", "state", "load", "think", "analyze"])? {
+            "setup" => Ok(self.setup()),
+            "state" => Ok(answers::state(&self.history(request)?)),
+            "load" => self.load(request),
+            "think" => self.think(request),
+            _ => self.analyze(request, report),
+        }
+    }
+
+    /// Like [`Api::answer`], but from JSON text to JSON text. An error becomes an object with
+    /// `error`, `code` and `values`.
     ///
-    /// Two more methods fill an empty `Api`: `offer` adds the request's rules, and `model` takes
-    /// the model file in `attachment` for them. Until then, a search under those rules is refused
-    /// with the code `no_model`. Without rules, `model` offers the model's own. `report` hears now
-    /// and then what `analyze` has found so far.
+    /// It has two more methods, which fill an empty `Api`. `offer` adds the request's rules, and
+    /// `model` takes the model file in `attachment` for them. Until then, a search under those
+    /// rules is refused with the code `no_model`. Without rules, `model` offers the model's own.
     pub fn call(
         &mut self,
         method: &str,
@@ -90,134 +107,122 @@ impl<G: Game> Api<G> {
         attachment: &[u8],
         report: &mut dyn FnMut(Value),
     ) -> String {
-        let answer = serde_json::from_slice(request)
-            .map_err(Error::input)
-            .and_then(|fields| Request::read(method, fields))
-            .and_then(|request| match method {
-                "offer" => self.offer(
-                    &self
-                        .catalog
-                        .of_record(request.rules.as_ref().unwrap_or(&Value::Null))?,
-                ),
-                "model" => self.take_model(&request, attachment),
-                "analyze" => self.analyze(&request, report),
-                _ => self.answer(method, &request),
-            });
-        answer.unwrap_or_else(|error| error.to_json()).to_string()
-    }
-
-    pub fn answer(&self, method: &str, request: &Request) -> Result<Value> {
-        match text::choice(method, &["setup", "state", "load", "think", "analyze"])? {
-            "setup" => Ok(self.setup()),
-            "state" => Ok(answers::state(&self.history(request)?)),
-            "load" => self.load(request),
-            "think" => self.think(request),
-            _ => self.analyze(request, &mut drop),
+        match self.try_call(method, request, attachment, report) {
+            Ok(answer) => answer.to_string(),
+            Err(error) => error.to_json().to_string(),
         }
     }
 
-    fn offer(&mut self, rules: &RuleTable) -> Result<Value> {
+    fn try_call(
+        &mut self,
+        method: &str,
+        request: &[u8],
+        attachment: &[u8],
+        report: &mut dyn FnMut(Value),
+    ) -> Result<Value> {
+        let fields = serde_json::from_slice(request).map_err(Error::input)?;
+        let request = Request::read(method, fields)?;
+        match method {
+            "offer" => {
+                let rules = request.rules.unwrap_or_default();
+                self.add_offer(&self.catalog.of_record(&rules)?)?;
+                Ok(self.setup())
+            }
+            "model" => self.take_model(&request, attachment),
+            _ => self.answer(method, &request, report),
+        }
+    }
+
+    /// Offers rules that have no model yet, and returns the offer's index.
+    fn add_offer(&mut self, rules: &RuleTable) -> Result<usize> {
         Catalog::of(&self.game).expect_game(rules)?;
         let game = self.game.with_rules(rules)?;
         let label = self.catalog.label(rules);
-        let new_player = Box::new(move |_| {
-            Err(Refusal::NoModel {
-                rules: label.clone(),
-            }
-            .into())
-        });
-        self.seats.push(Seat {
+        let no_model = move |_| {
+            let rules = label.clone();
+            Err(Refusal::NoModel { rules }.into())
+        };
+        self.offers.push(Offer {
             game,
             limit: Limit::time(USUAL_TIME),
             most_time: None,
-            new_player,
+            new_player: Box::new(no_model),
         });
-        Ok(self.setup())
+        Ok(self.offers.len() - 1)
     }
 
     fn take_model(&mut self, request: &Request, bytes: &[u8]) -> Result<Value> {
-        let blame = |error: Error| error.coded(Refusal::BadModel);
-        let model = Model::from_bytes(bytes).map_err(blame)?;
+        let bad_model = |error: Error| error.coded(Refusal::BadModel);
+        let model = Model::from_bytes(bytes).map_err(bad_model)?;
         let index = match &request.rules {
-            Some(rules) => self.find_seat(Some(rules))?,
-            None => self
-                .offer(&model.rules)
-                .map(|_| self.seats.len() - 1)
-                .map_err(blame)?,
+            Some(rules) => self.find_offer(Some(rules))?,
+            None => self.add_offer(&model.rules).map_err(bad_model)?,
         };
-        let game = self.seats[index].game.clone();
-        Bot::new(&game, &model).map_err(blame)?;
-        self.seats[index].new_player =
+        let game = self.offers[index].game.clone();
+        // A model that does not fit the rules is refused now, and not at the first search.
+        Bot::new(&game, &model).map_err(bad_model)?;
+        self.offers[index].new_player =
             Box::new(move |_| Ok(Box::new(Bot::with(&game, &model, 1, HASH_MEGABYTES)?)));
         Ok(json!({}))
     }
 
-    fn find_seat(&self, rules: Option<&Value>) -> Result<usize> {
-        let rules = rules
-            .map(|rules| self.catalog.of_record(rules))
-            .transpose()?;
-        let found = self.seats.iter().position(|seat| {
-            rules
-                .as_ref()
-                .is_none_or(|rules| seat.game.rules() == *rules)
-        });
-        found.ok_or_else(|| {
-            Refusal::OtherRules {
-                rules: self.catalog.label(&rules.unwrap_or_default()),
-            }
-            .into()
-        })
+    /// The index of the offer with these rules, or of the default one.
+    fn find_offer(&self, rules: Option<&Value>) -> Result<usize> {
+        let rules = match rules {
+            Some(rules) => self.catalog.of_record(rules)?,
+            None if self.offers.is_empty() => RuleTable::default(),
+            None => return Ok(0),
+        };
+        let has_rules = |offer: &Offer<G>| offer.game.rules() == rules;
+        if let Some(index) = self.offers.iter().position(has_rules) {
+            return Ok(index);
+        }
+        let rules = self.catalog.label(&rules);
+        Err(Refusal::OtherRules { rules }.into())
     }
 
-    fn seat(&self, rules: Option<&Value>) -> Result<&Seat<G>> {
-        self.find_seat(rules).map(|index| &self.seats[index])
+    fn offer(&self, rules: Option<&Value>) -> Result<&Offer<G>> {
+        Ok(&self.offers[self.find_offer(rules)?])
     }
 
     fn history(&self, request: &Request) -> Result<History<G>> {
-        let read = if request.stored {
-            History::restore
+        let game = &self.offer(request.rules.as_ref())?.game;
+        let position = request.position.as_deref();
+        if request.stored {
+            History::restore(game, position, &request.turns)
         } else {
-            History::parse
-        };
-        read(
-            &self.seat(request.rules.as_ref())?.game,
-            request.position.as_deref(),
-            &request.turns,
-        )
+            History::parse(game, position, &request.turns)
+        }
     }
 
+    /// The rules on offer, and the seed for new games.
     pub fn setup(&self) -> Value {
-        let presets: Value = self
-            .seats
-            .iter()
-            .map(|seat| answers::preset(&seat.game))
-            .collect();
-        // As text, since JavaScript's numbers cannot hold every seed.
-        json!({ "presets": presets, "seed": self.seed.map(|seed| seed.to_string()) })
+        let presets = self.offers.iter().map(|offer| answers::preset(&offer.game));
+        // The seed is text, because JavaScript's numbers cannot hold every `u64`.
+        let seed = self.seed.map(|seed| seed.to_string());
+        json!({ "presets": Vec::from_iter(presets), "seed": seed })
     }
 
-    /// Reads the last of some records, or a position, or a list of turns.
+    /// Reads a position, a list of turns, or a record. Of several records it reads the last.
     fn load(&self, request: &Request) -> Result<Value> {
         let tidied = text::tidy(&request.text)?;
-        let lines = tidied.lines().map(str::trim);
-        let lines: Vec<&str> = lines
+        let lines: Vec<&str> = tidied
+            .lines()
+            .map(str::trim)
             .filter(|line| !line.is_empty() && !line.starts_with('#'))
             .collect();
         let last_line = lines.last().ok_or(Refusal::NothingToLoad)?;
         let content = lines.join("\n");
         if !content.starts_with('{') {
-            return Ok(answers::state(&History::parse_line(
-                &self.seat(request.rules.as_ref())?.game,
-                &content,
-            )?));
+            let game = &self.offer(request.rules.as_ref())?.game;
+            return Ok(answers::state(&History::parse_line(game, &content)?));
         }
+        // The text is either one record that spans lines, or one record on each line.
         let record = Record::parse(&content, &self.catalog)
-            .or_else(|_| Record::parse(last_line, &self.catalog));
-        let record = record.map_err(|error| error.coded(Refusal::BadRecord))?;
-        Ok(answers::loaded(
-            &record.history(&self.seat(Some(&record.rules))?.game)?,
-            &record,
-        ))
+            .or_else(|_| Record::parse(last_line, &self.catalog))
+            .map_err(|error| error.coded(Refusal::BadRecord))?;
+        let game = &self.offer(Some(&record.rules))?.game;
+        Ok(answers::loaded(&record.history(game)?, &record))
     }
 
     fn think(&self, request: &Request) -> Result<Value> {
@@ -226,20 +231,9 @@ impl<G: Game> Api<G> {
         let mut search = request.search(&history)?;
         search.level = search.level.or(Some(Level::STRONGEST));
         let analysis = self.with_player(request, search, |search, player| {
-            search.think(player, &history, &self.never, &mut |_| {})
+            search.think(player, &history, &self.clock, &mut |_| {})
         })?;
-        let for_white = |[win, draw, loss]: [f32; 3]| {
-            if history.mover() == Side::White {
-                [win, draw, loss]
-            } else {
-                [loss, draw, win]
-            }
-        };
-        let chances = analysis.known_chances().map(for_white);
-        Ok(json!({
-            "turn": history.game().format_turn(analysis.best), "chances": chances,
-            "proven": analysis.proven.map(Proven::sign), "proven_turns": analysis.proven.and_then(Proven::turns),
-        }))
+        Ok(answers::chosen_turn(&history, &analysis))
     }
 
     fn analyze(&self, request: &Request, report: &mut dyn FnMut(Value)) -> Result<Value> {
@@ -249,29 +243,28 @@ impl<G: Game> Api<G> {
             return Ok(answers::finished(&history, ending));
         }
         self.with_player(request, search, |search, player| {
-            search.analyze(player, &history, &self.never, report)
+            search.analyze(player, &history, &self.clock, report)
         })
     }
 
-    /// Does `work` with a new player for the search, once the seat has filled in what the request
-    /// leaves open.
+    /// Fills in the limit that the request leaves open, and calls `work` with a new player.
     fn with_player<T>(
         &self,
         request: &Request,
         mut search: Search<G>,
         work: impl FnOnce(&Search<G>, &mut dyn Player<G>) -> Result<T>,
     ) -> Result<T> {
-        let seat = self.seat(request.rules.as_ref())?;
-        search.limit = search.limit.or(seat.limit);
-        search.limit.time = search.limit.time.into_iter().chain(seat.most_time).min();
+        let offer = self.offer(request.rules.as_ref())?;
+        search.limit = search.limit.or(offer.limit).within(offer.most_time);
         let mut random = self.random.lock().map_err(Error::failure)?;
         let is_repeatable =
             search.limit.simulations.is_some() || search.level.is_some_and(Level::has_own_limit);
-        let mut player = (seat.new_player)(is_repeatable)?;
+        let mut player = (offer.new_player)(is_repeatable)?;
         if let Some(level) = search.level {
             player = level.apply(player);
         }
-        player.new_game(search.seed.unwrap_or_else(|| random.random()), &self.never)?;
+        let seed = search.seed.unwrap_or_else(|| random.random());
+        player.new_game(seed, &self.clock)?;
         work(&search, &mut *player)
     }
 }

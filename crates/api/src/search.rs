@@ -16,7 +16,8 @@ pub struct Search<G: Game> {
 }
 
 impl<G: Game> Search<G> {
-    /// The game is not over, and `player` has been given the level and the seed.
+    /// Runs the search. The game must not be over, and `player` must already have the level and the
+    /// seed.
     pub(super) fn think(
         &self,
         player: &mut dyn Player<G>,
@@ -29,9 +30,10 @@ impl<G: Game> Search<G> {
             .think(player, history, self.limit, stop, listener)?)
     }
 
-    /// The same, as the fields of `analyze --json`. A search that `stop` has cut short also has
-    /// `stopped`, and so has each report, which is the answer for a caller that does not wait for
-    /// the end.
+    /// Like [`Search::think`], but returns the fields of `analyze --json`.
+    ///
+    /// If `stop` cuts the search short, the answer also has `stopped`. So does each report, because
+    /// a caller that does not wait for the end uses the last report as its answer.
     pub fn analyze(
         &self,
         player: &mut dyn Player<G>,
@@ -46,8 +48,8 @@ impl<G: Game> Search<G> {
             }
             fields
         };
-        // A report has the search's best turn and not the level's. A weak level's search is short,
-        // and worth the wait.
+        // A report would name the search's best turn and not the level's choice. So a weak level,
+        // whose search is short anyway, does not report.
         let is_weak = self.level.is_some_and(Level::has_own_limit);
         let mut listener = |found: &Analysis<G::Turn>| {
             if !is_weak {

@@ -31,10 +31,13 @@ pub struct Mistake {
 impl Mistake {
     pub fn to_json(&self) -> Value {
         let mut fields = json!(self);
-        for (when, proven) in ["before", "after"].into_iter().zip(self.proven) {
-            fields[format!("proven_{when}")] = proven.map(Proven::sign).into();
-            fields[format!("proven_turns_{when}")] = proven.and_then(Proven::turns).into();
-        }
+        let [before, after] = self.proven;
+        Proven::write_json(
+            before,
+            ["proven_before", "proven_turns_before"],
+            &mut fields,
+        );
+        Proven::write_json(after, ["proven_after", "proven_turns_after"], &mut fields);
         fields
     }
 }

@@ -1,7 +1,7 @@
 use std::net::{IpAddr, TcpListener};
 use std::time::Duration;
 
-use nutcracker_api::{Api, Seat};
+use nutcracker_api::{Api, Offer};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{Source, Spec};
 use nutcracker_engine::game::Game;
@@ -73,7 +73,7 @@ impl Task<(Entrant, &Catalog)> for &Args {
         entrant.prepared(game, &Stop::new())?.new_player(game)?;
         let spec = Spec::parse(&self.player, catalog)?;
         let mut api = Api::new(game, catalog, self.flags.seed, rand::random(), Stop::new());
-        api.seats.push(seat(game.clone(), entrant.clone()));
+        api.offers.push(offer(game.clone(), entrant.clone()));
         // A player that carries no rules of its own offers every preset that it can play.
         if spec.adapts
             || !matches!(
@@ -91,7 +91,7 @@ impl Task<(Entrant, &Catalog)> for &Args {
                 else {
                     continue;
                 };
-                api.seats.push(seat(
+                api.offers.push(offer(
                     game.with_rules(rules)?,
                     Entrant {
                         threads: entrant.threads,
@@ -100,12 +100,14 @@ impl Task<(Entrant, &Catalog)> for &Args {
                 ));
             }
         }
-        Ok(Box::new(move |method, request| api.answer(method, request)))
+        Ok(Box::new(move |method, request| {
+            api.answer(method, request, &mut drop)
+        }))
     }
 }
 
 /// No request gets more time than the player was given.
-fn seat<G: Game>(game: G, entrant: Entrant) -> Seat<G> {
+fn offer<G: Game>(game: G, entrant: Entrant) -> Offer<G> {
     let limit = entrant.limit;
     let most_time = Some(limit.time.map_or(MOST_TIME, |time| time.min(MOST_TIME)));
     let own_game = game.clone();
@@ -117,7 +119,7 @@ fn seat<G: Game>(game: G, entrant: Entrant) -> Seat<G> {
         }
         .new_player_at_full_strength(&own_game)
     });
-    Seat {
+    Offer {
         game,
         limit,
         most_time,

@@ -64,6 +64,21 @@ impl Proven {
     pub fn value(self) -> Value {
         Value::of_sign(self.sign())
     }
+
+    /// The usual keys for [`Proven::write_json`].
+    #[doc(hidden)]
+    pub const JSON_KEYS: [&str; 2] = ["proven", "proven_turns"];
+
+    /// Adds the sign and the number of turns to a JSON object. Both are `null` without a proof.
+    #[doc(hidden)]
+    pub fn write_json(
+        proven: Option<Proven>,
+        [sign_key, turns_key]: [&str; 2],
+        object: &mut serde_json::Value,
+    ) {
+        object[sign_key] = proven.map(Proven::sign).into();
+        object[turns_key] = proven.and_then(Proven::turns).into();
+    }
 }
 
 impl Display for Proven {

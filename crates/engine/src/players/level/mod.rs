@@ -295,7 +295,12 @@ impl<G: Game> Player<G> for Levelled<G> {
         if picks_apart {
             // This begins the turn anew, so that the lines' searches do not strengthen the level.
             let own_choice = self
-                .think(history, share.until(&deadline), stop, &mut |_| {})?
+                .think(
+                    history,
+                    share.within(deadline.time_left()),
+                    stop,
+                    &mut |_| {},
+                )?
                 .best;
             // A long search that was stopped may know less than the lines do.
             if own_simulations.is_some() || !stop.is_requested() {

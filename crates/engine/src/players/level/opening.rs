@@ -47,7 +47,7 @@ impl<G: Game> Probe<'_, G> {
                 .player
                 .think(
                     &next,
-                    self.limit.until(&self.deadline),
+                    self.limit.within(self.deadline.time_left()),
                     self.stop,
                     &mut |_| {},
                 )?
