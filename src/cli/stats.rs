@@ -1,6 +1,6 @@
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nutcracker_arena::Pairs;
-use nutcracker_arena::statistics::sprt::{self, EloModel, Sprt};
+use nutcracker_arena::statistics::sprt::{self, EloModel, Hypothesis, Sprt};
 use nutcracker_cli::options;
 use nutcracker_cli::output::{self, say};
 use nutcracker_engine::Result;
@@ -73,7 +73,7 @@ pub fn fields(pairs: &Pairs, sprt: Option<Sprt>) -> Map<String, Value> {
     let normalised = pairs.normalised_elo();
     let mut fields = json!({
         "pairs": pairs, "score": pairs.score(), "elo": elo.elo, "elo_low": elo.low, "elo_high": elo.high,
-        "nelo": normalised.elo, "nelo_low": normalised.low, "nelo_high": normalised.high, "los": pairs.superiority(),
+        "nelo": normalised.elo, "nelo_low": normalised.low, "nelo_high": normalised.high, "los": pairs.los(),
     });
     if let Some(sprt) = sprt {
         fields["sprt"] = json!({
@@ -89,11 +89,11 @@ pub fn rows(pairs: &Pairs, sprt: Option<Sprt>) -> Vec<(String, String)> {
         ("pairs, 0 to 2 points", format!("{:?}", pairs.0)),
         ("Elo [95%]", pairs.elo().to_string()),
         ("normalised Elo [95%]", pairs.normalised_elo().to_string()),
-        ("likelihood of superiority", percent(pairs.superiority())),
+        ("likelihood of superiority", percent(pairs.los())),
     ];
     if let Some(sprt) = sprt {
         let llr = sprt.llr(pairs);
-        let decision = sprt.decision(pairs).unwrap_or("undecided");
+        let decision = sprt.decision(pairs).map_or("undecided", Hypothesis::name);
         rows.push((
             "SPRT",
             format!("LLR {llr:.2} of ±{:.2}: {decision}", sprt::BOUND),

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::players::Entrant;
 use crate::statistics::Z95;
 
+/// In how many of so many positions a player has erred.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mistakes {
     pub positions: u64,
@@ -25,7 +26,7 @@ impl Mistakes {
         self.mistakes as f64 / self.positions.max(1) as f64
     }
 
-    /// Wilson's 95% interval, which holds for rare mistakes too.
+    /// The Wilson score interval of the rate, at 95%. It holds for rare mistakes too.
     pub fn interval(self) -> [f64; 2] {
         let count = self.positions as f64;
         let margin = Z95 * (count * self.rate() * (1.0 - self.rate()) + Z95 * Z95 / 4.0).sqrt();
@@ -37,8 +38,11 @@ impl Mistakes {
     pub fn to_json(self) -> Value {
         let [low, high] = self.interval();
         json!({
-            "positions": self.positions, "mistakes": self.mistakes,
-            "mistake_rate": self.rate(), "mistake_rate_low": low, "mistake_rate_high": high,
+            "positions": self.positions,
+            "mistakes": self.mistakes,
+            "mistake_rate": self.rate(),
+            "mistake_rate_low": low,
+            "mistake_rate_high": high,
         })
     }
 }
@@ -46,11 +50,25 @@ impl Mistakes {
 #[derive(Default)]
 pub struct Accuracy {
     pub all: Mistakes,
-    /// By the name of a phase, or of a file's set.
+    /// By the name of the game's phase, or of the set that a file puts a position in.
     pub parts: Vec<(String, Mistakes)>,
 }
 
-/// Asks the player about each position, as about a game of its own. After a stop, some are missing.
+impl Accuracy {
+    fn add(&mut self, part: String, is_mistake: bool) {
+        self.all.add(is_mistake);
+        if let Some((_, mistakes)) = self.parts.iter_mut().find(|(name, _)| *name == part) {
+            mistakes.add(is_mistake);
+        } else {
+            let mut mistakes = Mistakes::default();
+            mistakes.add(is_mistake);
+            self.parts.push((part, mistakes));
+        }
+    }
+}
+
+/// Asks the player for its turn in each position, each time in a new game. After a stop, some
+/// positions are missing.
 pub fn measure<G: Game>(
     game: &G,
     entrant: &Entrant,
@@ -60,48 +78,32 @@ pub fn measure<G: Game>(
     stop: &Stop,
     advance: &(dyn Fn() + Sync),
 ) -> Result<Accuracy> {
-    let ask = |player: &mut Box<dyn Player<G>>,
-               &(index, solved): &(usize, &Solved<G>),
-               own_stop: &Stop| {
-        player.new_game(random::seed("accuracy", &[seed, index as u64]), own_stop)?;
-        let answer = player.think(&solved.history, entrant.limit, own_stop, &mut |_| {});
+    let new_player = || entrant.new_player(game);
+    let ask = |player: &mut Box<dyn Player<G>>, &index: &usize, stop: &Stop| {
+        let solved = &positions[index];
+        player.new_game(random::seed("accuracy", &[seed, index as u64]), stop)?;
+        let analysis = player.think(&solved.history, entrant.limit, stop, &mut |_| {});
         advance();
         // An answer that a stop has cut short says nothing.
-        if own_stop.is_requested() {
-            Ok(None)
-        } else {
-            Ok(Some((index, solved.is_mistake(answer?.best))))
+        if stop.is_requested() {
+            return Ok(None);
         }
+        Ok(Some((solved, solved.is_mistake(analysis?.best))))
     };
-    let numbered = Vec::from_iter(positions.iter().enumerate());
-    let mut answers = Vec::from_iter(
-        nutcracker_parallel::map_with(&numbered, threads, stop, || entrant.new_player(game), ask)?
-            .into_iter()
-            .flatten(),
-    );
-    let phase = |index: usize| {
-        positions[index]
-            .set
-            .is_none()
-            .then(|| game.phase(positions[index].history.position()))
-    };
-    answers.sort_by_key(|&(index, _)| phase(index));
+    let indices: Vec<usize> = (0..positions.len()).collect();
+    let answers = nutcracker_parallel::map_with(&indices, threads, stop, new_player, ask)?;
+    let mut answers: Vec<_> = answers.into_iter().flatten().collect();
+
+    // The sets come first, in the order of the file, and then the phases in the order of a game.
+    let phase = |solved: &Solved<G>| game.phase(solved.history.position());
+    answers.sort_by_key(|(solved, _)| solved.set.is_none().then(|| phase(solved)));
     let mut accuracy = Accuracy::default();
-    for (index, is_mistake) in answers {
-        let name = positions[index]
-            .set
-            .clone()
-            .unwrap_or_else(|| game.phase_name(phase(index).unwrap_or(0)));
-        let place = accuracy
-            .parts
-            .iter()
-            .position(|part| part.0 == name)
-            .unwrap_or_else(|| {
-                accuracy.parts.push((name, Mistakes::default()));
-                accuracy.parts.len() - 1
-            });
-        accuracy.parts[place].1.add(is_mistake);
-        accuracy.all.add(is_mistake);
+    for (solved, is_mistake) in answers {
+        let part = match &solved.set {
+            Some(set) => set.clone(),
+            None => game.phase_name(phase(solved)),
+        };
+        accuracy.add(part, is_mistake);
     }
     Ok(accuracy)
 }

@@ -1,5 +1,4 @@
-//! A tournament whose results are kept, so that a longer list of players costs only the games that
-//! are new.
+//! A tournament whose results are cached in a file, so that adding a player costs only its own games.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -22,47 +21,49 @@ const VERSION: u32 = 2;
 
 /// One line of a results file.
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct StoredMeeting {
     version: u64,
     /// A hash of the program, the rules, the openings, and both players' weights and limits.
     meeting: String,
     /// The first player's half points in each pair, one digit each.
     half_points: String,
-    /// For each pair, what tells copies. Version 1 lacks them.
+    /// The hash of each pair, by which copies are found. Version 1 lacks them.
     #[serde(default)]
     hashes: Vec<String>,
 }
 
-impl Kept {
+impl StoredMeeting {
+    /// `None` if the line is damaged.
     fn pairs(&self) -> Option<Vec<PairResult>> {
-        let pair = |(digit, hash): (char, &String)| {
-            Some(PairResult {
+        let mut pairs = Vec::new();
+        for (digit, hash) in self.half_points.chars().zip(&self.hashes) {
+            pairs.push(PairResult {
                 half_points: digit.to_digit(5)? as u8,
                 hash: u64::from_str_radix(hash, 16).ok()?,
-            })
-        };
-        self.half_points
-            .chars()
-            .zip(&self.hashes)
-            .map(pair)
-            .collect()
+            });
+        }
+        Some(pairs)
     }
 }
 
+/// A results file.
 pub struct Results {
     path: PathBuf,
+    /// By the key of a meeting.
     known: HashMap<String, Vec<PairResult>>,
 }
 
 impl Results {
     pub fn open(path: &Path) -> Result<Results> {
-        lines::prepare::<Kept>(path, "ladder results")?;
+        lines::prepare::<StoredMeeting>(path, "ladder results")?;
         let mut known = HashMap::new();
         // A damaged line only costs its games again.
-        for kept in lines::sound::<Kept>(path)? {
-            limits::check_version("results file", kept.version, VERSION)
+        for stored in lines::sound::<StoredMeeting>(path)? {
+            limits::check_version("results file", stored.version, VERSION)
                 .map_err(|error| error.at(path.display()))?;
-            known.extend(kept.pairs().map(|pairs| (kept.meeting, pairs)));
+            if let Some(pairs) = stored.pairs() {
+                known.insert(stored.meeting, pairs);
+            }
         }
         Ok(Results {
             path: path.to_owned(),
@@ -72,14 +73,12 @@ impl Results {
 
     /// The number of meetings in a file, or `None` if it holds something else.
     pub fn count_in(path: &Path) -> Option<usize> {
-        lines::sound::<Kept>(path)
-            .ok()
-            .map(Iterator::count)
-            .filter(|&meetings| meetings > 0)
+        let meetings = lines::sound::<StoredMeeting>(path).ok()?.count();
+        (meetings > 0).then_some(meetings)
     }
 
-    fn keep(&mut self, meeting: String, pairs: Vec<PairResult>) -> Result<()> {
-        let kept = Kept {
+    fn store(&mut self, meeting: String, pairs: Vec<PairResult>) -> Result<()> {
+        let stored = StoredMeeting {
             version: VERSION.into(),
             meeting: meeting.clone(),
             half_points: pairs
@@ -92,38 +91,37 @@ impl Results {
                 .collect(),
         };
         self.known.insert(meeting, pairs);
-        lines::append(&self.path, &[kept])
+        lines::append(&self.path, &[stored])
     }
 }
 
+/// The outcome of a tournament.
 #[derive(Default)]
 pub struct Ladder {
     pub meetings: Vec<Meeting>,
     pub new_games: u64,
     pub forfeits: u64,
-    /// The meetings that say nothing of strength, and so are left out: each with its players and
-    /// the reason.
+    /// A sentence for each meeting that is left out because it does not measure strength.
     pub left_out: Vec<String>,
-    /// The pairs that were copies of others, or were not played as they would have been.
+    /// The pairs that were copies of others, or were skipped because they would have been.
     pub copies: u64,
     /// What ended it early. The meetings so far still stand.
     pub failure: Option<Error>,
 }
 
-/// Games by time hold for one machine, and several may share a cache folder.
-fn this_machine() -> String {
-    format!(" {:?} {}", gethostname::gethostname(), Level::chosen().name)
-}
-
-/// Every two of so many players.
+/// Every pairing of so many players.
 pub fn round_robin(players: usize) -> Vec<[usize; 2]> {
-    (0..players)
-        .flat_map(|second| (0..second).map(move |first| [first, second]))
-        .collect()
+    let mut pairings = Vec::new();
+    for second in 0..players {
+        for first in 0..second {
+            pairings.push([first, second]);
+        }
+    }
+    pairings
 }
 
-/// Plays `plan` between the entrants of each pairing. `advance` hears of each number of games that
-/// is done with.
+/// Plays `plan` between the entrants of each pairing. `advance` is called with each number of games
+/// that has been played, or found in `results`.
 pub fn play<G: Game>(
     plan: &Match<G>,
     entrants: &[Entrant],
@@ -132,77 +130,95 @@ pub fn play<G: Game>(
     advance: impl Fn(u64),
 ) -> Ladder {
     let identities: Vec<String> = entrants.iter().map(Entrant::identity).collect();
-    let Match {
-        seed, adjudicates, ..
-    } = plan;
-    let setting = format!(
-        "{} {} {seed} {} {adjudicates}",
+    let conditions = format!(
+        "{} {} {} {} {}",
         *ENGINE,
         plan.game.rules().to_json(),
-        plan.openings.identity()
+        plan.seed,
+        plan.openings.identity(),
+        plan.adjudicates
     );
     let mut ladder = Ladder::default();
     for mut players in pairings.iter().copied() {
+        // So a meeting is found again in whatever order the players are listed.
         players.sort_by_key(|&player| &identities[player]);
         let meeting = Match {
             entrants: players.map(|player| entrants[player].clone()),
             ..plan.clone()
         };
-        let machine = if meeting.entrants.iter().any(Entrant::is_timed) {
-            this_machine()
-        } else {
-            String::new()
+        let [first, second] = players.map(|player| &identities[player]);
+        let mut description = format!("{conditions} {first} {second}");
+        // Games by time hold only for one machine, and several machines may share a cache folder.
+        if meeting.entrants.iter().any(Entrant::is_timed) {
+            description += &format!(" {:?} {}", gethostname::gethostname(), Level::chosen().name);
+        }
+        let key = format!("{:032x}", xxh3_128(description.as_bytes()));
+        ladder.add_meeting(&meeting, players, key, results, &advance);
+    }
+    ladder
+}
+
+impl Ladder {
+    /// Takes the pairs that `results` has under `key`, plays the rest, and stores them.
+    fn add_meeting<G: Game>(
+        &mut self,
+        meeting: &Match<G>,
+        players: [usize; 2],
+        key: String,
+        results: &mut Results,
+        advance: &impl Fn(u64),
+    ) {
+        let is_cacheable = meeting.entrants.iter().all(Entrant::is_identified);
+        let mut pairs = match results.known.get(&key) {
+            Some(known) if is_cacheable => known.clone(),
+            _ => Vec::new(),
         };
-        let described = format!(
-            "{setting} {} {}{machine}",
-            identities[players[0]], identities[players[1]]
-        );
-        let key = format!("{:032x}", xxh3_128(described.as_bytes()));
-        let is_identified = meeting.entrants.iter().all(Entrant::is_identified);
-        let mut pairs = results
-            .known
-            .get(&key)
-            .filter(|_| is_identified)
-            .cloned()
-            .unwrap_or_default();
-        pairs.truncate(plan.pairs as usize);
-        advance(2 * pairs.len() as u64);
+        pairs.truncate(meeting.pairs as usize);
         let mut tally = Tally::default();
-        pairs.iter().for_each(|&pair| tally.count(pair));
+        for &pair in &pairs {
+            tally.count(pair);
+        }
         let known_games = tally.games();
-        if ladder.failure.is_none() {
+        advance(known_games);
+
+        if self.failure.is_none() {
             let outcome = meeting.play_on(&mut tally, |pair, _| {
                 pairs.push(PairResult::of(pair));
                 advance(2);
                 Ok(())
             });
-            ladder.failure = outcome.err();
+            self.failure = outcome.err();
         }
-        ladder.new_games += tally.games() - known_games;
+        let new_games = tally.games() - known_games;
+        self.new_games += new_games;
+
         let [a, b] = meeting
             .entrants
             .each_ref()
             .map(|entrant| entrant.name.as_str());
-        if let Some(reason) = unfairness([a, b], &meeting, &tally) {
-            ladder.left_out.push(format!(
+        if let Some(reason) = unfairness([a, b], meeting, &tally) {
+            self.left_out.push(format!(
                 "the games of {a} against {b} do not count, as {reason}"
             ));
-            continue;
+            return;
         }
-        // A forfeit may be the machine's fault, and is not held against a player for ever.
-        if tally.games() > known_games && tally.forfeits == [0, 0] && is_identified {
-            ladder.failure = results.keep(key, pairs).err().or(ladder.failure);
+        // A forfeit may be the machine's fault, so a meeting with one is played again next time.
+        let forfeits: u64 = tally.forfeits.iter().sum();
+        let is_worth_storing = is_cacheable && new_games > 0 && forfeits == 0;
+        if is_worth_storing && let Err(error) = results.store(key, pairs) {
+            self.failure = Some(error);
         }
-        ladder.forfeits += tally.forfeits.iter().sum::<u64>();
-        ladder.copies += if tally.is_exhausted {
-            plan.pairs
+
+        self.forfeits += forfeits;
+        let pairs_with_copies = if tally.is_exhausted {
+            meeting.pairs
         } else {
             tally.played.count()
-        } - tally.pairs.count();
-        ladder.meetings.push(Meeting {
+        };
+        self.copies += pairs_with_copies - tally.pairs.count();
+        self.meetings.push(Meeting {
             players,
             pairs: tally.pairs,
         });
     }
-    ladder
 }

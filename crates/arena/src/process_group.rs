@@ -13,9 +13,10 @@ pub struct ProcessGroup {
 impl ProcessGroup {
     #[cfg(unix)]
     pub fn spawn(command: &mut Command) -> io::Result<ProcessGroup> {
+        use std::os::unix::process::CommandExt;
+
         let guard = Guard::start()?;
-        let child = std::os::unix::process::CommandExt::process_group(command, guard.0.id() as i32)
-            .spawn()?;
+        let child = command.process_group(guard.group_id()).spawn()?;
         Ok(ProcessGroup {
             child,
             _guard: guard,
@@ -64,8 +65,8 @@ impl Drop for ProcessGroup {
 #[cfg(windows)]
 type Guard = win32job::Job;
 
-/// The leader of the group: a shell that kills it once a pipe from this program closes, as it does
-/// even on `kill -9`.
+/// The leader of the group: a shell that waits for a pipe from this program to close, and then kills
+/// the whole group. The pipe closes however this program ends, even by `kill -9`.
 #[cfg(unix)]
 struct Guard(Child);
 
@@ -87,6 +88,10 @@ impl Guard {
             .spawn()
             .map(Guard)
     }
+
+    fn group_id(&self) -> i32 {
+        self.0.id() as i32
+    }
 }
 
 #[cfg(unix)]
@@ -94,7 +99,7 @@ impl Drop for Guard {
     fn drop(&mut self) {
         // SAFETY: `kill` touches no memory. The shell is not yet reaped, so its id still names its
         // own group.
-        unsafe { libc::kill(-(self.0.id() as i32), libc::SIGKILL) };
+        unsafe { libc::kill(-self.group_id(), libc::SIGKILL) };
         self.0.wait().ok();
     }
 }

@@ -1,8 +1,8 @@
-//! Maximum-likelihood ratings for many players at once.
+//! Elo ratings for many players at once: the maximum-likelihood fit of the Bradley-Terry model.
 //!
-//! A rating's interval adds up the doubt of each meeting, by how much the rating rests on it. Where
-//! it rests on one meeting alone, it is the interval of that match, except that the imaginary game
-//! closes an open end.
+//! A rating's interval combines the uncertainty of every meeting, each weighted by how much the rating
+//! depends on it. A rating that depends on one meeting alone gets the interval of that match, except
+//! that the prior makes both ends finite.
 
 use std::f64::consts::LN_10;
 
@@ -10,10 +10,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::statistics::{Estimate, Pairs, SCORES, Z95, elo_of};
 
-/// Each meeting gets this much of a pair won and of a pair lost, one game in all. It keeps every
-/// rating finite.
+/// The prior: each meeting gets this fraction of a won pair and of a lost pair, one game in all. It
+/// keeps every rating finite.
 const PRIOR_PAIRS: f64 = 0.25;
 const ELO_PER_LOGIT: f64 = 400.0 / LN_10;
+const MOST_NEWTON_STEPS: usize = 200;
+/// The fit ends with a step that changes no logit by this much.
+const TOLERANCE: f64 = 1e-9;
+
+type Matrix = Vec<Vec<f64>>;
 
 /// The pairs that two players have played, from the first one's side.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,177 +28,191 @@ pub struct Meeting {
 }
 
 impl Meeting {
-    /// Over its pairs and the imaginary ones, the sum of this power of the score's distance from
-    /// `expected`.
-    fn moment(&self, expected: f64, power: i32) -> f64 {
+    /// The sum of `term` of each pair's score, with the prior's pairs.
+    fn sum_over_pairs(&self, term: impl Fn(f64) -> f64) -> f64 {
         let mut counts = self.pairs.0.map(|count| count as f64);
         counts[0] += PRIOR_PAIRS;
         counts[4] += PRIOR_PAIRS;
-        counts
-            .iter()
-            .zip(SCORES)
-            .map(|(count, score)| count * (score - expected).powi(power))
-            .sum()
+        let terms = counts.iter().zip(SCORES);
+        terms.map(|(count, score)| count * term(score)).sum()
     }
 
-    /// How much it says of the difference of the logits: the curvature of its log-likelihood.
+    fn pair_count(&self) -> f64 {
+        self.sum_over_pairs(|_| 1.0)
+    }
+
+    /// The slope of its log-likelihood in the difference of the two logits, which gives the
+    /// `expected` score.
+    fn gradient(&self, expected: f64) -> f64 {
+        self.sum_over_pairs(|score| score - expected)
+    }
+
+    /// The Fisher information: the curvature of the same.
     fn information(&self, expected: f64) -> f64 {
-        self.moment(expected, 0) * expected * (1.0 - expected)
+        self.pair_count() * expected * (1.0 - expected)
     }
 
-    /// How far its own interval reaches below and above its own fit, in Elo. `None` for an end that
-    /// is open.
-    fn margins(&self) -> [Option<f64>; 2] {
-        let centre = elo_of(self.moment(0.0, 1) / self.moment(0.0, 0))
-            .expect("the imaginary game keeps it finite");
+    /// The 95% margin in Elo by the sandwich estimator. It takes the pairs' own variance, so draws
+    /// and paired openings narrow it.
+    fn normal_margin(&self, expected: f64) -> f64 {
+        let squared_errors = self.sum_over_pairs(|score| (score - expected).powi(2));
+        ELO_PER_LOGIT * Z95 * squared_errors.sqrt() / self.information(expected)
+    }
+
+    /// How far the interval of this match alone reaches below and above its Elo. `None` for an end
+    /// that is unbounded.
+    fn own_margins(&self) -> [Option<f64>; 2] {
+        let score = self.sum_over_pairs(|score| score) / self.pair_count();
+        let elo = elo_of(score).expect("the prior keeps it finite");
         let Estimate { low, high, .. } = self.pairs.elo();
-        [low.map(|low| centre - low), high.map(|high| high - centre)]
+        [low.map(|low| elo - low), high.map(|high| high - elo)]
     }
 }
 
-/// The ratings of the players that games connect with the anchor.
-struct Fit {
-    /// Each player's place among the unknowns. The anchor has none.
-    places: Vec<Option<usize>>,
-    logits: Vec<f64>,
-    /// Of the log-likelihood's curvature.
-    inverse: Vec<Vec<f64>>,
-}
-
-/// Each player's Elo above the anchor's. One whom no games connect with the anchor gets none.
+/// Each player's Elo above the anchor's. A player whom no games connect with the anchor gets none.
 pub fn fit(players: usize, meetings: &[Meeting], anchor: usize) -> Vec<Estimate> {
-    let meetings: Vec<Meeting> = meetings
-        .iter()
-        .copied()
-        .filter(|meeting| meeting.pairs.count() > 0)
-        .collect();
-    let margins: Vec<[Option<f64>; 2]> = meetings.iter().map(Meeting::margins).collect();
+    let mut meetings = meetings.to_vec();
+    meetings.retain(|meeting| meeting.pairs.count() > 0);
+    let own_margins: Vec<_> = meetings.iter().map(Meeting::own_margins).collect();
     let fit = Fit::of(&meetings, &connected(players, &meetings, anchor), anchor);
-    let estimate = |player: usize| {
-        let Some(place) = fit.places[player] else {
-            return if player == anchor {
-                Estimate::around(0.0, 0.0)
-            } else {
-                Estimate::default()
-            };
-        };
-        let elo = ELO_PER_LOGIT * fit.logits[place] + 0.0;
-        let [below, above] = fit.margins(place, &meetings, &margins);
-        Estimate {
+
+    let mut estimates = vec![Estimate::default(); players];
+    estimates[anchor] = Estimate::around(0.0, 0.0);
+    for (estimate, &index) in estimates.iter_mut().zip(&fit.indices) {
+        let Some(index) = index else { continue };
+        // Adding 0 turns -0 into 0.
+        let elo = ELO_PER_LOGIT * fit.logits[index] + 0.0;
+        let [below, above] = fit.margins(index, &meetings, &own_margins);
+        *estimate = Estimate {
             elo: Some(elo),
             low: Some(elo - below),
             high: Some(elo + above),
-        }
-    };
-    (0..players).map(estimate).collect()
+        };
+    }
+    estimates
 }
 
 /// For each player, whether a chain of meetings leads to it from the anchor.
 fn connected(players: usize, meetings: &[Meeting], anchor: usize) -> Vec<bool> {
     let mut is_connected = vec![false; players];
     is_connected[anchor] = true;
-    while let Some(Meeting {
-        players: [first, second],
-        ..
-    }) = meetings
-        .iter()
-        .find(|meeting| is_connected[meeting.players[0]] != is_connected[meeting.players[1]])
-    {
-        is_connected[*first] = true;
-        is_connected[*second] = true;
+    let mut has_grown = true;
+    while has_grown {
+        has_grown = false;
+        for meeting in meetings {
+            let [first, second] = meeting.players;
+            if is_connected[first] != is_connected[second] {
+                is_connected[first] = true;
+                is_connected[second] = true;
+                has_grown = true;
+            }
+        }
     }
     is_connected
+}
+
+/// The ratings of the players that games connect with the anchor.
+struct Fit {
+    /// Each player's index into `logits`. The anchor has none, as its logit is 0.
+    indices: Vec<Option<usize>>,
+    logits: Vec<f64>,
+    /// The inverse of the information matrix.
+    covariance: Matrix,
 }
 
 impl Fit {
     /// By Newton's method.
     fn of(meetings: &[Meeting], is_connected: &[bool], anchor: usize) -> Fit {
-        let mut places = vec![None; is_connected.len()];
+        let mut indices = vec![None; is_connected.len()];
         let mut count = 0;
-        for player in (0..places.len()).filter(|&player| is_connected[player] && player != anchor) {
-            places[player] = Some(count);
-            count += 1;
+        for (player, index) in indices.iter_mut().enumerate() {
+            if is_connected[player] && player != anchor {
+                *index = Some(count);
+                count += 1;
+            }
         }
         let mut fit = Fit {
-            places,
+            indices,
             logits: vec![0.0; count],
-            inverse: vec![vec![0.0; count]; count],
+            covariance: vec![vec![0.0; count]; count],
         };
-        for _ in 0..200 {
-            let mut slope = vec![0.0; count];
-            let mut curvature = vec![vec![0.0; count]; count];
-            for meeting in meetings {
-                let expected = fit.expected_score(meeting);
-                for (row, row_sign) in fit.ends(meeting) {
-                    slope[row] += row_sign * meeting.moment(expected, 1);
-                    for (column, column_sign) in fit.ends(meeting) {
-                        curvature[row][column] +=
-                            row_sign * column_sign * meeting.information(expected);
-                    }
-                }
-            }
-            let Some(inverse) = inverted(curvature) else {
+        for _ in 0..MOST_NEWTON_STEPS {
+            let (gradient, information) = fit.gradient_and_information(meetings);
+            let Some(covariance) = inverted(information) else {
                 break;
             };
-            let step: Vec<f64> = inverse.iter().map(|row| dot(row, &slope)).collect();
-            let longest = step
-                .iter()
-                .fold(0.0, |longest, part| part.abs().max(longest));
-            fit.logits
-                .iter_mut()
-                .zip(&step)
-                .for_each(|(logit, part)| *logit += part / longest.max(1.0));
-            fit.inverse = inverse;
-            if longest < 1e-9 {
+            let step: Vec<f64> = covariance.iter().map(|row| dot(row, &gradient)).collect();
+            let largest_change = step.iter().map(|change| change.abs()).fold(0.0, f64::max);
+            // Far from the optimum a full step may overshoot, so no logit moves by more than 1.
+            let damping = largest_change.max(1.0);
+            for (logit, change) in fit.logits.iter_mut().zip(&step) {
+                *logit += change / damping;
+            }
+            fit.covariance = covariance;
+            if largest_change < TOLERANCE {
                 break;
             }
         }
         fit
     }
 
-    /// The unknowns that a meeting bears on, each with 1 for its first player and -1 for its
-    /// second.
-    fn ends(&self, meeting: &Meeting) -> impl Iterator<Item = (usize, f64)> {
-        let seats = meeting.players.into_iter().zip([1.0, -1.0]);
-        seats.filter_map(|(player, sign)| Some((self.places[player]?, sign)))
+    /// Of the log-likelihood of all meetings, at the current logits.
+    fn gradient_and_information(&self, meetings: &[Meeting]) -> (Vec<f64>, Matrix) {
+        let count = self.logits.len();
+        let mut gradient = vec![0.0; count];
+        let mut information = vec![vec![0.0; count]; count];
+        for meeting in meetings {
+            let expected = self.expected_score(meeting);
+            for (row, row_sign) in self.signed_indices(meeting) {
+                gradient[row] += row_sign * meeting.gradient(expected);
+                for (column, column_sign) in self.signed_indices(meeting) {
+                    information[row][column] +=
+                        row_sign * column_sign * meeting.information(expected);
+                }
+            }
+        }
+        (gradient, information)
+    }
+
+    /// The indices of a meeting's players, with 1 for its first player and -1 for its second.
+    fn signed_indices(&self, meeting: &Meeting) -> impl Iterator<Item = (usize, f64)> {
+        let players = meeting.players.into_iter().zip([1.0, -1.0]);
+        players.filter_map(|(player, sign)| Some((self.indices[player]?, sign)))
+    }
+
+    /// The first player's entry of a vector, less the second's.
+    fn difference(&self, vector: &[f64], meeting: &Meeting) -> f64 {
+        let terms = self.signed_indices(meeting);
+        terms.map(|(index, sign)| sign * vector[index]).sum()
     }
 
     fn expected_score(&self, meeting: &Meeting) -> f64 {
-        let lead: f64 = self
-            .ends(meeting)
-            .map(|(place, sign)| sign * self.logits[place])
-            .sum();
-        1.0 / (1.0 + (-lead).exp())
+        let logit = self.difference(&self.logits, meeting);
+        1.0 / (1.0 + (-logit).exp())
     }
 
     /// How far a rating's interval reaches below and above it, given each meeting's own margins.
     fn margins(
         &self,
-        place: usize,
+        index: usize,
         meetings: &[Meeting],
         own_margins: &[[Option<f64>; 2]],
     ) -> [f64; 2] {
         let mut squares = [0.0; 2];
         for (meeting, &[below, above]) in meetings.iter().zip(own_margins) {
             let expected = self.expected_score(meeting);
-            let information = meeting.information(expected);
-            // The Elo that the rating gains for each that the meeting's result does: from -1 to 1.
-            let influence = information
-                * self
-                    .ends(meeting)
-                    .map(|(end, sign)| sign * self.inverse[place][end])
-                    .sum::<f64>();
-            // The sandwich form takes the pairs' own variance, so draws and paired openings narrow
-            // it.
-            let normal = ELO_PER_LOGIT * Z95 * meeting.moment(expected, 2).sqrt() / information;
-            // Over many meetings the errors add up to a normal one. A single meeting's can be far
-            // from that.
+            // How far the rating moves when the meeting's result moves by one Elo: from -1 to 1.
+            let influence =
+                meeting.information(expected) * self.difference(&self.covariance[index], meeting);
             let weight = influence.abs().min(1.0);
             let own = if influence > 0.0 {
                 [below, above]
             } else {
                 [above, below]
             };
+            // The errors of many meetings add up to a normal one, but that of a single meeting can
+            // be far from normal. So the more a meeting weighs, the more its own margin counts.
+            let normal = meeting.normal_margin(expected);
             for (square, own) in squares.iter_mut().zip(own) {
                 let margin = weight * own.unwrap_or(normal) + (1.0 - weight) * normal;
                 *square += (weight * margin).powi(2);
@@ -210,21 +229,26 @@ fn dot(left: &[f64], right: &[f64]) -> f64 {
         .sum()
 }
 
-/// Gauss-Jordan elimination in place, which needs no pivoting for a positive definite matrix. None
-/// for any other.
-fn inverted(mut matrix: Vec<Vec<f64>>) -> Option<Vec<Vec<f64>>> {
-    for at in 0..matrix.len() {
-        let mut pivot_row = std::mem::take(&mut matrix[at]);
-        let pivot =
-            Some(std::mem::replace(&mut pivot_row[at], 1.0)).filter(|&pivot| pivot > 0.0)?;
-        pivot_row.iter_mut().for_each(|number| *number /= pivot);
-        for row in matrix.iter_mut().filter(|row| !row.is_empty()) {
-            let factor = std::mem::take(&mut row[at]);
-            row.iter_mut()
-                .zip(&pivot_row)
-                .for_each(|(number, other)| *number -= factor * other);
+/// The inverse of a positive definite matrix, or `None` for any other. It is Gauss-Jordan
+/// elimination in place, which needs no pivoting for such a matrix.
+fn inverted(mut matrix: Matrix) -> Option<Matrix> {
+    for column in 0..matrix.len() {
+        // This leaves an empty row, which the elimination skips.
+        let mut pivot_row = std::mem::take(&mut matrix[column]);
+        let pivot = std::mem::replace(&mut pivot_row[column], 1.0);
+        if pivot.is_nan() || pivot <= 0.0 {
+            return None;
         }
-        matrix[at] = pivot_row;
+        for entry in &mut pivot_row {
+            *entry /= pivot;
+        }
+        for row in matrix.iter_mut().filter(|row| !row.is_empty()) {
+            let factor = std::mem::take(&mut row[column]);
+            for (entry, pivot_entry) in row.iter_mut().zip(&pivot_row) {
+                *entry -= factor * pivot_entry;
+            }
+        }
+        matrix[column] = pivot_row;
     }
     Some(matrix)
 }

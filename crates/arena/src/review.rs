@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 /// A value beyond this counts as a won or a lost game.
 const DECIDED: f32 = 0.5;
-/// A smaller fall across that line is the search's noise.
+/// If a value crosses that line but falls by less than this, it is taken for the search's noise.
 const LEAST_FALL: f32 = 0.4;
 
+/// A turn after which its player's prospects were worse than with the best one.
 #[derive(Debug, Serialize)]
 pub struct Mistake {
     /// Counted from 1, over both players' turns.
@@ -21,6 +22,7 @@ pub struct Mistake {
     /// For the player who erred, with the better turn and with the one played.
     pub value_before: f32,
     pub value_after: f32,
+    /// The same two in a word: `won`, `open` or `lost`.
     pub before: &'static str,
     pub after: &'static str,
     /// The same two, where they are certain.
@@ -52,9 +54,10 @@ fn verdict(value: f32) -> &'static str {
     }
 }
 
-/// Goes backwards, as each position's value is then known when the turn that led to it is judged.
-/// The players did not choose the opening's turns, so those are not judged. Gives `None` for a
-/// player that has no values.
+/// Lets `player` judge each turn after the opening, which the players did not choose. Gives `None`
+/// if it has no values.
+///
+/// It goes backwards, so that a position's value is known when the turn that led to it is judged.
 pub fn review<G: Game>(
     mut history: History<G>,
     opening_turns: usize,
@@ -64,18 +67,21 @@ pub fn review<G: Game>(
     stop: &Stop,
 ) -> Result<Option<Vec<Mistake>>> {
     player.new_game(seed, stop)?;
-    let last = match history.ending() {
+    // Both are of the position after the turn that is judged next, for the player to move there.
+    let (mut next_value, mut next_proven) = match history.ending() {
         Some(ending) => {
             let proven = Proven::new(ending.outcome.sign_for(history.mover()), 0);
-            (Some(proven.value().score), Some(proven))
+            (proven.value().score, Some(proven))
         }
-        None => player
-            .think(&history, limit, stop, &mut |_| {})
-            .map(|analysis| (analysis.known_value(), analysis.proven))?,
+        None => {
+            let analysis = player.think(&history, limit, stop, &mut |_| {})?;
+            let Some(value) = analysis.known_value() else {
+                return Ok(None);
+            };
+            (value, analysis.proven)
+        }
     };
-    let (Some(mut later), mut proven_later) = last else {
-        return Ok(None);
-    };
+
     let mut mistakes = Vec::new();
     while history.turns().len() > opening_turns
         && let Some(turn) = history.undo()
@@ -87,12 +93,10 @@ pub fn review<G: Game>(
         let Some(before) = analysis.known_value() else {
             return Ok(None);
         };
-        let after = -later;
-        let proven_after = proven_later.map(Proven::for_parent);
-        if turn != analysis.best
-            && before - after >= LEAST_FALL
-            && verdict(before) != verdict(after)
-        {
+        let after = -next_value;
+        let proven_after = next_proven.map(Proven::for_parent);
+        let was_best = turn == analysis.best;
+        if !was_best && before - after >= LEAST_FALL && verdict(before) != verdict(after) {
             mistakes.push(Mistake {
                 number: history.turns().len() + 1,
                 side: history.mover().name(),
@@ -105,14 +109,11 @@ pub fn review<G: Game>(
                 proven: [analysis.proven, proven_after],
             });
         }
-        later = if turn == analysis.best {
-            after
-        } else {
-            before.max(after)
-        };
-        proven_later = analysis
-            .proven
-            .or(proven_after.filter(|proven| proven.sign() > 0));
+        // The value of the turn played comes from deeper in the game, so it is the more reliable.
+        next_value = if was_best { after } else { before.max(after) };
+        // A turn that is proven to win proves the position won.
+        let proven_win = proven_after.filter(|proven| proven.sign() > 0);
+        next_proven = analysis.proven.or(proven_win);
     }
     mistakes.reverse();
     Ok(Some(mistakes))

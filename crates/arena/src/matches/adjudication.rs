@@ -1,32 +1,38 @@
-//! Ending a game on whose result both players have long agreed.
+//! Adjudication: ending a game once both players have agreed on its result for several turns.
 //!
-//! That gives the result of playing on only if each player gets what it expects. A weak one often
-//! fails to win a won game, or to hold a drawn one, so only a sound search may claim either. Any
-//! player may admit that it is lost.
+//! That gives the same result as playing on only if each player gets what it expects. A weak player often
+//! fails to win a won game, or to hold a drawn one, so only a reliable search may claim a win or a draw.
+//! Any player may admit that it has lost.
 
 use nutcracker_engine::game::{Ending, Game, History, Outcome};
 use nutcracker_engine::players::{Analysis, Level};
 
 use crate::players::{Entrant, Kind};
 
+/// The reason that the record of such a game gives for its ending.
 pub const REASON: &str = "adjudicated";
 /// The turns in a row, of both players together, that must have the same verdict.
 const TURNS_FOR_A_WIN: u32 = 4;
 const TURNS_FOR_A_DRAW: u32 = 8;
+/// From this value a player expects to win, and from its negative to lose.
 const WON_VALUE: f32 = 0.9;
+/// From this probability of a draw a player expects one.
 const DRAWN_CHANCE: f32 = 0.9;
 /// A shorter search overlooks too much.
 const LEAST_SIMULATIONS: u64 = 16;
 
-/// Why this player's games are played to their end, if they are.
+/// The reason, if there is one, why this player's games cannot be adjudicated.
 pub fn objection_to(entrant: &Entrant) -> Option<&'static str> {
     if entrant.level.is_some_and(Level::has_own_limit) {
         return Some("a level below 5 does not always play the best turn that it sees");
     }
-    matches!(entrant.kind, Kind::Perfect(_))
-        .then_some("`perfect` judges a game as if its opponent never erred")
+    if matches!(entrant.kind, Kind::Perfect(_)) {
+        return Some("`perfect` judges a game as if its opponent never erred");
+    }
+    None
 }
 
+/// The latest verdict on a game, and for how many turns in a row the players have given it.
 #[derive(Default)]
 pub struct Agreement {
     verdict: Option<Outcome>,
@@ -45,6 +51,7 @@ impl Agreement {
         self.verdict = verdict;
     }
 
+    /// The adjudicated result, once the players have agreed for long enough.
     pub fn ending(&self) -> Option<Ending> {
         let outcome = self.verdict?;
         let needed = if outcome == Outcome::Draw {
@@ -59,22 +66,22 @@ impl Agreement {
     }
 }
 
+/// The outcome that the player to move expects, if it is sure of one.
 fn verdict<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> Option<Outcome> {
     let value = analysis.known_value()?;
     if value <= -WON_VALUE {
         return Some(Outcome::won_by(history.mover().other()));
     }
-    // A score without chances says who is ahead, and not whether that is enough.
+    // A score without WDL probabilities says who is ahead, and not whether that is enough to win.
     let chances = analysis.known_chances();
-    let is_sound =
-        analysis.proven.is_some() || chances.is_some() && analysis.simulations >= LEAST_SIMULATIONS;
-    if !is_sound {
+    let is_reliable = analysis.proven.is_some()
+        || (chances.is_some() && analysis.simulations >= LEAST_SIMULATIONS);
+    if !is_reliable {
         return None;
     }
     if value >= WON_VALUE {
         return Some(Outcome::won_by(history.mover()));
     }
-    chances
-        .is_some_and(|[_, draw, _]| draw >= DRAWN_CHANCE)
-        .then_some(Outcome::Draw)
+    let [_, draw, _] = chances?;
+    (draw >= DRAWN_CHANCE).then_some(Outcome::Draw)
 }

@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::players::Player;
+use nutcracker_engine::players::{Limit, Player};
 use nutcracker_engine::{Result, Stop, limits, random};
 
 use self::openings::Openings;
@@ -21,9 +21,14 @@ pub use self::tally::Tally;
 use crate::players::Entrant;
 use crate::statistics::sprt::Sprt;
 
-/// After so many copies in a row, and one for each distinct pair, players whose ways are unknown
-/// have nothing new to show.
+/// An external engine may or may not be deterministic. It is taken to be so after this many copies
+/// in a row, or after as many as there are distinct pairs, if that is more.
 const LEAST_COPIES: u64 = 32;
+
+/// The first and the second player, of which each thread has its own.
+type Players<G> = [Box<dyn Player<G>>; 2];
+/// The games of a pair, or what kept them from being played, after the pair's number.
+type FinishedPair<G> = (u64, Result<[Played<G>; 2]>);
 
 /// A match in pairs of games: each opening is played twice, with the colours swapped.
 ///
@@ -38,11 +43,10 @@ pub struct Match<G: Game> {
     pub seed: u64,
     pub threads: usize,
     pub sprt: Option<Sprt>,
-    /// Whether a game ends once both players have long agreed on its result, where that can be
-    /// trusted.
+    /// Whether games are adjudicated, if both players allow that.
     pub adjudicates: bool,
     pub stop: Stop,
-    /// Games that need not be played, by number. The first entrant is White in the even ones.
+    /// The games of an earlier call, by number, which are not played again. The first entrant is White in the even ones.
     pub known: Arc<BTreeMap<u64, Played<G>>>,
 }
 
@@ -99,20 +103,12 @@ impl<G: Game> Match<G> {
 
     /// Plays the match.
     pub fn play(&self) -> Result<Tally> {
-        self.play_watched(|_, _| Ok(()))
-    }
-
-    /// Shows each pair to `watch`, in the order of their openings. The first entrant is White in
-    /// its first game.
-    pub fn play_watched(
-        &self,
-        watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
-    ) -> Result<Tally> {
         let mut tally = Tally::default();
-        self.play_on(&mut tally, watch).map(|()| tally)
+        self.play_on(&mut tally, |_, _| Ok(()))?;
+        Ok(tally)
     }
 
-    pub fn is_over(&self, tally: &Tally) -> bool {
+    fn is_over(&self, tally: &Tally) -> bool {
         tally.played.count() >= self.pairs || self.is_decided(tally) || is_repeating(tally)
     }
 
@@ -123,108 +119,141 @@ impl<G: Game> Match<G> {
 
     /// Plays the pairs that come after those in `tally`, which also holds the result so far if this
     /// fails.
+    ///
+    /// `watch` sees each pair, in the order of the openings. The first entrant is White in its first
+    /// game.
     pub fn play_on(
         &self,
         tally: &mut Tally,
         mut watch: impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
     ) -> Result<()> {
         nutcracker_parallel::check_threads(self.threads)?;
-        let first = tally.played.count();
-        let missing = first..if self.is_over(tally) {
-            first
-        } else {
-            self.pairs
-        };
-        let may_vary = !self.entrants.iter().all(Entrant::is_repeatable);
-        let openings = self
-            .openings
-            .sequence(&self.game, self.seed, may_vary)
-            .skip(first as usize);
-        let openings = Mutex::new(missing.clone().zip(openings));
-        let stop = self.stop.inner(None);
-        let (finished, results) = mpsc::channel();
-        let entrants = self.entrants.clone().map(|entrant| Entrant {
-            is_refereed: true,
-            ..entrant
-        });
-        // Each thread gets a table with two players of its own, and a way to send its results.
-        let mut tables = Vec::new();
-        for _ in missing.take(Entrant::games_at_once(&entrants, Some(self.threads))) {
-            if stop.is_requested() {
-                break;
-            }
-            let players = [
-                entrants[0].new_player(&self.game)?,
-                entrants[1].new_player(&self.game)?,
-            ];
-            tables.push((players, finished.clone()));
+        if !self.is_over(tally) {
+            self.play_missing_pairs(tally, &mut watch)?;
         }
-        drop(finished);
-        let pool = nutcracker_parallel::pool(tables.len().max(1))?;
-        let tables = Mutex::new(tables);
-        let take_table = || tables.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        pool.in_place_scope(|scope| {
-            // A broadcast cannot be stolen, so a thread that waits for the solver never takes a
-            // second table meanwhile.
-            scope.spawn_broadcast(|_, _| {
-                if let Some((players, finished)) = take_table() {
-                    self.play_pairs(players, &openings, finished, &stop);
-                }
-            });
-            let counted = self.count_in_order(&results, tally, &mut watch);
-            stop.request();
-            counted
-        })?;
-        let was_cut_short = self.stop.is_requested() && !is_repeating(tally);
-        tally.is_exhausted =
-            tally.played.count() < self.pairs && !self.is_decided(tally) && !was_cut_short;
+        let was_stopped = self.stop.is_requested() && !is_repeating(tally);
+        let has_ended_early = tally.played.count() < self.pairs && !self.is_decided(tally);
+        tally.is_exhausted = has_ended_early && !was_stopped;
         Ok(())
     }
 
-    /// One thread's work. It ends with the openings, with a stop, or when nobody counts any more.
+    /// The pool's threads play, while this one counts their results.
+    fn play_missing_pairs(
+        &self,
+        tally: &mut Tally,
+        watch: &mut impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
+    ) -> Result<()> {
+        let next_pair = tally.played.count();
+        let repeats_openings = !self.entrants.iter().all(Entrant::is_repeatable);
+        let openings = self
+            .openings
+            .sequence(&self.game, self.seed, repeats_openings);
+        let openings = Mutex::new((0..self.pairs).zip(openings).skip(next_pair as usize));
+
+        // Each thread gets players of its own, and a sender for its results.
+        let (sender, results) = mpsc::channel();
+        let mut workers = Vec::new();
+        let games_at_once = Entrant::games_at_once(&self.entrants, Some(self.threads));
+        for _ in 0..(self.pairs - next_pair).min(games_at_once as u64) {
+            if self.stop.is_requested() {
+                break;
+            }
+            workers.push((self.new_players()?, sender.clone()));
+        }
+        drop(sender);
+
+        let pool = nutcracker_parallel::pool(workers.len().max(1))?;
+        let workers = Mutex::new(workers);
+        let take_worker = || workers.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        let stop = self.stop.inner(None);
+        pool.in_place_scope(|scope| {
+            // A broadcast cannot be stolen, so a thread that waits for the solver never starts a
+            // second game meanwhile.
+            scope.spawn_broadcast(|_, _| {
+                if let Some((players, sender)) = take_worker() {
+                    self.play_pairs(players, &openings, sender, &stop);
+                }
+            });
+            let counted = self.count_in_order(&results, tally, watch);
+            stop.request();
+            counted
+        })
+    }
+
+    fn new_players(&self) -> Result<Players<G>> {
+        let [first, second] = self.entrants.clone().map(|entrant| Entrant {
+            is_refereed: true,
+            ..entrant
+        });
+        Ok([
+            first.new_player(&self.game)?,
+            second.new_player(&self.game)?,
+        ])
+    }
+
+    /// One thread's work. It ends with the openings, with a stop, or with an error.
     fn play_pairs(
         &self,
-        [mut first, mut second]: [Box<dyn Player<G>>; 2],
+        mut players: Players<G>,
         openings: &Mutex<impl Iterator<Item = (u64, History<G>)>>,
-        finished: Sender<(u64, Result<[Played<G>; 2]>)>,
+        sender: Sender<FinishedPair<G>>,
         stop: &Stop,
-    ) -> Option<()> {
-        let [own, other] = [self.entrants[0].limit, self.entrants[1].limit];
-        let adjudicates = self.adjudicates
-            && self
-                .entrants
-                .iter()
-                .all(|entrant| adjudication::objection_to(entrant).is_none());
-        loop {
-            let (pair, opening) = openings.lock().ok()?.next()?;
-            let play = |game: u64, players: [&mut dyn Player<G>; 2], limits| match self
-                .known
-                .get(&(2 * pair + game))
-            {
-                Some(known) => Some(Ok(known.clone())),
-                None => {
-                    let seed = random::seed("match", &[self.seed, pair, game]);
-                    referee::play(opening.clone(), players, limits, adjudicates, seed, stop)
-                        .transpose()
-                }
+    ) {
+        let next_opening = || openings.lock().ok()?.next();
+        while let Some((pair, opening)) = next_opening() {
+            let Some(games) = self
+                .play_pair(&mut players, pair, &opening, stop)
+                .transpose()
+            else {
+                return;
             };
-            let played = match play(0, [&mut *first, &mut *second], [own, other])? {
-                Ok(as_white) => play(1, [&mut *second, &mut *first], [other, own])?
-                    .map(|as_black| [as_white, as_black]),
-                Err(error) => Err(error),
-            };
-            let has_failed = played.is_err();
-            finished
-                .send((pair, played))
-                .ok()
-                .filter(|()| !has_failed)?;
+            let has_failed = games.is_err();
+            if sender.send((pair, games)).is_err() || has_failed {
+                return;
+            }
         }
     }
 
-    /// In order, so that a test stops at the same pair on any number of threads.
+    /// Gives `None` if it is stopped.
+    fn play_pair(
+        &self,
+        [first, second]: &mut Players<G>,
+        pair: u64,
+        opening: &History<G>,
+        stop: &Stop,
+    ) -> Result<Option<[Played<G>; 2]>> {
+        let allows_adjudication = |entrant| adjudication::objection_to(entrant).is_none();
+        let adjudicates = self.adjudicates && self.entrants.iter().all(allows_adjudication);
+        let play = |game: u64, players: [&mut dyn Player<G>; 2], limits: [Limit; 2]| {
+            if let Some(known) = self.known.get(&(2 * pair + game)) {
+                return Ok(Some(known.clone()));
+            }
+            let seed = random::seed("match", &[self.seed, pair, game]);
+            referee::play(opening.clone(), players, limits, adjudicates, seed, stop)
+        };
+
+        let [first_limit, second_limit] = self.entrants.each_ref().map(|entrant| entrant.limit);
+        let as_white = play(
+            0,
+            [&mut **first, &mut **second],
+            [first_limit, second_limit],
+        )?;
+        let Some(as_white) = as_white else {
+            return Ok(None);
+        };
+        let as_black = play(
+            1,
+            [&mut **second, &mut **first],
+            [second_limit, first_limit],
+        )?;
+        Ok(as_black.map(|as_black| [as_white, as_black]))
+    }
+
+    /// Counts the pairs in the order of their openings, so that an SPRT stops at the same pair on
+    /// any number of threads.
     fn count_in_order(
         &self,
-        results: &Receiver<(u64, Result<[Played<G>; 2]>)>,
+        results: &Receiver<FinishedPair<G>>,
         tally: &mut Tally,
         watch: &mut impl FnMut(&[Played<G>; 2], &Tally) -> Result<()>,
     ) -> Result<()> {

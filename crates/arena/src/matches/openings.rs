@@ -9,7 +9,7 @@ use nutcracker_engine::{Result, ensure};
 use nutcracker_store::text;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// After this many known openings in a row, nearly all have been used.
+/// If so many random openings in a row have all been used before, hardly any new ones are left.
 const TRIES: u32 = 200;
 
 #[derive(Clone, Debug)]
@@ -21,11 +21,12 @@ pub enum Openings<G: Game> {
 }
 
 impl<G: Game> Openings<G> {
-    /// One position, or one list of turns, a line.
+    /// Reads a file in which each line is a position or a list of turns.
     pub fn read(game: &G, path: &Path) -> Result<Openings<G>> {
         let listed = text::read_lines(path, |line| {
             let history = History::parse_line(game, line)?;
-            history.expect_unfinished().map(|()| history)
+            history.expect_unfinished()?;
+            Ok(history)
         })?;
         ensure!(!listed.is_empty(), "{} holds no opening", path.display());
         Ok(Openings::Listed(listed))
@@ -40,15 +41,21 @@ impl<G: Game> Openings<G> {
     ) -> impl Iterator<Item = History<G>> + Send + 'a {
         let mut random = random::stream("openings", &[seed]);
         let mut seen = HashSet::new();
-        (0..).map_while(move |pair: usize| match self {
-            Openings::Listed(listed) => listed
-                .get(if repeats { pair % listed.len() } else { pair })
-                .cloned(),
-            Openings::Random(turns) => unseen(game, *turns, &mut random, &mut seen).or_else(|| {
+        let openings = (0..).map_while(move |pair: usize| match self {
+            Openings::Listed(listed) => {
+                let index = if repeats { pair % listed.len() } else { pair };
+                listed.get(index).cloned()
+            }
+            Openings::Random(turns) => {
+                let opening = unseen_opening(game, *turns, &mut random, &mut seen);
+                if opening.is_some() || !repeats {
+                    return opening;
+                }
                 seen.clear();
-                unseen(game, *turns, &mut random, &mut seen).filter(|_| repeats)
-            }),
-        })
+                unseen_opening(game, *turns, &mut random, &mut seen)
+            }
+        });
+        openings.fuse()
     }
 
     /// Text that differs between different openings.
@@ -56,31 +63,30 @@ impl<G: Game> Openings<G> {
         match self {
             Openings::Random(turns) => format!("{turns} random turns"),
             Openings::Listed(listed) => {
-                let line = |line: &History<G>| {
-                    format!(
-                        "{} {};",
-                        line.start_text().unwrap_or_default(),
-                        line.turns_text()
-                    )
-                };
-                format!(
-                    "the list {:016x}",
-                    xxh3_64(listed.iter().map(line).collect::<String>().as_bytes())
-                )
+                let mut all = String::new();
+                for opening in listed {
+                    let start = opening.start_text().unwrap_or_default();
+                    all += &format!("{start} {};", opening.turns_text());
+                }
+                format!("the list {:016x}", xxh3_64(all.as_bytes()))
             }
         }
     }
 }
 
-fn unseen<G: Game>(
+/// A random opening whose position is not among `seen`, to which it is added.
+fn unseen_opening<G: Game>(
     game: &G,
     turns: u32,
     random: &mut Random,
     seen: &mut HashSet<u64>,
 ) -> Option<History<G>> {
-    (0..TRIES).find_map(|_| {
+    for _ in 0..TRIES {
         let mut history = History::new(game);
         history.play_random(turns, random);
-        seen.insert(game.key(history.position())).then_some(history)
-    })
+        if seen.insert(game.key(history.position())) {
+            return Some(history);
+        }
+    }
+    None
 }

@@ -1,4 +1,4 @@
-//! A match's games as records, from which it can go on.
+//! Resuming a match: each record says which match it is from, so that its game need not be played again.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,15 +14,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::matches::adjudication;
-use crate::matches::referee::{Termination, Thinking};
+use super::referee::{Termination, Thinking};
+use super::{Match, Played, adjudication};
 use crate::players::Entrant;
-use crate::{Match, Played};
 
 /// The reasons that a record gives for a forfeit.
 const FORFEITS: [&str; 3] = ["time", "illegal", "crashed"];
 
-/// All that decides a match's games, beside the rules.
+/// Everything but the rules that decides the games of a match.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
     /// For the first and the second player, a hash of its weights or command, and its settings.
@@ -37,7 +36,7 @@ pub struct Terms {
     is_timed: bool,
 }
 
-/// The field `match` of a record.
+/// The field `match` of a record: its match, and its place in that.
 #[derive(Serialize, Deserialize)]
 struct Place {
     #[serde(flatten)]
@@ -46,23 +45,19 @@ struct Place {
     game: u64,
     opening_turns: usize,
     simulations: [u64; 2],
-    /// White's and Black's. A match by simulations has none, so that its records follow from its
-    /// seed.
+    /// White's and Black's thinking time. A match by simulations leaves it out, so that the same
+    /// seed gives the same records.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     microseconds: Option<[u64; 2]>,
 }
 
 impl Terms {
     pub fn of<G: Game>(plan: &Match<G>) -> Terms {
+        let entrants = plan.entrants.each_ref();
+        let hash = |entrant: &Entrant| format!("{:016x}", xxh3_64(entrant.identity().as_bytes()));
         Terms {
-            players: plan
-                .entrants
-                .each_ref()
-                .map(|entrant| format!("{:016x}", xxh3_64(entrant.identity().as_bytes()))),
-            limits: plan
-                .entrants
-                .each_ref()
-                .map(|entrant| describe(entrant.limit)),
+            players: entrants.map(hash),
+            limits: entrants.map(|entrant| as_suffixes(entrant.limit)),
             openings: plan.openings.identity(),
             seed: plan.seed,
             engine: ENGINE.clone(),
@@ -71,23 +66,17 @@ impl Terms {
         }
     }
 
+    /// The record of the game with this number. `names` are White's and Black's.
     pub fn record<G: Game>(&self, played: &Played<G>, names: [&str; 2], game: u64) -> Record {
-        let Played {
-            opening_turns,
-            simulations,
-            ..
-        } = *played;
-        let microseconds = self.is_timed.then(|| {
-            played
-                .thinking
-                .map(|thinking| thinking.time.as_micros() as u64)
-        });
+        let microseconds = played
+            .thinking
+            .map(|thinking| thinking.time.as_micros() as u64);
         let place = Place {
             terms: self.clone(),
             game,
-            opening_turns,
-            simulations,
-            microseconds,
+            opening_turns: played.opening_turns,
+            simulations: played.simulations,
+            microseconds: self.is_timed.then_some(microseconds),
         };
         Record::new(&played.history, names, Some(played.ending)).in_match(json!(place))
     }
@@ -100,7 +89,7 @@ impl Terms {
         }
         let mut differences = Vec::new();
         for (player, ordinal) in ["first", "second"].into_iter().enumerate() {
-            let [then, now] = [recorded, self].map(|terms| &terms.limits[player]);
+            let (then, now) = (&recorded.limits[player], &self.limits[player]);
             if then != now {
                 differences.push(format!(
                     "the {ordinal} player's limit was {then}, not {now}"
@@ -121,99 +110,91 @@ impl Terms {
             differences.push(format!("the seed was {}, not {}", recorded.seed, self.seed));
         }
         if recorded.adjudicates != self.adjudicates {
-            differences.push(format!(
-                "it was played {} --adjudicate",
-                if recorded.adjudicates {
-                    "with"
-                } else {
-                    "without"
-                }
-            ));
+            let with = if recorded.adjudicates {
+                "with"
+            } else {
+                "without"
+            };
+            differences.push(format!("it was played {with} --adjudicate"));
         }
         differences
     }
 }
 
-/// As a player's suffixes give it.
-fn describe(limit: Limit) -> String {
+/// A limit as a player's suffixes give it.
+fn as_suffixes(limit: Limit) -> String {
     let mut suffixes = String::new();
-    suffixes.extend(
-        limit
-            .simulations
-            .map(|simulations| format!("@sims={simulations}")),
-    );
-    suffixes.extend(
-        limit
-            .time
-            .map(|time| format!("@movetime={}", time.as_millis())),
-    );
-    suffixes.extend(limit.depth.map(|depth| format!("@depth={depth}")));
-    suffixes.extend(limit.clocks.map(|[clock, _]| {
-        format!(
-            "@clock={}+{}",
-            clock.left.as_secs_f64(),
-            clock.increment.as_secs_f64()
-        )
-    }));
+    if let Some(simulations) = limit.simulations {
+        suffixes += &format!("@sims={simulations}");
+    }
+    if let Some(time) = limit.time {
+        suffixes += &format!("@movetime={}", time.as_millis());
+    }
+    if let Some(depth) = limit.depth {
+        suffixes += &format!("@depth={depth}");
+    }
+    if let Some([clock, _]) = limit.clocks {
+        let (left, increment) = (clock.left.as_secs_f64(), clock.increment.as_secs_f64());
+        suffixes += &format!("@clock={left}+{increment}");
+    }
     suffixes
 }
 
-/// The games that a file has of this match, by number. Fails, with what differs, if it holds only
-/// others.
+/// The games of this match that a file holds, by number.
+///
+/// If it holds only games of other matches, this fails, and says how the most similar one differs.
 pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64, Played<G>>> {
-    let terms = Terms::of(plan);
     let mut games = BTreeMap::new();
-    let mut others: Vec<Vec<String>> = Vec::new();
-    let mut is_unplaced = false;
-    for record in files::reach_file(path)?
-        .then(|| lines::sound::<Record>(path))
-        .transpose()?
-        .into_iter()
-        .flatten()
-    {
+    if !files::reach_file(path)? {
+        return Ok(games);
+    }
+    let terms = Terms::of(plan);
+    let mut fewest_differences: Option<Vec<String>> = None;
+    let mut has_games_without_match = false;
+    for record in lines::sound::<Record>(path)? {
         record
             .check_version()
             .map_err(|error| error.at(path.display()))?;
-        let Some(place) = record
-            .place
-            .clone()
-            .and_then(|place| serde_json::from_value::<Place>(place).ok())
-        else {
-            is_unplaced = true;
+        let Some(place) = Place::of(&record) else {
+            has_games_without_match = true;
             continue;
         };
         let mut differences = terms.differences(&place.terms);
-        differences.extend(
-            record
-                .expect_rules("the file", &plan.game, "this call")
-                .err()
-                .map(|error| error.to_string()),
-        );
+        if let Err(error) = record.expect_rules("the file", &plan.game, "this call") {
+            differences.push(error.to_string());
+        }
         if differences.is_empty() {
-            let played = replay(&plan.game, &record, &place);
-            games.insert(
-                place.game,
-                played.map_err(|error| {
-                    error.at(format!("{}: game {}", path.display(), place.game))
-                })?,
-            );
-        } else if others.last() != Some(&differences) {
-            others.push(differences);
+            let played = replay(&plan.game, &record, &place)
+                .map_err(|error| error.at(format!("{}: game {}", path.display(), place.game)))?;
+            games.insert(place.game, played);
+        } else if fewest_differences
+            .as_ref()
+            .is_none_or(|fewest| differences.len() < fewest.len())
+        {
+            fewest_differences = Some(differences);
         }
     }
-    let nearest = others
-        .iter()
-        .min_by_key(|differences| differences.len())
-        .map(|differences| differences.join("; "));
-    let reason =
-        nearest.or(is_unplaced.then(|| "its games do not say which match they are of".to_owned()));
-    ensure!(
-        !games.is_empty() || reason.is_none(),
-        "{} holds no game of this match: {}. Give --records another file",
-        path.display(),
-        reason.unwrap_or_default()
-    );
-    Ok(games)
+    if !games.is_empty() {
+        return Ok(games);
+    }
+
+    let reason = match fewest_differences {
+        Some(differences) => differences.join("; "),
+        None if has_games_without_match => {
+            "its games do not say which match they are of".to_owned()
+        }
+        None => return Ok(games),
+    };
+    Err(Error::input(format!(
+        "{} holds no game of this match: {reason}. Give --records another file",
+        path.display()
+    )))
+}
+
+impl Place {
+    fn of(record: &Record) -> Option<Place> {
+        Place::deserialize(record.place.as_ref()?).ok()
+    }
 }
 
 /// The game of a record, as the referee gave it.

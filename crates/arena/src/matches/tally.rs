@@ -1,30 +1,41 @@
+//! The running totals of a match.
+
 use std::collections::{BTreeMap, HashSet};
 
 use nutcracker_engine::game::{Game, Side, mix};
 
-use crate::matches::referee::{Played, Termination, Thinking};
+use super::referee::{Played, Termination, Thinking};
 use crate::statistics::{Estimate, Pairs};
 
 /// The results of a match, from the first player's side.
+///
+/// Deterministic players may play the same pair of games twice. Such a copy counts as games played,
+/// but is no new evidence, so the statistics leave it out.
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
-    /// Each distinct pair once. A copy of one is no new evidence.
+    /// The pentanomial counts, without copies.
     pub pairs: Pairs,
-    /// With the copies.
+    /// The pentanomial counts, with copies.
     pub played: Pairs,
+    /// How many of the latest pairs were copies.
     pub copies_in_a_row: u64,
     /// Whether the match ended because it could only repeat itself.
     pub is_exhausted: bool,
-    seen_pairs: HashSet<u64>,
     /// Wins, draws and losses as White, and as Black.
     pub by_colour: [[u64; 3]; 2],
+    /// Wins, draws and losses, by the reason for which a game ended.
     pub by_ending: BTreeMap<&'static str, [u64; 3]>,
+    /// The games that the first and the second player forfeited.
     pub forfeits: [u64; 2],
-    adjudicated: u64,
+    /// The simulations of the first and the second player.
     pub simulations: [u64; 2],
+    /// The time of the first and the second player.
     pub thinking: [Thinking; 2],
+    /// The turns of all games.
     pub turns: u64,
-    distinct: HashSet<u64>,
+    adjudicated: u64,
+    pair_hashes: HashSet<u64>,
+    game_hashes: HashSet<u64>,
 }
 
 /// What the statistics need of a pair of games.
@@ -32,52 +43,68 @@ pub struct Tally {
 pub struct PairResult {
     /// The first player's, from 0 to 4.
     pub half_points: u8,
-    /// The same for copies, whichever way their openings led to the position.
+    /// Two pairs have the same hash if their games are the same after the opening.
     pub hash: u64,
 }
 
 impl PairResult {
-    pub fn of<G: Game>(pair: &[Played<G>; 2]) -> PairResult {
-        let signs = pair[0].ending.outcome.sign_for(Side::White)
-            + pair[1].ending.outcome.sign_for(Side::Black);
-        let hash = pair
-            .iter()
-            .map(|played| played.hash_from(played.opening_turns))
-            .fold(signs as u64, mix);
+    /// The first player is White in the first game.
+    pub fn of<G: Game>([as_white, as_black]: &[Played<G>; 2]) -> PairResult {
+        let wins_less_losses = as_white.ending.outcome.sign_for(Side::White)
+            + as_black.ending.outcome.sign_for(Side::Black);
+        let mut hash = wins_less_losses as u64;
+        for played in [as_white, as_black] {
+            hash = mix(hash, played.hash_from(played.opening_turns));
+        }
         PairResult {
-            half_points: (signs + 2) as u8,
+            half_points: (wins_less_losses + 2) as u8,
             hash,
         }
     }
 }
 
 impl Tally {
+    /// Counts a pair of which only the result is known.
     pub(crate) fn count(&mut self, result: PairResult) {
-        let is_new = self.seen_pairs.insert(result.hash);
-        self.played.0[usize::from(result.half_points)] += 1;
-        self.pairs.0[usize::from(result.half_points)] += u64::from(is_new);
-        self.copies_in_a_row = if is_new { 0 } else { self.copies_in_a_row + 1 };
+        let index = usize::from(result.half_points);
+        self.played.0[index] += 1;
+        if self.pair_hashes.insert(result.hash) {
+            self.pairs.0[index] += 1;
+            self.copies_in_a_row = 0;
+        } else {
+            self.copies_in_a_row += 1;
+        }
     }
 
     /// The first player is White in the first game.
     pub(super) fn add<G: Game>(&mut self, pair: &[Played<G>; 2]) {
         self.count(PairResult::of(pair));
-        for (played, side) in pair.iter().zip([Side::White, Side::Black]) {
-            let result = (1 - played.ending.outcome.sign_for(side)) as usize;
-            self.by_colour[side as usize][result] += 1;
-            self.by_ending.entry(played.ending.reason).or_default()[result] += 1;
-            match played.termination {
-                Termination::Normal => {}
-                Termination::Adjudication => self.adjudicated += 1,
-                Termination::Forfeit(_) => self.forfeits[usize::from(result == 0)] += 1,
+        let [as_white, as_black] = pair;
+        self.add_game(as_white, Side::White);
+        self.add_game(as_black, Side::Black);
+    }
+
+    /// `side` is the first player's.
+    fn add_game<G: Game>(&mut self, played: &Played<G>, side: Side) {
+        let sign = played.ending.outcome.sign_for(side);
+        // An index into wins, draws and losses.
+        let result = (1 - sign) as usize;
+        self.by_colour[side as usize][result] += 1;
+        self.by_ending.entry(played.ending.reason).or_default()[result] += 1;
+        match played.termination {
+            Termination::Normal => {}
+            Termination::Adjudication => self.adjudicated += 1,
+            Termination::Forfeit(_) => {
+                let loser = if sign > 0 { 1 } else { 0 };
+                self.forfeits[loser] += 1;
             }
-            for (player, side) in [side, side.other()].into_iter().enumerate() {
-                self.simulations[player] += played.simulations[side as usize];
-                self.thinking[player].add(played.thinking[side as usize]);
-            }
-            self.turns += played.history.turns().len() as u64;
-            self.distinct.insert(played.hash_from(0));
         }
+        for (player, side) in [side, side.other()].into_iter().enumerate() {
+            self.simulations[player] += played.simulations[side as usize];
+            self.thinking[player].add(played.thinking[side as usize]);
+        }
+        self.turns += played.history.turns().len() as u64;
+        self.game_hashes.insert(played.hash_from(0));
     }
 
     /// The games played.
@@ -107,6 +134,6 @@ impl Tally {
 
     /// The games whose turns differ.
     pub fn distinct_games(&self) -> u64 {
-        self.distinct.len() as u64
+        self.game_hashes.len() as u64
     }
 }

@@ -5,6 +5,7 @@ use rand::Rng;
 
 use crate::matches::tally::PairResult;
 use crate::ratings::{Meeting, fit};
+use crate::statistics::sprt::Hypothesis::{H0, H1};
 use crate::statistics::sprt::{EloModel, Sprt};
 use crate::statistics::{NORMALISED_SCALE, score_of};
 use crate::{Estimate, Pairs, Tally};
@@ -22,9 +23,19 @@ fn add_pair(pairs: &mut Pairs, elo: f64, random: &mut Random) {
     pairs.0[half_points(score + bias) + half_points(score - bias)] += 1;
 }
 
+fn sprt_up_to(elo1: f64, model: EloModel) -> Sprt {
+    Sprt {
+        elo0: 0.0,
+        elo1,
+        model,
+    }
+}
+
 fn simulated(elo: f64, count: u64, random: &mut Random) -> Pairs {
     let mut pairs = Pairs::default();
-    (0..count).for_each(|_| add_pair(&mut pairs, elo, random));
+    for _ in 0..count {
+        add_pair(&mut pairs, elo, random);
+    }
     pairs
 }
 
@@ -53,19 +64,16 @@ fn the_sprt_errs_about_5_times_in_100_either_way() {
         (EloModel::Logistic, 60.0),
         (EloModel::Normalized, normalised),
     ] {
-        for (elo, wrong) in [(0.0, "H1"), (60.0, "H0")] {
+        for (elo, wrong) in [(0.0, H1), (60.0, H0)] {
             let errs = |_: &u32| {
-                let sprt = Sprt {
-                    elo0: 0.0,
-                    elo1,
-                    model,
-                };
+                let sprt = sprt_up_to(elo1, model);
                 let mut pairs = Pairs::default();
-                let decision = std::iter::repeat_with(|| {
+                loop {
                     add_pair(&mut pairs, elo, random);
-                    sprt.decision(&pairs)
-                });
-                decision.flatten().next() == Some(wrong)
+                    if let Some(accepted) = sprt.decision(&pairs) {
+                        return accepted == wrong;
+                    }
+                }
             };
             let share = (0..600).filter(errs).count() as f64 / 600.0;
             assert!(
@@ -85,7 +93,7 @@ fn one_sided_results_give_honest_bounds_and_end_the_sprt() {
         (won.elo().elo, won.elo().high, won.reversed().elo().low),
         (None, None, None)
     );
-    assert!((400.0..500.0).contains(&won.elo().low.unwrap()) && won.superiority() > 0.999);
+    assert!((400.0..500.0).contains(&won.elo().low.unwrap()) && won.los() > 0.999);
     for pairs in [drawn, nearly_drawn] {
         let estimate = pairs.elo();
         assert!(
@@ -93,31 +101,22 @@ fn one_sided_results_give_honest_bounds_and_end_the_sprt() {
                 && estimate.low.unwrap() < -3.0
                 && estimate.high.unwrap() > 3.0
         );
-        assert_eq!(pairs.superiority(), 0.5);
+        assert_eq!(pairs.los(), 0.5);
     }
     assert_eq!(
         (Pairs::default().elo(), drawn.normalised_elo().elo),
         (Default::default(), None)
     );
     for model in [EloModel::Logistic, EloModel::Normalized] {
-        let sprt = Sprt {
-            elo0: 0.0,
-            elo1: 10.0,
-            model,
-        };
-        assert_eq!(sprt.decision(&Pairs([0, 0, 0, 0, 200])), Some("H1"));
-        assert_eq!(sprt.decision(&Pairs([0, 0, 5000, 0, 0])), Some("H0"));
-        assert_eq!(sprt.decision(&Pairs([0, 15, 5000, 15, 0])), Some("H0"));
+        let sprt = sprt_up_to(10.0, model);
+        assert_eq!(sprt.decision(&Pairs([0, 0, 0, 0, 200])), Some(H1));
+        assert_eq!(sprt.decision(&Pairs([0, 0, 5000, 0, 0])), Some(H0));
+        assert_eq!(sprt.decision(&Pairs([0, 15, 5000, 15, 0])), Some(H0));
         assert!(sprt.llr(&nearly_drawn) < 0.0 && sprt.llr(&Pairs::default()).abs() < 0.01);
     }
     assert_eq!(
-        Sprt {
-            elo0: 0.0,
-            elo1: 5.0,
-            model: EloModel::Logistic
-        }
-        .decision(&nearly_drawn),
-        Some("H0")
+        sprt_up_to(5.0, EloModel::Logistic).decision(&nearly_drawn),
+        Some(H0)
     );
 }
 
@@ -135,7 +134,7 @@ fn the_ladder_recovers_known_ratings_within_its_intervals() {
     let mut covered = 0;
     let mut errors = [0.0; 5];
     for _ in 0..300 {
-        let players = (0..5).flat_map(|second| (0..second).map(move |first| [first, second]));
+        let players = crate::ladder::round_robin(5).into_iter();
         let meetings: Vec<Meeting> = players
             .map(|players| Meeting {
                 players,
@@ -200,31 +199,10 @@ fn each_figure_has_its_exact_value() {
         [19.717, -2.695, 42.386],
     );
     assert!(
-        (pairs.superiority() - 0.957_692).abs() < 1e-6
-            && (pairs.reversed().superiority() - 0.042_308).abs() < 1e-6
+        (pairs.los() - 0.957_692).abs() < 1e-6 && (pairs.reversed().los() - 0.042_308).abs() < 1e-6
     );
-    assert!(
-        (Sprt {
-            elo0: 0.0,
-            elo1: 20.0,
-            model: EloModel::Logistic
-        }
-        .llr(&pairs)
-            - 1.479_411)
-            .abs()
-            < 1e-6
-    );
-    assert!(
-        (Sprt {
-            elo0: 0.0,
-            elo1: 100.0,
-            model: EloModel::Normalized
-        }
-        .llr(&pairs)
-            + 7.683_187)
-            .abs()
-            < 1e-4
-    );
+    assert!((sprt_up_to(20.0, EloModel::Logistic).llr(&pairs) - 1.479_411).abs() < 1e-6);
+    assert!((sprt_up_to(100.0, EloModel::Normalized).llr(&pairs) + 7.683_187).abs() < 1e-4);
     assert!((super::sprt::BOUND - 19f64.ln()).abs() < 1e-12);
     assert!((Pairs([0, 0, 0, 0, 50]).elo().low.unwrap() - 446.383).abs() < 1e-3);
     assert_near(Pairs([0, 0, 50, 0, 0]).elo(), [0.0, -24.752, 24.752]);
@@ -234,7 +212,7 @@ fn each_figure_has_its_exact_value() {
 fn two_pairs_prove_nothing_by_any_figure() {
     let pairs = Pairs([0, 0, 0, 1, 1]);
     assert!(pairs.elo().low.unwrap() < 0.0 && pairs.normalised_elo().low.unwrap() < 0.0);
-    assert!(pairs.superiority() < 0.9 && pairs.reversed().superiority() > 0.1);
+    assert!(pairs.los() < 0.9 && pairs.reversed().los() > 0.1);
 }
 
 /// Counts of any size and shape, many of them one-sided.
@@ -256,7 +234,7 @@ fn the_likelihood_of_superiority_agrees_with_the_intervals() {
         .into_iter()
         .chain((0..5000).map(|_| random_pairs(random)))
     {
-        let superiority = pairs.superiority();
+        let superiority = pairs.los();
         for Estimate { low, high, .. } in [pairs.elo(), pairs.normalised_elo()]
             .into_iter()
             .filter(|e| e.elo.is_some())
