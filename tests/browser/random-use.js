@@ -5,12 +5,7 @@ import assert from "node:assert/strict";
 
 import { ENGLISH } from "../../web/assets/english.js";
 import { UKRAINIAN } from "../../web/assets/ukrainian.js";
-import {
-  coloured,
-  parsePosition,
-  parseTurn,
-  sideOf,
-} from "../../web/assets/notation.js";
+import { coloured, parsePosition, parseTurn, sideOf } from "../../web/assets/notation.js";
 import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, generator, scenario } from "./support.js";
 
 const ACTIONS = 120;

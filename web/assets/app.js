@@ -36,27 +36,27 @@ import { languageCode, setLanguage, translate, word } from "./words.js";
 /** @import { Game, Stored } from "./game.js" */
 
 /**
- * @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} Parts
+ * @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} App
  */
 
-const USUAL_SIZE = { columns: 6, rows: 5 };
+const DEFAULT_SIZE = { columns: 6, rows: 5 };
 const CATCH_UP_MS = 250;
 
-/** @type {Parts | null} Null until the engine has answered. */
-let parts = null;
+/** @type {App | null} Null until the engine has answered. */
+let app = null;
 let isStarting = false;
 /** Counts the games asked for, so that of two that are slow to open, the later one wins. */
-let openings = 0;
+let openRequests = 0;
 let isCatchUpDue = false;
 
 const board = new Board({
   pick: (cell) => {
-    (parts?.editor.isOpen ? parts.editor : parts?.picker)?.pick(cell);
+    (app?.editor.isOpen ? app.editor : app?.picker)?.pick(cell);
     draw();
   },
-  mayDrag: (cell) => Boolean(parts && !parts.editor.isOpen && parts.picker.isOwn(cell)),
+  mayDrag: (cell) => Boolean(app && !app.editor.isOpen && app.picker.isOwn(cell)),
   lift: (cell) => {
-    if (parts?.picker.from !== cell) parts?.picker.toggle(cell);
+    if (app?.picker.from !== cell) app?.picker.toggle(cell);
     draw();
   },
 });
@@ -68,7 +68,7 @@ function drawWaiting() {
     element("choices"),
     isStarting ? [] : [button({ id: "restart" }, () => attempt(start), word("retry"))],
   );
-  board.draw({ size: USUAL_SIZE, pieces: {} });
+  board.draw({ size: DEFAULT_SIZE, pieces: {} });
 }
 
 function draw() {
@@ -76,11 +76,11 @@ function draw() {
   const isByKeyboard = focused?.matches(":focus-visible");
   translate();
   drawNotice();
-  for (const id of ["new-game", "edit", "show-rules", "load"]) enable(id, Boolean(parts));
-  if (!parts) drawWaiting();
-  else if (parts.editor.isOpen) parts.editor.draw(board);
-  else drawSession(parts.session, parts.picker, board);
-  if (parts) drawCaching(presetInForce(parts));
+  for (const id of ["new-game", "edit", "show-rules", "load"]) enable(id, Boolean(app));
+  if (!app) drawWaiting();
+  else if (app.editor.isOpen) app.editor.draw(board);
+  else drawSession(app.session, app.picker, board);
+  if (app) drawCaching(currentPreset(app));
   drawDialogs();
   // A control that was redrawn keeps the focus. One that has gone hands it to the board.
   if (
@@ -89,14 +89,14 @@ function draw() {
     !focused.offsetParent &&
     !document.activeElement?.closest("#turns, dialog[open]")
   ) {
-    const twin = document.getElementById(focused.id);
-    if (twin?.offsetParent) twin.focus({ preventScroll: true });
+    const replacement = document.getElementById(focused.id);
+    if (replacement?.offsetParent) replacement.focus({ preventScroll: true });
     else board.focus();
   }
 }
 
-/** @type {(parts: Parts) => string} */
-function presetInForce({ setup, session }) {
+/** @type {(app: App) => string} */
+function currentPreset({ setup, session }) {
   const written = JSON.stringify(session.game.stored.rules);
   return setup.presets.find(({ rules }) => JSON.stringify(rules) === written)?.name ?? "";
 }
@@ -107,10 +107,10 @@ function presetInForce({ setup, session }) {
  * @type {(stored: Stored) => Promise<boolean>}
  */
 async function open(stored) {
-  const opening = ++openings;
+  const opening = ++openRequests;
   const game = await replay(stored);
-  if (!parts || opening !== openings) return false;
-  const { session, editor } = parts;
+  if (!app || opening !== openRequests) return false;
+  const { session, editor } = app;
   const left = session.game.toStored();
   editor.close();
   dialog("games").close();
@@ -128,7 +128,7 @@ async function open(stored) {
 
 /** Brings the board up to date with the stored game. If that fails, the next turn makes a copy. */
 function catchUp() {
-  attempt(async () => parts?.session.follow().catch(() => {}), { hasSign: false });
+  attempt(async () => app?.session.follow().catch(() => {}), { showsSpinner: false });
 }
 
 /** A review or a file in another tab may write faster than this one draws. */
@@ -143,7 +143,7 @@ function catchUpSoon() {
 
 async function followLink() {
   const { hash } = location;
-  if (!hash || !parts) return;
+  if (!hash || !app) return;
   await openLink(hash, open);
   // A reload must come back to the game as it is by then.
   history.replaceState(null, "", location.pathname + location.search);
@@ -152,9 +152,9 @@ async function followLink() {
 /**
  * It is stored with its first turn, and until then the browser remembers the game that it stands in
  * for.
- * @type {(setup: Parts["setup"]) => Promise<Game>}
+ * @type {(setup: App["setup"]) => Promise<Game>}
  */
-function standIn({ presets, seed }) {
+function placeholderGame({ presets, seed }) {
   const { preset, level } = store.preferences();
   const { rules } = presets.find(({ name }) => name === preset) ?? presets[0];
   return replay(newGame({ rules, players: againstBot(0, level), seed: seed ?? "" }));
@@ -166,31 +166,31 @@ function standIn({ presets, seed }) {
  */
 const reopen = (stored) =>
   replay(stored).catch((problem) => {
-    if (problem.mayPass || !isBlank(stored)) refuse("stored_refused", problem);
+    if (problem.isTransient || !isBlank(stored)) refuse("stored_refused", problem);
   });
 
 async function start() {
-  if (isStarting || parts) return;
+  if (isStarting || app) return;
   isStarting = true;
   dismiss();
   try {
     const setup = await engine.setup();
     const stored = store.currentGame();
     const kept = stored && (await reopen(stored));
-    const session = new Session(kept || (await standIn(setup)), {
+    const session = new Session(kept || (await placeholderGame(setup)), {
       onChange: draw,
       onOtherGame: closeDialogs,
     });
     if (kept) store.makeCurrent(kept.stored.id);
     // The first version stored no result.
     if (kept && kept.ending && !stored.ending) session.save();
-    parts = {
+    app = {
       setup,
       session,
       picker: new Picker(session),
       editor: new Editor(setup.presets, draw),
     };
-    parts.editor.resume();
+    app.editor.resume();
     session.update();
   } finally {
     isStarting = false;
@@ -198,20 +198,20 @@ async function start() {
   attempt(followLink);
 }
 
-/** @type {(parts: Parts, isFromView: boolean) => void} */
+/** @type {(app: App, isFromView: boolean) => void} */
 function askForNextGame({ setup, session }, isFromView) {
   showNextGame(setup, isFromView ? { game: session.game, step: session.view } : null, (stored) =>
     attempt(() => open(stored)),
   );
 }
 
-/** @type {(parts: Parts) => void} */
+/** @type {(app: App) => void} */
 function askToResign({ session }) {
-  const { person } = session.game;
+  const { humanSide } = session.game;
   /** @type {(text: string, side: number) => [string, () => void]} */
   const answer = (text, side) => [word(text), () => session.resign(side)];
   const applies = () => !session.game.ending;
-  if (person >= 0) confirm(word("ask_resign"), applies, answer("resign", person));
+  if (humanSide >= 0) confirm(word("ask_resign"), applies, answer("resign", humanSide));
   else
     confirm(
       word("ask_who_resigns"),
@@ -223,7 +223,7 @@ function askToResign({ session }) {
 
 /**
  * A position that is set up is held to more than one that was stored.
- * @type {(parts: Parts) => Promise<void>}
+ * @type {(app: App) => Promise<void>}
  */
 async function useDraft({ editor }) {
   const { rules, start } = editor.result();
@@ -231,7 +231,7 @@ async function useDraft({ editor }) {
   if (await open(newGame({ rules, start, players: BY_HAND }))) editor.finish();
 }
 
-/** @type {Record<string, (parts: Parts) => unknown>} */
+/** @type {Record<string, (app: App) => unknown>} */
 const ACTIONS = {
   first: ({ session }) => session.go(session.game.root),
   previous: ({ session }) => session.go(session.view.parent),
@@ -241,21 +241,22 @@ const ACTIONS = {
   hint: ({ session }) => session.hint(),
   resign: askToResign,
   review: ({ session }) => session.review(!session.isReviewing),
-  "new-game": (all) => askForNextGame(all, false),
-  "play-on": (all) => askForNextGame(all, true),
+  "new-game": (current) => askForNextGame(current, false),
+  "play-on": (current) => askForNextGame(current, true),
   "show-share": ({ session }) => showShare(session),
   "show-rules": ({ session: { game }, editor }) =>
     editor.isOpen
       ? showRules(editor.preset.rules, editor.preset.settings)
       : showRules(game.stored.rules, game.settings),
   load: () => element("file").click(),
-  edit: (all) => all.editor.open(presetInForce(all), all.session.view.position),
-  "edit-copy": (all) => all.editor.copy(presetInForce(all), all.session.view.position),
+  edit: (current) => current.editor.open(currentPreset(current), current.session.view.position),
+  "edit-copy": (current) =>
+    current.editor.copy(currentPreset(current), current.session.view.position),
   "edit-undo": ({ editor }) => editor.undo(),
   "edit-clear": ({ editor }) => editor.clear(),
   "edit-close": ({ editor }) => editor.close(),
   "edit-draft": ({ editor }) => editor.takeOtherDraft(),
-  "edit-done": (all) => attempt(() => useDraft(all)),
+  "edit-done": (current) => attempt(() => useDraft(current)),
 };
 
 /** @type {Record<string, string>} */
@@ -272,36 +273,34 @@ const KEYS = {
 function openListed(id) {
   attempt(async () => {
     const stored = store.game(id);
-    if (stored && parts) await open(stored).catch((problem) => refuse("stored_refused", problem));
+    if (stored && app) await open(stored).catch((problem) => refuse("stored_refused", problem));
     else if (stored) report(new engine.Problem("unreachable"), () => attempt(start));
   });
 }
 
 /**
  * Takes a game that was deleted off the board.
- * @type {(parts: Parts) => Promise<void>}
+ * @type {(app: App) => Promise<void>}
  */
 async function leaveDeleted({ session, setup }) {
   const { game } = session;
   session.review(false);
-  const next = await standIn(setup);
+  const next = await placeholderGame(setup);
   if (session.game === game && store.isDeleted(game.stored)) session.open(next);
 }
 
 /** @type {(id: string) => void} */
 function deleteListed(id) {
-  store.forget(id);
-  const all = parts;
-  if (all?.session.game.stored.id === id) attempt(() => leaveDeleted(all));
+  store.deleteGame(id);
+  const current = app;
+  if (current?.session.game.stored.id === id) attempt(() => leaveDeleted(current));
 }
 
 onClicks(
-  Object.fromEntries(
-    Object.entries(ACTIONS).map(([id, action]) => [id, () => parts && action(parts)]),
-  ),
+  Object.fromEntries(Object.entries(ACTIONS).map(([id, action]) => [id, () => app && action(app)])),
 );
 onClicks({
-  "show-games": () => showGames(() => parts?.session.game.stored.id, openListed, deleteListed),
+  "show-games": () => showGames(() => app?.session.game.stored.id, openListed, deleteListed),
   language: () => {
     setLanguage(languageCode() === "en" ? "uk" : "en");
     store.prefer({ language: languageCode() });
@@ -311,7 +310,7 @@ onClicks({
 
 element("file").onchange = () => {
   const file = element("file").files?.[0];
-  const rules = parts?.session.game.stored.rules;
+  const rules = app?.session.game.stored.rules;
   element("file").value = "";
   dialog("games").close();
   // A file may add to the game on the board, and then open none.
@@ -325,13 +324,13 @@ addEventListener("keydown", (event) => {
     event.ctrlKey ||
     event.metaKey ||
     document.querySelector("dialog[open]");
-  if (isTaken || !parts || parts.editor.isOpen) return;
+  if (isTaken || !app || app.editor.isOpen) return;
   if (event.key === "Escape") {
-    parts.picker.reset();
+    app.picker.reset();
     dismiss();
   } else if (event.key in KEYS) {
     event.preventDefault();
-    ACTIONS[KEYS[event.key]](parts);
+    ACTIONS[KEYS[event.key]](app);
   }
 });
 // On a phone the panel is under the board, and what a tap there shows would be out of view.
@@ -348,13 +347,13 @@ addEventListener("beforeunload", (event) => store.hasUnsavedWork() && event.prev
 addEventListener("pageshow", catchUp);
 
 store.onChangeElsewhere((id) => {
-  const all = parts;
-  if (all?.session.game.stored.id !== id) return catchUpSoon();
-  const { stored } = all.session.game;
+  const current = app;
+  if (current?.session.game.stored.id !== id) return catchUpSoon();
+  const { stored } = current.session.game;
   if (store.game(id)?.revision === stored.revision) return catchUpSoon();
   if (!store.isDeleted(stored)) return catchUp();
   inform(() => word("deleted_elsewhere"));
-  attempt(() => leaveDeleted(all));
+  attempt(() => leaveDeleted(current));
 });
 
 ignoreStraySecondClicks();

@@ -1,6 +1,6 @@
 // Draws the board, and reports the cells that are picked by pointer, by dragging or by keyboard.
 
-import { button, element, make, prefersStillness, redraw, shape } from "./dom.js";
+import { button, element, make, prefersReducedMotion, redraw, shape } from "./dom.js";
 import { SIDES, cellName, isCell, locate, sideOf } from "./notation.js";
 import { pieceName, word } from "./words.js";
 
@@ -10,7 +10,7 @@ import { pieceName, word } from "./words.js";
  * @typedef {object} Picture
  * @property {Size} size
  * @property {Pieces} pieces
- * @property {Pieces} [fallen] Captured by the last turn
+ * @property {Pieces} [captured] Captured by the last turn
  * @property {Record<string, string[]>} [marks] The cells that get each class
  * @property {Record<string, Turn | undefined>} [turns] The turn that is drawn with each class
  */
@@ -18,7 +18,7 @@ import { pieceName, word } from "./words.js";
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 const SPOKEN_MARKS = ["selected", "target", "victim"];
-const LEAST_DRAG_PIXELS = 8;
+const MIN_DRAG_PIXELS = 8;
 
 /** @type {(letter: string, extra?: string) => SVGElement} */
 export function drawPiece(letter, extra = "") {
@@ -75,16 +75,16 @@ export class Board {
   #dropped = "";
 
   /**
-   * @param {{pick: (cell: string) => void, mayDrag: (cell: string) => boolean, lift: (cell: string) => void}} hand
+   * @param {{pick: (cell: string) => void, mayDrag: (cell: string) => boolean, lift: (cell: string) => void}} handlers
    */
-  constructor(hand) {
-    this.hand = hand;
+  constructor(handlers) {
+    this.handlers = handlers;
     // A click leaves the focus off the board, so that the arrow keys still step through the game.
     element("board").onmousedown = (event) => {
       event.preventDefault();
       /** @type {HTMLElement | null} */ (document.activeElement)?.blur();
     };
-    addEventListener("pointermove", (event) => this.#carry(event));
+    addEventListener("pointermove", (event) => this.#moveDragged(event));
     addEventListener("pointerup", (event) => this.#drop(event));
     addEventListener("pointercancel", (event) => this.#drop(event));
   }
@@ -114,7 +114,7 @@ export class Board {
     const name = cellName(column, row);
     // The board is one stop for Tab; the arrows move within it.
     const tabindex = name === "a1" ? 0 : -1;
-    const cell = button({ "data-cell": name, tabindex }, () => this.hand.pick(name));
+    const cell = button({ "data-cell": name, tabindex }, () => this.handlers.pick(name));
     cell.onfocus = () => this.#cells.forEach((other) => (other.tabIndex = other === cell ? 0 : -1));
     cell.onkeydown = (event) => {
       if (!(event.key in ARROWS) || event.altKey) return;
@@ -124,7 +124,7 @@ export class Board {
     };
     cell.onpointerdown = ({ clientX, clientY, button }) => {
       this.#dropped = "";
-      if (button === 0 && this.hand.mayDrag(name))
+      if (button === 0 && this.handlers.mayDrag(name))
         this.#drag = { cell: name, x: clientX, y: clientY, isMoving: false };
     };
     return cell;
@@ -136,14 +136,14 @@ export class Board {
   }
 
   /** @param {PointerEvent} event */
-  #carry({ clientX, clientY }) {
+  #moveDragged({ clientX, clientY }) {
     const drag = this.#drag;
     if (
       !drag ||
-      (!drag.isMoving && Math.hypot(clientX - drag.x, clientY - drag.y) < LEAST_DRAG_PIXELS)
+      (!drag.isMoving && Math.hypot(clientX - drag.x, clientY - drag.y) < MIN_DRAG_PIXELS)
     )
       return;
-    if (!drag.isMoving) this.hand.lift(drag.cell);
+    if (!drag.isMoving) this.handlers.lift(drag.cell);
     drag.isMoving = true;
     this.#pieceOn(drag.cell)?.style.setProperty(
       "translate",
@@ -160,7 +160,7 @@ export class Board {
     const cell = document.elementFromPoint(clientX, clientY)?.getAttribute("data-cell");
     if (type !== "pointerup" || !cell || cell === drag.cell) return;
     this.#dropped = cell;
-    this.hand.pick(cell);
+    this.handlers.pick(cell);
   }
 
   focus() {
@@ -168,7 +168,7 @@ export class Board {
   }
 
   /** @param {Picture} picture */
-  draw({ size, pieces, fallen = {}, marks = {}, turns = {} }) {
+  draw({ size, pieces, captured = {}, marks = {}, turns = {} }) {
     if (size.columns !== this.#size.columns || size.rows !== this.#size.rows) this.#build(size);
     for (const [name, cell] of this.#cells) {
       const { column, row } = locate(name);
@@ -179,7 +179,7 @@ export class Board {
       cell.className = ["cell", (column + row) % 2 ? "light" : "dark", ...classes].join(" ");
       cell.setAttribute("aria-label", `${name}: ${pieceName(pieces[name])}${spoken.join("")}`);
       if (pieces[name]) redraw(cell, [drawPiece(pieces[name])]);
-      else redraw(cell, fallen[name] ? [drawPiece(fallen[name], "fallen")] : []);
+      else redraw(cell, captured[name] ? [drawPiece(captured[name], "fallen")] : []);
     }
     redraw(
       element("arrows"),
@@ -193,7 +193,7 @@ export class Board {
   slide({ from, to }) {
     const wasDropped = this.#dropped === to;
     this.#dropped = "";
-    if (wasDropped || prefersStillness()) return;
+    if (wasDropped || prefersReducedMotion()) return;
     const width = this.#cells.get(to)?.offsetWidth ?? 0;
     const right = width * (locate(from).column - locate(to).column);
     const down = width * (locate(to).row - locate(from).row);

@@ -5,7 +5,7 @@
 // and to cancel a search is to take the last report and to end the worker. The next question starts
 // another.
 
-import { bytesOf, failure, startThread } from "./host.js";
+import { readBytes, failure, startThread } from "./host.js";
 import { ENGINE } from "./offers.js";
 
 /** @import { Source, Thread } from "./host.js" */
@@ -24,7 +24,7 @@ const GRACE_MS = 75;
 let compiled = null;
 
 function compile() {
-  compiled ??= bytesOf(ENGINE)
+  compiled ??= readBytes(ENGINE)
     .then((code) => WebAssembly.compile(code))
     .catch((error) => {
       compiled = null;
@@ -83,18 +83,18 @@ export class Connection {
       if (method !== "analyze") return this.#send(method, seeded);
       if (!signal?.aborted) return this.#send(method, seeded, undefined, signal);
       // It was cancelled while it waited for the worker, so the network's first choice must do.
-      const glance = await this.#send(method, { ...seeded, sims: 0 });
-      return glance.best === null ? glance : { ...glance, stopped: true };
+      const firstChoice = await this.#send(method, { ...seeded, sims: 0 });
+      return firstChoice.best === null ? firstChoice : { ...firstChoice, stopped: true };
     };
     try {
-      return await this.#inTurn(work);
+      return await this.#enqueue(work);
     } catch (/** @type {any} */ error) {
       // A model is fetched when a search first needs it.
       const offer =
         error?.code === "no_model" && this.offers.find(({ name }) => name === error.values.rules);
       if (!offer) throw error;
-      const bytes = await bytesOf(offer.model);
-      return this.#inTurn(() => this.#sendModel(offer, bytes).then(work));
+      const bytes = await readBytes(offer.model);
+      return this.#enqueue(() => this.#sendModel(offer, bytes).then(work));
     }
   }
 
@@ -102,7 +102,7 @@ export class Connection {
    * Runs `work` once the worker is free.
    * @type {(work?: () => Promise<unknown>) => Promise<any>}
    */
-  #inTurn(work) {
+  #enqueue(work) {
     const outcome = this.#queue.then(() => this.#start()).then(work);
     this.#queue = outcome.catch(() => {});
     return outcome;
@@ -130,7 +130,7 @@ export class Connection {
       for (const offer of this.offers) {
         if (offer.rules) await this.#send("offer", { rules: offer.rules });
         const isDue = !offer.rules || offer.model instanceof Uint8Array;
-        if (isDue) await this.#sendModel(offer, await bytesOf(offer.model));
+        if (isDue) await this.#sendModel(offer, await readBytes(offer.model));
       }
       if (this.#isDisposed) throw disposed();
     } catch (error) {
@@ -160,7 +160,7 @@ export class Connection {
       if (found) this.#call?.resolve(found);
       this.#end(signal?.reason);
       // So that the next search need not wait for it.
-      this.#inTurn();
+      this.#enqueue();
     };
     const cancel = () => {
       if (found) endSearch();

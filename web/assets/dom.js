@@ -76,7 +76,7 @@ export function onClicks(actions) {
 export function ignoreStraySecondClicks() {
   let first = { name: /** @type {unknown} */ (null), x: NaN, y: NaN, time: 0 };
   /** @param {MouseEvent} event */
-  const judge = (event) => {
+  const filterClick = (event) => {
     const { clientX: x, clientY: y, timeStamp: time, detail, type } = event;
     const control = /** @type {Element} */ (event.target).closest(
       "button, label, summary, select, input, dialog",
@@ -93,8 +93,8 @@ export function ignoreStraySecondClicks() {
       event.stopImmediatePropagation();
     } else if (type === "click") first = { name, x, y, time };
   };
-  addEventListener("mousedown", judge, true);
-  addEventListener("click", judge, true);
+  addEventListener("mousedown", filterClick, true);
+  addEventListener("click", filterClick, true);
 }
 
 /**
@@ -126,4 +126,4 @@ export const radios = (formId, name) =>
     /** @type {HTMLFormElement} */ (document.getElementById(formId)).elements.namedItem(name)
   );
 
-export const prefersStillness = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
+export const prefersReducedMotion = () => matchMedia("(prefers-reduced-motion: reduce)").matches;

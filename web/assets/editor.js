@@ -19,13 +19,13 @@ import { pieceName, presetOptions, word } from "./words.js";
  */
 
 const ERASER = "";
-const MOST_UNDOS = 200;
+const MAX_UNDOS = 200;
 
 /** @type {(left: Draft | undefined, right: Draft) => boolean} */
 const isSameDraft = (left, right) => isSame({ ...left, basis: "" }, { ...right, basis: "" });
 
 /** @type {(key: string) => Draft | undefined} */
-function keptDraft(key) {
+function storedDraft(key) {
   const kept = store.read(key);
   return kept?.pieces ? kept : undefined;
 }
@@ -78,19 +78,19 @@ export class Editor {
   #change(changes) {
     const changed = { ...this.#draft, ...changes };
     if (!isSameDraft(this.#draft, changed))
-      this.#earlier = [...this.#earlier, this.#draft].slice(-MOST_UNDOS);
-    this.#keep(changed);
+      this.#earlier = [...this.#earlier, this.#draft].slice(-MAX_UNDOS);
+    this.#save(changed);
   }
 
   undo() {
     const draft = this.#earlier.pop();
-    if (draft) this.#keep(draft);
+    if (draft) this.#save(draft);
   }
 
   /** @type {(draft: Draft) => void} */
-  #keep(draft) {
+  #save(draft) {
     // One that was begun from another position, or in another tab, steps aside.
-    const kept = keptDraft(store.DRAFT);
+    const kept = storedDraft(store.DRAFT);
     if (kept && !isSameDraft(kept, this.#draft) && !isSameDraft(kept, draft))
       store.write(store.OLDER_DRAFT, kept);
     this.#draft = draft;
@@ -106,7 +106,7 @@ export class Editor {
    */
   open(preset, { pieces, mover }) {
     if (this.isOpen) return;
-    const kept = keptDraft(store.DRAFT);
+    const kept = storedDraft(store.DRAFT);
     const basis = JSON.stringify([pieces, mover]);
     const draft = kept?.basis === basis ? kept : { preset, pieces, mover, phase: "", basis };
     if (!isSame(draft, this.#draft)) this.#earlier = [];
@@ -127,14 +127,14 @@ export class Editor {
   /** The latest that is kept and not in view. */
   get #otherDraft() {
     return [store.DRAFT, store.OLDER_DRAFT]
-      .map(keptDraft)
+      .map(storedDraft)
       .find((kept) => kept && !isSameDraft(kept, this.#draft));
   }
 
   /** The two trade places. */
   takeOtherDraft() {
     const other = this.#otherDraft;
-    if (isSameDraft(keptDraft(store.DRAFT), this.#draft))
+    if (isSameDraft(storedDraft(store.DRAFT), this.#draft))
       store.write(store.OLDER_DRAFT, this.#draft);
     this.#change({ ...other, basis: this.#draft.basis });
   }
@@ -155,7 +155,7 @@ export class Editor {
   /** The draft in view has become a game. Any other stays. */
   finish() {
     for (const key of [store.DRAFT, store.OLDER_DRAFT])
-      if (isSameDraft(keptDraft(key), this.#draft)) store.remove(key);
+      if (isSameDraft(storedDraft(key), this.#draft)) store.remove(key);
     this.#earlier = [];
     this.close();
   }

@@ -25,7 +25,7 @@ import { OFFERS } from "./offers.js";
 /** @typedef {{result: string, reason: string}} Ending */
 /** @typedef {{name: string, rules: unknown, settings: Settings}} Preset */
 /**
- * @typedef {{rules: unknown, position?: string | null, turns?: string, stored?: boolean}} Question
+ * @typedef {{rules: unknown, position?: string | null, turns?: string, stored?: boolean}} Query
  */
 
 /**
@@ -46,11 +46,11 @@ import { OFFERS } from "./offers.js";
  * @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number, proven: number | null, proven_turns: number | null}} Analysis
  */
 
-const PATIENCE_MS = 90_000;
+const TIMEOUT_MS = 90_000;
 /** @type {Record<number, string>} */
 const CODES_BY_STATUS = { 403: "forbidden", 413: "too_large", 429: "busy" };
 /** With any other code, asking again would get the same answer. */
-const PASSING = ["unreachable", "busy", "forbidden", "failure", "download"];
+const TRANSIENT_CODES = ["unreachable", "busy", "forbidden", "failure", "download"];
 
 /** An error that the page can put into words. */
 export class Problem extends Error {
@@ -62,7 +62,7 @@ export class Problem extends Error {
     super(code);
     this.code = code;
     this.values = values;
-    this.mayPass = PASSING.includes(code);
+    this.isTransient = TRANSIENT_CODES.includes(code);
   }
 }
 
@@ -73,7 +73,7 @@ async function askServer(method, request) {
     headers: { "content-type": "application/json" },
     body: JSON.stringify(request),
   };
-  const options = { ...(request && post), signal: AbortSignal.timeout(PATIENCE_MS) };
+  const options = { ...(request && post), signal: AbortSignal.timeout(TIMEOUT_MS) };
   const response = await fetch(`api/${method}`, options).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
@@ -111,14 +111,14 @@ function search(method, request) {
 /** @type {() => Promise<{presets: Preset[], seed: string | null}>} */
 export const setup = () => ask("setup");
 
-/** @type {(question: Question) => Promise<State>} */
-export const state = (question) => ask("state", question);
+/** @type {(query: Query) => Promise<State>} */
+export const state = (query) => ask("state", query);
 
 /** @type {(rules: unknown, text: string) => Promise<State>} */
 export const load = (rules, text) => ask("load", { rules, text });
 
-/** @type {(question: Question, level: number, seed: string) => Promise<{turn: string}>} */
-export const think = (question, level, seed) => search("think", { ...question, level, seed });
+/** @type {(query: Query, level: number, seed: string) => Promise<{turn: string}>} */
+export const think = (query, level, seed) => search("think", { ...query, level, seed });
 
-/** @type {(question: Question, limit: {sims?: number, movetime?: number}) => Promise<Analysis>} */
-export const analyze = (question, limit) => search("analyze", { ...question, ...limit });
+/** @type {(query: Query, limit: {sims?: number, movetime?: number}) => Promise<Analysis>} */
+export const analyze = (query, limit) => search("analyze", { ...query, ...limit });

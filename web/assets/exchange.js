@@ -21,10 +21,10 @@ import { findRecords, withoutRepeats } from "./records.js";
  * @property {engine.Problem} [refusal] Why a part of it cannot be read
  */
 
-const MOST_FILE_BYTES = 100_000_000;
-const MOST_GAME_LETTERS = 200_000;
-const PERSON = "human";
-const MOST_NAME_LETTERS = 80;
+const MAX_FILE_BYTES = 100_000_000;
+const MAX_GAME_LENGTH = 200_000;
+const HUMAN = "human";
+const MAX_NAME_LENGTH = 80;
 const SEED = /^\d{0,20}$/;
 const LINK_FIELDS = [
   "rules",
@@ -45,20 +45,20 @@ const ENDINGS_BY_RULE = ["captures", "blocked", "repetition", "quiet"];
 export const isConcession = (ending) => [...CONCESSIONS, "recorded"].includes(ending?.reason ?? "");
 
 /** @type {(player: Player) => string} */
-const recordedName = ({ level, name }) => (level ? `level ${level}` : (name ?? PERSON));
+const recordedName = ({ level, name }) => (level ? `level ${level}` : (name ?? HUMAN));
 
 /**
  * The bot takes a seat only opposite a person. A game between others is moved by hand. Where the
  * page wrote the names, only a level is the bot.
  * @type {(names: string[], isSavedHere: boolean) => Player[]}
  */
-function seat(names, isSavedHere) {
+function playersOf(names, isSavedHere) {
   return names.map((name, side) => {
-    if (name === PERSON || !name) return { level: 0 };
+    if (name === HUMAN || !name) return { level: 0 };
     const opponent = names[1 - side];
     const isLevel = /^level [1-5]$/.test(name);
-    const isBot = opponent === PERSON ? isLevel || !isSavedHere : isLevel && !opponent;
-    if (!isBot) return { level: 0, name: [...name].slice(0, MOST_NAME_LETTERS).join("") };
+    const isBot = opponent === HUMAN ? isLevel || !isSavedHere : isLevel && !opponent;
+    if (!isBot) return { level: 0, name: [...name].slice(0, MAX_NAME_LENGTH).join("") };
     return { level: Number(name.match(/\blevel[ =]([1-5])\b/)?.[1] ?? STRONGEST) };
   });
 }
@@ -120,8 +120,8 @@ const isListOf = (list, isItem) => Array.isArray(list) && list.every(isItem);
 /** @type {(item: unknown) => boolean} */
 const isText = (item) => typeof item === "string";
 
-/** @type {(verdict: any) => boolean} */
-const isVerdict = ({ best, chances }) =>
+/** @type {(evaluation: any) => boolean} */
+const isEvaluation = ({ best, chances }) =>
   isText(best) && isListOf(chances, Number.isFinite) && chances.length === RESULTS.length;
 
 /** @type {(page: any) => Partial<Stored>} */
@@ -131,7 +131,7 @@ function pageFieldsOf({ version, started, seed, hints, lines, review, openingTur
     Number.isFinite(started) &&
     SEED.test(seed) &&
     isListOf(lines, (turns) => isListOf(turns, isText)) &&
-    isListOf(review, (verdict) => !verdict || isVerdict(verdict));
+    isListOf(review, (evaluation) => !evaluation || isEvaluation(evaluation));
   if (!isSound) throw new engine.Problem("bad_record");
   const opening = Number.isInteger(openingTurns) ? { openingTurns } : {};
   return { started, seed: String(seed), hints: hints !== false, lines, review, ...opening };
@@ -139,20 +139,20 @@ function pageFieldsOf({ version, started, seed, hints, lines, review, openingTur
 
 /** @type {(rules: unknown, text: string) => Promise<engine.State>} */
 async function load(rules, text) {
-  if (text.length > MOST_GAME_LETTERS) throw new engine.Problem("too_large");
+  if (text.length > MAX_GAME_LENGTH) throw new engine.Problem("too_large");
   return engine.load(rules, text);
 }
 
 /**
- * @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} Course
+ * @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} LoadedState
  */
 
 /**
  * The list also keeps games under rules that this bot does not play. Their turns are checked once
  * one is opened.
- * @type {(record: GameRecord) => Course}
+ * @type {(record: GameRecord) => LoadedState}
  */
-function takeOnTrust({ rules, position, white, black, turns, result, reason }) {
+function uncheckedState({ rules, position, white, black, turns, result, reason }) {
   return {
     rules,
     start: position ?? null,
@@ -167,19 +167,21 @@ function takeOnTrust({ rules, position, white, black, turns, result, reason }) {
 /** @type {(record: GameRecord, level: number) => Promise<Imported>} */
 async function readRecord({ page, ...record }, level) {
   const own = page && pageFieldsOf(page);
-  /** @type {Course} */
-  const { saved, ...course } = await load(null, JSON.stringify(record)).catch((problem) => {
-    if (own && problem.code === "other_rules") return takeOnTrust(record);
+  /** @type {LoadedState} */
+  const { saved, ...loaded } = await load(null, JSON.stringify(record)).catch((problem) => {
+    if (own && problem.code === "other_rules") return uncheckedState(record);
     throw problem;
   });
   const names = [saved?.white ?? "", saved?.black ?? ""];
-  const players = names.some(Boolean) ? seat(names, Boolean(own)) : againstBot(course.mover, level);
-  const ending = course.ending ?? concession(saved?.result, saved?.reason);
+  const players = names.some(Boolean)
+    ? playersOf(names, Boolean(own))
+    : againstBot(loaded.mover, level);
+  const ending = loaded.ending ?? concession(saved?.result, saved?.reason);
   const opening = saved?.openingTurns ? { openingTurns: saved.openingTurns } : {};
   return {
-    rules: course.rules,
-    start: course.start,
-    turns: course.turns,
+    rules: loaded.rules,
+    start: loaded.start,
+    turns: loaded.turns,
     players,
     ending,
     ...opening,
@@ -189,7 +191,7 @@ async function readRecord({ page, ...record }, level) {
 
 /** @type {(file: File) => Promise<string>} */
 async function textOf(file) {
-  if (file.size > MOST_FILE_BYTES) throw new engine.Problem("too_large");
+  if (file.size > MAX_FILE_BYTES) throw new engine.Problem("too_large");
   const bytes = new Uint8Array(await file.arrayBuffer());
   const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
   return new TextDecoder(encoding).decode(bytes);
@@ -223,7 +225,7 @@ export async function readFile(file, rules, level) {
     try {
       content.games.push(await readRecord(record, level));
     } catch (problem) {
-      if (!(problem instanceof engine.Problem) || problem.mayPass) throw problem;
+      if (!(problem instanceof engine.Problem) || problem.isTransient) throw problem;
       content.refusal ??= problem;
     }
   }
@@ -271,7 +273,7 @@ export const linkToPosition = (rules, position) => link(rules, { position });
 
 /** @type {(hash: string) => Imported} */
 export function readLink(hash) {
-  if (hash.length > MOST_GAME_LETTERS) throw new engine.Problem("too_large");
+  if (hash.length > MAX_GAME_LENGTH) throw new engine.Problem("too_large");
   // A chat may add fields of its own, or take the sentence's last marks for part of the link.
   const all = new URLSearchParams(hash.slice(1).split(/[?#]/)[0]);
   const own = [...all].filter(([name]) => LINK_FIELDS.includes(name));
@@ -292,7 +294,7 @@ export function readLink(hash) {
     rules,
     start: fields.get("position"),
     turns: (fields.get("turns") ?? "").split(" ").filter(Boolean),
-    players: fields.has("white") ? seat(names, true) : BY_HAND,
+    players: fields.has("white") ? playersOf(names, true) : BY_HAND,
     hints: fields.get("hints") !== "no",
     ending: concession(fields.get("result"), fields.get("reason")),
     seed,

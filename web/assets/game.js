@@ -2,14 +2,14 @@
 
 import { RESULTS, parsePosition } from "./notation.js";
 
-/** @import { Ending, Question, State } from "./engine.js" */
+/** @import { Ending, Query, State } from "./engine.js" */
 /** @import { Position } from "./notation.js" */
 
 /** @typedef {{level: number, name?: string}} Player Level 0 is moved by hand. */
 /**
  * The chances are White's, a draw's and Black's. A player that has none gives a score in their
  * form, for a review.
- * @typedef {{chances: number[], best: string, isScoreOnly?: boolean, proven?: {result: string, turns: number | null}}} Verdict
+ * @typedef {{chances: number[], best: string, isScoreOnly?: boolean, proven?: {result: string, turns: number | null}}} Evaluation
  */
 
 /**
@@ -27,7 +27,7 @@ import { RESULTS, parsePosition } from "./notation.js";
  * @property {boolean} hints
  * @property {string} seed
  * @property {Ending | null} ending
- * @property {(Verdict | null)[]} review One for each position
+ * @property {(Evaluation | null)[]} review One for each position
  * @property {number} [openingTurns] The first turns, which the players did not choose, as in a match
  * @property {string} [origin] What tells the link or the file that it came from
  */
@@ -69,8 +69,8 @@ export const newGame = (fields) => ({
 export const isBlank = ({ start, turns, lines }) =>
   !start && turns.length === 0 && lines.length === 0;
 
-/** @type {(stored: Stored, turns: string[]) => Question} */
-export const questionAbout = ({ rules, start }, turns) => ({
+/** @type {(stored: Stored, turns: string[]) => Query} */
+export const queryFor = ({ rules, start }, turns) => ({
   rules,
   position: start,
   turns: turns.join(" "),
@@ -90,11 +90,11 @@ export class Step {
   legal;
   /** @type {Ending | null} */
   ending = null;
-  /** @type {Verdict | undefined} A quick look. */
-  glance;
-  /** @type {Verdict | undefined} A hint's longer one. */
-  advice;
-  /** @type {Verdict | undefined} */
+  /** @type {Evaluation | undefined} A quick look. */
+  quickEvaluation;
+  /** @type {Evaluation | undefined} A hint's longer one. */
+  hintEvaluation;
+  /** @type {Evaluation | undefined} */
   reviewed;
 
   /**
@@ -156,7 +156,7 @@ export class Step {
   }
 
   /** @param {State} state */
-  learn(state) {
+  applyState(state) {
     this.path().forEach((step) => (step.positionText = state.positions[step.ply]));
     this.legal = state.legal;
     this.ending = state.ending;
@@ -169,14 +169,14 @@ export class Step {
     );
   }
 
-  get verdict() {
-    return this.reviewed ?? this.advice ?? this.glance;
+  get evaluation() {
+    return this.reviewed ?? this.hintEvaluation ?? this.quickEvaluation;
   }
 
   /** @returns {number[] | undefined} */
   get chances() {
     if (this.ending) return RESULTS.map((result) => Number(result === this.ending?.result));
-    return this.verdict?.chances;
+    return this.evaluation?.chances;
   }
 }
 
@@ -193,7 +193,7 @@ export class Game {
     this.stored = { ...stored, rules: state.rules, start: state.start, turns: state.turns };
     this.settings = state.settings;
     this.adopt(this.stored);
-    this.tip.learn(state);
+    this.tip.applyState(state);
     this.firstMover = this.root.position.mover;
   }
 
@@ -241,7 +241,7 @@ export class Game {
   }
 
   /** The side of the one person who plays the bot, or -1. */
-  get person() {
+  get humanSide() {
     return this.players.some((player) => player.level)
       ? this.players.findIndex((player) => !player.level)
       : -1;
@@ -271,7 +271,7 @@ export class Game {
   }
 
   /** @type {(step: Step) => boolean} */
-  holds(step) {
+  contains(step) {
     return step.path().every((own) => own.parent?.children.includes(own) ?? true);
   }
 
@@ -280,9 +280,9 @@ export class Game {
     return (this.isMain(step) && this.main[step.ply + 1]) || step.children[0];
   }
 
-  /** @type {(step: Step, ...more: string[]) => Question} */
-  question(step, ...more) {
-    return questionAbout(this.stored, [...step.turns(), ...more]);
+  /** @type {(step: Step, ...more: string[]) => Query} */
+  query(step, ...more) {
+    return queryFor(this.stored, [...step.turns(), ...more]);
   }
 
   /** @returns {Stored} */

@@ -28,7 +28,7 @@ const isNode =
 const fromNode = (name) => import(/* @vite-ignore */ /* webpackIgnore: true */ `node:${name}`);
 
 /** @type {(source: Source) => Promise<Uint8Array<ArrayBuffer>>} */
-export async function bytesOf(source) {
+export async function readBytes(source) {
   if (source instanceof Uint8Array) return source;
   return typeof source === "function" ? unpack(source) : readFile(source);
 }

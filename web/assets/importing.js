@@ -59,7 +59,7 @@ export function entryFor(imported) {
  * How two versions of a game may fit; the closest first.
  * @type {((listed: Stored, arriving: Stored) => boolean)[]}
  */
-const FITS = [
+const MATCH_TESTS = [
   (listed, arriving) => includes(listed, arriving) && includes(arriving, listed),
   includes,
   canMerge,
@@ -78,7 +78,7 @@ export function addToList(games) {
     partner: /** @type {Stored | undefined} */ (undefined),
   }));
   const taken = new Set();
-  for (const fits of FITS) {
+  for (const fits of MATCH_TESTS) {
     for (const arrival of arrivals) {
       arrival.partner ??= arrival.versions.find(
         (stored) => !taken.has(stored) && fits(stored, arrival.arriving),
@@ -87,9 +87,9 @@ export function addToList(games) {
     }
   }
   return arrivals.map(({ arriving, partner }) => {
-    if (!partner) return { stored: store.keep(arriving), change: "added" };
+    if (!partner) return { stored: store.save(arriving), change: "added" };
     if (includes(partner, arriving)) return { stored: partner, change: "none" };
-    return { stored: store.keep(merged(partner, arriving)), change: "merged" };
+    return { stored: store.save(merged(partner, arriving)), change: "merged" };
   });
 }
 

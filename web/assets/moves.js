@@ -1,7 +1,7 @@
 // The list of turns, with the other lines under the turn that they replace.
 
 import { element, make, redraw } from "./dom.js";
-import { faultOf } from "./review.js";
+import { mistakeOf } from "./review.js";
 import { word } from "./words.js";
 
 /** @import { Game, Step } from "./game.js" */
@@ -25,20 +25,20 @@ const numbered = (game, step) => `${numberOf(game, step)}${isWhites(game, step) 
 function drawTurn({ game, view }, step, prefix = "") {
   const id = `turn-${listed.size}`;
   listed.set(id, step);
-  const fault = faultOf(game, step);
+  const mistake = mistakeOf(game, step);
   // The list is one stop for Tab; the arrows move within it.
   const isStop = step === view || (!view.parent && listed.size === 1);
   const attributes = {
     id,
     type: "button",
-    class: `turn ${fault?.kind ?? ""}`,
+    class: `turn ${mistake?.kind ?? ""}`,
     tabindex: isStop ? 0 : -1,
     "data-turn": step.turn,
   };
-  const made = make("button", attributes, prefix + step.turn + (fault?.sign ?? ""));
+  const made = make("button", attributes, prefix + step.turn + (mistake?.sign ?? ""));
   made.setAttribute(
     "aria-label",
-    `${numbered(game, step)} ${step.turn}${fault ? `, ${word(fault.kind)}` : ""}`,
+    `${numbered(game, step)} ${step.turn}${mistake ? `, ${word(mistake.kind)}` : ""}`,
   );
   if (step === view) made.setAttribute("aria-current", "true");
   return made;

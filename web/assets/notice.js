@@ -4,7 +4,7 @@ import { element, onClicks, write } from "./dom.js";
 import { Problem } from "./engine.js";
 import { causeText, word } from "./words.js";
 
-const NEWS_MS = 15_000;
+const INFO_MS = 15_000;
 /** A sign for each quick answer would only flicker. */
 const SLOW_MS = 300;
 
@@ -42,7 +42,7 @@ export const dismiss = () => show(null);
  */
 export function inform(text) {
   show({ text, isError: false });
-  setTimeout(() => notice?.text === text && dismiss(), NEWS_MS);
+  setTimeout(() => notice?.text === text && dismiss(), INFO_MS);
 }
 
 /**
@@ -61,16 +61,16 @@ export function report(error, retry) {
   show({
     text: () => causeText(problem, true),
     isError: true,
-    retry: problem.mayPass ? retry : undefined,
+    retry: problem.isTransient ? retry : undefined,
   });
 }
 
 /**
  * Runs work that waits for the engine. If it fails, the notice says why and offers it again. If it
  * is slow, a sign says so, unless the user is not held up by it or it has a sign of its own.
- * @type {(work: () => Promise<unknown>, options?: {hasSign?: boolean}) => Promise<void>}
+ * @type {(work: () => Promise<unknown>, options?: {showsSpinner?: boolean}) => Promise<void>}
  */
-export async function attempt(work, { hasSign = true } = {}) {
+export async function attempt(work, { showsSpinner = true } = {}) {
   pending++;
   document.body.dataset.busy = "true";
   let isOverdue = false;
@@ -79,11 +79,11 @@ export async function attempt(work, { hasSign = true } = {}) {
     overdue++;
     onChange();
   };
-  const timer = hasSign ? setTimeout(becomeOverdue, SLOW_MS) : undefined;
+  const timer = showsSpinner ? setTimeout(becomeOverdue, SLOW_MS) : undefined;
   try {
     await work();
   } catch (error) {
-    report(error, () => attempt(work, { hasSign }));
+    report(error, () => attempt(work, { showsSpinner }));
   }
   clearTimeout(timer);
   if (isOverdue) overdue--;

@@ -11,8 +11,8 @@ const FILES = {};
 /** @type {any} The page's types do not know a service worker's globals. */
 const scope = self;
 // Several sites may share an origin, and so its caches.
-const FAMILY = `nutcracker ${scope.registration.scope} `;
-const CACHE = FAMILY + VERSION;
+const CACHE_PREFIX = `nutcracker ${scope.registration.scope} `;
+const CACHE = CACHE_PREFIX + VERSION;
 const MODELS = Object.keys(FILES).filter((file) => file.endsWith(".safetensors"));
 
 /** @type {Map<string, Promise<void>>} */
@@ -52,14 +52,14 @@ function install() {
 
 async function activate() {
   const outdated = (await caches.keys()).filter(
-    (name) => name.startsWith(FAMILY) && name !== CACHE,
+    (name) => name.startsWith(CACHE_PREFIX) && name !== CACHE,
   );
   await Promise.all(outdated.map((name) => caches.delete(name)));
   await scope.clients.claim();
 }
 
 /** @param {any} message */
-async function obey({ data, ports }) {
+async function handleMessage({ data, ports }) {
   if (data.keep) return ports[0].postMessage(await keep(data.keep).then(Boolean, () => false));
   // Any other tab would go on with the new version's files.
   const isAlone =
@@ -76,7 +76,7 @@ const isOfSite = ({ url }) => Object.hasOwn(FILES, fileAt(url));
 
 scope.oninstall = (/** @type {any} */ event) => event.waitUntil(install());
 scope.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
-scope.onmessage = (/** @type {any} */ event) => event.waitUntil(obey(event));
+scope.onmessage = (/** @type {any} */ event) => event.waitUntil(handleMessage(event));
 scope.onfetch = (/** @type {any} */ event) => {
   if (event.request.method === "GET" && isOfSite(event.request))
     event.respondWith(keep(fileAt(event.request.url)));

@@ -22,61 +22,61 @@ import { causeText, word } from "./words.js";
  * @type {(key: string, problem: unknown) => Sentence}
  */
 function refusalOf(key, problem) {
-  if (!(problem instanceof Problem) || problem.mayPass) throw problem;
+  if (!(problem instanceof Problem) || problem.isTransient) throw problem;
   return () => `${word(key)} ${causeText(problem, true)}`;
 }
 
 /** @type {(key: string, problem: unknown) => void} */
 export const refuse = (key, problem) => warn(refusalOf(key, problem));
 
-/** @type {(news: Sentence[], faults: Sentence[], openOriginal?: () => unknown) => void} */
-function tell(news, faults, openOriginal) {
-  const warnings = store.hasUnsavedWork() ? [...faults, () => word("no_storage")] : faults;
-  const text = () => [...news, ...warnings].map((sentence) => sentence()).join(" ");
+/** @type {(messages: Sentence[], errors: Sentence[], openOriginal?: () => unknown) => void} */
+function announce(messages, errors, openOriginal) {
+  const warnings = store.hasUnsavedWork() ? [...errors, () => word("no_storage")] : errors;
+  const text = () => [...messages, ...warnings].map((sentence) => sentence()).join(" ");
   if (warnings.length > 0) warn(text);
   else if (openOriginal) offer(text, "open_original", openOriginal);
-  else if (news.length > 0) inform(text);
+  else if (messages.length > 0) inform(text);
 }
 
 /**
  * A game that is opened twice is one entry in the list. If it has gone on since, the original is
  * offered.
- * @type {(imported: Imported, open: Open, news?: Sentence[], faults?: Sentence[]) => Promise<void>}
+ * @type {(imported: Imported, open: Open, messages?: Sentence[], errors?: Sentence[]) => Promise<void>}
  */
-async function openOne(imported, open, news = [], faults = []) {
+async function openOne(imported, open, messages = [], errors = []) {
   const { stored, hasChanged } = entryFor(imported);
   if (!(await open(stored))) return;
-  if (!hasChanged) return tell(news, faults);
-  tell([...news, () => word("changed_since")], faults, () =>
+  if (!hasChanged) return announce(messages, errors);
+  announce([...messages, () => word("changed_since")], errors, () =>
     attempt(() => open(newEntry(imported))),
   );
 }
 
 /** @type {(entries: Entry[], isWhole: boolean) => Sentence[]} */
-function newsOf(entries, isWhole) {
+function messagesFor(entries, isWhole) {
   const count = entries.length;
   const added = entries.filter(({ change }) => change === "added").length;
-  const news = [];
-  if (count > 1 || !isWhole) news.push(() => word("games_added", { count }));
-  if (count > 1 && added < count) news.push(() => word("games_new", { count: added }));
-  if (entries.some(({ change }) => change === "merged")) news.push(() => word("games_merged"));
-  if (count === 1 && hasOtherVersion(entries[0].stored)) news.push(() => word("other_version"));
-  return news;
+  const messages = [];
+  if (count > 1 || !isWhole) messages.push(() => word("games_added", { count }));
+  if (count > 1 && added < count) messages.push(() => word("games_new", { count: added }));
+  if (entries.some(({ change }) => change === "merged")) messages.push(() => word("games_merged"));
+  if (count === 1 && hasOtherVersion(entries[0].stored)) messages.push(() => word("other_version"));
+  return messages;
 }
 
 /**
  * All join the list, and the last is opened.
- * @type {(games: Imported[], open: Open, faults: Sentence[]) => Promise<void>}
+ * @type {(games: Imported[], open: Open, errors: Sentence[]) => Promise<void>}
  */
-async function openSaved(games, open, faults) {
+async function openSaved(games, open, errors) {
   const entries = addToList(games);
-  const news = newsOf(entries, faults.length === 0);
+  const messages = messagesFor(entries, errors.length === 0);
   try {
     await open(entries[entries.length - 1].stored);
   } catch (problem) {
-    faults.push(refusalOf("stored_refused", problem));
+    errors.push(refusalOf("stored_refused", problem));
   }
-  tell(news, faults);
+  announce(messages, errors);
 }
 
 /**
@@ -92,15 +92,15 @@ export async function openFile(file, rules, open) {
     );
     const last = games.at(-1);
     if (!last) throw refusal;
-    const faults = refusal ? [refusalOf("file_partly_refused", refusal)] : [];
+    const errors = refusal ? [refusalOf("file_partly_refused", refusal)] : [];
     // The list leaves out a game that has not begun.
     const begun = games.filter((imported) => !isBlank(newGame(imported)));
-    if (isSavedHere && begun.length > 0) return await openSaved(begun, open, faults);
+    if (isSavedHere && begun.length > 0) return await openSaved(begun, open, errors);
     await openOne(
       last,
       open,
       records > 1 ? [() => word("last_of_several", { count: records })] : [],
-      faults,
+      errors,
     );
   } catch (problem) {
     refuse("file_refused", problem);

@@ -58,13 +58,13 @@ export class Picker {
   }
 
   reset() {
-    Object.assign(this.session.moment, { from: "", to: "", objection: null });
+    Object.assign(this.session.moment, { from: "", to: "", rejection: null });
   }
 
   /** @type {(from: string) => void} */
   toggle(from) {
     const { moment } = this.session;
-    Object.assign(moment, { from: this.from === from ? "" : from, to: "", objection: null });
+    Object.assign(moment, { from: this.from === from ? "" : from, to: "", rejection: null });
     // To put the hinted piece down again is the way to place another on its cell.
     if (!isCell(from) && moment.hint.startsWith(from)) moment.hasPicked = true;
   }
@@ -90,13 +90,13 @@ export class Picker {
       return void attempt(() =>
         session.describe(view).then(() => moment === session.moment && this.pick(cell)),
       );
-    moment.objection = null;
+    moment.rejection = null;
     const { hinted } = this;
     if (hinted?.to === cell && !isCell(hinted.from) && !this.to) moment.from = hinted.from;
     if (this.to) this.#pickVictim(cell);
     else if (this.isOwn(cell)) this.toggle(cell);
     else if (this.from || view.position.isPlacing) this.#pickTarget(cell);
-    else moment.objection = () => word("pick_own");
+    else moment.rejection = () => word("pick_own");
   }
 
   /** @type {(cell: string) => void} */
@@ -119,9 +119,9 @@ export class Picker {
   #explain(turn) {
     const { game, view, moment } = this.session;
     attempt(() =>
-      engine.state(game.question(view, turn)).catch((/** @type {engine.Problem} */ problem) => {
-        if (problem.mayPass) throw problem;
-        moment.objection = () => causeText(problem);
+      engine.state(game.query(view, turn)).catch((/** @type {engine.Problem} */ problem) => {
+        if (problem.isTransient) throw problem;
+        moment.rejection = () => causeText(problem);
       }),
     );
   }

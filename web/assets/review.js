@@ -8,7 +8,7 @@ import { word } from "./words.js";
 /** @import { Session } from "./session.js" */
 
 /** By how much a turn must lower its player's expected score; the gravest first. */
-const FAULTS = [
+const MISTAKE_KINDS = [
   { kind: "blunder", sign: "??", fall: 0.35 },
   { kind: "mistake", sign: "?", fall: 0.2 },
   { kind: "inaccuracy", sign: "?!", fall: 0.1 },
@@ -24,15 +24,15 @@ const whiteScore = ([white, draw]) => white + draw / 2;
  * What was wrong with the turn that led to `step`.
  * @type {(game: Game, step: Step) => {kind: string, sign: string, better: string} | undefined}
  */
-export function faultOf(game, step) {
+export function mistakeOf(game, step) {
   const before = step.parent?.reviewed;
   const after = reviewedChances(step);
   if (!before || !after || before.best === step.turn || !game.allowsHints) return undefined;
   if (step.ply <= (game.stored.openingTurns ?? 0)) return undefined;
   const whiteGain = whiteScore(after) - whiteScore(before.chances);
   const fall = game.moverAt(step) === 0 ? whiteGain : -whiteGain;
-  const fault = FAULTS.find((known) => fall >= known.fall);
-  return fault && { ...fault, better: before.best };
+  const mistake = MISTAKE_KINDS.find((known) => fall >= known.fall);
+  return mistake && { ...mistake, better: before.best };
 }
 
 /** @type {(session: Session) => void} */
@@ -57,10 +57,10 @@ function drawChart(session) {
     band("for-white", ([white]) => white),
   ];
   const dots = done.flatMap((step) => {
-    const fault = faultOf(game, step);
+    const mistake = mistakeOf(game, step);
     const cy = `${Math.min(Math.max(100 - 100 * whiteScore(step.chances ?? []), 6), 94)}%`;
-    return fault
-      ? [shape("circle", { class: fault.kind, cx: `${across(step)}%`, cy, r: 4.5 })]
+    return mistake
+      ? [shape("circle", { class: mistake.kind, cx: `${across(step)}%`, cy, r: 4.5 })]
       : [];
   });
   const x = `${across(view.path().findLast((step) => game.isMain(step)) ?? game.root)}%`;
@@ -83,7 +83,7 @@ function drawChart(session) {
 function drawCount(session, side, kind) {
   const find = () =>
     session.game.main.filter(
-      (step) => session.game.moverAt(step) !== side && faultOf(session.game, step)?.kind === kind,
+      (step) => session.game.moverAt(step) !== side && mistakeOf(session.game, step)?.kind === kind,
     );
   const { length } = find();
   const goToNext = () =>
@@ -124,13 +124,15 @@ export function drawReview(session) {
   element("review-bar").setAttribute("value", String(done));
   write(element("review-count"), `${done} / ${total}`);
   drawChart(session);
-  const heads = FAULTS.map(({ kind }) => make("th", { scope: "col" }, word(`count_${kind}`)));
+  const heads = MISTAKE_KINDS.map(({ kind }) =>
+    make("th", { scope: "col" }, word(`count_${kind}`)),
+  );
   const rows = SIDES.map((name, side) =>
     make(
       "tr",
       {},
       make("th", { scope: "row" }, word(name)),
-      ...FAULTS.map(({ kind }) => drawCount(session, side, kind)),
+      ...MISTAKE_KINDS.map(({ kind }) => drawCount(session, side, kind)),
     ),
   );
   redraw(element("faults"), [make("tr", {}, make("td"), ...heads), ...rows]);

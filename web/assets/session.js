@@ -1,16 +1,16 @@
 // The game that is open and the position that is viewed, with the work that the engine does for
 // them.
 
-import { prefersStillness } from "./dom.js";
+import { prefersReducedMotion } from "./dom.js";
 import * as engine from "./engine.js";
-import { Game, isBlank, questionAbout } from "./game.js";
+import { Game, isBlank, queryFor } from "./game.js";
 import { RESULTS, isCell, parseTurn } from "./notation.js";
 import { attempt, dismiss, inform, report, warn } from "./notice.js";
 import * as store from "./store.js";
 import { isSame } from "./versions.js";
 import { word } from "./words.js";
 
-/** @import { Step, Stored, Verdict } from "./game.js" */
+/** @import { Step, Stored, Evaluation } from "./game.js" */
 
 /**
  * All that belongs to the position in view. Whatever changes the game or the view begins a new one,
@@ -19,7 +19,7 @@ import { word } from "./words.js";
  * @property {Step} step
  * @property {string} from Of a half-made turn: a cell, "G@" or "F@"
  * @property {string} to Where its piece has arrived, while the victim is chosen
- * @property {(() => string) | null} objection Why the last click did nothing
+ * @property {(() => string) | null} rejection Why the last click did nothing
  * @property {string} sent A turn that is made, and waits for the engine's word
  * @property {boolean} isHintWanted
  * @property {string} hint
@@ -32,7 +32,7 @@ const momentAt = (step, removed = []) => ({
   step,
   from: "",
   to: "",
-  objection: null,
+  rejection: null,
   sent: "",
   isHintWanted: false,
   hint: "",
@@ -40,21 +40,21 @@ const momentAt = (step, removed = []) => ({
   removed,
 });
 
-const GLANCE = { sims: 2_000, movetime: 300 };
-const REVIEW = { sims: 30_000, movetime: 1_000 };
-const HINT = {};
+const QUICK_SEARCH = { sims: 2_000, movetime: 300 };
+const REVIEW_SEARCH = { sims: 30_000, movetime: 1_000 };
+const HINT_SEARCH = {};
 /** A person's piece has come to rest before the bot's sets off. */
-const LEAST_REPLY_MS = 450;
+const MIN_REPLY_MS = 450;
 /** The jobs that hold the user up, and have no sign of their own. */
-const AWAITED = ["play", "state"];
+const JOBS_WITH_SPINNER = ["play", "state"];
 
 /** @type {(stored: Stored) => Promise<Game>} */
 export async function replay(stored) {
-  return new Game(stored, await engine.state(questionAbout(stored, stored.turns)));
+  return new Game(stored, await engine.state(queryFor(stored, stored.turns)));
 }
 
-/** @type {(game: Game, step: Step, analysis: engine.Analysis) => Verdict} */
-function verdictOf(game, step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
+/** @type {(game: Game, step: Step, analysis: engine.Analysis) => Evaluation} */
+function evaluationOf(game, step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
   const score = (1 + (value ?? 0)) / 2;
   const own = win === null ? [score, 0, 1 - score] : [win, draw, loss];
   const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map(
@@ -70,10 +70,10 @@ function verdictOf(game, step, { best, value, win, draw, loss, proven, proven_tu
 }
 
 /**
- * @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Verdict>}
+ * @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Evaluation>}
  */
-async function judge(game, step, limit) {
-  return verdictOf(game, step, await engine.analyze(game.question(step), limit));
+async function evaluate(game, step, limit) {
+  return evaluationOf(game, step, await engine.analyze(game.query(step), limit));
 }
 
 export function warnOfUnsavedWork() {
@@ -89,7 +89,7 @@ export class Session {
    */
   failed = new Set();
   /** Another tab made the last turn, and so is the one to ask the bot. */
-  isElsewhere = false;
+  isPlayedInOtherTab = false;
 
   /**
    * @param {Game} game
@@ -128,7 +128,7 @@ export class Session {
   /** @type {(game: Game) => void} */
   open(game) {
     this.game = game;
-    this.isElsewhere = false;
+    this.isPlayedInOtherTab = false;
     store.writeForTab("reviewing", "");
     this.failed.clear();
     this.onOtherGame();
@@ -144,16 +144,17 @@ export class Session {
     const heard = store.game(game.stored.id);
     if (!heard) return;
     const hasOtherTurns = !isSame(heard.turns, game.tip.turns());
-    const state = hasOtherTurns && (await engine.state(questionAbout(heard, heard.turns)));
+    const state = hasOtherTurns && (await engine.state(queryFor(heard, heard.turns)));
     const stored = store.game(game.stored.id);
     if (game !== this.game || stored?.revision !== heard.revision) return;
     const { tip, ending } = game;
     game.adopt(stored);
-    if (state) game.tip.learn(state);
+    if (state) game.tip.applyState(state);
     const hasGoneOn = tip !== game.tip || !isSame(ending, game.ending);
-    if (hasGoneOn) this.isElsewhere = true;
+    if (hasGoneOn) this.isPlayedInOtherTab = true;
     if (hasGoneOn && this.view === tip) this.go(game.tip);
-    else if (!game.holds(this.view)) this.go(this.view.path().findLast((step) => game.holds(step)));
+    else if (!game.contains(this.view))
+      this.go(this.view.path().findLast((step) => game.contains(step)));
     else this.update();
   }
 
@@ -168,7 +169,7 @@ export class Session {
 
   retry() {
     this.failed.clear();
-    this.isElsewhere = false;
+    this.isPlayedInOtherTab = false;
     dismiss();
     this.update();
   }
@@ -177,10 +178,13 @@ export class Session {
   update() {
     const { game, view } = this;
     if (!view.legal) this.#run("state", () => this.describe(view));
-    if (game.isBotsTurn && !this.isElsewhere) this.#run("reply", () => this.#reply());
+    if (game.isBotsTurn && !this.isPlayedInOtherTab) this.#run("reply", () => this.#reply());
     const isAwaitingBot = this.isLive && game.isBotsTurn;
     if (game.allowsHints && view.legal && !view.chances && !isAwaitingBot) {
-      this.#run("glance", async () => (view.glance ??= await judge(game, view, GLANCE)));
+      this.#run(
+        "glance",
+        async () => (view.quickEvaluation ??= await evaluate(game, view, QUICK_SEARCH)),
+      );
     }
     if (this.moment.isHintWanted)
       this.#run(
@@ -207,7 +211,7 @@ export class Session {
       this.running.delete(name);
       this.update();
     };
-    attempt(job, { hasSign: AWAITED.includes(name) });
+    attempt(job, { showsSpinner: JOBS_WITH_SPINNER.includes(name) });
   }
 
   /**
@@ -222,13 +226,13 @@ export class Session {
 
   /** @type {(step: Step) => Promise<void>} */
   async describe(step) {
-    step.learn(await engine.state(this.game.question(step)));
+    step.applyState(await engine.state(this.game.query(step)));
   }
 
   save() {
     const { game } = this;
     const before = game.stored;
-    game.stored = store.keep(game.toStored());
+    game.stored = store.save(game.toStored());
     store.makeCurrent(game.stored.id);
     if (game.stored.id !== before.id) inform(() => word("copied_game"));
     warnOfUnsavedWork();
@@ -240,10 +244,10 @@ export class Session {
     const { tip, ending } = game;
     const work = async () => {
       moment.sent = turn;
-      const state = await engine.state(game.question(view, turn)).finally(() => (moment.sent = ""));
+      const state = await engine.state(game.query(view, turn)).finally(() => (moment.sent = ""));
       // An undo or a resignation may have come in between.
       const isOvertaken = view === tip && (tip !== game.tip || !isSame(ending, game.ending));
-      if (game !== this.game || !game.holds(view) || isOvertaken) return;
+      if (game !== this.game || !game.contains(view) || isOvertaken) return;
       this.retry();
       this.#add(view, turn, state, view === game.tip && !game.ending && !game.isBotsTurn);
       this.save();
@@ -254,7 +258,7 @@ export class Session {
   /** @type {(from: Step, turn: string, state: engine.State, isMain: boolean) => void} */
   #add(from, turn, state, isMain) {
     const step = from.after(turn);
-    step.learn(state);
+    step.applyState(state);
     if (isMain) this.game.main.push(step);
     if (this.view === from) this.moment = momentAt(step);
   }
@@ -263,14 +267,14 @@ export class Session {
     const { game } = this;
     const { tip } = game;
     const pause = new Promise((resolve) =>
-      setTimeout(resolve, prefersStillness() ? 0 : LEAST_REPLY_MS),
+      setTimeout(resolve, prefersReducedMotion() ? 0 : MIN_REPLY_MS),
     );
     const { turn } = await engine.think(
-      game.question(tip),
+      game.query(tip),
       game.players[game.moverAt(tip)].level,
       game.stored.seed,
     );
-    const state = await engine.state(game.question(tip, turn));
+    const state = await engine.state(game.query(tip, turn));
     await pause;
     if (game !== this.game || tip !== game.tip || game.ending) return;
     this.#add(tip, turn, state, true);
@@ -287,19 +291,19 @@ export class Session {
   }
 
   hint() {
-    Object.assign(this.moment, { isHintWanted: true, objection: null });
+    Object.assign(this.moment, { isHintWanted: true, rejection: null });
     this.update();
   }
 
   async #findHint() {
     const { game, moment } = this;
-    const advice = await judge(game, moment.step, HINT).finally(
+    const hintEvaluation = await evaluate(game, moment.step, HINT_SEARCH).finally(
       () => (moment.isHintWanted = false),
     );
-    moment.step.advice = advice;
-    Object.assign(moment, { hint: advice.best, hasPicked: false, objection: null });
+    moment.step.hintEvaluation = hintEvaluation;
+    Object.assign(moment, { hint: hintEvaluation.best, hasPicked: false, rejection: null });
     // Another piece in hand would go to the hinted cell.
-    const { from } = parseTurn(advice.best);
+    const { from } = parseTurn(hintEvaluation.best);
     if (!isCell(from) && moment.from !== from && !moment.to) moment.from = "";
   }
 
@@ -319,14 +323,14 @@ export class Session {
     const { game } = this;
     const [step] = this.unreviewed;
     if (!step) return this.review(false);
-    const analysis = await engine.analyze(game.question(step), REVIEW);
+    const analysis = await engine.analyze(game.query(step), REVIEW_SEARCH);
     if (analysis.value === null) {
       this.review(false);
       return warn(() => word("no_values"));
     }
-    step.reviewed = verdictOf(game, step, analysis);
+    step.reviewed = evaluationOf(game, step, analysis);
     if (game !== this.game) return;
-    store.keepReview(game.toStored());
+    store.saveReview(game.toStored());
     warnOfUnsavedWork();
   }
 }

@@ -33,7 +33,7 @@ const DEFAULTS = { preset: "", opponent: "bot", colour: "0", level: 2, hints: fa
 const unsaved = new Map();
 
 /** @type {<T>(work: () => T) => T | undefined} */
-function quietly(work) {
+function ignoringErrors(work) {
   try {
     return work();
   } catch {
@@ -43,12 +43,12 @@ function quietly(work) {
 
 /** @type {(key: string) => any} */
 export const read = (key) =>
-  quietly(() => JSON.parse(unsaved.get(key) ?? localStorage.getItem(key) ?? ""));
+  ignoringErrors(() => JSON.parse(unsaved.get(key) ?? localStorage.getItem(key) ?? ""));
 
 /** @type {(key: string, text: string) => void} */
 function writeText(key, text) {
   unsaved.set(key, text);
-  quietly(() => {
+  ignoringErrors(() => {
     localStorage.setItem(key, text);
     unsaved.delete(key);
   });
@@ -60,22 +60,22 @@ export const write = (key, value) => writeText(key, JSON.stringify(value));
 /** @type {(key: string) => void} */
 export function remove(key) {
   unsaved.delete(key);
-  quietly(() => localStorage.removeItem(key));
+  ignoringErrors(() => localStorage.removeItem(key));
   // There may be room for them now.
   for (const [waiting, text] of [...unsaved]) writeText(waiting, text);
 }
 
 /** @type {Map<string, string>} A copy, for a browser without storage. */
-const ofTab = new Map();
+const tabStorage = new Map();
 
 /** @type {(key: string) => string} */
 export const readForTab = (key) =>
-  ofTab.get(key) ?? quietly(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
+  tabStorage.get(key) ?? ignoringErrors(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
 
 /** @type {(key: string, value: string) => void} */
 export function writeForTab(key, value) {
-  ofTab.set(key, value);
-  quietly(() => sessionStorage.setItem(`nutcracker.${key}`, value));
+  tabStorage.set(key, value);
+  ignoringErrors(() => sessionStorage.setItem(`nutcracker.${key}`, value));
 }
 
 /** @type {() => Preferences} */
@@ -99,7 +99,7 @@ export function game(id) {
 }
 
 /** @type {(keys: Iterable<string>) => Stored[]} */
-const gamesUnder = (keys) =>
+const gamesWithKeys = (keys) =>
   [...new Set(keys)]
     .filter((key) => key.startsWith(GAME))
     .flatMap((key) => game(key.slice(GAME.length)) ?? [])
@@ -107,13 +107,13 @@ const gamesUnder = (keys) =>
 
 /** The newest first. */
 export function games() {
-  const keys = quietly(() => Object.keys(localStorage)) ?? [];
-  return gamesUnder([...keys, ...unsaved.keys()]).sort(
+  const keys = ignoringErrors(() => Object.keys(localStorage)) ?? [];
+  return gamesWithKeys([...keys, ...unsaved.keys()]).sort(
     (left, right) => right.started - left.started,
   );
 }
 
-export const hasUnsavedWork = () => gamesUnder(unsaved.keys()).length > 0 || unsaved.has(DRAFT);
+export const hasUnsavedWork = () => gamesWithKeys(unsaved.keys()).length > 0 || unsaved.has(DRAFT);
 
 /**
  * Without it, a browser may erase the storage of a site that is seldom visited.
@@ -134,7 +134,7 @@ const lastWritten = new Map();
  * deletes it. That change is then made again.
  * @type {(id: string) => void}
  */
-function mend(id) {
+function redoIfOverwritten(id) {
   const found = game(id);
   if (!found || !replaced.has(found.revision)) return;
   const own = lastWritten.get(id);
@@ -146,8 +146,8 @@ function mend(id) {
  * If another tab has played otherwise meanwhile, this one becomes a copy with a new id.
  * @type {(stored: Stored) => Stored}
  */
-export function keep(stored) {
-  mend(stored.id);
+export function save(stored) {
+  redoIfOverwritten(stored.id);
   const found = game(stored.id);
   const isUnreadable = !found && Boolean(read(GAME + stored.id));
   const isStale = found && found.revision !== stored.revision && !isSamePlay(found, stored);
@@ -169,13 +169,13 @@ export function keep(stored) {
  * makes no tab stale.
  * @type {(stored: Stored) => void}
  */
-export function keepReview(stored) {
+export function saveReview(stored) {
   const found = game(stored.id);
   if (found) write(GAME + found.id, { ...found, review: mergedReview(found, stored) });
 }
 
 /** @type {(id: string) => void} */
-export function forget(id) {
+export function deleteGame(id) {
   const found = game(id);
   if (found) replaced.add(found.revision);
   lastWritten.set(id, null);
@@ -192,7 +192,7 @@ export const isDeleted = (stored) =>
 /** @type {(id: string) => void} */
 export function makeCurrent(id) {
   const left = game(readForTab("current"));
-  if (left && left.id !== id && isBlank(left)) forget(left.id);
+  if (left && left.id !== id && isBlank(left)) deleteGame(left.id);
   writeForTab("current", id);
   prefer({ current: id });
 }
@@ -204,7 +204,7 @@ export function onChangeElsewhere(listener) {
   addEventListener("storage", ({ key }) => {
     if (!key?.startsWith(GAME)) return;
     const id = key.slice(GAME.length);
-    mend(id);
+    redoIfOverwritten(id);
     listener(id);
   });
 }
@@ -222,7 +222,7 @@ export function importFirstVersion() {
     .split(" ")
     .filter(Boolean);
   const { rules, position = null } = old.game;
-  const { id } = keep(newGame({ rules, start: position, turns, players: againstBot(side, level) }));
+  const { id } = save(newGame({ rules, start: position, turns, players: againstBot(side, level) }));
   makeCurrent(id);
   prefer({ imported: text, language: old.language, colour: String(side), level });
 }

@@ -97,7 +97,7 @@ export function forward(session) {
  */
 function restore(session, step, view, removed) {
   // Meanwhile the same turn may have been made again.
-  if (!step.parent || !session.game.holds(step.parent)) return;
+  if (!step.parent || !session.game.contains(step.parent)) return;
   if (step.parent.children.some(({ turn }) => turn === step.turn)) return;
   step.parent.children.push(step);
   session.save();
@@ -113,7 +113,7 @@ function redoInGame(session) {
   let target = game.tip.children[0];
   while (game.isBotAt(target) && target.children.length > 0) target = target.children[0];
   const redo = () => {
-    if (moment !== session.moment || !game.holds(target)) return;
+    if (moment !== session.moment || !game.contains(target)) return;
     game.main = target.path();
     session.save();
     dropCopyIfRedone(game);
@@ -136,7 +136,7 @@ function dropCopyIfRedone(game) {
   if (!includes(original, copy)) return;
   game.adopt(original);
   store.makeCurrent(original.id);
-  store.forget(copy.id);
+  store.deleteGame(copy.id);
 }
 
 /**

@@ -1,8 +1,8 @@
 // Two versions of one game: what each has that the other lacks, and how they are merged.
 
-/** @import { Stored, Verdict } from "./game.js" */
+/** @import { Stored, Evaluation } from "./game.js" */
 
-/** @typedef {Pick<Stored, "turns" | "lines" | "review">} Analysed */
+/** @typedef {Pick<Stored, "turns" | "lines" | "review">} AnalysedGame */
 
 /**
  * JSON with its keys in order, since another tool may have sorted those of a file.
@@ -22,7 +22,7 @@ export const isSame = (left, right) => canonical(left) === canonical(right);
 /** @type {(turns: string[], beginning: string[]) => boolean} */
 const beginsWith = (turns, beginning) => beginning.every((turn, index) => turns[index] === turn);
 
-/** @type {(own: Analysed, other: Analysed) => string[][]} */
+/** @type {(own: AnalysedGame, other: AnalysedGame) => string[][]} */
 function linesMissingFrom(own, other) {
   const known = [own.turns, ...own.lines];
   return other.lines.filter((line) => !known.some((turns) => beginsWith(turns, line)));
@@ -30,7 +30,7 @@ function linesMissingFrom(own, other) {
 
 /**
  * The review of `own`, with its gaps filled from `other` as far as their turns agree.
- * @type {(own: Analysed, other: Analysed) => (Verdict | null)[]}
+ * @type {(own: AnalysedGame, other: AnalysedGame) => (Evaluation | null)[]}
  */
 export function mergedReview(own, other) {
   const review = [];
@@ -54,26 +54,26 @@ export function isSamePlay(left, right) {
 
 /**
  * Whether `whole` has every line and every verdict of `part`, which has the same turns.
- * @type {(whole: Analysed, part: Analysed) => boolean}
+ * @type {(whole: AnalysedGame, part: AnalysedGame) => boolean}
  */
 export function includes(whole, part) {
-  const hasVerdicts = part.review.every(
-    (verdict, ply) => !verdict || isSame(verdict, whole.review[ply]),
+  const hasEvaluations = part.review.every(
+    (evaluation, ply) => !evaluation || isSame(evaluation, whole.review[ply]),
   );
-  return hasVerdicts && linesMissingFrom(whole, part).length === 0;
+  return hasEvaluations && linesMissingFrom(whole, part).length === 0;
 }
 
 /**
  * A position has room for one verdict, so two reviews that disagree cannot be merged.
- * @type {(own: Analysed, other: Analysed) => boolean}
+ * @type {(own: AnalysedGame, other: AnalysedGame) => boolean}
  */
 export function canMerge(own, other) {
   return own.review.every(
-    (verdict, ply) => !verdict || !other.review[ply] || isSame(verdict, other.review[ply]),
+    (evaluation, ply) => !evaluation || !other.review[ply] || isSame(evaluation, other.review[ply]),
   );
 }
 
-/** @type {(own: Stored, other: Analysed) => Stored} */
+/** @type {(own: Stored, other: AnalysedGame) => Stored} */
 export function merged(own, other) {
   const added = linesMissingFrom(own, other);
   const kept = own.lines.filter((line) => !added.some((longer) => beginsWith(longer, line)));

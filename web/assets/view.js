@@ -5,7 +5,7 @@ import { button, element, enable, label, make, redraw, write } from "./dom.js";
 import { drawMoves } from "./moves.js";
 import { RESULTS, SIDES, coloured, countPieces, isCell, parseTurn } from "./notation.js";
 import { isSlow } from "./notice.js";
-import { drawReview, faultOf } from "./review.js";
+import { drawReview, mistakeOf } from "./review.js";
 import { deleteLine, mayRedo, mayUndo } from "./undoing.js";
 import {
   endingText,
@@ -27,7 +27,7 @@ let lastDrawn = null;
 
 /** @type {(session: Session) => boolean} */
 const isStalled = (session) =>
-  session.game.isBotsTurn && (session.isElsewhere || session.failed.has("reply"));
+  session.game.isBotsTurn && (session.isPlayedInOtherTab || session.failed.has("reply"));
 
 /** @type {(session: Session, picker: Picker) => string} */
 function headline(session, picker) {
@@ -43,31 +43,34 @@ function headline(session, picker) {
         ? `aim${isCell(picker.from) ? "" : `_${picker.from[0]}`}`
         : "stuck",
     );
-  if (session.ending) return endingText(session.ending, view === game.tip ? game.person : -1);
+  if (session.ending) return endingText(session.ending, view === game.tip ? game.humanSide : -1);
   if (!isLive) return word(game.isMain(view) ? "looking_back" : "other_line", { side });
-  if (isStalled(session)) return word(session.isElsewhere ? "elsewhere" : "no_reply");
+  if (isStalled(session)) return word(session.isPlayedInOtherTab ? "elsewhere" : "no_reply");
   if (game.isBotsTurn) return word("thinking");
-  return word(`${view.position.isPlacing ? "place" : "move"}_${game.person < 0 ? "side" : "you"}`, {
-    side,
-  });
+  return word(
+    `${view.position.isPlacing ? "place" : "move"}_${game.humanSide < 0 ? "side" : "you"}`,
+    {
+      side,
+    },
+  );
 }
 
 /** @type {(session: Session) => string} */
 function detail(session) {
   const { game, view } = session;
-  const { hint, isHintWanted, objection } = session.moment;
-  if (objection) return objection();
+  const { hint, isHintWanted, rejection } = session.moment;
+  if (rejection) return rejection();
   if (isHintWanted) return word("seeking_hint");
   if (hint) return word("hint_is", { turn: turnText(hint, view.position, "advice") });
   if (!view.parent) return game.stored.start ? "" : word("in_short");
   if (!view.positionText) return "";
   const before = view.parent.position;
-  const fault = faultOf(game, view);
-  if (!fault) return turnText(view.turn, before, "report");
+  const mistake = mistakeOf(game, view);
+  if (!mistake) return turnText(view.turn, before, "report");
   return word("better_was", {
     turn: view.turn,
-    kind: word(fault.kind),
-    better: turnText(fault.better, before, "advice"),
+    kind: word(mistake.kind),
+    better: turnText(mistake.better, before, "advice"),
   });
 }
 
@@ -105,11 +108,11 @@ function choices(session, picker) {
       return toggle;
     });
   const playBetter = () => {
-    const better = faultOf(session.game, session.view)?.better;
+    const better = mistakeOf(session.game, session.view)?.better;
     session.go(session.view.parent);
     if (better) session.play(better);
   };
-  if (faultOf(game, view)) made.push(choice("play-better", playBetter, word("play_better")));
+  if (mistakeOf(game, view)) made.push(choice("play-better", playBetter, word("play_better")));
   if (view === game.tip && game.ending && !session.isReviewing && session.unreviewed.length > 0) {
     made.push(choice("review-game", () => session.review(true), word("review_game")));
   }
@@ -117,7 +120,11 @@ function choices(session, picker) {
     made.push(choice("stop-review", () => session.review(false), word("stop_review")));
   if (isStalled(session))
     made.push(
-      choice("retry", () => session.retry(), word(session.isElsewhere ? "go_on_here" : "retry")),
+      choice(
+        "retry",
+        () => session.retry(),
+        word(session.isPlayedInOtherTab ? "go_on_here" : "retry"),
+      ),
     );
   if (view !== game.tip)
     made.push(choice("back", () => session.go(session.game.tip), word("back_to_game")));
@@ -131,11 +138,11 @@ function drawBoard(session, picker, board) {
   const { game, view } = session;
   const last = view.parent && view.positionText && !picker.to ? parseTurn(view.turn) : undefined;
   const { hint, sent } = session.moment;
-  const better = hint || picker.from ? undefined : faultOf(game, view)?.better;
+  const better = hint || picker.from ? undefined : mistakeOf(game, view)?.better;
   board.draw({
     size: game.settings,
     pieces: picker.pieces,
-    fallen:
+    captured:
       last?.victim && view.parent
         ? { [last.victim]: view.parent.position.pieces[last.victim] }
         : {},
@@ -160,7 +167,7 @@ function drawBoard(session, picker, board) {
 /** @type {(session: Session) => void} */
 function drawPlayers({ game, view, ending }) {
   const { pieces, isPlacing } = view.position;
-  const below = Math.max(game.person, 0);
+  const below = Math.max(game.humanSide, 0);
   for (const side of [0, 1]) {
     const missing = game.settings.pieces - countPieces(pieces, isPlacing ? side : 1 - side);
     const pile = Array.from({ length: missing }, () =>
@@ -187,11 +194,11 @@ function drawPlayers({ game, view, ending }) {
 
 /** @type {(session: Session) => void} */
 function drawChances({ game, view, running }) {
-  const chances = view.verdict?.isScoreOnly ? undefined : view.chances;
+  const chances = view.evaluation?.isScoreOnly ? undefined : view.chances;
   element("chances").hidden = !game.allowsHints;
   write(
     element("proven"),
-    view.verdict?.proven && !view.ending ? provenText(view.verdict.proven) : "",
+    view.evaluation?.proven && !view.ending ? provenText(view.evaluation.proven) : "",
   );
   // While the next figures are on their way, the bar may wait for them. It never stands for another
   // game.
@@ -221,8 +228,8 @@ export function drawSession(session, picker, board) {
   const isAboutToChange = session.moment.sent && !isSlow();
   if (!isAboutToChange) write(element("headline"), headline(session, picker));
   write(element("detail"), detail(session));
-  element("detail").classList.toggle("objection", Boolean(session.moment.objection));
-  const seed = game.person < 0 ? [] : [word("seed_is", { seed: game.stored.seed })];
+  element("detail").classList.toggle("objection", Boolean(session.moment.rejection));
+  const seed = game.humanSide < 0 ? [] : [word("seed_is", { seed: game.stored.seed })];
   write(element("game-title"), [rulesName(game.stored.rules), ...seed].join(" · "));
   write(element("house-rules"), houseRulesText(game.stored.rules, game.settings));
   if (!isAboutToChange) redraw(element("choices"), choices(session, picker));

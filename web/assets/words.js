@@ -55,7 +55,7 @@ const isPreset = (rules) => isKnown(`preset_${rules}`);
 export const rulesName = (rules) => word(isPreset(rules) ? `preset_${rules}` : "house_rules");
 
 /** @type {Record<string, unknown>} Those of the base game. */
-const USUAL_SETTINGS = {
+const BASE_SETTINGS = {
   pieces: 12,
   captures_to_win: 10,
   generals: false,
@@ -76,7 +76,7 @@ const USUAL_SETTINGS = {
 export function houseRulesText(rules, settings) {
   if (isPreset(rules)) return "";
   const changes = Object.entries(settings).filter(
-    ([key, value]) => key in USUAL_SETTINGS && value !== USUAL_SETTINGS[key],
+    ([key, value]) => key in BASE_SETTINGS && value !== BASE_SETTINGS[key],
   );
   const phrases = changes.map(([key, value]) =>
     word(
@@ -126,12 +126,18 @@ export function turnText(text, before, mood) {
 
 /**
  * `person` is the side of the one who played the bot, or -1.
- * @type {(ending: Ending, person: number) => string}
+ * @type {(ending: Ending, humanSide: number) => string}
  */
-export function endingText({ result, reason }, person) {
+export function endingText({ result, reason }, humanSide) {
   const winner = [0, -1, 1][RESULTS.indexOf(result)];
   const verdict =
-    winner < 0 ? "draw" : person < 0 ? `${SIDES[winner]}_wins` : winner === person ? "won" : "lost";
+    winner < 0
+      ? "draw"
+      : humanSide < 0
+        ? `${SIDES[winner]}_wins`
+        : winner === humanSide
+          ? "won"
+          : "lost";
   return `${word(verdict)}: ${word(`by_${reason}`, { side: word(SIDES[1 - winner] ?? "") })}.`;
 }
 

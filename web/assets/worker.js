@@ -5,9 +5,9 @@
  * @typedef {{memory: WebAssembly.Memory, reserve: (bytes: number) => number, call: (method: number, request: number) => number, answer: () => number}} Exports
  */
 
-/** @type {(engine: Exports, place: number, length: number) => any} */
-const readJson = (engine, place, length) =>
-  JSON.parse(new TextDecoder().decode(new Uint8Array(engine.memory.buffer, place >>> 0, length)));
+/** @type {(engine: Exports, address: number, length: number) => any} */
+const readJson = (engine, address, length) =>
+  JSON.parse(new TextDecoder().decode(new Uint8Array(engine.memory.buffer, address >>> 0, length)));
 
 /** @type {(engine: Exports, method: string, request: object, attachment?: Uint8Array) => any} */
 function call(engine, method, request, attachment = new Uint8Array()) {
@@ -18,10 +18,10 @@ function call(engine, method, request, attachment = new Uint8Array()) {
       : value,
   );
   const parts = [...[method, json].map((text) => new TextEncoder().encode(text)), attachment];
-  let place = engine.reserve(parts.reduce((sum, part) => sum + part.length, 0)) >>> 0;
+  let address = engine.reserve(parts.reduce((sum, part) => sum + part.length, 0)) >>> 0;
   for (const part of parts) {
-    new Uint8Array(engine.memory.buffer).set(part, place);
-    place += part.length;
+    new Uint8Array(engine.memory.buffer).set(part, address);
+    address += part.length;
   }
   const length = engine.call(parts[0].length, parts[1].length);
   return readJson(engine, engine.answer(), length);
@@ -33,8 +33,8 @@ function serve(port) {
   let engine;
   const host = {
     now: () => performance.now(),
-    /** @type {(place: number, length: number) => void} */
-    report: (place, length) => port.postMessage({ interim: readJson(engine, place, length) }),
+    /** @type {(address: number, length: number) => void} */
+    report: (address, length) => port.postMessage({ interim: readJson(engine, address, length) }),
   };
   port.onmessage = (
     /** @type {MessageEvent} */ { data: { module, method, request, attachment } },
