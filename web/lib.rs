@@ -11,10 +11,10 @@ pub const INDEX: &str = include_str!("assets/index.html");
 
 #[rustfmt::skip]
 pub const PAGE: &[(&str, &str)] = embed![
-    "app.js", "board.css", "board.js", "caching.js", "dialogs.js", "dom.js", "editor.js", "engine.js", "english.js",
-    "exchange.js", "game.js", "importing.js", "moves.js", "notation.js", "notice.js", "opening.js", "picker.js",
-    "records.js", "review.js", "session.js", "store.js", "style.css", "ukrainian.js", "undoing.js", "versions.js",
-    "view.js", "words.js",
+    "app.js", "board.css", "board.js", "caching.js", "dialogs.js", "dom.js", "editor.js",
+    "engine.js", "english.js", "exchange.js", "game.js", "importing.js", "moves.js", "notation.js",
+    "notice.js", "opening.js", "picker.js", "records.js", "review.js", "session.js", "store.js",
+    "style.css", "ukrainian.js", "undoing.js", "versions.js", "view.js", "words.js",
 ];
 
 /// The module for JavaScript, which the page of an exported site uses too.

@@ -1,4 +1,4 @@
-// Starts the page, and says what each control does.
+// Starts the page, and connects each control to its action.
 
 import { Board } from "./board.js";
 import { drawCaching, startCaching } from "./caching.js";
@@ -36,7 +36,12 @@ import { languageCode, setLanguage, translate, word } from "./words.js";
 /** @import { Game, Stored } from "./game.js" */
 
 /**
- * @typedef {{setup: Awaited<ReturnType<typeof engine.setup>>, session: Session, picker: Picker, editor: Editor}} App
+ * The parts of the page that can be built only once the engine has answered.
+ * @typedef {object} App
+ * @property {Awaited<ReturnType<typeof engine.setup>>} setup
+ * @property {Session} session
+ * @property {Picker} picker
+ * @property {Editor} editor
  */
 
 const DEFAULT_SIZE = { columns: 6, rows: 5 };
@@ -45,7 +50,7 @@ const CATCH_UP_MS = 250;
 /** @type {App | null} Null until the engine has answered. */
 let app = null;
 let isStarting = false;
-/** Counts the games asked for, so that of two that are slow to open, the later one wins. */
+/** Counts the requests to open a game, so that the latest wins if several are in progress. */
 let openRequests = 0;
 let isCatchUpDue = false;
 
@@ -71,6 +76,14 @@ function drawWaiting() {
   board.draw({ size: DEFAULT_SIZE, pieces: {} });
 }
 
+/**
+ * Whether drawing has removed or hidden this control, and nothing else has taken the focus.
+ * @type {(control: HTMLElement) => boolean}
+ */
+function hasLostFocus(control) {
+  return !control.offsetParent && !document.activeElement?.closest("#turns, dialog[open]");
+}
+
 function draw() {
   const focused = /** @type {HTMLElement | null} */ (document.activeElement);
   const isByKeyboard = focused?.matches(":focus-visible");
@@ -82,13 +95,8 @@ function draw() {
   else drawSession(app.session, app.picker, board);
   if (app) drawCaching(currentPreset(app));
   drawDialogs();
-  // A control that was redrawn keeps the focus. One that has gone hands it to the board.
-  if (
-    isByKeyboard &&
-    focused &&
-    !focused.offsetParent &&
-    !document.activeElement?.closest("#turns, dialog[open]")
-  ) {
+  // If the focused control was redrawn, focus its replacement. If it is gone, focus the board.
+  if (isByKeyboard && focused && hasLostFocus(focused)) {
     const replacement = document.getElementById(focused.id);
     if (replacement?.offsetParent) replacement.focus({ preventScroll: true });
     else board.focus();
@@ -102,36 +110,40 @@ function currentPreset({ setup, session }) {
 }
 
 /**
- * Puts a game on the board, once the engine has accepted it. The one that was there stays in the
- * list.
+ * Puts a game on the board once the engine has accepted it. The previous game stays in the list.
+ * Returns false if a later request has overtaken this one.
  * @type {(stored: Stored) => Promise<boolean>}
  */
 async function open(stored) {
-  const opening = ++openRequests;
+  const request = ++openRequests;
   const game = await replay(stored);
-  if (!app || opening !== openRequests) return false;
+  if (!app || request !== openRequests) return false;
   const { session, editor } = app;
-  const left = session.game.toStored();
+  const previous = session.game.toStored();
   editor.close();
   dialog("games").close();
   session.open(game);
-  if (!left.ending && left.id !== stored.id && left.turns.length > 1 && store.game(left.id))
+  const isUnfinished = !previous.ending && previous.turns.length > 1;
+  if (isUnfinished && previous.id !== stored.id && store.game(previous.id)) {
     inform(() => word("kept"));
-  else dismiss();
+  } else dismiss();
   if (stored.revision) store.makeCurrent(stored.id);
   else session.save();
   scrollTo(0, 0);
-  // It may have changed while the engine was asked.
+  // The stored game may have changed while the engine was answering.
   catchUp();
   return true;
 }
 
-/** Brings the board up to date with the stored game. If that fails, the next turn makes a copy. */
+/**
+ * Brings the board up to date with the stored game. A failure is ignored, because the next turn is
+ * then saved as a copy.
+ */
 function catchUp() {
   attempt(async () => app?.session.follow().catch(() => {}), { showsSpinner: false });
 }
 
-/** A review or a file in another tab may write faster than this one draws. */
+/** Throttles `catchUp`, as a review or an import in another tab may write very often. */
 function catchUpSoon() {
   if (isCatchUpDue) return;
   isCatchUpDue = true;
@@ -145,13 +157,13 @@ async function followLink() {
   const { hash } = location;
   if (!hash || !app) return;
   await openLink(hash, open);
-  // A reload must come back to the game as it is by then.
+  // Drop the link from the address, so that a reload shows the game as it is by then.
   history.replaceState(null, "", location.pathname + location.search);
 }
 
 /**
- * It is stored with its first turn, and until then the browser remembers the game that it stands in
- * for.
+ * A new game for when there is none to show. It is not stored until its first turn, so until then
+ * the browser still remembers the previous game as the current one.
  * @type {(setup: App["setup"]) => Promise<Game>}
  */
 function placeholderGame({ presets, seed }) {
@@ -161,7 +173,7 @@ function placeholderGame({ presets, seed }) {
 }
 
 /**
- * A game that this engine refuses stays in the list.
+ * Replays a stored game. If this engine refuses it, the game stays in the list.
  * @type {(stored: Stored) => Promise<Game | void>}
  */
 const reopen = (stored) =>
@@ -182,7 +194,7 @@ async function start() {
       onOtherGame: closeDialogs,
     });
     if (kept) store.makeCurrent(kept.stored.id);
-    // The first version stored no result.
+    // The first version of the page did not store results.
     if (kept && kept.ending && !stored.ending) session.save();
     app = {
       setup,
@@ -212,17 +224,18 @@ function askToResign({ session }) {
   const answer = (text, side) => [word(text), () => session.resign(side)];
   const applies = () => !session.game.ending;
   if (humanSide >= 0) confirm(word("ask_resign"), applies, answer("resign", humanSide));
-  else
+  else {
     confirm(
       word("ask_who_resigns"),
       applies,
       answer("white_resigns", 0),
       answer("black_resigns", 1),
     );
+  }
 }
 
 /**
- * A position that is set up is held to more than one that was stored.
+ * Starts a game from the editor's position, which is checked more strictly than a stored one.
  * @type {(app: App) => Promise<void>}
  */
 async function useDraft({ editor }) {
@@ -313,18 +326,18 @@ element("file").onchange = () => {
   const rules = app?.session.game.stored.rules;
   element("file").value = "";
   dialog("games").close();
-  // A file may add to the game on the board, and then open none.
+  // A file may be merged into the game on the board without opening a game, so catch up.
   if (file) attempt(() => openFile(file, rules, open).finally(catchUp));
 };
 
 addEventListener("keydown", (event) => {
-  const isTaken =
+  const isForSomethingElse =
     event.defaultPrevented ||
     event.altKey ||
     event.ctrlKey ||
     event.metaKey ||
     document.querySelector("dialog[open]");
-  if (isTaken || !app || app.editor.isOpen) return;
+  if (isForSomethingElse || !app || app.editor.isOpen) return;
   if (event.key === "Escape") {
     app.picker.reset();
     dismiss();
@@ -333,17 +346,19 @@ addEventListener("keydown", (event) => {
     ACTIONS[KEYS[event.key]](app);
   }
 });
-// On a phone the panel is under the board, and what a tap there shows would be out of view.
+// On a phone the panel is below the board, so scroll back to show the effect of a tap.
 for (const id of ["hint", "undo", "faults", "turns"]) {
-  element(id).addEventListener(
-    "click",
-    ({ detail }) => detail > 0 && element("player-above").scrollIntoView({ block: "nearest" }),
-  );
+  element(id).addEventListener("click", ({ detail }) => {
+    const isByPointer = detail > 0;
+    if (isByPointer) element("player-above").scrollIntoView({ block: "nearest" });
+  });
 }
 addEventListener("hashchange", () => attempt(followLink));
-addEventListener("beforeunload", (event) => store.hasUnsavedWork() && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (store.hasUnsavedWork()) event.preventDefault();
+});
 
-// A page that the browser kept for its Back button has heard of no change.
+// A page that is restored from the back-forward cache has missed the storage events.
 addEventListener("pageshow", catchUp);
 
 store.onChangeElsewhere((id) => {

@@ -11,8 +11,8 @@ import { pieceName, word } from "./words.js";
  * @property {Size} size
  * @property {Pieces} pieces
  * @property {Pieces} [captured] Captured by the last turn
- * @property {Record<string, string[]>} [marks] The cells that get each class
- * @property {Record<string, Turn | undefined>} [turns] The turn that is drawn with each class
+ * @property {Record<string, string[]>} [marks] For each CSS class, the cells that get it
+ * @property {Record<string, Turn | undefined>} [turns] For each CSS class, the turn to draw in it
  */
 
 /** @type {Record<string, [number, number]>} */
@@ -71,11 +71,14 @@ export class Board {
   #size = { columns: 0, rows: 0 };
   /** @type {{cell: string, x: number, y: number, isMoving: boolean} | null} */
   #drag = null;
-  /** Where a piece was dropped, which therefore need not slide there. */
+  /** The cell on which a dragged piece was dropped. That piece needs no animation. */
   #dropped = "";
 
   /**
-   * @param {{pick: (cell: string) => void, mayDrag: (cell: string) => boolean, lift: (cell: string) => void}} handlers
+   * @param {object} handlers
+   * @param {(cell: string) => void} handlers.pick A cell was clicked, or a piece dropped on it
+   * @param {(cell: string) => boolean} handlers.mayDrag
+   * @param {(cell: string) => void} handlers.lift A drag has begun
    */
   constructor(handlers) {
     this.handlers = handlers;
@@ -103,8 +106,9 @@ export class Board {
     );
     this.#cells.clear();
     for (let row = rows - 1; row >= 0; row--) {
-      for (let column = 0; column < columns; column++)
+      for (let column = 0; column < columns; column++) {
         this.#cells.set(cellName(column, row), this.#buildCell(column, row));
+      }
     }
     element("board").replaceChildren(...this.#cells.values());
   }
@@ -112,7 +116,7 @@ export class Board {
   /** @type {(column: number, row: number) => HTMLElement} */
   #buildCell(column, row) {
     const name = cellName(column, row);
-    // The board is one stop for Tab; the arrows move within it.
+    // The board is a single tab stop, and the arrow keys move within it.
     const tabindex = name === "a1" ? 0 : -1;
     const cell = button({ "data-cell": name, tabindex }, () => this.handlers.pick(name));
     cell.onfocus = () => this.#cells.forEach((other) => (other.tabIndex = other === cell ? 0 : -1));
@@ -124,8 +128,9 @@ export class Board {
     };
     cell.onpointerdown = ({ clientX, clientY, button }) => {
       this.#dropped = "";
-      if (button === 0 && this.handlers.mayDrag(name))
+      if (button === 0 && this.handlers.mayDrag(name)) {
         this.#drag = { cell: name, x: clientX, y: clientY, isMoving: false };
+      }
     };
     return cell;
   }
@@ -138,11 +143,9 @@ export class Board {
   /** @param {PointerEvent} event */
   #moveDragged({ clientX, clientY }) {
     const drag = this.#drag;
-    if (
-      !drag ||
-      (!drag.isMoving && Math.hypot(clientX - drag.x, clientY - drag.y) < MIN_DRAG_PIXELS)
-    )
-      return;
+    if (!drag) return;
+    const distance = Math.hypot(clientX - drag.x, clientY - drag.y);
+    if (!drag.isMoving && distance < MIN_DRAG_PIXELS) return;
     if (!drag.isMoving) this.handlers.lift(drag.cell);
     drag.isMoving = true;
     this.#pieceOn(drag.cell)?.style.setProperty(
@@ -189,7 +192,10 @@ export class Board {
     );
   }
 
-  /** Shows the piece of a turn that has just been drawn arriving. @param {Turn} turn */
+  /**
+   * Animates the arrival of a turn's piece, which must already be drawn on its new cell.
+   * @param {Turn} turn
+   */
   slide({ from, to }) {
     const wasDropped = this.#dropped === to;
     this.#dropped = "";

@@ -1,5 +1,5 @@
-// The page's side of the service worker: which games are ready for play offline, and the step to a
-// new export.
+// The page's side of the service worker. It tracks which presets can be played offline, and
+// switches to a new export.
 
 import { element, write } from "./dom.js";
 import { isSite } from "./engine.js";
@@ -8,7 +8,10 @@ import { OFFERS } from "./offers.js";
 import { word } from "./words.js";
 
 const workers = isSite ? navigator.serviceWorker : undefined;
-/** @type {Set<string | undefined>} The presets whose models are kept. */
+/**
+ * The presets whose models are cached.
+ * @type {Set<string | undefined>}
+ */
 const ready = new Set();
 let inPlay = "";
 let isFetching = false;
@@ -22,7 +25,8 @@ const ask = (worker, question) =>
   });
 
 /**
- * Lets an export that is waiting take over, unless another tab is open. The page then loads again.
+ * Registers the service worker. If a new export is waiting and no other tab is open, that export
+ * takes over and the page reloads.
  */
 export async function startCaching() {
   if (!workers) return;
@@ -42,7 +46,7 @@ export async function startCaching() {
   addEventListener("online", fetchModels);
 }
 
-/** One after another, the one in play first. */
+/** Caches the models one at a time, starting with the one in play. */
 async function fetchModels() {
   if (!workers || isFetching) return;
   isFetching = true;
@@ -59,7 +63,9 @@ async function fetchModels() {
 }
 
 function draw() {
-  const state = ready.size === OFFERS.length ? "all" : ready.has(inPlay) ? "this" : "not_yet";
+  let state = "not_yet";
+  if (ready.size === OFFERS.length) state = "all";
+  else if (ready.has(inPlay)) state = "this";
   element("offline").hidden = !workers;
   element("offline").dataset.state = state;
   write(element("offline"), word(`offline_${state}`));

@@ -1,9 +1,9 @@
-// The way to the WebAssembly engine. It runs in a worker, so that a search never blocks a page or
-// Node.
+// The connection to the WebAssembly engine. The engine runs in a worker, so that a search never
+// blocks a page or Node.
 //
-// A worker cannot hear a message while it searches. So it reports what it has found now and then,
-// and to cancel a search is to take the last report and to end the worker. The next question starts
-// another.
+// A worker cannot receive messages while it searches. So it posts an interim result now and then,
+// and a search is cancelled by taking the last of those and terminating the worker. The next
+// request starts a new worker.
 
 import { readBytes, failure, startThread } from "./host.js";
 import { ENGINE } from "./offers.js";
@@ -11,13 +11,18 @@ import { ENGINE } from "./offers.js";
 /** @import { Source, Thread } from "./host.js" */
 
 /**
- * @typedef {{name?: string, rules?: unknown, model: Source}} Offer Without rules, they are the model's.
+ * A model that the engine can play with. Without `rules`, the model's own rules apply.
+ * @typedef {{name?: string, rules?: unknown, model: Source}} Offer
  */
 /**
- * @typedef {{resolve: (answer: any) => void, reject: (error: unknown) => void, report: (interim: unknown) => void}} Call
+ * @typedef {object} Call
+ * @property {(answer: any) => void} resolve
+ * @property {(error: unknown) => void} reject
+ * @property {(interim: unknown) => void} report
  */
+/** @typedef {Record<string, unknown>} Fields The fields of a request. */
 
-/** A search that is cancelled before it has found anything gets so long to do so. */
+/** If a search is cancelled before it has any result, it gets this long to find one. */
 const GRACE_MS = 75;
 
 /** @type {Promise<WebAssembly.Module> | null} */
@@ -40,7 +45,10 @@ const disposed = () => failure("this bot has been disposed of", "disposed");
 export class Connection {
   /** @type {Thread | null} */
   #thread = null;
-  /** @type {Call | null} What the worker is at. */
+  /**
+   * The call that the worker is answering.
+   * @type {Call | null}
+   */
   #call = null;
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
@@ -51,9 +59,7 @@ export class Connection {
     this.offers = offers.map((offer) => ({ ...offer }));
   }
 
-  /**
-   * @type {(method: string, request?: Record<string, unknown>, signal?: AbortSignal) => Promise<any>}
-   */
+  /** @type {(method: string, request?: Fields, signal?: AbortSignal) => Promise<any>} */
   ask(method, request = {}, signal) {
     return new Promise((resolve, reject) => {
       if (signal?.aborted) throw signal.reason;
@@ -70,11 +76,9 @@ export class Connection {
     await this.#end(disposed());
   }
 
-  /**
-   * @type {(method: string, request: Record<string, unknown>, signal?: AbortSignal) => Promise<any>}
-   */
+  /** @type {(method: string, request: Fields, signal?: AbortSignal) => Promise<any>} */
   async #answer(method, request, signal) {
-    // The engine has no chance of its own.
+    // The engine has no source of randomness, so it needs a seed.
     const seeded =
       method === "load"
         ? request
@@ -82,7 +86,7 @@ export class Connection {
     const work = async () => {
       if (method !== "analyze") return this.#send(method, seeded);
       if (!signal?.aborted) return this.#send(method, seeded, undefined, signal);
-      // It was cancelled while it waited for the worker, so the network's first choice must do.
+      // The search was cancelled while it was queued, so answer with the network's first choice.
       const firstChoice = await this.#send(method, { ...seeded, sims: 0 });
       return firstChoice.best === null ? firstChoice : { ...firstChoice, stopped: true };
     };
@@ -117,9 +121,9 @@ export class Connection {
       ({ interim, answer }) => {
         if (this.#thread !== thread) return;
         if (interim) this.#call?.report(interim);
-        else if (answer.error)
+        else if (answer.error) {
           this.#call?.reject(failure(answer.error, answer.code, answer.values));
-        else this.#call?.resolve(answer);
+        } else this.#call?.resolve(answer);
       },
       // After a trap, as when memory runs out, the instance cannot be trusted.
       (error) => this.#thread === thread && this.#end(error),
@@ -142,12 +146,16 @@ export class Connection {
   /** @type {(offer: Offer, bytes: Uint8Array<ArrayBuffer>) => Promise<void>} */
   async #sendModel(offer, bytes) {
     await this.#send("model", { rules: offer.rules }, bytes);
-    // Only now is it known to be whole, and worth keeping for the next worker.
+    // The engine has accepted the bytes, so keep them for the next worker.
     offer.model = bytes;
   }
 
   /**
-   * @type {(method: string, request: object, attachment?: Uint8Array, signal?: AbortSignal) => Promise<any>}
+   * @param {string} method
+   * @param {object} request
+   * @param {Uint8Array} [attachment]
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<any>}
    */
   async #send(method, request, attachment, signal) {
     const thread = this.#thread;
@@ -159,7 +167,7 @@ export class Connection {
     const endSearch = () => {
       if (found) this.#call?.resolve(found);
       this.#end(signal?.reason);
-      // So that the next search need not wait for it.
+      // Start a new worker now, so that the next search need not wait for it.
       this.#enqueue();
     };
     const cancel = () => {

@@ -28,7 +28,7 @@ for (const box of document.querySelectorAll("dialog")) {
 }
 
 /**
- * By a dialog's id, what keeps it true while the games change behind it.
+ * For each dialog's id, the function that redraws it when the games change while it is open.
  * @type {Map<string, () => void>}
  */
 const drawers = new Map();
@@ -45,13 +45,13 @@ function show(id, draw = () => {}) {
   dialog(id).scrollTop = 0;
 }
 
-/** A dialog ends with the game that it was opened for. Only the list belongs to none. */
+/** Closes the dialogs that belong to the open game, which is all but the list of games. */
 export function closeDialogs() {
   for (const box of document.querySelectorAll("dialog")) if (box.id !== "games") box.close();
 }
 
 /**
- * The question is withdrawn once it no longer applies.
+ * Asks a question with one or two answers. The dialog closes once `applies` returns false.
  * @type {(question: string, applies: () => boolean, ...answers: [string, () => void][]) => void}
  */
 export function confirm(question, applies, ...answers) {
@@ -84,26 +84,26 @@ function drawNextGame() {
   element("bot-settings").hidden = !isBot;
   element("friend-settings").hidden = isBot;
   element("seed").disabled = !isBot;
-  for (const line of element("preset-lines").children)
+  for (const line of element("preset-lines").children) {
     line.setAttribute("aria-current", String(line.id === `about-${element("preset").value}`));
-  write(
-    element("level-text"),
-    `${word(`level${setting("level").value}`)}. ${word(`about_level${setting("level").value}`)}`,
-  );
+  }
+  const level = setting("level").value;
+  write(element("level-text"), `${word(`level${level}`)}. ${word(`about_level${level}`)}`);
 }
 
 /**
- * Nothing here touches the open game until the form is sent. With `from`, the next game goes on
- * from that position.
- * @type {(setup: {presets: Preset[], seed: string | null}, from: {game: Game, step: Step} | null, start: (stored: Stored) => void) => void}
+ * Shows the form for a new game. The open game is not touched until the form is submitted. With
+ * `from`, the new game continues from that position.
+ * @param {{presets: Preset[], seed: string | null}} setup
+ * @param {{game: Game, step: Step} | null} from
+ * @param {(stored: Stored) => void} start
  */
 export function showNextGame({ presets, seed }, from, start) {
   const preferred = store.preferences();
   write(element("next-title"), word(from ? "play_on" : "new_game"));
   redraw(element("preset"), presetOptions(presets));
-  element("preset").value = (
-    presets.find(({ name }) => name === preferred.preset) ?? presets[0]
-  ).name;
+  const preferredPreset = presets.find(({ name }) => name === preferred.preset) ?? presets[0];
+  element("preset").value = preferredPreset.name;
   redraw(
     element("preset-lines"),
     presets.map((preset) =>
@@ -124,7 +124,7 @@ export function showNextGame({ presets, seed }, from, start) {
   element("seed-error").hidden = true;
   element("seed").oninput = () => (element("seed-error").hidden = true);
   element("seed").oninvalid = (event) => {
-    // The browser's own message is not in the page's language, and cannot be shown in a folded
+    // The browser's own message is not in the page's language, and cannot be shown in a collapsed
     // section.
     event.preventDefault();
     element("seed-section").setAttribute("open", "");
@@ -170,7 +170,7 @@ function drawListed(stored, isOpen, open, remove) {
     word("turn_count", { count: stored.turns.length }),
     date,
   ].join(" · ");
-  // Two versions of a game may differ in nothing else.
+  // Show the variations and the review, as two versions of a game may differ in nothing else.
   const analysis = [];
   if (stored.lines.length > 0) analysis.push(word("line_count", { count: stored.lines.length }));
   if (stored.review.length > 0) analysis.push(word("has_review"));
@@ -206,7 +206,9 @@ function drawListed(stored, isOpen, open, remove) {
 }
 
 /**
- * @type {(openId: () => string | undefined, open: (id: string) => void, remove: (id: string) => void) => void}
+ * @param {() => string | undefined} openId Returns the id of the game on the board
+ * @param {(id: string) => void} open
+ * @param {(id: string) => void} remove
  */
 export function showGames(openId, open, remove) {
   const draw = () => {
@@ -244,7 +246,7 @@ function drawShare(game, view) {
     "position-text": position,
   };
   for (const [id, text] of Object.entries(texts)) {
-    // To set it again would undo a selection.
+    // Setting the same value again would clear the user's selection.
     if (element(id).value !== text) element(id).value = text;
     element(`copy-${id}`).disabled = !text;
     element(`copy-${id}`).onclick = async () => {

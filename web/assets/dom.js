@@ -1,4 +1,11 @@
-// Small helpers for the document. Text only ever enters it as text.
+// Small helpers for the DOM. They insert strings only as text, and never as HTML.
+
+/** @typedef {Record<string, string | number>} Attributes */
+/** @typedef {Node | string} Child */
+
+/** A second tap within this time and distance of the first makes a double tap. */
+const DOUBLE_TAP_MS = 300;
+const DOUBLE_TAP_PIXELS = 8;
 
 /** @type {(id: string) => HTMLInputElement} */
 export const element = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
@@ -9,8 +16,8 @@ export const dialog = (id) => /** @type {HTMLDialogElement} */ (document.getElem
 /**
  * @template {Element} T
  * @param {T} made
- * @param {Record<string, string | number>} attributes
- * @param {(Node | string)[]} children
+ * @param {Attributes} attributes
+ * @param {Child[]} children
  */
 function fill(made, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
@@ -18,15 +25,11 @@ function fill(made, attributes, children) {
   return made;
 }
 
-/**
- * @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => HTMLElement}
- */
+/** @type {(tag: string, attributes?: Attributes, ...children: Child[]) => HTMLElement} */
 export const make = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 
-/**
- * @type {(tag: string, attributes?: Record<string, string | number>, ...children: (Node | string)[]) => SVGElement}
- */
+/** @type {(tag: string, attributes?: Attributes, ...children: Child[]) => SVGElement} */
 export const shape = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
@@ -34,9 +37,7 @@ export const shape = (tag, attributes = {}, ...children) =>
 export const icon = (name) =>
   shape("svg", { class: "icon", "aria-hidden": "true" }, shape("use", { href: `#icon-${name}` }));
 
-/**
- * @type {(attributes: Record<string, string | number>, onClick: () => unknown, ...children: (Node | string)[]) => HTMLElement}
- */
+/** @type {(attributes: Attributes, onClick: () => unknown, ...children: Child[]) => HTMLElement} */
 export function button(attributes, onClick, ...children) {
   const made = make("button", { type: "button", ...attributes }, ...children);
   made.onclick = onClick;
@@ -44,14 +45,14 @@ export function button(attributes, onClick, ...children) {
 }
 
 /**
- * Unlike `disabled`, this leaves the keyboard's focus where it is.
+ * Uses `aria-disabled`, because `disabled` would take the keyboard's focus away.
  * @type {(id: string, isEnabled: boolean) => void}
  */
 export const enable = (id, isEnabled) =>
   element(id).setAttribute("aria-disabled", String(!isEnabled));
 
 /**
- * Gives a control that has no text its name.
+ * Gives an accessible name to a control that has no text.
  * @type {(control: Element, name: string) => void}
  */
 export function label(control, name) {
@@ -62,16 +63,15 @@ export function label(control, name) {
 /** @type {(actions: Record<string, () => unknown>) => void} */
 export function onClicks(actions) {
   for (const [id, action] of Object.entries(actions)) {
-    element(id).addEventListener(
-      "click",
-      () => element(id).getAttribute("aria-disabled") !== "true" && action(),
-    );
+    element(id).addEventListener("click", () => {
+      if (element(id).getAttribute("aria-disabled") !== "true") action();
+    });
   }
 }
 
 /**
- * The first click of a double one may close a dialog, or open one. The second was not meant for
- * what is there now.
+ * The first click of a double click may open or close a dialog. This ignores the second click if it
+ * lands on a different control, for which it was not meant.
  */
 export function ignoreStraySecondClicks() {
   let first = { name: /** @type {unknown} */ (null), x: NaN, y: NaN, time: 0 };
@@ -83,12 +83,13 @@ export function ignoreStraySecondClicks() {
     );
     // A label passes its click on to its input.
     const name = control?.closest("label") ?? (control?.id || control);
-    // Some phones do not count taps.
+    // Some phones do not report a double tap in `detail`.
     const isQuickTap =
       matchMedia("(hover: none)").matches &&
-      time - first.time < 300 &&
-      Math.hypot(x - first.x, y - first.y) < 8;
-    if (detail > 0 && (detail > 1 || isQuickTap) && name !== first.name) {
+      time - first.time < DOUBLE_TAP_MS &&
+      Math.hypot(x - first.x, y - first.y) < DOUBLE_TAP_PIXELS;
+    const isSecondClick = detail > 1 || (detail === 1 && isQuickTap);
+    if (isSecondClick && name !== first.name) {
       event.preventDefault();
       event.stopImmediatePropagation();
     } else if (type === "click") first = { name, x, y, time };
@@ -109,8 +110,8 @@ export function write(target, text) {
 const drawn = new WeakMap();
 
 /**
- * Replaces children unless they would look the same, so that a click that has begun on one is not
- * lost.
+ * Replaces an element's children, unless the new ones look the same. Replacing them needlessly
+ * would lose a click that has begun on one of them.
  * @type {(target: Element, children: Element[]) => void}
  */
 export function redraw(target, children) {

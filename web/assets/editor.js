@@ -1,4 +1,4 @@
-// Setting up a position. The draft is kept in the browser until it becomes a game.
+// The position editor. Its draft is stored in the browser until it becomes a game.
 
 import { drawPiece } from "./board.js";
 import { button, element, enable, icon, make, radios, redraw, write } from "./dom.js";
@@ -14,7 +14,8 @@ import { pieceName, presetOptions, word } from "./words.js";
 /** @import { Pieces, Position } from "./notation.js" */
 
 /**
- * The phase is empty until it is chosen, and the basis tells the position that it was begun from.
+ * `phase` is empty until the user chooses it. `basis` identifies the position that the draft was
+ * started from.
  * @typedef {{preset: string, pieces: Pieces, mover: number, phase: string, basis?: string}} Draft
  */
 
@@ -33,7 +34,10 @@ function storedDraft(key) {
 export class Editor {
   /** @type {Draft} */
   #draft = { preset: "", pieces: {}, mover: 0, phase: "" };
-  /** @type {Draft[]} What each change has replaced, the latest last. */
+  /**
+   * The undo history, oldest first.
+   * @type {Draft[]}
+   */
   #earlier = [];
   #letter = "N";
   isOpen = false;
@@ -55,7 +59,7 @@ export class Editor {
     return this.presets.find(({ name }) => name === this.#draft.preset) ?? this.presets[0];
   }
 
-  /** Those of the draft that are on this board. */
+  /** The draft's pieces that fit on the board of the chosen preset. */
   get #pieces() {
     const { columns, rows } = this.preset.settings;
     const entries = Object.entries(this.#draft.pieces);
@@ -65,8 +69,9 @@ export class Editor {
   }
 
   /**
-   * The chosen phase. Nine against nine could be either, and seven against six a slip, so only a
-   * sure sign decides.
+   * The phase that the user chose. Without a choice, it is movement if placement is impossible, and
+   * otherwise empty. The counts alone cannot tell: nine pieces against nine could be either phase,
+   * and seven against six could be a mistake.
    */
   get #phase() {
     const hasFortress = Object.values(this.#pieces).some((letter) => "Ff".includes(letter));
@@ -77,8 +82,9 @@ export class Editor {
   /** @type {(changes: Partial<Draft>) => void} */
   #change(changes) {
     const changed = { ...this.#draft, ...changes };
-    if (!isSameDraft(this.#draft, changed))
+    if (!isSameDraft(this.#draft, changed)) {
       this.#earlier = [...this.#earlier, this.#draft].slice(-MAX_UNDOS);
+    }
     this.#save(changed);
   }
 
@@ -89,19 +95,21 @@ export class Editor {
 
   /** @type {(draft: Draft) => void} */
   #save(draft) {
-    // One that was begun from another position, or in another tab, steps aside.
+    // If the stored draft is from another position or another tab, keep it as the older draft.
     const kept = storedDraft(store.DRAFT);
-    if (kept && !isSameDraft(kept, this.#draft) && !isSameDraft(kept, draft))
+    if (kept && !isSameDraft(kept, this.#draft) && !isSameDraft(kept, draft)) {
       store.write(store.OLDER_DRAFT, kept);
+    }
     this.#draft = draft;
     store.write(store.DRAFT, draft);
     this.#show(true);
-    // What was wrong with the draft may be mended now.
+    // An error about the draft may no longer apply.
     dismiss();
   }
 
   /**
-   * Goes on with the draft if it was begun from this position, or else begins one.
+   * Continues the stored draft if it was started from this position, and otherwise starts a new
+   * one.
    * @type {(preset: string, position: Position) => void}
    */
   open(preset, { pieces, mover }) {
@@ -114,7 +122,7 @@ export class Editor {
     this.#show(true);
   }
 
-  /** After a reload, it is as this tab left it. */
+  /** Restores the editor as this tab left it before a reload. */
   resume() {
     const left = store.readForTab("editor");
     if (!left) return;
@@ -124,18 +132,19 @@ export class Editor {
     this.isOpen = isOpen;
   }
 
-  /** The latest that is kept and not in view. */
+  /** The newest stored draft other than the one in view. */
   get #otherDraft() {
     return [store.DRAFT, store.OLDER_DRAFT]
       .map(storedDraft)
       .find((kept) => kept && !isSameDraft(kept, this.#draft));
   }
 
-  /** The two trade places. */
+  /** Swaps the draft in view with the other stored one. */
   takeOtherDraft() {
     const other = this.#otherDraft;
-    if (isSameDraft(storedDraft(store.DRAFT), this.#draft))
+    if (isSameDraft(storedDraft(store.DRAFT), this.#draft)) {
       store.write(store.OLDER_DRAFT, this.#draft);
+    }
     this.#change({ ...other, basis: this.#draft.basis });
   }
 
@@ -152,10 +161,11 @@ export class Editor {
     this.#show(false);
   }
 
-  /** The draft in view has become a game. Any other stays. */
+  /** Discards the draft in view, which has become a game. Any other stored draft stays. */
   finish() {
-    for (const key of [store.DRAFT, store.OLDER_DRAFT])
+    for (const key of [store.DRAFT, store.OLDER_DRAFT]) {
       if (isSameDraft(storedDraft(key), this.#draft)) store.remove(key);
+    }
     this.#earlier = [];
     this.close();
   }

@@ -1,5 +1,5 @@
-// The engine, which alone decides what is legal. It is the server's, or on an exported site a
-// worker's.
+// The page's calls to the engine, which alone decides what is legal. They go to the server, or on
+// an exported site to a worker.
 
 import { Connection } from "./connection.js";
 import { OFFERS } from "./offers.js";
@@ -38,21 +38,37 @@ import { OFFERS } from "./offers.js";
  * @property {string[]} positions One more than there are turns
  * @property {string[]} legal
  * @property {Ending | null} ending
- * @property {{white: string, black: string, result: string, reason: string | null, openingTurns?: number}} [saved]
- *   What a loaded record says
+ * @property {Saved} [saved]
  */
 
 /**
- * @typedef {{best: string, value: number | null, win: number | null, draw: number, loss: number, proven: number | null, proven_turns: number | null}} Analysis
+ * What a loaded record says besides its turns.
+ * @typedef {object} Saved
+ * @property {string} white
+ * @property {string} black
+ * @property {string} result
+ * @property {string | null} reason
+ * @property {number} [openingTurns]
+ */
+
+/**
+ * @typedef {object} Analysis
+ * @property {string} best
+ * @property {number | null} value
+ * @property {number | null} win
+ * @property {number} draw
+ * @property {number} loss
+ * @property {number | null} proven
+ * @property {number | null} proven_turns
  */
 
 const TIMEOUT_MS = 90_000;
 /** @type {Record<number, string>} */
 const CODES_BY_STATUS = { 403: "forbidden", 413: "too_large", 429: "busy" };
-/** With any other code, asking again would get the same answer. */
+/** The errors that are worth a retry. With any other code, the answer would be the same again. */
 const TRANSIENT_CODES = ["unreachable", "busy", "forbidden", "failure", "download"];
 
-/** An error that the page can put into words. */
+/** An error with a code, which the page can translate. */
 export class Problem extends Error {
   /**
    * @param {string} code
@@ -77,10 +93,8 @@ async function askServer(method, request) {
   const response = await fetch(`api/${method}`, options).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
-  throw new Problem(
-    CODES_BY_STATUS[response?.status ?? 0] ?? answer?.code ?? "unreachable",
-    answer?.values,
-  );
+  const code = CODES_BY_STATUS[response?.status ?? 0] ?? answer?.code ?? "unreachable";
+  throw new Problem(code, answer?.values);
 }
 
 const connection = new Connection(OFFERS);
@@ -99,7 +113,7 @@ const ask = isSite ? askWorker : askServer;
 let lastSearch = Promise.resolve();
 
 /**
- * One at a time, as a server has few places for them.
+ * Sends searches one at a time, because the server queues only a few.
  * @type {(method: string, request: object) => Promise<any>}
  */
 function search(method, request) {

@@ -1,4 +1,4 @@
-// Games as files and as links.
+// Writes games as files and links, and reads them back.
 
 import { make } from "./dom.js";
 import * as engine from "./engine.js";
@@ -10,7 +10,8 @@ import { findRecords, withoutRepeats } from "./records.js";
 /** @import { GameRecord } from "./records.js" */
 
 /**
- * @typedef {Partial<Stored> & {rules: unknown, players: Player[]}} Imported It has only what its file or link says.
+ * A game with only the fields that its file or link provides.
+ * @typedef {Partial<Stored> & {rules: unknown, players: Player[]}} Imported
  */
 
 /**
@@ -37,7 +38,7 @@ const LINK_FIELDS = [
   "reason",
   "turns",
 ];
-/** The ways in which a game ends that its turns do not show. */
+/** The reasons for an ending that does not follow from the turns. */
 const CONCESSIONS = ["resigned", "time", "illegal", "crashed", "adjudicated"];
 const ENDINGS_BY_RULE = ["captures", "blocked", "repetition", "quiet"];
 
@@ -48,8 +49,9 @@ export const isConcession = (ending) => [...CONCESSIONS, "recorded"].includes(en
 const recordedName = ({ level, name }) => (level ? `level ${level}` : (name ?? HUMAN));
 
 /**
- * The bot takes a seat only opposite a person. A game between others is moved by hand. Where the
- * page wrote the names, only a level is the bot.
+ * Turns a record's names into players. The bot plays a side only against a human, and otherwise the
+ * user moves both sides. In a record that this page saved, only a name like "level 3" means the
+ * bot.
  * @type {(names: string[], isSavedHere: boolean) => Player[]}
  */
 function playersOf(names, isSavedHere) {
@@ -64,13 +66,13 @@ function playersOf(names, isSavedHere) {
 }
 
 /** @type {(result?: string | null, reason?: string | null) => engine.Ending | null} */
-const concession = (result, reason) =>
-  result && RESULTS.includes(result)
-    ? { result, reason: reason && CONCESSIONS.includes(reason) ? reason : "recorded" }
-    : null;
+function concession(result, reason) {
+  if (!result || !RESULTS.includes(result)) return null;
+  return { result, reason: reason && CONCESSIONS.includes(reason) ? reason : "recorded" };
+}
 
 /**
- * A record, with what only the page knows of the game under `page`.
+ * A line of a record file. The fields that only this page uses are under `page`.
  * @type {(stored: Stored) => string}
  */
 function recordOf(stored) {
@@ -99,14 +101,15 @@ function recordOf(stored) {
     turns: turns.join(" "),
     ...outcome,
   };
-  return `${JSON.stringify({ ...record, page: { version, started, seed, hints, lines, review, openingTurns } })}\n`;
+  const page = { version, started, seed, hints, lines, review, openingTurns };
+  return `${JSON.stringify({ ...record, page })}\n`;
 }
 
 /** @type {(games: Stored[]) => void} */
 export function download(games) {
   const text = games.map(recordOf).join("");
   const href = URL.createObjectURL(new Blob([text]));
-  // Swedish dates sort as text.
+  // The Swedish locale writes dates as YYYY-MM-DD.
   const day = new Date(games.length > 1 ? Date.now() : games[0].started).toLocaleDateString("sv");
   make("a", {
     href,
@@ -144,13 +147,13 @@ async function load(rules, text) {
 }
 
 /**
- * @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} LoadedState
+ * @typedef {Pick<engine.State, "rules" | "start" | "turns" | "ending" | "mover" | "saved">} Loaded
  */
 
 /**
- * The list also keeps games under rules that this bot does not play. Their turns are checked once
- * one is opened.
- * @type {(record: GameRecord) => LoadedState}
+ * Reads a record without the engine, so that the list can keep games under rules that this bot does
+ * not play. Their turns are checked when they are opened.
+ * @type {(record: GameRecord) => Loaded}
  */
 function uncheckedState({ rules, position, white, black, turns, result, reason }) {
   return {
@@ -167,7 +170,7 @@ function uncheckedState({ rules, position, white, black, turns, result, reason }
 /** @type {(record: GameRecord, level: number) => Promise<Imported>} */
 async function readRecord({ page, ...record }, level) {
   const own = page && pageFieldsOf(page);
-  /** @type {LoadedState} */
+  /** @type {Loaded} */
   const { saved, ...loaded } = await load(null, JSON.stringify(record)).catch((problem) => {
     if (own && problem.code === "other_rules") return uncheckedState(record);
     throw problem;
@@ -193,13 +196,17 @@ async function readRecord({ page, ...record }, level) {
 async function textOf(file) {
   if (file.size > MAX_FILE_BYTES) throw new engine.Problem("too_large");
   const bytes = new Uint8Array(await file.arrayBuffer());
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  // UTF-16 is recognised by the first byte of its byte-order mark.
+  let encoding = "utf-8";
+  if (bytes[0] === 0xff) encoding = "utf-16le";
+  if (bytes[0] === 0xfe) encoding = "utf-16be";
   return new TextDecoder(encoding).decode(bytes);
 }
 
 /**
- * Each game of a file that this page has saved. Of any other: its last game, or a position, or a
- * list of turns. Those two are under `rules`. A game that is refused does not cost the rest.
+ * Reads every game of a file that this page saved, or the last game of any other record file. The
+ * file may also hold just a position or a list of turns, which is read under `rules`. A game that
+ * is refused does not stop the others from loading.
  * @type {(file: File, rules: unknown, level: number) => Promise<Content>}
  */
 export async function readFile(file, rules, level) {
@@ -234,13 +241,14 @@ export async function readFile(file, rules, level) {
 }
 
 /**
- * FNV-1a. Without it, a link that has lost its end would pass for a shorter game.
+ * FNV-1a. Without a checksum, a truncated link would look like a shorter game.
  * @type {(content: URLSearchParams | string) => string}
  */
 export function checksum(content) {
   let hash = 0x811c9dc5;
-  for (const byte of new TextEncoder().encode(content.toString()))
+  for (const byte of new TextEncoder().encode(content.toString())) {
     hash = Math.imul(hash ^ byte, 0x01000193);
+  }
   return (hash >>> 0).toString(16).padStart(8, "0");
 }
 
@@ -274,14 +282,16 @@ export const linkToPosition = (rules, position) => link(rules, { position });
 /** @type {(hash: string) => Imported} */
 export function readLink(hash) {
   if (hash.length > MAX_GAME_LENGTH) throw new engine.Problem("too_large");
-  // A chat may add fields of its own, or take the sentence's last marks for part of the link.
+  // A chat app may add tracking fields, or include a sentence's closing punctuation in the link.
   const all = new URLSearchParams(hash.slice(1).split(/[?#]/)[0]);
   const own = [...all].filter(([name]) => LINK_FIELDS.includes(name));
-  own.slice(-1).forEach((last) => (last[1] = last[1].replace(/[^a-z\d-]+$/i, "")));
+  const lastField = own.at(-1);
+  if (lastField) lastField[1] = lastField[1].replace(/[^a-z\d-]+$/i, "");
   const fields = new URLSearchParams(own);
   const seed = fields.get("seed") ?? "";
-  if (all.get("game") !== checksum(fields) || !SEED.test(seed))
+  if (all.get("game") !== checksum(fields) || !SEED.test(seed)) {
     throw new engine.Problem("bad_link");
+  }
   const written = fields.get("rules") ?? "";
   let rules;
   try {

@@ -1,35 +1,38 @@
-// A game: who plays it, its turns, and the other lines that were tried.
+// A game: its players, its main line, and the variations that were tried.
 
 import { RESULTS, parsePosition } from "./notation.js";
 
 /** @import { Ending, Query, State } from "./engine.js" */
 /** @import { Position } from "./notation.js" */
 
-/** @typedef {{level: number, name?: string}} Player Level 0 is moved by hand. */
+/** @typedef {{level: number, name?: string}} Player Level 0 is a human. */
 /**
- * The chances are White's, a draw's and Black's. A player that has none gives a score in their
- * form, for a review.
- * @typedef {{chances: number[], best: string, isScoreOnly?: boolean, proven?: {result: string, turns: number | null}}} Evaluation
+ * What a search found about a position.
+ * @typedef {object} Evaluation
+ * @property {number[]} chances The probabilities of a win for White, a draw, and a win for Black
+ * @property {string} best
+ * @property {boolean} [isScoreOnly] The player gave only a value, from which `chances` is derived
+ * @property {{result: string, turns: number | null}} [proven]
  */
 
 /**
- * A game as the browser keeps it.
+ * A game in the form in which the browser stores it.
  * @typedef {object} Stored
  * @property {number} version
  * @property {string} id
- * @property {string} revision Changes with each write but a review's; empty before the first
+ * @property {string} revision Empty until it is saved, and new with each save except a review's
  * @property {number} started
  * @property {unknown} rules
  * @property {string | null} start
  * @property {string[]} turns
- * @property {string[][]} lines Each from the first turn on
+ * @property {string[][]} lines The variations, each with all its turns from the start
  * @property {Player[]} players
  * @property {boolean} hints
  * @property {string} seed
  * @property {Ending | null} ending
  * @property {(Evaluation | null)[]} review One for each position
- * @property {number} [openingTurns] The first turns, which the players did not choose, as in a match
- * @property {string} [origin] What tells the link or the file that it came from
+ * @property {number} [openingTurns] How many turns a match's opening gave the players
+ * @property {string} [origin] A checksum of the game as it arrived from a link or a file
  */
 
 export const STORED_VERSION = 1;
@@ -78,8 +81,8 @@ export const queryFor = ({ rules, start }, turns) => ({
 });
 
 /**
- * A position in the tree of a game's lines. What the engine says of it is filled in when it is
- * needed.
+ * A node in a game's tree of variations: a position, and the turn that led to it. The engine's
+ * answers about it are filled in when they are needed.
  */
 export class Step {
   /** @type {Step[]} */
@@ -90,9 +93,15 @@ export class Step {
   legal;
   /** @type {Ending | null} */
   ending = null;
-  /** @type {Evaluation | undefined} A quick look. */
+  /**
+   * From a short search, for the bar of chances.
+   * @type {Evaluation | undefined}
+   */
   quickEvaluation;
-  /** @type {Evaluation | undefined} A hint's longer one. */
+  /**
+   * From the longer search for a hint.
+   * @type {Evaluation | undefined}
+   */
   hintEvaluation;
   /** @type {Evaluation | undefined} */
   reviewed;
@@ -108,24 +117,30 @@ export class Step {
     this.ply = parent ? parent.ply + 1 : 0;
   }
 
-  /** @type {(turn: string) => Step} */
+  /**
+   * The child for this turn, which is added if there is none yet.
+   * @type {(turn: string) => Step}
+   */
   after(turn) {
     const known = this.children.find((child) => child.turn === turn);
-    return known ?? this.children[this.children.push(new Step(this, turn)) - 1];
+    if (known) return known;
+    const child = new Step(this, turn);
+    this.children.push(child);
+    return child;
   }
 
-  /** Takes it out of its game, with all that follows. */
+  /** Removes this step from the tree, with everything that follows it. */
   remove() {
     this.parent?.children.splice(this.parent.children.indexOf(this), 1);
   }
 
-  /** Makes it the first of the turns that were tried in its place. */
+  /** Makes this step its parent's first child. */
   putFirst() {
     this.remove();
     this.parent?.children.unshift(this);
   }
 
-  /** Itself and all that follows, line by line. */
+  /** This step and all its descendants, in depth-first order. */
   tree() {
     const steps = [];
     /** @type {Step[]} */
@@ -142,7 +157,7 @@ export class Step {
     return this.children[0]?.lineEnd ?? this;
   }
 
-  /** From the game's first position to this one. */
+  /** The steps from the game's first position to this one. */
   path() {
     const steps = [];
     for (let step = /** @type {Step | null} */ (this); step; step = step.parent) steps.push(step);
@@ -162,7 +177,10 @@ export class Step {
     this.ending = state.ending;
   }
 
-  /** @returns {Position} Until the engine has told it, the last one before that is known. */
+  /**
+   * Until the engine has reported this position, the last known one before it stands in.
+   * @returns {Position}
+   */
   get position() {
     return parsePosition(
       this.positionText ?? this.path().findLast((step) => step.positionText)?.positionText ?? "",
@@ -182,12 +200,12 @@ export class Step {
 
 export class Game {
   root = new Step(null, "");
-  /** The positions of the game itself. */
+  /** The main line, from the first position on. */
   main = [this.root];
 
   /**
    * @param {Stored} stored
-   * @param {State} state What the engine makes of its turns
+   * @param {State} state The engine's answer for the stored turns
    */
   constructor(stored, state) {
     this.stored = { ...stored, rules: state.rules, start: state.start, turns: state.turns };
@@ -198,8 +216,8 @@ export class Game {
   }
 
   /**
-   * Becomes another version of this game. A step that both have stays the same object, with what is
-   * known of it.
+   * Rebuilds the tree from another version of this game. A step that both versions have stays the
+   * same object, and so keeps the engine's answers.
    * @param {Stored} stored
    */
   adopt(stored) {
@@ -222,16 +240,17 @@ export class Game {
     for (const step of this.main) step.reviewed = stored.review[step.ply] ?? step.reviewed;
   }
 
+  /** The last position of the main line. */
   get tip() {
     return this.main[this.main.length - 1];
   }
 
-  /** By the rules, or as a player gave up. */
+  /** How the game ended, by the rules or by a concession such as resigning. */
   get ending() {
     return this.tip.ending ?? this.stored.ending;
   }
 
-  /** Whether it has ended in a way that its turns do not show. */
+  /** Whether the game ended by something other than its turns, such as resigning. */
   get isConceded() {
     return Boolean(this.ending) && !this.tip.ending;
   }
@@ -240,11 +259,10 @@ export class Game {
     return this.stored.players;
   }
 
-  /** The side of the one person who plays the bot, or -1. */
+  /** The user's side in a game against the bot, or else -1. */
   get humanSide() {
-    return this.players.some((player) => player.level)
-      ? this.players.findIndex((player) => !player.level)
-      : -1;
+    const hasBot = this.players.some((player) => player.level);
+    return hasBot ? this.players.findIndex((player) => !player.level) : -1;
   }
 
   get isBotsTurn() {
@@ -270,7 +288,10 @@ export class Game {
     return this.main[step.ply] === step;
   }
 
-  /** @type {(step: Step) => boolean} */
+  /**
+   * Whether the step is still in the tree.
+   * @type {(step: Step) => boolean}
+   */
   contains(step) {
     return step.path().every((own) => own.parent?.children.includes(own) ?? true);
   }

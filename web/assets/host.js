@@ -3,14 +3,15 @@
 import { WORKER } from "./offers.js";
 
 /**
- * @typedef {() => Promise<{default: string}>} Packed Imports a file that is deflated and in Base64, as in a package.
+ * Imports a module of the npm package, which holds a file deflated and in Base64.
+ * @typedef {() => Promise<{default: string}>} Packed
  */
 /** @typedef {URL | string | Uint8Array<ArrayBuffer> | Packed} Source */
 
 /**
  * @typedef {object} Thread
  * @property {(message: unknown) => void} post
- * @property {(isAwaited: boolean) => void} hold Whether Node is kept running for it
+ * @property {(isAwaited: boolean) => void} hold Sets whether the worker keeps Node running
  * @property {() => unknown} end
  */
 
@@ -22,7 +23,8 @@ const isNode =
   Boolean(/** @type {any} */ (globalThis).process?.versions?.node) && typeof Worker === "undefined";
 
 /**
- * Named through a variable, so that a bundler for browsers does not look for it.
+ * Imports one of Node's modules. The name is computed, so that a bundler for browsers does not try
+ * to resolve it.
  * @type {(name: string) => Promise<any>}
  */
 const fromNode = (name) => import(/* @vite-ignore */ /* webpackIgnore: true */ `node:${name}`);
@@ -50,8 +52,10 @@ async function unpack(source) {
 async function readFile(source) {
   const scheme = /^[a-z]{2,}:/i.exec(String(source))?.[0];
   try {
-    if (isNode && (scheme ?? "file:") === "file:")
-      return await (await fromNode("fs/promises")).readFile(scheme ? new URL(source) : source);
+    if (isNode && (scheme ?? "file:") === "file:") {
+      const fs = await fromNode("fs/promises");
+      return await fs.readFile(scheme ? new URL(source) : source);
+    }
     const response = await fetch(source);
     if (!response.ok) throw new Error(`status ${response.status}`);
     return new Uint8Array(await response.arrayBuffer());
@@ -81,8 +85,8 @@ async function workerOfText(text) {
 }
 
 /**
- * Vite's build and webpack know this very expression, and copy the file. Other bundlers leave it
- * behind.
+ * Vite's build and webpack recognise exactly this expression, and copy the file into their output.
+ * Other bundlers do not.
  */
 const workerOfFile = () => new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
 
@@ -106,7 +110,7 @@ async function browserWorker() {
  */
 export async function startThread(onMessage, onFailure) {
   /**
-   * A browser says nothing of a script that it could not fetch.
+   * A browser gives no message for a script that it could not fetch.
    * @type {(error: {message?: string}) => void}
    */
   const fail = ({ message }) => onFailure(message ? failure(message, "failure") : cannotStart());

@@ -1,4 +1,4 @@
-// Where the games of a file or a link go in the list. Nothing that either side has is dropped.
+// Adds the games of a file or a link to the stored list, without losing anything from either.
 
 import { checksum, isConcession } from "./exchange.js";
 import { newGame } from "./game.js";
@@ -9,12 +9,13 @@ import { canMerge, includes, isSame, merged } from "./versions.js";
 /** @import { Stored } from "./game.js" */
 
 /**
- * @typedef {{stored: Stored, change: "added" | "merged" | "none"}} Entry A game of a file, as the list has it now.
+ * An imported game as it is now stored, and how the import changed the list.
+ * @typedef {{stored: Stored, change: "added" | "merged" | "none"}} Entry
  */
 
 /**
- * What tells `game` from others, by those fields that `imported` has. Lines and a review are no
- * part of it.
+ * The values that identify `game`. The seed and the start time count only if `imported` has them.
+ * Variations and the review do not count.
  * @type {(imported: Imported, game?: Imported) => unknown[]}
  */
 function identity(imported, game = imported) {
@@ -29,21 +30,21 @@ function identity(imported, game = imported) {
 
 /** @type {(imported: Imported, stored: Stored) => boolean} */
 function isSameGame(imported, stored) {
-  // Most of a long list is ruled out at once.
+  // A shortcut that rules out most games of a long list.
   if (imported.started && imported.started !== stored.started) return false;
   return isSame(identity(imported), identity(imported, stored));
 }
 
 /**
- * It remembers where it came from, also once it has gone on.
+ * A new stored game. Its `origin` still identifies the import after more turns are played.
  * @type {(imported: Imported) => Stored}
  */
 export const newEntry = (imported) =>
   newGame({ ...imported, origin: checksum(JSON.stringify(identity(imported))) });
 
 /**
- * For a game that brings no lines and no review: its entry in the list, or else the newest that
- * began as this game.
+ * Finds the entry for a game without variations or a review: the same game if the list has it, or
+ * else the newest game that began as this one, or else a new entry.
  * @type {(imported: Imported) => {stored: Stored, hasChanged: boolean}}
  */
 export function entryFor(imported) {
@@ -56,7 +57,7 @@ export function entryFor(imported) {
 }
 
 /**
- * How two versions of a game may fit; the closest first.
+ * The ways in which a stored game can match an imported one, from the closest to the loosest.
  * @type {((listed: Stored, arriving: Stored) => boolean)[]}
  */
 const MATCH_TESTS = [
@@ -66,8 +67,8 @@ const MATCH_TESTS = [
 ];
 
 /**
- * Each game gets an entry of its own, so two copies in a file stay two. One that the list has
- * already is merged with it.
+ * Each imported game gets its own entry, so two copies in a file stay two. If the list already has
+ * a matching game, the two are merged.
  * @type {(games: Imported[]) => Entry[]}
  */
 export function addToList(games) {

@@ -1,4 +1,4 @@
-// The list of turns, with the other lines under the turn that they replace.
+// Draws the list of turns, with each variation under the turn that it replaces.
 
 import { element, make, redraw } from "./dom.js";
 import { mistakeOf } from "./review.js";
@@ -7,7 +7,10 @@ import { word } from "./words.js";
 /** @import { Game, Step } from "./game.js" */
 /** @import { Session } from "./session.js" */
 
-/** @type {Map<string, Step>} By the id of its button. */
+/**
+ * The step of each button in the list, by the button's id.
+ * @type {Map<string, Step>}
+ */
 const listed = new Map();
 /** @type {Step | null} */
 let scrolledTo = null;
@@ -15,7 +18,10 @@ let scrolledTo = null;
 /** @type {(game: Game, step: Step) => number} */
 const numberOf = (game, step) => Math.ceil((step.ply + game.firstMover) / 2);
 
-/** @type {(game: Game, step: Step) => boolean} */
+/**
+ * Whether White made the turn that led to this step.
+ * @type {(game: Game, step: Step) => boolean}
+ */
 const isWhites = (game, step) => game.moverAt(step) === 1;
 
 /** @type {(game: Game, step: Step) => string} */
@@ -26,7 +32,7 @@ function drawTurn({ game, view }, step, prefix = "") {
   const id = `turn-${listed.size}`;
   listed.set(id, step);
   const mistake = mistakeOf(game, step);
-  // The list is one stop for Tab; the arrows move within it.
+  // The list is a single tab stop, and the arrow keys move within it.
   const isStop = step === view || (!view.parent && listed.size === 1);
   const attributes = {
     id,
@@ -45,7 +51,7 @@ function drawTurn({ game, view }, step, prefix = "") {
 }
 
 /**
- * The line that begins with `first`, and then each that branches off it.
+ * Draws the variation that begins with `first`, and then each one that branches off it.
  * @type {(session: Session, first: Step, isNested?: boolean) => HTMLElement[]}
  */
 function drawLines(session, first, isNested = false) {
@@ -101,7 +107,7 @@ export function drawMoves(session) {
   list.onclick = ({ target }) => session.go(listed.get(/** @type {Element} */ (target).id));
   const current = /** @type {HTMLElement | null} */ (list.querySelector("[tabindex='0']"));
   if (hadFocus) current?.focus({ preventScroll: true });
-  // Only the list scrolls: on a phone, the page must stay with the board.
+  // Scroll only the list, because on a phone the board must stay in view.
   if (scrolledTo !== view && current) list.scrollTop = current.offsetTop - list.clientHeight / 2;
   scrolledTo = view;
 }

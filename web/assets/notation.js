@@ -1,16 +1,18 @@
-// Turns and positions as the engine writes them. Nothing here knows what is legal.
+// Parses and formats the engine's notation for turns and positions. It does not know the rules.
 
 /**
- * @typedef {{text: string, from: string, to: string, victim: string}} Turn `from` is a cell, "G@", "F@" or "".
+ * `from` is a cell for a move. For a placement it is "G@", "F@", or "" for an ordinary piece.
+ * @typedef {{text: string, from: string, to: string, victim: string}} Turn
  */
 /**
- * @typedef {Record<string, string>} Pieces The letter on each cell that is not empty; White's are capitals.
+ * The letter on each occupied cell. White's letters are upper case.
+ * @typedef {Record<string, string>} Pieces
  */
 /** @typedef {{pieces: Pieces, mover: number, isPlacing: boolean}} Position */
 /** @typedef {{columns: number, rows: number}} Size */
 
 export const SIDES = ["white", "black"];
-/** In the order of a list of chances. */
+/** In the same order as the `chances` of an evaluation. */
 export const RESULTS = ["1-0", "1/2-1/2", "0-1"];
 
 /** @type {(text: string) => Turn} */
@@ -59,11 +61,12 @@ export function formatPosition({ pieces, mover, isPlacing }, { columns, rows }) 
   const letters = (row) =>
     Array.from({ length: columns }, (_, column) => pieces[cellName(column, row)] ?? ".").join("");
   const board = Array.from({ length: rows }, (_, row) => letters(rows - 1 - row)).join("/");
-  return `${board.replace(/\.+/g, (empty) => String(empty.length))} ${"wb"[mover]} ${isPlacing ? "p" : "m"} 0`;
+  const compactBoard = board.replace(/\.+/g, (empty) => String(empty.length));
+  return `${compactBoard} ${"wb"[mover]} ${isPlacing ? "p" : "m"} 0`;
 }
 
 /**
- * A side's pieces on the board, its Fortress aside.
+ * Counts a side's pieces on the board, without its Fortress.
  * @type {(pieces: Pieces, side: number) => number}
  */
 export const countPieces = (pieces, side) =>

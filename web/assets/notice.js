@@ -1,25 +1,25 @@
-// The message that stays in view, and the work that may end in one.
+// The notice at the bottom of the window, the spinner, and `attempt`, which drives both.
 
 import { element, onClicks, write } from "./dom.js";
 import { Problem } from "./engine.js";
 import { causeText, word } from "./words.js";
 
 const INFO_MS = 15_000;
-/** A sign for each quick answer would only flicker. */
+/** The spinner appears only after this long, so that it does not flicker for quick answers. */
 const SLOW_MS = 300;
 
 /**
  * @typedef {object} Notice
- * @property {() => string} text It follows the language
+ * @property {() => string} text A function, so that it follows a change of language
  * @property {boolean} isError
  * @property {() => unknown} [retry]
- * @property {{label: string, run: () => unknown}} [action] The label is the key of a word
+ * @property {{label: string, run: () => unknown}} [action] A button; its label is a key for `word`
  */
 
 /** @type {Notice | null} */
 let notice = null;
 let pending = 0;
-/** The jobs that the user has waited for longer than `SLOW_MS`. */
+/** The number of jobs that the user has waited for longer than `SLOW_MS`. */
 let overdue = 0;
 let onChange = () => {};
 
@@ -37,7 +37,7 @@ function show(next) {
 export const dismiss = () => show(null);
 
 /**
- * Unlike an error, this goes away by itself.
+ * Shows a message that goes away by itself.
  * @type {(text: () => string) => void}
  */
 export function inform(text) {
@@ -46,7 +46,7 @@ export function inform(text) {
 }
 
 /**
- * News with a button, which stays so that there is time to use it.
+ * Shows a message with a button. It stays, so that the user has time to press it.
  * @type {(text: () => string, label: string, run: () => unknown) => void}
  */
 export const offer = (text, label, run) => show({ text, isError: false, action: { label, run } });
@@ -66,8 +66,8 @@ export function report(error, retry) {
 }
 
 /**
- * Runs work that waits for the engine. If it fails, the notice says why and offers it again. If it
- * is slow, a sign says so, unless the user is not held up by it or it has a sign of its own.
+ * Runs work that waits for the engine. If it fails, the notice says why and offers a retry. If it
+ * is slow, a spinner appears, unless `showsSpinner` is false.
  * @type {(work: () => Promise<unknown>, options?: {showsSpinner?: boolean}) => Promise<void>}
  */
 export async function attempt(work, { showsSpinner = true } = {}) {
@@ -96,7 +96,8 @@ export const isSlow = () => overdue > 0;
 export function drawNotice() {
   document.body.dataset.busy = String(pending > 0);
   write(element("waiting"), isSlow() ? word("waiting") : "");
-  element("notice").dataset.kind = notice ? (notice.isError ? "error" : "news") : "";
+  const kind = notice?.isError ? "error" : "news";
+  element("notice").dataset.kind = notice ? kind : "";
   write(element("notice-text"), notice?.text() ?? "");
   element("notice-retry").hidden = !notice?.retry;
   element("notice-action").hidden = !notice?.action;

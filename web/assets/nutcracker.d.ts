@@ -10,7 +10,10 @@ export interface Game {
   turns?: string | string[];
 }
 
-/** Without `sims` or `movetime`, a search takes one second. With both, it ends at the first. */
+/**
+ * Without `sims` or `movetime`, a search takes one second. With both, it ends at whichever limit it
+ * reaches first.
+ */
 export interface Search extends Game {
   sims?: number;
   /** In milliseconds. */
@@ -19,53 +22,54 @@ export interface Search extends Game {
   level?: 1 | 2 | 3 | 4 | 5;
   /** A whole number; by default a new one for each call. */
   seed?: number | string;
-  /** Searches so many best turns equally well, and gives each its `pv`. */
+  /** Gives this many of the best turns a search and a `pv` of their own. */
   lines?: number;
-  /** Searches no other turns than these, as in `"c3 d3"`. */
+  /** Searches only these turns, as in `"c3 d3"`. */
   only?: string | string[];
   /**
-   * Ends the search, which then gives what it has found, with `stopped`. The call is rejected with
-   * the signal's reason if that is already aborted, or if the search has found nothing 75 ms later.
+   * Ends the search early. The call then returns what the search has found, with `stopped`. It is
+   * instead rejected with the signal's reason if the signal was already aborted, or if the search
+   * still has no result 75 ms after the abort.
    */
   signal?: AbortSignal;
 }
 
 export interface Proof {
-  /** 1, 0 or -1 where the result is certain. */
+  /** 1, 0 or -1 if the result is certain. */
   proven: 1 | 0 | -1 | null;
-  /** A proven win or loss comes within so many turns of both players. */
+  /** The most turns that a proven win or loss takes, counting both players. */
   proven_turns: number | null;
 }
 
 export interface Candidate extends Proof {
   turn: string;
-  /** The network's own share for it. */
+  /** The probability that the network's policy gives this turn. */
   prior: number;
   visits: number;
-  /** Null if it was not tried. */
+  /** Null if the search never tried this turn. */
   value: number | null;
-  /** The line that begins with it, where `lines` or `only` has picked it. */
+  /** The principal variation from this turn on, if `lines` or `only` selected it. */
   pv?: string[];
 }
 
 /** The fields of `nutcracker analyze --json`. Values and chances are for the player to move. */
 export interface Analysis extends Proof {
   position: string;
-  /** Null where the game is over. */
+  /** Null if the game is over. */
   best: string | null;
   /** From -1 to 1. */
   value: number;
   win: number;
   draw: number;
   loss: number;
-  /** The expected line. */
+  /** The principal variation. */
   pv: string[];
   turns: Candidate[];
   simulations?: number;
   depth?: number;
-  /** Only where `signal` has cut the search short. */
+  /** Present only if `signal` ended the search early. */
   stopped?: true;
-  /** Only where the game is over. */
+  /** Present only if the game is over. */
   result?: Result;
   reason?: string;
 }
@@ -98,9 +102,7 @@ export interface Bot {
   rules: Rules;
   analyze(search?: Search): Promise<Analysis>;
   state(game?: Game): Promise<State>;
-  /**
-   * Ends its worker, and frees its memory. Calls that are under way, and later ones, are rejected.
-   */
+  /** Ends the worker and frees its memory. Calls in progress and later calls are rejected. */
   dispose(): Promise<void>;
 }
 
@@ -111,5 +113,5 @@ export interface Options {
   model?: URL | string | ArrayBuffer | ArrayBufferView;
 }
 
-/** Each bot has a worker of its own, and answers its calls in turn. */
+/** Loads a bot. Each bot runs in its own worker, and answers its calls one at a time. */
 export function load(options?: Options): Promise<Bot>;

@@ -1,5 +1,5 @@
-// Where the module's parts are. `export` fills in a site's models, and writes this file anew for a
-// package.
+// Where to find the models, the engine and the worker. For a site, `export` fills in the models.
+// For an npm package, it replaces this whole file.
 
 /** @type {import("./connection.js").Offer[]} */
 export const OFFERS = [];

@@ -3,7 +3,7 @@
 
 const VERSION = "{version}";
 /**
- * Each file with its hash, which the browser checks before the file is kept.
+ * The hash of each file, which the browser checks before the file is cached.
  * @type {Record<string, string>}
  */
 const FILES = {};
@@ -25,9 +25,10 @@ async function download(file) {
   const response = await fetch(file, { integrity }).catch(() =>
     fetch(file, { integrity, cache: "reload" }),
   );
-  // Some hosts redirect index.html to its folder, and a browser will not navigate to a response
-  // that remembers that.
-  await (await caches.open(CACHE)).put(file, new Response(response.body, response));
+  // Some hosts redirect index.html to its folder, and a browser refuses to navigate to a response
+  // that is marked as redirected. So cache a copy.
+  const cache = await caches.open(CACHE);
+  await cache.put(file, new Response(response.body, response));
 }
 
 /** @type {(file: string) => Promise<Response | undefined>} */
@@ -41,8 +42,8 @@ async function keep(file) {
 }
 
 /**
- * A first visit gets its models as the page asks for them. A new version must do all that the old
- * one did.
+ * On a first visit, the models are cached later, when the page asks for them. An update caches
+ * everything at once, so that whatever worked offline before still does.
  */
 function install() {
   const isNeeded = (/** @type {string} */ file) =>
@@ -61,9 +62,9 @@ async function activate() {
 /** @param {any} message */
 async function handleMessage({ data, ports }) {
   if (data.keep) return ports[0].postMessage(await keep(data.keep).then(Boolean, () => false));
-  // Any other tab would go on with the new version's files.
-  const isAlone =
-    (await scope.clients.matchAll({ includeUncontrolled: true })).filter(isOfSite).length <= 1;
+  // Take over only if no other tab is open, as it would mix its old code with the new files.
+  const clients = await scope.clients.matchAll({ includeUncontrolled: true });
+  const isAlone = clients.filter(isOfSite).length <= 1;
   ports[0].postMessage(isAlone);
   if (isAlone) await scope.skipWaiting();
 }
@@ -78,6 +79,7 @@ scope.oninstall = (/** @type {any} */ event) => event.waitUntil(install());
 scope.onactivate = (/** @type {any} */ event) => event.waitUntil(activate());
 scope.onmessage = (/** @type {any} */ event) => event.waitUntil(handleMessage(event));
 scope.onfetch = (/** @type {any} */ event) => {
-  if (event.request.method === "GET" && isOfSite(event.request))
+  if (event.request.method === "GET" && isOfSite(event.request)) {
     event.respondWith(keep(fileAt(event.request.url)));
+  }
 };

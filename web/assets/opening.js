@@ -1,4 +1,4 @@
-// Opens a file or a link, and says what became of its games.
+// Opens a file or a link, and tells the user what happened to its games.
 
 import { Problem } from "./engine.js";
 import { readFile, readLink } from "./exchange.js";
@@ -13,12 +13,13 @@ import { causeText, word } from "./words.js";
 /** @import { Entry } from "./importing.js" */
 
 /**
- * @typedef {(stored: Stored) => Promise<boolean>} Open Puts a game on the board, unless a later one has overtaken it.
+ * Puts a game on the board. Returns false if a later request has overtaken this one.
+ * @typedef {(stored: Stored) => Promise<boolean>} Open
  */
-/** @typedef {() => string} Sentence It follows the language. */
+/** @typedef {() => string} Sentence A function, so that it follows a change of language. */
 
 /**
- * What may pass is thrown on, so that it is offered again.
+ * The sentence for a refusal. A transient error is rethrown, so that the user can retry.
  * @type {(key: string, problem: unknown) => Sentence}
  */
 function refusalOf(key, problem) {
@@ -39,9 +40,12 @@ function announce(messages, errors, openOriginal) {
 }
 
 /**
- * A game that is opened twice is one entry in the list. If it has gone on since, the original is
- * offered.
- * @type {(imported: Imported, open: Open, messages?: Sentence[], errors?: Sentence[]) => Promise<void>}
+ * Opening the same game twice gives one entry in the list. If the user has played on since, the
+ * notice offers the original.
+ * @param {Imported} imported
+ * @param {Open} open
+ * @param {Sentence[]} messages
+ * @param {Sentence[]} errors
  */
 async function openOne(imported, open, messages = [], errors = []) {
   const { stored, hasChanged } = entryFor(imported);
@@ -65,7 +69,7 @@ function messagesFor(entries, isWhole) {
 }
 
 /**
- * All join the list, and the last is opened.
+ * Adds all the games to the list, and opens the last one.
  * @type {(games: Imported[], open: Open, errors: Sentence[]) => Promise<void>}
  */
 async function openSaved(games, open, errors) {
@@ -80,7 +84,7 @@ async function openSaved(games, open, errors) {
 }
 
 /**
- * A position or a list of turns is under `rules`.
+ * If the file holds only a position or a list of turns, it is read under `rules`.
  * @type {(file: File, rules: unknown, open: Open) => Promise<void>}
  */
 export async function openFile(file, rules, open) {
@@ -96,12 +100,8 @@ export async function openFile(file, rules, open) {
     // The list leaves out a game that has not begun.
     const begun = games.filter((imported) => !isBlank(newGame(imported)));
     if (isSavedHere && begun.length > 0) return await openSaved(begun, open, errors);
-    await openOne(
-      last,
-      open,
-      records > 1 ? [() => word("last_of_several", { count: records })] : [],
-      errors,
-    );
+    const messages = records > 1 ? [() => word("last_of_several", { count: records })] : [];
+    await openOne(last, open, messages, errors);
   } catch (problem) {
     refuse("file_refused", problem);
   }

@@ -1,4 +1,4 @@
-// Turns clicks on the board into a turn, or into the reason why there is none.
+// Builds a turn from clicks on the board, or explains why a click is not allowed.
 
 import * as engine from "./engine.js";
 import { isCell, parseTurn, pieceOf, sideOf } from "./notation.js";
@@ -13,10 +13,11 @@ export class Picker {
     this.session = session;
   }
 
-  /** When only a piece in hand can be played, nobody should have to ask for it. */
+  /** The selected piece. If only one piece in hand can be played, it is selected automatically. */
   get from() {
     const [only, ...others] = new Set(this.legal.map(({ from }) => from));
-    return only && others.length === 0 && !isCell(only) ? only : this.session.moment.from;
+    const isOnlyChoice = only && others.length === 0 && !isCell(only);
+    return isOnlyChoice ? only : this.session.moment.from;
   }
 
   get to() {
@@ -27,15 +28,15 @@ export class Picker {
     return this.session.mayPlay ? (this.session.view.legal ?? []).map(parseTurn) : [];
   }
 
-  /** The legal turns that begin as picked. */
+  /** The legal turns that match what has been selected so far. */
   get matching() {
     const { from, to } = this;
     return this.legal.filter((turn) => turn.from === from && (!to || turn.to === to));
   }
 
   /**
-   * The hint, as long as the board may show it. A ring is there only while a click on it plays the
-   * hinted piece.
+   * The hinted turn, if the board should show it. A placement's ring is shown only while a click on
+   * it would place the hinted piece.
    */
   get hinted() {
     const { hint, hasPicked } = this.session.moment;
@@ -45,7 +46,7 @@ export class Picker {
     return isOnOffer ? turn : undefined;
   }
 
-  /** The pieces of the viewed position, with the turn so far made. */
+  /** The pieces in view, with the selected piece already on its destination. */
   get pieces() {
     const { position } = this.session.view;
     if (!this.to) return position.pieces;
@@ -65,7 +66,7 @@ export class Picker {
   toggle(from) {
     const { moment } = this.session;
     Object.assign(moment, { from: this.from === from ? "" : from, to: "", rejection: null });
-    // To put the hinted piece down again is the way to place another on its cell.
+    // Deselecting the hinted piece lets the user place a different one on the hinted cell.
     if (!isCell(from) && moment.hint.startsWith(from)) moment.hasPicked = true;
   }
 
@@ -86,10 +87,13 @@ export class Picker {
     const { session } = this;
     const { view, moment } = session;
     if (!session.mayPlay) return;
-    if (!view.legal)
-      return void attempt(() =>
+    if (!view.legal) {
+      // Handle the click once the engine has listed the legal turns.
+      attempt(() =>
         session.describe(view).then(() => moment === session.moment && this.pick(cell)),
       );
+      return;
+    }
     moment.rejection = null;
     const { hinted } = this;
     if (hinted?.to === cell && !isCell(hinted.from) && !this.to) moment.from = hinted.from;

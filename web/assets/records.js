@@ -2,14 +2,14 @@
 
 import { canonical } from "./versions.js";
 
-/** @typedef {Record<string, any>} GameRecord As the file has it, and not yet checked. */
+/** @typedef {Record<string, any>} GameRecord A record as it was read, not yet validated. */
 
 const LINE_END = /[\r\n]/;
 const BETWEEN_RECORDS = /[\s,[\]]/;
 
 /**
- * The outermost pairs of braces. A string ends with its line, so a record that is cut short does
- * not hide the next.
+ * Finds the outermost pairs of braces. A string is taken to end with its line, so that a truncated
+ * record does not hide the next one. `hasRest` says that there is other text too.
  * @type {(text: string) => {objects: string[], hasRest: boolean}}
  */
 function splitObjects(text) {
@@ -55,7 +55,8 @@ function splitObjects(text) {
 function parseRecord(object) {
   try {
     const record = JSON.parse(object);
-    // They are most of a record of self-play. Here it matters only which turns had one.
+    // The searches are most of a self-play record, and the page needs only to know which turns had
+    // one.
     if (Array.isArray(record.searches)) {
       record.searches = record.searches.map((/** @type {unknown} */ search) => search && 1);
     }
@@ -66,7 +67,7 @@ function parseRecord(object) {
 }
 
 /**
- * `isDamaged` tells that the text holds something else too.
+ * `isDamaged` says that the text also holds something that is not a record.
  * @type {(text: string) => {records: GameRecord[], isDamaged: boolean}}
  */
 export function findRecords(text) {
@@ -76,7 +77,7 @@ export function findRecords(text) {
 }
 
 /**
- * A record that is repeated counts once, at its last place.
+ * Keeps only the last occurrence of a repeated record.
  * @type {(records: GameRecord[]) => GameRecord[]}
  */
 export function withoutRepeats(records) {

@@ -1,4 +1,4 @@
-// A reviewed game: its mistakes, and the chart of its chances.
+// Draws the review of a game: its mistakes, and the chart of its chances.
 
 import { button, element, make, redraw, shape, write } from "./dom.js";
 import { SIDES } from "./notation.js";
@@ -7,12 +7,15 @@ import { word } from "./words.js";
 /** @import { Game, Step } from "./game.js" */
 /** @import { Session } from "./session.js" */
 
-/** By how much a turn must lower its player's expected score; the gravest first. */
+/** Each with the least fall in its player's expected score that it stands for, the worst first. */
 const MISTAKE_KINDS = [
   { kind: "blunder", sign: "??", fall: 0.35 },
   { kind: "mistake", sign: "?", fall: 0.2 },
   { kind: "inaccuracy", sign: "?!", fall: 0.1 },
 ];
+
+/** Keeps a mistake's dot inside the chart, in percent of its height. */
+const DOT_MARGIN = 6;
 
 /** @type {(step: Step | null) => number[] | undefined} */
 const reviewedChances = (step) => (step?.ending || step?.reviewed ? step.chances : undefined);
@@ -58,12 +61,13 @@ function drawChart(session) {
   ];
   const dots = done.flatMap((step) => {
     const mistake = mistakeOf(game, step);
-    const cy = `${Math.min(Math.max(100 - 100 * whiteScore(step.chances ?? []), 6), 94)}%`;
-    return mistake
-      ? [shape("circle", { class: mistake.kind, cx: `${across(step)}%`, cy, r: 4.5 })]
-      : [];
+    if (!mistake) return [];
+    const y = 100 - 100 * whiteScore(step.chances ?? []);
+    const cy = `${Math.min(Math.max(y, DOT_MARGIN), 100 - DOT_MARGIN)}%`;
+    return [shape("circle", { class: mistake.kind, cx: `${across(step)}%`, cy, r: 4.5 })];
   });
-  const x = `${across(view.path().findLast((step) => game.isMain(step)) ?? game.root)}%`;
+  const cursorStep = view.path().findLast((step) => game.isMain(step)) ?? game.root;
+  const x = `${across(cursorStep)}%`;
   redraw(element("chart"), [
     shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, ...bands),
     shape("line", { class: "even", x1: 0, x2: "100%", y1: "50%", y2: "50%" }),
@@ -77,7 +81,7 @@ function drawChart(session) {
 }
 
 /**
- * A count of one side's faults of one kind. A click goes to the next of them.
+ * Draws the count of one side's mistakes of one kind. A click goes to the next of them.
  * @type {(session: Session, side: number, kind: string) => HTMLElement}
  */
 function drawCount(session, side, kind) {
@@ -94,15 +98,8 @@ function drawCount(session, side, kind) {
     count: length,
   });
   const attributes = { id: `${SIDES[side]}-${kind}`, class: kind, "aria-label": label };
-  return make(
-    "td",
-    {},
-    length
-      ? button(attributes, goToNext, String(length))
-      : session.unreviewed.length > 0
-        ? "–"
-        : "0",
-  );
+  if (length > 0) return make("td", {}, button(attributes, goToNext, String(length)));
+  return make("td", {}, session.unreviewed.length > 0 ? "–" : "0");
 }
 
 /** @type {(session: Session) => void} */
@@ -136,6 +133,6 @@ export function drawReview(session) {
     ),
   );
   redraw(element("faults"), [make("tr", {}, make("td"), ...heads), ...rows]);
-  // On a phone it is far below the board.
+  // On a phone, the review is far below the board.
   if (isReviewing && !wasReviewing) element("review-result").scrollIntoView({ block: "nearest" });
 }

@@ -1,5 +1,4 @@
-// The game that is open and the position that is viewed, with the work that the engine does for
-// them.
+// The open game and the position in view, with the engine's jobs for them.
 
 import { prefersReducedMotion } from "./dom.js";
 import * as engine from "./engine.js";
@@ -13,18 +12,18 @@ import { word } from "./words.js";
 /** @import { Step, Stored, Evaluation } from "./game.js" */
 
 /**
- * All that belongs to the position in view. Whatever changes the game or the view begins a new one,
- * so nothing of it can be left over.
+ * The temporary state of the position in view. Any change of the game or of the view replaces it
+ * with a new one, so nothing stale can be left over.
  * @typedef {object} Moment
  * @property {Step} step
- * @property {string} from Of a half-made turn: a cell, "G@" or "F@"
- * @property {string} to Where its piece has arrived, while the victim is chosen
+ * @property {string} from The piece selected for the next turn: a cell, "G@" or "F@"
+ * @property {string} to That piece's destination, while the user chooses what to capture
  * @property {(() => string) | null} rejection Why the last click did nothing
- * @property {string} sent A turn that is made, and waits for the engine's word
+ * @property {string} sent A turn that has been made, and that the engine has yet to confirm
  * @property {boolean} isHintWanted
  * @property {string} hint
- * @property {boolean} hasPicked Whether the hinted piece in hand was picked, or put down, since the hint came
- * @property {Step[]} removed What the undos that led here took from other lines, the latest last
+ * @property {boolean} hasPicked Whether the user has toggled the hinted piece in hand
+ * @property {Step[]} removed The steps of variations that were just undone, oldest first
  */
 
 /** @type {(step: Step, removed?: Step[]) => Moment} */
@@ -43,9 +42,9 @@ const momentAt = (step, removed = []) => ({
 const QUICK_SEARCH = { sims: 2_000, movetime: 300 };
 const REVIEW_SEARCH = { sims: 30_000, movetime: 1_000 };
 const HINT_SEARCH = {};
-/** A person's piece has come to rest before the bot's sets off. */
+/** Lets the animation of the user's turn finish before the bot's begins. */
 const MIN_REPLY_MS = 450;
-/** The jobs that hold the user up, and have no sign of their own. */
+/** The jobs that the user has to wait for, and that show no progress of their own. */
 const JOBS_WITH_SPINNER = ["play", "state"];
 
 /** @type {(stored: Stored) => Promise<Game>} */
@@ -56,21 +55,23 @@ export async function replay(stored) {
 /** @type {(game: Game, step: Step, analysis: engine.Analysis) => Evaluation} */
 function evaluationOf(game, step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
   const score = (1 + (value ?? 0)) / 2;
-  const own = win === null ? [score, 0, 1 - score] : [win, draw, loss];
-  const chances = (game.moverAt(step) === 0 ? own : own.reverse()).map(
-    (chance) => Math.round(1000 * chance) / 1000,
-  );
-  const result = proven === null ? "" : RESULTS[1 - (game.moverAt(step) === 0 ? proven : -proven)];
-  return {
-    best,
-    chances,
-    ...(win === null && { isScoreOnly: true }),
-    ...(result && { proven: { result, turns } }),
-  };
+  const isWhiteToMove = game.moverAt(step) === 0;
+  const forMover = win === null ? [score, 0, 1 - score] : [win, draw, loss];
+  const forWhite = isWhiteToMove ? forMover : forMover.toReversed();
+  /** @type {Evaluation} */
+  const evaluation = { best, chances: forWhite.map((chance) => Math.round(1000 * chance) / 1000) };
+  if (win === null) evaluation.isScoreOnly = true;
+  if (typeof proven === "number") {
+    const whiteOutcome = isWhiteToMove ? proven : -proven;
+    evaluation.proven = { result: RESULTS[1 - whiteOutcome], turns };
+  }
+  return evaluation;
 }
 
 /**
- * @type {(game: Game, step: Step, limit: {sims?: number, movetime?: number}) => Promise<Evaluation>}
+ * @param {Game} game
+ * @param {Step} step
+ * @param {{sims?: number, movetime?: number}} limit
  */
 async function evaluate(game, step, limit) {
   return evaluationOf(game, step, await engine.analyze(game.query(step), limit));
@@ -81,14 +82,18 @@ export function warnOfUnsavedWork() {
 }
 
 export class Session {
-  /** @type {Set<string>} The jobs under way, one of a name at most. */
+  /**
+   * The names of the running jobs. Only one job of each name runs at a time.
+   * @type {Set<string>}
+   */
   running = new Set();
   /**
-   * These wait for the user, so that a server that is down is not asked in a loop.
+   * The names of the jobs that have failed. They are not started again until the user retries, so
+   * that a server that is down is not asked in a loop.
    * @type {Set<string>}
    */
   failed = new Set();
-  /** Another tab made the last turn, and so is the one to ask the bot. */
+  /** Whether another tab made the last turn. That tab then asks the bot for its reply. */
   isPlayedInOtherTab = false;
 
   /**
@@ -106,17 +111,17 @@ export class Session {
     return this.moment.step;
   }
 
-  /** The tab remembers it, so that a review goes on after a reload. */
+  /** This is in the tab's storage, so that a review continues after a reload. */
   get isReviewing() {
     return store.readForTab("reviewing") === this.game.stored.id && this.game.allowsHints;
   }
 
-  /** How the line in view has ended here, if it has. */
+  /** How the game or variation ends at the position in view, if it does. */
   get ending() {
     return this.view === this.game.tip ? this.game.ending : this.view.ending;
   }
 
-  /** Whether a turn made now is a turn of the game, and not of another line. */
+  /** Whether a turn made now continues the game, instead of starting a variation. */
   get isLive() {
     return this.view === this.game.tip && !this.game.ending;
   }
@@ -136,26 +141,26 @@ export class Session {
   }
 
   /**
-   * Catches up with the stored game, which another tab or a file may have changed. The view stays,
-   * where it can.
+   * Catches up with the stored game, which another tab or an import may have changed. The position
+   * in view stays the same if it can.
    */
   async follow() {
     const { game } = this;
-    const heard = store.game(game.stored.id);
-    if (!heard) return;
-    const hasOtherTurns = !isSame(heard.turns, game.tip.turns());
-    const state = hasOtherTurns && (await engine.state(queryFor(heard, heard.turns)));
+    const seen = store.game(game.stored.id);
+    if (!seen) return;
+    const hasOtherTurns = !isSame(seen.turns, game.tip.turns());
+    const state = hasOtherTurns && (await engine.state(queryFor(seen, seen.turns)));
     const stored = store.game(game.stored.id);
-    if (game !== this.game || stored?.revision !== heard.revision) return;
+    if (game !== this.game || stored?.revision !== seen.revision) return;
     const { tip, ending } = game;
     game.adopt(stored);
     if (state) game.tip.applyState(state);
     const hasGoneOn = tip !== game.tip || !isSame(ending, game.ending);
     if (hasGoneOn) this.isPlayedInOtherTab = true;
     if (hasGoneOn && this.view === tip) this.go(game.tip);
-    else if (!game.contains(this.view))
+    else if (!game.contains(this.view)) {
       this.go(this.view.path().findLast((step) => game.contains(step)));
-    else this.update();
+    } else this.update();
   }
 
   /** @type {(step: Step | null | undefined, removed?: Step[]) => void} */
@@ -174,7 +179,7 @@ export class Session {
     this.update();
   }
 
-  /** Starts whatever is missing, and has the page drawn. */
+  /** Starts every job that the current state needs, and redraws the page. */
   update() {
     const { game, view } = this;
     if (!view.legal) this.#run("state", () => this.describe(view));
@@ -186,12 +191,13 @@ export class Session {
         async () => (view.quickEvaluation ??= await evaluate(game, view, QUICK_SEARCH)),
       );
     }
-    if (this.moment.isHintWanted)
+    if (this.moment.isHintWanted) {
       this.#run(
         "hint",
         () => this.#findHint(),
         () => this.hint(),
       );
+    }
     if (this.isReviewing) this.#run("review", () => this.#reviewNext());
     this.onChange();
   }
@@ -205,8 +211,10 @@ export class Session {
       try {
         await work();
       } catch (error) {
-        if (game === this.game && !retry) this.failed.add(name);
-        if (game === this.game) report(error, retry ?? (() => this.retry()));
+        if (game === this.game) {
+          if (!retry) this.failed.add(name);
+          report(error, retry ?? (() => this.retry()));
+        }
       }
       this.running.delete(name);
       this.update();
@@ -215,7 +223,8 @@ export class Session {
   }
 
   /**
-   * Runs a change of the game that needs the engine's word. Meanwhile no other is taken.
+   * Runs a change of the game that needs an answer from the engine. No other such change is
+   * accepted until it is done.
    * @type {(work: () => Promise<unknown>, retry?: () => void) => void}
    */
   change(work, retry) {
@@ -249,7 +258,8 @@ export class Session {
       const isOvertaken = view === tip && (tip !== game.tip || !isSame(ending, game.ending));
       if (game !== this.game || !game.contains(view) || isOvertaken) return;
       this.retry();
-      this.#add(view, turn, state, view === game.tip && !game.ending && !game.isBotsTurn);
+      const continuesGame = view === game.tip && !game.ending && !game.isBotsTurn;
+      this.#add(view, turn, state, continuesGame);
       this.save();
     };
     this.change(work, () => game === this.game && view === this.view && this.play(turn));
@@ -302,7 +312,7 @@ export class Session {
     );
     moment.step.hintEvaluation = hintEvaluation;
     Object.assign(moment, { hint: hintEvaluation.best, hasPicked: false, rejection: null });
-    // Another piece in hand would go to the hinted cell.
+    // Deselect any other piece in hand, or a click on the hinted cell would place that one.
     const { from } = parseTurn(hintEvaluation.best);
     if (!isCell(from) && moment.from !== from && !moment.to) moment.from = "";
   }

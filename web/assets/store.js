@@ -1,5 +1,5 @@
-// What the browser keeps. Each game has a key of its own, and a write never replaces what its
-// writer has not seen.
+// The games and preferences in the browser's storage. Each game has its own key, and a tab never
+// overwrites changes that it has not seen.
 
 import { STORED_VERSION, STRONGEST, againstBot, isBlank, newGame, randomId } from "./game.js";
 import { isSamePlay, mergedReview } from "./versions.js";
@@ -10,7 +10,7 @@ import { isSamePlay, mergedReview } from "./versions.js";
  * @typedef {object} Preferences
  * @property {string} [language]
  * @property {string} [current] The game that was last open in any tab
- * @property {string} [imported] The text under the first version's key, once its game is in the list
+ * @property {string} [imported] The first version's entry, once its game has been imported
  * @property {string} preset
  * @property {string} opponent
  * @property {string} colour
@@ -27,7 +27,8 @@ const FIRST_VERSION = "nutcracker";
 const DEFAULTS = { preset: "", opponent: "bot", colour: "0", level: 2, hints: false };
 
 /**
- * What storage refused, being full or switched off. It lasts as long as the tab.
+ * The values that could not be written, because storage is full or switched off. They last as long
+ * as the tab.
  * @type {Map<string, string>}
  */
 const unsaved = new Map();
@@ -61,11 +62,14 @@ export const write = (key, value) => writeText(key, JSON.stringify(value));
 export function remove(key) {
   unsaved.delete(key);
   ignoringErrors(() => localStorage.removeItem(key));
-  // There may be room for them now.
+  // There may now be room for the values that could not be written.
   for (const [waiting, text] of [...unsaved]) writeText(waiting, text);
 }
 
-/** @type {Map<string, string>} A copy, for a browser without storage. */
+/**
+ * A copy of the session storage, for a browser that has it switched off.
+ * @type {Map<string, string>}
+ */
 const tabStorage = new Map();
 
 /** @type {(key: string) => string} */
@@ -85,17 +89,15 @@ export const preferences = () => ({ ...DEFAULTS, ...read(PREFERENCES) });
 export const prefer = (changes) => write(PREFERENCES, { ...preferences(), ...changes });
 
 /**
- * An entry that this version cannot read is left as it is.
+ * Returns undefined for an entry that this version cannot read, and leaves it in storage.
  * @type {(id: string) => Stored | undefined}
  */
 export function game(id) {
   const stored = read(GAME + id);
   const lists = [stored?.turns, stored?.lines, stored?.review, stored?.players];
-  return stored?.version === STORED_VERSION &&
-    lists.every(Array.isArray) &&
-    stored.players.length === 2
-    ? stored
-    : undefined;
+  const isReadable =
+    stored?.version === STORED_VERSION && lists.every(Array.isArray) && stored.players.length === 2;
+  return isReadable ? stored : undefined;
 }
 
 /** @type {(keys: Iterable<string>) => Stored[]} */
@@ -105,7 +107,7 @@ const gamesWithKeys = (keys) =>
     .flatMap((key) => game(key.slice(GAME.length)) ?? [])
     .filter((stored) => !isBlank(stored));
 
-/** The newest first. */
+/** All stored games that have begun, the newest first. */
 export function games() {
   const keys = ignoringErrors(() => Object.keys(localStorage)) ?? [];
   return gamesWithKeys([...keys, ...unsaved.keys()]).sort(
@@ -116,7 +118,8 @@ export function games() {
 export const hasUnsavedWork = () => gamesWithKeys(unsaved.keys()).length > 0 || unsaved.has(DRAFT);
 
 /**
- * Without it, a browser may erase the storage of a site that is seldom visited.
+ * The request for persistent storage, which is made once. Without it, a browser may erase the
+ * storage of a site that is seldom visited.
  * @type {Promise<boolean> | undefined}
  */
 let persistence;
@@ -124,14 +127,14 @@ let persistence;
 /** @type {Set<string>} The revisions that this tab has replaced or deleted. */
 const replaced = new Set();
 /**
- * By a game's id, what this tab last made of it. Null is a deletion.
+ * What this tab last wrote for each game's id, or null if it deleted the game.
  * @type {Map<string, Stored | null>}
  */
 const lastWritten = new Map();
 
 /**
- * Storage has no lock, so a review in another tab may write a game back just as this tab changes or
- * deletes it. That change is then made again.
+ * Storage has no locks, so a review in another tab may write an old revision back just after this
+ * tab has changed or deleted the game. This repeats the change that was overwritten.
  * @type {(id: string) => void}
  */
 function redoIfOverwritten(id) {
@@ -143,7 +146,8 @@ function redoIfOverwritten(id) {
 }
 
 /**
- * If another tab has played otherwise meanwhile, this one becomes a copy with a new id.
+ * Saves a game, and returns it as stored. If another tab has meanwhile saved different turns, this
+ * version is saved as a copy with a new id.
  * @type {(stored: Stored) => Stored}
  */
 export function save(stored) {
@@ -165,8 +169,8 @@ export function save(stored) {
 }
 
 /**
- * Adds verdicts to the game as it is stored by now, if it still is. The revision stays, so a review
- * makes no tab stale.
+ * Adds a review's evaluations to the stored game, if it still exists. The revision stays the same,
+ * so that a review does not make another tab's version stale.
  * @type {(stored: Stored) => void}
  */
 export function saveReview(stored) {
@@ -183,7 +187,8 @@ export function deleteGame(id) {
 }
 
 /**
- * A blank game is dropped once a tab leaves it, which is no deletion.
+ * Whether the user has deleted the game. A blank game is dropped when a tab leaves it, and that
+ * does not count.
  * @type {(stored: Stored) => boolean}
  */
 export const isDeleted = (stored) =>
@@ -210,14 +215,16 @@ export function onChangeElsewhere(listener) {
 }
 
 /**
- * The first version of the page kept one game with the settings. That entry is copied, and stays.
+ * The first version of the page stored a single game together with the settings. This copies that
+ * game into the list, and leaves the old entry in place.
  */
 export function importFirstVersion() {
   const old = read(FIRST_VERSION);
   const text = JSON.stringify(old);
   if (!old?.game || preferences().imported === text) return;
   const side = old.preferences?.[0] === "1" ? 1 : 0;
-  const level = Math.min(Math.max(parseInt(old.preferences?.[1]) || DEFAULTS.level, 1), STRONGEST);
+  const oldLevel = parseInt(old.preferences?.[1]) || DEFAULTS.level;
+  const level = Math.min(Math.max(oldLevel, 1), STRONGEST);
   const turns = String(old.game.turns ?? "")
     .split(" ")
     .filter(Boolean);

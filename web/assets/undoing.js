@@ -1,4 +1,4 @@
-// Taking turns, lines and resignations back, and making them again.
+// Undo and redo, for turns, variations and resignations.
 
 import { newGame } from "./game.js";
 import { inform, offer } from "./notice.js";
@@ -10,13 +10,13 @@ import { word } from "./words.js";
 /** @import { Session } from "./session.js" */
 
 /**
- * By the id of each copy that an undo made, that of the finished game.
+ * Undoing a finished game makes a copy. This maps the copy's id to that of the finished game.
  * @type {Map<string, string>}
  */
 const originals = new Map();
 
 /**
- * The position before a person's last turn in the game.
+ * The position before the last turn that a human made in the main line.
  * @type {(game: Game) => Step | undefined}
  */
 const beforeLastOwnTurn = (game) => game.main.slice(0, -1).findLast((step) => !game.isBotAt(step));
@@ -26,8 +26,8 @@ export const mayUndo = ({ game, view }) =>
   !game.isMain(view) || game.isConceded || Boolean(beforeLastOwnTurn(game));
 
 /**
- * Another line loses its last turn. In the game itself, a resignation is taken back, or else a
- * person's last turn.
+ * In a variation, removes its last turn. In the main line, takes back a resignation, or else the
+ * last turn that a human made.
  * @param {Session} session
  */
 export function undo(session) {
@@ -60,7 +60,7 @@ function undoInGame(session) {
     originals.set(game.stored.id, id);
     inform(() => word("finished_game_kept"));
   }
-  // The turns stay as the first line from there, which is the one that is redone.
+  // The undone turns become the first variation, which is the one that a redo follows.
   for (const step of game.main.slice(target.ply + 1)) step.putFirst();
   game.main = target.path();
   session.save();
@@ -68,7 +68,7 @@ function undoInGame(session) {
 }
 
 /**
- * The step of another line that an undo has just removed from the position in view.
+ * The step of a variation that was just undone at the position in view, if there is one.
  * @type {(session: Session) => Step | undefined}
  */
 function removedHere({ moment, view }) {
@@ -77,7 +77,7 @@ function removedHere({ moment, view }) {
 }
 
 /**
- * Whether a step forward makes a turn again, where it would otherwise only show one.
+ * Whether stepping forward would redo a turn, instead of only showing the next one.
  * @type {(session: Session) => boolean}
  */
 export const mayRedo = (session) =>
@@ -96,7 +96,7 @@ export function forward(session) {
  * @type {(session: Session, step: Step, view: Step, removed?: Step[]) => void}
  */
 function restore(session, step, view, removed) {
-  // Meanwhile the same turn may have been made again.
+  // The parent may be gone by now, or the same turn may have been played again.
   if (!step.parent || !session.game.contains(step.parent)) return;
   if (step.parent.children.some(({ turn }) => turn === step.turn)) return;
   step.parent.children.push(step);
@@ -105,7 +105,7 @@ function restore(session, step, view, removed) {
 }
 
 /**
- * As an undo takes back the bot's answer too, this goes on until a person is to move.
+ * An undo also takes back the bot's reply, so a redo continues until a human is to move.
  * @param {Session} session
  */
 function redoInGame(session) {
@@ -126,7 +126,7 @@ function redoInGame(session) {
 }
 
 /**
- * A copy that is redone to its end, and has nothing of its own, is the finished game again.
+ * If a copy has been redone to the end and adds nothing, goes back to the finished game.
  * @param {Game} game
  */
 function dropCopyIfRedone(game) {
@@ -140,7 +140,7 @@ function dropCopyIfRedone(game) {
 }
 
 /**
- * Removes the viewed line, from its last fork on.
+ * Removes the variation in view, from its last branching point on.
  * @param {Session} session
  */
 export function deleteLine(session) {

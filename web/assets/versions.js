@@ -1,11 +1,11 @@
-// Two versions of one game: what each has that the other lacks, and how they are merged.
+// Compares and merges two versions of one game.
 
 /** @import { Stored, Evaluation } from "./game.js" */
 
 /** @typedef {Pick<Stored, "turns" | "lines" | "review">} AnalysedGame */
 
 /**
- * JSON with its keys in order, since another tool may have sorted those of a file.
+ * JSON with sorted keys, since another tool may have reordered the keys in a file.
  * @type {(value: unknown) => string}
  */
 export function canonical(value) {
@@ -44,7 +44,7 @@ export function mergedReview(own, other) {
 }
 
 /**
- * Whether they have the same turns, ending and lines. Their reviews may differ.
+ * Whether two games have the same turns, ending and variations. Their reviews may differ.
  * @type {(left: Stored, right: Stored) => boolean}
  */
 export function isSamePlay(left, right) {
@@ -53,7 +53,7 @@ export function isSamePlay(left, right) {
 }
 
 /**
- * Whether `whole` has every line and every verdict of `part`, which has the same turns.
+ * Whether `whole` has every variation and evaluation of `part`. Both must have the same turns.
  * @type {(whole: AnalysedGame, part: AnalysedGame) => boolean}
  */
 export function includes(whole, part) {
@@ -64,7 +64,7 @@ export function includes(whole, part) {
 }
 
 /**
- * A position has room for one verdict, so two reviews that disagree cannot be merged.
+ * A position stores only one evaluation, so two reviews that disagree cannot be merged.
  * @type {(own: AnalysedGame, other: AnalysedGame) => boolean}
  */
 export function canMerge(own, other) {

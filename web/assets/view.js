@@ -3,7 +3,7 @@
 import { drawPiece } from "./board.js";
 import { button, element, enable, label, make, redraw, write } from "./dom.js";
 import { drawMoves } from "./moves.js";
-import { RESULTS, SIDES, coloured, countPieces, isCell, parseTurn } from "./notation.js";
+import { SIDES, coloured, countPieces, isCell, parseTurn } from "./notation.js";
 import { isSlow } from "./notice.js";
 import { drawReview, mistakeOf } from "./review.js";
 import { deleteLine, mayRedo, mayUndo } from "./undoing.js";
@@ -34,25 +34,20 @@ function headline(session, picker) {
   const { game, view, isLive } = session;
   const side = word(SIDES[game.moverAt(view)]);
   if (session.moment.sent) return word("sending");
-  // Until then, the board has an earlier position.
+  // Until the engine has reported the position, the board shows an earlier one.
   if (!view.positionText) return word(session.failed.has("state") ? "no_position" : "loading");
   if (picker.to) return word("capture");
-  if (picker.from)
-    return word(
-      picker.matching.length > 0
-        ? `aim${isCell(picker.from) ? "" : `_${picker.from[0]}`}`
-        : "stuck",
-    );
+  if (picker.from) {
+    if (picker.matching.length === 0) return word("stuck");
+    return word(isCell(picker.from) ? "aim" : `aim_${picker.from[0]}`);
+  }
   if (session.ending) return endingText(session.ending, view === game.tip ? game.humanSide : -1);
   if (!isLive) return word(game.isMain(view) ? "looking_back" : "other_line", { side });
   if (isStalled(session)) return word(session.isPlayedInOtherTab ? "elsewhere" : "no_reply");
   if (game.isBotsTurn) return word("thinking");
-  return word(
-    `${view.position.isPlacing ? "place" : "move"}_${game.humanSide < 0 ? "side" : "you"}`,
-    {
-      side,
-    },
-  );
+  const action = view.position.isPlacing ? "place" : "move";
+  const addressee = game.humanSide < 0 ? "side" : "you";
+  return word(`${action}_${addressee}`, { side });
 }
 
 /** @type {(session: Session) => string} */
@@ -116,9 +111,10 @@ function choices(session, picker) {
   if (view === game.tip && game.ending && !session.isReviewing && session.unreviewed.length > 0) {
     made.push(choice("review-game", () => session.review(true), word("review_game")));
   }
-  if (view === game.tip && session.isReviewing)
+  if (view === game.tip && session.isReviewing) {
     made.push(choice("stop-review", () => session.review(false), word("stop_review")));
-  if (isStalled(session))
+  }
+  if (isStalled(session)) {
     made.push(
       choice(
         "retry",
@@ -126,10 +122,13 @@ function choices(session, picker) {
         word(session.isPlayedInOtherTab ? "go_on_here" : "retry"),
       ),
     );
-  if (view !== game.tip)
+  }
+  if (view !== game.tip) {
     made.push(choice("back", () => session.go(session.game.tip), word("back_to_game")));
-  if (!game.isMain(view))
+  }
+  if (!game.isMain(view)) {
     made.push(choice("delete-line", () => deleteLine(session), word("delete_line")));
+  }
   return made;
 }
 
@@ -169,10 +168,10 @@ function drawPlayers({ game, view, ending }) {
   const { pieces, isPlacing } = view.position;
   const below = Math.max(game.humanSide, 0);
   for (const side of [0, 1]) {
-    const missing = game.settings.pieces - countPieces(pieces, isPlacing ? side : 1 - side);
-    const pile = Array.from({ length: missing }, () =>
-      drawPiece(coloured("n", isPlacing ? side : 1 - side)),
-    );
+    // The pile shows the side's pieces in hand, and later the enemy pieces that it has captured.
+    const pileSide = isPlacing ? side : 1 - side;
+    const missing = game.settings.pieces - countPieces(pieces, pileSide);
+    const pile = Array.from({ length: missing }, () => drawPiece(coloured("n", pileSide)));
     const count = word(isPlacing ? "in_hand" : "captured", {
       count: missing,
       goal: game.settings.captures_to_win,
@@ -200,8 +199,7 @@ function drawChances({ game, view, running }) {
     element("proven"),
     view.evaluation?.proven && !view.ending ? provenText(view.evaluation.proven) : "",
   );
-  // While the next figures are on their way, the bar may wait for them. It never stands for another
-  // game.
+  // While a search is running, the bar keeps its old figures, unless they are from another game.
   const isOutdated =
     !chances && running.size > 0 && element("chances").dataset.game === game.stored.id;
   element("chances").setAttribute("aria-busy", String(isOutdated));
@@ -210,21 +208,22 @@ function drawChances({ game, view, running }) {
   element("chances-bar")
     .querySelectorAll("span")
     .forEach((part, index) => (part.style.flexGrow = String(chances?.[index] ?? 0)));
-  const shares = RESULTS.map(
-    (_, index) =>
-      `${word(["white", "draw", "black"][index])} ${chances ? `${Math.round(100 * chances[index])}%` : "–"}`,
-  );
+  const captions = ["white", "draw", "black"].map((result, index) => {
+    const percentage = chances ? `${Math.round(100 * chances[index])}%` : "–";
+    return `${word(result)} ${percentage}`;
+  });
   redraw(
     element("chances-text"),
-    shares.map((share) => make("span", {}, `${share} `)),
+    captions.map((caption) => make("span", {}, `${caption} `)),
   );
 }
 
 /** @type {(session: Session, picker: Picker, board: Board) => void} */
 export function drawSession(session, picker, board) {
   const { game, view } = session;
-  document.body.dataset.view = view === game.tip ? "game" : game.isMain(view) ? "past" : "line";
-  // Most turns are answered at once, and the words should not flicker for them.
+  if (view === game.tip) document.body.dataset.view = "game";
+  else document.body.dataset.view = game.isMain(view) ? "past" : "line";
+  // The engine confirms most turns at once, and the text should not flicker meanwhile.
   const isAboutToChange = session.moment.sent && !isSlow();
   if (!isAboutToChange) write(element("headline"), headline(session, picker));
   write(element("detail"), detail(session));
@@ -245,11 +244,7 @@ export function drawSession(session, picker, board) {
   enable("undo", mayUndo(session));
   enable("hint", game.allowsHints && session.mayPlay);
   enable("resign", !game.ending && game.main.length > 1);
-  enable(
-    "review",
-    game.allowsHints &&
-      game.main.length > 1 &&
-      (session.isReviewing || session.unreviewed.length > 0),
-  );
+  const hasReviewWork = session.isReviewing || session.unreviewed.length > 0;
+  enable("review", game.allowsHints && game.main.length > 1 && hasReviewWork);
   enable("play-on", !view.ending);
 }

@@ -1,4 +1,4 @@
-// Puts the game into words, in English or in Ukrainian.
+// Builds the page's texts, in English or in Ukrainian.
 
 import { label, make, write } from "./dom.js";
 import { ENGLISH } from "./english.js";
@@ -54,7 +54,10 @@ const isPreset = (rules) => isKnown(`preset_${rules}`);
 /** @type {(rules: unknown) => string} */
 export const rulesName = (rules) => word(isPreset(rules) ? `preset_${rules}` : "house_rules");
 
-/** @type {Record<string, unknown>} Those of the base game. */
+/**
+ * The settings of the base game.
+ * @type {Record<string, unknown>}
+ */
 const BASE_SETTINGS = {
   pieces: 12,
   captures_to_win: 10,
@@ -70,7 +73,7 @@ const BASE_SETTINGS = {
 };
 
 /**
- * The board, and what differs from the base game. Nothing for a preset.
+ * Describes the board and every setting that differs from the base game. Empty for a preset.
  * @type {(rules: unknown, settings: Settings) => string}
  */
 export function houseRulesText(rules, settings) {
@@ -78,12 +81,10 @@ export function houseRulesText(rules, settings) {
   const changes = Object.entries(settings).filter(
     ([key, value]) => key in BASE_SETTINGS && value !== BASE_SETTINGS[key],
   );
-  const phrases = changes.map(([key, value]) =>
-    word(
-      isKnown(`house_${key}_${value}`) ? `house_${key}_${value}` : `house_${key}`,
-      asValues(settings),
-    ),
-  );
+  const phrases = changes.map(([key, value]) => {
+    const forValue = `house_${key}_${value}`;
+    return word(isKnown(forValue) ? forValue : `house_${key}`, asValues(settings));
+  });
   return [`${settings.columns} × ${settings.rows}`, ...phrases].join(" · ");
 }
 
@@ -125,20 +126,17 @@ export function turnText(text, before, mood) {
 }
 
 /**
- * `person` is the side of the one who played the bot, or -1.
+ * `humanSide` is the user's side in a game against the bot, or else -1.
  * @type {(ending: Ending, humanSide: number) => string}
  */
 export function endingText({ result, reason }, humanSide) {
   const winner = [0, -1, 1][RESULTS.indexOf(result)];
-  const verdict =
-    winner < 0
-      ? "draw"
-      : humanSide < 0
-        ? `${SIDES[winner]}_wins`
-        : winner === humanSide
-          ? "won"
-          : "lost";
-  return `${word(verdict)}: ${word(`by_${reason}`, { side: word(SIDES[1 - winner] ?? "") })}.`;
+  let outcome;
+  if (winner < 0) outcome = "draw";
+  else if (humanSide < 0) outcome = `${SIDES[winner]}_wins`;
+  else outcome = winner === humanSide ? "won" : "lost";
+  const loser = word(SIDES[1 - winner] ?? "");
+  return `${word(outcome)}: ${word(`by_${reason}`, { side: loser })}.`;
 }
 
 /** @type {(proven: {result: string, turns: number | null}) => string} */
@@ -151,12 +149,12 @@ export function provenText({ result, turns }) {
 }
 
 /**
- * Why the engine refused. With `isPlaced`, it also names the turn of a list at which it did.
+ * Says why the engine refused. With `isPlaced`, it also says at which turn of a list.
  * @type {(problem: Problem, isPlaced?: boolean) => string}
  */
 export function causeText({ code, values }, isPlaced = false) {
   const side = word(String(values.side ?? "").toLowerCase());
-  // The engine's own name for other rules than a preset's would tell a player nothing.
+  // The engine's name for rules that are not a preset would mean nothing to a player.
   const rules = isPreset(values.rules)
     ? word("named_rules", { name: rulesName(values.rules) })
     : word("unnamed_rules");

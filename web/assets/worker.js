@@ -2,7 +2,11 @@
 // module.
 
 /**
- * @typedef {{memory: WebAssembly.Memory, reserve: (bytes: number) => number, call: (method: number, request: number) => number, answer: () => number}} Exports
+ * @typedef {object} Exports
+ * @property {WebAssembly.Memory} memory
+ * @property {(bytes: number) => number} reserve Returns the address at which to write a call
+ * @property {(method: number, request: number) => number} call Takes and returns lengths in bytes
+ * @property {() => number} answer Returns the address of the last answer
  */
 
 /** @type {(engine: Exports, address: number, length: number) => any} */
@@ -11,7 +15,7 @@ const readJson = (engine, address, length) =>
 
 /** @type {(engine: Exports, method: string, request: object, attachment?: Uint8Array) => any} */
 function call(engine, method, request, attachment = new Uint8Array()) {
-  // JSON would turn NaN into null, which the engine takes for a key that is left out.
+  // JSON would turn NaN into null, which the engine treats as an absent key.
   const json = JSON.stringify(request, (_, value) =>
     typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))
       ? String(value)
@@ -39,16 +43,17 @@ function serve(port) {
   port.onmessage = (
     /** @type {MessageEvent} */ { data: { module, method, request, attachment } },
   ) => {
-    if (module)
+    if (module) {
       engine = /** @type {Exports} */ (new WebAssembly.Instance(module, { host }).exports);
-    else port.postMessage({ answer: call(engine, method, request, attachment) });
+    } else port.postMessage({ answer: call(engine, method, request, attachment) });
   };
 }
 
-// Named through a variable, so that a bundler for browsers does not look for it.
+// The name is in a variable, so that a bundler for browsers does not try to resolve it.
 const nodeThreads = "node:worker_threads";
 if ("postMessage" in globalThis) serve(globalThis);
-else
+else {
   import(/* @vite-ignore */ /* webpackIgnore: true */ nodeThreads).then(({ parentPort }) =>
     serve(parentPort),
   );
+}
