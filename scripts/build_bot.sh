@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Builds nutcracker-bot for another system, and prints its path, for `export --format bot --executable`.
+# Builds nutcracker-bot for another system and prints its path, which you can then pass to `export
+# --format bot --executable`.
 #
-#   scripts/build_bot.sh arm|windows [PROFILE]     the profile is `release` unless another is named
+#   scripts/build_bot.sh arm|windows [PROFILE]     PROFILE is `release` by default
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"

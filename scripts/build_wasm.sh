@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# Rebuilds src/export/nutcracker.wasm, which is in the repository so that `export --format web` needs no tool chain.
-# Run it after any change to the engine. With --check it changes nothing, and fails if that file is out of date.
+# Rebuilds src/export/nutcracker.wasm. That file is committed, so that `export --format web` needs
+# no compiler. Run this after any change to the engine.
+# With --check, it changes nothing, and fails if the file is out of date.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
 cd "$root"
 
-# The bytes follow from the source and from this compiler alone.
+# The build is reproducible: its bytes depend only on the source and on this compiler.
 export RUSTUP_TOOLCHAIN=1.94.0
 target=wasm32-unknown-unknown
 tools=$(rust_for $target)

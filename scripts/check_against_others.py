@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the rules against games that Ludii recorded, or the statistics against fastchess's figures."""
+"""Checks the rules against games recorded by Ludii, or the statistics against fastchess's."""
 
 import argparse
 import json

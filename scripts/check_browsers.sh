@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the main tests of the page in Firefox and in WebKit, on an exported site. CI runs them in Chromium alone.
+# Runs the page's main tests on an exported site, in Firefox and in WebKit. CI runs them only in
+# Chromium.
 #
 #   scripts/check_browsers.sh PROGRAM [firefox|webkit]...
 set -euo pipefail

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Exports the npm package, installs it, and runs it under Vite 7 and 8, esbuild and webpack, for Node and in Chromium.
-# CI runs the quick ways alone.
+# Exports the npm package, installs it, and tests it under Vite 7 and 8, esbuild and webpack, in
+# Node and in Chromium. CI runs only the quick variants.
 #
 #   scripts/check_bundlers.sh PROGRAM
 set -euo pipefail

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the committed project in the README's ways, outside the checkout, and tries each result.
-# Arguments pick among git, crate and light.
+# Installs the committed project outside the checkout, in each way that the README describes, and
+# tests the result. The arguments select among git, crate and light.
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
@@ -8,7 +8,8 @@ source "$(dirname "$0")/environment.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-# The ways share their dependencies' builds. Cargo would also take one way's build of our crates for another's.
+# The installations share the builds of their dependencies. Our own crates are cleaned each time, or
+# Cargo would reuse their builds too.
 builds=$(dirname "$release")/install
 crates=(nutcracker nutcracker-{api,arena,cli,cluster,engine,games,models,notices,parallel,selfplay,solver,store,web})
 packages=("${crates[@]/#/--package=}")
@@ -26,7 +27,7 @@ for way in "${ways[@]}"; do
     light) LIBTORCH=/absent install --git "file://$root" --no-default-features nutcracker ;;
     crate)
       cargo package --quiet --no-verify "${packages[@]}" --manifest-path "$root/Cargo.toml" --target-dir "$work/packed"
-      # No registry has them yet, so each unpacked crate stands in for its name there.
+      # The crates are not in a registry yet, so each is patched in from its unpacked package.
       patches=()
       for crate in "${crates[@]}"; do
         file=("$work/packed/package/$crate"-[0-9]*.crate)

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Tests a device against the CPU, measures what the cores gain, and prints a table for a bug report.
-# It needs only bash and a built program: no Rust and no network. It takes under ten minutes.
+# Tests a device against the CPU, measures the speed-up from more cores, and prints a table for a
+# bug report. It takes under ten minutes, and needs only bash and a built program: no Rust and no
+# network.
 #
 #   scripts/check_machine.sh [PROGRAM [DEVICE]]
 #
-# PROGRAM is the release build or the installed nutcracker, and DEVICE is cuda, mps or cpu, as the machine suggests.
-# CHECK_SECONDS (default 20) is the length of each timed run.
+# By default, PROGRAM is the release build or the installed nutcracker, and DEVICE is whichever of
+# cuda, mps and cpu suits the machine. CHECK_SECONDS (default 20) is the length of each timed run.
 # shellcheck disable=SC2317 # `check` calls the functions that it is given.
 set -uo pipefail
 
@@ -29,7 +30,8 @@ row() { echo "| $1 | $2 |"; }
 field() { grep -o "\"$1\":[^,}]*" | tail -n 1 | cut -d : -f 2; }
 calculate() { LC_ALL=C awk "BEGIN { printf \"$1\", $2 }"; }
 
-# check NAME COMMAND...: a row that says whether the command succeeded, with its last words if it did not.
+# check NAME COMMAND...: adds a row that says whether the command succeeded, with the end of its
+# error output if it did not.
 check() {
   local name=$1
   shift
@@ -41,7 +43,7 @@ check() {
   fi
 }
 
-# train ARCHITECTURE RUN ARGUMENT...: a run of small iterations.
+# train ARCHITECTURE RUN ARGUMENT...: trains a run with small iterations.
 train() {
   local architecture=$1 run=$2
   shift 2
@@ -50,7 +52,8 @@ train() {
     --set self_play.backend=libtorch --set training.batch_size=128 --set evaluation.share=0 "$@"
 }
 
-# A resume that has nothing to do changes no file, and one that has goes on, on the device and then on the CPU.
+# Checks that a resume with nothing to do changes no file, and that the run then continues, first on
+# the device and then on the CPU.
 resumes() {
   cp -R "$work/$1" "$work/$1-before" &&
     train "$1" "$1" --iterations 1 &&
@@ -61,7 +64,7 @@ resumes() {
     "$program" inspect "$work/$1"
 }
 
-# speed RUN ARGUMENT...: the games a second of a timed run, up to its last saved iteration.
+# speed RUN ARGUMENT...: prints the games per second of a timed run, up to its last saved iteration.
 speed() {
   local run=$1 summary
   shift
@@ -84,7 +87,7 @@ for architecture in sparse residual; do
   check "$architecture: resume" resumes "$architecture"
 done
 
-# A trained network plays games of the usual length, and is past the ramp of simulations.
+# Start from a trained network, whose games have the usual length and the full simulations.
 ordinary=(--init builtin)
 counts=()
 for ((threads = 1; threads < cores; threads *= 2)); do counts+=("$threads"); done

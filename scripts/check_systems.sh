@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Tries the bot for Arm Linux under QEMU and the one for Windows under Wine, and checks that macOS's build compiles,
-# and the static C library for Android and iOS.
-# It is too slow for CI. Run it on x86-64 Linux after a change to the kernels, or to code for one system.
+# Tests the bot for Arm Linux under QEMU, and the bot for Windows under Wine. Also checks that the
+# program compiles for macOS, and the static C library for Android and iOS.
+# It is too slow for CI. Run it on x86-64 Linux after a change to the kernels, or to code that is
+# specific to one system.
 #
 #   scripts/check_systems.sh PROGRAM [arm|windows|macos|android|ios]...
 #
-# PROGRAM is a nutcracker for this machine, built from the same source. PROFILE=release tries the bots that users get.
+# PROGRAM is a nutcracker for this machine, built from the same source. With PROFILE=release, the
+# bots are built as they are for users.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
@@ -37,7 +39,8 @@ C
   tests/python/check_bot.py windows "$program" "$bot"
 }
 
-# Some dependencies compile C even for a check, and Zig has the headers of macOS. `doc-only` stands in for LibTorch.
+# Some dependencies compile C even for `cargo check`, and Zig provides the headers of macOS. The
+# feature `doc-only` removes the need for LibTorch.
 check_macos() {
   python=$(python_with zig cargo-zigbuild==0.24.1 ziglang==0.15.2)
   tools=$(rust_for aarch64-apple-darwin)

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Sourced by the scripts that build with LibTorch: adds it to what tools.sh sets up, and exports LIBTORCH.
+# Sourced by the scripts that build with LibTorch. Does everything that tools.sh does, and also sets
+# up LibTorch and exports LIBTORCH.
 # shellcheck source=scripts/tools.sh
 source "$(dirname "${BASH_SOURCE[0]}")/tools.sh"
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Fuzzes parsers with libFuzzer: scripts/fuzz.sh [SECONDS [PARSER...]]. Needs a nightly Rust and cargo-fuzz.
-# An input that fails lands in fuzz/artifacts; once it is mended, copy it to tests/fixtures/fuzz/PARSER.
+# Fuzzes the parsers with libFuzzer: scripts/fuzz.sh [SECONDS [PARSER...]]
+# It needs a nightly Rust and cargo-fuzz. A failing input is saved in fuzz/artifacts. Once you have
+# fixed the fault, copy that input to tests/fixtures/fuzz/PARSER.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

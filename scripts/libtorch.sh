@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Prints the folder of a LibTorch that this project can build against, installing one first if there is none.
+# Prints the folder of a LibTorch that this project can build against. If there is none, it installs
+# one first.
 #
 #   LIBTORCH                 a LibTorch of your own
 #   NUTCRACKER_CACHE         where to install (default: the user's cache folder)
@@ -25,7 +26,8 @@ pytorch_folder() {
 
 has_gpu() { have nvidia-smi && nvidia-smi -L >/dev/null 2>&1; }
 
-# fits FOLDER [PYTHON]: whether that LibTorch serves the flavour. Its Python, if it has one, tries the card and the driver.
+# fits FOLDER [PYTHON]: whether that LibTorch supports the wanted flavour, cpu or cuda. If it has a
+# Python, that is used to test the GPU and its driver.
 fits() {
   [ "$flavour" = cuda ] || return 0
   if [ ! -e "$1/lib/libtorch_cuda.so" ]; then
@@ -38,7 +40,8 @@ fits() {
   fi
 }
 
-# CUDA 13 has no code for cards before Turing. Conda's solver sees the driver's version, and not the card.
+# CUDA 13 does not support GPUs before Turing. Conda's solver cannot tell, because it sees only the
+# driver's version.
 has_old_card() {
   local capability
   has_gpu && capability=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | sort -n | head -n 1) &&
@@ -82,13 +85,13 @@ case $flavour in cpu | cuda) ;; *) say "NUTCRACKER_TORCH is '$flavour'; use cpu 
 case $route in "" | conda | pip) ;; *) say "NUTCRACKER_TORCH_ROUTE is '$route'; use conda or pip" && exit 2 ;; esac
 
 if [ -n "${LIBTORCH:-}" ]; then
-  # Only a flavour that was asked for overrules the user's own LibTorch.
+  # The user's own LibTorch is checked against the flavour only if they asked for one.
   usable "$LIBTORCH" && { [ -z "${NUTCRACKER_TORCH:-}" ] || fits "$LIBTORCH"; } && echo "$LIBTORCH" && exit
   say "LIBTORCH=$LIBTORCH holds no fitting LibTorch ${version%.*}; looking for another"
 fi
 
 prefix=$cache/libtorch-$version-$flavour${route:+-$route}
-# Written last, so an interrupted installation lacks it and is done again.
+# The marker is written last, so an interrupted installation lacks it and is repeated.
 marker=$prefix/installed
 installed() { [ -f "$marker" ] && usable "$(cat "$marker")" && cat "$marker"; }
 installed && exit

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Writes the third parties' notices that the exports and the bindings carry. Run it after any change to Cargo.lock.
-# With --check it changes nothing, and fails if they are out of date.
+# Writes the third-party notices for the exports and the bindings. Run it after any change to
+# Cargo.lock. With --check, it changes nothing, and fails if the notices are out of date.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -5,7 +5,8 @@ set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$root"
 
-# Prints a Valkey or Redis server: one that is there, else conda-forge's, else Debian's. Each test starts its own.
+# Prints the path of a Valkey or Redis server: an installed one, or else conda-forge's, or else
+# Debian's. Each test starts its own instance.
 server() {
   local tool prefix=$cache/valkey
   command -v valkey-server || command -v redis-server || command -v "$prefix/bin/valkey-server" && return

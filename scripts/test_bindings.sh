@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Builds the C library and the Python wheel, and tests both against the program. The wheel is installed in a fresh
-# environment outside the checkout. It needs no LibTorch. Arguments go to pytest.
+# Builds the C library and the Python wheel, and tests both against the program. The wheel is
+# installed in a fresh environment outside the checkout. No LibTorch is needed. Arguments go to
+# pytest.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/tools.sh"
@@ -10,15 +11,15 @@ need python3 python3-venv
 need cbindgen cbindgen-web
 need mcs mono-mcs
 maturin=$(dirname "$(python_with maturin maturin==1.17.0)")/maturin
-# An empty folder that the caller names keeps the environment.
+# To keep the environment, set NUTCRACKER_BINDINGS_FOLDER to an empty folder.
 work=${NUTCRACKER_BINDINGS_FOLDER:-$(mktemp -d)}
 [ -n "${NUTCRACKER_BINDINGS_FOLDER:-}" ] || trap 'rm -rf "$work"' EXIT
 
 cbindgen --quiet bindings/c/src/lib.rs --config bindings/c/cbindgen.toml | diff bindings/c/nutcracker.h - ||
   { echo "bindings/c/nutcracker.h does not match the source; see docs/bindings.md" >&2 && exit 1; }
 
-# The tests search little, so nothing is optimised. With the Python package in each call, the features of the
-# dependencies are the same in all, and the engine is compiled once.
+# The tests search very little, so nothing is optimised. Every cargo call includes the Python
+# package, so that all enable the same features and the engine is compiled only once.
 export CARGO_TARGET_DIR=$root/target/bindings CARGO_PROFILE_DEV_OPT_LEVEL=0 PYO3_BUILD_EXTENSION_MODULE=1
 cargo build --locked --workspace --no-default-features --features nutcracker-c/models
 cargo test --locked --package nutcracker-c --package nutcracker-python
@@ -32,6 +33,6 @@ environment/bin/pip install --quiet --disable-pip-version-check --no-compile "${
 environment/bin/python -m mypy --config-file "$root/scripts/pyproject.toml" --package nutcracker
 environment/bin/python -m mypy --config-file "$root/scripts/pyproject.toml" "$root/examples"
 environment/bin/python -m mypy.stubtest --concise nutcracker._engine
-# The time limit ends a search that cannot be stopped.
+# The time limit ends the tests if a search cannot be stopped.
 NUTCRACKER_BUILD=$CARGO_TARGET_DIR/debug environment/bin/python -m pytest "$root/tests/bindings" --quiet \
   -p no:cacheprovider -o faulthandler_timeout=900 -o faulthandler_exit_on_timeout=true "$@"

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Sourced by the other scripts: sets `root` and `cache`, and has the functions that install tools on first use.
+# Sourced by the other scripts. Sets `root` and `cache`, and defines the functions that install
+# tools on first use.
 # shellcheck disable=SC2034 # Those scripts use it.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${NUTCRACKER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/nutcracker}
@@ -9,7 +10,8 @@ if ! command -v cargo >/dev/null 2>&1; then
   exit 1
 fi
 
-# python_with NAME PACKAGE...: prints the Python of a virtual environment in the cache that has these packages.
+# python_with NAME PACKAGE...: prints the path of the Python of a cached virtual environment that
+# has these packages.
 python_with() {
   local folder=$cache/$1
   shift
@@ -21,7 +23,8 @@ python_with() {
   echo "$folder/bin/python"
 }
 
-# need PROGRAM PACKAGE...: makes sure of a program. The superuser of a Debian system gets its packages installed.
+# need PROGRAM PACKAGE...: fails unless the program is installed. As root on Debian, it installs the
+# packages instead.
 need() {
   command -v "$1" >/dev/null 2>&1 && return
   if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null 2>&1; then
@@ -32,7 +35,7 @@ need() {
   apt-get update -qq >&2 && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
 }
 
-# Makes sure of the npm packages of tests/browser and of Chromium, and exports CHROMIUM.
+# Installs Chromium and the npm packages of tests/browser if they are missing, and exports CHROMIUM.
 need_browser_tools() {
   need npm npm
   [ -n "${CHROMIUM:-}" ] || { need chromium chromium && CHROMIUM=$(command -v chromium); }
@@ -40,7 +43,8 @@ need_browser_tools() {
   npm install --prefix "$root/tests/browser" --silent --no-package-lock --no-audit --no-fund
 }
 
-# rust_for TARGET: prints the folder of a cargo that can build for TARGET. Where rustup cannot add it, conda-forge can.
+# rust_for TARGET: prints the folder of a cargo that can build for TARGET. If rustup cannot add the
+# target, Rust is installed from conda-forge.
 rust_for() {
   local folder=$cache/rust-1.94.0-${1%%32-*}
   if [ ! -d "$folder/lib/rustlib/$1" ]; then
@@ -57,7 +61,7 @@ rust_for() {
   echo "$folder/bin"
 }
 
-# Prints the CARGO_ENCODED_RUSTFLAGS that keep this machine's folders out of the messages of panics.
+# Prints the CARGO_ENCODED_RUSTFLAGS that keep this machine's paths out of panic messages.
 portable_flags() {
   local flags commit registry IFS=$'\x1f'
   commit=$(rustc -vV | sed -n 's/^commit-hash: //p')

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Tunes constants of the search together, by simultaneous perturbation (SPSA; Spall, 1992).
 
-Each round nudges every constant up or down at random, plays that against the opposite nudge, and moves towards the
-winner. Confirm the result with a match of its own.
+Each round nudges every constant up or down at random, plays that against the opposite nudge, and
+moves towards the winner. Confirm the result with a separate match.
 Other arguments go to `arena`, as in: tune.py builtin exploration caution --movetime 5
 """
 
@@ -31,7 +31,7 @@ def suffixes(logarithms: dict[str, float]) -> str:
 
 
 def lead(program: Path, players: list[str], arguments: list[str]) -> int:
-    """The first player's wins less its losses."""
+    """The first player's wins minus its losses."""
     command = [str(program), "arena", *players, *arguments, "--json"]
     played = subprocess.run(command, check=False, capture_output=True, text=True)
     if played.returncode != 0:
@@ -74,7 +74,7 @@ def main() -> None:
         gain = lead(arguments.program, [arguments.model + suffixes(side) for side in sides], match)
         path.append({name: here[name] + arguments.rate * gain * nudges[name] for name in here})
         print(f"round {number}: {suffixes(path[-1])}", file=sys.stderr)
-    # The path wanders around the best point, so its mean is nearer to that than its end is.
+    # The iterates wander around the optimum, so their mean is a better estimate than the last.
     later = path[len(path) // 2 :]
     print(
         arguments.model

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Runs cargo against LibTorch or PyTorch 2.11: scripts/with_torch_2.11.sh build --release
-# That needs another version of `tch`, and two cannot share a lock file, so the versions are swapped in a copy.
-# The results are under target/torch-2.11, unless CARGO_TARGET_DIR names another folder.
+# That needs another version of `tch`, and two versions cannot share a lock file. So the script
+# changes the version in a copy of the project.
+# The results are in target/torch-2.11, unless CARGO_TARGET_DIR names another folder.
 set -euo pipefail
 export NUTCRACKER_TORCH_VERSION=2.11.0
 # shellcheck source=scripts/environment.sh

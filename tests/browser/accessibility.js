@@ -1,4 +1,4 @@
-// Every view, under axe.
+// Checks every view of the page with axe, the accessibility checker.
 
 import assert from "node:assert/strict";
 

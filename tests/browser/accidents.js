@@ -1,4 +1,4 @@
-// A game and its result are never changed by accident, or lost.
+// Tests that a game and its result are never changed or lost by accident.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -82,7 +82,7 @@ scenario(
   "a review goes on after a reload, and one that was stopped says that it is partial",
   async (me) => {
     await me.load({ ...FRIENDS, turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4" });
-    // From within the page, as the review may be over before a test has had its turn.
+    // This runs inside the page, as the review may finish before the test's next command arrives.
     const reviewUntil = (done) =>
       me.page.evaluate(
         async ([done, isStopped]) => {

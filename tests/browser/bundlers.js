@@ -1,5 +1,5 @@
-// The package under each bundler, with no setting for its sake, for Node and in Chromium. Unless
-// ALL_WAYS is set, it takes only the quick ways.
+// Tests the npm package under each bundler, without special configuration, in Node and in Chromium.
+// Unless ALL_WAYS is set, only the quick variants run.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -19,7 +19,7 @@ const QUICK = {};
 const SLOW = { skip: !process.env.ALL_WAYS && "scripts/check_bundlers.sh runs it" };
 const STRICT_POLICY = "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'";
 
-// It ends a search by force, so the worker must start twice.
+// This script cancels a search, so the worker has to start twice.
 const MAIN = `import { load } from "my-bot";
 
 async function play() {
@@ -44,17 +44,19 @@ writeFileSync(
   '<!doctype html><body><script type="module" src="./main.js"></script>',
 );
 
-/** Outside the application, so that a bundle finds nothing that it has left behind. */
+/**
+ * A folder outside the application, so that a bundle cannot load files that it failed to include.
+ */
 const newFolder = () => mkdtempSync(`${process.env.SITE}-bundle-`);
 
 async function shownAt(url) {
   const me = await Visitor.arrive({ url });
-  // A visitor takes the worker's address for another host's.
+  // A visitor would count the worker's blob: URL as a request to another host.
   me.faults = me.faults.filter((fault) => !fault.startsWith("blob:"));
   return me.text("body").finally(() => me.leave());
 }
 
-/** What the folder's page shows. Without a `script`, it has a page of its own. */
+/** The text that the folder's page shows. Without a `script`, the folder has its own page. */
 async function shownBy(folder, { script, policy } = {}) {
   const page = script
     ? `<!doctype html><body>${script}`
@@ -119,7 +121,7 @@ for (const [name, vite, buildPace] of [
     assert.match(await shownBy(folder, { policy: STRICT_POLICY }), PLAYED);
   });
 
-  // By default Vite leaves a package to Node. Many frameworks have it take them in.
+  // By default, Vite leaves a package for Node to import. Many frameworks make Vite bundle it.
   for (const noExternal of [undefined, true]) {
     const how = noExternal ? ", with the package inside" : "";
 

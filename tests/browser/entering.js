@@ -1,4 +1,4 @@
-// What is entered is checked as the rules would, and nothing is guessed.
+// Tests that input is checked against the rules, and that the page never guesses.
 
 import assert from "node:assert/strict";
 

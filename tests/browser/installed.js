@@ -1,5 +1,5 @@
-// An application in which npm has installed `export --format js` as `my-bot`. SITE is a free path,
-// and NUTCRACKER the program.
+// Creates an application in which npm has installed the output of `export --format js` as `my-bot`.
+// SITE is an unused path, and NUTCRACKER is the program.
 
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-// No game is lost: the list, files, links, reloads and other tabs.
+// Tests that no game is lost through the list, files, links, reloads or other tabs.
 
 import assert from "node:assert/strict";
 
@@ -112,7 +112,7 @@ scenario(
     const other = await me.inAnotherTab();
     await other.pick("d3");
     await me.page.waitForSelector(".turn[data-turn=d3]");
-    // A tab that was frozen hears of no change.
+    // A frozen tab receives no storage events.
     await me.reloadWith(() =>
       addEventListener("storage", (event) => event.stopImmediatePropagation()),
     );
@@ -136,7 +136,7 @@ scenario(
         try {
           localStorage.setItem(`filler ${size}`, "x".repeat(size));
         } catch {
-          // A smaller one may still fit.
+          // A smaller value may still fit.
         }
       }
     });

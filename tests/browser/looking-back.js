@@ -1,4 +1,4 @@
-// Stepping through a game, other lines, and the review.
+// Tests stepping through a game, variations, and the review.
 
 import assert from "node:assert/strict";
 
@@ -105,7 +105,7 @@ scenario(
       ...OPENING,
       turns: "c3 d3 c2 c4 b3 d2 a1 f5 e1 a5 e4 b4 b1 f1 f3 a3 d5 c5 e2 d4 a4 b2 c1 e5",
     });
-    // From within the page, as the review may be over before a test has had its turn.
+    // This runs inside the page, as the review may finish before the test's next command arrives.
     const progress = me.page.evaluate(async () => {
       while (!(document.getElementById("review-bar").value > 0))
         await new Promise((resolve) => setTimeout(resolve));

@@ -1,5 +1,5 @@
-// `nutcracker.js` under Node, against the program. SITE is an export of `builtin`, and NUTCRACKER
-// the program.
+// Tests `nutcracker.js` in Node, and compares it with the program. SITE is an export of `builtin`,
+// and NUTCRACKER is the program.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
@@ -33,7 +33,7 @@ function copyOfSite(name) {
 }
 
 test("the rules' vectors give the same legal turns and results", async () => {
-  // The games have rules of their own, for which there is no model, and a state needs none.
+  // These games have rules for which there is no model, but `state` does not need one.
   const games = [...vectors("games.jsonl"), ...vectors("house-rules.jsonl")];
   const { Connection } = await import(pathToFileURL(`${SITE}/connection.js`));
   const connection = new Connection(games.map(({ rules }) => ({ rules })));

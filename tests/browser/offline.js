@@ -1,4 +1,4 @@
-// The site without a network, with damaged downloads, and across a new export.
+// Tests the site without a network, with damaged downloads, and across a new export.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";

@@ -1,4 +1,4 @@
-// `export --format js`, as its user gets it: packed and installed by npm, in Node and under
+// Tests `export --format js` as a user gets it: packed and installed by npm, in Node and under
 // bundlers.
 
 import assert from "node:assert/strict";
@@ -11,7 +11,7 @@ import { app, archive, inApp } from "./installed.js";
 import { host } from "./support.js";
 
 const ROUNDS = 5;
-/** No search of this length ends within a test. */
+/** A search of this length cannot finish within a test. */
 const ENDLESS = { turns: "c3", movetime: 3_600_000 };
 const otherModel = new URL("../../models/full.safetensors", import.meta.url);
 

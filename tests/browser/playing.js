@@ -1,4 +1,4 @@
-// Making turns, and what the page says of them.
+// Tests making turns, and what the page says about them.
 
 import assert from "node:assert/strict";
 

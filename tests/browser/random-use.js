@@ -1,5 +1,5 @@
-// Seeded random clicks, reloads and failed requests. SEEDS sets the number of runs for each way of
-// using the page.
+// Tests the page with seeded random clicks, reloads and failed requests. SEEDS sets the number of
+// runs for each way of using the page.
 
 import assert from "node:assert/strict";
 
@@ -11,8 +11,8 @@ import { END_GAME, IN_CHROMIUM, MIDDLE_GAME, generator, scenario } from "./suppo
 const ACTIONS = 120;
 
 /**
- * The page draws the seed of a game as one word, and an id as two. Only ids may differ between
- * runs.
+ * The page asks for one random word for a game's seed, and two for an id. Only the ids may differ
+ * between runs.
  */
 function fixChance() {
   const real = crypto.getRandomValues.bind(crypto);
@@ -20,7 +20,7 @@ function fixChance() {
   Math.random = () => 0.75;
 }
 
-/** Clicks one of the controls that a visitor could. Those that delete on request are left out. */
+/** Clicks a random control that a visitor could click, except for those that delete something. */
 function clickAny([selector, choice]) {
   const scope = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
   const deletes = (control) =>
@@ -38,8 +38,8 @@ function clickAny([selector, choice]) {
 }
 
 /**
- * Each sequence of turns in a stored game, with its rules and start. Whatever begins one of them is
- * kept.
+ * Each sequence of turns in a stored game, with its rules and start. A sequence counts as kept if
+ * it is a prefix of one of these.
  */
 const lines = (game) =>
   [game.turns, ...game.lines].map(
@@ -47,7 +47,7 @@ const lines = (game) =>
       `${JSON.stringify([game.rules, game.start])} ${turns.map((turn) => `${turn} `).join("")}`,
   );
 
-/** All that the page shows and stores of the open game, read at one moment. */
+/** Everything that the page shows and stores about the open game, read at one moment. */
 function snapshot() {
   const all = (selector) => [...document.querySelectorAll(selector)];
   return {
@@ -78,7 +78,7 @@ function boardOf({ start, turns }) {
   return Object.entries(pieces).map(([cell, letter]) => `${cell} ${sideOf(letter) === 0}`);
 }
 
-/** Gives whether there was a game in view to check. */
+/** Returns whether there was a game in view to check. */
 function assertAgreement(
   { view, stored, turns, pieces, headline, isLive, isChoosing, asksToResign, language },
   story,

@@ -1,5 +1,5 @@
-// Every game that the page saves comes back whole. SEEDS sets the number of random lists for each
-// way of using the page.
+// Tests that every game that the page saves can be loaded again without loss. SEEDS sets the number
+// of random lists for each way of using the page.
 
 import assert from "node:assert/strict";
 
@@ -8,7 +8,7 @@ import { FRIENDS, generator, scenario } from "./support.js";
 const END_GAME = "nn4/2n3/6/2N3/NN4 w m 0";
 const NAMES = ['Олена "}{" #1\\', "level 3 or so"];
 
-/** In the page: random legal turns after those given, by the page's own engine. */
+/** Runs in the page. Adds random legal turns to the given ones, using the page's own engine. */
 async function playOn({ rules, start, turns, choices }) {
   const engine = await import(new URL("engine.js", location.href));
   const ask = (turns) => engine.state({ rules, position: start, turns: turns.join(" ") });
@@ -21,8 +21,8 @@ async function playOn({ rules, start, turns, choices }) {
 }
 
 /**
- * A list as the page stores it. Most games have a copy that differs in its lines, its review or its
- * turns.
+ * A list of games as the page stores it. Most games have a copy that differs in its variations, its
+ * review or its turns.
  */
 async function randomList(me, below) {
   const pick = (list) => list[below(list.length)];
@@ -84,7 +84,7 @@ function withSortedKeys(value) {
   return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }
 
-/** All that the user made of each game: every position that it reaches, and every verdict. */
+/** The content of each game: every position that it reaches, and every evaluation. */
 function contentOf(games) {
   const describe = ({
     started,
@@ -112,7 +112,7 @@ const spaced = (record) => JSON.stringify(record, null, 1).replace(/\n */g, " ")
 const escaped = (text) =>
   text.replace(/[^\0-~]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** A file of records, as other tools write it again. */
+/** A file of records, as other tools would rewrite it. */
 const LAYOUTS = {
   "with spaces and escapes": (records) => escaped(oneALine(records, spaced)),
   "indented, with sorted keys": (records) =>

@@ -1,4 +1,4 @@
-// The page can be seen and understood, on any screen.
+// Tests that the page is visible and understandable on any screen.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -51,7 +51,7 @@ scenario("a hint stays, in words too, and a proven result is said", async (me) =
   await me.reads("#proven", "proven_win", { verdict: me.words.white_will_win, turns: 1 });
   assert.doesNotMatch(await me.text("#proven"), /перемогли/i);
   await me.load({ rules: "base", turns: "c3 d3 c2 c4", white: "human", black: "level 1" });
-  // The hint is asked for while the quick look at this position is still to come.
+  // Ask for the hint while the quick evaluation of this position is still pending.
   await me.page.evaluate(() =>
     ["previous", "previous", "previous", "hint"].forEach((id) =>
       document.getElementById(id).click(),

@@ -1,6 +1,8 @@
-// A visitor of the page, in headless Chromium. PAGE_URL is a running `nutcracker serve --sims N`;
-// otherwise SITE is an exported folder, for which BROWSER may also be firefox or webkit.
-// SCREENSHOTS names a folder for pictures.
+// Simulates a visitor of the page, in headless Chromium.
+//
+// PAGE_URL is the address of a running `nutcracker serve --sims N`. Without it, SITE is an exported
+// folder, and BROWSER may then also be firefox or webkit. SCREENSHOTS names a folder for
+// screenshots.
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
@@ -25,7 +27,7 @@ export const MIDDLE_GAME = {
 export const END_GAME = { rules: "base", position: "nn4/2n3/6/2N3/NN4 w m 0", turns: "" };
 export const FRIENDS = { rules: "base", turns: "c3 d3 c2", white: "human", black: "human" };
 
-/** A generator of numbers below a bound. */
+/** A seeded generator of random integers below a bound. */
 export function generator(seed) {
   let state = seed;
   return (bound) => {
@@ -36,7 +38,8 @@ export function generator(seed) {
 
 const DESKTOP = { width: 1366, height: 657 };
 export const PHONE = { width: 320, height: 568 };
-// Between them, the two hosts take each scenario at each size, with each hand and in each language.
+// The ways of using the page. Each scenario runs once on the server and once on the site, and those
+// two runs cover both sizes, both input devices and both languages.
 const WAYS = [
   [
     { viewport: DESKTOP, byKeyboard: true, locale: "uk" },
@@ -50,8 +53,8 @@ const WAYS = [
 const TYPES = { html: "text/html", js: "text/javascript", css: "text/css" };
 
 /**
- * Serves a folder as the plainest file server would, from a subfolder and with no special header.
- * `meddle` may hold a file back, or change it.
+ * Serves a folder like the simplest file server, from a subfolder and without special headers.
+ * `meddle` may delay a file or change it.
  */
 export async function host(folder, meddle = (file, content) => content) {
   const server = createServer(async ({ url }, response) => {
@@ -83,8 +86,8 @@ const browser = await (webdriver?.launch(process.env.BROWSER) ??
 after(() => Promise.all([browser.close(), site?.close()]));
 
 /**
- * A worker makes no request that could be failed, so its messages are. It also thinks briefly, as
- * the server does.
+ * Runs in the page. A worker makes no network requests that a test could fail, so this fails its
+ * messages instead. It also keeps searches short, as the test server does.
  */
 function interceptWorker() {
   const post = Worker.prototype.postMessage;
@@ -101,7 +104,7 @@ function interceptWorker() {
   };
 }
 
-/** Runs in the page. Questions that were held and no longer match go on. */
+/** Runs in the page. Holds back the requests that match, and releases those that no longer do. */
 function holdQuestions(pattern) {
   if (!globalThis.gate) {
     const gate = (globalThis.gate = new EventTarget());
@@ -121,9 +124,7 @@ function holdQuestions(pattern) {
   globalThis.gate.dispatchEvent(new Event("change"));
 }
 
-/**
- * Browser profiles that are empty again, by their options. A new one takes longer than most tests.
- */
+/** Cleared browser profiles, by their options. Creating one takes longer than most tests. */
 const spare = new Map();
 
 async function newProfile(options) {
@@ -197,8 +198,7 @@ export class Visitor {
   }
 
   /**
-   * Waits until nothing is under way. Events that are queued, such as a change of the address, come
-   * first.
+   * Waits until the page is idle. Queued events, such as a change of address, are handled first.
    */
   settle() {
     return this.page.evaluate(async () => {
@@ -220,7 +220,7 @@ export class Visitor {
     await this.settle();
   }
 
-  /** Makes the engine's methods that match fail, also after a reload. */
+  /** Makes calls to the matching engine methods fail, even after a reload. */
   async fail(methods) {
     if (isSite)
       return this.page.evaluate(
@@ -233,8 +233,8 @@ export class Visitor {
   }
 
   /**
-   * Until the next call or a reload, holds back each question that matches, written as in "state c3
-   * d3".
+   * Holds back each engine request that matches the pattern, until the next call or a reload. A
+   * request is written like "state c3 d3".
    */
   hold(pattern) {
     return this.page.evaluate(holdQuestions, pattern);
@@ -245,7 +245,7 @@ export class Visitor {
     await this.settle();
   }
 
-  /** Works a control, and does not wait for what follows. */
+  /** Activates a control, without waiting for the result. */
   async touch(selector) {
     const control = this.page.locator(selector).first();
     if (!this.byKeyboard) return this.hasTouch ? control.tap() : control.click();
@@ -352,7 +352,7 @@ export class Visitor {
     assert.match(await this.text(selector), new RegExp(pattern));
   }
 
-  /** Those of the game itself, or of the other lines. */
+  /** The listed turns of the main line, or of the variations. */
   turns(where = ".pair") {
     return this.page.$$eval(`#turns ${where} .turn`, (buttons) =>
       buttons.map((button) => button.dataset.turn),
@@ -375,7 +375,7 @@ export class Visitor {
     return this.page.evaluate(read);
   }
 
-  /** Replaces all that the browser has stored by these games. */
+  /** Replaces everything in the browser's storage with these games. */
   async startWith(games) {
     await this.page.evaluate((games) => {
       localStorage.clear();
@@ -405,8 +405,8 @@ export class Visitor {
 let scenarios = 0;
 
 /**
- * A test in one way of using the page, which `options` may change. With ALL_WAYS set, it is one for
- * each way.
+ * Defines a test that runs in one of the `WAYS`, which `options` may change. With ALL_WAYS set, it
+ * runs in each of them.
  */
 export function scenario(name, steps, { skip = false, ...options } = {}) {
   const own = WAYS[scenarios++ % 2][(Number(isSite) + (scenarios >> 1)) % 2];

@@ -1,4 +1,4 @@
-// What goes on by itself, here or in another tab, neither disturbs the user nor overrules them.
+// Tests that background work, in this tab or another, neither disturbs nor overrules the user.
 
 import assert from "node:assert/strict";
 
@@ -13,11 +13,10 @@ scenario(
       [LONGER, "#review", "analyze", "#review-result:has(#review-bar:not([value='0']))"],
       [{ ...LONGER, black: "level 1" }, "[data-cell=a1]", "think", ".turn[data-turn=a1] + .turn"],
     ];
-    // A worker answers in order, so there the bot's turn is checked only after the empty board.
+    // A worker answers in order, so on a site the bot's turn is checked only after the empty board.
     for (const [game, starter, search, answered] of isSite ? cases.slice(0, 1) : cases) {
       await me.load(game);
-      // The search answers after the deletion, and before the empty board that takes the game's
-      // place.
+      // The search answers after the deletion, but before the empty board replaces the game.
       const emptyBoard = "^state $";
       await me.hold(`${search}|${emptyBoard}`);
       await me.touch(starter);
@@ -65,8 +64,8 @@ scenario(
     const summary = async () =>
       (await me.stored()).map(({ turns, review }) => [turns.length, review.length]);
     assert.deepEqual(await summary(), [[7, 8]]);
-    // As when the review reads the game just before the other tab changes it, and writes just
-    // after.
+    // Simulates a review that reads the game just before the other tab changes it, and writes it
+    // back just afterwards.
     const writeBack = async (isMended) => {
       const key = `nutcracker.game.${before.id}`;
       await me.page.evaluate(

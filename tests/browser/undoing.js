@@ -1,4 +1,4 @@
-// Undo takes back one thing, and that can be made again.
+// Tests that an undo takes back exactly one thing, and that it can be redone.
 
 import assert from "node:assert/strict";
 

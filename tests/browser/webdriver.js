@@ -1,6 +1,6 @@
-// Firefox and WebKit, which Playwright cannot drive as a system installs them. This is as much of
-// its interface as the main tests need, over WebDriver. What Playwright would inject, the file
-// server does.
+// Playwright cannot drive the Firefox and WebKit that a system installs. This implements as much of
+// Playwright's interface as the main tests need, over WebDriver. The file server injects the
+// scripts that Playwright would.
 
 import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -102,7 +102,7 @@ function pageOf(driver, folder) {
     isEnabled: async (selector) => !(await isDisabled(selector)),
     keyboard: { press },
     goto: (url) => driver.get(url),
-    // Firefox's own `refresh` goes past the service worker.
+    // Firefox's own `refresh` bypasses the service worker.
     reload: async () => driver.get(await driver.getCurrentUrl()),
     textContent: (selector) => on(selector, (found) => found.textContent),
     inputValue: (selector) => on(selector, (found) => found.value),
@@ -162,7 +162,7 @@ function pageOf(driver, folder) {
   };
 }
 
-/** All its contexts are one window. */
+/** All the contexts of this browser share one window. */
 export async function launch(name) {
   const { driver: command, capabilities } = BROWSERS[name];
   const port = await findFreePort("127.0.0.1");

@@ -1,4 +1,4 @@
-// Games from the empty board to their end.
+// Plays whole games, from the empty board to the end.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
