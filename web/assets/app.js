@@ -126,7 +126,9 @@ async function open(stored) {
   const isUnfinished = !previous.ending && previous.turns.length > 1;
   if (isUnfinished && previous.id !== stored.id && store.game(previous.id)) {
     inform(() => word("kept"));
-  } else dismiss();
+  } else {
+    dismiss();
+  }
   if (stored.revision) store.makeCurrent(stored.id);
   else session.save();
   scrollTo(0, 0);
@@ -223,8 +225,9 @@ function askToResign({ session }) {
   /** @type {(text: string, side: number) => [string, () => void]} */
   const answer = (text, side) => [word(text), () => session.resign(side)];
   const applies = () => !session.game.ending;
-  if (humanSide >= 0) confirm(word("ask_resign"), applies, answer("resign", humanSide));
-  else {
+  if (humanSide >= 0) {
+    confirm(word("ask_resign"), applies, answer("resign", humanSide));
+  } else {
     confirm(
       word("ask_who_resigns"),
       applies,

@@ -16,12 +16,12 @@ const ready = new Set();
 let inPlay = "";
 let isFetching = false;
 
-/** @type {(worker: ServiceWorker, question: object) => Promise<boolean>} */
-const ask = (worker, question) =>
+/** @type {(worker: ServiceWorker, message: object) => Promise<boolean>} */
+const ask = (worker, message) =>
   new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = ({ data }) => resolve(data);
-    worker.postMessage(question, [port2]);
+    worker.postMessage(message, [port2]);
   });
 
 /**

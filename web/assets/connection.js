@@ -120,10 +120,13 @@ export class Connection {
     const thread = await startThread(
       ({ interim, answer }) => {
         if (this.#thread !== thread) return;
-        if (interim) this.#call?.report(interim);
-        else if (answer.error) {
+        if (interim) {
+          this.#call?.report(interim);
+        } else if (answer.error) {
           this.#call?.reject(failure(answer.error, answer.code, answer.values));
-        } else this.#call?.resolve(answer);
+        } else {
+          this.#call?.resolve(answer);
+        }
       },
       // After a trap, as when memory runs out, the instance cannot be trusted.
       (error) => this.#thread === thread && this.#end(error),

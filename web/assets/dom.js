@@ -92,7 +92,9 @@ export function ignoreStraySecondClicks() {
     if (isSecondClick && name !== first.name) {
       event.preventDefault();
       event.stopImmediatePropagation();
-    } else if (type === "click") first = { name, x, y, time };
+    } else if (type === "click") {
+      first = { name, x, y, time };
+    }
   };
   addEventListener("mousedown", filterClick, true);
   addEventListener("click", filterClick, true);

@@ -157,10 +157,13 @@ export class Session {
     if (state) game.tip.applyState(state);
     const hasGoneOn = tip !== game.tip || !isSame(ending, game.ending);
     if (hasGoneOn) this.isPlayedInOtherTab = true;
-    if (hasGoneOn && this.view === tip) this.go(game.tip);
-    else if (!game.contains(this.view)) {
+    if (hasGoneOn && this.view === tip) {
+      this.go(game.tip);
+    } else if (!game.contains(this.view)) {
       this.go(this.view.path().findLast((step) => game.contains(step)));
-    } else this.update();
+    } else {
+      this.update();
+    }
   }
 
   /** @type {(step: Step | null | undefined, removed?: Step[]) => void} */
@@ -168,7 +171,7 @@ export class Session {
     if (!step) return;
     this.moment = momentAt(step, removed);
     this.failed.delete("state");
-    this.failed.delete("glance");
+    this.failed.delete("evaluate");
     this.update();
   }
 
@@ -187,7 +190,7 @@ export class Session {
     const isAwaitingBot = this.isLive && game.isBotsTurn;
     if (game.allowsHints && view.legal && !view.chances && !isAwaitingBot) {
       this.#run(
-        "glance",
+        "evaluate",
         async () => (view.quickEvaluation ??= await evaluate(game, view, QUICK_SEARCH)),
       );
     }

@@ -45,14 +45,17 @@ function serve(port) {
   ) => {
     if (module) {
       engine = /** @type {Exports} */ (new WebAssembly.Instance(module, { host }).exports);
-    } else port.postMessage({ answer: call(engine, method, request, attachment) });
+    } else {
+      port.postMessage({ answer: call(engine, method, request, attachment) });
+    }
   };
 }
 
 // The name is in a variable, so that a bundler for browsers does not try to resolve it.
 const nodeThreads = "node:worker_threads";
-if ("postMessage" in globalThis) serve(globalThis);
-else {
+if ("postMessage" in globalThis) {
+  serve(globalThis);
+} else {
   import(/* @vite-ignore */ /* webpackIgnore: true */ nodeThreads).then(({ parentPort }) =>
     serve(parentPort),
   );
