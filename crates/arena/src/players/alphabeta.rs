@@ -1,5 +1,6 @@
-//! The classical baseline: iterative deepening, a hash table, move ordering and the game's
-//! hand-written evaluation.
+//! The classical baseline, built like a small chess engine: principal variation search with iterative
+//! deepening, a transposition table, the history heuristic, and a quiescence search of captures. It
+//! evaluates by the game's hand-written heuristic.
 
 use nutcracker_engine::game::{Foregone, Game, History, foregone, list_turns, mix};
 use nutcracker_engine::players::last_game::{Continuation, LastGame};
@@ -8,14 +9,26 @@ use nutcracker_engine::search::Value;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Stop, limits};
 
+/// A win scores this, less the turns that it takes from the root.
 const WIN: i32 = 30_000;
-/// Scores beyond this are wins, less the turns that they take.
-const WON: i32 = WIN - 1000;
+/// Any score above this is a win.
+const LEAST_WIN: i32 = WIN - 1000;
+/// The heuristic score whose value is `tanh(1)`.
+const SCORE_SCALE: f32 = 300.0;
 /// How far past the horizon captures are followed.
-const CAPTURE_DEPTH: i32 = 2;
+const QUIESCENCE_DEPTH: i32 = 2;
 const TABLE_ENTRIES: usize = 1 << 18;
-const HISTORY_ENTRIES: usize = 1 << 12;
+/// So many nodes pass between two looks at the stop signal.
+const STOP_INTERVAL: u64 = 256;
 
+/// A turn is hashed to so many bits. The history table has an entry for each hash and side.
+const HISTORY_BITS: u32 = 11;
+/// A turn's priority is its history score, plus these.
+const TABLE_TURN_PRIORITY: u32 = 1 << 31;
+const CAPTURE_PRIORITY: u32 = 1 << 30;
+const MOST_HISTORY_SCORE: u32 = 1 << 29;
+
+/// How a stored score relates to the true one.
 #[derive(Clone, Copy, PartialEq)]
 enum Bound {
     Lower,
@@ -23,10 +36,12 @@ enum Bound {
     Upper,
 }
 
+/// An entry of the transposition table.
 #[derive(Clone, Copy)]
 struct Entry<T> {
     key: u64,
     best: T,
+    /// A win counts its turns from this position, not from the root.
     score: i16,
     depth: i8,
     bound: Bound,
@@ -34,23 +49,44 @@ struct Entry<T> {
     quiet: u16,
 }
 
+#[inline(always)]
+fn is_decisive(score: i32) -> bool {
+    score.abs() > LEAST_WIN
+}
+
 /// The win or the loss that a score stands for.
 #[inline(always)]
 fn proven_by(score: i32) -> Option<Proven> {
-    (score.abs() > WON).then(|| Proven::new(score, (WIN - score.abs()) as u32))
+    is_decisive(score).then(|| Proven::new(score, (WIN - score.abs()) as u32))
+}
+
+/// The same score, with a win or a loss counted from `plies` further from the root.
+#[inline(always)]
+fn counted_from(score: i32, plies: i32) -> i32 {
+    if is_decisive(score) {
+        score + score.signum() * plies
+    } else {
+        score
+    }
 }
 
 pub struct AlphaBeta<G: Game> {
     game: G,
     level: Level,
-    /// Every entry is replaced at once and salted by its game, so a new game needs no clearing.
+    /// The transposition table. A new entry always replaces the old one.
     table: Vec<Option<Entry<G::Turn>>>,
+    /// It is part of every key in the table. Changing it empties the table, in effect.
     salt: u64,
     last_game: LastGame<G>,
-    cutoffs: Vec<u32>,
-    line: Vec<u64>,
+    /// How much each turn has caused beta cutoffs.
+    history_scores: Vec<u32>,
+    /// The keys of the positions before the current one, for finding repetitions.
+    path: Vec<u64>,
+    /// A stack of the legal turns of each position on the path.
     turns: Vec<G::Turn>,
-    orders: Vec<u32>,
+    /// One for each of `turns`. The highest is searched first.
+    priorities: Vec<u32>,
+    /// The best turn so far, and its score.
     root_best: Option<(G::Turn, i32)>,
     nodes: u64,
     most_nodes: u64,
@@ -65,10 +101,10 @@ impl<G: Game> AlphaBeta<G> {
             table: vec![None; TABLE_ENTRIES],
             salt: 0,
             last_game: LastGame::none(),
-            cutoffs: vec![0; HISTORY_ENTRIES],
-            line: Vec::new(),
+            history_scores: vec![0; 2 << HISTORY_BITS],
+            path: Vec::new(),
             turns: Vec::new(),
-            orders: Vec::new(),
+            priorities: Vec::new(),
             root_best: None,
             nodes: 0,
             most_nodes: 0,
@@ -76,17 +112,27 @@ impl<G: Game> AlphaBeta<G> {
         }
     }
 
+    /// Keeps only what still holds in this game.
     fn forget_what_is_outdated(&mut self, history: &History<G>) {
         let Continuation::SameGame { drawing } = self.last_game.follow(history) else {
             self.salt = mix(self.salt, 1);
-            return self.cutoffs.fill(0);
+            self.history_scores.fill(0);
+            return;
         };
-        self.cutoffs.iter_mut().for_each(|count| *count /= 4);
+        for score in &mut self.history_scores {
+            *score /= 4;
+        }
+        // A stored win may pass through a position that now draws by repetition.
         if !drawing.is_empty() {
             for entry in &mut self.table {
-                entry.take_if(|entry| i32::from(entry.score).abs() > WON);
+                entry.take_if(|entry| is_decisive(entry.score.into()));
             }
         }
+    }
+
+    #[inline(always)]
+    fn key(&self, position: &G::Position) -> u64 {
+        mix(0, self.game.key(position))
     }
 
     #[inline(always)]
@@ -94,8 +140,8 @@ impl<G: Game> AlphaBeta<G> {
         self.table[key as usize % TABLE_ENTRIES].filter(|entry| entry.key == key ^ self.salt)
     }
 
-    /// Whether an entry's score holds for a position that may have had more quiet turns, so that a
-    /// win would come too late.
+    /// Whether an entry's score holds for this position. A stored win does not if the position has
+    /// had more quiet turns since, and the quiet limit would now come first.
     #[inline(always)]
     fn still_holds(&self, entry: &Entry<G::Turn>, position: &G::Position) -> bool {
         let Some(turns) = proven_by(entry.score.into()).and_then(Proven::turns) else {
@@ -109,9 +155,10 @@ impl<G: Game> AlphaBeta<G> {
     }
 
     #[inline(always)]
-    fn cutoff_slot(&self, turn: G::Turn, ply: i32) -> usize {
-        (self.game.encode_turn(turn).wrapping_mul(0x9E37_79B1) >> 21) as usize * 2
-            + ply as usize % 2
+    fn history_index(&self, turn: G::Turn, ply: i32) -> usize {
+        // Fibonacci hashing.
+        let hash = self.game.encode_turn(turn).wrapping_mul(0x9E37_79B1) >> (32 - HISTORY_BITS);
+        2 * hash as usize + ply as usize % 2
     }
 
     /// The score for the player to move, or `None` once the limit is reached.
@@ -124,9 +171,10 @@ impl<G: Game> AlphaBeta<G> {
         beta: i32,
     ) -> Option<i32> {
         self.nodes += 1;
-        let is_spent = self.nodes > self.most_nodes
-            || self.nodes.is_multiple_of(256) && self.stop.is_requested();
-        if is_spent && self.root_best.is_some() {
+        let is_at_limit = self.nodes > self.most_nodes
+            || (self.nodes.is_multiple_of(STOP_INTERVAL) && self.stop.is_requested());
+        // The search goes on until it has a turn to play.
+        if is_at_limit && self.root_best.is_some() {
             return None;
         }
         self.level.run(
@@ -135,31 +183,37 @@ impl<G: Game> AlphaBeta<G> {
                 if let Some(ending) = self.game.ending(position) {
                     return Some(ending.outcome.sign_for(self.game.mover(position)) * (WIN - ply));
                 }
-                let key = mix(0, self.game.key(position));
+                let key = self.key(position);
                 if ply > 0 {
-                    let mut earlier = self
-                        .line
-                        .iter()
-                        .rev()
-                        .take(self.game.quiet_turns(position) as usize);
+                    if self.is_repetition(position, key) {
+                        return Some(0);
+                    }
                     match foregone(&self.game, position) {
-                        _ if earlier.any(|&seen| seen == key) => return Some(0),
-                        Some(Foregone::Win) => return Some(WIN - ply - 1),
-                        Some(Foregone::Loss) => return Some(ply + 2 - WIN),
+                        Some(Foregone::Win) => return Some(WIN - (ply + 1)),
+                        Some(Foregone::Loss) => return Some(-(WIN - (ply + 2))),
                         None => {}
                     }
                 }
-                let first = self.turns.len();
-                self.line.push(key);
+                let first_turn = self.turns.len();
+                self.path.push(key);
                 let score = self.search_turns(position, key, depth, ply, alpha, beta);
-                self.line.pop();
-                self.turns.truncate(first);
-                self.orders.truncate(first);
+                self.path.pop();
+                self.turns.truncate(first_turn);
+                self.priorities.truncate(first_turn);
                 score
             },
         )
     }
 
+    /// Only a position since the last turn that was not quiet can come up again.
+    #[inline(always)]
+    fn is_repetition(&self, position: &G::Position, key: u64) -> bool {
+        let quiet_turns = self.game.quiet_turns(position) as usize;
+        let mut earlier = self.path.iter().rev().take(quiet_turns);
+        earlier.any(|&seen| seen == key)
+    }
+
+    /// The main loop of [`AlphaBeta::search`]. From depth 0 down, it is the quiescence search.
     #[inline(always)]
     fn search_turns(
         &mut self,
@@ -170,77 +224,65 @@ impl<G: Game> AlphaBeta<G> {
         alpha: i32,
         beta: i32,
     ) -> Option<i32> {
-        let mut best = if depth <= 0 {
+        let is_quiescence = depth <= 0;
+        // In the quiescence search a player may stand pat, and keep the heuristic's score.
+        let mut best = if is_quiescence {
             self.game.heuristic(position)
         } else {
             -WIN
         };
-        if best >= beta || depth <= -CAPTURE_DEPTH {
+        if best >= beta || depth <= -QUIESCENCE_DEPTH {
             return Some(best);
         }
-        // The table holds wins by their distance from the entry, not from the root.
-        let shift = |score: i32| {
-            if score.abs() > WON {
-                score.signum() * ply
-            } else {
-                0
-            }
-        };
-        let known = if depth > 0 { self.probe(key) } else { None };
-        if let Some(entry) = known.filter(|entry| {
-            ply > 0 && i32::from(entry.depth) >= depth && self.still_holds(entry, position)
-        }) {
-            let score = i32::from(entry.score) - shift(entry.score.into());
-            if (entry.bound != Bound::Upper || score <= alpha)
-                && (entry.bound != Bound::Lower || score >= beta)
-            {
+
+        let stored = if is_quiescence { None } else { self.probe(key) };
+        if let Some(entry) = &stored
+            && ply > 0
+            && i32::from(entry.depth) >= depth
+            && self.still_holds(entry, position)
+        {
+            let score = counted_from(entry.score.into(), -ply);
+            let is_usable = match entry.bound {
+                Bound::Lower => score >= beta,
+                Bound::Exact => true,
+                Bound::Upper => score <= alpha,
+            };
+            if is_usable {
                 return Some(score);
             }
         }
+
         let first = self.turns.len();
         let mut best_turn = None;
-        self.list_in_order(position, known.map(|entry| entry.best), ply);
+        self.list_with_priorities(position, stored.map(|entry| entry.best), ply);
         for index in first..self.turns.len() {
-            let likeliest = (index..self.turns.len())
-                .rev()
-                .max_by_key(|&at| self.orders[at])
-                .unwrap_or(index);
-            self.turns.swap(index, likeliest);
-            self.orders.swap(index, likeliest);
-            let turn = self.turns[index];
-            let floor = alpha.max(best);
-            if depth <= 0 && !self.game.is_capture(turn) {
+            let turn = self.bring_forward_next_turn(index);
+            if is_quiescence && !self.game.is_capture(turn) {
                 break;
             }
+            // Each turn but the first gets a null window, and the full one only if it proves better.
             let next = self.game.play(position, turn);
-            let is_scout = index > first && beta > floor + 1;
-            let mut score = -self.search(
-                &next,
-                depth - 1,
-                ply + 1,
-                if is_scout { -floor - 1 } else { -beta },
-                -floor,
-            )?;
-            if is_scout && score > floor {
+            let floor = alpha.max(best);
+            let is_null_window = index > first && beta > floor + 1;
+            let ceiling = if is_null_window { floor + 1 } else { beta };
+            let mut score = -self.search(&next, depth - 1, ply + 1, -ceiling, -floor)?;
+            if is_null_window && score > floor {
                 score = -self.search(&next, depth - 1, ply + 1, -beta, -floor)?;
             }
             if score > best {
                 best = score;
                 best_turn = Some(turn);
-                self.root_best = if ply == 0 {
-                    Some((turn, score))
-                } else {
-                    self.root_best
-                };
+                if ply == 0 {
+                    self.root_best = Some((turn, score));
+                }
             }
             if best >= beta {
-                let slot = self.cutoff_slot(turn, ply);
-                self.cutoffs[slot] =
-                    (self.cutoffs[slot] + (depth.max(1) * depth.max(1)) as u32).min(1 << 29);
+                self.reward_cutoff(turn, depth, ply);
                 break;
             }
         }
-        if let Some(turn) = best_turn.filter(|_| depth > 0) {
+
+        if !is_quiescence && let Some(turn) = best_turn {
             let bound = if best >= beta {
                 Bound::Lower
             } else if best > alpha {
@@ -248,64 +290,79 @@ impl<G: Game> AlphaBeta<G> {
             } else {
                 Bound::Upper
             };
-            let entry = Entry {
+            self.table[key as usize % TABLE_ENTRIES] = Some(Entry {
                 key: key ^ self.salt,
                 best: turn,
-                score: (best + shift(best)) as i16,
+                score: counted_from(best, ply) as i16,
                 depth: depth as i8,
                 bound,
                 quiet: self.game.quiet_turns(position).min(u16::MAX.into()) as u16,
-            };
-            self.table[key as usize % TABLE_ENTRIES] = Some(entry);
+            });
         }
         Some(best)
     }
 
-    /// The table's turn, then captures, then the turns that have cut the most searches short.
+    /// Pushes the legal turns on the stack. The table's turn has the highest priority, and then
+    /// come the captures.
     #[inline(always)]
-    fn list_in_order(&mut self, position: &G::Position, known: Option<G::Turn>, ply: i32) {
+    fn list_with_priorities(&mut self, position: &G::Position, stored: Option<G::Turn>, ply: i32) {
         self.game.turns(position, &mut self.turns);
-        for index in self.orders.len()..self.turns.len() {
+        for index in self.priorities.len()..self.turns.len() {
             let turn = self.turns[index];
-            let class =
-                u32::from(Some(turn) == known) << 31 | u32::from(self.game.is_capture(turn)) << 30;
-            self.orders
-                .push(class | self.cutoffs[self.cutoff_slot(turn, ply)]);
+            let mut priority = self.history_scores[self.history_index(turn, ply)];
+            if Some(turn) == stored {
+                priority |= TABLE_TURN_PRIORITY;
+            }
+            if self.game.is_capture(turn) {
+                priority |= CAPTURE_PRIORITY;
+            }
+            self.priorities.push(priority);
         }
+    }
+
+    /// One step of a selection sort: swaps the first turn of the highest priority to `index`. A
+    /// cutoff usually comes early, so a full sort would be wasted.
+    #[inline(always)]
+    fn bring_forward_next_turn(&mut self, index: usize) -> G::Turn {
+        let highest = (index..self.turns.len())
+            .rev()
+            .max_by_key(|&other| self.priorities[other])
+            .unwrap_or(index);
+        self.turns.swap(index, highest);
+        self.priorities.swap(index, highest);
+        self.turns[index]
+    }
+
+    #[inline(always)]
+    fn reward_cutoff(&mut self, turn: G::Turn, depth: i32, ply: i32) {
+        let index = self.history_index(turn, ply);
+        let bonus = depth.max(1).pow(2) as u32;
+        self.history_scores[index] = (self.history_scores[index] + bonus).min(MOST_HISTORY_SCORE);
     }
 
     /// `score` is the position's, which may be better than that of the best turn so far.
     fn analysis(&self, history: &History<G>, score: i32, depth: u32) -> Analysis<G::Turn> {
         let (best, _) = self.root_best.expect("the first turn is always searched");
-        let value = if score.abs() > WON {
-            score.signum() as f32
-        } else {
-            (score as f32 / 300.0).tanh()
-        };
         let proven = proven_by(score);
-        let variation = match proven {
-            Some(proven) => self.proven_line(history, best, proven),
-            None => self.expected_line(history, best, depth),
+        let (score, variation) = match proven {
+            Some(proven) => (
+                score.signum() as f32,
+                self.proven_line(history, best, proven),
+            ),
+            None => (
+                (score as f32 / SCORE_SCALE).tanh(),
+                self.expected_line(history, best, depth),
+            ),
         };
-        let mut analysis = Analysis::new(
-            best,
-            Value {
-                score: value,
-                draw: 0.0,
-            },
-            Insight::Value,
-        );
+        let mut analysis = Analysis::new(best, Value { score, draw: 0.0 }, Insight::Value);
         analysis.candidates[0].proven = proven;
-        Analysis {
-            simulations: self.nodes,
-            depth,
-            variation,
-            ..analysis
-        }
-        .with_proof(history, proven)
+        analysis.simulations = self.nodes;
+        analysis.depth = depth;
+        analysis.variation = variation;
+        analysis.with_proof(history, proven)
     }
 
-    /// The table's turns, up to one that repeats a position.
+    /// The principal variation, from the table. It ends before a position would repeat.
     fn expected_line(&self, history: &History<G>, first: G::Turn, depth: u32) -> Vec<G::Turn> {
         let game = &self.game;
         let mut line = vec![first];
@@ -320,7 +377,7 @@ impl<G: Game> AlphaBeta<G> {
             && !keys.contains(&game.key(&position))
         {
             keys.push(game.key(&position));
-            let Some(entry) = self.probe(mix(0, game.key(&position))) else {
+            let Some(entry) = self.probe(self.key(&position)) else {
                 break;
             };
             if !list_turns(game, &position).contains(&entry.best) {
@@ -332,7 +389,8 @@ impl<G: Game> AlphaBeta<G> {
         line
     }
 
-    /// The turns after which the table has the same result, one turn nearer.
+    /// The line of a proven result. After each of its turns, the table has that result one turn
+    /// nearer.
     fn proven_line(
         &self,
         history: &History<G>,
@@ -365,15 +423,17 @@ impl<G: Game> AlphaBeta<G> {
         if foregone(&self.game, position) == Some(Foregone::Loss) {
             return Some(Proven::Loss(2));
         }
-        let entry = self
-            .probe(mix(0, self.game.key(position)))
-            .filter(|entry| self.still_holds(entry, position))?;
-        let wrong_bound = if entry.score > 0 {
+        let entry = self.probe(self.key(position))?;
+        // "At most a win" and "at least a loss" prove nothing.
+        let empty_bound = if entry.score > 0 {
             Bound::Upper
         } else {
             Bound::Lower
         };
-        proven_by(entry.score.into()).filter(|_| entry.bound != wrong_bound)
+        if entry.bound == empty_bound || !self.still_holds(&entry, position) {
+            return None;
+        }
+        proven_by(entry.score.into())
     }
 }
 
@@ -395,33 +455,31 @@ impl<G: Game> Player<G> for AlphaBeta<G> {
         self.most_nodes = limit.simulations.unwrap_or(u64::MAX);
         self.root_best = None;
         self.forget_what_is_outdated(history);
-        self.line = history
-            .repeatable()
-            .iter()
-            .map(|position| mix(0, self.game.key(position)))
-            .collect();
-        self.line.pop();
-        let mut finished = 0;
-        let mut last_score = 0;
-        while finished < limit.depth.unwrap_or(limits::DEPTH).max(1) {
-            let Some(score) = self.search(history.position(), finished as i32 + 1, 0, -WIN, WIN)
-            else {
+        let repeatable = history.repeatable().iter();
+        self.path = repeatable.map(|position| self.key(position)).collect();
+        // The search adds the current position itself.
+        self.path.pop();
+
+        let mut finished_depth = 0;
+        let mut finished_score = 0;
+        for depth in 1..=limit.depth.unwrap_or(limits::DEPTH).max(1) {
+            let Some(score) = self.search(history.position(), depth as i32, 0, -WIN, WIN) else {
                 break;
             };
-            finished += 1;
-            last_score = score;
-            let analysis = self.analysis(history, score, finished);
+            finished_depth = depth;
+            finished_score = score;
+            let analysis = self.analysis(history, score, depth);
             listener(&analysis);
-            if score.abs() > WON {
+            if is_decisive(score) {
                 return Ok(analysis);
             }
         }
-        // In an iteration that was cut short, a turn that was not reached may avoid the loss.
-        let score = self
-            .root_best
-            .map(|(_, score)| score)
-            .filter(|&score| score >= -WON)
-            .unwrap_or(last_score);
-        Ok(self.analysis(history, score, finished))
+        // An iteration that was cut short proves no loss, as a turn that it did not reach may avoid
+        // it.
+        let score = match self.root_best {
+            Some((_, score)) if score >= -LEAST_WIN => score,
+            _ => finished_score,
+        };
+        Ok(self.analysis(history, score, finished_depth))
     }
 }

@@ -1,3 +1,5 @@
+//! The description of a player, from which any number of them can be made.
+
 use std::time::Duration;
 
 use nutcracker_engine::game::Game;
@@ -12,6 +14,7 @@ use super::external::{ExternalEngine, hashes_of_files};
 use super::random::Uniform;
 use super::uct::Uct;
 
+/// What picks the turns.
 #[derive(Clone, Debug)]
 pub enum Kind {
     Model(Model),
@@ -19,7 +22,7 @@ pub enum Kind {
     Uct,
     AlphaBeta,
     Perfect(Solver),
-    /// The words of a command.
+    /// A UGI engine, by the words of the command that starts it.
     External(Vec<String>),
     /// A library user's own player.
     Custom(PlayerFactory),
@@ -35,13 +38,13 @@ pub struct Entrant {
     pub tuning: Tuning,
     pub threads: usize,
     pub megabytes: usize,
-    /// How long past its limit an outside engine is waited for.
+    /// How long past its limit an external engine is waited for.
     pub timeout: Option<Duration>,
-    /// The keys of its suffixes. An outside engine must offer the options that they stand for.
+    /// The keys of its suffixes. An external engine must offer the options that they stand for.
     pub suffix_keys: Vec<&'static str>,
-    /// Whether it has an opponent, to whom time past the limit would be unfair.
+    /// Whether it plays in a match, where only its turns matter and its time is enforced.
     pub is_refereed: bool,
-    /// What an outside engine has said that it is. It must say the same whenever it starts.
+    /// The `id fingerprint` of an external engine. It must give the same whenever it starts.
     pub fingerprint: Option<String>,
 }
 
@@ -91,18 +94,20 @@ impl Entrant {
         Entrant::new("alphabeta", Kind::AlphaBeta, limit)
     }
 
+    /// A player of this description.
     pub fn new_player<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
-        // A short search gains nothing from threads, and a seed repeats it only on one.
+        // The short search of a low level gains nothing from threads, and a seed repeats it only on
+        // one.
         let threads = if self.level.is_some_and(Level::has_own_limit) {
             1
         } else {
             self.threads
         };
-        let player = Entrant {
+        let entrant = Entrant {
             threads,
             ..self.clone()
-        }
-        .new_player_at_full_strength(game)?;
+        };
+        let player = entrant.new_player_at_full_strength(game)?;
         Ok(match self.level {
             Some(level) => level.apply(player),
             None => player,
@@ -132,10 +137,9 @@ impl Entrant {
     }
 
     pub fn as_model(&self) -> Option<&Model> {
-        if let Kind::Model(model) = &self.kind {
-            Some(model)
-        } else {
-            None
+        match &self.kind {
+            Kind::Model(model) => Some(model),
+            _ => None,
         }
     }
 
@@ -162,39 +166,43 @@ impl Entrant {
     /// How many games between such players may run at once. A game by time means nothing unless
     /// each thread has a core.
     pub fn games_at_once(entrants: &[Entrant], wanted: Option<usize>) -> usize {
-        let widest = entrants
+        let most_threads = entrants
             .iter()
             .map(|entrant| entrant.threads)
             .max()
             .unwrap_or(1);
-        let fitting = (limits::cores() / widest).max(1);
+        let with_own_cores = (limits::cores() / most_threads).max(1);
         let most = if entrants.iter().any(Entrant::is_timed) {
-            fitting
+            with_own_cores
         } else {
             nutcracker_parallel::most_threads()
         };
-        wanted.unwrap_or(fitting).min(most)
+        wanted.unwrap_or(with_own_cores).min(most)
     }
 
-    /// Starts an outside engine once, to learn that it can play and what it is. `perfect` solves
-    /// the rules.
+    /// Does what can fail before the first game. `perfect` solves the rules. An external engine is
+    /// started once, and the entrant that is returned has its fingerprint.
     pub fn prepared<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
-        if let Kind::Perfect(solver) = &self.kind {
-            solver.solve(game, &game.start())?;
+        let mut entrant = self.clone();
+        match &self.kind {
+            Kind::Perfect(solver) => {
+                solver.solve(game, &game.start())?;
+            }
+            Kind::External(command) => {
+                let mut engine = ExternalEngine::new(command, &Catalog::of(game), self);
+                entrant.fingerprint = match engine.start(stop) {
+                    Ok(fingerprint) => fingerprint,
+                    Err(_) if stop.is_requested() => None,
+                    Err(error) => return Err(error),
+                };
+            }
+            _ => {}
         }
-        let Kind::External(command) = &self.kind else {
-            return Ok(self.clone());
-        };
-        let fingerprint = ExternalEngine::new(command, &Catalog::of(game), self).introduce(stop);
-        Ok(Entrant {
-            fingerprint: fingerprint
-                .or_else(|error| stop.is_requested().then_some(None).ok_or(error))?,
-            ..self.clone()
-        })
+        Ok(entrant)
     }
 
-    /// Text that, for one build of the engine, changes whenever this player's games might, whatever
-    /// it is called.
+    /// Text that changes with everything that could change this player's games, but not with its
+    /// name. It is comparable only within one build of the program.
     pub fn identity(&self) -> String {
         let Entrant {
             name: _,
@@ -215,18 +223,16 @@ impl Entrant {
                 format!("{command:?} {fingerprint} {timeout:?}")
             }
             (Kind::External(command), None) => {
-                format!(
-                    "{command:?} {:?} {timeout:?} {suffix_keys:?}",
-                    hashes_of_files(command)
-                )
+                let files = hashes_of_files(command);
+                format!("{command:?} {files:?} {timeout:?} {suffix_keys:?}")
             }
             (baseline, _) => format!("{baseline:?}"),
         };
         format!("{who} {limit:?} {level:?} {tuning:?} {threads} {megabytes}")
     }
 
-    /// Whether the same identity proves the same player. An engine without a fingerprint may read
-    /// any file.
+    /// Whether the same identity is sure to mean the same player. That does not hold for an engine
+    /// without a fingerprint, which may read any file.
     pub fn is_identified(&self) -> bool {
         !matches!(self.kind, Kind::External(_)) || self.fingerprint.is_some()
     }

@@ -1,4 +1,7 @@
-//! The baselines, and any player as the command line names it and as it enters a match.
+//! Every kind of player: the baselines, external engines, and a library user's own.
+//!
+//! A [`spec::Spec`] is a player as the command line names it. With the rules known it becomes an
+//! [`Entrant`], which makes the players themselves: one for each thread that needs one.
 
 mod alphabeta;
 mod custom;

@@ -26,7 +26,10 @@ fn check(
     truths: &[(Turn, Proven)],
     place: &str,
 ) -> u32 {
-    let truth_of = |turn| truths.iter().find(|truth| truth.0 == turn).unwrap().1;
+    let truth_of = |turn| {
+        let &(_, truth) = truths.iter().find(|&&(own, _)| own == turn).unwrap();
+        truth
+    };
     let mut played = history.clone();
     analysis
         .variation
@@ -36,7 +39,7 @@ fn check(
     if let Some(claim) = analysis.proven {
         let truth = truths
             .iter()
-            .map(|truth| truth.1)
+            .map(|&(_, truth)| truth)
             .max_by_key(|truth| truth.rank())
             .unwrap();
         assert!(
@@ -109,11 +112,10 @@ fn every_proof_is_true_and_its_line_ends_as_claimed() {
                     0 => &truths[random.random_range(0..truths.len())..],
                     _ => &truths[..],
                 };
-                let only: Vec<Turn> = asked
-                    .iter()
-                    .map(|truth| truth.0)
-                    .filter(|_| asked.len() < truths.len())
-                    .collect();
+                let mut only = Vec::new();
+                if asked.len() < truths.len() {
+                    only.extend(asked.iter().map(|&(turn, _)| turn));
+                }
                 let lines = Lines::new(&only, random.random_bool(0.1).then_some(2));
                 let analysis = lines
                     .think(&mut **player, &history, limit, &Stop::new(), &mut |_| {})
@@ -145,7 +147,8 @@ fn a_search_that_is_sure_of_a_result_nearly_always_shows_it() {
         Entrant::alphabeta(Limit::simulations(20_000)),
     ] {
         let mut player = entrant.new_player(&game).unwrap();
-        let mut counts = [0; 2];
+        // Of the positions whose best turn is proven to win.
+        let (mut with_line, mut without_line) = (0, 0);
         for seed in 0..12 {
             let mut history = History::new(&game);
             history.play_random(60, &mut nutcracker_engine::random::stream("late", &[seed]));
@@ -157,17 +160,20 @@ fn a_search_that_is_sure_of_a_result_nearly_always_shows_it() {
                     .proven
                     .is_some_and(|proven| proven.sign() > 0)
                 {
-                    counts[usize::from(analysis.proven.is_some())] += 1;
+                    match analysis.proven {
+                        Some(_) => with_line += 1,
+                        None => without_line += 1,
+                    }
                 }
-                analysis
-                    .proven
-                    .inspect(|&proven| assert_borne_out(&history, &analysis.variation, proven));
+                if let Some(proven) = analysis.proven {
+                    assert_borne_out(&history, &analysis.variation, proven);
+                }
                 history.play(analysis.best);
             }
         }
         assert!(
-            counts[1] > 20 && 20 * counts[0] <= counts[1],
-            "{} with {} MB: {counts:?}",
+            with_line > 20 && 20 * without_line <= with_line,
+            "{} with {} MB: {with_line} with a line, {without_line} without",
             entrant.name,
             entrant.megabytes
         );

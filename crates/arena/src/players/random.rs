@@ -1,3 +1,5 @@
+//! The weakest baseline.
+
 use nutcracker_engine::Stop;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::players::{Analysis, Forfeit, Insight, Limit, Listener, Player};
@@ -27,13 +29,8 @@ impl<G: Game> Player<G> for Uniform {
         _: &Stop,
         _: Listener<G>,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        Ok(Analysis::new(
-            *history
-                .legal_turns()
-                .choose(&mut self.0)
-                .expect("the game is not over"),
-            Value::default(),
-            Insight::Turn,
-        ))
+        let turns = history.legal_turns();
+        let &turn = turns.choose(&mut self.0).expect("the game is not over");
+        Ok(Analysis::new(turn, Value::default(), Insight::Turn))
     }
 }

@@ -1,4 +1,4 @@
-//! A PLAYER as the command line names it.
+//! A PLAYER as the command line names it: a source, and suffixes such as `@sims=800`.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,7 +13,9 @@ use nutcracker_store::{models, text};
 
 use super::{Entrant, Kind, external};
 
+/// The players that are named by a word.
 const NAMES: [&str; 5] = ["builtin", "random", "uct", "alphabeta", "perfect"];
+/// The keys of the suffixes, apart from the constants of the search.
 const SUFFIXES: [&str; 11] = [
     "level",
     "sims",
@@ -27,13 +29,18 @@ const SUFFIXES: [&str; 11] = [
     "best",
     "adapt",
 ];
+/// The suffixes that pick a checkpoint of a run.
+const CHECKPOINT_SUFFIXES: [&str; 2] = ["best", "iteration"];
+const SUFFIXES_WITHOUT_VALUE: [&str; 2] = ["best", "adapt"];
 
 fn suffixes() -> impl Iterator<Item = &'static str> {
     SUFFIXES.into_iter().chain(Tuning::NAMES.iter().copied())
 }
 
+/// What comes before the suffixes.
 #[derive(Clone, Debug)]
 pub enum Source {
+    /// A model file, or a run folder.
     Stored(PathBuf),
     /// The shipped model for the rules in force.
     Builtin,
@@ -48,6 +55,35 @@ pub enum Source {
 }
 
 impl Source {
+    fn parse(base: &str, catalog: &Catalog) -> Result<Source> {
+        if let Some(command) = base.strip_prefix("ugi:") {
+            let words = external::words(command, cfg!(windows)).map_err(|error| error.at(base))?;
+            ensure!(
+                !words.is_empty(),
+                "`ugi:` needs a command, as in ugi:./engine"
+            );
+            return Ok(Source::External(words));
+        }
+        if let Some((name, preset)) = base.split_once(':')
+            && name.eq_ignore_ascii_case("builtin")
+        {
+            let rules = catalog.preset(preset).map_err(|error| error.at(base))?;
+            return Ok(Source::Preset(rules));
+        }
+        match base.to_lowercase().as_str() {
+            "builtin" => Ok(Source::Builtin),
+            "random" => Ok(Source::Random),
+            "uct" => Ok(Source::Uct),
+            "alphabeta" => Ok(Source::AlphaBeta),
+            "perfect" => Ok(Source::Perfect),
+            _ if Path::new(base).exists() => Ok(Source::Stored(base.into())),
+            _ => Err(Error::input(format!(
+                "there is no file, folder or player `{base}`{}",
+                spelling_hint(base)
+            ))),
+        }
+    }
+
     pub fn is_model(&self) -> bool {
         matches!(
             self,
@@ -56,12 +92,31 @@ impl Source {
     }
 }
 
+/// Suggests the suffix or the name that was probably meant, or nothing.
+fn spelling_hint(base: &str) -> String {
+    if let Some((_, suffix)) = base.rsplit_once('@') {
+        let (key, _) = suffix.split_once('=').unwrap_or((suffix, ""));
+        text::suggestion(&format!("@{key}"), suffixes().map(|key| format!("@{key}")))
+    } else if base.contains(['/', '.']) {
+        String::new()
+    } else {
+        text::suggestion(base, NAMES)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Suffix {
+    key: &'static str,
+    /// As it was written, with its `@`.
+    text: String,
+}
+
+/// A player as it was written, before the rules are known.
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub text: String,
     pub source: Source,
-    /// The suffixes as they were written, each with its key.
-    given: Vec<(&'static str, String)>,
+    suffixes: Vec<Suffix>,
     pub pick: Option<Pick>,
     /// Whether a model may play rules other than its own.
     pub adapts: bool,
@@ -73,11 +128,12 @@ pub struct Spec {
     pub timeout: Option<Duration>,
 }
 
+/// Reads a time in whole milliseconds.
 pub fn milliseconds(written: &str) -> Result<Duration> {
     text::whole(written, 1, limits::MILLISECONDS).map(Duration::from_millis)
 }
 
-/// `SECONDS+INCREMENT`, both in seconds.
+/// Reads a time control: `TIME+INCREMENT`, both in seconds.
 pub fn clock(written: &str) -> Result<Clock> {
     let seconds = |written: &str, least: f64| {
         let seconds = text::number(written)?;
@@ -99,112 +155,111 @@ pub fn clock(written: &str) -> Result<Clock> {
 
 impl Spec {
     pub fn parse(written: &str, catalog: &Catalog) -> Result<Spec> {
-        let limit = Limit::NONE;
-        let source = Source::Builtin;
         let mut spec = Spec {
             text: written.to_owned(),
-            source,
-            given: Vec::new(),
+            source: Source::Builtin,
+            suffixes: Vec::new(),
             pick: None,
             adapts: false,
-            limit,
+            limit: Limit::NONE,
             level: None,
             tuning: Tuning::PLAY,
             threads: None,
             megabytes: None,
             timeout: None,
         };
+        // A path or a command may have an `@` too. So the suffixes are taken from the end, for as
+        // long as they are known.
         let mut base = written;
         while let Some((rest, suffix)) = base.rsplit_once('@') {
             let (key, value) = suffix.split_once('=').unwrap_or((suffix, ""));
-            let Some(key) =
-                suffixes().find(|known| known.eq_ignore_ascii_case(&key.replace('-', "_")))
-            else {
+            let key = key.replace('-', "_");
+            let Some(key) = suffixes().find(|known| known.eq_ignore_ascii_case(&key)) else {
                 break;
             };
-            if !["best", "adapt"].contains(&key)
-                && !suffix.contains('=')
-                && base.starts_with("ugi:")
-            {
+            // In `ugi:ssh user@clock`, the last word is a host.
+            let lacks_value = !SUFFIXES_WITHOUT_VALUE.contains(&key) && !suffix.contains('=');
+            if lacks_value && base.starts_with("ugi:") {
                 break;
             }
             ensure!(
-                spec.given.iter().all(|given| given.0 != key),
+                spec.suffixes.iter().all(|given| given.key != key),
                 "{written}: @{key} is given twice"
             );
             spec.apply(key, value)
                 .map_err(|error| error.at(format!("{written}: @{key}")))?;
-            spec.given.insert(0, (key, format!("@{suffix}")));
+            let text = format!("@{suffix}");
+            spec.suffixes.insert(0, Suffix { key, text });
             base = rest;
         }
-        spec.source = Spec::source(base, catalog)?;
-        spec.expect_used(|key| spec.objection_to(key))?;
+        spec.source = Source::parse(base, catalog)?;
+        for suffix in &spec.suffixes {
+            if let Some(objection) = spec.objection_to(suffix.key) {
+                return Err(spec.unused_suffix(suffix.key, objection));
+            }
+        }
         Ok(spec)
     }
 
-    /// Why this player has no use for a suffix, if it has none.
+    /// The reason, if there is one, why this player has no use for a suffix.
     fn objection_to(&self, key: &str) -> Option<&'static str> {
-        let is_outside = matches!(self.source, Source::External(_));
-        let is_plain = !self.source.is_model();
-        let is_baseline = is_plain && !is_outside;
-        let (is_used, objection) = match key {
-            "best" | "iteration" => (self.path().is_some(), "only a run folder has checkpoints"),
-            "adapt" => (!is_plain, "only a model can adapt"),
-            "timeout" => (is_outside, "only an outside engine is waited for"),
-            "threads" => (
-                !is_baseline || self.threads == Some(1),
-                "this player has one thread",
-            ),
-            "hash" => (
-                !is_baseline || matches!(self.source, Source::Uct | Source::Perfect),
-                "this player's memory is fixed",
-            ),
-            "sims" | "depth" => (
-                !self.level.is_some_and(Level::has_own_limit),
-                "levels 1 to 4 have their own limit",
-            ),
-            "level" | "movetime" | "clock" => return None,
-            _ => (!is_baseline, "only a model's search has such constants"),
-        };
-        (!is_used).then_some(objection)
+        let is_model = self.source.is_model();
+        let is_external = matches!(self.source, Source::External(_));
+        let is_baseline = !is_model && !is_external;
+        let has_fixed_memory = matches!(self.source, Source::Random | Source::AlphaBeta);
+        let has_level_with_limit = self.level.is_some_and(Level::has_own_limit);
+        match key {
+            "best" | "iteration" if self.path().is_none() => {
+                Some("only a run folder has checkpoints")
+            }
+            "adapt" if !is_model => Some("only a model can adapt"),
+            "timeout" if !is_external => Some("only an outside engine is waited for"),
+            "threads" if is_baseline && self.threads != Some(1) => {
+                Some("this player has one thread")
+            }
+            "hash" if has_fixed_memory => Some("this player's memory is fixed"),
+            "sims" | "depth" if has_level_with_limit => Some("levels 1 to 4 have their own limit"),
+            _ if is_baseline && !SUFFIXES.contains(&key) => {
+                Some("only a model's search has such constants")
+            }
+            _ => None,
+        }
     }
 
-    /// Refuses the first suffix that there is an objection to, so that none is dropped.
-    fn expect_used<'a>(&self, objection_to: impl Fn(&str) -> Option<&'a str>) -> Result<()> {
-        let unused = self
-            .given
-            .iter()
-            .find_map(|(key, _)| Some((key, objection_to(key)?)));
-        unused.map_or(Ok(()), |(key, objection)| {
-            Err(Error::input(format!("{}: @{key}: {objection}", self.text)))
-        })
+    /// A suffix that would have no effect is an error, so that none is silently dropped.
+    fn unused_suffix(&self, key: &str, objection: &str) -> Error {
+        Error::input(format!("{}: @{key}: {objection}", self.text))
     }
 
-    /// For a command that takes the model and leaves the player. It has a use for the suffixes in
-    /// `also`.
+    /// For a command that needs only a model, and does not play it. It accepts the suffixes that
+    /// pick the model, and those in `also`.
     pub fn expect_bare_model(&self, also: &[&str]) -> Result<()> {
-        let text = &self.text;
         ensure!(
             self.source.is_model(),
-            "`{text}` is no model; give a model file, a run folder or `builtin`"
+            "`{}` is no model; give a model file, a run folder or `builtin`",
+            self.text
         );
-        self.expect_used(|key| {
-            let is_used = ["best", "iteration", "adapt"].contains(&key) || also.contains(&key);
-            (!is_used).then_some(
-                "it says how a player plays, and here only the model is taken; leave it out",
-            )
-        })
+        for &Suffix { key, .. } in &self.suffixes {
+            let picks_model = CHECKPOINT_SUFFIXES.contains(&key) || key == "adapt";
+            if !picks_model && !also.contains(&key) {
+                let objection =
+                    "it says how a player plays, and here only the model is taken; leave it out";
+                return Err(self.unused_suffix(key, objection));
+            }
+        }
+        Ok(())
     }
 
-    /// The suffixes that say how the player plays, whichever model it has.
+    /// The suffixes that say how the player plays, whichever checkpoint it has.
     pub fn manner(&self) -> String {
-        let given = self
-            .given
+        self.suffixes
             .iter()
-            .filter(|given| !["best", "iteration"].contains(&given.0));
-        given.map(|given| given.1.as_str()).collect()
+            .filter(|suffix| !CHECKPOINT_SUFFIXES.contains(&suffix.key))
+            .map(|suffix| suffix.text.as_str())
+            .collect()
     }
 
+    /// The same player with one checkpoint of its run.
     pub fn at_iteration(&self, iteration: u64) -> Spec {
         let text = format!("{}@iteration={iteration}", self.text);
         Spec {
@@ -216,31 +271,35 @@ impl Spec {
 
     /// Whether a player is written as a path at which there is nothing.
     pub fn is_gone(written: &str, catalog: &Catalog) -> bool {
-        let mut ends = written
-            .match_indices('@')
-            .map(|(at, _)| at)
-            .chain([written.len()]);
-        ends.all(|end| Spec::source(&written[..end], catalog).is_err())
-            && !written.to_lowercase().starts_with("builtin:")
+        if written.to_lowercase().starts_with("builtin:") {
+            return false;
+        }
+        // Any `@` may begin the suffixes.
+        let ends = written.match_indices('@').map(|(at, _)| at);
+        ends.chain([written.len()])
+            .all(|end| Source::parse(&written[..end], catalog).is_err())
     }
 
     pub fn path(&self) -> Option<&Path> {
-        if let Source::Stored(path) = &self.source {
-            Some(path)
-        } else {
-            None
+        match &self.source {
+            Source::Stored(path) => Some(path),
+            _ => None,
         }
     }
 
-    /// Whether it is one model for good, and not whatever a run has learned so far.
+    /// Whether it always names the same model, and not the latest one of a run.
     pub fn names_one_model(&self) -> bool {
         matches!(self.pick, Some(Pick::Iteration(_)))
             || !self.path().is_some_and(models::follows_a_run)
     }
 
     fn apply(&mut self, key: &str, value: &str) -> Result<()> {
-        if Tuning::NAMES.contains(&key) {
-            return self.tuning.set(key, value);
+        let positive = |most: usize| text::whole(value, 1, most as u64).map(|size| size as usize);
+        if CHECKPOINT_SUFFIXES.contains(&key) {
+            ensure!(self.pick.is_none(), "give @best or @iteration, not both");
+        }
+        if SUFFIXES_WITHOUT_VALUE.contains(&key) {
+            ensure!(value.is_empty(), "it takes no value");
         }
         match key {
             "level" => self.level = Some(Level::parse(value)?),
@@ -248,69 +307,15 @@ impl Spec {
             "movetime" => self.limit.time = Some(milliseconds(value)?),
             "depth" => self.limit.depth = Some(text::whole(value, 1, limits::DEPTH.into())? as u32),
             "clock" => self.limit.clocks = Some([clock(value)?; 2]),
-            "threads" => {
-                self.threads = Some(text::whole(value, 1, limits::THREADS as u64)? as usize)
-            }
-            "hash" => {
-                self.megabytes =
-                    Some(text::whole(value, 1, limits::HASH_MEGABYTES as u64)? as usize)
-            }
+            "threads" => self.threads = Some(positive(limits::THREADS)?),
+            "hash" => self.megabytes = Some(positive(limits::HASH_MEGABYTES)?),
             "timeout" => self.timeout = Some(milliseconds(value)?),
-            "adapt" => {
-                ensure!(value.is_empty(), "it takes no value");
-                self.adapts = true;
-            }
-            _ => {
-                ensure!(self.pick.is_none(), "give @best or @iteration, not both");
-                ensure!(key != "best" || value.is_empty(), "it takes no value");
-                self.pick = Some(if key == "best" {
-                    Pick::Best
-                } else {
-                    Pick::Iteration(text::whole(value, 0, u64::MAX)?)
-                });
-            }
+            "iteration" => self.pick = Some(Pick::Iteration(text::whole(value, 0, u64::MAX)?)),
+            "best" => self.pick = Some(Pick::Best),
+            "adapt" => self.adapts = true,
+            constant => self.tuning.set(constant, value)?,
         }
         Ok(())
-    }
-
-    fn source(base: &str, catalog: &Catalog) -> Result<Source> {
-        if let Some(command) = base.strip_prefix("ugi:") {
-            let words = external::words(command, cfg!(windows)).map_err(|error| error.at(base))?;
-            ensure!(
-                !words.is_empty(),
-                "`ugi:` needs a command, as in ugi:./engine"
-            );
-            return Ok(Source::External(words));
-        }
-        if let Some((_, preset)) = base
-            .split_once(':')
-            .filter(|parts| parts.0.eq_ignore_ascii_case("builtin"))
-        {
-            return Ok(Source::Preset(
-                catalog.preset(preset).map_err(|error| error.at(base))?,
-            ));
-        }
-        Ok(match base.to_lowercase().as_str() {
-            "builtin" => Source::Builtin,
-            "random" => Source::Random,
-            "uct" => Source::Uct,
-            "alphabeta" => Source::AlphaBeta,
-            "perfect" => Source::Perfect,
-            _ if Path::new(base).exists() => Source::Stored(base.into()),
-            _ => {
-                let hint = match base.rsplit_once('@') {
-                    Some((_, suffix)) => text::suggestion(
-                        &format!("@{}", suffix.split('=').next().unwrap_or("")),
-                        suffixes().map(|key| format!("@{key}")),
-                    ),
-                    None if base.contains(['/', '.']) => String::new(),
-                    None => text::suggestion(base, NAMES),
-                };
-                return Err(Error::input(format!(
-                    "there is no file, folder or player `{base}`{hint}"
-                )));
-            }
-        })
     }
 
     /// The model that the player names whatever the rules: by a path, or by a preset.
@@ -331,21 +336,29 @@ impl Spec {
     /// Refuses a model of other rules, unless it may adapt to them. `name` says whose rules they
     /// are.
     pub fn expect_rules(&self, model: &Model, rules: &RuleTable, name: &str) -> Result<()> {
-        rules
-            .expect_same(name, &model.rules, &self.text)
-            .or_else(|error| match self.adapts {
-                true => Ok(()),
-                false if rules.preset() != model.rules.preset() => Err(error),
-                false => Err(Error::input(format!(
-                    "{error}; on its own board, {}@adapt plays other rules",
-                    self.text
-                ))),
-            })
+        let Err(error) = rules.expect_same(name, &model.rules, &self.text) else {
+            return Ok(());
+        };
+        if self.adapts {
+            return Ok(());
+        }
+        if rules.preset() != model.rules.preset() {
+            return Err(error);
+        }
+        Err(Error::input(format!(
+            "{error}; on its own board, {}@adapt plays other rules",
+            self.text
+        )))
     }
 
+    /// The player's model for these rules. `own` is as for [`Spec::entrant`].
     pub fn model(&self, own: Option<Model>, rules: &RuleTable, catalog: &Catalog) -> Result<Model> {
-        let model = match own.map_or_else(|| self.own_model(catalog), |own| Ok(Some(own)))? {
-            Some(own) => own,
+        let own = match own {
+            Some(model) => Some(model),
+            None => self.own_model(catalog)?,
+        };
+        let model = match own {
+            Some(model) => model,
             None if self.adapts => catalog.nearest_builtin(rules)?,
             None => catalog.builtin(rules)?,
         };
@@ -387,7 +400,7 @@ impl Spec {
             threads: self.threads.unwrap_or(defaults.threads),
             megabytes: self.megabytes.unwrap_or(defaults.megabytes),
             timeout: self.timeout,
-            suffix_keys: self.given.iter().map(|given| given.0).collect(),
+            suffix_keys: self.suffixes.iter().map(|suffix| suffix.key).collect(),
             ..defaults
         })
     }

@@ -1,3 +1,5 @@
+//! What every searching player must do: forget other games, keep its time, and search several lines.
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -68,13 +70,12 @@ fn an_answer_about_another_game_is_that_of_a_fresh_player() {
             // The game as it was earlier, and the same position without its past and then with it
             // again.
             let bare = History::from_position(&game, *stages[asked].position());
-            let earlier = stages[..asked]
-                .iter()
-                .rev()
-                .take(2)
-                .map(|earlier| (&stages[asked], earlier));
-            for (before, other) in earlier.chain([(&stages[asked], &bare), (&bare, &stages[asked])])
-            {
+            let mut questions = Vec::new();
+            for earlier in stages[..asked].iter().rev().take(2) {
+                questions.push((&stages[asked], earlier));
+            }
+            questions.extend([(&stages[asked], &bare), (&bare, &stages[asked])]);
+            for (before, other) in questions {
                 used.new_game(0, &Stop::new()).unwrap();
                 ask(&mut *used, before, 1000);
                 let fresh = ask(&mut *entrant.new_player(&game).unwrap(), other, 1000);
@@ -124,8 +125,8 @@ fn a_search_by_simulations_gives_the_same_answer_however_slow_the_machine() {
     assert!(hurried == calm && reports > 100);
 }
 
-/// The milliseconds that a turn takes of a clock with so many left, if each look at the time takes
-/// one.
+/// The milliseconds that a turn takes with so many left on the clock. Time advances by a millisecond
+/// each time that it is read.
 fn time_taken<G: Game>(history: &History<G>, left: u64) -> u64 {
     thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
     let stop = Stop::with_clock(|| Duration::from_millis(NOW.replace(NOW.get() + 1)));
@@ -186,7 +187,7 @@ fn a_clock_goes_to_placement_and_not_to_an_obvious_turn_and_never_runs_out() {
     }
 }
 
-/// A clock on which each look at the time takes so many microseconds.
+/// A stop signal whose clock advances by so many microseconds each time that it is read.
 fn ticking<const MICROSECONDS: u64>() -> Stop {
     thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
     Stop::with_clock(|| Duration::from_micros(NOW.replace(NOW.get() + MICROSECONDS)))

@@ -12,12 +12,17 @@ use nutcracker_engine::simd::Level;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-/// For results from -1 to 1.
+/// The constant of UCB1, for results from -1 to 1.
 const EXPLORATION: f32 = 2.0;
 /// Playouts ignore repetition, so one this long counts as a draw.
 const LONGEST_PLAYOUT: usize = 2000;
+/// So many simulations pass between two looks at the stop signal, and at the timer of reports.
+const STOP_INTERVAL: u64 = 16;
+const REPORT_INTERVAL: u64 = 256;
+const ROOT: usize = 0;
 
 struct Node<T> {
+    /// The turn that leads here. The root has none.
     turn: Option<T>,
     children: std::ops::Range<u32>,
     visits: u32,
@@ -25,9 +30,21 @@ struct Node<T> {
     total: i32,
 }
 
+impl<T> Node<T> {
+    fn new(turn: Option<T>) -> Node<T> {
+        Node {
+            turn,
+            children: 0..0,
+            visits: 0,
+            total: 0,
+        }
+    }
+}
+
 pub struct Uct<G: Game> {
     nodes: Vec<Node<G::Turn>>,
     most_nodes: usize,
+    /// The nodes of the latest simulation, from the root.
     path: Vec<usize>,
     turns: Vec<G::Turn>,
     random: Random,
@@ -50,16 +67,13 @@ impl<G: Game> Uct<G> {
         self.turns.clear();
         game.turns(position, &mut self.turns);
         self.turns.shuffle(&mut self.random);
-        self.nodes[node].children =
-            self.nodes.len() as u32..(self.nodes.len() + self.turns.len()) as u32;
-        self.nodes.extend(self.turns.iter().map(|&turn| Node {
-            turn: Some(turn),
-            children: 0..0,
-            visits: 0,
-            total: 0,
-        }));
+        let first_child = self.nodes.len() as u32;
+        self.nodes
+            .extend(self.turns.iter().map(|&turn| Node::new(Some(turn))));
+        self.nodes[node].children = first_child..self.nodes.len() as u32;
     }
 
+    /// The first child without a visit, or else the one with the highest upper confidence bound.
     #[inline(always)]
     fn select(&self, parent: usize) -> usize {
         let exploration = EXPLORATION * (self.nodes[parent].visits as f32).ln().sqrt();
@@ -70,13 +84,12 @@ impl<G: Game> Uct<G> {
             if child.visits == 0 {
                 return index as usize;
             }
-            let share = 1.0 / child.visits as f32;
-            let bound = child.total as f32 * share + exploration * share.sqrt();
-            (best, highest) = if bound > highest {
-                (index, bound)
-            } else {
-                (best, highest)
-            };
+            let per_visit = 1.0 / child.visits as f32;
+            let bound = child.total as f32 * per_visit + exploration * per_visit.sqrt();
+            if bound > highest {
+                best = index;
+                highest = bound;
+            }
         }
         best as usize
     }
@@ -89,17 +102,15 @@ impl<G: Game> Uct<G> {
             }
             self.turns.clear();
             game.turns(&position, &mut self.turns);
-            position = game.play(
-                &position,
-                self.turns[self.random.random_range(0..self.turns.len() as u32) as usize],
-            );
+            let index = self.random.random_range(0..self.turns.len() as u32);
+            position = game.play(&position, self.turns[index as usize]);
         }
         Outcome::Draw
     }
 
     #[inline(always)]
     fn simulate(&mut self, game: &G, root: &G::Position) {
-        let mut node = 0;
+        let mut node = ROOT;
         let mut position = *root;
         self.path.clear();
         loop {
@@ -114,13 +125,13 @@ impl<G: Game> Uct<G> {
                 self.expand(game, &position, node);
             }
             node = self.select(node);
-            position = self.nodes[node]
-                .turn
-                .map_or(position, |turn| game.play(&position, turn));
+            if let Some(turn) = self.nodes[node].turn {
+                position = game.play(&position, turn);
+            }
         }
-        let mut result = self
-            .play_out(game, position)
-            .sign_for(game.mover(root).other());
+
+        let outcome = self.play_out(game, position);
+        let mut result = outcome.sign_for(game.mover(root).other());
         for &node in &self.path {
             self.nodes[node].visits += 1;
             self.nodes[node].total += result;
@@ -129,29 +140,23 @@ impl<G: Game> Uct<G> {
     }
 
     fn analysis(&self, simulations: u64, depth: u32) -> Analysis<G::Turn> {
-        let candidate = |node: &Node<G::Turn>| {
-            let value = (node.visits > 0).then(|| node.total as f32 / node.visits as f32);
-            Some(Candidate::new(node.turn?, node.visits.into(), value))
-        };
-        let mut candidates: Vec<_> = self.nodes[1..self.nodes[0].children.end as usize]
-            .iter()
-            .filter_map(candidate)
-            .collect();
+        let mut candidates = Vec::new();
+        for index in self.nodes[ROOT].children.clone() {
+            let child = &self.nodes[index as usize];
+            let turn = child.turn.expect("only the root has no turn");
+            let value = (child.visits > 0).then(|| child.total as f32 / child.visits as f32);
+            candidates.push(Candidate::new(turn, child.visits.into(), value));
+        }
         let score = |candidate: &Candidate<G::Turn>| candidate.value.unwrap_or(0.0);
         candidates.sort_by(|left, right| {
-            right
-                .visits
-                .cmp(&left.visits)
-                .then(score(right).total_cmp(&score(left)))
+            let by_visits = right.visits.cmp(&left.visits);
+            by_visits.then(score(right).total_cmp(&score(left)))
         });
-        let verdict = Analysis::new(
-            candidates[0].turn,
-            Value {
-                score: score(&candidates[0]),
-                draw: 0.0,
-            },
-            Insight::Value,
-        );
+        let value = Value {
+            score: score(&candidates[0]),
+            draw: 0.0,
+        };
+        let verdict = Analysis::new(candidates[0].turn, value, Insight::Value);
         Analysis {
             candidates,
             simulations,
@@ -178,25 +183,22 @@ impl<G: Game> Player<G> for Uct<G> {
         let most = limit.most_simulations();
         let game = history.game();
         self.nodes.clear();
-        self.nodes.push(Node {
-            turn: None,
-            children: 0..0,
-            visits: 0,
-            total: 0,
-        });
-        self.expand(game, history.position(), 0);
+        self.nodes.push(Node::new(None));
+        self.expand(game, history.position(), ROOT);
         let mut simulations = 0;
         let mut depth = 0;
         let mut timer = ReportTimer::new(&stop);
         Level::chosen().run(
             #[inline(always)]
             || {
-                while simulations < most && !(simulations.is_multiple_of(16) && stop.is_requested())
-                {
+                while simulations < most {
+                    if simulations.is_multiple_of(STOP_INTERVAL) && stop.is_requested() {
+                        break;
+                    }
                     self.simulate(game, history.position());
                     simulations += 1;
                     depth = depth.max(self.path.len() as u32 - 1);
-                    if simulations.is_multiple_of(256) && timer.is_due() {
+                    if simulations.is_multiple_of(REPORT_INTERVAL) && timer.is_due() {
                         listener(&self.analysis(simulations, depth));
                     }
                 }

@@ -1,6 +1,6 @@
-//! The lines that an engine reads.
+//! The commands that an engine reads.
 
-use nutcracker_engine::game::RuleTable;
+use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::Level;
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Error, Result, limits};
@@ -8,6 +8,22 @@ use nutcracker_store::text;
 
 use super::go::Go;
 
+const COMMANDS: [&str; 9] = [
+    "ugi",
+    "isready",
+    "uginewgame",
+    "setoption",
+    "position",
+    "go",
+    "stop",
+    "query",
+    "quit",
+];
+const QUERIES: [&str; 5] = ["p1turn", "gameover", "result", "moves", "fen"];
+/// The options, apart from the constants of the search.
+const OPTIONS: [&str; 5] = ["Rules", "Threads", "Hash", "Level", "MultiPV"];
+
+/// Each option of `setoption` is a command of its own here.
 #[derive(Debug)]
 pub enum Command {
     Ugi,
@@ -34,69 +50,47 @@ impl Command {
     pub fn parse(line: &str, catalog: &Catalog) -> Result<Command> {
         let words: Vec<&str> = line.split_whitespace().collect();
         let (name, rest) = words.split_first().unwrap_or((&"", &[]));
-        let commands = [
-            "ugi",
-            "isready",
-            "uginewgame",
-            "setoption",
-            "position",
-            "go",
-            "stop",
-            "query",
-            "quit",
-        ];
-        Ok(match text::choice(name, &commands)? {
+        Ok(match text::choice(name, &COMMANDS)? {
             "ugi" => Command::Ugi,
             "isready" => Command::IsReady,
             "uginewgame" => Command::NewGame,
-            "setoption" => option(rest, catalog)?,
-            "position" => position(rest)?,
+            "setoption" => parse_option(rest, catalog)?,
+            "position" => parse_position(rest)?,
             "go" => Command::Go(Go::parse(rest)),
             "stop" => Command::Stop,
-            "query" => Command::Query(text::choice(
-                &rest.join(" "),
-                &["p1turn", "gameover", "result", "moves", "fen"],
-            )?),
-            _ => Command::Quit,
+            "query" => Command::Query(text::choice(&rest.join(" "), &QUERIES)?),
+            "quit" => Command::Quit,
+            _ => unreachable!("every command has an arm"),
         })
     }
 }
 
-fn option(words: &[&str], catalog: &Catalog) -> Result<Command> {
+fn parse_option(words: &[&str], catalog: &Catalog) -> Result<Command> {
     let ["name", name, "value", value @ ..] = words else {
         return Err(Error::input("write `setoption name N value V`"));
     };
-    let size = |most: usize| {
-        text::whole(&value.join(" "), 1, most as u64)
-            .map(|size| size as usize)
-            .map_err(|error| error.at(name))
+    let value = value.join(" ");
+    let positive = |most: usize| match text::whole(&value, 1, most as u64) {
+        Ok(number) => Ok(number as usize),
+        Err(error) => Err(error.at(name)),
     };
-    let names = ["Rules", "Threads", "Hash", "Level", "MultiPV"]
-        .into_iter()
-        .chain(Tuning::NAMES.iter().copied());
-    let known = text::choice(name, &names.collect::<Vec<_>>())?;
-    if Tuning::NAMES.contains(&known) {
-        return Ok(Command::Constant(known, value.join(" ")));
-    }
-    Ok(match known {
-        "Rules" => Command::Rules(super::parse_rules(catalog, &value.join(" "))?),
-        "Threads" => Command::Threads(size(limits::THREADS)?),
-        "MultiPV" => Command::MultiPv(size(limits::LINES)?),
-        "Level" if value == ["0"] => Command::Level(None),
-        "Level" => Command::Level(Some(
-            Level::parse(&value.join(" ")).map_err(|error| error.at(name))?,
-        )),
-        _ => Command::Hash(size(limits::HASH_MEGABYTES)?),
+    let names = [&OPTIONS, Tuning::NAMES].concat();
+    Ok(match text::choice(name, &names)? {
+        "Rules" => Command::Rules(super::parse_rules(catalog, &value)?),
+        "Threads" => Command::Threads(positive(limits::THREADS)?),
+        "Hash" => Command::Hash(positive(limits::HASH_MEGABYTES)?),
+        "Level" if value == "0" => Command::Level(None),
+        "Level" => Command::Level(Some(Level::parse(&value).map_err(|error| error.at(name))?)),
+        "MultiPV" => Command::MultiPv(positive(limits::LINES)?),
+        constant => Command::Constant(constant, value),
     })
 }
 
-fn position(words: &[&str]) -> Result<Command> {
-    let (head, turns) = words.split_at(
-        words
-            .iter()
-            .position(|&word| word == "moves")
-            .unwrap_or(words.len()),
-    );
+fn parse_position(words: &[&str]) -> Result<Command> {
+    let (head, turns) = match words.iter().position(|&word| word == "moves") {
+        Some(index) => (&words[..index], words[index + 1..].join(" ")),
+        None => (words, String::new()),
+    };
     let start = match head {
         ["startpos"] | ["fen", "startpos"] => None,
         ["fen", position @ ..] => Some(position.join(" ")),
@@ -106,8 +100,17 @@ fn position(words: &[&str]) -> Result<Command> {
             ));
         }
     };
-    Ok(Command::Position {
-        start,
-        turns: turns.get(1..).unwrap_or_default().join(" "),
-    })
+    Ok(Command::Position { start, turns })
+}
+
+/// The command `position` for a game so far.
+pub fn position_line<G: Game>(history: &History<G>) -> String {
+    let mut line = match history.start_text() {
+        Some(position) => format!("position fen {position}"),
+        None => "position startpos".to_owned(),
+    };
+    if !history.turns().is_empty() {
+        line += &format!(" moves {}", history.turns_text());
+    }
+    line
 }

@@ -1,5 +1,5 @@
-//! The line `go`. A match runner waits for its answer, so a word that cannot be used is reported
-//! and left out.
+//! The command `go`. A match runner waits for its answer, so a word that cannot be used does not fail
+//! the command. It is reported and left out.
 
 use std::time::Duration;
 
@@ -33,7 +33,7 @@ pub struct Go {
     pub limit: Limit,
     pub is_infinite: bool,
     /// The words after `searchmoves`.
-    only: Vec<String>,
+    search_moves: Vec<String>,
     /// What was wrong with the words that are left out.
     pub errors: Vec<Error>,
 }
@@ -46,21 +46,47 @@ struct Clocks {
     turns_to_go: Option<u32>,
 }
 
+/// The command `go` for a limit.
+pub fn line(limit: Limit) -> String {
+    let mut line = "go".to_owned();
+    if let Some(time) = limit.time {
+        line += &format!(" movetime {}", time.as_millis().max(1));
+    }
+    if let Some(nodes) = limit.simulations {
+        line += &format!(" nodes {nodes}");
+    }
+    if let Some(depth) = limit.depth {
+        line += &format!(" depth {depth}");
+    }
+    if let Some([white, black]) = limit.clocks {
+        line += &format!(
+            " p1time {} p2time {} p1inc {} p2inc {}",
+            white.left.as_millis(),
+            black.left.as_millis(),
+            white.increment.as_millis(),
+            black.increment.as_millis()
+        );
+    }
+    line
+}
+
 impl Go {
     pub fn parse(words: &[&str]) -> Go {
         let mut go = Go {
             limit: Limit::NONE,
             is_infinite: false,
-            only: Vec::new(),
+            search_moves: Vec::new(),
             errors: Vec::new(),
         };
         let mut clocks = Clocks::default();
         let is_key = |word: &str| text::choice(word, &KEYS).is_ok() || UNUSED_KEYS.contains(&word);
+        // Each part is a key and its values.
         for part in words.chunk_by(|_, next| !is_key(next)) {
             if let Err(error) = go.take(part[0], &part[1..], &mut clocks) {
                 go.errors.push(error);
             }
         }
+        // If only one side has a time, both get it.
         if let Some(either) = clocks.times[0].or(clocks.times[1]) {
             go.limit.clocks = Some([0, 1].map(|side| Clock {
                 left: clocks.times[side].unwrap_or(either),
@@ -79,12 +105,13 @@ impl Go {
     /// Takes a key, with the words up to the next one.
     fn take(&mut self, key: &str, values: &[&str], clocks: &mut Clocks) -> Result<()> {
         let key = text::choice(key, &KEYS)?;
-        let unread = match key {
+        let surplus = match key {
             "searchmoves" if values.is_empty() => {
                 return Err(Error::input("`searchmoves` needs turns"));
             }
             "searchmoves" => {
-                self.only.extend(values.iter().map(|&turn| turn.to_owned()));
+                self.search_moves
+                    .extend(values.iter().map(|&turn| turn.to_owned()));
                 None
             }
             "infinite" => {
@@ -100,7 +127,11 @@ impl Go {
                 values.get(1)
             }
         };
-        unread.map_or(Ok(()), |word| text::choice(word, &KEYS).map(drop))
+        // A surplus word is probably a misspelt key, so it is refused as one.
+        if let Some(word) = surplus {
+            text::choice(word, &KEYS)?;
+        }
+        Ok(())
     }
 
     fn take_number(&mut self, key: &str, written: &str, clocks: &mut Clocks) -> Result<()> {
@@ -120,12 +151,14 @@ impl Go {
                 depth => self.limit.depth = Some(depth as u32),
             },
             "movestogo" => {
-                clocks.turns_to_go = Some(whole(u16::MAX.into())? as u32).filter(|&turns| turns > 0)
+                let turns = whole(u16::MAX.into())? as u32;
+                clocks.turns_to_go = (turns > 0).then_some(turns);
             }
             "p1time" | "wtime" => clocks.times[0] = Some(time()?),
             "p2time" | "btime" => clocks.times[1] = Some(time()?),
             "p1inc" | "winc" => clocks.increments[0] = time()?,
-            _ => clocks.increments[1] = time()?,
+            "p2inc" | "binc" => clocks.increments[1] = time()?,
+            _ => unreachable!("every key with a number has an arm"),
         }
         Ok(())
     }
@@ -133,7 +166,7 @@ impl Go {
     /// The legal turns among those of `searchmoves`. The others join the errors.
     pub fn legal_turns<G: Game>(&mut self, history: &History<G>) -> Vec<G::Turn> {
         let mut turns = Vec::new();
-        for word in history.game().split_turns(&self.only.join(" ")) {
+        for word in history.game().split_turns(&self.search_moves.join(" ")) {
             match history.parse_turn(&word) {
                 Ok(turn) => turns.push(turn),
                 Err(error) => self.errors.push(error.at("searchmoves")),

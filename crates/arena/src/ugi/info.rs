@@ -1,78 +1,77 @@
-//! An engine's `info` lines, both ways.
+//! The `info` lines, in which an engine reports on its search: how ours are written, and how those of an
+//! external engine are read.
 
 use std::time::Duration;
 
 use nutcracker_engine::game::{Game, History, notation};
-use nutcracker_engine::players::{Analysis, Candidate, Insight, Proven};
+use nutcracker_engine::limits;
+use nutcracker_engine::players::{Analysis, Insight, Proven};
 use nutcracker_engine::search::Value;
 use nutcracker_store::text;
 
-/// The score of a value whose `atanh` is 1.
+/// A value, from -1 to 1, is `tanh(centipawns / CENTIPAWNS)`.
 const CENTIPAWNS: f32 = 300.0;
+/// Values are clamped to this, since 1 would be infinitely many centipawns.
+const HIGHEST_VALUE: f32 = 0.9999;
+/// A longer mate is read as this long.
+const LONGEST_MATE: f64 = 1e6;
 
-/// One line, or with `MultiPV` so many.
+/// The lines for an analysis: one, or with `multi_pv` up to so many.
 pub fn lines<G: Game>(
     game: &G,
     analysis: &Analysis<G::Turn>,
-    count: Option<usize>,
+    multi_pv: Option<usize>,
     elapsed: Duration,
 ) -> Vec<String> {
+    let depth = analysis.depth;
+    let time = elapsed.as_millis();
     let nodes = analysis.simulations;
-    let speed = nodes as f64 / elapsed.as_secs_f64().max(1e-6);
-    let line = |verdict: String, variation: &[G::Turn]| {
+    let nps = nodes as f64 / elapsed.as_secs_f64().max(1e-6);
+    let line = |scores: String, variation: &[G::Turn]| {
         let pv = notation::format_turns(game, variation);
-        format!(
-            "info depth {}{verdict} time {} nodes {nodes} nps {speed:.0} pv {pv}",
-            analysis.depth,
-            elapsed.as_millis()
-        )
+        format!("info depth {depth}{scores} time {time} nodes {nodes} nps {nps:.0} pv {pv}")
     };
-    let wdl = analysis
-        .known_chances()
-        .map(|chances| chances.map(|chance| (1000.0 * chance).round() as u32));
-    let wdl = wdl.map_or(String::new(), |[win, draw, loss]| {
-        format!(" wdl {win} {draw} {loss}")
-    });
-    let mut lines = Vec::from_iter(
-        (analysis.proven == Some(Proven::Draw)).then(|| "info string proven draw".to_owned()),
-    );
-    let Some(count) = count else {
-        lines.push(line(
-            score(analysis.known_value(), analysis.proven) + &wdl,
-            &analysis.variation,
-        ));
+
+    let mut lines = Vec::new();
+    if analysis.proven == Some(Proven::Draw) {
+        lines.push("info string proven draw".to_owned());
+    }
+    let Some(count) = multi_pv else {
+        let scores = score_field(analysis.known_value(), analysis.proven) + &wdl_field(analysis);
+        lines.push(line(scores, &analysis.variation));
         return lines;
     };
-    for (
-        place,
-        Candidate {
-            value,
-            proven,
-            variation,
-            ..
-        },
-    ) in (1..=count).zip(&analysis.candidates)
-    {
-        let wdl = if place == 1 { &wdl } else { "" };
-        lines.push(line(
-            format!(" multipv {place}{}{wdl}", score(*value, *proven)),
-            variation,
-        ));
+    for (rank, candidate) in (1..=count).zip(&analysis.candidates) {
+        let score = score_field(candidate.value, candidate.proven);
+        let mut scores = format!(" multipv {rank}{score}");
+        if rank == 1 {
+            scores += &wdl_field(analysis);
+        }
+        lines.push(line(scores, &candidate.variation));
     }
     lines
 }
 
-/// `mate` counts the player's own turns, as in chess.
-fn score(value: Option<f32>, proven: Option<Proven>) -> String {
+/// `mate` counts only the player's own turns, as in chess.
+fn score_field(value: Option<f32>, proven: Option<Proven>) -> String {
     match (proven, value) {
         (Some(Proven::Win(turns)), _) => format!(" score mate {}", turns.div_ceil(2)),
         (Some(Proven::Loss(turns)), _) => format!(" score mate -{}", turns.div_ceil(2)),
-        (_, Some(value)) => format!(
-            " score cp {}",
-            (CENTIPAWNS * value.clamp(-0.9999, 0.9999).atanh()).round() as i32
-        ),
+        (_, Some(value)) => {
+            let centipawns = CENTIPAWNS * value.clamp(-HIGHEST_VALUE, HIGHEST_VALUE).atanh();
+            format!(" score cp {}", centipawns.round() as i32)
+        }
         (_, None) => String::new(),
     }
+}
+
+/// The probabilities of a win, a draw and a loss, in thousandths.
+fn wdl_field<T: Copy>(analysis: &Analysis<T>) -> String {
+    let Some(wdl) = analysis.known_chances() else {
+        return String::new();
+    };
+    let [win, draw, loss] = wdl.map(|probability| (1000.0 * probability).round() as u32);
+    format!(" wdl {win} {draw} {loss}")
 }
 
 /// The words that begin a field of an `info` line.
@@ -97,11 +96,11 @@ const FIELDS: [&str; 18] = [
     "string",
 ];
 
-/// The words of one field. All that follows `string` is free text.
+/// The words of the field with this name. All that follows `string` is free text, and has no fields.
 fn field<'a>(words: &'a [&'a str], name: &str) -> Option<&'a [&'a str]> {
     let fields = words.split(|&word| word == "string").next()?;
-    let rest = &fields[fields.iter().position(|&word| word == name)? + 1..];
-    rest.split(|word| FIELDS.contains(word)).next()
+    let start = fields.iter().position(|&word| word == name)? + 1;
+    fields[start..].split(|word| FIELDS.contains(word)).next()
 }
 
 /// The latest figures of an engine's `info` lines.
@@ -119,9 +118,9 @@ impl Info {
     /// Takes the words of any line that the engine prints.
     pub fn read(&mut self, line: &[&str]) {
         let ["info", words @ ..] = line else { return };
-        let number = |name: &str, place: usize| text::number(field(words, name)?.get(place)?).ok();
+        let number = |name: &str, index: usize| text::number(field(words, name)?.get(index)?).ok();
         self.nodes = number("nodes", 0).or(self.nodes);
-        if number("multipv", 0).is_some_and(|place| place > 1.0) {
+        if number("multipv", 0).is_some_and(|rank| rank > 1.0) {
             return;
         }
         self.depth = number("depth", 0).or(self.depth);
@@ -132,8 +131,8 @@ impl Info {
             (number("wdl", 0), number("wdl", 1), number("wdl", 2))
         {
             let wdl = [win, draw, loss];
-            self.wdl =
-                (wdl.iter().all(|&share| share >= 0.0) && win + draw + loss > 0.0).then_some(wdl);
+            let is_valid = wdl.iter().all(|&count| count >= 0.0) && win + draw + loss > 0.0;
+            self.wdl = is_valid.then_some(wdl);
         }
         if let Some(turns) = field(words, "pv") {
             self.variation = turns.iter().map(|&turn| turn.to_owned()).collect();
@@ -151,7 +150,7 @@ impl Info {
             "cp" => ((number / f64::from(CENTIPAWNS)).tanh(), None),
             // The game is not over, so there is no mate in 0.
             "mate" if number.abs() >= 1.0 => {
-                let own_turns = number.abs().min(1e6) as u32;
+                let own_turns = number.abs().min(LONGEST_MATE) as u32;
                 let proven = if number > 0.0 {
                     Proven::Win(2 * own_turns - 1)
                 } else {
@@ -168,70 +167,58 @@ impl Info {
             "lowerbound"
         };
         if !bound.contains(&empty_bound) {
-            (self.score, self.proven, self.wdl) = (Some(score), proven, None);
+            self.score = Some(score);
+            self.proven = proven;
+            self.wdl = None;
         }
     }
 
+    /// What the engine has reported, with the turn that it has played.
     pub fn analysis<G: Game>(&self, history: &History<G>, best: G::Turn) -> Analysis<G::Turn> {
-        let chances = self
-            .wdl
-            .map(|wdl| wdl.map(|share| (share / wdl.iter().sum::<f64>()) as f32));
-        let score = self
-            .score
-            .map(|score| score as f32)
-            .or(chances.map(|[win, _, loss]| win - loss));
-        let insight = chances
-            .map(|_| Insight::Chances)
-            .or(score.map(|_| Insight::Value))
-            .unwrap_or(Insight::Turn);
-        let mut analysis = Analysis::new(
-            best,
-            Value {
-                score: score.unwrap_or(0.0),
-                draw: 0.0,
-            },
-            insight,
-        );
-        analysis.chances = chances.unwrap_or(analysis.chances);
-        analysis.simulations =
-            (self.nodes.unwrap_or(0.0) as u64).min(nutcracker_engine::limits::SIMULATIONS);
+        let wdl = self.wdl.map(|counts| {
+            let total: f64 = counts.iter().sum();
+            counts.map(|count| (count / total) as f32)
+        });
+        let (score, insight) = match (self.score, wdl) {
+            (Some(score), Some(_)) => (score as f32, Insight::Chances),
+            (None, Some([win, _, loss])) => (win - loss, Insight::Chances),
+            (Some(score), None) => (score as f32, Insight::Value),
+            (None, None) => (0.0, Insight::Turn),
+        };
+        let mut analysis = Analysis::new(best, Value { score, draw: 0.0 }, insight);
+        analysis.chances = wdl.unwrap_or(analysis.chances);
+        analysis.simulations = (self.nodes.unwrap_or(0.0) as u64).min(limits::SIMULATIONS);
         analysis.depth = self.depth.unwrap_or(0.0) as u32;
+        let after_line = self.play_line(history, best);
+        analysis.variation = after_line.turns()[history.turns().len()..].to_vec();
 
-        let (line, is_whole) = self.line(history, best);
-        // An engine need not give its whole line. But where the rules can check its claim, that
-        // must hold.
-        let ends_at_once = self
-            .proven
-            .and_then(Proven::turns)
-            .is_some_and(|turns| turns <= 2);
-        analysis.variation = line;
+        // An engine need not give the whole line of a mate. But where the rules can check its
+        // claim, the claim is kept only if it holds.
+        let claimed_turns = self.proven.and_then(Proven::turns);
+        let can_check =
+            after_line.ending().is_some() || claimed_turns.is_some_and(|turns| turns <= 2);
         analysis.proven = self.proven;
-        if is_whole || ends_at_once {
+        if can_check {
             analysis = analysis.with_proof(history, self.proven);
         }
         analysis.candidates[0].proven = analysis.proven;
         analysis
     }
 
-    /// As much of its `pv` as is legal and begins with `best`, and whether that ends the game.
-    fn line<G: Game>(&self, history: &History<G>, best: G::Turn) -> (Vec<G::Turn>, bool) {
+    /// The game after `best`. If the `pv` begins with that, it is played for as long as it is legal.
+    fn play_line<G: Game>(&self, history: &History<G>, best: G::Turn) -> History<G> {
         let mut game = history.clone();
         game.play(best);
-        if self
-            .variation
-            .first()
-            .is_some_and(|first| history.parse_turn(first).is_ok_and(|first| first == best))
+        if let [first, rest @ ..] = &self.variation[..]
+            && history.parse_turn(first).is_ok_and(|first| first == best)
         {
-            for word in &self.variation[1..] {
+            for word in rest {
                 let Ok(turn) = game.parse_turn(word) else {
                     break;
                 };
                 game.play(turn);
             }
         }
-        (
-            game.turns()[history.turns().len()..].to_vec(),
-            game.ending().is_some(),
-        )
+        game
     }
 }

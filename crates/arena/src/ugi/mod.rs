@@ -1,24 +1,28 @@
-//! The Universal Game Interface, both ways.
+//! The lines of the Universal Game Interface (UGI), which is UCI for games other than chess.
+//!
+//! Both sides of the protocol use this: our own engine, and the player that drives an external one.
 
 pub(crate) mod command;
 pub(crate) mod go;
 pub(crate) mod info;
 
 use nutcracker_engine::game::RuleTable;
-use nutcracker_engine::{Catalog, Result};
+use nutcracker_engine::{Catalog, Result, ensure};
 use nutcracker_store::config::Overrides;
 
 /// The value of the option `Rules`: a preset's name, or `key=value` words.
 pub(crate) fn format_rules(catalog: &Catalog, rules: &RuleTable) -> String {
-    let settings = rules
-        .0
-        .iter()
-        .map(|(key, value)| format!("{key}={}", value.to_string().trim_matches('"')));
-    catalog
-        .name_of(rules)
-        .map_or_else(|| settings.collect::<Vec<_>>().join(" "), str::to_owned)
+    if let Some(name) = catalog.name_of(rules) {
+        return name.to_owned();
+    }
+    let mut settings = Vec::new();
+    for (key, value) in &rules.0 {
+        settings.push(format!("{key}={}", value.to_string().trim_matches('"')));
+    }
+    settings.join(" ")
 }
 
+/// The inverse of [`format_rules`].
 fn parse_rules(catalog: &Catalog, written: &str) -> Result<RuleTable> {
     let setting = |word: &str| {
         if word.contains('=') {
@@ -28,16 +32,15 @@ fn parse_rules(catalog: &Catalog, written: &str) -> Result<RuleTable> {
         }
     };
     let settings: Vec<String> = written.split_whitespace().map(setting).collect();
-    nutcracker_engine::ensure!(
+    ensure!(
         !settings.is_empty(),
         "Rules needs a preset's name, or key=value words"
     );
-    let usual = catalog
-        .presets()
-        .next()
-        .map_or(&catalog.rules, |preset| preset.1);
-    Overrides::rules(
-        &catalog.with_default(usual.clone()),
-        &[Overrides::assignments(&settings)?],
-    )
+    // The words change the first preset, so they mean the same whatever the engine plays now.
+    let base = match catalog.presets().next() {
+        Some((_, rules)) => rules,
+        None => &catalog.rules,
+    };
+    let overrides = Overrides::assignments(&settings)?;
+    Overrides::rules(&catalog.with_default(base.clone()), &[overrides])
 }

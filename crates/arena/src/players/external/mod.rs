@@ -1,136 +1,137 @@
-//! An outside UGI engine as a player. Until it is ready for a game, whatever goes wrong is the
-//! set-up's fault, and an error. From then on it is the engine's, and a forfeit.
+//! An external UGI engine as a player.
+//!
+//! Whatever goes wrong before it is ready for a game is an error of the set-up. From then on it is the
+//! engine's fault, and the engine forfeits the game.
 
-mod named_files;
+mod file_hashes;
 mod process;
 
 use std::time::Duration;
 
-use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::game::{Game, History, Side};
 use nutcracker_engine::players::{Analysis, Forfeit, Limit, Listener, Player};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Error, Result, Stop, ensure};
 use nutcracker_store::text;
 
-pub use self::named_files::hashes_of_files;
+pub use self::file_hashes::hashes_of_files;
 use self::process::Process;
 pub use self::process::words;
 use crate::players::Entrant;
 use crate::ugi::info::Info;
-use crate::ugi::{self};
+use crate::ugi::{self, command, go};
 
-const START_PATIENCE: Duration = Duration::from_secs(20);
-/// Past a limit in time, and past one in nodes or depth.
-const TIMED_PATIENCE: Duration = Duration::from_secs(1);
-const UNTIMED_PATIENCE: Duration = Duration::from_secs(20);
-/// In a match, a turn may pass its `movetime` by a quarter and by the way to the referee.
+/// How long an answer outside a game is waited for.
+const START_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long a turn is waited for past its limit in time, outside a match or on a clock.
+const TIMED_GRACE: Duration = Duration::from_secs(1);
+/// How long a turn with a limit in nodes or depth is waited for, and how much longer for each node.
+const UNTIMED_TIMEOUT: Duration = Duration::from_secs(20);
+const MICROSECONDS_PER_NODE: u64 = 100;
+/// In a match, a turn may pass its `movetime` by one in so many parts, plus [`LATENCY`].
 const MARGIN_PARTS: u32 = 4;
 const LATENCY: Duration = Duration::from_millis(10);
-/// What a whole game may take beyond those margins, with one `movetime` more, as any machine has
-/// its hiccups.
+/// Any machine stalls now and then. So the turns of one game may together exceed those margins by
+/// this, plus one `movetime`.
 const RESERVE: Duration = Duration::from_millis(200);
 
-/// An option that the engine is told, if it offers it.
-struct Setting {
+/// An option that is set if the engine offers it.
+struct EngineOption {
     name: &'static str,
     value: String,
-    /// Whether the user has asked for it.
-    is_demanded: bool,
+    /// Whether the user has asked for it, so that an engine without it is an error.
+    is_required: bool,
+}
+
+/// How long a turn is waited for.
+struct Allowance {
+    time: Duration,
+    /// What is left of the game's reserve, which the turn may use up after `time`.
+    reserve: Duration,
 }
 
 pub struct ExternalEngine {
     command: Vec<String>,
-    settings: Vec<Setting>,
+    options: Vec<EngineOption>,
     entrant: Entrant,
     /// `None` after a forfeit: the next game starts the engine again.
     process: Option<Process>,
-    /// What this game has taken of the reserve.
+    /// How much of the reserve this game has used.
     overtime: Duration,
 }
 
-/// What an engine says of itself.
+/// What an engine answers to `ugi`.
 #[derive(Default)]
 struct Greeting {
     options: Vec<String>,
     fingerprint: Option<String>,
 }
 
-impl ExternalEngine {
-    pub fn new(command: &[String], catalog: &Catalog, entrant: &Entrant) -> ExternalEngine {
-        let is_asked_for = |name: &str| {
-            entrant
-                .suffix_keys
-                .iter()
-                .any(|key| key.eq_ignore_ascii_case(name))
-        };
-        let setting = |name, value: String, is_demanded| Setting {
+/// The options that stand for the rules and for an entrant's suffixes.
+fn options_for(catalog: &Catalog, entrant: &Entrant) -> Vec<EngineOption> {
+    let has_suffix = |key: &str| entrant.suffix_keys.contains(&key);
+    let mut options = Vec::new();
+    let mut add = |name, value: String, is_required| {
+        options.push(EngineOption {
             name,
             value,
-            is_demanded,
-        };
-        let mut settings = vec![
-            setting("Rules", ugi::format_rules(catalog, &catalog.rules), false),
-            setting(
-                "Threads",
-                entrant.threads.to_string(),
-                is_asked_for("Threads") && entrant.threads > 1,
-            ),
-        ];
-        settings.extend(
-            is_asked_for("Hash").then(|| setting("Hash", entrant.megabytes.to_string(), true)),
-        );
-        for &constant in Tuning::NAMES {
-            let value = entrant.tuning.get(constant);
-            let is_set = is_asked_for(constant) || value != Tuning::PLAY.get(constant);
-            settings.extend(is_set.then(|| setting(constant, value.to_string(), true)));
+            is_required,
+        });
+    };
+    add("Rules", ugi::format_rules(catalog, &catalog.rules), false);
+    let needs_threads = has_suffix("threads") && entrant.threads > 1;
+    add("Threads", entrant.threads.to_string(), needs_threads);
+    if has_suffix("hash") {
+        add("Hash", entrant.megabytes.to_string(), true);
+    }
+    for &constant in Tuning::NAMES {
+        let value = entrant.tuning.get(constant);
+        if has_suffix(constant) || value != Tuning::PLAY.get(constant) {
+            add(constant, value.to_string(), true);
         }
-        let entrant = entrant.clone();
+    }
+    options
+}
+
+impl ExternalEngine {
+    /// The process starts with the first game.
+    pub fn new(command: &[String], catalog: &Catalog, entrant: &Entrant) -> ExternalEngine {
         ExternalEngine {
             command: command.to_vec(),
-            settings,
-            entrant,
+            options: options_for(catalog, entrant),
+            entrant: entrant.clone(),
             process: None,
             overtime: Duration::ZERO,
         }
     }
 
-    /// Starts the engine and sets it up. Gives its fingerprint, if it has one.
-    pub fn introduce(&mut self, stop: &Stop) -> Result<Option<String>> {
+    /// Starts the engine and sets its options. Gives its fingerprint, if it has one.
+    pub fn start(&mut self, stop: &Stop) -> Result<Option<String>> {
+        let name = &self.entrant.name;
         let process = Process::start(&self.command)?;
         let mut greeting = self.greet(&process, stop)?;
-        for Setting {
-            name,
-            value,
-            is_demanded,
-        } in &self.settings
-        {
-            let offered = greeting
-                .options
-                .iter()
-                .find(|option| option.eq_ignore_ascii_case(name));
-            ensure!(
-                offered.is_some() || !is_demanded,
-                "{}: the engine has no option {name}",
-                self.entrant.name
-            );
-            offered
-                .into_iter()
-                .for_each(|name| process.send(&format!("setoption name {name} value {value}")));
+        for option in &self.options {
+            let mut offered = greeting.options.iter();
+            match offered.find(|offered| offered.eq_ignore_ascii_case(option.name)) {
+                Some(offered) => {
+                    process.send(&format!("setoption name {offered} value {}", option.value));
+                }
+                None => ensure!(
+                    !option.is_required,
+                    "{name}: the engine has no option {}",
+                    option.name
+                ),
+            }
         }
         self.expect_acceptance(&process, stop)?;
-        // With other rules it may have another model.
+
+        // The options may have changed its model, and so its fingerprint.
         if greeting.fingerprint.is_some() {
             greeting = self.greet(&process, stop)?;
         }
-        if self
-            .entrant
-            .fingerprint
-            .as_ref()
-            .is_some_and(|known| greeting.fingerprint.as_ref() != Some(known))
-        {
+        if self.entrant.fingerprint.is_some() && greeting.fingerprint != self.entrant.fingerprint {
             return Err(Error::failure(format!(
-                "{} has changed since its first game",
-                self.entrant.name
+                "{name} has changed since its first game"
             )));
         }
         self.process = Some(process);
@@ -151,23 +152,26 @@ impl ExternalEngine {
         Ok(greeting)
     }
 
+    /// Fails if the engine reports an error in its options, or does not become ready.
     fn expect_acceptance(&self, process: &Process, stop: &Stop) -> Result<()> {
-        let mut refusal = None;
+        let mut first_error = None;
         let outcome = self.ask(process, "isready", "readyok", stop, |line| {
-            let message = line
-                .strip_prefix("info string ")
-                .filter(|message| message.to_lowercase().starts_with("error"));
-            refusal = refusal.take().or(message.map(str::to_owned));
+            if let Some(message) = line.strip_prefix("info string ")
+                && message.to_lowercase().starts_with("error")
+            {
+                first_error.get_or_insert_with(|| message.to_owned());
+            }
         });
-        refusal.map_or(outcome, |message| {
-            Err(Error::input(format!(
-                "{} refuses its set-up: {message}",
-                self.entrant.name
-            )))
-        })
+        if let Some(message) = first_error {
+            let name = &self.entrant.name;
+            return Err(Error::input(format!(
+                "{name} refuses its set-up: {message}"
+            )));
+        }
+        outcome
     }
 
-    /// A question outside a game. `listen` hears each line up to the answer.
+    /// Sends a command outside a game, and waits for its answer. `listen` sees each line until then.
     fn ask(
         &self,
         process: &Process,
@@ -177,33 +181,50 @@ impl ExternalEngine {
         mut listen: impl FnMut(&str),
     ) -> Result<()> {
         process.send(question);
-        let timeout = self.entrant.timeout.unwrap_or_default().max(START_PATIENCE);
+        let timeout = self.entrant.timeout.unwrap_or_default().max(START_TIMEOUT);
         let answered = process.wait_for(answer, timeout, stop, |line| {
             listen(line);
             (line == answer).then_some(())
         });
-        answered.map(drop).map_err(|Forfeit { detail, .. }| {
-            Error::input(format!(
-                "{} does not start: it {detail}{}",
+        match answered {
+            Ok(_) => Ok(()),
+            Err(forfeit) => Err(Error::input(format!(
+                "{} does not start: it {}{}",
                 self.entrant.name,
-                process.last_words()
-            ))
-        })
+                forfeit.detail,
+                process.stderr_tail()
+            ))),
+        }
     }
 
-    /// How long a turn may take without drawing on the reserve, and how much of the reserve is
-    /// left.
-    fn allowance(&self, limit: Limit, clock: Option<Duration>) -> [Duration; 2] {
-        let slowest_search = Duration::from_micros(100 * limit.simulations.unwrap_or(0));
-        match (limit.time, limit.time.or(clock), self.entrant.timeout) {
-            (_, time, Some(timeout)) => [time.unwrap_or_default() + timeout, Duration::ZERO],
-            (Some(time), ..) if self.entrant.is_refereed => [
-                time + time / MARGIN_PARTS + LATENCY,
-                (RESERVE + time).saturating_sub(self.overtime),
-            ],
-            (_, Some(time), _) => [time + TIMED_PATIENCE, Duration::ZERO],
-            _ => [UNTIMED_PATIENCE + slowest_search, Duration::ZERO],
-        }
+    /// Tells the running engine of a new game. If that fails, its process is ended.
+    fn announce_game(&mut self, stop: &Stop) -> Result<()> {
+        let Some(process) = self.process.take() else {
+            return Err(Error::failure("it is not running"));
+        };
+        self.ask(&process, "uginewgame\nisready", "readyok", stop, |_| {})?;
+        self.process = Some(process);
+        Ok(())
+    }
+
+    fn allowance(&self, limit: Limit, mover: Side) -> Allowance {
+        let clock = limit.clocks.map(|clocks| clocks[mover as usize].left);
+        let time_limit = limit.time.or(clock);
+        let mut reserve = Duration::ZERO;
+        let time = if let Some(timeout) = self.entrant.timeout {
+            time_limit.unwrap_or_default() + timeout
+        } else if let Some(movetime) = limit.time
+            && self.entrant.is_refereed
+        {
+            reserve = (RESERVE + movetime).saturating_sub(self.overtime);
+            movetime + movetime / MARGIN_PARTS + LATENCY
+        } else if let Some(time_limit) = time_limit {
+            time_limit + TIMED_GRACE
+        } else {
+            let nodes = limit.simulations.unwrap_or(0);
+            UNTIMED_TIMEOUT + Duration::from_micros(MICROSECONDS_PER_NODE * nodes)
+        };
+        Allowance { time, reserve }
     }
 
     fn ask_for_turn<G: Game>(
@@ -213,82 +234,59 @@ impl ExternalEngine {
         limit: Limit,
         stop: &Stop,
     ) -> Result<Analysis<G::Turn>, Forfeit> {
-        let [allowed, reserve] = self.allowance(
-            limit,
-            limit
-                .clocks
-                .map(|clocks| clocks[history.mover() as usize].left),
-        );
-        let start = history
-            .start_text()
-            .map_or("startpos".to_owned(), |position| format!("fen {position}"));
-        let moves = if history.turns().is_empty() {
-            String::new()
-        } else {
-            format!(" moves {}", history.turns_text())
-        };
-        process.send(&format!("position {start}{moves}\n{}", go_line(limit)));
+        let allowance = self.allowance(limit, history.mover());
+        process.send(&format!(
+            "{}\n{}",
+            command::position_line(history),
+            go::line(limit)
+        ));
+
         let mut info = Info::default();
-        let answer = process.wait_for("bestmove", allowed + reserve, stop, |line| {
+        let timeout = allowance.time + allowance.reserve;
+        let answer = process.wait_for("bestmove", timeout, stop, |line| {
             let words: Vec<&str> = line.split_whitespace().collect();
             info.read(&words);
-            (words.first() == Some(&"bestmove"))
-                .then(|| words.get(1).copied().unwrap_or_default().to_owned())
+            match words[..] {
+                ["bestmove", turn, ..] => Some(turn.to_owned()),
+                ["bestmove"] => Some(String::new()),
+                _ => None,
+            }
         });
-        let (written, time) =
-            answer.map_err(
-                |forfeit| match limit.time.filter(|_| forfeit.reason == "time") {
-                    Some(time) => Forfeit {
-                        detail: format!(
-                            "overran its {} ms a turn, and {}",
-                            time.as_millis(),
-                            forfeit.detail
-                        ),
-                        ..forfeit
-                    },
-                    None => forfeit,
-                },
-            )?;
-        self.overtime += time.saturating_sub(allowed);
-        let illegal = |_| Forfeit {
-            reason: "illegal",
-            detail: format!("played the illegal turn {}", text::quoted(&written)),
-        };
-        Ok(info.analysis(history, history.parse_turn(&written).map_err(illegal)?))
+        let (written, time) = answer.map_err(|forfeit| with_movetime(forfeit, limit))?;
+        self.overtime += time.saturating_sub(allowance.time);
+
+        match history.parse_turn(&written) {
+            Ok(turn) => Ok(info.analysis(history, turn)),
+            Err(_) => Err(Forfeit {
+                reason: "illegal",
+                detail: format!("played the illegal turn {}", text::quoted(&written)),
+            }),
+        }
     }
 }
 
-fn go_line(limit: Limit) -> String {
-    let mut line = "go".to_owned();
-    line.extend(
-        limit
-            .time
-            .map(|time| format!(" movetime {}", time.as_millis().max(1))),
-    );
-    line.extend(limit.simulations.map(|nodes| format!(" nodes {nodes}")));
-    line.extend(limit.depth.map(|depth| format!(" depth {depth}")));
-    line.extend(limit.clocks.map(|[white, black]| {
-        let [a, b, c, d] =
-            [white.left, black.left, white.increment, black.increment].map(|time| time.as_millis());
-        format!(" p1time {a} p2time {b} p1inc {c} p2inc {d}")
-    }));
-    line
+/// Makes a forfeit on time say what the limit was.
+fn with_movetime(mut forfeit: Forfeit, limit: Limit) -> Forfeit {
+    if forfeit.reason == "time"
+        && let Some(movetime) = limit.time
+    {
+        let milliseconds = movetime.as_millis();
+        forfeit.detail = format!(
+            "overran its {milliseconds} ms a turn, and {}",
+            forfeit.detail
+        );
+    }
+    forfeit
 }
 
 impl<G: Game> Player<G> for ExternalEngine {
     fn new_game(&mut self, _: u64, stop: &Stop) -> Result<()> {
-        let begin = |engine: &mut ExternalEngine| {
-            let process = engine
-                .process
-                .take()
-                .ok_or_else(|| Error::failure("it is not running"))?;
-            engine
-                .ask(&process, "uginewgame\nisready", "readyok", stop, |_| {})
-                .map(|()| engine.process = Some(process))
-        };
-        // One that has ended since its last turn is started again, as after a forfeit.
-        let outcome = begin(self).or_else(|_| self.introduce(stop).and_then(|_| begin(self)));
         self.overtime = Duration::ZERO;
+        let mut outcome = self.announce_game(stop);
+        if outcome.is_err() {
+            // It has not been started yet, or has forfeited, or has ended since its last turn.
+            outcome = self.start(stop).and_then(|_| self.announce_game(stop));
+        }
         if stop.is_requested() { Ok(()) } else { outcome }
     }
 
@@ -304,7 +302,7 @@ impl<G: Game> Player<G> for ExternalEngine {
             detail,
         };
         if self.process.is_none() {
-            self.introduce(stop)
+            self.start(stop)
                 .map_err(|error| crashed(format!("is gone: {error}")))?;
         }
         let process = self
@@ -317,7 +315,7 @@ impl<G: Game> Player<G> for ExternalEngine {
                 Ok(analysis)
             }
             Err(forfeit) => Err(Forfeit {
-                detail: forfeit.detail + &process.last_words(),
+                detail: forfeit.detail + &process.stderr_tail(),
                 ..forfeit
             }),
         }

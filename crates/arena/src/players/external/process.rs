@@ -1,4 +1,5 @@
-//! An outside program that may crash, hang, flood or never read, and is always cleaned up.
+//! The process of an external engine. It may crash, hang, flood its output or never read its input, so
+//! each of its pipes has a thread of its own, and it is always cleaned up.
 
 use std::collections::VecDeque;
 use std::io::{BufReader, Read, Write};
@@ -13,14 +14,18 @@ use nutcracker_store::text;
 
 use crate::process_group::ProcessGroup;
 
-/// More output than this before one answer is a flood. Each line counts a little extra, so that
-/// empty ones add up.
+/// More output than this before one answer is a flood.
 const FLOOD_BYTES: usize = 32 << 20;
+/// Each line counts as so many bytes more, so that empty ones add up too.
+const BYTES_PER_LINE: usize = 100;
+/// The lines that are read before anyone asks for them.
+const READ_AHEAD_LINES: usize = 16;
+/// How often a wait looks at the stop signal.
 const POLL: Duration = Duration::from_millis(5);
 /// How much of the end of the standard error is kept.
-const LAST_WORDS_BYTES: usize = 600;
+const STDERR_TAIL_BYTES: usize = 600;
 /// How long a program that is ending is waited for.
-const ENDING: Duration = Duration::from_millis(200);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The words of a command, quoted as for a POSIX shell. On Windows a backslash is part of a path,
 /// and escapes nothing.
@@ -39,9 +44,9 @@ pub struct Process {
     _child: ProcessGroup,
     commands: Sender<String>,
     lines: Receiver<Result<String>>,
-    last_words: Arc<Mutex<VecDeque<u8>>>,
-    /// Closes with the standard error.
-    errors_end: Receiver<()>,
+    stderr_tail: Arc<Mutex<VecDeque<u8>>>,
+    /// Nothing is sent on it. It disconnects when the standard error closes.
+    stderr_closed: Receiver<()>,
 }
 
 impl Process {
@@ -55,49 +60,54 @@ impl Process {
         let mut child = ProcessGroup::spawn(&mut command).map_err(|cause| {
             Error::input(format!("cannot start the engine `{}`: {cause}", words[0]))
         })?;
-        let (mut input, output) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .expect("both are pipes");
-        let (commands, to_write) = mpsc::channel::<String>();
-        let (read, lines) = mpsc::sync_channel(16);
+        let mut stdin = child.stdin.take().expect("it is a pipe");
+        let stdout = child.stdout.take().expect("it is a pipe");
+        let stderr = child.stderr.take().expect("it is a pipe");
+
+        let (commands, command_queue) = mpsc::channel::<String>();
         std::thread::spawn(move || {
-            to_write
-                .iter()
-                .try_for_each(|line| input.write_all(line.as_bytes()))
+            for line in command_queue {
+                if stdin.write_all(line.as_bytes()).is_err() {
+                    return;
+                }
+            }
         });
+
+        let (line_sender, lines) = mpsc::sync_channel(READ_AHEAD_LINES);
         std::thread::spawn(move || {
-            let mut output = BufReader::new(output);
-            std::iter::from_fn(|| text::next_line(&mut output)).try_for_each(|line| read.send(line))
+            let mut stdout = BufReader::new(stdout);
+            while let Some(line) = text::next_line(&mut stdout) {
+                if line_sender.send(line).is_err() {
+                    return;
+                }
+            }
         });
-        let errors = child.stderr.take().expect("it is a pipe");
-        let last_words = Arc::default();
-        let kept = Arc::clone(&last_words);
-        let (reading_errors, errors_end) = mpsc::channel();
+
+        let stderr_tail = Arc::default();
+        let tail = Arc::clone(&stderr_tail);
+        let (stderr_open, stderr_closed) = mpsc::channel();
         std::thread::spawn(move || {
-            keep_end(errors, &kept);
-            drop(reading_errors);
+            keep_tail(stderr, &tail);
+            drop(stderr_open);
         });
+
         Ok(Process {
             _child: child,
             commands,
             lines,
-            last_words,
-            errors_end,
+            stderr_tail,
+            stderr_closed,
         })
     }
 
-    /// The end of its standard error, as the end of a message.
-    pub fn last_words(&self) -> String {
-        self.errors_end.recv_timeout(ENDING).ok();
-        let bytes = Vec::from(
-            self.last_words
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .clone(),
-        );
-        let words = text::from_bytes(&bytes);
+    /// The end of its standard error as a clause to append to a message, or nothing.
+    pub fn stderr_tail(&self) -> String {
+        self.stderr_closed.recv_timeout(EXIT_TIMEOUT).ok();
+        let mut tail = self
+            .stderr_tail
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let words = text::from_bytes(tail.make_contiguous());
         let lines: Vec<&str> = words
             .lines()
             .map(str::trim)
@@ -115,7 +125,8 @@ impl Process {
         self.commands.send(format!("{line}\n")).ok();
     }
 
-    /// Reads lines until `accept` takes one. Gives that, and the time that it took.
+    /// Reads lines for up to `time`, until `accept` takes one. Gives its result, and the time that
+    /// it took. `awaited` names that line in a forfeit.
     pub fn wait_for<T>(
         &self,
         awaited: &str,
@@ -135,15 +146,15 @@ impl Process {
         while waited < time && !stop.is_requested() {
             let line = self.lines.recv_timeout((time - waited).min(POLL));
             // If this thread oversleeps, the machine has stalled, which is not the engine's fault.
-            waited += std::mem::replace(&mut last_look, Instant::now())
-                .elapsed()
-                .min(4 * POLL);
+            let now = Instant::now();
+            waited += (now - last_look).min(4 * POLL);
+            last_look = now;
             match line {
                 Ok(Ok(line)) if bytes < FLOOD_BYTES => {
                     if let Some(answer) = accept(&line) {
                         return Ok((answer, waited));
                     }
-                    bytes += line.len() + 100;
+                    bytes += line.len() + BYTES_PER_LINE;
                 }
                 Ok(_) => return forfeit("crashed", "flooded its output"),
                 Err(RecvTimeoutError::Disconnected) => return forfeit("crashed", "ended"),
@@ -154,12 +165,12 @@ impl Process {
     }
 }
 
-fn keep_end(mut stream: impl Read, kept: &Mutex<VecDeque<u8>>) {
+fn keep_tail(mut stream: impl Read, kept: &Mutex<VecDeque<u8>>) {
     let mut chunk = [0; 8192];
     while let Ok(length @ 1..) = stream.read(&mut chunk) {
         let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
         kept.extend(&chunk[..length]);
-        let surplus = kept.len().saturating_sub(LAST_WORDS_BYTES);
+        let surplus = kept.len().saturating_sub(STDERR_TAIL_BYTES);
         kept.drain(..surplus);
     }
 }
@@ -167,7 +178,7 @@ fn keep_end(mut stream: impl Read, kept: &Mutex<VecDeque<u8>>) {
 impl Drop for Process {
     fn drop(&mut self) {
         self.send("quit");
-        self.wait_for("its end", ENDING, &Stop::new(), |_| None::<()>)
+        self.wait_for("its end", EXIT_TIMEOUT, &Stop::new(), |_| None::<()>)
             .ok();
     }
 }
