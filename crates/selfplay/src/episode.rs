@@ -1,26 +1,31 @@
-//! One game of self-play, which pauses whenever its search must wait for the network.
+//! One game of self-play. It pauses whenever its search must wait for the network, so that one
+//! thread can play many games and evaluate their leaves in a batch.
 
 use std::task::{Poll, ready};
 
-use nutcracker_engine::game::{Game, History, Outcome};
+use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::random::{self, Random};
-use nutcracker_engine::search::{BatchedEvaluator, Decision, RootSearch};
+use nutcracker_engine::search::{BatchedEvaluator, Decision, RootSearch, Value};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::round::Round;
 use crate::replay::{Experience, SearchResult};
+use crate::round::Round;
 
+/// A game in progress. It is used again for the next game, so that the search keeps its memory.
 pub struct Episode<G: Game> {
     search: RootSearch<G>,
+    /// The game's number in its round.
     pub number: u64,
     history: History<G>,
     random: Random,
     searches: Vec<SearchResult>,
-    /// Infinite in a game that is played out.
+    /// Infinite in a game that is played to its end.
     resign_threshold: f32,
     has_resigned: bool,
+    /// The iteration of the model that plays.
     iteration: u64,
+    /// The simulations of the finished searches.
     simulations: u64,
 }
 
@@ -39,103 +44,95 @@ impl<G: Game> Episode<G> {
         }
     }
 
+    /// Sets up the round's game with this number.
     pub fn begin(&mut self, round: &Round<G>, number: u64) {
         let config = &round.config.self_play;
-        let mut random = random::stream("game", &[round.seed, number]);
-        let restarts = random.random_bool(config.restart_share);
-        let start = round.starts.choose(&mut random).filter(|_| restarts);
-        self.history = History::from_position(
-            round.game,
-            start.copied().unwrap_or_else(|| round.game.start()),
-        );
-        // A restart opens with a random turn half the time, to show what follows turns that the
-        // search shuns.
-        let most_random_turns = if start.is_some() {
-            config.opening_turns.min(1)
-        } else {
-            config.opening_turns
-        };
-        self.history
-            .play_random(random.random_range(0..=most_random_turns), &mut random);
-        let may_resign =
-            !random.random_bool(config.play_out_share) && config.resign_threshold < 1.0;
-        self.resign_threshold = if may_resign {
-            config.resign_threshold as f32
-        } else {
-            f32::INFINITY
-        };
-        self.search.follow(None);
         self.number = number;
-        self.random = random;
+        self.random = random::stream("game", &[round.seed, number]);
+        self.history = opening(round, &mut self.random);
+
+        // Some games are played out, so that the network also sees how lost positions end.
+        let is_played_out = self.random.random_bool(config.play_out_share);
+        self.resign_threshold = if is_played_out || config.resign_threshold >= 1.0 {
+            f32::INFINITY
+        } else {
+            config.resign_threshold as f32
+        };
         self.has_resigned = false;
         self.simulations = 0;
+        self.search.follow(None);
     }
 
-    /// Plays on until the game is over, or the oracle puts a question off.
+    /// Plays on until the game is over, or until the evaluator makes the search wait.
     #[inline(always)]
     pub fn play(&mut self, evaluator: &mut impl BatchedEvaluator<G>) -> Poll<Experience> {
         while self.history.ending().is_none() && !self.has_resigned {
             let decision = ready!(self.search.run(&self.history, &mut self.random, evaluator));
-            self.follow(decision);
+            self.play_or_resign(decision);
         }
         Poll::Ready(self.finish())
     }
 
-    #[inline(never)]
-    fn follow(
-        &mut self,
-        Decision {
-            turn,
-            value,
-            policy,
-            simulations,
-        }: Decision<G::Turn>,
-    ) {
-        self.simulations += simulations;
-        let game = self.history.game();
-        let searched = SearchResult::new(
-            value,
-            policy
-                .iter()
-                .map(|&(turn, probability)| (game.encode_turn(turn), probability)),
-        );
-        let opponent_agrees = self
-            .searches
-            .last()
-            .is_some_and(|last| last.value().score > self.resign_threshold);
-        self.has_resigned = opponent_agrees && value.score < -self.resign_threshold;
-        if !self.has_resigned {
-            self.search.follow(Some(searched.value()));
-            self.searches.push(searched);
-            self.history.play(turn);
-        }
-    }
-
+    /// The simulations so far, with those of a search in progress.
     pub fn simulations(&self) -> u64 {
         self.simulations + self.search.simulations()
     }
 
-    fn finish(&mut self) -> Experience {
-        let (outcome, reason) = match self.history.ending() {
-            Some(ending) => (ending.outcome, ending.reason),
-            None => (
-                Outcome::won_by(self.history.mover().other()),
-                Experience::RESIGNED,
-            ),
+    #[inline(never)]
+    fn play_or_resign(&mut self, decision: Decision<G::Turn>) {
+        self.simulations += decision.simulations;
+        self.has_resigned = self.should_resign(decision.value);
+        if self.has_resigned {
+            return;
+        }
+        let game = self.history.game();
+        let policy = decision
+            .policy
+            .iter()
+            .map(|&(turn, probability)| (game.encode_turn(turn), probability));
+        let result = SearchResult::new(decision.value, policy);
+        self.search.follow(Some(result.value()));
+        self.searches.push(result);
+        self.history.play(decision.turn);
+    }
+
+    /// A player resigns only if the opponent's last search agrees that the game is decided.
+    fn should_resign(&self, value: Value) -> bool {
+        let Some(opponents) = self.searches.last() else {
+            return false;
         };
+        value.score < -self.resign_threshold && opponents.value().score > self.resign_threshold
+    }
+
+    fn finish(&mut self) -> Experience {
+        let game = self.history.game();
+        let ending = Experience::ending_of(&self.history);
+        let turns = self.history.turns().iter();
         Experience {
             start: self.history.start_text(),
-            turns: self
-                .history
-                .turns()
-                .iter()
-                .map(|&turn| self.history.game().encode_turn(turn))
-                .collect(),
+            turns: turns.map(|&turn| game.encode_turn(turn)).collect(),
             searches: std::mem::take(&mut self.searches),
-            outcome,
-            reason: reason.to_owned(),
+            outcome: ending.outcome,
+            reason: ending.reason.to_owned(),
             iteration: self.iteration,
             simulations: self.simulations,
         }
     }
+}
+
+/// How a game begins: at the start or at a position from the replay buffer, and then with a few
+/// random turns.
+fn opening<G: Game>(round: &Round<G>, random: &mut Random) -> History<G> {
+    let config = &round.config.self_play;
+    let restarts = random.random_bool(config.restart_share);
+    let (start, most_random_turns) = match round.starts.choose(random) {
+        // Half of these open with one random turn, to show what follows a turn that the search
+        // would not have chosen.
+        Some(&position) if restarts => (position, config.opening_turns.min(1)),
+        _ => (round.game.start(), config.opening_turns),
+    };
+    let mut history = History::from_position(round.game, start);
+    let random_turns = random.random_range(0..=most_random_turns);
+    history.play_random(random_turns, random);
+    history
 }

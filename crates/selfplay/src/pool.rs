@@ -14,7 +14,7 @@ use crate::{Backend, Played, Round, Share};
 /// Threads for self-play and learning. They last from round to round, since cuDNN keeps its plans
 /// for each thread and never frees them.
 pub struct ThreadPool {
-    /// As many as were asked for. The pool may have fewer, which changes no game.
+    /// The number of threads that was asked for. The pool may have fewer, which changes no game.
     threads: usize,
     pool: rayon::ThreadPool,
 }
@@ -25,7 +25,7 @@ impl ThreadPool {
         Ok(ThreadPool { threads, pool })
     }
 
-    /// How many of so many threads wait with their games until learning is done.
+    /// How many of so many threads learn first, and only then join self-play.
     pub fn learners(threads: usize) -> usize {
         (threads / 4).clamp(1, 4)
     }
@@ -56,7 +56,7 @@ impl ThreadPool {
         Ok(simulations)
     }
 
-    /// Sets all threads playing but the [learners](ThreadPool::learners), and returns at once.
+    /// Starts self-play on all threads except the [learners](ThreadPool::learners), and returns.
     /// The caller is one of the learners: it has opened `scope` on a thread of this pool.
     pub fn start<'a, 'scope, G: Game>(
         &self,
@@ -134,7 +134,7 @@ impl<G: Game> SelfPlay<'_, '_, G> {
 struct Shares<'a, G: Game> {
     round: Round<'a, G>,
     backend: Backend<G>,
-    /// Less than `stride` where the round has too few games.
+    /// The number of shares. It is less than `stride` if the round has too few games.
     count: u64,
     stride: u64,
     next_share: AtomicU64,

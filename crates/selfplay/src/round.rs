@@ -1,7 +1,7 @@
-//! What self-play is asked for, and what a thread gives back.
+//! A round: the games that one version of the network plays, and how threads divide them.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Model, Stop};
@@ -18,6 +18,7 @@ pub struct Round<'a, G: Game> {
     /// Positions that games may restart from.
     pub starts: &'a [G::Position],
     pub seed: u64,
+    /// The numbers of the games to play.
     pub numbers: Range<u64>,
     pub stop: &'a Stop,
 }
@@ -25,7 +26,7 @@ pub struct Round<'a, G: Game> {
 /// What one thread has played.
 #[derive(Default)]
 pub struct Played {
-    /// Each with its number.
+    /// The finished games, each with its number.
     pub games: Vec<(u64, Experience)>,
     /// The simulations of the games that a stop cut short.
     pub unfinished: u64,
@@ -33,9 +34,18 @@ pub struct Played {
 
 /// The part of a round that one thread plays.
 pub struct Share<'a> {
-    /// A back end whose results depend on its batches plays every `stride`th game from this one.
+    /// A batched back end plays every `stride`th game, beginning at `index`. Its results depend on
+    /// which games share a batch, so that must not be left to timing.
     pub index: u64,
     pub stride: u64,
-    /// The native back end takes whichever game is next.
-    pub(super) games_taken: &'a AtomicU64,
+    /// The native back end takes whichever game is next. All threads share this count.
+    pub(crate) games_taken: &'a AtomicU64,
+}
+
+impl Share<'_> {
+    /// The number of the next game that no thread has taken.
+    pub(crate) fn take_game<G: Game>(&self, round: &Round<G>) -> Option<u64> {
+        let number = round.numbers.start + self.games_taken.fetch_add(1, Ordering::Relaxed);
+        round.numbers.contains(&number).then_some(number)
+    }
 }

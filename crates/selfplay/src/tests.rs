@@ -1,3 +1,7 @@
+//! Self-play and the replay buffer together, on a small board.
+
+use std::collections::HashSet;
+
 use nutcracker_engine::Stop;
 use nutcracker_engine::game::{Game, Side};
 use nutcracker_games::Nutcrackers;
@@ -9,7 +13,8 @@ use crate::replay::{Experience, ReplayBuffer, SearchResult};
 
 fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experience>) {
     let (game, config) = setup(&format!(
-        "{SMALL_BOARD} rules.generals=true rules.fortress=true rules.fortress_after=1 search.simulations=12 {settings}"
+        "{SMALL_BOARD} rules.generals=true rules.fortress=true rules.fortress_after=1 \
+         search.simulations=12 {settings}"
     ));
     let round = Round {
         game: &game,
@@ -29,12 +34,11 @@ fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experienc
 
 #[test]
 fn games_follow_from_the_seed_on_any_number_of_threads() {
-    let games = played("", 1).2;
-    assert_eq!(games, played("", 3).2);
-    assert_eq!(
-        std::collections::HashSet::<_>::from_iter(games.iter().map(|game| &game.turns)).len(),
-        24
-    );
+    let (_, _, games) = played("", 1);
+    let (_, _, on_three_threads) = played("", 3);
+    assert_eq!(games, on_three_threads);
+    let different: HashSet<_> = games.iter().map(|game| &game.turns).collect();
+    assert_eq!(different.len(), 24);
 }
 
 #[test]
@@ -81,11 +85,11 @@ fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
             replay_buffer
                 .add(std::slice::from_ref(&experience))
                 .unwrap();
-            for (index, searched) in experience.searches.iter().enumerate() {
+            for (index, search) in experience.searches.iter().enumerate() {
                 let (position, target) =
                     replay_buffer.sample(index, 0, &mut Vec::new(), &mut Vec::new());
                 let expected = if lambda == 0 {
-                    searched.value().score
+                    search.value().score
                 } else {
                     experience.outcome.sign_for(game.mover(&position)) as f32
                 };
@@ -96,7 +100,7 @@ fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
 }
 
 #[test]
-fn a_game_that_breaks_the_rules_leaves_the_window_as_it_was() {
+fn a_game_that_breaks_the_rules_leaves_the_buffer_as_it_was() {
     let (game, config, games) = played("", 1);
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
     let faults: [fn(&mut Experience); 4] = [
@@ -116,11 +120,11 @@ fn a_game_that_breaks_the_rules_leaves_the_window_as_it_was() {
 fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
     let (game, config, mut games) = played("replay.settled_share=0.2", 1);
     let experience = &mut games[0];
-    for (index, searched) in experience.searches.iter_mut().enumerate() {
+    for (index, search) in experience.searches.iter_mut().enumerate() {
         let draw = if index == 0 { 0.0 } else { 1.0 };
-        *searched = SearchResult::new(
+        *search = SearchResult::new(
             nutcracker_engine::search::Value { score: 0.0, draw },
-            searched.clone().policy_target(),
+            search.clone().policy_target(),
         );
     }
     let mut replay_buffer = ReplayBuffer::new(&game, &config);

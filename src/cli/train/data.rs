@@ -66,7 +66,7 @@ impl<G: Game> Study<G> {
             .find(|folder| folder.is_dir())
             .unwrap_or(Path::new("."));
         let reader = GameReader::new(game, &config.catalog, files);
-        let games = StoredGames::read(game, reader, learned, disk, &mut output::warn);
+        let games = StoredGames::read(reader, learned, disk, &mut output::warn);
         let games = games.map_err(|error| error.at("--data"))?;
 
         let new_games = games.count(Role::New);

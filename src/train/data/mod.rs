@@ -32,7 +32,6 @@ pub struct Chunk {
 
 /// Gives the games that are new to the run, and then goes round all that are not held out.
 pub struct Data<G: Game> {
-    game: G,
     games: StoredGames,
     /// The role of the games that this round gives.
     wanted: Role,
@@ -48,12 +47,11 @@ impl<G: Game> Data<G> {
         mut games: StoredGames,
         bookmark: Option<DataCursor>,
     ) -> Result<Data<G>> {
-        let held_out = HeldOut::new(game, config, &std::mem::take(&mut games.tested))?;
+        let held_out = HeldOut::new(game, config, &std::mem::take(&mut games.test_games))?;
         let next = bookmark
             .filter(|bookmark| bookmark.data == games.hash)
             .map_or(0, |bookmark| bookmark.next);
         let mut data = Data {
-            game: game.clone(),
             games,
             wanted: Role::New,
             next: 0,
@@ -95,7 +93,7 @@ impl<G: Game> Data<G> {
             if self.games.roles[self.next] == self.wanted {
                 let experience = self.games.game(self.next)?;
                 if self.wanted == Role::New {
-                    new_games.push(GameId::of(&self.game, &experience)?);
+                    new_games.push(self.games.ids[self.next]);
                     self.games.roles[self.next] = Role::Known;
                 }
                 games.push(experience);

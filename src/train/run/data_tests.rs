@@ -44,7 +44,7 @@ fn stored<G: Game>(game: &G, config: &Config, games: &[Experience], folder: &Pat
     )
     .unwrap();
     let reader = GameReader::new(game, &config.catalog, vec![path]);
-    StoredGames::read(game, reader, LearnedGames::default(), folder, &mut |note| {
+    StoredGames::read(reader, LearnedGames::default(), folder, &mut |note| {
         panic!("{note}")
     })
     .unwrap()

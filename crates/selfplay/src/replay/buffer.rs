@@ -1,55 +1,54 @@
-//! The newest positions, with their targets.
+//! The replay buffer: the newest positions with their targets, from which the learner draws its
+//! batches.
 
 use std::collections::VecDeque;
 
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::random::Random;
-use nutcracker_engine::search::{ActionValue, Value};
-use nutcracker_store::config::Config;
+use nutcracker_engine::search::Value;
+use nutcracker_store::Config;
 use rand::Rng;
 
-use super::Experience;
+use super::{Experience, targets};
 
-/// A game may restart from a position whose value is nearer to even than this.
+/// A position is undecided if its score, and its probability of a draw, are smaller than this.
 const UNDECIDED: f32 = 0.8;
+/// The random draws that may be spent on finding one undecided position.
+const TRIES_PER_UNDECIDED: usize = 8;
 
-struct Sample<P> {
-    position: P,
-    value: Value,
-    /// Counted from the first entry that the replay buffer ever held.
+struct Sample<Position> {
+    position: Position,
+    value_target: Value,
+    /// Where its policy target begins, counted from the first entry that the buffer ever held.
     first_entry: u64,
+    /// The length of its policy target.
     entries: u32,
-    /// The chance that it is taken when it is drawn.
+    /// The probability that a draw of this position is accepted.
     importance: f32,
 }
 
 pub struct ReplayBuffer<G: Game> {
     game: G,
+    /// The oldest first.
     samples: VecDeque<Sample<G::Position>>,
-    policies: VecDeque<(G::Turn, f32)>,
+    /// The policy targets of all samples, one after another.
+    policy_entries: VecDeque<(G::Turn, f32)>,
+    /// How many have been removed from the front of `policy_entries`.
     dropped_entries: u64,
     td_lambda: f32,
     settled_share: f64,
     most_bytes: u64,
 }
 
-/// A ring in time touches all of its room, so it grows by a sixteenth, and not by doubling.
-fn reserve<T>(ring: &mut VecDeque<T>, more: usize) {
-    if ring.capacity() < ring.len() + more {
-        ring.reserve_exact(more + ring.len() / 16);
-    }
-}
-
 impl<G: Game> ReplayBuffer<G> {
     pub fn new(game: &G, config: &Config) -> ReplayBuffer<G> {
-        let td_lambda = config.training.td_lambda as f32;
         ReplayBuffer {
             game: game.clone(),
             samples: VecDeque::new(),
-            policies: VecDeque::new(),
+            policy_entries: VecDeque::new(),
             dropped_entries: 0,
-            td_lambda,
+            td_lambda: config.training.td_lambda as f32,
             settled_share: config.replay.settled_share,
             most_bytes: config.replay.megabytes << 20,
         }
@@ -59,69 +58,59 @@ impl<G: Game> ReplayBuffer<G> {
         self.samples.len()
     }
 
-    /// Adds games, up to one that breaks the rules. Gives their positions, of which settled ones
-    /// count for less.
+    /// Adds games, and returns their number of positions, each weighted by its importance. A game
+    /// that breaks the rules is an error, and those before it stay.
     pub fn add(&mut self, games: &[Experience]) -> Result<f64> {
-        games
-            .iter()
-            .map(|experience| self.add_game(experience))
-            .sum()
+        let mut weighted_positions = 0.0;
+        for experience in games {
+            weighted_positions += self.add_game(experience)?;
+        }
+        Ok(weighted_positions)
     }
 
     fn add_game(&mut self, experience: &Experience) -> Result<f64> {
-        reserve(&mut self.samples, experience.searches.len());
-        reserve(
-            &mut self.policies,
-            experience
-                .searches
-                .iter()
-                .map(|searched| searched.policy.len())
-                .sum(),
-        );
-        let held = self.policies.len();
+        let searches = &experience.searches;
+        let new_entries = searches.iter().map(|search| search.policy.len()).sum();
+        reserve(&mut self.samples, searches.len());
+        reserve(&mut self.policy_entries, new_entries);
+
+        let old_entries = self.policy_entries.len();
         let replayed = experience.replay(&self.game, |turn, probability| {
-            self.policies.push_back((turn, probability))
+            self.policy_entries.push_back((turn, probability));
         });
-        let history = replayed.inspect_err(|_| self.policies.truncate(held))?;
-        let first = self.samples.len();
-        let mut first_entry = self.dropped_entries + held as u64;
-        // It follows from the search before, as a choice by a position's own target would bias what
-        // is learned.
+        let history = replayed.inspect_err(|_| self.policy_entries.truncate(old_entries))?;
+        let positions = &history.positions()[experience.random_turns()..];
+        let result = Value::of_sign(experience.outcome.sign_for(history.mover()));
+        let value_targets = targets::value_targets(searches, result, self.td_lambda);
+
+        let mut first_entry = self.dropped_entries + old_entries as u64;
         let mut importance = 1.0;
-        let mut total = 0.0;
-        for (&position, searched) in history.positions()[experience.random_turns()..]
-            .iter()
-            .zip(&experience.searches)
-        {
-            let entries = searched.policy.len() as u32;
+        let mut weighted_positions = 0.0;
+        for (index, search) in searches.iter().enumerate() {
+            let entries = search.policy.len() as u32;
             self.samples.push_back(Sample {
-                position,
-                value: searched.value(),
+                position: positions[index],
+                value_target: value_targets[index],
                 first_entry,
                 entries,
                 importance: importance as f32,
             });
-            total += importance;
-            importance = searched.value().importance(self.settled_share);
             first_entry += u64::from(entries);
+            weighted_positions += importance;
+            // A position's importance comes from the search before it. Choosing positions by their
+            // own targets would bias what is learned.
+            importance = search.value().importance(self.settled_share);
         }
-        // TD(λ): each target is the search's value, moved towards the target of the next position.
-        let mut later = Value::of_sign(experience.outcome.sign_for(history.mover()));
-        for sample in self.samples.range_mut(first..).rev() {
-            later = sample
-                .value
-                .towards(ActionValue::leading_to(later).for_mover(), self.td_lambda);
-            sample.value = later;
-        }
-        Ok(total)
+        Ok(weighted_positions)
     }
 
-    /// Keeps so many, or fewer if they would take more than `replay.megabytes`.
+    /// Drops the oldest positions until at most so many are left, and they fit `replay.megabytes`.
     pub fn keep_newest(&mut self, positions: u64) {
-        while (self.samples.len() as u64 > positions || self.bytes() > self.most_bytes)
-            && let Some(oldest) = self.samples.pop_front()
-        {
-            self.policies.drain(..oldest.entries as usize);
+        while self.samples.len() as u64 > positions || self.bytes() > self.most_bytes {
+            let Some(oldest) = self.samples.pop_front() else {
+                break;
+            };
+            self.policy_entries.drain(..oldest.entries as usize);
             self.dropped_entries += u64::from(oldest.entries);
         }
     }
@@ -133,29 +122,34 @@ impl<G: Game> ReplayBuffer<G> {
     }
 
     fn bytes(&self) -> u64 {
-        (self.samples.len() * size_of::<Sample<G::Position>>()
-            + self.policies.len() * size_of::<(G::Turn, f32)>()) as u64
+        let samples = self.samples.len() * size_of::<Sample<G::Position>>();
+        let policies = self.policy_entries.len() * size_of::<(G::Turn, f32)>();
+        (samples + policies) as u64
     }
 
-    /// The indices of so many random positions. All are found before any is used, so that their
-    /// cache misses overlap.
+    /// Draws the indices of so many positions, in proportion to their importance. A batch draws all
+    /// of its indices before it uses any, so that their cache misses overlap.
     pub fn draw(&self, count: usize, random: &mut Random) -> Vec<usize> {
+        // This is rejection sampling: a rejected index is overwritten by the next.
         let mut indices = vec![0; count];
-        let mut taken = 0;
-        while taken < count {
-            indices[taken] = random.random_range(0..self.samples.len());
-            taken += usize::from(random.random::<f32>() < self.samples[indices[taken]].importance);
+        let mut accepted = 0;
+        while accepted < count {
+            let index = random.random_range(0..self.samples.len());
+            let is_accepted = random.random::<f32>() < self.samples[index].importance;
+            indices[accepted] = index;
+            accepted += usize::from(is_accepted);
         }
         indices
     }
 
-    /// How often a position is drawn, beside one whose result is open.
+    /// How often a position is drawn: 1 while its game's result is open, and less once it is
+    /// settled.
     pub fn importance(&self, index: usize) -> f32 {
         self.samples[index].importance
     }
 
-    /// A position under a symmetry, with its value. Its legal turns and their shares of the policy
-    /// are appended.
+    /// Returns a position under a symmetry, with its value target. Appends its legal turns to
+    /// `turns`, and the probability of each to `policy_target`.
     #[inline(always)]
     pub fn sample(
         &self,
@@ -165,37 +159,49 @@ impl<G: Game> ReplayBuffer<G> {
         policy_target: &mut Vec<f32>,
     ) -> (G::Position, Value) {
         let sample = &self.samples[index];
-        let first_turn = turns.len();
-        let first_target = policy_target.len();
         let position = self.game.map_position(&sample.position, symmetry);
+
+        let first_turn = turns.len();
         self.game.turns(&position, turns);
-        policy_target.resize(first_target + turns.len() - first_turn, 0.0);
-        let first = (sample.first_entry - self.dropped_entries) as usize;
-        for &(turn, probability) in self.policies.range(first..first + sample.entries as usize) {
+        let legal = &turns[first_turn..];
+
+        let first_target = policy_target.len();
+        policy_target.resize(first_target + legal.len(), 0.0);
+        let first_entry = (sample.first_entry - self.dropped_entries) as usize;
+        let entries = first_entry..first_entry + sample.entries as usize;
+        for &(turn, probability) in self.policy_entries.range(entries) {
             let mapped = self.game.map_turn(turn, symmetry);
-            if let Some(place) = turns[first_turn..]
-                .iter()
-                .position(|&legal| legal == mapped)
-            {
+            if let Some(place) = legal.iter().position(|&turn| turn == mapped) {
                 policy_target[first_target + place] += probability;
             }
         }
-        (position, sample.value)
+        (position, sample.value_target)
     }
 
-    /// Up to `count` positions from which a game is worth playing again.
+    /// Up to `count` random positions whose result is open, for new games to start from.
     pub fn undecided(&self, count: usize, random: &mut Random) -> Vec<G::Position> {
-        let tries = if self.samples.is_empty() {
-            0
-        } else {
-            8 * count
-        };
-        let samples = (0..tries).map(|_| &self.samples[random.random_range(0..self.samples.len())]);
-        let is_open = |value: Value| value.score.abs() < UNDECIDED && value.draw < UNDECIDED;
-        samples
-            .filter(|sample| is_open(sample.value))
-            .map(|sample| sample.position)
-            .take(count)
-            .collect()
+        let mut positions = Vec::new();
+        if self.samples.is_empty() {
+            return positions;
+        }
+        for _ in 0..TRIES_PER_UNDECIDED * count {
+            let sample = &self.samples[random.random_range(0..self.samples.len())];
+            let Value { score, draw } = sample.value_target;
+            if score.abs() < UNDECIDED && draw < UNDECIDED {
+                positions.push(sample.position);
+            }
+            if positions.len() == count {
+                break;
+            }
+        }
+        positions
+    }
+}
+
+/// A ring buffer eventually writes to all of its capacity, so spare capacity costs real memory.
+/// This grows one by a sixteenth, where the standard library would double it.
+fn reserve<T>(ring: &mut VecDeque<T>, more: usize) {
+    if ring.capacity() < ring.len() + more {
+        ring.reserve_exact(more + ring.len() / 16);
     }
 }

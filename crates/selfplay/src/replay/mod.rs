@@ -1,10 +1,12 @@
-//! What self-play leaves behind: games with their search results, on disk and in the replay buffer
-//! that training samples.
+//! The training data: games with their search results, the targets that follow from those, and the
+//! replay buffer that the learner samples.
 
 mod buffer;
 mod experience;
 mod shard;
+mod targets;
 
 pub use buffer::ReplayBuffer;
-pub use experience::{Experience, SearchResult};
+pub use experience::Experience;
 pub use shard::Shard;
+pub use targets::SearchResult;

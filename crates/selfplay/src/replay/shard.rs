@@ -1,7 +1,10 @@
+//! A shard: the file that holds one iteration's games. A resume refills the replay buffer from
+//! them.
+
 use std::path::Path;
 
 use nutcracker_engine::game::{Game, RuleTable};
-use nutcracker_engine::{Error, GameList, Games, Result, Task};
+use nutcracker_engine::{Error, GameList, Games, Result, Task, limits};
 use nutcracker_store::files;
 use nutcracker_store::run_folder::SHARDS;
 use nutcracker_store::sealed::{self, Format};
@@ -42,18 +45,19 @@ impl Shard {
             .sum()
     }
 
-    /// Replays every game, where the program knows their rules.
+    /// Checks every game against the rules, unless this program does not have those rules.
     pub fn verify(&self, games: &Games<impl GameList>) -> Result<()> {
-        games.complete(&self.rules()?).map_or(Ok(()), |rules| {
-            games.run(&rules, self, ()).map_err(Error::damaged)
-        })
+        let Ok(rules) = games.complete(&self.rules()?) else {
+            return Ok(());
+        };
+        games.run(&rules, self, ()).map_err(Error::damaged)
     }
 
     pub fn is_stored_at(path: &Path) -> bool {
         files::head(path, 8) == FORMAT.tag
     }
 
-    /// Also where only its name tells what a damaged file was.
+    /// Whether a file is a shard, or is named like one and may be a damaged one.
     pub fn is_meant_at(path: &Path) -> bool {
         Shard::is_stored_at(path)
             || path
@@ -66,18 +70,15 @@ impl Shard {
     }
 
     pub fn read(path: &Path) -> Result<Shard> {
-        Shard::from_bytes(&files::read(
-            path,
-            nutcracker_engine::limits::STORED_BYTES as u64,
-        )?)
-        .map_err(|error| error.at(path.display()))
+        let bytes = files::read(path, limits::STORED_BYTES as u64)?;
+        Shard::from_bytes(&bytes).map_err(|error| error.at(path.display()))
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         FORMAT.seal(self)
     }
 
-    /// From the first bytes of a shard's file.
+    /// The checksum that is stored in the first bytes of a shard's file.
     pub fn checksum(head: &[u8]) -> u64 {
         sealed::checksum(head)
     }
@@ -87,8 +88,9 @@ impl Task<()> for &Shard {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
-        self.games
-            .iter()
-            .try_for_each(|played| played.replay(game, |_, _| {}).map(drop))
+        for experience in &self.games {
+            experience.replay(game, |_, _| {})?;
+        }
+        Ok(())
     }
 }

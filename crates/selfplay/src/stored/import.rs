@@ -1,4 +1,4 @@
-//! What a record teaches. Any tool may have written it, so each of its numbers is checked.
+//! Turns a record into a training game. Any tool may have written it, so every number is checked.
 
 use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::game::{Ending, Game, History, Outcome, list_turns, notation};
@@ -7,11 +7,12 @@ use nutcracker_engine::{Result, ensure, text};
 
 use crate::replay::{Experience, SearchResult};
 
-/// How far rounding may have taken a value and its chance of a draw past their limits.
+/// How far rounding may have taken a value, or the probability of a draw, past its limits.
 const ROUNDING: f32 = 0.02;
-/// The reasons of a win that the loser has conceded. The page gives `recorded` to one that came
+/// The reasons that count as a resignation. The page writes `recorded` for a win that it was given
 /// without a reason.
 const CONCESSIONS: [&str; 2] = [Experience::RESIGNED, "recorded"];
+/// The reason for leaving out a game that has no position to learn from.
 pub(super) const UNSEARCHED: &str = "with no turn after the opening";
 
 /// A record that has been replayed, and whose searches fit its turns.
@@ -22,9 +23,16 @@ pub struct CheckedRecord<'a, G: Game> {
     searches: Vec<Option<SearchResult>>,
 }
 
-pub enum Imported {
-    Game(Experience),
-    /// With a few words for why.
+/// A training game, with the positions that checking it has already computed.
+pub struct CheckedGame<G: Game> {
+    pub experience: Experience,
+    /// It has one more turn than `experience` if a player resigned right after their own turn.
+    pub history: History<G>,
+}
+
+pub enum Imported<G: Game> {
+    Game(CheckedGame<G>),
+    /// With a few words that say why.
     LeftOut(String),
 }
 
@@ -40,15 +48,14 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         );
         let mut searches = Vec::new();
         for (search, position) in written.iter().zip(history.positions()) {
-            let searched = search
-                .as_ref()
-                .map(|search| checked_search(game, position, search))
-                .transpose();
-            searches.push(
-                searched.map_err(|error| {
-                    error.at(format!("the search of turn {}", searches.len() + 1))
-                })?,
-            );
+            let Some(search) = search else {
+                searches.push(None);
+                continue;
+            };
+            let number = searches.len() + 1;
+            let checked = checked_search(game, position, search)
+                .map_err(|error| error.at(format!("the search of turn {number}")))?;
+            searches.push(Some(checked));
         }
         Ok(CheckedRecord {
             record,
@@ -61,63 +68,62 @@ impl<'a, G: Game> CheckedRecord<'a, G> {
         self.history.turns().len()
     }
 
-    /// A turn without a search teaches itself and the result, unless it belongs to the opening.
-    pub fn import(self) -> Imported {
+    /// The opening's turns are not learned from. For any other turn that has no search, the targets
+    /// are the turn that was played and the game's result.
+    pub fn import(mut self) -> Imported<G> {
         let Some(Ending { outcome, reason }) = self.history.ending().or_else(|| self.resignation())
         else {
             return Imported::LeftOut(self.why_undecided());
         };
-        let game = self.history.game();
-        let mut turns = self.history.turns();
-        // A stored game is resigned by the player to move.
-        if self.history.ending().is_none() && outcome == Outcome::won_by(self.history.mover()) {
+        let history = self.history;
+        let game = history.game();
+        let mut turns = history.turns();
+        // In a training game it is always the player to move who resigns. If the other one did,
+        // their last turn is dropped.
+        if history.ending().is_none() && outcome == Outcome::won_by(history.mover()) {
             turns = &turns[..turns.len().saturating_sub(1)];
         }
-        let opening_turns = self.record.opening_turns();
-        let mut written = self.searches.into_iter().skip(opening_turns);
         let mut searches = Vec::new();
-        for (position, &turn) in self
-            .history
-            .positions()
-            .iter()
-            .zip(turns)
-            .skip(opening_turns)
-        {
-            searches.push(written.next().flatten().unwrap_or_else(|| {
-                let value = Value::of_sign(outcome.sign_for(game.mover(position)));
-                SearchResult::normalised(value, vec![(game.encode_turn(turn), 1.0)])
-            }));
+        for (index, &turn) in turns.iter().enumerate().skip(self.record.opening_turns()) {
+            if let Some(search) = self.searches.get_mut(index).and_then(Option::take) {
+                searches.push(search);
+            } else {
+                let mover = game.mover(&history.positions()[index]);
+                let result = Value::of_sign(outcome.sign_for(mover));
+                let policy = vec![(game.encode_turn(turn), 1.0)];
+                searches.push(SearchResult::normalised(result, policy));
+            }
         }
         if searches.is_empty() {
             return Imported::LeftOut(UNSEARCHED.to_owned());
         }
-        Imported::Game(Experience {
-            start: self.history.start_text(),
+        let experience = Experience {
+            start: history.start_text(),
             turns: turns.iter().map(|&turn| game.encode_turn(turn)).collect(),
             searches,
             outcome,
             reason: reason.to_owned(),
             iteration: 0,
             simulations: 0,
+        };
+        Imported::Game(CheckedGame {
+            experience,
+            history,
         })
     }
 
+    /// The ending of a game that was won off the board, unless that was by a forfeit or the like.
     fn resignation(&self) -> Option<Ending> {
-        let is_concession = |reason: &str| {
-            CONCESSIONS
+        let outcome = self.record.outcome()?;
+        let reason = self.record.reason.as_deref().unwrap_or_default();
+        let is_conceded = reason.is_empty()
+            || CONCESSIONS
                 .iter()
-                .any(|known| reason.eq_ignore_ascii_case(known))
-        };
-        let is_conceded = self
-            .record
-            .reason
-            .as_deref()
-            .is_none_or(|reason| reason.is_empty() || is_concession(reason));
-        let outcome = self
-            .record
-            .outcome()
-            .filter(|&outcome| outcome != Outcome::Draw)?;
-        is_conceded.then_some(Ending {
+                .any(|known| reason.eq_ignore_ascii_case(known));
+        if outcome == Outcome::Draw || !is_conceded {
+            return None;
+        }
+        Some(Ending {
             outcome,
             reason: Experience::RESIGNED,
         })
@@ -137,14 +143,39 @@ fn checked_search<G: Game>(
     position: &G::Position,
     search: &Search,
 ) -> Result<SearchResult> {
-    let Search {
-        value,
-        draw,
-        ref policy,
-    } = *search;
+    let value = checked_value(search)?;
+    let legal = list_turns(game, position);
+    // `parse_turn` would format every legal turn again for each entry of the policy. So it is
+    // asked only about names that are not spelled as ours are.
+    let names: Vec<String> = legal.iter().map(|&turn| game.format_turn(turn)).collect();
+    let mut weights = Vec::new();
+    for (name, &weight) in &search.policy {
+        ensure!(
+            weight.is_finite() && weight >= 0.0,
+            "its `policy` gives {} the weight {weight}; it must hold shares or visits, \
+             and no logits",
+            text::quoted(name)
+        );
+        // Some tools list every turn that the game has, with a zero for those that are not legal.
+        if weight == 0.0 {
+            continue;
+        }
+        let turn = match names.iter().position(|own| own == name) {
+            Some(index) => legal[index],
+            None => notation::parse_turn(game, position, name)?,
+        };
+        weights.push((game.encode_turn(turn), weight));
+    }
+    ensure!(!weights.is_empty(), "its `policy` gives no turn a weight");
+    Ok(SearchResult::normalised(value, weights))
+}
+
+fn checked_value(search: &Search) -> Result<Value> {
+    let Search { value, draw, .. } = *search;
     ensure!(
         value.abs() <= 1.0 + ROUNDING,
-        "its `value` is {value}; it must be from -1 to 1: the mover's chance of a win less that of a loss"
+        "its `value` is {value}; it must be from -1 to 1: \
+         the mover's chance of a win less that of a loss"
     );
     ensure!(
         (-ROUNDING..=1.0 + ROUNDING).contains(&draw),
@@ -154,30 +185,8 @@ fn checked_search<G: Game>(
         value.abs() + draw <= 1.0 + ROUNDING,
         "its `value` of {value} and `draw` of {draw} need chances that add up to more than 1"
     );
-    let legal = list_turns(game, position);
-    let names: Vec<String> = legal.iter().map(|&turn| game.format_turn(turn)).collect();
-    let mut weights = Vec::new();
-    for (name, &weight) in policy {
-        ensure!(
-            weight.is_finite() && weight >= 0.0,
-            "its `policy` gives {} the weight {weight}; it must hold shares or visits, and no logits",
-            text::quoted(name)
-        );
-        // Some tools list every turn that the game has, with a zero for those that are not legal.
-        if weight > 0.0 {
-            let turn = match names.iter().position(|own| own == name) {
-                Some(index) => legal[index],
-                None => notation::parse_turn(game, position, name)?,
-            };
-            weights.push((game.encode_turn(turn), weight));
-        }
-    }
-    ensure!(!weights.is_empty(), "its `policy` gives no turn a weight");
-    Ok(SearchResult::normalised(
-        Value {
-            score: value.clamp(-1.0, 1.0),
-            draw: draw.clamp(0.0, 1.0),
-        },
-        weights,
-    ))
+    Ok(Value {
+        score: value.clamp(-1.0, 1.0),
+        draw: draw.clamp(0.0, 1.0),
+    })
 }

@@ -1,5 +1,5 @@
-//! How a run knows the stored games that it has learned from: by their content, whatever file they
-//! come in.
+//! The log of the stored games that a run has learned from. It knows a game by a hash of its
+//! content, whatever file the game comes in.
 
 use std::path::Path;
 
@@ -9,47 +9,32 @@ use nutcracker_store::{files, lines};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::replay::Experience;
+use super::import::CheckedGame;
 
 const VERSION: u32 = 1;
+/// The lower bits of a [`GameId`], which tell the games of one family apart.
 const CONTENT_BITS: u32 = 16;
 
-/// A hash of a game. Its upper bits are its [family](GameId::family), and the others come from all
-/// that it teaches. Runs store it, so it must never change.
+/// A hash of a game. Its upper bits are its [family](GameId::family), and the lower ones come from
+/// its turns, result and searches. Runs store it, so it must never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GameId(pub(super) u64);
 
 impl GameId {
-    pub fn of<G: Game>(game: &G, experience: &Experience) -> Result<GameId> {
-        let history = experience.replay(game, |_, _| {})?;
-        let hash_of_image = |symmetry: usize| {
-            let mut bytes = Vec::new();
-            if experience.start.is_some() {
-                bytes.extend(
-                    game.format_position(&game.map_position(&history.positions()[0], symmetry))
-                        .bytes(),
-                );
-            }
-            for &turn in history.turns() {
-                bytes.extend(
-                    game.encode_turn(game.map_turn(turn, symmetry))
-                        .to_le_bytes(),
-                );
-            }
-            xxh3_64(&bytes)
-        };
-        let least = (0..game.symmetries()).map(hash_of_image).min().unwrap_or(0);
-        // The least of several hashes leans to zero in its upper bits.
+    pub(super) fn of<G: Game>(checked: &CheckedGame<G>) -> GameId {
+        let symmetries = checked.history.game().symmetries();
+        let hashes = (0..symmetries).map(|symmetry| hash_of_turns(checked, symmetry));
+        let least = hashes.min().unwrap_or(0);
+        // The least of several hashes is biased towards zero, so it is hashed again.
         let family = xxh3_64(&least.to_le_bytes()) >> CONTENT_BITS;
 
-        let mut content = Xxh3::with_seed(hash_of_image(0));
-        content.update(experience.outcome.text().as_bytes());
-        for searched in &experience.searches {
-            content.update(&searched.to_bytes());
+        let mut hasher = Xxh3::with_seed(hash_of_turns(checked, 0));
+        hasher.update(checked.experience.outcome.text().as_bytes());
+        for search in &checked.experience.searches {
+            hasher.update(&search.to_bytes());
         }
-        Ok(GameId(
-            family << CONTENT_BITS | content.digest() >> (u64::BITS - CONTENT_BITS),
-        ))
+        let content = hasher.digest() >> (u64::BITS - CONTENT_BITS);
+        GameId(family << CONTENT_BITS | content)
     }
 
     /// The same for all games that have the same turns or mirror images of them, whatever their
@@ -59,6 +44,25 @@ impl GameId {
     }
 }
 
+/// A hash of a game's first position and turns, under a symmetry.
+fn hash_of_turns<G: Game>(checked: &CheckedGame<G>, symmetry: usize) -> u64 {
+    let CheckedGame {
+        experience,
+        history,
+    } = checked;
+    let game = history.game();
+    let mut bytes = Vec::new();
+    if experience.start.is_some() {
+        let start = game.map_position(&history.positions()[0], symmetry);
+        bytes.extend(game.format_position(&start).bytes());
+    }
+    for &turn in &history.turns()[..experience.turns.len()] {
+        let code = game.encode_turn(game.map_turn(turn, symmetry));
+        bytes.extend(code.to_le_bytes());
+    }
+    xxh3_64(&bytes)
+}
+
 /// A line of the log: one iteration that learned from stored games.
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -66,8 +70,16 @@ struct Line {
     /// The run's `stored_games` before the iteration, and after it.
     from: u64,
     to: u64,
-    /// Those of its games that were new to the run, in hexadecimal.
+    /// The ids of its games that were new to the run, in hexadecimal.
     new_games: String,
+}
+
+/// A line that the run has not gone back over.
+struct CountedLine {
+    from: u64,
+    to: u64,
+    /// The index of its first game among those of all counted lines.
+    first_game: usize,
 }
 
 #[derive(Default)]
@@ -76,70 +88,73 @@ pub struct LearnedGames {
     games: Vec<GameId>,
     /// Which of those have been matched with a game of the data.
     is_claimed: Vec<bool>,
-    /// The run's stored games of which the log does not tell.
+    /// How many of the run's stored games the log does not account for.
     pub unknown: u64,
 }
 
 impl LearnedGames {
     /// Adds an iteration to the log. It counts once the run has a model with `to` stored games.
     pub fn log(path: &Path, from: u64, to: u64, new_games: &[GameId]) -> Result<()> {
-        let new_games =
-            Vec::from_iter(new_games.iter().map(|id| format!("{:016x}", id.0))).join(" ");
+        let ids: Vec<String> = new_games
+            .iter()
+            .map(|GameId(id)| format!("{id:016x}"))
+            .collect();
+        let line = Line {
+            version: VERSION,
+            from,
+            to,
+            new_games: ids.join(" "),
+        };
         lines::end_last_line(path)?;
-        lines::append(
-            path,
-            &[Line {
-                version: VERSION,
-                from,
-                to,
-                new_games,
-            }],
-        )
+        lines::append(path, &[line])
     }
 
     pub fn is_log(path: &Path) -> bool {
         lines::sound::<Line>(path).is_ok_and(|mut lines| lines.next().is_some())
     }
 
-    /// What the log tells of a model that has so many stored games.
+    /// Reads the games that led to a model which has so many stored games.
     pub fn read(path: &Path, stored_games: u64) -> Result<LearnedGames> {
+        if !files::reach_file(path)? {
+            return Ok(LearnedGames {
+                unknown: stored_games,
+                ..LearnedGames::default()
+            });
+        }
         let mut games = Vec::new();
-        // For each line that counts: its `from`, its `to`, and where its games begin.
-        let mut counted: Vec<(u64, u64, usize)> = Vec::new();
-        let lines = files::reach_file(path)?
-            .then(|| lines::sound::<Line>(path))
-            .transpose()?;
-        for Line {
-            version,
-            from,
-            to,
-            new_games,
-        } in lines.into_iter().flatten()
-        {
+        let mut counted: Vec<CountedLine> = Vec::new();
+        for line in lines::sound::<Line>(path)? {
+            let Line {
+                version,
+                from,
+                to,
+                new_games,
+            } = line;
             limits::check_version("log of learned games", version.into(), VERSION)
                 .map_err(|error| error.at(path.display()))?;
-            // A line takes the place of those that the run has gone back over.
-            while let Some((_, _, first_game)) =
-                counted.pop_if(|(_, earlier_to, _)| *earlier_to > from)
-            {
-                games.truncate(first_game);
+            // A resume may go back some iterations. The lines after it then replace those.
+            while let Some(replaced) = counted.pop_if(|earlier| earlier.to > from) {
+                games.truncate(replaced.first_game);
             }
             if from < to && to <= stored_games {
-                counted.push((from, to, games.len()));
-                games.extend(
-                    new_games
-                        .split(' ')
-                        .filter_map(|id| u64::from_str_radix(id, 16).ok())
-                        .map(GameId),
-                );
+                let first_game = games.len();
+                counted.push(CountedLine {
+                    from,
+                    to,
+                    first_game,
+                });
+                let ids = new_games
+                    .split(' ')
+                    .filter_map(|id| u64::from_str_radix(id, 16).ok());
+                games.extend(ids.map(GameId));
             }
         }
         games.sort_unstable();
-        let told: u64 = counted.iter().map(|(from, to, _)| to - from).sum();
+        let logged: u64 = counted.iter().map(|line| line.to - line.from).sum();
         Ok(LearnedGames {
             is_claimed: vec![false; games.len()],
             games,
-            unknown: stored_games - told,
+            unknown: stored_games - logged,
         })
     }
 
@@ -147,16 +162,17 @@ impl LearnedGames {
         self.games.len()
     }
 
-    /// Whether the run has learned from this game more often than it has been asked so far.
+    /// Matches a game of the data with a learned copy of it, and returns whether one was left.
     pub fn claim(&mut self, id: GameId) -> bool {
         let first = self.games.partition_point(|&own| own < id);
         let end = self.games.partition_point(|&own| own <= id);
-        let unclaimed =
-            first + self.is_claimed[first..end].partition_point(|&is_claimed| is_claimed);
-        if unclaimed < end {
-            self.is_claimed[unclaimed] = true;
+        let copies = &mut self.is_claimed[first..end];
+        let claimed = copies.partition_point(|&is_claimed| is_claimed);
+        if claimed == copies.len() {
+            return false;
         }
-        unclaimed < end
+        copies[claimed] = true;
+        true
     }
 
     pub fn has_family_of(&self, id: GameId) -> bool {

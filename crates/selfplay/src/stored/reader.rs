@@ -1,4 +1,4 @@
-//! The games of runs, shards and record files, one at a time.
+//! Reads the games of runs, shards and record files, one at a time.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -10,13 +10,13 @@ use nutcracker_store::files;
 use nutcracker_store::records::RecordReader;
 use nutcracker_store::run_folder::{RunFolder, SHARDS};
 
-use super::import::{CheckedRecord, Imported, UNSEARCHED};
+use super::import::{CheckedGame, CheckedRecord, Imported, UNSEARCHED};
 use crate::replay::{Experience, Shard};
 
-/// Of the reasons for which a file's games are left out, so many are told apart.
+/// A note on the games that were left out of a file lists at most so many reasons.
 const MOST_REASONS: usize = 10;
 
-/// Each file itself, and the shards of each run, the oldest first.
+/// The files that these paths stand for. A run stands for its shards, the oldest first.
 pub fn files_of(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for path in paths {
@@ -45,24 +45,22 @@ pub fn files_of(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// The rules of the first sound game. Without one they are the catalog's, and reading the games
-/// tells what is wrong.
+/// will report what is wrong.
 pub fn rules_in(files: &[PathBuf], catalog: &Catalog) -> RuleTable {
-    let of_file = |file: &PathBuf| {
-        if Shard::is_meant_at(file) {
-            return Shard::read(file).ok()?.rules().ok();
-        }
-        let first = RecordReader::open(file)
-            .ok()?
-            .next_game(|line| Record::parse(line, catalog), &mut |_| {});
-        catalog.of_record(&first.ok()??.rules).ok()
-    };
-    files
-        .iter()
-        .find_map(of_file)
-        .unwrap_or_else(|| catalog.rules.clone())
+    let first = files.iter().find_map(|file| first_rules(file, catalog));
+    first.unwrap_or_else(|| catalog.rules.clone())
 }
 
-/// Checks every game against the rules. Damage costs only the shard or the line that it hits.
+fn first_rules(file: &Path, catalog: &Catalog) -> Option<RuleTable> {
+    if Shard::is_meant_at(file) {
+        return Shard::read(file).ok()?.rules().ok();
+    }
+    let mut records = RecordReader::open(file).ok()?;
+    let first = records.next_game(|line| Record::parse(line, catalog), &mut |_| {});
+    catalog.of_record(&first.ok()??.rules).ok()
+}
+
+/// Checks every game against the rules. A damaged shard or line is skipped, with a note.
 pub struct GameReader<G: Game> {
     game: G,
     catalog: Catalog,
@@ -74,7 +72,7 @@ struct OpenFile {
     path: PathBuf,
     content: Content,
     has_games: bool,
-    /// How many of its games teach nothing, by reason.
+    /// How many of its games have nothing to learn from, by reason.
     left_out: BTreeMap<String, u64>,
 }
 
@@ -93,8 +91,16 @@ impl<G: Game> GameReader<G> {
         }
     }
 
-    /// `None` at the end. `note` is told of all that is left out.
+    /// `None` at the end. `note` is called with a message for whatever is left out.
     pub fn next_game(&mut self, note: &mut dyn FnMut(String)) -> Result<Option<Experience>> {
+        let checked = self.next_checked_game(note)?;
+        Ok(checked.map(|checked| checked.experience))
+    }
+
+    pub(super) fn next_checked_game(
+        &mut self,
+        note: &mut dyn FnMut(String),
+    ) -> Result<Option<CheckedGame<G>>> {
         loop {
             let Some(file) = &mut self.open else {
                 let Some(path) = self.files.pop_front() else {
@@ -104,10 +110,10 @@ impl<G: Game> GameReader<G> {
                 continue;
             };
             match file.next_game(&self.game, &self.catalog, note)? {
-                Some(Imported::Game(experience)) => return Ok(Some(experience)),
+                Some(Imported::Game(checked)) => return Ok(Some(checked)),
                 Some(Imported::LeftOut(reason)) => file.leave_out(reason),
                 None => {
-                    file.tell_what_is_left_out(note);
+                    file.report_left_out(note);
                     self.open = None;
                 }
             }
@@ -146,17 +152,18 @@ impl OpenFile {
         game: &G,
         catalog: &Catalog,
         note: &mut dyn FnMut(String),
-    ) -> Result<Option<Imported>> {
+    ) -> Result<Option<Imported<G>>> {
         let imported = match &mut self.content {
             Content::Shard(games) => {
-                let checked = games
-                    .next()
-                    .map(|experience| of_shard(game, experience))
-                    .transpose();
-                checked.map_err(|error| Error::damaged(error).at(self.path.display()))?
+                let Some(experience) = games.next() else {
+                    return Ok(None);
+                };
+                let imported = import_from_shard(game, experience)
+                    .map_err(|error| Error::damaged(error).at(self.path.display()))?;
+                Some(imported)
             }
             Content::Records(records) => {
-                records.next_game(|line| of_line(game, line, catalog), note)?
+                records.next_game(|line| import_line(game, line, catalog), note)?
             }
         };
         self.has_games |= imported.is_some();
@@ -164,9 +171,8 @@ impl OpenFile {
     }
 
     fn leave_out(&mut self, reason: String) {
-        let is_told_apart =
-            self.left_out.len() < MOST_REASONS || self.left_out.contains_key(&reason);
-        let reason = if is_told_apart {
+        let is_listed = self.left_out.len() < MOST_REASONS || self.left_out.contains_key(&reason);
+        let reason = if is_listed {
             reason
         } else {
             "for other reasons".to_owned()
@@ -174,7 +180,7 @@ impl OpenFile {
         *self.left_out.entry(reason).or_default() += 1;
     }
 
-    fn tell_what_is_left_out(&self, note: &mut dyn FnMut(String)) {
+    fn report_left_out(&self, note: &mut dyn FnMut(String)) {
         let path = self.path.display();
         if !self.has_games {
             note(format!("{path} holds no game"));
@@ -198,7 +204,7 @@ impl OpenFile {
 fn sound_shard(path: &Path, note: &mut dyn FnMut(String)) -> Result<Option<Shard>> {
     match Shard::read(path) {
         Ok(shard) => Ok(Some(shard)),
-        // A live run may have thinned the shard away since it was listed.
+        // A live run may have deleted the shard since it was listed.
         Err(error) if error.kind() == ErrorKind::Damaged || !path.exists() => {
             note(format!("{error}; its games are left out"));
             Ok(None)
@@ -207,24 +213,24 @@ fn sound_shard(path: &Path, note: &mut dyn FnMut(String)) -> Result<Option<Shard
     }
 }
 
-fn of_shard<G: Game>(game: &G, mut experience: Experience) -> Result<Imported> {
-    experience.replay(game, |_, _| {})?;
+fn import_from_shard<G: Game>(game: &G, mut experience: Experience) -> Result<Imported<G>> {
+    let history = experience.replay(game, |_, _| {})?;
     if experience.searches.is_empty() {
         return Ok(Imported::LeftOut(UNSEARCHED.to_owned()));
     }
-    // So a game is the same, to the bit, whether it comes from a shard or from the record of that.
-    experience
-        .searches
-        .iter_mut()
-        .for_each(crate::replay::SearchResult::normalise);
-    // Whoever reads it has made no simulation for it.
-    Ok(Imported::Game(Experience {
-        simulations: 0,
-        ..experience
+    // This makes a game the same, bit for bit, whether it is read from a shard or from a record.
+    for search in &mut experience.searches {
+        search.normalise();
+    }
+    // They were another run's work, and must not add to this run's budget for rating.
+    experience.simulations = 0;
+    Ok(Imported::Game(CheckedGame {
+        experience,
+        history,
     }))
 }
 
-fn of_line<G: Game>(game: &G, line: &str, catalog: &Catalog) -> Result<Imported> {
+fn import_line<G: Game>(game: &G, line: &str, catalog: &Catalog) -> Result<Imported<G>> {
     let record = Record::parse_with_searches(line, catalog)?;
     record.expect_rules("the record", game, "the run")?;
     Ok(CheckedRecord::new(game, &record)?.import())

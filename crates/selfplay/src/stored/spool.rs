@@ -16,7 +16,7 @@ const FORMAT: Format = Format {
     name: "block of games",
 };
 
-/// The file has no name, so it is gone when the program ends, in whatever way.
+/// The file has no name, so the system deletes it however the program ends.
 pub struct Spool {
     folder: PathBuf,
     file: File,
@@ -24,6 +24,8 @@ pub struct Spool {
     blocks: Vec<Range<u64>>,
     /// The games that do not fill a block yet.
     last_block: Vec<Experience>,
+    /// The full block that [`Spool::game`] read last, with its number.
+    cached_block: Option<(usize, Vec<Experience>)>,
 }
 
 impl Spool {
@@ -37,6 +39,7 @@ impl Spool {
             file,
             blocks: Vec::new(),
             last_block: Vec::new(),
+            cached_block: None,
         })
     }
 
@@ -58,6 +61,22 @@ impl Spool {
 
     pub fn blocks(&self) -> usize {
         self.blocks.len() + usize::from(!self.last_block.is_empty())
+    }
+
+    /// One game by its number. Reading them in order unpacks each block only once.
+    pub fn game(&mut self, number: usize) -> Result<Experience> {
+        let block = number / Spool::BLOCK_GAMES;
+        let index = number % Spool::BLOCK_GAMES;
+        if block == self.blocks.len() {
+            return Ok(self.last_block[index].clone());
+        }
+        let games = match self.cached_block.take() {
+            Some((cached, games)) if cached == block => games,
+            _ => self.block(block)?,
+        };
+        let game = games[index].clone();
+        self.cached_block = Some((block, games));
+        Ok(game)
     }
 
     pub fn block(&mut self, number: usize) -> Result<Vec<Experience>> {

@@ -1,0 +1,114 @@
+//! What the network learns to predict. The policy target is the search's improved policy. The value
+//! target is a blend of the search's values and the game's result.
+
+use nutcracker_engine::search::{ActionValue, Value};
+use serde::{Deserialize, Serialize};
+
+/// Turns with a lower probability are left out of a policy target, to save space.
+const LEAST_PROBABILITY: f32 = 0.002;
+/// The fixed-point number that stands for 1.
+const ONE: f32 = 32_767.0;
+
+/// The value target of each searched position of a game, by TD(λ): the position's search value,
+/// moved by `lambda` towards the target of the next position.
+///
+/// `result` is for the player to move in the final position. With a `lambda` of 1, every target is
+/// the game's result, as in AlphaZero.
+pub fn value_targets(searches: &[SearchResult], result: Value, lambda: f32) -> Vec<Value> {
+    let mut targets = Vec::with_capacity(searches.len());
+    let mut target = result;
+    for search in searches.iter().rev() {
+        // The next position's target is from the opponent's point of view.
+        let next = ActionValue::leading_to(target).for_mover();
+        target = search.value().towards(next, lambda);
+        targets.push(target);
+    }
+    targets.reverse();
+    targets
+}
+
+/// The search's value and policy for one position. The numbers are fixed-point, so that no file can
+/// hold a NaN.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SearchResult {
+    score: i16,
+    draw: i16,
+    /// Encoded turns, each with its weight.
+    pub policy: Vec<(u32, u16)>,
+}
+
+impl SearchResult {
+    /// From encoded turns with their probabilities. The likeliest turn is always kept.
+    pub fn new(value: Value, policy: impl Iterator<Item = (u32, f32)>) -> SearchResult {
+        let mut policy: Vec<(u32, u16)> = policy
+            .map(|(turn, probability)| (turn, (probability * ONE).round() as u16))
+            .collect();
+        let largest = policy.iter().map(|&(_, weight)| weight).max().unwrap_or(0);
+        let least = largest.min((LEAST_PROBABILITY * ONE) as u16);
+        policy.retain(|&(_, weight)| weight >= least);
+        policy.shrink_to_fit();
+        SearchResult::with_policy(value, policy)
+    }
+
+    /// From weights of any scale, such as visits. The stored weights add up to exactly one, so
+    /// normalising them again changes nothing.
+    pub fn normalised(value: Value, mut weights: Vec<(u32, f32)>) -> SearchResult {
+        weights.sort_by_key(|&(turn, _)| turn);
+        let total: f64 = weights.iter().map(|&(_, weight)| f64::from(weight)).sum();
+        let mut policy: Vec<(u32, u16)> = Vec::with_capacity(weights.len());
+        // Rounding the running sum, and not each weight, keeps the errors from adding up.
+        let mut sum = 0.0;
+        let mut rounded_sum = 0;
+        for (turn, weight) in weights {
+            sum += f64::from(weight);
+            let rounded = (sum / total * f64::from(ONE)).round() as u16 - rounded_sum;
+            rounded_sum += rounded;
+            if let Some((last_turn, last_weight)) = policy.last_mut()
+                && *last_turn == turn
+            {
+                *last_weight += rounded;
+            } else if rounded > 0 {
+                policy.push((turn, rounded));
+            }
+        }
+        SearchResult::with_policy(value, policy)
+    }
+
+    fn with_policy(value: Value, policy: Vec<(u32, u16)>) -> SearchResult {
+        SearchResult {
+            score: (value.score * ONE).round() as i16,
+            draw: (value.draw * ONE).round() as i16,
+            policy,
+        }
+    }
+
+    pub fn value(&self) -> Value {
+        Value {
+            score: (f32::from(self.score) / ONE).max(-1.0),
+            draw: (f32::from(self.draw) / ONE).max(0.0),
+        }
+    }
+
+    /// Encoded turns with probabilities that sum to one.
+    pub fn policy_target(&self) -> impl Iterator<Item = (u32, f32)> {
+        let weights = self.policy.iter().map(|&(_, weight)| f32::from(weight));
+        let total: f32 = weights.sum();
+        self.policy
+            .iter()
+            .map(move |&(turn, weight)| (turn, f32::from(weight) / total))
+    }
+
+    pub(crate) fn normalise(&mut self) {
+        *self = SearchResult::normalised(self.value(), self.policy_target().collect());
+    }
+
+    /// The bytes that go into a game's hash. Runs store that hash, so these must never change.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = [self.score.to_le_bytes(), self.draw.to_le_bytes()].concat();
+        for (turn, weight) in &self.policy {
+            bytes.extend(turn.to_le_bytes());
+            bytes.extend(weight.to_le_bytes());
+        }
+        bytes
+    }
+}
