@@ -1,4 +1,4 @@
-//! A connection that comes back by itself.
+//! A connection to the server that reconnects by itself, with exponential backoff.
 
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,7 @@ pub struct Link {
     connection: Option<Connection>,
     /// The host and the port. The URL is never shown, as it may hold a password.
     pub address: String,
+    /// How long to wait after the next failure.
     pause: Duration,
     next_try: Instant,
     /// Why the server is out of reach, while it is.
@@ -37,9 +38,8 @@ impl Link {
             .redis_settings()
             .clone()
             .set_protocol(redis::ProtocolVersion::RESP2);
-        if let (Ok(password), None) = (std::env::var(PASSWORD_VARIABLE), settings.password())
-            && !password.is_empty()
-        {
+        let password = std::env::var(PASSWORD_VARIABLE).unwrap_or_default();
+        if settings.password().is_none() && !password.is_empty() {
             settings = settings.set_password(password);
         }
         let info = info.set_redis_settings(settings);
@@ -63,19 +63,88 @@ impl Link {
         Ok(connection)
     }
 
-    fn password_fault(&self, cause: &RedisError) -> String {
-        if self
-            .client
+    /// Calls `talk` with a connection, and with whether that is a new one. Returns `None` while the
+    /// server is out of reach. Only a refusal that waiting cannot end is an error.
+    pub fn attempt<T>(
+        &mut self,
+        talk: impl FnOnce(&mut Connection, bool) -> RedisResult<T>,
+    ) -> Result<Option<T>> {
+        if self.connection.is_none() && Instant::now() < self.next_try {
+            return Ok(None);
+        }
+        match self.connect_and_talk(talk) {
+            Ok(answer) => {
+                if self.trouble.take().is_some() {
+                    (self.notify)(&format!("the server at {} is back", self.address));
+                }
+                self.pause = FIRST_PAUSE;
+                Ok(Some(answer))
+            }
+            // Ctrl-C interrupts a read. That costs the connection, but the server is not at fault.
+            Err(cause) if is_interruption(&cause) => Ok(None),
+            Err(cause) => {
+                if let Some(refusal) = self.refusal(&cause) {
+                    let message = format!("the server at {} {refusal}", self.address);
+                    return Err(Error::input(message));
+                }
+                self.back_off(&cause);
+                Ok(None)
+            }
+        }
+    }
+
+    /// After an error the connection is dropped, as an answer may still be on its way.
+    fn connect_and_talk<T>(
+        &mut self,
+        talk: impl FnOnce(&mut Connection, bool) -> RedisResult<T>,
+    ) -> RedisResult<T> {
+        let is_new = self.connection.is_none();
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.connect()?,
+        };
+        let answer = talk(&mut connection, is_new)?;
+        self.connection = Some(connection);
+        Ok(answer)
+    }
+
+    fn back_off(&mut self, cause: &RedisError) {
+        let cause = self.without_password(cause);
+        if self.trouble.is_none() {
+            (self.notify)(&format!(
+                "warning: the server at {} fails ({cause}); trying again",
+                self.address
+            ));
+        }
+        self.trouble = Some(cause);
+        // The jitter keeps many workers from coming back at the same instant.
+        self.next_try = Instant::now() + self.pause.mul_f64(rand::random_range(0.5..1.0));
+        self.pause = (2 * self.pause).min(LONGEST_PAUSE);
+    }
+
+    /// The rest of a sentence about the server, if trying again would not help.
+    fn refusal(&self, cause: &RedisError) -> Option<String> {
+        if is_about_the_password(cause) {
+            Some(self.password_fault(cause))
+        } else if is_lasting_refusal(cause) {
+            Some(format!("refuses: {}", self.without_password(cause)))
+        } else {
+            None
+        }
+    }
+
+    fn password(&self) -> Option<&str> {
+        self.client
             .get_connection_info()
             .redis_settings()
             .password()
-            .is_none()
-        {
+    }
+
+    fn password_fault(&self, cause: &RedisError) -> String {
+        let answer = cause.to_string();
+        if self.password().is_none() {
             format!("needs a password; put it in {PASSWORD_VARIABLE}")
-        } else if cause
-            .to_string()
-            .contains("without any password configured")
-        {
+        } else if answer.contains("without any password configured") {
             format!(
                 "has no password, and one was given; take it out of the URL and {PASSWORD_VARIABLE}"
             )
@@ -84,80 +153,23 @@ impl Link {
         }
     }
 
-    /// A server that does not know a command quotes its arguments.
+    /// A server that does not know a command quotes its arguments, which may hold the password.
     fn without_password(&self, cause: &RedisError) -> String {
-        let password = self
-            .client
-            .get_connection_info()
-            .redis_settings()
-            .password();
-        password.map_or(cause.to_string(), |password| {
-            cause.to_string().replace(password, "…")
-        })
-    }
-
-    /// Talks to the server, telling `talk` whether the connection is new. Gives `None` while the
-    /// server is out of reach, and tries ever less often. Only a refusal that will not pass is an
-    /// error.
-    pub fn attempt<T>(
-        &mut self,
-        talk: impl FnOnce(&mut Connection, bool) -> RedisResult<T>,
-    ) -> Result<Option<T>> {
-        if self.connection.is_none() && Instant::now() < self.next_try {
-            return Ok(None);
-        }
-        let is_new = self.connection.is_none();
-        let connection = self.connection.take().map_or_else(|| self.connect(), Ok);
-        match connection.and_then(|mut connection| Ok((talk(&mut connection, is_new)?, connection)))
-        {
-            Ok((answer, connection)) => {
-                if self.trouble.take().is_some() {
-                    (self.notify)(&format!("the server at {} is back", self.address));
-                }
-                self.connection = Some(connection);
-                self.pause = FIRST_PAUSE;
-                Ok(Some(answer))
-            }
-            Err(cause) if is_about_the_password(&cause) => Err(Error::input(format!(
-                "the server at {} {}",
-                self.address,
-                self.password_fault(&cause)
-            ))),
-            Err(cause) if is_lasting_refusal(&cause) => Err(Error::input(format!(
-                "the server at {} refuses: {}",
-                self.address,
-                self.without_password(&cause)
-            ))),
-            // Ctrl-C breaks a read off. That costs the connection, and is no fault of the server's.
-            Err(cause) if is_interruption(&cause) => Ok(None),
-            Err(cause) => {
-                let cause = self.without_password(&cause);
-                if self.trouble.is_none() {
-                    (self.notify)(&format!(
-                        "warning: the server at {} fails ({cause}); trying again",
-                        self.address
-                    ));
-                }
-                // Chance in the pause keeps many workers from coming back at the same instant.
-                self.next_try = Instant::now() + self.pause.mul_f64(rand::random_range(0.5..1.0));
-                self.trouble = Some(cause);
-                self.pause = (2 * self.pause).min(LONGEST_PAUSE);
-                Ok(None)
-            }
+        match self.password() {
+            Some(password) => cause.to_string().replace(password, "…"),
+            None => cause.to_string(),
         }
     }
 }
 
-/// The client keeps only the text of an I/O error in reach.
+/// The client library exposes only the text of an I/O error.
 fn is_interruption(cause: &RedisError) -> bool {
-    cause.is_io_error()
-        && cause
-            .to_string()
-            .contains(&std::io::Error::from_raw_os_error(libc::EINTR).to_string())
+    let interrupted = std::io::Error::from_raw_os_error(libc::EINTR).to_string();
+    cause.is_io_error() && cause.to_string().contains(&interrupted)
 }
 
-/// The user may not run a command or touch a key, or the server is of a kind that cannot serve.
-/// Within a script or a pipeline such an answer loses its code, so its text is read.
+/// Whether access control forbids a command or a key, or the server is of an unsuitable kind.
+/// Within a script or a pipeline such an answer loses its code, so its text is searched too.
 fn is_lasting_refusal(cause: &RedisError) -> bool {
     let signs = [
         "noperm",
@@ -169,9 +181,9 @@ fn is_lasting_refusal(cause: &RedisError) -> bool {
         "protected mode",
     ];
     let answer = cause.to_string().to_lowercase();
-    !cause.is_io_error()
-        && (signs.iter().any(|sign| answer.contains(sign))
-            || matches!(cause.code(), Some("NOPERM" | "MOVED")))
+    let has_sign = signs.iter().any(|sign| answer.contains(sign));
+    let has_code = matches!(cause.code(), Some("NOPERM" | "MOVED"));
+    !cause.is_io_error() && (has_sign || has_code)
 }
 
 fn is_about_the_password(cause: &RedisError) -> bool {

@@ -9,6 +9,8 @@ use nutcracker_store::config::Overrides;
 use nutcracker_store::sealed::Format;
 use serde::{Deserialize, Serialize};
 
+use crate::MOST_NAME_BYTES;
+
 const MOST_BYTES: usize = 16 << 20;
 const ASSIGNMENT: Format<MOST_BYTES> = Format {
     tag: *b"NUTASSIG",
@@ -20,13 +22,15 @@ const BATCH: Format<MOST_BYTES> = Format {
     version: 1,
     name: "batch of games",
 };
+/// An assignment has at most so many positions to restart from.
 const MOST_STARTS: usize = 4096;
 
-/// What workers are to play, beside the model.
+/// All that a worker needs to play, apart from the model.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Assignment {
     rules: String,
     config: String,
+    /// Positions that games may restart from.
     pub starts: Vec<String>,
     /// The iterations that the run has finished. With gating, the model's own number may be far
     /// lower.
@@ -72,10 +76,11 @@ pub struct GameBatch {
     pub rules: String,
     /// What the user calls the worker.
     pub label: String,
-    /// Random for each start of a worker, whose batches then have rising numbers.
+    /// A random id that a worker picks each time it starts.
     pub sender: u64,
+    /// Counts that sender's batches, so that the trainer can recognise a duplicate.
     pub number: u64,
-    /// That of the assignment.
+    /// The assignment's iteration.
     pub iteration: u64,
     pub games: Vec<Experience>,
 }
@@ -92,7 +97,7 @@ impl GameBatch {
         BATCH.open(bytes)
     }
 
-    /// Fails with the reason for which a message is dropped.
+    /// Reads and checks a worker's message. The error is the reason for dropping it, in one word.
     pub fn accept<G: Game>(
         bytes: &[u8],
         game: &G,
@@ -103,7 +108,7 @@ impl GameBatch {
             return Err("oversized");
         }
         let mut batch = GameBatch::from_bytes(bytes).map_err(|_| "damaged")?;
-        if batch.games.len() > GameBatch::GAMES || batch.label.len() > 200 {
+        if batch.games.len() > GameBatch::GAMES || batch.label.len() > MOST_NAME_BYTES {
             return Err("oversized");
         }
         if batch.rules != config.rules.to_json() || batch.iteration > iteration + 1 {
@@ -114,7 +119,8 @@ impl GameBatch {
         }
         for experience in &mut batch.games {
             experience.replay(game, |_, _| {}).map_err(|_| "illegal")?;
-            // Simulations earn time for rating, so no worker may claim more than it was asked for.
+            // Simulations add to the budget for rating, so a worker may claim no more than it was
+            // asked for. A game that was resigned had one more search than it holds.
             let asked = (experience.searches.len() as u64 + 1) * config.search.simulations;
             experience.simulations = experience.simulations.min(asked);
         }

@@ -1,31 +1,48 @@
 //! The worker's side: plays what the trainer has published, and sends the games.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::marker::PhantomData;
 use std::time::Duration;
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Stop, Task, ensure};
 use nutcracker_selfplay::replay::Experience;
-use nutcracker_selfplay::{BatchedSelfPlay, Round, ThreadPool};
+use nutcracker_selfplay::{Backend, BatchedSelfPlay, Round, ThreadPool, play_natively};
 use nutcracker_store::Config;
-use redis::cmd;
+use redis::{Connection, RedisResult, cmd};
 
 use super::link::Link;
 use super::{Assignment, GROUP, GameBatch, Keys, Notify, RUNS};
 
-const WAIT: Duration = Duration::from_millis(50);
-/// Adds a batch unless enough are unread. MAXLEN would bound the stream too, but by dropping
-/// pending games.
+/// The pause between two attempts to fetch the first job.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// After so many of those attempts, the user is told that no trainer is there.
+const POLLS_BEFORE_NOTICE: u64 = 10;
+/// While the stream is full, the pause between two offers doubles from the first to the longest.
+const FIRST_PAUSE: Duration = Duration::from_micros(1500);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// Adds a batch unless enough are unread. MAXLEN would bound the stream too, but by dropping games
+/// that the trainer has not saved yet.
 const OFFER: &str = "local pending = redis.pcall('XPENDING', KEYS[1], ARGV[1])
     if redis.call('XLEN', KEYS[1]) - (pending[1] or 0) >= tonumber(ARGV[2]) then return 0 end
     redis.call('XADD', KEYS[1], '*', 'batch', ARGV[3])
     return 1";
+/// The stream may always hold so many unread batches.
 const LEAST_UNREAD: u64 = 4;
-/// Games grow stale while they wait, so at most one waits for so many that the run has played.
+/// Games grow stale while they wait, and faster in a young run. So one game may be unread for
+/// every so many that the run has played.
 const PLAYED_PER_UNREAD: u64 = 256;
 
-pub struct Job {
+/// What the trainer has published, as it is on the server.
+struct Published {
+    stamp: String,
+    assignment: Vec<u8>,
+    model: Vec<u8>,
+}
+
+/// The same, read and checked.
+struct Job {
+    /// It changes whenever the trainer publishes something new.
     stamp: String,
     assignment: Assignment,
     config: Config,
@@ -33,83 +50,86 @@ pub struct Job {
 }
 
 impl Job {
-    /// From a round's worth of batches in a young run to an iteration's.
+    /// The most batches that may wait unread: a round's games at first, and later an iteration's.
     fn most_unread(&self) -> u64 {
-        let games = self.config.self_play.games;
-        let rounds = self.config.self_play.rounds;
-        let unread = (self.model.progress.games / PLAYED_PER_UNREAD).clamp(games / rounds, games);
-        (unread / GameBatch::GAMES as u64).max(LEAST_UNREAD)
+        let iteration_games = self.config.self_play.games;
+        let round_games = iteration_games / self.config.self_play.rounds;
+        let games = self.model.progress.games / PLAYED_PER_UNREAD;
+        let batches = games.clamp(round_games, iteration_games) / GameBatch::GAMES as u64;
+        batches.max(LEAST_UNREAD)
     }
+}
+
+struct UnsentBatch {
+    bytes: Vec<u8>,
+    games: u64,
 }
 
 pub struct Worker {
     link: Link,
-    catalog: Catalog,
+    /// The run to play for. Without one, it is the server's only run.
     pub name: Option<String>,
     pub label: String,
     pub device: Option<String>,
     pub threads: usize,
     stop: Stop,
+    /// See [`GameBatch::sender`].
     sender: u64,
-    batches: u64,
-    /// Each with its number of games.
-    unsent: VecDeque<(Vec<u8>, u64)>,
+    batches_packed: u64,
+    unsent: VecDeque<UnsentBatch>,
     pub games_sent: u64,
 }
 
 impl Worker {
-    pub fn new(url: &str, catalog: &Catalog, stop: &Stop, notify: Notify) -> Result<Worker> {
+    pub fn new(url: &str, stop: &Stop, notify: Notify) -> Result<Worker> {
         Ok(Worker {
             link: Link::new(url, notify)?,
-            catalog: catalog.clone(),
             name: None,
             label: format!("{}-{}", super::host_name(), std::process::id()),
             device: None,
             threads: 1,
             stop: stop.clone(),
             sender: rand::random(),
-            batches: 0,
+            batches_packed: 0,
             unsent: VecDeque::new(),
             games_sent: 0,
         })
     }
 
-    /// Works until it is stopped. `show` hears of the games sent, and of the run's iteration.
+    /// Works until it is stopped. `show` is called with the games sent and the run's iteration.
     pub fn run<B: BatchedSelfPlay>(
         &mut self,
         games: &Games<impl GameList>,
         mut show: impl FnMut(u64, u64),
     ) -> Result<()> {
         let pool = ThreadPool::new(self.threads)?;
-        let Some((keys, mut job)) = self.first_job()? else {
+        let Some((keys, mut job)) = self.wait_for_first_job(games)? else {
             return Ok(());
         };
         while !self.stop.is_requested() {
-            let shift = Shift::<B> {
+            let task = PlayJob::<B> {
+                worker: self,
                 pool: &pool,
                 keys: &keys,
-                job: &job,
                 show: &mut show,
-                batches: PhantomData,
+                backend: PhantomData,
             };
-            let next = games.run(&job.config.rules, &mut *self, shift)?;
-            job = next.unwrap_or(job);
+            if let Some(published) = games.run(&job.config.rules, task, &job)? {
+                job = self.read_job(published, games)?;
+            }
         }
-        self.send(&keys, &job).map(drop)
+        self.send(&keys, &job)?;
+        Ok(())
     }
 
-    fn first_job(&mut self) -> Result<Option<(Keys, Job)>> {
-        for look in (0u64..).take_while({
-            let stop = self.stop.clone();
-            move |_| !stop.is_requested()
-        }) {
-            if let Some(name) = self
-                .name
-                .clone()
-                .map_or_else(|| self.only_run(), |name| Ok(Some(name)))?
-            {
+    /// `None` if the worker is stopped first.
+    fn wait_for_first_job(&mut self, catalog: &Catalog) -> Result<Option<(Keys, Job)>> {
+        let mut polls = 0;
+        while !self.stop.is_requested() {
+            if let Some(name) = self.run_name()? {
                 let keys = Keys::of(&name)?;
-                if let Some(job) = self.fetch(&keys, "")? {
+                if let Some(published) = self.fetch(&keys, "")? {
+                    let job = self.read_job(published, catalog)?;
                     (self.link.notify)(&format!(
                         "playing for the run `{name}` at {} as {}",
                         self.link.address, self.label
@@ -117,40 +137,31 @@ impl Worker {
                     return Ok(Some((keys, job)));
                 }
             }
-            if look == 10 && self.link.trouble.is_none() {
-                let run = self
-                    .name
-                    .as_ref()
-                    .map_or("a run".to_owned(), |name| format!("the run `{name}`"));
+            if polls == POLLS_BEFORE_NOTICE && self.link.trouble.is_none() {
+                let run = match &self.name {
+                    Some(name) => format!("the run `{name}`"),
+                    None => "a run".to_owned(),
+                };
                 (self.link.notify)(&format!(
                     "waiting for a trainer to publish {run} at {}",
                     self.link.address
                 ));
             }
-            self.stop.sleep(2 * WAIT);
+            polls += 1;
+            self.stop.sleep(POLL_INTERVAL);
         }
         Ok(None)
     }
 
-    /// The server's one run, or else its one run whose trainer is there.
-    fn only_run(&mut self) -> Result<Option<String>> {
-        let runs = self.link.attempt(|connection, _| {
-            let names: std::collections::BTreeSet<String> =
-                cmd("SMEMBERS").arg(RUNS).query(connection)?;
-            let mut is_live = |name: &str| {
-                Keys::of(name).map_or(Ok(false), |keys| {
-                    cmd("EXISTS").arg(keys.lease).query(connection)
-                })
-            };
-            names
-                .into_iter()
-                .map(|name| Ok((is_live(&name)?, name)))
-                .collect::<redis::RedisResult<Vec<_>>>()
-        })?;
-        let mut runs = runs.unwrap_or_default();
-        let any_live = runs.iter().any(|run| run.0);
-        runs.retain(|run| run.0 == any_live);
-        let mut names: Vec<String> = runs.into_iter().map(|run| run.1).collect();
+    /// The name that the user gave, or else that of the one run which could be meant.
+    fn run_name(&mut self) -> Result<Option<String>> {
+        if self.name.is_some() {
+            return Ok(self.name.clone());
+        }
+        let names = self
+            .link
+            .attempt(|connection, _| candidate_runs(connection))?;
+        let mut names = names.unwrap_or_default();
         ensure!(
             names.len() <= 1,
             "the server has several runs; give --name one of: {}",
@@ -159,155 +170,157 @@ impl Worker {
         Ok(names.pop())
     }
 
-    /// What the trainer has published, unless it has this stamp.
-    fn fetch(&mut self, keys: &Keys, known: &str) -> Result<Option<Job>> {
+    /// What the trainer has published, unless it still has the known stamp.
+    fn fetch(&mut self, keys: &Keys, known_stamp: &str) -> Result<Option<Published>> {
         let fetched = self.link.attempt(|connection, _| {
-            let stamp: Option<String> = cmd("HGET")
-                .arg(&keys.published)
-                .arg("stamp")
-                .query(connection)?;
-            if stamp.is_none_or(|stamp| stamp == known) {
-                return Ok((None, None, None));
+            let key = &keys.published;
+            let stamp: Option<String> = cmd("HGET").arg(key).arg("stamp").query(connection)?;
+            if stamp.is_none_or(|stamp| stamp == known_stamp) {
+                return Ok(None);
             }
-            cmd("HMGET")
-                .arg(&keys.published)
-                .arg(&["stamp", "assignment", "model"])
-                .query(connection)
+            let fields = ["stamp", "assignment", "model"];
+            match cmd("HMGET").arg(key).arg(&fields).query(connection)? {
+                (Some(stamp), Some(assignment), Some(model)) => Ok(Some(Published {
+                    stamp,
+                    assignment,
+                    model,
+                })),
+                _ => Ok(None),
+            }
         })?;
-        let Some((Some(stamp), Some::<Vec<u8>>(assignment), Some::<Vec<u8>>(model))) = fetched
-        else {
-            return Ok(None);
-        };
-        let read = || {
-            let assignment = Assignment::from_bytes(&assignment)?;
-            let mut config = assignment.config(&self.catalog)?;
+        Ok(fetched.flatten())
+    }
+
+    fn read_job(&self, published: Published, catalog: &Catalog) -> Result<Job> {
+        let read = || -> Result<Job> {
+            let assignment = Assignment::from_bytes(&published.assignment)?;
+            let mut config = assignment.config(catalog)?;
             // The trainer's device says nothing about this machine.
             config.set("training.device", self.device.as_deref().unwrap_or("auto"))?;
             config.check()?;
-            Ok(Some(Job {
-                stamp,
+            Ok(Job {
+                stamp: published.stamp,
                 assignment,
                 config,
-                model: Model::from_bytes(&model)?,
-            }))
+                model: Model::from_bytes(&published.model)?,
+            })
         };
-        read().map_err(|error: nutcracker_engine::Error| error.at("what the trainer published"))
+        read().map_err(|error| error.at("what the trainer published"))
     }
 
-    /// Offers the unsent batches, and tells whether all were taken. One whose answer is lost is
-    /// offered again.
+    fn pack(&mut self, games: &[Experience], job: &Job) -> Result<()> {
+        for games in games.chunks(GameBatch::GAMES) {
+            self.batches_packed += 1;
+            let batch = GameBatch {
+                rules: job.config.rules.to_json(),
+                label: self.label.clone(),
+                sender: self.sender,
+                number: self.batches_packed,
+                iteration: job.assignment.iteration,
+                games: games.to_vec(),
+            };
+            self.unsent.push_back(UnsentBatch {
+                bytes: batch.to_bytes()?,
+                games: games.len() as u64,
+            });
+        }
+        Ok(())
+    }
+
+    /// Offers the unsent batches, and returns whether the server took them all. If its answer is
+    /// lost, the batch is offered again, and the trainer drops the duplicate.
     fn send(&mut self, keys: &Keys, job: &Job) -> Result<bool> {
-        while let Some((batch, games)) = self.unsent.front() {
+        while let Some(batch) = self.unsent.front() {
             let mut offer = cmd("EVAL");
-            offer
-                .arg(OFFER)
-                .arg(1)
-                .arg(&keys.games)
-                .arg(GROUP)
-                .arg(job.most_unread())
-                .arg(batch);
-            if self.link.attempt(|connection, _| offer.query(connection))? != Some(true) {
+            offer.arg(OFFER).arg(1).arg(&keys.games);
+            offer.arg(GROUP).arg(job.most_unread()).arg(&batch.bytes);
+            let is_taken = self.link.attempt(|connection, _| offer.query(connection))?;
+            if is_taken != Some(true) {
                 return Ok(false);
             }
-            self.games_sent += games;
+            self.games_sent += batch.games;
             self.unsent.pop_front();
         }
         Ok(true)
     }
 
-    fn pack(&mut self, games: &[Experience], job: &Job) -> Result<()> {
-        for games in games.chunks(GameBatch::GAMES) {
-            self.batches += 1;
-            let rules = job.config.rules.to_json();
-            let label = self.label.clone();
-            let iteration = job.assignment.iteration;
-            let batch = GameBatch {
-                rules,
-                label,
-                sender: self.sender,
-                number: self.batches,
-                iteration,
-                games: games.to_vec(),
-            };
-            self.unsent
-                .push_back((batch.to_bytes()?, games.len() as u64));
+    /// Waits until the server has taken every batch, or the worker is stopped.
+    fn send_all(&mut self, keys: &Keys, job: &Job) -> Result<()> {
+        let mut pause = FIRST_PAUSE;
+        while !self.send(keys, job)? && !self.stop.is_requested() {
+            self.stop.sleep(pause);
+            pause = (2 * pause).min(LONGEST_PAUSE);
         }
         Ok(())
     }
 }
 
-/// The work on one job.
-struct Shift<'a, B> {
-    pool: &'a ThreadPool,
-    keys: &'a Keys,
-    job: &'a Job,
-    show: &'a mut dyn FnMut(u64, u64),
-    batches: PhantomData<B>,
+/// The runs whose trainer is connected, or all of the server's runs if there is no such one.
+fn candidate_runs(connection: &mut Connection) -> RedisResult<Vec<String>> {
+    let all: BTreeSet<String> = cmd("SMEMBERS").arg(RUNS).query(connection)?;
+    let mut live = Vec::new();
+    for name in &all {
+        if let Ok(keys) = Keys::of(name)
+            && cmd("EXISTS").arg(keys.lease).query(connection)?
+        {
+            live.push(name.clone());
+        }
+    }
+    if live.is_empty() {
+        return Ok(all.into_iter().collect());
+    }
+    Ok(live)
 }
 
-impl<B: BatchedSelfPlay> Task<Shift<'_, B>> for &mut Worker {
-    type Output = Option<Job>;
+/// Plays and sends games until the trainer publishes something new, and returns that. It returns
+/// `None` if the worker is stopped.
+struct PlayJob<'a, B> {
+    worker: &'a mut Worker,
+    pool: &'a ThreadPool,
+    keys: &'a Keys,
+    show: &'a mut dyn FnMut(u64, u64),
+    backend: PhantomData<B>,
+}
 
-    /// Plays until there is a new job, which it returns, or until it is stopped.
-    fn run_on<G: Game>(
-        self,
-        game: &G,
-        Shift {
+impl<B: BatchedSelfPlay> Task<&Job> for PlayJob<'_, B> {
+    type Output = Option<Published>;
+
+    fn run_on<G: Game>(self, game: &G, job: &Job) -> Result<Option<Published>> {
+        let PlayJob {
+            worker,
             pool,
             keys,
-            job,
             show,
             ..
-        }: Shift<B>,
-    ) -> Result<Option<Job>> {
-        let Job {
-            config,
-            model,
-            assignment,
-            ..
-        } = job;
-        let batched = B::backend(config)?;
-        let backend = batched.unwrap_or(nutcracker_selfplay::play_natively);
-        let each_thread = if batched.is_some() {
-            config
-                .self_play
-                .batch_size
-                .min(config.self_play.games as usize)
-        } else {
-            GameBatch::GAMES
+        } = self;
+        let settings = &job.config.self_play;
+        let (backend, games_per_thread) = match B::backend(&job.config)? {
+            Some(batched) => (batched, settings.batch_size.min(settings.games as usize)),
+            None => (play_natively as Backend<G>, GameBatch::GAMES),
         };
-        let starts = assignment
-            .starts
-            .iter()
-            .map(|start| game.parse_position(start))
-            .collect::<Result<Vec<_>>>()?;
-        let stop = self.stop.clone();
+        let mut starts = Vec::new();
+        for start in &job.assignment.starts {
+            starts.push(game.parse_position(start)?);
+        }
+        let stop = worker.stop.clone();
         while !stop.is_requested() {
-            let seed = rand::random();
-            let numbers = 0..(self.threads * each_thread) as u64;
-            let games = pool.play(
-                &Round {
-                    game,
-                    config,
-                    model,
-                    starts: &starts,
-                    seed,
-                    numbers,
-                    stop: &stop,
-                },
-                backend,
-            )?;
-            self.pack(&games, job)?;
-            let mut pause = WAIT / 32;
-            while !self.send(keys, job)? && !stop.is_requested() {
-                stop.sleep(pause);
-                pause = WAIT.min(2 * pause);
-            }
-            show(self.games_sent, assignment.iteration);
+            let round = Round {
+                game,
+                config: &job.config,
+                model: &job.model,
+                starts: &starts,
+                seed: rand::random(),
+                numbers: 0..(worker.threads * games_per_thread) as u64,
+                stop: &stop,
+            };
+            let games = pool.play(&round, backend)?;
+            worker.pack(&games, job)?;
+            worker.send_all(keys, job)?;
+            show(worker.games_sent, job.assignment.iteration);
             if !stop.is_requested()
-                && let Some(next) = self.fetch(keys, &job.stamp)?
+                && let Some(published) = worker.fetch(keys, &job.stamp)?
             {
-                return Ok(Some(next));
+                return Ok(Some(published));
             }
         }
         Ok(None)

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use nutcracker_cluster::Worker;
+use nutcracker_cluster::{MOST_NAME_BYTES, Worker};
 use nutcracker_engine::{GameList, Games, Result, ensure, limits};
 use nutcracker_selfplay::BatchedSelfPlay;
 use nutcracker_store::text;
@@ -39,14 +39,14 @@ impl Args {
         let stop = signals::interruption().inner(self.minutes);
         let progress = Progress::open_ended();
         let started = Instant::now();
-        let mut worker = Worker::new(&self.broker, games, &stop, progress.notifier())?;
+        let mut worker = Worker::new(&self.broker, &stop, progress.notifier())?;
         worker.name = self.name;
         worker.device = self.device;
         worker.threads = self.threads.unwrap_or(limits::cores());
         worker.label = self.label.unwrap_or(worker.label);
         ensure!(
-            worker.label.len() <= 200,
-            "--label may have at most 200 bytes"
+            worker.label.len() <= MOST_NAME_BYTES,
+            "--label may have at most {MOST_NAME_BYTES} bytes"
         );
         let rate = |games: u64| games as f64 / started.elapsed().as_secs_f64();
         worker.run::<B>(games, |games, iteration| {
