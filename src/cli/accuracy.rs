@@ -44,7 +44,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let specs = [Spec::parse(&self.player, games)?];
-        options::expect_heeded(self.limit.limit(), &specs)?;
+        options::expect_limit_used(self.limit.limit(), &specs)?;
         let lines = self
             .positions
             .as_ref()

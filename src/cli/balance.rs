@@ -255,7 +255,7 @@ impl Args {
             return Ok((None, None));
         }
         let mut spec = Spec::parse(self.player.as_deref().unwrap_or("builtin"), catalog)?;
-        options::expect_heeded(self.limit.limit(), std::slice::from_ref(&spec))?;
+        options::expect_limit_used(self.limit.limit(), std::slice::from_ref(&spec))?;
         let own = match spec.source {
             Source::Builtin => Some(catalog.nearest_builtin(rules)?),
             _ => spec.own_model(catalog)?,

@@ -8,7 +8,7 @@ use nutcracker_arena::matches::adjudication;
 use nutcracker_arena::matches::openings::Openings;
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{self, Spec};
-use nutcracker_cli::options::{LimitFlags, RulesFlag, expect_heeded, seed, threads, whole};
+use nutcracker_cli::options::{LimitFlags, RulesFlag, expect_limit_used, seed, threads, whole};
 use nutcracker_cli::{output, signals};
 use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::players::{Clock, Limit};
@@ -65,7 +65,7 @@ impl MatchFlags {
             clocks: self.clock.map(|clock| [clock; 2]),
             ..self.limit.limit()
         };
-        expect_heeded(limit, specs)?;
+        expect_limit_used(limit, specs)?;
         let (rules, entrants) = self.rules.entrants(specs, limit.or(MATCH_LIMIT), games)?;
         let stop = signals::interruption();
         let entrants = entrants

@@ -1,5 +1,6 @@
 //! The program `nutcracker-bot`, which `export` copies.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
@@ -23,6 +24,7 @@ enum Command {
     Worker(worker::Args),
 }
 
+/// The model beside the executable.
 static OWN_MODEL: LazyLock<Result<Model>> = LazyLock::new(|| {
     let program = std::env::current_exe()
         .and_then(std::fs::canonicalize)
@@ -30,28 +32,32 @@ static OWN_MODEL: LazyLock<Result<Model>> = LazyLock::new(|| {
     models::read(&program.with_file_name(models::BOT_MODEL))
 });
 
+/// The program's arguments, with the command `ugi` put in if they name none.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let is_flag_of_ugi =
+        |word: &str| word.starts_with("--") && !["--help", "--version"].contains(&word);
+    match arguments.get(1) {
+        None => arguments.push("ugi".into()),
+        Some(first) if first.to_str().is_some_and(is_flag_of_ugi) => {
+            arguments.insert(1, "ugi".into());
+        }
+        Some(_) => {}
+    }
+    arguments
+}
+
 /// Runs the bot's command line for these games.
 pub fn main(mut games: Games<impl GameList>) -> ExitCode {
-    let mut arguments: Vec<_> = std::env::args_os().collect();
-    let is_ugi_flag =
-        |word: &str| word.starts_with("--") && !["--help", "--version"].contains(&word);
-    if arguments
-        .get(1)
-        .is_none_or(|first| first.to_str().is_some_and(is_ugi_flag))
-    {
-        arguments.insert(arguments.len().min(1), "ugi".into());
-    }
     let names = Examples::of_bot();
     let program = examples::add_to_help(Command::command(), "./bot play", |command| {
         names.of_shared_command(command)
     });
-    let command = crate::parse(program, &games, arguments);
+    let command = crate::parse(program, &games, arguments());
     games.catalog = games.with_builtin(|_, rules| {
         let model = OWN_MODEL.clone()?;
-        model
-            .rules
-            .expect_same("this bot", rules, "the call")
-            .map(|()| model)
+        model.rules.expect_same("this bot", rules, "the call")?;
+        Ok(model)
     });
     // Without a model beside it, the program can still be a worker, or play one that is named.
     if let Ok(model) = &*OWN_MODEL {

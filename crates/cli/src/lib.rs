@@ -1,5 +1,14 @@
-//! The commands that play, and what all commands share. Each command parses, calls the library, and
-//! prints.
+//! The part of the command line that the program `nutcracker` and an exported bot share.
+//!
+//! | module | holds |
+//! |---|---|
+//! | [`options`] | the flags and value parsers that several commands have |
+//! | [`output`] | results on standard output, and progress bars and notes on standard error |
+//! | [`commands`] | the commands that play: `ugi`, `play`, `serve`, `analyze`, `review` and `worker` |
+//! | `server` | the HTTP server behind `serve` |
+//! | [`bot`] | the `main` of an exported bot |
+//!
+//! A bot is built from this crate, so it must not know of training or LibTorch, nor of any one game.
 
 pub mod bot;
 pub mod commands;
@@ -16,58 +25,66 @@ use std::process::ExitCode;
 use clap::FromArgMatches;
 use nutcracker_engine::{Catalog, ErrorKind, Result, limits};
 
-/// Parses the arguments, taking `-1` for a value that can be refused by name, not for a flag. Then
-/// readies the process for any command.
+/// The exit status when the program has failed, and when it was given something wrong.
+const FAILURE: u8 = 1;
+const BAD_INPUT: u8 = 2;
+
+/// Parses the arguments, or exits with clap's message. It also installs the signal handlers.
 pub fn parse<C: FromArgMatches>(
-    command: clap::Command,
+    program: clap::Command,
     catalog: &Catalog,
     arguments: impl IntoIterator<Item = OsString>,
 ) -> C {
-    let matches = command
-        .mut_subcommands(|command| fitted(command, catalog).allow_negative_numbers(true))
+    // `-1` is taken for a value, so that the error names its flag and the allowed range.
+    let matches = program
+        .mut_subcommands(|command| for_games(command, catalog).allow_negative_numbers(true))
         .get_matches_from(arguments);
     if let Err(cause) = signals::watch() {
-        output::note(format!(
-            "warning: Ctrl-C will end the program at once: {cause}"
-        ));
+        output::warn(format!("Ctrl-C will end the program at once: {cause}"));
     }
-    let threads = matches
-        .subcommand()
-        .and_then(|(_, flags)| flags.try_get_one::<usize>("threads").ok()?);
-    let most = nutcracker_parallel::most_threads();
-    if let Some(threads) = threads.filter(|&&threads| threads > most) {
-        output::note(format!(
-            "warning: {threads} threads are too many for {} cores, so {most} run at once",
-            limits::cores()
-        ));
+    if let Some((_, flags)) = matches.subcommand()
+        && let Ok(Some(&threads)) = flags.try_get_one::<usize>("threads")
+    {
+        warn_of_too_many(threads);
     }
     C::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
-/// With the help for this program's games.
-fn fitted(command: clap::Command, catalog: &Catalog) -> clap::Command {
-    let is_idle = command.get_name() == "serve" && !catalog.games().any(|game| game.has_page());
-    let rules = format!(
+fn warn_of_too_many(threads: usize) {
+    let most = nutcracker_parallel::most_threads();
+    if threads > most {
+        let cores = limits::cores();
+        output::warn(format!(
+            "{threads} threads are too many for {cores} cores, so {most} run at once"
+        ));
+    }
+}
+
+/// Fits a command's help to this program's games: `--rules` lists their presets, and `serve` is
+/// hidden if none has a page.
+fn for_games(command: clap::Command, catalog: &Catalog) -> clap::Command {
+    let is_useless = command.get_name() == "serve" && !catalog.games().any(|game| game.has_page());
+    let help_for_rules = format!(
         "A preset ({}), or a TOML file with a [rules] table",
         catalog.preset_names().join(", ")
     );
-    command.hide(is_idle).mut_args(|flag| {
+    command.hide(is_useless).mut_args(|flag| {
         if flag.get_long() == Some("rules") {
-            flag.help(&rules)
+            flag.help(&help_for_rules)
         } else {
             flag
         }
     })
 }
 
+/// Prints a command's error, if it has one, and gives the exit status.
 pub fn finish(result: Result<()>) -> ExitCode {
     let Err(error) = result else {
         return ExitCode::SUCCESS;
     };
     output::note(format!("error: {error}"));
-    ExitCode::from(if error.kind() == ErrorKind::Failure {
-        1
-    } else {
-        2
-    })
+    match error.kind() {
+        ErrorKind::Failure => ExitCode::from(FAILURE),
+        _ => ExitCode::from(BAD_INPUT),
+    }
 }

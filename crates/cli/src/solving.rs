@@ -1,4 +1,4 @@
-//! A solver that shows its progress, and heeds Ctrl-C.
+//! The solver's progress on the terminal.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,6 +7,7 @@ use nutcracker_solver::{Report, Solver};
 use super::output::{self, Progress};
 use super::signals;
 
+/// The same solver with a progress bar. Ctrl-C stops it.
 pub fn watched(solver: Solver) -> Solver {
     let shown: Mutex<Option<Progress>> = Mutex::default();
     let stop = solver.stop.clone();
@@ -20,9 +21,9 @@ pub fn watched(solver: Solver) -> Solver {
                 progress.advance(0, stage);
             }
             Report::Finished => *shown = None,
-            Report::Warning(words) => output::note(format!("warning: {words}")),
+            Report::Warning(words) => output::warn(words.to_owned()),
         }
-        // Only a command that can end in good order outlives a signal.
+        // A signal has a cause only if the command handles it. Otherwise it has ended the program.
         if signals::cause().is_some() {
             stop.request();
         }

@@ -1,15 +1,21 @@
+//! The command `analyze`.
+
 use std::path::PathBuf;
 
 use nutcracker_api::answers;
 use nutcracker_arena::players::Entrant;
-use nutcracker_engine::game::{Game, History, notation};
+use nutcracker_engine::game::{Ending, Game, History, notation};
 use nutcracker_engine::network::padded;
-use nutcracker_engine::players::{Analysis, Lines};
+use nutcracker_engine::players::{Analysis, Candidate, Lines};
 use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::text;
+use serde_json::Value;
 
 use crate::options::{self, SoloFlags};
 use crate::output::say;
+
+/// So many candidates are shown, or more if more have a line of their own.
+const SHOWN_CANDIDATES: usize = 10;
 
 /// Show the best turn, the chances and the candidates.
 #[derive(clap::Args)]
@@ -52,79 +58,108 @@ impl Args {
         );
         games.run(&rules, &self, &entrant)
     }
+
+    fn is_json(&self) -> bool {
+        self.json || self.tensors
+    }
+
+    /// The games whose last positions are to be analysed.
+    fn histories<G: Game>(&self, game: &G) -> Result<Vec<History<G>>> {
+        let Some(path) = &self.positions else {
+            let turns = self.turns.as_deref().unwrap_or("");
+            return Ok(vec![History::parse(game, self.position.as_deref(), turns)?]);
+        };
+        let histories = text::read_lines(path, |line| History::parse_line(game, line))?;
+        ensure!(
+            !histories.is_empty(),
+            "--positions: the file holds no position"
+        );
+        Ok(histories)
+    }
+
+    /// What `--only` and `--lines` ask for in a position.
+    fn lines<G: Game>(&self, history: &History<G>) -> Result<Lines<G::Turn>> {
+        let only = self.only.as_deref().unwrap_or("");
+        ensure!(
+            self.only.is_none() || !history.game().split_turns(only).is_empty(),
+            "--only needs a turn"
+        );
+        Lines::parse(history, only, self.lines).map_err(|error| error.at("--only"))
+    }
+
+    fn to_json<G: Game>(
+        &self,
+        entrant: &Entrant,
+        history: &History<G>,
+        analysis: &Analysis<G::Turn>,
+    ) -> Result<Value> {
+        let mut fields = answers::analysis(history, analysis);
+        if self.tensors
+            && let Some(model) = entrant.as_model()
+        {
+            for (name, tensor) in padded::describe(history.game(), model, history.position())? {
+                fields[name] = tensor;
+            }
+        }
+        Ok(fields)
+    }
 }
 
 impl Task<&Entrant> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, entrant: &Entrant) -> Result<()> {
-        let histories = match &self.positions {
-            Some(path) => text::read_lines(path, |line| History::parse_line(game, line))?,
-            None => vec![History::parse(
-                game,
-                self.position.as_deref(),
-                self.turns.as_deref().unwrap_or(""),
-            )?],
-        };
-        ensure!(
-            !histories.is_empty(),
-            "--positions: the file holds no position"
-        );
-        let only = self.only.as_deref().unwrap_or("");
-        ensure!(
-            self.only.is_none() || !game.split_turns(only).is_empty(),
-            "--only needs a turn"
-        );
-        let lines =
-            |history| Lines::parse(history, only, self.lines).map_err(|error| error.at("--only"));
-        let lines = histories.iter().map(lines).collect::<Result<Vec<_>>>()?;
+        // Every position is checked before the first is searched.
+        let mut questions = Vec::new();
+        for history in self.histories(game)? {
+            questions.push((self.lines(&history)?, history));
+        }
         let mut player = entrant.new_player(game)?;
         let stop = Stop::new();
-        let is_json = self.json || self.tensors;
-        for (history, lines) in histories.iter().zip(lines) {
-            let position = game.format_position(history.position());
+        for (lines, history) in &questions {
             if let Some(ending) = history.ending() {
-                let result = ending.outcome.text();
-                say(if is_json {
-                    answers::finished(history, ending).to_string()
+                if self.is_json() {
+                    say(answers::finished(history, ending));
                 } else {
-                    format!(
-                        "{position}\nThe game is over: {result} ({}).",
-                        ending.reason
-                    )
-                });
+                    say(game_over(history, ending));
+                }
                 continue;
             }
             player.new_game(self.flags.seed.unwrap_or(0), &stop)?;
             let analysis = lines.think(&mut *player, history, entrant.limit, &stop, &mut |_| {})?;
-            let mut fields = answers::analysis(history, &analysis);
-            if let (Some(model), Some(fields)) = (
-                entrant.as_model().filter(|_| self.tensors),
-                fields.as_object_mut(),
-            ) {
-                fields.extend(padded::describe(game, model, history.position())?);
-            }
-            say(if is_json {
-                fields.to_string()
+            if self.is_json() {
+                say(self.to_json(entrant, history, &analysis)?);
             } else {
-                report(history, &position, &analysis)
-            });
+                say(report(history, &analysis));
+            }
         }
         Ok(())
     }
 }
 
-fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::Turn>) -> String {
+/// What is shown in the place of an analysis of a finished game.
+pub fn game_over<G: Game>(history: &History<G>, ending: Ending) -> String {
+    let position = history.game().format_position(history.position());
+    let result = ending.outcome.text();
+    format!(
+        "{position}\nThe game is over: {result} ({}).",
+        ending.reason
+    )
+}
+
+fn report<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> String {
     let game = history.game();
-    let value = analysis
-        .known_value()
-        .map_or(String::new(), |value| format!(", value {value:+.2}"));
+    let position = game.format_position(history.position());
+    let value = match analysis.known_value() {
+        Some(value) => format!(", value {value:+.2}"),
+        None => String::new(),
+    };
     let mut report = format!(
         "{position}\nBest for {}: {}{value}{}, after {} simulations\n\
          Line: {}\n  turn       prior     visits   value",
         history.mover().name(),
         game.format_turn(analysis.best),
-        chances(analysis),
+        prospects(analysis),
         analysis.simulations,
         notation::format_turns(game, &analysis.variation),
     );
@@ -133,34 +168,45 @@ fn report<G: Game>(history: &History<G>, position: &str, analysis: &Analysis<G::
         .iter()
         .filter(|candidate| !candidate.variation.is_empty())
         .count();
-    for candidate in analysis.candidates.iter().take(with_lines.max(10)) {
-        let prior = candidate
-            .prior
-            .map_or("-".to_owned(), |prior| format!("{:.1}%", 100.0 * prior));
-        let value = candidate
-            .value
-            .map_or("-".to_owned(), |value| format!("{value:+.2}"));
-        report += &format!(
-            "\n  {:<9}{prior:>7}{:>11}{value:>8}",
-            game.format_turn(candidate.turn),
-            candidate.visits
-        );
-        report.extend(candidate.proven.map(|proven| format!("  {proven}")));
-        if !candidate.variation.is_empty() {
-            report += &format!("  {}", notation::format_turns(game, &candidate.variation));
-        }
+    for candidate in analysis
+        .candidates
+        .iter()
+        .take(with_lines.max(SHOWN_CANDIDATES))
+    {
+        report += &format!("\n  {}", row(game, candidate));
     }
     report
 }
 
-/// The proven result or else the chances, in brackets, to follow other words. Nothing for a player
-/// that has neither.
-pub fn chances<T: Copy>(analysis: &Analysis<T>) -> String {
+fn row<G: Game>(game: &G, candidate: &Candidate<G::Turn>) -> String {
+    let turn = game.format_turn(candidate.turn);
+    let prior = match candidate.prior {
+        Some(prior) => format!("{:.1}%", 100.0 * prior),
+        None => "-".to_owned(),
+    };
+    let value = match candidate.value {
+        Some(value) => format!("{value:+.2}"),
+        None => "-".to_owned(),
+    };
+    let mut row = format!("{turn:<9}{prior:>7}{:>11}{value:>8}", candidate.visits);
+    if let Some(proven) = candidate.proven {
+        row += &format!("  {proven}");
+    }
+    if !candidate.variation.is_empty() {
+        row += &format!("  {}", notation::format_turns(game, &candidate.variation));
+    }
+    row
+}
+
+/// The proven result or else the WDL probabilities, in brackets, to follow other words. It is empty
+/// for a player that has neither.
+pub(super) fn prospects<T: Copy>(analysis: &Analysis<T>) -> String {
     if let Some(proven) = analysis.proven {
         return format!(" (proven: {proven})");
     }
-    analysis.known_chances().map_or(String::new(), |chances| {
-        let [win, draw, loss] = chances.map(|chance| 100.0 * chance);
-        format!(" (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%)")
-    })
+    let Some(wdl) = analysis.known_chances() else {
+        return String::new();
+    };
+    let [win, draw, loss] = wdl.map(|probability| 100.0 * probability);
+    format!(" (win {win:.0}%, draw {draw:.0}%, loss {loss:.0}%)")
 }

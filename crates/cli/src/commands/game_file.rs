@@ -9,8 +9,16 @@ use nutcracker_store::records::RecordReader;
 
 use crate::output;
 
-/// Something that was read, with its file and line.
-type Placed<T> = (T, String);
+/// Something that was read, with the name of its file and the number of its line.
+pub struct Placed<T> {
+    pub item: T,
+    pub place: String,
+}
+
+enum Line {
+    Record(Box<Record>),
+    Typed(String),
+}
 
 /// Hands each game to `take`, and fails if there is none. A list of turns has the rules that
 /// `typed_rules` gives.
@@ -26,72 +34,75 @@ pub fn read(
     loop {
         // The first line tells which kind of file it is.
         let parse = |line: &str| {
-            let is_record = has_records || typed.is_empty() && line.starts_with(['{', '[']);
-            if is_record {
-                Record::parse(line, games).map(|record| Line::Record(record.into()))
+            if has_records || (typed.is_empty() && line.starts_with(['{', '['])) {
+                Ok(Line::Record(Box::new(Record::parse(line, games)?)))
             } else {
                 Ok(Line::Typed(line.to_owned()))
             }
         };
-        match reader.next_game(parse, &mut output::warn)? {
-            Some(Line::Record(record)) => {
+        let Some(line) = reader.next_game(parse, &mut output::warn)? else {
+            break;
+        };
+        let place = reader.place();
+        match line {
+            Line::Record(record) => {
                 has_records = true;
-                take((*record, reader.place()));
+                take(Placed {
+                    item: *record,
+                    place,
+                });
             }
-            Some(Line::Typed(line)) => typed.push((line, reader.place())),
-            None => break,
+            Line::Typed(item) => typed.push(Placed { item, place }),
         }
     }
     if !has_records {
         ensure!(!typed.is_empty(), "{} holds no game", path.display());
-        games
-            .run(&typed_rules()?, TypedGames, &typed[..])?
-            .into_iter()
-            .for_each(take);
+        for record in games.run(&typed_rules()?, ParseTypedGames, &typed[..])? {
+            take(record);
+        }
     }
     Ok(())
 }
 
-enum Line {
-    Record(Box<Record>),
-    Typed(String),
-}
+struct ParseTypedGames;
 
-struct TypedGames;
-
-impl Task<&[Placed<String>]> for TypedGames {
+impl Task<&[Placed<String>]> for ParseTypedGames {
     type Output = Vec<Placed<Record>>;
 
-    /// Each line is a game, unless its numbers or its turns show that it goes on with the line
-    /// before.
+    /// A game may be spread over several lines. So this tries three readings: that the numbers of
+    /// the turns tell where a game goes on, that each line is a game, and that all lines are one.
+    /// If none works, the error is that of the first.
     fn run_on<G: Game>(self, game: &G, lines: &[Placed<String>]) -> Result<Vec<Placed<Record>>> {
-        let by_numbers = parse_games(game, lines, has_a_later_number);
-        let by_lines = || parse_games(game, lines, |_| false);
-        let as_one = || parse_games(game, lines, |_| true);
-        by_numbers.or_else(|error| by_lines().or_else(|_| as_one()).map_err(|_| error))
+        let error = match parse_games(game, lines, has_a_later_number) {
+            Ok(records) => return Ok(records),
+            Err(error) => error,
+        };
+        if let Ok(records) = parse_games(game, lines, |_| false) {
+            return Ok(records);
+        }
+        parse_games(game, lines, |_| true).map_err(|_| error)
     }
 }
 
+/// `continues_game` says whether a line belongs to the same game as the one before.
 fn parse_games<G: Game>(
     game: &G,
     lines: &[Placed<String>],
-    goes_on: fn(&str) -> bool,
+    continues_game: fn(&str) -> bool,
 ) -> Result<Vec<Placed<Record>>> {
     let mut records = Vec::new();
-    for group in lines.chunk_by(|_, (line, _)| goes_on(line)) {
-        let text: Vec<&str> = group.iter().map(|(line, _)| line.as_str()).collect();
-        let place = &group[0].1;
+    for group in lines.chunk_by(|_, line| continues_game(&line.item)) {
+        let text: Vec<&str> = group.iter().map(|line| line.item.as_str()).collect();
+        let place = group[0].place.clone();
         let history =
-            History::parse_line(game, &text.join("\n")).map_err(|error| error.at(place))?;
-        records.push((
-            Record::new(&history, ["White", "Black"], history.ending()),
-            place.clone(),
-        ));
+            History::parse_line(game, &text.join("\n")).map_err(|error| error.at(&place))?;
+        let item = Record::new(&history, ["White", "Black"], history.ending());
+        records.push(Placed { item, place });
     }
     Ok(records)
 }
 
-/// Whether a line begins as `2. c3 d3` does.
+/// Whether a line begins with a turn's number above 1, as `2. c3 d3` does.
 fn has_a_later_number(line: &str) -> bool {
     line.split_once(['.', ')'])
         .is_some_and(|(number, _)| number.parse().is_ok_and(|number: u32| number > 1))

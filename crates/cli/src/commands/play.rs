@@ -1,20 +1,24 @@
+//! The command `play`.
+
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use console::style;
 use nutcracker_arena::players::Entrant;
 use nutcracker_engine::game::record::Record;
-use nutcracker_engine::game::{Ending, Game, History, Side};
+use nutcracker_engine::game::{Ending, Game, History, Side, notation};
 use nutcracker_engine::players::{Analysis, Level, Player};
 use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
-use super::game_file;
-use crate::options::SoloFlags;
+use super::{analyze, game_file};
+use crate::options::{self, SoloFlags};
 use crate::output::{self, say};
 
 const HELP: &str = "Type a turn, or: moves, hint, undo, save [FILE], resign, quit.";
+const DEFAULT_FILE: &str = "games.jsonl";
 
 /// Play in the terminal.
 #[derive(clap::Args)]
@@ -23,7 +27,12 @@ pub struct Args {
     #[arg(default_value = "builtin")]
     player: String,
     /// Your side
-    #[arg(long, alias = "color", default_value = "white", value_parser = |side: &str| text::choice(side, &["white", "black"]).map(str::to_owned))]
+    #[arg(
+        long,
+        alias = "color",
+        default_value = "white",
+        value_parser = options::one_of(&["white", "black"])
+    )]
     colour: String,
     /// From 1, for a child, to 5 [default: 5]
     #[arg(long, value_name = "N", value_parser = Level::parse)]
@@ -41,7 +50,8 @@ pub struct Args {
     flags: SoloFlags,
 }
 
-struct Sitting<'a, G: Game> {
+/// A game between the user and the program.
+struct TerminalGame<'a, G: Game> {
     history: History<G>,
     human: Side,
     has_resigned: bool,
@@ -54,26 +64,23 @@ impl Args {
         let mut saved = None;
         if let Some(path) = &self.load {
             let typed_rules = || self.flags.rules_of(&self.player, games);
-            game_file::read(path, games, typed_rules, |(record, _)| saved = Some(record))?;
+            game_file::read(path, games, typed_rules, |game| saved = Some(game.item))?;
         }
-        let recorded = saved.as_ref().map_or(Ok(games.rules.clone()), |record| {
-            games.of_record(&record.rules)
-        })?;
-        let (rules, entrant) =
-            self.flags
-                .entrant(&self.player, limits::cores(), &games.with_default(recorded))?;
-        ensure!(
-            self.level.is_none() || entrant.level.is_none(),
-            "give --level or @level, not both"
-        );
-        let level = self.level.or(entrant.level).or(Some(Level::STRONGEST));
-        // A record names the level, so that the page can go on with the game.
-        let suffix = self.level.map(|level| format!("@level={level}"));
-        let entrant = Entrant {
-            name: entrant.name + &suffix.unwrap_or_default(),
-            level,
-            ..entrant
+        let default_rules = match &saved {
+            Some(record) => games.of_record(&record.rules)?,
+            None => games.rules.clone(),
         };
+        let catalog = games.with_default(default_rules);
+        let (rules, mut entrant) = self
+            .flags
+            .entrant(&self.player, limits::cores(), &catalog)?;
+        if let Some(level) = self.level {
+            ensure!(entrant.level.is_none(), "give --level or @level, not both");
+            entrant.level = Some(level);
+            // A record names the level, so that the page can go on with the game.
+            entrant.name += &format!("@level={level}");
+        }
+        entrant.level.get_or_insert(Level::STRONGEST);
         games.run(&rules, &self, (&entrant, saved))
     }
 }
@@ -95,7 +102,7 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
         } else {
             Side::Black
         };
-        let mut sitting = Sitting {
+        let mut session = TerminalGame {
             history,
             human,
             has_resigned: false,
@@ -103,38 +110,39 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
             player: entrant.new_player(game)?,
         };
         let seed = self.flags.seed_or_new();
-        sitting.player.new_game(seed, &Stop::new())?;
+        session.player.new_game(seed, &Stop::new())?;
         say(format!("You play {}. {HELP}", human.name()));
         if self.flags.seed.is_none() {
             output::note(format!(
                 "The seed of this game is {seed}; --seed repeats it."
             ));
         }
-        sitting.answer()?;
+        session.reply_and_show()?;
         loop {
             output::write("> ");
             let Some(line) = text::next_line(&mut std::io::stdin().lock()) else {
-                break say("");
+                say("");
+                return Ok(());
             };
-            match line.and_then(|line| sitting.obey(&line)) {
-                Ok(true) => {}
-                Ok(false) => break,
-                Err(error) => paint(style(text::printable(error)).red()),
+            match line.and_then(|line| session.obey(&line)) {
+                Ok(ControlFlow::Continue(())) => {}
+                Ok(ControlFlow::Break(())) => return Ok(()),
+                Err(error) => say_styled(style(text::printable(error)).red()),
             }
         }
-        Ok(())
     }
 }
 
-impl<G: Game> Sitting<'_, G> {
+impl<G: Game> TerminalGame<'_, G> {
     fn ending(&self) -> Option<Ending> {
-        self.history.ending().or(self
-            .has_resigned
-            .then(|| Ending::win(self.human.other(), "resigned")))
+        if self.has_resigned {
+            return Some(Ending::win(self.human.other(), "resigned"));
+        }
+        self.history.ending()
     }
 
-    /// From a player of its own, so that a hint is not weak, and does not change the game that a
-    /// seed gives.
+    /// A hint comes from a second player. So it is at full strength, and does not change the game
+    /// that a seed gives.
     fn hint(&self) -> Result<Analysis<G::Turn>> {
         self.history.expect_unfinished()?;
         let mut adviser = self
@@ -145,90 +153,56 @@ impl<G: Game> Sitting<'_, G> {
     }
 
     /// Lets the program move if it is its turn, and shows the position.
-    fn answer(&mut self) -> Result<()> {
-        if self.ending().is_none() && self.history.mover() != self.human {
-            let turn = self
+    fn reply_and_show(&mut self) -> Result<()> {
+        let mover = self.history.mover();
+        if self.ending().is_none() && mover != self.human {
+            let limit = self.entrant.limit;
+            let analysis = self
                 .player
-                .think(&self.history, self.entrant.limit, &Stop::new(), &mut |_| {})?
-                .best;
-            paint(format!(
-                "{} plays {}.",
-                self.history.mover().name(),
-                style(self.history.game().format_turn(turn)).bold()
-            ));
-            self.history.play(turn);
+                .think(&self.history, limit, &Stop::new(), &mut |_| {})?;
+            let turn = self.history.game().format_turn(analysis.best);
+            say_styled(format!("{} plays {}.", mover.name(), style(turn).bold()));
+            self.history.play(analysis.best);
         }
-        paint(draw(&self.history));
+        say_styled(draw(&self.history));
         if let Some(Ending { outcome, reason }) = self.ending() {
-            let verdict =
-                ["You lose", "A draw", "You win"][(outcome.sign_for(self.human) + 1) as usize];
+            let verdict = match outcome.sign_for(self.human) {
+                1 => "You win",
+                0 => "A draw",
+                _ => "You lose",
+            };
+            let result = outcome.text();
             say(format!(
-                "{verdict}: {} ({reason}). You can undo, save or quit.",
-                outcome.text()
+                "{verdict}: {result} ({reason}). You can undo, save or quit."
             ));
         }
         Ok(())
     }
 
-    /// Gives false when the user wants to leave.
-    fn obey(&mut self, line: &str) -> Result<bool> {
+    /// Does what a typed line asks for. It breaks when the user wants to leave.
+    fn obey(&mut self, line: &str) -> Result<ControlFlow<()>> {
         let (command, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         match command.to_lowercase().as_str() {
-            "quit" | "exit" | "q" => return Ok(false),
+            "quit" | "exit" | "q" => return Ok(ControlFlow::Break(())),
             "" | "help" | "?" => say(HELP),
-            "moves" => say(nutcracker_engine::game::notation::format_turns(
-                self.history.game(),
-                &self.history.legal_turns(),
-            )),
+            "moves" => {
+                let turns = self.history.legal_turns();
+                say(notation::format_turns(self.history.game(), &turns));
+            }
             "hint" => {
                 let analysis = self.hint()?;
                 let turn = self.history.game().format_turn(analysis.best);
-                say(format!(
-                    "Hint: {turn}{}",
-                    super::analyze::chances(&analysis)
-                ));
+                say(format!("Hint: {turn}{}", analyze::prospects(&analysis)));
             }
             "undo" => {
-                let turns = if std::mem::take(&mut self.has_resigned) {
-                    0
-                } else {
-                    1 + usize::from(self.history.mover() == self.human)
-                };
-                ensure!(
-                    turns <= self.history.turns().len(),
-                    "there is no turn of yours to undo"
-                );
-                for _ in 0..turns {
-                    self.history.undo();
-                }
-                self.answer()?;
+                self.undo()?;
+                self.reply_and_show()?;
             }
-            "save" => {
-                let path = Path::new(
-                    Some(rest.trim().trim_matches(['"', '\'']))
-                        .filter(|path| !path.is_empty())
-                        .unwrap_or("games.jsonl"),
-                );
-                RunFolder::expect_unclaimed(path)?;
-                let names = [Side::White, Side::Black].map(|side| {
-                    if side == self.human {
-                        "human"
-                    } else {
-                        &self.entrant.name
-                    }
-                });
-                let mut file = RecordFile::open(path)?;
-                file.add(&[Record::new(&self.history, names, self.ending())])?;
-                output::note_repeats(&file);
-                say(format!(
-                    "Saved in {}; `play --load` goes on with it.",
-                    path.display()
-                ));
-            }
+            "save" => self.save(rest.trim().trim_matches(['"', '\'']))?,
             "resign" => {
                 self.history.expect_unfinished()?;
                 self.has_resigned = true;
-                self.answer()?;
+                self.reply_and_show()?;
             }
             _ => {
                 ensure!(
@@ -236,46 +210,90 @@ impl<G: Game> Sitting<'_, G> {
                     "you have resigned; `undo` takes that back"
                 );
                 self.history.play(self.history.parse_turn(line)?);
-                self.answer()?;
+                self.reply_and_show()?;
             }
         }
-        Ok(true)
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// Takes back a resignation, or else the user's last turn and any reply to it.
+    fn undo(&mut self) -> Result<()> {
+        if self.has_resigned {
+            self.has_resigned = false;
+            return Ok(());
+        }
+        let has_reply = self.history.mover() == self.human;
+        let turns = if has_reply { 2 } else { 1 };
+        ensure!(
+            turns <= self.history.turns().len(),
+            "there is no turn of yours to undo"
+        );
+        for _ in 0..turns {
+            self.history.undo();
+        }
+        Ok(())
+    }
+
+    fn save(&self, name: &str) -> Result<()> {
+        let path = Path::new(if name.is_empty() { DEFAULT_FILE } else { name });
+        RunFolder::expect_unclaimed(path)?;
+        let names = match self.human {
+            Side::White => ["human", &self.entrant.name],
+            Side::Black => [&self.entrant.name, "human"],
+        };
+        let mut file = RecordFile::open(path)?;
+        file.add(&[Record::new(&self.history, names, self.ending())])?;
+        output::note_repeats(&file);
+        say(format!(
+            "Saved in {}; `play --load` goes on with it.",
+            path.display()
+        ));
+        Ok(())
     }
 }
 
 /// Says a line that has colours.
-fn paint(line: impl std::fmt::Display) {
+fn say_styled(line: impl std::fmt::Display) {
     output::write_raw(format!("{line}\n"));
 }
 
+/// The board in letters, or only the position's text for a game that has no letters.
 fn draw<G: Game>(history: &History<G>) -> String {
     let game = history.game();
-    let position = history.position();
-    let Some(letters) = game.letters(position) else {
-        return game.format_position(position);
+    let position = game.format_position(history.position());
+    let Some(letters) = game.letters(history.position()) else {
+        return position;
     };
     let columns = game.board().columns;
+
     let mut picture = "\n".to_owned();
     for (row, letters) in letters.chunks(columns).enumerate().rev() {
-        let piece = |&letter: &char| match letter {
-            '.' => format!("  {}", style('.').dim()),
-            _ if letter.is_uppercase() => format!("  {}", style(letter).cyan().bold()),
-            _ => format!("  {}", style(letter).red().bold()),
-        };
-        picture += &format!(
-            "{:>2}{}\n",
-            row + 1,
-            letters.iter().map(piece).collect::<String>()
-        );
+        picture += &format!("{:>2}", row + 1);
+        for &letter in letters {
+            let styled = match letter {
+                '.' => style(letter).dim(),
+                _ if letter.is_uppercase() => style(letter).cyan().bold(),
+                _ => style(letter).red().bold(),
+            };
+            picture += &format!("  {styled}");
+        }
+        picture += "\n";
     }
-    let labels: String = (0..columns)
-        .map(|column| format!("  {}", game.column_label(column)))
-        .collect();
-    let count = |is_own: fn(&char) -> bool| letters.iter().filter(|letter| is_own(letter)).count();
-    let white = count(char::is_ascii_uppercase);
-    let black = count(char::is_ascii_lowercase);
+    picture += "  ";
+    for column in 0..columns {
+        picture += &format!("  {}", game.column_label(column));
+    }
+
+    let white = letters
+        .iter()
+        .filter(|letter| letter.is_ascii_uppercase())
+        .count();
+    let black = letters
+        .iter()
+        .filter(|letter| letter.is_ascii_lowercase())
+        .count();
     format!(
-        "{picture}  {labels}\n\nWhite (capitals) has {white} on the board, Black {black}. {}",
-        style(game.format_position(position)).dim()
+        "{picture}\n\nWhite (capitals) has {white} on the board, Black {black}. {}",
+        style(position).dim()
     )
 }

@@ -1,3 +1,5 @@
+//! The command `serve`.
+
 use std::net::{IpAddr, TcpListener};
 use std::time::Duration;
 
@@ -11,6 +13,7 @@ use nutcracker_solver::Solver;
 use crate::options::SoloFlags;
 use crate::{output, server};
 
+/// No request is searched for longer.
 const MOST_TIME: Duration = Duration::from_secs(10);
 
 /// Play in the browser.
@@ -51,13 +54,12 @@ impl Args {
             ))
         };
         let listener = TcpListener::bind((self.host, self.port)).map_err(unavailable)?;
-        output::say(format!(
-            "http://{}/",
-            listener.local_addr().map_err(unavailable)?
-        ));
+        let address = listener.local_addr().map_err(unavailable)?;
+        output::say(format!("http://{address}/"));
         output::note("Open that address in a browser. Ctrl-C ends the server.");
-        self.allow_host
-            .extend((!self.host.is_loopback()).then(|| self.host.to_string()));
+        if !self.host.is_loopback() {
+            self.allow_host.push(self.host.to_string());
+        }
         server::serve(listener, api, self.allow_host)
     }
 }
@@ -70,34 +72,26 @@ impl Task<(Entrant, &Catalog)> for &Args {
         game: &G,
         (entrant, catalog): (Entrant, &Catalog),
     ) -> Result<server::Answerer> {
+        // A player that cannot start is an error now, and not at the first request.
         entrant.prepared(game, &Stop::new())?.new_player(game)?;
         let spec = Spec::parse(&self.player, catalog)?;
         let mut api = Api::new(game, catalog, self.flags.seed, rand::random(), Stop::new());
         api.offers.push(offer(game.clone(), entrant.clone()));
-        // A player that carries no rules of its own offers every preset that it can play.
-        if spec.adapts
-            || !matches!(
-                spec.source,
-                Source::Stored(_) | Source::Preset(_) | Source::Perfect
-            )
-        {
-            for (_, rules) in game
-                .presets()
-                .iter()
-                .filter(|preset| preset.1 != game.rules())
-            {
-                let Ok(seated) =
-                    spec.entrant(None, rules, catalog, entrant.limit, &Solver::default())
-                else {
-                    continue;
-                };
-                api.offers.push(offer(
-                    game.with_rules(rules)?,
-                    Entrant {
-                        threads: entrant.threads,
-                        ..seated
-                    },
-                ));
+        // A player that is not tied to its rules is offered for every preset that it can play.
+        let has_own_rules = matches!(
+            spec.source,
+            Source::Stored(_) | Source::Preset(_) | Source::Perfect
+        );
+        if spec.adapts || !has_own_rules {
+            let solver = Solver::default();
+            for (_, rules) in game.presets() {
+                if rules != game.rules()
+                    && let Ok(mut other) =
+                        spec.entrant(None, &rules, catalog, entrant.limit, &solver)
+                {
+                    other.threads = entrant.threads;
+                    api.offers.push(offer(game.with_rules(&rules)?, other));
+                }
             }
         }
         Ok(Box::new(move |method, request| {
@@ -112,12 +106,11 @@ fn offer<G: Game>(game: G, entrant: Entrant) -> Offer<G> {
     let most_time = Some(limit.time.map_or(MOST_TIME, |time| time.min(MOST_TIME)));
     let own_game = game.clone();
     let new_player = Box::new(move |is_repeatable| {
-        let threads = if is_repeatable { 1 } else { entrant.threads };
-        Entrant {
-            threads,
-            ..entrant.clone()
+        let mut entrant = entrant.clone();
+        if is_repeatable {
+            entrant.threads = 1;
         }
-        .new_player_at_full_strength(&own_game)
+        entrant.new_player_at_full_strength(&own_game)
     });
     Offer {
         game,

@@ -1,9 +1,10 @@
+//! The command `worker`.
+
 use std::time::{Duration, Instant};
 
 use nutcracker_cluster::{MOST_NAME_BYTES, Worker};
 use nutcracker_engine::{GameList, Games, Result, ensure, limits};
 use nutcracker_selfplay::BatchedSelfPlay;
-use nutcracker_store::text;
 
 use crate::output::{Progress, say};
 use crate::{options, signals};
@@ -24,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = options::threads)]
     threads: Option<usize>,
     /// For the LibTorch back end: auto, cpu, cuda or mps
-    #[arg(long, value_name = "D", value_parser = |device: &str| text::choice(device, &["auto", "cpu", "cuda", "mps"]).map(str::to_owned))]
+    #[arg(long, value_name = "D", value_parser = options::one_of(&["auto", "cpu", "cuda", "mps"]))]
     device: Option<String>,
     /// Leave after so many minutes [default: on Ctrl-C]
     #[arg(long, value_name = "M", value_parser = options::minutes)]
@@ -59,11 +60,14 @@ impl Args {
         })?;
         drop(progress);
         let games = worker.games_sent;
-        say(if self.json {
-            serde_json::json!({ "games": games, "games_per_second": rate(games) }).to_string()
+        let games_per_second = rate(games);
+        if self.json {
+            say(serde_json::json!({ "games": games, "games_per_second": games_per_second }));
         } else {
-            format!("Sent {games} games, {:.0} a second.", rate(games))
-        });
+            say(format!(
+                "Sent {games} games, {games_per_second:.0} a second."
+            ));
+        }
         Ok(())
     }
 }

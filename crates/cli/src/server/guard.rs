@@ -5,33 +5,47 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 
-const POLICY: &str = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'self'";
+use super::refusal;
 
-/// Another site can point a name of its own at this machine, but not an address.
-fn is_own(host: &str, names: &[String]) -> bool {
-    let Some(authority) = host
-        .parse::<Authority>()
-        .ok()
-        .filter(|_| !host.contains('@'))
-    else {
+const CONTENT_SECURITY_POLICY: &str = "default-src 'self'; img-src 'self' data:; \
+    frame-ancestors 'none'; base-uri 'none'; form-action 'self'";
+
+/// Whether the `Host` header names this server.
+///
+/// Another site can point a name of its own at this machine, which is DNS rebinding, so a name must
+/// be known. It cannot do that with an address, so a server that is open to the network takes any.
+fn is_own_host(host: &str, allowed_names: &[String]) -> bool {
+    if host.contains('@') {
+        return false;
+    }
+    let Ok(authority) = host.parse::<Authority>() else {
         return false;
     };
     let name = authority.host();
-    let is_address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-    is_address.is_ok_and(|address| address.is_loopback() || !names.is_empty())
-        || names
+    if let Ok(address) = name.trim_matches(['[', ']']).parse::<IpAddr>() {
+        let is_open_to_network = !allowed_names.is_empty();
+        return address.is_loopback() || is_open_to_network;
+    }
+    name.eq_ignore_ascii_case("localhost")
+        || allowed_names
             .iter()
-            .map(String::as_str)
-            .chain(["localhost"])
-            .any(|known| known.eq_ignore_ascii_case(name))
+            .any(|allowed| allowed.eq_ignore_ascii_case(name))
 }
 
+/// Whether every `Origin` header, if there is any, is a page of this host.
+fn is_same_origin(headers: &HeaderMap, host: &str) -> bool {
+    let own_origins = [format!("http://{host}"), format!("https://{host}")];
+    let mut origins = headers.get_all(header::ORIGIN).iter();
+    origins.all(|origin| own_origins.iter().any(|own| origin == own))
+}
+
+/// Refuses requests for other hosts and from other sites, and adds the security headers.
 pub async fn guard(
-    State(names): State<Arc<Vec<String>>>,
+    State(allowed_names): State<Arc<Vec<String>>>,
     request: Request,
     next: Next,
 ) -> Response {
@@ -40,31 +54,20 @@ pub async fn guard(
         .get(header::HOST)
         .and_then(|host| host.to_str().ok())
         .unwrap_or_default();
-    if !is_own(host, &names) {
-        return super::refusal(
-            StatusCode::FORBIDDEN,
-            "this server does not answer to that host name; see --allow-host",
-        );
+    if !is_own_host(host, &allowed_names) {
+        let reason = "this server does not answer to that host name; see --allow-host";
+        return refusal(StatusCode::FORBIDDEN, reason);
     }
-    let is_same = |origin: &HeaderValue| {
-        ["http", "https"]
-            .iter()
-            .any(|scheme| origin == &format!("{scheme}://{host}"))
-    };
-    if !request
-        .headers()
-        .get_all(header::ORIGIN)
-        .iter()
-        .all(is_same)
-    {
-        return super::refusal(
+    if !is_same_origin(request.headers(), host) {
+        return refusal(
             StatusCode::FORBIDDEN,
             "requests from other sites are refused",
         );
     }
+
     let mut response = next.run(request).await;
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
     ];

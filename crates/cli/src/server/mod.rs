@@ -1,5 +1,6 @@
-//! The page for playing in a browser. The server keeps no game: each request carries its own, and
-//! is checked against the rules.
+//! The HTTP server for playing in a browser: the page's files, and the API under `/api`.
+//!
+//! The server keeps no game. Each request carries its own, which is checked against the rules.
 
 mod connections;
 mod guard;
@@ -20,7 +21,7 @@ use tokio::sync::Semaphore;
 /// Searches run one at a time, and this many may run or wait.
 const MOST_SEARCHES: usize = 4;
 
-/// An [`Api`](nutcracker_api::Api) of any game.
+/// An [`Api`](nutcracker_api::Api) without the type of its game: it answers a method and a request.
 pub type Answerer = Box<dyn Fn(&str, &Request) -> Result<Value> + Send + Sync>;
 
 struct Shared {
@@ -32,46 +33,43 @@ fn refusal(status: StatusCode, message: impl std::fmt::Display) -> Response {
     (status, Json(json!({ "error": message.to_string() }))).into_response()
 }
 
+/// Runs `work` on a thread that may block, and turns its result into a response.
 async fn answer(work: impl FnOnce() -> Result<Value> + Send + 'static) -> Response {
-    match tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|cause| Err(Error::failure(cause)))
-    {
+    let result = match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        Err(panic) => Err(Error::failure(panic)),
+    };
+    match result {
         Ok(fields) => Json(fields).into_response(),
         Err(error) => {
-            let is_own = error.kind() == ErrorKind::Failure;
-            let status = if is_own {
-                StatusCode::INTERNAL_SERVER_ERROR
-            } else {
-                StatusCode::BAD_REQUEST
+            let status = match error.kind() {
+                ErrorKind::Failure => StatusCode::INTERNAL_SERVER_ERROR,
+                _ => StatusCode::BAD_REQUEST,
             };
             (status, Json(error.to_json())).into_response()
         }
     }
 }
 
+/// Answers a request that searches, unless too many do already.
 async fn search(
     shared: Arc<Shared>,
     method: &'static str,
     request: Map<String, Value>,
 ) -> Response {
-    let Ok(place) = shared.searches.clone().try_acquire_owned() else {
-        return refusal(
-            StatusCode::TOO_MANY_REQUESTS,
-            "the bot is busy with other games; try again",
-        );
+    let Ok(permit) = shared.searches.clone().try_acquire_owned() else {
+        let reason = "the bot is busy with other games; try again";
+        return refusal(StatusCode::TOO_MANY_REQUESTS, reason);
     };
     answer(move || {
-        // The place is held until the search ends, even if the browser has gone.
-        let _place = place;
+        // The permit is held until the search ends, even if the browser has gone.
+        let _permit = permit;
         (shared.api)(method, &Request::read(method, request)?)
     })
     .await
 }
 
-/// Serves until the program ends. `names` are the host names to answer to, beside `localhost` and
-/// addresses.
-pub fn serve(listener: TcpListener, api: Answerer, names: Vec<String>) -> Result<()> {
+fn api_routes() -> Router<Arc<Shared>> {
     let setup = async |State(shared): State<Arc<Shared>>| {
         answer(move || (shared.api)("setup", &Request::default())).await
     };
@@ -87,39 +85,48 @@ pub fn serve(listener: TcpListener, api: Answerer, names: Vec<String>) -> Result
             async move |State(shared), Json(request)| search(shared, method, request).await;
         router = router.route(&format!("/api/{method}"), post(handler));
     }
-    for &(name, content) in [("", nutcracker_web::INDEX)]
-        .iter()
-        .chain(nutcracker_web::PAGE)
-        .chain(nutcracker_web::MODULE)
-    {
-        let kind = match name.rsplit('.').next() {
+    router
+}
+
+/// The page's files, which are built into the program.
+fn file_routes() -> Router<Arc<Shared>> {
+    let index = [("", nutcracker_web::INDEX)];
+    let files = [&index, nutcracker_web::PAGE, nutcracker_web::MODULE].concat();
+    let mut router = Router::new();
+    for (name, content) in files {
+        let content_type = match name.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
             _ => "text/html; charset=utf-8",
         };
-        router = router.route(
-            &format!("/{name}"),
-            get(async move || ([(header::CONTENT_TYPE, kind)], content)),
-        );
+        let handler = async move || ([(header::CONTENT_TYPE, content_type)], content);
+        router = router.route(&format!("/{name}"), get(handler));
     }
-    let router = router
-        .layer(middleware::from_fn_with_state(
-            Arc::new(names),
-            guard::guard,
-        ))
-        .with_state(Arc::new(Shared {
-            api,
-            searches: Arc::new(Semaphore::new(MOST_SEARCHES)),
-        }));
-    let run = || -> std::io::Result<()> {
-        listener.set_nonblocking(true)?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .max_blocking_threads(2 * MOST_SEARCHES)
-            .build()?;
-        runtime.block_on(async {
-            connections::serve(tokio::net::TcpListener::from_std(listener)?, router).await
-        })
+    router
+}
+
+/// Serves until the program ends. `allowed_names` are the host names to answer to, beside
+/// `localhost` and addresses.
+pub fn serve(listener: TcpListener, api: Answerer, allowed_names: Vec<String>) -> Result<()> {
+    let guard = middleware::from_fn_with_state(Arc::new(allowed_names), guard::guard);
+    let shared = Shared {
+        api,
+        searches: Arc::new(Semaphore::new(MOST_SEARCHES)),
     };
-    run().map_err(|cause| Error::failure(format!("the server failed: {cause}")))
+    let routes = api_routes().merge(file_routes());
+    let router = routes.layer(guard).with_state(Arc::new(shared));
+    run(listener, router).map_err(|cause| Error::failure(format!("the server failed: {cause}")))
+}
+
+fn run(listener: TcpListener, router: Router) -> std::io::Result<()> {
+    listener.set_nonblocking(true)?;
+    // Searches can take only half of these threads, so the other requests never wait for them.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(2 * MOST_SEARCHES)
+        .build()?;
+    runtime.block_on(async {
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        connections::serve(listener, router).await
+    })
 }
