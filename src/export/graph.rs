@@ -181,7 +181,7 @@ impl Builder<'_> {
         ));
         let mut weights = weights.to_vec();
         weights.resize(sizes.iter().product(), 0.0);
-        let (stored, scales) = precision.store(&parameter.name, &sizes, &weights);
+        let (stored, scales) = precision.round(&parameter.name, &sizes, &weights);
         let mut tensor = self.constant(stored);
         if precision != Precision::F32 {
             tensor = self.node(Operator::ToFloat, &[&tensor]);

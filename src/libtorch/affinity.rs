@@ -1,5 +1,5 @@
-//! The cores that the job was given. LibTorch's OpenMP may bind a thread to one of them, which the
-//! threads that it starts would inherit, though none of them works for OpenMP.
+//! Keeps the set of cores that the job was given. LibTorch's OpenMP may bind a thread to one core.
+//! Our own threads would inherit that binding, and all share the one core.
 
 use std::sync::OnceLock;
 
@@ -13,17 +13,18 @@ pub extern "C" fn remember() {
 
 /// Gives this thread the cores that were remembered.
 pub fn restore() {
-    AT_START
-        .get()
-        .into_iter()
-        .flatten()
-        .for_each(Cores::give_to_this_thread);
+    if let Some(Some(cores)) = AT_START.get() {
+        cores.give_to_this_thread();
+    }
 }
 
+/// Does some work, and then gives this thread the cores that it had before.
 pub fn unchanged_by(work: impl FnOnce()) {
     let before = Cores::of_this_thread();
     work();
-    before.iter().for_each(Cores::give_to_this_thread);
+    if let Some(cores) = before {
+        cores.give_to_this_thread();
+    }
 }
 
 #[cfg(target_os = "linux")]

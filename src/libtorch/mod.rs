@@ -5,9 +5,12 @@
 
 mod affinity;
 pub mod batch;
+pub mod cell_inputs;
+pub mod convert;
 pub mod device;
 pub mod network;
 pub mod pass;
+mod ragged;
 mod self_play;
 #[cfg(test)]
 mod tests;

@@ -1,137 +1,180 @@
-//! The layers of the network as LibTorch's operations on a batch.
+//! The operations of `layers::forward`, as LibTorch computes them for a batch.
 
+use ndarray::{Array4, s};
 use nutcracker_engine::game::MIRRORS;
 use nutcracker_engine::network::cells::ROLES;
+use nutcracker_engine::network::kernels::Term;
 use nutcracker_engine::network::layers::{Convolution, Operations};
 use nutcracker_engine::network::padded::NO_TURN;
 use tch::kind::Element;
 use tch::{Device, Tensor};
 
-use super::batch::{CellInputs, HeadGroups, InputBatch};
-use super::network::tensor;
+use super::batch::{HeadGroups, InputBatch};
+use super::cell_inputs::CellInputs;
+use super::convert::tensor;
 
-/// One batch's way through the network.
+/// The `mode` in which LibTorch's `embedding_bag` sums each bag.
+const SUM_MODE: i64 = 0;
+
+/// One batch's forward pass.
 pub struct Pass<'a> {
     batch: &'a InputBatch,
     groups: HeadGroups,
     pub(super) device: Device,
-    /// MPS and cuDNN keep a plan for each shape that they meet, so on a GPU every size is a power
-    /// of two.
-    pub(super) has_few_shapes: bool,
+    /// Whether every size is padded to a power of two. That is for a GPU, where MPS and cuDNN keep
+    /// a plan for each shape that they meet.
+    pub(super) pads_sizes: bool,
 }
 
-impl<'a> Pass<'a> {
+impl Pass<'_> {
     pub fn new(batch: &InputBatch, device: Device) -> Pass<'_> {
         Pass {
             batch,
             groups: batch.head_groups(),
             device,
-            has_few_shapes: device != Device::Cpu,
+            pads_sizes: device != Device::Cpu,
         }
     }
 
-    fn size(&self, least: usize) -> usize {
-        if self.has_few_shapes {
-            least.next_power_of_two()
+    fn padded_size(&self, size: usize) -> usize {
+        if self.pads_sizes {
+            size.next_power_of_two()
         } else {
-            least
+            size
         }
     }
 
-    fn list<T: Element>(&self, mut items: Vec<T>, padding: T) -> Tensor {
-        items.resize(self.size(items.len()), padding);
+    fn padded_list<T: Element>(&self, mut items: Vec<T>, padding: T) -> Tensor {
+        items.resize(self.padded_size(items.len()), padding);
         tensor(&items, self.device)
     }
 
-    /// For each of the batch's turn rows, its product with its position's hidden vector. One
-    /// product of every position with every row in use costs less than gathering a row for each
-    /// turn.
+    /// A list of indices. Its padding selects the first item, and must be ignored later.
+    fn indices(&self, indices: Vec<i64>) -> Tensor {
+        self.padded_list(indices, 0)
+    }
+
+    /// For each of the batch's terms from the policy's rows, the dot product of that row and its
+    /// position's hidden vector. Multiplying every position with every row in use costs less than
+    /// gathering a row for each term.
     fn row_products(&self, hidden: &Tensor, rows: &Tensor) -> Tensor {
-        let mut used = Vec::new();
-        let mut columns = vec![None; rows.size()[0] as usize];
-        let mut picks = Vec::new();
-        for (position, terms) in (0..).zip(self.batch.turn_rows_by_position()) {
-            for &(_, row) in terms {
-                let column = columns[row as usize].get_or_insert_with(|| {
-                    used.push(i64::from(row));
-                    used.len() as i64 - 1
-                });
-                picks.push((position, *column));
+        let mut used_rows = Vec::new();
+        let mut column_of_row = vec![None; rows.size()[0] as usize];
+        for term in &self.batch.turn_rows.items {
+            if column_of_row[term.row as usize].is_none() {
+                column_of_row[term.row as usize] = Some(used_rows.len());
+                used_rows.push(i64::from(term.row));
             }
         }
-        let products = hidden.matmul(&rows.index_select(0, &self.list(used, 0)).tr());
-        let stride = products.size()[1];
-        let picks = picks
-            .iter()
-            .map(|(position, column)| position * stride + column)
-            .collect();
-        products
-            .view([-1])
-            .gather(0, &self.list::<i64>(picks, 0), false)
+        let columns = self.padded_size(used_rows.len());
+        let mut picks = Vec::new();
+        for (position, terms) in self.batch.turn_rows.lists().enumerate() {
+            for term in terms {
+                let column = column_of_row[term.row as usize].expect("the row is in use");
+                picks.push((position * columns + column) as i64);
+            }
+        }
+        let products = hidden.matmul(&rows.index_select(0, &self.indices(used_rows)).tr());
+        products.view([-1]).gather(0, &self.indices(picks), false)
     }
 
     fn cells(&self) -> &CellInputs {
-        self.batch
-            .cells
-            .as_ref()
-            .expect("a batch has the inputs of its network")
+        let cells = self.batch.cells.as_ref();
+        cells.expect("a batch has the inputs of its network")
+    }
+}
+
+/// The policy's logits as a matrix with a row for each position, while terms are added to them.
+/// The matrix is kept flat, with one spare logit at its end that takes the padding of the terms.
+struct PolicyMatrix<'a> {
+    pass: &'a Pass<'a>,
+    columns: usize,
+    spare: usize,
+    /// The place in the flat matrix of each of the batch's logits.
+    places: Vec<usize>,
+    logits: Tensor,
+}
+
+impl<'a> PolicyMatrix<'a> {
+    /// The logits of turns start at zero, and all others at `padding`.
+    fn new(pass: &'a Pass<'a>, padding: f32) -> PolicyMatrix<'a> {
+        let columns = pass.padded_size(pass.batch.most_turns());
+        let spare = pass.padded_size(pass.batch.positions()) * columns;
+        let mut places = Vec::new();
+        let mut logits = vec![padding; spare + 1];
+        for (position, &turns) in pass.batch.turn_counts.iter().enumerate() {
+            let own = position * columns..position * columns + turns;
+            places.extend(own.clone());
+            logits[own].fill(0.0);
+        }
+        PolicyMatrix {
+            pass,
+            columns,
+            spare,
+            places,
+            logits: tensor(&logits, pass.device),
+        }
     }
 
-    /// Where each turn's logit is among those of the policies.
-    pub fn turn_places(&self) -> impl Iterator<Item = i64> {
-        let columns = self.size(self.batch.most_turns()) as i64;
-        (0..)
-            .zip(&self.batch.turn_counts)
-            .flat_map(move |(row, &turns)| row * columns..row * columns + turns as i64)
+    /// Adds one of the `values` to the logit of each term.
+    fn add<'t>(&mut self, terms: impl IntoIterator<Item = &'t Term>, values: &Tensor) {
+        let place = |term: &Term| self.places[term.logit as usize] as i64;
+        let places = terms.into_iter().map(place).collect();
+        let places = self.pass.padded_list(places, self.spare as i64);
+        self.logits = self.logits.scatter_add(0, &places, values);
+    }
+
+    fn finish(self) -> Tensor {
+        let logits = self.logits.narrow(0, 0, self.spare as i64);
+        logits.view([-1, self.columns as i64])
     }
 }
 
 impl Operations for Pass<'_> {
     type Tensor = Tensor;
 
+    /// The table is viewed as a list of quarter rows. Each quarter of each position's accumulator
+    /// is then the sum of one bag of those.
     fn accumulate(&self, rows: &Tensor) -> Tensor {
         let mut quarters = Vec::new();
-        let mut offsets = Vec::new();
-        for entries in self.batch.states() {
+        let mut bag_starts = Vec::new();
+        for entries in self.batch.state.lists() {
             for quarter in 0..MIRRORS as i32 {
-                offsets.push(quarters.len() as i32);
+                bag_starts.push(quarters.len() as i32);
                 quarters.extend(entries.iter().map(|&entry| entry as i32 ^ quarter));
             }
         }
-        // One more bag takes the padding.
-        let bags = self.size(offsets.len());
-        offsets.resize(bags + 1, quarters.len() as i32);
+        // One spare bag takes the padding.
+        let bags = self.padded_size(bag_starts.len());
+        bag_starts.resize(bags + 1, quarters.len() as i32);
         let width = rows.size()[1];
-        let table = rows.view([-1, width / MIRRORS as i64]);
-        let quarters = self.list(quarters, 0);
-        let offsets = tensor(&offsets, self.device);
-        let sums = Tensor::embedding_bag(
-            &table,
-            &quarters,
-            &offsets,
+        let (sums, ..) = Tensor::embedding_bag(
+            &rows.view([-1, width / MIRRORS as i64]),
+            &self.padded_list(quarters, 0),
+            &tensor(&bag_starts, self.device),
             false,
-            0,
+            SUM_MODE,
             false,
             None::<Tensor>,
             false,
-        )
-        .0;
+        );
         sums.narrow(0, 0, bags as i64).view([-1, width])
     }
 
     fn planes(&self) -> Tensor {
-        let padding = self.size(self.batch.positions()) - self.batch.positions();
-        tensor(self.batch.planes(), Device::Cpu)
-            .constant_pad_nd([0, 0, 0, 0, 0, 0, 0, padding as i64])
-            .to(self.device)
+        let boards = self.batch.planes();
+        let (positions, planes, rows, columns) = boards.dim();
+        let mut padded = Array4::zeros((self.padded_size(positions), planes, rows, columns));
+        padded
+            .slice_mut(s![..positions, .., .., ..])
+            .assign(&boards);
+        tensor::<f32, _>(&padded, self.device)
     }
 
-    fn convolve(
-        &self,
-        planes: &Tensor,
-        Convolution { weight, bias }: &Convolution<Tensor>,
-    ) -> Tensor {
-        planes.conv2d(weight, Some(bias), [1, 1], [1, 1], [1, 1], 1)
+    fn convolve(&self, planes: &Tensor, convolution: &Convolution<Tensor>) -> Tensor {
+        let Convolution { weight, bias } = convolution;
+        let [stride, padding, dilation] = [[1, 1]; 3];
+        planes.conv2d(weight, Some(bias), stride, padding, dilation, 1)
     }
 
     fn flatten(&self, planes: &Tensor) -> Tensor {
@@ -163,138 +206,90 @@ impl Operations for Pass<'_> {
     }
 
     fn group_by_head(&self, hidden: &Tensor) -> Tensor {
-        let HeadGroups {
-            size,
-            heads,
-            places,
-        } = &self.groups;
-        // What fills a group up is never read, so it may be any position.
-        let mut members = vec![0; self.size(heads.len()) * size];
-        (0..)
-            .zip(places)
-            .for_each(|(position, &place)| members[place as usize] = position);
+        let groups = &self.groups;
+        // A place that is left over is never read, so it may hold any position.
+        let mut members = vec![0; self.padded_size(groups.heads.len()) * groups.size];
+        for (position, &place) in groups.places.iter().enumerate() {
+            members[place as usize] = position as i64;
+        }
         hidden
-            .index_select(0, &tensor::<i64, _>(&members, self.device))
-            .view([-1, *size as i64, hidden.size()[1]])
+            .index_select(0, &tensor(&members, self.device))
+            .view([-1, groups.size as i64, hidden.size()[1]])
     }
 
     fn heads_of_groups(&self, weights: &Tensor) -> Tensor {
-        weights.index_select(0, &self.list(self.groups.heads.clone(), 0))
+        weights.index_select(0, &self.indices(self.groups.heads.clone()))
     }
 
     fn ungroup(&self, vectors: &Tensor) -> Tensor {
-        vectors
-            .flatten(0, 1)
-            .index_select(0, &self.list(self.groups.places.clone(), 0))
+        let places = self.indices(self.groups.places.clone());
+        vectors.flatten(0, 1).index_select(0, &places)
     }
 
-    /// A row of logits for each position, filled up with [`NO_TURN`].
+    /// A row of logits for each position, padded with [`NO_TURN`].
     fn turn_logits(&self, hidden: &Tensor, rows: &Tensor, scalars: &Tensor) -> Tensor {
-        let batch = self.batch;
-        let columns = self.size(batch.most_turns());
-        let count = self.size(batch.positions()) * columns;
-        let places: Vec<i64> = self.turn_places().collect();
-        // One more logit takes the padding.
-        let mut start = vec![NO_TURN; count + 1];
-        places.iter().for_each(|&place| start[place as usize] = 0.0);
-        let add = |logits: Tensor, terms: &[(u32, u32)], values: Tensor| {
-            let targets = terms
-                .iter()
-                .map(|&(turn, _)| places[turn as usize])
-                .collect();
-            logits.scatter_add(0, &self.list(targets, count as i64), &values)
-        };
-        let logits = add(
-            tensor(&start, self.device),
-            &batch.turn_rows,
-            self.row_products(hidden, rows),
+        let mut logits = PolicyMatrix::new(self, NO_TURN);
+        logits.add(
+            &self.batch.turn_rows.items,
+            &self.row_products(hidden, rows),
         );
-        let entries = batch
-            .turn_scalars
-            .iter()
-            .map(|&(_, entry)| i64::from(entry))
-            .collect();
-        let logits = add(
-            logits,
-            &batch.turn_scalars,
-            scalars.gather(0, &self.list(entries, 0), false),
-        );
-        logits.narrow(0, 0, count as i64).view([-1, columns as i64])
+        let terms = &self.batch.turn_scalars;
+        let entries = self.indices(terms.iter().map(|term| term.row.into()).collect());
+        logits.add(terms, &scalars.gather(0, &entries, false));
+        logits.finish()
     }
 
     fn accumulate_cells(&self, windows: &Tensor, biases: &Tensor) -> Tensor {
         let inputs = self.cells();
-        let cells = inputs.classes().len();
-        let count = self.size(self.batch.positions()) * cells;
+        let cells = inputs.cells();
         let mut bias_rows = Vec::new();
         let mut rows = Vec::new();
+        // The cell that each of the `rows` is added to, counted through all positions.
         let mut targets = Vec::new();
-        for (stage, window_rows) in inputs.positions() {
-            for (row, cell) in inputs
-                .windows()
-                .terms(stage.first_row, window_rows)
-                .filter(|&(_, cell)| cell < cells)
-            {
-                rows.push(row as i64);
-                targets.push((bias_rows.len() + cell) as i64);
+        for (position, (offsets, window_rows)) in inputs.positions().enumerate() {
+            bias_rows.extend(inputs.windows().bias_rows(offsets).map(|row| row as i64));
+            for (row, cell) in inputs.windows().terms(offsets, window_rows) {
+                // A short window is padded with a cell that is not on the board.
+                if cell < cells {
+                    rows.push(row as i64);
+                    targets.push((position * cells + cell) as i64);
+                }
             }
-            bias_rows.extend(
-                inputs
-                    .classes()
-                    .iter()
-                    .map(|&class| stage.first_bias as i64 + i64::from(class)),
-            );
         }
-        // One more cell takes the padding.
-        bias_rows.resize(count + 1, 0);
-        let sums = biases.index_select(0, &tensor(&bias_rows, self.device));
-        let sums = sums.index_add(
-            0,
-            &self.list(targets, count as i64),
-            &windows.index_select(0, &self.list(rows, 0)),
-        );
-        sums.narrow(0, 0, count as i64)
+        // One spare cell takes the padding.
+        let spare = self.padded_size(self.batch.positions()) * cells;
+        bias_rows.resize(spare + 1, 0);
+        let biases = biases.index_select(0, &tensor(&bias_rows, self.device));
+        let terms = windows.index_select(0, &self.indices(rows));
+        let sums = biases.index_add(0, &self.padded_list(targets, spare as i64), &terms);
+        sums.narrow(0, 0, spare as i64)
             .view([-1, cells as i64, inputs.width as i64])
     }
 
     fn pool(&self, vectors: &Tensor, weights: &Tensor) -> Tensor {
-        let classes: Vec<i64> = self
-            .cells()
-            .classes()
-            .iter()
-            .map(|&class| class.into())
-            .collect();
+        let classes = &self.cells().windows().classes;
+        let classes: Vec<i64> = classes.iter().map(|&class| class.into()).collect();
         let weighted = vectors * weights.index_select(0, &tensor(&classes, self.device));
-        self.join(
-            &weighted.sum_dim_intlist(1, false, None),
-            &vectors.amax(1, false),
-        )
+        let sums = weighted.sum_dim_intlist(1, false, None);
+        self.join(&sums, &vectors.amax(1, false))
     }
 
     fn cell_logits(&self, vectors: &Tensor, queries: &Tensor) -> Tensor {
         let inputs = self.cells();
-        let places: Vec<i64> = self.turn_places().collect();
+        // Indexed by position, cell and role.
+        let products = vectors.matmul(&queries.permute([1, 2, 0]));
         let mut picks = Vec::new();
-        let mut targets = Vec::new();
-        for role in 0..ROLES {
-            for (position, touched) in inputs.touched_by_position(role).enumerate() {
-                let pick = |cell: u32| {
-                    ((position * inputs.classes().len() + cell as usize) * ROLES + role) as i64
-                };
-                picks.extend(touched.iter().map(|&(_, cell)| pick(cell)));
-                targets.extend(touched.iter().map(|&(turn, _)| places[turn as usize]));
+        for (role, touched) in inputs.touched.iter().enumerate() {
+            for (position, terms) in touched.lists().enumerate() {
+                for term in terms {
+                    let cell = position * inputs.cells() + term.row as usize;
+                    picks.push((cell * ROLES + role) as i64);
+                }
             }
         }
-        let products = vectors
-            .matmul(&queries.permute([1, 2, 0]))
-            .view([-1])
-            .gather(0, &self.list(picks, 0), false);
-        let columns = self.size(self.batch.most_turns()) as i64;
-        let count = self.size(self.batch.positions()) as i64 * columns;
-        let logits = products.new_zeros([count + 1], (products.kind(), self.device));
-        logits
-            .scatter_add(0, &self.list(targets, count), &products)
-            .narrow(0, 0, count)
-            .view([-1, columns])
+        let values = products.view([-1]).gather(0, &self.indices(picks), false);
+        let mut logits = PolicyMatrix::new(self, 0.0);
+        logits.add(inputs.touched.iter().flat_map(|role| &role.items), &values);
+        logits.finish()
     }
 }

@@ -1,3 +1,5 @@
+//! The network in LibTorch, tested against the native evaluator.
+
 use std::collections::BTreeSet;
 
 use nutcracker_engine::game::Game;
@@ -15,7 +17,8 @@ use super::pass::Pass;
 
 #[test]
 fn native_and_libtorch_agree_at_every_simd_level() {
-    let odd_sizes = "rules.columns=8 rules.rows=7 network.width=112 network.head_width=48 network.features_off=ring,counts";
+    let odd_sizes = "rules.columns=8 rules.rows=7 network.width=112 network.head_width=48 \
+                     network.features_off=ring,counts";
     for settings in [
         "",
         "rules.preset=full",
@@ -32,9 +35,9 @@ fn native_and_libtorch_agree_at_every_simd_level() {
         let model = noisy_model(&game, &config.network);
         let histories = histories(&game, 24);
         let mut batch = InputBatch::new(&game, &model).unwrap();
-        histories
-            .iter()
-            .for_each(|history| batch.push(&game, history.position(), &history.legal_turns()));
+        for history in &histories {
+            batch.push(&game, history.position(), &history.legal_turns());
+        }
         let found = Network::new(&model, Device::Cpu).evaluate(&batch);
         for level in Level::available() {
             let mut native = Native::exact(&game, &model).unwrap();
@@ -92,13 +95,13 @@ fn padding_to_few_shapes_changes_no_output() {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
         let mut batch = InputBatch::new(&game, &model).unwrap();
-        histories(&game, 11)
-            .iter()
-            .for_each(|history| batch.push(&game, history.position(), &history.legal_turns()));
+        for history in histories(&game, 11) {
+            batch.push(&game, history.position(), &history.legal_turns());
+        }
         let network = Network::new(&model, Device::Cpu);
         let mut pass = Pass::new(&batch, Device::Cpu);
         let plain = layers::forward(&pass, &network.tensors);
-        pass.has_few_shapes = true;
+        pass.pads_sizes = true;
         let padded = layers::forward(&pass, &network.tensors);
         for (plain, padded) in [(plain.value, padded.value), (plain.policy, padded.policy)] {
             assert_eq!(padded.size()[0], 16);

@@ -1,62 +1,144 @@
-//! AdamW (Loshchilov and Hutter) with a state that can be saved, and a step that costs only the
-//! rows that it touches.
+//! AdamW (Loshchilov and Hutter). For a gradient `g` in step number `t`, it computes
+//!
+//! ```text
+//! m = β₁ m + (1 − β₁) g
+//! v = β₂ v + (1 − β₂) g²
+//! w = (1 − rate × decay) w − rate × m̂ / (√v̂ + ε)      m̂ = m / (1 − β₁ᵗ),  v̂ = v / (1 − β₂ᵗ)
+//! ```
+//!
+//! In the large look-up tables, only the rows that the batch used are updated. We need that, and a
+//! state that can be saved, so LibTorch's own AdamW does not serve.
 
+use nutcracker_engine::network::layers::{Parameter, Tensors};
 use nutcracker_engine::simd::Level;
+use nutcracker_store::config::TrainingConfig;
 use tch::Tensor;
 
-const FIRST_DECAY: f64 = 0.9;
-const SECOND_DECAY: f64 = 0.99;
+use crate::learn::OptimiserState;
+
+const BETA_1: f64 = 0.9;
+const BETA_2: f64 = 0.99;
 const EPSILON: f64 = 1e-8;
 /// Keeps the moments of idle weights out of the denormal range, where arithmetic is very slow.
-const FLOOR: f64 = 1e-25;
+const FLOOR: f32 = 1e-25;
 
-/// One step's factors. It moves weights and their two moments, given as an array of three.
-pub struct AdamW {
-    pub batch_size: usize,
-    /// The rate over the first moment's bias.
-    pace: f64,
-    /// One over the second moment's bias.
-    second_scale: f64,
-    shrink: f64,
-    /// For the tables' rows.
-    row_shrink: f64,
+/// Weights, with the running means of their gradient (`m`) and of its square (`v`).
+pub struct WithMoments<T> {
+    pub weights: T,
+    pub first_moment: T,
+    pub second_moment: T,
 }
 
-impl AdamW {
-    /// `number` counts from 1.
-    pub fn new(
-        number: u64,
-        learning_rate: f64,
-        [weight_decay, table_decay]: [f64; 2],
-        batch_size: usize,
-    ) -> AdamW {
-        let bias = |decay: f64| 1.0 - decay.powf(number as f64);
-        AdamW {
-            batch_size,
-            pace: learning_rate / bias(FIRST_DECAY),
-            second_scale: 1.0 / bias(SECOND_DECAY),
-            shrink: 1.0 - learning_rate * weight_decay,
-            row_shrink: 1.0 - learning_rate * (weight_decay + table_decay),
+impl<T> WithMoments<T> {
+    /// The three in the order of an [`OptimiserState`].
+    pub fn each(&self) -> [&T; 3] {
+        [&self.weights, &self.first_moment, &self.second_moment]
+    }
+
+    pub fn map_mut<'a, U>(&'a mut self, mut convert: impl FnMut(&'a mut T) -> U) -> WithMoments<U> {
+        WithMoments {
+            weights: convert(&mut self.weights),
+            first_moment: convert(&mut self.first_moment),
+            second_moment: convert(&mut self.second_moment),
         }
     }
 
-    /// Adam would move a row that one position used as far as a row that all of them used, and so
-    /// fill the rare rows with noise. An epsilon near one position's gradient prevents that.
-    fn row_epsilon(&self) -> f64 {
-        0.5 / self.batch_size as f64
+    /// Converts each list of a state that fits the `parameters`.
+    pub fn of_state(
+        parameters: &Tensors<Parameter>,
+        state: &OptimiserState,
+        convert: impl Fn(&Parameter, &[f32]) -> T,
+    ) -> Tensors<WithMoments<T>> {
+        let mut lists = state.iter();
+        parameters.map(|parameter| {
+            let mut next = || convert(parameter, lists.next().expect("the state fits"));
+            WithMoments {
+                weights: next(),
+                first_moment: next(),
+                second_moment: next(),
+            }
+        })
+    }
+}
+
+/// The factors of one step.
+pub struct AdamW {
+    /// `rate / (1 − β₁ᵗ)`.
+    step_size: f64,
+    /// `1 / (1 − β₂ᵗ)`.
+    second_correction: f64,
+    dense: Damping,
+    table: Damping,
+}
+
+/// The factors that differ between the look-up tables and the other tensors.
+#[derive(Clone, Copy)]
+struct Damping {
+    epsilon: f64,
+    /// `1 − rate × decay`.
+    shrink: f64,
+}
+
+impl AdamW {
+    /// `number` is the step's, and counts from 1.
+    pub fn new(config: &TrainingConfig, number: u64, rate: f64, batch_size: usize) -> AdamW {
+        let bias = |beta: f64| 1.0 - beta.powf(number as f64);
+        AdamW {
+            step_size: rate / bias(BETA_1),
+            second_correction: 1.0 / bias(BETA_2),
+            dense: Damping {
+                epsilon: EPSILON,
+                shrink: 1.0 - rate * config.weight_decay,
+            },
+            // Adam would move a row that one position used as far as a row that all of them used,
+            // and so fill the rare rows with noise. An epsilon near the size of one position's
+            // gradient prevents that.
+            table: Damping {
+                epsilon: 0.5 / batch_size as f64,
+                shrink: 1.0 - rate * (config.weight_decay + config.table_decay),
+            },
+        }
     }
 
-    pub fn apply(&self, numbers: [&mut [f32]; 3], gradient: &[f32]) {
+    /// The reference step's update. For a look-up table, `used_rows` is a column of flags, and only
+    /// those rows move.
+    pub fn update_tensor(
+        &self,
+        old: &mut WithMoments<Tensor>,
+        gradient: &Tensor,
+        used_rows: Option<&Tensor>,
+    ) {
+        let Damping { epsilon, shrink } = if used_rows.is_some() {
+            self.table
+        } else {
+            self.dense
+        };
+        let first = &old.first_moment * BETA_1 + gradient * (1.0 - BETA_1);
+        let second = &old.second_moment * BETA_2 + gradient.square() * (1.0 - BETA_2);
+        let divisor = (&second * self.second_correction).sqrt() + epsilon;
+        let weights = &old.weights * shrink - &first * self.step_size / divisor;
+
+        let replace = |old: &mut Tensor, new: Tensor| match used_rows {
+            Some(is_used) => *old = new.where_self(is_used, old),
+            None => *old = new,
+        };
+        replace(&mut old.weights, weights);
+        replace(&mut old.first_moment, first);
+        replace(&mut old.second_moment, second);
+    }
+
+    /// The same on a CPU, for a tensor that is not a look-up table.
+    pub fn update_dense(&self, numbers: WithMoments<&mut [f32]>, gradient: &[f32]) {
         Level::chosen().run(
             #[inline(always)]
-            || self.fused(numbers, gradient, EPSILON, self.shrink),
+            || self.update_numbers(numbers, gradient, self.dense),
         );
     }
 
-    /// Moves only the rows that were used, and sets their gradients back to zero.
-    pub fn apply_to_rows(
+    /// The same for rows of a look-up table. It sets the gradients of the used rows back to zero.
+    pub fn update_rows(
         &self,
-        [weights, first, second]: [&mut [f32]; 3],
+        mut rows: WithMoments<&mut [f32]>,
         gradients: &mut [f32],
         is_used: &[bool],
     ) {
@@ -65,70 +147,29 @@ impl AdamW {
             #[inline(always)]
             || {
                 for row in (0..is_used.len()).filter(|&row| is_used[row]) {
-                    let span = || row * width..(row + 1) * width;
-                    let numbers = [
-                        &mut weights[span()],
-                        &mut first[span()],
-                        &mut second[span()],
-                    ];
-                    self.fused(
-                        numbers,
-                        &gradients[span()],
-                        self.row_epsilon(),
-                        self.row_shrink,
-                    );
-                    gradients[span()].fill(0.0);
+                    let numbers = rows.map_mut(|numbers| &mut numbers[row * width..][..width]);
+                    let gradient = &mut gradients[row * width..][..width];
+                    self.update_numbers(numbers, gradient, self.table);
+                    gradient.fill(0.0);
                 }
             },
         );
     }
 
-    /// One pass over the memory, where LibTorch's unfused operations would make a dozen.
+    /// This makes one pass over the memory, where LibTorch's separate operations make a dozen.
     #[inline(always)]
-    fn fused(
-        &self,
-        [weights, first, second]: [&mut [f32]; 3],
-        gradient: &[f32],
-        epsilon: f64,
-        shrink: f64,
-    ) {
-        let pace = self.pace as f32;
-        let second_scale = self.second_scale as f32;
-        let shrink = shrink as f32;
-        for ((weight, (first, second)), &slope) in weights
-            .iter_mut()
-            .zip(first.iter_mut().zip(second))
-            .zip(gradient)
-        {
-            *first =
-                *first * FIRST_DECAY as f32 + slope * (1.0 - FIRST_DECAY) as f32 + FLOOR as f32;
-            *second = *second * SECOND_DECAY as f32
-                + slope * slope * (1.0 - SECOND_DECAY) as f32
-                + FLOOR as f32;
-            *weight = *weight * shrink
-                - pace * *first / ((*second * second_scale).sqrt() + epsilon as f32);
-        }
-    }
-
-    /// `used_rows` is a column of flags, for a table of which only those rows move.
-    pub fn apply_on_device(
-        &self,
-        tensors: &mut [Tensor; 3],
-        gradient: &Tensor,
-        used_rows: Option<&Tensor>,
-    ) {
-        let [weights, first, second] = &*tensors;
-        let (epsilon, shrink) = if used_rows.is_some() {
-            (self.row_epsilon(), self.row_shrink)
-        } else {
-            (EPSILON, self.shrink)
-        };
-        let first = first * FIRST_DECAY + gradient * (1.0 - FIRST_DECAY);
-        let second = second * SECOND_DECAY + gradient.square() * (1.0 - SECOND_DECAY);
-        let weights = weights * shrink
-            - &first * self.pace / ((&second * self.second_scale).sqrt() + epsilon);
-        for (old, new) in tensors.iter_mut().zip([weights, first, second]) {
-            *old = used_rows.map_or_else(|| new.shallow_clone(), |used| new.where_self(used, old));
+    fn update_numbers(&self, numbers: WithMoments<&mut [f32]>, gradient: &[f32], damping: Damping) {
+        let step_size = self.step_size as f32;
+        let second_correction = self.second_correction as f32;
+        let epsilon = damping.epsilon as f32;
+        let shrink = damping.shrink as f32;
+        let moments = numbers.first_moment.iter_mut().zip(numbers.second_moment);
+        let weights = numbers.weights.iter_mut().zip(gradient);
+        for ((weight, &gradient), (first, second)) in weights.zip(moments) {
+            *first = *first * BETA_1 as f32 + gradient * (1.0 - BETA_1) as f32 + FLOOR;
+            *second = *second * BETA_2 as f32 + gradient * gradient * (1.0 - BETA_2) as f32 + FLOOR;
+            let divisor = (*second * second_correction).sqrt() + epsilon;
+            *weight = *weight * shrink - step_size * *first / divisor;
         }
     }
 }
@@ -145,8 +186,20 @@ mod tests {
             .collect()
     }
 
-    fn fresh() -> [Vec<f32>; 3] {
-        [wavy(0.0), vec![0.0; 32], vec![0.0; 32]]
+    fn fresh() -> WithMoments<Vec<f32>> {
+        WithMoments {
+            weights: wavy(0.0),
+            first_moment: vec![0.0; 32],
+            second_moment: vec![0.0; 32],
+        }
+    }
+
+    fn with_decays(weight_decay: f64, table_decay: f64) -> TrainingConfig {
+        TrainingConfig {
+            weight_decay,
+            table_decay,
+            ..TrainingConfig::default()
+        }
     }
 
     #[test]
@@ -155,17 +208,17 @@ mod tests {
         let mut numbers = fresh();
         let reference = store
             .root()
-            .var_copy("weights", &Tensor::from_slice(&numbers[0]));
-        let mut adamw = tch::nn::adamw(FIRST_DECAY, SECOND_DECAY, 0.1)
+            .var_copy("weights", &Tensor::from_slice(&numbers.weights));
+        let mut adamw = tch::nn::adamw(BETA_1, BETA_2, 0.1)
             .build(&store, 0.01)
             .unwrap();
         for number in 1..6 {
             let gradient = wavy(number as f32);
             adamw.backward_step(&reference.dot(&Tensor::from_slice(&gradient)));
-            AdamW::new(number, 0.01, [0.1, 0.5], 1)
-                .apply(numbers.each_mut().map(Vec::as_mut_slice), &gradient);
+            AdamW::new(&with_decays(0.1, 0.5), number, 0.01, 1)
+                .update_dense(numbers.map_mut(Vec::as_mut_slice), &gradient);
         }
-        assert!(Tensor::from_slice(&numbers[0]).allclose(&reference, 1e-5, 1e-6, false));
+        assert!(Tensor::from_slice(&numbers.weights).allclose(&reference, 1e-5, 1e-6, false));
     }
 
     #[test]
@@ -173,14 +226,15 @@ mod tests {
         let distance = |users: f32| {
             let mut numbers = fresh();
             let gradients = &mut [users * 0.05 / 1024.0; 32];
-            AdamW::new(1, 0.01, [0.0; 2], 1024).apply_to_rows(
-                numbers.each_mut().map(Vec::as_mut_slice),
+            AdamW::new(&with_decays(0.0, 0.0), 1, 0.01, 1024).update_rows(
+                numbers.map_mut(Vec::as_mut_slice),
                 gradients,
                 &[true, false],
             );
-            assert_eq!(numbers[0][16..], wavy(0.0)[16..]);
-            numbers[0][0].abs()
+            assert_eq!(numbers.weights[16..], wavy(0.0)[16..]);
+            numbers.weights[0].abs()
         };
-        assert!((0.0005..0.001).contains(&distance(1.0)) && distance(1024.0) > 0.009);
+        assert!((0.0005..0.001).contains(&distance(1.0)));
+        assert!(distance(1024.0) > 0.009);
     }
 }

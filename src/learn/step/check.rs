@@ -8,7 +8,7 @@ use nutcracker_selfplay::replay::ReplayBuffer;
 use nutcracker_store::config::TrainingConfig;
 use tch::Device;
 
-use super::optimiser_on;
+use super::{Method, optimiser_with};
 use crate::learn::DeviceCheck;
 use crate::learn::loss::PerHead;
 use crate::learn::optimiser::{LISTS_PER_TENSOR, OptimiserState};
@@ -37,14 +37,15 @@ pub fn check_device<G: Game>(
 ) -> Result<Vec<DeviceCheck>> {
     let device = device::device(name, model.shape.kind)?;
     device::guarded(|| {
-        let state_after_one_step = |device: Option<Device>| -> Result<OptimiserState> {
-            let mut optimiser = optimiser_on(device, game, config, model, &Vec::new())?;
+        let state_after_one_step = |method: Method| -> Result<OptimiserState> {
+            let mut optimiser = optimiser_with(method, game, config, model, &Vec::new())?;
             optimiser.step(replay_buffer, None, 0, learning_rate)?;
             Ok(optimiser.state())
         };
-        let found = state_after_one_step(Some(device))?;
-        let expected = state_after_one_step(None)?;
-        let reloaded = optimiser_on(Some(device), game, config, model, &found)?.state();
+        let on_device = Method::Reference(device);
+        let found = state_after_one_step(on_device)?;
+        let expected = state_after_one_step(Method::FastCpu)?;
+        let reloaded = optimiser_with(on_device, game, config, model, &found)?.state();
 
         let positions = &positions[..positions.len().min(MOST_POSITIONS)];
         let outputs = output_difference(game, model, positions, device)?;

@@ -1,19 +1,22 @@
 //! Positions drawn from the replay buffer, with their targets.
 
+use ndarray::{Array2, ArrayView1, arr2, s};
 use nutcracker_engine::game::Game;
+use nutcracker_engine::network::layers::OUTCOMES;
 use nutcracker_engine::random::Random;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Model, Result};
 use nutcracker_selfplay::replay::ReplayBuffer;
 use rand::Rng;
 
+use crate::learn::loss::PerHead;
 use crate::libtorch::batch::InputBatch;
 
 pub struct Minibatch {
     pub inputs: InputBatch,
-    /// For each position, the chances of a win, a draw and a loss.
-    pub values: Vec<f32>,
-    /// For each turn of each position, its share of the search's policy.
+    /// For each position, the probabilities of a win, a draw and a loss.
+    value_target: Vec<[f32; OUTCOMES]>,
+    /// For each turn of each position, the probability that the search gave it.
     pub policy_target: Vec<f32>,
 }
 
@@ -21,18 +24,18 @@ impl Minibatch {
     pub fn new<G: Game>(game: &G, model: &Model) -> Result<Minibatch> {
         Ok(Minibatch {
             inputs: InputBatch::new(game, model)?,
-            values: Vec::new(),
+            value_target: Vec::new(),
             policy_target: Vec::new(),
         })
     }
 
     pub fn clear(&mut self) {
         self.inputs.clear();
-        self.values.clear();
+        self.value_target.clear();
         self.policy_target.clear();
     }
 
-    /// Adds these positions, each under a random symmetry.
+    /// Adds the replay buffer's positions with these indices, each under a random symmetry.
     pub fn add<G: Game>(
         &mut self,
         game: &G,
@@ -50,9 +53,30 @@ impl Minibatch {
                     let (position, value) =
                         replay_buffer.sample(index, symmetry, &mut turns, &mut self.policy_target);
                     self.inputs.push(game, &position, &turns);
-                    self.values.extend(value.wdl());
+                    self.value_target.push(value.wdl());
                 }
             },
         );
+    }
+
+    /// A row for each position.
+    pub fn value_target(&self) -> Array2<f32> {
+        arr2(&self.value_target)
+    }
+
+    /// Both targets, with a row for each position. The policy's rows are padded with zeros to this
+    /// many `columns`.
+    pub fn targets(&self, columns: usize) -> PerHead<Array2<f32>> {
+        let mut policy = Array2::zeros((self.inputs.positions(), columns));
+        let mut first = 0;
+        for (position, &turns) in self.inputs.turn_counts.iter().enumerate() {
+            let target = ArrayView1::from(&self.policy_target[first..first + turns]);
+            policy.slice_mut(s![position, ..turns]).assign(&target);
+            first += turns;
+        }
+        PerHead {
+            value: self.value_target(),
+            policy,
+        }
     }
 }

@@ -1,4 +1,9 @@
-//! Gradient steps, on the CPU or on a device.
+//! One gradient step, in two implementations that compute the same:
+//!
+//! - `reference.rs` is the plain one, in which LibTorch does everything. It is what runs on a GPU.
+//! - `cpu/` is its fast path for a CPU, with hand-written kernels. `tests.rs` compares the two.
+//!
+//! This file draws the batch and picks one of them.
 
 mod adamw;
 mod check;
@@ -19,92 +24,111 @@ use tch::Device;
 
 use self::adamw::AdamW;
 pub use self::check::check_device;
-use self::cpu::CpuTrainer;
+use self::cpu::CpuStep;
 use self::minibatch::Minibatch;
-use self::reference::DeviceTrainer;
+use self::reference::ReferenceStep;
 use super::learner::slices;
 use super::loss::Losses;
 use super::optimiser::{Optimiser, OptimiserState, expect_state_fits};
 use crate::libtorch::device::device;
 
-enum Trainer {
-    Cpu(Box<CpuTrainer>),
-    Device(Box<DeviceTrainer>),
+/// Which implementation takes the steps.
+#[derive(Clone, Copy)]
+enum Method {
+    Reference(Device),
+    FastCpu,
 }
 
-struct Steps<G> {
+/// The positions that one step learns from.
+struct Batch<'a> {
+    size: usize,
+    slices: usize,
+    /// Adds the slice with this number to a minibatch. Any thread may call it.
+    draw_slice: &'a (dyn Fn(usize, &mut Minibatch) + Sync),
+}
+
+/// An implementation of the step, with the weights and the moments that it moves.
+trait Step: Send {
+    fn take(&mut self, batch: &Batch, adamw: &AdamW, policy_weight: f64) -> Losses;
+    /// As [`Optimiser::weights`].
+    fn weights(&self, index: usize) -> Cow<'_, Weights>;
+    /// As [`Optimiser::borrowed_state`].
+    fn state(&self) -> Vec<Cow<'_, [f32]>>;
+}
+
+struct AdamWOptimiser<G> {
     game: G,
     config: TrainingConfig,
-    trainer: Trainer,
+    step: Box<dyn Step>,
 }
 
-/// On the configuration's device.
+/// An optimiser on the configuration's device. If `state` is empty, it starts from the model.
 pub fn optimiser<G: Game>(
     game: &G,
     config: &TrainingConfig,
     model: &Model,
     state: &OptimiserState,
 ) -> Result<Box<dyn Optimiser<G>>> {
-    let device =
-        Some(device(&config.device, model.shape.kind)?).filter(|&device| device != Device::Cpu);
-    optimiser_on(device, game, config, model, state)
+    let method = match device(&config.device, model.shape.kind)? {
+        Device::Cpu => Method::FastCpu,
+        gpu => Method::Reference(gpu),
+    };
+    optimiser_with(method, game, config, model, state)
 }
 
-/// With a device, all of a step is LibTorch's work there.
-pub fn optimiser_on<G: Game>(
-    device: Option<Device>,
+fn optimiser_with<G: Game>(
+    method: Method,
     game: &G,
     config: &TrainingConfig,
     model: &Model,
     state: &OptimiserState,
 ) -> Result<Box<dyn Optimiser<G>>> {
-    let fresh = |weights: &Weights| {
-        [
-            weights.to_vec(),
-            vec![0.0; weights.len()],
-            vec![0.0; weights.len()],
-        ]
-    };
     let state = if state.is_empty() {
-        &model.tensors.iter().flat_map(fresh).collect()
+        &initial_state(model)
     } else {
         state
     };
     expect_state_fits(state, model)?;
-    let trainer = match device {
-        None => Trainer::Cpu(CpuTrainer::new(game, model, state, slices(config))?.into()),
-        Some(device) => Trainer::Device(DeviceTrainer::new(game, model, state, device)?.into()),
+    let step: Box<dyn Step> = match method {
+        Method::Reference(device) => Box::new(ReferenceStep::new(game, model, state, device)?),
+        Method::FastCpu => Box::new(CpuStep::new(game, model, state, slices(config))?),
     };
-    Ok(Box::new(Steps {
+    Ok(Box::new(AdamWOptimiser {
         game: game.clone(),
         config: config.clone(),
-        trainer,
+        step,
     }))
 }
 
-impl<G: Game> Optimiser<G> for Steps<G> {
+/// The model's weights, with moments of zero.
+fn initial_state(model: &Model) -> OptimiserState {
+    let mut state = OptimiserState::new();
+    for weights in model.tensors.iter() {
+        let zeros = vec![0.0; weights.len()];
+        state.extend([weights.to_vec(), zeros.clone(), zeros]);
+    }
+    state
+}
+
+impl<G: Game> Optimiser<G> for AdamWOptimiser<G> {
     fn step(
         &mut self,
         replay_buffer: &ReplayBuffer<G>,
         positions: Option<&[u32]>,
-        steps: u64,
-        rate: f64,
+        steps_taken: u64,
+        learning_rate: f64,
     ) -> Result<Losses> {
-        let TrainingConfig {
-            seed,
-            weight_decay,
-            table_decay,
-            policy_weight,
-            ..
-        } = self.config;
-        let slices = slices(&self.config);
-        // No slice may be empty.
-        let batch_size = positions.map_or(self.config.batch_size, |positions| {
-            positions.len().max(slices)
-        });
-        let draw = |slice: usize, minibatch: &mut Minibatch| {
-            let places = batch_size * slice / slices..batch_size * (slice + 1) / slices;
-            let mut random = random::stream("batch", &[seed, steps, slice as u64]);
+        let config = &self.config;
+        let slices = slices(config);
+        let size = match positions {
+            // No slice may be empty, so very few positions are repeated.
+            Some(positions) => positions.len().max(slices),
+            None => config.batch_size,
+        };
+        // Each slice has its own random stream, so it does not matter which thread draws it.
+        let draw_slice = &|slice: usize, minibatch: &mut Minibatch| {
+            let places = size * slice / slices..size * (slice + 1) / slices;
+            let mut random = random::stream("batch", &[config.seed, steps_taken, slice as u64]);
             let indices = match positions {
                 Some(positions) => places
                     .map(|place| positions[place % positions.len()] as usize)
@@ -113,28 +137,20 @@ impl<G: Game> Optimiser<G> for Steps<G> {
             };
             minibatch.add(&self.game, replay_buffer, &indices, &mut random);
         };
-        let adamw = AdamW::new(steps + 1, rate, [weight_decay, table_decay], batch_size);
-        Ok(match &mut self.trainer {
-            Trainer::Cpu(trainer) => trainer.step(&draw, &adamw, policy_weight)?,
-            Trainer::Device(trainer) => trainer.step(
-                &|minibatch| (0..slices).for_each(|slice| draw(slice, minibatch)),
-                &adamw,
-                policy_weight,
-            ),
-        })
+        let batch = Batch {
+            size,
+            slices,
+            draw_slice,
+        };
+        let adamw = AdamW::new(config, steps_taken + 1, learning_rate, size);
+        Ok(self.step.take(&batch, &adamw, config.policy_weight))
     }
 
     fn weights(&self, index: usize) -> Cow<'_, Weights> {
-        match &self.trainer {
-            Trainer::Cpu(trainer) => Cow::Borrowed(trainer.weights(index)),
-            Trainer::Device(trainer) => Cow::Owned(trainer.weights(index)),
-        }
+        self.step.weights(index)
     }
 
     fn borrowed_state(&self) -> Vec<Cow<'_, [f32]>> {
-        match &self.trainer {
-            Trainer::Cpu(trainer) => trainer.state().map(Cow::Borrowed).collect(),
-            Trainer::Device(trainer) => trainer.state().into_iter().map(Cow::Owned).collect(),
-        }
+        self.step.state()
     }
 }

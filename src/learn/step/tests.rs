@@ -6,8 +6,10 @@ use nutcracker_selfplay::replay::ReplayBuffer;
 use nutcracker_testing::{CELLS, RESIDUAL, SMALL_BOARD, noisy_model, setup};
 use tch::Device;
 
-use super::optimiser_on;
+use super::{Method, optimiser_with};
+use crate::learn::optimiser::LISTS_PER_TENSOR;
 
+/// A replay buffer with this many games of self-play.
 pub fn played_replay_buffer<G: Game>(
     game: &G,
     config: &nutcracker_store::Config,
@@ -34,7 +36,7 @@ pub fn played_replay_buffer<G: Game>(
 }
 
 #[test]
-fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
+fn the_fast_step_on_any_number_of_threads_agrees_with_the_reference() {
     let odd_cells =
         "network.cells=on network.cell_width=48 network.diagonals=true rules.preset=full";
     for network in [
@@ -50,17 +52,20 @@ fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
         ));
         let model = noisy_model(&game, &config.network);
         let replay_buffer = played_replay_buffer(&game, &config, &model, 6);
-        let step = |device: Option<Device>, threads: usize| {
+        let step = |method: Method, threads: usize| {
             let mut optimiser =
-                optimiser_on(device, &game, &config.training, &model, &Vec::new()).unwrap();
+                optimiser_with(method, &game, &config.training, &model, &Vec::new()).unwrap();
             let step = || optimiser.step(&replay_buffer, None, 0, config.training.learning_rate);
             let pool = nutcracker_parallel::pool(threads).unwrap();
             let losses = pool.install(step).unwrap();
             ([losses.policy, losses.value], optimiser.state())
         };
-        let (losses, state) = step(None, 1);
-        assert!(step(None, 3) == (losses, state.clone()), "{network}");
-        let (expected_losses, expected) = step(Some(Device::Cpu), 1);
+        let (losses, state) = step(Method::FastCpu, 1);
+        assert!(
+            step(Method::FastCpu, 3) == (losses, state.clone()),
+            "{network}"
+        );
+        let (expected_losses, expected) = step(Method::Reference(Device::Cpu), 1);
         assert!(
             losses
                 .iter()
@@ -75,9 +80,10 @@ fn a_step_on_any_number_of_threads_is_that_of_libtorchs_autograd() {
                 .iter()
                 .zip(expected)
                 .fold(0.0f32, |gap, (own, other)| gap.max((own - other).abs()));
-            // Adam magnifies the rounding of a gradient near zero, so the weights have more room
-            // than the moments.
-            let tolerance = if index % 3 == 0 { 1e-3 } else { 1e-3 * largest };
+            // Adam magnifies the rounding of a gradient near zero, so the weights get a wider
+            // tolerance than the moments.
+            let is_weights = index % LISTS_PER_TENSOR == 0;
+            let tolerance = if is_weights { 1e-3 } else { 1e-3 * largest };
             assert!(
                 largest > 0.0 && gap <= tolerance,
                 "{network}: {gap} of {largest} in part {index}"

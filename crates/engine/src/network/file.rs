@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
+use safetensors::{SafeTensorError, SafeTensors};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
@@ -12,11 +12,11 @@ use xxhash_rust::xxh3::Xxh3;
 use super::layers;
 use super::model::Model;
 use super::shape::Shape;
-use super::storage::{self, Precision};
-use super::weights::Weights;
+use super::storage::{Precision, Stored};
 use crate::{Error, Result, limits};
 
 pub const FORMAT: &str = "nutcracker-model";
+/// Every model is written at this version. All earlier ones can be read.
 const VERSION: u32 = 6;
 /// The metadata that the checksum covers, beside the tensors.
 const CHECKED: [&str; 8] = [
@@ -30,122 +30,79 @@ const CHECKED: [&str; 8] = [
     "shapes",
 ];
 
-fn checksum<'a>(
-    metadata: &HashMap<String, String>,
-    tensors: impl IntoIterator<Item = (&'a str, &'a [u8])>,
-) -> String {
-    let mut hasher = Xxh3::new();
-    CHECKED
-        .iter()
-        .filter_map(|&key| metadata.get(key))
-        .for_each(|value| hasher.update(value.as_bytes()));
-    BTreeMap::from_iter(tensors)
-        .values()
-        .for_each(|bytes| hasher.update(bytes));
-    format!("{:016x}", hasher.digest())
-}
+type Metadata = HashMap<String, String>;
 
 impl Model {
+    /// The content of a model file. Equal models give equal bytes.
     pub fn to_bytes(&self, precision: Precision) -> Result<Vec<u8>> {
         if let Some(name) = self.non_finite_tensor() {
             return Err(Error::failure(format!(
                 "tensor `{name}` is not finite, so the model is not saved"
             )));
         }
+        let parameters = layers::parameters(&self.shape);
         let mut stored = Vec::new();
-        // A packed table is flat, so other tools need to be told its shape.
-        let mut shapes = BTreeMap::new();
-        for (parameter, weights) in layers::parameters(&self.shape)
+        for (parameter, weights) in parameters.iter().zip(self.tensors.iter()) {
+            stored.extend(precision.store(parameter, weights));
+        }
+        let mut metadata = self.file_metadata(precision);
+        let contents = stored
             .iter()
-            .zip(self.tensors.iter())
-        {
-            let (mut tensor, scales) = precision.store(&parameter.name, &parameter.sizes, weights);
-            if precision == Precision::Int6 && scales.is_some() {
-                shapes.insert(parameter.name.clone(), parameter.sizes.clone());
-                tensor = tensor.packed();
-            }
-            stored.extend(scales.into_iter().chain([tensor]));
-        }
-        let mut metadata = self.metadata();
-        if precision == Precision::Int6 {
-            metadata.insert("shapes".to_owned(), json!(shapes).to_string());
-        }
-        metadata.insert("storage".to_owned(), precision.name().to_owned());
-        metadata.insert("format_version".to_owned(), VERSION.to_string());
-        let sum = checksum(
-            &metadata,
-            stored
-                .iter()
-                .map(|tensor| (&tensor.name[..], &tensor.bytes[..])),
-        );
-        metadata.insert("checksum".to_owned(), sum);
-        let views = stored.iter().map(|tensor| {
-            Ok((
-                &tensor.name,
-                TensorView::new(tensor.dtype, tensor.sizes.clone(), &tensor.bytes)?,
-            ))
-        });
-        let views = views
-            .collect::<Result<Vec<_>, safetensors::SafeTensorError>>()
-            .map_err(Error::failure)?;
-        let mut bytes = safetensors::serialize(views, Some(metadata)).map_err(Error::failure)?;
+            .map(|tensor| (tensor.name.as_str(), tensor.bytes.as_slice()));
+        metadata.insert("checksum".to_owned(), checksum(&metadata, contents));
+        let mut bytes = serialize(&stored, metadata).map_err(Error::failure)?;
         sort_header(&mut bytes).map_err(Error::failure)?;
         Ok(bytes)
     }
 
-    /// All that does not depend on how the weights are stored.
-    pub fn metadata(&self) -> HashMap<String, String> {
-        let entries = [
-            ("format", FORMAT.to_owned()),
-            ("rules", self.rules.to_json()),
-            ("architecture", json!(self.shape).to_string()),
-            ("feature_groups", json!(self.shape.groups).to_string()),
-            ("training", json!(self.progress).to_string()),
-        ];
-        let parents =
-            (!self.parents.is_empty()).then(|| ("parents", json!(self.parents).to_string()));
-        entries
-            .into_iter()
-            .chain(parents)
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect()
+    /// The metadata that does not depend on how the weights are stored.
+    pub fn metadata(&self) -> Metadata {
+        let mut metadata = Metadata::new();
+        let mut add = |key: &str, value: String| metadata.insert(key.to_owned(), value);
+        add("format", FORMAT.to_owned());
+        add("rules", self.rules.to_json());
+        add("architecture", json!(self.shape).to_string());
+        add("feature_groups", json!(self.shape.groups).to_string());
+        add("training", json!(self.progress).to_string());
+        if !self.parents.is_empty() {
+            add("parents", json!(self.parents).to_string());
+        }
+        metadata
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Model> {
-        let unreadable =
-            |cause| Error::damaged(format!("it is cut short, or no safetensors file ({cause})"));
-        let metadata = SafeTensors::read_metadata(bytes)
-            .map_err(unreadable)?
-            .1
-            .metadata()
-            .clone()
-            .unwrap_or_default();
-        if metadata.get("format").is_none_or(|format| format != FORMAT) {
-            return Err(Error::damaged(
-                "its metadata is not that of a nutcracker model",
-            ));
+    /// All of a file's metadata but its checksum.
+    fn file_metadata(&self, precision: Precision) -> Metadata {
+        let mut metadata = self.metadata();
+        metadata.insert("format_version".to_owned(), VERSION.to_string());
+        metadata.insert("storage".to_owned(), precision.name().to_owned());
+        // A packed tensor is flat, so other tools need to be told its shape.
+        let mut shapes = BTreeMap::new();
+        for parameter in layers::parameters(&self.shape).iter() {
+            if precision.packs(&parameter.sizes) {
+                shapes.insert(parameter.name.clone(), parameter.sizes.clone());
+            }
         }
-        limits::check_version("model", field(&metadata, "format_version")?, VERSION)?;
+        if !shapes.is_empty() {
+            metadata.insert("shapes".to_owned(), json!(shapes).to_string());
+        }
+        metadata
+    }
+
+    /// Reads the content of a model file, and checks all of it.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Model> {
+        let metadata = read_metadata(bytes)?;
         let shape = Shape {
             groups: field(&metadata, "feature_groups")?,
             ..field(&metadata, "architecture")?
         };
         shape.check().map_err(Error::damaged)?;
-        let is_stored = |precision: &Precision| {
-            metadata
-                .get("storage")
-                .is_some_and(|name| name == precision.name())
-        };
-        let precision = Precision::ALL.into_iter().find(is_stored);
-        let precision =
-            precision.ok_or_else(|| Error::damaged("its `storage` is no known precision"))?;
+        let precision = stored_precision(&metadata)?;
         let file = SafeTensors::deserialize(bytes).map_err(unreadable)?;
         let parameters = layers::parameters(&shape);
-        let tensors = parameters
-            .iter()
-            .map(|parameter| restore(&file, &parameter.name, &parameter.sizes, precision));
-        let tensors =
-            Arc::new(parameters.with(&mut tensors.collect::<Result<Vec<_>>>()?.into_iter()));
+        let mut tensors = Vec::new();
+        for parameter in parameters.iter() {
+            tensors.push(precision.restore(parameter, &file)?);
+        }
         let model = Model {
             rules: field(&metadata, "rules")?,
             progress: field(&metadata, "training")?,
@@ -155,7 +112,7 @@ impl Model {
                 Vec::new()
             },
             shape,
-            tensors,
+            tensors: Arc::new(parameters.with(&mut tensors.into_iter())),
             precision,
         };
         if let Some(name) = model.non_finite_tensor() {
@@ -163,78 +120,83 @@ impl Model {
                 "tensor `{name}` holds a NaN or an infinity"
             )));
         }
-        if metadata.get("checksum")
-            != Some(&checksum(
-                &metadata,
-                file.iter().map(|(name, view)| (name, view.data())),
-            ))
-        {
+        let contents = file.iter().map(|(name, view)| (name, view.data()));
+        if metadata.get("checksum") != Some(&checksum(&metadata, contents)) {
             return Err(Error::damaged("its checksum does not match"));
         }
         Ok(model)
     }
 }
 
-fn field<T: DeserializeOwned>(metadata: &HashMap<String, String>, key: &str) -> Result<T> {
-    let text = metadata
-        .get(key)
-        .ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")))?;
-    serde_json::from_str(text)
-        .map_err(|cause| Error::damaged(format!("its `{key}` cannot be read: {cause}")))
-}
-
-fn restore(
-    file: &SafeTensors,
-    name: &str,
-    sizes: &[usize],
-    precision: Precision,
-) -> Result<Weights> {
-    let read = |name: &str, sizes: &[usize], dtype: Dtype| {
-        let view = file
-            .tensor(name)
-            .ok()
-            .filter(|view| view.shape() == sizes && view.dtype() == dtype);
-        let view = view.ok_or_else(|| {
-            Error::damaged(format!(
-                "it has no {dtype} tensor `{name}` of shape {sizes:?}"
-            ))
-        })?;
-        Ok::<_, Error>(view.data())
-    };
-    let dtype = precision.dtype(sizes);
-    let count = sizes.iter().product();
-    let mut weights = match (precision, dtype) {
-        (Precision::Int6, Dtype::I8) => storage::restore(
-            dtype,
-            &storage::unpack(
-                read(name, &[storage::packed_bytes(count)], Dtype::U8)?,
-                count,
-            ),
-        ),
-        _ => storage::restore(dtype, read(name, sizes, dtype)?),
-    };
-    if dtype == Dtype::I8 {
-        let scales = storage::restore(
-            Dtype::F32,
-            read(&storage::scale_name(name), &sizes[..1], Dtype::F32)?,
-        );
-        for (row, scale) in weights
-            .chunks_mut(sizes[1..].iter().product())
-            .zip(scales.iter())
-        {
-            row.iter_mut().for_each(|weight| *weight *= scale);
+/// Hashes the [`CHECKED`] metadata, and then the tensors' bytes in the order of their names.
+fn checksum<'a>(metadata: &Metadata, tensors: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
+    let mut hasher = Xxh3::new();
+    for key in CHECKED {
+        if let Some(value) = metadata.get(key) {
+            hasher.update(value.as_bytes());
         }
     }
-    Ok(weights)
+    for bytes in BTreeMap::from_iter(tensors).values() {
+        hasher.update(bytes);
+    }
+    format!("{:016x}", hasher.digest())
 }
 
-/// The library writes metadata in the order of a hash map. Sorted, equal models are equal files.
+fn serialize(
+    tensors: &[Stored],
+    metadata: Metadata,
+) -> std::result::Result<Vec<u8>, SafeTensorError> {
+    let mut views = Vec::new();
+    for tensor in tensors {
+        let view = TensorView::new(tensor.dtype, tensor.sizes.clone(), &tensor.bytes)?;
+        views.push((&tensor.name, view));
+    }
+    safetensors::serialize(views, Some(metadata))
+}
+
+/// The library writes metadata in the order of a hash map. Sorting it makes equal models equal
+/// files.
 fn sort_header(file: &mut [u8]) -> serde_json::Result<()> {
-    let length = u64::from_le_bytes(std::array::from_fn(|index| file[index])) as usize;
-    let header = &mut file[8..8 + length];
+    let (length, rest) = file
+        .split_first_chunk_mut()
+        .expect("the header's length comes first");
+    let header = &mut rest[..u64::from_le_bytes(*length) as usize];
     let mut sorted: Value = serde_json::from_slice(header)?;
     sorted.sort_all_objects();
     let sorted = serde_json::to_vec(&sorted)?;
     header[..sorted.len()].copy_from_slice(&sorted);
     Ok(())
+}
+
+fn unreadable(cause: SafeTensorError) -> Error {
+    Error::damaged(format!("it is cut short, or no safetensors file ({cause})"))
+}
+
+/// Fails unless the metadata is that of a model, in a version that this program knows.
+fn read_metadata(bytes: &[u8]) -> Result<Metadata> {
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
+    let metadata = header.metadata().clone().unwrap_or_default();
+    if metadata.get("format").map(String::as_str) != Some(FORMAT) {
+        return Err(Error::damaged(
+            "its metadata is not that of a nutcracker model",
+        ));
+    }
+    limits::check_version("model", field(&metadata, "format_version")?, VERSION)?;
+    Ok(metadata)
+}
+
+fn stored_precision(metadata: &Metadata) -> Result<Precision> {
+    let name = metadata.get("storage").map(String::as_str);
+    Precision::ALL
+        .into_iter()
+        .find(|precision| Some(precision.name()) == name)
+        .ok_or_else(|| Error::damaged("its `storage` is no known precision"))
+}
+
+fn field<T: DeserializeOwned>(metadata: &Metadata, key: &str) -> Result<T> {
+    let text = metadata
+        .get(key)
+        .ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")))?;
+    serde_json::from_str(text)
+        .map_err(|cause| Error::damaged(format!("its `{key}` cannot be read: {cause}")))
 }

@@ -1,11 +1,17 @@
-//! Vector arithmetic, written once for every SIMD level. The vectors are explicit, because under
-//! LTO the compiler leaves plain loops over so few numbers scalar.
+//! The native evaluator's arithmetic, written once for every SIMD level. The code uses vector types
+//! explicitly, because the compiler does not reliably vectorise plain loops over so few numbers.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use crate::game::MIRRORS;
 
+/// As a kernel's `floor`, this makes it apply a ReLU.
+pub const RELU: f32 = 0.0;
+/// As a kernel's `floor`, this leaves its sums as they are.
+pub const NO_FLOOR: f32 = f32::MIN;
+
+/// The numbers in a [`Block`].
 pub const LANES: usize = 16;
 
 /// One cache line of numbers, and a whole number of vectors at every level.
@@ -26,6 +32,7 @@ pub fn mul_add<S: Simd>(simd: S, left: S::f32s, right: S::f32s, sum: S::f32s) ->
     simd.mul_add_e_f32s(left, right, sum)
 }
 
+/// The `N` vectors from `first` on.
 #[inline(always)]
 fn span<V, const N: usize>(vectors: &[V], first: usize) -> &[V; N] {
     vectors[first..first + N]
@@ -33,8 +40,8 @@ fn span<V, const N: usize>(vectors: &[V], first: usize) -> &[V; N] {
         .expect("the slice has N vectors")
 }
 
-/// `out = max(floor, bias + the sum of the table's rows)`, where an entry picks a row and the order
-/// of its quarters.
+/// The accumulator: `out = max(floor, bias + the sum of the entries' rows)`. An entry picks a row of
+/// the table and the order of its quarters, as `layout.rs` explains.
 pub struct SumRows<'a> {
     pub out: &'a mut [Block],
     pub bias: &'a [Block],
@@ -44,8 +51,8 @@ pub struct SumRows<'a> {
 }
 
 impl SumRows<'_> {
-    /// Fills each quarter of the output from `at` on, `N` registers at a time, and tells how far it
-    /// got.
+    /// Fills each quarter of the output from vector `at` on, `N` vectors at a time. Returns the first
+    /// vector that is left to do.
     #[inline(always)]
     fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
         let out: &mut [S::f32s] = cast_slice_mut(self.out);
@@ -85,6 +92,7 @@ impl WithSimd for SumRows<'_> {
             let at = self.part::<S, 2>(simd, 0);
             self.part::<S, 1>(simd, at);
         } else {
+            // A quarter of a row is not a whole number of vectors.
             let at = self.part::<_, 4>(pulp::Scalar::new(), 0);
             debug_assert_eq!(at * MIRRORS, self.out.len() * LANES);
         }
@@ -102,10 +110,8 @@ impl WithSimd for AddSquares<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        for (numbers, &weights) in cast_slice_mut::<_, S::f32s>(self.vector)
-            .iter_mut()
-            .zip(cast_slice(self.weights))
-        {
+        let vector: &mut [S::f32s] = cast_slice_mut(self.vector);
+        for (numbers, &weights) in vector.iter_mut().zip(cast_slice(self.weights)) {
             *numbers = mul_add(simd, simd.mul_f32s(*numbers, *numbers), weights, *numbers);
         }
     }
@@ -121,8 +127,8 @@ pub struct Dense<'a> {
 }
 
 impl Dense<'_> {
-    /// Keeps `SUMS` sums for each of `N` registers, so that one addition need not wait for the
-    /// last.
+    /// Fills the output from vector `at` on, `N` vectors at a time, and returns the first vector that
+    /// is left to do. Each has `SUMS` partial sums, so that an addition need not wait for the last.
     #[inline(always)]
     fn part<S: Simd, const N: usize, const SUMS: usize>(
         &mut self,
@@ -139,12 +145,8 @@ impl Dense<'_> {
                 for (number, sums) in sums.iter_mut().enumerate() {
                     let row = span::<_, N>(rows, number * width + at);
                     for index in 0..N {
-                        sums[index] = mul_add(
-                            simd,
-                            row[index],
-                            simd.splat_f32s(inputs[number]),
-                            sums[index],
-                        );
+                        let input = simd.splat_f32s(inputs[number]);
+                        sums[index] = mul_add(simd, row[index], input, sums[index]);
                     }
                 }
             }
@@ -154,12 +156,8 @@ impl Dense<'_> {
                     total = simd.add_f32s(total, sums[index]);
                 }
                 for (number, &input) in (SUMS * groups.len()..).zip(rest) {
-                    total = mul_add(
-                        simd,
-                        weights[number * width + at + index],
-                        simd.splat_f32s(input),
-                        total,
-                    );
+                    let weight = weights[number * width + at + index];
+                    total = mul_add(simd, weight, simd.splat_f32s(input), total);
                 }
                 out[at + index] = simd.max_f32s(total, simd.splat_f32s(self.floor));
             }
@@ -180,12 +178,29 @@ impl WithSimd for Dense<'_> {
     }
 }
 
-/// For each `(place, row)`, adds the product of the vector and the table's row to `out[place]`.
+/// One term of a logit: the row of some table that adds to it.
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub logit: u32,
+    pub row: u32,
+}
+
+impl Term {
+    #[inline(always)]
+    pub fn new(logit: usize, row: usize) -> Term {
+        Term {
+            logit: logit as u32,
+            row: row as u32,
+        }
+    }
+}
+
+/// For each term, adds the dot product of `vector` and the term's row of `table` to its logit.
 pub struct Products<'a> {
-    pub out: &'a mut [f32],
+    pub logits: &'a mut [f32],
     pub vector: &'a [Block],
     pub table: &'a [Block],
-    pub wanted: &'a [(u32, u32)],
+    pub terms: &'a [Term],
 }
 
 impl WithSimd for Products<'_> {
@@ -193,14 +208,11 @@ impl WithSimd for Products<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        for &(place, row) in self.wanted {
+        for &Term { logit, row } in self.terms {
             let mut sums = Block::ZERO;
             let lanes: &mut [S::f32s] = cast_slice_mut(&mut sums.0);
-            for (left, right) in self
-                .vector
-                .iter()
-                .zip(&self.table[row as usize * self.vector.len()..])
-            {
+            let row = &self.table[row as usize * self.vector.len()..];
+            for (left, right) in self.vector.iter().zip(row) {
                 let left: &[S::f32s] = cast_slice(&left.0);
                 let right: &[S::f32s] = cast_slice(&right.0);
                 for index in 0..lanes.len() {
@@ -211,7 +223,7 @@ impl WithSimd for Products<'_> {
             for &lane in &lanes[1..] {
                 total = simd.add_f32s(total, lane);
             }
-            self.out[place as usize] += simd.reduce_sum_f32s(total);
+            self.logits[logit as usize] += simd.reduce_sum_f32s(total);
         }
     }
 }

@@ -4,41 +4,54 @@
 //! layers out again.
 
 use super::Architecture;
-use super::cells::{Cells, ROLES};
+use super::cells::{CellPart, ROLES};
 use super::shape::Shape;
 pub use super::tensors::{CellTensors, Convolution, Squares, Tensors};
 use crate::game::{FeatureGroup, FeatureKind};
 
+/// The outputs of the value head: the logits of a win, a draw and a loss (WDL).
+pub const OUTCOMES: usize = 3;
+/// The side of a convolution's square kernel.
+pub const KERNEL_SIDE: usize = 3;
+
 /// What one axis of a tensor counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Axis {
+    /// The units of the hidden vector.
     Hidden,
+    /// The units of the value head's inner layer.
     Head,
+    /// The residual tower's channels.
     Channels,
+    /// The tower's flattened output: each cell of each channel.
     CellsOfChannels,
+    /// The rows of a table that features select.
     Features(FeatureKind),
     Fixed(usize),
+    /// The units of one cell's vector.
     Cell,
-    /// The weighted sum of the cells' vectors, and their maximum.
+    /// The weighted sum of the cells' vectors, and then their maximum.
     Pooled,
+    /// The rows of the table that the windows' contents select.
     WindowRows,
+    /// The rows of the cells' table of biases.
     BiasRows,
+    /// The cells of the board, up to symmetry.
     Classes,
 }
 
 impl Axis {
     pub fn size(self, shape: &Shape) -> usize {
-        let of_cells = |size: fn(Cells) -> usize| shape.cell_part().map_or(0, size);
+        let of_cells = |size: fn(CellPart) -> usize| shape.cell_part().map_or(0, size);
         match self {
             Axis::Hidden => shape.width,
             Axis::Head => shape.head_width,
             Axis::Channels => shape.channels,
             Axis::CellsOfChannels => shape.channels * shape.cells(),
-            Axis::Features(kind) => shape
-                .groups_of(kind)
-                .map(FeatureGroup::rows)
-                .sum::<usize>()
-                .max(1),
+            Axis::Features(kind) => {
+                let rows: usize = shape.groups_of(kind).map(FeatureGroup::rows).sum();
+                rows.max(1)
+            }
             Axis::Fixed(size) => size,
             Axis::Cell => of_cells(|cells| cells.width),
             Axis::Pooled => of_cells(|cells| 2 * cells.width),
@@ -56,125 +69,157 @@ pub struct Parameter {
     pub name: String,
     pub axes: Vec<Axis>,
     pub sizes: Vec<usize>,
-    /// Untrained weights are uniform within `spread` of this.
+    /// Untrained weights are uniform within `spread` of `centre`.
     pub centre: f32,
     pub spread: f32,
-    /// The axis of the hidden units that these weights lead into, if they do.
+    /// The axis that counts the units which these weights lead into. When a network grows, the
+    /// weights into a new unit keep their random start, and all other new weights become zero.
     pub feeds: Option<usize>,
+    /// Whether a network that gains this whole tensor keeps all of its random start.
+    pub keeps_start: bool,
 }
 
 impl Parameter {
-    fn feeding(self, axis: usize) -> Parameter {
-        Parameter {
-            feeds: Some(axis),
-            ..self
-        }
-    }
-}
-
-pub fn parameters(shape: &Shape) -> Tensors<Parameter> {
-    use Axis::{
-        BiasRows, Cell, CellsOfChannels, Channels, Classes, Features, Fixed, Head, Hidden, Pooled,
-        WindowRows,
-    };
-
-    let tensor = |name: &str, axes: &[Axis], spread: f32| {
-        let sizes = axes.iter().map(|axis| axis.size(shape)).collect();
+    fn zeros(shape: &Shape, name: &str, axes: &[Axis]) -> Parameter {
         Parameter {
             name: name.to_owned(),
             axes: axes.to_vec(),
-            sizes,
+            sizes: axes.iter().map(|axis| axis.size(shape)).collect(),
             centre: 0.0,
-            spread,
+            spread: 0.0,
             feeds: None,
+            keeps_start: false,
         }
-    };
-    // He initialisation, for a layer with so many inputs.
-    let he = |inputs: usize| (6.0 / inputs as f32).sqrt();
-    let convolution = |layer: usize| {
-        let inputs = if layer == 0 {
-            Fixed(shape.planes)
-        } else {
-            Channels
-        };
-        // A block's second convolution starts at zero, which keeps deep towers stable without batch
-        // norm.
-        let spread = if layer > 0 && layer.is_multiple_of(2) {
-            0.0
-        } else {
-            he(9 * inputs.size(shape))
-        };
-        let axes = [Channels, inputs, Fixed(3), Fixed(3)];
-        Convolution {
-            weight: tensor(&format!("convolution.{layer}.weight"), &axes, spread).feeding(0),
-            bias: tensor(&format!("convolution.{layer}.bias"), &[Channels], 0.0),
-        }
-    };
-    let (trunk, convolutions) = match shape.kind {
-        Architecture::Sparse => (
-            tensor("state.rows", &[Features(FeatureKind::State), Hidden], 0.1),
-            Vec::new(),
-        ),
-        Architecture::Residual => (
-            tensor(
-                "projection.weight",
-                &[CellsOfChannels, Hidden],
-                he(CellsOfChannels.size(shape)) / 2.0,
-            ),
-            (0..=2 * shape.blocks).map(convolution).collect(),
-        ),
-    };
-    let phases = Fixed(shape.phases);
-    let cells = shape.cell_shape.as_ref().map(|_| CellTensors {
-        windows: tensor("cells.windows", &[WindowRows, Cell], 0.05).feeding(1),
-        biases: tensor("cells.biases", &[BiasRows, Cell], 0.0),
-        pool: Parameter {
-            centre: 6.0 / shape.cells() as f32,
-            ..tensor("cells.pool", &[Classes, Cell], 0.0).feeding(1)
-        },
-        value_weight: tensor(
-            "cells.value.weight",
-            &[phases, Pooled, Head],
-            he(shape.width + Pooled.size(shape)),
-        )
-        .feeding(2),
-        query_bias: tensor("cells.ask.bias", &[Fixed(ROLES), Fixed(1), Cell], 0.05),
-        query_hidden: tensor("cells.ask.hidden", &[Fixed(ROLES), Hidden, Cell], 0.0),
-        query_head: tensor("cells.ask.head", &[Fixed(ROLES), Head, Cell], 0.0),
-    });
-    Tensors {
-        cells,
-        squares: shape.squares.then(|| Squares {
-            weight: tensor("hidden.squares", &[Hidden], 0.0),
-        }),
-        hidden_bias: tensor("hidden.bias", &[Hidden], 0.0),
-        value_hidden_weight: tensor(
-            "value.hidden.weight",
-            &[phases, Hidden, Head],
-            he(shape.width),
-        )
-        .feeding(2),
-        value_hidden_bias: tensor("value.hidden.bias", &[phases, Fixed(1), Head], 0.0),
-        value_out_weight: tensor("value.out.weight", &[phases, Fixed(3), Head], 0.05),
-        value_out_bias: tensor("value.out.bias", &[phases, Fixed(1), Fixed(3)], 0.0),
-        policy_rows: tensor(
-            "policy.rows",
-            &[Features(FeatureKind::TurnRow), Hidden],
-            0.05,
-        ),
-        policy_scalars: tensor("policy.scalars", &[Features(FeatureKind::TurnScalar)], 0.0),
-        trunk: trunk.feeding(1),
-        convolutions,
+    }
+
+    fn around(self, centre: f32) -> Parameter {
+        Parameter { centre, ..self }
+    }
+
+    fn random(self, spread: f32) -> Parameter {
+        Parameter { spread, ..self }
+    }
+
+    fn feeding(mut self, axis: usize) -> Parameter {
+        self.feeds = Some(axis);
+        self
+    }
+
+    fn keeping_start(mut self) -> Parameter {
+        self.keeps_start = true;
+        self
+    }
+
+    pub fn weight_count(&self) -> usize {
+        self.sizes.iter().product()
+    }
+
+    /// Whether this is the sparse network's table, whose rows the accumulator sums.
+    pub fn is_state_table(&self) -> bool {
+        self.axes[0] == Axis::Features(FeatureKind::State)
     }
 }
 
-/// What a back end computes with. It knows the positions, which are the first axis of what it
-/// gives.
+/// The spread of He initialisation, for a layer with this many inputs.
+fn he(inputs: usize) -> f32 {
+    (6.0 / inputs as f32).sqrt()
+}
+
+/// The tensors of a network of this shape.
+pub fn parameters(shape: &Shape) -> Tensors<Parameter> {
+    use Axis::{CellsOfChannels, Features, Fixed, Head, Hidden};
+
+    let tensor = |name: &str, axes: &[Axis]| Parameter::zeros(shape, name, axes);
+    let mut convolutions = Vec::new();
+    let trunk = match shape.kind {
+        Architecture::Sparse => {
+            tensor("state.rows", &[Features(FeatureKind::State), Hidden]).random(0.1)
+        }
+        Architecture::Residual => {
+            convolutions.extend((0..=2 * shape.blocks).map(|layer| convolution(shape, layer)));
+            let spread = he(CellsOfChannels.size(shape)) / 2.0;
+            tensor("projection.weight", &[CellsOfChannels, Hidden]).random(spread)
+        }
+    };
+    let phases = Fixed(shape.phases);
+    let turn_rows = Features(FeatureKind::TurnRow);
+    Tensors {
+        trunk: trunk.feeding(1),
+        convolutions,
+        hidden_bias: tensor("hidden.bias", &[Hidden]),
+        squares: shape.squares.then(|| Squares {
+            weight: tensor("hidden.squares", &[Hidden]),
+        }),
+        value_hidden_weight: tensor("value.hidden.weight", &[phases, Hidden, Head])
+            .random(he(shape.width))
+            .feeding(2),
+        value_hidden_bias: tensor("value.hidden.bias", &[phases, Fixed(1), Head]),
+        value_out_weight: tensor("value.out.weight", &[phases, Fixed(OUTCOMES), Head]).random(0.05),
+        value_out_bias: tensor("value.out.bias", &[phases, Fixed(1), Fixed(OUTCOMES)]),
+        policy_rows: tensor("policy.rows", &[turn_rows, Hidden]).random(0.05),
+        policy_scalars: tensor("policy.scalars", &[Features(FeatureKind::TurnScalar)]),
+        cells: shape.cell_shape.is_some().then(|| cell_parameters(shape)),
+    }
+}
+
+/// Layer 0 is the stem, and each residual block has two more.
+fn convolution(shape: &Shape, layer: usize) -> Convolution<Parameter> {
+    use Axis::{Channels, Fixed};
+
+    let inputs = if layer == 0 {
+        Fixed(shape.planes)
+    } else {
+        Channels
+    };
+    // A block's second convolution starts at zero, so a new block is the identity. That keeps deep
+    // towers stable without batch norm, and lets a trained tower gain a block.
+    let is_second_of_block = layer > 0 && layer.is_multiple_of(2);
+    let spread = if is_second_of_block {
+        0.0
+    } else {
+        he(KERNEL_SIDE * KERNEL_SIDE * inputs.size(shape))
+    };
+    let tensor = |name: &str, axes: &[Axis]| {
+        Parameter::zeros(shape, &format!("convolution.{layer}.{name}"), axes).keeping_start()
+    };
+    let axes = [Channels, inputs, Fixed(KERNEL_SIDE), Fixed(KERNEL_SIDE)];
+    Convolution {
+        weight: tensor("weight", &axes).random(spread).feeding(0),
+        bias: tensor("bias", &[Channels]),
+    }
+}
+
+fn cell_parameters(shape: &Shape) -> CellTensors<Parameter> {
+    use Axis::{BiasRows, Cell, Classes, Fixed, Head, Hidden, Pooled, WindowRows};
+
+    let tensor = |name: &str, axes: &[Axis]| Parameter::zeros(shape, name, axes);
+    let phases = Fixed(shape.phases);
+    let roles = Fixed(ROLES);
+    CellTensors {
+        windows: tensor("cells.windows", &[WindowRows, Cell])
+            .random(0.05)
+            .feeding(1),
+        biases: tensor("cells.biases", &[BiasRows, Cell]),
+        pool: tensor("cells.pool", &[Classes, Cell])
+            .around(6.0 / shape.cells() as f32)
+            .feeding(1),
+        value_weight: tensor("cells.value.weight", &[phases, Pooled, Head])
+            .random(he(shape.width + Pooled.size(shape)))
+            .feeding(2),
+        query_bias: tensor("cells.ask.bias", &[roles, Fixed(1), Cell]).random(0.05),
+        query_hidden: tensor("cells.ask.hidden", &[roles, Hidden, Cell]),
+        query_head: tensor("cells.ask.head", &[roles, Head, Cell]),
+    }
+}
+
+/// The operations that a back end must supply. A back end holds a batch of positions, and those are
+/// the first axis of its results.
 pub trait Operations {
     type Tensor;
 
     /// The accumulator: for each position, the sum of the rows of its active features.
     fn accumulate(&self, rows: &Self::Tensor) -> Self::Tensor;
+    /// The board, as one plane of ones and zeros for each kind of mark.
     fn planes(&self) -> Self::Tensor;
     fn convolve(
         &self,
@@ -186,14 +231,14 @@ pub trait Operations {
     fn multiply(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
     fn relu(&self, input: &Self::Tensor) -> Self::Tensor;
     fn matmul(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
-    /// Puts one after the other along their second axis.
+    /// Concatenates along the second axis.
     fn join(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
     /// Transposes each of several matrices.
     fn transpose(&self, matrices: &Self::Tensor) -> Self::Tensor;
-    /// Sorts the positions into groups of one size, each of one phase and so of one value head. The
-    /// groups are a new first axis.
+    /// Sorts the positions into groups of equal size. The positions of a group are in the same phase
+    /// of the game, and so use the same value head. The groups become a new first axis.
     fn group_by_head(&self, hidden: &Self::Tensor) -> Self::Tensor;
-    /// From the weights of all value heads, those of each group.
+    /// Selects each group's weights from those of all the value heads.
     fn heads_of_groups(&self, weights: &Self::Tensor) -> Self::Tensor;
     /// Puts the groups' vectors back in the order of the positions.
     fn ungroup(&self, vectors: &Self::Tensor) -> Self::Tensor;
@@ -205,40 +250,43 @@ pub trait Operations {
         rows: &Self::Tensor,
         scalars: &Self::Tensor,
     ) -> Self::Tensor;
-    /// For each cell, its bias plus its rows of the windows that hold it.
+    /// For each cell, its bias plus one row for each window that contains it.
     fn accumulate_cells(&self, windows: &Self::Tensor, biases: &Self::Tensor) -> Self::Tensor;
-    /// Over the cells: the sum of their vectors, each times the weights of its class, and then
-    /// their maximum.
+    /// The sum of the cells' vectors, each weighted by its class, followed by their maximum.
     fn pool(&self, vectors: &Self::Tensor, weights: &Self::Tensor) -> Self::Tensor;
-    /// For each turn, the sum over its cells of the vector times what its role asks. The roles are
-    /// the first axis of `queries`.
+    /// For each turn, the sum over its cells of the dot product of the cell's vector and the query
+    /// of the cell's role. The roles are the first axis of `queries`.
     fn cell_logits(&self, vectors: &Self::Tensor, queries: &Self::Tensor) -> Self::Tensor;
 }
 
 pub struct Logits<T> {
     /// Of a win, a draw and a loss.
     pub value: T,
+    /// Of each turn.
     pub policy: T,
 }
 
+/// The whole network.
 pub fn forward<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> Logits<O::Tensor> {
-    let cells = weights.cells.as_ref();
-    let vectors = cells.map(|cells| ops.relu(&ops.accumulate_cells(&cells.windows, &cells.biases)));
-    let pooled = cells
-        .zip(vectors.as_ref())
-        .map(|(cells, vectors)| ops.pool(vectors, &cells.pool));
-    let Heads {
-        value,
-        hidden,
-        queries,
-    } = heads(ops, weights, &trunk(ops, weights), pooled.as_ref());
-    let mut policy = ops.turn_logits(&hidden, &weights.policy_rows, &weights.policy_scalars);
-    if let Some((vectors, queries)) = vectors.zip(queries) {
-        policy = ops.add(&policy, &ops.cell_logits(&vectors, &queries));
+    let mut cell_vectors = None;
+    let mut pooled = None;
+    if let Some(cells) = &weights.cells {
+        let vectors = ops.relu(&ops.accumulate_cells(&cells.windows, &cells.biases));
+        pooled = Some(ops.pool(&vectors, &cells.pool));
+        cell_vectors = Some(vectors);
     }
-    Logits { value, policy }
+    let heads = heads(ops, weights, &trunk(ops, weights), pooled.as_ref());
+    let mut policy = ops.turn_logits(&heads.hidden, &weights.policy_rows, &weights.policy_scalars);
+    if let (Some(vectors), Some(queries)) = (&cell_vectors, &heads.queries) {
+        policy = ops.add(&policy, &ops.cell_logits(vectors, queries));
+    }
+    Logits {
+        value: heads.value,
+        policy,
+    }
 }
 
+/// The hidden vector before its bias: the sparse accumulator, or the residual tower's projection.
 pub fn trunk<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> O::Tensor {
     let Some((stem, blocks)) = weights.convolutions.split_first() else {
         return ops.accumulate(&weights.trunk);
@@ -251,55 +299,72 @@ pub fn trunk<O: Operations>(ops: &O, weights: &Tensors<O::Tensor>) -> O::Tensor 
     ops.matmul(&ops.flatten(&planes), &weights.trunk)
 }
 
-/// The value's logits, and what those of the policy are made from.
+/// The value's logits, and what the policy's logits are computed from.
 pub struct Heads<T> {
     pub value: T,
     pub hidden: T,
+    /// With cells, a query vector for each role and position.
     pub queries: Option<T>,
 }
 
-/// The layers that look nothing up in a table.
+/// The dense layers, which are those that look nothing up in a table.
 pub fn heads<O: Operations>(
     ops: &O,
     weights: &Tensors<O::Tensor>,
     trunk: &O::Tensor,
     pooled: Option<&O::Tensor>,
 ) -> Heads<O::Tensor> {
-    let own = |weights: &O::Tensor| ops.heads_of_groups(weights);
-    let affine = |input: &_, weight: &_, bias: &_| ops.add(&ops.matmul(input, weight), &own(bias));
     let mut hidden = ops.relu(&ops.add(trunk, &weights.hidden_bias));
     if let Some(Squares { weight }) = &weights.squares {
-        hidden = ops.add(
-            &hidden,
-            &ops.multiply(&ops.multiply(&hidden, &hidden), weight),
-        );
+        let squares = ops.multiply(&hidden, &hidden);
+        hidden = ops.add(&hidden, &ops.multiply(&squares, weight));
     }
-    let (groups, weight) = match weights.cells.as_ref().zip(pooled) {
-        None => (
+
+    // The value head has two layers. With cells, their pooled vectors are further inputs.
+    let (inputs, inner_weight) = match (&weights.cells, pooled) {
+        (Some(cells), Some(pooled)) => {
+            let inputs = ops.group_by_head(&ops.join(&hidden, pooled));
+            let weight = ops.join(&weights.value_hidden_weight, &cells.value_weight);
+            (inputs, ops.heads_of_groups(&weight))
+        }
+        _ => (
             ops.group_by_head(&hidden),
-            own(&weights.value_hidden_weight),
-        ),
-        Some((cells, pooled)) => (
-            ops.group_by_head(&ops.join(&hidden, pooled)),
-            own(&ops.join(&weights.value_hidden_weight, &cells.value_weight)),
+            ops.heads_of_groups(&weights.value_hidden_weight),
         ),
     };
-    let head = ops.relu(&affine(&groups, &weight, &weights.value_hidden_bias));
-    let out_weight = ops.transpose(&own(&weights.value_out_weight));
-    let value = ops.ungroup(&affine(&head, &out_weight, &weights.value_out_bias));
+    let inner = ops.relu(&head_layer(
+        ops,
+        &inputs,
+        &inner_weight,
+        &weights.value_hidden_bias,
+    ));
+    let out_weight = ops.transpose(&ops.heads_of_groups(&weights.value_out_weight));
+    let value = ops.ungroup(&head_layer(
+        ops,
+        &inner,
+        &out_weight,
+        &weights.value_out_bias,
+    ));
+
     let queries = weights.cells.as_ref().map(|cells| {
-        let query_inputs = ops.join(&hidden, &ops.ungroup(&head));
-        ops.add(
-            &ops.matmul(
-                &query_inputs,
-                &ops.join(&cells.query_hidden, &cells.query_head),
-            ),
-            &cells.query_bias,
-        )
+        let inputs = ops.join(&hidden, &ops.ungroup(&inner));
+        let weight = ops.join(&cells.query_hidden, &cells.query_head);
+        ops.add(&ops.matmul(&inputs, &weight), &cells.query_bias)
     });
     Heads {
         value,
         hidden,
         queries,
     }
+}
+
+/// `inputs × weight + bias`, for groups of positions. `weight` has a matrix for each group, and
+/// `biases` a vector for each value head.
+fn head_layer<O: Operations>(
+    ops: &O,
+    inputs: &O::Tensor,
+    weight: &O::Tensor,
+    biases: &O::Tensor,
+) -> O::Tensor {
+    ops.add(&ops.matmul(inputs, weight), &ops.heads_of_groups(biases))
 }

@@ -1,20 +1,32 @@
-//! From a game's feature indices to the rows of one model.
+//! Translates a game's features to *entries*, which are indices into the tables of one model.
 //!
-//! A state feature's entry is `4 * row + mirror`. Quarter `q` of the hidden vector gets quarter
-//! `q ^ mirror` of the row, so mirroring a position swaps the quarters, and what is learned in one
-//! corner holds in all four.
+//! A turn's entry is a row of its table. A state feature's entry is `4 * row + mirror`, and quarter
+//! `q` of the hidden vector gets quarter `q ^ mirror` of that row. So mirroring a position only
+//! swaps the quarters, and what is learned in one corner of the board holds in all four.
 
 use super::model::Model;
 use crate::game::{DynGame, FeatureKind, Game, MIRRORS, TurnFeatures};
 use crate::{Error, Result, ensure, limits, text};
 
+const FEATURE_KINDS: usize = 3;
+/// The first entry of a group that the model does not read.
 const OFF: u32 = u32::MAX;
+
+/// The number of entries that select the same row of a table.
+pub(super) fn entries_per_row(kind: FeatureKind) -> usize {
+    if kind == FeatureKind::State {
+        MIRRORS
+    } else {
+        1
+    }
+}
 
 /// Where each of a game's feature groups begins in its table.
 #[derive(Clone, Debug)]
 pub struct Layout {
+    /// The first entry of each group.
     firsts: [u32; limits::FEATURE_GROUPS],
-    /// The entries from one index of a state group to the next.
+    /// The step in entries from one feature of a state group to the next.
     strides: [u32; limits::FEATURE_GROUPS],
 }
 
@@ -39,24 +51,22 @@ impl Layout {
             limits::FEATURE_GROUPS
         );
         let mut firsts = [OFF; limits::FEATURE_GROUPS];
-        let mut filled = [0; 3];
         let mut strides = [0; limits::FEATURE_GROUPS];
+        // Each kind of feature has its own table, in which the model's groups follow each other.
+        let mut next_entries = [0; FEATURE_KINDS];
         for group in &shape.groups {
-            let place = known.iter().position(|other| other.has_layout_of(group)).ok_or_else(|| {
-                let name = text::quoted(&group.name);
-                let version = group.version;
-                Error::input(format!(
-                    "the model's feature group {name}, version {version}, is unknown here; upgrade nutcracker"
-                ))
-            })?;
-            let entries_a_row = if group.kind == FeatureKind::State {
-                MIRRORS as u32
-            } else {
-                1
+            let Some(number) = known.iter().position(|other| other.has_layout_of(group)) else {
+                return Err(Error::input(format!(
+                    "the model's feature group {}, version {}, is unknown here; upgrade nutcracker",
+                    text::quoted(&group.name),
+                    group.version
+                )));
             };
-            firsts[place] = filled[group.kind as usize];
-            strides[place] = if group.is_mirrored { 1 } else { entries_a_row };
-            filled[group.kind as usize] += group.rows() as u32 * entries_a_row;
+            let per_row = entries_per_row(group.kind) as u32;
+            let next_entry = &mut next_entries[group.kind as usize];
+            firsts[number] = *next_entry;
+            strides[number] = if group.is_mirrored { 1 } else { per_row };
+            *next_entry += group.rows() as u32 * per_row;
         }
         Ok(Layout { firsts, strides })
     }
@@ -71,8 +81,7 @@ impl Layout {
         }
     }
 
-    /// Writes the position's entries to the start of a list that has room for them, and gives
-    /// those.
+    /// Writes the position's entries to the start of `entries`, and returns that part.
     #[inline(always)]
     pub fn state<'a, G: Game>(
         &self,
@@ -80,8 +89,8 @@ impl Layout {
         position: &G::Position,
         entries: &'a mut [u32],
     ) -> &'a [u32] {
-        // Copies, which the compiler knows that the entries do not overwrite.
         let mut active = 0;
+        // With local copies, the compiler knows that writing an entry changes neither array.
         let firsts = self.firsts;
         let strides = self.strides;
         game.state_features(
@@ -97,6 +106,7 @@ impl Layout {
         &entries[..active]
     }
 
+    /// Passes the entries of each turn to `entries`.
     #[inline(always)]
     pub fn turns<G: Game>(
         &self,
@@ -108,7 +118,7 @@ impl Layout {
         game.turn_features(
             position,
             turns,
-            &mut Placed {
+            &mut Translator {
                 layout: self,
                 entries,
             },
@@ -116,19 +126,20 @@ impl Layout {
     }
 }
 
-/// Receives the features of one turn after another, as places in the model's tables.
+/// Receives the features of one turn after another, as entries of the model's tables.
 pub trait TurnEntries {
     fn row(&mut self, row: u32);
     fn scalar(&mut self, scalar: u32);
     fn end_turn(&mut self);
 }
 
-struct Placed<'a, E> {
+/// Turns the features that a game reports into entries.
+struct Translator<'a, E> {
     layout: &'a Layout,
     entries: &'a mut E,
 }
 
-impl<E: TurnEntries> TurnFeatures for Placed<'_, E> {
+impl<E: TurnEntries> TurnFeatures for Translator<'_, E> {
     #[inline(always)]
     fn row(&mut self, group: usize, index: usize) {
         if let Some(row) = self.layout.turn_entry(group, index) {

@@ -1,6 +1,9 @@
 //! The policy and value network: its layers, its weights, its file, and its evaluation without
 //! LibTorch.
+//!
+//! Start with `layers.rs`, which describes the network. `native.rs` evaluates it for the search.
 
+mod ancestry;
 pub mod carry;
 pub mod cells;
 mod config;
@@ -18,10 +21,11 @@ mod storage;
 mod tensors;
 mod weights;
 
+pub use ancestry::{Ancestor, Progress, is_zero};
 pub use config::{Architecture, NetworkConfig, Switch, WIDTH_UNIT};
 pub use file::FORMAT;
 pub use layout::Layout;
-pub use model::{Ancestor, Model, Progress, is_zero};
+pub use model::Model;
 pub use native::Native;
 pub use storage::{Precision, Stored};
 pub use weights::Weights;

@@ -1,11 +1,15 @@
-//! Evaluates a model one position at a time, without LibTorch: the layers of `layers::forward`, as
-//! kernels.
+//! The evaluator that the search uses. It computes `layers::forward` for one position at a time,
+//! with our own kernels in place of LibTorch.
 
+use std::ops::Range;
 use std::sync::Arc;
+
+use bytemuck::cast_slice;
 
 use super::Architecture;
 use super::cells::CellEvaluator;
-use super::kernels::{AddSquares, Block, Dense, LANES, Products, SumRows};
+use super::kernels::{AddSquares, Block, Dense, LANES, Products, RELU, SumRows, Term};
+use super::layers::OUTCOMES;
 use super::layout::{Layout, TurnEntries};
 use super::model::Model;
 use super::packed::{PackedRows, SumPackedRows};
@@ -15,126 +19,120 @@ use crate::game::{FeatureKind, Game};
 use crate::search::{Evaluator, Value};
 use crate::simd::Level;
 
-/// Hidden vectors kept for a later policy. More would push the weights out of the cache.
+/// The search wants a position's policy later than its value, if at all. This many hidden vectors
+/// are kept for that. More would push the weights out of the cache.
 const SLOTS: usize = 1024;
+
+/// Each of the value's logits is the product with one row of the head's last layer.
+const VALUE_TERMS: [Term; OUTCOMES] = [
+    Term { logit: 0, row: 0 },
+    Term { logit: 1, row: 1 },
+    Term { logit: 2, row: 2 },
+];
 
 pub struct Native<G: Game> {
     game: G,
     model: Model,
     layout: Layout,
     pub level: Level,
+    /// The accumulator's table in 16 bits, if that is used.
     packed: Option<Arc<PackedRows>>,
-    entries: Vec<u32>,
-    turn_rows: Vec<(u32, u32)>,
-    tower: Tower,
+    /// Each slot's hidden vector, and the position that it belongs to.
     hidden: Vec<Block>,
     owners: Vec<Option<G::Position>>,
-    /// The value head's inner layer. With cells, whose policy reads it, there is one for each slot.
-    heads: Vec<Block>,
-    part_of_head: Vec<Block>,
     cells: Option<CellEvaluator>,
+    // Working memory for one position.
+    entries: Vec<u32>,
+    turn_rows: Vec<Term>,
+    tower: Tower,
+    /// The value head's inner layer.
+    head: Vec<Block>,
 }
 
 impl<G: Game> Native<G> {
-    /// For search: the sparse rows are rounded to integers where that is faster.
+    /// An evaluator for search. It rounds the large tables to integers where that is faster.
     pub fn new(game: &G, model: &Model) -> Result<Native<G>> {
         let mut native = Native::exact(game, model)?;
-        native.packed = model
-            .tensors
+        let Model { shape, tensors, .. } = model;
+        native.packed = tensors
             .trunk
-            .packed(|trunk| PackedRows::of_trunk(&model.shape, trunk));
-        if let (Some(cells), Some(part), Some(tensors)) = (
-            &mut native.cells,
-            model.shape.cell_part(),
-            &model.tensors.cells,
-        ) {
+            .packed(|table| PackedRows::of_trunk(shape, table));
+        if let (Some(cells), Some(tensors)) = (&mut native.cells, &tensors.cells) {
             cells.packed = tensors
                 .windows
-                .packed(|table| PackedRows::of_windows(part, table));
+                .packed(|table| PackedRows::of_windows(shape.cell_part()?, table));
         }
         Ok(native)
     }
 
-    /// Computes what LibTorch does.
+    /// An evaluator that rounds nothing, and so computes what LibTorch does.
     pub fn exact(game: &G, model: &Model) -> Result<Native<G>> {
-        let layout = Layout::new(game, model)?;
-        let cells = model
-            .shape
-            .cell_part()
-            .map(|part| CellEvaluator::new(part, SLOTS));
-        let head = vec![Block::ZERO; model.shape.head_width / LANES];
+        let shape = &model.shape;
         Ok(Native {
             game: game.clone(),
             model: model.clone(),
-            layout,
+            layout: Layout::new(game, model)?,
             level: Level::chosen(),
             packed: None,
-            entries: vec![0; model.shape.most_active(FeatureKind::State)],
+            hidden: vec![Block::ZERO; SLOTS * shape.width / LANES],
+            owners: vec![None; SLOTS],
+            cells: shape
+                .cell_part()
+                .map(|part| CellEvaluator::new(part, shape.head_width, SLOTS)),
+            entries: vec![0; shape.most_active(FeatureKind::State)],
             turn_rows: Vec::new(),
             tower: Tower::default(),
-            hidden: vec![Block::ZERO; SLOTS * model.shape.width / LANES],
-            owners: vec![None; SLOTS],
-            heads: head.repeat(if cells.is_some() { SLOTS } else { 1 }),
-            part_of_head: head,
-            cells,
+            head: vec![Block::ZERO; shape.head_width / LANES],
         })
     }
 
     #[inline(always)]
-    fn hidden_range(&self, slot: usize) -> std::ops::Range<usize> {
+    fn hidden_range(&self, slot: usize) -> Range<usize> {
         let blocks = self.model.shape.width / LANES;
-        slot % SLOTS * blocks..(slot % SLOTS + 1) * blocks
+        slot * blocks..(slot + 1) * blocks
     }
 
+    /// Computes a position's hidden vector into a slot.
     #[inline(never)]
     fn compute_hidden(&mut self, position: &G::Position, slot: usize) {
-        self.owners[slot % SLOTS] = Some(*position);
+        self.owners[slot] = Some(*position);
         let range = self.hidden_range(slot);
-        let Native {
-            game,
-            model,
-            layout,
-            packed,
-            entries,
-            tower,
-            hidden,
-            ..
-        } = self;
-        let hidden = &mut hidden[range];
-        let bias = model.tensors.hidden_bias.blocks();
-        let trunk = model.tensors.trunk.blocks();
-        if model.shape.kind == Architecture::Residual {
-            let inputs = tower.run(game, model, position, self.level);
-            return self.level.kernel(Dense {
+        let hidden = &mut self.hidden[range];
+        let tensors = &self.model.tensors;
+        let bias = tensors.hidden_bias.blocks();
+        let level = self.level;
+        if self.model.shape.kind == Architecture::Residual {
+            level.kernel(Dense {
                 out: hidden,
                 bias,
-                weights: trunk,
-                inputs,
-                floor: 0.0,
+                weights: tensors.trunk.blocks(),
+                inputs: self.tower.run(&self.game, &self.model, position, level),
+                floor: RELU,
             });
+            return;
         }
-        let entries = self.level.run(
+        let entries = level.run(
             #[inline(always)]
-            || layout.state(game, position, entries),
+            || self.layout.state(&self.game, position, &mut self.entries),
         );
-        match packed {
+        match &self.packed {
             Some(rows) => SumPackedRows {
                 out: hidden,
                 bias,
                 rows,
                 entries,
             }
-            .run(self.level),
-            None => self.level.kernel(SumRows {
+            .run(level),
+            None => level.kernel(SumRows {
                 out: hidden,
                 bias,
-                table: trunk,
+                table: tensors.trunk.blocks(),
                 entries,
-                floor: 0.0,
+                floor: RELU,
             }),
         }
-        if let Some(squares) = &model.tensors.squares {
-            self.level.kernel(AddSquares {
+        if let Some(squares) = &tensors.squares {
+            level.kernel(AddSquares {
                 vector: hidden,
                 weights: squares.weight.blocks(),
             });
@@ -145,50 +143,37 @@ impl<G: Game> Native<G> {
 impl<G: Game> Evaluator<G> for Native<G> {
     #[inline(never)]
     fn value(&mut self, position: &G::Position, slot: usize) -> Value {
+        let slot = slot % SLOTS;
         self.compute_hidden(position, slot);
-        let inputs: &[f32] = bytemuck::cast_slice(&self.hidden[self.hidden_range(slot)]);
-        let Native {
-            game,
-            model,
-            level,
-            heads,
-            part_of_head,
-            cells,
-            ..
-        } = self;
-        let tensors = &model.tensors;
-        let phase = game.phase(position);
-        let blocks = part_of_head.len();
-        let mut bias = &tensors.value_hidden_bias.blocks()[phase * blocks..];
-        let mut head = &mut heads[..];
-        if let (Some(cells), Some(tensors)) = (cells, &tensors.cells) {
-            let inputs = cells.pooled(game, position, slot % SLOTS, tensors, *level);
-            let weights = &tensors.value_weight.blocks()[phase * inputs.len() * blocks..];
-            level.kernel(Dense {
-                out: part_of_head,
-                bias,
-                weights,
-                inputs,
-                floor: f32::MIN,
-            });
-            bias = part_of_head;
-            head = &mut head[slot % SLOTS * blocks..][..blocks];
-        }
-        let weights = &tensors.value_hidden_weight.blocks()[phase * inputs.len() * blocks..];
+        let hidden: &[f32] = cast_slice(&self.hidden[self.hidden_range(slot)]);
+        let tensors = &self.model.tensors;
+        let level = self.level;
+
+        // Each phase of the game has its own value head.
+        let phase = self.game.phase(position);
+        let blocks = self.head.len();
+        let bias = &tensors.value_hidden_bias.blocks()[phase * blocks..];
+        let (head, bias) = match (&mut self.cells, &tensors.cells) {
+            (Some(cells), Some(tensors)) => {
+                cells.begin_head(&self.game, position, slot, bias, tensors, level)
+            }
+            _ => (&mut self.head[..], bias),
+        };
         level.kernel(Dense {
             out: head,
             bias,
-            weights,
-            inputs,
-            floor: 0.0,
+            weights: &tensors.value_hidden_weight.blocks()[phase * hidden.len() * blocks..],
+            inputs: hidden,
+            floor: RELU,
         });
-        let mut logits = tensors.value_out_bias.as_chunks::<3>().0[phase];
-        let table = &tensors.value_out_weight.blocks()[3 * phase * blocks..];
+
+        let (biases_by_phase, _) = tensors.value_out_bias.as_chunks::<OUTCOMES>();
+        let mut logits = biases_by_phase[phase];
         level.kernel(Products {
-            out: &mut logits,
+            logits: &mut logits,
             vector: head,
-            table,
-            wanted: &[(0, 0), (1, 1), (2, 2)],
+            table: &tensors.value_out_weight.blocks()[phase * OUTCOMES * blocks..],
+            terms: &VALUE_TERMS,
         });
         Value::from_logits(logits)
     }
@@ -201,46 +186,42 @@ impl<G: Game> Evaluator<G> for Native<G> {
         turns: &[G::Turn],
         logits: &mut Vec<f32>,
     ) {
-        if self.owners[slot % SLOTS] != Some(*position) {
+        let slot = slot % SLOTS;
+        if self.owners[slot] != Some(*position) {
+            // Another position has taken the slot. The cells' queries also read the value head.
             if self.cells.is_some() {
                 self.value(position, slot);
             } else {
                 self.compute_hidden(position, slot);
             }
         }
+        let tensors = &self.model.tensors;
         let first = logits.len();
         self.turn_rows.clear();
         self.level.run(
             #[inline(always)]
             || {
-                let scalars = &self.model.tensors.policy_scalars;
                 let mut scorer = Scorer {
                     rows: &mut self.turn_rows,
-                    scalars,
+                    scalars: &tensors.policy_scalars,
                     logit: 0.0,
                     logits,
                 };
                 self.layout.turns(&self.game, position, turns, &mut scorer);
-                if let Some(cells) = &mut self.cells {
-                    cells.list_cells(&self.game, position, turns);
-                }
             },
         );
-        let vector = &self.hidden[self.hidden_range(slot)];
-        let table = self.model.tensors.policy_rows.blocks();
+        let hidden = &self.hidden[self.hidden_range(slot)];
         self.level.kernel(Products {
-            out: logits,
-            vector,
-            table,
-            wanted: &self.turn_rows,
+            logits,
+            vector: hidden,
+            table: tensors.policy_rows.blocks(),
+            terms: &self.turn_rows,
         });
-        if let (Some(cells), Some(tensors)) = (&mut self.cells, &self.model.tensors.cells) {
-            let blocks = self.part_of_head.len();
-            let query_inputs =
-                [vector, &self.heads[slot % SLOTS * blocks..][..blocks]].map(bytemuck::cast_slice);
+        if let (Some(cells), Some(tensors)) = (&mut self.cells, &tensors.cells) {
+            cells.find_turn_cells(&self.game, position, turns, self.level);
             cells.add_logits(
-                slot % SLOTS,
-                query_inputs,
+                slot,
+                cast_slice(hidden),
                 tensors,
                 self.level,
                 &mut logits[first..],
@@ -249,9 +230,9 @@ impl<G: Game> Evaluator<G> for Native<G> {
     }
 }
 
-/// Adds up each turn's scalars, and notes its rows for later.
+/// Starts each turn's logit as the sum of its scalars, and lists its rows for [`Products`].
 struct Scorer<'a> {
-    rows: &'a mut Vec<(u32, u32)>,
+    rows: &'a mut Vec<Term>,
     scalars: &'a [f32],
     logit: f32,
     logits: &'a mut Vec<f32>,
@@ -260,7 +241,8 @@ struct Scorer<'a> {
 impl TurnEntries for Scorer<'_> {
     #[inline(always)]
     fn row(&mut self, row: u32) {
-        self.rows.push((self.logits.len() as u32, row));
+        let logit = self.logits.len() as u32;
+        self.rows.push(Term { logit, row });
     }
 
     #[inline(always)]

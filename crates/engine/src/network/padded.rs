@@ -3,15 +3,13 @@
 use serde_json::{Map, Value, json};
 
 use super::Architecture;
-use super::cells::Reader;
-use super::kernels::Block;
+use super::cells::{CellPart, Reader};
 use super::layout::{Layout, TurnEntries};
 use super::model::Model;
 use super::native::Native;
 use crate::Result;
 use crate::game::{FeatureKind, Game, list_turns};
 use crate::search::Evaluator;
-use crate::simd::Level;
 
 /// An index that selects nothing.
 const NO_ENTRY: i64 = -1;
@@ -24,20 +22,37 @@ pub struct Input {
     pub is_float: bool,
     /// Without the batch axis.
     pub sizes: Vec<usize>,
+    /// In row-major order. An input of floats holds only zeros and ones.
     pub numbers: Vec<i64>,
 }
 
 impl Input {
-    fn new(name: &'static str, is_float: bool, sizes: &[usize]) -> Input {
-        let numbers = vec![if is_float { 0 } else { NO_ENTRY }; sizes.iter().product()];
+    /// An input of indices, none of which selects anything yet.
+    fn indices(name: &'static str, sizes: &[usize]) -> Input {
         Input {
             name,
-            is_float,
+            is_float: false,
             sizes: sizes.to_vec(),
-            numbers,
+            numbers: vec![NO_ENTRY; sizes.iter().product()],
         }
     }
 
+    /// An input of floats, all zero.
+    fn flags(name: &'static str, sizes: &[usize]) -> Input {
+        Input {
+            name,
+            is_float: true,
+            sizes: sizes.to_vec(),
+            numbers: vec![0; sizes.iter().product()],
+        }
+    }
+
+    /// Sets a number of an input with two axes.
+    fn set(&mut self, row: usize, column: usize, number: i64) {
+        self.numbers[row * self.sizes[1] + column] = number;
+    }
+
+    /// Part of the input, as nested JSON arrays of these sizes.
     fn nested(&self, numbers: &[i64], sizes: &[usize]) -> Value {
         match sizes {
             [] if self.is_float => json!(numbers[0] as f32),
@@ -50,75 +65,51 @@ impl Input {
     }
 }
 
+/// Writes each turn's entries to the start of that turn's row in two inputs.
 struct Filler<'a> {
     rows: &'a mut Input,
     scalars: &'a mut Input,
     turn: usize,
-    filled: [usize; 2],
+    rows_filled: usize,
+    scalars_filled: usize,
 }
 
 impl TurnEntries for Filler<'_> {
     fn row(&mut self, row: u32) {
-        self.rows.numbers[self.turn * self.rows.sizes[1] + self.filled[0]] = row.into();
-        self.filled[0] += 1;
+        self.rows.set(self.turn, self.rows_filled, row.into());
+        self.rows_filled += 1;
     }
 
     fn scalar(&mut self, scalar: u32) {
-        self.scalars.numbers[self.turn * self.scalars.sizes[1] + self.filled[1]] = scalar.into();
-        self.filled[1] += 1;
+        self.scalars
+            .set(self.turn, self.scalars_filled, scalar.into());
+        self.scalars_filled += 1;
     }
 
     fn end_turn(&mut self) {
         self.turn += 1;
-        self.filled = [0; 2];
+        self.rows_filled = 0;
+        self.scalars_filled = 0;
     }
 }
 
 /// The board as the player to move sees it.
 pub fn planes<G: Game>(game: &G, position: &G::Position) -> Input {
     let board = game.board();
-    let mut planes = Input::new("planes", true, &[board.planes, board.rows, board.columns]);
+    let mut planes = Input::flags("planes", &[board.planes, board.rows, board.columns]);
     game.cells(position, |plane, cell| {
         planes.numbers[plane * board.cells() + cell] = 1
     });
     planes
 }
 
-/// Writes the row of each cell's bias, and then the rows of its windows, cell by cell.
-fn write_cells<G: Game>(
-    reader: &mut Reader,
-    game: &G,
-    position: &G::Position,
-    numbers: &mut [i64],
-) {
-    let mut patterns = vec![Block::ZERO; reader.pattern_blocks()];
-    let stage = reader.read(game, position, Level::chosen(), &mut patterns);
-    let mut window_rows = Vec::new();
-    reader.list_rows(&patterns, &mut window_rows);
-    let classes = &reader.windows.classes;
-    let (biases, rows) = numbers.split_at_mut(classes.len());
-    biases
-        .iter_mut()
-        .zip(classes)
-        .for_each(|(bias, &class)| *bias = stage.first_bias as i64 + i64::from(class));
-    let mut rooms: Vec<_> = rows
-        .chunks_mut(rows.len() / classes.len())
-        .map(<[i64]>::iter_mut)
-        .collect();
-    for (row, cell) in reader.windows.terms(stage.first_row, &window_rows) {
-        if let Some(number) = rooms.get_mut(cell).and_then(Iterator::next) {
-            *number = row as i64;
-        }
-    }
-}
-
-/// The board (`state` or `planes`), `phase`, `turn_rows`, `turn_scalars` and `legal`. What the
-/// cells' part reads comes at the end of `state`, and of each turn's rows.
+/// A position's five inputs: the board (`state` or `planes`), `phase`, `turn_rows`, `turn_scalars`
+/// and `legal`. What the cells' part reads comes at the end of `state`, and of each turn's rows.
 pub fn inputs<G: Game>(game: &G, model: &Model, position: &G::Position) -> Result<[Input; 5]> {
     Ok(inputs_by(&Layout::new(game, model)?, game, model, position))
 }
 
-/// The same, for one of many positions, which share the model's layout.
+/// The same with the model's layout given, so that many positions can share it.
 pub fn inputs_by<G: Game>(
     layout: &Layout,
     game: &G,
@@ -127,69 +118,85 @@ pub fn inputs_by<G: Game>(
 ) -> [Input; 5] {
     let shape = &model.shape;
     let turns = list_turns(game, position);
-    let most = |kind| shape.most_active(kind);
-    let part = shape.cell_part();
-    let mut board = if shape.kind == Architecture::Sparse {
-        let of_cells = part.map_or(0, |part| shape.cells() * (1 + part.most_rows()));
-        let mut state = Input::new("state", false, &[most(FeatureKind::State) + of_cells]);
-        let mut entries = vec![0; most(FeatureKind::State)];
-        let entries = layout.state(game, position, &mut entries);
-        state
-            .numbers
-            .iter_mut()
-            .zip(entries)
-            .for_each(|(number, &entry)| *number = entry.into());
-        state
-    } else {
-        planes(game, position)
+    let mut board = match shape.kind {
+        Architecture::Sparse => state(layout, game, model, position),
+        Architecture::Residual => planes(game, position),
     };
-    let phase = Input {
-        numbers: vec![game.phase(position) as i64],
-        ..Input::new("phase", false, &[])
+
+    let mut phase = Input::indices("phase", &[]);
+    phase.numbers[0] = game.phase(position) as i64;
+
+    let cell_columns = shape.cell_part().map_or(0, |part| part.most_touched());
+    let row_columns = shape.most_active(FeatureKind::TurnRow) + cell_columns;
+    let scalar_columns = shape.most_active(FeatureKind::TurnScalar);
+    let mut rows = Input::indices("turn_rows", &[game.most_turns(), row_columns]);
+    let mut scalars = Input::indices("turn_scalars", &[game.most_turns(), scalar_columns]);
+    let mut filler = Filler {
+        rows: &mut rows,
+        scalars: &mut scalars,
+        turn: 0,
+        rows_filled: 0,
+        scalars_filled: 0,
     };
-    let touched = part.map_or(0, |part| part.most_touched());
-    let mut rows = Input::new(
-        "turn_rows",
-        false,
-        &[game.most_turns(), most(FeatureKind::TurnRow) + touched],
-    );
-    let mut scalars = Input::new(
-        "turn_scalars",
-        false,
-        &[game.most_turns(), most(FeatureKind::TurnScalar)],
-    );
-    layout.turns(
-        game,
-        position,
-        &turns,
-        &mut Filler {
-            rows: &mut rows,
-            scalars: &mut scalars,
-            turn: 0,
-            filled: [0; 2],
-        },
-    );
-    if let Some(part) = part {
-        let mut reader = Reader::new(part);
-        write_cells(
-            &mut reader,
-            game,
-            position,
-            &mut board.numbers[most(FeatureKind::State)..],
-        );
-        let mut filled = vec![most(FeatureKind::TurnRow); turns.len()];
-        reader.turn_cells(game, position, &turns, |turn, role, cell| {
-            rows.numbers[turn * rows.sizes[1] + filled[turn]] =
-                (role * shape.cells() + cell) as i64;
-            filled[turn] += 1;
-        });
+    layout.turns(game, position, &turns, &mut filler);
+    if let Some(part) = shape.cell_part() {
+        add_cells(part, game, position, &turns, &mut board, &mut rows);
     }
-    let mut legal = Input::new("legal", true, &[game.most_turns()]);
+
+    let mut legal = Input::flags("legal", &[game.most_turns()]);
     legal.numbers[..turns.len()].fill(1);
     [board, phase, rows, scalars, legal]
 }
 
-/// The fields that `analyze --tensors` adds.
+/// The entries of the position's features.
+fn state<G: Game>(layout: &Layout, game: &G, model: &Model, position: &G::Position) -> Input {
+    let most_active = model.shape.most_active(FeatureKind::State);
+    let mut state = Input::indices("state", &[most_active]);
+    let mut entries = vec![0; most_active];
+    let entries = layout.state(game, position, &mut entries);
+    for (number, &entry) in state.numbers.iter_mut().zip(entries) {
+        *number = entry.into();
+    }
+    state
+}
+
+/// Appends to `state` the row of each cell's bias, and then each cell's rows of the windows' table.
+/// Writes each turn's cells to the last columns of `turn_rows`.
+fn add_cells<G: Game>(
+    part: CellPart,
+    game: &G,
+    position: &G::Position,
+    turns: &[G::Turn],
+    state: &mut Input,
+    turn_rows: &mut Input,
+) {
+    let cells = part.board.cells();
+    let mut next_columns = vec![turn_rows.sizes[1] - part.most_touched(); turns.len()];
+    let touch = |turn: usize, role: usize, cell: usize| {
+        turn_rows.set(turn, next_columns[turn], (role * cells + cell) as i64);
+        next_columns[turn] += 1;
+    };
+    let mut window_rows = Vec::new();
+    let offsets = Reader::new(part).read_all(game, position, turns, &mut window_rows, touch);
+
+    let bias_rows = part.windows.bias_rows(offsets);
+    state.numbers.extend(bias_rows.map(|row| row as i64));
+    let mut rows_by_cell = vec![Vec::new(); cells];
+    for (row, cell) in part.windows.terms(offsets, &window_rows) {
+        // A short window is padded with a cell that is not on the board.
+        if cell < cells {
+            rows_by_cell[cell].push(row as i64);
+        }
+    }
+    for mut rows in rows_by_cell {
+        rows.resize(part.most_rows(), NO_ENTRY);
+        state.numbers.extend(rows);
+    }
+    state.sizes = vec![state.numbers.len()];
+}
+
+/// The fields that `analyze --tensors` adds: an exported network's inputs and outputs, as a batch
+/// of one, and the turn that each logit belongs to.
 pub fn describe<G: Game>(
     game: &G,
     model: &Model,
@@ -197,28 +204,21 @@ pub fn describe<G: Game>(
 ) -> Result<Map<String, Value>> {
     let mut native = Native::exact(game, model)?;
     let turns = list_turns(game, position);
+    let wdl = native.value(position, 0).wdl();
     let mut logits = Vec::new();
-    let chances = native.value(position, 0).wdl();
     native.policy(position, 0, &turns, &mut logits);
     logits.resize(game.most_turns(), NO_TURN);
-    let batched = |input: &Input| {
-        (
-            input.name,
-            json!([input.nested(&input.numbers, &input.sizes)]),
-        )
-    };
+
+    let mut batch = Map::new();
+    for input in inputs(game, model, position)? {
+        let numbers = input.nested(&input.numbers, &input.sizes);
+        batch.insert(input.name.to_owned(), json!([numbers]));
+    }
+    let outputs = json!({ "wdl": [wdl], "policy": [logits] });
+    let turn_names = turns.iter().map(|&turn| game.format_turn(turn)).collect();
     Ok(Map::from_iter([
-        (
-            "inputs".to_owned(),
-            inputs(game, model, position)?.iter().map(batched).collect(),
-        ),
-        (
-            "outputs".to_owned(),
-            json!({ "wdl": [chances], "policy": [logits] }),
-        ),
-        (
-            "tensor_turns".to_owned(),
-            turns.iter().map(|&turn| game.format_turn(turn)).collect(),
-        ),
+        ("inputs".to_owned(), batch.into()),
+        ("outputs".to_owned(), outputs),
+        ("tensor_turns".to_owned(), turn_names),
     ]))
 }

@@ -2,25 +2,30 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::kernels::{Block, Dense, LANES};
-use super::layers::Convolution;
+use super::kernels::{Block, Dense, LANES, NO_FLOOR};
+use super::layers::{Convolution, KERNEL_SIDE};
 use super::model::Model;
+use super::shape::Shape;
+use super::weights::Weights;
 use crate::game::Game;
 use crate::simd::Level;
 
+/// The offsets at which a kernel reads a plane.
+const TAPS: usize = KERNEL_SIDE * KERNEL_SIDE;
+
+/// Working memory. Each list of planes holds one channel after another.
 #[derive(Default)]
 pub struct Tower {
+    /// A block's input, which its skip connection adds to its output.
     planes: Vec<f32>,
+    /// The board, and later the planes between a block's two convolutions.
     inner: Vec<f32>,
-    next: Vec<f32>,
-    /// For each input plane and each of the nine offsets, the plane shifted by that offset.
-    shifted: Vec<Block>,
-    /// One channel's bias on every cell, and its sums.
-    channel: Vec<Block>,
+    output: Vec<f32>,
+    convolver: Convolver,
 }
 
 impl Tower {
-    /// The last planes, channel by channel.
+    /// Returns the planes after the last block.
     pub fn run<G: Game>(
         &mut self,
         game: &G,
@@ -28,88 +33,102 @@ impl Tower {
         position: &G::Position,
         level: Level,
     ) -> &[f32] {
-        let cells = model.shape.cells();
-        self.inner.clear();
-        self.inner.resize(model.shape.planes * cells, 0.0);
+        let shape = &model.shape;
+        let Tower {
+            planes,
+            inner,
+            output,
+            convolver,
+        } = self;
+        inner.clear();
+        inner.resize(shape.planes * shape.cells(), 0.0);
         game.cells(position, |plane, cell| {
-            self.inner[plane * cells + cell] = 1.0
+            inner[plane * shape.cells() + cell] = 1.0
         });
-        for layer in 0..=2 * model.shape.blocks {
-            let is_first_of_block = layer % 2 == 1;
-            shift(
-                model,
-                if is_first_of_block {
-                    &self.planes
-                } else {
-                    &self.inner
-                },
-                &mut self.shifted,
-            );
-            self.convolve(model, layer, level);
-            if layer > 0 && !is_first_of_block {
-                self.next
-                    .iter_mut()
-                    .zip(&self.planes)
-                    .for_each(|(sum, skipped)| *sum += skipped);
-            }
-            self.next.iter_mut().for_each(|sum| *sum = sum.max(0.0));
-            std::mem::swap(
-                &mut self.next,
-                if is_first_of_block {
-                    &mut self.inner
-                } else {
-                    &mut self.planes
-                },
-            );
-        }
-        &self.planes
-    }
 
-    fn convolve(&mut self, model: &Model, layer: usize, level: Level) {
-        let Convolution {
-            weight: kernels,
-            bias: biases,
-        } = &model.tensors.convolutions[layer];
-        let blocks = model.shape.cells().div_ceil(LANES);
+        let (stem, blocks) = model
+            .tensors
+            .convolutions
+            .split_first()
+            .expect("a tower has a stem");
+        convolver.run(shape, stem, inner, planes, level);
+        relu(planes);
+        for [first, second] in blocks.as_chunks().0 {
+            convolver.run(shape, first, planes, inner, level);
+            relu(inner);
+            convolver.run(shape, second, inner, output, level);
+            for (skipped, sum) in planes.iter_mut().zip(output.iter()) {
+                *skipped += sum;
+            }
+            relu(planes);
+        }
+        planes
+    }
+}
+
+fn relu(numbers: &mut [f32]) {
+    for number in numbers {
+        *number = number.max(0.0);
+    }
+}
+
+/// Computes a convolution as a product of matrices (im2col).
+#[derive(Default)]
+struct Convolver {
+    /// For each input plane and each tap, the plane shifted by that tap's offset.
+    shifted: Vec<Block>,
+    /// One channel's bias on every cell, followed by that channel's sums.
+    channel: Vec<Block>,
+}
+
+impl Convolver {
+    fn run(
+        &mut self,
+        shape: &Shape,
+        convolution: &Convolution<Weights>,
+        input: &[f32],
+        output: &mut Vec<f32>,
+        level: Level,
+    ) {
+        let blocks = shape.cells().div_ceil(LANES);
+        self.shifted.clear();
+        self.shifted
+            .resize(input.len() / shape.cells() * TAPS * blocks, Block::ZERO);
+        for (index, shifted) in self.shifted.chunks_exact_mut(blocks).enumerate() {
+            let plane = &input[index / TAPS * shape.cells()..];
+            shift(shape, plane, index % TAPS, cast_slice_mut(shifted));
+        }
+
         self.channel.resize(2 * blocks, Block::ZERO);
-        let (bias, out) = self.channel.split_at_mut(blocks);
-        self.next.clear();
-        for (kernel, &own_bias) in kernels
-            .chunks_exact(kernels.len() / biases.len())
-            .zip(biases.iter())
-        {
-            bias.fill(Block([own_bias; LANES]));
+        let (bias, sums) = self.channel.split_at_mut(blocks);
+        let kernel_length = convolution.weight.len() / convolution.bias.len();
+        let kernels = convolution.weight.chunks_exact(kernel_length);
+        output.clear();
+        for (kernel, &channel_bias) in kernels.zip(convolution.bias.iter()) {
+            bias.fill(Block([channel_bias; LANES]));
             level.kernel(Dense {
-                out,
+                out: sums,
                 bias,
                 weights: &self.shifted,
                 inputs: kernel,
-                floor: f32::MIN,
+                floor: NO_FLOOR,
             });
-            self.next
-                .extend_from_slice(&cast_slice(out)[..model.shape.cells()]);
+            output.extend_from_slice(&cast_slice(sums)[..shape.cells()]);
         }
     }
 }
 
-fn shift(model: &Model, planes: &[f32], shifted: &mut Vec<Block>) {
-    let rows = model.shape.rows;
-    let columns = model.shape.columns;
-    let blocks = model.shape.cells().div_ceil(LANES);
-    shifted.clear();
-    shifted.resize(planes.len() / (rows * columns) * 9 * blocks, Block::ZERO);
-    for (index, out) in cast_slice_mut::<Block, f32>(shifted)
-        .chunks_exact_mut(blocks * LANES)
-        .enumerate()
-    {
-        let plane = &planes[index / 9 * rows * columns..];
-        let up = index % 9 / 3;
-        let right = index % 3;
-        let first = usize::from(right == 0);
-        let length = columns - usize::from(right != 1);
-        for row in usize::from(up == 0)..rows - usize::from(up == 2) {
-            let from = (row + up - 1) * columns + first + right - 1;
-            out[row * columns + first..][..length].copy_from_slice(&plane[from..][..length]);
-        }
+/// Writes to each cell of `out` the neighbour that a tap reads. Where that is off the board, `out`
+/// stays zero.
+fn shift(shape: &Shape, plane: &[f32], tap: usize, out: &mut [f32]) {
+    let Shape { rows, columns, .. } = *shape;
+    // 0 is the row or column before the cell's, 1 its own, and 2 the one after it.
+    let tap_row = tap / KERNEL_SIDE;
+    let tap_column = tap % KERNEL_SIDE;
+    let first_column = usize::from(tap_column == 0);
+    let length = columns - usize::from(tap_column != 1);
+    for row in usize::from(tap_row == 0)..rows - usize::from(tap_row == 2) {
+        let from = (row + tap_row - 1) * columns + first_column + tap_column - 1;
+        out[row * columns + first_column..][..length].copy_from_slice(&plane[from..][..length]);
     }
 }

@@ -4,11 +4,15 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{CellShape, Cells};
+use super::cells::{CellPart, CellShape};
 use super::{Architecture, NetworkConfig, Switch};
 use crate::game::{Board, BoardView, DynGame, FeatureGroup, FeatureKind};
 use crate::{Result, ensure, limits, text};
 
+/// A model file may give no more than this for its phases, planes, rows or columns.
+const LARGEST_DIMENSION: usize = 1024;
+
+/// All that fixes the sizes of a network's tensors. [`NetworkConfig`] explains the settings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
     pub kind: Architecture,
@@ -24,6 +28,7 @@ pub struct Shape {
     pub squares: bool,
     #[serde(default, rename = "cells", skip_serializing_if = "Option::is_none")]
     pub cell_shape: Option<Box<CellShape>>,
+    /// A model file has these under a key of their own.
     #[serde(skip)]
     pub groups: Vec<FeatureGroup>,
 }
@@ -35,150 +40,98 @@ impl Shape {
 
     /// The shape that a network of this one has with other settings, under the same rules.
     pub fn resized(&self, game: &DynGame, config: &NetworkConfig) -> Result<Shape> {
-        Shape::with_view(
-            game,
-            config,
-            self.cell_shape.as_ref().map(|cells| &cells.view),
-        )
+        let view = self.cell_shape.as_ref().map(|cells| &cells.view);
+        Shape::with_view(game, config, view)
     }
 
+    /// Without a `view` of the board, one is derived from the game if it is needed.
     fn with_view(
         game: &DynGame,
         config: &NetworkConfig,
         view: Option<&BoardView>,
     ) -> Result<Shape> {
-        let mut groups = game.feature_groups();
+        let groups = chosen_groups(game, config)?;
         let board = game.board();
-        for name in &config.features_off {
-            let hint = text::suggestion(name, groups.iter().map(|group| &group.name));
-            let known = groups.iter().any(|group| group.name == *name);
+        let mut cell_shape = None;
+        if config.has_cells(&groups) {
             ensure!(
-                known,
-                "network.features_off: there is no feature group {}{hint}",
-                text::quoted(name)
+                board.cells() <= limits::CELLS,
+                "a board of more than {} cells needs network.cells = \"off\"",
+                limits::CELLS
             );
+            let view = view.cloned().unwrap_or_else(|| game.view());
+            cell_shape = Some(CellShape::new(config.cell_width, config.diagonals, view).into());
         }
         let is_sparse = config.architecture == Architecture::Sparse;
-        groups.retain(|group| {
-            group.size > 0
-                && !config.features_off.contains(&group.name)
-                && group
-                    .stands_in_for
-                    .as_ref()
-                    .is_none_or(|other| config.features_off.contains(other))
-                && (is_sparse || group.kind != FeatureKind::State)
-        });
-        let has_cells = config.has_cells(&groups);
+        let has_state_features = groups.iter().any(|group| group.kind == FeatureKind::State);
         ensure!(
-            !has_cells || board.cells() <= limits::CELLS,
-            "a board of more than {} cells needs network.cells = \"off\"",
-            limits::CELLS
+            !is_sparse || cell_shape.is_some() || has_state_features,
+            "network.features_off leaves no feature of the position"
         );
-        let view = || view.cloned().unwrap_or_else(|| game.view());
         let shape = Shape {
-            cell_shape: has_cells
-                .then(|| CellShape::new(config.cell_width, config.diagonals, view()).into()),
             kind: config.architecture,
             width: config.width,
             head_width: config.head_width,
-            squares: is_sparse && config.squares,
             blocks: config.blocks,
             channels: config.channels,
             phases: game.phases(),
             planes: board.planes,
             rows: board.rows,
             columns: board.columns,
+            squares: is_sparse && config.squares,
+            cell_shape,
             groups,
         };
-        let sees_the_board = !is_sparse
-            || has_cells
-            || shape
-                .groups
-                .iter()
-                .any(|group| group.kind == FeatureKind::State);
-        ensure!(
-            sees_the_board,
-            "network.features_off leaves no feature of the position"
-        );
         shape.check()?;
         Ok(shape)
     }
 
     /// The settings that give this shape.
     pub fn config(&self, game: &DynGame) -> NetworkConfig {
-        let lacks = |name: &String| self.groups.iter().all(|own| own.name != *name);
-        let is_off = |group: &FeatureGroup| {
-            let applies = group.size > 0
-                && (self.kind == Architecture::Sparse || group.kind != FeatureKind::State);
-            applies && lacks(&group.name) && group.stands_in_for.as_ref().is_none_or(lacks)
-        };
-        let mut features_off: Vec<String> = game
-            .feature_groups()
-            .into_iter()
-            .filter(is_off)
-            .map(|group| group.name)
-            .collect();
-        features_off.sort();
-        NetworkConfig {
-            features_off,
-            ..self.sizes()
+        let mut config = self.config_of_sizes();
+        for group in game.feature_groups() {
+            // A stand-in is left out without a setting, as long as the group it replaces is there.
+            let is_unneeded = group
+                .stands_in_for
+                .as_ref()
+                .is_some_and(|name| self.has_group(name));
+            if can_read(self.kind, &group) && !self.has_group(&group.name) && !is_unneeded {
+                config.features_off.push(group.name);
+            }
         }
+        config.features_off.sort();
+        config
     }
 
-    fn sizes(&self) -> NetworkConfig {
-        let Shape {
-            kind,
-            width,
-            head_width,
-            blocks,
-            channels,
-            squares,
-            ..
-        } = *self;
-        let usual = NetworkConfig::default();
-        let sizes = NetworkConfig {
-            architecture: kind,
-            width,
-            head_width,
-            squares,
-            blocks,
-            channels,
-            ..usual
-        };
-        match &self.cell_shape {
-            Some(cells) => NetworkConfig {
-                cells: Switch::On,
-                cell_width: cells.width,
-                diagonals: cells.diagonals,
-                ..sizes
-            },
-            None => NetworkConfig {
-                cells: Switch::Off,
-                ..sizes
-            },
-        }
+    pub(super) fn has_group(&self, name: &str) -> bool {
+        self.groups.iter().any(|group| group.name == name)
     }
 
+    /// The settings other than `features_off`.
+    fn config_of_sizes(&self) -> NetworkConfig {
+        let mut config = NetworkConfig {
+            architecture: self.kind,
+            width: self.width,
+            head_width: self.head_width,
+            squares: self.squares,
+            blocks: self.blocks,
+            channels: self.channels,
+            cells: Switch::Off,
+            ..NetworkConfig::default()
+        };
+        if let Some(cells) = &self.cell_shape {
+            config.cells = Switch::On;
+            config.cell_width = cells.width;
+            config.diagonals = cells.diagonals;
+        }
+        config
+    }
+
+    /// Refuses a shape that no network can have, as a damaged file may give one.
     pub fn check(&self) -> Result<()> {
-        self.sizes().check()?;
-        let is_sane = [self.phases, self.planes, self.rows, self.columns]
-            .iter()
-            .all(|size| (1..=1024).contains(size))
-            && self.groups.len() <= limits::FEATURE_GROUPS
-            && self
-                .groups
-                .iter()
-                .all(|group| group.size.max(group.most_active) <= limits::WEIGHTS)
-            && self
-                .groups
-                .iter()
-                .all(|group| !group.is_mirrored || group.kind == FeatureKind::State)
-            && self.cell_shape.as_ref().is_none_or(|cells| {
-                let has_room = self.kind == Architecture::Sparse && self.cells() <= limits::CELLS;
-                has_room && cells.view.fits(self.board())
-            });
+        self.config_of_sizes().check()?;
         ensure!(
-            is_sane,
+            self.is_board_in_bounds() && self.are_groups_in_bounds() && self.do_cells_fit(),
             "the network's board or feature groups are out of bounds"
         );
         ensure!(
@@ -186,6 +139,29 @@ impl Shape {
             "only a sparse network can have squares"
         );
         Ok(())
+    }
+
+    fn is_board_in_bounds(&self) -> bool {
+        [self.phases, self.planes, self.rows, self.columns]
+            .iter()
+            .all(|size| (1..=LARGEST_DIMENSION).contains(size))
+    }
+
+    fn are_groups_in_bounds(&self) -> bool {
+        let is_in_bounds = |group: &FeatureGroup| {
+            group.size.max(group.most_active) <= limits::WEIGHTS
+                && (!group.is_mirrored || group.kind == FeatureKind::State)
+        };
+        self.groups.len() <= limits::FEATURE_GROUPS && self.groups.iter().all(is_in_bounds)
+    }
+
+    fn do_cells_fit(&self) -> bool {
+        let Some(cells) = &self.cell_shape else {
+            return true;
+        };
+        self.kind == Architecture::Sparse
+            && self.cells() <= limits::CELLS
+            && cells.view.fits(self.board())
     }
 
     pub fn groups_of(&self, kind: FeatureKind) -> impl Iterator<Item = &FeatureGroup> {
@@ -197,13 +173,15 @@ impl Shape {
         &self,
         kind: FeatureKind,
     ) -> impl Iterator<Item = (&FeatureGroup, Range<usize>)> {
-        self.groups_of(kind).scan(0, |end, group| {
-            *end += group.rows();
-            Some((group, *end - group.rows()..*end))
+        let mut end = 0;
+        self.groups_of(kind).map(move |group| {
+            let start = end;
+            end += group.rows();
+            (group, start..end)
         })
     }
 
-    /// A bound on the features of one kind that a position or a turn has.
+    /// An upper bound on the features of one kind that a position or a turn has. It is at least 1.
     pub fn most_active(&self, kind: FeatureKind) -> usize {
         self.groups_of(kind)
             .map(|group| group.most_active)
@@ -211,6 +189,7 @@ impl Shape {
             .max(1)
     }
 
+    /// The number of cells on the board.
     pub fn cells(&self) -> usize {
         self.rows * self.columns
     }
@@ -219,7 +198,8 @@ impl Shape {
         Board::new(self.columns, self.rows, self.planes)
     }
 
-    pub fn cell_part(&self) -> Option<Cells<'_>> {
+    /// `None` for a network without a vector for each cell.
+    pub fn cell_part(&self) -> Option<CellPart<'_>> {
         self.cell_shape
             .as_ref()
             .map(|cells| cells.on(self.board(), self.phases))
@@ -240,4 +220,29 @@ impl Shape {
             ),
         }
     }
+}
+
+/// The residual network sees the board as planes, and reads only the features of turns.
+fn can_read(architecture: Architecture, group: &FeatureGroup) -> bool {
+    group.size > 0 && (architecture == Architecture::Sparse || group.kind != FeatureKind::State)
+}
+
+/// The game's feature groups that a network with these settings reads.
+fn chosen_groups(game: &DynGame, config: &NetworkConfig) -> Result<Vec<FeatureGroup>> {
+    let mut groups = game.feature_groups();
+    for name in &config.features_off {
+        ensure!(
+            groups.iter().any(|group| group.name == *name),
+            "network.features_off: there is no feature group {}{}",
+            text::quoted(name),
+            text::suggestion(name, groups.iter().map(|group| &group.name))
+        );
+    }
+    let is_off = |name: &String| config.features_off.contains(name);
+    groups.retain(|group| {
+        can_read(config.architecture, group)
+            && !is_off(&group.name)
+            && group.stands_in_for.as_ref().is_none_or(is_off)
+    });
+    Ok(groups)
 }

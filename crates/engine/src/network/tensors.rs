@@ -1,23 +1,32 @@
-//! One item for each tensor of a network: its description, its numbers, or its handle in a back
-//! end.
+//! A struct with one field for each tensor of a network. A field may hold the tensor's description,
+//! its numbers, or its handle in a back end.
 
-/// Makes a struct of tensors and of parts, of which each has a list or an option. Their order is
-/// that of a training state, so new ones come last.
+/// Declares a struct of tensors, with `iter`, `iter_mut`, `with` and `map`.
+///
+/// After the braces come its parts, each a `Vec` or an `Option` of another such struct. The word
+/// after `=` is the iterator's method that gives that type.
+///
+/// A training state stores the tensors in this order, so new ones must come last.
 macro_rules! tensors {
-    ($Name:ident { $($(#[$meaning:meta])* $name:ident,)* } $($(#[$role:meta])* $part:ident: $Part:ty = $gather:ident,)*) => {
+    (
+        $Name:ident { $($(#[$doc:meta])* $name:ident,)* }
+        $($(#[$part_doc:meta])* $part:ident: $Part:ty = $gather:ident,)*
+    ) => {
         #[derive(Clone, Debug)]
         pub struct $Name<T> {
-            $($(#[$meaning])* pub $name: T,)*
-            $($(#[$role])* pub $part: $Part,)*
+            $($(#[$doc])* pub $name: T,)*
+            $($(#[$part_doc])* pub $part: $Part,)*
         }
 
         impl<T> $Name<T> {
             pub fn iter(&self) -> impl Iterator<Item = &T> {
-                [$(&self.$name),*].into_iter()$(.chain(self.$part.iter().flat_map(|part| part.iter())))*
+                [$(&self.$name),*].into_iter()
+                    $(.chain(self.$part.iter().flat_map(|part| part.iter())))*
             }
 
             pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
-                [$(&mut self.$name),*].into_iter()$(.chain(self.$part.iter_mut().flat_map(|part| part.iter_mut())))*
+                [$(&mut self.$name),*].into_iter()
+                    $(.chain(self.$part.iter_mut().flat_map(|part| part.iter_mut())))*
             }
 
             /// The same tensors with other items, which come in the order of `iter`.
@@ -28,11 +37,28 @@ macro_rules! tensors {
                 }
             }
 
-            pub fn map<U>(&self, convert: impl FnMut(&T) -> U) -> $Name<U> {
+            pub fn map<'a, U>(&'a self, convert: impl FnMut(&'a T) -> U) -> $Name<U> {
                 self.with(&mut self.iter().map(convert))
             }
         }
     };
+}
+
+impl<T> Tensors<T> {
+    /// Pairs each tensor's item with that of another struct for the same network.
+    pub fn zip_with<'a, U, V>(
+        &'a self,
+        other: &'a Tensors<U>,
+        mut combine: impl FnMut(&'a T, &'a U) -> V,
+    ) -> Tensors<V> {
+        let pairs = self.iter().zip(other.iter());
+        self.with(&mut pairs.map(|(own, other)| combine(own, other)))
+    }
+
+    /// The item of the tensor with this index, in the order of `iter`.
+    pub fn at(&self, index: usize) -> &T {
+        self.iter().nth(index).expect("the network has that tensor")
+    }
 }
 
 tensors! {
@@ -69,12 +95,12 @@ tensors! {
     CellTensors {
         windows,
         biases,
-        /// Each class's weights in the sum of all cells.
+        /// The weights of each class of cells in the pooled sum.
         pool,
         /// From the pooled cells into the value head.
         value_weight,
-        /// What each role asks of a cell is the bias, plus maps of the hidden vector and of the
-        /// value head's.
+        /// Each role's query vector is this bias, plus linear maps of the hidden vector and of the
+        /// value head's inner layer.
         query_bias,
         query_hidden,
         query_head,

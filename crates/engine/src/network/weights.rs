@@ -1,14 +1,16 @@
+//! The numbers of one tensor, in memory.
+
 use std::sync::{Arc, OnceLock};
 
 use super::kernels::{Block, LANES};
 use super::packed::PackedRows;
 
-/// The numbers of one tensor, aligned for the kernels.
+/// A list of `f32`, aligned for the kernels.
 #[derive(Clone, Debug)]
 pub struct Weights {
     blocks: Vec<Block>,
     length: usize,
-    /// Made by the first search that needs it, and dropped by any change.
+    /// A copy in 16 bits. The first search that needs it makes it, and any change drops it.
     packed: OnceLock<Option<Arc<PackedRows>>>,
 }
 
@@ -31,7 +33,7 @@ impl Weights {
         &mut self.blocks
     }
 
-    /// The table as 16-bit integers, if `pack` finds that faster.
+    /// The table as 16-bit integers, unless `pack` declines to make those.
     pub(super) fn packed(
         &self,
         pack: impl FnOnce(&[f32]) -> Option<PackedRows>,

@@ -3,103 +3,73 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
-use super::{Rows, Stage, WINDOW, Windows};
+use super::windows::Places;
+use super::{Rows, TableOffsets, WINDOW, Windows};
 use crate::network::kernels::{Block, LANES, mul_add};
 use crate::network::packed::{OFFSETS, unpack};
 
-/// For each wanted cell, `out = max(0, its class's bias + its rows of the windows that hold it)`.
+/// Computes the vector of each of the `cells`: the ReLU of its class's bias plus one row for each
+/// window that contains it. The other vectors in `out` stay as they are.
 pub struct SumWindows<'a, 'out> {
     pub out: &'out mut [Block],
-    pub wanted: &'a [u32],
+    pub cells: &'a [u32],
     pub windows: &'a Windows,
-    pub stage: Stage,
+    pub offsets: TableOffsets,
     pub rows: &'a [Rows],
     pub biases: &'a [Block],
     pub table: &'a [Block],
-    /// Where the table is packed, the weight that 1 stands for.
+    /// If the table is packed, the weight that 1 stands for.
     pub step: Option<f32>,
 }
 
-/// For each cell, its places in the windows that hold it, as `WINDOW * window + place`.
-#[derive(Debug, Default)]
-pub struct Places {
-    lists: Vec<Vec<u32>>,
-    /// Above every place.
-    end: usize,
-}
-
-impl Places {
-    pub fn new(lists: Vec<Vec<u32>>) -> Places {
-        Places {
-            end: lists
-                .iter()
-                .flatten()
-                .max()
-                .map_or(0, |&last| last as usize + 1),
-            lists,
-        }
-    }
-
-    /// All cells, those with as many places together. A loop over their places then has an end that
-    /// can be foreseen.
-    pub fn order(&self) -> Vec<u32> {
-        let mut cells = Vec::from_iter(0..self.lists.len() as u32);
-        cells.sort_by_key(|&cell| self.lists[cell as usize].len());
-        cells
-    }
-
-    pub fn most(&self) -> usize {
-        self.lists.iter().map(Vec::len).max().unwrap_or(0)
-    }
-}
-
-/// A position's rows in a table. They are checked once, which halves the instructions for each.
-struct Terms<'a, V> {
+/// The rows of the table that a position adds to its cells. Their bounds are checked once, when
+/// this is made, which halves the instructions for each row. `V` is a SIMD vector.
+struct CheckedRows<'a, V> {
     places: &'a Places,
     rows: &'a [u16],
     table: &'a [V],
     layers: usize,
-    /// What one layer takes of `rows`, and of `table`.
-    strides: [usize; 2],
-    /// The vectors in a row.
+    /// What one layer takes of `rows`.
+    rows_stride: usize,
+    /// What one layer takes of `table`.
+    table_stride: usize,
+    /// The SIMD vectors in one row.
     length: usize,
 }
 
-impl<'a, V: bytemuck::Pod> Terms<'a, V> {
+impl<'a, V: bytemuck::Pod> CheckedRows<'a, V> {
     #[inline(always)]
-    fn new(
-        &SumWindows {
-            windows,
-            stage,
-            rows,
-            table,
-            ..
-        }: &SumWindows<'a, '_>,
-        length: usize,
-    ) -> Terms<'a, V> {
-        let layers = rows.len().checked_div(windows.list.len()).unwrap_or(0);
-        let rows = rows.as_flattened();
-        let strides = [WINDOW * windows.list.len(), windows.row_count() * length];
-        let table = &cast_slice(table)[stage.first_row * length..][..layers * strides[1]];
+    fn new(kernel: &SumWindows<'a, '_>, length: usize) -> CheckedRows<'a, V> {
+        let windows = kernel.windows;
+        let layers = kernel
+            .rows
+            .len()
+            .checked_div(windows.list.len())
+            .unwrap_or(0);
+        let rows = kernel.rows.as_flattened();
+        let rows_stride = WINDOW * windows.list.len();
+        let table_stride = windows.row_count() * length;
+        let first = kernel.offsets.first_row * length;
+        let table = &cast_slice(kernel.table)[first..][..layers * table_stride];
         let mut highest = 0;
         for &row in rows {
             highest = row.max(highest);
         }
-        assert!(
-            layers == 0
-                || windows.places.end <= strides[0] && usize::from(highest) < windows.row_count()
-        );
-        Terms {
+        let are_places_in_rows = windows.places.end() <= rows_stride;
+        let are_rows_in_table = usize::from(highest) < windows.row_count();
+        assert!(layers == 0 || (are_places_in_rows && are_rows_in_table));
+        CheckedRows {
             places: &windows.places,
             rows,
             table,
             layers,
-            strides,
+            rows_stride,
+            table_stride,
             length,
         }
     }
 
-    /// Sums `N` vectors of each of a cell's rows in registers, from `at` on.
+    /// Sums a cell's rows in registers, but only the `N` vectors of each row from `at` on.
     #[inline(always)]
     fn sum<const N: usize>(
         &self,
@@ -111,22 +81,20 @@ impl<'a, V: bytemuck::Pod> Terms<'a, V> {
         assert!(at + N <= self.length);
         let mut sums = [start; N];
         for layer in 0..self.layers {
-            // SAFETY: `new` has found that `rows` and `table` hold so many layers.
+            // SAFETY: `new` has checked that `rows` and `table` hold this many layers.
             let (rows, table) = unsafe {
                 (
-                    self.rows.get_unchecked(layer * self.strides[0]..),
-                    self.table.get_unchecked(layer * self.strides[1] + at..),
+                    self.rows.get_unchecked(layer * self.rows_stride..),
+                    self.table.get_unchecked(layer * self.table_stride + at..),
                 )
             };
-            for &place in &self.places.lists[cell] {
+            for &place in self.places.of_cell(cell) {
+                // SAFETY: `new` has checked that every place is within a layer's rows.
+                let row = usize::from(unsafe { *rows.get_unchecked(place as usize) });
                 for (index, sum) in sums.iter_mut().enumerate() {
-                    // SAFETY: `new` has found every place within a layer's rows, and every row
-                    // within its table. `at + index` is within a row.
-                    let term = unsafe {
-                        *table.get_unchecked(
-                            usize::from(*rows.get_unchecked(place as usize)) * self.length + index,
-                        )
-                    };
+                    // SAFETY: `new` has checked that every row is within a layer's table, and
+                    // `at + index` is within a row.
+                    let term = unsafe { *table.get_unchecked(row * self.length + index) };
                     *sum = add(*sum, term);
                 }
             }
@@ -136,16 +104,16 @@ impl<'a, V: bytemuck::Pod> Terms<'a, V> {
 }
 
 impl SumWindows<'_, '_> {
-    /// `length` is the vectors in a cell's, and a multiple of `N`.
+    /// For a table of floats. `length` is the SIMD vectors in a row, and a multiple of `N`.
     #[inline(always)]
     fn exact<S: Simd, const N: usize>(self, simd: S, length: usize) {
         let zero = simd.splat_f32s(0.0);
-        let terms = Terms::new(&self, length);
-        for cell in self.wanted.iter().map(|&cell| cell as usize) {
-            let bias = (self.stage.first_bias + usize::from(self.windows.classes[cell])) * length;
+        let rows = CheckedRows::new(&self, length);
+        for cell in self.cells.iter().map(|&cell| cell as usize) {
+            let bias = (self.offsets.first_bias + usize::from(self.windows.classes[cell])) * length;
             let bias = &cast_slice::<_, S::f32s>(self.biases)[bias..][..length];
             for at in (0..length / N).map(|part| part * N) {
-                let sums: [_; N] = terms.sum(cell, at, zero, |sum, term| simd.add_f32s(sum, term));
+                let sums: [_; N] = rows.sum(cell, at, zero, |sum, term| simd.add_f32s(sum, term));
                 let out = &mut cast_slice_mut::<_, S::f32s>(self.out)[cell * length + at..][..N];
                 for index in 0..N {
                     out[index] = simd.max_f32s(simd.add_f32s(sums[index], bias[at + index]), zero);
@@ -154,18 +122,18 @@ impl SumWindows<'_, '_> {
         }
     }
 
-    /// `length` is the vectors in a packed row, and a multiple of `N`.
+    /// For a packed table. `length` is the SIMD vectors in a packed row, and a multiple of `N`.
     #[inline(always)]
     fn packed<S: Simd, const N: usize>(self, simd: S, length: usize, step: f32) {
         let step = simd.splat_f32s(step);
-        let terms = Terms::new(&self, length);
-        for cell in self.wanted.iter().map(|&cell| cell as usize) {
+        let rows = CheckedRows::new(&self, length);
+        for cell in self.cells.iter().map(|&cell| cell as usize) {
             let bias =
-                (self.stage.first_bias + usize::from(self.windows.classes[cell])) * 2 * length;
+                (self.offsets.first_bias + usize::from(self.windows.classes[cell])) * 2 * length;
             let bias = &cast_slice::<_, S::f32s>(self.biases)[bias..][..2 * length];
             for at in (0..length / N).map(|part| part * N) {
                 let start = simd.splat_u32s(OFFSETS);
-                let sums: [_; N] = terms.sum(cell, at, start, |sum, term| simd.add_u32s(sum, term));
+                let sums: [_; N] = rows.sum(cell, at, start, |sum, term| simd.add_u32s(sum, term));
                 let out =
                     &mut cast_slice_mut::<_, S::f32s>(self.out)[2 * cell * length..][..2 * length];
                 for (index, pairs) in sums.into_iter().enumerate() {
@@ -202,8 +170,8 @@ impl WithSimd for SumWindows<'_, '_> {
     }
 }
 
-/// `out` is the sum of the cells' vectors, each times the weights of its class, and then their
-/// maximum.
+/// Writes the sum of the cells' vectors, each weighted by its class, to the first half of `out`, and
+/// their maximum to the second half.
 pub struct Pool<'a> {
     pub out: &'a mut [Block],
     pub vectors: &'a [Block],

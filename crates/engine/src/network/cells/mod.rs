@@ -2,36 +2,50 @@
 //! places share.
 //!
 //! It is a convolution whose filters are look-up tables, like the first layer of Rapfi (arXiv
-//! 2503.13178).
+//! 2503.13178). These are its terms:
+//!
+//! - A *window* is a patch or a line of at most six cells.
+//! - A *layer* is one or two of the game's planes that never mark the same cell. In each layer a
+//!   cell has a *digit*: 0 if it is empty, and otherwise 1 or 2.
+//! - A window's *pattern* is the number that its cells' digits make. It selects a *block* of the
+//!   table, which has one row for each cell of the window.
+//! - A cell's *class* is its place on the board, up to symmetry.
+//! - A cell's *role* is what a turn does to it. Each role has a *query* vector, and a turn's logit
+//!   adds the dot product of that query and the cell's vector.
 
 mod evaluator;
+mod geometry;
 pub mod kernels;
+mod patterns;
 mod reader;
 mod sources;
 mod windows;
 
 use std::sync::{Arc, OnceLock};
 
-pub(super) use evaluator::CellEvaluator;
-pub use reader::{Reader, Stage};
 use serde::{Deserialize, Serialize};
-pub(super) use sources::{bias_sources, class_sources, window_sources};
-pub use windows::{Rows, WINDOW, Windows};
 
+pub(super) use self::evaluator::CellEvaluator;
+pub use self::geometry::WINDOW;
+pub use self::reader::Reader;
+pub(super) use self::sources::{bias_sources, class_sources, window_sources};
+pub use self::windows::{Rows, TableOffsets, Windows};
 use crate::game::{Board, BoardView};
 
-/// What a cell can be to a turn: left, entered, or changed in another way.
+/// A turn can leave a cell, enter it, or change it in another way.
 pub const ROLES: usize = 3;
-/// The steps from an empty board to a full one that have biases of their own.
+/// How full the board is, from empty to full, is told in this many steps. Each has its own biases.
 const FILLS: usize = 16;
+const PLAYERS: usize = 2;
 
+/// What a model file stores about the cells' part.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CellShape {
     pub width: usize,
     pub diagonals: bool,
     #[serde(flatten)]
     pub view: BoardView,
-    /// Follows from the rest and the board.
+    /// Computed when it is first needed, from the other fields and the board.
     #[serde(skip)]
     windows: OnceLock<Arc<Windows>>,
 }
@@ -52,11 +66,11 @@ impl CellShape {
         }
     }
 
-    pub(super) fn on(&self, board: Board, phases: usize) -> Cells<'_> {
+    pub(super) fn on(&self, board: Board, phases: usize) -> CellPart<'_> {
         let windows = self
             .windows
             .get_or_init(|| Arc::new(Windows::new(board, &self.view.symmetries, self.diagonals)));
-        Cells {
+        CellPart {
             width: self.width,
             view: &self.view,
             windows,
@@ -66,9 +80,9 @@ impl CellShape {
     }
 }
 
-/// The cells' part on its board.
+/// A [`CellShape`] together with the board that it is used on.
 #[derive(Clone, Copy)]
-pub struct Cells<'a> {
+pub struct CellPart<'a> {
     pub width: usize,
     pub view: &'a BoardView,
     pub windows: &'a Arc<Windows>,
@@ -76,30 +90,29 @@ pub struct Cells<'a> {
     phases: usize,
 }
 
-impl Cells<'_> {
-    /// How many of the two movers have tables of their own.
+impl CellPart<'_> {
+    /// The players share their tables, unless the game's planes belong to the colours.
     fn movers(&self) -> usize {
-        1 + usize::from(self.view.is_by_colour())
+        if self.view.is_by_colour() { PLAYERS } else { 1 }
     }
 
-    /// The tables hold a set of blocks for each phase, mover and layer. A block has a row for each
-    /// cell of a window.
+    /// The rows of the windows' table, which has a set of blocks for each phase, mover and layer.
     pub fn window_rows(&self) -> usize {
-        (self.phases * self.movers() * self.view.layers.len() * self.windows.row_count())
-            .max(WINDOW)
+        let sets = self.phases * self.movers() * self.view.layers.len();
+        (sets * self.windows.row_count()).max(WINDOW)
     }
 
-    /// There is a bias for each phase, mover, fill and class.
+    /// The rows of the table of biases, which has one for each phase, mover, fill and class.
     pub fn bias_rows(&self) -> usize {
-        self.phases * 2 * FILLS * self.windows.class_count
+        self.phases * PLAYERS * FILLS * self.windows.class_count
     }
 
-    /// A bound on the rows that are added up for one cell, beside its bias.
+    /// An upper bound on the rows that are added up for one cell, beside its bias.
     pub fn most_rows(&self) -> usize {
         (self.view.layers.len() * self.windows.places.most()).max(1)
     }
 
-    /// A bound on the cells of one turn.
+    /// An upper bound on the cells that one turn touches.
     pub fn most_touched(&self) -> usize {
         if self.view.names_cells {
             ROLES

@@ -1,136 +1,68 @@
-//! From a game's marks to the rows of the cells' tables, and from its turns to their cells.
+//! Reads a position for the cells' part: the rows of the tables that it selects, and the cells that
+//! each of its turns touches.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bytemuck::{cast_slice, cast_slice_mut};
-use pulp::{Simd, WithSimd};
+use bytemuck::cast_slice;
 
-use super::windows::{DIGITS, Rows, Window, Windows};
-use super::{Cells, FILLS};
+use super::patterns::FindPatterns;
+use super::windows::{Rows, TableOffsets, Windows};
+use super::{CellPart, FILLS, PLAYERS};
 use crate::game::{Bits, Game, TurnCells};
 use crate::network::kernels::Block;
 use crate::simd::Level;
 
+// The roles.
 const FROM: usize = 0;
 const TO: usize = 1;
 const VICTIM: usize = 2;
 
-/// So many windows' patterns are found at once. They fill a [`Block`].
-const GROUP: usize = 32;
+/// The digit of a cell without a mark.
+const EMPTY: u8 = 0;
 
-/// The parts of the tables that a position uses.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Stage {
-    /// That of the first layer, in the windows' table.
-    pub first_row: usize,
-    /// That of the first class.
-    pub first_bias: usize,
+/// How the marks of one of the game's planes become digits.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    /// Where the plane's layer begins among the digits.
+    layer_start: usize,
+    /// [`EMPTY`] for a plane that is in no layer.
+    digit: u8,
 }
-
-/// Some windows, each in one lane of 16 bits.
-struct Group {
-    first_patterns: Block,
-    /// The cells that any of them holds, and what a digit 1 there adds to each pattern.
-    cells: Vec<u32>,
-    powers: Vec<Block>,
-}
-
-impl Group {
-    fn new(windows: &[Window], cells: usize) -> Group {
-        let mut first_patterns = Block::ZERO;
-        let mut powers = BTreeMap::new();
-        for (lane, window) in windows.iter().enumerate() {
-            cast_slice_mut(&mut first_patterns.0)[lane] = window.first_pattern;
-            for (&cell, place) in window
-                .cells
-                .iter()
-                .zip(0..)
-                .filter(|&(&cell, _)| usize::from(cell) < cells)
-            {
-                let powers = powers.entry(u32::from(cell)).or_insert(Block::ZERO);
-                cast_slice_mut(&mut powers.0)[lane] = DIGITS.pow(place) as u16;
-            }
-        }
-        let (cells, powers) = powers.into_iter().unzip();
-        Group {
-            first_patterns,
-            cells,
-            powers,
-        }
-    }
-}
-
-/// Finds the pattern of each window of each layer.
-struct Patterns<'a> {
-    out: &'a mut [Block],
-    groups: &'a [Group],
-    digits: &'a [u8],
-    cells: usize,
-}
-
-impl WithSimd for Patterns<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let mut out = self.out.iter_mut();
-        for digits in self.digits.chunks_exact(self.cells) {
-            for (group, out) in self.groups.iter().zip(&mut out) {
-                let mut patterns = group.first_patterns;
-                let sums: &mut [S::u16s] = cast_slice_mut(&mut patterns.0);
-                for (&cell, powers) in group.cells.iter().zip(&group.powers) {
-                    let digit = simd.splat_u16s(digits[cell as usize].into());
-                    for (sum, &power) in sums.iter_mut().zip(cast_slice::<_, S::u16s>(&powers.0)) {
-                        *sum = simd.add_u16s(*sum, simd.mul_u16s(power, digit));
-                    }
-                }
-                *out = patterns;
-            }
-        }
-    }
-}
-
-/// Where a plane's layer begins among the digits, and its digit. That is 0 for a plane of no layer.
-type Mark = (usize, u8);
 
 pub struct Reader {
     pub windows: Arc<Windows>,
-    groups: Vec<Group>,
     layers: usize,
     cells: usize,
     movers: usize,
+    /// Whether the game implements `turn_cells`. If not, a turn's cells are those that it changes.
     names_cells: bool,
     marks: Vec<Mark>,
-    /// The same for the position after a turn, with the cell that each of its cells was before.
+    /// The other player sees the position after a turn. These translate its planes and its cells
+    /// back to the view of the player who made the turn.
     later_marks: Vec<Mark>,
     earlier_cells: Vec<usize>,
-    /// For each layer, the digit of each cell.
+    /// For each layer, the digit of each cell: in the position, and after one of its turns.
     digits: Vec<u8>,
     later_digits: Vec<u8>,
+    /// Working memory for [`Reader::read_all`].
+    patterns: Vec<Block>,
 }
 
 impl Reader {
-    pub fn new(part: Cells) -> Reader {
-        let Cells { view, board, .. } = part;
+    pub fn new(part: CellPart) -> Reader {
+        let CellPart { view, board, .. } = part;
         let cells = board.cells();
-        let mut marks = vec![(0, 0); board.planes];
+        let layers = view.layers.len();
+        let mut marks = vec![Mark::default(); board.planes];
         for (layer, planes) in view.layers.iter().enumerate() {
-            planes
-                .iter()
-                .zip(1..)
-                .for_each(|(&plane, digit)| marks[plane] = (layer * cells, digit));
+            let layer_start = layer * cells;
+            for (&plane, digit) in planes.iter().zip(1..) {
+                marks[plane] = Mark { layer_start, digit };
+            }
         }
-        let digits = vec![0; view.layers.len() * cells];
         Reader {
             windows: part.windows.clone(),
-            groups: part
-                .windows
-                .list
-                .chunks(GROUP)
-                .map(|windows| Group::new(windows, cells))
-                .collect(),
-            layers: view.layers.len(),
+            layers,
             cells,
             movers: part.movers(),
             names_cells: view.names_cells,
@@ -143,52 +75,71 @@ impl Reader {
             earlier_cells: (0..cells)
                 .map(|cell| view.turning.cell(cell, board))
                 .collect(),
-            later_digits: digits.clone(),
-            digits,
+            digits: vec![EMPTY; layers * cells],
+            later_digits: vec![EMPTY; layers * cells],
+            patterns: vec![Block::ZERO; layers * part.windows.finder.blocks()],
         }
     }
 
-    /// The room that a position's patterns take.
-    pub fn pattern_blocks(&self) -> usize {
-        self.layers * self.groups.len()
+    /// The blocks that one position's patterns take.
+    #[inline(always)]
+    pub(super) fn pattern_blocks(&self) -> usize {
+        self.patterns.len()
+    }
+
+    /// Reads all of a position at once. Appends the rows of its windows to `rows`, and calls
+    /// `touch(turn, role, cell)` for each cell of each turn.
+    #[inline(always)]
+    pub fn read_all<G: Game>(
+        &mut self,
+        game: &G,
+        position: &G::Position,
+        turns: &[G::Turn],
+        rows: &mut Vec<Rows>,
+        touch: impl FnMut(usize, usize, usize),
+    ) -> TableOffsets {
+        let mut patterns = std::mem::take(&mut self.patterns);
+        let offsets = self.read_patterns(game, position, Level::chosen(), &mut patterns);
+        self.list_rows(&patterns, rows);
+        self.patterns = patterns;
+        self.visit_turns(game, position, turns, touch);
+        offsets
     }
 
     /// Writes the position's patterns.
     #[inline(always)]
-    pub fn read<G: Game>(
+    pub(super) fn read_patterns<G: Game>(
         &mut self,
         game: &G,
         position: &G::Position,
         level: Level,
         patterns: &mut [Block],
-    ) -> Stage {
-        let filled = write_digits(game, position, &self.marks, &mut self.digits, |cell| cell);
-        level.kernel(Patterns {
+    ) -> TableOffsets {
+        let marked = write_digits(game, position, &self.marks, &mut self.digits, |cell| cell);
+        level.kernel(FindPatterns {
             out: patterns,
-            groups: &self.groups,
+            finder: &self.windows.finder,
             digits: &self.digits,
             cells: self.cells,
         });
         let phase = game.phase(position);
         let mover = game.mover(position) as usize;
-        let fill = (filled * FILLS / (self.cells + 1)).min(FILLS - 1);
-        let tables = phase * self.movers + mover.min(self.movers - 1);
-        Stage {
-            first_row: tables * self.layers * self.windows.row_count(),
-            first_bias: ((2 * phase + mover) * FILLS + fill) * self.windows.class_count,
+        let fill = (marked * FILLS / (self.cells + 1)).min(FILLS - 1);
+        let table = phase * self.movers + mover.min(self.movers - 1);
+        TableOffsets {
+            first_row: table * self.layers * self.windows.row_count(),
+            first_bias: ((PLAYERS * phase + mover) * FILLS + fill) * self.windows.class_count,
         }
     }
 
-    /// Appends the rows of each window of each layer, counted from the layer's first.
+    /// Appends the rows that a position's patterns select, for each window of each layer.
     #[inline(always)]
-    pub fn list_rows(&self, patterns: &[Block], rows: &mut Vec<Rows>) {
+    pub(super) fn list_rows(&self, patterns: &[Block], rows: &mut Vec<Rows>) {
+        let windows = &*self.windows;
         for layer in 0..self.layers {
-            let patterns: &[u16] = cast_slice(&patterns[layer * self.groups.len()..]);
-            rows.extend(
-                patterns[..self.windows.list.len()]
-                    .iter()
-                    .map(|&pattern| self.windows.rows[usize::from(pattern)]),
-            );
+            let patterns: &[u16] = cast_slice(&patterns[layer * windows.finder.blocks()..]);
+            let patterns = patterns[..windows.list.len()].iter();
+            rows.extend(patterns.map(|&pattern| windows.rows[usize::from(pattern)]));
         }
     }
 
@@ -199,11 +150,23 @@ impl Reader {
         game: &G,
         position: &G::Position,
         turns: &[G::Turn],
-        mut touch: impl FnMut(usize, usize, usize),
+        touch: impl FnMut(usize, usize, usize),
     ) {
         if !self.names_cells {
             write_digits(game, position, &self.marks, &mut self.digits, |cell| cell);
         }
+        self.visit_turns(game, position, turns, touch);
+    }
+
+    /// The same, for the position whose digits were written last.
+    #[inline(always)]
+    fn visit_turns<G: Game>(
+        &mut self,
+        game: &G,
+        position: &G::Position,
+        turns: &[G::Turn],
+        mut touch: impl FnMut(usize, usize, usize),
+    ) {
         for (number, &turn) in turns.iter().enumerate() {
             if self.names_cells {
                 let TurnCells { from, to, victim } =
@@ -215,48 +178,54 @@ impl Reader {
                 }
             } else {
                 let later = game.play(position, turn);
+                let earlier_cell = |cell: usize| self.earlier_cells[cell];
                 write_digits(
                     game,
                     &later,
                     &self.later_marks,
                     &mut self.later_digits,
-                    |cell| self.earlier_cells[cell],
+                    earlier_cell,
                 );
-                self.changes(|role, cell| touch(number, role, cell));
+                self.visit_changes(|role, cell| touch(number, role, cell));
             }
         }
     }
 
     /// Calls `touch(role, cell)` once for each cell in which the later digits differ.
     #[inline(always)]
-    fn changes(&self, mut touch: impl FnMut(usize, usize)) {
+    fn visit_changes(&self, mut touch: impl FnMut(usize, usize)) {
+        // The changes of 64 cells at a time are gathered in one mask, over all layers.
         for first in (0..self.cells).step_by(u64::BITS as usize) {
             let count = (self.cells - first).min(u64::BITS as usize);
             let mut changed = 0;
             for start in (first..self.digits.len()).step_by(self.cells) {
-                let pairs = self.digits[start..][..count]
-                    .iter()
-                    .zip(&self.later_digits[start..][..count]);
-                for (bit, (before, after)) in pairs.enumerate() {
+                let before = &self.digits[start..][..count];
+                let after = &self.later_digits[start..][..count];
+                for (bit, (before, after)) in before.iter().zip(after).enumerate() {
                     changed |= u64::from(before != after) << bit;
                 }
             }
-            for cell in Bits(changed).map(|bit| first + bit) {
-                let is_empty = |digits: &[u8]| {
-                    (0..self.layers).all(|layer| digits[layer * self.cells + cell] == 0)
-                };
-                let role = match (is_empty(&self.digits), is_empty(&self.later_digits)) {
-                    (true, _) => TO,
-                    (_, true) => FROM,
-                    _ => VICTIM,
+            for bit in Bits(changed) {
+                let cell = first + bit;
+                let role = if self.is_empty(&self.digits, cell) {
+                    TO
+                } else if self.is_empty(&self.later_digits, cell) {
+                    FROM
+                } else {
+                    VICTIM
                 };
                 touch(role, cell);
             }
         }
     }
+
+    #[inline(always)]
+    fn is_empty(&self, digits: &[u8], cell: usize) -> bool {
+        (0..self.layers).all(|layer| digits[layer * self.cells + cell] == EMPTY)
+    }
 }
 
-/// Gives the number of marks that count.
+/// Writes a position's digits, each at `place(cell)`. Returns how many are not empty.
 #[inline(always)]
 fn write_digits<G: Game>(
     game: &G,
@@ -265,18 +234,18 @@ fn write_digits<G: Game>(
     digits: &mut [u8],
     place: impl Fn(usize) -> usize,
 ) -> usize {
-    digits.fill(0);
-    let mut filled = 0;
+    digits.fill(EMPTY);
+    let mut marked = 0;
     game.cells(
         position,
         #[inline(always)]
         |plane, cell| {
-            let (first, digit) = marks[plane];
-            if digit != 0 {
-                digits[first + place(cell)] = digit;
-                filled += 1;
+            let Mark { layer_start, digit } = marks[plane];
+            if digit != EMPTY {
+                digits[layer_start + place(cell)] = digit;
+                marked += 1;
             }
         },
     );
-    filled
+    marked
 }

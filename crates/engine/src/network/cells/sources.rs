@@ -1,53 +1,43 @@
-//! For each row of the cells' tables, the row that means the same under other rules, or on another
-//! board.
+//! For carrying a model to other rules or another board: finds the old row that means the same as
+//! each row of the cells' tables. `None` stands for a row that has no such source.
 
-use super::windows::{Outline, WINDOW, digit, image, pattern, places};
-use super::{Cells, FILLS};
+use super::geometry::{Outline, WINDOW, has_same_points, image, permutation};
+use super::patterns::{digit, pattern_of};
+use super::windows::Kind;
+use super::{CellPart, FILLS, PLAYERS};
 use crate::game::Isometry;
 
-pub fn class_sources(old: Cells, new: Cells) -> Vec<Option<usize>> {
+/// Each class takes the old class of the cell that is most like its first cell.
+pub fn class_sources(old: CellPart, new: CellPart) -> Vec<Option<usize>> {
     let mut sources = vec![None; new.windows.class_count];
-    for (cell, &class) in new.windows.classes.iter().enumerate().rev() {
-        sources[usize::from(class)] =
-            Some(old.windows.classes[new.board.like_cell(cell, old.board)].into());
+    for (cell, &class) in new.windows.classes.iter().enumerate() {
+        let old_class = old.windows.classes[new.board.like_cell(cell, old.board)];
+        sources[usize::from(class)].get_or_insert(old_class.into());
     }
     sources
 }
 
-pub fn bias_sources(old: Cells, new: Cells) -> Vec<Option<usize>> {
+pub fn bias_sources(old: CellPart, new: CellPart) -> Vec<Option<usize>> {
     let classes = class_sources(old, new);
-    let of_stage = |stage: usize| {
-        classes
-            .iter()
-            .map(move |class| Some(stage * old.windows.class_count + (*class)?))
-    };
-    (0..new.phases * 2 * FILLS).flat_map(of_stage).collect()
+    let mut sources = Vec::new();
+    for set in 0..new.phases * PLAYERS * FILLS {
+        let first_bias = set * old.windows.class_count;
+        for class in &classes {
+            sources.push(class.map(|class| first_bias + class));
+        }
+    }
+    sources
 }
 
-pub fn window_sources(old: Cells, new: Cells) -> Vec<Option<usize>> {
-    let likes: Vec<_> = new
-        .windows
-        .kinds
-        .iter()
-        .map(|kind| like_kind(&kind.outline, old))
-        .collect();
+pub fn window_sources(old: CellPart, new: CellPart) -> Vec<Option<usize>> {
+    let in_one_table = sources_in_one_table(old, new);
+    let old_table_rows = old.view.layers.len() * old.windows.row_count();
     let mut sources = Vec::new();
-    for tables in 0..new.phases * new.movers() {
-        let old_tables =
-            tables / new.movers() * old.movers() + tables % new.movers() % old.movers();
-        for planes in &new.view.layers {
-            for &(kind, own) in &new.windows.meanings {
-                let like = likes[kind]
-                    .as_ref()
-                    .and_then(|(kind, outline)| like_rows(planes, own, *kind, outline, old));
-                let first = |layer: usize| {
-                    (old_tables * old.view.layers.len() + layer) * old.windows.row_count()
-                };
-                let source = |place: usize| {
-                    like.as_ref()
-                        .and_then(|(layer, rows)| Some(first(*layer) + rows.get(place)?))
-                };
-                sources.extend((0..WINDOW).map(source));
+    for phase in 0..new.phases {
+        for mover in 0..new.movers() {
+            let old_table = phase * old.movers() + mover % old.movers();
+            for row in &in_one_table {
+                sources.push(row.map(|row| old_table * old_table_rows + row));
             }
         }
     }
@@ -55,52 +45,75 @@ pub fn window_sources(old: Cells, new: Cells) -> Vec<Option<usize>> {
     sources
 }
 
-/// The old kind of window that has this outline, turned if need be, and the outline as it lies
-/// there.
-fn like_kind(outline: &Outline, old: Cells) -> Option<(usize, Outline)> {
-    Isometry::all()
-        .map(|isometry| image(outline, isometry))
-        .find_map(|turned| {
-            let kind = old
-                .windows
-                .kinds
-                .iter()
-                .position(|kind| places(&kind.outline, &turned).is_some())?;
-            Some((kind, turned))
-        })
+/// The sources within the rows of one phase and one mover.
+fn sources_in_one_table(old: CellPart, new: CellPart) -> Vec<Option<usize>> {
+    let kinds = new.windows.kinds.iter();
+    let old_kinds: Vec<_> = kinds
+        .map(|kind| OldKind::find(&kind.outline, old))
+        .collect();
+    let mut sources = Vec::new();
+    for planes in &new.view.layers {
+        for block in &new.windows.blocks {
+            let mut rows = [None; WINDOW];
+            if let Some(kind) = &old_kinds[block.kind]
+                && let Some(old_rows) = kind.rows(block.pattern, planes, old)
+            {
+                for (row, old_row) in rows.iter_mut().zip(old_rows) {
+                    *row = Some(old_row);
+                }
+            }
+            sources.extend(rows);
+        }
+    }
+    sources
 }
 
-/// The old layer that has the planes of a pattern, and there the row of each of the pattern's
-/// cells.
-fn like_rows(
-    planes: &[usize],
-    own: usize,
-    kind: usize,
-    outline: &Outline,
-    old: Cells,
-) -> Option<(usize, Vec<usize>)> {
-    let kind = &old.windows.kinds[kind];
-    let reading = places(&kind.outline, outline)?;
-    old.view
-        .layers
-        .iter()
-        .enumerate()
-        .find_map(|(layer, old_planes)| {
-            let old_digit = |&place: &usize| match digit(own, place) {
-                0 => Some(0),
-                digit => old_planes
-                    .iter()
-                    .position(|plane| Some(plane) == planes.get(digit - 1))
-                    .map(|index| index + 1),
-            };
-            let digits: Vec<usize> = reading.iter().map(old_digit).collect::<Option<_>>()?;
-            let rows = old.windows.rows[kind.first_pattern + pattern(digits.into_iter())];
-            Some((
-                layer,
-                places(outline, &kind.outline)?
-                    .into_iter()
-                    .map(|place| rows[place].into())
-                    .collect(),
-            ))
-        })
+/// The old kind of window that has the shape of a new one.
+struct OldKind<'a> {
+    kind: &'a Kind,
+    /// The new outline, mirrored or rotated so that it lies on the old one.
+    turned: Outline,
+}
+
+impl<'a> OldKind<'a> {
+    fn find(outline: &Outline, old: CellPart<'a>) -> Option<OldKind<'a>> {
+        for isometry in Isometry::all() {
+            let turned = image(outline, isometry);
+            let mut kinds = old.windows.kinds.iter();
+            if let Some(kind) = kinds.find(|kind| has_same_points(&kind.outline, &turned)) {
+                return Some(OldKind { kind, turned });
+            }
+        }
+        None
+    }
+
+    /// The old row for each cell of a new pattern, in the layer with these `planes`. The rows are
+    /// those of the first old layer that has every plane that the pattern uses.
+    fn rows(&self, pattern: usize, planes: &[usize], old: CellPart) -> Option<Vec<usize>> {
+        let new_places = permutation(&self.kind.outline, &self.turned)?;
+        let old_places = permutation(&self.turned, &self.kind.outline)?;
+        for (layer, old_planes) in old.view.layers.iter().enumerate() {
+            let old_digits: Option<Vec<usize>> = new_places
+                .iter()
+                .map(|&place| old_digit(digit(pattern, place), planes, old_planes))
+                .collect();
+            if let Some(digits) = old_digits {
+                let old_pattern = self.kind.first_pattern + pattern_of(digits.into_iter());
+                let rows = old.windows.rows[old_pattern];
+                let first_row = layer * old.windows.row_count();
+                let row_of = |&place: &usize| first_row + usize::from(rows[place]);
+                return Some(old_places.iter().map(row_of).collect());
+            }
+        }
+        None
+    }
+}
+
+/// The digit that stands for the same mark in an old layer. Digit `n` is a layer's `n`th plane.
+fn old_digit(digit: usize, planes: &[usize], old_planes: &[usize]) -> Option<usize> {
+    if digit == 0 {
+        return Some(0);
+    }
+    let plane = planes.get(digit - 1)?;
+    Some(1 + old_planes.iter().position(|old| old == plane)?)
 }
