@@ -2,10 +2,10 @@
 
 use nutcracker_engine::game::{Game, TurnFeatures};
 
-use super::groups::{Group, TURN_KINDS};
 use super::outlook::{AT_ONCE, Aftermaths, MODULE_STATES, OUTLOOKS, Stance};
 use super::surroundings::{CROSSES, RINGS, Surroundings};
-use super::{Nutcrackers, Position, Source, Turn};
+use super::{Group, TURN_KINDS};
+use crate::nutcrackers::{Nutcrackers, Position, Source, Turn};
 
 /// What a cell is to a turn.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ fn arrive_alike(left: Option<Turn>, right: Turn) -> bool {
 
 impl Nutcrackers {
     #[inline(always)]
-    pub(super) fn describe_turns(
+    pub(crate) fn describe_turns(
         &self,
         position: &Position,
         turns: &[Turn],

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use nutcracker_engine::game::{Board, Game, MIRRORS};
 
-use super::Nutcrackers;
-use super::bitboard::Bitboard;
-use super::cell::Cell;
+use crate::nutcrackers::Nutcrackers;
+use crate::nutcrackers::bitboard::Bitboard;
+use crate::nutcrackers::cell::Cell;
 
 /// Longer lines are cut into two overlapping windows, or their tables would grow too large.
 const LONGEST_LINE: usize = 6;

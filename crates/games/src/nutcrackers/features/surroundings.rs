@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::bitboard::Bitboard;
-use super::cell::Cell;
-use super::{Nutcrackers, Position};
+use crate::nutcrackers::bitboard::Bitboard;
+use crate::nutcrackers::cell::Cell;
+use crate::nutcrackers::{Nutcrackers, Position};
 
 /// The ways to fill the eight cells around one with nothing, either side or the edge, up to
 /// symmetry.

@@ -2,15 +2,15 @@
 
 use nutcracker_engine::game::{FeatureGroup, Game};
 
-use super::Nutcrackers;
-use super::cell::Cell;
 use super::patterns::{Patterns, Windows};
+use crate::nutcrackers::Nutcrackers;
+use crate::nutcrackers::cell::Cell;
 
 type Indices = Vec<Option<usize>>;
 
 impl Nutcrackers {
     /// `None` for a group that does not depend on the board.
-    pub(super) fn indices_like(
+    pub(crate) fn indices_like(
         &self,
         other: &Nutcrackers,
         group: &FeatureGroup,

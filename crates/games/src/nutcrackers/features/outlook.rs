@@ -1,8 +1,8 @@
 //! What each side could do after a turn.
 
-use super::bitboard::{Bitboard, Reach};
-use super::rules::{Arrivals, landings};
-use super::{Nutcrackers, Position};
+use crate::nutcrackers::bitboard::{Bitboard, Reach};
+use crate::nutcrackers::rules::{Arrivals, landings};
+use crate::nutcrackers::{Nutcrackers, Position};
 
 /// So many positions are judged at once, one in each lane of a vector.
 pub const AT_ONCE: usize = 8;
