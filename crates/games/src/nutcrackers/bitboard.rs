@@ -136,18 +136,18 @@ pub struct Runs {
 
 /// For each direction, the cells that have at least one, two and three pieces next in that
 /// direction.
-pub struct Reach([[Bitboard; 3]; 4]);
+pub struct RunLengths([[Bitboard; 3]; 4]);
 
-impl Reach {
+impl RunLengths {
     #[inline(always)]
-    pub fn of(pieces: Bitboard) -> Reach {
+    pub fn of(pieces: Bitboard) -> RunLengths {
         #[inline(always)]
         fn towards(pieces: Bitboard, direction: usize) -> [Bitboard; 3] {
             let one = pieces.shift(direction ^ 1);
             let two = (pieces & one).shift(direction ^ 1);
             [one, two, (pieces & two).shift(direction ^ 1)]
         }
-        Reach([
+        RunLengths([
             towards(pieces, 0),
             towards(pieces, 1),
             towards(pieces, 2),

@@ -2,15 +2,15 @@
 
 use nutcracker_engine::game::list_turns;
 
-use super::bitboard::Reach;
+use super::bitboard::RunLengths;
 use super::cell::Cell;
 use super::settings::StepBack;
 use super::{Nutcrackers, Position, Refusal, Source, Turn, notation};
 
 impl Nutcrackers {
     /// The rule that `text` breaks. It must name no legal turn.
-    pub(super) fn objection(&self, position: &Position, text: &str) -> Refusal {
-        let Some(turn) = notation::spell_turn(text) else {
+    pub(super) fn refusal_of(&self, position: &Position, text: &str) -> Refusal {
+        let Some(turn) = notation::parse_turn(text) else {
             return Refusal::MisspeltTurn;
         };
         let origin = if let Source::Board(cell) = turn.from {
@@ -30,14 +30,14 @@ impl Nutcrackers {
             .filter(|legal| (legal.from, legal.to) == (turn.from, turn.to))
             .collect();
         if same_arrival.is_empty() {
-            self.objection_to_source(position, turn)
-                .unwrap_or_else(|| self.objection_to_target(position, turn))
+            self.refusal_of_source(position, turn)
+                .unwrap_or_else(|| self.refusal_of_target(position, turn))
         } else {
-            self.objection_to_capture(position, turn)
+            self.refusal_of_capture(position, turn)
         }
     }
 
-    fn objection_to_source(&self, position: &Position, turn: Turn) -> Option<Refusal> {
+    fn refusal_of_source(&self, position: &Position, turn: Turn) -> Option<Refusal> {
         let (plain, general) = self.in_hand(position);
         Some(match turn.from {
             Source::General if !self.settings.generals => Refusal::NoGenerals,
@@ -58,12 +58,12 @@ impl Nutcrackers {
         })
     }
 
-    fn objection_to_target(&self, position: &Position, turn: Turn) -> Refusal {
+    fn refusal_of_target(&self, position: &Position, turn: Turn) -> Refusal {
         if !self.empty(position).has(turn.to) {
             return Refusal::CellTaken;
         }
         let Source::Board(from) = turn.from else {
-            let is_long = Reach::of(position.own).placed().long.has(turn.to);
+            let is_long = RunLengths::of(position.own).placed().long.has(turn.to);
             return if is_long {
                 Refusal::RunTooLong
             } else {
@@ -93,7 +93,7 @@ impl Nutcrackers {
         }
     }
 
-    fn objection_to_capture(&self, position: &Position, turn: Turn) -> Refusal {
+    fn refusal_of_capture(&self, position: &Position, turn: Turn) -> Refusal {
         let Some(victim) = turn.victim else {
             return Refusal::MustCapture;
         };
@@ -106,7 +106,7 @@ impl Nutcrackers {
         );
         if position.placing {
             Refusal::CaptureInPlacement
-        } else if !Reach::of(after.other).placed().three.has(turn.to) {
+        } else if !RunLengths::of(after.other).placed().three.has(turn.to) {
             Refusal::NoLine
         } else if position.is_step_back(turn) {
             Refusal::StepBackCaptures
@@ -115,7 +115,7 @@ impl Nutcrackers {
         } else if position.fortresses.has(victim) {
             Refusal::FortressSafe
         } else if self.settings.protect_lines
-            && Reach::of(position.other).placed().three.has(victim)
+            && RunLengths::of(position.other).placed().three.has(victim)
         {
             Refusal::LineProtected
         } else {

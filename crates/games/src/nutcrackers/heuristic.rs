@@ -5,7 +5,7 @@ use super::{Nutcrackers, Position};
 
 impl Nutcrackers {
     #[inline(always)]
-    pub(super) fn guess(&self, position: &Position) -> i32 {
+    pub(super) fn evaluate(&self, position: &Position) -> i32 {
         // A threat of the mover's is as good as carried out; the waiter's can often be met.
         self.assets(position, position.own, position.other, 70)
             - self.assets(position, position.other, position.own, 30)

@@ -92,7 +92,7 @@ impl Nutcrackers {
 
     /// A cell's number without the gaps that a bitboard has between rows.
     #[inline(always)]
-    fn dense(&self, cell: Cell) -> usize {
+    fn cell_index(&self, cell: Cell) -> usize {
         cell.row() * self.settings.columns as usize + cell.column()
     }
 
@@ -154,7 +154,7 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn turns(&self, position: &Position, turns: &mut Vec<Turn>) {
-        self.list(position, turns);
+        self.generate_turns(position, turns);
     }
 
     #[inline(always)]
@@ -164,7 +164,7 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn ending(&self, position: &Position) -> Option<Ending> {
-        self.judge(position)
+        self.find_ending(position)
     }
 
     #[inline(always)]
@@ -182,7 +182,7 @@ impl Game for Nutcrackers {
             ),
             position.other.0,
         );
-        let key = if self.rules_step_back() {
+        let key = if self.restricts_step_back() {
             mix(key, step_back::code(position.last_moves))
         } else {
             key
@@ -247,7 +247,7 @@ impl Game for Nutcrackers {
         ];
         for (plane, cells) in pieces.into_iter().enumerate() {
             for cell in cells.cells() {
-                mark(plane, self.dense(cell));
+                mark(plane, self.cell_index(cell));
             }
         }
         let plane = 4 + self.phase(position);
@@ -289,7 +289,7 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn count_turns(&self, position: &Position, _: &mut Vec<Turn>) -> usize {
-        self.count(position)
+        self.count_legal_turns(position)
     }
 
     #[inline(always)]
@@ -383,14 +383,14 @@ impl Game for Nutcrackers {
     #[inline(always)]
     fn turn_cells(&self, _: &Position, turn: Turn) -> Option<TurnCells> {
         let from = if let Source::Board(cell) = turn.from {
-            Some(self.dense(cell))
+            Some(self.cell_index(cell))
         } else {
             None
         };
         Some(TurnCells {
             from,
-            to: Some(self.dense(turn.to)),
-            victim: turn.victim.map(|cell| self.dense(cell)),
+            to: Some(self.cell_index(turn.to)),
+            victim: turn.victim.map(|cell| self.cell_index(cell)),
         })
     }
 
@@ -437,7 +437,7 @@ impl Game for Nutcrackers {
 
     #[inline(always)]
     fn heuristic(&self, position: &Position) -> i32 {
-        self.guess(position)
+        self.evaluate(position)
     }
 
     #[inline(always)]
@@ -450,7 +450,7 @@ impl Game for Nutcrackers {
     }
 
     fn why_illegal(&self, position: &Position, text: &str) -> Option<String> {
-        Some(self.objection(position, text).to_string())
+        Some(self.refusal_of(position, text).to_string())
     }
 
     fn letters(&self, position: &Position) -> Option<Vec<char>> {

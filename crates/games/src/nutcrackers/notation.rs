@@ -22,7 +22,7 @@ pub fn format_turn(turn: Turn) -> String {
 }
 
 /// The turn that lower-case text spells, legal or not.
-pub fn spell_turn(text: &str) -> Option<Turn> {
+pub fn parse_turn(text: &str) -> Option<Turn> {
     let (arrival, victim) = match text.split_once('x') {
         Some((arrival, victim)) => (arrival, Some(Cell::named(victim)?)),
         None => (text, None),
@@ -42,8 +42,8 @@ pub fn spell_turn(text: &str) -> Option<Turn> {
 }
 
 /// White's and Black's.
-fn spell_last_moves(word: &str) -> Option<[Option<Move>; 2]> {
-    let spell = |text: &str| match spell_turn(&text.to_lowercase()) {
+fn parse_last_moves(word: &str) -> Option<[Option<Move>; 2]> {
+    let spell = |text: &str| match parse_turn(&text.to_lowercase()) {
         Some(Turn {
             from: Source::Board(from),
             to,
@@ -119,7 +119,7 @@ impl Nutcrackers {
             .last_moves
             .map(|last| last.map_or("-".to_owned(), |[from, to]| format!("{from}{to}")));
         last_moves.rotate_left(position.mover as usize);
-        let fifth = if self.rules_step_back() {
+        let fifth = if self.restricts_step_back() {
             format!(" {}", last_moves.join(","))
         } else {
             String::new()
@@ -133,11 +133,11 @@ impl Nutcrackers {
         else {
             return Err(Refusal::FourWords.into());
         };
-        Refusal::FourWords.unless(rest.is_empty() || self.rules_step_back())?;
+        Refusal::FourWords.unless(rest.is_empty() || self.restricts_step_back())?;
         let mut last_moves = if rest.is_empty() {
             [None; 2]
         } else {
-            spell_last_moves(&rest.concat()).ok_or(Refusal::LastMoves)?
+            parse_last_moves(&rest.concat()).ok_or(Refusal::LastMoves)?
         };
         let letters = notation::parse_rows(
             rows,

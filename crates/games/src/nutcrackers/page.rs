@@ -18,6 +18,6 @@ impl Page<Nutcrackers> for Nutcrackers {
     }
 
     fn refusal(&self, position: &Position, text: &str) -> Value {
-        json!(self.objection(position, text))
+        json!(self.refusal_of(position, text))
     }
 }

@@ -2,7 +2,7 @@
 
 use nutcracker_engine::Result;
 
-use super::bitboard::{Bitboard, Reach};
+use super::bitboard::{Bitboard, RunLengths};
 use super::settings::Permission;
 use super::step_back::Move;
 use super::{Nutcrackers, Position, Refusal};
@@ -81,7 +81,7 @@ impl Nutcrackers {
             .into_iter()
             .zip(Nutcrackers::by_colour(position))
         {
-            let runs = Reach::of(pieces).placed();
+            let runs = RunLengths::of(pieces).placed();
             let banned = (runs.long | runs.three.only_if(bans_lines)).only_if(position.placing);
             Refusal::RunInPlacement {
                 side,

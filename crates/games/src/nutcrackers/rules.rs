@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::{Ending, Side};
 
-use super::bitboard::{Bitboard, OFFSETS, Reach};
+use super::bitboard::{Bitboard, OFFSETS, RunLengths};
 use super::cell::Cell;
 use super::settings::{Permission, StepBack};
 use super::{Nutcrackers, Position, Source, Turn};
@@ -100,7 +100,7 @@ impl Nutcrackers {
     #[inline(always)]
     pub(super) fn moves(&self, position: &Position, pieces: Bitboard) -> Moves {
         let empty = self.empty(position);
-        let reach = Reach::of(pieces);
+        let reach = RunLengths::of(pieces);
         let movers = pieces & !position.fortresses;
         let banned = self.banned_if_long();
         let mut moves = Moves {
@@ -119,7 +119,7 @@ impl Nutcrackers {
         if general.any() {
             let landings = landings(position, general) & empty;
             if landings.any() {
-                let runs = Reach::of(pieces ^ general).placed();
+                let runs = RunLengths::of(pieces ^ general).placed();
                 let cells = landings & !(runs.long & banned);
                 moves.jumps = Arrivals {
                     cells,
@@ -127,7 +127,7 @@ impl Nutcrackers {
                 };
             }
         }
-        if self.rules_step_back() {
+        if self.restricts_step_back() {
             self.restrict_step_back(position, pieces, &mut moves);
         }
         moves
@@ -144,7 +144,7 @@ impl Nutcrackers {
     /// Where a new piece or the Fortress may go.
     #[inline(always)]
     pub(super) fn drops(&self, position: &Position, pieces: Bitboard) -> Arrivals {
-        let runs = Reach::of(pieces).placed();
+        let runs = RunLengths::of(pieces).placed();
         let cells = self.empty(position) & !runs.long;
         Arrivals {
             cells,
@@ -173,7 +173,7 @@ impl Nutcrackers {
     pub(super) fn victims(&self, position: &Position, pieces: Bitboard) -> Bitboard {
         let mut open = pieces & !position.fortresses;
         if self.settings.protect_lines {
-            open &= !Reach::of(pieces).placed().three;
+            open &= !RunLengths::of(pieces).placed().three;
         }
         let general = open & position.generals;
         let shielded = general.any() && ((open ^ general) & Bitboard::cross(general.first())).any();
@@ -192,7 +192,7 @@ impl Nutcrackers {
     }
 
     #[inline(always)]
-    pub(super) fn list(&self, position: &Position, turns: &mut Vec<Turn>) {
+    pub(super) fn generate_turns(&self, position: &Position, turns: &mut Vec<Turn>) {
         if position.placing {
             let cells = self.placements(position);
             let (plain, general) = self.in_hand(position);
@@ -213,13 +213,13 @@ impl Nutcrackers {
         let moves = self.moves(position, position.own);
         let victims = self.victims(position, position.other);
         for (arrivals, offset) in moves.steps.into_iter().zip(OFFSETS) {
-            self.list_arrivals(arrivals, victims, turns, |to| {
+            self.push_arrivals(arrivals, victims, turns, |to| {
                 Source::Board(Cell::at((to as usize).wrapping_add_signed(-offset)))
             });
         }
         let general = Source::Board((position.own & position.generals).first());
-        self.list_arrivals(moves.jumps, victims, turns, |_| general);
-        self.list_arrivals(
+        self.push_arrivals(moves.jumps, victims, turns, |_| general);
+        self.push_arrivals(
             self.fortress_sites(position, position.own),
             victims,
             turns,
@@ -228,7 +228,7 @@ impl Nutcrackers {
     }
 
     #[inline(always)]
-    fn list_arrivals(
+    fn push_arrivals(
         &self,
         arrivals: Arrivals,
         victims: Bitboard,
@@ -257,7 +257,7 @@ impl Nutcrackers {
     }
 
     #[inline(always)]
-    pub(super) fn count(&self, position: &Position) -> usize {
+    pub(super) fn count_legal_turns(&self, position: &Position) -> usize {
         if position.placing {
             let (plain, general) = self.in_hand(position);
             return self.placements(position).count() * (usize::from(plain) + usize::from(general));
@@ -322,11 +322,11 @@ impl Nutcrackers {
             && self.settings.step_back != StepBack::Forbidden;
         steps_freely
             && ((position.own & !position.fortresses).neighbours() & self.empty(position)).any()
-            || self.count(position) > 0
+            || self.count_legal_turns(position) > 0
     }
 
     #[inline(always)]
-    pub(super) fn judge(&self, position: &Position) -> Option<Ending> {
+    pub(super) fn find_ending(&self, position: &Position) -> Option<Ending> {
         let waiter: Side = position.mover.other();
         if self.is_beaten(position) {
             Some(Ending::win(waiter, "captures"))

@@ -20,13 +20,13 @@ pub fn code(last_moves: [Option<Move>; 2]) -> u64 {
 
 impl Nutcrackers {
     #[inline(always)]
-    pub(super) fn rules_step_back(&self) -> bool {
+    pub(super) fn restricts_step_back(&self) -> bool {
         self.settings.step_back != StepBack::Allowed
     }
 
     #[inline(always)]
     pub(super) fn last_moves_after(&self, position: &Position, turn: Turn) -> [Option<Move>; 2] {
-        if !self.rules_step_back() {
+        if !self.restricts_step_back() {
             return [None; 2];
         }
         let made = if let Source::Board(from) = turn.from {

@@ -34,7 +34,7 @@ impl Nutcrackers {
             "cells" | "gaps" | "movers" | "specials" => {
                 let mut indices = vec![None; own.cell_indices];
                 for cell in self.cells.cells() {
-                    let [column, row] = other.board().point(like_cell(self.dense(cell)));
+                    let [column, row] = other.board().point(like_cell(self.cell_index(cell)));
                     indices[own.cell(0, cell)] = Some(old.cell(0, Cell::at(8 * row + column)));
                 }
                 repeated(&indices, group.size, old.cell_indices, 0)

@@ -1,18 +1,18 @@
 //! What each side could do after a turn.
 
-use crate::nutcrackers::bitboard::{Bitboard, Reach};
+use crate::nutcrackers::bitboard::{Bitboard, RunLengths};
 use crate::nutcrackers::rules::{Arrivals, landings};
 use crate::nutcrackers::{Nutcrackers, Position};
 
 /// So many positions are judged at once, one in each lane of a vector.
-pub const AT_ONCE: usize = 8;
+pub const LANES: usize = 8;
 pub const OUTLOOKS: usize = 256;
 pub const MODULE_STATES: usize = 9;
 
 /// What follows for the modules from one side's pieces alone, so that turns which leave those as
 /// they are can share it. Its sets of cells do not yet leave out the occupied ones.
 #[derive(Clone, Copy, Default)]
-pub struct Stance {
+pub struct SpecialPieces {
     general: Bitboard,
     jump_lines: Bitboard,
     sites: Arrivals,
@@ -20,27 +20,27 @@ pub struct Stance {
     pub general_state: usize,
 }
 
-impl Stance {
+impl SpecialPieces {
     #[inline(always)]
-    pub fn of(game: &Nutcrackers, position: &Position, pieces: Bitboard) -> Stance {
-        let mut stance = Stance {
+    pub fn of(game: &Nutcrackers, position: &Position, pieces: Bitboard) -> SpecialPieces {
+        let mut specials = SpecialPieces {
             general: pieces & position.generals,
-            ..Stance::default()
+            ..SpecialPieces::default()
         };
-        if stance.general.any() {
-            let runs = Reach::of(pieces ^ stance.general).placed();
-            stance.jump_lines = runs.three & !(runs.long & game.banned_if_long());
-            stance.general_state =
-                1 + usize::from((game.victims(position, pieces) & stance.general).any());
+        if specials.general.any() {
+            let runs = RunLengths::of(pieces ^ specials.general).placed();
+            specials.jump_lines = runs.three & !(runs.long & game.banned_if_long());
+            specials.general_state =
+                1 + usize::from((game.victims(position, pieces) & specials.general).any());
         }
         if game.may_build(position, pieces) {
-            let runs = Reach::of(pieces).placed();
-            stance.sites = Arrivals {
+            let runs = RunLengths::of(pieces).placed();
+            specials.sites = Arrivals {
                 cells: !runs.long,
                 lines: runs.three & !runs.long,
             };
         }
-        stance
+        specials
     }
 
     /// The cells where the General's jump would make a line.
@@ -64,18 +64,18 @@ impl Stance {
 
 /// The positions after several turns, the side that has just moved first.
 #[derive(Default)]
-pub struct Aftermaths {
-    pub pieces: [[Bitboard; AT_ONCE]; 2],
-    pub jump_threats: [[Bitboard; AT_ONCE]; 2],
-    pub fortresses: [Bitboard; AT_ONCE],
+pub struct Successors {
+    pub pieces: [[Bitboard; LANES]; 2],
+    pub jump_threats: [[Bitboard; LANES]; 2],
+    pub fortresses: [Bitboard; LANES],
 }
 
-impl Aftermaths {
+impl Successors {
     /// Both sides' [`threat_counts`] as one number. The loop has no branch, so that it is
     /// vectorised.
     #[inline(always)]
-    pub fn outlooks(&self, game: &Nutcrackers) -> [usize; AT_ONCE] {
-        let mut outlooks = [0; AT_ONCE];
+    pub fn outlooks(&self, game: &Nutcrackers) -> [usize; LANES] {
+        let mut outlooks = [0; LANES];
         let cells = game.cells;
         let banned = game.banned_if_long();
         for (lane, outlook) in outlooks.iter_mut().enumerate() {
@@ -97,7 +97,7 @@ impl Aftermaths {
 /// The cells, empty or not, where a step would make a line.
 #[inline(always)]
 fn step_threats(pieces: Bitboard, movers: Bitboard, banned_if_long: Bitboard) -> Bitboard {
-    let reach = Reach::of(pieces);
+    let reach = RunLengths::of(pieces);
     let mut threats = Bitboard::EMPTY;
     for direction in 0..4 {
         let runs = reach.stepped(direction);
@@ -135,15 +135,15 @@ mod tests {
             {
                 let own = position.own;
                 let empty = game.empty(position);
-                let stance = Stance::of(&game, position, own);
+                let specials = SpecialPieces::of(&game, position, own);
                 let sites = game.fortress_sites(position, own);
                 let steps = step_threats(own, own & !position.fortresses, game.banned_if_long());
                 assert_eq!(
-                    (steps | stance.jump_threats(position)) & empty,
+                    (steps | specials.jump_threats(position)) & empty,
                     game.moves(position, own).threats()
                 );
                 assert_eq!(
-                    (stance.sites.cells & empty, stance.sites.lines & empty),
+                    (specials.sites.cells & empty, specials.sites.lines & empty),
                     (sites.cells, sites.lines)
                 );
             }

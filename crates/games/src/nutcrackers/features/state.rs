@@ -2,15 +2,15 @@
 
 use nutcracker_engine::game::{Game, Side};
 
-use super::outlook::{MODULE_STATES, Stance, threat_counts};
+use super::outlook::{MODULE_STATES, SpecialPieces, threat_counts};
 use super::patterns::{Patterns, Triples, Windows};
 use super::{CLOCK_STEPS, GAP_STATES, Group, MILL_STATES, MOST_MOBILITY, MOVER_STATES};
-use crate::nutcrackers::bitboard::{Bitboard, Reach};
+use crate::nutcrackers::bitboard::{Bitboard, RunLengths};
 use crate::nutcrackers::cell::Cell;
 use crate::nutcrackers::{Nutcrackers, Position};
 
 /// What one side could do, as if it were to move and placement were over.
-struct Prospects {
+struct Tactics {
     mobility: usize,
     threats: Bitboard,
     /// The threats made by a piece that leaves a three, and so can go back and forth.
@@ -23,11 +23,11 @@ struct Prospects {
     notable: Bitboard,
 }
 
-impl Prospects {
+impl Tactics {
     #[inline(always)]
-    fn of(game: &Nutcrackers, position: &Position, pieces: Bitboard) -> Prospects {
+    fn of(game: &Nutcrackers, position: &Position, pieces: Bitboard) -> Tactics {
         let moves = game.moves(position, pieces);
-        let runs = Reach::of(pieces).placed();
+        let runs = RunLengths::of(pieces).placed();
         let standing = runs.three & pieces;
         let threats = moves.threats();
         let mut mills = Bitboard::EMPTY;
@@ -62,7 +62,7 @@ impl Prospects {
         let mobility = moves.total();
         let openers = standing & steppers;
         let notable = gap_bits[1] | gap_bits[2];
-        Prospects {
+        Tactics {
             mobility,
             threats,
             mills,
@@ -94,21 +94,21 @@ impl Nutcrackers {
         let empty = self.empty(position);
         add_windows(&mut add, patterns, position);
         let sides = [position.own, position.other];
-        let prospects = [
-            Prospects::of(self, position, sides[0]),
-            Prospects::of(self, position, sides[1]),
+        let tactics = [
+            Tactics::of(self, position, sides[0]),
+            Tactics::of(self, position, sides[1]),
         ];
         let near = [
             (sides[0] & !position.fortresses).neighbours(),
             (sides[1] & !position.fortresses).neighbours(),
         ];
-        for cell in ((prospects[0].notable | prospects[1].notable) & empty).cells() {
-            let set = (phase * GAP_STATES + prospects[0].gap_state(cell)) * GAP_STATES
-                + prospects[1].gap_state(cell);
+        for cell in ((tactics[0].notable | tactics[1].notable) & empty).cells() {
+            let set = (phase * GAP_STATES + tactics[0].gap_state(cell)) * GAP_STATES
+                + tactics[1].gap_state(cell);
             add(Group::Gaps, patterns.cell(set, cell));
         }
-        let openers = prospects[0].openers | prospects[1].openers;
-        let attackers = prospects[0].attackers | prospects[1].attackers;
+        let openers = tactics[0].openers | tactics[1].openers;
+        let attackers = tactics[0].attackers | tactics[1].attackers;
         let watched = sides[0] & near[1] | sides[1] & near[0];
         for cell in (openers | attackers).cells() {
             let state = bit(openers, cell) + 2 * bit(attackers, cell) - 1 + 3 * bit(watched, cell);
@@ -125,13 +125,13 @@ impl Nutcrackers {
         for side in 0..2 {
             let slot = 2 * phase + side;
             let pieces = sides[side];
-            let Prospects {
+            let Tactics {
                 mobility,
                 threats,
                 mills,
                 openers,
                 ..
-            } = prospects[side];
+            } = tactics[side];
             // The plain bound lets the compiler drop the loop where the group is off.
             for cell in pieces.cells().take(64) {
                 add(Group::Cells, patterns.cell(slot, cell));
@@ -141,10 +141,10 @@ impl Nutcrackers {
                 slot * (MOST_MOBILITY + 1) + MOST_MOBILITY.min(mobility),
             );
             if self.has_modules() {
-                let stance = Stance::of(self, position, pieces);
+                let specials = SpecialPieces::of(self, position, pieces);
                 for cell in (pieces & (position.generals | position.fortresses)).cells() {
                     let state = if position.generals.has(cell) {
-                        stance.general_state
+                        specials.general_state
                     } else {
                         0
                     };
@@ -152,7 +152,7 @@ impl Nutcrackers {
                 }
                 add(
                     Group::Modules,
-                    slot * MODULE_STATES + stance.module_state(empty),
+                    slot * MODULE_STATES + specials.module_state(empty),
                 );
             }
             if self.settings.protect_lines {

@@ -2,7 +2,7 @@
 
 use nutcracker_engine::game::{Game, TurnFeatures};
 
-use super::outlook::{AT_ONCE, Aftermaths, MODULE_STATES, OUTLOOKS, Stance};
+use super::outlook::{LANES, MODULE_STATES, OUTLOOKS, SpecialPieces, Successors};
 use super::surroundings::{CROSSES, RINGS, Surroundings};
 use super::{Group, TURN_KINDS};
 use crate::nutcrackers::{Nutcrackers, Position, Source, Turn};
@@ -70,18 +70,18 @@ impl Nutcrackers {
         }
         let surroundings = Surroundings::of(self, position);
         let phase = self.phase(position);
-        let mut aftermaths = Aftermaths::default();
-        let mut module_states = [0; AT_ONCE];
-        for turns in turns.chunks(AT_ONCE) {
+        let mut successors = Successors::default();
+        let mut module_states = [0; LANES];
+        for turns in turns.chunks(LANES) {
             for (lane, &turn) in turns.iter().enumerate() {
                 let after = self.apply(position, turn);
-                aftermaths.pieces[0][lane] = after.other;
-                aftermaths.pieces[1][lane] = after.own;
+                successors.pieces[0][lane] = after.other;
+                successors.pieces[1][lane] = after.own;
             }
             if self.has_modules() {
-                self.foresee_modules(position, turns, &mut aftermaths, &mut module_states);
+                self.fill_in_modules(position, turns, &mut successors, &mut module_states);
             }
-            let outlooks = aftermaths.outlooks(self);
+            let outlooks = successors.outlooks(self);
             for (lane, &turn) in turns.iter().enumerate() {
                 self.add_rows(position, turn, features);
                 if let Source::Board(from) = turn.from {
@@ -124,38 +124,38 @@ impl Nutcrackers {
     fn add_rows(&self, position: &Position, turn: Turn, features: &mut impl TurnFeatures) {
         features.row(
             Group::Arrivals as usize,
-            arrival_kind(position, turn) * self.board().cells() + self.dense(turn.to),
+            arrival_kind(position, turn) * self.board().cells() + self.cell_index(turn.to),
         );
         if let Some(victim) = turn.victim {
-            features.row(Group::Victims as usize, self.dense(victim));
+            features.row(Group::Victims as usize, self.cell_index(victim));
         }
     }
 
     /// Fills in the jumps, the Fortresses and both sides' module states after each turn.
     #[inline(always)]
-    fn foresee_modules(
+    fn fill_in_modules(
         &self,
         position: &Position,
         turns: &[Turn],
-        aftermaths: &mut Aftermaths,
-        module_states: &mut [usize; AT_ONCE],
+        successors: &mut Successors,
+        module_states: &mut [usize; LANES],
     ) {
-        let mut own = Stance::default();
+        let mut own = SpecialPieces::default();
         let mut last = None;
-        let unharmed = Stance::of(self, position, position.other);
+        let unharmed = SpecialPieces::of(self, position, position.other);
         for (lane, &turn) in turns.iter().enumerate() {
             let after = self.apply(position, turn);
             if !arrive_alike(last.replace(turn), turn) {
-                own = Stance::of(self, &after, after.other);
+                own = SpecialPieces::of(self, &after, after.other);
             }
             let other = if turn.victim.is_some() {
-                Stance::of(self, &after, after.own)
+                SpecialPieces::of(self, &after, after.own)
             } else {
                 unharmed
             };
-            aftermaths.fortresses[lane] = after.fortresses;
-            aftermaths.jump_threats[0][lane] = own.jump_threats(&after);
-            aftermaths.jump_threats[1][lane] = other.jump_threats(&after);
+            successors.fortresses[lane] = after.fortresses;
+            successors.jump_threats[0][lane] = own.jump_threats(&after);
+            successors.jump_threats[1][lane] = other.jump_threats(&after);
             let empty = self.empty(&after);
             module_states[lane] =
                 own.module_state(empty) * MODULE_STATES + other.module_state(empty);
