@@ -1,4 +1,9 @@
-//! The games that come with nutcracker. They use only what the engine offers to any game.
+//! The games that come with nutcracker: Nutcrackers and Connect Four.
+//!
+//! This crate holds their rules, their notation and their hand-made features, and no other crate
+//! knows a rule. It knows nothing of the search, of training or of files. The games use only what
+//! `nutcracker::game` and `nutcracker::Error` offer to a game of your own. Connect Four is the
+//! smaller one, and the one to read first.
 
 #![warn(missing_docs)]
 
@@ -9,7 +14,7 @@ pub use connect_four::ConnectFour;
 use nutcracker_engine::Games;
 pub use nutcrackers::{Nutcrackers, Refusal};
 
-/// Both, with the base rules of Nutcrackers as the default.
+/// Both games, with the base rules of Nutcrackers as the default.
 pub fn all() -> Games<(Nutcrackers, ConnectFour)> {
     Games::new((Nutcrackers::default(), ConnectFour))
 }
