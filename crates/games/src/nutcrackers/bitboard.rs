@@ -1,4 +1,7 @@
 //! Sets of cells, and the runs that they form.
+//!
+//! A set has one byte for each row, and one bit of that for each column. Shifting it moves all its
+//! cells by one step, so each rule is worked out for the whole board at once.
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not};
 
@@ -9,8 +12,24 @@ use super::cell::Cell;
 const COLUMN_A: u64 = 0x0101_0101_0101_0101;
 const COLUMN_H: u64 = COLUMN_A << 7;
 
-/// Right, left, up, down. `direction ^ 1` is the opposite one, and `direction / 2` the axis.
-pub const OFFSETS: [isize; 4] = [1, -1, 8, -8];
+// The directions. Opposite ones differ in their lowest bit, and `direction / 2` is the axis.
+pub const RIGHT: usize = 0;
+pub const LEFT: usize = 1;
+pub const UP: usize = 2;
+pub const DOWN: usize = 3;
+pub const DIRECTIONS: usize = 4;
+
+// The axes.
+const HORIZONTAL: usize = 0;
+const VERTICAL: usize = 1;
+
+/// What a step in each direction adds to a cell's number.
+pub const OFFSETS: [isize; DIRECTIONS] = [1, -1, 8, -8];
+
+#[inline(always)]
+pub fn opposite(direction: usize) -> usize {
+    direction ^ 1
+}
 
 /// A set of cells, with one bit for each, whatever the size of the board.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -59,6 +78,12 @@ impl Bitboard {
         Bitboard(1 << cell as u8)
     }
 
+    /// The cells of a board of this size.
+    pub fn rectangle(columns: u32, rows: u32) -> Bitboard {
+        let first_row: u64 = (1 << columns) - 1;
+        Bitboard((0..rows).map(|row| first_row << (8 * row)).sum())
+    }
+
     /// The row and the column through a cell.
     #[inline(always)]
     pub fn cross(cell: Cell) -> Bitboard {
@@ -91,28 +116,30 @@ impl Bitboard {
         Bits(self.0).map(Cell::at)
     }
 
-    /// This set, or else the empty one.
+    /// This set if the condition holds, and otherwise the empty one. It compiles without a branch.
     #[inline(always)]
     pub fn only_if(self, condition: bool) -> Bitboard {
         if condition { self } else { Bitboard::EMPTY }
     }
 
+    /// Moves each cell by one step. Those that would leave the 8 by 8 cells are dropped.
     #[inline(always)]
     pub fn shift(self, direction: usize) -> Bitboard {
         Bitboard(match direction {
-            0 => self.0 << 1 & !COLUMN_A,
-            1 => self.0 >> 1 & !COLUMN_H,
-            2 => self.0 << 8,
+            RIGHT => (self.0 << 1) & !COLUMN_A,
+            LEFT => (self.0 >> 1) & !COLUMN_H,
+            UP => self.0 << 8,
             _ => self.0 >> 8,
         })
     }
 
     #[inline(always)]
     pub fn neighbours(self) -> Bitboard {
-        self.shift(0) | self.shift(1) | self.shift(2) | self.shift(3)
+        self.shift(RIGHT) | self.shift(LEFT) | self.shift(UP) | self.shift(DOWN)
     }
 
-    /// Swaps rows and columns.
+    /// Swaps rows and columns. It swaps the two off-diagonal corners within each block of 2 by 2
+    /// cells, then within each of 4 by 4, and then of the whole board.
     #[inline(always)]
     pub fn transpose(mut self) -> Bitboard {
         for (distance, mask) in [
@@ -134,57 +161,73 @@ pub struct Runs {
     pub long: Bitboard,
 }
 
-/// For each direction, the cells that have at least one, two and three pieces next in that
-/// direction.
-pub struct RunLengths([[Bitboard; 3]; 4]);
+/// The cells from which at least one, two and three pieces follow in a row in some direction.
+#[derive(Clone, Copy)]
+struct Following {
+    one: Bitboard,
+    two: Bitboard,
+    three: Bitboard,
+}
+
+impl Following {
+    #[inline(always)]
+    fn of(pieces: Bitboard, direction: usize) -> Following {
+        let back = opposite(direction);
+        let one = pieces.shift(back);
+        let two = (pieces & one).shift(back);
+        let three = (pieces & two).shift(back);
+        Following { one, two, three }
+    }
+}
+
+/// How many of one side's pieces follow each cell in each direction. From that come the runs that a
+/// piece would make on each cell.
+pub struct RunLengths([Following; DIRECTIONS]);
 
 impl RunLengths {
     #[inline(always)]
     pub fn of(pieces: Bitboard) -> RunLengths {
-        #[inline(always)]
-        fn towards(pieces: Bitboard, direction: usize) -> [Bitboard; 3] {
-            let one = pieces.shift(direction ^ 1);
-            let two = (pieces & one).shift(direction ^ 1);
-            [one, two, (pieces & two).shift(direction ^ 1)]
-        }
         RunLengths([
-            towards(pieces, 0),
-            towards(pieces, 1),
-            towards(pieces, 2),
-            towards(pieces, 3),
+            Following::of(pieces, RIGHT),
+            Following::of(pieces, LEFT),
+            Following::of(pieces, UP),
+            Following::of(pieces, DOWN),
         ])
     }
 
+    /// A piece joins the pieces ahead of it and those behind it into one run.
     #[inline(always)]
     fn along(&self, axis: usize) -> Runs {
         let ahead = self.0[2 * axis];
         let behind = self.0[2 * axis + 1];
-        let long = ahead[2] | behind[2] | ahead[1] & behind[0] | ahead[0] & behind[1];
+        let long = ahead.three | behind.three | (ahead.two & behind.one) | (ahead.one & behind.two);
+        let at_least_three = ahead.two | behind.two | (ahead.one & behind.one);
         Runs {
-            three: (ahead[1] | behind[1] | ahead[0] & behind[0]) & !long,
+            three: at_least_three & !long,
             long,
         }
     }
 
-    /// For a piece that comes from outside the board, or that stands there already.
+    /// The runs of a piece that comes from the hand, or that stands on the cell already.
     #[inline(always)]
     pub fn placed(&self) -> Runs {
-        let rows = self.along(0);
-        let columns = self.along(1);
+        let rows = self.along(HORIZONTAL);
+        let columns = self.along(VERTICAL);
         Runs {
             three: rows.three | columns.three,
             long: rows.long | columns.long,
         }
     }
 
-    /// For a piece that steps in `direction`, and so leaves the cell behind it empty.
+    /// The runs of a piece that steps in `direction`, and so leaves the cell behind it empty.
     #[inline(always)]
     pub fn stepped(&self, direction: usize) -> Runs {
         let ahead = self.0[direction];
-        let across = self.along(1 - direction / 2);
+        let other_axis = 1 - direction / 2;
+        let across = self.along(other_axis);
         Runs {
-            three: ahead[1] & !ahead[2] | across.three,
-            long: ahead[2] | across.long,
+            three: (ahead.two & !ahead.three) | across.three,
+            long: ahead.three | across.long,
         }
     }
 }

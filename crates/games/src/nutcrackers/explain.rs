@@ -13,37 +13,30 @@ impl Nutcrackers {
         let Some(turn) = notation::parse_turn(text) else {
             return Refusal::MisspeltTurn;
         };
-        let origin = if let Source::Board(cell) = turn.from {
-            Some(cell)
-        } else {
-            None
-        };
-        if [origin, Some(turn.to), turn.victim]
+        let cells = [turn.origin(), Some(turn.to), turn.victim];
+        if cells
             .into_iter()
             .flatten()
             .any(|cell| !self.cells.has(cell))
         {
             return Refusal::OffBoard;
         }
-        let same_arrival: Vec<Turn> = list_turns(self, position)
-            .into_iter()
-            .filter(|legal| (legal.from, legal.to) == (turn.from, turn.to))
-            .collect();
-        if same_arrival.is_empty() {
-            self.refusal_of_source(position, turn)
-                .unwrap_or_else(|| self.refusal_of_target(position, turn))
-        } else {
-            self.refusal_of_capture(position, turn)
+        let legal_turns = list_turns(self, position);
+        if legal_turns.iter().any(|legal| legal.arrives_like(turn)) {
+            return self.refusal_of_capture(position, turn);
         }
+        self.refusal_of_source(position, turn)
+            .unwrap_or_else(|| self.refusal_of_target(position, turn))
     }
 
+    /// Why the piece cannot be placed or moved at all, if that is so.
     fn refusal_of_source(&self, position: &Position, turn: Turn) -> Option<Refusal> {
-        let (plain, general) = self.in_hand(position);
+        let hand = self.hand(position);
         Some(match turn.from {
             Source::General if !self.settings.generals => Refusal::NoGenerals,
             Source::Piece | Source::General if !position.placing => Refusal::AllPlaced,
-            Source::Piece if !plain => Refusal::OnlyGeneralLeft,
-            Source::General if !general => Refusal::GeneralPlaced,
+            Source::Piece if !hand.has_plain_piece => Refusal::OnlyGeneralLeft,
+            Source::General if !hand.has_general => Refusal::GeneralPlaced,
             Source::Fortress if !self.settings.fortress => Refusal::NoFortress,
             Source::Fortress if (position.own & position.fortresses).any() => {
                 Refusal::FortressPlaced
@@ -58,6 +51,7 @@ impl Nutcrackers {
         })
     }
 
+    /// Why the piece cannot go to that cell.
     fn refusal_of_target(&self, position: &Position, turn: Turn) -> Refusal {
         if !self.empty(position).has(turn.to) {
             return Refusal::CellTaken;
@@ -73,18 +67,15 @@ impl Nutcrackers {
         if position.is_step_back(turn) && self.settings.step_back == StepBack::Forbidden {
             return Refusal::StepBackForbidden;
         }
-        let distance = (
-            from.column().abs_diff(turn.to.column()),
-            from.row().abs_diff(turn.to.row()),
-        );
-        if matches!(distance, (1, 0) | (0, 1)) {
+        let distance = from.straight_distance(turn.to);
+        if distance == Some(1) {
             return Refusal::RunTooLong;
         }
         if !position.generals.has(from) {
             return Refusal::NotAStep;
         }
         let between = Cell::at((from as usize + turn.to as usize) / 2);
-        if !matches!(distance, (2, 0) | (0, 2)) || self.empty(position).has(between) {
+        if distance != Some(2) || self.empty(position).has(between) {
             Refusal::NotAJump
         } else if position.fortresses.has(between) {
             Refusal::JumpsFortress
@@ -93,20 +84,19 @@ impl Nutcrackers {
         }
     }
 
+    /// What is wrong with the capture of a turn that is otherwise legal.
     fn refusal_of_capture(&self, position: &Position, turn: Turn) -> Refusal {
         let Some(victim) = turn.victim else {
             return Refusal::MustCapture;
         };
-        let after = self.apply(
-            position,
-            Turn {
-                victim: None,
-                ..turn
-            },
-        );
+        let without_capture = Turn {
+            victim: None,
+            ..turn
+        };
+        let moved_pieces = self.apply(position, without_capture).other;
         if position.placing {
             Refusal::CaptureInPlacement
-        } else if !RunLengths::of(after.other).placed().three.has(turn.to) {
+        } else if !RunLengths::of(moved_pieces).placed().three.has(turn.to) {
             Refusal::NoLine
         } else if position.is_step_back(turn) {
             Refusal::StepBackCaptures

@@ -1,152 +1,128 @@
-//! How games use the Generals and the Ice Fortress.
+//! Measures how games use the Generals and the Ice Fortress, for the `balance` command.
 
-use nutcracker_engine::game::{Game, ModuleUse, Modules, Rematch, Share, Side, Studied};
+use nutcracker_engine::game::{ModuleUse, Modules, Rematch, Share, Side, Studied};
 
-use super::bitboard::Bitboard;
-use super::{Nutcrackers, Position, Settings, Source, Turn};
+use super::{Nutcrackers, Position, Source, Turn};
 
-type Studies<'a> = &'a [Studied<'a, Nutcrackers>];
+type PlayedGame<'a> = Studied<'a, Nutcrackers>;
 
 impl Modules<Nutcrackers> for Nutcrackers {
-    fn uses(&self, games: &[Studied<Nutcrackers>]) -> Vec<ModuleUse<Nutcrackers>> {
+    fn uses(&self, games: &[PlayedGame]) -> Vec<ModuleUse<Nutcrackers>> {
         vec![self.use_of_generals(games), self.use_of_fortresses(games)]
     }
 }
 
-fn score(game: &Studied<Nutcrackers>, side: Side) -> f64 {
-    game.history
-        .ending()
-        .expect("the game was played to its end")
-        .outcome
-        .score_for(side)
-}
-
-fn share(name: &'static str, label: &'static str, cases: impl Iterator<Item: Into<f64>>) -> Share {
-    Share {
-        name,
-        label,
-        cases: cases.map(Into::into).collect(),
-    }
-}
-
-fn is_jump(turn: Turn) -> bool {
-    matches!(turn.from, Source::Board(from) if !Bitboard::of(from).neighbours().has(turn.to))
-}
-
-fn moves_general((position, turn): (&Position, Turn)) -> bool {
-    matches!(turn.from, Source::Board(from) if position.generals.has(from))
-}
-
-fn captures_general((position, turn): &(&Position, Turn)) -> bool {
-    turn.victim
-        .is_some_and(|victim| position.generals.has(victim))
-}
-
-fn builds_fortress((_, turn): &(&Position, Turn)) -> bool {
-    turn.from == Source::Fortress
-}
-
 impl Nutcrackers {
-    /// A General is held against a plain piece in its place, once placement is over.
-    fn use_of_generals(&self, games: Studies) -> ModuleUse<Nutcrackers> {
-        let jumps = games
-            .iter()
-            .map(|game| game.history.turns().iter().copied().any(is_jump));
-        let steps = games.iter().flat_map(|game| game.history.steps());
-        let captures = steps.filter(|(position, turn)| {
-            turn.victim.is_some() && (position.own & position.generals).any()
-        });
-        let first_loss = |game: &Studied<Nutcrackers>| {
-            let (position, _) = game.history.steps().find(captures_general)?;
-            Some(score(game, position.mover.other()))
-        };
-        let demote = |(game, side): (&Studied<Nutcrackers>, Side)| {
-            let (position, _) = game
-                .history
-                .steps()
-                .skip(game.opening_turns)
-                .find(|step| !step.0.placing)?;
-            let generals = position.generals
-                & if position.mover == side {
-                    position.other
-                } else {
-                    position.own
-                };
-            Some(Rematch {
-                position: Position {
-                    generals,
-                    ..*position
-                },
-                side,
-                score: score(game, side),
-            })
-        };
+    /// A General's worth is measured by playing a game again from the end of placement, with a
+    /// plain piece in its place.
+    fn use_of_generals(&self, games: &[PlayedGame]) -> ModuleUse<Nutcrackers> {
+        let mut jumped = share("used_share", "games with a General's jump");
+        let mut by_general = share("capture_share", "a General's share of captures");
+        let mut after_loss = share("lost_score", "score of the first to lose it");
+        let mut rematches = Vec::new();
+        for (number, game) in games.iter().enumerate() {
+            let has_jump = game.history.turns().iter().copied().any(is_jump);
+            jumped.cases.push(has_jump.into());
+            for (position, turn) in game.history.steps() {
+                let has_general = (position.own & position.generals).any();
+                if has_general && turn.victim.is_some() {
+                    by_general.cases.push(moves_general(position, turn).into());
+                }
+            }
+            if let Some(side) = first_to_lose_general(game) {
+                after_loss.cases.push(score(game, side));
+            }
+            let side = [Side::White, Side::Black][number % 2];
+            rematches.extend(rematch_without_general(game, side));
+        }
         ModuleUse {
             name: "generals",
             is_on: self.settings.generals,
-            shares: vec![
-                share("used_share", "games with a General's jump", jumps),
-                share(
-                    "capture_share",
-                    "a General's share of captures",
-                    captures.map(moves_general),
-                ),
-                share(
-                    "lost_score",
-                    "score of the first to lose it",
-                    games.iter().filter_map(first_loss),
-                ),
-            ],
+            shares: vec![jumped, by_general, after_loss],
             worth_label: "a General's worth, in points",
             without: *self,
-            rematches: games
-                .iter()
-                .zip([Side::White, Side::Black].into_iter().cycle())
-                .filter_map(demote)
-                .collect(),
+            rematches,
         }
     }
 
-    /// The first Fortress of a game is held against a game in which from then on nobody may build
-    /// one.
-    fn use_of_fortresses(&self, games: Studies) -> ModuleUse<Nutcrackers> {
-        let first_built = |game: &Studied<Nutcrackers>| {
-            let (&position, _) = game.history.steps().find(builds_fortress)?;
-            Some(Rematch {
-                position,
-                side: position.mover,
-                score: score(game, position.mover),
-            })
-        };
-        let built = games
-            .iter()
-            .flat_map(|game| game.history.steps())
-            .filter(builds_fortress);
-        let never_earned = Settings {
-            fortress_after: self.settings.captures_to_win,
-            ..self.settings
-        };
+    /// A Fortress's worth is measured by playing a game again from just before its first Fortress,
+    /// under rules in which nobody can earn one.
+    fn use_of_fortresses(&self, games: &[PlayedGame]) -> ModuleUse<Nutcrackers> {
+        let mut built = share("used_share", "games with a Fortress");
+        let mut captured = share("capture_share", "Fortresses that capture at once");
+        let mut rematches = Vec::new();
+        for game in games {
+            let mut first_built_in = None;
+            for (&position, turn) in game.history.steps() {
+                if turn.from == Source::Fortress {
+                    first_built_in.get_or_insert(position);
+                    captured.cases.push(turn.victim.is_some().into());
+                }
+            }
+            built.cases.push(first_built_in.is_some().into());
+            if let Some(position) = first_built_in {
+                rematches.push(Rematch {
+                    position,
+                    side: position.mover,
+                    score: score(game, position.mover),
+                });
+            }
+        }
+        let mut without = *self;
+        without.settings.fortress_after = self.settings.captures_to_win;
         ModuleUse {
             name: "fortress",
             is_on: self.settings.fortress,
-            shares: vec![
-                share(
-                    "used_share",
-                    "games with a Fortress",
-                    games.iter().map(|game| first_built(game).is_some()),
-                ),
-                share(
-                    "capture_share",
-                    "Fortresses that capture at once",
-                    built.map(|step| self.is_capture(step.1)),
-                ),
-            ],
+            shares: vec![built, captured],
             worth_label: "a Fortress's worth, in points",
-            without: Nutcrackers {
-                settings: never_earned,
-                ..*self
-            },
-            rematches: games.iter().filter_map(first_built).collect(),
+            without,
+            rematches,
         }
     }
+}
+
+fn share(name: &'static str, label: &'static str) -> Share {
+    Share {
+        name,
+        label,
+        cases: Vec::new(),
+    }
+}
+
+fn score(game: &PlayedGame, side: Side) -> f64 {
+    let ending = game.history.ending().expect("it was played to its end");
+    ending.outcome.score_for(side)
+}
+
+fn is_jump(turn: Turn) -> bool {
+    turn.origin()
+        .is_some_and(|from| from.straight_distance(turn.to) == Some(2))
+}
+
+fn moves_general(position: &Position, turn: Turn) -> bool {
+    turn.origin()
+        .is_some_and(|from| position.generals.has(from))
+}
+
+fn first_to_lose_general(game: &PlayedGame) -> Option<Side> {
+    for (position, turn) in game.history.steps() {
+        if turn.victim.is_some_and(|cell| position.generals.has(cell)) {
+            return Some(position.mover.other());
+        }
+    }
+    None
+}
+
+/// `None` if the game ended before a player chose a turn in the movement phase.
+fn rematch_without_general(game: &PlayedGame, side: Side) -> Option<Rematch<Nutcrackers>> {
+    let mut chosen = game.history.steps().skip(game.opening_turns);
+    let (first_in_movement, _) = chosen.find(|(position, _)| !position.placing)?;
+    let mut position = *first_in_movement;
+    let opponents_pieces = position.by_colour()[side.other() as usize];
+    position.generals &= opponents_pieces;
+    Some(Rematch {
+        position,
+        side,
+        score: score(game, side),
+    })
 }

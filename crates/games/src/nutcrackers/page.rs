@@ -7,7 +7,7 @@ use super::{Nutcrackers, Position};
 
 impl Page<Nutcrackers> for Nutcrackers {
     fn reserves(&self, position: &Position) -> [(u32, u32); 2] {
-        Nutcrackers::by_colour(position).map(|pieces| {
+        position.by_colour().map(|pieces| {
             let in_hand = if position.placing {
                 self.settings.pieces - pieces.count() as u32
             } else {

@@ -1,8 +1,12 @@
 //! Which turns are legal, and what they do.
+//!
+//! This is the hottest code of a search. It works on sets of cells, and makes single turns from
+//! them only at the end. A function that takes `pieces` works for the side that has those pieces,
+//! whether or not it is to move.
 
-use nutcracker_engine::game::{Ending, Side};
+use nutcracker_engine::game::Ending;
 
-use super::bitboard::{Bitboard, OFFSETS, RunLengths};
+use super::bitboard::{Bitboard, DIRECTIONS, OFFSETS, RunLengths};
 use super::cell::Cell;
 use super::settings::{Permission, StepBack};
 use super::{Nutcrackers, Position, Source, Turn};
@@ -15,7 +19,8 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
-    /// Lets no arrival on `cells` capture, or with `is_forbidden` happen at all.
+    /// Takes away the captures of arrivals on `cells`. With `is_forbidden`, it takes away those
+    /// arrivals altogether.
     #[inline(always)]
     pub fn restrict(&mut self, cells: Bitboard, is_forbidden: bool) {
         self.lines &= !cells;
@@ -25,11 +30,13 @@ impl Arrivals {
 
 /// Every step and jump of one side.
 pub struct Moves {
-    pub steps: [Arrivals; 4],
+    /// By their direction.
+    pub steps: [Arrivals; DIRECTIONS],
     pub jumps: Arrivals,
 }
 
 impl Moves {
+    /// The number of moves, without regard to what they capture.
     #[inline(always)]
     pub fn total(&self) -> usize {
         let [right, left, up, down] = self.steps;
@@ -40,6 +47,7 @@ impl Moves {
             + self.jumps.cells.count()
     }
 
+    /// The number of moves that make a line.
     #[inline(always)]
     pub fn total_lines(&self) -> usize {
         let [right, left, up, down] = self.steps;
@@ -58,19 +66,26 @@ impl Moves {
     }
 }
 
+/// Which kinds of piece the mover has left to place.
+pub struct Hand {
+    pub has_plain_piece: bool,
+    pub has_general: bool,
+}
+
 /// The cells, empty or not, that lie beyond a piece which the General could jump over.
 #[inline(always)]
 pub fn landings(position: &Position, general: Bitboard) -> Bitboard {
     let hurdles = (position.own | position.other) & !position.fortresses;
     let mut landings = Bitboard::EMPTY;
-    for direction in 0..4 {
+    for direction in 0..DIRECTIONS {
         landings |= (general.shift(direction) & hurdles).shift(direction);
     }
     landings
 }
 
 impl Nutcrackers {
-    /// All cells if a move may not make a long run, else none.
+    /// The cells on which a move may not make a long run: all of them or none. As a mask, this rule
+    /// needs no branch.
     #[inline(always)]
     pub(super) fn banned_if_long(&self) -> Bitboard {
         (!Bitboard::EMPTY).only_if(self.settings.long_lines == Permission::Forbidden)
@@ -91,6 +106,7 @@ impl Nutcrackers {
         }
     }
 
+    /// Whether the mover has lost enough pieces to lose the game.
     #[inline(always)]
     fn is_beaten(&self, position: &Position) -> bool {
         self.lost(position, position.own) >= self.settings.captures_to_win
@@ -100,15 +116,15 @@ impl Nutcrackers {
     #[inline(always)]
     pub(super) fn moves(&self, position: &Position, pieces: Bitboard) -> Moves {
         let empty = self.empty(position);
-        let reach = RunLengths::of(pieces);
+        let run_lengths = RunLengths::of(pieces);
         let movers = pieces & !position.fortresses;
         let banned = self.banned_if_long();
         let mut moves = Moves {
-            steps: [Arrivals::default(); 4],
+            steps: [Arrivals::default(); DIRECTIONS],
             jumps: Arrivals::default(),
         };
-        for direction in 0..4 {
-            let runs = reach.stepped(direction);
+        for direction in 0..DIRECTIONS {
+            let runs = run_lengths.stepped(direction);
             let cells = movers.shift(direction) & empty & !(runs.long & banned);
             moves.steps[direction] = Arrivals {
                 cells,
@@ -119,6 +135,7 @@ impl Nutcrackers {
         if general.any() {
             let landings = landings(position, general) & empty;
             if landings.any() {
+                // The General leaves its cell, and so is no part of the runs that it lands in.
                 let runs = RunLengths::of(pieces ^ general).placed();
                 let cells = landings & !(runs.long & banned);
                 moves.jumps = Arrivals {
@@ -133,6 +150,7 @@ impl Nutcrackers {
         moves
     }
 
+    /// Whether a side may place its Fortress now.
     #[inline(always)]
     pub(super) fn may_build(&self, position: &Position, pieces: Bitboard) -> bool {
         self.settings.fortress
@@ -141,7 +159,7 @@ impl Nutcrackers {
             && self.lost(position, pieces) >= self.settings.fortress_after
     }
 
-    /// Where a new piece or the Fortress may go.
+    /// Where a piece from the hand or the Fortress may go. Neither may ever make a long run.
     #[inline(always)]
     pub(super) fn drops(&self, position: &Position, pieces: Bitboard) -> Arrivals {
         let runs = RunLengths::of(pieces).placed();
@@ -152,7 +170,7 @@ impl Nutcrackers {
         }
     }
 
-    /// Where the mover may put a piece from the hand.
+    /// Where the mover may put a piece in the placement phase.
     #[inline(always)]
     fn placements(&self, position: &Position) -> Bitboard {
         let Arrivals { cells, lines } = self.drops(position, position.own);
@@ -171,33 +189,39 @@ impl Nutcrackers {
     /// Those of one side's `pieces` that can be captured.
     #[inline(always)]
     pub(super) fn victims(&self, position: &Position, pieces: Bitboard) -> Bitboard {
-        let mut open = pieces & !position.fortresses;
+        let mut exposed = pieces & !position.fortresses;
         if self.settings.protect_lines {
-            open &= !RunLengths::of(pieces).placed().three;
+            exposed &= !RunLengths::of(pieces).placed().three;
         }
-        let general = open & position.generals;
-        let shielded = general.any() && ((open ^ general) & Bitboard::cross(general.first())).any();
-        if shielded { open ^ general } else { open }
+        // Any other exposed piece in the General's row or column shields it.
+        let general = exposed & position.generals;
+        let others = exposed ^ general;
+        let is_shielded = general.any() && (others & Bitboard::cross(general.first())).any();
+        if is_shielded { others } else { exposed }
     }
 
-    /// Whether the mover has a plain piece in hand, and whether the General.
+    /// What the mover has left to place, in the placement phase.
     #[inline(always)]
-    pub(super) fn in_hand(&self, position: &Position) -> (bool, bool) {
-        let plain = (position.own & !position.generals).count() as u32;
-        let generals = self.settings.generals;
-        (
-            plain + u32::from(generals) < self.settings.pieces,
-            generals && !(position.own & position.generals).any(),
-        )
+    pub(super) fn hand(&self, position: &Position) -> Hand {
+        let plain_placed = (position.own & !position.generals).count() as u32;
+        let with_generals = self.settings.generals;
+        Hand {
+            has_plain_piece: plain_placed + u32::from(with_generals) < self.settings.pieces,
+            has_general: with_generals && !(position.own & position.generals).any(),
+        }
     }
 
+    /// Appends every legal turn.
     #[inline(always)]
     pub(super) fn generate_turns(&self, position: &Position, turns: &mut Vec<Turn>) {
         if position.placing {
             let cells = self.placements(position);
-            let (plain, general) = self.in_hand(position);
-            for (from, held) in [(Source::Piece, plain), (Source::General, general)] {
-                for to in cells.only_if(held).cells() {
+            let hand = self.hand(position);
+            for (from, is_held) in [
+                (Source::Piece, hand.has_plain_piece),
+                (Source::General, hand.has_general),
+            ] {
+                for to in cells.only_if(is_held).cells() {
                     turns.push(Turn {
                         from,
                         to,
@@ -219,14 +243,12 @@ impl Nutcrackers {
         }
         let general = Source::Board((position.own & position.generals).first());
         self.push_arrivals(moves.jumps, victims, turns, |_| general);
-        self.push_arrivals(
-            self.fortress_sites(position, position.own),
-            victims,
-            turns,
-            |_| Source::Fortress,
-        );
+        let sites = self.fortress_sites(position, position.own);
+        self.push_arrivals(sites, victims, turns, |_| Source::Fortress);
     }
 
+    /// Appends a turn for each arrival that need not capture, and then one for each line with each
+    /// victim. `from` gives the source of the piece that arrives on a cell.
     #[inline(always)]
     fn push_arrivals(
         &self,
@@ -256,11 +278,13 @@ impl Nutcrackers {
         }
     }
 
+    /// The number of turns that `generate_turns` would append.
     #[inline(always)]
     pub(super) fn count_legal_turns(&self, position: &Position) -> usize {
         if position.placing {
-            let (plain, general) = self.in_hand(position);
-            return self.placements(position).count() * (usize::from(plain) + usize::from(general));
+            let hand = self.hand(position);
+            let kinds = usize::from(hand.has_plain_piece) + usize::from(hand.has_general);
+            return self.placements(position).count() * kinds;
         }
         if self.is_beaten(position) {
             return 0;
@@ -268,12 +292,14 @@ impl Nutcrackers {
         let moves = self.moves(position, position.own);
         let sites = self.fortress_sites(position, position.own);
         let victims = self.victims(position, position.other).count();
-        let more_for_a_line = victims.saturating_sub(self.settings.must_capture.into());
-        moves.total()
-            + sites.cells.count()
-            + (moves.total_lines() + sites.lines.count()) * more_for_a_line
+        let arrivals = moves.total() + sites.cells.count();
+        let lines = moves.total_lines() + sites.lines.count();
+        // A line has a turn for each victim. If it must capture, those replace its plain arrival.
+        let extra_turns_per_line = victims.saturating_sub(self.settings.must_capture.into());
+        arrivals + lines * extra_turns_per_line
     }
 
+    /// The position after a legal turn.
     #[inline(always)]
     pub(super) fn apply(&self, position: &Position, turn: Turn) -> Position {
         let Position {
@@ -289,7 +315,8 @@ impl Nutcrackers {
         if let Source::Board(from) = turn.from {
             let from = Bitboard::of(from);
             own ^= from;
-            generals ^= (from | to).only_if((generals & from).any());
+            let moves_general = (generals & from).any();
+            generals ^= (from | to).only_if(moves_general);
             quiet = position.quiet.saturating_add(1);
         } else {
             generals |= to.only_if(turn.from == Source::General);
@@ -317,21 +344,24 @@ impl Nutcrackers {
 
     #[inline(always)]
     fn has_turn(&self, position: &Position) -> bool {
-        let steps_freely = !position.placing
+        // Under most rules any step to an empty cell is legal, which is quicker to test.
+        let any_step_is_legal = !position.placing
             && self.settings.long_lines == Permission::Allowed
             && self.settings.step_back != StepBack::Forbidden;
-        steps_freely
-            && ((position.own & !position.fortresses).neighbours() & self.empty(position)).any()
-            || self.count_legal_turns(position) > 0
+        let movers = position.own & !position.fortresses;
+        if any_step_is_legal && (movers.neighbours() & self.empty(position)).any() {
+            return true;
+        }
+        self.count_legal_turns(position) > 0
     }
 
     #[inline(always)]
     pub(super) fn find_ending(&self, position: &Position) -> Option<Ending> {
-        let waiter: Side = position.mover.other();
+        let opponent = position.mover.other();
         if self.is_beaten(position) {
-            Some(Ending::win(waiter, "captures"))
+            Some(Ending::win(opponent, "captures"))
         } else if !self.has_turn(position) {
-            Some(Ending::win(waiter, "blocked"))
+            Some(Ending::win(opponent, "blocked"))
         } else if u32::from(position.quiet) >= self.settings.quiet_limit {
             Some(Ending::draw("quiet"))
         } else {
@@ -339,13 +369,16 @@ impl Nutcrackers {
         }
     }
 
+    /// Whether the mover can win at once by a capture.
     #[inline(always)]
     pub(super) fn can_make_last_capture(&self, position: &Position) -> bool {
-        !position.placing
-            && self.lost(position, position.other) + 1 >= self.settings.captures_to_win
-            && (self.moves(position, position.own).threats()
-                | self.fortress_sites(position, position.own).lines)
-                .any()
-            && self.victims(position, position.other).any()
+        if position.placing
+            || self.lost(position, position.other) + 1 < self.settings.captures_to_win
+        {
+            return false;
+        }
+        let lines = self.moves(position, position.own).threats()
+            | self.fortress_sites(position, position.own).lines;
+        lines.any() && self.victims(position, position.other).any()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::ops::RangeInclusive;
 
-use nutcracker_engine::game::RuleTable;
+use nutcracker_engine::game::{RuleTable, notation};
 use nutcracker_engine::settings::Allowed::{Count, Flag, OneOf};
-use nutcracker_engine::{Error, Result, settings_table, text};
+use nutcracker_engine::{Error, Result, settings_table};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Whether the rules allow something.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Permission {
@@ -16,12 +17,13 @@ pub enum Permission {
     Forbidden,
 }
 
-/// What becomes of the reverse of a player's own last step or jump.
+/// Whether a player may reverse their own last step or jump.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum StepBack {
     #[default]
     Allowed,
+    /// It is allowed, but captures nothing even if it makes a line.
     NoCapture,
     Forbidden,
 }
@@ -75,32 +77,40 @@ settings_table! {
 /// A line needs three cells, and a bitboard has eight rows of eight.
 const SIDE_LENGTHS: RangeInclusive<u32> = 3..=8;
 
-pub const PRESETS: [&str; 5] = ["base", "generals", "fortress", "full", "dara"];
+const BASE: Settings = Settings::DEFAULT;
+const GENERALS: Settings = Settings {
+    generals: true,
+    ..BASE
+};
+const FORTRESS: Settings = Settings {
+    fortress: true,
+    ..BASE
+};
+const FULL: Settings = Settings {
+    fortress: true,
+    ..GENERALS
+};
+const DARA: Settings = Settings {
+    long_lines: Permission::Forbidden,
+    protect_lines: true,
+    must_capture: true,
+    ..BASE
+};
+
+pub const PRESETS: [(&str, Settings); 5] = [
+    ("base", BASE),
+    ("generals", GENERALS),
+    ("fortress", FORTRESS),
+    ("full", FULL),
+    ("dara", DARA),
+];
 
 impl Settings {
     pub fn preset(name: &str) -> Result<Settings> {
-        Ok(match text::choice(name, &PRESETS)? {
-            "generals" => Settings {
-                generals: true,
-                ..Settings::DEFAULT
-            },
-            "fortress" => Settings {
-                fortress: true,
-                ..Settings::DEFAULT
-            },
-            "full" => Settings {
-                generals: true,
-                fortress: true,
-                ..Settings::DEFAULT
-            },
-            "dara" => Settings {
-                long_lines: Permission::Forbidden,
-                protect_lines: true,
-                must_capture: true,
-                ..Settings::DEFAULT
-            },
-            _ => Settings::DEFAULT,
-        })
+        let name = notation::choice(name, &PRESETS.map(|(name, _)| name))?;
+        let preset = PRESETS.into_iter().find(|&(own, _)| own == name);
+        let (_, settings) = preset.expect("the name was chosen from the presets");
+        Ok(settings)
     }
 
     pub fn from_table(table: &RuleTable) -> Result<Settings> {
@@ -114,25 +124,23 @@ impl Settings {
             .expect("settings are a flat table")
     }
 
-    /// The next smaller board, about as full as the usual one.
+    /// The rules for the next smaller board. Each side fills at most two fifths of it, as on the
+    /// usual board, and wins when the opponent has as few pieces left as before.
     pub fn smaller(self) -> Option<Settings> {
-        let (columns, rows) = if self.columns > self.rows {
-            (self.columns - 1, self.rows)
+        let mut smaller = self;
+        if self.columns > self.rows {
+            smaller.columns -= 1;
         } else {
-            (self.columns, self.rows - 1)
-        };
-        let pieces = self.pieces.min((columns * rows * 2 / 5).max(3));
-        let captures_to_win = self
-            .captures_to_win
-            .saturating_sub(self.pieces - pieces)
-            .max(1);
-        (rows >= 3).then_some(Settings {
-            columns,
-            rows,
-            pieces,
-            captures_to_win,
-            ..self
-        })
+            smaller.rows -= 1;
+        }
+        if !SIDE_LENGTHS.contains(&smaller.rows) {
+            return None;
+        }
+        let most_pieces = (smaller.columns * smaller.rows * 2 / 5).max(3);
+        smaller.pieces = self.pieces.min(most_pieces);
+        let removed = self.pieces - smaller.pieces;
+        smaller.captures_to_win = self.captures_to_win.saturating_sub(removed).max(1);
+        Some(smaller)
     }
 
     /// Refuses rules under which no game can be played.
@@ -160,6 +168,12 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// The error for a table that belongs to another game.
+pub fn other_game_error(rules: &RuleTable) -> Error {
+    let game = rules.game_name();
+    Error::input(format!("these are the rules of {game}, not of Nutcrackers"))
 }
 
 /// `why` is added to the message, to explain the upper bound.

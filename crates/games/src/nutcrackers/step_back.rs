@@ -1,20 +1,18 @@
 //! The rule against taking one's own last step or jump straight back.
 
 use super::bitboard::{Bitboard, OFFSETS};
-use super::cell::Cell;
 use super::rules::Moves;
 use super::settings::StepBack;
-use super::{Nutcrackers, Position, Source, Turn};
+use super::{Move, Nutcrackers, Position, Source, Turn};
 
-/// The cell that a piece has left, and the one that it has reached.
-pub type Move = [Cell; 2];
-
-/// A number that tells both sides' last moves from any others. No move stays on its cell, so 0 is
-/// none.
+/// Both sides' last moves as one number, for a position's key. Each takes 12 bits, and is 0 if
+/// there is none: no real move goes from cell 0 to cell 0.
 #[inline(always)]
 pub fn code(last_moves: [Option<Move>; 2]) -> u64 {
-    let [own, other] =
-        last_moves.map(|last| last.map_or(0, |[from, to]| 64 * from as u64 + to as u64));
+    let [own, other] = last_moves.map(|last| match last {
+        Some([from, to]) => (from as u64) << 6 | to as u64,
+        None => 0,
+    });
     own << 12 | other
 }
 
@@ -29,15 +27,11 @@ impl Nutcrackers {
         if !self.restricts_step_back() {
             return [None; 2];
         }
-        let made = if let Source::Board(from) = turn.from {
-            Some([from, turn.to])
-        } else {
-            None
-        };
+        let made = turn.origin().map(|from| [from, turn.to]);
         [position.last_moves[1], made]
     }
 
-    /// Takes from the moves of the side that has `pieces` what its step back may not do.
+    /// Applies the rule to the moves of the side that has `pieces`.
     #[inline(always)]
     pub(super) fn restrict_step_back(
         &self,
@@ -46,24 +40,27 @@ impl Nutcrackers {
         moves: &mut Moves,
     ) {
         let last_move = position.last_moves[usize::from(pieces != position.own)];
-        let Some([from, to]) = last_move.filter(|&[_, to]| pieces.has(to)) else {
+        let Some([from, to]) = last_move else {
             return;
         };
-        let back = from as isize - to as isize;
-        let is_forbidden = self.settings.step_back == StepBack::Forbidden;
-        // Fixed indices let the moves stay in registers.
-        for (direction, offset) in OFFSETS.into_iter().enumerate() {
-            moves.steps[direction]
-                .restrict(Bitboard::of(from).only_if(offset == back), is_forbidden);
+        // The piece may have been captured since.
+        if !pieces.has(to) {
+            return;
         }
-        moves.jumps.restrict(
-            Bitboard::of(from).only_if(!OFFSETS.contains(&back)),
-            is_forbidden,
-        );
+        let origin = Bitboard::of(from);
+        let way_back = from as isize - to as isize;
+        let is_forbidden = self.settings.step_back == StepBack::Forbidden;
+        // Every direction is visited, since a computed index would keep `moves` out of registers.
+        for (direction, offset) in OFFSETS.into_iter().enumerate() {
+            moves.steps[direction].restrict(origin.only_if(offset == way_back), is_forbidden);
+        }
+        let was_jump = !OFFSETS.contains(&way_back);
+        moves.jumps.restrict(origin.only_if(was_jump), is_forbidden);
     }
 }
 
 impl Position {
+    /// Whether a turn reverses the mover's last move.
     pub(super) fn is_step_back(&self, turn: Turn) -> bool {
         self.last_moves[0]
             .is_some_and(|[from, to]| (turn.from, turn.to) == (Source::Board(to), from))

@@ -1,22 +1,31 @@
-//! What each side could do after a turn.
+//! The outlook after a turn: both sides' threats, and the state of their Generals and Fortresses.
 
-use crate::nutcrackers::bitboard::{Bitboard, RunLengths};
+use crate::nutcrackers::bitboard::{Bitboard, DIRECTIONS, RunLengths};
 use crate::nutcrackers::rules::{Arrivals, landings};
 use crate::nutcrackers::{Nutcrackers, Position};
 
-/// So many positions are judged at once, one in each lane of a vector.
+/// The number of positions that are worked on at once, one in each lane of a SIMD vector.
 pub const LANES: usize = 8;
-pub const OUTLOOKS: usize = 256;
-pub const MODULE_STATES: usize = 9;
+/// Threats are counted from 0 to 3.
+pub const COUNT_STATES: usize = 4;
+/// Two such counts for each side.
+pub const OUTLOOKS: usize = COUNT_STATES.pow(4);
+/// A General is absent, safe, or could be captured.
+pub const GENERAL_STATES: usize = 3;
+/// A Fortress cannot be placed, can be placed, or can be placed so that it captures.
+const FORTRESS_STATES: usize = 3;
+pub const MODULE_STATES: usize = GENERAL_STATES * FORTRESS_STATES;
 
-/// What follows for the modules from one side's pieces alone, so that turns which leave those as
-/// they are can share it. Its sets of cells do not yet leave out the occupied ones.
+/// What one side's General and Fortress can do, as far as it follows from that side's pieces alone.
+/// Turns that leave those pieces as they are can share it. Its sets still include occupied cells.
 #[derive(Clone, Copy, Default)]
 pub struct SpecialPieces {
     general: Bitboard,
+    /// The cells on which the General would make a line, if it could jump there.
     jump_lines: Bitboard,
+    /// Where the Fortress could go.
     sites: Arrivals,
-    /// 0 without a General, 1 if it is safe, 2 if it could be captured.
+    /// 0 without a General, 1 if it is safe, and 2 if it could be captured.
     pub general_state: usize,
 }
 
@@ -30,8 +39,8 @@ impl SpecialPieces {
         if specials.general.any() {
             let runs = RunLengths::of(pieces ^ specials.general).placed();
             specials.jump_lines = runs.three & !(runs.long & game.banned_if_long());
-            specials.general_state =
-                1 + usize::from((game.victims(position, pieces) & specials.general).any());
+            let is_exposed = (game.victims(position, pieces) & specials.general).any();
+            specials.general_state = 1 + usize::from(is_exposed);
         }
         if game.may_build(position, pieces) {
             let runs = RunLengths::of(pieces).placed();
@@ -53,16 +62,17 @@ impl SpecialPieces {
         }
     }
 
-    /// The General's state, and whether the Fortress is out of reach, at hand, or would capture.
+    /// The states of the General and the Fortress as one number.
     #[inline(always)]
     pub fn module_state(&self, empty: Bitboard) -> usize {
-        3 * self.general_state
-            + usize::from((self.sites.cells & empty).any())
-            + usize::from((self.sites.lines & empty).any())
+        let can_build = (self.sites.cells & empty).any();
+        let can_capture = (self.sites.lines & empty).any();
+        FORTRESS_STATES * self.general_state + usize::from(can_build) + usize::from(can_capture)
     }
 }
 
-/// The positions after several turns, the side that has just moved first.
+/// The positions after several turns, one in each lane. In each pair, the side that made the turn
+/// comes first.
 #[derive(Default)]
 pub struct Successors {
     pub pieces: [[Bitboard; LANES]; 2],
@@ -71,8 +81,8 @@ pub struct Successors {
 }
 
 impl Successors {
-    /// Both sides' [`threat_counts`] as one number. The loop has no branch, so that it is
-    /// vectorised.
+    /// Both sides' [`ThreatCounts`] in each position, as one number. The loop has no branch, so
+    /// that the compiler vectorises it.
     #[inline(always)]
     pub fn outlooks(&self, game: &Nutcrackers) -> [usize; LANES] {
         let mut outlooks = [0; LANES];
@@ -81,14 +91,16 @@ impl Successors {
         for (lane, outlook) in outlooks.iter_mut().enumerate() {
             let own = self.pieces[0][lane];
             let other = self.pieces[1][lane];
-            let free = !self.fortresses[lane];
+            let movable = !self.fortresses[lane];
             let empty = cells & !(own | other);
-            let made = (step_threats(own, own & free, banned) | self.jump_threats[0][lane]) & empty;
-            let faced =
-                (step_threats(other, other & free, banned) | self.jump_threats[1][lane]) & empty;
-            let made = threat_counts(made, (other & free).neighbours());
-            let faced = threat_counts(faced, (own & free).neighbours());
-            *outlook = made.0 * 64 + made.1 * 16 + faced.0 * 4 + faced.1;
+            let made = step_threats(own, own & movable, banned) | self.jump_threats[0][lane];
+            let faced = step_threats(other, other & movable, banned) | self.jump_threats[1][lane];
+            let made = ThreatCounts::of(made & empty, (other & movable).neighbours());
+            let faced = ThreatCounts::of(faced & empty, (own & movable).neighbours());
+            *outlook = made.all * const { COUNT_STATES.pow(3) }
+                + made.unblockable * const { COUNT_STATES.pow(2) }
+                + faced.all * COUNT_STATES
+                + faced.unblockable;
         }
         outlooks
     }
@@ -97,22 +109,31 @@ impl Successors {
 /// The cells, empty or not, where a step would make a line.
 #[inline(always)]
 fn step_threats(pieces: Bitboard, movers: Bitboard, banned_if_long: Bitboard) -> Bitboard {
-    let reach = RunLengths::of(pieces);
+    let run_lengths = RunLengths::of(pieces);
     let mut threats = Bitboard::EMPTY;
-    for direction in 0..4 {
-        let runs = reach.stepped(direction);
+    for direction in 0..DIRECTIONS {
+        let runs = run_lengths.stepped(direction);
         threats |= movers.shift(direction) & runs.three & !(runs.long & banned_if_long);
     }
     threats
 }
 
-/// How many threats there are, and how many of them no enemy stands beside, each up to three.
-#[inline(always)]
-pub fn threat_counts(threats: Bitboard, near_enemies: Bitboard) -> (usize, usize) {
-    (
-        threats.count().min(3),
-        (threats & !near_enemies).count().min(3),
-    )
+/// The numbers of one side's threats, each counted up to three.
+#[derive(Clone, Copy, Default)]
+pub struct ThreatCounts {
+    pub all: usize,
+    /// Those that no enemy piece stands next to.
+    pub unblockable: usize,
+}
+
+impl ThreatCounts {
+    #[inline(always)]
+    pub fn of(threats: Bitboard, near_enemies: Bitboard) -> ThreatCounts {
+        ThreatCounts {
+            all: threats.count().min(COUNT_STATES - 1),
+            unblockable: (threats & !near_enemies).count().min(COUNT_STATES - 1),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,13 +1,13 @@
-//! Facts of the rules about each turn of a position, as indices.
+//! The features of each turn of a position, from which the policy head gets its logits.
 
 use nutcracker_engine::game::{Game, TurnFeatures};
 
+use super::Group;
 use super::outlook::{LANES, MODULE_STATES, OUTLOOKS, SpecialPieces, Successors};
-use super::surroundings::{CROSSES, RINGS, Surroundings};
-use super::{Group, TURN_KINDS};
+use super::surroundings::{CROSSES, Classes, RINGS, Surroundings};
 use crate::nutcrackers::{Nutcrackers, Position, Source, Turn};
 
-/// What a cell is to a turn.
+/// What a turn does with a cell.
 #[derive(Clone, Copy)]
 enum Role {
     Placed,
@@ -18,36 +18,72 @@ enum Role {
     Fortified,
 }
 
-/// Either colour's placement and four steps; then either colour's General, the Fortress and four
-/// jumps.
+pub const ROLES: usize = 6;
+
+/// A turn that captures is of this kind. The kind of any other is its phase.
+const CAPTURE: usize = 3;
+pub const TURN_KINDS: usize = CAPTURE + 1;
+
+// The ways in which a piece arrives. A placement has one for each colour, and a step or a jump one
+// for each direction.
+const PLACEMENT: usize = 0;
+const STEP: usize = PLACEMENT + 2;
+const GENERAL_PLACEMENT: usize = STEP + 4;
+const FORTRESS_PLACEMENT: usize = GENERAL_PLACEMENT + 2;
+const JUMP: usize = FORTRESS_PLACEMENT + 1;
+pub const ARRIVAL_KINDS: usize = GENERAL_PLACEMENT;
+pub const ARRIVAL_KINDS_WITH_MODULES: usize = JUMP + 4;
+
 #[inline(always)]
 fn arrival_kind(position: &Position, turn: Turn) -> usize {
     match turn.from {
-        Source::Piece => position.mover as usize,
-        Source::General => 6 + position.mover as usize,
-        Source::Fortress => 8,
+        Source::Piece => PLACEMENT + position.mover as usize,
+        Source::General => GENERAL_PLACEMENT + position.mover as usize,
+        Source::Fortress => FORTRESS_PLACEMENT,
         Source::Board(from) => {
+            // The cells' numbers differ by 1 or 8 for a step, and by 2 or 16 for a jump.
             let distance = (from as u8).abs_diff(turn.to as u8);
-            let direction =
-                2 * usize::from(distance >= 8) + usize::from((turn.to as u8) < from as u8);
-            direction + if distance & (2 | 16) == 0 { 2 } else { 9 }
+            let is_step = distance & (2 | 16) == 0;
+            let is_vertical = distance >= 8;
+            let is_backwards = (turn.to as u8) < from as u8;
+            let direction = 2 * usize::from(is_vertical) + usize::from(is_backwards);
+            direction + if is_step { STEP } else { JUMP }
         }
     }
 }
 
+/// Adds what lies around each cell that a turn touches.
 #[inline(always)]
-fn add_around(features: &mut impl TurnFeatures, role: Role, (ring, cross): (usize, usize)) {
+fn add_surroundings(features: &mut impl TurnFeatures, board: &Surroundings, turn: Turn) {
+    if let Source::Board(from) = turn.from {
+        let role = if turn.victim.is_some() {
+            Role::EnteredToCapture
+        } else {
+            Role::Entered
+        };
+        add_classes(features, Role::Left, board.around(from));
+        add_classes(features, role, board.after_leaving(from, turn.to));
+    } else {
+        let role = if turn.from == Source::Fortress {
+            Role::Fortified
+        } else {
+            Role::Placed
+        };
+        add_classes(features, role, board.around(turn.to));
+    }
+    if let Some(victim) = turn.victim {
+        add_classes(features, Role::Captured, board.around(victim));
+    }
+}
+
+#[inline(always)]
+fn add_classes(features: &mut impl TurnFeatures, role: Role, Classes { ring, cross }: Classes) {
     features.scalar(Group::Ring as usize, role as usize * RINGS + ring);
     features.scalar(Group::Cross as usize, role as usize * CROSSES + cross);
 }
 
-/// Whether two turns differ in their victim at most.
-#[inline(always)]
-fn arrive_alike(left: Option<Turn>, right: Turn) -> bool {
-    left.is_some_and(|left| (left.from, left.to) == (right.from, right.to))
-}
-
 impl Nutcrackers {
+    /// Describes each of `turns`, in order.
     #[inline(always)]
     pub(crate) fn describe_turns(
         &self,
@@ -61,6 +97,7 @@ impl Nutcrackers {
             Group::Outlook,
             Group::ModuleOutlook,
         ];
+        // The scalars take most of the time, and a network may have none of them.
         if !scalars.iter().any(|&group| features.wants(group as usize)) {
             for &turn in turns {
                 self.add_rows(position, turn, features);
@@ -74,6 +111,7 @@ impl Nutcrackers {
         let mut module_states = [0; LANES];
         for turns in turns.chunks(LANES) {
             for (lane, &turn) in turns.iter().enumerate() {
+                // After the turn, `other` is the side that made it.
                 let after = self.apply(position, turn);
                 successors.pieces[0][lane] = after.other;
                 successors.pieces[1][lane] = after.own;
@@ -84,36 +122,16 @@ impl Nutcrackers {
             let outlooks = successors.outlooks(self);
             for (lane, &turn) in turns.iter().enumerate() {
                 self.add_rows(position, turn, features);
-                if let Source::Board(from) = turn.from {
-                    let role = if turn.victim.is_some() {
-                        Role::EnteredToCapture
-                    } else {
-                        Role::Entered
-                    };
-                    add_around(features, Role::Left, surroundings.around(from));
-                    add_around(features, role, surroundings.after_leaving(from, turn.to));
-                } else {
-                    let role = if turn.from == Source::Fortress {
-                        Role::Fortified
-                    } else {
-                        Role::Placed
-                    };
-                    add_around(features, role, surroundings.around(turn.to));
-                }
-                if let Some(victim) = turn.victim {
-                    add_around(features, Role::Captured, surroundings.around(victim));
-                }
+                add_surroundings(features, &surroundings, turn);
                 let kind = if turn.victim.is_some() {
-                    TURN_KINDS - 1
+                    CAPTURE
                 } else {
                     phase
                 };
                 features.scalar(Group::Outlook as usize, kind * OUTLOOKS + outlooks[lane]);
                 if self.has_modules() {
-                    features.scalar(
-                        Group::ModuleOutlook as usize,
-                        kind * MODULE_STATES.pow(2) + module_states[lane],
-                    );
+                    let index = kind * MODULE_STATES.pow(2) + module_states[lane];
+                    features.scalar(Group::ModuleOutlook as usize, index);
                 }
                 features.end_turn();
             }
@@ -122,10 +140,9 @@ impl Nutcrackers {
 
     #[inline(always)]
     fn add_rows(&self, position: &Position, turn: Turn, features: &mut impl TurnFeatures) {
-        features.row(
-            Group::Arrivals as usize,
-            arrival_kind(position, turn) * self.board().cells() + self.cell_index(turn.to),
-        );
+        let table = arrival_kind(position, turn);
+        let arrival = table * self.board().cells() + self.cell_index(turn.to);
+        features.row(Group::Arrivals as usize, arrival);
         if let Some(victim) = turn.victim {
             features.row(Group::Victims as usize, self.cell_index(victim));
         }
@@ -141,13 +158,15 @@ impl Nutcrackers {
         module_states: &mut [usize; LANES],
     ) {
         let mut own = SpecialPieces::default();
-        let mut last = None;
+        let mut previous: Option<Turn> = None;
         let unharmed = SpecialPieces::of(self, position, position.other);
         for (lane, &turn) in turns.iter().enumerate() {
             let after = self.apply(position, turn);
-            if !arrive_alike(last.replace(turn), turn) {
+            // Turns that differ only in their victim follow each other, and share the mover's part.
+            if !previous.is_some_and(|previous| previous.arrives_like(turn)) {
                 own = SpecialPieces::of(self, &after, after.other);
             }
+            previous = Some(turn);
             let other = if turn.victim.is_some() {
                 SpecialPieces::of(self, &after, after.own)
             } else {
@@ -198,9 +217,9 @@ mod tests {
                 for symmetry in 0..game.symmetries() {
                     let mapped = game.map_position(history.position(), symmetry);
                     let mut apart = Scalars(vec![Vec::new()]);
-                    turns.iter().for_each(|&turn| {
-                        game.turn_features(&mapped, &[game.map_turn(turn, symmetry)], &mut apart)
-                    });
+                    for &turn in &turns {
+                        game.turn_features(&mapped, &[game.map_turn(turn, symmetry)], &mut apart);
+                    }
                     assert_eq!(apart.0, together.0);
                 }
             }
