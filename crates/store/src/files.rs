@@ -1,4 +1,4 @@
-//! Bounded reads and atomic, synced writes.
+//! Reads with a limit on their size, and writes that survive a crash.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
@@ -6,28 +6,37 @@ use std::path::{Path, PathBuf};
 
 use nutcracker_engine::{Error, Result, ensure};
 
-/// Ends the name of a file that is still being written, which no file of a user's does.
+/// The suffix of a file that is still being written. No file of a user's is likely to have it.
 const UNFINISHED: &str = ".nutcracker-unfinished";
 
-/// What is at a path, or `None` if nothing is. What is there but out of reach is an error, and
-/// never counts as absent.
+/// The metadata of what is at a path, or `None` if nothing is. Something that is there but cannot
+/// be reached, such as a link to a disk that is not mounted, is an error and never counts as
+/// absent.
 pub fn reach(path: &Path) -> Result<Option<Metadata>> {
     let cause = match fs::metadata(path) {
-        Ok(found) => return Ok(Some(found)),
+        Ok(metadata) => return Ok(Some(metadata)),
         Err(cause) => cause,
     };
-    match path
-        .ancestors()
-        .find_map(|part| Some((part, part.read_link().ok().filter(|_| !part.exists())?)))
-    {
-        Some((link, target)) => Err(Error::input(format!(
-            "{} is a link to {}, which is out of reach; mount its disk, or remove the link",
-            link.display(),
-            target.display()
-        ))),
-        None if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        None => Err(Error::reading(path, cause)),
+    expect_no_broken_link(path)?;
+    if cause.kind() == io::ErrorKind::NotFound {
+        Ok(None)
+    } else {
+        Err(Error::reading(path, cause))
     }
+}
+
+fn expect_no_broken_link(path: &Path) -> Result<()> {
+    for part in path.ancestors() {
+        if let Ok(target) = part.read_link() {
+            ensure!(
+                part.exists(),
+                "{} is a link to {}, which is out of reach; mount its disk, or remove the link",
+                part.display(),
+                target.display()
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Whether there is a file at a path. Anything else there is an error.
@@ -51,11 +60,11 @@ pub fn reach_folder(path: &Path) -> Result<()> {
         "{} should be a folder; move it away",
         path.display()
     );
-    fs::read_dir(path)
-        .map(drop)
-        .map_err(|cause| Error::reading(path, cause))
+    fs::read_dir(path).map_err(|cause| Error::reading(path, cause))?;
+    Ok(())
 }
 
+/// Reads a file, and refuses one that is larger than `most_bytes`.
 pub fn read(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     let failed = |cause| Error::reading(path, cause);
     let file = File::open(path).map_err(failed)?;
@@ -76,6 +85,11 @@ pub fn read(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads a file of any size.
+pub fn read_whole(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|cause| Error::reading(path, cause))
+}
+
 /// The first bytes of a file, or none if it cannot be read.
 pub fn head(path: &Path, length: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -84,89 +98,95 @@ pub fn head(path: &Path, length: u64) -> Vec<u8> {
     bytes
 }
 
-/// Replaces `path` whole: after a crash it holds either the old content or the new. A path that a
-/// user names is written through [`super::output`].
+/// Replaces a file atomically: after a crash it holds either the old content or the new. To write
+/// to a path that a user has named, use [`super::output`], which does not overwrite their work.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with(path, |file| file.write_all(bytes))
 }
 
-/// The same, for content that `fill` writes to a new file bit by bit.
+/// The same, for content that `fill` writes piece by piece.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let attempt = || {
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        let create = |name: &Path| File::create_new(name);
-        let mut unfinished = tempfile::Builder::new()
-            .prefix(".")
-            .suffix(UNFINISHED)
-            .make_in(folder, create)?;
-        if let Ok(old) = fs::metadata(path) {
-            // Some file systems have no permissions to set.
-            unfinished.as_file().set_permissions(old.permissions()).ok();
-        }
-        fill(unfinished.as_file_mut())?;
-        unfinished.as_file().sync_all()?;
-        unfinished.persist(path)?;
-        sync_folder(folder)
+    write_and_rename(path, fill).map_err(|cause| Error::writing(path, cause))
+}
+
+fn write_and_rename(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
     };
-    attempt().map_err(|cause| Error::writing(path, cause))
+    fs::create_dir_all(folder)?;
+    // Made this way, the file gets the usual permissions, and not those of a temporary file.
+    let mut unfinished = unfinished_name().make_in(folder, |name| File::create_new(name))?;
+    if let Ok(old) = fs::metadata(path) {
+        // Some file systems have no permissions to set.
+        unfinished.as_file().set_permissions(old.permissions()).ok();
+    }
+    fill(unfinished.as_file_mut())?;
+    unfinished.as_file().sync_all()?;
+    unfinished.persist(path)?;
+    sync_folder(folder)
+}
+
+fn unfinished_name() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".").suffix(UNFINISHED);
+    builder
 }
 
 /// A folder beside `path`, to be filled and then renamed to it.
 pub fn unfinished_folder(path: &Path) -> io::Result<tempfile::TempDir> {
     let parent = path.parent().unwrap_or(path);
     fs::create_dir_all(parent)?;
-    tempfile::Builder::new()
-        .prefix(".")
-        .suffix(UNFINISHED)
-        .tempdir_in(parent)
+    unfinished_name().tempdir_in(parent)
 }
 
-/// Makes a new name last. Windows and some network file systems have no such step.
+/// Makes a rename survive a power cut. Windows and some network file systems have no such step.
 fn sync_folder(folder: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, Unsupported};
     if cfg!(windows) {
         return Ok(());
     }
-    File::open(folder)?
-        .sync_all()
-        .or_else(|cause| match cause.kind() {
-            io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
-            _ => Err(cause),
-        })
+    match File::open(folder)?.sync_all() {
+        Err(cause) if matches!(cause.kind(), InvalidInput | Unsupported) => Ok(()),
+        outcome => outcome,
+    }
 }
 
-/// Removes what killed writes have left in a folder that nobody else is writing to.
+/// Removes the temporary files of interrupted writes. No other process may be writing to the
+/// folder.
 pub fn sweep(folder: &Path) -> Result<()> {
-    names(folder)
-        .iter()
-        .filter(|name| name.ends_with(UNFINISHED))
-        .try_for_each(|name| remove(&folder.join(name)))
+    for name in names(folder) {
+        if name.ends_with(UNFINISHED) {
+            remove(&folder.join(name))?;
+        }
+    }
+    Ok(())
 }
 
-/// Whether a file of this name is nobody's work: a killed write, or a file manager's note.
+/// Whether a file of this name can be ignored: it was left by an interrupted write, or by a file
+/// manager.
 pub fn is_litter(name: &str) -> bool {
     name.ends_with(UNFINISHED) || name == ".DS_Store"
 }
 
-pub fn read_whole(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map_err(|cause| Error::reading(path, cause))
-}
-
+/// Adds bytes to the end of a file, and makes the file if there is none.
 pub fn append(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || {
-        let mut file = File::options().append(true).create(true).open(path)?;
-        let length = file.metadata()?.len();
+    let failed = |cause| Error::writing(path, cause);
+    let mut file = File::options()
+        .append(true)
+        .create(true)
+        .open(path)
+        .map_err(failed)?;
+    let old_length = file.metadata().map_err(failed)?.len();
+    if let Err(cause) = file.write_all(bytes).and_then(|()| file.sync_data()) {
         // A full disk must not leave half a line behind.
-        file.write_all(bytes)
-            .and_then(|()| file.sync_data())
-            .inspect_err(|_| drop(file.set_len(length)))
-    };
-    attempt().map_err(|cause| Error::writing(path, cause))
+        file.set_len(old_length).ok();
+        return Err(failed(cause));
+    }
+    Ok(())
 }
 
+/// Removes a file, if there is one.
 pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(Error::writing(path, cause)),
@@ -176,26 +196,31 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// The names in a folder, sorted; none if it cannot be read.
 pub fn names(folder: &Path) -> Vec<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries
-        .map(|entry| entry.file_name().to_string_lossy().into_owned())
-        .collect();
+    let Ok(entries) = fs::read_dir(folder) else {
+        return Vec::new();
+    };
+    let mut names = Vec::new();
+    for entry in entries.flatten() {
+        names.push(entry.file_name().to_string_lossy().into_owned());
+    }
     names.sort();
     names
 }
 
 /// Whether writing to `path` would destroy nothing: it is absent, or an empty file.
 pub fn is_vacant(path: &Path) -> bool {
-    reach(path).is_ok_and(|found| found.is_none_or(|found| found.is_file() && found.len() == 0))
+    match reach(path) {
+        Ok(Some(metadata)) => metadata.is_file() && metadata.len() == 0,
+        Ok(None) => true,
+        Err(_) => false,
+    }
 }
 
-/// The one spelling of a path that need not exist yet: absolute, and with its links followed.
+/// The canonical form of a path that need not exist yet: absolute, and with its links followed.
 pub fn resolve(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let mut resolved = PathBuf::new();
-    for part in std::path::absolute(path)
-        .unwrap_or_else(|_| path.to_owned())
-        .components()
-    {
+    for part in absolute.components() {
         if part == std::path::Component::ParentDir {
             resolved.pop();
         } else {
@@ -206,13 +231,19 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved
 }
 
-/// Where results that can be made again are kept.
+/// Where results are kept that can be computed again, such as solutions.
 pub fn cache_folder() -> Option<PathBuf> {
-    let variable = |name: &str| {
-        std::env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
+    if let Some(folder) = path_from_environment("NUTCRACKER_CACHE") {
+        return Some(folder);
+    }
+    let caches = match path_from_environment("XDG_CACHE_HOME") {
+        Some(caches) => caches,
+        None => std::env::home_dir()?.join(".cache"),
     };
-    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    variable("NUTCRACKER_CACHE").or_else(|| Some(caches?.join("nutcracker")))
+    Some(caches.join("nutcracker"))
+}
+
+fn path_from_environment(variable: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(variable)?;
+    (!value.is_empty()).then(|| value.into())
 }

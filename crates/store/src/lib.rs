@@ -1,6 +1,8 @@
-//! What nutcracker keeps on disk: configurations, run folders, models, records and replay.
+//! What nutcracker keeps on disk: configurations, run folders, model files and game records.
 //!
-//! It reads what people write, and writes files that are never half there.
+//! This crate reads text as people write it, and writes files so that a crash never leaves half of
+//! one. It holds the settings of training, but it does not know how anything is learned or played,
+//! it knows no particular game, and it does not use LibTorch.
 
 pub mod config;
 pub mod files;

@@ -12,22 +12,24 @@ use same_file::Handle;
 
 use crate::files;
 
-/// A look by `inspect` holds the lock for an instant, so it is tried so often.
+/// `inspect` holds a lock for an instant when it tests one, so taking it is tried several times.
 const TRIES: u32 = 10;
 const PAUSE: Duration = Duration::from_millis(20);
 
-/// What a lock is for.
+/// What a lock protects.
 #[derive(Clone)]
 pub struct Terms {
     pub folder: PathBuf,
     pub lock_file: PathBuf,
-    /// What a second process is told.
+    /// The error message for a second process.
     pub in_use: String,
 }
 
-/// Locks the folder itself, which nobody deletes by the way, and its lock file, which is what
-/// network file systems and Windows go by. Where the file system has no locks, a [`Claim`] stands
-/// in.
+/// An exclusive lock on a folder, held until it is dropped.
+///
+/// It locks the folder itself, because a lock file might be deleted by accident. It also locks the
+/// lock file, because Windows and network file systems lock only files. On a file system without
+/// locks, a [`Claim`] stands in for both.
 pub struct Lock {
     terms: Terms,
     directory: Handle,
@@ -36,21 +38,23 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Makes no lock file.
+    /// Locks the folder, and its lock file if it has one. It does not create that file, so that a
+    /// folder which the caller then refuses stays as it was.
     pub fn take(terms: Terms) -> Result<Lock> {
         let directory = Handle::from_path(&terms.folder)
             .map_err(|cause| Error::reading(&terms.folder, cause))?;
-        let outcome = lock_patiently(directory.as_file());
+        let outcome = lock_with_retries(directory.as_file());
+        if let Err(TryLockError::WouldBlock) = outcome {
+            return Err(Error::input(&terms.in_use));
+        }
         let mut lock = Lock {
             terms,
             directory,
             file: None,
             claim: None,
         };
-        if let Err(TryLockError::WouldBlock) = outcome {
-            return Err(Error::input(&lock.terms.in_use));
-        }
-        // Another machine may lack the locks that this one has.
+        // A claim must be respected even where locks work, since its holder may be on a machine
+        // where they do not.
         if Claim::is_in(&lock.terms.folder) || outcome.as_ref().is_err_and(is_unsupported) {
             lock.claim()?;
         }
@@ -60,7 +64,7 @@ impl Lock {
         Ok(lock)
     }
 
-    /// Locks the lock file, and makes it if need be.
+    /// Locks the lock file, and creates it if there is none.
     pub fn mark(&mut self) -> Result<()> {
         if self.file.is_some() {
             return Ok(());
@@ -71,11 +75,11 @@ impl Lock {
             .write(true)
             .create(true)
             .truncate(false)
-            .open(&path);
-        let file = file.map_err(|cause| Error::writing(&path, cause))?;
-        match lock_patiently(&file) {
+            .open(&path)
+            .map_err(|cause| Error::writing(&path, cause))?;
+        match lock_with_retries(&file) {
             Ok(()) => {}
-            Err(refusal) if is_unsupported(&refusal) => self.claim()?,
+            Err(error) if is_unsupported(&error) => self.claim()?,
             Err(TryLockError::WouldBlock) => return Err(Error::input(&self.terms.in_use)),
             Err(TryLockError::Error(cause)) => return Err(Error::writing(&path, cause)),
         }
@@ -90,7 +94,8 @@ impl Lock {
         Ok(())
     }
 
-    /// Fails if a write could now hit the work of another process.
+    /// Fails if the lock no longer protects the folder, so that a write could destroy the work of
+    /// another process.
     pub fn expect_held(&self) -> Result<()> {
         let folder = &self.terms.folder;
         if !Handle::from_path(folder).is_ok_and(|directory| directory == self.directory) {
@@ -105,7 +110,7 @@ impl Lock {
         Ok(())
     }
 
-    /// Fails as a second process would, and changes nothing.
+    /// Fails if some process holds the lock. It changes nothing on disk.
     pub fn expect_free(terms: &Terms) -> Result<()> {
         let is_locked = |path: &Path| {
             File::open(path)
@@ -121,7 +126,7 @@ impl Lock {
         }
     }
 
-    /// Whether a folder holds nothing but what locking and killed writes leave.
+    /// Whether a folder holds nothing but lock files and what interrupted writes have left.
     pub fn is_otherwise_empty(terms: &Terms) -> bool {
         let is_ours =
             |name: &String| name == claim::FILE || terms.folder.join(name) == terms.lock_file;
@@ -131,15 +136,16 @@ impl Lock {
     }
 }
 
-fn is_unsupported(refusal: &TryLockError) -> bool {
-    let TryLockError::Error(cause) = refusal else {
+/// Whether the error means that the file system has no locks.
+fn is_unsupported(error: &TryLockError) -> bool {
+    let TryLockError::Error(cause) = error else {
         return false;
     };
     cause.kind() == std::io::ErrorKind::Unsupported
-        || cfg!(unix) && cause.raw_os_error() == Some(libc::ENOLCK)
+        || (cfg!(unix) && cause.raw_os_error() == Some(libc::ENOLCK))
 }
 
-fn lock_patiently(file: &File) -> Result<(), TryLockError> {
+fn lock_with_retries(file: &File) -> Result<(), TryLockError> {
     for _ in 1..TRIES {
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => std::thread::sleep(PAUSE),

@@ -1,4 +1,4 @@
-//! Models on disk, and which of them a path stands for.
+//! Reads and writes model files, and finds the model that a run's or a bot's folder stands for.
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,7 @@ use crate::{files, output};
 /// The model in an exported bot's folder.
 pub const BOT_MODEL: &str = "model.safetensors";
 
+/// Loads a model file, a bot's model, or the one that `pick` chooses from a run folder.
 pub fn load(path: &Path, pick: Pick) -> Result<Model> {
     let folder = RunFolder(path.to_owned());
     if folder.is_run() {
@@ -30,7 +31,7 @@ pub fn load(path: &Path, pick: Pick) -> Result<Model> {
     read(&file)
 }
 
-/// The model of a path that is no run.
+/// The model file of a path that is either that file or a bot's folder.
 pub fn model_file(path: &Path) -> PathBuf {
     if path.is_dir() {
         path.join(BOT_MODEL)
@@ -39,16 +40,20 @@ pub fn model_file(path: &Path) -> PathBuf {
     }
 }
 
-/// Whether a path stands for whatever a run has learned so far.
+/// Whether the model at a path changes as a run goes on: the path is a run folder, or its latest or
+/// best model.
 pub fn follows_a_run(path: &Path) -> bool {
-    let beside = RunFolder(path.with_file_name(""));
-    RunFolder(path.to_owned()).is_run()
-        || beside.is_run() && [beside.latest(), beside.best()].contains(&path.to_owned())
+    if RunFolder(path.to_owned()).is_run() {
+        return true;
+    }
+    let parent = RunFolder(path.with_file_name(""));
+    parent.is_run() && (path == parent.latest() || path == parent.best())
 }
 
+/// Reads a model file.
 pub fn read(path: &Path) -> Result<Model> {
-    Model::from_bytes(&files::read(path, limits::MODEL_FILE_BYTES)?)
-        .map_err(|error| error.at(path.display()))
+    let bytes = files::read(path, limits::MODEL_FILE_BYTES)?;
+    Model::from_bytes(&bytes).map_err(|error| error.at(path.display()))
 }
 
 /// Writes a model to a new file, or over another model.
@@ -61,8 +66,11 @@ pub fn save(model: &Model, path: &Path) -> Result<()> {
     files::write(&output::target(path), &model.to_bytes(model.precision)?)
 }
 
+/// Whether a file is one of our models, which name their format in their header.
 pub fn is_stored_at(path: &Path) -> bool {
-    files::head(path, 1 << 16)
-        .windows(FORMAT.len() + 2)
-        .any(|bytes| bytes == format!("\"{FORMAT}\"").as_bytes())
+    const SEARCHED_BYTES: u64 = 1 << 16;
+    let marker = format!("\"{FORMAT}\"");
+    let head = files::head(path, SEARCHED_BYTES);
+    head.windows(marker.len())
+        .any(|bytes| bytes == marker.as_bytes())
 }

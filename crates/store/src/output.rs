@@ -1,5 +1,8 @@
-//! The one way to write to a path that a user names. An output replaces only an output of its own
-//! kind that is still as it was written. A file says so in a stamp, and a folder in a receipt.
+//! Writes to paths that a user names, without ever destroying the user's work.
+//!
+//! An output may replace only an earlier output of the same kind that nobody has changed since. To
+//! tell that, a file contains a *stamp* with its kind and a hash of the rest of the file. A folder
+//! contains a *receipt* with the hash of each file.
 
 mod folder;
 
@@ -17,7 +20,7 @@ const BLANK_HASH: &str = "0000000000000000";
 /// A kind of output that is one file.
 #[derive(Clone, Copy)]
 pub struct Kind {
-    /// As in "this is no …".
+    /// Its name in the stamp and in messages, such as `report`.
     pub name: &'static str,
 }
 
@@ -25,13 +28,17 @@ pub struct Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Found {
     Nothing,
+    /// An output of this kind that nobody has changed.
     AsWritten,
+    /// An output of this kind that was changed later.
     Changed,
+    /// Anything else.
     Foreign,
 }
 
 impl Kind {
-    /// The content has this somewhere that its format ignores. [`Kind::write`] fills the hash in.
+    /// The stamp without its hash, which [`Kind::write`] fills in. The content must have it in a
+    /// place that its format ignores, such as a comment.
     pub fn blank_stamp(self) -> String {
         self.stamp_start() + BLANK_HASH
     }
@@ -40,8 +47,8 @@ impl Kind {
         format!("{STAMP}{} ", self.name)
     }
 
-    /// Where the stamp's hash lies, and what it should be.
-    fn hash_of(self, bytes: &[u8]) -> Option<(usize, String)> {
+    /// The offset of the stamp's hash, and the hash that belongs there. `None` without a stamp.
+    fn expected_hash(self, bytes: &[u8]) -> Option<(usize, String)> {
         let start = self.stamp_start();
         let place = rfind(bytes, &start)? + start.len();
         let mut hasher = Xxh3::new();
@@ -50,13 +57,13 @@ impl Kind {
         Some((place, format!("{:016x}", hasher.digest())))
     }
 
-    /// Whether it has this kind's stamp, and no longer fits it.
+    /// Whether a file has this kind's stamp, and was changed after it got it.
     pub fn is_changed(self, bytes: &[u8]) -> bool {
-        self.hash_of(bytes)
+        self.expected_hash(bytes)
             .is_some_and(|(place, hash)| !bytes[place..].starts_with(hash.as_bytes()))
     }
 
-    fn look(self, path: &Path) -> Result<Found> {
+    fn inspect(self, path: &Path) -> Result<Found> {
         let Some(found) = files::reach(path)? else {
             return Ok(Found::Nothing);
         };
@@ -64,7 +71,7 @@ impl Kind {
             return Ok(Found::Foreign);
         }
         let bytes = files::read_whole(path)?;
-        Ok(match self.hash_of(&bytes) {
+        Ok(match self.expected_hash(&bytes) {
             Some(_) if self.is_changed(&bytes) => Found::Changed,
             Some(_) => Found::AsWritten,
             None if bytes.is_empty() => Found::Nothing,
@@ -72,9 +79,10 @@ impl Kind {
         })
     }
 
-    /// Fails as [`Kind::write`] would, before the work is done.
+    /// Fails if [`Kind::write`] would refuse the path, so that a command can find out before it
+    /// works.
     pub fn expect_replaceable(self, path: &Path) -> Result<()> {
-        let objection = match self.look(path)? {
+        let objection = match self.inspect(path)? {
             Found::Changed => "was changed after it was written".to_owned(),
             Found::Foreign => format!("is no {}", self.name),
             Found::Nothing | Found::AsWritten => return Ok(()),
@@ -85,22 +93,25 @@ impl Kind {
         )))
     }
 
+    /// Completes the stamp in `bytes`, and writes them unless something else is in the way.
     pub fn write(self, path: &Path, mut bytes: Vec<u8>) -> Result<()> {
         self.expect_replaceable(path)?;
         let (place, hash) = self
-            .hash_of(&bytes)
+            .expected_hash(&bytes)
             .expect("the content has its blank stamp");
         bytes[place..place + hash.len()].copy_from_slice(hash.as_bytes());
         files::write(&target(path), &bytes)
     }
 }
 
-/// The file that a path leads to, so that a link stays a link.
+/// The file to write in place of `path`. For a link that is its target, so that it stays a link.
 pub fn target(path: &Path) -> PathBuf {
-    path.canonicalize()
-        .ok()
-        .filter(|_| path.is_symlink())
-        .unwrap_or_else(|| path.to_owned())
+    if path.is_symlink()
+        && let Ok(target) = path.canonicalize()
+    {
+        return target;
+    }
+    path.to_owned()
 }
 
 fn rfind(bytes: &[u8], part: &str) -> Option<usize> {
@@ -122,8 +133,11 @@ mod tests {
         NOTE.write(&path, format!("Dear all # {}\n", NOTE.blank_stamp()).into())
             .unwrap();
         let written = files::read_whole(&path).unwrap();
-        assert_eq!(NOTE.look(&path).unwrap(), Found::AsWritten);
-        assert_eq!(Kind { name: "list" }.look(&path).unwrap(), Found::Foreign);
+        assert_eq!(NOTE.inspect(&path).unwrap(), Found::AsWritten);
+        assert_eq!(
+            Kind { name: "list" }.inspect(&path).unwrap(),
+            Found::Foreign
+        );
         for place in 1..written.len() {
             let mut flipped = written.clone();
             flipped[place] ^= 1;

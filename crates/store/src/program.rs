@@ -1,4 +1,4 @@
-//! What tells one build of a program from another.
+//! Tells one build of a program from another, by a hash of its executable.
 
 use std::fs::File;
 use std::path::Path;
@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use xxhash_rust::xxh3::Xxh3;
 
 /// A hash of the running program. Games that another build played say nothing about this one, as
-/// the search or the rules may have changed. A program that cannot read itself is taken for a new
-/// one.
+/// the search or the rules may have changed. A program that cannot read its own file gets a
+/// random value, and so counts as a new build.
 pub static ENGINE: LazyLock<String> = LazyLock::new(|| {
     let hash = std::env::current_exe()
         .ok()
@@ -16,12 +16,13 @@ pub static ENGINE: LazyLock<String> = LazyLock::new(|| {
     format!("{:016x}", hash.unwrap_or_else(rand::random))
 });
 
+/// `None` unless the path is a plain file that can be read.
 pub fn hash_of_file(path: &Path) -> Option<u64> {
+    if !path.is_file() {
+        return None;
+    }
+    let mut file = File::open(path).ok()?;
     let mut hasher = Xxh3::new();
-    std::io::copy(
-        &mut path.is_file().then(|| File::open(path))?.ok()?,
-        &mut hasher,
-    )
-    .ok()?;
+    std::io::copy(&mut file, &mut hasher).ok()?;
     Some(hasher.digest())
 }

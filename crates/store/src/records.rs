@@ -1,4 +1,4 @@
-//! Files of game records.
+//! Appends game records to a file, without adding a game twice.
 
 mod reader;
 
@@ -26,18 +26,18 @@ impl Task<&Record> for CountTurns {
     }
 }
 
-/// A file that records are added to. It takes no game that it already held when it was opened.
+/// A file that records are added to. It skips any game that it already held when it was opened.
 pub struct RecordFile {
     pub path: PathBuf,
     /// Hashes of those games.
     games: HashSet<u64>,
-    /// How many it has turned away.
+    /// The number of games that were skipped.
     pub repeats: u64,
     /// Whether it ended in half a line, which has been cut off.
     pub was_torn: bool,
 }
 
-/// The fields that make two records the same game, as they were read or are to be written.
+/// The fields of a record that tell whether two records are the same game.
 #[derive(Deserialize, Hash)]
 struct GameKey {
     rules: Value,
@@ -47,35 +47,37 @@ struct GameKey {
     turns: String,
     result: Option<String>,
     #[serde(rename = "match")]
-    place: Option<Place>,
+    place: Option<MatchGame>,
 }
 
-/// In a match, the players are known by what they are, whatever they are called.
+/// Which game of a match a record is. `players` identifies the players whatever their names are.
 #[derive(Deserialize, Hash)]
-struct Place {
+struct MatchGame {
     players: Value,
     game: Value,
 }
 
 impl GameKey {
-    /// By the players' names, and for a game of a match also by the players themselves.
-    fn hashes(mut self) -> impl Iterator<Item = u64> {
+    /// A game is a repeat if any of these is known. The first hash has the players' names. A game
+    /// of a match has a second, with the players' identities instead.
+    fn hashes(mut self) -> Vec<u64> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let place = self.place.take();
-        let named = hasher.hash_one(&self);
-        let placed = place.map(|place| {
-            hasher.hash_one(GameKey {
+        let mut hashes = vec![hasher.hash_one(&self)];
+        if place.is_some() {
+            hashes.push(hasher.hash_one(GameKey {
                 white: None,
                 black: None,
-                place: Some(place),
+                place,
                 ..self
-            })
-        });
-        [named].into_iter().chain(placed)
+            }));
+        }
+        hashes
     }
 }
 
 impl RecordFile {
+    /// Creates the file if there is none, and refuses one that holds anything but records.
     pub fn open(path: &Path) -> Result<RecordFile> {
         let was_torn = lines::prepare::<Record>(path, "game records")?;
         let games = lines::sound::<GameKey>(path)?
@@ -89,7 +91,8 @@ impl RecordFile {
         })
     }
 
-    /// For a caller that knows which games are missing, even if they are copies of others.
+    /// Turns the skipping off, for a caller that knows which games are missing. Such a game may
+    /// well be a copy of another.
     pub fn taking_all(self) -> RecordFile {
         RecordFile {
             games: HashSet::new(),
@@ -98,15 +101,16 @@ impl RecordFile {
     }
 
     fn holds(&self, record: &impl Serialize) -> bool {
-        let key = || {
-            serde_json::to_value(record)
-                .and_then(serde_json::from_value::<GameKey>)
-                .ok()
-        };
-        !self.games.is_empty()
-            && key().is_some_and(|key| key.hashes().any(|hash| self.games.contains(&hash)))
+        if self.games.is_empty() {
+            return false;
+        }
+        match serde_json::to_value(record).and_then(serde_json::from_value::<GameKey>) {
+            Ok(key) => key.hashes().iter().any(|hash| self.games.contains(hash)),
+            Err(_) => false,
+        }
     }
 
+    /// Appends those records that are no repeats.
     pub fn add<S: Serialize>(&mut self, records: &[Record<S>]) -> Result<()> {
         let new: Vec<&Record<S>> = records
             .iter()

@@ -1,4 +1,14 @@
-//! Where a run's files lie.
+//! The layout of a run folder.
+//!
+//! ```text
+//! config.toml          the settings
+//! latest.safetensors   the newest model, beside best.safetensors
+//! metrics.jsonl        the log
+//! checkpoints/         the models of the iterations that are kept
+//! replay/              the games of each iteration, as a shard
+//! state/               what else a resume needs, such as the optimiser's state
+//! damaged/             copies of files that a resume had to replace
+//! ```
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +17,7 @@ use nutcracker_engine::{Error, Model, Result, ensure};
 use crate::lock::Terms;
 use crate::{files, models};
 
-/// A folder of a run with one file for each iteration.
+/// A subfolder of a run whose files are numbered by iteration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Series {
     pub folder: &'static str,
@@ -26,8 +36,9 @@ pub const SHARDS: Series = Series {
     folder: "replay",
     extension: "shard",
 };
+/// The series that a resume reads.
 pub const SERIES: [Series; 3] = [STATES, CHECKPOINTS, SHARDS];
-/// Logs that had grown too long. A resume needs none of them.
+/// Earlier parts of the log, which were moved aside when it grew too long. A resume needs none.
 pub const OLD_LOGS: Series = Series {
     folder: "metrics",
     extension: "jsonl",
@@ -58,6 +69,7 @@ pub enum Pick {
     Iteration(u64),
 }
 
+/// The path of a run, which need not exist yet.
 #[derive(Clone, Debug)]
 pub struct RunFolder(pub PathBuf);
 
@@ -71,12 +83,11 @@ impl RunFolder {
 
     /// Whether anything of a run is left here.
     pub fn is_run(&self) -> bool {
-        let is_there = |path: PathBuf| path.symlink_metadata().is_ok();
-        is_there(self.lock_file())
-            || SERIES
-                .iter()
-                .any(|&series| !self.iterations(series).is_empty())
-            || is_there(self.latest()) && (is_there(self.config()) || is_there(self.metrics()))
+        let exists = |path: PathBuf| path.symlink_metadata().is_ok();
+        let has_files = |series| !self.iterations(series).is_empty();
+        exists(self.lock_file())
+            || SERIES.into_iter().any(has_files)
+            || (exists(self.latest()) && (exists(self.config()) || exists(self.metrics())))
     }
 
     pub fn config(&self) -> PathBuf {
@@ -148,21 +159,28 @@ impl RunFolder {
         series.iterations_in(&self.0.join(series.folder))
     }
 
+    /// Reads one of the run's models. If the file of the latest is missing, the newest checkpoint
+    /// stands in for it.
     pub fn model(&self, pick: Pick) -> Result<Model> {
+        match pick {
+            Pick::Best => models::read(&self.best()),
+            Pick::Latest if files::reach(&self.latest())?.is_some() => models::read(&self.latest()),
+            Pick::Latest => self.read_checkpoint(None),
+            Pick::Iteration(iteration) => self.read_checkpoint(Some(iteration)),
+        }
+    }
+
+    /// The checkpoint of an iteration, or else the newest.
+    fn read_checkpoint(&self, iteration: Option<u64>) -> Result<Model> {
         let run = self.0.display();
-        let iteration = match pick {
-            Pick::Best => return models::read(&self.best()),
-            Pick::Latest if files::reach(&self.latest())?.is_some() => {
-                return models::read(&self.latest());
-            }
-            Pick::Latest => None,
-            Pick::Iteration(iteration) => Some(iteration),
-        };
+        // A folder that cannot be reached must not pass for an empty one.
         files::reach(&self.0.join(CHECKPOINTS.folder))?;
         let kept = self.iterations(CHECKPOINTS);
-        let iteration = iteration.or(kept.last().copied());
-        let iteration = iteration
-            .ok_or_else(|| Error::input(format!("{run} has no model yet; train it first")))?;
+        let Some(iteration) = iteration.or(kept.last().copied()) else {
+            return Err(Error::input(format!(
+                "{run} has no model yet; train it first"
+            )));
+        };
         ensure!(
             kept.contains(&iteration),
             "{run} has no checkpoint of iteration {iteration}; it has {kept:?}"
@@ -178,38 +196,38 @@ impl RunFolder {
         Ok(model)
     }
 
-    fn subfolders(&self) -> impl Iterator<Item = PathBuf> {
-        let series = SERIES
-            .iter()
-            .chain([&OLD_LOGS])
-            .map(|series| self.0.join(series.folder));
-        series.chain([self.damaged(), self.tensorboard()])
+    fn subfolders(&self) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for series in SERIES.into_iter().chain([OLD_LOGS]) {
+            folders.push(self.0.join(series.folder));
+        }
+        folders.extend([self.damaged(), self.tensorboard()]);
+        folders
     }
 
-    /// Refuses a path that a run keeps for itself, whether or not it has written there yet.
+    /// Whether a path is one of the run's own files, or lies in one of its subfolders.
+    fn reserves(&self, path: &Path) -> bool {
+        let mut reserved = self.subfolders();
+        reserved.extend([
+            self.config(),
+            self.metrics(),
+            self.learned(),
+            self.report(),
+            self.latest(),
+            self.best(),
+            self.lock_file(),
+        ]);
+        reserved.iter().any(|own| path.starts_with(own))
+    }
+
+    /// Refuses a path that some run reserves for itself, whether or not it has written there yet.
     pub fn expect_unclaimed(path: &Path) -> Result<()> {
         files::reach(path)?;
         let resolved = files::resolve(path);
-        for run in resolved
-            .ancestors()
-            .skip(1)
-            .map(|folder| RunFolder(folder.to_owned()))
-        {
-            let fixed = [
-                run.config(),
-                run.metrics(),
-                run.learned(),
-                run.report(),
-                run.latest(),
-                run.best(),
-                run.lock_file(),
-            ];
-            let is_claimed = fixed
-                .into_iter()
-                .chain(run.subfolders())
-                .any(|own| resolved.starts_with(own));
+        for folder in resolved.ancestors().skip(1) {
+            let run = RunFolder(folder.to_owned());
             ensure!(
-                !is_claimed || !run.is_run(),
+                !(run.reserves(&resolved) && run.is_run()),
                 "{} belongs to a run; write to another path",
                 path.display()
             );
@@ -217,11 +235,12 @@ impl RunFolder {
         Ok(())
     }
 
-    /// Removes what killed writes have left.
+    /// Removes the temporary files of interrupted writes.
     pub fn sweep(&self) -> Result<()> {
-        self.subfolders()
-            .chain([self.0.clone()])
-            .try_for_each(|folder| files::sweep(&folder))
+        for folder in self.subfolders() {
+            files::sweep(&folder)?;
+        }
+        files::sweep(&self.0)
     }
 
     /// Copies a file into `damaged/`, under a name that is free, unless the same copy is there.
@@ -241,8 +260,8 @@ impl RunFolder {
         files::write(&target, &bytes)
     }
 
-    /// Writes a file of an iteration. One that an uncommitted try at it has left is copied aside,
-    /// if it differs.
+    /// Writes a file of an iteration. If an interrupted try at that iteration has left a different
+    /// file there, that one is first copied to `damaged/`.
     pub fn write_keeping(&self, path: &Path, bytes: &[u8]) -> Result<()> {
         if files::reach(path)?.is_some() && files::read_whole(path)? != bytes {
             self.copy_aside(path)?;

@@ -1,5 +1,7 @@
-//! The envelope of binary files and messages: a tag, a format version, a checksum, then bincode in
-//! zstd.
+//! The container format of binary files and messages, such as shards and the optimiser's state.
+//!
+//! A header of 20 bytes has a tag, a format version and a checksum. The content follows, encoded by
+//! bincode and compressed by zstd. To *seal* a value is to put it into this form.
 
 use std::io::{self, BufWriter, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -12,16 +14,21 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use crate::files;
 
+const VERSION_OFFSET: usize = 8;
+const CHECKSUM_OFFSET: usize = 12;
 const HEADER_BYTES: usize = 20;
+const COMPRESSION_LEVEL: i32 = 1;
 
 /// A kind of sealed content, which may take `MOST_BYTES` once unpacked.
 pub struct Format<const MOST_BYTES: usize = { limits::STORED_BYTES }> {
     pub tag: [u8; 8],
     pub version: u32,
+    /// What messages call it.
     pub name: &'static str,
 }
 
 impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
+    /// The sealed bytes of a value.
     pub fn seal(&self, content: &impl Serialize) -> Result<Vec<u8>> {
         let mut bytes = Cursor::new(Vec::new());
         self.seal_into(content, &mut bytes)
@@ -29,35 +36,32 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
         Ok(bytes.into_inner())
     }
 
-    /// Replaces a file whole, without holding its bytes in memory. An optimiser's state is three
-    /// times as large as its model.
+    /// Replaces a file atomically. The bytes are streamed and never held in memory, since an
+    /// optimiser's state is three times as large as its model.
     pub fn write(&self, path: &Path, content: &impl Serialize) -> Result<()> {
         files::write_with(path, |file| self.seal_into(content, file))
     }
 
-    /// `out` is empty. The header is written last, as it has the checksum.
+    /// `out` must be empty. The header is filled in last, once the checksum is known.
     fn seal_into(
         &self,
         content: &impl Serialize,
         out: &mut (impl Read + Write + Seek),
     ) -> io::Result<()> {
         out.write_all(&[0; HEADER_BYTES])?;
-        let mut writer = BufWriter::new(zstd::Encoder::new(&mut *out, 1)?);
-        match bincode::serde::encode_into_std_write(
-            content,
-            &mut writer,
-            bincode::config::standard(),
-        ) {
-            Ok(length) if length <= MOST_BYTES => writer.into_inner()?.finish()?,
-            Ok(_) => {
-                return Err(io::Error::other(format!(
-                    "a {} may take at most {MOST_BYTES} bytes",
-                    self.name
-                )));
-            }
+        let mut writer = BufWriter::new(zstd::Encoder::new(&mut *out, COMPRESSION_LEVEL)?);
+        let encoding = bincode::config::standard();
+        let length = match bincode::serde::encode_into_std_write(content, &mut writer, encoding) {
+            Ok(length) => length,
             Err(EncodeError::Io { inner, .. }) => return Err(inner),
-            Err(cause) => return Err(io::Error::other(cause.to_string())),
+            Err(cause) => return Err(io::Error::other(cause)),
         };
+        if length > MOST_BYTES {
+            let message = format!("a {} may take at most {MOST_BYTES} bytes", self.name);
+            return Err(io::Error::other(message));
+        }
+        writer.into_inner()?.finish()?;
+
         let mut checksum = Xxh3::with_seed(self.version.into());
         out.seek(SeekFrom::Start(HEADER_BYTES as u64))?;
         io::copy(out, &mut checksum)?;
@@ -65,13 +69,11 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
         out.write_all(&self.header(checksum.digest()))
     }
 
-    /// The envelope around any bytes, for tests of what reads them.
+    /// Puts a valid header in front of any bytes, so that tests can get past the checksum.
     pub fn wrap(&self, packed: &[u8]) -> Vec<u8> {
-        [
-            &self.header(xxh3_64_with_seed(packed, self.version.into())),
-            packed,
-        ]
-        .concat()
+        let mut bytes = self.header(xxh3_64_with_seed(packed, self.version.into()));
+        bytes.extend(packed);
+        bytes
     }
 
     fn header(&self, checksum: u64) -> Vec<u8> {
@@ -83,53 +85,57 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
         .concat()
     }
 
+    /// The value that sealed bytes hold.
     pub fn open<T: DeserializeOwned>(&self, bytes: &[u8]) -> Result<T> {
-        let Some((header, packed)) = bytes
-            .split_first_chunk::<HEADER_BYTES>()
-            .filter(|_| bytes.starts_with(&self.tag))
-        else {
-            if bytes.is_empty() {
-                return Err(Error::damaged("it is empty"));
-            }
-            return Err(Error::damaged(format!(
-                "it does not begin like a {}",
-                self.name
-            )));
-        };
-        let version = u32::from_le_bytes(std::array::from_fn(|i| header[8 + i]));
-        if xxh3_64_with_seed(packed, version.into()) != checksum(header) {
-            return Err(Error::damaged(
-                match limits::check_version(self.name, version.into(), self.version) {
-                    Ok(()) => "its checksum does not match".to_owned(),
-                    Err(newer) => format!("its checksum does not match, or {newer}"),
-                },
-            ));
-        }
-        limits::check_version(self.name, version.into(), self.version)?;
+        let packed = self.check_header(bytes)?;
         let mut plain = Vec::new();
         zstd::Decoder::with_buffer(packed)
             .and_then(|decoder| decoder.take(MOST_BYTES as u64).read_to_end(&mut plain))
             .map_err(Error::damaged_by)?;
         // Borrowed decoding checks each length against the bytes that are there before it
         // allocates.
-        let config = bincode::config::standard().with_limit::<MOST_BYTES>();
-        Ok(bincode::serde::borrow_decode_from_slice(&plain, config)
-            .map_err(Error::damaged_by)?
-            .0)
+        let encoding = bincode::config::standard().with_limit::<MOST_BYTES>();
+        let (content, _length) = bincode::serde::borrow_decode_from_slice(&plain, encoding)
+            .map_err(Error::damaged_by)?;
+        Ok(content)
     }
 
+    /// Checks the tag, the checksum and the version, and returns what follows the header.
+    fn check_header<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8]> {
+        if bytes.is_empty() {
+            return Err(Error::damaged("it is empty"));
+        }
+        if bytes.len() < HEADER_BYTES || !bytes.starts_with(&self.tag) {
+            let reason = format!("it does not begin like a {}", self.name);
+            return Err(Error::damaged(reason));
+        }
+        let (header, packed) = bytes.split_at(HEADER_BYTES);
+        let version = u32::from_le_bytes(std::array::from_fn(|i| header[VERSION_OFFSET + i]));
+        let version_check = limits::check_version(self.name, version.into(), self.version);
+        if xxh3_64_with_seed(packed, version.into()) != checksum(header) {
+            // A newer version may compute its checksum in another way.
+            return Err(match version_check {
+                Ok(()) => Error::damaged("its checksum does not match"),
+                Err(newer) => Error::damaged(format!("its checksum does not match, or {newer}")),
+            });
+        }
+        version_check?;
+        Ok(packed)
+    }
+
+    /// The value that a sealed file holds.
     pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<T> {
-        self.open(&files::read(path, MOST_BYTES as u64)?)
-            .map_err(|error| error.at(path.display()))
+        let bytes = files::read(path, MOST_BYTES as u64)?;
+        self.open(&bytes).map_err(|error| error.at(path.display()))
     }
 }
 
-/// The checksum in the header that `bytes` begin with.
+/// The checksum in the header that `bytes` begin with, or 0 if they are too short for one.
 pub fn checksum(bytes: &[u8]) -> u64 {
-    bytes
-        .get(12..)
-        .and_then(<[u8]>::first_chunk)
-        .map_or(0, |&checksum| u64::from_le_bytes(checksum))
+    match bytes.get(CHECKSUM_OFFSET..).and_then(<[u8]>::first_chunk) {
+        Some(&checksum) => u64::from_le_bytes(checksum),
+        None => 0,
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The engine's reading of text, and what needs files or a terminal.
+//! Text from files and streams, and text for a terminal. It also re-exports the engine's `text`,
+//! which reads words and numbers.
 
 mod file_lines;
 mod reading;

@@ -1,5 +1,5 @@
-//! A lock for file systems that have none: a file that names its holder, who touches it for as long
-//! as it lives.
+//! A lock for file systems that have none. It is a file that names its holder, who updates the
+//! file's modification time as a heartbeat.
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -7,65 +7,71 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant, SystemTime};
 
-use nutcracker_engine::{Error, Result};
+use nutcracker_engine::{Error, Result, ensure};
 
 use super::Terms;
 use crate::files;
 
 pub const FILE: &str = "nutcracker.claim";
-const BEAT: Duration = Duration::from_millis(500);
-/// A holder on another machine counts as dead once it has been silent for so long.
-const SILENCE: Duration = Duration::from_secs(10);
+const HEARTBEAT: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// A holder on another machine counts as dead once it has had no heartbeat for this long.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Claim {
     path: PathBuf,
-    /// The host, the process and a random number.
+    /// The file's content: the host, the process id and a random number, each on a line.
     holder: String,
-    /// Dropping it ends the beats.
-    _beats: Sender<()>,
+    /// Dropping this ends the heartbeat.
+    _heartbeat: Sender<()>,
 }
 
-/// What a claim's file says just now.
+/// What a claim's file says at one moment.
 #[derive(PartialEq)]
-struct Sighting {
+struct Snapshot {
     holder: String,
-    beat: SystemTime,
+    last_beat: SystemTime,
 }
 
-impl Sighting {
-    /// Opening the file is what makes a network file system ask its server.
-    fn of(path: &Path) -> Option<Sighting> {
+impl Snapshot {
+    /// This opens the file, since only then does a network file system ask its server for news.
+    fn of(path: &Path) -> Option<Snapshot> {
         let file = File::open(path).ok()?;
-        Some(Sighting {
-            beat: file.metadata().ok()?.modified().ok()?,
+        Some(Snapshot {
+            last_beat: file.metadata().ok()?.modified().ok()?,
             holder: std::io::read_to_string(file).ok()?,
         })
     }
 
-    /// Whether the holder runs, where this machine can tell.
+    /// Whether the holder's process is running, or `None` if this machine cannot tell.
     fn is_running(&self) -> Option<bool> {
-        let [host, process, _] = self.holder.lines().collect::<Vec<_>>()[..] else {
+        let lines: Vec<&str> = self.holder.lines().collect();
+        let [host, process, _] = lines[..] else {
             return None;
         };
-        let process = process
-            .parse()
-            .ok()
-            .filter(|&process| host == host_name() && process != std::process::id())?;
+        let process: u32 = process.parse().ok()?;
+        // Our own id may be that of another process in another container.
+        if host != host_name() || process == std::process::id() {
+            return None;
+        }
         is_running(process)
     }
 }
 
 impl Claim {
+    /// Takes the claim, unless a living process holds it.
     pub fn take(terms: &Terms) -> Result<Claim> {
         let path = terms.folder.join(FILE);
-        if let Some(other) = Sighting::of(&path) {
-            let in_use = format!("{}. If none is, delete {}", terms.in_use, path.display());
-            if other
+        if let Some(other) = Snapshot::of(&path) {
+            let is_alive = other
                 .is_running()
-                .unwrap_or_else(|| beats_again(&path, &other))
-            {
-                return Err(Error::input(in_use));
-            }
+                .unwrap_or_else(|| beats_again(&path, &other));
+            ensure!(
+                !is_alive,
+                "{}. If none is, delete {}",
+                terms.in_use,
+                path.display()
+            );
             files::remove(&path)?;
         }
         let holder = format!(
@@ -81,20 +87,14 @@ impl Claim {
         file.write_all(holder.as_bytes())
             .and_then(|()| file.sync_all())
             .map_err(|cause| Error::writing(&path, cause))?;
-        let (beats, end) = mpsc::channel();
-        std::thread::spawn(move || {
-            while end.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
-                // A beat that fails can only cost the claim, which its holder notices.
-                file.set_modified(SystemTime::now()).ok();
-            }
-        });
         let claim = Claim {
             path,
             holder,
-            _beats: beats,
+            _heartbeat: start_heartbeat(file),
         };
-        // Of two that have removed the same dead claim, the later may have removed this one.
-        std::thread::sleep(BEAT / 5);
+        // Two processes may have found the same dead claim. The slower one then removes the claim
+        // that the faster one has just made.
+        std::thread::sleep(POLL_INTERVAL);
         if claim.is_held() {
             Ok(claim)
         } else {
@@ -103,18 +103,21 @@ impl Claim {
     }
 
     pub fn is_held(&self) -> bool {
-        Sighting::of(&self.path).is_some_and(|sighting| sighting.holder == self.holder)
+        Snapshot::of(&self.path).is_some_and(|snapshot| snapshot.holder == self.holder)
     }
 
     pub fn is_in(folder: &Path) -> bool {
         folder.join(FILE).exists()
     }
 
-    /// A guess that takes no time.
+    /// Whether a living process seems to hold a claim. It does not wait for a heartbeat, so it
+    /// relies on the clocks agreeing.
     pub fn seems_live(folder: &Path) -> bool {
-        let is_recent = |sighting: &Sighting| sighting.beat.elapsed().unwrap_or_default() < SILENCE;
-        Sighting::of(&folder.join(FILE))
-            .is_some_and(|sighting| sighting.is_running().unwrap_or(is_recent(&sighting)))
+        let Some(snapshot) = Snapshot::of(&folder.join(FILE)) else {
+            return false;
+        };
+        let has_recent_beat = snapshot.last_beat.elapsed().unwrap_or_default() < TIMEOUT;
+        snapshot.is_running().unwrap_or(has_recent_beat)
     }
 }
 
@@ -126,14 +129,28 @@ impl Drop for Claim {
     }
 }
 
-/// Watches the file, as the clocks of two machines need not agree.
-fn beats_again(path: &Path, first: &Sighting) -> bool {
+/// Touches the file regularly, until the result is dropped.
+fn start_heartbeat(file: File) -> Sender<()> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        while receiver.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+            // If this fails, the claim may be lost, and its holder checks for that.
+            file.set_modified(SystemTime::now()).ok();
+        }
+    });
+    sender
+}
+
+/// Waits to see whether the file changes. Its time alone would not do, since the clocks of two
+/// machines need not agree.
+fn beats_again(path: &Path, first: &Snapshot) -> bool {
     let started = Instant::now();
-    while started.elapsed() < SILENCE {
-        std::thread::sleep(BEAT / 5);
-        match Sighting::of(path) {
+    while started.elapsed() < TIMEOUT {
+        std::thread::sleep(POLL_INTERVAL);
+        match Snapshot::of(path) {
             Some(now) if now == *first => {}
-            changed => return changed.is_some(),
+            Some(_) => return true,
+            None => return false,
         }
     }
     false

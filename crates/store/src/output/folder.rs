@@ -12,12 +12,12 @@ use crate::files;
 const RECEIPT: &str = ".nutcracker-receipt";
 const VERSION: u32 = 1;
 
-/// What was written to a folder.
+/// The record of what was written to a folder. It is kept in that folder.
 #[derive(Clone, Serialize, Deserialize)]
 struct Receipt {
     version: u64,
     kind: String,
-    /// The hash of each file. While files are replaced, both the old and the new one count.
+    /// The hashes that each file may have. While a file is being replaced, there are two.
     files: BTreeMap<String, BTreeSet<String>>,
 }
 
@@ -43,24 +43,23 @@ impl Receipt {
         if !files::reach_file(&path)? {
             return Ok(None);
         }
-        let parse = |bytes: &[u8]| {
-            let fields: serde_json::Value =
-                serde_json::from_slice(bytes).map_err(Error::damaged_by)?;
-            limits::check_version("receipt", fields["version"].as_u64().unwrap_or(0), VERSION)?;
-            serde_json::from_value(fields).map_err(Error::damaged_by)
-        };
-        parse(&files::read(&path, limits::CONFIG_FILE_BYTES)?)
-            .map(Some)
-            .map_err(|error| error.at(path.display()))
+        let bytes = files::read(&path, limits::CONFIG_FILE_BYTES)?;
+        let receipt = Receipt::parse(&bytes).map_err(|error| error.at(path.display()))?;
+        Ok(Some(receipt))
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Receipt> {
+        let fields: serde_json::Value = serde_json::from_slice(bytes).map_err(Error::damaged_by)?;
+        limits::check_version("receipt", fields["version"].as_u64().unwrap_or(0), VERSION)?;
+        serde_json::from_value(fields).map_err(Error::damaged_by)
     }
 
     fn write(&self, folder: &Path) -> Result<()> {
-        files::write(
-            &folder.join(RECEIPT),
-            &serde_json::to_vec_pretty(self).map_err(Error::failure)?,
-        )
+        let bytes = serde_json::to_vec_pretty(self).map_err(Error::failure)?;
+        files::write(&folder.join(RECEIPT), &bytes)
     }
 
+    /// Whether the receipt lists a file of this name with exactly this content.
     fn covers(&self, name: &str, content: &[u8]) -> bool {
         self.files
             .get(name)
@@ -75,17 +74,17 @@ pub struct Folder<'a> {
 }
 
 impl<'a> Folder<'a> {
-    /// `kind` is as in "this is not a …".
+    /// Refuses a folder that is neither empty nor an earlier output of this `kind`. That is a noun,
+    /// which goes into the receipt and into messages.
     pub fn open(path: &'a Path, kind: &str) -> Result<Folder<'a>> {
         files::reach_folder(path)?;
         let old = Receipt::read(path)?.filter(|old| old.kind == kind);
-        let names: Vec<String> = files::names(path)
-            .into_iter()
-            .filter(|name| !files::is_litter(name))
-            .collect();
+        let mut names = files::names(path);
+        names.retain(|name| !files::is_litter(name));
         ensure!(
             old.is_some() || names.is_empty(),
-            "{} is not a {kind} as an export leaves it, and holds {}. Empty it, or choose another --out",
+            "{} is not a {kind} as an export leaves it, and holds {}. \
+             Empty it, or choose another --out",
             path.display(),
             listed(&names)
         );
@@ -95,8 +94,9 @@ impl<'a> Folder<'a> {
         })
     }
 
-    /// Writes every file or none. `sources` are the files that the output was made from, which must
-    /// stay as they are.
+    /// Replaces the old output by `contents`, which are names with their bytes. If any file is in
+    /// the way, none is written. `sources` are the files that the output was made from, which must
+    /// stay.
     pub fn write(&self, contents: &[(String, Vec<u8>)], sources: &[PathBuf]) -> Result<()> {
         let new = Receipt::of(&self.old.kind, contents);
         let outdated = self.outdated(&new)?;
@@ -111,22 +111,21 @@ impl<'a> Folder<'a> {
             );
         }
 
-        let mut both = new.clone();
+        // If this is interrupted, the next try must know both the old files and the new ones as
+        // ours.
+        let mut interim = new.clone();
         for (name, old_hash) in &outdated {
-            both.files
-                .entry(name.clone())
-                .or_default()
-                .insert(old_hash.clone());
+            let hashes = interim.files.entry(name.clone()).or_default();
+            hashes.insert(old_hash.clone());
         }
-        both.write(self.path)?;
+        interim.write(self.path)?;
         for (name, content) in contents {
             files::write(&super::target(&self.path.join(name)), content)?;
         }
-        for name in outdated
-            .keys()
-            .filter(|&name| !new.files.contains_key(name))
-        {
-            files::remove(&self.path.join(name))?;
+        for name in outdated.keys() {
+            if !new.files.contains_key(name) {
+                files::remove(&self.path.join(name))?;
+            }
         }
         files::sweep(self.path)?;
         new.write(self.path)
@@ -137,26 +136,30 @@ impl<'a> Folder<'a> {
     fn outdated(&self, new: &Receipt) -> Result<BTreeMap<String, String>> {
         let mut outdated = BTreeMap::new();
         let mut obstacles = Vec::new();
-        let is_known =
-            |name: &String| new.files.contains_key(name) || self.old.files.contains_key(name);
-        for name in files::names(self.path).into_iter().filter(is_known) {
+        for name in files::names(self.path) {
+            let will_be_written = new.files.contains_key(&name);
+            if !will_be_written && !self.old.files.contains_key(&name) {
+                continue;
+            }
             let path = self.path.join(&name);
-            match path
-                .is_file()
-                .then(|| files::read(&path, limits::EXECUTABLE_BYTES))
-                .transpose()?
-            {
-                Some(content) if new.covers(&name, &content) => {}
-                Some(content) if self.old.covers(&name, &content) && !path.is_symlink() => {
-                    outdated.insert(name, hash(&content));
+            if path.is_file() {
+                let content = files::read(&path, limits::EXECUTABLE_BYTES)?;
+                if new.covers(&name, &content) {
+                    continue;
                 }
-                _ if new.files.contains_key(&name) => obstacles.push(name),
-                _ => {}
+                if self.old.covers(&name, &content) && !path.is_symlink() {
+                    outdated.insert(name, hash(&content));
+                    continue;
+                }
+            }
+            if will_be_written {
+                obstacles.push(name);
             }
         }
         ensure!(
             obstacles.is_empty(),
-            "{} has files that are not as the last export left them: {}. Move them away, or choose another --out",
+            "{} has files that are not as the last export left them: {}. \
+             Move them away, or choose another --out",
             self.path.display(),
             listed(&obstacles)
         );
@@ -166,5 +169,9 @@ impl<'a> Folder<'a> {
 
 fn listed(names: &[String]) -> String {
     const MOST: usize = 40;
-    names[..names.len().min(MOST)].join(", ") + if names.len() > MOST { " and more" } else { "" }
+    if names.len() > MOST {
+        names[..MOST].join(", ") + " and more"
+    } else {
+        names.join(", ")
+    }
 }

@@ -1,4 +1,4 @@
-//! Reading a record file of any size, of which a crash may have damaged a line.
+//! Reads a file of game records of any size, in which a crash may have damaged some lines.
 
 use std::path::Path;
 
@@ -8,15 +8,15 @@ use serde::de::IgnoredAny;
 use crate::lines::is_cut_short;
 use crate::text::{FileLines, content_of};
 
-/// Of the damaged lines of one file, so many are named.
+/// Only this many damaged lines of one file are reported.
 const MOST_NAMED: u64 = 10;
 
-/// Passes over the lines that are cut short, and names them. Any other line that is no game is an
+/// Skips the lines that are cut short, and reports them. Any other line that is not a game is an
 /// error.
 pub struct RecordReader {
     lines: FileLines,
     damaged_lines: u64,
-    has_given_a_game: bool,
+    has_read_a_game: bool,
 }
 
 impl RecordReader {
@@ -24,7 +24,7 @@ impl RecordReader {
         Ok(RecordReader {
             lines: FileLines::open(path)?,
             damaged_lines: 0,
-            has_given_a_game: false,
+            has_read_a_game: false,
         })
     }
 
@@ -33,8 +33,8 @@ impl RecordReader {
         self.lines.place()
     }
 
-    /// What `parse` makes of the next line, or `None` at the end. `note` is told of what is passed
-    /// over.
+    /// What `parse` makes of the next line, or `None` at the end. `note` gets a message for each
+    /// damaged line that is skipped.
     pub fn next_game<T>(
         &mut self,
         mut parse: impl FnMut(&str) -> Result<T>,
@@ -43,41 +43,39 @@ impl RecordReader {
         while let Some(line) = self.lines.next_line()? {
             // A power cut can leave zeros where a line was to be, with the next line right behind
             // them.
-            let after_zeros = line.rsplit_once('\0').map(|(_, rest)| rest);
-            if after_zeros.is_some() {
-                self.pass_over(
-                    "zeros stand in the place of a record, which is left out",
-                    note,
-                );
+            let mut line = line.as_str();
+            if let Some((_, after_zeros)) = line.rsplit_once('\0') {
+                let damage = "zeros stand in the place of a record, which is left out";
+                self.report_skipped(damage, note);
+                line = after_zeros;
             }
-            let Some(content) = content_of(after_zeros.unwrap_or(&line))? else {
+            let Some(content) = content_of(line)? else {
                 continue;
             };
-            match parse(&content) {
+            let error = match parse(&content) {
                 Ok(game) => {
-                    self.has_given_a_game = true;
+                    self.has_read_a_game = true;
                     return Ok(Some(game));
                 }
-                Err(_) if !self.has_given_a_game && begins_other_json(&content) => {
-                    let advice = "each record must be one JSON object on a line of its own, as `jq -c` writes it";
-                    return Err(Error::input(advice).at(self.place()));
-                }
+                Err(_) if !self.has_read_a_game && begins_other_json(&content) => Error::input(
+                    "each record must be one JSON object on a line of its own, \
+                     as `jq -c` writes it",
+                ),
                 Err(_) if is_cut_short(content.as_bytes()) => {
-                    self.pass_over("this record is cut short, and is left out", note)
+                    self.report_skipped("this record is cut short, and is left out", note);
+                    continue;
                 }
                 Err(_) if has_non_finite_number(&content) => {
-                    return Err(
-                        Error::input("it has NaN or Infinity in the place of a number")
-                            .at(self.place()),
-                    );
+                    Error::input("it has NaN or Infinity in the place of a number")
                 }
-                Err(error) => return Err(error.at(self.place())),
-            }
+                Err(error) => error,
+            };
+            return Err(error.at(self.place()));
         }
         Ok(None)
     }
 
-    fn pass_over(&mut self, damage: &str, note: &mut dyn FnMut(String)) {
+    fn report_skipped(&mut self, damage: &str, note: &mut dyn FnMut(String)) {
         self.damaged_lines += 1;
         if self.damaged_lines <= MOST_NAMED {
             note(format!("{}: {damage}", self.place()));
@@ -90,7 +88,8 @@ impl RecordReader {
     }
 }
 
-/// Python writes these, though JSON has no word for them.
+/// Whether a line fails to parse at `NaN` or `Infinity`. Python writes those, though JSON lacks
+/// them.
 fn has_non_finite_number(line: &str) -> bool {
     let Err(error) = serde_json::from_str::<IgnoredAny>(line) else {
         return false;
@@ -103,11 +102,10 @@ fn has_non_finite_number(line: &str) -> bool {
 
 /// Whether a line begins an indented object, or an array of objects.
 fn begins_other_json(line: &str) -> bool {
-    line == "{"
-        || line == "["
-        || line
-            .strip_prefix('[')
-            .is_some_and(|rest| rest.trim_start().starts_with('{'))
+    match line.strip_prefix('[') {
+        Some(rest) => rest.is_empty() || rest.trim_start().starts_with('{'),
+        None => line == "{",
+    }
 }
 
 #[cfg(test)]
@@ -117,7 +115,10 @@ mod tests {
 
     use super::*;
 
-    const RECORD: &str = r#"{"version":1,"rules":"base","white":"гра","turns":"c3","reason":null,"searches":[{"value":-1.5e-3}]}"#;
+    const RECORD: &str = concat!(
+        r#"{"version":1,"rules":"base","white":"гра","turns":"c3","reason":null,"#,
+        r#""searches":[{"value":-1.5e-3}]}"#
+    );
 
     /// The number of games, and the notes.
     fn read_bytes(bytes: &[u8]) -> Result<(usize, Vec<String>)> {
@@ -127,12 +128,9 @@ mod tests {
         let mut notes = Vec::new();
         let mut reader = RecordReader::open(file.path())?;
         let mut games = 0;
-        while reader
-            .next_game(|line| Record::parse(line, &catalog), &mut |note| {
-                notes.push(note)
-            })?
-            .is_some()
-        {
+        let parse = |line: &str| Record::parse(line, &catalog);
+        let mut note = |note| notes.push(note);
+        while reader.next_game(parse, &mut note)?.is_some() {
             games += 1;
         }
         Ok((games, notes))
@@ -172,13 +170,8 @@ mod tests {
             format!("[\n{RECORD}\n]"),
             RECORD.replace('{', "{\n  "),
         ] {
-            assert!(
-                read_bytes(text.as_bytes())
-                    .unwrap_err()
-                    .to_string()
-                    .contains("jq -c"),
-                "{text}"
-            );
+            let error = read_bytes(text.as_bytes()).unwrap_err();
+            assert!(error.to_string().contains("jq -c"), "{text}");
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use nutcracker_engine::{Error, Result, limits};
 
-/// A file with a zero among so many of its first bytes is not text.
+/// A file is refused as binary if it has a zero among this many of its first bytes.
 const SNIFFED_BYTES: u64 = 64;
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -15,7 +15,7 @@ const BUFFER_BYTES: usize = 1 << 16;
 pub struct FileLines {
     path: PathBuf,
     input: Box<dyn BufRead + Send + Sync>,
-    /// Of the last line that was read, counted from 1.
+    /// The number of the last line that was read, counted from 1.
     number: u64,
     /// Whether that line ended with a CR, to which an LF may still belong.
     follows_return: bool,
@@ -52,24 +52,19 @@ impl FileLines {
 
     /// The next line as it stands, or `None` at the end. [`content_of`] tidies it.
     pub fn next_line(&mut self) -> Result<Option<String>> {
-        let Some(bytes) = self
-            .next_bytes()
-            .map_err(|cause| Error::reading(&self.path, cause))?
-        else {
+        let bytes = self.next_bytes();
+        let Some(bytes) = bytes.map_err(|cause| Error::reading(&self.path, cause))? else {
             return Ok(None);
         };
         self.number += 1;
         if bytes.len() > limits::LINE_BYTES {
-            return Err(Error::input(format!(
-                "the line is longer than {} bytes",
-                limits::LINE_BYTES
-            ))
-            .at(self.place()));
+            let message = format!("the line is longer than {} bytes", limits::LINE_BYTES);
+            return Err(Error::input(message).at(self.place()));
         }
         Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
-    /// Gives up on a line soon after it has passed the limit.
+    /// The next line without its ending. Reading stops soon after a line has passed the limit.
     fn next_bytes(&mut self) -> io::Result<Option<Vec<u8>>> {
         if std::mem::take(&mut self.follows_return) && self.input.fill_buf()?.starts_with(b"\n") {
             self.input.consume(1);
@@ -78,29 +73,33 @@ impl FileLines {
         while line.len() <= limits::LINE_BYTES {
             let buffered = self.input.fill_buf()?;
             if buffered.is_empty() {
-                return Ok(Some(line).filter(|line| !line.is_empty()));
+                return Ok(if line.is_empty() { None } else { Some(line) });
             }
             let end = buffered
                 .iter()
                 .position(|&byte| byte == b'\n' || byte == b'\r');
-            let length = end.unwrap_or(buffered.len());
-            line.extend_from_slice(&buffered[..length]);
             if let Some(end) = end {
+                line.extend_from_slice(&buffered[..end]);
                 self.follows_return = buffered[end] == b'\r';
                 self.input.consume(end + 1);
                 break;
             }
+            line.extend_from_slice(buffered);
+            let length = buffered.len();
             self.input.consume(length);
         }
         Ok(Some(line))
     }
 }
 
-/// A line with plain spaces and none around it. `None` for one that is blank or a `#` comment.
+/// A line, tidied and trimmed, or `None` if it is blank or a `#` comment.
 pub fn content_of(line: &str) -> Result<Option<String>> {
     let tidied = super::tidy(line)?;
     let content = tidied.trim();
-    Ok((!content.is_empty() && !content.starts_with('#')).then(|| content.to_owned()))
+    if content.is_empty() || content.starts_with('#') {
+        return Ok(None);
+    }
+    Ok(Some(content.to_owned()))
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ pub fn from_bytes(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
+/// Decodes and tidies the bytes of a text file.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     super::tidy(&from_bytes(bytes))
 }
@@ -26,10 +27,8 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
 /// Parses each line of a file that is neither blank nor a `#` comment. Errors name the file and the
 /// line.
 pub fn read_lines<T>(path: &Path, parse: impl FnMut(&str) -> Result<T>) -> Result<Vec<T>> {
-    Ok(read_placed_lines(path, parse)?
-        .into_iter()
-        .map(|(parsed, _)| parsed)
-        .collect())
+    let lines = read_placed_lines(path, parse)?;
+    Ok(lines.into_iter().map(|(parsed, _place)| parsed).collect())
 }
 
 /// The same, each with its file and line, for errors that show only later.
@@ -49,7 +48,8 @@ pub fn read_placed_lines<T>(
     while let Some(line) = lines.next_line()? {
         let place = lines.place();
         if let Some(content) = content_of(&line).map_err(|error| error.at(&place))? {
-            parsed.push((parse(&content).map_err(|error| error.at(&place))?, place));
+            let item = parse(&content).map_err(|error| error.at(&place))?;
+            parsed.push((item, place));
         }
     }
     Ok(parsed)
@@ -59,18 +59,13 @@ pub fn read_placed_lines<T>(
 /// without storing it.
 pub fn next_line(input: &mut impl BufRead) -> Option<Result<String>> {
     let mut bytes = Vec::new();
-    match input
-        .by_ref()
-        .take(limits::LINE_BYTES as u64 + 1)
-        .read_until(b'\n', &mut bytes)
-    {
+    let mut limited = input.by_ref().take(limits::LINE_BYTES as u64 + 1);
+    match limited.read_until(b'\n', &mut bytes) {
         Ok(0) | Err(_) => None,
         Ok(length) if length > limits::LINE_BYTES && !bytes.ends_with(b"\n") => {
             let _: io::Result<usize> = input.skip_until(b'\n');
-            Some(Err(Error::input(format!(
-                "a line is longer than {} bytes",
-                limits::LINE_BYTES
-            ))))
+            let message = format!("a line is longer than {} bytes", limits::LINE_BYTES);
+            Some(Err(Error::input(message)))
         }
         Ok(_) => Some(Ok(from_bytes(&bytes).trim().to_owned())),
     }
@@ -99,12 +94,8 @@ mod tests {
             Some("c3")
         );
         for bytes in [&b"ab\0\x01"[..], &little[2..], &big[2..]] {
-            assert!(
-                decode(bytes)
-                    .unwrap_err()
-                    .to_string()
-                    .contains("not a text file")
-            );
+            let error = decode(bytes).unwrap_err();
+            assert!(error.to_string().contains("not a text file"));
         }
     }
 
