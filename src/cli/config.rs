@@ -1,3 +1,5 @@
+//! The command `config`.
+
 use nutcracker_cli::output;
 use nutcracker_engine::{GameList, Games, Result};
 use nutcracker_store::Config;

@@ -273,3 +273,14 @@ fn control_characters_in_names_stay_text() {
         name
     );
 }
+
+#[cfg(all(unix, feature = "torch"))]
+#[test]
+fn a_configuration_from_a_pipe_sets_the_rules_of_a_new_run() {
+    let sandbox = Sandbox::new();
+    let train = "train --run piped --config /dev/stdin --iterations 1";
+    sandbox.ends(0, train, crate::support::TINY);
+    assert!(sandbox.text("piped/config.toml").contains("columns = 4"));
+    let model = nutcracker::Model::load(sandbox.path("piped")).unwrap();
+    assert_eq!(model.rules().number("columns"), Some(4));
+}
