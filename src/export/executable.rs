@@ -1,4 +1,4 @@
-//! What an executable needs of a system, and the removal of what it tells of the machine that built
+//! Edits an executable so that it runs on other machines, and says nothing of the one that built
 //! it.
 
 use std::ops::Range;
@@ -8,9 +8,9 @@ use elf::endian::AnyEndian;
 use elf::file::Class;
 use elf::{ElfBytes, ParseError};
 
-/// The folders of the dependencies' sources, parted by `;`. The messages of panics name files in
-/// them.
+/// The folders of the dependencies' sources, separated by `;`. Panic messages name files in them.
 const SOURCE_FOLDERS: &str = env!("NUTCRACKER_SOURCE_FOLDERS");
+const WINDOWS_MAGIC: &[u8] = b"MZ";
 
 /// What the loader will look for.
 #[derive(Default)]
@@ -20,14 +20,13 @@ pub struct Needs {
     pub glibc: Option<Vec<u32>>,
 }
 
-/// Removes the builder's paths from an ELF or Windows executable. An ELF one also loses its need
-/// for LibTorch, which no command of a bot calls, and tells what else it needs.
+/// Blanks out the builder's paths in an ELF or Windows executable. An ELF one also stops needing
+/// LibTorch, which no command of a bot calls. Returns what an ELF executable still needs.
 pub fn make_portable(bytes: &mut [u8]) -> Result<Needs, ParseError> {
-    for folder in SOURCE_FOLDERS
-        .split(';')
-        .filter(|folder| !folder.is_empty())
-    {
-        replace_text(bytes, folder, &vec![b'_'; folder.len()]);
+    for folder in SOURCE_FOLDERS.split(';') {
+        if !folder.is_empty() {
+            replace_text(bytes, folder, &vec![b'_'; folder.len()]);
+        }
     }
     if bytes.starts_with(&ELFMAGIC) {
         remove_ties(bytes)
@@ -36,22 +35,25 @@ pub fn make_portable(bytes: &mut [u8]) -> Result<Needs, ParseError> {
     }
 }
 
-/// `new` has the same length. Only ELF and Windows executables change, since that would break a
-/// Mach-O file's signature.
+/// Replaces each `old` by `new`, which must be equally long. Only ELF and Windows executables are
+/// changed, because a change would break a Mach-O file's signature.
 pub fn replace_text(bytes: &mut [u8], old: &str, new: &[u8]) {
-    if bytes.starts_with(&ELFMAGIC) || bytes.starts_with(b"MZ") {
-        let mut from = 0;
-        while let Some(at) = bytes[from..]
-            .windows(old.len())
-            .position(|part| part == old.as_bytes())
-        {
-            from += at + old.len();
-            bytes[from - old.len()..from].copy_from_slice(new);
-        }
+    if !bytes.starts_with(&ELFMAGIC) && !bytes.starts_with(WINDOWS_MAGIC) {
+        return;
+    }
+    let mut rest = bytes;
+    while let Some(start) = rest
+        .windows(old.len())
+        .position(|part| part == old.as_bytes())
+    {
+        let (found, after) = rest[start..].split_at_mut(old.len());
+        found.copy_from_slice(new);
+        rest = after;
     }
 }
 
-/// Removes the loader's search paths, and the libraries of LibTorch.
+/// Removes the loader's search paths and the libraries of LibTorch from an ELF file's dynamic
+/// section.
 fn remove_ties(bytes: &mut [u8]) -> Result<Needs, ParseError> {
     let original = bytes.to_vec();
     let file = ElfBytes::<AnyEndian>::minimal_parse(&original)?;
@@ -62,59 +64,61 @@ fn remove_ties(bytes: &mut [u8]) -> Result<Needs, ParseError> {
         return Ok(Needs::default());
     };
     let strings = file.section_data_as_strtab(&names)?;
-    let mut needs = Needs {
-        libraries: Vec::new(),
-        glibc: newest_glibc(file.section_data(&names)?.0),
-    };
-    let mut kept = Vec::new();
-    let entries = file
-        .section_data(&table)?
-        .0
-        .chunks(table.sh_entsize.max(1) as usize);
-    for (entry, entry_bytes) in file.dynamic()?.into_iter().flatten().zip(entries) {
-        let name = || strings.get(entry.d_val() as usize);
-        let is_libtorch = entry.d_tag == DT_NEEDED
-            && ["libtorch", "libc10"]
-                .iter()
-                .any(|own| name().is_ok_and(|name| name.starts_with(own)));
-        if is_libtorch {
-            make_imports_optional(&file, bytes)?;
+    let (name_bytes, _) = file.section_data(&names)?;
+    let (table_bytes, _) = file.section_data(&table)?;
+    let entries = file.dynamic()?.into_iter().flatten();
+    let bytes_of_entries = table_bytes.chunks(table.sh_entsize.max(1) as usize);
+
+    let mut libraries = Vec::new();
+    let mut needed_libtorch = false;
+    let mut kept_entries = Vec::new();
+    for (entry, entry_bytes) in entries.zip(bytes_of_entries) {
+        if [DT_NEEDED, DT_RPATH, DT_RUNPATH].contains(&entry.d_tag) {
+            let name = strings.get(entry.d_val() as usize)?;
+            let is_library = entry.d_tag == DT_NEEDED;
+            if !is_library || is_of_libtorch(name) {
+                needed_libtorch |= is_library;
+                bytes[span(names.sh_offset + entry.d_val(), name.len() as u64)].fill(0);
+                continue;
+            }
+            libraries.push(name.to_owned());
         }
-        if is_libtorch || [DT_RPATH, DT_RUNPATH].contains(&entry.d_tag) {
-            let length = name()?.len() as u64;
-            bytes[span(names.sh_offset + entry.d_val(), length)].fill(0);
-            continue;
-        }
-        if entry.d_tag == DT_NEEDED {
-            needs.libraries.push(name()?.to_owned());
-        }
-        kept.extend(entry_bytes);
+        kept_entries.extend(entry_bytes);
     }
     // An entry of zeros ends the table.
-    kept.resize(table.sh_size as usize, 0);
-    bytes[span(table.sh_offset, table.sh_size)].copy_from_slice(&kept);
-    Ok(needs)
+    kept_entries.resize(table.sh_size as usize, 0);
+    bytes[span(table.sh_offset, table.sh_size)].copy_from_slice(&kept_entries);
+    if needed_libtorch {
+        make_imports_optional(&file, bytes)?;
+    }
+    Ok(Needs {
+        libraries,
+        glibc: newest_glibc(name_bytes),
+    })
 }
 
-/// The loader refuses a program that lacks a symbol, unless that is weak.
+fn is_of_libtorch(library: &str) -> bool {
+    library.starts_with("libtorch") || library.starts_with("libc10")
+}
+
+/// Makes every imported symbol weak. The loader refuses a program that lacks any other kind.
 fn make_imports_optional(file: &ElfBytes<AnyEndian>, bytes: &mut [u8]) -> Result<(), ParseError> {
-    let Some((table, (symbols, _))) = file
-        .section_header_by_name(".dynsym")?
-        .zip(file.dynamic_symbol_table()?)
-    else {
+    let (Some(table), Some((symbols, _))) = (
+        file.section_header_by_name(".dynsym")?,
+        file.dynamic_symbol_table()?,
+    ) else {
         return Ok(());
     };
-    let binding_offset = if file.ehdr.class == Class::ELF64 {
-        4
-    } else {
-        12
+    // Where a symbol has its byte `st_info`: the binding in the upper half, the type in the lower.
+    let info_offset = match file.ehdr.class {
+        Class::ELF64 => 4,
+        Class::ELF32 => 12,
     };
-    for (index, symbol) in (0..)
-        .zip(symbols)
-        .filter(|(_, symbol)| symbol.is_undefined() && symbol.st_bind() == STB_GLOBAL)
-    {
-        bytes[(table.sh_offset + index * table.sh_entsize + binding_offset) as usize] =
-            STB_WEAK << 4 | symbol.st_symtype();
+    for (index, symbol) in (0..).zip(symbols) {
+        if symbol.is_undefined() && symbol.st_bind() == STB_GLOBAL {
+            let info = table.sh_offset + index * table.sh_entsize + info_offset;
+            bytes[info as usize] = (STB_WEAK << 4) | symbol.st_symtype();
+        }
     }
     Ok(())
 }
@@ -123,13 +127,14 @@ fn span(start: u64, length: u64) -> Range<usize> {
     start as usize..(start + length) as usize
 }
 
+/// The highest version among those of the `names` that are like `GLIBC_2.34`.
 fn newest_glibc(names: &[u8]) -> Option<Vec<u32>> {
     let version = |name: &[u8]| {
-        let numbers = str::from_utf8(name)
-            .ok()?
-            .strip_prefix("GLIBC_")?
-            .split('.');
-        numbers.map(|number| number.parse().ok()).collect()
+        let numbers = str::from_utf8(name).ok()?.strip_prefix("GLIBC_")?;
+        numbers
+            .split('.')
+            .map(|number| number.parse().ok())
+            .collect()
     };
     names.split(|&byte| byte == 0).filter_map(version).max()
 }

@@ -1,25 +1,42 @@
-//! The ways in which a model leaves the toolkit.
+//! Exports: the forms in which a model leaves the toolkit.
+//!
+//! | format | written by |
+//! |---|---|
+//! | a bot's folder | `bot.rs`, from the executable that `program.rs` finds |
+//! | a static site, an npm package | `web.rs`, `package.rs` |
+//! | ONNX, TorchScript | `onnx.rs`, `torchscript.rs`, both from the operators of `graph.rs` |
+//! | a model file | [`write_model`] |
 
-pub mod bot;
+mod bot;
+mod builder;
 mod executable;
 mod graph;
 mod notices;
 mod onnx;
 mod onnx_schema;
-pub mod package;
+mod package;
+mod pickle;
+mod program;
 mod torchscript;
-pub mod web;
+mod web;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use bot::{BotProgram, is_copied_bot, write_bot};
-use graph::{Graph, MARK};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Precision, padded};
-use nutcracker_engine::{Error, Model, Result, ensure};
+use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
 use nutcracker_store::output::{self, Kind};
 use nutcracker_store::{files, models};
+
+pub use self::bot::write_bot;
+use self::graph::MARK;
+pub use self::package::write_package;
+pub use self::program::{BotProgram, is_copied_bot};
+pub use self::web::{WEB_PRECISION, write_site};
+
+/// An ONNX or TorchScript export has [`MARK`] within this many bytes of its start.
+const MARK_WITHIN: usize = 64;
 
 const ONNX: Kind = Kind {
     name: "ONNX export",
@@ -48,15 +65,29 @@ impl Format {
     }
 }
 
+/// What every export to a folder needs, beside its models.
+pub struct FolderExport<'a> {
+    pub catalog: &'a Catalog,
+    pub precision: Precision,
+    pub out: &'a Path,
+    /// The model's own file, which the export must not overwrite.
+    pub source: Option<PathBuf>,
+}
+
 /// The names and the contents of a folder's files.
 type Files = Vec<(String, Vec<u8>)>;
 
-/// The format of an ONNX or TorchScript file of this program's, by how it begins.
+fn file(name: &str, content: impl Into<Vec<u8>>) -> (String, Vec<u8>) {
+    (name.to_owned(), content.into())
+}
+
+/// Recognises an ONNX or TorchScript file that this program exported, by how it begins.
 pub fn graph_format(bytes: &[u8]) -> Option<Format> {
-    let is_marked = bytes[..bytes.len().min(64)]
+    let is_marked = bytes[..bytes.len().min(MARK_WITHIN)]
         .windows(MARK.len())
         .any(|part| part == MARK.as_bytes());
     let format = match bytes {
+        // A zip archive.
         [b'P', b'K', ..] => Format::Torchscript,
         [onnx::FIRST_BYTE, ..] => Format::Onnx,
         _ => return None,
@@ -64,7 +95,7 @@ pub fn graph_format(bytes: &[u8]) -> Option<Format> {
     is_marked.then_some(format)
 }
 
-/// What such a file says of its model.
+/// The metadata of such a file.
 pub fn graph_metadata(format: Format, bytes: &[u8]) -> Result<BTreeMap<String, String>> {
     if ONNX.is_changed(bytes) || TORCHSCRIPT.is_changed(bytes) {
         return Err(Error::damaged("it is not as it was exported"));
@@ -76,6 +107,7 @@ pub fn graph_metadata(format: Format, bytes: &[u8]) -> Result<BTreeMap<String, S
     }
 }
 
+/// Writes an ONNX or a TorchScript file.
 pub fn write_graph<G: Game>(
     game: &G,
     model: &Model,
@@ -83,18 +115,16 @@ pub fn write_graph<G: Game>(
     precision: Precision,
     out: &Path,
 ) -> Result<()> {
-    let graph = Graph::new(
-        model,
-        precision,
-        padded::inputs(game, model, &game.start())?,
-    );
+    // Any position's inputs serve, as only their names and sizes are used.
+    let inputs = padded::inputs(game, model, &game.start())?;
+    let graph = builder::graph_of(model, precision, inputs);
     match format {
         Format::Onnx => ONNX.write(out, onnx::encode(graph, ONNX.blank_stamp())),
         _ => TORCHSCRIPT.write(out, torchscript::encode(graph, TORCHSCRIPT.blank_stamp())?),
     }
 }
 
-/// Any model file may be the only copy, so one is replaced only by the same model.
+/// Any model file may be somebody's only copy, so this replaces one only by the same model.
 pub fn write_model(model: &Model, precision: Precision, out: &Path) -> Result<()> {
     let bytes = model.to_bytes(precision)?;
     let new = Model::from_bytes(&bytes)?;

@@ -5,38 +5,32 @@ use std::path::{Path, PathBuf};
 
 pub use nutcracker_notices::FILE;
 
-use super::Files;
+use super::{Files, file};
 
-/// `scripts/notices.sh` writes these two. This one covers `nutcracker-bot`, and all that the
-/// library adds to a program.
+/// The notices for `nutcracker-bot`, which also cover all that the library adds to another program.
+/// `scripts/notices.sh` writes this file and the next.
 pub const OF_PROGRAM: &str = include_str!("notices/program.txt");
+/// The notices for the WebAssembly engine.
 pub const OF_WEB: &str = include_str!("notices/web.txt");
 
-/// Nutcracker's own licences, and `notices`.
+/// The files with nutcracker's own licences, and with these `notices`.
 pub fn files(notices: &str) -> Files {
     vec![
-        (
-            "LICENSE-APACHE".to_owned(),
-            include_bytes!("../../LICENSE-APACHE").into(),
-        ),
-        (
-            "LICENSE-MIT".to_owned(),
-            include_bytes!("../../LICENSE-MIT").into(),
-        ),
-        (FILE.to_owned(), notices.into()),
+        file("LICENSE-APACHE", include_bytes!("../../LICENSE-APACHE")),
+        file("LICENSE-MIT", include_bytes!("../../LICENSE-MIT")),
+        file(FILE, notices),
     ]
 }
 
-/// Those of this program, which has a game of its own, from the lock file of its own package. That
-/// package is the one that `cargo run` names, or else the one that the program lies in.
+/// The notices for a program with a game of its own, from the lock file of its package. That is the
+/// package that `cargo run` names, or else the one in whose folder the program lies.
 pub fn of_own_program(target: &str) -> io::Result<String> {
     let program = std::env::current_exe()?.canonicalize()?;
     let name = program.file_stem().unwrap_or_default().to_string_lossy();
-    let folder = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
-    let folder = folder
-        .as_deref()
-        .or(program.parent())
-        .unwrap_or(Path::new("."));
-    let components = nutcracker_notices::of_program(folder, &name, target)?;
+    let folder = match std::env::var_os("CARGO_MANIFEST_DIR") {
+        Some(folder) => PathBuf::from(folder),
+        None => program.parent().unwrap_or(Path::new(".")).to_owned(),
+    };
+    let components = nutcracker_notices::of_program(&folder, &name, target)?;
     Ok(nutcracker_notices::render(&components))
 }

@@ -1,22 +1,66 @@
-//! The network as an ONNX graph.
+//! Writes a graph as an ONNX file.
 
 use std::collections::BTreeMap;
 
+use nutcracker_engine::network::Stored;
+use nutcracker_engine::network::layers::{KERNEL_SIDE, OUTCOMES};
 use nutcracker_engine::{Error, Result};
 use prost::Message;
 use safetensors::Dtype;
 
 use super::graph::{Graph, MARK, Node, Operator};
-use super::onnx_schema::{
-    FLOAT, FLOAT16, INT8, INT64, {self as schema},
-};
+use super::onnx_schema::{self as schema, FLOAT, FLOAT16, INT8, INT64};
 
-/// The tag of `ir_version`.
+/// Every file starts with this, which is the tag of the field `ir_version`.
 pub const FIRST_BYTE: u8 = 8;
 const IR_VERSION: i64 = 8;
 const OPERATOR_SET: i64 = 17;
 
-fn port(name: &str, is_float: bool, sizes: &[usize]) -> schema::Port {
+/// `stamp` becomes the file's description.
+pub fn encode(graph: Graph, stamp: String) -> Vec<u8> {
+    let mut onnx = schema::Graph {
+        name: "network".to_owned(),
+        constants: graph.constants.into_iter().map(constant).collect(),
+        inputs: Vec::new(),
+        outputs: vec![
+            port("wdl", FLOAT, &[OUTCOMES]),
+            port("policy", FLOAT, &[graph.most_turns]),
+        ],
+        nodes: Vec::new(),
+    };
+    for input in &graph.inputs {
+        let element = if input.is_float { FLOAT } else { INT64 };
+        onnx.inputs.push(port(input.name, element, &input.sizes));
+    }
+    for node in graph.nodes {
+        add_node(&mut onnx, node);
+    }
+    let metadata = graph.metadata.into_iter();
+    let file = schema::File {
+        ir_version: IR_VERSION,
+        producer: MARK.to_owned(),
+        description: stamp,
+        graph: Some(onnx),
+        operator_sets: vec![schema::OperatorSet {
+            version: OPERATOR_SET,
+        }],
+        metadata: metadata
+            .map(|(key, value)| schema::Property { key, value })
+            .collect(),
+    };
+    file.encode_to_vec()
+}
+
+pub fn metadata(bytes: &[u8]) -> Result<BTreeMap<String, String>> {
+    let file = schema::File::decode(bytes).map_err(Error::damaged)?;
+    let properties = file.metadata.into_iter();
+    Ok(properties
+        .map(|property| (property.key, property.value))
+        .collect())
+}
+
+/// An input or an output. It has an axis for the batch before those of `sizes`.
+fn port(name: &str, element: i32, sizes: &[usize]) -> schema::Port {
     let mut axes = vec![schema::Axis {
         size: None,
         name: Some("batch".to_owned()),
@@ -25,7 +69,6 @@ fn port(name: &str, is_float: bool, sizes: &[usize]) -> schema::Port {
         size: Some(size as i64),
         name: None,
     }));
-    let element = if is_float { FLOAT } else { INT64 };
     let tensor = schema::TensorKind {
         element,
         shape: Some(schema::Shape { axes }),
@@ -38,140 +81,94 @@ fn port(name: &str, is_float: bool, sizes: &[usize]) -> schema::Port {
     }
 }
 
-fn constant(name: String, dtype: Dtype, sizes: &[usize], bytes: Vec<u8>) -> schema::Constant {
-    let element = match dtype {
-        Dtype::F16 => FLOAT16,
-        Dtype::I8 => INT8,
-        Dtype::I64 => INT64,
-        _ => FLOAT,
-    };
+fn constant(stored: Stored) -> schema::Constant {
     schema::Constant {
-        sizes: sizes.iter().map(|&size| size as i64).collect(),
-        element,
-        name,
-        bytes,
+        sizes: stored.sizes.iter().map(|&size| size as i64).collect(),
+        element: match stored.dtype {
+            Dtype::F16 => FLOAT16,
+            Dtype::I8 => INT8,
+            Dtype::I64 => INT64,
+            _ => FLOAT,
+        },
+        name: stored.name,
+        bytes: stored.bytes,
     }
 }
 
-/// A name and its numbers; one number alone is no list, but of `axes`.
-type Attribute<'a> = (&'a str, &'a [i64]);
-
-fn attribute(&(name, numbers): &Attribute) -> schema::Attribute {
-    let name = name.to_owned();
-    match *numbers {
-        [one] if name != "axes" => schema::Attribute {
-            name,
-            integer: Some(one),
-            integers: Vec::new(),
-            kind: schema::ONE_INTEGER,
-        },
-        _ => schema::Attribute {
-            name,
-            integer: None,
-            integers: numbers.to_vec(),
-            kind: schema::INTEGERS,
-        },
-    }
-}
-
-fn add_node(
-    graph: &mut schema::Graph,
-    Node {
-        operator,
-        mut inputs,
-        output,
-    }: Node,
-) {
-    // The operator's name, its attributes, and a list that it takes as one more input.
-    let (name, attributes, list): (&str, &[Attribute], &[i64]) = match &operator {
-        Operator::Add => ("Add", &[], &[]),
-        Operator::Sub => ("Sub", &[], &[]),
-        Operator::Mul => ("Mul", &[], &[]),
-        Operator::Mod => ("Mod", &[], &[]),
-        Operator::Relu => ("Relu", &[], &[]),
-        Operator::MatMul => ("MatMul", &[], &[]),
-        Operator::Softmax => ("Softmax", &[], &[]),
-        Operator::ToFloat => ("Cast", &[("to", &[FLOAT as i64])], &[]),
-        Operator::Flatten => ("Flatten", &[], &[]),
-        Operator::Convolve => ("Conv", &[("pads", &[1; 4]), ("kernel_shape", &[3; 2])], &[]),
-        Operator::Rows => ("Gather", &[], &[]),
-        Operator::Columns => ("GatherElements", &[("axis", &[1])], &[]),
-        Operator::Permute(order) => ("Transpose", &[("perm", *order)], &[]),
-        Operator::Reshape(sizes) => ("Reshape", &[], sizes),
-        Operator::Sum(axis) => ("ReduceSum", &[("keepdims", &[0])], &[*axis]),
-        Operator::Max => ("ReduceMax", &[("axes", &[1]), ("keepdims", &[0])], &[]),
-        Operator::Join => ("Concat", &[("axis", &[1])], &[]),
-        Operator::Select(axis) => ("Gather", &[("axis", &[*axis])], &[]),
+fn add_node(graph: &mut schema::Graph, mut node: Node) {
+    // ONNX takes these operators' sizes or axes as one more input, and not as an attribute.
+    let list = match &node.operator {
+        Operator::Reshape(sizes) => Some(sizes.clone()),
+        Operator::Sum(axis) => Some(vec![*axis]),
+        _ => None,
     };
-    if !list.is_empty() {
-        let list_name = format!("{output}_list");
-        let bytes = list
-            .iter()
-            .flat_map(|number| number.to_le_bytes())
-            .collect();
-        inputs.push(list_name.clone());
-        graph
-            .constants
-            .push(constant(list_name, Dtype::I64, &[list.len()], bytes));
+    if let Some(list) = list {
+        let name = format!("{}_list", node.output);
+        node.inputs.push(name.clone());
+        graph.constants.push(constant(Stored {
+            name,
+            dtype: Dtype::I64,
+            sizes: vec![list.len()],
+            bytes: list
+                .iter()
+                .flat_map(|number| number.to_le_bytes())
+                .collect(),
+        }));
     }
-    let attributes = attributes.iter().map(attribute).collect();
+    let (operator, attributes) = name_and_attributes(&node.operator);
     graph.nodes.push(schema::Node {
-        inputs,
-        outputs: vec![output],
-        operator: name.to_owned(),
+        inputs: node.inputs,
+        outputs: vec![node.output],
+        operator: operator.to_owned(),
         attributes,
     });
 }
 
-pub fn encode(
-    Graph {
-        inputs,
-        constants,
-        nodes,
-        metadata,
-    }: Graph,
-    stamp: String,
-) -> Vec<u8> {
-    let constants = constants
-        .into_iter()
-        .map(|stored| constant(stored.name, stored.dtype, &stored.sizes, stored.bytes));
-    let mut graph = schema::Graph {
-        name: "network".to_owned(),
-        constants: constants.collect(),
-        inputs: inputs
-            .iter()
-            .map(|input| port(input.name, input.is_float, &input.sizes))
-            .collect(),
-        outputs: vec![
-            port("wdl", true, &[3]),
-            port("policy", true, &inputs[4].sizes),
-        ],
-        nodes: Vec::new(),
-    };
-    nodes
-        .into_iter()
-        .for_each(|node| add_node(&mut graph, node));
-    let file = schema::File {
-        ir_version: IR_VERSION,
-        producer: MARK.to_owned(),
-        description: stamp,
-        graph: Some(graph),
-        operator_sets: vec![schema::OperatorSet {
-            version: OPERATOR_SET,
-        }],
-        metadata: metadata
-            .into_iter()
-            .map(|(key, value)| schema::Property { key, value })
-            .collect(),
-    };
-    file.encode_to_vec()
+fn name_and_attributes(operator: &Operator) -> (&'static str, Vec<schema::Attribute>) {
+    match operator {
+        Operator::Add => ("Add", vec![]),
+        Operator::Sub => ("Sub", vec![]),
+        Operator::Mul => ("Mul", vec![]),
+        Operator::Mod => ("Mod", vec![]),
+        Operator::Relu => ("Relu", vec![]),
+        Operator::MatMul => ("MatMul", vec![]),
+        Operator::Softmax => ("Softmax", vec![]),
+        Operator::ToFloat => ("Cast", vec![integer("to", FLOAT.into())]),
+        Operator::Flatten => ("Flatten", vec![]),
+        Operator::Convolve => {
+            let kernel = list("kernel_shape", &[KERNEL_SIDE as i64; 2]);
+            ("Conv", vec![list("pads", &[1; 4]), kernel])
+        }
+        Operator::Rows => ("Gather", vec![]),
+        Operator::Columns => ("GatherElements", vec![integer("axis", 1)]),
+        Operator::Permute(order) => ("Transpose", vec![list("perm", order)]),
+        Operator::Reshape(_) => ("Reshape", vec![]),
+        Operator::Sum(_) => ("ReduceSum", vec![integer("keepdims", 0)]),
+        Operator::Max => (
+            "ReduceMax",
+            vec![list("axes", &[1]), integer("keepdims", 0)],
+        ),
+        Operator::Join => ("Concat", vec![integer("axis", 1)]),
+        Operator::Select(axis) => ("Gather", vec![integer("axis", *axis)]),
+    }
 }
 
-pub fn metadata(bytes: &[u8]) -> Result<BTreeMap<String, String>> {
-    let file = schema::File::decode(bytes).map_err(Error::damaged)?;
-    Ok(file
-        .metadata
-        .into_iter()
-        .map(|property| (property.key, property.value))
-        .collect())
+/// An attribute that is one integer.
+fn integer(name: &str, number: i64) -> schema::Attribute {
+    schema::Attribute {
+        name: name.to_owned(),
+        integer: Some(number),
+        integers: Vec::new(),
+        kind: schema::ONE_INTEGER,
+    }
+}
+
+/// An attribute that is a list of integers, of any length.
+fn list(name: &str, numbers: &[i64]) -> schema::Attribute {
+    schema::Attribute {
+        name: name.to_owned(),
+        integer: None,
+        integers: numbers.to_vec(),
+        kind: schema::INTEGERS,
+    }
 }

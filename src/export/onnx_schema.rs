@@ -1,14 +1,18 @@
-//! The few messages of ONNX that an export needs, with the format's field numbers.
+//! The few Protocol Buffers messages of ONNX that an export needs, with the format's field numbers.
 
 use prost::Message;
 
+// The types of a tensor's elements.
 pub const FLOAT: i32 = 1;
 pub const INT8: i32 = 3;
 pub const INT64: i32 = 7;
 pub const FLOAT16: i32 = 10;
+
+// The types of an attribute.
 pub const ONE_INTEGER: i32 = 2;
 pub const INTEGERS: i32 = 7;
 
+/// ONNX's `ModelProto`.
 #[derive(Message)]
 pub struct File {
     #[prost(int64, tag = 1)]
@@ -77,6 +81,7 @@ pub struct Attribute {
     pub kind: i32,
 }
 
+/// ONNX's `TensorProto`.
 #[derive(Message)]
 pub struct Constant {
     #[prost(int64, repeated, packed = "false", tag = 1)]
@@ -89,6 +94,7 @@ pub struct Constant {
     pub bytes: Vec<u8>,
 }
 
+/// ONNX's `ValueInfoProto`.
 #[derive(Message)]
 pub struct Port {
     #[prost(string, tag = 1)]
@@ -97,6 +103,7 @@ pub struct Port {
     pub kind: Option<PortKind>,
 }
 
+/// ONNX's `TypeProto`.
 #[derive(Message)]
 pub struct PortKind {
     #[prost(message, optional, tag = 1)]

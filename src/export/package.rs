@@ -1,55 +1,42 @@
-//! The module for JavaScript as an npm package.
+//! Exports the JavaScript module as an npm package.
 //!
 //! Bundlers agree on how to follow an import, and on nothing else. So the engine, the model and the
 //! worker's script are all in modules, and the package reads no file of its own.
 
-use std::path::{Path, PathBuf};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nutcracker_engine::network::Precision;
-use nutcracker_engine::{Catalog, Model, Result};
+use nutcracker_engine::{Model, Result};
 use nutcracker_store::files;
 use nutcracker_store::output::Folder;
 use nutcracker_web as assets;
 use serde_json::json;
 
-use super::{Files, notices, web};
+use super::{Files, FolderExport, file, notices, web};
 
 const README: &str = include_str!("package.md");
 const LONGEST_NPM_NAME: usize = 214;
 /// Node's own modules, which an import finds before any package, and the names that npm refuses.
-const TAKEN_NAMES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
-    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode \
-    querystring readline repl stream string_decoder sys timers tls trace_events tty url util v8 vm wasi worker_threads \
-    zlib favicon.ico node_modules";
+const TAKEN_NAMES: &str = "assert async_hooks buffer child_process cluster console constants \
+    crypto dgram diagnostics_channel dns domain events fs http http2 https inspector module net \
+    os path perf_hooks process punycode querystring readline repl stream string_decoder sys \
+    timers tls trace_events tty url util v8 vm wasi worker_threads zlib favicon.ico node_modules";
 /// zlib's default.
 const COMPRESSION_LEVEL: u8 = 6;
 
-/// Writes the package, and gives its name. `source` is the model's file.
-pub fn write_package(
-    model: &Model,
-    catalog: &Catalog,
-    precision: Precision,
-    out: &Path,
-    source: Option<PathBuf>,
-) -> Result<String> {
-    let folder = Folder::open(out, "JavaScript package")?;
-    let name = npm_name(
-        &files::resolve(out)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy(),
-    );
+/// Writes the package, and returns its name.
+pub fn write_package(export: &FolderExport, model: &Model) -> Result<String> {
+    let folder = Folder::open(export.out, "JavaScript package")?;
+    let path = files::resolve(export.out);
+    let name = npm_name(&path.file_name().unwrap_or_default().to_string_lossy());
     let description = format!(
         "A bot for the board game Nutcrackers, under the rules {}",
-        catalog.label(&model.rules)
+        export.catalog.label(&model.rules)
     );
     let readme = README
         .replace("{name}", &name)
         .replace("{description}", &description);
 
-    let mut package = module(model, catalog, precision)?;
-    package.push(("README.md".to_owned(), readme.into()));
+    let mut package = module(export, model)?;
+    package.push(file("README.md", readme));
     package.extend(notices::files(notices::OF_WEB));
     let manifest = json!({
         "name": name,
@@ -60,32 +47,33 @@ pub fn write_package(
         "main": "./nutcracker.js",
         "types": "./nutcracker.d.ts",
         "engines": { "node": ">=20" },
-        "files": Vec::from_iter(package.iter().map(|file| &file.0)),
+        "files": Vec::from_iter(package.iter().map(|(name, _)| name)),
     });
-    package.push(("package.json".to_owned(), format!("{manifest:#}\n").into()));
-    folder.write(&package, source.as_slice()).map(|()| name)
+    package.push(file("package.json", format!("{manifest:#}\n")));
+    folder.write(&package, export.source.as_slice())?;
+    Ok(name)
 }
 
-/// The folder's name, as far as npm allows it.
+/// The name that is closest to the folder's, among those that npm allows.
 fn npm_name(folder: &str) -> String {
     let folder = folder.to_lowercase();
-    let words =
-        folder.split(|letter: char| !letter.is_ascii_alphanumeric() && !"._".contains(letter));
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "._".contains(letter);
+    let words = folder.split(|letter| !is_allowed(letter));
     let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
     let name = name.trim_start_matches(['.', '_', '-']);
     if TAKEN_NAMES.split(' ').any(|taken| taken == name) {
-        return format!("{name}-bot");
-    }
-    if (1..=LONGEST_NPM_NAME).contains(&name.len()) {
-        name
+        format!("{name}-bot")
+    } else if (1..=LONGEST_NPM_NAME).contains(&name.len()) {
+        name.to_owned()
     } else {
-        "nutcracker-bot"
+        "nutcracker-bot".to_owned()
     }
-    .to_owned()
 }
 
-fn module(model: &Model, catalog: &Catalog, precision: Precision) -> Result<Files> {
-    let offer = web::offer(model, catalog, r#"() => import("./packed-model.js")"#)?;
+/// The JavaScript module, with the engine and the model packed into modules too.
+fn module(export: &FolderExport, model: &Model) -> Result<Files> {
+    let loader = r#"() => import("./packed-model.js")"#;
+    let offer = web::offer(model, export.catalog, loader)?;
     let offers = format!(
         "// Where the module's parts are.\n\n\
          export const OFFERS = [\n{offer}];\n\n\
@@ -96,21 +84,19 @@ fn module(model: &Model, catalog: &Catalog, precision: Precision) -> Result<File
     // Bundlers keep a comment of this form, so the notices go where the engine goes.
     let legal_comment = format!("/*! {} */\n", notices::OF_WEB.replace("*/", "* /"));
 
-    let mut files: Files = vec![
-        ("offers.js".to_owned(), offers.into()),
-        (
-            "packed-engine.js".to_owned(),
-            (legal_comment + &packed(web::ENGINE)).into(),
-        ),
-        (
-            "packed-model.js".to_owned(),
-            packed(&model.to_bytes(precision)?).into(),
+    let mut files = vec![
+        file("offers.js", offers),
+        file("packed-engine.js", legal_comment + &packed(web::ENGINE)),
+        file(
+            "packed-model.js",
+            packed(&model.to_bytes(export.precision)?),
         ),
     ];
-    let shared = assets::MODULE
-        .iter()
-        .filter(|(name, _)| *name != "offers.js");
-    files.extend(shared.map(|&(name, text)| (name.to_owned(), text.into())));
+    for &(name, text) in assets::MODULE {
+        if name != "offers.js" {
+            files.push(file(name, text));
+        }
+    }
     Ok(files)
 }
 

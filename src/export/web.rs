@@ -1,7 +1,6 @@
-//! The engine as WebAssembly, in a static site with the page of `serve`.
+//! Exports a static site: the page of `serve`, with the engine as WebAssembly.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nutcracker_engine::network::Precision;
@@ -12,43 +11,32 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Files, notices};
+use super::{Files, FolderExport, file, notices};
 
-/// A match does not tell it from `f32`, as it does with one bit less.
-pub const PRECISION: Precision = Precision::Int6;
+/// The default for a site and a package. In a match it is as strong as `f32`, and with one bit less
+/// it is not.
+pub const WEB_PRECISION: Precision = Precision::Int6;
 /// Built by `scripts/build_wasm.sh`.
 pub(super) const ENGINE: &[u8] = include_bytes!("nutcracker.wasm");
 
-/// Writes a site that offers the rules of each model, the first by default. `source` is the model's
-/// file.
-pub fn write_site(
-    models: &[Model],
-    catalog: &Catalog,
-    precision: Precision,
-    out: &Path,
-    source: Option<PathBuf>,
-) -> Result<()> {
-    let folder = Folder::open(out, "site")?;
-    let mut site = module(models, catalog, precision)?;
-    site.extend(
-        assets::PAGE
-            .iter()
-            .map(|&(name, text)| (name.to_owned(), text.into())),
-    );
+/// Writes a site that offers the rules of each model, and those of the first by default.
+pub fn write_site(export: &FolderExport, models: &[Model]) -> Result<()> {
+    let folder = Folder::open(export.out, "site")?;
+    let mut site = module(export, models)?;
+    for &(name, text) in assets::PAGE {
+        site.push(file(name, text));
+    }
     let index = assets::INDEX.replace(r#"data-engine="server""#, r#"data-engine="worker""#);
-    site.push(("index.html".to_owned(), index.into()));
-    site.push(("offline.js".to_owned(), service_worker(&site).into()));
-    // Node takes a `.js` file for a module only where this says so.
-    site.push((
-        "package.json".to_owned(),
-        b"{ \"type\": \"module\" }\n".into(),
-    ));
+    site.push(file("index.html", index));
+    site.push(file("offline.js", service_worker(&site)));
+    // Node treats a `.js` file as a module only if this says so.
+    site.push(file("package.json", "{ \"type\": \"module\" }\n"));
     site.extend(notices::files(notices::OF_WEB));
-    folder.write(&site, source.as_slice())
+    folder.write(&site, export.source.as_slice())
 }
 
-/// A model's entry in `OFFERS`. `source` is the JavaScript that gives its bytes.
-pub(super) fn offer(model: &Model, catalog: &Catalog, source: &str) -> Result<String> {
+/// A model's entry in the list `OFFERS`. `loader` is the JavaScript that leads to its bytes.
+pub(super) fn offer(model: &Model, catalog: &Catalog, loader: &str) -> Result<String> {
     ensure!(
         catalog.game(&model.rules)?.has_page(),
         "the page and the module are for Nutcrackers alone; use --format bot for this game"
@@ -56,42 +44,39 @@ pub(super) fn offer(model: &Model, catalog: &Catalog, source: &str) -> Result<St
     let name = catalog.label(&model.rules);
     let rules = catalog.to_record(&model.rules);
     Ok(format!(
-        "  {{ name: \"{name}\", rules: {rules}, model: {source} }},\n"
+        "  {{ name: \"{name}\", rules: {rules}, model: {loader} }},\n"
     ))
 }
 
-fn module(models: &[Model], catalog: &Catalog, precision: Precision) -> Result<Files> {
-    let mut files = vec![("nutcracker.wasm".to_owned(), ENGINE.to_vec())];
+/// The JavaScript module, with the engine and the models as files of their own.
+fn module(export: &FolderExport, models: &[Model]) -> Result<Files> {
+    let mut files = vec![file("nutcracker.wasm", ENGINE)];
     let mut offers = String::new();
     for model in models {
-        let file = format!("{}.safetensors", catalog.label(&model.rules));
-        offers += &offer(
-            model,
-            catalog,
-            &format!("new URL(\"./{file}\", import.meta.url)"),
-        )?;
-        files.push((file, model.to_bytes(precision)?));
+        let name = format!("{}.safetensors", export.catalog.label(&model.rules));
+        let loader = format!("new URL(\"./{name}\", import.meta.url)");
+        offers += &offer(model, export.catalog, &loader)?;
+        files.push(file(&name, model.to_bytes(export.precision)?));
     }
-    let filled = |text: &str| text.replace("OFFERS = []", &format!("OFFERS = [\n{offers}]"));
-    files.extend(
-        assets::MODULE
-            .iter()
-            .map(|&(name, text)| (name.to_owned(), filled(text).into())),
-    );
+    let offers = format!("OFFERS = [\n{offers}]");
+    for &(name, text) in assets::MODULE {
+        files.push(file(name, text.replace("OFFERS = []", &offers)));
+    }
     Ok(files)
 }
 
-/// Its text changes with any file of the site, which is how a browser learns of a new export.
+/// The script that keeps the site for use offline. It lists a hash of each file, so its text
+/// changes with any of them, and that is how a browser learns of a new export.
 fn service_worker(site: &Files) -> String {
-    let integrity =
-        |content: &[u8]| format!("sha256-{}", BASE64_STANDARD.encode(Sha256::digest(content)));
-    // Some hosts refuse to serve a file that no browser needs, and one failure would spoil the
-    // whole copy.
-    let needed = site.iter().filter(|file| !file.0.ends_with(".ts"));
-    let hashes = json!(BTreeMap::from_iter(
-        needed.map(|(name, content)| (name, integrity(content)))
-    ))
-    .to_string();
+    let mut hashes = BTreeMap::new();
+    for (name, content) in site {
+        // Some hosts refuse to serve TypeScript, and one failure would spoil the whole copy.
+        if !name.ends_with(".ts") {
+            let digest = BASE64_STANDARD.encode(Sha256::digest(content));
+            hashes.insert(name, format!("sha256-{digest}"));
+        }
+    }
+    let hashes = json!(hashes).to_string();
     assets::SERVICE_WORKER
         .replace("{version}", &format!("{:016x}", xxh3_64(hashes.as_bytes())))
         .replace("FILES = {}", &format!("FILES = {hashes}"))

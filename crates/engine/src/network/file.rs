@@ -186,10 +186,9 @@ fn read_metadata(bytes: &[u8]) -> Result<Metadata> {
 }
 
 fn stored_precision(metadata: &Metadata) -> Result<Precision> {
-    let name = metadata.get("storage").map(String::as_str);
-    Precision::ALL
-        .into_iter()
-        .find(|precision| Some(precision.name()) == name)
+    metadata
+        .get("storage")
+        .and_then(|name| Precision::named(name))
         .ok_or_else(|| Error::damaged("its `storage` is no known precision"))
 }
 

@@ -62,6 +62,12 @@ impl Precision {
         }
     }
 
+    pub fn named(name: &str) -> Option<Precision> {
+        Precision::ALL
+            .into_iter()
+            .find(|precision| precision.name() == name)
+    }
+
     /// The type of a tensor with these sizes. Only matrices and convolutions are worth quantising.
     fn dtype(self, sizes: &[usize]) -> Dtype {
         match self {
