@@ -1,6 +1,8 @@
-//! Measurements of this machine, each for about the same time.
+//! Measurements of this machine's speed, for the command `bench`. Each takes about the same time.
 
+mod measurements;
 mod scaling;
+mod training;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -9,16 +11,24 @@ use nutcracker_cluster::GameBatch;
 use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::network::Native;
 use nutcracker_engine::search::{AtOnce, Evaluator, RootSearch, Value, at_once};
-use nutcracker_engine::{Error, Model, Result, Stop, random};
+use nutcracker_engine::{Error, Model, Result, Stop, ensure, random};
 use nutcracker_selfplay::replay::{Experience, ReplayBuffer};
 use nutcracker_selfplay::{Backend, BatchedSelfPlay, Round, ThreadPool};
 use nutcracker_store::Config;
 use serde::Serialize;
 
-use crate::learn::{self, DeviceCheck};
+pub use self::measurements::Measurements;
 use crate::libtorch::LibTorch;
 use crate::perft::perft;
 
+/// The numbers of a round that only its time limit ends.
+const ENDLESS: std::ops::Range<u64> = 0..1 << 40;
+/// A network that plays through LibTorch is slow, so its games get only this many simulations.
+const FEW_SIMULATIONS: u64 = 16;
+const BATCH_SIZES: [usize; 3] = [64, 256, 1024];
+const PERFT_DEPTH: u32 = 4;
+
+/// The speed of self-play.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Rate {
     backend: &'static str,
@@ -29,14 +39,15 @@ pub struct Rate {
 }
 
 pub struct Bench<'a, G: Game> {
-    pub game: &'a G,
-    pub model: &'a Model,
-    pub config: Config,
+    game: &'a G,
+    model: &'a Model,
+    config: Config,
+    /// For each measurement.
     time: Duration,
     seed: u64,
-    /// Ordinary games, and their positions.
+    /// Ordinary games of the model, and the positions in which their turns were made.
     games: Vec<Experience>,
-    pub positions: Vec<G::Position>,
+    positions: Vec<G::Position>,
 }
 
 impl<'a, G: Game> Bench<'a, G> {
@@ -46,7 +57,7 @@ impl<'a, G: Game> Bench<'a, G> {
             ..Config::new(game)
         };
         if config.plays_with_libtorch() {
-            config.search.simulations = 16;
+            config.search.simulations = FEW_SIMULATIONS;
         }
         let pool = ThreadPool::new(1)?;
         let started = Instant::now();
@@ -66,10 +77,10 @@ impl<'a, G: Game> Bench<'a, G> {
         }
         let mut positions = Vec::new();
         for experience in &games {
-            positions
-                .extend(&experience.replay(game, |_, _| {})?.positions()[..experience.turns.len()]);
+            let history = experience.replay(game, |_, _| {})?;
+            positions.extend(&history.positions()[..experience.turns.len()]);
         }
-        nutcracker_engine::ensure!(
+        ensure!(
             !positions.is_empty(),
             "under these rules there is nothing to play"
         );
@@ -84,7 +95,7 @@ impl<'a, G: Game> Bench<'a, G> {
         })
     }
 
-    /// Repeats work that gives its amount, and gives the amount a second.
+    /// Repeats work that returns how much it has done, and returns the amount per second.
     fn rate(&self, mut work: impl FnMut() -> Result<u64>) -> Result<f64> {
         let started = Instant::now();
         let mut amount = 0;
@@ -94,9 +105,9 @@ impl<'a, G: Game> Bench<'a, G> {
         Ok(amount as f64 / started.elapsed().as_secs_f64())
     }
 
-    /// A large batch finishes no game in so short a time. So games begin at positions from all
-    /// stages, simulations are counted as they are made, and the games a second follow from an
-    /// ordinary game's simulations.
+    /// A large batch finishes no game in so short a time. So the games start at positions from all
+    /// stages of a game, and simulations are counted as they are made. The games per second follow
+    /// from the simulations that an ordinary game takes.
     fn self_play(
         &self,
         backend: &'static str,
@@ -116,13 +127,13 @@ impl<'a, G: Game> Bench<'a, G> {
             model: self.model,
             starts: &self.positions,
             seed: self.seed,
-            numbers: 0..1 << 40,
+            numbers: ENDLESS,
             stop: &stop,
         };
         let sims_per_second =
             pool.simulations(&round, play)? as f64 / started.elapsed().as_secs_f64();
-        let per_game = self.games.iter().map(|game| game.simulations).sum::<u64>() as f64
-            / self.games.len() as f64;
+        let simulations: u64 = self.games.iter().map(|game| game.simulations).sum();
+        let per_game = simulations as f64 / self.games.len() as f64;
         Ok(Rate {
             backend,
             threads,
@@ -136,58 +147,45 @@ impl<'a, G: Game> Bench<'a, G> {
         self.self_play("native", nutcracker_selfplay::play_natively, threads, 1)
     }
 
-    /// The rate at the best batch size, for each number of threads. None without LibTorch.
-    pub fn libtorch(&self, threads: &BTreeSet<usize>) -> Result<Vec<Rate>> {
+    /// The rate at the best batch size, for each number of threads. Empty without LibTorch.
+    fn libtorch(&self, threads: &BTreeSet<usize>) -> Result<Vec<Rate>> {
         let mut config = self.config.clone();
         config.self_play.backend = nutcracker_store::config::Backend::Libtorch;
         let Ok(play) = LibTorch::or_native(&config) else {
             return Ok(Vec::new());
         };
-        let best = |&threads: &usize| {
-            let rates = [64, 256, 1024]
-                .map(|batch_size| self.self_play("libtorch", play, threads, batch_size));
-            let rates = rates.into_iter().collect::<Result<Vec<Rate>>>()?;
-            Ok(rates.iter().copied().fold(rates[0], |best, rate| {
-                if rate.sims_per_second > best.sims_per_second {
-                    rate
-                } else {
-                    best
+        let mut rates = Vec::new();
+        for &threads in threads {
+            let mut best: Option<Rate> = None;
+            for batch_size in BATCH_SIZES {
+                let rate = self.self_play("libtorch", play, threads, batch_size)?;
+                if best.is_none_or(|best| rate.sims_per_second > best.sims_per_second) {
+                    best = Some(rate);
                 }
-            }))
-        };
-        threads.iter().map(best).collect()
+            }
+            rates.extend(best);
+        }
+        Ok(rates)
     }
 
-    /// Tests whether the named device computes what the CPU does.
-    pub fn check_device(&self, name: &str) -> Result<Vec<DeviceCheck>> {
-        learn::step::check_device(
-            name,
-            self.game,
-            self.model,
-            &self.positions,
-            &self.replay_buffer()?,
-            &self.config.training,
-            self.learning_rate(),
-        )
-    }
-
-    pub fn perft(&self) -> Result<f64> {
+    /// The leaves per second that perft counts.
+    fn perft(&self) -> Result<f64> {
         let mut positions = self.positions.iter().cycle();
         self.rate(|| {
-            positions
-                .next()
-                .map_or(Ok(0), |position| perft(self.game, position, 4, 1))
+            let position = positions.next().expect("there is a position");
+            perft(self.game, position, PERFT_DEPTH, 1)
         })
     }
 
-    pub fn replay_buffer(&self) -> Result<ReplayBuffer<G>> {
+    fn replay_buffer(&self) -> Result<ReplayBuffer<G>> {
         let mut replay_buffer = ReplayBuffer::new(self.game, &self.config);
-        replay_buffer.add(&self.games).map(|_| replay_buffer)
+        replay_buffer.add(&self.games)?;
+        Ok(replay_buffer)
     }
 
-    /// The games a second that one thread unpacks, checks and adds to a replay buffer, from
-    /// recorded batches.
-    pub fn intake(&self) -> Result<f64> {
+    /// How many of the workers' games per second one thread can unpack, check and add to a replay
+    /// buffer.
+    fn intake(&self) -> Result<f64> {
         let pack = |games: &[Experience]| {
             GameBatch {
                 rules: self.config.rules.to_json(),
@@ -216,50 +214,44 @@ impl<'a, G: Game> Bench<'a, G> {
         })
     }
 
-    /// The shares of native self-play's time. The clock's own cost is spread over them.
-    pub fn time_shares(&self) -> Result<BTreeMap<&'static str, f64>> {
+    /// How native self-play's time divides among its parts. The clock's own cost is spread over
+    /// them.
+    fn time_shares(&self) -> Result<BTreeMap<&'static str, f64>> {
         let mut timed = Timed {
             native: Native::new(self.game, self.model)?,
-            times: [Duration::ZERO; 2],
+            value_time: Duration::ZERO,
+            policy_time: Duration::ZERO,
         };
         let mut search = RootSearch::new(&self.config.search);
         let mut random = random::stream("bench", &[self.seed]);
         let started = Instant::now();
-        for &position in self
-            .positions
-            .iter()
-            .cycle()
-            .take_while(|_| started.elapsed() < self.time / 2)
-        {
-            at_once(search.run(
-                &History::from_position(self.game, position),
-                &mut random,
-                &mut AtOnce(&mut timed),
-            ));
+        for &position in self.positions.iter().cycle() {
+            if started.elapsed() >= self.time / 2 {
+                break;
+            }
+            let history = History::from_position(self.game, position);
+            at_once(search.run(&history, &mut random, &mut AtOnce(&mut timed)));
         }
-        let [value, policy] = timed
-            .times
-            .map(|time| time.as_secs_f64() / started.elapsed().as_secs_f64());
-        Ok([
-            ("value", value),
-            ("policy", policy),
-            ("descent", 1.0 - value - policy),
-        ]
-        .into())
+        let total = started.elapsed();
+        let value = timed.value_time.div_duration_f64(total);
+        let policy = timed.policy_time.div_duration_f64(total);
+        let descent = 1.0 - value - policy;
+        Ok([("value", value), ("policy", policy), ("descent", descent)].into())
     }
 }
 
-/// Adds up the time of values, and that of policies.
+/// An evaluator that adds up the time which its values and its policies take.
 struct Timed<G: Game> {
     native: Native<G>,
-    times: [Duration; 2],
+    value_time: Duration,
+    policy_time: Duration,
 }
 
 impl<G: Game> Evaluator<G> for Timed<G> {
     fn value(&mut self, position: &G::Position, slot: usize) -> Value {
-        let asked = Instant::now();
+        let started = Instant::now();
         let value = self.native.value(position, slot);
-        self.times[0] += asked.elapsed();
+        self.value_time += started.elapsed();
         value
     }
 
@@ -270,8 +262,8 @@ impl<G: Game> Evaluator<G> for Timed<G> {
         turns: &[G::Turn],
         logits: &mut Vec<f32>,
     ) {
-        let asked = Instant::now();
+        let started = Instant::now();
         self.native.policy(position, slot, turns, logits);
-        self.times[1] += asked.elapsed();
+        self.policy_time += started.elapsed();
     }
 }

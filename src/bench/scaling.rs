@@ -1,4 +1,4 @@
-//! What more cores would gain, predicted from the times of an iteration's parts on this machine.
+//! Predicts what more cores would gain, from the times of an iteration's parts on this machine.
 
 use std::time::Instant;
 
@@ -10,46 +10,44 @@ use nutcracker_selfplay::{Round, ThreadPool};
 use nutcracker_store::{Config, files};
 use serde::Serialize;
 
-use super::Bench;
+use super::training::TrainingRate;
+use super::{Bench, ENDLESS};
 use crate::learn::learner::{self, Learner};
-use crate::libtorch;
 use crate::train::Schedule;
 use crate::train::checkpoint::State;
 
-/// The prediction is for a default run that has played so many games.
+/// The prediction is for a default run that has played this many games.
 const GAMES_PLAYED: u64 = 150_000;
 const CORES: [usize; 6] = [2, 4, 8, 16, 32, 64];
-
-#[derive(Serialize)]
-pub struct TrainingRate {
-    threads: usize,
-    pub samples_per_second: f64,
-}
+/// The steps before saving is timed. Moments of zero would compress faster than a run's do.
+const STEPS_BEFORE_SAVING: u64 = 20;
 
 #[derive(Serialize)]
 pub struct Speedup {
-    cores: usize,
-    speedup: f64,
+    pub cores: usize,
+    pub speedup: f64,
 }
 
-/// Seconds, on one thread.
+/// The seconds that the parts of an iteration take on one thread.
 #[derive(Clone, Default, Serialize)]
 pub struct Parts {
-    /// Each of some games.
+    /// The time of each game of a sample.
     #[serde(skip)]
     games: Vec<f64>,
-    play_a_game: f64,
-    learn_a_game: f64,
-    /// The share of a step that more threads do not shorten, as in Amdahl's law.
+    pub play_a_game: f64,
+    pub learn_a_game: f64,
+    /// The fraction of a step that more threads do not shorten, as in Amdahl's law.
     serial_share_of_learning: f64,
-    /// What all threads wait for.
-    serial_a_game: f64,
-    serial_a_round: f64,
-    /// Done beside the games of the next iteration's first round.
-    save_a_game: f64,
-    save_an_iteration: f64,
+    /// Adding a game to the replay buffer, for which all threads wait.
+    pub serial_a_game: f64,
+    /// Preparing a new model for search, for which all threads wait.
+    pub serial_a_round: f64,
+    /// Saving is done beside the games of the next iteration's first round.
+    pub save_a_game: f64,
+    pub save_an_iteration: f64,
 }
 
+/// The seconds that some work takes, and its result.
 fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     let started = Instant::now();
     let result = work()?;
@@ -57,90 +55,47 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
 }
 
 impl<G: Game> Bench<'_, G> {
-    pub fn learner(&self) -> Result<Learner<G>> {
-        Learner::new(
-            self.game,
-            &self.config.training,
-            self.model.clone(),
-            &Vec::new(),
-        )
-    }
-
-    pub fn learning_rate(&self) -> f64 {
-        Schedule::new(&self.config).learning_rate(self.model)
-    }
-
-    /// On one thread, on two, and on as many of `threads` as can share a step.
-    pub fn training(&self, threads: usize) -> Result<Vec<TrainingRate>> {
-        if !libtorch::IS_PRESENT {
-            return Ok(Vec::new());
-        }
-        let replay_buffer = self.replay_buffer()?;
-        let mut learner = self.learner()?;
-        let learning_rate = self.learning_rate();
-        let mut counts = vec![
-            1,
-            threads.min(2),
-            threads.min(learner::slices(&self.config.training)),
-        ];
-        counts.dedup();
-        counts.retain(|_| replay_buffer.positions() > 0);
-        let batch_size = self.config.training.batch_size as u64;
-        let mut rates = Vec::new();
-        for threads in counts {
-            let samples_per_second = nutcracker_parallel::pool(threads)?.install(|| {
-                // The first step sets things up, and is not timed.
-                learner.step(&replay_buffer, learning_rate)?;
-                self.rate(|| {
-                    learner
-                        .step(&replay_buffer, learning_rate)
-                        .map(|_| batch_size)
-                })
-            })?;
-            rates.push(TrainingRate {
-                threads,
-                samples_per_second,
-            });
-        }
-        Ok(rates)
-    }
-
-    /// None unless training was timed on more than one thread, and the network is one that plays
-    /// natively.
-    pub fn parts(&self, training: &[TrainingRate]) -> Result<Option<Parts>> {
-        let ([one, .., most], false) = (training, self.config.plays_with_libtorch()) else {
+    /// `None` unless training was timed on more than one thread, and the network plays natively.
+    pub(super) fn parts(&self, training: &[TrainingRate]) -> Result<Option<Parts>> {
+        let [one_thread, .., most_threads] = training else {
             return Ok(None);
         };
-        let (seconds, games) = timed(|| self.ordinary_games())?;
-        let count = games.len() as f64;
-        let simulations: f64 = games.iter().map(|game| game.simulations as f64).sum();
-        let time_share = one.samples_per_second / most.samples_per_second;
-        let ideal_share = 1.0 / most.threads as f64;
-
+        if self.config.plays_with_libtorch() {
+            return Ok(None);
+        }
+        let (playing, games) = timed(|| self.ordinary_games())?;
         let mut replay_buffer = ReplayBuffer::new(self.game, &self.config);
         let (storing, positions) = timed(|| replay_buffer.add(&games))?;
-        let packing = timed(|| Shard::new(&self.config.rules, games.clone()).to_bytes())?.0;
+        let (packing, _) = timed(|| Shard::new(&self.config.rules, games.clone()).to_bytes())?;
+
         let mut learner = self.learner()?;
-        let learning_rate = self.learning_rate();
-        // Moments of zero would pack faster than a run's do.
-        (0..20).try_for_each(|_| learner.step(&replay_buffer, learning_rate).map(drop))?;
-        learner.average(20)?;
+        for _ in 0..STEPS_BEFORE_SAVING {
+            learner.step(&replay_buffer, self.learning_rate())?;
+        }
+        learner.average(STEPS_BEFORE_SAVING)?;
+        let (preparing, _) = timed(|| Native::new(self.game, &learner.model))?;
+        let (saving, ()) = timed(|| save(&learner))?;
+
+        let count = games.len() as f64;
+        let simulations: u64 = games.iter().map(|game| game.simulations).sum();
+        let per_simulation = playing / simulations.max(1) as f64;
+        let samples_per_game = self.config.training.reuse * positions / count;
         Ok(Some(Parts {
             games: games
                 .iter()
-                .map(|game| game.simulations as f64 * seconds / simulations.max(1.0))
+                .map(|game| game.simulations as f64 * per_simulation)
                 .collect(),
-            play_a_game: seconds / count,
-            learn_a_game: self.config.training.reuse * positions / count / one.samples_per_second,
-            serial_share_of_learning: ((time_share - ideal_share) / (1.0 - ideal_share))
-                .clamp(0.0, 1.0),
+            play_a_game: playing / count,
+            learn_a_game: samples_per_game / one_thread.samples_per_second,
+            serial_share_of_learning: serial_share(one_thread, most_threads),
             serial_a_game: storing / count,
+            serial_a_round: preparing,
             save_a_game: packing / count,
-            serial_a_round: timed(|| Native::new(self.game, &learner.model))?.0,
-            save_an_iteration: timed(|| save(&learner))?.0,
+            save_an_iteration: saving,
         }))
     }
 
+    /// At least one game, as a run plays them after [`GAMES_PLAYED`].
     fn ordinary_games(&self) -> Result<Vec<Experience>> {
         let config = &Schedule::new(&self.config).config_after(GAMES_PLAYED);
         let stop = &Stop::new().inner(Some(self.time));
@@ -153,7 +108,7 @@ impl<G: Game> Bench<'_, G> {
             model,
             starts: &self.positions,
             seed,
-            numbers: 0..1 << 40,
+            numbers: ENDLESS,
             stop,
         };
         let pool = ThreadPool::new(1)?;
@@ -171,8 +126,8 @@ impl<G: Game> Bench<'_, G> {
         Ok(games)
     }
 
-    /// Games a second on so many cores, over those on one.
-    pub fn speedups(&self, parts: &Parts) -> Vec<Speedup> {
+    /// For each number of [`CORES`], the games per second relative to those on one core.
+    pub(super) fn speedups(&self, parts: &Parts) -> Vec<Speedup> {
         let seconds =
             |cores: usize| parts.seconds_a_game(&self.config.clone().for_threads(cores), cores);
         CORES
@@ -184,29 +139,30 @@ impl<G: Game> Bench<'_, G> {
     }
 }
 
-/// Writes what an iteration does of its weights: the checkpoint, the state and `latest`.
+/// Solves Amdahl's law for the serial fraction.
+fn serial_share(one_thread: &TrainingRate, several: &TrainingRate) -> f64 {
+    let time_ratio = one_thread.samples_per_second / several.samples_per_second;
+    let ideal_ratio = 1.0 / several.threads as f64;
+    ((time_ratio - ideal_ratio) / (1.0 - ideal_ratio)).clamp(0.0, 1.0)
+}
+
+/// Writes the weights as often as an iteration does: the checkpoint, the state and `latest`.
 fn save<G: Game>(learner: &Learner<G>) -> Result<()> {
     let path = std::env::temp_dir().join(format!("nutcracker-bench-{}", std::process::id()));
     let model = learner.model.to_bytes(Precision::F32)?;
     let state = State::default().to_bytes(&learner.optimiser.state())?;
-    [&model, &state, &model]
-        .into_iter()
-        .try_for_each(|bytes| files::write(&path, bytes))?;
+    for bytes in [&model, &state, &model] {
+        files::write(&path, bytes)?;
+    }
     files::remove(&path)
 }
 
 impl Parts {
-    /// Follows an iteration's rounds as the threads would share them out.
+    /// Simulates an iteration on this many cores, and returns its seconds per game.
     fn seconds_a_game(&self, config: &Config, cores: usize) -> f64 {
         let games = config.self_play.games as f64;
         let round_games = (config.self_play.games / config.self_play.rounds) as usize;
-        let learning = |threads: usize| {
-            let threads = threads.min(learner::slices(&config.training)) as f64;
-            let serial = self.serial_share_of_learning;
-            self.learn_a_game * round_games as f64 * (serial + (1.0 - serial) / threads)
-        };
-        let learners = ThreadPool::learners(cores);
-        let mut lengths = self.games.iter().cycle();
+        let mut game_times = self.games.iter().copied().cycle();
         let mut seconds = games * self.serial_a_game;
         for round in 0..config.self_play.rounds {
             let saving = if round == 0 {
@@ -214,29 +170,41 @@ impl Parts {
             } else {
                 0.0
             };
-            // When each thread is next free.
-            let mut ends = vec![0.0; cores];
-            ends[..learners].fill(saving + learning(learners));
-            for length in lengths.by_ref().take(round_games) {
-                *ends
-                    .iter_mut()
-                    .min_by(|left, right| left.total_cmp(right))
-                    .expect("there is a core") += length;
-            }
-            let latest = |ends: &[f64]| ends.iter().copied().fold(0.0, f64::max);
-            let played = latest(&ends[learners..]);
-            // Where the others end the games first, they help with the rest of the learning.
-            let is_learning_last = cores > 1 && played < saving + learning(learners);
-            let left = 1.0 - (played - saving).max(0.0) / learning(learners).max(f64::MIN_POSITIVE);
-            let helped = played.max(saving) + left * learning(cores);
-            seconds += self.serial_a_round
-                + if is_learning_last {
-                    helped
-                } else {
-                    latest(&ends)
-                };
+            let round_times: Vec<f64> = game_times.by_ref().take(round_games).collect();
+            seconds += self.serial_a_round + self.round(config, cores, saving, &round_times);
         }
-        seconds / games + config.evaluation.share * self.play_a_game / cores as f64
+        let rating = config.evaluation.share * self.play_a_game / cores as f64;
+        seconds / games + rating
+    }
+
+    /// The seconds of one round. Some threads save and learn first, and each game goes to the
+    /// thread that is free soonest.
+    fn round(&self, config: &Config, cores: usize, saving: f64, game_times: &[f64]) -> f64 {
+        let learners = ThreadPool::learners(cores);
+        let learning = self.learning(config, game_times.len(), learners);
+        let mut free_at = vec![0.0; cores];
+        free_at[..learners].fill(saving + learning);
+        for time in game_times {
+            let soonest = free_at
+                .iter_mut()
+                .min_by(|left, right| left.total_cmp(right));
+            *soonest.expect("there is a core") += time;
+        }
+        let latest = |times: &[f64]| times.iter().copied().fold(0.0, f64::max);
+        let games_end = latest(&free_at[learners..]);
+        if cores == 1 || games_end >= saving + learning {
+            return latest(&free_at);
+        }
+        // The games end first, and then all threads share the rest of the learning.
+        let learned = (games_end - saving).max(0.0) / learning.max(f64::MIN_POSITIVE);
+        games_end.max(saving) + (1.0 - learned) * self.learning(config, game_times.len(), cores)
+    }
+
+    /// The seconds in which this many threads learn from this many games.
+    fn learning(&self, config: &Config, games: usize, threads: usize) -> f64 {
+        let threads = threads.min(learner::slices(&config.training)) as f64;
+        let serial = self.serial_share_of_learning;
+        self.learn_a_game * games as f64 * (serial + (1.0 - serial) / threads)
     }
 }
 
@@ -244,65 +212,36 @@ impl Parts {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_prediction_follows_amdahls_law() {
-        let config = nutcracker_testing::setup("evaluation.share=0").1;
-        let speedup = |parts: Parts, cores| {
-            parts.seconds_a_game(&config, 1) / parts.seconds_a_game(&config, cores)
-        };
-        let playing = Parts {
+    /// Games of one second each, and nothing else but what `change` adds.
+    fn speedup(cores: usize, change: fn(&mut Parts)) -> f64 {
+        let (_, config) = nutcracker_testing::setup("evaluation.share=0");
+        let mut parts = Parts {
             games: vec![1.0],
             ..Parts::default()
         };
-        assert_eq!(speedup(playing.clone(), 16), 16.0);
-        assert_eq!(
-            speedup(
-                Parts {
-                    serial_a_game: 1.0,
-                    ..playing.clone()
-                },
-                16
-            ),
-            2.0 / (1.0 + 1.0 / 16.0)
-        );
+        change(&mut parts);
+        parts.seconds_a_game(&config, 1) / parts.seconds_a_game(&config, cores)
+    }
+
+    #[test]
+    fn the_prediction_follows_amdahls_law() {
+        assert_eq!(speedup(16, |_| {}), 16.0);
+        // A round has 64 games, so some of 48 cores must play two.
+        assert_eq!(speedup(48, |_| {}), 32.0);
+        let with_serial_work = speedup(16, |parts| parts.serial_a_game = 1.0);
+        assert_eq!(with_serial_work, 2.0 / (1.0 + 1.0 / 16.0));
+
         // Saving costs nothing but a thread, until the first round has to wait for it.
-        assert_eq!(
-            speedup(
-                Parts {
-                    save_an_iteration: 16.0,
-                    ..playing.clone()
-                },
-                2
-            ),
-            2.0
-        );
-        assert_eq!(
-            speedup(
-                Parts {
-                    save_an_iteration: 128.0,
-                    ..playing.clone()
-                },
-                2
-            ),
-            1152.0 / (128.0 + 480.0)
-        );
-        // 64 games a round on 48 cores take two turns.
-        assert_eq!(speedup(playing.clone(), 48), 32.0);
-        let learning = Parts {
-            learn_a_game: 99.0,
-            ..playing
-        };
-        assert!((speedup(learning.clone(), 16) - 100.0 / (99.0 / 4.0)).abs() < 1e-9);
-        assert!(
-            (speedup(
-                Parts {
-                    serial_share_of_learning: 1.0,
-                    ..learning
-                },
-                16
-            ) - 100.0 / 99.0)
-                .abs()
-                < 1e-9
-        );
+        assert_eq!(speedup(2, |parts| parts.save_an_iteration = 16.0), 2.0);
+        let with_slow_saving = speedup(2, |parts| parts.save_an_iteration = 128.0);
+        assert_eq!(with_slow_saving, 1152.0 / (128.0 + 480.0));
+
+        let with_learning = speedup(16, |parts| parts.learn_a_game = 99.0);
+        assert!((with_learning - 100.0 / (99.0 / 4.0)).abs() < 1e-9);
+        let with_serial_learning = speedup(16, |parts| {
+            parts.learn_a_game = 99.0;
+            parts.serial_share_of_learning = 1.0;
+        });
+        assert!((with_serial_learning - 100.0 / 99.0).abs() < 1e-9);
     }
 }
