@@ -1,17 +1,12 @@
+//! Carrying a model over to a larger network, or to other rules.
+
 use nutcracker_engine::Model;
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::network::{Native, Precision};
-use nutcracker_engine::search::Evaluator;
-use nutcracker_testing::{RESIDUAL, catalog, histories, noisy_model};
+use nutcracker_engine::network::Precision;
+use nutcracker_testing::{RESIDUAL, catalog, histories, noisy_model, nutcrackers};
 
+use crate::network::{exact_outputs, largest_gap};
 use crate::support::setup;
-
-fn outputs<G: Game>(game: &G, model: &Model, history: &History<G>, turns: &[G::Turn]) -> Vec<f32> {
-    let mut native = Native::exact(game, model).unwrap();
-    let mut outputs = native.value(history.position(), 0).wdl().to_vec();
-    native.policy(history.position(), 0, turns, &mut outputs);
-    outputs
-}
 
 #[test]
 fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
@@ -34,25 +29,14 @@ fn a_carried_model_gives_the_same_outputs_and_has_live_new_units() {
         let parent = noisy_model(&game, &config.network);
         let child = parent.carried(&game, &setup(after).1.network, 0).unwrap();
         for history in histories(&game, 20) {
-            let [old, new] = [&parent, &child]
-                .map(|model| outputs(&game, model, &history, &history.legal_turns()));
-            assert!(
-                old.iter()
-                    .zip(&new)
-                    .all(|(old, new)| (old - new).abs() < 1e-5),
-                "{after}: {old:?} {new:?}"
-            );
+            let [old, new] = [&parent, &child].map(|model| {
+                exact_outputs(&game, model, history.position(), &history.legal_turns())
+            });
+            assert!(largest_gap(&old, &new) < 1e-5, "{after}: {old:?} {new:?}");
         }
-        let last_unit = child
-            .tensors
-            .trunk
-            .iter()
-            .skip(child.shape.width - 1)
-            .step_by(child.shape.width);
-        assert!(
-            last_unit.filter(|&&weight| weight != 0.0).count() > 100,
-            "{after}"
-        );
+        let rows = child.tensors.trunk.chunks(child.shape.width);
+        let weights_into_last_unit = rows.filter(|row| row[row.len() - 1] != 0.0).count();
+        assert!(weights_into_last_unit > 100, "{after}");
     }
 }
 
@@ -66,21 +50,16 @@ fn under_other_rules_a_position_that_means_the_same_gets_the_same_outputs() {
         "rules.pieces=10",
         "rules.protect_lines=true",
     ] {
-        let other = setup(rules).0;
+        let (other, _) = setup(rules);
         let child = parent.adapted(&other.rules(), &catalog()).unwrap();
         let [old, new] = [(&game, &parent), (&other, &child)].map(|(game, model)| {
             let history = History::parse(game, None, "a1 f5 c3 e1").unwrap();
             let mut turns = history.legal_turns();
             turns.retain(|&turn| game.format_turn(turn).len() == 2);
-            outputs(game, model, &history, &turns)
+            exact_outputs(game, model, history.position(), &turns)
         });
-        assert!(old.len() == new.len() && old.len() > 20);
-        assert!(
-            old.iter()
-                .zip(&new)
-                .all(|(old, new)| (old - new).abs() < 1e-5),
-            "{rules}: {old:?} {new:?}"
-        );
+        assert!(old.len() > 20);
+        assert!(largest_gap(&old, &new) < 1e-5, "{rules}: {old:?} {new:?}");
     }
 }
 
@@ -145,12 +124,10 @@ fn ancestors_are_stored_nearest_first() {
 
 #[test]
 fn a_model_is_young_on_another_board() {
-    let parent = catalog().builtin(&setup("").0.rules()).unwrap();
-    let child = |rules: &str| {
-        parent
-            .child(&setup(rules).0, &parent.shape.config(&setup("").0), 0)
-            .unwrap()
-    };
+    let base = nutcrackers("");
+    let parent = catalog().builtin(&base.rules()).unwrap();
+    let config = parent.shape.config(&base);
+    let child = |rules: &str| parent.child(&nutcrackers(rules), &config, 0).unwrap();
     let [house, square] = ["rules.pieces=11 rules.captures_to_win=9", "rules.rows=6"].map(child);
     assert!(house.age().games > 0 && square.age().games == 0);
     assert_eq!(square.lifetime(4), house.lifetime(4));

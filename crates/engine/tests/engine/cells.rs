@@ -2,23 +2,28 @@
 
 use nutcracker_engine::Result;
 use nutcracker_engine::game::{
-    Board, BoardView, Ending, Game, History, RuleTable, Side, list_turns,
+    Board, BoardView, Ending, FeatureKind, Game, History, MIRRORS, RuleTable, Side, list_turns,
 };
-use nutcracker_engine::network::cells::Reader;
-use nutcracker_engine::network::{Model, Native, NetworkConfig, Switch};
-use nutcracker_engine::search::Evaluator;
+use nutcracker_engine::network::cells::{Reader, WINDOW};
+use nutcracker_engine::network::{Model, NetworkConfig, Switch, padded};
 use nutcracker_games::{ConnectFour, Nutcrackers};
 use nutcracker_testing::{CELLS, histories, noisy_model, nutcrackers};
 use serde_json::json;
 
+use crate::network::{exact_outputs, largest_gap};
 use crate::support::setup;
 
-/// Nutcrackers with only the required methods, and its marks told in one of the ways that games
-/// use.
+/// The default of `network.cell_width`.
+const CELL_WIDTH: usize = 32;
+
+/// Nutcrackers with only the required methods, which reports its marks in one of the ways that
+/// games use.
 #[derive(Clone)]
 struct Plain {
     game: Nutcrackers,
+    /// Whether the planes belong to White and Black, and not to the mover and the opponent.
     is_by_colour: bool,
+    /// Whether Black sees the board upside down.
     turns_over: bool,
 }
 
@@ -66,10 +71,8 @@ impl Game for Plain {
     fn cells(&self, position: &Position, mut mark: impl FnMut(usize, usize)) {
         let swaps = usize::from(self.is_by_colour && self.mover(position) == Side::Black);
         self.game.cells(position, |plane, cell| {
-            mark(
-                if plane < 2 { plane ^ swaps } else { plane },
-                self.cell(position, cell),
-            )
+            let plane = if plane < 2 { plane ^ swaps } else { plane };
+            mark(plane, self.cell(position, cell));
         });
     }
 }
@@ -149,25 +152,6 @@ fn the_cells_of_a_turn_are_found_however_a_game_tells_its_marks() {
     }
 }
 
-fn outputs<G: Game>(
-    game: &G,
-    model: &Model,
-    position: &G::Position,
-    turns: &[G::Turn],
-) -> Vec<f32> {
-    let mut native = Native::exact(game, model).unwrap();
-    let mut outputs = native.value(position, 0).wdl().to_vec();
-    native.policy(position, 0, turns, &mut outputs);
-    outputs
-}
-
-fn gap(left: &[f32], right: &[f32]) -> f32 {
-    left.iter()
-        .zip(right)
-        .map(|(left, right)| (left - right).abs())
-        .fold(0.0, f32::max)
-}
-
 /// A network that has nothing but the cells' part.
 fn only_cells<G: Game>(game: &G, diagonals: bool) -> NetworkConfig {
     let features_off = game
@@ -187,32 +171,34 @@ fn a_window_and_its_mirror_images_use_one_block() {
     for settings in ["", "rules.columns=7 rules.rows=7"] {
         let game = nutcrackers(settings);
         let mut model = noisy_model(&game, &only_cells(&game, true));
-        // A pattern that is its own image has a row for each of two like cells, so only whole
-        // blocks are made alike.
+        // A pattern that is its own mirror image has separate rows for two cells that mirror each
+        // other. Making all rows of each block equal removes that difference.
         let windows = &mut std::sync::Arc::make_mut(&mut model.tensors)
             .cells
             .as_mut()
             .unwrap()
             .windows;
-        for block in windows.chunks_mut(6 * 32) {
-            (1..6).for_each(|row| block.copy_within(..32, 32 * row));
+        for block in windows.chunks_mut(WINDOW * CELL_WIDTH) {
+            for row in 1..WINDOW {
+                block.copy_within(..CELL_WIDTH, row * CELL_WIDTH);
+            }
         }
         for history in histories(&game, 12) {
             let turns = history.legal_turns();
-            let plain = outputs(&game, &model, history.position(), &turns);
+            let plain = exact_outputs(&game, &model, history.position(), &turns);
             for symmetry in 1..game.symmetries() {
                 let turns: Vec<_> = turns
                     .iter()
                     .map(|&turn| game.map_turn(turn, symmetry))
                     .collect();
-                let image = outputs(
+                let image = exact_outputs(
                     &game,
                     &model,
                     &game.map_position(history.position(), symmetry),
                     &turns,
                 );
                 assert!(
-                    gap(&plain, &image) < 1e-4,
+                    largest_gap(&plain, &image) < 1e-4,
                     "{settings}, symmetry {symmetry}"
                 );
             }
@@ -230,16 +216,50 @@ fn the_part_is_there_by_itself_unless_features_do_as_well() {
             .cell_part()
             .is_some()
     };
-    assert_eq!(
-        [
-            "",
-            CELLS,
-            "network.features_off=lines",
-            "network.features_off=lines network.cells=off"
-        ]
-        .map(has_part),
-        [false, true, true, false]
-    );
+    assert!(!has_part(""));
+    assert!(has_part(CELLS));
+    assert!(has_part("network.features_off=lines"));
+    assert!(!has_part("network.features_off=lines network.cells=off"));
+}
+
+/// The weights that a position selects.
+struct Selected {
+    /// The row of each active feature, with its quarters in the order in which they are added.
+    state: Vec<Vec<f32>>,
+    /// The rows that the windows add to the first cell, which is a corner.
+    corner: Vec<Vec<f32>>,
+}
+
+fn selected(game: &Nutcrackers, model: &Model, turns: &str) -> Selected {
+    let history = History::parse(game, None, turns).unwrap();
+    let [input, ..] = padded::inputs(game, model, history.position()).unwrap();
+    let (entries, of_cells) = input
+        .numbers
+        .split_at(model.shape.most_active(FeatureKind::State));
+    let without_padding = |numbers: &[i64]| -> Vec<usize> {
+        numbers
+            .iter()
+            .filter_map(|&number| number.try_into().ok())
+            .collect()
+    };
+
+    let length = model.shape.width / MIRRORS;
+    let mut state = Vec::new();
+    for entry in without_padding(entries) {
+        let mut row = Vec::new();
+        for quarter in 0..MIRRORS {
+            row.extend(&model.tensors.trunk[(entry ^ quarter) * length..][..length]);
+        }
+        state.push(row);
+    }
+
+    let most_rows = model.shape.cell_part().unwrap().most_rows();
+    let windows = &model.tensors.cells.as_ref().unwrap().windows;
+    let mut corner = Vec::new();
+    for row in without_padding(&of_cells[model.shape.cells()..][..most_rows]) {
+        corner.push(windows[row * CELL_WIDTH..][..CELL_WIDTH].to_vec());
+    }
+    Selected { state, corner }
 }
 
 #[test]
@@ -253,54 +273,25 @@ fn another_board_begins_with_what_is_known_near_a_corner() {
     let parent = noisy_model(&old, &config);
     let new = nutcrackers("rules.columns=8 rules.rows=8");
     let child = parent.carried(&new, &config, 0).unwrap();
-    // Each group's rows that the same pieces select in a corner, or what the cells' part adds to
-    // that corner's cell.
-    let rows = |game: &Nutcrackers, model: &Model, turns: &str| {
-        let history = History::parse(game, None, turns).unwrap();
-        let inputs =
-            nutcracker_engine::network::padded::inputs(game, model, history.position()).unwrap();
-        let (state, cells) = inputs[0].numbers.split_at(
-            model
-                .shape
-                .most_active(nutcracker_engine::game::FeatureKind::State),
-        );
-        let quarters = |entry: usize| {
-            (0..4).flat_map(move |quarter| {
-                model.tensors.trunk[(entry ^ quarter) * 16..][..16].to_vec()
-            })
-        };
-        let state: Vec<Vec<f32>> = state
-            .iter()
-            .filter(|&&entry| entry >= 0)
-            .map(|&entry| quarters(entry as usize).collect())
-            .collect();
-        let corner = &cells[model.shape.cells()..][..model.shape.cell_part().unwrap().most_rows()];
-        let windows = &model.tensors.cells.as_ref().unwrap().windows;
-        let corner: Vec<Vec<f32>> = corner
-            .iter()
-            .filter(|&&row| row >= 0)
-            .map(|&row| windows[row as usize * 32..][..32].to_vec())
-            .collect();
-        (state, corner)
-    };
     let turns = "a1 b1 b2 c1 a2 a3";
-    let (old_state, old_corner) = rows(&old, &parent, turns);
-    let (new_state, new_corner) = rows(&new, &child, turns);
-    let (empty_state, _) = rows(&old, &parent, "");
-    let telling: Vec<_> = old_state
+    let before = selected(&old, &parent, turns);
+    let after = selected(&new, &child, turns);
+    let empty_board = selected(&old, &parent, "");
+    let mut of_pieces = before.state.clone();
+    of_pieces.retain(|row| !empty_board.state.contains(row));
+    let kept = of_pieces
         .iter()
-        .filter(|row| !empty_state.contains(row))
-        .collect();
-    let kept = telling.iter().filter(|row| new_state.contains(row)).count();
+        .filter(|row| after.state.contains(row))
+        .count();
     assert!(
-        telling.len() > 20 && kept + 4 >= telling.len(),
+        of_pieces.len() > 20 && kept + 4 >= of_pieces.len(),
         "{kept} of {}",
-        telling.len()
+        of_pieces.len()
     );
     // On a square board the tall patch and the column share the tables of the wide one and of the
     // row.
     assert_eq!(
-        [&new_corner[0], &new_corner[2]],
-        [&old_corner[0], &old_corner[2]]
+        [&after.corner[0], &after.corner[2]],
+        [&before.corner[0], &before.corner[2]]
     );
 }

@@ -1,3 +1,5 @@
+//! The native evaluator, and the model file.
+
 use std::sync::Arc;
 
 use nutcracker_engine::game::{Game, History};
@@ -8,15 +10,37 @@ use nutcracker_testing::{CELLS, RESIDUAL, SMALL_BOARD, histories, noisy_model};
 
 use crate::support::setup;
 
-/// The three chances, then the logits.
+const SLOT: usize = 3;
+
+/// The probabilities of a win, a draw and a loss, and then the logits of the legal turns.
 fn outputs<G: Game>(native: &mut Native<G>, history: &History<G>) -> Vec<f32> {
-    let mut outputs = native.value(history.position(), 3).wdl().to_vec();
-    native.policy(history.position(), 3, &history.legal_turns(), &mut outputs);
+    outputs_for(native, history.position(), &history.legal_turns())
+}
+
+fn outputs_for<G: Game>(
+    native: &mut Native<G>,
+    position: &G::Position,
+    turns: &[G::Turn],
+) -> Vec<f32> {
+    let mut outputs = native.value(position, SLOT).wdl().to_vec();
+    native.policy(position, SLOT, turns, &mut outputs);
     outputs
 }
 
-fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
+/// The same with the logits of these turns, from an evaluator that rounds nothing.
+pub fn exact_outputs<G: Game>(
+    game: &G,
+    model: &Model,
+    position: &G::Position,
+    turns: &[G::Turn],
+) -> Vec<f32> {
+    outputs_for(&mut Native::exact(game, model).unwrap(), position, turns)
+}
+
+/// The largest difference between two lists of equal length. A NaN in either fails the test.
+pub fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
     assert_eq!(left.len(), right.len());
+    assert!(!left.iter().chain(right).any(|number| number.is_nan()));
     left.iter()
         .zip(right)
         .map(|(left, right)| (left - right).abs())
@@ -31,26 +55,24 @@ fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
     for network in widths.iter().chain(&cell_widths) {
         let (game, config) = setup(&format!("rules.preset=full {network} {SMALL_BOARD}"));
         let mut model = noisy_model(&game, &config.network);
+        // A table of equal weights gives the largest sums, which must not overflow.
         for fill in [None, Some(0.02), Some(-0.02)] {
             if let Some(weight) = fill {
                 let tensors = Arc::make_mut(&mut model.tensors);
-                tensors
-                    .cells
-                    .as_mut()
-                    .map_or(&mut tensors.trunk, |cells| &mut cells.windows)
-                    .fill(weight);
+                match &mut tensors.cells {
+                    Some(cells) => cells.windows.fill(weight),
+                    None => tensors.trunk.fill(weight),
+                }
             }
             for level in Level::available() {
                 let mut packed = Native::new(&game, &model).unwrap();
                 let mut exact = Native::exact(&game, &model).unwrap();
                 packed.level = level;
-                let gap = |history: &History<_>| {
-                    largest_gap(
-                        &outputs(&mut packed, history),
-                        &outputs(&mut exact, history),
-                    )
-                };
-                let largest = histories(&game, 12).iter().map(gap).fold(0.0, f32::max);
+                let mut largest: f32 = 0.0;
+                for history in histories(&game, 12) {
+                    let rounded = outputs(&mut packed, &history);
+                    largest = largest.max(largest_gap(&rounded, &outputs(&mut exact, &history)));
+                }
                 assert!(
                     largest < 0.02 && (largest > 1e-5 || fill.is_some()),
                     "{network}: {largest} at {}",
@@ -63,24 +85,22 @@ fn packed_rows_stay_close_follow_a_change_and_do_not_overflow() {
 
 #[test]
 fn the_cache_of_hidden_vectors_changes_no_bit() {
-    let settings = ["rules.preset=full", "rules.preset=full network.cells=on"];
-    for (settings, level) in settings.iter().flat_map(|settings| {
-        Level::available()
-            .into_iter()
-            .map(move |level| (settings, level))
-    }) {
+    for settings in ["rules.preset=full", "rules.preset=full network.cells=on"] {
         let (game, config) = setup(settings);
         let model = noisy_model(&game, &config.network);
-        let mut usual = Native::new(&game, &model).unwrap();
-        let mut other = Native::new(&game, &model).unwrap();
-        usual.level = level;
-        other.level = level;
-        for history in histories(&game, 20) {
-            let mut logits = Vec::new();
-            // Another position's vector lies in the slot, and must not be taken for this one's.
-            other.value(&game.play(history.position(), history.legal_turns()[0]), 3);
-            other.policy(history.position(), 3, &history.legal_turns(), &mut logits);
-            assert_eq!(outputs(&mut usual, &history)[3..], logits);
+        for level in Level::available() {
+            let mut usual = Native::new(&game, &model).unwrap();
+            let mut other = Native::new(&game, &model).unwrap();
+            usual.level = level;
+            other.level = level;
+            for history in histories(&game, 20) {
+                let turns = history.legal_turns();
+                // Another position's vector lies in the slot, and must not be used for this one.
+                other.value(&game.play(history.position(), turns[0]), SLOT);
+                let mut logits = Vec::new();
+                other.policy(history.position(), SLOT, &turns, &mut logits);
+                assert_eq!(outputs(&mut usual, &history)[3..], logits);
+            }
         }
     }
 }
@@ -136,48 +156,30 @@ fn a_bad_model_is_refused_with_its_cause() {
     let bytes = model.to_bytes(Precision::F32).unwrap();
     let with_weight =
         |weight: f32| replaced(&bytes, &1234.5f32.to_le_bytes(), &weight.to_le_bytes());
+    let more_games = replaced(&bytes, br#"games\":0"#, br#"games\":7"#);
+    let newer = replaced(
+        &bytes,
+        br#""format_version":"6""#,
+        br#""format_version":"9""#,
+    );
+    let packed = model.to_bytes(Precision::Int6).unwrap();
+    let other_shapes = replaced(&packed, br#""{\"policy.rows"#, br#""{\"policy.cols"#);
     for (bad, cause) in [
         (with_weight(f32::NAN), "`policy.rows`"),
         (with_weight(f32::INFINITY), "`policy.rows`"),
         (with_weight(1234.0), "checksum"),
-        (
-            replaced(&bytes, br#"games\":0"#, br#"games\":7"#),
-            "checksum",
-        ),
-        (
-            replaced(
-                &bytes,
-                br#""format_version":"6""#,
-                br#""format_version":"9""#,
-            ),
-            "upgrade",
-        ),
-        (
-            replaced(
-                &model.to_bytes(Precision::Int6).unwrap(),
-                br#""{\"policy.rows"#,
-                br#""{\"policy.cols"#,
-            ),
-            "checksum",
-        ),
+        (more_games, "checksum"),
+        (newer, "upgrade"),
+        (other_shapes, "checksum"),
         (bytes[..bytes.len() - 1].to_vec(), "cut short"),
     ] {
         let error = Model::from_bytes(&bad).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
     Arc::make_mut(&mut model.tensors).hidden_bias[0] = f32::NAN;
-    assert!(
-        model
-            .to_bytes(Precision::F32)
-            .unwrap_err()
-            .to_string()
-            .contains("hidden.bias")
-    );
+    let error = model.to_bytes(Precision::F32).unwrap_err().to_string();
+    assert!(error.contains("hidden.bias"), "{error}");
     model.shape.groups[0].version = 2;
-    assert!(
-        Layout::new(&game, &model)
-            .unwrap_err()
-            .to_string()
-            .contains("`lines`, version 2")
-    );
+    let error = Layout::new(&game, &model).unwrap_err().to_string();
+    assert!(error.contains("`lines`, version 2"), "{error}");
 }
