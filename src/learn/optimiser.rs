@@ -33,7 +33,8 @@ pub fn expect_state_fits(state: &OptimiserState, model: &Model) -> Result<()> {
 /// Holds the weights before averaging, and moves them.
 pub trait Optimiser<G: Game>: Send {
     /// Takes one gradient step on the replay buffer's positions with these indices, or without any
-    /// on `training.batch_size` random ones. On a CPU, idle threads of the caller's rayon pool help.
+    /// on `training.batch_size` random ones. On a CPU, idle threads of the caller's rayon pool
+    /// help.
     fn step(
         &mut self,
         replay_buffer: &ReplayBuffer<G>,

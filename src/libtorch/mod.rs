@@ -1,5 +1,5 @@
-//! The network in LibTorch, as self-play and the learner share it: the device, a batch's inputs, the
-//! forward pass, and self-play in batches. It knows nothing of learning.
+//! The network in LibTorch, as self-play and the learner share it: the device, a batch's inputs,
+//! the forward pass, and self-play in batches. It knows nothing of learning.
 //!
 //! A build without the feature `torch` has `without_libtorch.rs` in this module's place.
 

@@ -1,4 +1,5 @@
-//! Self-play through LibTorch, with one leaf of each of many games in a batch.
+//! Self-play through LibTorch. Each thread plays many games at once, and a batch has one leaf from
+//! each of them.
 
 use std::task::Poll;
 
@@ -13,18 +14,19 @@ use super::batch::InputBatch;
 use super::device;
 use super::network::Network;
 
-/// What the network said of one game's leaf.
-#[derive(Default)]
+/// The network's outputs for one game.
 struct Answers {
-    /// The last batch's, until the search asks again.
+    /// The last batch's value, until the search takes it.
     value: Option<Value>,
+    /// The last batch's logits.
     logits: Vec<f32>,
-    /// The logits that came with the value of each node, where a second pass would cost more than
-    /// keeping them.
+    /// The logits that came with the value of each node, by slot. They are kept only for a residual
+    /// network, where that costs less than a second forward pass.
     kept: Option<Vec<Vec<f32>>>,
 }
 
-/// Gives a game the last batch's answer, and puts its next question into the next batch.
+/// The evaluator of one game's search. It has the last batch's outputs for that game, and puts the
+/// next position that the search wants into the next batch.
 struct Batcher<'a, G: Game> {
     game: &'a G,
     batch: &'a mut InputBatch,
@@ -56,18 +58,19 @@ impl<G: Game> BatchedEvaluator<G> for Batcher<'_, G> {
         turns: &[G::Turn],
         logits: &mut Vec<f32>,
     ) -> Poll<()> {
-        match &self.answers.kept {
-            Some(kept) => logits.extend(&kept[slot]),
-            None if self.answers.value.take().is_some() => logits.extend(&self.answers.logits),
-            None => {
-                self.batch.push(self.game, position, turns);
-                return Poll::Pending;
-            }
+        if let Some(kept) = &self.answers.kept {
+            logits.extend(&kept[slot]);
+        } else if self.answers.value.take().is_some() {
+            logits.extend(&self.answers.logits);
+        } else {
+            self.batch.push(self.game, position, turns);
+            return Poll::Pending;
         }
         Poll::Ready(())
     }
 }
 
+/// The back end `libtorch` of self-play.
 pub struct LibTorch;
 
 impl BatchedSelfPlay for LibTorch {
@@ -75,6 +78,7 @@ impl BatchedSelfPlay for LibTorch {
         if !config.plays_with_libtorch() {
             return Ok(None);
         }
+        // A missing device is reported now, before any game.
         device::device(&config.training.device, config.network.architecture)?;
         Ok(Some(|round, share| {
             device::guarded(|| play_share(round, share))
@@ -82,41 +86,50 @@ impl BatchedSelfPlay for LibTorch {
     }
 }
 
+/// A game in progress.
+struct Seat<G: Game> {
+    episode: Episode<G>,
+    answers: Answers,
+}
+
+impl<G: Game> Seat<G> {
+    fn new(round: &Round<G>, number: u64) -> Seat<G> {
+        let mut episode = Episode::new(round);
+        episode.begin(round, number);
+        let keeps_logits = round.model.shape.kind == Architecture::Residual;
+        let answers = Answers {
+            value: None,
+            logits: Vec::new(),
+            kept: keeps_logits.then(Vec::new),
+        };
+        Seat { episode, answers }
+    }
+}
+
+/// Plays one thread's share of a round's games.
 fn play_share<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
-    let network = Network::new(
-        round.model,
-        device::device(&round.config.training.device, round.model.shape.kind)?,
-    );
-    let keeps_logits = round.model.shape.kind == Architecture::Residual;
-    // A result depends on the rest of its batch in the last bits, so each thread's games are fixed
-    // beforehand.
+    let device = device::device(&round.config.training.device, round.model.shape.kind)?;
+    let network = Network::new(round.model, device);
+    // The last bits of an output depend on the rest of its batch. So each thread's games are fixed
+    // beforehand, which keeps a run repeatable.
     let mut numbers = round
         .numbers
         .clone()
         .skip(share.index as usize)
         .step_by(share.stride as usize);
-    let seat = |number: u64| {
-        let mut episode = Episode::new(round);
-        episode.begin(round, number);
-        (
-            episode,
-            Answers {
-                kept: keeps_logits.then(Vec::new),
-                ..Answers::default()
-            },
-        )
-    };
     let mut seats: Vec<_> = numbers
         .by_ref()
         .take(round.config.self_play.batch_size)
-        .map(seat)
+        .map(|number| Seat::new(round, number))
         .collect();
     let mut batch = InputBatch::new(round.game, round.model)?;
     let mut turns = Vec::new();
     let mut games = Vec::new();
     while !round.stop.is_requested() {
         batch.clear();
-        seats.retain_mut(|(episode, answers)| {
+        // Each game goes on until it needs the network. When a game ends, its seat takes the next
+        // one, or is removed if there is none.
+        seats.retain_mut(|Seat { episode, answers }| {
             let mut batcher = Batcher {
                 game: round.game,
                 batch: &mut batch,
@@ -136,13 +149,13 @@ fn play_share<G: Game>(round: &Round<G>, share: Share) -> Result<Played> {
             break;
         }
         let outputs = network.evaluate(&batch);
-        for (index, (_, answers)) in seats.iter_mut().enumerate() {
+        for (index, Seat { answers, .. }) in seats.iter_mut().enumerate() {
             answers.value = Some(outputs.value(index));
             outputs.policy(index)[..batch.turn_counts[index]].clone_into(&mut answers.logits);
         }
     }
     Ok(Played {
         games,
-        unfinished: seats.iter().map(|(episode, _)| episode.simulations()).sum(),
+        unfinished: seats.iter().map(|seat| seat.episode.simulations()).sum(),
     })
 }

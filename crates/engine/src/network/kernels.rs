@@ -40,8 +40,8 @@ fn span<V, const N: usize>(vectors: &[V], first: usize) -> &[V; N] {
         .expect("the slice has N vectors")
 }
 
-/// The accumulator: `out = max(floor, bias + the sum of the entries' rows)`. An entry picks a row of
-/// the table and the order of its quarters, as `layout.rs` explains.
+/// The accumulator: `out = max(floor, bias + the sum of the entries' rows)`. An entry picks a row
+/// of the table and the order of its quarters, as `layout.rs` explains.
 pub struct SumRows<'a> {
     pub out: &'a mut [Block],
     pub bias: &'a [Block],
@@ -51,8 +51,8 @@ pub struct SumRows<'a> {
 }
 
 impl SumRows<'_> {
-    /// Fills each quarter of the output from vector `at` on, `N` vectors at a time. Returns the first
-    /// vector that is left to do.
+    /// Fills each quarter of the output from vector `at` on, `N` vectors at a time. Returns the
+    /// first vector that is left to do.
     #[inline(always)]
     fn part<S: Simd, const N: usize>(&mut self, simd: S, mut at: usize) -> usize {
         let out: &mut [S::f32s] = cast_slice_mut(self.out);
@@ -127,8 +127,9 @@ pub struct Dense<'a> {
 }
 
 impl Dense<'_> {
-    /// Fills the output from vector `at` on, `N` vectors at a time, and returns the first vector that
-    /// is left to do. Each has `SUMS` partial sums, so that an addition need not wait for the last.
+    /// Fills the output from vector `at` on, `N` vectors at a time, and returns the first vector
+    /// that is left to do. Each has `SUMS` partial sums, so that an addition need not wait for the
+    /// last.
     #[inline(always)]
     fn part<S: Simd, const N: usize, const SUMS: usize>(
         &mut self,

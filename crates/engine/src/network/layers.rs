@@ -235,8 +235,8 @@ pub trait Operations {
     fn join(&self, left: &Self::Tensor, right: &Self::Tensor) -> Self::Tensor;
     /// Transposes each of several matrices.
     fn transpose(&self, matrices: &Self::Tensor) -> Self::Tensor;
-    /// Sorts the positions into groups of equal size. The positions of a group are in the same phase
-    /// of the game, and so use the same value head. The groups become a new first axis.
+    /// Sorts the positions into groups of equal size. The positions of a group are in the same
+    /// phase of the game, and so use the same value head. The groups become a new first axis.
     fn group_by_head(&self, hidden: &Self::Tensor) -> Self::Tensor;
     /// Selects each group's weights from those of all the value heads.
     fn heads_of_groups(&self, weights: &Self::Tensor) -> Self::Tensor;

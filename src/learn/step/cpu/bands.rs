@@ -1,8 +1,9 @@
 //! The gradients of the two large tables: the state's and the windows'.
 //!
-//! A batch uses few of their rows, so no gradient of a whole table is ever made. A table is cut into
-//! *bands* of rows, whose gradients fit the cache. Each slice records which of its positions used
-//! which rows of each band, and a band's gradient is summed from those uses just before it moves.
+//! A batch uses few of their rows, so no gradient of a whole table is ever made. A table is cut
+//! into *bands* of rows, whose gradients fit the cache. Each slice records which of its positions
+//! used which rows of each band, and a band's gradient is summed from those uses just before it
+//! moves.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use ndarray::ArrayView3;

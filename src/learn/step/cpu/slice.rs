@@ -154,8 +154,8 @@ fn leaf(numbers: &[f32], sizes: &[usize]) -> Tensor {
     shaped_tensor(numbers, sizes).set_requires_grad(true)
 }
 
-/// A number whose gradient at `output` is `gradient`. Added to the loss, it lets autograd go on from
-/// a gradient that our kernels have found.
+/// A number whose gradient at `output` is `gradient`. Added to the loss, it lets autograd go on
+/// from a gradient that our kernels have found.
 fn with_gradient(output: &Tensor, gradient: &[f32]) -> Tensor {
     output.reshape([-1]).dot(&Tensor::from_slice(gradient))
 }

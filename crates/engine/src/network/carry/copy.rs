@@ -7,8 +7,8 @@ use crate::network::layers::{self, Parameter, Tensors};
 use crate::network::shape::Shape;
 use crate::network::{Model, Weights};
 
-/// Writes `old_tensors`, which have the shape of `old`, into `tensors`, which have `shape`. On entry,
-/// `tensors` hold what the weights into a new unit are to start as.
+/// Writes `old_tensors`, which have the shape of `old`, into `tensors`, which have `shape`. On
+/// entry, `tensors` hold what the weights into a new unit are to start as.
 pub fn carry<'a>(
     game: &DynGame,
     old: &Model,

@@ -170,8 +170,8 @@ impl WithSimd for SumWindows<'_, '_> {
     }
 }
 
-/// Writes the sum of the cells' vectors, each weighted by its class, to the first half of `out`, and
-/// their maximum to the second half.
+/// Writes the sum of the cells' vectors, each weighted by its class, to the first half of `out`,
+/// and their maximum to the second half.
 pub struct Pool<'a> {
     pub out: &'a mut [Block],
     pub vectors: &'a [Block],
