@@ -1,4 +1,4 @@
-//! A trainer's claim to its name on the server.
+//! A trainer's claim to its run's name on the server, so that two trainers cannot share one.
 
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
@@ -8,12 +8,14 @@ use nutcracker_cluster::link::Link;
 use nutcracker_engine::{Error, Result, Stop};
 use redis::cmd;
 
+/// A lease expires this long after it was last renewed.
 const LENGTH: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(1);
-const WAIT: Duration = Duration::from_millis(100);
+const RETRY_EVERY: Duration = Duration::from_millis(100);
 /// How long the server may be away when the trainer starts.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// A server that is out of memory still runs a script whose first write takes none.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Takes or renews the lease. It deletes before it sets, because a server that is out of memory
+/// still runs a script whose first write needs no memory.
 const TAKE: &str = "local holder = redis.call('GET', KEYS[1])
     if holder and holder ~= ARGV[1] then return 0 end
     redis.call('DEL', KEYS[1])
@@ -22,11 +24,18 @@ const TAKE: &str = "local holder = redis.call('GET', KEYS[1])
 const RELEASE: &str =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
-/// A thread renews it by the clock, however long a round or a rating takes, and gives it up at the
+/// A thread of its own renews it, however long a round or a rating takes, and releases it at the
 /// end.
 pub struct Lease {
-    renewer: Option<(Sender<()>, JoinHandle<()>)>,
+    /// `None` only while the lease is being dropped.
+    renewer: Option<Renewer>,
     name_is_taken: Error,
+}
+
+struct Renewer {
+    /// Dropping this ends the thread.
+    keep_going: Sender<()>,
+    thread: JoinHandle<()>,
 }
 
 struct Claim {
@@ -59,7 +68,7 @@ impl Claim {
 }
 
 impl Lease {
-    /// Waits for a dead trainer's lease to run out. `holder` stands for this machine and folder.
+    /// Waits for a dead trainer's lease to run out. `holder` identifies this machine and folder.
     pub fn take(url: &str, name: &str, key: &str, holder: String, stop: &Stop) -> Result<Lease> {
         let mut claim = Claim {
             link: Link::new(url, Box::new(|_| {}))?,
@@ -74,17 +83,19 @@ impl Lease {
         while !stop.is_requested() {
             match claim.take()? {
                 Some(true) => break,
-                Some(false) if started.elapsed() > LENGTH + WAIT => return Err(name_is_taken),
-                None if started.elapsed() > PATIENCE => {
+                Some(false) if started.elapsed() > LENGTH + RETRY_EVERY => {
+                    return Err(name_is_taken);
+                }
+                None if started.elapsed() > CONNECT_TIMEOUT => {
                     let trouble = claim.link.trouble.unwrap_or_default();
                     return Err(Error::failure(format!(
                         "cannot reach the server at {address}: {trouble}"
                     )));
                 }
-                _ => stop.sleep(WAIT),
+                _ => stop.sleep(RETRY_EVERY),
             }
         }
-        let (end, ended) = mpsc::channel();
+        let (keep_going, ended) = mpsc::channel();
         let renew = move || {
             while ended.recv_timeout(RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {
                 if matches!(claim.take(), Ok(Some(false))) {
@@ -93,8 +104,9 @@ impl Lease {
             }
             claim.release();
         };
+        let thread = std::thread::spawn(renew);
         Ok(Lease {
-            renewer: Some((end, std::thread::spawn(renew))),
+            renewer: Some(Renewer { keep_going, thread }),
             name_is_taken,
         })
     }
@@ -102,22 +114,17 @@ impl Lease {
     /// Fails if another trainer has taken the name, as it may while this one cannot reach the
     /// server.
     pub fn expect_held(&self) -> Result<()> {
-        let is_lost = self
-            .renewer
-            .as_ref()
-            .is_some_and(|(_, thread)| thread.is_finished());
-        if is_lost {
-            Err(self.name_is_taken.clone())
-        } else {
-            Ok(())
+        match &self.renewer {
+            Some(renewer) if renewer.thread.is_finished() => Err(self.name_is_taken.clone()),
+            _ => Ok(()),
         }
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if let Some((end, thread)) = self.renewer.take() {
-            drop(end);
+        if let Some(Renewer { keep_going, thread }) = self.renewer.take() {
+            drop(keep_going);
             thread.join().ok();
         }
     }

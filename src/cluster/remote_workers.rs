@@ -1,4 +1,4 @@
-//! The trainer's side: publishes models, and takes games in.
+//! Publishes the trainer's model on the server, and takes in the games that workers send.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -20,17 +20,19 @@ use crate::train::metrics::WorkerMetrics;
 use crate::train::workers::Workers;
 use crate::train::{Metrics, Trainer};
 
-/// A young run improves quickly, so its model is published sooner: whenever its steps have grown by
-/// this factor.
+/// The model is published so often.
 const PUBLISH_EVERY: Duration = Duration::from_secs(1);
-const GROWTH: f64 = 1.02;
-/// How long workers may be away before that is said.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// The server counts as full at this share of its `maxmemory`, which is looked at so often.
+/// A young run improves quickly, so it also publishes whenever its steps have grown by this factor.
+const PUBLISH_AT_GROWTH: f64 = 1.02;
+/// How long a round may get no games before the user is told.
+const WAIT_BEFORE_NOTICE: Duration = Duration::from_secs(5);
+/// How long the trainer reads before it plays, so that a flood of bad messages cannot stall it.
+const LONGEST_READ: Duration = Duration::from_secs(1);
+/// The server counts as full at this share of its `maxmemory`.
 const FULL: f64 = 0.85;
-const LOOK_EVERY: Duration = Duration::from_millis(250);
-/// A server's needs: for itself, for each byte of the model as it is replaced and sent, and for a
-/// game of usual length.
+const CHECK_MEMORY_EVERY: Duration = Duration::from_millis(250);
+/// For an estimate of the server's memory: its own needs, the copies of a model that it holds while
+/// that is replaced and sent, and the size of a usual game.
 const SERVER_BYTES: u64 = 4 << 20;
 const MODEL_COPIES: u64 = 4;
 const GAME_BYTES: u64 = 2000;
@@ -42,19 +44,33 @@ struct Receipt {
     iteration: u64,
 }
 
+#[derive(Clone, Copy)]
+struct Publication {
+    time: Instant,
+    /// Those of the published model.
+    steps: u64,
+}
+
+impl Publication {
+    /// Whether it is still good enough for a run that has taken so many steps.
+    fn is_fresh(self, steps: u64) -> bool {
+        self.time.elapsed() < PUBLISH_EVERY && steps as f64 <= self.steps as f64 * PUBLISH_AT_GROWTH
+    }
+}
+
 pub struct RemoteWorkers {
     name: String,
     keys: Keys,
     link: Link,
     lease: Lease,
     reader: Reader,
-    /// By worker. It is saved with the run, so that a batch which is delivered again does not count
-    /// twice.
-    ledger: BTreeMap<String, Receipt>,
-    /// When a model was last published, and its steps.
-    published: Option<(Instant, u64)>,
-    next_look: Instant,
+    /// By sender. They are saved with the run, so that a batch which is delivered again does not
+    /// count twice.
+    receipts: BTreeMap<String, Receipt>,
+    published: Option<Publication>,
+    next_memory_check: Instant,
     has_warned_of_memory: bool,
+    /// This iteration's figures.
     workers: BTreeMap<String, WorkerMetrics>,
     dropped: BTreeMap<String, u64>,
 }
@@ -79,15 +95,16 @@ impl RemoteWorkers {
             lease: Lease::take(url, name, &keys.lease, holder, &trainer.stop)?,
             reader: Reader::new(&keys.games),
             keys,
-            ledger: BTreeMap::new(),
+            receipts: BTreeMap::new(),
             published: None,
-            next_look: Instant::now(),
+            next_memory_check: Instant::now(),
             has_warned_of_memory: false,
             workers: BTreeMap::new(),
             dropped: BTreeMap::new(),
         })
     }
 
+    /// Runs commands on the server, after any that are overdue. `None` while it is out of reach.
     fn talk<T>(
         &mut self,
         talk: impl FnOnce(&mut Reader, &mut Connection) -> RedisResult<T>,
@@ -102,76 +119,59 @@ impl RemoteWorkers {
         })
     }
 
-    /// A full server takes no more games, and would wait for ever for the commit that frees it. So
-    /// the batches that the trainer has read are deleted there ahead of it.
     fn drain_if_full<G: Game>(&mut self, round: &Round<G>) -> Result<()> {
-        if Instant::now() < self.next_look {
+        if Instant::now() < self.next_memory_check {
             return Ok(());
         }
-        self.next_look = Instant::now() + LOOK_EVERY;
-        // A server may deny INFO, and then the refusal of a model is the only sign.
-        let info = self.talk(|_, connection| {
-            Ok(cmd("INFO").arg("memory").query::<InfoDict>(connection).ok())
-        })?;
-        let figure = |key: &str| {
-            info.as_ref()?
-                .as_ref()?
-                .get::<f64>(key)
-                .filter(|&bytes| bytes > 0.0)
-        };
-        if figure("used_memory")
-            .zip(figure("maxmemory"))
-            .is_some_and(|(used, most)| used > FULL * most)
-        {
+        self.next_memory_check = Instant::now() + CHECK_MEMORY_EVERY;
+        if self.talk(|_, connection| Ok(is_full(connection)))? == Some(true) {
             self.drain(round);
         }
         Ok(())
     }
 
+    /// A full server takes no more games, so the iteration could never end and free its memory.
+    /// The batches that the trainer has read are then deleted there before they are saved here.
     fn drain<G: Game>(&mut self, round: &Round<G>) {
         self.reader.release_held();
-        if !std::mem::replace(&mut self.has_warned_of_memory, true) {
-            let model_bytes: u64 = round
-                .model
-                .tensors
-                .iter()
-                .map(|weights| 2 * weights.len() as u64)
-                .sum();
-            // An iteration's games are pending, and as many may be unread.
-            let needed = SERVER_BYTES
-                + MODEL_COPIES * model_bytes
-                + 2 * round.config.self_play.games * GAME_BYTES;
-            (self.link.notify)(&format!(
-                "warning: the server at {} is at its maxmemory, and this run needs about {} MB of its memory. Games are \
-                 deleted there before they are saved here, so a trainer that dies loses them",
-                self.link.address,
-                needed.div_ceil(1 << 20)
-            ));
+        if self.has_warned_of_memory {
+            return;
         }
+        self.has_warned_of_memory = true;
+        // A published weight has two bytes.
+        let model_bytes = 2 * round.model.weight_count() as u64;
+        // An iteration's games are pending, and as many may be unread.
+        let games = 2 * round.config.self_play.games;
+        let needed = SERVER_BYTES + MODEL_COPIES * model_bytes + games * GAME_BYTES;
+        (self.link.notify)(&format!(
+            "warning: the server at {} is at its maxmemory, and this run needs about {} MB of its \
+             memory. Games are deleted there before they are saved here, so a trainer that dies \
+             loses them",
+            self.link.address,
+            needed.div_ceil(1 << 20)
+        ));
     }
 
-    /// Publishes the round if that is due. Workers fetch a model only when its stamp is new to
-    /// them.
+    /// Publishes the round's model and settings, if that is due. Workers fetch them only when the
+    /// stamp has changed.
     fn publish<G: Game>(&mut self, round: &Round<G>, iteration: u64) -> Result<()> {
         self.lease.expect_held()?;
         self.drain_if_full(round)?;
         let steps = round.model.progress.steps;
-        let is_fresh = |(time, then): (Instant, u64)| {
-            time.elapsed() < PUBLISH_EVERY && steps as f64 <= then as f64 * GROWTH
-        };
-        if self.published.is_some_and(is_fresh) {
+        if self.published.is_some_and(|last| last.is_fresh(steps)) {
             return Ok(());
         }
         let assignment = Assignment::new(round, iteration).to_bytes()?;
         let stamp = xxhash_rust::xxh3::xxh3_64_with_seed(&assignment, round.model.fingerprint());
         let mut ask = cmd("HGET");
         ask.arg(&self.keys.published).arg("stamp");
-        let Some(known) = self.talk(|_, connection| ask.query::<Option<String>>(connection))?
-        else {
+        let answer = self.talk(|_, connection| ask.query::<Option<String>>(connection))?;
+        let Some(stamp_on_server) = answer else {
             return Ok(());
         };
+
         let mut writes = redis::pipe();
-        if known != Some(stamp.to_string()) {
+        if stamp_on_server != Some(stamp.to_string()) {
             let fields = (
                 ("stamp", stamp),
                 ("assignment", assignment),
@@ -180,69 +180,100 @@ impl RemoteWorkers {
             writes.cmd("HSET").arg(&self.keys.published).arg(fields);
         }
         writes.cmd("SADD").arg(RUNS).arg(&self.name);
-        let fitted = self.talk(|_, connection| match writes.exec(connection) {
+        let had_room = self.talk(|_, connection| match writes.exec(connection) {
+            Ok(()) => Ok(true),
             Err(cause) if cause.to_string().contains("maxmemory") => Ok(false),
-            written => written.map(|()| true),
+            Err(cause) => Err(cause),
         })?;
-        if fitted == Some(false) {
+        let Some(had_room) = had_room else {
+            self.published = None;
+            return Ok(());
+        };
+        if !had_room {
             self.drain(round);
         }
-        self.published = fitted.map(|_| (Instant::now(), steps));
+        self.published = Some(Publication {
+            time: Instant::now(),
+            steps,
+        });
         Ok(())
     }
 
-    /// Adds the next batch's games, if they count. Gives false if there was no batch.
-    fn take<G: Game>(
+    /// Reads the next batch, and adds its games if they count. Returns false if there was none.
+    fn receive<G: Game>(
         &mut self,
         round: &Round<G>,
         iteration: u64,
         waits: bool,
         games: &mut Vec<Experience>,
     ) -> Result<bool> {
-        let Some(entry) = self.talk(|reader, connection| reader.next(connection, waits))? else {
-            round.stop.sleep(if waits { WAIT } else { Duration::ZERO });
-            return Ok(false);
-        };
-        let Some((id, bytes)) = entry else {
-            return Ok(false);
-        };
-        let batch = bytes
-            .ok_or("stray")
-            .and_then(|bytes| GameBatch::accept(&bytes, round.game, round.config, iteration));
-        let batch = match batch {
-            Ok(batch) => batch,
-            Err(reason) => {
-                *self.dropped.entry(reason.to_owned()).or_default() += 1;
-                self.reader.done.push(id);
-                return Ok(true);
+        let Some(answer) = self.talk(|reader, connection| reader.next(connection, waits))? else {
+            if waits {
+                round.stop.sleep(WAIT);
             }
+            return Ok(false);
         };
-        // Even a duplicate waits for the commit, as its first copy may be just as unsaved.
-        self.reader.held.insert(id);
-        let receipt = self
-            .ledger
-            .entry(format!("{:016x}", batch.sender))
-            .or_default();
+        let Some(entry) = answer else {
+            return Ok(false);
+        };
+        let accepted = match entry.batch {
+            Some(bytes) => GameBatch::accept(&bytes, round.game, round.config, iteration),
+            None => Err("stray"),
+        };
+        match accepted {
+            Ok(batch) => {
+                // Even a duplicate is held, as its first copy may not be saved yet either.
+                self.reader.held.insert(entry.id);
+                self.count(batch, iteration, games);
+            }
+            Err(reason) => {
+                self.reader.done.push(entry.id);
+                self.note_dropped(reason);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Adds a batch's games, unless it has been counted before.
+    fn count(&mut self, batch: GameBatch, iteration: u64, games: &mut Vec<Experience>) {
+        let sender = format!("{:016x}", batch.sender);
+        let receipt = self.receipts.entry(sender).or_default();
         if batch.number <= receipt.batch {
-            *self.dropped.entry("duplicate".to_owned()).or_default() += 1;
-            return Ok(true);
+            self.note_dropped("duplicate");
+            return;
         }
         *receipt = Receipt {
             batch: batch.number,
             iteration,
         };
+        let count = batch.games.len() as u64;
         let worker = self.workers.entry(batch.label).or_default();
-        worker.games += batch.games.len() as u64;
-        worker.staleness +=
-            (iteration.saturating_sub(batch.iteration) * batch.games.len() as u64) as f64;
+        worker.games += count;
+        // This is a sum until `describe` divides it.
+        worker.staleness += (iteration.saturating_sub(batch.iteration) * count) as f64;
         games.extend(batch.games);
-        Ok(true)
+    }
+
+    fn note_dropped(&mut self, reason: &str) {
+        *self.dropped.entry(reason.to_owned()).or_default() += 1;
     }
 }
 
+/// Whether the server is near its `maxmemory`. It may deny INFO, and then the only sign is that it
+/// refuses a model.
+fn is_full(connection: &mut Connection) -> bool {
+    let Ok(info) = cmd("INFO").arg("memory").query::<InfoDict>(connection) else {
+        return false;
+    };
+    let used: f64 = info.get("used_memory").unwrap_or(0.0);
+    // A server without a limit reports 0.
+    let most: f64 = info.get("maxmemory").unwrap_or(0.0);
+    most > 0.0 && used > FULL * most
+}
+
 impl<G: Game> Workers<G> for RemoteWorkers {
-    fn resume(&mut self, ledger: &serde_json::Value) {
-        self.ledger = Deserialize::deserialize(ledger).unwrap_or_default();
+    fn resume(&mut self, receipts: &serde_json::Value) {
+        self.receipts = Deserialize::deserialize(receipts).unwrap_or_default();
     }
 
     fn begin_round(
@@ -251,24 +282,24 @@ impl<G: Game> Workers<G> for RemoteWorkers {
         iteration: u64,
         games: &mut Vec<Experience>,
     ) -> Result<Range<u64>> {
-        // Whatever a forgotten worker sent is too stale to count anyway.
-        self.ledger.retain(|_, receipt| {
-            receipt.iteration + round.config.self_play.stale_after + 1 >= iteration
-        });
+        // An old receipt can go, as any batch that it would catch is dropped as stale anyway.
+        let stale_after = round.config.self_play.stale_after;
+        self.receipts
+            .retain(|_, receipt| receipt.iteration + stale_after + 1 >= iteration);
         self.publish(round, iteration)?;
         let Range { start, end } = round.numbers;
         if !round.config.self_play.trainer_plays {
             return Ok(end..end);
         }
         let wanted = round.numbers.clone().count();
-        // A stream of bad messages must not keep the trainer from playing.
-        let patience = round.stop.inner(Some(Duration::from_secs(1)));
-        while games.len() < wanted && !patience.is_requested() {
-            if !self.take(round, iteration, false, games)? {
+        let deadline = round.stop.inner(Some(LONGEST_READ));
+        while games.len() < wanted && !deadline.is_requested() {
+            if !self.receive(round, iteration, false, games)? {
                 break;
             }
         }
-        Ok(start + games.len().min(wanted) as u64..end)
+        let received = games.len().min(wanted) as u64;
+        Ok(start + received..end)
     }
 
     fn finish_round(
@@ -278,16 +309,15 @@ impl<G: Game> Workers<G> for RemoteWorkers {
         games: &mut Vec<Experience>,
     ) -> Result<()> {
         let wanted = round.numbers.clone().count();
-        let mut quiet_until = Some(Instant::now() + PATIENCE);
+        let started = Instant::now();
+        let mut has_notified = false;
         while games.len() < wanted && !round.stop.is_requested() {
-            if quiet_until
-                .take_if(|time| games.is_empty() && Instant::now() > *time)
-                .is_some()
-            {
+            if !has_notified && games.is_empty() && started.elapsed() > WAIT_BEFORE_NOTICE {
+                has_notified = true;
                 (self.link.notify)(&format!("waiting for workers of the run `{}`", self.name));
             }
             self.publish(round, iteration)?;
-            self.take(round, iteration, true, games)?;
+            self.receive(round, iteration, true, games)?;
         }
         Ok(())
     }
@@ -301,12 +331,14 @@ impl<G: Game> Workers<G> for RemoteWorkers {
         }
     }
 
-    fn ledger(&self) -> Option<serde_json::Value> {
-        Some(serde_json::json!(self.ledger))
+    fn receipts(&self) -> Option<serde_json::Value> {
+        Some(serde_json::json!(self.receipts))
     }
 
     fn committed(&mut self) -> Result<()> {
         self.reader.release_held();
-        self.talk(|_, _| Ok(())).map(drop)
+        // Any contact with the server acknowledges them.
+        self.talk(|_, _| Ok(()))?;
+        Ok(())
     }
 }

@@ -9,23 +9,28 @@ use std::time::Duration;
 use nutcracker_cluster::GROUP;
 use redis::{Connection, RedisResult, Value, cmd};
 
+/// How long a read waits for a new entry.
 pub const WAIT: Duration = Duration::from_millis(100);
-/// XACK leaves an entry in the stream, and XDEL leaves it pending, so both are needed. A script, as
-/// a server that is out of memory refuses a transaction.
+/// XACK leaves an entry in the stream, and XDEL leaves it pending, so both are needed. This is a
+/// script because a server that is out of memory refuses a transaction.
 const ACKNOWLEDGE: &str = "for index = 2, #ARGV do
         redis.call('XACK', KEYS[1], ARGV[1], ARGV[index])
         redis.call('XDEL', KEYS[1], ARGV[index])
     end";
 
-/// An entry's id, and its batch if it has one.
-pub type Entry = (String, Option<Vec<u8>>);
+pub struct Entry {
+    pub id: String,
+    /// `None` for an entry that no worker has written.
+    pub batch: Option<Vec<u8>>,
+}
 
 /// Reads a reply of `XREADGROUP` by hand, as a stray entry need not be text, and a trimmed one has
 /// no fields.
 fn first_entry(reply: &Value) -> Option<Entry> {
-    let entry = [0, 1, 0]
-        .into_iter()
-        .try_fold(reply, |value, index| value.as_sequence()?.get(index))?;
+    // The reply is `[[key, [[id, fields]]]]`.
+    let stream = reply.as_sequence()?.first()?;
+    let entries = stream.as_sequence()?.get(1)?;
+    let entry = entries.as_sequence()?.first()?;
     let [Value::BulkString(id), fields] = entry.as_sequence()? else {
         return None;
     };
@@ -35,16 +40,18 @@ fn first_entry(reply: &Value) -> Option<Entry> {
         }
         _ => None,
     };
-    Some((String::from_utf8_lossy(id).into_owned(), batch))
+    let id = String::from_utf8_lossy(id).into_owned();
+    Some(Entry { id, batch })
 }
 
 #[derive(Default)]
 pub struct Reader {
     key: String,
-    /// The id after which pending entries are yet to be read, until none is left.
+    /// While pending entries are being read again: the id to go on after.
     backlog: Option<String>,
-    /// Entries to acknowledge with the next commit, and those to acknowledge now.
+    /// The ids of entries whose games are not saved yet.
     pub held: BTreeSet<String>,
+    /// The ids of entries that may be acknowledged.
     pub done: Vec<String>,
 }
 
@@ -56,7 +63,8 @@ impl Reader {
         }
     }
 
-    /// The server may have come back empty, or have lost its last answer on the way.
+    /// Starts again on a new connection. The server may have restarted without the group, or its
+    /// last delivery may have been lost, so all pending entries are read again.
     pub fn rejoin(&mut self, connection: &mut Connection) -> RedisResult<()> {
         self.backlog = Some("0".to_owned());
         let created = cmd("XGROUP")
@@ -67,15 +75,13 @@ impl Reader {
             .arg("MKSTREAM")
             .exec(connection);
         // A full server refuses this even where the group is there, and reading is what empties it.
-        created.or_else(|cause| {
-            if matches!(cause.code(), Some("BUSYGROUP" | "OOM")) {
-                Ok(())
-            } else {
-                Err(cause)
-            }
-        })
+        match created {
+            Err(cause) if matches!(cause.code(), Some("BUSYGROUP" | "OOM")) => Ok(()),
+            created => created,
+        }
     }
 
+    /// Lets the held entries be acknowledged.
     pub fn release_held(&mut self) {
         self.done.extend(std::mem::take(&mut self.held));
     }
@@ -97,27 +103,31 @@ impl Reader {
     /// The next entry that is not yet held.
     pub fn next(&mut self, connection: &mut Connection, waits: bool) -> RedisResult<Option<Entry>> {
         loop {
-            let mut read = cmd("XREADGROUP");
-            read.arg("GROUP")
-                .arg(GROUP)
-                .arg(GROUP)
-                .arg("COUNT")
-                .arg(1)
-                .arg(waits.then_some(("BLOCK", WAIT.as_millis() as u64)));
-            read.arg("STREAMS")
-                .arg(&self.key)
-                .arg(self.backlog.as_deref().unwrap_or(">"));
-            let entry = first_entry(&read.query(connection)?);
-            let was_backlog = self.backlog.is_some();
-            self.backlog = entry
-                .as_ref()
-                .filter(|_| was_backlog)
-                .map(|(id, _)| id.clone());
-            match entry {
-                Some(entry) if !self.held.contains(&entry.0) => return Ok(Some(entry)),
-                None if !was_backlog => return Ok(None),
-                _ => {}
+            let Some(entry) = self.read(connection, waits)? else {
+                // At the end of the backlog, go on with the new entries.
+                if self.backlog.take().is_some() {
+                    continue;
+                }
+                return Ok(None);
+            };
+            if self.backlog.is_some() {
+                self.backlog = Some(entry.id.clone());
+            }
+            if !self.held.contains(&entry.id) {
+                return Ok(Some(entry));
             }
         }
+    }
+
+    fn read(&self, connection: &mut Connection, waits: bool) -> RedisResult<Option<Entry>> {
+        let mut read = cmd("XREADGROUP");
+        read.arg("GROUP").arg(GROUP).arg(GROUP).arg("COUNT").arg(1);
+        if waits {
+            read.arg("BLOCK").arg(WAIT.as_millis() as u64);
+        }
+        // `>` asks for an entry that has never been delivered.
+        let after = self.backlog.as_deref().unwrap_or(">");
+        read.arg("STREAMS").arg(&self.key).arg(after);
+        Ok(first_entry(&read.query(connection)?))
     }
 }

@@ -1,4 +1,4 @@
-//! Where a run's progress goes.
+//! The callbacks through which the terminal, the report and TensorBoard follow a run.
 
 use nutcracker_engine::Result;
 
@@ -8,12 +8,12 @@ pub trait Observer: Send {
     /// Something that the user should know of: a changed setting, a damaged file.
     fn notice(&mut self, _message: &str) {}
 
-    /// The run is open, at its `last` iteration, with what is left of the lines of all.
+    /// The run is open. `last` is its newest iteration, and `history` is what its log holds.
     fn opened(&mut self, _last: &Metrics, _history: &[Metrics]) -> Result<()> {
         Ok(())
     }
 
-    /// Another round of an iteration is played.
+    /// Another round of an iteration has been played.
     fn round(&mut self, _iteration: u64, _rounds_done: u64, _rounds: u64) {}
 
     /// An iteration is safe on disk.
@@ -21,37 +21,44 @@ pub trait Observer: Send {
         Ok(())
     }
 
+    /// Training has ended without an error.
     fn closed(&mut self) -> Result<()> {
         Ok(())
     }
 }
 
+/// Observes nothing.
 impl Observer for () {}
 
+/// Tells both, in order.
 impl<A: Observer, B: Observer> Observer for (A, B) {
     fn notice(&mut self, message: &str) {
-        self.0.notice(message);
-        self.1.notice(message);
+        let (first, second) = self;
+        first.notice(message);
+        second.notice(message);
     }
 
     fn opened(&mut self, last: &Metrics, history: &[Metrics]) -> Result<()> {
-        self.0
-            .opened(last, history)
-            .and_then(|()| self.1.opened(last, history))
+        let (first, second) = self;
+        first.opened(last, history)?;
+        second.opened(last, history)
     }
 
     fn round(&mut self, iteration: u64, rounds_done: u64, rounds: u64) {
-        self.0.round(iteration, rounds_done, rounds);
-        self.1.round(iteration, rounds_done, rounds);
+        let (first, second) = self;
+        first.round(iteration, rounds_done, rounds);
+        second.round(iteration, rounds_done, rounds);
     }
 
     fn committed(&mut self, metrics: &Metrics) -> Result<()> {
-        self.0
-            .committed(metrics)
-            .and_then(|()| self.1.committed(metrics))
+        let (first, second) = self;
+        first.committed(metrics)?;
+        second.committed(metrics)
     }
 
     fn closed(&mut self) -> Result<()> {
-        self.0.closed().and_then(|()| self.1.closed())
+        let (first, second) = self;
+        first.closed()?;
+        second.closed()
     }
 }

@@ -1,3 +1,5 @@
+//! Short runs of the whole loop, and of the learner in it.
+
 use nutcracker_arena::Match;
 use nutcracker_arena::players::Entrant;
 use nutcracker_engine::game::{Game, History};
@@ -15,7 +17,8 @@ use crate::learn::step::tests::played_replay_buffer;
 
 /// Both sides search, so a value head with the wrong sign loses, however good the policy is.
 fn assert_learns(settings: &str) {
-    let short = "search.simulations=24 self_play.games=256 self_play.rounds=4 training.batch_size=128 evaluation.share=0 network.width=32";
+    let short = "search.simulations=24 self_play.games=256 self_play.rounds=4 \
+                 training.batch_size=128 evaluation.share=0 network.width=32";
     let (game, config) = setup(&format!("{SMALL_BOARD} {short} {settings}"));
     let folder = tempfile::tempdir().unwrap();
     let trained = Trainer::new(&game, &config, &folder)
@@ -195,7 +198,7 @@ fn a_diverged_run_fails_and_keeps_its_last_checkpoint() {
 }
 
 #[test]
-fn the_kept_checkpoints_are_the_landmarks_the_newest_and_those_with_a_role() {
+fn the_kept_checkpoints_are_the_milestones_the_newest_and_those_in_use() {
     let kept = |iteration: u64| {
         let mut state = State {
             champion: Some(11),
@@ -218,7 +221,7 @@ fn the_kept_checkpoints_are_the_landmarks_the_newest_and_those_with_a_role() {
 }
 
 #[test]
-fn a_trained_parent_meets_its_own_schedule_after_a_warm_up() {
+fn a_trained_parent_goes_on_with_its_own_schedule_after_a_warm_up() {
     let (game, config) = setup(&format!(
         "{SMALL_BOARD} self_play.games=8 training.batch_size=64 evaluation.share=0"
     ));

@@ -1,5 +1,8 @@
+//! The entry point of training, for programs and for the commands alike.
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use nutcracker_engine::game::{Game, check_quickly};
@@ -33,7 +36,7 @@ pub struct Trainer<G: Game> {
     pub(crate) stop: Stop,
 }
 
-/// Where a run stands.
+/// How far a run has come.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
@@ -100,19 +103,13 @@ impl<G: Game> Trainer<G> {
 
     /// Trains. Warnings and changed settings go to standard error.
     pub fn run(&self) -> Result<Summary> {
-        struct Notices;
-        impl Observer for Notices {
-            fn notice(&mut self, message: &str) {
-                // The terminal may be gone, which is no reason to stop.
-                writeln!(std::io::stderr(), "{}", text::printable(message)).ok();
-            }
-        }
-        // The commands check a game of one's own before they train it.
+        // The commands have checked their game by this point, but a program may not have.
         check_quickly(&self.game)?;
         let open_run = OpenRun::for_training(&RunFolder(self.folder.clone()))?;
-        self.run_with(open_run, &mut NoWorkers, &mut Notices)
+        self.run_with(open_run, &mut NoWorkers, &mut StandardError)
     }
 
+    /// Trains by self-play, in a folder that the caller has opened.
     pub(crate) fn run_with(
         &self,
         open_run: OpenRun,
@@ -122,7 +119,7 @@ impl<G: Game> Trainer<G> {
         self.run_on(open_run, workers, None, observer)
     }
 
-    /// With stored games in the place of self-play.
+    /// The same with stored games in place of self-play.
     pub(crate) fn run_with_data(
         &self,
         open_run: OpenRun,
@@ -155,15 +152,17 @@ impl<G: Game> Trainer<G> {
             pool: ThreadPool::new(self.threads)?,
             stop,
             deadline,
+            shipped: OnceLock::new(),
         };
         let train = || {
+            // A missing device is refused before the folder is changed.
             libtorch::describe_device(config)?;
             let resumed = open_run.prepare(game, config, self.init.as_ref(), observer)?;
             let run = Run::new(&setup, resumed, workers, observer)?;
             let iterations = self.iterations.unwrap_or(u64::MAX);
             let model = match data {
-                Some(data) => run.study(data, iterations)?,
-                None => run.train(workers, iterations)?,
+                Some(data) => run.train_on_data(data, iterations)?,
+                None => run.train(iterations)?,
             };
             Ok(Summary {
                 iterations: model.progress.iteration,
@@ -172,5 +171,15 @@ impl<G: Game> Trainer<G> {
             })
         };
         setup.pool.install(|| libtorch::guarded(train))
+    }
+}
+
+/// Shows a run's notices, and nothing else.
+struct StandardError;
+
+impl Observer for StandardError {
+    fn notice(&mut self, message: &str) {
+        // The terminal may be gone, which is no reason to stop.
+        writeln!(std::io::stderr(), "{}", text::printable(message)).ok();
     }
 }

@@ -13,11 +13,11 @@ use super::metrics::Metrics;
 /// Each method's default is right for a run that has no workers. `iterations` is how many the run
 /// has finished.
 pub trait Workers<G: Game>: Send {
-    /// Takes back what [`Workers::ledger`] gave at the commit that the run goes on from.
-    fn resume(&mut self, _ledger: &Value) {}
+    /// Takes back what [`Workers::receipts`] returned when the resumed iteration was saved.
+    fn resume(&mut self, _receipts: &Value) {}
 
-    /// Adds the games that have arrived, and gives the numbers of those that the trainer is to play
-    /// itself.
+    /// Adds the games that have arrived, and returns the numbers of the games that the trainer must
+    /// play itself.
     fn begin_round(
         &mut self,
         round: &Round<G>,
@@ -40,13 +40,13 @@ pub trait Workers<G: Game>: Send {
     /// Adds the workers' figures for an iteration that took `seconds`.
     fn describe(&mut self, _metrics: &mut Metrics, _seconds: f64) {}
 
-    /// What is to be saved together with the games so far. `None` where nobody needs word of a
-    /// commit.
-    fn ledger(&self) -> Option<Value> {
+    /// A record of the batches that have been counted, to be saved with their games. If it is
+    /// `None`, nobody waits for a commit, and saving can overlap with the next round.
+    fn receipts(&self) -> Option<Value> {
         None
     }
 
-    /// Every game so far is safe on disk.
+    /// Called when every game so far is safe on disk.
     fn committed(&mut self) -> Result<()> {
         Ok(())
     }

@@ -56,7 +56,7 @@ impl<G: Game> Study<G> {
         let bookmark = open_run
             .plan
             .as_ref()
-            .and_then(|(plan, _)| plan.state.bookmark);
+            .and_then(|(plan, _)| plan.state.data_cursor);
         let learned = LearnedGames::read(&open_run.folder.learned(), progress.stored_games)?;
         let unknown = learned.unknown;
         // The system's temporary folder may lie in memory, so the games wait on the run's disk.
@@ -71,7 +71,7 @@ impl<G: Game> Study<G> {
 
         let new_games = games.count(Role::New);
         let has_begun_on_these =
-            bookmark.map_or(unknown > 0, |bookmark| bookmark.data == games.hash);
+            bookmark.map_or(unknown > 0, |bookmark| bookmark.data_hash == games.hash);
         let has_room = trainer
             .iterations
             .is_none_or(|last| last > progress.iteration);

@@ -2,52 +2,56 @@
 
 use nutcracker_engine::Result;
 use nutcracker_store::files;
-use nutcracker_store::run_folder::{CHECKPOINTS, OLD_LOGS, RunFolder, SHARDS, STATES};
+use nutcracker_store::run_folder::{CHECKPOINTS, OLD_LOGS, RunFolder, SHARDS, STATES, Series};
 
-use crate::train::metrics::{Line, Log};
+use crate::train::metrics::Log;
 use crate::train::schedule::is_milestone;
 
-/// The newest iterations, from any of which the run can resume.
+/// A run can resume from any of its last so many iterations.
 pub const RESUMABLE: u64 = 3;
 /// A resume and a report hold the log in memory, so it may not grow without end.
 const MOST_LOG_BYTES: u64 = 64 << 20;
 /// Of a log that is too long, about one line in so many stays, and so many of the newest.
 const LOG_SAMPLE: u64 = 16;
+/// Milestones are kept as far back as the run has doubled its iterations so many times.
+const KEPT_DOUBLINGS: u32 = 8;
 
-#[derive(Clone, Copy)]
 pub struct Retention {
+    /// The newest iteration.
     pub newest: u64,
-    /// The best checkpoint, the best of those that are rated, the last rated, and the one that
-    /// plays.
-    pub roles: [Option<u64>; 4],
-    /// The first shard that the replay buffer reaches into.
+    /// The best checkpoint, the best and the last of those that are rated, and the one that plays.
+    pub in_use: Vec<u64>,
+    /// The first shard that the replay buffer has games of.
     pub oldest_shard: u64,
 }
 
 impl Retention {
-    /// Keeps the untrained start, the landmarks of the last eight doublings, the newest few, and
-    /// those with a role.
+    /// Keeps the first checkpoint, the recent milestones, the newest few, and those in use.
     pub fn keeps_checkpoint(&self, iteration: u64) -> bool {
+        let is_recent_milestone =
+            is_milestone(iteration) && iteration >= self.newest >> KEPT_DOUBLINGS;
         iteration == 0
-            || is_milestone(iteration) && iteration >= self.newest / 256
-            || iteration + RESUMABLE > self.newest
-            || self.roles.contains(&Some(iteration))
+            || is_recent_milestone
+            || self.is_resumable(iteration)
+            || self.in_use.contains(&iteration)
     }
 
+    fn is_resumable(&self, iteration: u64) -> bool {
+        iteration + RESUMABLE > self.newest
+    }
+
+    /// The replay buffer of an older state that is still resumable began a few shards earlier.
+    fn keeps_shard(&self, iteration: u64) -> bool {
+        iteration + RESUMABLE >= self.oldest_shard
+    }
+
+    /// Deletes the files that are no longer kept.
     pub fn thin(&self, folder: &RunFolder) -> Result<()> {
-        let remove = |series, is_kept: &dyn Fn(u64) -> bool| {
-            let mut surplus = folder
-                .iterations(series)
-                .into_iter()
-                .filter(|&iteration| !is_kept(iteration));
-            surplus.try_for_each(|iteration| files::remove(&folder.file(series, iteration)))
-        };
-        remove(STATES, &|iteration| iteration + RESUMABLE > self.newest)?;
-        // The replay buffer of an older state began a few shards earlier.
-        remove(SHARDS, &|iteration| {
-            iteration + RESUMABLE >= self.oldest_shard
+        thin_series(folder, STATES, |iteration| self.is_resumable(iteration))?;
+        thin_series(folder, SHARDS, |iteration| self.keeps_shard(iteration))?;
+        thin_series(folder, CHECKPOINTS, |iteration| {
+            self.keeps_checkpoint(iteration)
         })?;
-        remove(CHECKPOINTS, &|iteration| self.keeps_checkpoint(iteration))?;
         self.thin_log(folder, MOST_LOG_BYTES)
     }
 
@@ -58,28 +62,33 @@ impl Retention {
         if files::reach(&path)?.is_none_or(|found| found.len() <= most_bytes) {
             return Ok(());
         }
-        folder.write_keeping(
-            &folder.file(OLD_LOGS, self.newest),
-            &files::read_whole(&path)?,
-        )?;
+        let archive = folder.file(OLD_LOGS, self.newest);
+        folder.write_keeping(&archive, &files::read_whole(&path)?)?;
         let lines = Log::read(&path)?.lines;
-        // A power of two picks lines that an earlier thinning has left.
+        // With a power of two, the lines to keep are among those that an earlier thinning has left.
         let stride = (LOG_SAMPLE * self.newest)
             .div_ceil(lines.len().max(1) as u64)
             .next_power_of_two();
-        let is_kept = |line: &Line| {
+        let mut text = String::new();
+        for line in lines {
             let iteration = line.metrics.iteration;
-            iteration.is_multiple_of(stride)
-                || iteration + LOG_SAMPLE > self.newest
-                || self.keeps_checkpoint(iteration)
-        };
-        let text: String = lines
-            .into_iter()
-            .filter(is_kept)
-            .map(|line| line.text + "\n")
-            .collect();
+            let is_new = iteration + LOG_SAMPLE > self.newest;
+            if is_new || iteration.is_multiple_of(stride) || self.keeps_checkpoint(iteration) {
+                text += &line.text;
+                text.push('\n');
+            }
+        }
         files::write(&path, text.as_bytes())
     }
+}
+
+fn thin_series(folder: &RunFolder, series: Series, is_kept: impl Fn(u64) -> bool) -> Result<()> {
+    for iteration in folder.iterations(series) {
+        if !is_kept(iteration) {
+            files::remove(&folder.file(series, iteration))?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -113,7 +122,7 @@ mod tests {
             lines::append(&log, &Vec::from_iter(added)).unwrap();
             Retention {
                 newest,
-                roles: [Some(77), None, None, None],
+                in_use: vec![77],
                 oldest_shard: 0,
             }
             .thin_log(&folder, MOST_BYTES)

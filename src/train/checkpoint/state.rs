@@ -1,5 +1,5 @@
-//! Everything that a resume needs beside the checkpoint and the replay. Writing it commits an
-//! iteration.
+//! A run's state: all that a resume needs apart from the model and the games. Its file also holds
+//! the optimiser, and writing it commits an iteration.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -36,25 +36,29 @@ pub struct State {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_shipped_parent: Option<bool>,
     pub progress: Progress,
+    /// The time spent on training, over all calls.
     pub seconds: f64,
     /// Samples that are due to be learned from.
     #[serde(rename = "owed")]
     pub pending_samples: f64,
-    /// Since version 3: how far it has come in the stored games that it was last given, and in
-    /// learning from them.
-    pub bookmark: Option<DataCursor>,
+    /// Since version 3: the run's place in the stored games that it was last given, and that of its
+    /// passes over them.
+    #[serde(rename = "bookmark")]
+    pub data_cursor: Option<DataCursor>,
     pub passes: Passes,
-    /// The iteration and the positions of each shard that the replay buffer reaches into.
+    /// The shards that the replay buffer has games of, each as its iteration and its positions.
     pub shards: Vec<(u64, u64)>,
-    /// By iteration, what tells this run's shards and kept checkpoints from any others. Version 1
-    /// lacks both.
+    /// By iteration, hashes that tell this run's shards and kept checkpoints from another run's.
+    /// Version 1 lacks both.
     pub shard_checksums: BTreeMap<u64, u64>,
     pub weights_hashes: BTreeMap<u64, u64>,
     pub ratings: Ratings,
     /// With gating, the checkpoint that plays.
     pub champion: Option<u64>,
-    /// What the source of games must remember of those that are saved.
-    pub ledger: serde_json::Value,
+    /// Which batches of remote workers have been counted. Only `Workers` knows its form.
+    #[serde(rename = "ledger")]
+    pub worker_receipts: serde_json::Value,
+    /// The last iteration's line of the log.
     pub metrics: Option<Metrics>,
 }
 
@@ -65,54 +69,49 @@ impl State {
 
     pub fn read(path: &Path) -> Result<(State, OptimiserState)> {
         let (fields, optimiser_state): (String, OptimiserState) = FORMAT.read(path)?;
-        Ok((
-            serde_json::from_str(&fields)
-                .map_err(|cause| Error::damaged(cause).at(path.display()))?,
-            optimiser_state,
-        ))
+        let state = serde_json::from_str(&fields)
+            .map_err(|cause| Error::damaged(cause).at(path.display()))?;
+        Ok((state, optimiser_state))
     }
 
     pub fn to_bytes(&self, optimiser_state: &OptimiserState) -> Result<Vec<u8>> {
         FORMAT.seal(&self.content(optimiser_state)?)
     }
 
-    /// The same, straight to a file.
+    /// Writes straight to a file, so that the optimiser is not held in memory twice.
     pub fn write(&self, path: &Path, optimiser_state: &[Cow<[f32]>]) -> Result<()> {
         FORMAT.write(path, &self.content(optimiser_state)?)
     }
 
     /// What the file holds. The fields are JSON, so that a later version can add some.
     fn content(&self, optimiser_state: impl Serialize) -> Result<impl Serialize> {
-        Ok((
-            serde_json::to_string(self).map_err(Error::failure)?,
-            optimiser_state,
-        ))
+        let fields = serde_json::to_string(self).map_err(Error::failure)?;
+        Ok((fields, optimiser_state))
     }
 
-    /// The last iteration's figures, or just the totals where those are lost.
+    /// The last iteration's figures, or just the totals if those are lost.
     pub fn totals(&self) -> Metrics {
-        let Progress {
-            iteration,
-            games,
-            positions,
-            steps,
-            stored_games,
-        } = self.progress;
-        let totals = Metrics {
-            iteration,
-            games,
-            positions,
-            steps,
-            stored_games,
+        match &self.metrics {
+            Some(metrics) => metrics.clone(),
+            None => self.with_totals(Metrics::default()),
+        }
+    }
+
+    fn with_totals(&self, metrics: Metrics) -> Metrics {
+        Metrics {
+            iteration: self.progress.iteration,
             seconds: self.seconds,
-            ..Metrics::default()
-        };
-        self.metrics.clone().unwrap_or(totals)
+            games: self.progress.games,
+            positions: self.progress.positions,
+            steps: self.progress.steps,
+            stored_games: self.progress.stored_games,
+            ..metrics
+        }
     }
 
     pub fn retention(&self) -> Retention {
         let newest = self.progress.iteration;
-        let roles = [
+        let in_use = [
             Some(self.ratings.best),
             self.ratings.best_rated(),
             self.ratings.newest(),
@@ -120,8 +119,11 @@ impl State {
         ];
         Retention {
             newest,
-            roles,
-            oldest_shard: self.shards.first().map_or(newest, |shard| shard.0),
+            in_use: in_use.into_iter().flatten().collect(),
+            oldest_shard: self
+                .shards
+                .first()
+                .map_or(newest, |&(iteration, _)| iteration),
         }
     }
 
@@ -129,56 +131,54 @@ impl State {
     /// has left behind.
     pub fn add_shard(&mut self, positions: u64, checksum: u64, buffered: u64) {
         self.shards.push((self.progress.iteration, positions));
-        while self.shards[1..].iter().map(|shard| shard.1).sum::<u64>() >= buffered.max(1) {
-            self.shards.remove(0);
-        }
         self.shard_checksums
             .insert(self.progress.iteration, checksum);
+        while total_positions(&self.shards[1..]) >= buffered.max(1) {
+            self.shards.remove(0);
+        }
+        let (oldest, _) = self.shards[0];
         self.shard_checksums
-            .retain(|&iteration, _| iteration >= self.shards[0].0);
+            .retain(|&iteration, _| iteration >= oldest);
     }
 
-    /// Lists this iteration's checkpoint, and forgets those that are thinned away.
+    /// Lists this iteration's checkpoint, and forgets those that are no longer kept.
     pub fn add_checkpoint(&mut self, weights_hash: u64) {
         let retention = self.retention();
+        let is_kept = |iteration: u64| retention.keeps_checkpoint(iteration);
         self.weights_hashes
             .insert(self.progress.iteration, weights_hash);
         self.weights_hashes
-            .retain(|&iteration, _| retention.keeps_checkpoint(iteration));
-        self.ratings
-            .retain(|iteration| retention.keeps_checkpoint(iteration));
+            .retain(|&iteration, _| is_kept(iteration));
+        self.ratings.retain(is_kept);
     }
 
-    /// Completes this iteration's figures with the run's totals and rating.
+    /// Completes this iteration's figures with the run's totals and rating, and keeps a copy.
     pub fn add_metrics(&mut self, metrics: Metrics) -> Metrics {
-        let rating = self.ratings.newest_rating();
-        let metrics = Metrics {
-            seconds: self.seconds,
-            games: self.progress.games,
-            positions: self.progress.positions,
-            steps: self.progress.steps,
-            stored_games: self.progress.stored_games,
-            elo: rating.and_then(|rating| rating.1.elo),
-            elo_low: rating.and_then(|rating| rating.1.low),
-            elo_high: rating.and_then(|rating| rating.1.high),
-            rated_iteration: rating.map(|rating| rating.0),
-            best_iteration: self.ratings.best,
-            rating_summary: self.ratings.rating_summary(),
-            playing_iteration: self.champion,
-            ..metrics
-        };
-        self.metrics.insert(metrics).clone()
+        let mut metrics = self.with_totals(metrics);
+        if let Some((iteration, rating)) = self.ratings.newest_rating() {
+            metrics.rated_iteration = Some(iteration);
+            metrics.elo = rating.elo;
+            metrics.elo_low = rating.low;
+            metrics.elo_high = rating.high;
+        }
+        metrics.best_iteration = self.ratings.best;
+        metrics.rating_summary = self.ratings.summary();
+        metrics.playing_iteration = self.champion;
+        self.metrics = Some(metrics.clone());
+        metrics
     }
 
-    /// The defaults for its rules, if it has none yet.
+    /// The stored configuration, or the defaults for the run's rules if none is stored yet.
     pub fn config(&self, catalog: &Catalog) -> Result<Config> {
         let catalog = &catalog.with_default(self.rules.clone());
-        match self.config.is_empty() {
-            true => Ok(Config::defaults(catalog)),
-            false => Config::stored(
-                catalog,
-                Overrides::parse(&self.config, "the stored configuration")?,
-            ),
+        if self.config.is_empty() {
+            return Ok(Config::defaults(catalog));
         }
+        let stored = Overrides::parse(&self.config, "the stored configuration")?;
+        Config::stored(catalog, stored)
     }
+}
+
+fn total_positions(shards: &[(u64, u64)]) -> u64 {
+    shards.iter().map(|&(_, positions)| positions).sum()
 }

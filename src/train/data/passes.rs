@@ -1,9 +1,10 @@
-//! When each stored position is learned from.
+//! The order in which stored positions are learned from.
 //!
 //! Random draws from the replay buffer would favour the first games, and hardly reach the last. So
-//! `training.reuse` passes follow each other through the positions instead. The first is at the
-//! newest, and the others lag behind it, spread over the buffer. After the last game they finish
-//! one by one, as repeats in close succession would teach a model the last games by heart.
+//! `training.reuse` passes go through the positions instead, one behind another. The first keeps up
+//! with the newest position, and the others are spread over the buffer behind it. After the last
+//! game they finish one at a time, since seeing a position several times in quick succession would
+//! make the model memorise it.
 
 use std::ops::Range;
 
@@ -21,21 +22,26 @@ pub struct Passes {
 /// The replay buffer after an iteration's games have entered it.
 pub struct Window {
     pub positions: u64,
-    /// Of those, the ones that have just entered, and the ones that stay after this iteration.
+    /// How many of those have just entered.
     pub added: u64,
+    /// How many will stay after this iteration.
     pub staying: u64,
+    /// Whether the epoch ends with these games.
     pub has_last_game: bool,
 }
 
-/// Positions that are learned from in a random order.
-#[derive(Default)]
-pub struct Shuffle {
-    /// Indices into the buffer, each range with the share of it that is taken.
-    stretches: Vec<(Range<u64>, f64)>,
+/// The part of the buffer that one pass goes over in one iteration.
+struct Stretch {
+    indices: Range<u64>,
+    /// The fraction of its positions that the pass takes.
+    fraction: f64,
 }
 
+/// Stretches whose positions are shuffled together.
+pub struct Shuffle(Vec<Stretch>);
+
 impl Passes {
-    /// Moves each pass on, and gives what they went over, in the order in which to learn it.
+    /// Moves each pass on, and returns what they went over, in the order in which to learn it.
     pub fn advance(&mut self, reuse: f64, window: &Window) -> Vec<Shuffle> {
         let passes = reuse.ceil() as u64;
         self.lags.resize(passes as usize, 0);
@@ -47,33 +53,35 @@ impl Passes {
             } else {
                 old_lag.min(window.staying * pass / passes)
             };
-            // The last pass stands for the fraction in `reuse`.
-            let share = (reuse - pass as f64).min(1.0);
-            stretches.push((window.positions - old_lag..window.positions - *lag, share));
+            stretches.push(Stretch {
+                indices: window.positions - old_lag..window.positions - *lag,
+                // With a `reuse` of 2.5, the third pass takes half of the positions.
+                fraction: (reuse - pass as f64).min(1.0),
+            });
         }
         if window.has_last_game {
             stretches
                 .into_iter()
-                .map(|stretch| Shuffle {
-                    stretches: vec![stretch],
-                })
+                .map(|stretch| Shuffle(vec![stretch]))
                 .collect()
         } else {
-            vec![Shuffle { stretches }]
+            vec![Shuffle(stretches)]
         }
     }
 }
 
 impl Shuffle {
-    /// A pass takes a position as often as its `importance` says.
-    pub fn shuffled(self, importance: impl Fn(usize) -> f32, random: &mut Random) -> Vec<u32> {
+    /// The indices to learn from, in a random order. A position is taken with a probability of its
+    /// `importance` times its stretch's fraction.
+    pub fn positions(self, importance: impl Fn(usize) -> f32, random: &mut Random) -> Vec<u32> {
         let mut positions = Vec::new();
-        for (indices, share) in self.stretches {
-            let mut remainder: f64 = random.random();
-            for index in indices {
-                remainder += share * f64::from(importance(index as usize));
-                if remainder >= 1.0 {
-                    remainder -= 1.0;
+        for stretch in self.0 {
+            // Systematic sampling: a position is taken whenever the running sum passes 1.
+            let mut sum: f64 = random.random();
+            for index in stretch.indices {
+                sum += stretch.fraction * f64::from(importance(index as usize));
+                if sum >= 1.0 {
+                    sum -= 1.0;
                     positions.push(index as u32);
                 }
             }
@@ -109,8 +117,8 @@ mod tests {
                 staying,
                 has_last_game: buffer.end == total,
             };
-            for lesson in passes.advance(reuse, &window) {
-                for index in lesson.shuffled(|_| importance, &mut random) {
+            for shuffle in passes.advance(reuse, &window) {
+                for index in shuffle.positions(|_| importance, &mut random) {
                     times[buffer.start as usize + index as usize] += 1;
                 }
             }

@@ -1,18 +1,20 @@
-//! `metrics.jsonl`: one line of figures for each iteration.
+//! An iteration's figures, which are one line of `metrics.jsonl`.
 
+mod log;
 pub mod words;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use nutcracker_engine::game::{Game, list_turns};
+pub use log::{Line, Log};
+use nutcracker_engine::Result;
+use nutcracker_engine::game::{Game, Outcome, list_turns};
 use nutcracker_engine::network::{Progress, is_zero};
-use nutcracker_engine::{Result, limits};
 use nutcracker_selfplay::replay::Experience;
-use nutcracker_store::{files, text};
 use serde::{Deserialize, Serialize};
 
 use super::rating::RatingSummary;
+use crate::learn::Losses;
 
 /// What one worker sent during an iteration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,13 +51,13 @@ pub struct Metrics {
     pub games_per_second: f64,
     pub learning_seconds: f64,
     pub rating_seconds: f64,
-    /// Of the games that began at the start.
+    /// This and the next three count only the games that began at the start position.
     pub game_length: f64,
     pub white_wins: u64,
     pub draws: u64,
     pub black_wins: u64,
     pub endings: BTreeMap<String, u64>,
-    /// The first turns that the search chose.
+    /// How often the search chose each first turn.
     pub first_turns: BTreeMap<String, u64>,
     /// The newest rating, against the baseline.
     pub elo: Option<f64>,
@@ -78,38 +80,42 @@ pub struct Metrics {
 impl Metrics {
     /// Every sound line of a file that a trainer may be writing.
     pub fn read(path: &Path) -> Result<Vec<Metrics>> {
-        Ok(Log::read(path)?
-            .lines
-            .into_iter()
-            .map(|line| line.metrics)
-            .collect())
+        let lines = Log::read(path)?.lines;
+        Ok(lines.into_iter().map(|line| line.metrics).collect())
     }
 
     pub fn progress(&self) -> Progress {
-        let Metrics {
-            iteration,
-            games,
-            positions,
-            steps,
-            stored_games,
-            ..
-        } = *self;
         Progress {
-            iteration,
-            games,
-            positions,
-            steps,
-            stored_games,
+            iteration: self.iteration,
+            games: self.games,
+            positions: self.positions,
+            steps: self.steps,
+            stored_games: self.stored_games,
         }
     }
 
-    /// Whether the best model is an earlier one. What has been learned since the last rating gets
-    /// the benefit of the doubt.
+    /// Whether the last rating preferred an earlier checkpoint. That the latest model is merely
+    /// unrated does not count against it.
     pub fn has_earlier_best(&self) -> bool {
         self.rated_iteration
             .is_some_and(|rated| self.best_iteration < rated)
     }
 
+    /// The losses on the held-out games, in a run that has such games.
+    pub fn held_out_losses(&self) -> Option<Losses> {
+        Some(Losses {
+            policy: self.held_out_policy_loss?,
+            value: self.held_out_value_loss?,
+        })
+    }
+
+    /// Adds one step's losses. The end of the iteration turns the sums into means.
+    pub fn add_losses(&mut self, losses: Losses) {
+        self.policy_loss += losses.policy;
+        self.value_loss += losses.value;
+    }
+
+    /// Fills in the figures of the iteration's games.
     pub fn describe_games<G: Game>(&mut self, game: &G, games: &[Experience]) {
         let first_turns = list_turns(game, &game.start());
         let mut whole_games = 0;
@@ -121,69 +127,20 @@ impl Metrics {
             }
             whole_games += 1;
             turns += experience.turns.len();
-            *[&mut self.white_wins, &mut self.draws, &mut self.black_wins]
-                [experience.outcome as usize] += 1;
-            let first = first_turns
-                .iter()
-                .find(|&&turn| Some(&game.encode_turn(turn)) == experience.turns.first());
-            if let Some(&first) = first.filter(|_| experience.random_turns() == 0) {
-                *self.first_turns.entry(game.format_turn(first)).or_default() += 1;
+            match experience.outcome {
+                Outcome::WhiteWins => self.white_wins += 1,
+                Outcome::Draw => self.draws += 1,
+                Outcome::BlackWins => self.black_wins += 1,
+            }
+            if experience.random_turns() == 0
+                && let Some(&code) = experience.turns.first()
+                && let Some(&turn) = first_turns
+                    .iter()
+                    .find(|&&turn| game.encode_turn(turn) == code)
+            {
+                *self.first_turns.entry(game.format_turn(turn)).or_default() += 1;
             }
         }
         self.game_length = turns as f64 / f64::from(whole_games.max(1));
-    }
-}
-
-pub struct Line {
-    pub metrics: Metrics,
-    /// As it was written.
-    pub text: String,
-}
-
-/// A log, read line by line, so that damage costs only the lines that it hits.
-#[derive(Default)]
-pub struct Log {
-    pub text: String,
-    pub lines: Vec<Line>,
-    /// Whether the file holds anything but those lines.
-    pub is_damaged: bool,
-}
-
-impl Log {
-    /// A file that is not there is an empty log. One that cannot be read is an error.
-    pub fn read(path: &Path) -> Result<Log> {
-        if !files::reach_file(path)? {
-            return Ok(Log::default());
-        }
-        let text = text::from_bytes(&files::read(path, limits::TEXT_FILE_BYTES)?);
-        let mut log = Log {
-            is_damaged: text.contains('\0'),
-            ..Log::default()
-        };
-        // A power cut can leave zeros where a line was to be, with the next line right behind them.
-        for line in text
-            .replace('\0', "")
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-        {
-            match serde_json::from_str::<Metrics>(line) {
-                Ok(metrics) if metrics.iteration > 0 => log.lines.push(Line {
-                    metrics,
-                    text: line.to_owned(),
-                }),
-                _ => log.is_damaged = true,
-            }
-        }
-        Ok(Log { text, ..log })
-    }
-
-    /// Whether the line of a model's iteration has that model's totals. `None` without such a line.
-    pub fn agrees_with(&self, progress: &Progress) -> Option<bool> {
-        let lines = self
-            .lines
-            .iter()
-            .filter(|line| line.metrics.iteration == progress.iteration);
-        lines.map(|line| line.metrics.progress() == *progress).max()
     }
 }

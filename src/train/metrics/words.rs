@@ -1,35 +1,35 @@
-//! How a run stands, in the words that the progress line, the summary, `inspect` and the report
-//! share.
+//! A run's ratings in words, for the progress line, the final summary, `inspect` and the report.
 
 use nutcracker_arena::Estimate;
 
 use super::Metrics;
-use crate::train::rating::{RatingSummary, Trend, Verdict};
+use crate::train::rating::{Trend, Verdict};
 
+const NOT_RATED: &str =
+    "The latest model is not rated, so it is not known whether the run still gains.";
+const TOO_EARLY: &str =
+    "It is too early to tell whether the run still gains; more self-play will show it.";
 const REMEDY: &str = "Undo the last change of its settings, or lower training.learning_rate. \
                       A new run with --init RUN@best goes on from its best model.";
 
-/// A lead in Elo, as far as the games bound it. `None` where they do not even show who leads.
-pub fn figure(lead: Estimate) -> Option<String> {
-    match lead {
-        estimate @ Estimate {
-            elo: Some(_),
-            low: Some(_),
-            high: Some(_),
-        } => Some(format!("{estimate} Elo")),
-        Estimate { low: Some(low), .. } if low > 0.0 => Some(format!("at least {low:+.0} Elo")),
-        Estimate {
-            high: Some(high), ..
-        } if high < 0.0 => Some(format!("at most {high:+.0} Elo")),
+/// A difference in Elo, as far as the games bound it. `None` if they bound it on one side only, and
+/// do not show who is stronger.
+pub fn figure(difference: Estimate) -> Option<String> {
+    match (difference.elo, difference.low, difference.high) {
+        (Some(_), Some(_), Some(_)) => Some(format!("{difference} Elo")),
+        (_, Some(low), _) if low > 0.0 => Some(format!("at least {low:+.0} Elo")),
+        (_, _, Some(high)) if high < 0.0 => Some(format!("at most {high:+.0} Elo")),
         _ => None,
     }
 }
 
-fn comparison(lead: Estimate) -> &'static str {
-    match lead {
-        _ if lead.is_above(0.0) => "stronger than",
-        _ if lead.is_below(0.0) => "weaker than",
-        _ => "not yet told apart from",
+fn comparison(difference: Estimate) -> &'static str {
+    if difference.is_above(0.0) {
+        "stronger than"
+    } else if difference.is_below(0.0) {
+        "weaker than"
+    } else {
+        "not yet told apart from"
     }
 }
 
@@ -45,33 +45,37 @@ impl Verdict {
 }
 
 impl Trend {
-    /// The gain, where it is what the verdict rests on.
+    /// The gain, if it is what the verdict rests on.
     fn figure(self) -> Option<String> {
-        let is_telling = match self.verdict {
-            Verdict::Improving | Verdict::Levelling => true,
-            Verdict::Declining => self.gain.is_below(0.0),
-            Verdict::Unknown => false,
-        };
-        figure(self.gain).filter(|_| is_telling)
+        match self.verdict {
+            Verdict::Improving | Verdict::Levelling => figure(self.gain),
+            Verdict::Declining if self.gain.is_below(0.0) => figure(self.gain),
+            Verdict::Declining | Verdict::Unknown => None,
+        }
+    }
+
+    fn phrase(self) -> String {
+        let verdict = self.verdict.words();
+        match self.figure() {
+            Some(gain) => format!("{verdict}: {gain} in the last doubling"),
+            None if self.verdict == Verdict::Unknown => format!("{verdict} its progress"),
+            None => verdict.to_owned(),
+        }
     }
 
     fn sentence(self) -> String {
-        if self.verdict == Verdict::Unknown {
-            return "It is too early to tell whether the run still gains; more self-play will show it.".to_owned();
-        }
-        let verb = if self.verdict == Verdict::Declining {
-            "changed it by"
-        } else {
-            "gained"
+        let verb = match self.verdict {
+            Verdict::Unknown => return TOO_EARLY.to_owned(),
+            Verdict::Declining => "changed it by",
+            Verdict::Improving | Verdict::Levelling => "gained",
         };
-        let gain = self
-            .figure()
-            .map(|gain| format!(": the last doubling of its games {verb} {gain}"));
-        format!(
-            "The run is {}{}.",
-            self.verdict.words(),
-            gain.unwrap_or_default()
-        )
+        let verdict = self.verdict.words();
+        match self.figure() {
+            Some(gain) => {
+                format!("The run is {verdict}: the last doubling of its games {verb} {gain}.")
+            }
+            None => format!("The run is {verdict}."),
+        }
     }
 }
 
@@ -91,84 +95,72 @@ impl Metrics {
             .filter(|&rated| rated != self.iteration)
     }
 
-    /// One model may stand for several, and its match is told of once.
-    fn leads(&self) -> Vec<(&'static str, Estimate)> {
-        let RatingSummary {
-            against_parent,
-            against_shipped,
-            behind_best,
-            ..
-        } = self.rating_summary;
-        let is_parent_shipped = against_parent == against_shipped;
-        let is_parent_best =
-            self.best_iteration == 0 && against_parent.is_some_and(|lead| lead.is_below(0.0));
-        let leads = [
-            (
-                if is_parent_shipped {
-                    "its parent, the shipped model"
-                } else {
-                    "its parent"
-                },
-                against_parent,
-            ),
-            (
-                "the shipped model",
-                against_shipped.filter(|_| !is_parent_shipped),
-            ),
-            (
-                "its best checkpoint",
-                behind_best.filter(|_| !is_parent_best),
-            ),
-        ];
-        leads
-            .into_iter()
-            .filter_map(|(name, lead)| Some((name, lead?)))
-            .collect()
+    /// The name of each model that the run is measured against, with the difference in Elo. A model
+    /// that has two of these roles is listed once.
+    fn differences(&self) -> Vec<(&'static str, Estimate)> {
+        let summary = &self.rating_summary;
+        let is_parent_shipped = summary.against_parent == summary.against_shipped;
+        let mut is_parent_best = false;
+        let mut differences = Vec::new();
+        if let Some(difference) = summary.against_parent {
+            is_parent_best = self.best_iteration == 0 && difference.is_below(0.0);
+            let name = if is_parent_shipped {
+                "its parent, the shipped model"
+            } else {
+                "its parent"
+            };
+            differences.push((name, difference));
+        }
+        if let Some(difference) = summary.against_shipped
+            && !is_parent_shipped
+        {
+            differences.push(("the shipped model", difference));
+        }
+        if let Some(difference) = summary.behind_best
+            && !is_parent_best
+        {
+            differences.push(("its best checkpoint", difference));
+        }
+        differences
     }
 
-    /// For a progress line, whose iteration is a later one. None for a model that is not rated.
+    /// Short phrases for the progress line. They name the rated iteration, as that line shows a
+    /// later one. There are none if the model is not rated.
     pub fn progress_phrases(&self) -> Vec<String> {
         let Some(rated) = self.rated_iteration else {
             return Vec::new();
         };
-        let trend = self.rating_summary.progress;
-        let mut phrases = vec![match trend.figure() {
-            Some(gain) => format!("{}: {gain} in the last doubling", trend.verdict.words()),
-            None if trend.verdict == Verdict::Unknown => {
-                "too early to tell its progress".to_owned()
+        let trend = self.rating_summary.progress.phrase();
+        let mut phrases = vec![format!("at iteration {rated} {trend}")];
+        for (name, difference) in self.differences() {
+            if let Some(figure) = figure(difference) {
+                phrases.push(format!("{figure} against {name}"));
             }
-            None => trend.verdict.words().to_owned(),
-        }];
-        for (name, lead) in self.leads() {
-            phrases.extend(figure(lead).map(|lead| format!("{lead} against {name}")));
         }
-        phrases.extend(
-            self.rating()
-                .map(|rating| format!("{rating} against the baseline")),
-        );
-        phrases[0] = format!("at iteration {rated} {}", phrases[0]);
+        if let Some(rating) = self.rating() {
+            phrases.push(format!("{rating} against the baseline"));
+        }
         phrases
     }
 
     pub fn progress_sentences(&self) -> Vec<String> {
         if self.rated_iteration.is_none() {
-            return vec![
-                "The latest model is not rated, so it is not known whether the run still gains."
-                    .to_owned(),
-            ];
+            return vec![NOT_RATED.to_owned()];
         }
         let subject = match self.earlier_rated_iteration() {
             Some(rated) => format!("At iteration {rated} it was"),
             None => "It is".to_owned(),
         };
-        let mut sentences = vec![self.rating_summary.progress.sentence()];
-        for (name, lead) in self.leads() {
-            let figure = figure(lead)
-                .map(|figure| format!(": {figure}"))
-                .unwrap_or_default();
-            sentences.push(format!("{subject} {} {name}{figure}.", comparison(lead)));
+        let trend = self.rating_summary.progress;
+        let mut sentences = vec![trend.sentence()];
+        for (name, difference) in self.differences() {
+            let comparison = comparison(difference);
+            sentences.push(match figure(difference) {
+                Some(figure) => format!("{subject} {comparison} {name}: {figure}."),
+                None => format!("{subject} {comparison} {name}."),
+            });
         }
-        if self.rating_summary.progress.verdict == Verdict::Declining {
+        if trend.verdict == Verdict::Declining {
             sentences.push(REMEDY.to_owned());
         }
         sentences
@@ -183,12 +175,12 @@ mod tests {
     use crate::train::rating::summary::{RecentMatches, Reference, VerdictInputs};
 
     fn rated(references: &[Reference], pairs: Pairs) -> Metrics {
-        let mut evidence = RecentMatches::default();
-        references
-            .iter()
-            .for_each(|&reference| evidence.add(100, reference, pairs));
+        let mut recent = RecentMatches::default();
+        for &reference in references {
+            recent.add(100, reference, pairs);
+        }
         let Estimate { elo, low, high } = pairs.elo();
-        let rating_summary = evidence.rating_summary(VerdictInputs::default());
+        let rating_summary = recent.summary(VerdictInputs::default());
         Metrics {
             iteration: 2,
             rated_iteration: Some(2),
@@ -202,6 +194,7 @@ mod tests {
 
     #[test]
     fn no_result_of_a_few_games_is_told_with_an_endless_figure() {
+        // Every match in which each of the five results occurs 0, 2, 4, 6 or 8 times.
         for code in 1..5u64.pow(5) {
             let pairs = Pairs([0, 1, 2, 3, 4].map(|digit| code / 5u64.pow(digit) % 5 * 2));
             let metrics = rated(&[Reference::HalfAge, Reference::Parent], pairs);

@@ -1,220 +1,353 @@
-//! How a run rates its checkpoints, against each other, a fixed baseline and the shipped model.
+//! Measures a run's checkpoints by matches, within a fixed share of the run's simulations.
+//!
+//! A checkpoint plays a fixed baseline and earlier checkpoints, which gives it an Elo rating and
+//! decides which is `best`. It also plays a few *references*, such as the run at half of its games,
+//! and those results say whether the run still gains (`summary.rs`). `matches.rs` picks the
+//! opponents.
 
 mod elo_fields;
+mod matches;
 pub mod summary;
 
 use std::collections::BTreeMap;
 
-use nutcracker_arena::players::{Entrant, Kind};
+use matches::{MatchList, Opponent, PlannedMatch};
+pub use matches::{RatingContext, Rival};
 use nutcracker_arena::ratings::{self, Meeting};
-use nutcracker_arena::{Estimate, Match, Pairs};
+use nutcracker_arena::{Estimate, Pairs};
 use nutcracker_engine::game::Game;
-use nutcracker_engine::network::Progress;
-use nutcracker_engine::players::Limit;
-use nutcracker_engine::{Model, Result, Stop, random};
-use nutcracker_store::Config;
-use nutcracker_store::config::Baseline;
+use nutcracker_engine::{Model, Result};
 use serde::{Deserialize, Serialize};
-
 pub use summary::{RatingSummary, Trend, Verdict};
 use summary::{RecentMatches, Reference, VerdictInputs};
 
-use super::schedule;
+use super::schedule::is_milestone;
 
-/// Beside the landmarks, every so many iterations are rated.
-const INTERVAL: u64 = 16;
 /// The settings that decide what a rating means.
 pub const RATING_KEYS: [&str; 3] = [
     "evaluation.simulations",
     "evaluation.baseline",
     "evaluation.baseline_nodes",
 ];
-/// The nodes of `alphabeta` that take about as long as one simulation. One of `uct` counts as a
-/// whole one.
-const NODES_PER_SIMULATION: u64 = 8;
+/// Besides the milestones, every so many iterations are rated.
+const INTERVAL: u64 = 16;
+/// The fewest pairs of games in a match.
 const LEAST_PAIRS: u64 = 4;
-/// The games of a match against a yardstick, for one of any other. The first tells whether to go
-/// on, so it needs most.
-const HALF_AGE_WEIGHT: u64 = 4;
-const YARDSTICK_WEIGHT: u64 = 2;
-/// Stored games earn no credit, so the rating after them has so many pairs.
+/// Stored games add nothing to the budget, so the rating after them has a fixed number of pairs.
 const PAIRS_AFTER_STORED_GAMES: u64 = 48;
-/// A rating stands for the latest model until the run's games have grown by more than one part in
-/// so many.
-const CURRENT_PARTS: u64 = 4;
-const TYPICAL_TURNS: f64 = 80.0;
+/// A rating counts as recent until the run's games have grown by one part in so many.
+const RECENT_PARTS: u64 = 4;
+/// A game's cost in searches: the guess before the first rating, and the least that is ever
+/// assumed. The floor bounds the number of games where the search proves everything at once.
+const TYPICAL_SEARCHES: f64 = 80.0;
+const FEWEST_SEARCHES: f64 = 4.0;
+/// How far a checkpoint may be from half of the run's games, in doublings, and still stand for it.
+const HALF_AGE_TOLERANCE: f64 = 0.45;
 
+/// The result of a checkpoint's match.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Pairing {
     iteration: u64,
-    /// `None` for the baseline.
+    /// Another checkpoint's iteration, or `None` for the baseline.
     opponent: Option<u64>,
     pairs: Pairs,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Opponent {
-    Baseline,
-    Checkpoint(u64),
-    Shipped,
-}
-
-/// A match that is still to be played.
-struct Contest<'a> {
-    model: &'a Model,
-    opponent: Opponent,
-    entrant: Entrant,
-    /// What the opponent stands for.
-    references: Vec<Reference>,
-    /// Whether a rating without this match would leave the verdict or `best` without ground.
-    is_needed: bool,
-}
-
-impl Contest<'_> {
-    fn weight(&self) -> u64 {
-        let weight = |&reference| {
-            if reference == Reference::HalfAge {
-                HALF_AGE_WEIGHT
-            } else {
-                YARDSTICK_WEIGHT
-            }
-        };
-        self.references
-            .iter()
-            .map(weight)
-            .max()
-            .unwrap_or(if self.is_needed { YARDSTICK_WEIGHT } else { 1 })
-    }
-}
-
+/// All that a run remembers of its ratings. It is saved in the run's state.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ratings {
-    /// Simulations that self-play has earned for rating.
-    pub credit: f64,
-    /// The simulations of a game in the last rating.
+    /// The simulations that rating may still spend. Self-play adds `evaluation.share` of its own.
+    #[serde(rename = "credit")]
+    pub budget: f64,
+    /// The simulations that a game took in the last rating.
     game_cost: Option<f64>,
     pairings: Vec<Pairing>,
-    /// An earlier checkpoint only on the evidence of matches, and else the latest.
+    /// The best checkpoint. It is the latest one, unless matches have shown another to be better.
     pub best: u64,
-    /// What `best` was when an unrated model took its place. The next rating lets the two meet.
+    /// What `best` was when an unrated model took its place. The next rated model plays it.
     displaced: Option<u64>,
     /// Whether the last rating says nothing about the latest model.
     is_outdated: bool,
     verdict: Verdict,
     /// The run's games at each checkpoint. An older run lacks them.
     games: BTreeMap<u64, u64>,
-    evidence: RecentMatches,
+    #[serde(rename = "evidence")]
+    recent: RecentMatches,
     /// Whether the run has played fewer games than its ancestors count for.
     is_mostly_inherited: bool,
 }
 
-/// What a rating needs of its run.
-pub struct RatingContext<'a, G: Game> {
-    pub game: &'a G,
-    pub config: &'a Config,
-    pub threads: usize,
-    pub stop: &'a Stop,
-    pub checkpoint: &'a dyn Fn(u64) -> Option<Model>,
-}
-
-impl<G: Game> RatingContext<'_, G> {
-    pub fn entrant(&self, model: &Model) -> Entrant {
-        // A small tree stays in the cache.
-        let simulations = self.config.evaluation.simulations;
-        Entrant {
-            megabytes: 1 + simulations as usize / 1000,
-            ..Entrant::model(model, Limit::simulations(simulations))
-        }
-    }
-
-    fn baseline(&self) -> Entrant {
-        let limit = Limit::simulations(self.config.evaluation.baseline_nodes);
-        match self.config.evaluation.baseline {
-            Baseline::Alphabeta => Entrant::alphabeta(limit),
-            Baseline::Uct => Entrant::uct(limit),
-        }
-    }
-
-    pub fn contest(&self, model: &Model, opponent: Entrant, purpose: &str, games: u64) -> Match<G> {
-        let seed = random::seed(
-            purpose,
-            &[self.config.training.seed, model.progress.iteration],
-        );
-        Match::new(self.game, self.entrant(model), opponent)
-            .games(games)
-            .seed(seed)
-            .threads(self.threads)
-            .stop(self.stop)
-    }
-}
-
-fn has_parent(model: &Model) -> bool {
-    model.parents.iter().any(|parent| parent.began_a_run)
-}
-
+/// Rating a new model.
 impl Ratings {
-    /// The rated iterations, in rising order.
-    fn rated(&self) -> Vec<u64> {
-        let mut rated: Vec<u64> = self
-            .pairings
-            .iter()
-            .map(|pairing| pairing.iteration)
-            .collect();
-        rated.dedup();
-        rated
+    /// Rates the model, if it is due and the budget allows.
+    pub fn rate<G: Game>(&mut self, model: &Model, context: &RatingContext<G>) -> Result<()> {
+        self.register(model);
+        let settings = &context.config.evaluation;
+        if settings.share == 0.0 {
+            self.mark_outdated(model);
+            return Ok(());
+        }
+        let iteration = model.progress.iteration;
+        if is_milestone(iteration) || iteration.is_multiple_of(INTERVAL) {
+            let first_guess = TYPICAL_SEARCHES * settings.simulations as f64;
+            let games = self.budget / self.game_cost.unwrap_or(first_guess);
+            let pairs = (games / 2.0) as u64;
+            let half_age = self.half_age(model);
+            if let Some(cost) = self.rate_with(model, half_age, pairs, context)? {
+                self.budget -= cost as f64;
+                return Ok(());
+            }
+        }
+        if !self.keeps_best_from(model) {
+            self.make_best_unrated(model);
+        }
+        Ok(())
     }
 
+    /// Stored games may change a model in any way, so no earlier rating holds for it. After the
+    /// last of them it plays the models that it would replace, if there are any.
+    pub fn rate_after_stored_games<G: Game>(
+        &mut self,
+        model: &Model,
+        is_last: bool,
+        context: &RatingContext<G>,
+    ) -> Result<()> {
+        self.register(model);
+        self.mark_outdated(model);
+        let has_rival = has_parent(model) || self.best_rated().is_some();
+        if is_last && has_rival && context.config.evaluation.share > 0.0 {
+            self.rate_with(model, None, PAIRS_AFTER_STORED_GAMES, context)?;
+        }
+        Ok(())
+    }
+
+    fn register(&mut self, model: &Model) {
+        let own = model.progress;
+        self.games.insert(own.iteration, own.games);
+        self.is_mostly_inherited = model.age().games > 2 * own.games;
+    }
+
+    fn mark_outdated(&mut self, model: &Model) {
+        self.is_outdated = true;
+        self.recent = RecentMatches::default();
+        self.verdict = Verdict::Unknown;
+        self.make_best_unrated(model);
+    }
+
+    fn make_best_unrated(&mut self, model: &Model) {
+        self.displaced = self.best_rated();
+        self.best = model.progress.iteration;
+    }
+
+    /// Whether the last rating is a reason not to make an unrated model `best`. It is if it is
+    /// recent, or if it preferred an earlier checkpoint to a later one.
+    fn keeps_best_from(&self, model: &Model) -> bool {
+        let Some(newest) = self.newest() else {
+            return false;
+        };
+        let is_recent = self
+            .games
+            .get(&newest)
+            .is_some_and(|&then| model.progress.games <= then + then / RECENT_PARTS);
+        !self.is_outdated && (is_recent || self.best < newest)
+    }
+
+    /// Rates the model with so many pairs of games, and returns the simulations that they took.
+    /// `None` if the pairs are too few for the required matches.
+    fn rate_with<G: Game>(
+        &mut self,
+        model: &Model,
+        half_age: Option<u64>,
+        pairs: u64,
+        context: &RatingContext<G>,
+    ) -> Result<Option<u64>> {
+        let most_matches = (pairs / LEAST_PAIRS) as usize;
+        if most_matches == 0 {
+            return Ok(None);
+        }
+        let list = self.plan_matches(model, half_age, context);
+        let Some(matches) = list.choose(most_matches) else {
+            return Ok(None);
+        };
+        self.recent.forget_old(model.progress.games);
+        let cost = self.play(&matches, pairs, context)?;
+        let best = self.choose_best(has_parent(model));
+        self.best = best.unwrap_or(model.progress.iteration);
+        self.displaced = None;
+        self.is_outdated = false;
+        self.verdict = self.summary().progress.verdict;
+        Ok(Some(cost))
+    }
+
+    /// The matches that are worth playing, the most informative first.
+    fn plan_matches<G: Game>(
+        &self,
+        model: &Model,
+        half_age: Option<u64>,
+        context: &RatingContext<G>,
+    ) -> MatchList {
+        let mut list = MatchList::default();
+        // The parent is checkpoint 0, and gets its own rating along with the run's first.
+        let parent = if has_parent(model) {
+            context.checkpoint(0)
+        } else {
+            None
+        };
+        if let Some(parent) = &parent
+            && self.pairings.is_empty()
+        {
+            list.add_baseline(&parent.model);
+        }
+        list.add_baseline(model);
+
+        if let Some(parent) = parent {
+            list.against(model, parent)
+                .require()
+                .count_as(Reference::Parent);
+        }
+        if let Some(earlier) = half_age.and_then(|iteration| context.checkpoint(iteration)) {
+            list.against(model, earlier)
+                .require()
+                .count_as(Reference::HalfAge);
+        }
+        if let Some(shipped) = context.shipped(&model.rules) {
+            let reference = Reference::Shipped(shipped.weights_hash);
+            list.against(model, shipped).count_as(reference);
+        }
+        if let Some(best) = self
+            .best_rated()
+            .and_then(|iteration| context.checkpoint(iteration))
+        {
+            let planned = list.against(model, best);
+            if self.is_outdated {
+                planned.require();
+            }
+        }
+        list
+    }
+
+    /// The milestone whose games are nearest to half of the model's, unless none is near.
+    fn half_age(&self, model: &Model) -> Option<u64> {
+        let now = model.progress;
+        let mut nearest = None;
+        let mut least_distance = HALF_AGE_TOLERANCE;
+        for old in (1..now.iteration).filter(|&old| is_milestone(old)) {
+            let growth = match self.games.get(&old) {
+                Some(&games) => now.games as f64 / games as f64,
+                None => now.iteration as f64 / old as f64,
+            };
+            let distance = (growth.log2() - 1.0).abs();
+            if distance < least_distance {
+                nearest = Some(old);
+                least_distance = distance;
+            }
+        }
+        nearest
+    }
+
+    /// Divides the pairs among the matches, plays them, and returns their cost in simulations.
+    fn play<G: Game>(
+        &mut self,
+        matches: &[PlannedMatch],
+        pairs: u64,
+        context: &RatingContext<G>,
+    ) -> Result<u64> {
+        let spare_pairs = pairs - LEAST_PAIRS * matches.len() as u64;
+        let total_weight: u64 = matches.iter().map(PlannedMatch::weight).sum();
+        let mut cost = 0;
+        let mut games = 0;
+        for (number, planned) in matches.iter().enumerate() {
+            let pairs = LEAST_PAIRS + spare_pairs * planned.weight() / total_weight;
+            let opponent = context.opponent(&planned.opponent);
+            let purpose = format!("rating {number}");
+            let tally = context.play(&planned.model, opponent, &purpose, 2 * pairs)?;
+            cost += context.cost(&planned.opponent, &tally);
+            games += tally.games();
+            self.record(planned, tally.pairs);
+        }
+        let least_cost = FEWEST_SEARCHES * context.config.evaluation.simulations as f64;
+        self.game_cost = Some((cost as f64 / games.max(1) as f64).max(least_cost));
+        Ok(cost)
+    }
+
+    fn record(&mut self, planned: &PlannedMatch, pairs: Pairs) {
+        let progress = planned.model.progress;
+        for &reference in &planned.references {
+            self.recent.add(progress.games, reference, pairs);
+        }
+        let opponent = match &planned.opponent {
+            Opponent::Baseline => None,
+            Opponent::Rival(Rival {
+                iteration: Some(iteration),
+                ..
+            }) => Some(*iteration),
+            // The shipped model is not part of the run's table of ratings.
+            Opponent::Rival(_) => return,
+        };
+        self.pairings.push(Pairing {
+            iteration: progress.iteration,
+            opponent,
+            pairs,
+        });
+    }
+
+    /// The highest of many noisy ratings is mostly luck. So a parent stays the best until another
+    /// checkpoint is surely stronger, and among the others the newest does.
+    fn choose_best(&self, has_parent: bool) -> Option<u64> {
+        let table = if has_parent && self.is_rated(0) {
+            let mut table = self.elos_above(Some(0));
+            table.retain(|&(iteration, elo)| iteration == 0 || elo.is_above(0.0));
+            table
+        } else {
+            self.elos_above(None)
+        };
+        let &(highest, _) = table.iter().max_by(|(_, left), (_, right)| {
+            left.elo.unwrap_or(0.0).total_cmp(&right.elo.unwrap_or(0.0))
+        })?;
+        let &(last, _) = table.last()?;
+        if Some(last) == self.newest() && self.newest_behind(highest).is_none() {
+            return Some(last);
+        }
+        Some(highest)
+    }
+}
+
+/// Reading and pruning the results.
+impl Ratings {
+    /// The last rated iteration.
     pub fn newest(&self) -> Option<u64> {
         self.pairings.last().map(|pairing| pairing.iteration)
     }
 
+    /// The best of the checkpoints that are rated.
     pub fn best_rated(&self) -> Option<u64> {
-        Some(self.displaced.unwrap_or(self.best)).filter(|best| self.rated().contains(best))
+        let best = self.displaced.unwrap_or(self.best);
+        self.is_rated(best).then_some(best)
     }
 
     /// The last rated iteration with its Elo above the baseline, unless that is outdated.
     pub fn newest_rating(&self) -> Option<(u64, Estimate)> {
-        self.table_above(None).pop().filter(|_| !self.is_outdated)
+        if self.is_outdated {
+            return None;
+        }
+        self.elos_above(None).pop()
     }
 
-    /// Each rated iteration with its Elo above a rated iteration, or else above the baseline.
-    fn table_above(&self, anchor: Option<u64>) -> Vec<(u64, Estimate)> {
-        let rated = self.rated();
-        let place = |iteration: Option<u64>| {
-            iteration.map_or(Some(rated.len()), |iteration| {
-                rated.binary_search(&iteration).ok()
-            })
-        };
-        let meeting = |pairing: &Pairing| {
-            Some(Meeting {
-                players: [place(Some(pairing.iteration))?, place(pairing.opponent)?],
-                pairs: pairing.pairs,
-            })
-        };
-        let meetings: Vec<Meeting> = self.pairings.iter().filter_map(meeting).collect();
-        rated
-            .iter()
-            .copied()
-            .zip(ratings::fit(
-                rated.len() + 1,
-                &meetings,
-                place(anchor).unwrap_or(rated.len()),
-            ))
-            .collect()
-    }
-
-    pub fn rating_summary(&self) -> RatingSummary {
+    pub fn summary(&self) -> RatingSummary {
         if self.is_outdated {
             return RatingSummary::default();
         }
-        let games_at = |iteration: Option<u64>| self.games.get(&iteration?).copied();
-        let ages = games_at(Some(self.best)).zip(games_at(self.newest()));
-        self.evidence.rating_summary(VerdictInputs {
+        let newest_games = self.newest().and_then(|newest| self.games.get(&newest));
+        let is_best_recent = match (self.games.get(&self.best), newest_games) {
+            (Some(&best_games), Some(&newest_games)) => 2 * best_games > newest_games,
+            _ => false,
+        };
+        self.recent.summary(VerdictInputs {
             last_verdict: self.verdict,
             is_mostly_inherited: self.is_mostly_inherited,
             behind_best: self.newest_behind(self.best),
-            is_best_recent: ages.is_some_and(|(best, newest)| 2 * best > newest),
+            is_best_recent,
         })
     }
 
@@ -229,301 +362,59 @@ impl Ratings {
     pub fn reset(&mut self) {
         self.pairings = Vec::new();
         self.game_cost = None;
-        self.evidence = RecentMatches::default();
+        self.recent = RecentMatches::default();
         self.verdict = Verdict::Unknown;
     }
 
-    /// Spends the credit on the model if its turn has come.
-    pub fn rate<G: Game>(&mut self, model: &Model, context: &RatingContext<G>) -> Result<()> {
-        self.enter(model);
-        let settings = &context.config.evaluation;
-        if settings.share == 0.0 {
-            self.outdate(model);
-            return Ok(());
-        }
-        let iteration = model.progress.iteration;
-        if schedule::is_milestone(iteration) || iteration.is_multiple_of(INTERVAL) {
-            let game_cost = self
-                .game_cost
-                .unwrap_or(TYPICAL_TURNS * settings.simulations as f64);
-            let affordable_pairs = (self.credit / game_cost / 2.0) as u64;
-            if let Some(cost) =
-                self.hold_matches(model, self.half_age(model), affordable_pairs, context)?
-            {
-                self.credit -= cost as f64;
-                return Ok(());
-            }
-        }
-        if !self.speaks_against(model) {
-            self.displace_best(model);
-        }
-        Ok(())
-    }
-
-    /// Stored games may change a model in any way, so no earlier rating holds for it. After the
-    /// last of them it meets the models that it would replace, if there are any.
-    pub fn rate_after_stored_games<G: Game>(
-        &mut self,
-        model: &Model,
-        is_last: bool,
-        context: &RatingContext<G>,
-    ) -> Result<()> {
-        self.enter(model);
-        self.outdate(model);
-        let has_rival = has_parent(model) || self.best_rated().is_some();
-        if is_last && has_rival && context.config.evaluation.share > 0.0 {
-            self.hold_matches(model, None, PAIRS_AFTER_STORED_GAMES, context)?;
-        }
-        Ok(())
-    }
-
-    fn enter(&mut self, model: &Model) {
-        self.games
-            .insert(model.progress.iteration, model.progress.games);
-        self.is_mostly_inherited = model.age().games > 2 * model.progress.games;
-    }
-
-    fn outdate(&mut self, model: &Model) {
-        self.is_outdated = true;
-        self.evidence = RecentMatches::default();
-        self.verdict = Verdict::Unknown;
-        self.displace_best(model);
-    }
-
-    fn displace_best(&mut self, model: &Model) {
-        self.displaced = self.best_rated();
-        self.best = model.progress.iteration;
-    }
-
-    /// Whether the last rating is a reason to keep `best` from an unrated model: it is recent, or
-    /// it preferred an earlier checkpoint to a later one.
-    fn speaks_against(&self, model: &Model) -> bool {
-        let Some(newest) = self.newest().filter(|_| !self.is_outdated) else {
-            return false;
-        };
-        let is_recent = |&then: &u64| model.progress.games <= then + then / CURRENT_PARTS;
-        self.best < newest || self.games.get(&newest).is_some_and(is_recent)
-    }
-
-    /// Rates the model with so many pairs, and gives the simulations that this took. `None` if they
-    /// are too few.
-    fn hold_matches<G: Game>(
-        &mut self,
-        model: &Model,
-        half_age: Option<u64>,
-        pairs: u64,
-        context: &RatingContext<G>,
-    ) -> Result<Option<u64>> {
-        if pairs < LEAST_PAIRS {
-            return Ok(None);
-        }
-        // A model that the run was built on is rated with the first, as iteration 0.
-        let parent = (has_parent(model) && self.pairings.is_empty())
-            .then(|| (context.checkpoint)(0))
-            .flatten();
-        let against_baseline = |model| Contest {
-            model,
-            opponent: Opponent::Baseline,
-            entrant: context.baseline(),
-            references: Vec::new(),
-            is_needed: false,
-        };
-        let mut contests: Vec<Contest> =
-            parent.iter().chain([model]).map(against_baseline).collect();
-        let (needed, others): (Vec<Contest>, Vec<Contest>) = self
-            .rivals(model, half_age, context)
-            .into_iter()
-            .partition(|contest| contest.is_needed);
-        contests.extend(needed);
-        let Some(spare_matches) = ((pairs / LEAST_PAIRS) as usize).checked_sub(contests.len())
-        else {
-            return Ok(None);
-        };
-        contests.extend(others.into_iter().take(spare_matches));
-
-        self.evidence.age(model.progress.games);
-        let cost = self.play(&contests, pairs, context)?;
-        self.best = self
-            .highest(has_parent(model))
-            .unwrap_or(model.progress.iteration);
-        self.displaced = None;
-        self.is_outdated = false;
-        self.verdict = self.rating_summary().progress.verdict;
-        Ok(Some(cost))
-    }
-
-    /// The checkpoint whose games are nearest to half of the model's, unless none is near.
-    fn half_age(&self, model: &Model) -> Option<u64> {
-        let Progress {
-            iteration, games, ..
-        } = model.progress;
-        let doublings = |old: u64| match self.games.get(&old) {
-            Some(&then) => (games as f64 / then as f64).log2(),
-            None => (iteration as f64 / old as f64).log2(),
-        };
-        let misses = (1..iteration)
-            .filter(|&old| schedule::is_milestone(old))
-            .map(|old| (old, (doublings(old) - 1.0).abs()));
-        misses
-            .filter(|miss| miss.1 < 0.45)
-            .min_by(|left, right| left.1.total_cmp(&right.1))
-            .map(|miss| miss.0)
-    }
-
-    /// Whom a model should meet beside the baseline, the most telling first.
-    fn rivals<'a, G: Game>(
-        &self,
-        model: &'a Model,
-        half_age: Option<u64>,
-        context: &RatingContext<G>,
-    ) -> Vec<Contest<'a>> {
-        let checkpoint = |old: u64| Some((Opponent::Checkpoint(old), (context.checkpoint)(old)?));
-        let shipped = context.config.catalog.builtin(&model.rules).ok();
-        let as_shipped = shipped
-            .as_ref()
-            .map(|shipped| Reference::Shipped(shipped.fingerprint()));
-        // Each with what it stands for, and whether it is needed.
-        let wanted = [
-            (
-                has_parent(model).then_some(0).and_then(checkpoint),
-                Some(Reference::Parent),
-                true,
-            ),
-            (
-                half_age.and_then(checkpoint),
-                Some(Reference::HalfAge),
-                true,
-            ),
-            (
-                shipped.map(|shipped| (Opponent::Shipped, shipped)),
-                as_shipped,
-                false,
-            ),
-            (
-                self.best_rated().and_then(checkpoint),
-                None,
-                self.is_outdated,
-            ),
-        ];
-        // One model may stand for several, as when the parent is the shipped one.
-        let mut contests: Vec<(u64, Contest)> = Vec::new();
-        for (rival, reference, is_needed) in wanted {
-            let Some((opponent, rival)) = rival else {
-                continue;
-            };
-            let hash = rival.fingerprint();
-            if let Some((_, contest)) = contests.iter_mut().find(|known| known.0 == hash) {
-                contest.references.extend(reference);
-                contest.is_needed |= is_needed;
-            } else {
-                let references = Vec::from_iter(reference);
-                let entrant = context.entrant(&rival);
-                contests.push((
-                    hash,
-                    Contest {
-                        model,
-                        opponent,
-                        entrant,
-                        references,
-                        is_needed,
-                    },
-                ));
-            }
-        }
-        contests.into_iter().map(|(_, contest)| contest).collect()
-    }
-
-    /// Shares so many pairs out among the contests, plays them, and gives their cost in
-    /// simulations.
-    fn play<G: Game>(
-        &mut self,
-        contests: &[Contest],
-        pairs: u64,
-        context: &RatingContext<G>,
-    ) -> Result<u64> {
-        let spare_pairs = pairs - LEAST_PAIRS * contests.len() as u64;
-        let weights: u64 = contests.iter().map(Contest::weight).sum();
-        let mut cost = 0;
-        let mut games = 0;
-        for (number, contest) in contests.iter().enumerate() {
-            let Progress {
-                iteration,
-                games: age,
-                ..
-            } = contest.model.progress;
-            let pairs = LEAST_PAIRS + spare_pairs * contest.weight() / weights;
-            let tally = context
-                .contest(
-                    contest.model,
-                    contest.entrant.clone(),
-                    &format!("rating {number}"),
-                    2 * pairs,
-                )
-                .play()?;
-            let [own, other] = tally.simulations;
-            cost += own
-                + if matches!(contest.entrant.kind, Kind::AlphaBeta) {
-                    other / NODES_PER_SIMULATION
-                } else {
-                    other
-                };
-            games += tally.games();
-            let pairs = tally.pairs;
-            contest
-                .references
-                .iter()
-                .for_each(|&reference| self.evidence.add(age, reference, pairs));
-            match contest.opponent {
-                Opponent::Baseline => self.pairings.push(Pairing {
-                    iteration,
-                    opponent: None,
-                    pairs,
-                }),
-                Opponent::Checkpoint(old) => self.pairings.push(Pairing {
-                    iteration,
-                    opponent: Some(old),
-                    pairs,
-                }),
-                Opponent::Shipped => {}
-            }
-        }
-        // The floor bounds the number of games where the search proves everything at once.
-        let least_cost = 4.0 * context.config.evaluation.simulations as f64;
-        self.game_cost = Some((cost as f64 / games.max(1) as f64).max(least_cost));
-        Ok(cost)
-    }
-
-    /// The highest of many noisy ratings is mostly luck. So a parent gives way only to one that is
-    /// surely stronger, and so does the newest of the others.
-    fn highest(&self, has_parent: bool) -> Option<u64> {
-        let parent = Some(0).filter(|_| has_parent && self.rated().contains(&0));
-        let mut table = self.table_above(parent);
-        table.retain(|&(iteration, rating)| {
-            parent.is_none() || iteration == 0 || rating.low > Some(0.0)
-        });
-        let elo = |rated: &(u64, Estimate)| rated.1.elo.unwrap_or(0.0);
-        let highest = table
+    fn is_rated(&self, iteration: u64) -> bool {
+        self.pairings
             .iter()
-            .max_by(|left, right| elo(left).total_cmp(&elo(right)))?
-            .0;
-        let newest = table.last()?.0;
-        Some(
-            if Some(newest) == self.newest() && self.newest_behind(highest).is_none() {
-                newest
-            } else {
-                highest
-            },
-        )
+            .any(|pairing| pairing.iteration == iteration)
     }
 
-    /// The last rated checkpoint against another, if it is surely weaker.
-    fn newest_behind(&self, other: u64) -> Option<Estimate> {
-        let (_, rating) = self
-            .rated()
-            .contains(&other)
-            .then(|| self.table_above(Some(other)).pop())??;
-        Some(rating).filter(|lead| lead.is_below(0.0))
+    /// Fits all results, and returns each rated iteration, in rising order, with its Elo above the
+    /// anchor. That is a rated iteration, or `None` for the baseline.
+    fn elos_above(&self, anchor: Option<u64>) -> Vec<(u64, Estimate)> {
+        let mut rated: Vec<u64> = self
+            .pairings
+            .iter()
+            .map(|pairing| pairing.iteration)
+            .collect();
+        rated.dedup();
+        // The fit numbers its players: first the rated checkpoints, and then the baseline.
+        let baseline = rated.len();
+        let number_of = |player: Option<u64>| match player {
+            Some(iteration) => rated.binary_search(&iteration).ok(),
+            None => Some(baseline),
+        };
+        let mut meetings = Vec::new();
+        for pairing in &self.pairings {
+            if let Some(first) = number_of(Some(pairing.iteration))
+                && let Some(second) = number_of(pairing.opponent)
+            {
+                meetings.push(Meeting {
+                    players: [first, second],
+                    pairs: pairing.pairs,
+                });
+            }
+        }
+        let anchor = number_of(anchor).unwrap_or(baseline);
+        let elos = ratings::fit(rated.len() + 1, &meetings, anchor);
+        rated.into_iter().zip(elos).collect()
     }
+
+    /// The Elo of the last rated checkpoint against another, if it is surely weaker.
+    fn newest_behind(&self, other: u64) -> Option<Estimate> {
+        if !self.is_rated(other) {
+            return None;
+        }
+        let (_, difference) = self.elos_above(Some(other)).pop()?;
+        difference.is_below(0.0).then_some(difference)
+    }
+}
+
+fn has_parent(model: &Model) -> bool {
+    model.parents.iter().any(|parent| parent.began_a_run)
 }
 
 #[cfg(test)]
@@ -542,10 +433,10 @@ mod tests {
             model.progress.games = games;
             let mut ratings = Ratings::default();
             ratings
-                .evidence
+                .recent
                 .add(games, Reference::HalfAge, Pairs([60, 220, 440, 220, 60]));
-            ratings.enter(&model);
-            ratings.rating_summary().progress.verdict
+            ratings.register(&model);
+            ratings.summary().progress.verdict
         };
         assert_eq!(
             [999, 1000].map(verdict),
@@ -571,7 +462,7 @@ mod tests {
                 pairings,
                 ..Ratings::default()
             }
-            .highest(has_parent)
+            .choose_best(has_parent)
         };
         assert_eq!(best([3, 5, 20, 7, 5], false), Some(1));
         assert_eq!(best([3, 5, 20, 7, 5], true), Some(0));

@@ -1,26 +1,33 @@
-//! Whether a run is still worth waiting for: how it does against those whom its user cares about.
+//! Whether a run is still gaining, and how it compares with its parent and the shipped model.
 
 use nutcracker_arena::{Estimate, Pairs};
 use serde::{Deserialize, Serialize};
 
 use super::elo_fields::{EloFields, optional};
 
-/// A doubling of the games that surely gains less Elo than this is levelling off.
+/// A run is levelling off if a doubling of its games surely gains less Elo than this.
 const WORTHWHILE_GAIN: f64 = 20.0;
-/// The best of many checkpoints owes some of its lead to luck, so a run has fallen only once it is
-/// surely further behind.
+/// The best of many checkpoints is partly the luckiest. So a run counts as having fallen only when
+/// it is surely more than this far behind its best.
 const SURE_FALL: f64 = 20.0;
-/// One rating has too few games for a verdict, so those of the run's last fifth count together.
+/// One rating has too few games for a verdict, so the ratings of the run's last fifth are pooled.
 const POOLED_PARTS: u64 = 5;
 
+/// A model that the run's progress is measured against.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reference {
     /// The run itself, at half of its games.
     HalfAge,
     Parent,
-    /// By the hash of its weights, as a later program may ship another.
+    /// The shipped model, with the hash of its weights, as a later program may ship another.
     Shipped(u64),
+}
+
+impl Reference {
+    fn is_shipped(self) -> bool {
+        matches!(self, Reference::Shipped(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,18 +58,16 @@ struct StoredTrend {
 
 impl From<StoredTrend> for Trend {
     /// Runs of 0.2.0 hold a sure loss as `levelling` or `unknown`.
-    fn from(StoredTrend { verdict, gain }: StoredTrend) -> Trend {
-        Trend {
-            verdict: if gain.is_below(0.0) {
-                Verdict::Declining
-            } else {
-                verdict
-            },
-            gain,
+    fn from(stored: StoredTrend) -> Trend {
+        let StoredTrend { mut verdict, gain } = stored;
+        if gain.is_below(0.0) {
+            verdict = Verdict::Declining;
         }
+        Trend { verdict, gain }
     }
 }
 
+/// What the ratings say of a run. These are fields of each line of its log.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RatingSummary {
@@ -76,69 +81,70 @@ pub struct RatingSummary {
     pub behind_best: Option<Estimate>,
 }
 
-/// What a verdict needs beside the matches against the yardsticks.
+/// What a verdict needs besides the recent matches.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct VerdictInputs {
     pub last_verdict: Verdict,
-    /// While most of a model's games are its ancestors', a doubling of its own is too small a step
-    /// to show that it levels off.
+    /// Whether most of the model's games are its ancestors'. A doubling of its own games is then
+    /// too small a step to show that it levels off.
     pub is_mostly_inherited: bool,
     /// The last rated checkpoint against the best, where it is surely weaker.
     pub behind_best: Option<Estimate>,
-    /// Whether the best lies within the last doubling of the run's games, whose gain may then hide
-    /// a fall.
+    /// Whether the best checkpoint is from the last doubling of the run's games. That doubling can
+    /// then show a gain even though the run has fallen since.
     pub is_best_recent: bool,
 }
 
-/// The recent matches against the yardsticks, each with the run's games at its time.
+/// The recent matches, each as the run's games at the time, the opponent, and the result.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RecentMatches(Vec<(u64, Reference, Pairs)>);
 
 impl RecentMatches {
     /// Forgets the matches that are too old for a run of so many games.
-    pub fn age(&mut self, games: u64) {
-        self.0
-            .retain(|&(then, ..)| then >= games - games / POOLED_PARTS);
+    pub fn forget_old(&mut self, games: u64) {
+        let oldest = games - games / POOLED_PARTS;
+        self.0.retain(|&(then, ..)| then >= oldest);
     }
 
+    /// Adds a match that the run played when it had so many games.
     pub fn add(&mut self, games: u64, reference: Reference, pairs: Pairs) {
-        self.age(games);
-        let is_replaced = |old| matches!((old, reference), (Reference::Shipped(old), Reference::Shipped(new)) if old != new);
-        self.0.retain(|&(_, old, _)| !is_replaced(old));
-        // After a sudden change, the earlier matches tell of another model.
-        if self
-            .lead(|old| *old == reference)
-            .is_some_and(|earlier| are_apart(earlier, pairs.elo()))
+        self.forget_old(games);
+        if reference.is_shipped() {
+            // Results against another release of the shipped model do not compare with this one.
+            self.0
+                .retain(|&(_, old, _)| old == reference || !old.is_shipped());
+        }
+        // After a sudden change, the earlier matches no longer describe the model.
+        if let Some(earlier) = self.pooled(|old| old == reference)
+            && are_apart(earlier, pairs.elo())
         {
             self.0.retain(|&(then, ..)| then == games);
         }
         self.0.push((games, reference, pairs));
     }
 
-    fn lead(&self, is_meant: impl Fn(&Reference) -> bool) -> Option<Estimate> {
-        let matches = self
-            .0
-            .iter()
-            .filter(|entry| is_meant(&entry.1))
-            .map(|entry| entry.2);
-        let pairs = matches.reduce(|mut sum, more| {
-            sum += more;
-            sum
-        })?;
-        Some(pairs.elo())
+    /// The difference in Elo over all matches against such a reference. `None` if there are none.
+    fn pooled(&self, is_meant: impl Fn(Reference) -> bool) -> Option<Estimate> {
+        let mut total: Option<Pairs> = None;
+        for &(_, reference, pairs) in &self.0 {
+            if is_meant(reference) {
+                *total.get_or_insert_default() += pairs;
+            }
+        }
+        total.map(|pairs| pairs.elo())
     }
 
-    pub fn rating_summary(&self, inputs: VerdictInputs) -> RatingSummary {
+    pub fn summary(&self, inputs: VerdictInputs) -> RatingSummary {
         let gain = self
-            .lead(|reference| *reference == Reference::HalfAge)
+            .pooled(|reference| reference == Reference::HalfAge)
             .unwrap_or_default();
         RatingSummary {
             progress: Trend {
                 verdict: verdict(gain, inputs),
                 gain,
             },
-            against_parent: self.lead(|reference| *reference == Reference::Parent),
-            against_shipped: self.lead(|reference| matches!(reference, Reference::Shipped(_))),
+            against_parent: self.pooled(|reference| reference == Reference::Parent),
+            against_shipped: self.pooled(Reference::is_shipped),
             behind_best: inputs.behind_best,
         }
     }
@@ -152,7 +158,8 @@ fn verdict(gain: Estimate, inputs: VerdictInputs) -> Verdict {
         is_best_recent,
     } = inputs;
     let is_recovering = gain.is_above(0.0) && !is_best_recent;
-    let has_fallen = behind_best.is_some_and(|lead| lead.is_below(-SURE_FALL)) && !is_recovering;
+    let has_fallen =
+        behind_best.is_some_and(|difference| difference.is_below(-SURE_FALL)) && !is_recovering;
     if has_fallen || gain.is_below(0.0) {
         return Verdict::Declining;
     }
@@ -178,6 +185,7 @@ fn verdict(gain: Estimate, inputs: VerdictInputs) -> Verdict {
     }
 }
 
+/// Whether two intervals do not overlap.
 fn are_apart(one: Estimate, other: Estimate) -> bool {
     other.high.is_some_and(|high| one.is_above(high))
         || other.low.is_some_and(|low| one.is_below(low))
@@ -200,26 +208,23 @@ mod tests {
 
     use super::*;
 
-    /// How many of 1,000 runs get each verdict, after ratings of so many pairs with these chances.
-    fn verdicts(pairs: usize, chances: [u32; 5]) -> [u32; 4] {
+    /// How many of 1,000 runs get each verdict, after ratings of so many pairs whose five results
+    /// have these weights.
+    fn verdicts(pairs: usize, weights: [u32; 5]) -> [u32; 4] {
         let mut random = random::stream("verdicts", &[pairs as u64]);
-        let results = WeightedIndex::new(chances).unwrap();
+        let results = WeightedIndex::new(weights).unwrap();
         let mut counts = [0; 4];
         for _ in 0..1000 {
-            let mut evidence = RecentMatches::default();
+            let mut recent = RecentMatches::default();
             for games in (80..=100).step_by(4) {
                 let mut played = Pairs::default();
-                results
-                    .clone()
-                    .sample_iter(&mut random)
-                    .take(pairs)
-                    .for_each(|result| played.0[result] += 1);
-                evidence.add(games, Reference::HalfAge, played);
+                for _ in 0..pairs {
+                    played.0[results.sample(&mut random)] += 1;
+                }
+                recent.add(games, Reference::HalfAge, played);
             }
-            counts[evidence
-                .rating_summary(VerdictInputs::default())
-                .progress
-                .verdict as usize] += 1;
+            let summary = recent.summary(VerdictInputs::default());
+            counts[summary.progress.verdict as usize] += 1;
         }
         counts
     }
@@ -249,12 +254,12 @@ mod tests {
 
     #[test]
     fn a_collapse_is_not_hidden_by_the_gains_before_it() {
-        let mut evidence = RecentMatches::default();
-        evidence.add(90, Reference::HalfAge, Pairs([10, 30, 100, 160, 100]));
+        let mut recent = RecentMatches::default();
+        recent.add(90, Reference::HalfAge, Pairs([10, 30, 100, 160, 100]));
         let behind_best = Some(Estimate::around(-200.0, 50.0));
-        let verdict = |evidence: &RecentMatches, behind_best, is_best_recent| {
-            evidence
-                .rating_summary(VerdictInputs {
+        let verdict = |recent: &RecentMatches, behind_best, is_best_recent| {
+            recent
+                .summary(VerdictInputs {
                     behind_best,
                     is_best_recent,
                     ..VerdictInputs::default()
@@ -262,10 +267,10 @@ mod tests {
                 .progress
                 .verdict
         };
-        assert_eq!(verdict(&evidence, behind_best, true), Verdict::Declining);
-        assert_eq!(verdict(&evidence, behind_best, false), Verdict::Improving);
-        evidence.add(100, Reference::HalfAge, Pairs([30, 8, 2, 0, 0]));
-        assert_eq!(verdict(&evidence, None, false), Verdict::Declining);
+        assert_eq!(verdict(&recent, behind_best, true), Verdict::Declining);
+        assert_eq!(verdict(&recent, behind_best, false), Verdict::Improving);
+        recent.add(100, Reference::HalfAge, Pairs([30, 8, 2, 0, 0]));
+        assert_eq!(verdict(&recent, None, false), Verdict::Declining);
     }
 
     #[test]
@@ -299,11 +304,11 @@ mod tests {
     #[test]
     fn a_run_that_has_added_little_to_its_parent_may_improve_but_does_not_level_off() {
         let verdicts = |pairs: [u64; 5]| {
-            let mut evidence = RecentMatches::default();
-            evidence.add(100, Reference::HalfAge, Pairs(pairs));
+            let mut recent = RecentMatches::default();
+            recent.add(100, Reference::HalfAge, Pairs(pairs));
             [false, true].map(|is_mostly_inherited| {
-                evidence
-                    .rating_summary(VerdictInputs {
+                recent
+                    .summary(VerdictInputs {
                         is_mostly_inherited,
                         ..VerdictInputs::default()
                     })
@@ -320,19 +325,19 @@ mod tests {
 
     #[test]
     fn old_matches_and_those_against_another_shipped_model_are_forgotten() {
-        let mut evidence = RecentMatches::default();
-        evidence.add(70, Reference::Parent, Pairs([9, 0, 0, 0, 0]));
-        evidence.add(90, Reference::Shipped(1), Pairs([9, 0, 0, 0, 0]));
+        let mut recent = RecentMatches::default();
+        recent.add(70, Reference::Parent, Pairs([9, 0, 0, 0, 0]));
+        recent.add(90, Reference::Shipped(1), Pairs([9, 0, 0, 0, 0]));
         for reference in [Reference::Parent, Reference::Shipped(2)] {
-            evidence.add(100, reference, Pairs([0, 0, 9, 0, 0]));
+            recent.add(100, reference, Pairs([0, 0, 9, 0, 0]));
         }
         let RatingSummary {
             against_parent,
             against_shipped,
             ..
-        } = evidence.rating_summary(VerdictInputs::default());
+        } = recent.summary(VerdictInputs::default());
         assert_eq!(
-            [against_parent, against_shipped].map(|lead| lead.unwrap().elo),
+            [against_parent, against_shipped].map(|difference| difference.unwrap().elo),
             [Some(0.0); 2]
         );
     }

@@ -1,21 +1,21 @@
-//! The last step of a resume, and the only one that writes.
+//! The last step of a resume, and the only one that writes: it carries the plan out, or begins a
+//! new run.
 
 use nutcracker_engine::game::Game;
-use nutcracker_engine::network::{NetworkConfig, Precision, Weights, carry};
-use nutcracker_engine::{Error, Model, Result, Stop};
-use nutcracker_selfplay::replay::{ReplayBuffer, Shard};
+use nutcracker_engine::network::Precision;
+use nutcracker_engine::{Error, Model, Result};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::lock::Lock;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files};
 
 use super::{OpenRun, Plan, parent};
-use crate::learn::{OptimiserState, expect_state_fits};
+use crate::learn::OptimiserState;
 use crate::train::checkpoint::State;
 use crate::train::rating::RATING_KEYS;
-use crate::train::{Metrics, Observer, Schedule};
+use crate::train::{Metrics, Observer};
 
-/// A run whose folder is in order.
+/// A run whose folder is in order, with all that training needs to go on.
 pub struct Resumed {
     pub lock: Lock,
     pub state: State,
@@ -34,42 +34,35 @@ impl OpenRun {
         observer: &mut dyn Observer,
     ) -> Result<Resumed> {
         self.check(game, config)?;
-        init.map_or(Ok(()), |init| self.expect_parent(game, init))?;
+        if let Some(init) = init {
+            self.expect_parent(game, init)?;
+        }
         let OpenRun { folder, lock, plan } = self;
         let Some(mut lock) = lock else {
-            create(&folder, game, config, init)?;
-            // Another trainer may have made the same folder, so it is looked at again under the
-            // lock.
+            create_folder(&folder, game, config, init)?;
+            // Another trainer may have made the same folder, so it is read again under the lock.
             return OpenRun::for_training(&folder)?.prepare(game, config, init, observer);
         };
         let (plan, model) = match plan {
             Some((plan, model)) => {
-                plan.warnings
-                    .iter()
-                    .for_each(|warning| observer.notice(&format!("warning: {warning}")));
-                if plan.iteration() > 0 {
-                    observer.notice(&format!(
-                        "resuming {} after iteration {}",
-                        folder.0.display(),
-                        plan.iteration()
-                    ));
-                }
+                announce(&plan, &folder, observer);
                 (Some(plan), model)
             }
             None => (None, first_model(game, config, init)?),
         };
+
         lock.mark()?;
         folder.sweep()?;
-        let mut plan = plan.map_or_else(|| begin(&folder, config, &model, init), Ok)?;
-        let optimiser_state = plan
-            .optimiser
-            .as_deref()
-            .map(State::read)
-            .transpose()?
-            .unwrap_or_default()
-            .1;
+        let mut plan = match plan {
+            Some(plan) => plan,
+            None => begin(&folder, config, &model, init)?,
+        };
+        let mut optimiser_state = OptimiserState::new();
+        if let Some(path) = &plan.optimiser {
+            (_, optimiser_state) = State::read(path)?;
+        }
         write_config(&folder, &plan.state, config, observer)?;
-        plan.rewrites_state |= adopt(&mut plan.state, config, observer)?;
+        plan.rewrites_state |= adopt_config(&mut plan.state, config, observer)?;
         carry_out(&plan, &folder, &optimiser_state)?;
         Ok(Resumed {
             lock,
@@ -81,33 +74,40 @@ impl OpenRun {
     }
 }
 
-/// Begins the run beside its place and then moves it there, so that its folder never exists without
-/// its first model.
-fn create<G: Game>(
+fn announce(plan: &Plan, folder: &RunFolder, observer: &mut dyn Observer) {
+    for warning in &plan.warnings {
+        observer.notice(&format!("warning: {warning}"));
+    }
+    let iteration = plan.iteration();
+    if iteration > 0 {
+        let name = folder.0.display();
+        observer.notice(&format!("resuming {name} after iteration {iteration}"));
+    }
+}
+
+/// Begins the run in a temporary folder and then renames that, so that a run's folder never exists
+/// without its first model.
+fn create_folder<G: Game>(
     folder: &RunFolder,
     game: &G,
     config: &Config,
     init: Option<&Model>,
 ) -> Result<()> {
-    // A refusal leaves no folder behind.
+    // This comes first so that a refusal leaves no folder behind.
     first_model(game, config, init)?;
     let place = files::resolve(&folder.0);
     let unfinished =
         files::unfinished_folder(&place).map_err(|cause| Error::writing(&folder.0, cause))?;
-    OpenRun::for_training(&RunFolder(unfinished.path().to_owned()))?.prepare(
-        game,
-        config,
-        init,
-        &mut (),
-    )?;
+    let open_run = OpenRun::for_training(&RunFolder(unfinished.path().to_owned()))?;
+    open_run.prepare(game, config, init, &mut ())?;
     match std::fs::rename(unfinished.path(), &place) {
         Err(cause) if !place.is_dir() => Err(Error::writing(&folder.0, cause)),
         _ => Ok(()),
     }
 }
 
-/// What `init` knows, or random weights.
-fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Result<Model> {
+/// The model that a new run starts from: the weights of `init`, or else random ones.
+pub fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Result<Model> {
     match init {
         Some(init) => init
             .child(game, &config.network, config.training.seed)
@@ -116,100 +116,65 @@ fn first_model<G: Game>(game: &G, config: &Config, init: Option<&Model>) -> Resu
     }
 }
 
-/// Carries the model and its optimiser over to the larger network that is due. The next iteration
-/// is the first to be saved with it, and a resume before that grows it again in the same way.
-pub fn grow<G: Game>(
-    game: &G,
-    model: &Model,
-    network: &NetworkConfig,
-    seed: u64,
-    state: OptimiserState,
-) -> Result<(Model, OptimiserState)> {
-    let grown = model.carried(game, network, seed)?;
-    if state.is_empty() {
-        return Ok((grown, state));
-    }
-    expect_state_fits(&state, model)?;
-    // The weights, and then each of the two moments, so that only one set of tensors is held twice.
-    let mut grown_state = vec![Vec::new(); 3 * grown.tensors.iter().count()];
-    for part in 0..3 {
-        let mut tensors = if part == 0 {
-            (*grown.tensors).clone()
-        } else {
-            grown.tensors.map(|weights| Weights::zeros(weights.len()))
-        };
-        carry::carry(
-            game,
-            model,
-            state.iter().skip(part).step_by(3).map(Vec::as_slice),
-            &grown.shape,
-            &mut tensors,
-        )?;
-        for (index, numbers) in tensors.iter().enumerate() {
-            grown_state[3 * index + part] = numbers.to_vec();
-        }
-    }
-    Ok((grown, grown_state))
-}
-
-/// Writes a new run's settings and first model, and gives the plan for the rest.
+/// Writes a new run's first model and its settings, and returns the plan for its other files.
 fn begin(folder: &RunFolder, config: &Config, model: &Model, init: Option<&Model>) -> Result<Plan> {
     let checkpoint = folder.checkpoint(0);
-    // The model comes first: settings without it would look like a run that begins from nothing.
+    // The model comes first: settings without it would look like a run that has no parent.
     files::write(&checkpoint, &model.to_bytes(Precision::F32)?)?;
     if !folder.config().exists() {
         files::write(&folder.config(), config.to_toml().as_bytes())?;
     }
+    let state = State {
+        rules: config.rules.clone(),
+        has_shipped_parent: init.map(parent::is_shipped),
+        weights_hashes: [(0, model.fingerprint())].into(),
+        ..State::default()
+    };
+    let copies = [
+        (folder.latest(), checkpoint.clone()),
+        (folder.best(), checkpoint),
+    ];
     Ok(Plan {
-        state: State {
-            rules: config.rules.clone(),
-            has_shipped_parent: init.map(parent::is_shipped),
-            weights_hashes: [(0, model.fingerprint())].into(),
-            ..State::default()
-        },
-        restore: [folder.latest(), folder.best()]
-            .map(|copy| (copy, checkpoint.clone()))
-            .into(),
+        state,
+        restore: copies.into(),
         rewrites_state: true,
         log: Some(String::new()),
         ..Plan::default()
     })
 }
 
-/// Every copy aside is made first, and every removal last, so that a kill at any point loses
+/// Files are copied to `damaged/` first and removed last, so that a kill at any point loses
 /// nothing.
 fn carry_out(plan: &Plan, folder: &RunFolder, optimiser_state: &OptimiserState) -> Result<()> {
-    plan.set_aside
-        .iter()
-        .try_for_each(|path| folder.copy_aside(path))?;
+    for path in &plan.set_aside {
+        folder.copy_aside(path)?;
+    }
     // Two files may have to trade places, so all are read before any is written.
     let mut writes = Vec::new();
     for (target, source) in &plan.restore {
         writes.push((target.clone(), files::read_whole(source)?));
     }
     if plan.rewrites_state {
-        writes.push((
-            folder.state(plan.iteration()),
-            plan.state.to_bytes(optimiser_state)?,
-        ));
+        let bytes = plan.state.to_bytes(optimiser_state)?;
+        writes.push((folder.state(plan.iteration()), bytes));
     }
-    writes.extend(
-        plan.log
-            .clone()
-            .map(|text| (folder.metrics(), text.into_bytes())),
-    );
-    writes
-        .iter()
-        .try_for_each(|(path, bytes)| files::write(path, bytes))?;
-    let mut removals = plan
-        .set_aside
-        .iter()
-        .filter(|&path| writes.iter().all(|(written, _)| written != path));
-    removals.try_for_each(|path| files::remove(path))
+    if let Some(log) = &plan.log {
+        writes.push((folder.metrics(), log.clone().into_bytes()));
+    }
+    for (path, bytes) in &writes {
+        files::write(path, bytes)?;
+    }
+    for path in &plan.set_aside {
+        let is_replaced = writes.iter().any(|(written, _)| written == path);
+        if !is_replaced {
+            files::remove(path)?;
+        }
+    }
+    Ok(())
 }
 
-/// Leaves `config.toml` alone if it says the same. One that holds the user's own words is copied
-/// before it is replaced.
+/// Leaves `config.toml` alone if it has these settings. One that the user has edited, perhaps with
+/// comments, is copied before it is replaced.
 fn write_config(
     folder: &RunFolder,
     state: &State,
@@ -219,16 +184,16 @@ fn write_config(
     let path = folder.config();
     if path.exists() {
         let last = state.config(&config.catalog)?;
-        let stored = Overrides::read(&path)
+        let in_file = Overrides::read(&path)
             .and_then(|overrides| last.with(&[overrides]))
             .ok();
-        if stored.as_ref() == Some(config) {
+        if in_file.as_ref() == Some(config) {
             return Ok(());
         }
         let bytes = files::read_whole(&path)?;
-        if bytes != state.config.as_bytes()
-            && stored.is_none_or(|stored| bytes != stored.to_toml().as_bytes())
-        {
+        let is_as_we_write = bytes == state.config.as_bytes()
+            || in_file.is_some_and(|in_file| bytes == in_file.to_toml().as_bytes());
+        if !is_as_we_write {
             folder.copy_aside(&path)?;
             observer.notice(&format!(
                 "{} is written anew; your version is kept in damaged/",
@@ -239,8 +204,9 @@ fn write_config(
     files::write(&path, config.to_toml().as_bytes())
 }
 
-/// Tells of each changed setting, and makes the state follow. Gives whether it had to.
-fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Result<bool> {
+/// Puts this call's settings into the state, and reports each that changes. Returns whether any
+/// did.
+fn adopt_config(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Result<bool> {
     let changes = if state.config.is_empty() {
         Vec::new()
     } else {
@@ -253,30 +219,10 @@ fn adopt(state: &mut State, config: &Config, observer: &mut dyn Observer) -> Res
         }
     }
     state.config = config.to_toml();
-    state.champion = config
-        .evaluation
-        .gating
-        .then(|| state.champion.unwrap_or(state.progress.iteration));
-    Ok(!changes.is_empty())
-}
-
-/// The buffer of a model that has seen so many positions. A stop leaves it partial, and nothing is
-/// committed after one.
-pub fn load_replay_buffer<G: Game>(
-    game: &G,
-    config: &Config,
-    folder: &RunFolder,
-    state: &State,
-    positions: u64,
-    stop: &Stop,
-) -> Result<ReplayBuffer<G>> {
-    let mut replay_buffer = ReplayBuffer::new(game, config);
-    for &(iteration, _) in state.shards.iter().take_while(|_| !stop.is_requested()) {
-        let path = folder.shard(iteration);
-        let added = replay_buffer.add(&Shard::read(&path)?.games);
-        added
-            .map_err(|error| Error::damaged(format!("{error}; move it away")).at(path.display()))?;
-        replay_buffer.keep_newest(Schedule::new(config).buffer_size(positions));
+    if !config.evaluation.gating {
+        state.champion = None;
+    } else if state.champion.is_none() {
+        state.champion = Some(state.progress.iteration);
     }
-    Ok(replay_buffer)
+    Ok(!changes.is_empty())
 }

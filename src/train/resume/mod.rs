@@ -1,15 +1,22 @@
-//! Opening a run folder, in three steps: survey it, decide on a plan, and only then act. `inspect`
-//! takes the first two.
+//! Opens a run folder, which may be new, interrupted or damaged. That takes three steps:
+//!
+//! 1. `survey.rs` reads every file.
+//! 2. `resume_point.rs` picks the iteration to go on from, and `planner.rs` decides what must
+//! change. 3. `apply.rs` changes it.
+//!
+//! `inspect` takes only the first two (`dry_run.rs`), so it predicts exactly what `train` will do.
 
-pub mod apply;
+mod apply;
 mod dry_run;
 mod parent;
 mod plan;
+mod planner;
 mod resume_point;
 mod survey;
 #[cfg(all(test, unix, feature = "torch"))]
 mod tests;
 
+pub use apply::{Resumed, first_model};
 pub use dry_run::DryRun;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Layout;
@@ -20,21 +27,22 @@ use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{Config, files, models};
 pub use parent::may_be_newer_release;
 pub use plan::Plan;
-pub use survey::Survey;
+use survey::Survey;
 
 use super::Schedule;
+use super::checkpoint::State;
 
-/// A run folder that has been looked at, and not changed yet.
+/// A run folder that has been read, and not changed yet.
 pub struct OpenRun {
     pub folder: RunFolder,
-    /// `None` where the folder is still to be made, or is only inspected.
+    /// `None` if the folder does not exist yet, or is only inspected.
     pub lock: Option<Lock>,
-    /// With the model to go on from. `None` for a new run.
+    /// The plan for resuming, with the model to go on from. `None` for a new run.
     pub plan: Option<(Plan, Model)>,
 }
 
 impl OpenRun {
-    /// Locks the folder, if it is there.
+    /// Locks the folder, if it exists, and reads it.
     pub fn for_training(folder: &RunFolder) -> Result<OpenRun> {
         let Some(found) = files::reach(&folder.0)? else {
             return Ok(OpenRun {
@@ -49,79 +57,99 @@ impl OpenRun {
             "{} holds other files and no run; give --run a new or empty folder",
             folder.0.display()
         );
-        let lock = Some(Lock::take(folder.lock_terms())?);
-        Ok(OpenRun {
-            lock,
-            ..OpenRun::from_survey(&Survey::of(folder))?
-        })
+        let lock = Lock::take(folder.lock_terms())?;
+        let mut open_run = OpenRun::from_survey(&Survey::of(folder))?;
+        open_run.lock = Some(lock);
+        Ok(open_run)
     }
 
-    pub fn from_survey(survey: &Survey) -> Result<OpenRun> {
-        let with_model = |plan: Plan| models::read(&plan.model).map(|model| (plan, model));
-        let plan = Plan::decide(survey)?.map(with_model).transpose()?;
-        Ok(OpenRun {
+    fn from_survey(survey: &Survey) -> Result<OpenRun> {
+        let mut open_run = OpenRun {
             folder: survey.folder.clone(),
             lock: None,
-            plan,
-        })
+            plan: None,
+        };
+        if let Some(plan) = planner::decide(survey)? {
+            let model = models::read(&plan.model)?;
+            open_run.plan = Some((plan, model));
+        }
+        Ok(open_run)
     }
 
-    /// The run's `config.toml`, on top of what it last ran with. `None` where there is neither.
+    /// The model to go on from. `None` for a new run.
+    pub fn model(&self) -> Option<&Model> {
+        self.plan.as_ref().map(|(_, model)| model)
+    }
+
+    /// The state to go on from. `None` for a new run.
+    pub fn state(&self) -> Option<&State> {
+        self.plan.as_ref().map(|(plan, _)| &plan.state)
+    }
+
+    /// The run's `config.toml`, on top of the settings that it last ran with. `None` if it has
+    /// neither.
     pub fn stored_config(&self, catalog: &Catalog) -> Result<Option<Config>> {
         let path = self.folder.config();
-        let sources = Vec::from_iter(path.is_file().then(|| Overrides::read(&path)).transpose()?);
+        let has_file = path.is_file();
+        let file = if has_file {
+            Overrides::read(&path)?
+        } else {
+            Overrides::default()
+        };
         let Some((plan, model)) = &self.plan else {
-            return (!sources.is_empty())
-                .then(|| Config::resolve(catalog, &sources))
-                .transpose();
+            if !has_file {
+                return Ok(None);
+            }
+            return Config::resolve(catalog, &[file]).map(Some);
         };
         catalog
             .expect_game(&model.rules)
             .map_err(|error| error.at(self.folder.0.display()))?;
         let mut last = plan.state.config(catalog)?;
-        if plan.state.config.is_empty() {
-            // With the state lost, the file is all that was stored.
-            match &sources[..] {
-                [] if plan.iteration() == 0 => return Ok(None),
-                [] => {}
-                _ => {
-                    last = Config::stored(
-                        &catalog.with_default(model.rules.clone()),
-                        Overrides::default(),
-                    )?
-                }
+        let is_state_lost = plan.state.config.is_empty();
+        if is_state_lost {
+            if !has_file && plan.iteration() == 0 {
+                return Ok(None);
+            }
+            let catalog = catalog.with_default(model.rules.clone());
+            if has_file {
+                // The file is then all that was stored, so a key that it lacks is newer than it.
+                last = Config::stored(&catalog, Overrides::default())?;
             }
             last.network = model.shape.config(&*catalog.game(&model.rules)?);
         }
-        last.with(&sources).map(Some)
+        last.with(&[file]).map(Some)
     }
 
     /// Refuses a configuration that the run cannot go on with.
     pub fn check<G: Game>(&self, game: &G, config: &Config) -> Result<()> {
-        config
+        check_config(game, config)?;
+        let Some(model) = self.model() else {
+            return Ok(());
+        };
+        model
             .rules
-            .expect_same("the configuration", &game.rules(), "the game")?;
-        config.check()?;
-        ensure!(
-            game.ending(&game.start()).is_none(),
-            "under these rules the game is over before it begins"
-        );
-        self.plan
-            .as_ref()
-            .map_or(Ok(()), |(_, model)| expect_fit(game, config, model))
+            .expect_same("the run", &config.rules, "this call")?;
+        // This fails unless the game has all of the model's feature groups.
+        Layout::new(game, model)?;
+        if let Some(network) = Schedule::new(config).next_network(game, model)? {
+            model
+                .carried(game, &network, 0)
+                .map_err(|error| error.at("the run's network can only grow"))?;
+        }
+        Ok(())
     }
 }
 
-/// Refuses, by name, the settings that the rules and the shape of the run's model rule out.
-fn expect_fit<G: Game>(game: &G, config: &Config, model: &Model) -> Result<()> {
-    model
+/// Refuses a configuration that no run of this game could have.
+pub fn check_config<G: Game>(game: &G, config: &Config) -> Result<()> {
+    config
         .rules
-        .expect_same("the run", &config.rules, "this call")?;
-    Layout::new(game, model)?;
-    if let Some(network) = Schedule::new(config).next_network(game, model)? {
-        model
-            .carried(game, &network, 0)
-            .map_err(|error| error.at("the run's network can only grow"))?;
-    }
+        .expect_same("the configuration", &game.rules(), "the game")?;
+    config.check()?;
+    ensure!(
+        game.ending(&game.start()).is_none(),
+        "under these rules the game is over before it begins"
+    );
     Ok(())
 }

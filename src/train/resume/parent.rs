@@ -26,13 +26,15 @@ pub fn may_be_newer_release(init: &Model, parent: &Ancestor, state: &State) -> b
 impl OpenRun {
     /// The model that the run began from, as its newest model describes it.
     pub fn parent(&self) -> Option<&Ancestor> {
-        let (_, model) = self.plan.as_ref()?;
-        model.parents.iter().find(|parent| parent.began_a_run)
+        self.model()?
+            .parents
+            .iter()
+            .find(|parent| parent.began_a_run)
     }
 
     /// Refuses a run that has already begun, and not from this model.
     pub fn expect_parent(&self, game: &DynGame, init: &Model) -> Result<()> {
-        let Some((plan, _)) = &self.plan else {
+        let Some(state) = self.state() else {
             return Ok(());
         };
         let parent = self.parent().ok_or_else(|| self.other_parent_error())?;
@@ -41,7 +43,7 @@ impl OpenRun {
             // With the first checkpoint lost, only the parent's description is left to compare.
             Err(_) => parent.rules == init.rules && parent.training == init.progress,
         };
-        if is_same_model || may_be_newer_release(init, parent, &plan.state) {
+        if is_same_model || may_be_newer_release(init, parent, state) {
             return Ok(());
         }
         Err(self.other_parent_error())

@@ -1,5 +1,5 @@
-//! The first step of a resume: what the folder holds. Nothing here changes a file, or judges one by
-//! another.
+//! The first step of a resume: reading what the folder holds. Nothing here changes a file, or
+//! compares one with another.
 
 use std::path::{Path, PathBuf};
 
@@ -13,15 +13,20 @@ use nutcracker_store::{files, models};
 use crate::train::checkpoint::{State, TRAINING_PAGE};
 use crate::train::metrics::Log;
 
-/// A file that is there, and could be read.
+/// A shard's checksum lies within so many bytes of its beginning.
+const HEAD_BYTES: u64 = 64;
+
+/// One of the run's files.
 pub struct Entry<T> {
     pub path: PathBuf,
-    /// The iteration in its name.
-    pub named: Option<u64>,
+    /// The iteration in its name, which may not be the one that it holds. `None` for `latest` and
+    /// `best`.
+    pub number: Option<u64>,
     /// An error says how it is damaged.
     pub content: Result<T>,
 }
 
+/// What identifies a model, without its weights.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelFacts {
     pub rules: RuleTable,
@@ -29,6 +34,7 @@ pub struct ModelFacts {
     pub weights_hash: u64,
 }
 
+/// What identifies a shard, without its games.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ShardFacts {
     pub rules: RuleTable,
@@ -46,7 +52,8 @@ pub struct Survey {
     pub has_config: bool,
     /// Whether the report was edited, or something else lies in its place.
     pub is_report_foreign: bool,
-    /// What is out of reach, or from a later release. It may well be sound.
+    /// Files that cannot be reached, or are from a later release. They may well be sound, so a
+    /// resume must not go on without them.
     pub obstacles: Vec<Error>,
 }
 
@@ -59,28 +66,34 @@ pub fn sound<T>(entries: &[Entry<T>]) -> impl DoubleEndedIterator<Item = (&Entry
 
 impl Survey {
     pub fn of(folder: &RunFolder) -> Survey {
-        let mut obstacles = Obstacles::default();
-        for path in [folder.damaged(), folder.tensorboard()] {
-            obstacles.note(files::reach_folder(&path));
-        }
-        obstacles.note(files::reach_file(&folder.lock_file()));
-        let states = obstacles.series(folder, STATES, |path| Ok(State::read(path)?.0));
-        let mut models = obstacles.series(folder, CHECKPOINTS, model_facts);
+        let mut reader = Reader {
+            folder,
+            obstacles: Vec::new(),
+        };
+        reader.attempt(files::reach_folder(&folder.damaged()));
+        reader.attempt(files::reach_folder(&folder.tensorboard()));
+        reader.has_file(&folder.lock_file());
+
+        let states = reader.series(STATES, state_without_optimiser);
+        let mut models = reader.series(CHECKPOINTS, model_facts);
         for copy in [folder.latest(), folder.best()] {
-            models.extend(obstacles.entry(copy, None, model_facts));
+            models.extend(reader.entry(copy, None, model_facts));
         }
+        let shards = reader.series(SHARDS, shard_facts);
+        let log = reader.attempt(Log::read(&folder.metrics()));
+        let has_config = reader.has_file(&folder.config());
+        let report = folder.report();
+        let is_report_foreign =
+            reader.has_file(&report) && TRAINING_PAGE.expect_replaceable(&report).is_err();
         Survey {
             folder: folder.clone(),
             states,
             models,
-            shards: obstacles.series(folder, SHARDS, shard_facts),
-            log: obstacles
-                .note(Log::read(&folder.metrics()))
-                .unwrap_or_default(),
-            has_config: obstacles.note(files::reach_file(&folder.config())) == Some(true),
-            is_report_foreign: obstacles.note(files::reach_file(&folder.report())) == Some(true)
-                && TRAINING_PAGE.expect_replaceable(&folder.report()).is_err(),
-            obstacles: obstacles.0,
+            shards,
+            log: log.unwrap_or_default(),
+            has_config,
+            is_report_foreign,
+            obstacles: reader.obstacles,
         }
     }
 
@@ -91,73 +104,90 @@ impl Survey {
 
     /// What is wrong with single files, whatever the others hold.
     pub fn faults(&self) -> Vec<Error> {
-        let states = self.states.iter().map(|entry| entry.content.as_ref().err());
-        let models = self.models.iter().map(|entry| entry.content.as_ref().err());
-        let shards = self.shards.iter().map(|entry| entry.content.as_ref().err());
-        self.obstacles
-            .iter()
-            .chain(states.chain(models).chain(shards).flatten())
-            .cloned()
-            .collect()
+        let mut faults = self.obstacles.clone();
+        faults.extend(damage(&self.states));
+        faults.extend(damage(&self.models));
+        faults.extend(damage(&self.shards));
+        faults
     }
 }
 
-#[derive(Default)]
-struct Obstacles(Vec<Error>);
+fn damage<T>(entries: &[Entry<T>]) -> impl Iterator<Item = Error> {
+    entries
+        .iter()
+        .filter_map(|entry| entry.content.as_ref().err().cloned())
+}
 
-impl Obstacles {
-    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push(error)).ok()
+/// Reads a folder's files, and collects the obstacles that it meets.
+struct Reader<'a> {
+    folder: &'a RunFolder,
+    obstacles: Vec<Error>,
+}
+
+impl Reader<'_> {
+    /// Records an error as an obstacle.
+    fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.obstacles.push(error)).ok()
+    }
+
+    fn has_file(&mut self, path: &Path) -> bool {
+        self.attempt(files::reach_file(path)) == Some(true)
     }
 
     fn entry<T>(
         &mut self,
         path: PathBuf,
-        named: Option<u64>,
+        number: Option<u64>,
         read: fn(&Path) -> Result<T>,
     ) -> Option<Entry<T>> {
-        if !self.note(files::reach_file(&path))? {
+        if !self.has_file(&path) {
             return None;
         }
-        let content = match read(&path) {
-            // A live run may have thinned the file away since it was listed.
-            Err(_) if matches!(files::reach(&path), Ok(None)) => return None,
-            Err(error) if error.kind() != ErrorKind::Damaged => return self.note(Err(error)),
-            content => content,
-        };
+        let content = read(&path);
+        if let Err(error) = &content {
+            // A live run may have deleted the file since it was listed.
+            if matches!(files::reach(&path), Ok(None)) {
+                return None;
+            }
+            if error.kind() != ErrorKind::Damaged {
+                self.obstacles.push(error.clone());
+                return None;
+            }
+        }
         Some(Entry {
             path,
-            named,
+            number,
             content,
         })
     }
 
-    fn series<T>(
-        &mut self,
-        folder: &RunFolder,
-        series: Series,
-        read: fn(&Path) -> Result<T>,
-    ) -> Vec<Entry<T>> {
-        let path = folder.0.join(series.folder);
-        self.note(files::reach_folder(&path));
-        let iterations = folder.iterations(series);
+    fn series<T>(&mut self, series: Series, read: fn(&Path) -> Result<T>) -> Vec<Entry<T>> {
+        let path = self.folder.0.join(series.folder);
+        self.attempt(files::reach_folder(&path));
+        let iterations = self.folder.iterations(series);
         if iterations.is_empty()
             && let Some(other) = SERIES
                 .iter()
                 .find(|other| !other.iterations_in(&path).is_empty())
         {
-            let mistake = format!(
+            self.obstacles.push(Error::input(format!(
                 "{} holds the files of {}/; give each folder its name",
                 path.display(),
                 other.folder
-            );
-            self.0.push(Error::input(mistake));
+            )));
         }
-        iterations
-            .into_iter()
-            .filter_map(|named| self.entry(folder.file(series, named), Some(named), read))
-            .collect()
+        let mut entries = Vec::new();
+        for iteration in iterations {
+            let file = self.folder.file(series, iteration);
+            entries.extend(self.entry(file, Some(iteration), read));
+        }
+        entries
     }
+}
+
+fn state_without_optimiser(path: &Path) -> Result<State> {
+    let (state, _) = State::read(path)?;
+    Ok(state)
 }
 
 fn model_facts(path: &Path) -> Result<ModelFacts> {
@@ -175,6 +205,6 @@ fn shard_facts(path: &Path) -> Result<ShardFacts> {
     Ok(ShardFacts {
         rules,
         positions: shard.positions(),
-        checksum: Shard::checksum(&files::head(path, 64)),
+        checksum: Shard::checksum(&files::head(path, HEAD_BYTES)),
     })
 }

@@ -20,10 +20,12 @@ use crate::train::checkpoint::State;
 use crate::train::workers::NoWorkers;
 use crate::train::{Metrics, Summary, Trainer};
 
-const TINY: &str = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 rules.quiet_limit=20 \
-    network.width=16 network.head_width=16 network.features_off=ring,cross,wide_patches,tall_patches,gaps,movers \
-    search.simulations=4 self_play.games=12 self_play.rounds=2 replay.capacity=400 training.batch_size=32 \
-    evaluation.share=1 evaluation.simulations=2 evaluation.baseline_nodes=10";
+const TINY: &str = "rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=2 \
+    rules.quiet_limit=20 network.width=16 network.head_width=16 \
+    network.features_off=ring,cross,wide_patches,tall_patches,gaps,movers \
+    search.simulations=4 self_play.games=12 self_play.rounds=2 replay.capacity=400 \
+    training.batch_size=32 evaluation.share=1 evaluation.simulations=2 \
+    evaluation.baseline_nodes=10";
 const ITERATIONS: u64 = 12;
 
 /// Every path under a folder, with the content of a file or the target of a link.
@@ -65,7 +67,7 @@ fn lay_out(files: &Snapshot) -> tempfile::TempDir {
 /// As `train --run FOLDER --iterations N` does.
 fn train(folder: &Path, iterations: u64, new_run: &str) -> Result<Summary> {
     let open_run = OpenRun::for_training(&RunFolder(folder.to_owned()))?;
-    let config = setup(new_run).1;
+    let (_, config) = setup(new_run);
     let config = open_run
         .stored_config(&config.catalog.with_default(config.rules.clone()))?
         .unwrap_or(config);
@@ -77,6 +79,10 @@ fn train(folder: &Path, iterations: u64, new_run: &str) -> Result<Summary> {
         &mut NoWorkers,
         &mut report::Reporter::new(&trainer.game, folder),
     )
+}
+
+fn inspect(folder: &Path) -> DryRun {
+    DryRun::of(&RunFolder(folder.to_owned()), &nutcracker_testing::games())
 }
 
 fn run_of(iterations: u64, settings: &str) -> Snapshot {
@@ -160,7 +166,7 @@ fn damage(root: &Path, random: &mut Random) -> String {
 
 /// The iteration and the weights of every sound model, and every sound line of history, wherever
 /// they lie.
-fn treasures(files: &Snapshot) -> (BTreeSet<(u64, u64)>, BTreeSet<&[u8]>) {
+fn models_and_lines(files: &Snapshot) -> (BTreeSet<(u64, u64)>, BTreeSet<&[u8]>) {
     let contents = || files.values().flatten();
     let models = contents().filter_map(|bytes| Model::from_bytes(bytes).ok());
     let lines = contents()
@@ -178,22 +184,22 @@ fn treasures(files: &Snapshot) -> (BTreeSet<(u64, u64)>, BTreeSet<&[u8]>) {
 
 /// Resumes for one iteration, checks all that must hold, and gives the iteration that it went on
 /// from.
-fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
+fn resume_and_check(root: &Path, context: &str) -> Option<u64> {
     let folder = RunFolder(root.to_owned());
     let before = snapshot(root);
-    let dry_run = DryRun::of(&folder, &nutcracker_testing::games());
-    assert!(snapshot(root) == before, "inspect wrote: {story}");
+    let dry_run = inspect(root);
+    assert!(snapshot(root) == before, "inspect wrote: {context}");
     let plan = match dry_run.plan {
-        Ok(plan) => plan.unwrap_or_else(|| panic!("it would begin anew: {story}")),
+        Ok(plan) => plan.unwrap_or_else(|| panic!("it would begin anew: {context}")),
         Err(foreseen) => {
             assert_eq!(
-                train(root, 1, TINY).expect_err(story).to_string(),
+                train(root, 1, TINY).expect_err(context).to_string(),
                 foreseen.to_string(),
-                "{story}"
+                "{context}"
             );
             assert!(
                 snapshot(root) == before && !dry_run.problems.is_empty(),
-                "a refusal wrote: {story}"
+                "a refusal wrote: {context}"
             );
             return None;
         }
@@ -204,56 +210,49 @@ fn resume_and_check(root: &Path, story: &str) -> Option<u64> {
         .filter(|(path, _)| !path.to_str().unwrap().contains("tfevents"));
     assert!(
         needed.all(|(_, bytes)| bytes.as_deref() != Some(b"unmounted/disk")),
-        "a link was passed over: {story}"
+        "a link was passed over: {context}"
     );
-    train(root, plan.iteration(), TINY).expect(story);
+    train(root, plan.iteration(), TINY).expect(context);
     let mended = snapshot(root);
-    let (models, lines) = treasures(&before);
-    let (kept_models, kept_lines) = treasures(&mended);
+    let (models, lines) = models_and_lines(&before);
+    let (kept_models, kept_lines) = models_and_lines(&mended);
     assert!(
         kept_models.is_superset(&models) && kept_lines.is_superset(&lines),
-        "something is lost: {story}"
+        "something is lost: {context}"
     );
     let aside = mended
         .keys()
         .filter(|path| path.parent() == Some(Path::new("damaged")))
         .count();
-    assert_eq!(aside, plan.set_aside.len(), "{story}");
+    assert_eq!(aside, plan.set_aside.len(), "{context}");
     assert_eq!(
         models::load(root, Pick::Latest).unwrap().progress,
         plan.state.progress,
-        "{story}"
+        "{context}"
     );
     assert_eq!(
-        DryRun::of(&folder, &nutcracker_testing::games())
-            .plan
-            .unwrap()
-            .unwrap()
-            .set_aside,
+        inspect(root).plan.unwrap().unwrap().set_aside,
         Vec::<PathBuf>::new(),
-        "{story}"
+        "{context}"
     );
 
     let next = plan.iteration() + 1;
     assert_eq!(
-        train(root, next, TINY).expect(story).iterations,
+        train(root, next, TINY).expect(context).iterations,
         next,
-        "{story}"
+        "{context}"
     );
     let after = snapshot(root);
-    let (kept_models, kept_lines) = treasures(&after);
+    let (kept_models, kept_lines) = models_and_lines(&after);
     let retention = State::read(&folder.state(next)).unwrap().0.retention();
-    let is_safe =
-        |model: &(u64, u64)| kept_models.contains(model) || !retention.keeps_checkpoint(model.0);
+    let is_safe = |&(iteration, hash): &(u64, u64)| {
+        kept_models.contains(&(iteration, hash)) || !retention.keeps_checkpoint(iteration)
+    };
     assert!(
         models.iter().all(is_safe) && kept_lines.is_superset(&lines),
-        "training lost something: {story}"
+        "training lost something: {context}"
     );
-    assert_eq!(
-        DryRun::of(&folder, &nutcracker_testing::games()).problems,
-        Vec::<String>::new(),
-        "{story}"
-    );
+    assert_eq!(inspect(root).problems, Vec::<String>::new(), "{context}");
     Some(plan.iteration())
 }
 
@@ -272,9 +271,9 @@ fn no_damage_loses_a_model_or_a_line_and_inspect_foresees_the_resume() {
         let damages: Vec<String> = (0..random.random_range(1..=3))
             .map(|_| damage(folder.path(), random))
             .collect();
-        let story = format!("case {case}: {}", damages.join("; "));
+        let context = format!("case {case}: {}", damages.join("; "));
         *outcomes
-            .entry(resume_and_check(folder.path(), &story))
+            .entry(resume_and_check(folder.path(), &context))
             .or_default() += 1;
     }
     println!("cases by the iteration that they went on from: {outcomes:?}");
@@ -285,6 +284,7 @@ fn no_damage_loses_a_model_or_a_line_and_inspect_foresees_the_resume() {
     );
 }
 
+/// The files whose paths begin in none of these ways.
 fn without(files: &Snapshot, starts: &[&str]) -> Snapshot {
     let mut files = files.clone();
     files.retain(|path, _| {
@@ -312,8 +312,22 @@ fn swapped(files: &Snapshot, left: &str, right: &str) -> Snapshot {
     swapped
 }
 
+/// How a resume should go, with the iteration that it goes on from.
+#[derive(Clone, Copy)]
+enum Expected {
+    /// It gives no warning, and the run ends as an unbroken one does.
+    Quiet(u64),
+    /// It warns, but the run still ends as an unbroken one does.
+    Exact(u64),
+    /// It warns, and the run ends with other weights.
+    Lossy(u64),
+    Refused,
+}
+
 #[test]
 fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
+    use Expected::{Exact, Lossy, Quiet, Refused};
+
     let own = run_of(12, "");
     let other = run_of(12, "training.seed=1");
     let longer = run_of(14, "training.seed=1");
@@ -325,46 +339,22 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
         "checkpoints/000012",
     ];
     let copies = ["latest", "best"];
-    // Each with the iteration to go on from, whether the run then ends as an unbroken one, and
-    // whether it warns.
     let cases = [
-        (own.clone(), Some(12), true, false),
-        (without(&own, &["checkpoints"]), Some(12), true, true),
-        (
-            without(&own, &["checkpoints", "state"]),
-            Some(12),
-            false,
-            true,
-        ),
+        (own.clone(), Quiet(12)),
+        (without(&own, &["checkpoints"]), Exact(12)),
+        (without(&own, &["checkpoints", "state"]), Lossy(12)),
         (
             without(&own, &["checkpoints", "state", "replay", "nutcracker.lock"]),
-            Some(12),
-            false,
-            true,
+            Lossy(12),
         ),
-        (without(&own, &newest_three), Some(12), true, true),
-        (without(&own, &copies), Some(12), true, false),
-        (without(&own, &["state/000012"]), Some(11), true, true),
-        (
-            without(&own, &["state/000012", "state/000011"]),
-            Some(10),
-            true,
-            true,
-        ),
-        (
-            without(&own, &["state", "config.toml"]),
-            Some(12),
-            false,
-            true,
-        ),
-        (without(&own, &["replay/000012"]), Some(12), false, true),
-        (without(&own, &["metrics"]), Some(12), true, true),
-        (
-            without(&own, &["checkpoints", "latest", "best"]),
-            None,
-            false,
-            true,
-        ),
+        (without(&own, &newest_three), Exact(12)),
+        (without(&own, &copies), Quiet(12)),
+        (without(&own, &["state/000012"]), Exact(11)),
+        (without(&own, &["state/000012", "state/000011"]), Exact(10)),
+        (without(&own, &["state", "config.toml"]), Lossy(12)),
+        (without(&own, &["replay/000012"]), Lossy(12)),
+        (without(&own, &["metrics"]), Exact(12)),
+        (without(&own, &["checkpoints", "latest", "best"]), Refused),
         (
             without(
                 &own,
@@ -377,9 +367,7 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                     "best",
                 ],
             ),
-            None,
-            false,
-            true,
+            Refused,
         ),
         (
             without(
@@ -392,27 +380,16 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                     "best",
                 ],
             ),
-            None,
-            false,
-            true,
+            Refused,
         ),
-        (
-            without(&without(&own, &newest_three), &copies),
-            Some(8),
-            false,
-            true,
-        ),
+        (without(&without(&own, &newest_three), &copies), Lossy(8)),
         (
             swapped(&own, "state/000011.state", "state/000012.state"),
-            Some(12),
-            true,
-            true,
+            Exact(12),
         ),
         (
             swapped(&own, "replay/000011.shard", "replay/000012.shard"),
-            Some(12),
-            true,
-            true,
+            Exact(12),
         ),
         (
             swapped(
@@ -420,43 +397,22 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                 "checkpoints/000003.safetensors",
                 "checkpoints/000012.safetensors",
             ),
-            Some(12),
-            true,
-            true,
+            Exact(12),
         ),
-        (
-            mixed(&own, &other, &["checkpoints/000012"]),
-            Some(12),
-            true,
-            true,
-        ),
-        (
-            mixed(&own, &other, &["checkpoints/000004"]),
-            Some(12),
-            true,
-            true,
-        ),
-        (mixed(&own, &other, &["state/000011"]), Some(12), true, true),
-        (mixed(&own, &other, &["state/000012"]), Some(11), true, true),
+        (mixed(&own, &other, &["checkpoints/000012"]), Exact(12)),
+        (mixed(&own, &other, &["checkpoints/000004"]), Exact(12)),
+        (mixed(&own, &other, &["state/000011"]), Exact(12)),
+        (mixed(&own, &other, &["state/000012"]), Exact(11)),
         (
             mixed(&own, &other, &["state/000012", "checkpoints/000012"]),
-            Some(11),
-            true,
-            true,
+            Exact(11),
         ),
-        (
-            mixed(&own, &other, &["replay/000012"]),
-            Some(12),
-            false,
-            true,
-        ),
-        (mixed(&own, &other, &["metrics"]), Some(12), true, true),
-        (mixed(&own, &longer, &["latest"]), Some(12), true, true),
+        (mixed(&own, &other, &["replay/000012"]), Lossy(12)),
+        (mixed(&own, &other, &["metrics"]), Exact(12)),
+        (mixed(&own, &longer, &["latest"]), Exact(12)),
         (
             mixed(&own, &longer, &["state/000014", "checkpoints/000014"]),
-            Some(12),
-            true,
-            true,
+            Exact(12),
         ),
         (
             mixed(
@@ -464,17 +420,13 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                 &other,
                 &["latest", "checkpoints/000012"],
             ),
-            Some(11),
-            false,
-            true,
+            Lossy(11),
         ),
-        (mixed(&own, &young, &["state"]), Some(12), false, true),
+        (mixed(&own, &young, &["state"]), Lossy(12)),
         // A kill before the state of iteration 13, and one right after it.
         (
             mixed(&own, &unbroken, &["checkpoints/000013", "replay/000013"]),
-            Some(12),
-            true,
-            false,
+            Quiet(12),
         ),
         (
             mixed(
@@ -482,26 +434,24 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                 &unbroken,
                 &["checkpoints/000013", "replay/000013", "state/000013"],
             ),
-            Some(13),
-            true,
-            false,
+            Quiet(13),
         ),
         (
             mixed(&own, &longer, &["checkpoints/000013", "replay/000013"]),
-            Some(12),
-            true,
-            false,
+            Quiet(12),
         ),
     ];
-    for (number, (files, expected, is_exact, warns)) in cases.into_iter().enumerate() {
+    for (number, (files, case)) in cases.into_iter().enumerate() {
+        let warns = !matches!(case, Quiet(_));
+        let is_exact = matches!(case, Quiet(_) | Exact(_));
+        let expected = match case {
+            Quiet(iteration) | Exact(iteration) | Lossy(iteration) => Some(iteration),
+            Refused => None,
+        };
         let folder = lay_out(&files);
-        let story = format!("case {number}");
-        let problems = DryRun::of(
-            &RunFolder(folder.path().to_owned()),
-            &nutcracker_testing::games(),
-        )
-        .problems;
-        assert_eq!(!problems.is_empty(), warns, "{story}: {problems:?}");
+        let context = format!("case {number}");
+        let problems = inspect(folder.path()).problems;
+        assert_eq!(!problems.is_empty(), warns, "{context}: {problems:?}");
         // Without its settings, the run would go on with the slow defaults.
         if !files.contains_key(Path::new("config.toml")) {
             assert_eq!(
@@ -509,18 +459,22 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                     .ok()
                     .map(|summary| summary.iterations),
                 expected,
-                "{story}"
+                "{context}"
             );
             continue;
         }
-        assert_eq!(resume_and_check(folder.path(), &story), expected, "{story}");
+        assert_eq!(
+            resume_and_check(folder.path(), &context),
+            expected,
+            "{context}"
+        );
         if expected.is_some() {
             train(folder.path(), 14, TINY).unwrap();
             let latest = Path::new("latest.safetensors");
             assert_eq!(
                 snapshot(folder.path())[latest] == unbroken[latest],
                 is_exact,
-                "{story}"
+                "{context}"
             );
             let history = Metrics::read(&folder.path().join("metrics.jsonl")).unwrap();
             let own_history = Metrics::read(&lay_out(&own).path().join("metrics.jsonl")).unwrap();
@@ -532,11 +486,11 @@ fn a_resume_goes_on_from_the_newest_iteration_that_its_files_agree_on() {
                     .iter()
                     .filter(|line| Some(line.iteration) <= expected.min(Some(12)))
                     .all(is_own),
-                "{story}"
+                "{context}"
             );
             assert!(
                 history.is_sorted_by(|left, right| left.iteration < right.iteration),
-                "{story}"
+                "{context}"
             );
         }
     }
@@ -548,12 +502,7 @@ fn exactly_the_files_that_do_not_fit_are_set_aside() {
     let other_rules = run_of(4, "rules.quiet_limit=21");
     let plan = |files: &Snapshot| {
         let folder = lay_out(files);
-        let plan = DryRun::of(
-            &RunFolder(folder.path().to_owned()),
-            &nutcracker_testing::games(),
-        )
-        .plan?
-        .unwrap();
+        let plan = inspect(folder.path()).plan?.unwrap();
         let names = plan
             .set_aside
             .iter()

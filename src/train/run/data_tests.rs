@@ -50,7 +50,7 @@ fn stored<G: Game>(game: &G, config: &Config, games: &[Experience], folder: &Pat
     .unwrap()
 }
 
-/// The hash of the weights after one round of the games, and each game's role.
+/// The hash of the weights after one epoch, and each game's role.
 fn learned<G: Game>(game: &G, config: &Config, games: &[Experience]) -> (u64, Vec<Role>) {
     let folder = tempfile::tempdir().unwrap();
     let games = stored(game, config, games, folder.path());
@@ -73,8 +73,9 @@ fn every_stored_game_changes_the_model_unless_it_is_held_out() {
     for (seed, count) in [1, 9, 70].into_iter().enumerate() {
         let mut random = random::stream("stored games", &[seed as u64]);
         let (game, config) = setup(&format!(
-            "{SMALL_BOARD} network.width=16 network.features_off=wide_patches,tall_patches,ring,cross \
-             search.simulations=4 self_play.games={} training.reuse={} training.batch_size={} replay.capacity={}",
+            "{SMALL_BOARD} network.width=16 search.simulations=4 \
+             network.features_off=wide_patches,tall_patches,ring,cross \
+             self_play.games={} training.reuse={} training.batch_size={} replay.capacity={}",
             random.random_range(count / 3 + 1..=count),
             random.random_range(1..=4),
             random.random_range(100..300),
@@ -88,7 +89,8 @@ fn every_stored_game_changes_the_model_unless_it_is_held_out() {
             let first = &mut changed[number].searches[0];
             let score = if first.value().score > 0.0 { -1.0 } else { 1.0 };
             *first = SearchResult::new(Value { score, draw: 0.0 }, first.clone().policy_target());
-            let is_same = learned(&game, &config, &changed).0 == weights;
+            let (changed_weights, _) = learned(&game, &config, &changed);
+            let is_same = changed_weights == weights;
             assert_eq!(is_same, role == Role::HeldOut, "game {number} of {count}");
             held_out += u32::from(is_same);
         }
