@@ -1,7 +1,6 @@
-//! What `--init` names.
+//! The model that `--init` names, for `train` and `compare`.
 
 use std::cell::OnceCell;
-use std::path::Path;
 
 use nutcracker_arena::players::spec::Spec;
 use nutcracker_cli::options::RulesFlag;
@@ -15,8 +14,7 @@ use super::config_flags::ConfigFlags;
 use crate::train::metrics::Log;
 use crate::train::resume::OpenRun;
 
-/// It is read at most once, and only when it is needed, as a run that has begun may outlive its
-/// parent.
+/// The model is read only when it is needed, as a run that has begun may outlive its parent.
 pub struct Init<'a> {
     written: &'a str,
     /// Its `builtin` is the one for the rules that the flags give.
@@ -30,27 +28,27 @@ impl<'a> Init<'a> {
         flags: &ConfigFlags,
         catalog: &Catalog,
     ) -> Result<Option<Init<'a>>> {
-        let init = |written| {
-            Ok(Init {
-                written,
-                catalog: flags.rules_in_force(catalog)?,
-                model: OnceCell::new(),
-            })
+        let Some(written) = flag else {
+            return Ok(None);
         };
-        flag.map(init).transpose()
+        Ok(Some(Init {
+            written,
+            catalog: flags.rules_in_force(catalog)?,
+            model: OnceCell::new(),
+        }))
     }
 
     pub fn model(&self) -> Result<Model> {
         let read = || {
-            RulesFlag { rules: None }
-                .model(&Spec::parse(self.written, &self.catalog)?, &self.catalog)
+            let spec = Spec::parse(self.written, &self.catalog)?;
+            RulesFlag { rules: None }.model(&spec, &self.catalog)
         };
         self.model.get_or_init(read).clone()
     }
 
-    /// The command that began a run also resumes it, even if its parent has learned more since, or
-    /// is gone.
-    pub fn expect_to_have_begun(&self, open_run: &OpenRun) -> Result<()> {
+    /// Refuses a run that began from another model. The command that began a run must also resume
+    /// it, so the parent may have been trained further since, or be gone.
+    pub fn expect_parent_of(&self, open_run: &OpenRun) -> Result<()> {
         let parent = open_run
             .parent()
             .ok_or_else(|| open_run.other_parent_error())?;
@@ -63,30 +61,27 @@ impl<'a> Init<'a> {
         }
         let spec = Spec::parse(self.written, &self.catalog)?;
         spec.expect_bare_model(&[])?;
-        if is_run_that_has_been(&spec, parent)? {
+        if names_run_of(&spec, parent)? {
             return Ok(());
         }
         let model = self.model()?;
-        let rules = open_run
-            .plan
-            .as_ref()
-            .map_or(&model.rules, |(_, own)| &own.rules);
+        let rules = &open_run.model().unwrap_or(&model).rules;
         open_run.expect_parent(&*self.catalog.game(rules)?, &model)
     }
 }
 
-/// Whether a player is a run whose log has the parent's iteration.
-fn is_run_that_has_been(spec: &Spec, parent: &Ancestor) -> Result<bool> {
-    let is_other_pick =
-        matches!(spec.pick, Some(Pick::Iteration(picked)) if picked != parent.training.iteration);
-    let is_run = |path: &&Path| path.is_dir() || models::follows_a_run(path);
-    let Some(path) = spec.path().filter(is_run).filter(|_| !is_other_pick) else {
+/// Whether `spec` names the run that `parent` was a checkpoint of, as that run's log shows.
+fn names_run_of(spec: &Spec, parent: &Ancestor) -> Result<bool> {
+    if let Some(Pick::Iteration(picked)) = spec.pick
+        && picked != parent.training.iteration
+    {
         return Ok(false);
+    }
+    let run = match spec.path() {
+        Some(path) if path.is_dir() => RunFolder(path.to_owned()),
+        // This is a run's `latest` or `best`.
+        Some(path) if models::follows_a_run(path) => RunFolder(path.with_file_name("")),
+        _ => return Ok(false),
     };
-    let run = RunFolder(if path.is_dir() {
-        path.to_owned()
-    } else {
-        path.with_file_name("")
-    });
     Ok(Log::read(&run.metrics())?.agrees_with(&parent.training) == Some(true))
 }

@@ -1,3 +1,5 @@
+//! The command `selfplay`, which plays training games and writes them as records.
+
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -5,7 +7,7 @@ use nutcracker_arena::players::spec::Spec;
 use nutcracker_cli::output::{self, Progress, say};
 use nutcracker_cli::{options, signals};
 use nutcracker_engine::game::Game;
-use nutcracker_engine::{Error, GameList, Games, Model, Result, Task, ensure, limits};
+use nutcracker_engine::{GameList, Games, Model, Result, Task, ensure, limits};
 use nutcracker_selfplay::{BatchedSelfPlay, Round, ThreadPool};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::records::RecordFile;
@@ -20,7 +22,8 @@ pub struct Args {
     /// A model file, a run folder or builtin
     player: String,
     /// Games to play
-    #[arg(long, value_name = "N", default_value = "100", value_parser = options::whole::<u64>(1, limits::GAMES))]
+    #[arg(long, value_name = "N", default_value = "100")]
+    #[arg(value_parser = options::whole::<u64>(1, limits::GAMES))]
     games: u64,
     /// Add the games to this file
     #[arg(long, value_name = "FILE", value_parser = options::output())]
@@ -38,11 +41,23 @@ pub struct Args {
     json: bool,
 }
 
+/// Whether only training reads a key.
 fn is_for_training(key: &str) -> bool {
-    let tables = ["network.", "growth.", "replay.", "training.", "evaluation."];
-    let is_in_their_tables = tables.iter().any(|table| key.starts_with(table));
-    is_in_their_tables && !["training.seed", "training.device"].contains(&key)
-        || ["self_play.games", "self_play.rounds"].contains(&key)
+    match key {
+        "training.seed" | "training.device" => false,
+        "self_play.games" | "self_play.rounds" => true,
+        _ => {
+            let tables = ["network.", "growth.", "replay.", "training.", "evaluation."];
+            tables.iter().any(|table| key.starts_with(table))
+        }
+    }
+}
+
+/// What has been played and written so far.
+#[derive(Default)]
+struct Totals {
+    games: u64,
+    simulations: u64,
 }
 
 impl Args {
@@ -50,19 +65,13 @@ impl Args {
         let mut sources = self.config.sources(games)?;
         let spec = Spec::parse(&self.player, games)?;
         let assignments = self.config.assignments()?;
-        let mut simulations = [spec.limit.simulations, self.sims].into_iter().flatten();
-        let first = simulations.next();
-        let is_set_twice = simulations.any(|other| Some(other) != first)
-            || first.is_some() && assignments.sets("search.simulations");
-        ensure!(
-            !is_set_twice,
-            "give only one of @sims, --sims and --set search.simulations"
-        );
-        sources.extend(
-            first.map(|sims| Overrides::setting("search.simulations", &sims.to_string(), "--sims")),
-        );
+        if let Some(simulations) = self.simulations(&spec, &assignments)? {
+            let value = simulations.to_string();
+            sources.push(Overrides::setting("search.simulations", &value, "--sims"));
+        }
         let catalog = games.with_default(Overrides::rules(games, &sources)?);
         let model = self.config.rules.model_with(&spec, &["sims"], &catalog)?;
+
         let mut config = Config::resolve(&games.with_default(model.rules.clone()), &sources)?;
         model
             .rules
@@ -70,13 +79,47 @@ impl Args {
         config.network.architecture = model.shape.kind;
         config.self_play.games = config.self_play.games.max(self.games);
         config.check()?;
-        if let Some(key) = assignments.keys().find(|key| is_for_training(key)) {
-            return Err(Error::input(format!(
+        for key in assignments.keys() {
+            ensure!(
+                !is_for_training(key),
                 "--set {key}: it is a setting of training, and selfplay only plays"
-            )));
+            );
         }
         self.config.note_idle_keys(&[&config])?;
         games.run(&model.rules, &self, (&config, &model))
+    }
+
+    /// The simulations that `@sims` or `--sims` asks for.
+    fn simulations(&self, spec: &Spec, assignments: &Overrides) -> Result<Option<u64>> {
+        let simulations = self.sims.or(spec.limit.simulations);
+        let disagree = spec
+            .limit
+            .simulations
+            .is_some_and(|own| Some(own) != simulations);
+        let is_also_set = simulations.is_some() && assignments.sets("search.simulations");
+        ensure!(
+            !disagree && !is_also_set,
+            "give only one of @sims, --sims and --set search.simulations"
+        );
+        Ok(simulations)
+    }
+
+    fn say_summary(&self, totals: &Totals, added: u64, seconds: f64) {
+        let sims_per_second = totals.simulations as f64 / seconds;
+        if self.json {
+            say(serde_json::json!({
+                "games": totals.games,
+                "added": added,
+                "seconds": seconds,
+                "sims_per_second": sims_per_second,
+                "games_per_second": totals.games as f64 / seconds,
+            }));
+        } else {
+            say(format!(
+                "Added {added} games to {}, at {sims_per_second:.0} simulations a second.",
+                text::printable(self.records.display())
+            ));
+        }
     }
 }
 
@@ -91,53 +134,38 @@ impl Task<(&Config, &Model)> for &Args {
         let mut file = RecordFile::open(&self.records)?;
         let progress = Progress::new(self.games, "games");
         let started = Instant::now();
-        let at_once = (threads * config.self_play.batch_size) as u64;
-        let mut games = 0;
-        let mut simulations = 0;
-        let mut outcome = Ok(());
-        while games < self.games && !stop.is_requested() {
-            let numbers = games..self.games.min(games + at_once);
-            let seed = config.training.seed;
-            let played = pool.play(
-                &Round {
-                    game,
-                    config,
-                    model,
-                    starts: &[],
-                    seed,
-                    numbers,
-                    stop: &stop,
-                },
-                backend,
-            )?;
-            let records = played
-                .iter()
-                .map(|experience| experience.record(game, &self.player));
-            outcome = file.add(&records.collect::<Result<Vec<_>>>()?);
-            if outcome.is_err() {
+
+        let games_per_round = (threads * config.self_play.batch_size) as u64;
+        let mut totals = Totals::default();
+        // If a write fails, the summary still says how many games were added before it.
+        let mut written = Ok(());
+        while totals.games < self.games && !stop.is_requested() {
+            let round = Round {
+                game,
+                config,
+                model,
+                starts: &[],
+                seed: config.training.seed,
+                numbers: totals.games..self.games.min(totals.games + games_per_round),
+                stop: &stop,
+            };
+            let played = pool.play(&round, backend)?;
+            let mut records = Vec::new();
+            for experience in &played {
+                records.push(experience.record(game, &self.player)?);
+            }
+            written = file.add(&records);
+            if written.is_err() {
                 break;
             }
-            games += played.len() as u64;
-            simulations += played
-                .iter()
-                .map(|experience| experience.simulations)
-                .sum::<u64>();
+            totals.games += played.len() as u64;
+            totals.simulations += played.iter().map(|game| game.simulations).sum::<u64>();
             progress.advance(played.len() as u64, "");
         }
         drop(progress);
         output::note_repeats(&file);
-        let added = games - file.repeats;
-        let seconds = started.elapsed().as_secs_f64();
-        let sims_per_second = simulations as f64 / seconds;
-        let games_per_second = games as f64 / seconds;
-        say(if self.json {
-            serde_json::json!({ "games": games, "added": added, "seconds": seconds, "sims_per_second": sims_per_second, "games_per_second": games_per_second }).to_string()
-        } else {
-            format!(
-                "Added {added} games to {}, at {sims_per_second:.0} simulations a second.",
-                text::printable(self.records.display())
-            )
-        });
-        outcome
+        let added = totals.games - file.repeats;
+        self.say_summary(&totals, added, started.elapsed().as_secs_f64());
+        written
     }
 }

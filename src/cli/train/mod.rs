@@ -1,25 +1,26 @@
+//! The command `train`. `start.rs` works out the folder and the settings, and this file then runs
+//! the trainer, with games from self-play, from remote workers or from `--data`.
+
 mod data;
 mod display;
+mod start;
+mod summary;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use data::Study;
-use display::{Display, Ends, LastSaved};
-use nutcracker_cli::{options, output, signals};
+use data::DataTraining;
+use display::Display;
+use nutcracker_cli::{options, signals};
 use nutcracker_engine::game::Game;
-use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure, limits};
-use nutcracker_selfplay::stored::{files_of, rules_in};
-use nutcracker_store::config::Overrides;
-use nutcracker_store::run_folder::RunFolder;
-use nutcracker_store::{Config, files};
+use nutcracker_engine::{GameList, Games, Result, Task, limits};
+use start::Start;
+use summary::LastSaved;
 
 use super::config_flags::ConfigFlags;
-use super::init::Init;
 use crate::cluster::RemoteWorkers;
 use crate::report::Reporter;
 use crate::train::Trainer;
-use crate::train::resume::OpenRun;
 use crate::train::workers::NoWorkers;
 
 /// Train a player by self-play. The same command again resumes.
@@ -58,31 +59,19 @@ pub struct Args {
     json: bool,
 }
 
-/// What the flags and the run folder come to.
-struct Start {
-    open_run: OpenRun,
-    config: Config,
-    /// For a new run.
-    parent: Option<Model>,
-    /// The shards and record files that `--data` comes to.
-    data_files: Vec<PathBuf>,
-}
-
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         signals::interruption();
-        let last_saved = LastSaved::default();
+        let last_saved = LastSaved::new(self.json);
+        // One gradient step can take longer than a stop may. Every finished iteration is on disk,
+        // so a signal may then print the summary and end the program without waiting.
         let for_signal = last_saved.clone();
-        let json = self.json;
-        // A single step can take longer than a stop may, and every finished iteration is on disk.
-        signals::cut_off_with(move || for_signal.say(json));
-        let start = self.settle(games)?;
-        games.run(
-            &start.config.rules.clone(),
-            &self,
-            (start, last_saved.clone()),
-        )?;
-        last_saved.say(json);
+        signals::cut_off_with(move || for_signal.say_summary());
+
+        let start = Start::of(&self, games)?;
+        let rules = start.config.rules.clone();
+        games.run(&rules, &self, (start, last_saved.clone()))?;
+        last_saved.say_summary();
         Ok(())
     }
 
@@ -90,104 +79,25 @@ impl Args {
         self.threads.unwrap_or(limits::cores())
     }
 
-    fn settle(&self, catalog: &Catalog) -> Result<Start> {
-        let data_files = files_of(&self.data).map_err(|error| error.at("--data"))?;
-        let catalog = &catalog.with_default(rules_in(&data_files, catalog));
-        let sources = self.config.sources(catalog)?;
-        let init = Init::of(self.init.as_deref(), &self.config, catalog)?;
-        let folder = self.folder(init.as_ref(), catalog)?;
-        for path in &self.data {
-            ensure!(
-                !files::resolve(path).starts_with(files::resolve(&folder.0)),
-                "--data: {} belongs to the run that is to learn from it, whose old games get deleted; give --run another folder",
-                path.display()
-            );
-        }
-        let open_run = OpenRun::for_training(&folder)?;
-        let parent = match (&init, &open_run.plan) {
-            (Some(init), Some(_)) => {
-                init.expect_to_have_begun(&open_run)?;
-                output::note("--init is skipped, as the run has begun from its parent");
-                None
-            }
-            _ => init.as_ref().map(Init::model).transpose()?,
-        };
-        let config = match open_run.stored_config(catalog)? {
-            Some(stored) => stored.with(&sources)?,
-            None => {
-                let first = parent
-                    .as_ref()
-                    .or(open_run.plan.as_ref().map(|(_, model)| model));
-                self.new_config(
-                    &self.config.starting_point(first, catalog)?,
-                    &sources,
-                    self.threads(),
-                )?
-            }
-        };
-        self.config.note_idle_keys(&[&config])?;
-        if !self.data.is_empty() {
-            data::check_settings(&config, &self.config.assignments()?)?;
-        }
-        Ok(Start {
-            open_run,
-            config,
-            parent,
-            data_files,
-        })
+    fn trainer<G: Game>(&self, game: &G, start: &Start) -> Trainer<G> {
+        let mut trainer = Trainer::new(game, &start.config, &start.open_run.folder.0)
+            .threads(self.threads())
+            .stop(&signals::interruption());
+        trainer.iterations = self.iterations;
+        trainer.time = self.minutes;
+        // A trainer that does not play might wait for ever for its first iteration. It loses
+        // nothing by leaving, as the server keeps the games that workers have sent.
+        trainer.is_time_strict = self.broker.is_some() && !start.config.self_play.trainer_plays;
+        trainer
     }
 
-    fn folder(&self, init: Option<&Init>, catalog: &Catalog) -> Result<RunFolder> {
-        if let Some(folder) = &self.run {
-            return Ok(RunFolder(folder.clone()));
+    fn name_on_server(&self, folder: &Path) -> String {
+        if let Some(name) = &self.name {
+            return name.clone();
         }
-        let rules = self
-            .config
-            .starting_point(init.map(Init::model).transpose()?.as_ref(), catalog)?
-            .rules;
-        let suffix = if self.data.is_empty() { "" } else { "-data" };
-        Ok(RunFolder(
-            Path::new("runs").join(catalog.label(&rules) + suffix),
-        ))
-    }
-
-    /// The flags on top of what suits this machine.
-    fn new_config(&self, usual: &Config, sources: &[Overrides], threads: usize) -> Result<Config> {
-        let mut config = usual
-            .clone()
-            .for_threads(if self.data.is_empty() { threads } else { 1 });
-        if self.broker.is_some() {
-            // The trainer alone rates, so a share of all workers' simulations would soon be most of
-            // its work.
-            config.evaluation.share /= 4.0;
-        }
-        let config = config.with(sources)?;
-        let usual = usual.with(sources)?;
-        if config.self_play.games != usual.self_play.games {
-            let games = config.self_play.games;
-            output::note(format!(
-                "self_play.games is {games}, to keep {threads} threads busy"
-            ));
-        }
-        if config.evaluation.share != usual.evaluation.share {
-            let share = config.evaluation.share;
-            output::note(format!(
-                "evaluation.share is {share}, to leave the trainer time for more workers"
-            ));
-        }
-        Ok(config)
-    }
-
-    /// The run's name on the server.
-    fn name(&self, folder: &Path) -> String {
         let folder = std::path::absolute(folder).unwrap_or_default();
-        self.name.clone().unwrap_or_else(|| {
-            folder
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        })
+        let name = folder.file_name().unwrap_or_default();
+        name.to_string_lossy().into_owned()
     }
 }
 
@@ -195,45 +105,31 @@ impl Task<(Start, LastSaved)> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (start, last_saved): (Start, LastSaved)) -> Result<()> {
-        let Start {
-            open_run,
-            config,
-            parent,
-            data_files,
-        } = start;
-        let folder = &open_run.folder.0.clone();
-        let mut trainer = Trainer {
-            iterations: self.iterations,
-            time: self.minutes,
-            // Workers may never come, and the server keeps the games that they have sent.
-            is_time_strict: self.broker.is_some() && !config.self_play.trainer_plays,
-            init: parent,
-            ..Trainer::new(game, &config, folder)
-                .threads(self.threads())
-                .stop(&signals::interruption())
+        let mut trainer = self.trainer(game, &start);
+        trainer.init = start.parent;
+        let open_run = start.open_run;
+        let data = if start.data_files.is_empty() {
+            None
+        } else {
+            Some(DataTraining::prepare(
+                start.data_files,
+                &open_run,
+                &mut trainer,
+            )?)
         };
-        let study = (!data_files.is_empty())
-            .then(|| Study::prepare(data_files, &open_run, &mut trainer))
-            .transpose()?;
-        let ends = Ends {
-            time: trainer.time,
-            iterations: trainer.iterations,
-        };
-        let display = Display::new(folder, &config, game.page().is_some(), last_saved, ends);
+
+        let display = Display::new(&trainer, last_saved);
         let notifier = display.progress.notifier();
-        let mut observer = (display, Reporter::new(game, folder));
-        match (&self.broker, study) {
-            (Some(url), _) => {
-                let mut intake =
-                    RemoteWorkers::connect(url, &self.name(folder), &trainer, notifier)?;
-                trainer
-                    .run_with(open_run, &mut intake, &mut observer)
-                    .map(drop)
-            }
-            (None, Some(study)) => study.run(&trainer, open_run, observer),
-            (None, None) => trainer
-                .run_with(open_run, &mut NoWorkers, &mut observer)
-                .map(drop),
+        let mut observer = (display, Reporter::new(game, &trainer.folder));
+        if let Some(data) = data {
+            data.run(&trainer, open_run, &mut observer)?;
+        } else if let Some(url) = &self.broker {
+            let name = self.name_on_server(&trainer.folder);
+            let mut workers = RemoteWorkers::connect(url, &name, &trainer, notifier)?;
+            trainer.run_with(open_run, &mut workers, &mut observer)?;
+        } else {
+            trainer.run_with(open_run, &mut NoWorkers, &mut observer)?;
         }
+        Ok(())
     }
 }
