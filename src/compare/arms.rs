@@ -4,48 +4,49 @@ use nutcracker_engine::{Error, Result, ensure, limits};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::{Config, text};
 
+/// Each varied key, with the value that is chosen for it.
+pub type Choices = Vec<(String, String)>;
+
 #[derive(Clone, Debug)]
 pub struct Arm {
     /// Its settings, as in `network.width=128`.
     pub name: String,
-    /// The same, as keys and values.
-    pub choices: Vec<(String, String)>,
+    pub choices: Choices,
     pub config: Config,
 }
 
-/// Splits at the commas that are outside brackets, as a value may be a list.
-fn values(written: &str) -> Vec<&str> {
-    let mut depth = 0;
-    let is_separator = |letter: char| {
-        depth += i32::from(letter == '[') - i32::from(letter == ']');
-        letter == ',' && depth == 0
-    };
-    written.split(is_separator).map(str::trim).collect()
+impl Arm {
+    fn new(start: &Config, sources: &[Overrides], choices: Choices) -> Result<Arm> {
+        let mut sources = sources.to_vec();
+        let mut settings = Vec::new();
+        for (key, value) in &choices {
+            sources.push(Overrides::setting(key, value, "--vary"));
+            settings.push(format!("{key}={value}"));
+        }
+        Ok(Arm {
+            name: settings.join(" "),
+            choices,
+            config: start.with(&sources)?,
+        })
+    }
 }
 
-/// The arms for arguments of `--vary`, on top of `start` and its `sources`. The last key changes
-/// fastest.
-pub fn combine(
-    start: &Config,
-    sources: &[Overrides],
-    variations: &[String],
-    seeds: usize,
-) -> Result<Vec<Arm>> {
-    let mut arms = vec![Arm {
-        name: String::new(),
-        choices: Vec::new(),
-        config: start.clone(),
-    }];
-    let mut keys = Vec::new();
-    for variation in variations {
-        let (key, written) = variation.split_once('=').ok_or_else(|| {
-            Error::input(format!(
+/// One argument of `--vary`.
+struct Variation<'a> {
+    key: String,
+    values: Vec<&'a str>,
+}
+
+impl Variation<'_> {
+    fn parse(written: &str) -> Result<Variation<'_>> {
+        let Some((key, values)) = written.split_once('=') else {
+            return Err(Error::input(format!(
                 "--vary {}: write KEY=A,B, as in network.width=64,128",
-                text::quoted(variation)
-            ))
-        })?;
+                text::quoted(written)
+            )));
+        };
         let key = key.trim().to_lowercase().replace('-', "_");
-        let values = values(written);
+        let values = split_values(values);
         ensure!(
             !key.starts_with("rules."),
             "--vary {key}: players of different rules cannot meet; `balance` compares rules"
@@ -55,60 +56,79 @@ pub fn combine(
             "--vary {key}: each run gets its own seed; --seeds says how many there are"
         );
         ensure!(
-            !keys.contains(&key),
-            "--vary {key} is given twice; list all its values in one"
-        );
-        ensure!(
             !values.contains(&""),
             "--vary {key} has an empty value; write an empty list as []"
         );
+        // `10,000` would be read as the two values `10` and `000`.
+        let has_leading_zero = |value: &&str| matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..]);
         ensure!(
-            !values
-                .iter()
-                .any(|value| matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..])),
-            "--vary {key}: a comma seems to stand inside a number; write a decimal point, and no separator of thousands"
+            !values.iter().any(has_leading_zero),
+            "--vary {key}: a comma seems to stand inside a number; write a decimal point, \
+             and no separator of thousands"
+        );
+        Ok(Variation { key, values })
+    }
+}
+
+/// Splits at the commas that are outside brackets, as a value may be a list.
+fn split_values(written: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |letter: char| {
+        match letter {
+            '[' => depth += 1,
+            ']' => depth -= 1,
+            _ => {}
+        }
+        letter == ',' && depth == 0
+    };
+    written.split(is_separator).map(str::trim).collect()
+}
+
+/// The arms for the arguments of `--vary`, on top of `start` and its `sources`. The last key
+/// changes fastest.
+pub fn combine(
+    start: &Config,
+    sources: &[Overrides],
+    variations: &[String],
+    seeds: usize,
+) -> Result<Vec<Arm>> {
+    let mut combinations: Vec<Choices> = vec![Vec::new()];
+    for variation in variations {
+        let Variation { key, values } = Variation::parse(variation)?;
+        ensure!(
+            combinations[0].iter().all(|(earlier, _)| *earlier != key),
+            "--vary {key} is given twice; list all its values in one"
         );
         ensure!(
-            arms.len() * values.len() * seeds <= limits::LADDER_PLAYERS,
+            combinations.len() * values.len() * seeds <= limits::LADDER_PLAYERS,
             "a comparison has at most {} runs; vary less, or lower --seeds",
             limits::LADDER_PLAYERS
         );
-        let vary = |(arm, value): (&Arm, &&str)| {
-            let name = format!("{} {key}={value}", arm.name)
-                .trim_start()
-                .to_owned();
-            let choices = [&arm.choices[..], &[(key.clone(), (*value).to_owned())]].concat();
-            let chosen = choices
-                .iter()
-                .map(|(key, value)| Overrides::setting(key, value, "--vary"));
-            let config = start.with(&Vec::from_iter(sources.iter().cloned().chain(chosen)))?;
-            Ok(Arm {
-                name,
-                choices,
-                config,
-            })
-        };
-        arms = arms
+        for earlier in std::mem::take(&mut combinations) {
+            for &value in &values {
+                let mut choices = earlier.clone();
+                choices.push((key.clone(), value.to_owned()));
+                combinations.push(choices);
+            }
+        }
+    }
+    let mut arms: Vec<Arm> = Vec::new();
+    for choices in combinations {
+        let mut arm = Arm::new(start, sources, choices)?;
+        // Copies of an arm are a fair test of the method, and need names of their own.
+        let copies = arms
             .iter()
-            .flat_map(|arm| values.iter().map(move |value| (arm, value)))
-            .map(vary)
-            .collect::<Result<_>>()?;
-        keys.push(key);
+            .filter(|earlier| earlier.choices == arm.choices)
+            .count();
+        if copies > 0 {
+            arm.name += &format!(" #{}", copies + 1);
+        }
+        arms.push(arm);
     }
     ensure!(
         arms.len() >= 2,
         "there is nothing to compare; give --vary two values or more, as in network.width=64,128"
     );
-    // Copies of an arm are a fair test of the method, and need names of their own.
-    for index in (0..arms.len()).rev() {
-        let earlier = arms[..index]
-            .iter()
-            .filter(|arm| arm.name == arms[index].name)
-            .count();
-        if earlier > 0 {
-            arms[index].name += &format!(" #{}", earlier + 1);
-        }
-    }
     Ok(arms)
 }
 
@@ -123,7 +143,8 @@ mod tests {
             "network.features_off=[],[ring,gaps]",
         ]
         .map(str::to_owned);
-        let arms = combine(&nutcracker_testing::setup("").1, &[], &variations, 3).unwrap();
+        let (_, config) = nutcracker_testing::setup("");
+        let arms = combine(&config, &[], &variations, 3).unwrap();
         let shapes: Vec<_> = arms
             .iter()
             .map(|arm| {

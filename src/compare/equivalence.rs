@@ -1,24 +1,23 @@
-//! What a run does within its budget. Settings that differ on paper may come to the same.
+//! Refuses a comparison whose arms differ on paper but would train alike. For example, two values
+//! of `growth.width` make no difference in runs that end before the network grows.
 
 use std::collections::BTreeMap;
 
-use nutcracker_engine::game::Game;
-use nutcracker_engine::network::shape::Shape;
-use nutcracker_engine::network::{Architecture, Progress};
-use nutcracker_engine::{Error, Result};
-use nutcracker_store::config::Config;
+use nutcracker_engine::game::FeatureGroup;
+use nutcracker_engine::network::Architecture;
+use nutcracker_engine::{Error, Model, Result};
+use nutcracker_store::Config;
 use serde_json::{Value, json};
 
+use super::Budget;
 use super::arms::Arm;
-use super::folder::Budget;
+use super::forecast::ENDLESS_GAMES;
 use crate::train::Schedule;
 
-/// More than the games of any run are long on average.
+/// More than the average length of any run's games.
 const MOST_TURNS: u64 = 200;
-/// More than any run plays.
-const ALL_GAMES: u64 = 1 << 40;
-/// The keys that [`Horizon::schedule`] stands for, and those that only a cluster reads.
-const SCHEDULED: [&str; 9] = [
+/// The keys that are compared by their effect on the schedule, and not by their values.
+const SCHEDULE_KEYS: [&str; 7] = [
     "search.simulations",
     "self_play.ramp_games",
     "growth.games",
@@ -26,128 +25,157 @@ const SCHEDULED: [&str; 9] = [
     "growth.batch_factor",
     "replay.capacity",
     "replay.window_share",
-    "self_play.trainer_plays",
-    "self_play.stale_after",
 ];
+/// The keys that matter only with remote workers, which a comparison never has.
+const CLUSTER_KEYS: [&str; 2] = ["self_play.trainer_plays", "self_play.stale_after"];
 
-/// How far the runs of a comparison get.
-#[derive(Clone, Copy)]
-pub struct Horizon<'a, G: Game> {
-    pub game: &'a G,
-    pub budget: Budget,
-    /// What their parent counts for.
-    pub age: Progress,
-    /// The most games that a run plays.
-    pub games: u64,
+/// What an arm's runs start from, as far as it matters here.
+pub struct Start {
+    feature_groups: Vec<FeatureGroup>,
+    /// What their parent counts for in the schedule.
+    inherited_games: u64,
+    inherited_positions: u64,
 }
 
-impl<G: Game> Horizon<'_, G> {
-    /// Refuses two values of a key that train alike, whatever the other keys are.
-    pub fn expect_differences(&self, arms: &[Arm]) -> Result<()> {
-        let courses = arms
+impl Start {
+    pub fn of(first_model: &Model) -> Start {
+        let age = first_model.age();
+        Start {
+            feature_groups: first_model.shape.groups.clone(),
+            inherited_games: age.games,
+            inherited_positions: age.positions,
+        }
+    }
+}
+
+/// All that decides what a run learns, apart from its seed.
+#[derive(PartialEq)]
+struct Behaviour {
+    settings: BTreeMap<String, Value>,
+    schedule: Vec<SchedulePoint>,
+}
+
+#[derive(PartialEq)]
+struct SchedulePoint {
+    simulations: u64,
+    batch_size: usize,
+    width: usize,
+    buffered_positions: u64,
+}
+
+/// Two values of one key, which two arms differ in.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Change<'a> {
+    key: &'a str,
+    from: &'a str,
+    to: &'a str,
+}
+
+/// Refuses two values of a key that train alike within so many games, whatever the other keys are.
+pub fn expect_differences(
+    arms: &[Arm],
+    starts: &[Start],
+    budget: Budget,
+    games: u64,
+) -> Result<()> {
+    let behaviour = |arm: usize, games: u64| Behaviour {
+        settings: effective_settings(&arms[arm].config, &starts[arm], budget),
+        schedule: sample_schedule(&arms[arm].config, &starts[arm], games),
+    };
+    let behaviours: Vec<Behaviour> = (0..arms.len()).map(|arm| behaviour(arm, games)).collect();
+    for (Change { key, from, to }, pairs) in single_changes(arms) {
+        let has_effect = pairs
             .iter()
-            .map(|arm| self.course(&arm.config))
-            .collect::<Result<Vec<_>>>()?;
-        // For a key and two of its values: the first two arms with those, and whether any such two
-        // differ.
-        let mut findings = BTreeMap::new();
-        for (first, second) in
-            (0..arms.len()).flat_map(|second| (0..second).map(move |first| (first, second)))
-        {
-            let pairs = arms[first].choices.iter().zip(&arms[second].choices);
-            let changes: Vec<_> = pairs.filter(|(one, other)| one != other).collect();
-            // Copies of an arm are meant to be alike.
-            if let ([(one, other)], true) =
-                (&changes[..], arms[first].config != arms[second].config)
-            {
-                let finding = findings
-                    .entry((&one.0, &one.1, &other.1))
-                    .or_insert(([first, second], false));
-                finding.1 |= courses[first] != courses[second];
-            }
+            .any(|&(first, second)| behaviours[first] != behaviours[second]);
+        if has_effect {
+            continue;
         }
-        let Some(((key, one, other), (pair, _))) =
-            findings.into_iter().find(|(_, finding)| !finding.1)
-        else {
-            return Ok(());
-        };
-        let [first, second] = pair.map(|arm| {
-            Horizon {
-                games: ALL_GAMES,
-                ..*self
-            }
-            .course(&arms[arm].config)
-        });
-        let reason = match first? == second? {
-            true => "with the other settings, it changes nothing that is learned".to_owned(),
-            false => format!(
-                "they part only after more than the {} games that a run gets to. Give a larger budget, or an earlier \
-                 self_play.ramp_games or growth.games",
-                self.games
-            ),
-        };
-        Err(Error::input(format!(
-            "--vary {key}: {one} and {other} would train alike, as {reason}"
-        )))
-    }
-
-    /// All that decides what a run learns, but for its seed.
-    fn course(&self, config: &Config) -> Result<Value> {
-        let mut settings = config.in_effect();
-        // Rating teaches nothing, but it takes time, and with gating it picks who plays.
-        let counts_rating = matches!(self.budget, Budget::Time(_)) || config.evaluation.gating;
-        settings.retain(|key, _| {
-            !SCHEDULED.contains(&key.as_str()) && (counts_rating || !key.starts_with("evaluation."))
-        });
-        let is_sparse = config.network.architecture == Architecture::Sparse;
-        let device = if is_sparse && config.training.device == "auto" {
-            "cpu"
+        let (first, second) = pairs[0];
+        let reason = if behaviour(first, ENDLESS_GAMES) == behaviour(second, ENDLESS_GAMES) {
+            "with the other settings, it changes nothing that is learned".to_owned()
         } else {
-            &config.training.device
+            format!(
+                "they part only after more than the {games} games that a run gets to. \
+                 Give a larger budget, or an earlier self_play.ramp_games or growth.games"
+            )
         };
-        for (key, value) in [
-            (
-                "network.features_off",
-                json!(Shape::new(self.game, &config.network)?.groups),
-            ),
-            ("network.cells", json!(config.has_cells())),
-            ("self_play.backend", json!(config.plays_with_libtorch())),
-            (
-                "self_play.batch_size",
-                json!(
-                    config
-                        .plays_with_libtorch()
-                        .then_some(config.self_play.batch_size)
-                ),
-            ),
-            (
-                "self_play.rounds",
-                json!(config.self_play.rounds.min(config.self_play.games)),
-            ),
-            ("training.device", json!(device)),
-        ] {
-            settings.insert(key.to_owned(), value);
+        return Err(Error::input(format!(
+            "--vary {key}: {from} and {to} would train alike, as {reason}"
+        )));
+    }
+    Ok(())
+}
+
+/// Each change of one key, with the pairs of arms that differ in nothing else.
+fn single_changes(arms: &[Arm]) -> BTreeMap<Change<'_>, Vec<(usize, usize)>> {
+    let mut found: BTreeMap<Change, Vec<(usize, usize)>> = BTreeMap::new();
+    for second in 0..arms.len() {
+        for first in 0..second {
+            let mut changes = Vec::new();
+            for ((key, from), (_, to)) in arms[first].choices.iter().zip(&arms[second].choices) {
+                if from != to {
+                    changes.push(Change { key, from, to });
+                }
+            }
+            // Copies of an arm are meant to be alike, even if their values are spelled differently.
+            if changes.len() == 1 && arms[first].config != arms[second].config {
+                found
+                    .entry(changes.remove(0))
+                    .or_default()
+                    .push((first, second));
+            }
         }
-        Ok(json!([settings, self.schedule(config)]))
+    }
+    found
+}
+
+/// The settings that have an effect, with `auto` and the like replaced by what they come to.
+fn effective_settings(config: &Config, start: &Start, budget: Budget) -> BTreeMap<String, Value> {
+    let mut settings = config.in_effect();
+    for key in SCHEDULE_KEYS.into_iter().chain(CLUSTER_KEYS) {
+        settings.remove(key);
+    }
+    // Nothing is learned from rating, but it takes time, and with gating it decides who plays.
+    let rating_matters = matches!(budget, Budget::Time(_)) || config.evaluation.gating;
+    if !rating_matters {
+        settings.retain(|key, _| !key.starts_with("evaluation."));
     }
 
-    /// The simulations, the batch, the width and the replay buffer, at ever earlier moments of the
-    /// run.
-    fn schedule(&self, config: &Config) -> Vec<[u64; 4]> {
-        let moments = std::iter::successors(Some(self.games), |&games| {
-            (games > 0).then(|| games * 15 / 16)
+    let mut set = |key: &str, value: Value| settings.insert(key.to_owned(), value);
+    let self_play = &config.self_play;
+    set("network.features_off", json!(start.feature_groups));
+    set("network.cells", json!(config.has_cells()));
+    set("self_play.backend", json!(config.plays_with_libtorch()));
+    set(
+        "self_play.rounds",
+        json!(self_play.rounds.min(self_play.games)),
+    );
+    if !config.plays_with_libtorch() {
+        set("self_play.batch_size", Value::Null);
+    }
+    if config.network.architecture == Architecture::Sparse && config.training.device == "auto" {
+        set("training.device", json!("cpu"));
+    }
+    settings
+}
+
+/// The schedule after so many games, and at earlier moments back to the start, each a sixteenth
+/// before the last.
+fn sample_schedule(config: &Config, start: &Start, mut games: u64) -> Vec<SchedulePoint> {
+    let schedule = Schedule::new(config);
+    let mut points = Vec::new();
+    loop {
+        let positions = games * MOST_TURNS;
+        let buffer_size = schedule.buffer_size(start.inherited_positions + positions);
+        points.push(SchedulePoint {
+            simulations: schedule.simulations(start.inherited_games + games),
+            batch_size: schedule.batch_size(start.inherited_games + games),
+            width: schedule.width(games),
+            buffered_positions: buffer_size.min(positions),
         });
-        let schedule = Schedule::new(config);
-        let at = |games: u64| {
-            let positions = games * MOST_TURNS;
-            let buffer_size = schedule.buffer_size(self.age.positions + positions);
-            [
-                schedule.simulations(self.age.games + games),
-                schedule.batch_size(self.age.games + games) as u64,
-                schedule.width(games) as u64,
-                buffer_size.min(positions),
-            ]
-        };
-        moments.map(at).collect()
+        if games == 0 {
+            return points;
+        }
+        games = games * 15 / 16;
     }
 }

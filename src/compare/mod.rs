@@ -1,8 +1,17 @@
-//! Which setting is better: trains each arm with several seeds, and rates the arms by games between
-//! all the runs.
+//! Finds out which setting trains better. Each *arm*, or combination of settings, is trained with
+//! several seeds. All those runs then play each other, and a t-test compares the arms.
 
 pub mod arms;
-pub mod equivalence;
-pub mod folder;
+mod budget;
+mod equivalence;
+mod experiment;
+mod folder;
+pub mod forecast;
+mod manifest;
+mod parent;
 pub mod statistics;
-pub mod training;
+
+pub use budget::Budget;
+pub use experiment::{Experiment, Probe, Watcher};
+pub use folder::Folder;
+pub use parent::Parent;

@@ -9,6 +9,7 @@ use nutcracker_arena::ratings::{self, Meeting};
 use nutcracker_arena::statistics::Z95;
 
 pub const MOST_SEEDS: usize = 100;
+/// The significance level: the chance of claiming a difference where there is none.
 const RISK: f64 = 0.05;
 /// The normal quantile for finding a true difference four times in five.
 const Z_POWER: f64 = 0.8416;
@@ -16,10 +17,10 @@ const Z_POWER: f64 = 0.8416;
 /// An arm against the first.
 #[derive(Clone, Debug, Default)]
 pub struct Contrast {
-    pub lead: Estimate,
-    /// Whether the lead is shown, with a risk of 5% for all arms together (Bonferroni).
+    pub difference: Estimate,
+    /// Whether the difference is significant, at 5% for all arms together (Bonferroni).
     pub is_significant: bool,
-    /// The seeds in all that would probably show a lead of this size, unless they are too many.
+    /// How many seeds in all would probably show a difference of this size, unless too many.
     pub seeds_needed: Option<usize>,
     /// Each run's Elo above the mean of the first arm.
     pub runs: Vec<f64>,
@@ -37,17 +38,18 @@ fn coverage(t: f64, freedom: usize) -> f64 {
     (1.0 - cosine_squared).sqrt() * sum
 }
 
-/// The t that two arms of so many seeds exceed by chance with this risk.
+/// The t that two equal arms of so many seeds exceed with this probability, found by bisection.
 fn critical_t(risk: f64, seeds: usize) -> f64 {
+    let freedom = 2 * seeds - 2;
     let mut low = 0.0;
     let mut high = 1e3;
     for _ in 0..50 {
         let middle = (low + high) / 2.0;
-        *if coverage(middle, 2 * seeds - 2) < 1.0 - risk {
-            &mut low
+        if coverage(middle, freedom) < 1.0 - risk {
+            low = middle;
         } else {
-            &mut high
-        } = middle;
+            high = middle;
+        }
     }
     high
 }
@@ -65,61 +67,94 @@ fn variance(numbers: &[f64]) -> f64 {
         / (numbers.len() - 1) as f64
 }
 
+/// The standard deviation of the difference between two runs, estimated in two ways.
+struct Noise {
+    /// From the spread of the runs' ratings.
+    between_seeds: f64,
+    /// From the intervals of their ratings. A few runs may happen to agree more closely than their
+    /// games can measure, so this is a floor under the other.
+    of_games: f64,
+}
+
+impl Noise {
+    /// Half the width of the interval for the difference between two arms of so many seeds.
+    fn margin(&self, risk: f64, seeds: usize) -> f64 {
+        let by_seeds = critical_t(risk, seeds) * self.between_seeds;
+        let by_games = critical_t(risk, MOST_SEEDS) * self.of_games;
+        by_seeds.max(by_games) / (seeds as f64).sqrt()
+    }
+
+    /// The smallest difference that so many seeds would probably show.
+    fn detectable(&self, risk: f64, seeds: usize) -> f64 {
+        let deviation = self.between_seeds.max(self.of_games);
+        self.margin(risk, seeds) + Z_POWER * deviation / (seeds as f64).sqrt()
+    }
+}
+
 /// Rates each arm. Run `n` belongs to arm `n % arms`, and all runs have met.
 pub fn contrasts(arms: usize, seeds: usize, meetings: &[Meeting]) -> Vec<Contrast> {
     let fitted = ratings::fit(arms * seeds, meetings, 0);
-    let of_arm = |arm: usize| fitted.iter().skip(arm).step_by(arms);
-    let elos = |arm: usize| {
-        of_arm(arm)
-            .map(|run| run.elo.unwrap_or(0.0))
-            .collect::<Vec<_>>()
-    };
-    let first = elos(0);
-    let shared_risk = RISK / (arms - 1) as f64;
-    let contrast = |arm: usize| {
-        let runs: Vec<f64> = elos(arm).iter().map(|elo| elo - mean(&first)).collect();
-        let lead = mean(&runs);
-        if arm == 0 || seeds == 1 {
-            let lead = if arm == 0 {
-                Estimate::around(0.0, 0.0)
-            } else {
-                Estimate::around(lead, f64::INFINITY)
-            };
-            return Contrast {
-                lead,
-                is_significant: false,
-                seeds_needed: None,
-                runs,
-            };
-        }
-        // Both are of the difference between two runs. A few runs may agree more closely than their
-        // games can know.
-        let spread = (variance(&runs) + variance(&first)).sqrt();
-        let towards_first = |run: &Estimate| {
-            if lead > 0.0 {
-                run.low.or(run.high)
-            } else {
-                run.high.or(run.low)
-            }
-        };
-        let error = |run: &Estimate| Some((towards_first(run)? - run.elo?).abs() / Z95);
-        let luck = of_arm(arm).filter_map(error).sum::<f64>() / seeds as f64;
-        let margin = |risk: f64, seeds: usize| {
-            (critical_t(risk, seeds) * spread).max(critical_t(risk, MOST_SEEDS) * luck)
-                / (seeds as f64).sqrt()
-        };
-        let would_show = |&seeds: &usize| {
-            margin(shared_risk, seeds) + Z_POWER * spread.max(luck) / (seeds as f64).sqrt()
-                < lead.abs()
-        };
-        Contrast {
-            lead: Estimate::around(lead, margin(RISK, seeds)),
-            is_significant: lead.abs() > margin(shared_risk, seeds),
-            seeds_needed: (seeds + 1..=MOST_SEEDS).find(would_show),
+    let mut by_arm = vec![Vec::new(); arms];
+    for (run, rating) in fitted.into_iter().enumerate() {
+        by_arm[run % arms].push(rating);
+    }
+    let first = elos_above(&by_arm[0], 0.0);
+    let mut contrasts = vec![Contrast {
+        difference: Estimate::around(0.0, 0.0),
+        runs: elos_above(&by_arm[0], mean(&first)),
+        ..Contrast::default()
+    }];
+    let risk_per_arm = RISK / (arms - 1) as f64;
+    for ratings in &by_arm[1..] {
+        contrasts.push(contrast(ratings, &first, risk_per_arm));
+    }
+    contrasts
+}
+
+fn elos_above(ratings: &[Estimate], zero: f64) -> Vec<f64> {
+    ratings
+        .iter()
+        .map(|rating| rating.elo.unwrap_or(0.0) - zero)
+        .collect()
+}
+
+/// Tests the ratings of one arm's runs against the Elos of the first arm's.
+fn contrast(ratings: &[Estimate], first: &[f64], risk: f64) -> Contrast {
+    let seeds = ratings.len();
+    let runs = elos_above(ratings, mean(first));
+    let difference = mean(&runs);
+    if seeds == 1 {
+        return Contrast {
+            difference: Estimate::around(difference, f64::INFINITY),
             runs,
-        }
+            ..Contrast::default()
+        };
+    }
+    let errors = ratings
+        .iter()
+        .filter_map(|rating| standard_error(rating, difference));
+    let noise = Noise {
+        between_seeds: (variance(&runs) + variance(first)).sqrt(),
+        of_games: errors.sum::<f64>() / seeds as f64,
     };
-    (0..arms).map(contrast).collect()
+    let would_show = |&seeds: &usize| noise.detectable(risk, seeds) < difference.abs();
+    Contrast {
+        difference: Estimate::around(difference, noise.margin(RISK, seeds)),
+        is_significant: difference.abs() > noise.margin(risk, seeds),
+        seeds_needed: (seeds + 1..=MOST_SEEDS).find(would_show),
+        runs,
+    }
+}
+
+/// A rating's standard error. Its interval may be lopsided, and the side towards the first arm is
+/// the one that matters.
+fn standard_error(rating: &Estimate, difference: f64) -> Option<f64> {
+    let end = if difference > 0.0 {
+        rating.low.or(rating.high)
+    } else {
+        rating.high.or(rating.low)
+    };
+    Some((end? - rating.elo?).abs() / Z95)
 }
 
 impl Contrast {
@@ -129,10 +164,11 @@ impl Contrast {
             elo: Some(elo),
             low: Some(low),
             high: Some(high),
-        } = self.lead
+        } = self.difference
         else {
             return format!(
-                "Cannot tell {name} from {first}: one seed does not show how runs differ. Try --seeds 3."
+                "Cannot tell {name} from {first}: one seed does not show how runs differ. \
+                 Try --seeds 3."
             );
         };
         if self.is_significant {
@@ -142,17 +178,18 @@ impl Contrast {
                 elo.abs()
             );
         }
-        let doubt = match low > 0.0 || high < 0.0 {
-            true => "among this many arms, one may lie so far off by chance".to_owned(),
-            false => format!("it may be {:.0} Elo worse or {high:.0} better", -low),
+        let doubt = if low > 0.0 || high < 0.0 {
+            "among this many arms, one may lie so far off by chance".to_owned()
+        } else {
+            format!("it may be {:.0} Elo worse or {high:.0} better", -low)
         };
-        let advice = self.seeds_needed.map_or(
-            format!("A lead this small would take more than {MOST_SEEDS} seeds to show."),
-            |seeds| {
-                let more = seeds - self.runs.len();
-                format!("If the lead is as it seems, about {more} more seeds would show it (--seeds {seeds}).")
-            },
-        );
+        let advice = match self.seeds_needed {
+            Some(seeds) => format!(
+                "If the lead is as it seems, about {} more seeds would show it (--seeds {seeds}).",
+                seeds - self.runs.len()
+            ),
+            None => format!("A lead this small would take more than {MOST_SEEDS} seeds to show."),
+        };
         format!("Cannot tell {name} from {first}: {doubt}. {advice}")
     }
 }
@@ -188,14 +225,19 @@ mod tests {
             .map(|arm| arm + 30.0 * random.sample::<f64, _>(StandardNormal))
             .collect();
         let mut meetings = Vec::new();
-        for players in
-            (0..runs.len()).flat_map(|second| (0..second).map(move |first| [first, second]))
-        {
-            let score = score_of(runs[players[0]] - runs[players[1]]);
-            let mut pairs = Pairs::default();
-            (0..40)
-                .for_each(|_| pairs.0[(0..4).filter(|_| random.random_bool(score)).count()] += 1);
-            meetings.push(Meeting { players, pairs });
+        for second in 0..runs.len() {
+            for first in 0..second {
+                let score = score_of(runs[first] - runs[second]);
+                let mut pairs = Pairs::default();
+                for _ in 0..40 {
+                    let half_points = (0..4).filter(|_| random.random_bool(score)).count();
+                    pairs.0[half_points] += 1;
+                }
+                meetings.push(Meeting {
+                    players: [first, second],
+                    pairs,
+                });
+            }
         }
         contrasts(strengths.len(), seeds, &meetings)
     }
@@ -224,8 +266,8 @@ mod tests {
     fn intervals_cover_a_true_difference_in_nineteen_trials_of_twenty() {
         for (seeds, truth) in [(2, 40.0), (3, 40.0), (5, -100.0)] {
             let covers = share(1000, |trial| {
-                let lead = simulate(&[0.0, truth], seeds, trial)[1].lead;
-                (lead.low.unwrap()..lead.high.unwrap()).contains(&truth)
+                let difference = simulate(&[0.0, truth], seeds, trial)[1].difference;
+                (difference.low.unwrap()..difference.high.unwrap()).contains(&truth)
             });
             println!("{seeds} seeds: {covers}");
             assert!((0.935..=0.97).contains(&covers), "{seeds} seeds: {covers}");
