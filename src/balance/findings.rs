@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use nutcracker_arena::statistics::score_of;
 use nutcracker_arena::{Pairs, Played};
-use nutcracker_engine::game::{Game, Outcome, Side};
+use nutcracker_engine::game::{Ending, Game, Outcome, Side};
 use serde::Serialize;
 
-/// The captures that put a side in arrears.
+/// A side that is first to lose so many pieces needs a comeback.
 const DEFICIT: u32 = 3;
 
-/// All shares are of the distinct games.
+/// All shares are of the distinct games. `white_low` and `white_high` are the ends of the 95% interval
+/// of `white_score`.
 #[derive(Debug, Serialize)]
 pub struct Findings {
     pub games: usize,
@@ -21,8 +22,9 @@ pub struct Findings {
     pub white_share: f64,
     pub draw_share: f64,
     pub black_share: f64,
-    /// The share of the games that each cause draws, and that each decides.
+    /// The share of the games that were drawn, by the reason for which they ended.
     pub draws_by: BTreeMap<&'static str, f64>,
+    /// The same for the games that were won.
     pub wins_by: BTreeMap<&'static str, f64>,
     pub median_turns: usize,
     /// A tenth of the games are shorter, and a tenth longer.
@@ -37,7 +39,8 @@ pub fn mean(cases: impl IntoIterator<Item = f64>) -> Option<f64> {
     (!cases.is_empty()).then(|| cases.iter().sum::<f64>() / cases.len() as f64)
 }
 
-/// The mean of results that are each one of five even steps from 0 to 1, and its 95% interval.
+/// The mean of some scores, and the ends of its 95% interval. Each score is 0, ¼, ½, ¾ or 1, so they
+/// are counted as the pairs of a match are.
 pub fn interval(results: Pairs) -> [f64; 3] {
     let elo = results.elo();
     [
@@ -47,49 +50,53 @@ pub fn interval(results: Pairs) -> [f64; 3] {
     ]
 }
 
+/// The final score of the side that was first to lose [`DEFICIT`] pieces, if any was.
 fn comeback<G: Game>(played: &Played<G>) -> Option<f64> {
     let game = played.history.game();
-    let mut lost = [0; 2];
-    let mut victims = played
-        .history
-        .steps()
-        .filter(|step| game.is_capture(step.1))
-        .map(|step| game.mover(step.0).other());
-    let behind = victims.find(|&side| {
-        lost[side as usize] += 1;
-        lost[side as usize] == DEFICIT
-    })?;
-    Some(played.ending.outcome.score_for(behind))
+    let mut pieces_lost = [0; 2];
+    for (position, turn) in played.history.steps() {
+        if game.is_capture(turn) {
+            let victim = game.mover(position).other();
+            pieces_lost[victim as usize] += 1;
+            if pieces_lost[victim as usize] == DEFICIT {
+                return Some(played.ending.outcome.score_for(victim));
+            }
+        }
+    }
+    None
 }
 
 impl Findings {
-    /// Of `games` games, of which these are the distinct ones. There is at least one.
+    /// `games` were played, of which these are the distinct ones. There must be at least one.
     pub fn of<G: Game>(games: usize, distinct: &[Played<G>]) -> Findings {
-        let share = |holds: &dyn Fn(&Played<G>) -> bool| {
-            distinct.iter().filter(|played| holds(played)).count() as f64 / distinct.len() as f64
+        let total = distinct.len() as f64;
+        let share_of = |outcome: Outcome| {
+            let games = distinct
+                .iter()
+                .filter(|played| played.ending.outcome == outcome);
+            games.count() as f64 / total
         };
-        let mut results = Pairs::default();
+        let mut white_scores = Pairs::default();
         let mut draws_by = BTreeMap::new();
         let mut wins_by = BTreeMap::new();
+        let mut lengths = Vec::new();
         for played in distinct {
-            results.0[(4.0 * played.ending.outcome.score_for(Side::White)) as usize] += 1;
+            let Ending { outcome, reason } = played.ending;
+            let quarters = (4.0 * outcome.score_for(Side::White)) as usize;
+            white_scores.0[quarters] += 1;
             // One reason may end both draws and wins, as a count of discs does.
-            let cause =
-                |played: &Played<G>| (played.ending.outcome == Outcome::Draw, played.ending.reason);
-            let causes = if played.ending.outcome == Outcome::Draw {
+            let counts = if outcome == Outcome::Draw {
                 &mut draws_by
             } else {
                 &mut wins_by
             };
-            causes
-                .entry(played.ending.reason)
-                .or_insert_with(|| share(&|other| cause(other) == cause(played)));
+            *counts.entry(reason).or_insert(0.0) += 1.0;
+            lengths.push(played.history.turns().len());
         }
-        let [white_score, white_low, white_high] = interval(results);
-        let mut lengths: Vec<usize> = distinct
-            .iter()
-            .map(|played| played.history.turns().len())
-            .collect();
+        for count in draws_by.values_mut().chain(wins_by.values_mut()) {
+            *count /= total;
+        }
+        let [white_score, white_low, white_high] = interval(white_scores);
         lengths.sort_unstable();
         Findings {
             games,
@@ -97,9 +104,9 @@ impl Findings {
             white_score,
             white_low,
             white_high,
-            white_share: share(&|played| played.ending.outcome == Outcome::WhiteWins),
-            draw_share: share(&|played| played.ending.outcome == Outcome::Draw),
-            black_share: share(&|played| played.ending.outcome == Outcome::BlackWins),
+            white_share: share_of(Outcome::WhiteWins),
+            draw_share: share_of(Outcome::Draw),
+            black_share: share_of(Outcome::BlackWins),
             draws_by,
             wins_by,
             median_turns: lengths[lengths.len() / 2],
@@ -113,7 +120,7 @@ impl Findings {
 #[cfg(test)]
 mod tests {
     use nutcracker_arena::matches::referee::Termination;
-    use nutcracker_engine::game::{Ending, History};
+    use nutcracker_engine::game::History;
     use nutcracker_games::ConnectFour;
 
     use super::*;

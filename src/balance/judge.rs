@@ -1,4 +1,4 @@
-//! A model for rules that no shipped one knows.
+//! Trains a model for rules that no shipped model knows, so that it can judge them.
 
 use std::path::Path;
 use std::time::Duration;
@@ -15,12 +15,12 @@ use crate::train::{Observer, Trainer};
 /// Training ends at whichever comes first. A small board is learned well before the time is up.
 pub const ITERATIONS: u64 = 32;
 const TIME: Duration = Duration::from_secs(60);
-/// A copy of the model once the run has had its budget, so that the same model judges each time.
+/// A copy of the model from the end of the training, so that the same model judges each time.
 const JUDGE: &str = "judge.safetensors";
 
 /// Gives the model of the run in `folder`, which is trained if it is not yet.
 pub struct Judge<'a> {
-    /// It is built on, where it knows the board.
+    /// Training starts from this model, if it can be adapted to the rules.
     pub parent: Option<&'a Model>,
     pub folder: &'a Path,
     pub threads: usize,
@@ -37,23 +37,22 @@ impl Task<&mut dyn Observer> for Judge<'_> {
             threads,
             stop,
         } = self;
-        if let Some(judge) = models::read(&folder.join(JUDGE))
-            .ok()
-            .filter(|judge| judge.rules == game.rules())
+        if let Ok(judge) = models::read(&folder.join(JUDGE))
+            && judge.rules == game.rules()
         {
             return Ok(judge);
         }
         let open_run = OpenRun::for_training(&RunFolder(folder.to_owned()))?;
-        let init = parent
-            .filter(|_| open_run.plan.is_none())
-            .and_then(|parent| parent.adapted(&game.rules(), &Catalog::of(game)).ok());
         let mut config = Config::new(game);
         config.evaluation.share = 0.0;
-        if let Some(first) = init
-            .as_ref()
-            .or(open_run.plan.as_ref().map(|(_, model)| model))
+        let mut init = None;
+        if let Some((_, resumed)) = &open_run.plan {
+            config.network = resumed.shape.config(game);
+        } else if let Some(parent) = parent
+            && let Ok(adapted) = parent.adapted(&game.rules(), &Catalog::of(game))
         {
-            config.network = first.shape.config(game);
+            config.network = adapted.shape.config(game);
+            init = Some(adapted);
         }
         let trainer = Trainer::new(game, &config, folder)
             .iterations(ITERATIONS)

@@ -1,4 +1,4 @@
-//! How a set of rules plays: one player meets itself in many games, which are then counted.
+//! How a set of rules plays. One player meets itself in many games, which are then counted.
 
 pub mod findings;
 pub mod judge;
@@ -13,7 +13,8 @@ use nutcracker_arena::matches::referee::{self, Termination};
 use nutcracker_arena::players::Entrant;
 use nutcracker_engine::game::{Game, History, Side, mix};
 use nutcracker_engine::players::{Limit, Player};
-use nutcracker_engine::{Error, Result, Stop, random};
+use nutcracker_engine::{Error, Result, Stop, limits, random};
+use serde::Serialize;
 
 /// A first turn is searched so many times as long as a turn of a game.
 const FIRST_TURN_FACTOR: u32 = 100;
@@ -26,61 +27,55 @@ pub struct Study<'a, G: Game> {
     pub seed: u64,
     pub threads: usize,
     pub stop: &'a Stop,
-    /// Hears of each game that is played, and whether it is one of those that were asked for.
-    pub advance: &'a (dyn Fn(bool) + Sync),
+    /// Called after each of the games that were asked for.
+    pub on_game: &'a (dyn Fn() + Sync),
+    /// Called after each game that is played again without a module.
+    pub on_rematch: &'a (dyn Fn() + Sync),
 }
 
+#[derive(Serialize)]
+pub struct FirstTurn {
+    pub turn: String,
+    /// White's expected score after it, from 0 to 1.
+    pub white_score: f64,
+}
+
+/// White and Black, of which each thread has its own.
 type Players<G> = [Box<dyn Player<G>>; 2];
 
 impl<G: Game> Study<'_, G> {
-    /// After a stop, some results are missing.
+    /// Works on the items in parallel. After a stop, some results are missing.
     fn map<I: Sync, R: Send>(
         &self,
         items: &[I],
         work: impl Fn(&mut Players<G>, &I, &Stop) -> Result<Option<R>> + Sync,
     ) -> Result<Vec<R>> {
-        let seat = || {
-            Ok([
-                self.entrant.new_player(self.game)?,
-                self.entrant.new_player(self.game)?,
-            ])
+        let new_player = || self.entrant.new_player(self.game);
+        let new_players = || Ok([new_player()?, new_player()?]);
+        let work = |players: &mut Players<G>, item: &I, stop: &Stop| match work(players, item, stop)
+        {
+            // A stop cuts an external engine's answer short, which is no failure.
+            Err(_) if self.stop.is_requested() => Ok(None),
+            result => result,
         };
-        // A stop cuts an outside engine's answer short, which is no failure.
-        let work = |players: &mut Players<G>, item: &I, stop: &Stop| {
-            work(players, item, stop).or_else(|error| {
-                if self.stop.is_requested() {
-                    Ok(None)
-                } else {
-                    Err(error)
-                }
-            })
-        };
-        Ok(
-            nutcracker_parallel::map_with(items, self.threads, self.stop, seat, work)?
-                .into_iter()
-                .flatten()
-                .collect(),
-        )
+        let results =
+            nutcracker_parallel::map_with(items, self.threads, self.stop, new_players, work)?;
+        Ok(results.into_iter().flatten().collect())
     }
 
-    /// Gives `None` if it is stopped.
+    /// Plays a game to its end. Gives `None` if it is stopped, and fails on a forfeit.
     fn play_out(
         &self,
-        players: &mut Players<G>,
+        [white, black]: &mut Players<G>,
         opening: History<G>,
         number: u64,
         stop: &Stop,
     ) -> Result<Option<Played<G>>> {
-        let [white, black] = players;
+        let players: [&mut dyn Player<G>; 2] = [&mut **white, &mut **black];
+        let limits = [self.entrant.limit; 2];
+        let adjudicates = false;
         let seed = random::seed("balance", &[self.seed, number]);
-        let played = referee::play(
-            opening,
-            [&mut **white, &mut **black],
-            [self.entrant.limit; 2],
-            false,
-            seed,
-            stop,
-        )?;
+        let played = referee::play(opening, players, limits, adjudicates, seed, stop)?;
         if let Some(played) = &played
             && let Termination::Forfeit(detail) = &played.termination
         {
@@ -91,91 +86,106 @@ impl<G: Game> Study<'_, G> {
 
     /// Plays up to so many games, from the given openings or else from the player's own.
     pub fn play(&self, games: u64, openings: Option<&Openings<G>>) -> Result<Vec<Played<G>>> {
+        // Each game's number, with its opening if that is given.
         let starts: Vec<(u64, Option<History<G>>)> = match openings {
-            Some(openings) => (0..games)
-                .zip(
-                    openings
-                        .sequence(self.game, self.seed, !self.entrant.is_repeatable())
-                        .map(Some),
-                )
-                .collect(),
+            Some(openings) => {
+                let repeats = !self.entrant.is_repeatable();
+                let openings = openings.sequence(self.game, self.seed, repeats);
+                (0..games).zip(openings.map(Some)).collect()
+            }
             None => (0..games).map(|number| (number, None)).collect(),
         };
         self.map(&starts, |players, (number, given), stop| {
-            let mut random = random::stream("balanced opening", &[self.seed, *number]);
-            let own = || {
-                openings::varied(
-                    self.game,
-                    &mut *players[0],
-                    self.entrant.limit,
-                    &mut random,
-                    stop,
-                )
+            let opening = match given {
+                Some(opening) => opening.clone(),
+                None => {
+                    let random = &mut random::stream("balanced opening", &[self.seed, *number]);
+                    openings::varied(
+                        self.game,
+                        &mut *players[0],
+                        self.entrant.limit,
+                        random,
+                        stop,
+                    )?
+                }
             };
-            let opening = given.clone().map_or_else(own, Ok)?;
-            self.play_out(players, opening, *number, stop)
-                .inspect(|_| (self.advance)(true))
+            let played = self.play_out(players, opening, *number, stop)?;
+            (self.on_game)();
+            Ok(played)
         })
     }
 
-    /// Each first turn but for mirror images, with White's expected score after it. The best comes
-    /// first. A player without values gives none.
-    pub fn first_turns(&self) -> Result<Vec<(String, f64)>> {
+    /// Each first turn but for mirror images, the best first. A player without values gives none.
+    pub fn first_turns(&self) -> Result<Vec<FirstTurn>> {
         let start = History::new(self.game);
-        let after = |turn: G::Turn| {
+        let mut after_one_turn = Vec::new();
+        for turn in start.legal_turns() {
             let mut history = start.clone();
             history.play(turn);
-            history
-        };
-        let firsts: Vec<History<G>> = start.legal_turns().into_iter().map(after).collect();
-        let Limit {
-            simulations, time, ..
-        } = self.entrant.limit;
-        let limit = Limit {
-            simulations: simulations.map(|count| {
-                (count * u64::from(FIRST_TURN_FACTOR)).min(nutcracker_engine::limits::SIMULATIONS)
-            }),
-            time: time.map(|time| time * FIRST_TURN_FACTOR),
-            ..self.entrant.limit
-        };
-        let mut scores = self.map(
-            &distinct(firsts, |history| history),
-            |[player, _], history, stop| {
-                player.new_game(self.seed, stop)?;
-                let value = match history.ending() {
-                    Some(ending) => ending.outcome.sign_for(Side::White) as f32,
-                    None => match player
-                        .think(history, limit, stop, &mut |_| {})?
-                        .known_value()
-                    {
-                        Some(value) => -value,
-                        None => return Ok(None),
-                    },
+            after_one_turn.push(history);
+        }
+        let after_one_turn = distinct(after_one_turn, |history| history);
+        let mut first_turns = self.map(&after_one_turn, |[player, _], history, stop| {
+            self.judge_first_turn(&mut **player, history, stop)
+        })?;
+        first_turns.sort_by(|left, right| right.white_score.total_cmp(&left.white_score));
+        Ok(first_turns)
+    }
+
+    fn judge_first_turn(
+        &self,
+        player: &mut dyn Player<G>,
+        history: &History<G>,
+        stop: &Stop,
+    ) -> Result<Option<FirstTurn>> {
+        player.new_game(self.seed, stop)?;
+        let value_for_white = match history.ending() {
+            Some(ending) => ending.outcome.sign_for(Side::White) as f32,
+            None => {
+                let analysis = player.think(history, self.first_turn_limit(), stop, &mut |_| {})?;
+                let Some(value_for_black) = analysis.known_value() else {
+                    return Ok(None);
                 };
-                Ok((!stop.is_requested())
-                    .then(|| (history.turns_text(), f64::from(1.0 + value) / 2.0)))
-            },
-        )?;
-        scores.sort_by(|left, right| right.1.total_cmp(&left.1));
-        Ok(scores)
+                -value_for_black
+            }
+        };
+        if stop.is_requested() {
+            return Ok(None);
+        }
+        Ok(Some(FirstTurn {
+            turn: history.turns_text(),
+            white_score: f64::from(1.0 + value_for_white) / 2.0,
+        }))
+    }
+
+    fn first_turn_limit(&self) -> Limit {
+        let mut limit = self.entrant.limit;
+        if let Some(simulations) = &mut limit.simulations {
+            *simulations = (*simulations * u64::from(FIRST_TURN_FACTOR)).min(limits::SIMULATIONS);
+        }
+        if let Some(time) = &mut limit.time {
+            *time *= FIRST_TURN_FACTOR;
+        }
+        limit
     }
 }
 
 /// Leaves out each game that is a copy or a mirror image of an earlier one.
 pub fn distinct<G: Game, T>(mut games: Vec<T>, history: impl Fn(&T) -> &History<G>) -> Vec<T> {
     let mut seen = HashSet::new();
-    games.retain(|played| {
-        let game = history(played).game();
-        let positions = history(played).positions();
-        let hash = |symmetry| {
-            positions
-                .iter()
-                .map(|position| game.key(&game.map_position(position, symmetry)))
-                .fold(1, mix)
-        };
-        seen.insert((0..game.symmetries()).map(hash).min())
-    });
+    games.retain(|played| seen.insert(symmetric_hash(history(played))));
     games
+}
+
+/// A hash of a game's positions that its mirror images share.
+fn symmetric_hash<G: Game>(history: &History<G>) -> Option<u64> {
+    let game = history.game();
+    let hash = |symmetry| {
+        let positions = history.positions().iter();
+        let keys = positions.map(|position| game.key(&game.map_position(position, symmetry)));
+        keys.fold(1, mix)
+    };
+    (0..game.symmetries()).map(hash).min()
 }
 
 #[cfg(test)]

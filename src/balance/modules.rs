@@ -1,4 +1,6 @@
-//! How often the modules of a game's rules are used, and what they are worth.
+//! How often the optional modules of a game's rules are used, and what they are worth.
+//!
+//! To find its worth, the games in which a side used a module are played again without it.
 
 use nutcracker_arena::players::Kind;
 use nutcracker_arena::{Pairs, Played};
@@ -18,13 +20,14 @@ pub struct Worth {
     pub high: f64,
 }
 
+/// How often something happened with a module.
 pub struct Figure {
     pub name: &'static str,
     pub label: &'static str,
     pub share: Option<f64>,
 }
 
-/// One that is off has no figure, and so no row.
+/// What was found of a module. If it is off, no figure has a share, and it has no worth.
 pub struct Module {
     pub name: &'static str,
     is_on: bool,
@@ -35,91 +38,95 @@ pub struct Module {
 
 impl Module {
     pub fn to_json(&self) -> Value {
-        let figures = self
-            .figures
-            .iter()
-            .map(|figure| (figure.name, json!(figure.share)));
-        if self.is_on {
-            figures.chain([("worth", json!(self.worth))]).collect()
-        } else {
-            Value::Null
+        if !self.is_on {
+            return Value::Null;
         }
+        let mut fields = json!({ "worth": self.worth });
+        for figure in &self.figures {
+            fields[figure.name] = json!(figure.share);
+        }
+        fields
     }
 }
 
 impl<G: Game> Study<'_, G> {
     pub fn modules(&self, games: &[Played<G>]) -> Result<Vec<Module>> {
-        let studied = games.iter().map(|played| Studied {
-            history: &played.history,
-            opening_turns: played.opening_turns,
-        });
-        let uses = self
-            .game
-            .modules()
-            .map_or(Vec::new(), |modules| modules.uses(&Vec::from_iter(studied)));
-        uses.into_iter().map(|module| self.judge(module)).collect()
+        let Some(modules) = self.game.modules() else {
+            return Ok(Vec::new());
+        };
+        let mut studied = Vec::new();
+        for played in games {
+            studied.push(Studied {
+                history: &played.history,
+                opening_turns: played.opening_turns,
+            });
+        }
+        let uses = modules.uses(&studied).into_iter();
+        uses.map(|module| self.study_module(module)).collect()
     }
 
-    fn judge(
-        &self,
-        ModuleUse {
-            name,
-            is_on,
-            shares,
-            worth_label,
-            without,
-            rematches,
-        }: ModuleUse<G>,
-    ) -> Result<Module> {
-        let figures = shares.into_iter().map(|share| Figure {
-            name: share.name,
-            label: share.label,
-            share: mean(share.cases).filter(|_| is_on),
-        });
-        let mut entrant = self.entrant.clone();
-        if let Kind::Model(model) = &mut entrant.kind {
-            model.rules = without.rules();
+    fn study_module(&self, module: ModuleUse<G>) -> Result<Module> {
+        let mut figures = Vec::new();
+        for share in module.shares {
+            figures.push(Figure {
+                name: share.name,
+                label: share.label,
+                share: if module.is_on {
+                    mean(share.cases)
+                } else {
+                    None
+                },
+            });
         }
-        // An outside engine is told a position as text, and one without a module may be impossible
-        // by the rules.
-        let has_text = |rematch: &Rematch<G>| {
-            without
-                .parse_position(&without.format_position(&rematch.position))
-                .is_ok()
-        };
-        let can_play =
-            is_on && (!matches!(entrant.kind, Kind::External(_)) || rematches.iter().all(has_text));
-        let study = Study {
-            game: &without,
-            entrant: &entrant,
-            ..*self
-        };
-        let worth = if can_play {
-            study.worth(rematches)?
+        let worth = if module.is_on {
+            self.worth(&module.without, &module.rematches)?
         } else {
             None
         };
         Ok(Module {
-            name,
-            is_on,
-            figures: figures.collect(),
-            worth_label,
+            name: module.name,
+            is_on: module.is_on,
+            figures,
+            worth_label: module.worth_label,
             worth,
         })
     }
 
-    fn worth(&self, rematches: Vec<Rematch<G>>) -> Result<Option<Worth>> {
-        let falls = self.map(&rematches, |players, rematch, stop| {
-            let start = History::from_position(self.game, rematch.position);
-            let played = self.play_out(players, start, self.game.key(&rematch.position), stop)?;
-            (self.advance)(false);
+    /// Plays the rematches in `game`, which lacks the module, and compares their scores.
+    fn worth(&self, game: &G, rematches: &[Rematch<G>]) -> Result<Option<Worth>> {
+        // An external engine is told a position as text, and a position from which a module was
+        // taken may be impossible by the rules.
+        let can_be_parsed = |rematch: &Rematch<G>| {
+            game.parse_position(&game.format_position(&rematch.position))
+                .is_ok()
+        };
+        let mut entrant = self.entrant.clone();
+        match &mut entrant.kind {
+            Kind::Model(model) => model.rules = game.rules(),
+            Kind::External(_) if !rematches.iter().all(can_be_parsed) => return Ok(None),
+            _ => {}
+        }
+        let study = Study {
+            game,
+            entrant: &entrant,
+            ..*self
+        };
+
+        let falls = study.map(rematches, |players, rematch, stop| {
+            let start = History::from_position(game, rematch.position);
+            let played = study.play_out(players, start, game.key(&rematch.position), stop)?;
+            (study.on_rematch)();
             Ok(played.map(|played| rematch.score - played.ending.outcome.score_for(rematch.side)))
         })?;
-        let mut results = Pairs::default();
-        falls
-            .iter()
-            .for_each(|fall| results.0[(2.0 + 2.0 * fall) as usize] += 1);
-        let [score, low, high] = interval(results).map(|share| 2.0 * share - 1.0);
-        Ok((!falls.is_empty()).then_some(Worth { score, low, high }))
+        if falls.is_empty() {
+            return Ok(None);
+        }
+        // A fall is -1, -½, 0, ½ or 1. It is mapped to a score from 0 to 1, and the result back.
+        let mut counts = Pairs::default();
+        for fall in falls {
+            counts.0[(2.0 + 2.0 * fall) as usize] += 1;
+        }
+        let [score, low, high] = interval(counts).map(|score| 2.0 * score - 1.0);
+        Ok(Some(Worth { score, low, high }))
     }
 }

@@ -7,10 +7,11 @@ use nutcracker_engine::{Result, Stop};
 use rand::RngCore;
 use rand::seq::IndexedRandom;
 
+/// The length of an opening.
 const TURNS: usize = 8;
-/// The random turns that are looked at, before the player's own is taken.
+/// So many random turns are tried before the player's own choice is taken.
 const TRIES: usize = 4;
-/// How much of its value, from -1 to 1, a turn may give up.
+/// How much worse than the player's own choice a turn may be, in values from -1 to 1.
 const TOLERANCE: f32 = 0.04;
 
 /// Each turn is a random one that the player finds about as good as its own, or else its own.
@@ -26,17 +27,15 @@ pub fn varied<G: Game>(
     while history.turns().len() < TURNS && !stop.is_requested() {
         let mut chosen = player.think(&history, limit, stop, &mut |_| {})?.best;
         let legal = history.legal_turns();
-        // Both values come from searches one turn deeper, as a search flatters the side that it
-        // begins with.
+        // A search is optimistic for the side that moves first in it. So the player's own choice is
+        // valued like the others, by a search of the position after it.
         let mut value_of = |turn: G::Turn| -> Result<Option<f32>> {
             let mut next = history.clone();
             next.play(turn);
-            let is_open = next.ending().is_none();
-            Ok(if is_open {
-                Some(-player.think(&next, limit, stop, &mut |_| {})?.value)
-            } else {
-                None
-            })
+            if next.ending().is_some() {
+                return Ok(None);
+            }
+            Ok(Some(-player.think(&next, limit, stop, &mut |_| {})?.value))
         };
         let Some(best) = value_of(chosen)? else { break };
         for &turn in legal.choose_multiple(random, TRIES) {

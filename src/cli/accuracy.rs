@@ -1,3 +1,5 @@
+//! The command `accuracy`.
+
 use std::path::PathBuf;
 
 use nutcracker_arena::accuracy::{self, Accuracy, Mistakes};
@@ -6,7 +8,7 @@ use nutcracker_arena::players::spec::Spec;
 use nutcracker_cli::options::{self, LimitFlags, RulesFlag};
 use nutcracker_cli::output::{Progress, say};
 use nutcracker_cli::signals;
-use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::{Catalog, GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_solver::Solved;
 use nutcracker_store::text;
@@ -25,7 +27,12 @@ pub struct Args {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["sample", "memory"])]
     positions: Option<PathBuf>,
     /// The size of that sample
-    #[arg(long, value_name = "N", default_value = "2000", value_parser = options::whole::<usize>(1, limits::SOLVED_POSITIONS))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "2000",
+        value_parser = options::whole::<usize>(1, limits::SOLVED_POSITIONS)
+    )]
     sample: usize,
     #[command(flatten)]
     rules: RulesFlag,
@@ -45,56 +52,56 @@ impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let specs = [Spec::parse(&self.player, games)?];
         options::expect_limit_used(self.limit.limit(), &specs)?;
-        let lines = self
-            .positions
-            .as_ref()
-            .map(|path| text::read_placed_lines(path, |line| Ok(line.to_owned())))
-            .transpose()?;
-        // A line that is wrong is refused later, with its place.
-        let first = lines
-            .iter()
-            .flatten()
-            .next()
-            .and_then(|(line, _)| serde_json::from_str::<Value>(line).ok());
-        let usual = first
-            .and_then(|fields| games.of_record(&fields["rules"]).ok())
-            .unwrap_or(games.rules.clone());
+        let lines = match &self.positions {
+            Some(path) => text::read_placed_lines(path, |line| Ok(line.to_owned()))?,
+            None => Vec::new(),
+        };
+        let default_rules = rules_of_first(&lines, games).unwrap_or(games.rules.clone());
         let (rules, entrants) = self.rules.entrants_with_solver(
             &specs,
             self.limit.limit().or(MATCH_LIMIT),
-            &games.with_default(usual),
+            &games.with_default(default_rules),
             &self.solver.solver(&Stop::new()),
         )?;
-        games.run(&rules, &self, (&entrants[0], lines, &games.catalog))
+        games.run(&rules, &self, (&entrants[0], &lines[..], &games.catalog))
     }
 
-    fn report(&self, entrant: &Entrant, Accuracy { all, parts }: &Accuracy) -> String {
-        if self.json {
-            let part = |(name, mistakes): &(String, Mistakes)| {
-                let mut fields = mistakes.to_json();
-                fields["name"] = name.as_str().into();
-                fields
-            };
-            let mut fields = all.to_json();
-            fields["player"] = self.player.as_str().into();
-            fields["phases"] = parts.iter().map(part).collect();
-            return fields.to_string();
+    /// Solves the game, and samples positions in which a mistake is possible.
+    fn solve_and_sample<G: Game>(&self, game: &G, entrant: &Entrant) -> Result<Vec<Solved<G>>> {
+        // `perfect` has solved the game already.
+        let own_solver = self.solver.solver(&Stop::new());
+        let solver = entrant.solver().unwrap_or(&own_solver);
+        let solution = solver.solve(game, &game.start())?;
+        let start = History::new(game);
+        let positions = nutcracker_solver::sample(&solution, &start, self.sample, self.seed);
+        ensure!(
+            !positions.is_empty(),
+            "under these rules, no mistake is possible"
+        );
+        Ok(positions)
+    }
+
+    fn to_json(&self, accuracy: &Accuracy) -> Value {
+        let mut phases = Vec::new();
+        for (name, mistakes) in &accuracy.parts {
+            let mut fields = mistakes.to_json();
+            fields["name"] = name.as_str().into();
+            phases.push(fields);
         }
+        let mut fields = accuracy.all.to_json();
+        fields["player"] = self.player.as_str().into();
+        fields["phases"] = phases.into();
+        fields
+    }
+
+    fn report(&self, entrant: &Entrant, accuracy: &Accuracy) -> String {
         let mut table = Table::new(["", "positions", "mistakes", "rate [95%]"]);
-        let shown = parts
-            .iter()
-            .filter(|_| parts.len() > 1)
-            .map(|(name, mistakes)| (name.as_str(), mistakes));
-        for (name, mistakes) in shown.chain([("all", all)]) {
-            let [low, high] = mistakes.interval().map(|end| 100.0 * end);
-            let rate = format!("{:.2}% [{low:.2}, {high:.2}]", 100.0 * mistakes.rate());
-            table.add([
-                name.to_owned(),
-                mistakes.positions.to_string(),
-                mistakes.mistakes.to_string(),
-                rate,
-            ]);
+        if accuracy.parts.len() > 1 {
+            for (name, mistakes) in &accuracy.parts {
+                table.add(row(name, *mistakes));
+            }
         }
+        table.add(row("all", accuracy.all));
         format!(
             "{} at {} a turn\n{}",
             text::printable(&self.player),
@@ -104,52 +111,65 @@ impl Args {
     }
 }
 
-/// Each line of the file, with its place.
-type Lines = Option<Vec<(String, String)>>;
+fn row(name: &str, mistakes: Mistakes) -> [String; 4] {
+    let [low, high] = mistakes.interval().map(|end| 100.0 * end);
+    [
+        name.to_owned(),
+        mistakes.positions.to_string(),
+        mistakes.mistakes.to_string(),
+        format!("{:.2}% [{low:.2}, {high:.2}]", 100.0 * mistakes.rate()),
+    ]
+}
 
-impl Task<(&Entrant, Lines, &Catalog)> for &Args {
+/// A line of the file of positions, and then the file's name with the line's number.
+type PlacedLine = (String, String);
+
+/// The rules that the first line names. If that line is wrong, it is refused later, with its place.
+fn rules_of_first(lines: &[PlacedLine], catalog: &Catalog) -> Option<RuleTable> {
+    let (line, _) = lines.first()?;
+    let fields: Value = serde_json::from_str(line).ok()?;
+    catalog.of_record(&fields["rules"]).ok()
+}
+
+fn parse_positions<G: Game>(
+    game: &G,
+    lines: &[PlacedLine],
+    catalog: &Catalog,
+) -> Result<Vec<Solved<G>>> {
+    ensure!(!lines.is_empty(), "--positions: the file holds no position");
+    let mut positions = Vec::new();
+    for (line, place) in lines {
+        positions.push(Solved::parse(game, line, catalog).map_err(|error| error.at(place))?);
+    }
+    Ok(positions)
+}
+
+impl Task<(&Entrant, &[PlacedLine], &Catalog)> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(
         self,
         game: &G,
-        (entrant, lines, catalog): (&Entrant, Lines, &Catalog),
+        (entrant, lines, catalog): (&Entrant, &[PlacedLine], &Catalog),
     ) -> Result<()> {
         let entrant = &entrant.prepared(game, &Stop::new())?;
-        let parse = |(line, place): &(String, String)| {
-            Solved::parse(game, line, catalog).map_err(|error| error.at(place))
+        let positions = match self.positions {
+            Some(_) => parse_positions(game, lines, catalog)?,
+            None => self.solve_and_sample(game, entrant)?,
         };
-        let positions = match lines {
-            Some(lines) => lines.iter().map(parse).collect::<Result<_>>()?,
-            None => {
-                // `perfect` has solved the game already.
-                let own_solver = self.solver.solver(&Stop::new());
-                let solver = entrant.solver().unwrap_or(&own_solver);
-                let solution = solver.solve(game, &game.start())?;
-                nutcracker_solver::sample(&solution, &History::new(game), self.sample, self.seed)
-            }
-        };
-        let cause = if self.positions.is_some() {
-            "--positions: the file holds no position"
-        } else {
-            "under these rules, no mistake is possible"
-        };
-        ensure!(!positions.is_empty(), "{cause}");
         let threads =
             match_flags::games_at_once(std::slice::from_ref(entrant), self.solver.threads);
         let progress = Progress::new(positions.len() as u64, "positions");
         let advance = &|| progress.advance(1, "");
-        let accuracy = accuracy::measure(
-            game,
-            entrant,
-            &positions,
-            self.seed,
-            threads,
-            &signals::interruption(),
-            advance,
-        )?;
+        let stop = &signals::interruption();
+        let accuracy =
+            accuracy::measure(game, entrant, &positions, self.seed, threads, stop, advance)?;
         drop(progress);
-        say(self.report(entrant, &accuracy));
+        if self.json {
+            say(self.to_json(&accuracy));
+        } else {
+            say(self.report(entrant, &accuracy));
+        }
         Ok(())
     }
 }

@@ -1,3 +1,5 @@
+//! The command `arena`.
+
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -10,17 +12,19 @@ use nutcracker_arena::statistics::sprt::Sprt;
 use nutcracker_arena::{Match, Played, Tally};
 use nutcracker_cli::options;
 use nutcracker_cli::output::{self, Progress, say};
-use nutcracker_engine::game::{Game, Outcome};
+use nutcracker_engine::game::{Ending, Game, Outcome};
 use nutcracker_engine::{GameList, Games, Result, Task, limits};
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::text;
 use serde_json::{Value, json};
 
 use super::match_flags::MatchFlags;
-use super::stats::{self, SprtFlags};
+use super::stats::{self, SprtFlags, row};
 
 /// Records are written at most this often, as each write waits for the disk.
 const WRITE_EVERY: Duration = Duration::from_millis(200);
+const DEFAULT_GAMES: u64 = 200;
+const DEFAULT_GAMES_WITH_SPRT: u64 = 100_000;
 
 /// Play a match between two players, from paired openings.
 #[derive(clap::Args)]
@@ -48,14 +52,13 @@ pub struct Args {
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let sprt = self.sprt.test()?;
-        let (rules, entrants) = self.flags.entrants(
-            &[Spec::parse(&self.a, games)?, Spec::parse(&self.b, games)?],
-            games,
-        )?;
+        let specs = [Spec::parse(&self.a, games)?, Spec::parse(&self.b, games)?];
+        let (rules, entrants) = self.flags.entrants(&specs, games)?;
         games.run(&rules, &self, (&entrants[..], sprt))
     }
 
-    fn play_on<G: Game>(
+    /// Plays the match with a progress bar, and adds its new games to `file`.
+    fn play<G: Game>(
         &self,
         plan: &Match<G>,
         tally: &mut Tally,
@@ -63,119 +66,136 @@ impl Args {
     ) -> Result<()> {
         let progress = Progress::new(2 * plan.pairs, "games");
         let terms = Terms::of(plan);
+        let (a, b) = (self.a.as_str(), self.b.as_str());
         let mut unwritten = Vec::new();
         let mut last_write = Instant::now();
-        let outcome = plan.play_on(tally, |pair: &[Played<G>; 2], tally| {
-            let seatings = [[&self.a[..], &self.b], [&self.b, &self.a]];
-            let games = pair.iter().zip(seatings).zip(tally.games() - 2..);
-            for ((played, names), number) in
-                games.filter(|(_, number)| !plan.known.contains_key(number))
-            {
-                if let Termination::Forfeit(detail) = &played.termination {
-                    let loser = names[usize::from(played.ending.outcome == Outcome::WhiteWins)];
-                    progress.note(format!(
-                        "{loser} forfeits ({}): it {detail}",
-                        played.ending.reason
-                    ));
+        let outcome = plan.play_on(tally, |[first, second], tally| {
+            let number = tally.games() - 2;
+            for (number, played, names) in [(number, first, [a, b]), (number + 1, second, [b, a])] {
+                if plan.known.contains_key(&number) {
+                    continue;
                 }
-                unwritten.extend(file.is_some().then(|| terms.record(played, names, number)));
+                note_forfeit(played, names, &progress);
+                if file.is_some() {
+                    unwritten.push(terms.record(played, names, number));
+                }
             }
-            let llr = plan.sprt.map_or(String::new(), |sprt| {
-                format!(", LLR {:.2}", sprt.llr(&tally.pairs))
-            });
-            progress.advance(2, format!("Elo {}{llr}", tally.elo()));
-            if let Some(file) = file
-                .as_mut()
-                .filter(|_| last_write.elapsed() >= WRITE_EVERY)
+            let mut standing = format!("Elo {}", tally.elo());
+            if let Some(sprt) = plan.sprt {
+                standing += &format!(", LLR {:.2}", sprt.llr(&tally.pairs));
+            }
+            progress.advance(2, standing);
+            if let Some(file) = &mut file
+                && last_write.elapsed() >= WRITE_EVERY
             {
                 last_write = Instant::now();
                 file.add(&std::mem::take(&mut unwritten))?;
             }
             Ok(())
         });
-        outcome.and(file.map_or(Ok(()), |file| file.add(&unwritten)))
+        // The games so far are written even if the match has failed.
+        let written = match file {
+            Some(file) => file.add(&unwritten),
+            None => Ok(()),
+        };
+        outcome.and(written)
     }
 
-    fn fields<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> Value {
-        let sprt = plan.sprt;
+    fn is_fair<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> bool {
+        unfairness([&self.a, &self.b], plan, tally).is_none()
+    }
+
+    fn to_json<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> Value {
         let results = |[wins, draws, losses]: [u64; 3]| json!({ "wins": wins, "draws": draws, "losses": losses });
+        let mut endings = json!({});
+        for (&reason, &counts) in &tally.by_ending {
+            endings[reason] = results(counts);
+        }
         let [wins, draws, losses] = tally.results();
-        let mut fields = json!({
-            "a": self.a, "b": self.b, "games": tally.games(), "wins": wins, "draws": draws, "losses": losses,
-            "distinct_games": tally.distinct_games(), "forfeits": tally.forfeits, "adjudicated": tally.adjudicated(),
-            "as_white": results(tally.by_colour[0]), "as_black": results(tally.by_colour[1]),
-            "endings": tally.by_ending.iter().map(|(reason, counts)| (*reason, results(*counts))).collect::<Value>(),
-            "turns": tally.turns, "simulations": tally.simulations,
-            "milliseconds_per_turn": tally.thinking.map(Thinking::milliseconds_per_turn),
-            "conclusion": conclusion([&self.a, &self.b], plan, tally),
-        });
-        fields
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.extend(stats::fields(&tally.pairs, sprt)));
-        fields["score"] = tally.score().into();
-        if sprt.is_some() && unfairness([&self.a, &self.b], plan, tally).is_some() {
+        let [as_white, as_black] = tally.by_colour.map(results);
+        let milliseconds = tally.thinking.map(Thinking::milliseconds_per_turn);
+
+        let mut fields = stats::to_json(&tally.pairs, plan.sprt);
+        for (key, value) in [
+            ("a", json!(self.a)),
+            ("b", json!(self.b)),
+            ("games", json!(tally.games())),
+            ("wins", json!(wins)),
+            ("draws", json!(draws)),
+            ("losses", json!(losses)),
+            // Unlike the statistics, this counts the copies of a pair too.
+            ("score", json!(tally.score())),
+            ("distinct_games", json!(tally.distinct_games())),
+            ("forfeits", json!(tally.forfeits)),
+            ("adjudicated", json!(tally.adjudicated())),
+            ("as_white", as_white),
+            ("as_black", as_black),
+            ("endings", endings),
+            ("turns", json!(tally.turns)),
+            ("simulations", json!(tally.simulations)),
+            ("milliseconds_per_turn", json!(milliseconds)),
+            (
+                "conclusion",
+                json!(conclusion([&self.a, &self.b], plan, tally)),
+            ),
+        ] {
+            fields[key] = value;
+        }
+        if plan.sprt.is_some() && !self.is_fair(plan, tally) {
             fields["sprt"]["decision"] = Value::Null;
         }
         fields
     }
 
     fn report<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> String {
-        let sprt = plan
-            .sprt
-            .filter(|_| unfairness([&self.a, &self.b], plan, tally).is_none());
         let results =
             |[wins, draws, losses]: [u64; 3]| format!("{wins} won, {draws} drawn, {losses} lost");
-        let mut rows = vec![
-            (
-                "games".to_owned(),
-                format!("{} ({} distinct)", tally.games(), tally.distinct_games()),
-            ),
-            (
-                "result".to_owned(),
-                format!(
-                    "{}: {:.1}%",
-                    results(tally.results()),
-                    100.0 * tally.score()
-                ),
-            ),
-        ];
-        rows.extend(stats::rows(&tally.pairs, sprt));
-        rows.extend(
-            ["as White", "as Black"]
-                .map(str::to_owned)
-                .into_iter()
-                .zip(tally.by_colour.map(results)),
-        );
-        rows.extend(
-            tally
-                .by_ending
-                .iter()
-                .map(|(reason, counts)| (format!("ending: {reason}"), results(*counts))),
-        );
-        rows.extend((tally.forfeits != [0, 0]).then(|| {
-            (
-                "forfeits".to_owned(),
-                format!("{} to {}", tally.forfeits[0], tally.forfeits[1]),
-            )
-        }));
-        // The text of a match by simulations follows from its seed.
-        let is_timed = plan.entrants.iter().any(Entrant::is_timed);
-        if let ([Some(first), Some(second)], true) = (
-            tally.thinking.map(Thinking::milliseconds_per_turn),
-            is_timed,
-        ) {
-            rows.push((
-                "milliseconds a turn".to_owned(),
-                format!("{first:.2} to {second:.2}"),
-            ));
-        }
         let [a, b] = [&self.a, &self.b].map(text::printable);
-        format!(
-            "{a} against {b}\n{}{}",
-            stats::table(&rows),
-            conclusion([&a, &b], plan, tally)
-        )
+        let mut report = format!("{a} against {b}\n");
+
+        let distinct = tally.distinct_games();
+        report += &row("games", format!("{} ({distinct} distinct)", tally.games()));
+        let percent = 100.0 * tally.score();
+        report += &row(
+            "result",
+            format!("{}: {percent:.1}%", results(tally.results())),
+        );
+        let sprt = if self.is_fair(plan, tally) {
+            plan.sprt
+        } else {
+            None
+        };
+        report += &stats::rows(&tally.pairs, sprt);
+
+        let [as_white, as_black] = tally.by_colour;
+        report += &row("as White", results(as_white));
+        report += &row("as Black", results(as_black));
+        for (reason, &counts) in &tally.by_ending {
+            report += &row(&format!("ending: {reason}"), results(counts));
+        }
+        if tally.forfeits != [0, 0] {
+            let [first, second] = tally.forfeits;
+            report += &row("forfeits", format!("{first} to {second}"));
+        }
+        // A match by simulations shows no times, so that the same seed gives the same text.
+        if plan.entrants.iter().any(Entrant::is_timed)
+            && let [Some(first), Some(second)] = tally.thinking.map(Thinking::milliseconds_per_turn)
+        {
+            report += &row("milliseconds a turn", format!("{first:.2} to {second:.2}"));
+        }
+        report + &conclusion([&a, &b], plan, tally)
+    }
+}
+
+fn note_forfeit<G: Game>(played: &Played<G>, [white, black]: [&str; 2], progress: &Progress) {
+    if let Termination::Forfeit(detail) = &played.termination {
+        let Ending { outcome, reason } = played.ending;
+        let loser = if outcome == Outcome::WhiteWins {
+            black
+        } else {
+            white
+        };
+        progress.note(format!("{loser} forfeits ({reason}): it {detail}"));
     }
 }
 
@@ -183,34 +203,41 @@ impl Task<(&[Entrant], Option<Sprt>)> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, (entrants, sprt): (&[Entrant], Option<Sprt>)) -> Result<()> {
-        let games = self
-            .games
-            .unwrap_or(if sprt.is_some() { 100_000 } else { 200 });
+        let games = match self.games {
+            Some(games) => games,
+            None if sprt.is_some() => DEFAULT_GAMES_WITH_SPRT,
+            None => DEFAULT_GAMES,
+        };
         let mut plan = Match {
             sprt,
             ..self.flags.plan(game, entrants, games)?
         };
-        let mut file = self.records.as_deref().map(RecordFile::open).transpose()?;
-        if let Some(path) = self.records.as_deref().filter(|_| self.resume) {
-            plan.known = resume::known_games(&plan, path)?.into();
-            file = file.map(RecordFile::taking_all);
+        let mut file = None;
+        if let Some(path) = &self.records {
+            let mut opened = RecordFile::open(path)?;
+            if self.resume {
+                plan.known = resume::known_games(&plan, path)?.into();
+                opened = opened.taking_all();
+            }
+            file = Some(opened);
         }
         if !plan.known.is_empty() {
-            output::note(format!(
-                "resuming the match after {} games",
-                plan.known.range(..2 * plan.pairs).count()
-            ));
+            let known = plan.known.range(..2 * plan.pairs).count();
+            output::note(format!("resuming the match after {known} games"));
         }
+
         let mut tally = Tally::default();
-        let outcome = self.play_on(&plan, &mut tally, file.as_mut());
-        file.iter().for_each(output::note_repeats);
-        // Games that could not be saved were still played.
+        let outcome = self.play(&plan, &mut tally, file.as_mut());
+        if let Some(file) = &file {
+            output::note_repeats(file);
+        }
+        // After an error, the games that were played are still reported.
         if outcome.is_ok() || tally.games() > 0 {
-            say(if self.flags.json {
-                self.fields(&plan, &tally).to_string()
+            if self.flags.json {
+                say(self.to_json(&plan, &tally));
             } else {
-                self.report(&plan, &tally)
-            });
+                say(self.report(&plan, &tally));
+            }
         }
         outcome
     }

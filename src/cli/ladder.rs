@@ -1,3 +1,6 @@
+//! The command `ladder`.
+
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use nutcracker_arena::ladder::{self, Ladder, Results};
@@ -10,7 +13,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure, limits};
 use nutcracker_store::run_folder::{CHECKPOINTS, RunFolder};
 use nutcracker_store::{files, text};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::match_flags::MatchFlags;
 
@@ -21,7 +24,12 @@ pub struct Args {
     #[arg(required = true, value_name = "PLAYER")]
     players: Vec<String>,
     /// Games between two players that meet
-    #[arg(long, value_name = "N", default_value = "100", value_parser = options::whole::<u64>(1, 1_000_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "100",
+        value_parser = options::whole::<u64>(1, 1_000_000)
+    )]
     games: u64,
     /// Only the first player meets the others. If it is a run folder, each of its checkpoints does
     #[arg(long)]
@@ -30,7 +38,12 @@ pub struct Args {
     #[arg(long, value_name = "PLAYER")]
     anchor: Option<String>,
     /// How many checkpoints a run folder stands for
-    #[arg(long, value_name = "N", default_value = "6", value_parser = options::whole::<usize>(1, 64))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "6",
+        value_parser = options::whole::<usize>(1, 64)
+    )]
     checkpoints: usize,
     /// Where results are kept [default: ladder.jsonl in the user's cache folder]
     #[arg(long, value_name = "FILE", value_parser = options::output())]
@@ -39,45 +52,12 @@ pub struct Args {
     flags: MatchFlags,
 }
 
-fn default_results() -> Result<PathBuf> {
-    let folder = files::cache_folder();
-    Ok(folder
-        .ok_or_else(|| {
-            Error::input("there is no cache folder to keep results in; give --results FILE")
-        })?
-        .join("ladder.jsonl"))
-}
-
 impl Args {
-    /// The latest checkpoint, and of the others those with the roundest numbers, which stay as a
-    /// run grows.
-    fn spread(&self, spec: Spec) -> Vec<Spec> {
-        let Source::Stored(run) = &spec.source else {
-            return vec![spec];
-        };
-        let mut kept = RunFolder(run.clone()).iterations(CHECKPOINTS);
-        let Some(latest) = kept.pop().filter(|_| spec.pick.is_none()) else {
-            return vec![spec];
-        };
-        kept.sort_by_key(|&iteration| {
-            (
-                iteration == 0,
-                iteration.count_ones(),
-                std::cmp::Reverse(iteration),
-            )
-        });
-        kept.truncate(self.checkpoints - 1);
-        kept.sort_unstable();
-        kept.into_iter()
-            .chain([latest])
-            .map(|iteration| spec.at_iteration(iteration))
-            .collect()
-    }
-
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let mut specs: Vec<Spec> = Vec::new();
-        let mut challengers = None;
-        for player in &self.players {
+        // The checkpoints of the first player, or that player alone.
+        let mut challengers = 0;
+        for (index, player) in self.players.iter().enumerate() {
             for spec in self.spread(Spec::parse(player, games)?) {
                 ensure!(
                     specs.iter().all(|known| known.text != spec.text),
@@ -86,7 +66,9 @@ impl Args {
                 );
                 specs.push(spec);
             }
-            challengers.get_or_insert(specs.len());
+            if index == 0 {
+                challengers = specs.len();
+            }
         }
         ensure!(
             !self.gauntlet || self.players.len() > 1,
@@ -98,122 +80,204 @@ impl Args {
             limits::LADDER_PLAYERS
         );
         let mut pairings = ladder::round_robin(specs.len());
-        if let Some(challengers) = challengers.filter(|_| self.gauntlet) {
+        if self.gauntlet {
             pairings.retain(|&[first, second]| first < challengers && second >= challengers);
         }
         let names: Vec<&str> = specs.iter().map(|spec| spec.text.as_str()).collect();
-        let anchor = self.anchor.as_ref().map_or(Ok(0), |anchor| {
-            let exact = names.iter().position(|name| name == anchor);
-            let found = exact.or_else(|| {
-                names
-                    .iter()
-                    .rposition(|name| name.starts_with(&format!("{anchor}@")))
-            });
-            found.ok_or_else(|| {
-                Error::input(format!(
-                    "--anchor {anchor} is not among the players{}",
-                    text::suggestion(anchor, &names)
-                ))
-            })
-        })?;
+        let anchor = self.find_anchor(&names)?;
+
         let (rules, entrants) = self.flags.entrants(&specs, games)?;
-        let mut results = Results::open(&self.results.clone().map_or_else(default_results, Ok)?)?;
+        let mut results = Results::open(&self.results_file()?)?;
         let ladder = games.run(&rules, &self, (&entrants[..], &pairings[..], &mut results))?;
-        ladder.left_out.iter().for_each(|reason| {
-            output::note(format!("warning: {reason}; `nutcracker arena` shows more"))
-        });
-        if ladder.forfeits > 0 {
-            output::note(format!(
-                "warning: {} games were forfeited; `nutcracker arena` shows why",
-                ladder.forfeits
-            ));
+        warn_of_uncounted_games(&ladder);
+        let table = CrossTable::new(&names, anchor, &ladder);
+        if self.flags.json {
+            say(table.to_json());
+        } else {
+            say(table.to_text());
         }
-        if ladder.copies > 0 {
-            output::note(format!(
-                "warning: {} pairs of games could only repeat others, and do not count",
-                ladder.copies
-            ));
+        match ladder.failure {
+            Some(error) => Err(error),
+            None => Ok(()),
         }
-        self.print(&names, anchor, &ladder);
-        ladder.failure.map_or(Ok(()), Err)
     }
 
-    fn print(&self, names: &[&str], anchor: usize, ladder: &Ladder) {
-        let ratings: Vec<Estimate> = ratings::fit(names.len(), &ladder.meetings, anchor);
-        let mut order: Vec<usize> = (0..names.len()).collect();
-        order.sort_by(|&left, &right| {
-            ratings[right]
-                .elo
-                .unwrap_or(f64::MIN)
-                .total_cmp(&ratings[left].elo.unwrap_or(f64::MIN))
+    /// The checkpoints that a run folder stands for, or else the player itself.
+    ///
+    /// They are the latest, and of the others those with the roundest numbers in binary. Those stay
+    /// the same as a run grows, so their games need not be played again.
+    fn spread(&self, spec: Spec) -> Vec<Spec> {
+        let (Source::Stored(run), None) = (&spec.source, spec.pick) else {
+            return vec![spec];
+        };
+        let mut iterations = RunFolder(run.clone()).iterations(CHECKPOINTS);
+        let Some(latest) = iterations.pop() else {
+            return vec![spec];
+        };
+        iterations.sort_by_key(|&iteration| {
+            let is_untrained = iteration == 0;
+            (is_untrained, iteration.count_ones(), Reverse(iteration))
         });
-        let mut cross = vec![vec![Pairs::default(); names.len()]; names.len()];
+        iterations.truncate(self.checkpoints - 1);
+        iterations.sort_unstable();
+        iterations.push(latest);
+        iterations
+            .iter()
+            .map(|&iteration| spec.at_iteration(iteration))
+            .collect()
+    }
+
+    /// The index of the player whose rating is 0. A run folder stands for its latest checkpoint.
+    fn find_anchor(&self, names: &[&str]) -> Result<usize> {
+        let Some(anchor) = &self.anchor else {
+            return Ok(0);
+        };
+        let with_suffix = format!("{anchor}@");
+        let exact = names.iter().position(|name| name == anchor);
+        let latest = names
+            .iter()
+            .rposition(|name| name.starts_with(&with_suffix));
+        exact.or(latest).ok_or_else(|| {
+            let suggestion = text::suggestion(anchor, names);
+            Error::input(format!(
+                "--anchor {anchor} is not among the players{suggestion}"
+            ))
+        })
+    }
+
+    fn results_file(&self) -> Result<PathBuf> {
+        if let Some(path) = &self.results {
+            return Ok(path.clone());
+        }
+        match files::cache_folder() {
+            Some(folder) => Ok(folder.join("ladder.jsonl")),
+            None => Err(Error::input(
+                "there is no cache folder to keep results in; give --results FILE",
+            )),
+        }
+    }
+}
+
+fn warn_of_uncounted_games(ladder: &Ladder) {
+    for reason in &ladder.left_out {
+        output::warn(format!("{reason}; `nutcracker arena` shows more"));
+    }
+    let Ladder {
+        forfeits, copies, ..
+    } = *ladder;
+    if forfeits > 0 {
+        output::warn(format!(
+            "{forfeits} games were forfeited; `nutcracker arena` shows why"
+        ));
+    }
+    if copies > 0 {
+        output::warn(format!(
+            "{copies} pairs of games could only repeat others, and do not count"
+        ));
+    }
+}
+
+/// Each player's rating, and its score against each other player.
+struct CrossTable<'a> {
+    /// The strongest first.
+    rows: Vec<Row<'a>>,
+    anchor: &'a str,
+    new_games: u64,
+}
+
+struct Row<'a> {
+    name: &'a str,
+    rating: Estimate,
+    games: u64,
+    /// Against the player of each row, where the two have met.
+    scores: Vec<Option<f64>>,
+}
+
+impl<'a> CrossTable<'a> {
+    fn new(names: &[&'a str], anchor: usize, ladder: &Ladder) -> CrossTable<'a> {
+        let players = names.len();
+        let ratings = ratings::fit(players, &ladder.meetings, anchor);
+        let elo = |player: usize| ratings[player].elo.unwrap_or(f64::MIN);
+        let mut ranking: Vec<usize> = (0..players).collect();
+        ranking.sort_by(|&left, &right| elo(right).total_cmp(&elo(left)));
+
+        let mut results = vec![vec![Pairs::default(); players]; players];
         for meeting in &ladder.meetings {
             let [first, second] = meeting.players;
-            cross[first][second] = meeting.pairs;
-            cross[second][first] = meeting.pairs.reversed();
+            results[first][second] = meeting.pairs;
+            results[second][first] = meeting.pairs.reversed();
         }
-        let games = |player: usize| {
-            cross[player]
-                .iter()
-                .map(|pairs| 2 * pairs.count())
-                .sum::<u64>()
-        };
-        let scores = |player: usize| -> Vec<Option<f64>> {
-            order
-                .iter()
-                .map(|&other| {
-                    Some(cross[player][other])
-                        .filter(|pairs| pairs.count() > 0)
-                        .map(|pairs| pairs.score())
-                })
-                .collect()
-        };
-        if self.flags.json {
-            let player = |&player: &usize| {
-                let Estimate { elo, low, high } = ratings[player];
-                json!({ "name": names[player], "elo": elo, "elo_low": low, "elo_high": high, "games": games(player), "scores": scores(player) })
-            };
-            let players: Vec<_> = order.iter().map(player).collect();
-            return say(
-                json!({ "players": players, "anchor": names[anchor], "new_games": ladder.new_games }),
-            );
+        let mut rows = Vec::new();
+        for &player in &ranking {
+            let mut games = 0;
+            let mut scores = Vec::new();
+            for &opponent in &ranking {
+                let pairs = results[player][opponent];
+                games += 2 * pairs.count();
+                scores.push((pairs.count() > 0).then(|| pairs.score()));
+            }
+            rows.push(Row {
+                name: names[player],
+                rating: ratings[player],
+                games,
+                scores,
+            });
         }
-        let names: Vec<String> = names.iter().map(text::printable).collect();
-        let width = names
+        CrossTable {
+            rows,
+            anchor: names[anchor],
+            new_games: ladder.new_games,
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        let mut players = Vec::new();
+        for row in &self.rows {
+            players.push(json!({
+                "name": row.name,
+                "elo": row.rating.elo,
+                "elo_low": row.rating.low,
+                "elo_high": row.rating.high,
+                "games": row.games,
+                "scores": row.scores,
+            }));
+        }
+        json!({ "players": players, "anchor": self.anchor, "new_games": self.new_games })
+    }
+
+    fn to_text(&self) -> String {
+        let names: Vec<String> = self
+            .rows
             .iter()
-            .map(|name| name.chars().count())
-            .max()
-            .unwrap_or(0)
-            .max(6);
-        let columns: String = (1..=names.len()).map(|rank| format!("{rank:>5}")).collect();
-        say(format!(
-            "    {:<width$}  {:<24}{:>6}  score % against\n{:>indent$}{columns}",
-            "player",
-            "Elo [95%]",
-            "games",
-            "",
-            indent = width + 36
-        ));
-        for (rank, &player) in order.iter().enumerate() {
-            let cell = |score: &Option<f64>| {
-                score.map_or("    -".to_owned(), |score| {
-                    format!("{:>5.0}", 100.0 * score)
-                })
-            };
-            let cells: String = scores(player).iter().map(cell).collect();
-            say(format!(
-                "{:>2}  {:<width$}  {:<24}{:>6}{cells}",
-                rank + 1,
-                names[player],
-                ratings[player].to_string(),
-                games(player)
-            ));
+            .map(|row| text::printable(row.name))
+            .collect();
+        let lengths = names.iter().map(|name| name.chars().count());
+        let width = lengths.fold("player".len(), usize::max);
+        let first_columns = |rank: &str, name: &str, rating: &str, games: &str| {
+            format!("{rank:>2}  {name:<width$}  {rating:<24}{games:>6}")
+        };
+
+        let mut table = first_columns("", "player", "Elo [95%]", "games") + "  score % against\n";
+        table += &first_columns("", "", "", "");
+        for rank in 1..=self.rows.len() {
+            table += &format!("{rank:>5}");
         }
-        say(format!(
-            "Ratings are relative to {}. {} games were new.",
-            names[anchor], ladder.new_games
-        ));
+        for (rank, (row, name)) in (1..).zip(self.rows.iter().zip(&names)) {
+            let (rating, games) = (row.rating.to_string(), row.games.to_string());
+            table += "\n";
+            table += &first_columns(&format!("{rank}"), name, &rating, &games);
+            for score in &row.scores {
+                table += &match score {
+                    Some(score) => format!("{:>5.0}", 100.0 * score),
+                    None => format!("{:>5}", "-"),
+                };
+            }
+        }
+        let anchor = text::printable(self.anchor);
+        format!(
+            "{table}\nRatings are relative to {anchor}. {} games were new.",
+            self.new_games
+        )
     }
 }
 
@@ -227,8 +291,7 @@ impl Task<(&[Entrant], &[[usize; 2]], &mut Results)> for &Args {
     ) -> Result<Ladder> {
         let plan = self.flags.plan(game, entrants, self.games)?;
         let progress = Progress::new(2 * plan.pairs * pairings.len() as u64, "games");
-        Ok(ladder::play(&plan, entrants, pairings, results, |games| {
-            progress.advance(games, "")
-        }))
+        let advance = |games| progress.advance(games, "");
+        Ok(ladder::play(&plan, entrants, pairings, results, advance))
     }
 }

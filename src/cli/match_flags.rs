@@ -14,6 +14,7 @@ use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::players::{Clock, Limit};
 use nutcracker_engine::{GameList, Games, Result, ensure, limits};
 
+/// The limit of a player in a match, unless a flag or a suffix gives one.
 pub const MATCH_LIMIT: Limit = Limit {
     simulations: Some(800),
     ..Limit::NONE
@@ -34,10 +35,20 @@ pub struct MatchFlags {
     #[command(flatten)]
     limit: LimitFlags,
     /// A clock for each player, in seconds, as in 1+0.01
-    #[arg(long, value_name = "TIME+INCREMENT", value_parser = spec::clock, conflicts_with_all = ["sims", "movetime"])]
+    #[arg(
+        long,
+        value_name = "TIME+INCREMENT",
+        value_parser = spec::clock,
+        conflicts_with_all = ["sims", "movetime"]
+    )]
     clock: Option<Clock>,
     /// Uniformly random turns that open each pair of games
-    #[arg(long, value_name = "N", default_value = "4", value_parser = whole::<u32>(0, limits::OPENING_TURNS.into()))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "4",
+        value_parser = whole::<u32>(0, limits::OPENING_TURNS.into())
+    )]
     opening_turns: u32,
     /// Your own openings: one position, or one list of turns, a line
     #[arg(long, value_name = "FILE", conflicts_with = "opening_turns")]
@@ -56,6 +67,7 @@ pub struct MatchFlags {
 }
 
 impl MatchFlags {
+    /// The players, ready for their first game, and the rules that they agree on.
     pub fn entrants(
         &self,
         specs: &[Spec],
@@ -68,13 +80,14 @@ impl MatchFlags {
         expect_limit_used(limit, specs)?;
         let (rules, entrants) = self.rules.entrants(specs, limit.or(MATCH_LIMIT), games)?;
         let stop = signals::interruption();
-        let entrants = entrants
-            .iter()
-            .map(|entrant| games.run(&rules, entrant, &stop))
-            .collect::<Result<_>>()?;
-        Ok((rules, entrants))
+        let mut prepared = Vec::new();
+        for entrant in &entrants {
+            prepared.push(games.run(&rules, entrant, &stop)?);
+        }
+        Ok((rules, prepared))
     }
 
+    /// The match that the flags describe, between the first two entrants.
     pub fn plan<G: Game>(&self, game: &G, entrants: &[Entrant], games: u64) -> Result<Match<G>> {
         ensure!(entrants.len() >= 2, "a match needs two players");
         if games % 2 == 1 {
@@ -83,20 +96,20 @@ impl MatchFlags {
                 games + 1
             ));
         }
-        for entrant in entrants.iter().filter(|_| self.adjudication.is_on) {
-            if let Some(objection) = adjudication::objection_to(entrant) {
+        for entrant in entrants {
+            if self.adjudication.is_on
+                && let Some(objection) = adjudication::objection_to(entrant)
+            {
                 output::note(format!(
                     "note: the games of {} are played to their end, as {objection}",
                     entrant.name
                 ));
             }
         }
-        let openings = self
-            .openings
-            .as_ref()
-            .map_or(Ok(Openings::Random(self.opening_turns)), |path| {
-                Openings::read(game, path)
-            })?;
+        let openings = match &self.openings {
+            Some(path) => Openings::read(game, path)?,
+            None => Openings::Random(self.opening_turns),
+        };
         let threads = games_at_once(entrants, self.threads);
         let plan = Match::new(game, entrants[0].clone(), entrants[1].clone())
             .games(games)

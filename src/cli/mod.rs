@@ -1,4 +1,6 @@
-//! The command line. Each command parses, calls the library, and prints.
+//! The command line. Each command parses its arguments, calls the library, and prints.
+//!
+//! [`main_for`] gives a game of your own all the commands of `nutcracker`.
 
 mod accuracy;
 mod arena;

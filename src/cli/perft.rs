@@ -1,7 +1,9 @@
+//! The command `perft`.
+
 use nutcracker_cli::options::{self, RulesFlag};
 use nutcracker_cli::output::say;
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::{GameList, Games, Result, Task};
+use nutcracker_engine::{GameList, Games, Result, Task, limits};
 
 use crate::perft::perft;
 
@@ -9,7 +11,7 @@ use crate::perft::perft;
 #[derive(clap::Args)]
 pub struct Args {
     /// The number of turns
-    #[arg(value_parser = options::whole::<u32>(0, nutcracker_engine::limits::DEPTH.into()))]
+    #[arg(value_parser = options::whole::<u32>(0, limits::DEPTH.into()))]
     depth: u32,
     /// The position to count from [default: the start]
     #[arg(long, value_name = "P")]
@@ -36,11 +38,11 @@ impl Task<()> for &Args {
     fn run_on<G: Game>(self, game: &G, (): ()) -> Result<()> {
         let history = History::parse(game, self.position.as_deref(), "")?;
         let count = perft(game, history.position(), self.depth, self.threads)?;
-        say(if self.json {
-            serde_json::json!({ "depth": self.depth, "count": count })
+        if self.json {
+            say(serde_json::json!({ "depth": self.depth, "count": count }));
         } else {
-            count.into()
-        });
+            say(count);
+        }
         Ok(())
     }
 }

@@ -1,3 +1,5 @@
+//! The command `report`.
+
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -17,8 +19,14 @@ pub struct Args {
     /// The page to write; needed for several runs [default: report.html in the run's folder]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// What the charts run along
-    #[arg(long, value_name = "AXIS", default_value = "time", ignore_case = true, value_parser = axis())]
+    /// The horizontal axis of the charts
+    #[arg(
+        long,
+        value_name = "AXIS",
+        default_value = "time",
+        ignore_case = true,
+        value_parser = axis()
+    )]
     by: Axis,
     /// Print one JSON object
     #[arg(long)]
@@ -47,7 +55,9 @@ impl Args {
             "several runs need a page of their own; give --out FILE"
         );
         let path = self.out.unwrap_or_else(|| folders[0].report());
-        if folders.len() > 1 || files::resolve(&path) != files::resolve(&folders[0].report()) {
+        let is_own_page =
+            folders.len() == 1 && files::resolve(&path) == files::resolve(&folders[0].report());
+        if !is_own_page {
             RunFolder::expect_unclaimed(&path)?;
         }
         match &folders[..] {
@@ -58,11 +68,11 @@ impl Args {
             }
         }
         let path = path.display().to_string();
-        say(if self.json {
-            serde_json::json!({ "report": path }).to_string()
+        if self.json {
+            say(serde_json::json!({ "report": path }));
         } else {
-            text::printable(path)
-        });
+            say(text::printable(path));
+        }
         Ok(())
     }
 }

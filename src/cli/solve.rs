@@ -1,16 +1,19 @@
+//! The command `solve`.
+
 use std::path::PathBuf;
 
 use nutcracker_api::answers;
+use nutcracker_cli::commands::analyze;
 use nutcracker_cli::options::{self, RulesFlag};
 use nutcracker_cli::output::{self, say};
 use nutcracker_cli::solving;
-use nutcracker_engine::game::{Game, History, notation};
-use nutcracker_engine::players::{Analysis, Candidate, Proven};
+use nutcracker_engine::game::{Ending, Game, History, notation};
+use nutcracker_engine::players::{Analysis, Proven};
 use nutcracker_engine::{Catalog, GameList, Games, Result, Stop, Task, ensure, limits};
 use nutcracker_solver::{Solution, Solver};
 use nutcracker_store::output::Kind;
 use nutcracker_store::{lines, text};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const SAMPLE: Kind = Kind {
     name: "list of solved positions",
@@ -28,9 +31,14 @@ pub struct Args {
     #[arg(long, value_name = "TURNS")]
     turns: Option<String>,
     /// Write so many solved positions in which a mistake is possible, for accuracy
-    #[arg(long, value_name = "N", requires = "out", value_parser = options::whole::<usize>(1, limits::SOLVED_POSITIONS))]
+    #[arg(
+        long,
+        value_name = "N",
+        requires = "out",
+        value_parser = options::whole::<usize>(1, limits::SOLVED_POSITIONS)
+    )]
     sample: Option<usize>,
-    /// The file for those
+    /// The file that the sample is written to
     #[arg(long, value_name = "FILE", requires = "sample", value_parser = options::output())]
     out: Option<PathBuf>,
     /// The seed of the sample [default: 0]
@@ -46,7 +54,11 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct SolverFlags {
     /// The most memory that solving may take [default: 4096]
-    #[arg(long, value_name = "MB", value_parser = options::whole::<usize>(1, limits::SOLVER_MEGABYTES))]
+    #[arg(
+        long,
+        value_name = "MB",
+        value_parser = options::whole::<usize>(1, limits::SOLVER_MEGABYTES)
+    )]
     pub memory: Option<usize>,
     /// Threads in all [default: all cores]
     #[arg(long, value_name = "N", value_parser = options::threads)]
@@ -67,13 +79,13 @@ impl SolverFlags {
 
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
-        self.out
-            .iter()
-            .try_for_each(|path| SAMPLE.expect_replaceable(path))?;
+        if let Some(path) = &self.out {
+            SAMPLE.expect_replaceable(path)?;
+        }
         games.run(&self.rules.table(games)?, &self, &games.catalog)
     }
 
-    /// Gives how many positions it has written.
+    /// Writes the sample, if one is asked for, and gives its size.
     fn write_sample<G: Game>(
         &self,
         solution: &Solution,
@@ -96,9 +108,8 @@ impl Args {
         }
         let mut objects = Vec::from_iter(sample.iter().map(|solved| solved.to_json(catalog)));
         objects[0]["stamp"] = SAMPLE.blank_stamp().into();
-        SAMPLE
-            .write(path, lines::encode(&objects)?.into())
-            .map(|()| Some(sample.len()))
+        SAMPLE.write(path, lines::encode(&objects)?.into())?;
+        Ok(Some(sample.len()))
     }
 }
 
@@ -106,66 +117,77 @@ impl Task<&Catalog> for &Args {
     type Output = ();
 
     fn run_on<G: Game>(self, game: &G, catalog: &Catalog) -> Result<()> {
-        let history = History::parse(
-            game,
-            self.position.as_deref(),
-            self.turns.as_deref().unwrap_or(""),
-        )?;
-        let position = game.format_position(history.position());
-        if let Some(ending) = history.ending().filter(|_| self.sample.is_none()) {
-            let outcome = ending.outcome.sign_for(history.mover());
-            say(match self.json {
-                true => json!({ "position": position, "outcome": outcome, "turns": [], "positions": 0, "reason": ending.reason }).to_string(),
-                false => format!("{position}\nThe game is over: {} ({}).", ending.outcome.text(), ending.reason),
-            });
+        let turns = self.turns.as_deref().unwrap_or("");
+        let history = History::parse(game, self.position.as_deref(), turns)?;
+        if self.sample.is_none()
+            && let Some(ending) = history.ending()
+        {
+            if self.json {
+                say(finished_to_json(&history, ending));
+            } else {
+                say(analyze::game_over(&history, ending));
+            }
             return Ok(());
         }
         history.expect_unfinished()?;
-        let solution = self
-            .solver
-            .solver(&Stop::new())
-            .solve(game, history.position())?;
+
+        let solver = self.solver.solver(&Stop::new());
+        let solution = solver.solve(game, history.position())?;
         let analysis = solution.analysis(&history);
         let sampled = self.write_sample(&solution, &history, catalog)?;
-        if !self.json {
-            say(format!(
-                "{position}\n{}",
-                report(&history, &analysis, solution.positions())
-            ));
-            let written = sampled.zip(self.out.as_ref());
-            written.inspect(|(count, path)| {
-                say(format!(
-                    "Wrote {} to {}.",
-                    text::count(*count as u64, "position"),
-                    text::printable(path.display())
-                ))
-            });
+        if self.json {
+            let mut fields = to_json(&history, &analysis, solution.positions());
+            fields["sampled"] = sampled.into();
+            say(fields);
             return Ok(());
         }
-        let proof_keys = ["outcome", "proven_turns"];
-        let turn = |candidate: &Candidate<G::Turn>| {
-            let mut fields = json!({ "turn": game.format_turn(candidate.turn) });
-            Proven::write_json(candidate.proven, proof_keys, &mut fields);
-            fields
-        };
-        let mut fields = json!({
-            "position": position,
-            "pv": answers::names(game, &analysis.variation),
-            "turns": Vec::from_iter(analysis.candidates.iter().map(turn)),
-            "positions": solution.positions(),
-            "sampled": sampled,
-        });
-        Proven::write_json(analysis.proven, proof_keys, &mut fields);
-        say(fields);
+        say(report(&history, &analysis, solution.positions()));
+        if let (Some(count), Some(path)) = (sampled, &self.out) {
+            let positions = text::count(count as u64, "position");
+            say(format!(
+                "Wrote {positions} to {}.",
+                text::printable(path.display())
+            ));
+        }
         Ok(())
     }
+}
+
+fn finished_to_json<G: Game>(history: &History<G>, ending: Ending) -> Value {
+    json!({
+        "position": history.game().format_position(history.position()),
+        "outcome": ending.outcome.sign_for(history.mover()),
+        "turns": [],
+        "positions": 0,
+        "reason": ending.reason,
+    })
+}
+
+fn to_json<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>, positions: usize) -> Value {
+    let game = history.game();
+    let proof_keys = ["outcome", "proven_turns"];
+    let mut turns = Vec::new();
+    for candidate in &analysis.candidates {
+        let mut fields = json!({ "turn": game.format_turn(candidate.turn) });
+        Proven::write_json(candidate.proven, proof_keys, &mut fields);
+        turns.push(fields);
+    }
+    let mut fields = json!({
+        "position": game.format_position(history.position()),
+        "pv": answers::names(game, &analysis.variation),
+        "turns": turns,
+        "positions": positions,
+    });
+    Proven::write_json(analysis.proven, proof_keys, &mut fields);
+    fields
 }
 
 fn report<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>, positions: usize) -> String {
     let game = history.game();
     let words = |proven: Option<Proven>| proven.map_or(String::new(), |proven| proven.to_string());
     let mut report = format!(
-        "With perfect play, {} has {}. The solution holds {}.\nLine: {}",
+        "{}\nWith perfect play, {} has {}. The solution holds {}.\nLine: {}",
+        game.format_position(history.position()),
         history.mover().name(),
         words(analysis.proven),
         text::count(positions as u64, "position"),

@@ -6,14 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::table::Table;
+use crate::balance::FirstTurn;
 use crate::balance::findings::Findings;
 use crate::balance::modules::{Module, Worth};
-
-#[derive(Serialize)]
-pub struct FirstTurn {
-    pub turn: String,
-    pub white_score: f64,
-}
 
 /// One set of rules.
 #[derive(Serialize)]

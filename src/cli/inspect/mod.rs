@@ -1,3 +1,5 @@
+//! The command `inspect`.
+
 mod describe;
 mod records;
 
@@ -8,7 +10,7 @@ use nutcracker_cli::options::{self, RulesFlag};
 use nutcracker_cli::output::{self, say};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::game::record::{Record, Search};
-use nutcracker_engine::{Error, GameList, Games, Result, Task, ensure};
+use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Task, ensure};
 use nutcracker_selfplay::replay::Shard;
 use nutcracker_store::records::RecordFile;
 use nutcracker_store::run_folder::{RunFolder, SHARDS};
@@ -16,6 +18,9 @@ use nutcracker_store::{files, models, text};
 use serde_json::Value;
 
 use crate::train::resume::DryRun;
+
+/// The width of the column of keys.
+const KEY_WIDTH: usize = 18;
 
 /// Describe and verify a model, a run or another of the program's files, and say what a resume
 /// would do.
@@ -36,62 +41,58 @@ pub struct Args {
 impl Args {
     pub fn run(self, games: &Games<impl GameList>) -> Result<()> {
         let path = &self.path;
-        let folder = RunFolder(self.path.clone());
-        let mut problems = Vec::new();
-        let mut shards = Vec::from_iter(Shard::is_meant_at(path).then(|| path.clone()));
+        let folder = RunFolder(path.clone());
+        let is_run = folder.is_run();
+        let is_shard = Shard::is_meant_at(path);
         ensure!(
-            self.records.is_none() || folder.is_run() || !shards.is_empty(),
+            self.records.is_none() || is_run || is_shard,
             "--records needs a replay file or a run folder"
         );
-        let fields = if folder.is_run() {
+
+        let mut problems = Vec::new();
+        let mut fields = if is_run {
             let dry_run = DryRun::of(&folder, games);
-            shards = folder
-                .iterations(SHARDS)
-                .into_iter()
-                .map(|iteration| folder.shard(iteration))
-                .collect();
-            let mut fields = describe::run(&folder, &dry_run, games);
-            if !self.json {
-                describe::in_words(&mut fields, &dry_run);
+            problems = dry_run.problems.clone();
+            if self.json {
+                describe::run(&folder, &dry_run, games)
+            } else {
+                describe::run_in_words(&folder, &dry_run, games)
             }
-            problems = dry_run.problems;
-            fields
         } else if files::reach(path)?.is_some() {
-            let mut fields = describe::file(path, games, &mut |problem| problems.push(problem))?;
-            if !problems.is_empty() {
-                fields["problems"] = problems.clone().into();
-            }
-            fields
+            describe::file(path, games, &mut |problem| problems.push(problem))?
         } else {
-            describe::model(
-                &self
-                    .rules
-                    .model(&Spec::parse(&path.to_string_lossy(), games)?, games)?,
-                games,
-            )
+            let spec = Spec::parse(&path.to_string_lossy(), games)?;
+            describe::model(&self.rules.model(&spec, games)?, games)
         };
+        if is_run || !problems.is_empty() {
+            fields["problems"] = problems.clone().into();
+        }
+        fields["verified"] = problems.is_empty().into();
+
         if self.rules.rules.is_some() {
-            let has_one_game = folder.is_run() || !shards.is_empty() || models::is_stored_at(path);
-            let held = match games.of_record(&fields["rules"]) {
-                Err(_) if !has_one_game => {
-                    return Err(Error::input(format!(
-                        "--rules: {} is not of one set of rules",
-                        path.display()
-                    )));
-                }
-                held => held.map_err(|error| error.at(path.display()))?,
-            };
-            held.expect_same(
-                &path.to_string_lossy(),
-                &self.rules.table(games)?,
-                "--rules",
-            )?;
+            let is_of_one_game = is_run || is_shard || models::is_stored_at(path);
+            self.expect_rules(&fields["rules"], is_of_one_game, games)?;
         }
         if let Some(records) = &self.records {
+            let shards = if is_run {
+                let iterations = folder.iterations(SHARDS).into_iter();
+                iterations
+                    .map(|iteration| folder.shard(iteration))
+                    .collect()
+            } else {
+                vec![path.clone()]
+            };
             write_records(&shards, records, games)?;
         }
-        self.print(fields, problems.is_empty());
-        problems.iter().for_each(output::note);
+
+        if self.json {
+            say(fields);
+        } else {
+            print_fields(&fields);
+        }
+        for problem in &problems {
+            output::note(problem);
+        }
         ensure!(
             problems.is_empty(),
             "{} is not in order; nothing has been changed",
@@ -100,55 +101,64 @@ impl Args {
         Ok(())
     }
 
-    fn print(&self, mut fields: Value, is_sound: bool) {
-        fields["verified"] = is_sound.into();
-        if self.json {
-            return say(fields);
-        }
-        for (key, value) in fields
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| *key != "problems")
-        {
-            let group = |group: &Value| {
-                format!(
-                    "{} (version {}, {})",
-                    plain(&group["name"]),
-                    group["version"],
-                    group["size"]
-                )
-            };
-            let groups = value.as_array().filter(|_| key == "feature_groups");
-            say(format!(
-                "{key:<18}{}",
-                groups.map_or_else(
-                    || plain(value),
-                    |groups| groups.iter().map(group).collect::<Vec<_>>().join(", ")
-                )
-            ));
-        }
+    /// Fails unless the rules that were found are those of `--rules`.
+    fn expect_rules(&self, found: &Value, is_of_one_game: bool, catalog: &Catalog) -> Result<()> {
+        let path = self.path.display().to_string();
+        let rules = match catalog.of_record(found) {
+            Ok(rules) => rules,
+            Err(error) if is_of_one_game => return Err(error.at(path)),
+            Err(_) => {
+                return Err(Error::input(format!(
+                    "--rules: {path} is not of one set of rules"
+                )));
+            }
+        };
+        rules.expect_same(&path, &self.rules.table(catalog)?, "--rules")
     }
 }
 
+/// One field a line. The problems are left out, as they go to standard error.
+fn print_fields(fields: &Value) {
+    for (key, value) in fields.as_object().into_iter().flatten() {
+        let words = match (key.as_str(), value) {
+            ("problems", _) => continue,
+            ("feature_groups", Value::Array(groups)) => {
+                let groups: Vec<String> = groups.iter().map(feature_group).collect();
+                groups.join(", ")
+            }
+            _ => plain(value),
+        };
+        say(format!("{key:<KEY_WIDTH$}{words}"));
+    }
+}
+
+fn feature_group(group: &Value) -> String {
+    let name = plain(&group["name"]);
+    format!("{name} (version {}, {})", group["version"], group["size"])
+}
+
+/// A JSON value without its quotes and braces.
 fn plain(value: &Value) -> String {
     match value {
         Value::Null => "none".to_owned(),
         Value::String(words) => text::printable(words),
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(key, value)| format!("{} {}", text::printable(key), plain(value)))
-            .collect::<Vec<_>>()
-            .join(", "),
+        Value::Object(fields) => {
+            let mut parts = Vec::new();
+            for (key, value) in fields {
+                parts.push(format!("{} {}", text::printable(key), plain(value)));
+            }
+            parts.join(", ")
+        }
         Value::Array(items) if items.is_empty() => "none".to_owned(),
         Value::Array(items) if items[0].is_object() => {
-            Vec::from_iter(items.iter().map(plain)).join(&format!("\n{:18}", ""))
+            let lines: Vec<String> = items.iter().map(plain).collect();
+            lines.join(&format!("\n{:KEY_WIDTH$}", ""))
         }
         other => other.to_string(),
     }
 }
 
-/// A damaged shard is left out, as the verdict names it.
+/// A damaged shard is left out. It is already among the problems.
 fn write_records(shards: &[PathBuf], path: &Path, games: &Games<impl GameList>) -> Result<()> {
     let mut file = RecordFile::open(path)?;
     for shard in shards.iter().filter_map(|shard| Shard::read(shard).ok()) {

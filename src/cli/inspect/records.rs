@@ -43,11 +43,16 @@ pub fn describe(
         *results.entry(record.result).or_default() += 1;
     }
     Ok(json!({
-        "kind": "records", "games": count, "turns": all_turns, "rules": rules, "players": players, "results": results,
+        "kind": "records",
+        "games": count,
+        "turns": all_turns,
+        "rules": rules,
+        "players": players,
+        "results": results,
     }))
 }
 
-/// Gives the length of a record's game.
+/// Checks a record, and gives the number of its turns.
 struct Check;
 
 impl Task<&Record<Search>> for Check {
