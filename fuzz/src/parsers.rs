@@ -10,11 +10,9 @@ use targets::{TARGETS, Target};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = std::env::var("TARGET_PARSER").unwrap_or_default();
-    TARGETS
-        .iter()
-        .find(|target| target.0 == name)
-        .expect("TARGET_PARSER names a parser")
-        .1
+    let named = TARGETS.into_iter().find(|&(own, _)| own == name);
+    let (_, target) = named.expect("TARGET_PARSER names a parser");
+    target
 });
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(TARGET(bytes)));

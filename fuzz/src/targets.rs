@@ -15,7 +15,7 @@ use nutcracker_store::{Config, text};
 /// A parser, and whatever uses its result. An error is a fine outcome.
 pub type Target = fn(&[u8]) -> Result<()>;
 
-/// By name.
+/// Each target after its name.
 pub const TARGETS: [(&str, Target); 7] = [
     ("turns", turns),
     ("positions", position),
@@ -72,7 +72,7 @@ impl Task<()> for Input<'_> {
     }
 }
 
-/// Whatever was accepted can be written, read again, and played on.
+/// Asserts that a game which was accepted can be written, read again, and played on.
 fn exercise<G: Game>(history: &History<G>) {
     let game = history.game();
     let position = history.position();
@@ -84,13 +84,11 @@ fn exercise<G: Game>(history: &History<G>) {
     );
     assert_eq!(history.ending().is_some(), history.legal_turns().is_empty());
     let groups = game.feature_groups();
-    for next in history
-        .legal_turns()
-        .into_iter()
-        .map(|turn| game.play(position, turn))
-        .filter(|next| game.ending(next).is_none())
-    {
-        game.state_features(&next, |group, index| assert!(index < groups[group].size));
+    for turn in history.legal_turns() {
+        let next = game.play(position, turn);
+        if game.ending(&next).is_none() {
+            game.state_features(&next, |group, index| assert!(index < groups[group].size));
+        }
     }
 }
 

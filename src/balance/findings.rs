@@ -10,8 +10,8 @@ use serde::Serialize;
 /// A side that is first to lose so many pieces needs a comeback.
 const DEFICIT: u32 = 3;
 
-/// All shares are of the distinct games. `white_low` and `white_high` are the ends of the 95% interval
-/// of `white_score`.
+/// All shares are of the distinct games. `white_low` and `white_high` are the ends of the 95%
+/// interval of `white_score`.
 #[derive(Debug, Serialize)]
 pub struct Findings {
     pub games: usize,
@@ -39,8 +39,8 @@ pub fn mean(cases: impl IntoIterator<Item = f64>) -> Option<f64> {
     (!cases.is_empty()).then(|| cases.iter().sum::<f64>() / cases.len() as f64)
 }
 
-/// The mean of some scores, and the ends of its 95% interval. Each score is 0, ¼, ½, ¾ or 1, so they
-/// are counted as the pairs of a match are.
+/// The mean of some scores, and the ends of its 95% interval. Each score is 0, ¼, ½, ¾ or 1, so
+/// they are counted as the pairs of a match are.
 pub fn interval(results: Pairs) -> [f64; 3] {
     let elo = results.elo();
     [

@@ -106,13 +106,12 @@ impl Args {
     }
 
     fn to_json<G: Game>(&self, plan: &Match<G>, tally: &Tally) -> Value {
-        let results = |[wins, draws, losses]: [u64; 3]| json!({ "wins": wins, "draws": draws, "losses": losses });
         let mut endings = json!({});
         for (&reason, &counts) in &tally.by_ending {
-            endings[reason] = results(counts);
+            endings[reason] = results_to_json(counts);
         }
         let [wins, draws, losses] = tally.results();
-        let [as_white, as_black] = tally.by_colour.map(results);
+        let [as_white, as_black] = tally.by_colour.map(results_to_json);
         let milliseconds = tally.thinking.map(Thinking::milliseconds_per_turn);
 
         let mut fields = stats::to_json(&tally.pairs, plan.sprt);
@@ -185,6 +184,10 @@ impl Args {
         }
         report + &conclusion([&a, &b], plan, tally)
     }
+}
+
+fn results_to_json([wins, draws, losses]: [u64; 3]) -> Value {
+    json!({ "wins": wins, "draws": draws, "losses": losses })
 }
 
 fn note_forfeit<G: Game>(played: &Played<G>, [white, black]: [&str; 2], progress: &Progress) {

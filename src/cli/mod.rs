@@ -119,8 +119,8 @@ fn run(
 ) -> ExitCode {
     libtorch::restore_cores();
     let parsed = nutcracker_cli::parse(command_line(), games, std::env::args_os());
-    // Every command asks the default game for its presets, settings and board, even if it then plays
-    // other rules. So that game is checked first.
+    // Every command asks the default game for its presets, settings and board, even if it then
+    // plays other rules. So that game is checked first.
     if let Err(error) = games.expect_conformance(&games.rules) {
         return nutcracker_cli::finish(Err(error));
     }

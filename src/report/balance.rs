@@ -10,7 +10,7 @@ use crate::balance::FirstTurn;
 use crate::balance::findings::Findings;
 use crate::balance::modules::{Module, Worth};
 
-/// One set of rules.
+/// What was found for one set of rules.
 #[derive(Serialize)]
 pub struct Variant {
     pub name: String,
@@ -33,13 +33,14 @@ fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
+/// In points of 100. Adding 0 turns -0 into 0.
 fn points(Worth { score, low, high }: Worth) -> String {
     let [score, low, high] = [score, low, high].map(|share| (100.0 * share).round() + 0.0);
     format!("{score:+} [{low:+}, {high:+}]")
 }
 
 impl Variant {
-    /// With a field for each of `module_names`, whichever game it is of.
+    /// With a field for each of `module_names`, which is null if its game has no such module.
     pub fn to_json(&self, module_names: &[&str]) -> Value {
         let mut fields = json!(self);
         for &name in module_names {
@@ -53,18 +54,10 @@ impl Variant {
     }
 
     fn white_score(&self) -> String {
-        let Findings {
-            white_score,
-            white_low,
-            white_high,
-            ..
-        } = self.findings;
-        format!(
-            "{:.1}% [{:.1}, {:.1}]",
-            100.0 * white_score,
-            100.0 * white_low,
-            100.0 * white_high
-        )
+        let score = 100.0 * self.findings.white_score;
+        let low = 100.0 * self.findings.white_low;
+        let high = 100.0 * self.findings.white_high;
+        format!("{score:.1}% [{low:.1}, {high:.1}]")
     }
 
     fn first_turn(&self, rank: usize) -> Option<String> {
@@ -74,28 +67,30 @@ impl Variant {
     }
 
     fn perfect_play(&self) -> Option<String> {
-        self.solved
-            .map(|sign| ["Black wins", "a draw", "White wins"][(sign + 1) as usize].to_owned())
+        let result = match self.solved? {
+            1 => "White wins",
+            0 => "a draw",
+            _ => "Black wins",
+        };
+        Some(result.to_owned())
     }
 
     pub fn conclusion(&self) -> String {
-        let Findings {
-            white_low,
-            white_high,
-            ..
-        } = self.findings;
-        let verdict = match (white_low > 0.5, white_high < 0.5) {
-            (true, _) => "White has the advantage",
-            (_, true) => "Black has the advantage",
-            _ => "these games show no advantage for either side",
+        let verdict = if self.findings.white_low > 0.5 {
+            "White has the advantage"
+        } else if self.findings.white_high < 0.5 {
+            "Black has the advantage"
+        } else {
+            "these games show no advantage for either side"
         };
-        let reservation = self.warning.as_ref().map_or(String::new(), |_| {
-            format!("as {} plays it untrained, ", self.player)
-        });
-        let truth = self
-            .perfect_play()
-            .map(|result| format!("With perfect play: {result}."));
-        let truth = truth.or(self.unsolved.clone()).unwrap_or_default();
+        let reservation = match self.warning {
+            Some(_) => format!("as {} plays it untrained, ", self.player),
+            None => String::new(),
+        };
+        let truth = match self.perfect_play() {
+            Some(result) => format!("With perfect play: {result}."),
+            None => self.unsolved.clone().unwrap_or_default(),
+        };
         format!(
             "{}: {reservation}{verdict}. White scores {}. {truth}",
             self.name,
@@ -104,87 +99,88 @@ impl Variant {
     }
 }
 
-/// A column for each variant. A row that none has a figure for is left out.
+/// A table with a column for each variant.
 pub fn table(variants: &[Variant]) -> Table {
-    let mut table = Table::new(
-        [""].into_iter()
-            .chain(variants.iter().map(|variant| variant.name.as_str())),
-    );
-    let mut row = |label: &str, cell: &dyn Fn(&Variant) -> Option<String>| {
-        let cells: Vec<Option<String>> = variants.iter().map(cell).collect();
-        if cells.iter().any(Option::is_some) {
-            table.add(
-                [label.to_owned()]
-                    .into_iter()
-                    .chain(cells.into_iter().map(Option::unwrap_or_default)),
-            );
-        }
-    };
-    row("with perfect play", &Variant::perfect_play);
-    row("player", &|variant| Some(variant.player.clone()));
-    row("distinct games", &|Variant { findings, .. }| {
-        Some(format!("{} of {}", findings.distinct_games, findings.games))
-    });
-    row("White's score [95%]", &|variant| {
-        Some(variant.white_score())
-    });
-    row("White wins", &|variant| {
-        Some(percent(variant.findings.white_share))
-    });
-    row("Black wins", &|variant| {
-        Some(percent(variant.findings.black_share))
-    });
-    row("draws", &|variant| {
-        Some(percent(variant.findings.draw_share))
-    });
-    let causes: BTreeSet<&str> = variants
-        .iter()
-        .flat_map(|variant| variant.findings.draws_by.keys().copied())
-        .collect();
-    for cause in causes {
-        row(&format!("draws by: {cause}"), &|variant| {
-            Some(percent(
-                *variant.findings.draws_by.get(cause).unwrap_or(&0.0),
-            ))
-        });
-    }
-    row(
-        "median turns [10%, 90%]",
-        &|Variant { findings, .. }| {
-            Some(format!(
-                "{} [{}, {}]",
-                findings.median_turns, findings.short_turns, findings.long_turns
-            ))
-        },
-    );
-    for (rank, label) in ["best first turn", "second", "third"]
-        .into_iter()
-        .enumerate()
-    {
-        row(label, &|variant| variant.first_turn(rank));
-    }
-    row("worst", &|variant| {
-        variant.first_turn(variant.first_turns.len().checked_sub(1)?)
-    });
-    row("score of the first to lose 3 pieces", &|variant| {
+    let table = Table::with_columns(variants.iter().map(|variant| variant.name.clone()));
+    let mut rows = Rows { table, variants };
+    rows.add("with perfect play", Variant::perfect_play);
+    rows.add("player", |variant| Some(variant.player.clone()));
+    rows.add_results();
+    rows.add_first_turns();
+    rows.add("score of the first to lose 3 pieces", |variant| {
         variant.findings.comeback_score.map(percent)
     });
-    let mut seen = BTreeSet::new();
-    for module in variants
-        .iter()
-        .flat_map(|variant| &variant.modules)
-        .filter(|module| seen.insert(module.name))
-    {
-        for (index, figure) in module.figures.iter().enumerate() {
-            row(figure.label, &|variant| {
-                variant.module(module.name)?.figures[index]
-                    .share
-                    .map(percent)
+    rows.add_modules();
+    rows.table
+}
+
+struct Rows<'a> {
+    table: Table,
+    variants: &'a [Variant],
+}
+
+impl Rows<'_> {
+    /// A row for which no variant has a cell is left out.
+    fn add(&mut self, label: &str, cell: impl Fn(&Variant) -> Option<String>) {
+        let cells: Vec<Option<String>> = self.variants.iter().map(cell).collect();
+        if cells.iter().any(Option::is_some) {
+            let cells = cells.into_iter().map(Option::unwrap_or_default);
+            self.table.add_labelled(label, cells);
+        }
+    }
+
+    fn add_share(&mut self, label: &str, share: impl Fn(&Findings) -> f64) {
+        self.add(label, |variant| Some(percent(share(&variant.findings))));
+    }
+
+    fn add_results(&mut self) {
+        self.add("distinct games", |Variant { findings, .. }| {
+            Some(format!("{} of {}", findings.distinct_games, findings.games))
+        });
+        self.add("White's score [95%]", |variant| Some(variant.white_score()));
+        self.add_share("White wins", |findings| findings.white_share);
+        self.add_share("Black wins", |findings| findings.black_share);
+        self.add_share("draws", |findings| findings.draw_share);
+
+        let mut reasons: BTreeSet<&str> = BTreeSet::new();
+        for variant in self.variants {
+            reasons.extend(variant.findings.draws_by.keys());
+        }
+        for reason in reasons {
+            self.add_share(&format!("draws by: {reason}"), |findings| {
+                findings.draws_by.get(reason).copied().unwrap_or(0.0)
             });
         }
-        row(module.worth_label, &|variant| {
-            variant.module(module.name)?.worth.map(points)
+        self.add("median turns [10%, 90%]", |Variant { findings, .. }| {
+            let (short, long) = (findings.short_turns, findings.long_turns);
+            Some(format!("{} [{short}, {long}]", findings.median_turns))
         });
     }
-    table
+
+    fn add_first_turns(&mut self) {
+        self.add("best first turn", |variant| variant.first_turn(0));
+        self.add("second", |variant| variant.first_turn(1));
+        self.add("third", |variant| variant.first_turn(2));
+        self.add("worst", |variant| {
+            variant.first_turn(variant.first_turns.len().checked_sub(1)?)
+        });
+    }
+
+    fn add_modules(&mut self) {
+        let mut seen = BTreeSet::new();
+        for module in self.variants.iter().flat_map(|variant| &variant.modules) {
+            if !seen.insert(module.name) {
+                continue;
+            }
+            for (index, figure) in module.figures.iter().enumerate() {
+                self.add(figure.label, |variant| {
+                    let share = variant.module(module.name)?.figures[index].share?;
+                    Some(percent(share))
+                });
+            }
+            self.add(module.worth_label, |variant| {
+                variant.module(module.name)?.worth.map(points)
+            });
+        }
+    }
 }

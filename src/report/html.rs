@@ -8,19 +8,21 @@ use nutcracker_store::output::Kind;
 const HEAD: &str = "<!doctype html>\n<html lang='en'><meta charset='utf-8'>\
     <meta name='viewport' content='width=device-width,initial-scale=1'>";
 
-pub const BALANCE_PAGE: Kind = page("report on rules");
-pub const COMPARISON_PAGE: Kind = page("report on a comparison");
+pub const BALANCE_PAGE: Kind = Kind {
+    name: "report on rules",
+};
+pub const COMPARISON_PAGE: Kind = Kind {
+    name: "report on a comparison",
+};
 
-const fn page(name: &'static str) -> Kind {
-    Kind { name }
-}
-
+/// Writes a whole page around `body`, which is HTML.
 pub fn write_page(kind: Kind, path: &Path, title: &str, body: &str) -> Result<()> {
     let title = escape(title);
     let style = include_str!("style.css");
     let stamp = kind.blank_stamp();
     let page = format!(
-        "{HEAD}<title>{title} - nutcracker</title><style>{style}</style>\n<h1>{title}</h1>{body}<!-- {stamp} --></html>\n"
+        "{HEAD}<title>{title} - nutcracker</title><style>{style}</style>\n\
+         <h1>{title}</h1>{body}<!-- {stamp} --></html>\n"
     );
     kind.write(path, page.into())
 }

@@ -1,8 +1,10 @@
-//! Results as pages, each one file with no script and nothing from elsewhere, and a run's scalars
-//! for TensorBoard.
+//! Reports: HTML pages, and a run's scalars for TensorBoard.
+//!
+//! Each page is a single file, with no script and nothing that is loaded from elsewhere.
 
 pub mod balance;
 mod chart;
+mod heat_map;
 mod html;
 mod page;
 pub mod runs;
@@ -24,22 +26,20 @@ use tensorboard::EventFile;
 pub(crate) use crate::train::TRAINING_PAGE;
 use crate::train::{Metrics, Observer};
 
-/// Writing the page takes longer as a run grows, and is kept to this share of the time.
-const TIME_SHARE: u32 = 200;
+/// Writing the page takes longer as a run grows. So after each time there is a pause that is so
+/// many times as long, up to [`LONGEST_PAUSE`].
+const PAUSE_FACTOR: u32 = 200;
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// Writes the page of one run.
 pub fn write(folder: &RunFolder, subject: &Subject, path: &Path, axis: Axis) -> Result<()> {
-    let name = std::path::absolute(&folder.0).unwrap_or_default();
+    let absolute = std::path::absolute(&folder.0).unwrap_or_default();
+    let title = absolute.file_name().unwrap_or_default().to_string_lossy();
     let body = page::body(folder, subject, &Metrics::read(&folder.metrics())?, axis);
-    write_page(
-        TRAINING_PAGE,
-        path,
-        &name.file_name().unwrap_or_default().to_string_lossy(),
-        &body,
-    )
+    write_page(TRAINING_PAGE, path, &title, &body)
 }
 
-/// Keeps both current during training.
+/// Keeps a run's page and its TensorBoard events up to date during training.
 pub struct Reporter {
     folder: RunFolder,
     subject: Subject,
@@ -59,7 +59,7 @@ impl Reporter {
 
     fn write_page(&self) -> Result<()> {
         let path = self.folder.report();
-        // A page that is edited during training is no reason to stop.
+        // If the user has edited the page, it is set aside, and training goes on.
         if TRAINING_PAGE.expect_replaceable(&path).is_err() {
             self.folder.copy_aside(&path)?;
             files::remove(&path)?;
@@ -75,20 +75,17 @@ impl Observer for Reporter {
     }
 
     fn committed(&mut self, metrics: &Metrics) -> Result<()> {
-        match self.events.as_ref().filter(|events| events.exists()) {
-            Some(events) => events.add(metrics)?,
-            None => {
-                self.events = Some(EventFile::open(
-                    &self.folder.tensorboard(),
-                    std::slice::from_ref(metrics),
-                )?)
+        match &self.events {
+            Some(events) if events.exists() => events.add(metrics)?,
+            _ => {
+                let history = std::slice::from_ref(metrics);
+                self.events = Some(EventFile::open(&self.folder.tensorboard(), history)?);
             }
         }
         let started = Instant::now();
         if started >= self.next_page {
             self.write_page()?;
-            self.next_page =
-                started + (TIME_SHARE * started.elapsed()).min(Duration::from_secs(60));
+            self.next_page = started + (PAUSE_FACTOR * started.elapsed()).min(LONGEST_PAUSE);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Several runs on the same charts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nutcracker_engine::{Catalog, Result};
 use nutcracker_store::Config;
@@ -8,7 +8,7 @@ use nutcracker_store::config::Overrides;
 use nutcracker_store::run_folder::RunFolder;
 use serde_json::Value;
 
-use super::chart::{Axis, Chart};
+use super::chart::{self, Axis, Line};
 use super::html::{grid, paragraphs};
 use super::table::Table;
 use crate::train::Metrics;
@@ -28,6 +28,7 @@ impl Curve {
         })
     }
 
+    /// Without the iterations after this one.
     pub fn up_to(mut self, iteration: u64) -> Curve {
         self.history.retain(|line| line.iteration <= iteration);
         self
@@ -38,106 +39,60 @@ impl Curve {
     }
 }
 
-fn chart(curves: &[Curve], axis: Axis, title: &str, figure: fn(&Metrics) -> Option<f64>) -> String {
-    let lines = curves
-        .iter()
-        .map(|curve| (curve.name.clone(), axis.points(&curve.history, figure)))
-        .collect();
-    Chart {
-        lines,
-        ..Chart::default()
-    }
-    .render(title, axis)
-}
-
+/// The chart of the runs' ratings.
 pub fn rating(curves: &[Curve], axis: Axis) -> String {
-    let fresh = |metrics: &Metrics| {
-        metrics
-            .elo
-            .filter(|_| metrics.rated_iteration == Some(metrics.iteration))
-    };
-    chart(curves, axis, "Elo above the baseline", fresh)
+    let lines: Vec<Line> = curves
+        .iter()
+        .map(|curve| axis.rating_line(&curve.name, &curve.history, |metrics| metrics.elo))
+        .collect();
+    chart::render("Elo above the baseline", axis, &lines)
 }
 
+/// That chart, and those of the losses, the speed and the length of games.
 pub fn charts(curves: &[Curve], axis: Axis) -> String {
+    let chart_of = |title: &str, figure: fn(&Metrics) -> f64| {
+        let lines: Vec<Line> = curves
+            .iter()
+            .map(|curve| axis.line(&curve.name, &curve.history, |metrics| Some(figure(metrics))))
+            .collect();
+        chart::render(title, axis, &lines)
+    };
     [
         rating(curves, axis),
-        chart(curves, axis, "Policy loss", |metrics| {
-            Some(metrics.policy_loss)
-        }),
-        chart(curves, axis, "Value loss", |metrics| {
-            Some(metrics.value_loss)
-        }),
-        chart(curves, axis, "Simulations a second", |metrics| {
-            Some(metrics.sims_per_second)
-        }),
-        chart(curves, axis, "Turns in a game", |metrics| {
-            Some(metrics.game_length)
-        }),
+        chart_of("Policy loss", |metrics| metrics.policy_loss),
+        chart_of("Value loss", |metrics| metrics.value_loss),
+        chart_of("Simulations a second", |metrics| metrics.sims_per_second),
+        chart_of("Turns in a game", |metrics| metrics.game_length),
     ]
     .concat()
 }
 
 /// The body of a page: the runs' totals, the settings in which they differ, and their charts.
 pub fn body(folders: &[RunFolder], catalog: &Catalog, axis: Axis) -> Result<String> {
-    let read = |folder: &RunFolder| Curve::read(&folder.0.display().to_string(), folder);
-    let curves = folders.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let mut table = Table::new(
-        [""].into_iter()
-            .chain(curves.iter().map(|curve| curve.name.as_str())),
-    );
-    let mut total = |name: &str, figure: fn(Metrics) -> String| {
-        table.add(
-            [name.to_owned()]
-                .into_iter()
-                .chain(curves.iter().map(|curve| figure(curve.last()))),
-        );
-    };
-    total("iterations", |last| last.iteration.to_string());
-    total("games", |last| last.games.to_string());
-    total("minutes", |last| format!("{:.1}", last.seconds / 60.0));
-    total("last rated iteration", |last| {
-        last.rated_iteration
-            .map_or("none".to_owned(), |rated| rated.to_string())
-    });
-    total("its Elo", |last| {
-        last.elo.map_or(String::new(), |elo| format!("{elo:+.0}"))
-    });
-    total("progress", |last| {
-        last.rated_iteration
-            .map_or("", |_| last.rating_summary.progress.verdict.words())
-            .to_owned()
-    });
-    // A run of another program's game, or without its configuration, still has charts.
-    let config = |folder: &RunFolder| {
-        Config::resolve(catalog, &[Overrides::read(&folder.config()).ok()?]).ok()
-    };
-    let settings: Vec<_> = folders
-        .iter()
-        .map(|folder| config(folder).map(|config| config.flat()))
-        .collect();
-    let known = || settings.iter().flatten();
-    let differs =
-        |key: &&String| known().any(|one| known().any(|other| one.get(*key) != other.get(*key)));
-    let keys: BTreeSet<&String> = known()
-        .flat_map(|flat| flat.keys())
-        .filter(differs)
-        .collect();
-    for &key in &keys {
-        let values = settings.iter().map(|flat| {
-            flat.as_ref()
-                .and_then(|flat| flat.get(key))
-                .map_or(String::new(), Value::to_string)
-        });
-        table.add([key.clone()].into_iter().chain(values));
+    let mut curves = Vec::new();
+    let mut settings = Vec::new();
+    for folder in folders {
+        curves.push(Curve::read(&folder.0.display().to_string(), folder)?);
+        settings.push(settings_of(folder, catalog));
     }
-    let sets_the_scale =
-        |key: &&String| key.starts_with("rules.") || RATING_KEYS.contains(&key.as_str());
-    let remark = match keys.iter().any(sets_the_scale) {
-        true => {
-            "These runs differ in their rules or in how they are rated, so their Elo is not on one scale."
+
+    let mut table = totals(&curves);
+    let mut has_one_elo_scale = true;
+    for key in differing_keys(&settings) {
+        let value_in = |settings: &Option<Settings>| Some(settings.as_ref()?.get(key)?.to_string());
+        table.add_labelled(
+            key,
+            settings.iter().map(|own| value_in(own).unwrap_or_default()),
+        );
+        if key.starts_with("rules.") || RATING_KEYS.contains(&key) {
+            has_one_elo_scale = false;
         }
-        false => "Runs also differ by their seeds. To judge a setting, use nutcracker compare.",
+    }
+    let remark = if has_one_elo_scale {
+        "Runs also differ by their seeds. To judge a setting, use nutcracker compare."
+    } else {
+        "These runs differ in their rules or in how they are rated, so their Elo is not on one \
+         scale."
     };
     Ok([
         paragraphs(&[remark.to_owned()]),
@@ -145,4 +100,50 @@ pub fn body(folders: &[RunFolder], catalog: &Catalog, axis: Axis) -> Result<Stri
         grid(&charts(&curves, axis)),
     ]
     .concat())
+}
+
+/// A table with a column for each run.
+fn totals(curves: &[Curve]) -> Table {
+    let mut table = Table::with_columns(curves.iter().map(|curve| curve.name.clone()));
+    let mut row = |label: &str, cell: fn(Metrics) -> String| {
+        table.add_labelled(label, curves.iter().map(|curve| cell(curve.last())));
+    };
+    row("iterations", |last| last.iteration.to_string());
+    row("games", |last| last.games.to_string());
+    row("minutes", |last| format!("{:.1}", last.seconds / 60.0));
+    row("last rated iteration", |last| match last.rated_iteration {
+        Some(iteration) => iteration.to_string(),
+        None => "none".to_owned(),
+    });
+    row("its Elo", |last| match last.elo {
+        Some(elo) => format!("{elo:+.0}"),
+        None => String::new(),
+    });
+    row("progress", |last| match last.rated_iteration {
+        Some(_) => last.rating_summary.progress.verdict.words().to_owned(),
+        None => String::new(),
+    });
+    table
+}
+
+/// A run's settings, by their dotted keys.
+type Settings = BTreeMap<String, Value>;
+
+/// `None` for a run of another program's game, or without its configuration. It still has charts.
+fn settings_of(folder: &RunFolder, catalog: &Catalog) -> Option<Settings> {
+    let overrides = Overrides::read(&folder.config()).ok()?;
+    let config = Config::resolve(catalog, &[overrides]).ok()?;
+    Some(config.flat())
+}
+
+/// The keys that do not have the same value in all runs whose settings are known.
+fn differing_keys(settings: &[Option<Settings>]) -> BTreeSet<&str> {
+    let known: Vec<&Settings> = settings.iter().flatten().collect();
+    let mut keys = BTreeSet::new();
+    for (key, value) in known.iter().copied().flatten() {
+        if known.iter().any(|other| other.get(key) != Some(value)) {
+            keys.insert(key.as_str());
+        }
+    }
+    keys
 }

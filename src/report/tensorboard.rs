@@ -1,5 +1,7 @@
-//! Scalars as TensorBoard event files. A running TensorBoard keeps those open, so they only ever
-//! grow.
+//! A run's metrics as TensorBoard event files.
+//!
+//! A running TensorBoard keeps those files open, so they are only ever appended to. The structs
+//! here are the parts of TensorFlow's protocol buffers that scalars need.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
@@ -12,6 +14,12 @@ use prost::Message;
 use serde_json::Value;
 
 use crate::train::Metrics;
+
+const FILE_PREFIX: &str = "events.out.tfevents.nutcracker";
+/// A status of a [`SessionLog`].
+const START: i32 = 1;
+const LENGTH_BYTES: usize = 8;
+const CRC_BYTES: usize = 4;
 
 #[derive(Message)]
 struct Event {
@@ -34,9 +42,6 @@ struct SessionLog {
     status: i32,
 }
 
-const START: i32 = 1;
-const FILE_PREFIX: &str = "events.out.tfevents.nutcracker";
-
 #[derive(Message)]
 struct Summary {
     #[prost(message, repeated, tag = 1)]
@@ -58,7 +63,7 @@ fn now() -> f64 {
         .as_secs_f64()
 }
 
-/// The length and the event, each followed by its masked CRC.
+/// An event as a TFRecord: its length and its bytes, each followed by its masked CRC.
 fn frame(event: &Event) -> Vec<u8> {
     let masked = |bytes: &[u8]| {
         crc32c::crc32c(bytes)
@@ -71,6 +76,7 @@ fn frame(event: &Event) -> Vec<u8> {
     [&length[..], &masked(&length), &bytes, &masked(&bytes)].concat()
 }
 
+/// Adds every number in a JSON value, with its path as its tag.
 fn collect(tag: &str, value: &Value, scalars: &mut Vec<Scalar>) {
     if let Some(number) = value.as_f64() {
         scalars.push(Scalar {
@@ -78,13 +84,13 @@ fn collect(tag: &str, value: &Value, scalars: &mut Vec<Scalar>) {
             value: Some(number as f32),
         });
     }
-    for (key, inner) in value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| *key != "first_turns")
-    {
-        collect(&format!("{tag}/{key}"), inner, scalars);
+    if let Value::Object(fields) = value {
+        for (key, inner) in fields {
+            // That would be a chart for every first turn.
+            if key != "first_turns" {
+                collect(&format!("{tag}/{key}"), inner, scalars);
+            }
+        }
     }
 }
 
@@ -108,24 +114,34 @@ fn restart(step: u64, wall_time: f64) -> Event {
     }
 }
 
+/// The next event of a file. `None` if it is damaged.
+fn read_event(file: &mut impl Read) -> Option<Event> {
+    let mut length_bytes = [0; LENGTH_BYTES];
+    file.read_exact(&mut length_bytes).ok()?;
+    let length = usize::try_from(u64::from_le_bytes(length_bytes)).ok()?;
+    if length > limits::LINE_BYTES {
+        return None;
+    }
+    let mut framed = length_bytes.to_vec();
+    let start = LENGTH_BYTES + CRC_BYTES;
+    framed.resize(start + length + CRC_BYTES, 0);
+    file.read_exact(&mut framed[LENGTH_BYTES..]).ok()?;
+    let event = Event::decode(&framed[start..start + length]).ok()?;
+    // Framing it again checks both CRCs.
+    (frame(&event) == framed).then_some(event)
+}
+
 /// The step that a file expects next. `None` if it is damaged, as readers would never get past that
 /// place.
 fn next_step(path: &Path) -> Option<u64> {
     let mut file = BufReader::new(File::open(path).ok()?);
     let mut next = None;
     while !file.fill_buf().ok()?.is_empty() {
-        let mut length = [0; 8];
-        file.read_exact(&mut length).ok()?;
-        let mut framed = length.to_vec();
-        let length = usize::try_from(u64::from_le_bytes(length))
-            .ok()
-            .filter(|&length| length <= limits::LINE_BYTES)?;
-        framed.resize(length + 16, 0);
-        file.read_exact(&mut framed[8..]).ok()?;
-        let event = Event::decode(&framed[12..12 + length])
-            .ok()
-            .filter(|event| frame(event) == framed)?;
-        next = Some(event.step + u64::from(event.restart.is_none()));
+        let event = read_event(&mut file)?;
+        next = match event.restart {
+            Some(_) => Some(event.step),
+            None => Some(event.step + 1),
+        };
     }
     next
 }
@@ -133,37 +149,47 @@ fn next_step(path: &Path) -> Option<u64> {
 pub struct EventFile(PathBuf);
 
 impl EventFile {
-    /// Brings the newest file up to the history, or begins another.
+    /// Brings the newest file up to date with the history. If it is damaged or there is none, this
+    /// begins another.
     pub fn open(folder: &Path, history: &[Metrics]) -> Result<EventFile> {
-        let newest = files::names(folder)
-            .into_iter()
-            .rfind(|name| name.starts_with(FILE_PREFIX));
+        let mut names = files::names(folder).into_iter();
+        let newest = names.rfind(|name| name.starts_with(FILE_PREFIX));
         let newest = newest.map(|name| folder.join(name));
-        let sound = newest
-            .clone()
-            .and_then(|path| Some((next_step(&path)?, path)));
         // Times are counted back from now, as if the run had never paused.
         let start = now() - history.last().map_or(0.0, |last| last.seconds);
-        let due = history.last().map_or(1, |last| last.iteration + 1);
+        let next_iteration = history.last().map_or(1, |last| last.iteration + 1);
+
         let mut events = Vec::new();
-        let (next, path) = sound.unwrap_or_else(|| {
+        let (path, next_in_file, has_stale_steps) = if let Some(path) = &newest
+            && let Some(next) = next_step(path)
+        {
+            (path.clone(), next, next > next_iteration)
+        } else {
             events.push(Event {
                 wall_time: start,
                 file_version: Some("brain.Event:2".to_owned()),
                 ..Event::default()
             });
             // Readers take files in the order of their names.
-            (1, folder.join(format!("{FILE_PREFIX}.{:.0}", now() * 1e3)))
-        });
-        if next > due || newest.is_some_and(|newest| newest != path) {
-            // The Python reader takes the first restart that it sees for the run's own start.
-            events.extend([(); 2].map(|()| restart(next.min(due), now())));
+            let path = folder.join(format!("{FILE_PREFIX}.{:.0}", now() * 1e3));
+            (path, 1, newest.is_some())
+        };
+        if has_stale_steps {
+            // The Python reader takes the first restart that it sees for the run's own start, so
+            // there are two.
+            let step = next_in_file.min(next_iteration);
+            events.extend([restart(step, now()), restart(step, now())]);
         }
-        let missing = history.iter().filter(|metrics| metrics.iteration >= next);
-        events.extend(missing.map(|metrics| event(metrics, start + metrics.seconds)));
+        for metrics in history {
+            if metrics.iteration >= next_in_file {
+                events.push(event(metrics, start + metrics.seconds));
+            }
+        }
+
         std::fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
-        files::append(&path, &events.iter().flat_map(frame).collect::<Vec<u8>>())
-            .map(|()| EventFile(path))
+        let bytes: Vec<u8> = events.iter().flat_map(frame).collect();
+        files::append(&path, &bytes)?;
+        Ok(EventFile(path))
     }
 
     /// False once it has been deleted, to free space say.

@@ -6,7 +6,7 @@ use nutcracker_games::Nutcrackers;
 
 type Position = <Nutcrackers as Game>::Position;
 
-/// A game that is written without [`Game::without_quiet_turns`], and perhaps without a limit.
+/// It lacks [`Game::without_quiet_turns`], and unless `has_limit` also the limit on quiet turns.
 #[derive(Clone)]
 pub struct Silent {
     pub game: Nutcrackers,
@@ -47,6 +47,7 @@ impl Game for Silent {
             .filter(|ending| self.has_limit || ending.reason != "quiet")
     }
 
+    /// A loss, if the opponent has a foregone result after every turn.
     fn foregone(&self, position: &Position) -> Option<Foregone> {
         let next = |turn| self.play(position, turn);
         let loses =

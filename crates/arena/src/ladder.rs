@@ -1,4 +1,5 @@
-//! A tournament whose results are cached in a file, so that adding a player costs only its own games.
+//! A tournament whose results are cached in a file, so that adding a player costs only its own
+//! games.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

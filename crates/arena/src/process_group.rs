@@ -65,8 +65,8 @@ impl Drop for ProcessGroup {
 #[cfg(windows)]
 type Guard = win32job::Job;
 
-/// The leader of the group: a shell that waits for a pipe from this program to close, and then kills
-/// the whole group. The pipe closes however this program ends, even by `kill -9`.
+/// The leader of the group: a shell that waits for a pipe from this program to close, and then
+/// kills the whole group. The pipe closes however this program ends, even by `kill -9`.
 #[cfg(unix)]
 struct Guard(Child);
 

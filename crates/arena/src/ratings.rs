@@ -1,8 +1,8 @@
 //! Elo ratings for many players at once: the maximum-likelihood fit of the Bradley-Terry model.
 //!
-//! A rating's interval combines the uncertainty of every meeting, each weighted by how much the rating
-//! depends on it. A rating that depends on one meeting alone gets the interval of that match, except
-//! that the prior makes both ends finite.
+//! A rating's interval combines the uncertainty of every meeting, each weighted by how much the
+//! rating depends on it. A rating that depends on one meeting alone gets the interval of that
+//! match, except that the prior makes both ends finite.
 
 use std::f64::consts::LN_10;
 

@@ -4,11 +4,12 @@
 //! |---|---|
 //! | [`options`] | the flags and value parsers that several commands have |
 //! | [`output`] | results on standard output, and progress bars and notes on standard error |
-//! | [`commands`] | the commands that play: `ugi`, `play`, `serve`, `analyze`, `review` and `worker` |
+//! | [`commands`] | `ugi`, `play`, `serve`, `analyze`, `review` and `worker` |
 //! | `server` | the HTTP server behind `serve` |
 //! | [`bot`] | the `main` of an exported bot |
 //!
-//! A bot is built from this crate, so it must not know of training or LibTorch, nor of any one game.
+//! A bot is built from this crate, so it must not know of training or LibTorch, nor of any one
+//! game.
 
 pub mod bot;
 pub mod commands;

@@ -1,8 +1,8 @@
 //! Ctrl-C, SIGTERM and SIGHUP.
 //!
-//! A command that can end in good order calls [`interruption`], and a signal then requests that stop. For
-//! any other command a signal ends the program. A signal that the program was started to ignore, as by
-//! `nohup`, stays ignored.
+//! A command that can end in good order calls [`interruption`], and a signal then requests that
+//! stop. For any other command a signal ends the program. A signal that the program was started to
+//! ignore, as by `nohup`, stays ignored.
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};

@@ -37,6 +37,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// The workspace that `folder` is in, as it is built for any of `targets`.
     pub fn around(folder: &Path, targets: &[&str]) -> io::Result<Workspace> {
         let mut arguments = vec!["metadata", "--format-version", "1"];
         for target in targets {
@@ -101,11 +102,11 @@ impl Workspace {
         let mut linked = BTreeSet::new();
         for line in tree.lines() {
             let mut words = line.split(' ');
-            linked.extend(
-                words
-                    .next()
-                    .zip(words.next().and_then(|version| version.strip_prefix('v'))),
-            );
+            if let (Some(name), Some(version)) = (words.next(), words.next())
+                && let Some(version) = version.strip_prefix('v')
+            {
+                linked.insert((name, version));
+            }
         }
         let mut packages = Vec::new();
         for (name, version) in linked {

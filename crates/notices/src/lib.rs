@@ -20,7 +20,8 @@ pub const FILE: &str = "THIRD-PARTY-NOTICES.txt";
 const PREFACE: &str = "\
 Third-party notices
 
-This software may hold code of the components that are listed here, depending on the system that it was built for.
+This software may hold code of the components that are listed here, depending on the \
+system that it was built for.
 Their licences and copyright notices follow the list. Pass this file on with every copy.
 ";
 
@@ -47,12 +48,8 @@ pub fn of_packages(
     packages: &[&str],
     targets: &[&str],
 ) -> io::Result<Vec<Component>> {
-    components(
-        &Workspace::around(folder, targets)?,
-        packages,
-        false,
-        targets,
-    )
+    let workspace = Workspace::around(folder, targets)?;
+    components(&workspace, packages, false, targets)
 }
 
 /// The same for the program or example `name`. Fails if the workspace around `folder` does not
@@ -124,7 +121,7 @@ pub fn render(components: &[Component]) -> String {
     notices
 }
 
-/// One text, with all whose it is.
+/// One text, with all the components that have it.
 struct Section<'a> {
     wording: String,
     content: &'a str,

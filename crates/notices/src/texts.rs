@@ -11,7 +11,7 @@ pub const APACHE: &str = include_str!("../LICENSE-APACHE");
 const OWN_MIT: &str = include_str!("../LICENSE-MIT");
 const END_OF_APACHE_TERMS: &str = "END OF TERMS AND CONDITIONS";
 
-/// How the names of such files begin.
+/// How the name of a file with a licence or a notice begins.
 const NAMES: [&str; 6] = [
     "license",
     "licence",
@@ -45,7 +45,7 @@ pub fn mit(holders: &str) -> String {
     )
 }
 
-/// What two texts have in common if they differ only in layout.
+/// A text without its layout. Two texts with the same wording count as one.
 pub fn wording(text: &str) -> String {
     text.to_lowercase()
         .replace("https:", "http:")
@@ -54,7 +54,7 @@ pub fn wording(text: &str) -> String {
         .collect()
 }
 
-/// They include those of bundled code, such as zstd's C in `zstd-sys`.
+/// A package's licences and notices, with those of bundled code, such as zstd's C in `zstd-sys`.
 pub fn of_package(package: &Package) -> io::Result<Vec<Text>> {
     let folder = package.manifest_path.with_file_name("");
     let licence = package.license.as_deref().unwrap_or_default();
@@ -81,7 +81,8 @@ pub fn of_package(package: &Package) -> io::Result<Vec<Text>> {
     Ok(texts)
 }
 
-/// Adds those in `folder`, which is relative to the package's `root`, and in the folders below it.
+/// Adds the files of licences and notices in `folder` and below it. `folder` is relative to the
+/// package's `root`.
 fn find_files(root: &Path, folder: &Path, files: &mut BTreeSet<PathBuf>) -> io::Result<()> {
     for entry in root.join(folder).read_dir()? {
         let entry = entry?;
@@ -97,12 +98,12 @@ fn find_files(root: &Path, folder: &Path, files: &mut BTreeSet<PathBuf>) -> io::
             }
             continue;
         }
-        let is_named_so =
+        let is_named_like_a_licence =
             NAMES.iter().any(|start| name.starts_with(start)) || folder.ends_with("LICENSES");
         let is_code = name
             .rsplit_once('.')
             .is_some_and(|(_, extension)| OTHER_EXTENSIONS.contains(&extension));
-        if is_named_so && !is_code && entry.path().is_file() {
+        if is_named_like_a_licence && !is_code && entry.path().is_file() {
             files.insert(path);
         }
     }
@@ -113,7 +114,7 @@ fn is_gpl(text: &str) -> bool {
     text.trim_start().starts_with("GNU GENERAL PUBLIC LICENSE")
 }
 
-/// Parts the Apache licence from what a file adds to it, so that a hundred crates can share one
+/// Splits the Apache licence from what a file adds to it, so that a hundred crates can share one
 /// copy of the licence.
 fn parts(text: &str) -> Vec<&str> {
     let (terms, appendix) = APACHE
@@ -134,12 +135,11 @@ fn standard_texts(package: &Package, licence: &str) -> Vec<Text> {
     let names: Vec<&str> = licence.split([' ', '/', '(', ')']).collect();
     let mut contents = Vec::new();
     if names.contains(&"MIT") {
-        let authors = package.authors.join(", ");
-        contents.push(mit(&if authors.is_empty() {
-            format!("the authors of {}", package.name)
-        } else {
-            authors
-        }));
+        let mut holders = package.authors.join(", ");
+        if holders.is_empty() {
+            holders = format!("the authors of {}", package.name);
+        }
+        contents.push(mit(&holders));
     }
     if names.contains(&"Apache-2.0") {
         contents.push(APACHE.to_owned());

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use nutcracker_engine::{Error, Result, Stop, ensure, limits};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// A few threads for each core help where they wait for a GPU or an outside engine. Hundreds
+/// A few threads for each core help where they wait for a GPU or an external engine. Hundreds
 /// would only search each other's queues for work, and delay a stop by seconds.
 const THREADS_PER_CORE: usize = 4;
 
@@ -39,7 +39,7 @@ pub fn pool(threads: usize) -> Result<ThreadPool> {
 /// Works on the items with up to so many threads, and gives the results in order.
 ///
 /// Each thread calls `init` at most once, where rayon's `map_init` would call it for every piece
-/// of the list. That matters because it may start an outside engine.
+/// of the list. That matters because it may start an external engine.
 ///
 /// An error stops the other threads, through the stop that `work` is given. After a stop, some
 /// results are missing.

@@ -1,10 +1,11 @@
 //! Exact results of small games by retrograde analysis, as in an endgame tablebase, and the player
 //! [`Perfect`] that follows them.
 //!
-//! Solving has three stages. `size` estimates the number of positions, and refuses a game that cannot
-//! fit in memory. `explore` lists every reachable position. `retrograde` works backwards from the
-//! endings. The [`Solution`] answers for any position, and is kept in the cache folder. `prover` adds
-//! what depends on the game so far: repetitions, and the turns left before the quiet limit.
+//! Solving has three stages. `size` estimates the number of positions, and refuses a game that
+//! cannot fit in memory. `explore` lists every reachable position. `retrograde` works backwards
+//! from the endings. The [`Solution`] answers for any position, and is kept in the cache folder.
+//! `prover` adds what depends on the game so far: repetitions, and the turns left before the quiet
+//! limit.
 //!
 //! This crate knows a game only through the `Game` trait, and nothing of networks or matches.
 

@@ -1,5 +1,5 @@
-//! Which positions the solver treats as one: mirror images, and those that differ only in their count
-//! of quiet turns.
+//! Which positions the solver treats as one: mirror images, and those that differ only in their
+//! count of quiet turns.
 
 use nutcracker_engine::game::{Game, list_turns, mix};
 use nutcracker_engine::random;

@@ -1,9 +1,9 @@
 //! Exact results in a game that is under way.
 //!
-//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is. Both
-//! can only delay a win or turn it into a draw, so the table's distance is a lower bound. Where the true
-//! distance may be longer, iterative deepening starts from that bound, and goes on until it finds the
-//! win or shows that there is none.
+//! A solution's table knows neither the game's earlier positions nor how near its quiet limit is.
+//! Both can only delay a win or turn it into a draw, so the table's distance is a lower bound.
+//! Where the true distance may be longer, iterative deepening starts from that bound, and goes on
+//! until it finds the win or shows that there is none.
 //!
 //! A shortest win never passes a position twice. So the only repetitions that matter are those of
 //! positions which would draw by coming up just once more.
@@ -232,7 +232,8 @@ impl<'a, G: Game> Prover<'a, G> {
             } else {
                 best.max(found)
             };
-            // The winner needs only one turn that wins in time, and the loser only one that does not.
+            // The winner needs only one turn that wins in time, and the loser only one that does
+            // not.
             let wins_in_time = best <= turns;
             if wins_in_time == is_winners_turn {
                 break;

@@ -64,8 +64,8 @@ fn node_of(edge: u32) -> usize {
     (edge & !RESETS) as usize
 }
 
-/// The edges into each node, in compressed sparse rows. They are atomic only so that several threads
-/// can fill them.
+/// The edges into each node, in compressed sparse rows. They are atomic only so that several
+/// threads can fill them.
 struct ReverseGraph {
     /// Where each node's row of `parents` begins, and lastly where the last one ends.
     row_starts: Vec<AtomicUsize>,

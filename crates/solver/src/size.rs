@@ -1,5 +1,6 @@
-//! Estimates how many positions a game has, by capture and recapture: the more often random games meet
-//! the same positions, the fewer there are. A game that cannot fit is then refused within seconds.
+//! Estimates how many positions a game has, by capture and recapture: the more often random games
+//! meet the same positions, the fewer there are. A game that cannot fit is then refused within
+//! seconds.
 
 use std::collections::{HashMap, HashSet};
 

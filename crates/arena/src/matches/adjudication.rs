@@ -1,8 +1,8 @@
 //! Adjudication: ending a game once both players have agreed on its result for several turns.
 //!
-//! That gives the same result as playing on only if each player gets what it expects. A weak player often
-//! fails to win a won game, or to hold a drawn one, so only a reliable search may claim a win or a draw.
-//! Any player may admit that it has lost.
+//! That gives the same result as playing on only if each player gets what it expects. A weak player
+//! often fails to win a won game, or to hold a drawn one, so only a reliable search may claim a win
+//! or a draw. Any player may admit that it has lost.
 
 use nutcracker_engine::game::{Ending, Game, History, Outcome};
 use nutcracker_engine::players::{Analysis, Level};

@@ -46,7 +46,8 @@ pub struct Match<G: Game> {
     /// Whether games are adjudicated, if both players allow that.
     pub adjudicates: bool,
     pub stop: Stop,
-    /// The games of an earlier call, by number, which are not played again. The first entrant is White in the even ones.
+    /// The games of an earlier call, by number, which are not played again. The first entrant is
+    /// White in the even ones.
     pub known: Arc<BTreeMap<u64, Played<G>>>,
 }
 
@@ -120,8 +121,8 @@ impl<G: Game> Match<G> {
     /// Plays the pairs that come after those in `tally`, which also holds the result so far if this
     /// fails.
     ///
-    /// `watch` sees each pair, in the order of the openings. The first entrant is White in its first
-    /// game.
+    /// `watch` sees each pair, in the order of the openings. The first entrant is White in its
+    /// first game.
     pub fn play_on(
         &self,
         tally: &mut Tally,

@@ -1,4 +1,5 @@
-//! Resuming a match: each record says which match it is from, so that its game need not be played again.
+//! Resuming a match: each record says which match it is from, so that its game need not be played
+//! again.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,6 +1,6 @@
-//! The classical baseline, built like a small chess engine: principal variation search with iterative
-//! deepening, a transposition table, the history heuristic, and a quiescence search of captures. It
-//! evaluates by the game's hand-written heuristic.
+//! The classical baseline, built like a small chess engine: principal variation search with
+//! iterative deepening, a transposition table, the history heuristic, and a quiescence search of
+//! captures. It evaluates by the game's hand-written heuristic.
 
 use nutcracker_engine::game::{Foregone, Game, History, foregone, list_turns, mix};
 use nutcracker_engine::players::last_game::{Continuation, LastGame};
@@ -260,7 +260,8 @@ impl<G: Game> AlphaBeta<G> {
             if is_quiescence && !self.game.is_capture(turn) {
                 break;
             }
-            // Each turn but the first gets a null window, and the full one only if it proves better.
+            // Each turn but the first gets a null window, and the full one only if it proves
+            // better.
             let next = self.game.play(position, turn);
             let floor = alpha.max(best);
             let is_null_window = index > first && beta > floor + 1;

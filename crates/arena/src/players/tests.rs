@@ -1,4 +1,5 @@
-//! What every searching player must do: forget other games, keep its time, and search several lines.
+//! What every searching player must do: forget other games, keep its time, and search several
+//! lines.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -125,8 +126,8 @@ fn a_search_by_simulations_gives_the_same_answer_however_slow_the_machine() {
     assert!(hurried == calm && reports > 100);
 }
 
-/// The milliseconds that a turn takes with so many left on the clock. Time advances by a millisecond
-/// each time that it is read.
+/// The milliseconds that a turn takes with so many left on the clock. Time advances by a
+/// millisecond each time that it is read.
 fn time_taken<G: Game>(history: &History<G>, left: u64) -> u64 {
     thread_local!(static NOW: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
     let stop = Stop::with_clock(|| Duration::from_millis(NOW.replace(NOW.get() + 1)));

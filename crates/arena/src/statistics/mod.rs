@@ -1,5 +1,5 @@
-//! The statistics of a match, under the names that fastchess and Fishtest use: Elo with its interval,
-//! normalised Elo (nElo), the likelihood of superiority (LOS), and the [`sprt`].
+//! The statistics of a match, under the names that fastchess and Fishtest use: Elo with its
+//! interval, normalised Elo (nElo), the likelihood of superiority (LOS), and the [`sprt`].
 //!
 //! The two games of a pair share an opening, so they are not independent. The pair is therefore the
 //! sample, and a match is summed up by its pentanomial counts, [`Pairs`].

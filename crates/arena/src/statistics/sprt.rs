@@ -1,9 +1,9 @@
 //! The sequential probability ratio test (SPRT), which ends a match as soon as it can tell H0, "the
 //! difference is `elo0`", from H1, "it is `elo1`". Both alpha and beta are 5%.
 //!
-//! It is the generalised test on pentanomial counts that Fishtest uses for Stockfish. For each hypothesis
-//! it finds the distribution of pair results that has that Elo and makes the counts likeliest. The
-//! log-likelihood ratio (LLR) compares those two distributions.
+//! It is the generalised test on pentanomial counts that Fishtest uses for Stockfish. For each
+//! hypothesis it finds the distribution of pair results that has that Elo and makes the counts
+//! likeliest. The log-likelihood ratio (LLR) compares those two distributions.
 
 use std::f64::consts::SQRT_2;
 

@@ -1,5 +1,5 @@
-//! The command `go`. A match runner waits for its answer, so a word that cannot be used does not fail
-//! the command. It is reported and left out.
+//! The command `go`. A match runner waits for its answer, so a word that cannot be used does not
+//! fail the command. It is reported and left out.
 
 use std::time::Duration;
 

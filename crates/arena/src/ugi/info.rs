@@ -1,5 +1,5 @@
-//! The `info` lines, in which an engine reports on its search: how ours are written, and how those of an
-//! external engine are read.
+//! The `info` lines, in which an engine reports on its search: how ours are written, and how those
+//! of an external engine are read.
 
 use std::time::Duration;
 
@@ -96,7 +96,8 @@ const FIELDS: [&str; 18] = [
     "string",
 ];
 
-/// The words of the field with this name. All that follows `string` is free text, and has no fields.
+/// The words of the field with this name. All that follows `string` is free text, and has no
+/// fields.
 fn field<'a>(words: &'a [&'a str], name: &str) -> Option<&'a [&'a str]> {
     let fields = words.split(|&word| word == "string").next()?;
     let start = fields.iter().position(|&word| word == name)? + 1;
@@ -205,7 +206,8 @@ impl Info {
         analysis
     }
 
-    /// The game after `best`. If the `pv` begins with that, it is played for as long as it is legal.
+    /// The game after `best`. If the `pv` begins with that, it is played for as long as it is
+    /// legal.
     fn play_line<G: Game>(&self, history: &History<G>, best: G::Turn) -> History<G> {
         let mut game = history.clone();
         game.play(best);

@@ -73,7 +73,8 @@ pub struct SoloFlags {
 }
 
 impl SoloFlags {
-    /// The seed of the flag or a random one, for a command whose games must differ from call to call.
+    /// The seed of the flag or a random one, for a command whose games must differ from call to
+    /// call.
     pub fn seed_or_new(&self) -> u64 {
         self.seed
             .unwrap_or_else(|| rand::random_range(0..NEW_SEEDS))

@@ -1,7 +1,7 @@
 //! An external UGI engine as a player.
 //!
-//! Whatever goes wrong before it is ready for a game is an error of the set-up. From then on it is the
-//! engine's fault, and the engine forfeits the game.
+//! Whatever goes wrong before it is ready for a game is an error of the set-up. From then on it is
+//! the engine's fault, and the engine forfeits the game.
 
 mod file_hashes;
 mod process;
@@ -171,7 +171,8 @@ impl ExternalEngine {
         outcome
     }
 
-    /// Sends a command outside a game, and waits for its answer. `listen` sees each line until then.
+    /// Sends a command outside a game, and waits for its answer. `listen` sees each line until
+    /// then.
     fn ask(
         &self,
         process: &Process,

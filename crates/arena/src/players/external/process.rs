@@ -1,5 +1,5 @@
-//! The process of an external engine. It may crash, hang, flood its output or never read its input, so
-//! each of its pipes has a thread of its own, and it is always cleaned up.
+//! The process of an external engine. It may crash, hang, flood its output or never read its input,
+//! so each of its pipes has a thread of its own, and it is always cleaned up.
 
 use std::collections::VecDeque;
 use std::io::{BufReader, Read, Write};
