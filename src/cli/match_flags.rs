@@ -123,10 +123,11 @@ impl MatchFlags {
     }
 }
 
-/// As [`Entrant::games_at_once`], but says so if that is fewer than `--threads`.
+/// As [`Entrant::games_at_once`], but says so if a limit by time makes that fewer than `--threads`.
 pub fn games_at_once(entrants: &[Entrant], threads: Option<usize>) -> usize {
     let games = Entrant::games_at_once(entrants, threads);
-    if threads.is_some_and(|threads| threads > games) {
+    let is_timed = entrants.iter().any(Entrant::is_timed);
+    if is_timed && threads.is_some_and(|threads| threads > games) {
         output::note(format!(
             "note: games by time need a core for each thread, so {games} are played at once"
         ));

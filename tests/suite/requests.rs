@@ -104,6 +104,32 @@ fn a_point_that_may_separate_thousands_is_refused_in_a_whole_number() {
 }
 
 #[test]
+fn threads_that_cannot_be_used_get_one_note_with_the_true_reason() {
+    let sandbox = Sandbox::new();
+    let notes = |call: &str| sandbox.ends(0, call, "").1;
+    for (call, reason) in [
+        ("analyze builtin@threads=1024 --sims 5", "does not get 1024"),
+        (
+            "analyze builtin --threads 1024 --sims 5",
+            "does not get 1024",
+        ),
+        (
+            "arena builtin@threads=1024 random --sims 5 --games 2",
+            "does not get 1024",
+        ),
+    ] {
+        let notes = notes(call);
+        assert!(
+            notes.contains(reason) && notes.lines().count() == 1,
+            "{call}: {notes}"
+        );
+    }
+    assert_eq!(notes("analyze builtin@threads=1 --sims 5"), "");
+    let untimed = notes("arena random random --games 2 --threads 1024");
+    assert!(!untimed.contains("by time"), "{untimed}");
+}
+
+#[test]
 fn an_adapted_export_does_not_claim_training_on_its_rules() {
     let sandbox = Sandbox::new();
     sandbox.write("two.toml", "[rules]\ncaptures_to_win = 2\n");

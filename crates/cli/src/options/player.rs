@@ -9,6 +9,7 @@ use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Catalog, Result, ensure, limits};
 
+use super::rules::note_unusable_threads;
 use super::{RulesFlag, seed, threads, whole};
 
 /// The default limit of a command with one player.
@@ -64,7 +65,8 @@ pub struct SoloFlags {
     #[command(flatten)]
     pub limit: LimitFlags,
     /// Threads of the search [default: all cores; one for ugi, and with a limit by simulations]
-    #[arg(long, value_name = "N", value_parser = threads)]
+    // It has an id of its own, as the limit on the threads of a pool does not apply to it.
+    #[arg(id = "search_threads", long = "threads", value_name = "N", value_parser = threads)]
     pub threads: Option<usize>,
     /// The seed of a player that uses chance [default: 0; a new one each time for play, serve and
     /// ugi]
@@ -109,6 +111,9 @@ impl SoloFlags {
             None if entrant.limit.time.is_some() => timed_threads,
             None => 1,
         };
+        if own_threads.is_none() && self.threads.is_some() {
+            note_unusable_threads(&entrant);
+        }
         Ok((rules, entrant))
     }
 }

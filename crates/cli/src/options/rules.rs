@@ -4,12 +4,12 @@ use clap::Args;
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::Spec;
 use nutcracker_engine::game::RuleTable;
-use nutcracker_engine::players::Limit;
+use nutcracker_engine::players::{Limit, usable_threads};
 use nutcracker_engine::{Catalog, Model, Result};
 use nutcracker_solver::Solver;
 use nutcracker_store::config::Overrides;
 
-use crate::solving;
+use crate::{output, solving};
 
 #[derive(Args, Clone, Debug)]
 pub struct RulesFlag {
@@ -57,7 +57,9 @@ impl RulesFlag {
         let rules = self.agreed_rules(specs, &models, catalog)?;
         let mut entrants = Vec::new();
         for (spec, model) in specs.iter().zip(models) {
-            entrants.push(spec.entrant(model, &rules, catalog, limit, solver)?);
+            let entrant = spec.entrant(model, &rules, catalog, limit, solver)?;
+            note_unusable_threads(&entrant);
+            entrants.push(entrant);
         }
         Ok((catalog.complete(&rules)?, entrants))
     }
@@ -100,5 +102,16 @@ impl RulesFlag {
         let (_, entrants) = self.entrants(std::slice::from_ref(spec), Limit::NONE, catalog)?;
         let model = entrants[0].as_model().expect("other players were refused");
         Ok(model.clone())
+    }
+}
+
+/// Tells the user if a model's search will have fewer threads than were asked for.
+pub(super) fn note_unusable_threads(entrant: &Entrant) {
+    let usable = usable_threads(entrant.threads);
+    if entrant.as_model().is_some() && usable < entrant.threads {
+        output::note(format!(
+            "note: a search has at most {usable} threads on this machine, so {} does not get {}",
+            entrant.name, entrant.threads
+        ));
     }
 }

@@ -41,6 +41,16 @@ pub struct Bot<G: Game, E = Native<G>> {
     last_game: LastGame<G>,
 }
 
+/// How many threads a search gets if so many are asked for. With more threads than cores, the one
+/// that watches the clock would seldom run.
+pub fn usable_threads(threads: usize) -> usize {
+    if threads > 1 {
+        threads.min(limits::cores()).min(MOST_THREADS)
+    } else {
+        1
+    }
+}
+
 impl<G: Game> Bot<G> {
     /// A bot that searches with a model, on one thread. Fails unless the model is for this game.
     pub fn new(game: &G, model: &Model) -> Result<Bot<G>> {
@@ -49,14 +59,8 @@ impl<G: Game> Bot<G> {
 
     /// Like [`Bot::new`], with a number of threads and a bound on the tree's memory.
     pub fn with(game: &G, model: &Model, threads: usize, megabytes: usize) -> Result<Bot<G>> {
-        // With more threads than cores, the one that watches the clock would seldom run.
-        let threads = if threads > 1 {
-            threads.min(limits::cores()).min(MOST_THREADS)
-        } else {
-            1
-        };
         let mut bot = Bot::with_evaluator(game, Native::new(game, model)?);
-        for _ in 1..threads {
+        for _ in 1..usable_threads(threads) {
             bot.evaluators.push(Native::new(game, model)?);
         }
         bot.most_bytes = megabytes.max(1) << 20;

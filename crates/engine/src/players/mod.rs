@@ -15,7 +15,7 @@ mod proven;
 mod report_timer;
 
 pub use analysis::{Analysis, Candidate, Insight};
-pub use bot::{Bot, HASH_MEGABYTES};
+pub use bot::{Bot, HASH_MEGABYTES, usable_threads};
 pub use level::Level;
 pub use limit::{Clock, Limit};
 pub use lines::Lines;
