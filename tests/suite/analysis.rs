@@ -144,7 +144,8 @@ fn a_proof_heeds_the_game_so_far_and_its_line_follows_it() {
         "short.toml",
         format!("{small}quiet_limit = 12\nstep_back = 'no_capture'\n"),
     );
-    let call = "analyze alphabeta --rules short.toml --position 'N3/1Nn1/Nnnn b m 4 a2b2,d2d1' --sims 5000 --lines 2";
+    let call = "analyze alphabeta --rules short.toml --position 'N3/1Nn1/Nnnn b m 4 a2b2,d2d1' \
+        --sims 5000 --lines 2";
     let turns = sandbox.json(call)["turns"].clone();
     assert_ne!(
         turns

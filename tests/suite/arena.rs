@@ -1,3 +1,5 @@
+//! `arena` and `ladder`: seeded matches, forfeits, copies of games, and resuming.
+
 use serde_json::{Value, json};
 
 use crate::support::{PROGRAM, Sandbox, is_alive, json_lines, quoted, repository, wait_until};
@@ -20,7 +22,8 @@ fn a_seeded_match_is_the_same_on_any_number_of_threads() {
     {
         let play = |threads| {
             sandbox.json(&format!(
-                "arena {players} --games 40 --seed 7 --threads {threads} --records {number}-{threads}.jsonl"
+                "arena {players} --games 40 --seed 7 --threads {threads} \
+                 --records {number}-{threads}.jsonl"
             ))
         };
         assert_eq!(untimed(play(1)), untimed(play(3)));
@@ -170,12 +173,14 @@ fn a_misbehaving_engine_forfeits_each_game_and_leaves_no_process() {
         let sandbox = Sandbox::new();
         let script = format!(
             "sleep 600 >/dev/null & echo $! >> ids; echo $$ >> ids\n\
-             while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) {on_go};; esac; done"
+             while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; \
+             go*) {on_go};; esac; done"
         );
         sandbox.write("engine.sh", script);
         let timeout = if reason == "time" { 1000 } else { 100_000 };
         let result = sandbox.json(&format!(
-            "arena 'ugi:sh engine.sh@timeout={timeout}' random --games 4 --movetime 10 --records games.jsonl"
+            "arena 'ugi:sh engine.sh@timeout={timeout}' random --games 4 --movetime 10 \
+             --records games.jsonl"
         ));
         assert_eq!(
             (&result["forfeits"], &result["losses"]),
@@ -197,9 +202,15 @@ fn a_misbehaving_engine_forfeits_each_game_and_leaves_no_process() {
 #[test]
 fn a_clock_that_runs_out_loses_the_game() {
     let sandbox = Sandbox::new();
-    sandbox.write("slow.sh", "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) sleep 0.2; echo bestmove 4;; esac; done");
-    let result =
-        sandbox.json("arena 'ugi:sh slow.sh@clock=0.1+0.01' random --rules connect-four --games 2 --opening-turns 0");
+    sandbox.write(
+        "slow.sh",
+        "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; \
+         go*) sleep 0.2; echo bestmove 4;; esac; done",
+    );
+    let result = sandbox.json(
+        "arena 'ugi:sh slow.sh@clock=0.1+0.01' random --rules connect-four --games 2 \
+         --opening-turns 0",
+    );
     assert_eq!(result["endings"]["time"]["losses"], 2);
 }
 
@@ -422,7 +433,8 @@ fn a_resumed_match_ends_as_an_unbroken_one() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "quits.sh",
-        "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) exit;; esac; done",
+        "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; \
+         go*) exit;; esac; done",
     );
     for players in [
         "builtin@sims=4 uct@sims=30",

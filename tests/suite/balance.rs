@@ -1,3 +1,5 @@
+//! `balance`: what it finds of a set of rules, and who plays them.
+
 use serde_json::Value;
 
 use crate::support::Sandbox;

@@ -1,3 +1,5 @@
+//! The help, and the commands that have no file of their own here.
+
 use std::process::Stdio;
 
 use serde_json::json;
@@ -93,8 +95,13 @@ fn review_marks_the_turn_that_lost_and_names_the_better_one() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "game.jsonl",
-        json!({ "version": 1, "rules": "connect-four", "turns": "4 4 4 4 4 3 3 3 3 1 3 1 7 1 7 1", "result": "0-1" })
-            .to_string(),
+        json!({
+            "version": 1,
+            "rules": "connect-four",
+            "turns": "4 4 4 4 4 3 3 3 3 1 3 1 7 1 7 1",
+            "result": "0-1",
+        })
+        .to_string(),
     );
     let mistakes =
         sandbox.json("review builtin game.jsonl --sims 2000")["games"][0]["mistakes"].clone();
@@ -234,7 +241,8 @@ fn play_explains_undoes_hints_saves_and_loads() {
 #[test]
 fn every_shipped_configuration_and_odd_board_trains() {
     let sandbox = Sandbox::new();
-    let short = "--iterations 1 --set self_play.games=4 --set search.simulations=4 --set training.batch_size=16 --device cpu";
+    let short = "--iterations 1 --set self_play.games=4 --set search.simulations=4 \
+        --set training.batch_size=16 --device cpu";
     for file in std::fs::read_dir(crate::support::repository("configs"))
         .unwrap()
         .map(|file| file.unwrap().path())

@@ -7,7 +7,8 @@ use crate::support::{BOT, PROGRAM, Sandbox, is_alive, quoted, wait_until};
 /// A shell script that offers no option, and does this on `go`.
 fn script(on_go: &str) -> String {
     format!(
-        "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; go*) {on_go};; esac; done"
+        "while read -r line; do case $line in ugi) echo ugiok;; isready) echo readyok;; \
+         go*) {on_go};; esac; done"
     )
 }
 

@@ -31,7 +31,8 @@ impl Server {
     fn send(&self, route: &str, headers: &str, body: &str) -> (u16, Value) {
         let mut stream = std::net::TcpStream::connect(&self.address).unwrap();
         let head = format!(
-            "POST /api/{route} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\nConnection: close"
+            "POST /api/{route} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\n\
+             Connection: close"
         );
         // The server may answer and hang up before it has read a long body.
         write!(

@@ -117,11 +117,8 @@ fn accuracy_counts_the_mistakes_in_a_sample() {
         "four.jsonl",
         r#"{"set": "won", "turns": "121212", "outcomes": [1.0, 0.0, -1, -1, -1, -1, -1]}"#,
     );
-    assert_eq!(
-        sandbox.json("accuracy builtin --rules connect-four --positions four.jsonl --sims 9")["phases"]
-            [0]["name"],
-        "won"
-    );
+    let call = "accuracy builtin --rules connect-four --positions four.jsonl --sims 9";
+    assert_eq!(sandbox.json(call)["phases"][0]["name"], "won");
     sandbox.write(
         "short.jsonl",
         r#"{"position": "4/4/4 w p 0", "outcomes": {"a1": 0}}"#,

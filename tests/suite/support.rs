@@ -1,3 +1,5 @@
+//! Runs the program in a folder of its own, for all tests of the suite.
+
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -18,8 +20,10 @@ pub const BOT: &str = env!("CARGO_BIN_EXE_nutcracker-bot");
 /// Far longer than anything should take; it only keeps a fault from hanging the tests.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 /// A run whose iterations take some hundredths of a second.
-pub const TINY: &str = "[rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 2\nquiet_limit = 20\n\
-    [network]\nwidth = 16\nhead_width = 16\nfeatures_off = ['ring', 'cross']\n[search]\nsimulations = 12\n\
+pub const TINY: &str = "\
+    [rules]\ncolumns = 4\nrows = 3\npieces = 4\ncaptures_to_win = 2\nquiet_limit = 20\n\
+    [network]\nwidth = 16\nhead_width = 16\nfeatures_off = ['ring', 'cross']\n\
+    [search]\nsimulations = 12\n\
     [self_play]\ngames = 48\nrounds = 3\n[replay]\ncapacity = 1500\n[training]\nbatch_size = 64\n\
     [evaluation]\nshare = 0.5\nsimulations = 4\nbaseline_nodes = 30\n";
 

@@ -1,3 +1,5 @@
+//! Our own UGI engine, driven through its standard input.
+
 use crate::support::Sandbox;
 
 fn answers(player: &str, lines: &str) -> Vec<String> {
@@ -13,7 +15,8 @@ fn answers(player: &str, lines: &str) -> Vec<String> {
 fn it_introduces_itself_and_answers_queries() {
     let lines = answers(
         "builtin",
-        "ugi\nsetoption name hash value 64\nisready\nuginewgame\nposition startpos moves c3\nquery p1turn\nquery gameover\nquery result\nquery fen\n",
+        "ugi\nsetoption name hash value 64\nisready\nuginewgame\nposition startpos moves c3\n\
+         query p1turn\nquery gameover\nquery result\nquery fen\n",
     );
     assert!(lines[0].starts_with("id name nutcracker") && lines[1].starts_with("id author"));
     assert!(
@@ -39,7 +42,8 @@ fn it_introduces_itself_and_answers_queries() {
 fn a_finished_game_has_a_result_and_no_turn() {
     let lines = answers(
         "builtin",
-        "setoption name Rules value connect-four\nposition startpos moves 1 2 1 2 1 2 1\nquery gameover\nquery result\nquery moves\ngo nodes 5\n",
+        "setoption name Rules value connect-four\nposition startpos moves 1 2 1 2 1 2 1\n\
+         query gameover\nquery result\nquery moves\ngo nodes 5\n",
     );
     assert_eq!(
         lines,
