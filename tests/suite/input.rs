@@ -276,11 +276,11 @@ fn control_characters_in_names_stay_text() {
 
 #[cfg(all(unix, feature = "torch"))]
 #[test]
-fn a_configuration_from_a_pipe_sets_the_rules_of_a_new_run() {
+fn a_configuration_from_a_pipe_gets_the_defaults_of_its_game() {
     let sandbox = Sandbox::new();
+    let config = "rules.preset = 'connect-four'\nself_play.games = 16\nevaluation.share = 0\n";
     let train = "train --run piped --config /dev/stdin --iterations 1";
-    sandbox.ends(0, train, crate::support::TINY);
-    assert!(sandbox.text("piped/config.toml").contains("columns = 4"));
-    let model = nutcracker::Model::load(sandbox.path("piped")).unwrap();
-    assert_eq!(model.rules().number("columns"), Some(4));
+    sandbox.ends(0, train, config);
+    let stored = sandbox.text("piped/config.toml");
+    assert!(stored.contains("td_lambda = 0.7"), "{stored}");
 }
