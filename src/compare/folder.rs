@@ -137,7 +137,7 @@ fn create_and_lock(path: &Path) -> Result<Lock> {
             "another comparison is using {name}; stop it, or give --out another folder"
         ),
     };
-    if let Some(found) = files::reach(path)? {
+    if let Some(found) = files::metadata(path)? {
         let has_manifest = Manifest::path_in(path).is_file();
         ensure!(
             found.is_dir() && (has_manifest || Lock::is_otherwise_empty(&terms)),
@@ -146,6 +146,6 @@ fn create_and_lock(path: &Path) -> Result<Lock> {
     }
     std::fs::create_dir_all(path).map_err(|cause| Error::writing(path, cause))?;
     let mut lock = Lock::take(terms)?;
-    lock.mark()?;
+    lock.lock_the_file()?;
     Ok(lock)
 }

@@ -8,7 +8,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::simd::Level;
 use nutcracker_engine::{Error, Result, limits};
 use nutcracker_store::lines;
-use nutcracker_store::program::ENGINE;
+use nutcracker_store::program::BUILD_HASH;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -59,7 +59,7 @@ impl Results {
         lines::prepare::<StoredMeeting>(path, "ladder results")?;
         let mut known = HashMap::new();
         // A damaged line only costs its games again.
-        for stored in lines::sound::<StoredMeeting>(path)? {
+        for stored in lines::read_valid::<StoredMeeting>(path)? {
             limits::check_version("results file", stored.version, VERSION)
                 .map_err(|error| error.at(path.display()))?;
             if let Some(pairs) = stored.pairs() {
@@ -74,7 +74,7 @@ impl Results {
 
     /// The number of meetings in a file, or `None` if it holds something else.
     pub fn count_in(path: &Path) -> Option<usize> {
-        let meetings = lines::sound::<StoredMeeting>(path).ok()?.count();
+        let meetings = lines::read_valid::<StoredMeeting>(path).ok()?.count();
         (meetings > 0).then_some(meetings)
     }
 
@@ -133,7 +133,7 @@ pub fn play<G: Game>(
     let identities: Vec<String> = entrants.iter().map(Entrant::identity).collect();
     let conditions = format!(
         "{} {} {} {} {}",
-        *ENGINE,
+        *BUILD_HASH,
         plan.game.rules().to_json(),
         plan.seed,
         plan.openings.identity(),

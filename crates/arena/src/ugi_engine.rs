@@ -10,7 +10,7 @@ use nutcracker_engine::game::{Game, History, Outcome, RuleTable, Side, notation}
 use nutcracker_engine::players::{Analysis, Level, Limit, Lines, Player};
 use nutcracker_engine::search::Tuning;
 use nutcracker_engine::{Catalog, Error, GameList, Games, Result, Stop, Task, ensure, limits};
-use nutcracker_store::program::ENGINE;
+use nutcracker_store::program::BUILD_HASH;
 use nutcracker_store::text;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -325,7 +325,7 @@ impl<'a> Engine<'a> {
         spin_option("MultiPV", &1, 1, &limits::LINES);
         if entrant.is_identified() {
             let rules = game.rules().to_json();
-            let identity = format!("{} {rules} {}", *ENGINE, entrant.identity());
+            let identity = format!("{} {rules} {}", *BUILD_HASH, entrant.identity());
             say(&format!(
                 "id fingerprint {:016x}",
                 xxh3_64(identity.as_bytes())

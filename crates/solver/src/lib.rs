@@ -27,7 +27,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::{Error, ErrorKind, Result, Stop, limits};
 use nutcracker_store::files;
-use nutcracker_store::program::ENGINE;
+use nutcracker_store::program::BUILD_HASH;
 use xxhash_rust::xxh3::xxh3_128;
 
 pub use self::perfect::Perfect;
@@ -166,7 +166,7 @@ impl Solver {
         }
         match Solution::read(path, self.bytes()) {
             // Another build may have other rules under the same name.
-            Ok(solution) => (solution.engine == *ENGINE).then_some(solution),
+            Ok(solution) => (solution.engine == *BUILD_HASH).then_some(solution),
             Err(error) => {
                 if error.kind() == ErrorKind::Damaged {
                     self.warn(&format!("{error}; solving again"));

@@ -7,7 +7,7 @@ use nutcracker_engine::Result;
 use nutcracker_engine::game::{Game, History, Side};
 use nutcracker_engine::players::{Analysis, Candidate, Insight};
 use nutcracker_store::files;
-use nutcracker_store::program::ENGINE;
+use nutcracker_store::program::BUILD_HASH;
 use nutcracker_store::sealed::Format;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl Solution {
             shard
         };
         Solution {
-            engine: ENGINE.clone(),
+            engine: BUILD_HASH.clone(),
             quiet_rule,
             shards: numbers.into_iter().map(sorted).collect(),
         }

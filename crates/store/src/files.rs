@@ -12,9 +12,9 @@ const UNFINISHED: &str = ".nutcracker-unfinished";
 /// The metadata of what is at a path, or `None` if nothing is. Something that is there but cannot
 /// be reached, such as a link to a disk that is not mounted, is an error and never counts as
 /// absent.
-pub fn reach(path: &Path) -> Result<Option<Metadata>> {
+pub fn metadata(path: &Path) -> Result<Option<Metadata>> {
     let cause = match fs::metadata(path) {
-        Ok(metadata) => return Ok(Some(metadata)),
+        Ok(found) => return Ok(Some(found)),
         Err(cause) => cause,
     };
     expect_no_broken_link(path)?;
@@ -40,8 +40,8 @@ fn expect_no_broken_link(path: &Path) -> Result<()> {
 }
 
 /// Whether there is a file at a path. Anything else there is an error.
-pub fn reach_file(path: &Path) -> Result<bool> {
-    let found = reach(path)?;
+pub fn file_exists(path: &Path) -> Result<bool> {
+    let found = metadata(path)?;
     ensure!(
         found.as_ref().is_none_or(Metadata::is_file),
         "{} should be a plain file; move it away",
@@ -51,8 +51,8 @@ pub fn reach_file(path: &Path) -> Result<bool> {
 }
 
 /// Fails unless a path holds nothing, or a folder that can be listed.
-pub fn reach_folder(path: &Path) -> Result<()> {
-    let Some(found) = reach(path)? else {
+pub fn expect_folder_or_nothing(path: &Path) -> Result<()> {
+    let Some(found) = metadata(path)? else {
         return Ok(());
     };
     ensure!(
@@ -209,8 +209,8 @@ pub fn names(folder: &Path) -> Vec<String> {
 
 /// Whether writing to `path` would destroy nothing: it is absent, or an empty file.
 pub fn is_vacant(path: &Path) -> bool {
-    match reach(path) {
-        Ok(Some(metadata)) => metadata.is_file() && metadata.len() == 0,
+    match metadata(path) {
+        Ok(Some(found)) => found.is_file() && found.len() == 0,
         Ok(None) => true,
         Err(_) => false,
     }

@@ -122,7 +122,7 @@ fn last_line(file: &mut BufReader<File>) -> io::Result<(u64, Vec<u8>)> {
 
 /// Each line that holds a `T`. Other lines are skipped, so damage costs only the lines that it
 /// hits. The file is read a line at a time, and may have any size.
-pub fn sound<T: DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = T>> {
+pub fn read_valid<T: DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = T>> {
     let mut file = BufReader::new(File::open(path).map_err(|cause| Error::reading(path, cause))?);
     let lines = std::iter::from_fn(move || text::next_line(&mut file)).flatten();
     // A power cut can leave zeros where a line was to be.

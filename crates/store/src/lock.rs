@@ -59,13 +59,13 @@ impl Lock {
             lock.claim()?;
         }
         if lock.terms.lock_file.is_file() {
-            lock.mark()?;
+            lock.lock_the_file()?;
         }
         Ok(lock)
     }
 
     /// Locks the lock file, and creates it if there is none.
-    pub fn mark(&mut self) -> Result<()> {
+    pub fn lock_the_file(&mut self) -> Result<()> {
         if self.file.is_some() {
             return Ok(());
         }

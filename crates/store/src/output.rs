@@ -64,7 +64,7 @@ impl Kind {
     }
 
     fn inspect(self, path: &Path) -> Result<Found> {
-        let Some(found) = files::reach(path)? else {
+        let Some(found) = files::metadata(path)? else {
             return Ok(Found::Nothing);
         };
         if !found.is_file() || found.len() > limits::MODEL_FILE_BYTES {

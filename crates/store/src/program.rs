@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::Xxh3;
 /// A hash of the running program. Games that another build played say nothing about this one, as
 /// the search or the rules may have changed. A program that cannot read its own file gets a
 /// random value, and so counts as a new build.
-pub static ENGINE: LazyLock<String> = LazyLock::new(|| {
+pub static BUILD_HASH: LazyLock<String> = LazyLock::new(|| {
     let hash = std::env::current_exe()
         .ok()
         .and_then(|program| hash_of_file(&program));

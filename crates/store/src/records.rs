@@ -80,7 +80,7 @@ impl RecordFile {
     /// Creates the file if there is none, and refuses one that holds anything but records.
     pub fn open(path: &Path) -> Result<RecordFile> {
         let was_torn = lines::prepare::<Record>(path, "game records")?;
-        let games = lines::sound::<GameKey>(path)?
+        let games = lines::read_valid::<GameKey>(path)?
             .flat_map(GameKey::hashes)
             .collect();
         Ok(RecordFile {

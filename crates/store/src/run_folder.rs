@@ -164,7 +164,9 @@ impl RunFolder {
     pub fn model(&self, pick: Pick) -> Result<Model> {
         match pick {
             Pick::Best => models::read(&self.best()),
-            Pick::Latest if files::reach(&self.latest())?.is_some() => models::read(&self.latest()),
+            Pick::Latest if files::metadata(&self.latest())?.is_some() => {
+                models::read(&self.latest())
+            }
             Pick::Latest => self.read_checkpoint(None),
             Pick::Iteration(iteration) => self.read_checkpoint(Some(iteration)),
         }
@@ -174,7 +176,7 @@ impl RunFolder {
     fn read_checkpoint(&self, iteration: Option<u64>) -> Result<Model> {
         let run = self.0.display();
         // A folder that cannot be reached must not pass for an empty one.
-        files::reach(&self.0.join(CHECKPOINTS.folder))?;
+        files::metadata(&self.0.join(CHECKPOINTS.folder))?;
         let kept = self.iterations(CHECKPOINTS);
         let Some(iteration) = iteration.or(kept.last().copied()) else {
             return Err(Error::input(format!(
@@ -222,7 +224,7 @@ impl RunFolder {
 
     /// Refuses a path that some run reserves for itself, whether or not it has written there yet.
     pub fn expect_unclaimed(path: &Path) -> Result<()> {
-        files::reach(path)?;
+        files::metadata(path)?;
         let resolved = files::resolve(path);
         for folder in resolved.ancestors().skip(1) {
             let run = RunFolder(folder.to_owned());
@@ -263,7 +265,7 @@ impl RunFolder {
     /// Writes a file of an iteration. If an interrupted try at that iteration has left a different
     /// file there, that one is first copied to `damaged/`.
     pub fn write_keeping(&self, path: &Path, bytes: &[u8]) -> Result<()> {
-        if files::reach(path)?.is_some() && files::read_whole(path)? != bytes {
+        if files::metadata(path)?.is_some() && files::read_whole(path)? != bytes {
             self.copy_aside(path)?;
         }
         files::write(path, bytes)

@@ -58,7 +58,7 @@ impl Args {
             } else {
                 describe::run_in_words(&folder, &dry_run, games)
             }
-        } else if files::reach(path)?.is_some() {
+        } else if files::metadata(path)?.is_some() {
             describe::file(path, games, &mut |problem| problems.push(problem))?
         } else {
             let spec = Spec::parse(&path.to_string_lossy(), games)?;

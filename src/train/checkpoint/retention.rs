@@ -59,7 +59,7 @@ impl Retention {
     /// run.
     fn thin_log(&self, folder: &RunFolder, most_bytes: u64) -> Result<()> {
         let path = folder.metrics();
-        if files::reach(&path)?.is_none_or(|found| found.len() <= most_bytes) {
+        if files::metadata(&path)?.is_none_or(|found| found.len() <= most_bytes) {
             return Ok(());
         }
         let archive = folder.file(OLD_LOGS, self.newest);

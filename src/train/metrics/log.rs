@@ -28,7 +28,7 @@ pub struct Log {
 impl Log {
     /// A file that is not there is an empty log. One that cannot be read is an error.
     pub fn read(path: &Path) -> Result<Log> {
-        if !files::reach_file(path)? {
+        if !files::file_exists(path)? {
             return Ok(Log::default());
         }
         let text = text::from_bytes(&files::read(path, limits::TEXT_FILE_BYTES)?);

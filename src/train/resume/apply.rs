@@ -51,7 +51,7 @@ impl OpenRun {
             None => (None, first_model(game, config, init)?),
         };
 
-        lock.mark()?;
+        lock.lock_the_file()?;
         folder.sweep()?;
         let mut plan = match plan {
             Some(plan) => plan,

@@ -44,7 +44,7 @@ pub struct OpenRun {
 impl OpenRun {
     /// Locks the folder, if it exists, and reads it.
     pub fn for_training(folder: &RunFolder) -> Result<OpenRun> {
-        let Some(found) = files::reach(&folder.0)? else {
+        let Some(found) = files::metadata(&folder.0)? else {
             return Ok(OpenRun {
                 folder: folder.clone(),
                 lock: None,

@@ -70,8 +70,8 @@ impl Survey {
             folder,
             obstacles: Vec::new(),
         };
-        reader.attempt(files::reach_folder(&folder.damaged()));
-        reader.attempt(files::reach_folder(&folder.tensorboard()));
+        reader.attempt(files::expect_folder_or_nothing(&folder.damaged()));
+        reader.attempt(files::expect_folder_or_nothing(&folder.tensorboard()));
         reader.has_file(&folder.lock_file());
 
         let states = reader.series(STATES, state_without_optimiser);
@@ -131,7 +131,7 @@ impl Reader<'_> {
     }
 
     fn has_file(&mut self, path: &Path) -> bool {
-        self.attempt(files::reach_file(path)) == Some(true)
+        self.attempt(files::file_exists(path)) == Some(true)
     }
 
     fn entry<T>(
@@ -146,7 +146,7 @@ impl Reader<'_> {
         let content = read(&path);
         if let Err(error) = &content {
             // A live run may have deleted the file since it was listed.
-            if matches!(files::reach(&path), Ok(None)) {
+            if matches!(files::metadata(&path), Ok(None)) {
                 return None;
             }
             if error.kind() != ErrorKind::Damaged {
@@ -163,7 +163,7 @@ impl Reader<'_> {
 
     fn series<T>(&mut self, series: Series, read: fn(&Path) -> Result<T>) -> Vec<Entry<T>> {
         let path = self.folder.0.join(series.folder);
-        self.attempt(files::reach_folder(&path));
+        self.attempt(files::expect_folder_or_nothing(&path));
         let iterations = self.folder.iterations(series);
         if iterations.is_empty()
             && let Some(other) = SERIES

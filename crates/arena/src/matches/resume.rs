@@ -9,7 +9,7 @@ use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Ending, Game};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, Result, ensure};
-use nutcracker_store::program::ENGINE;
+use nutcracker_store::program::BUILD_HASH;
 use nutcracker_store::{files, lines};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -61,7 +61,7 @@ impl Terms {
             limits: entrants.map(|entrant| as_suffixes(entrant.limit)),
             openings: plan.openings.identity(),
             seed: plan.seed,
-            engine: ENGINE.clone(),
+            engine: BUILD_HASH.clone(),
             adjudicates: plan.adjudicates,
             is_timed: plan.entrants.iter().any(Entrant::is_timed),
         }
@@ -146,13 +146,13 @@ fn as_suffixes(limit: Limit) -> String {
 /// If it holds only games of other matches, this fails, and says how the most similar one differs.
 pub fn known_games<G: Game>(plan: &Match<G>, path: &Path) -> Result<BTreeMap<u64, Played<G>>> {
     let mut games = BTreeMap::new();
-    if !files::reach_file(path)? {
+    if !files::file_exists(path)? {
         return Ok(games);
     }
     let terms = Terms::of(plan);
     let mut fewest_differences: Option<Vec<String>> = None;
     let mut has_games_without_match = false;
-    for record in lines::sound::<Record>(path)? {
+    for record in lines::read_valid::<Record>(path)? {
         record
             .check_version()
             .map_err(|error| error.at(path.display()))?;

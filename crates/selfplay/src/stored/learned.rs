@@ -110,12 +110,12 @@ impl LearnedGames {
     }
 
     pub fn is_log(path: &Path) -> bool {
-        lines::sound::<Line>(path).is_ok_and(|mut lines| lines.next().is_some())
+        lines::read_valid::<Line>(path).is_ok_and(|mut lines| lines.next().is_some())
     }
 
     /// Reads the games that led to a model which has so many stored games.
     pub fn read(path: &Path, stored_games: u64) -> Result<LearnedGames> {
-        if !files::reach_file(path)? {
+        if !files::file_exists(path)? {
             return Ok(LearnedGames {
                 unknown: stored_games,
                 ..LearnedGames::default()
@@ -123,7 +123,7 @@ impl LearnedGames {
         }
         let mut games = Vec::new();
         let mut counted: Vec<CountedLine> = Vec::new();
-        for line in lines::sound::<Line>(path)? {
+        for line in lines::read_valid::<Line>(path)? {
             let Line {
                 version,
                 from,

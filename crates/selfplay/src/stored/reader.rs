@@ -21,7 +21,7 @@ pub fn files_of(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for path in paths {
         let name = path.display();
-        let kind = files::reach(path)?;
+        let kind = files::metadata(path)?;
         let kind = kind
             .ok_or_else(|| Error::input(format!("there is no run, shard or record file {name}")))?;
         if kind.is_file() {

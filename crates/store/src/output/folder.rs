@@ -40,7 +40,7 @@ impl Receipt {
 
     fn read(folder: &Path) -> Result<Option<Receipt>> {
         let path = folder.join(RECEIPT);
-        if !files::reach_file(&path)? {
+        if !files::file_exists(&path)? {
             return Ok(None);
         }
         let bytes = files::read(&path, limits::CONFIG_FILE_BYTES)?;
@@ -77,7 +77,7 @@ impl<'a> Folder<'a> {
     /// Refuses a folder that is neither empty nor an earlier output of this `kind`. That is a noun,
     /// which goes into the receipt and into messages.
     pub fn open(path: &'a Path, kind: &str) -> Result<Folder<'a>> {
-        files::reach_folder(path)?;
+        files::expect_folder_or_nothing(path)?;
         let old = Receipt::read(path)?.filter(|old| old.kind == kind);
         let mut names = files::names(path);
         names.retain(|name| !files::is_litter(name));

@@ -37,7 +37,7 @@ pub fn read_placed_lines<T>(
     mut parse: impl FnMut(&str) -> Result<T>,
 ) -> Result<Vec<(T, String)>> {
     let most_bytes = limits::TEXT_FILE_BYTES;
-    let size = files::reach(path)?.map_or(0, |found| found.len());
+    let size = files::metadata(path)?.map_or(0, |found| found.len());
     ensure!(
         size <= most_bytes,
         "{} is larger than the limit of {most_bytes} bytes",
