@@ -57,10 +57,12 @@ fn a_version_1_run_opens_whole() {
         sandbox.json("inspect v1/run --records games.jsonl")["verified"],
         true
     );
-    assert_eq!(
-        json_lines(&sandbox.text("games.jsonl")),
-        json_lines(&sandbox.text("v1/records.jsonl"))
-    );
+    // The records are the same, but are written in the current version.
+    let mut expected = json_lines(&sandbox.text("v1/records.jsonl"));
+    for record in &mut expected {
+        record["version"] = 2.into();
+    }
+    assert_eq!(json_lines(&sandbox.text("games.jsonl")), expected);
     assert_eq!(
         sandbox.json("review v1/run v1/records.jsonl --sims 2")["games"]
             .as_array()

@@ -93,7 +93,7 @@ function recordOf(stored) {
   const [white, black] = players.map(recordedName);
   const outcome = { result: ending?.result ?? "*", reason: ending?.reason ?? null };
   const record = {
-    version: 1,
+    version: 2,
     rules,
     position: start ?? undefined,
     white,

@@ -10,7 +10,7 @@ use super::{Ending, Game, History, Outcome};
 use crate::refusal::Refusal;
 use crate::{Catalog, Error, Result, ensure, limits, text};
 
-/// Version 2 adds `match`. A record without it is still written as version 1.
+/// The version that records are written in. Version 1 had no `match`.
 pub const VERSION: u32 = 2;
 const UNFINISHED: &str = "*";
 
@@ -119,7 +119,6 @@ impl Record {
 
     pub fn in_match(self, place: Value) -> Record {
         Record {
-            version: VERSION.into(),
             place: Some(place),
             ..self
         }
@@ -149,7 +148,7 @@ impl<S: DeserializeOwned> Record<S> {
         searches: Vec<Option<S>>,
     ) -> Record<S> {
         Record {
-            version: 1,
+            version: VERSION.into(),
             rules: Catalog::of(history.game()).to_record(&history.game().rules()),
             position: history.start_text(),
             white: white.to_owned(),
