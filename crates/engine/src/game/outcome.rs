@@ -1,0 +1,117 @@
+//! The two sides, and how a game ends.
+
+use serde::{Deserialize, Serialize};
+
+/// A player. White is the one who starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// The first player.
+    White,
+    /// The second player.
+    Black,
+}
+
+impl Side {
+    /// The opponent.
+    #[inline(always)]
+    pub fn other(self) -> Side {
+        if self == Side::White {
+            Side::Black
+        } else {
+            Side::White
+        }
+    }
+
+    /// `White` or `Black`.
+    pub fn name(self) -> &'static str {
+        if self == Side::White {
+            "White"
+        } else {
+            "Black"
+        }
+    }
+}
+
+/// Who won.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// `1-0`
+    #[serde(rename = "1-0")]
+    WhiteWins,
+    /// `1/2-1/2`
+    #[serde(rename = "1/2-1/2")]
+    Draw,
+    /// `0-1`
+    #[serde(rename = "0-1")]
+    BlackWins,
+}
+
+impl Outcome {
+    /// The outcome in which `winner` wins.
+    #[inline(always)]
+    pub fn won_by(winner: Side) -> Outcome {
+        if winner == Side::White {
+            Outcome::WhiteWins
+        } else {
+            Outcome::BlackWins
+        }
+    }
+
+    /// 1 if `side` won, 0 for a draw, -1 if it lost.
+    #[inline(always)]
+    pub fn sign_for(self, side: Side) -> i32 {
+        if self == Outcome::Draw {
+            0
+        } else {
+            2 * i32::from(self == Outcome::won_by(side)) - 1
+        }
+    }
+
+    /// 1 if `side` won, ½ for a draw, 0 if it lost.
+    pub fn score_for(self, side: Side) -> f64 {
+        f64::from(1 + self.sign_for(side)) / 2.0
+    }
+
+    /// As a record has it.
+    pub fn text(self) -> &'static str {
+        ["1-0", "1/2-1/2", "0-1"][self as usize]
+    }
+}
+
+/// How a game ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ending {
+    /// Who won.
+    pub outcome: Outcome,
+    /// One word, as records store it.
+    pub reason: &'static str,
+}
+
+impl Ending {
+    /// `winner` has won.
+    #[inline(always)]
+    pub fn win(winner: Side, reason: &'static str) -> Ending {
+        Ending {
+            outcome: Outcome::won_by(winner),
+            reason,
+        }
+    }
+
+    /// Nobody has won.
+    #[inline(always)]
+    pub fn draw(reason: &'static str) -> Ending {
+        Ending {
+            outcome: Outcome::Draw,
+            reason,
+        }
+    }
+}
+
+/// A result that the rules make plain without any search, for the player to move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Foregone {
+    /// Some turn wins at once.
+    Win,
+    /// After every turn, the opponent can win at once.
+    Loss,
+}
