@@ -9,135 +9,209 @@ use super::{
 use crate::Result;
 use crate::settings::Setting;
 
-/// A game for two players who move in turn, without chance or hidden information.
+/// A game for two players who alternate, without chance or hidden information. A value of this type
+/// is one set of rules. A *turn* is one player's move, also called a ply.
 ///
-/// A value of this type is one set of rules. Only the methods without a default are needed to train
-/// and play; [`check_conformance`] tests that they fit together. Mark the small ones
-/// `#[inline(always)]`, so that they are compiled into the search with the machine's best
-/// instructions.
+/// # What a first game needs
+///
+/// The two types and these 14 methods are enough to train, play and export.
+/// `examples/tic_tac_toe.rs` implements nothing else.
+///
+/// - **The rules:** [`rules`](Game::rules), [`start`](Game::start), [`mover`](Game::mover),
+///   [`turns`](Game::turns), [`play`](Game::play), [`ending`](Game::ending), [`key`](Game::key),
+///   [`encode_turn`](Game::encode_turn), [`turn_codes`](Game::turn_codes).
+/// - **Notation:** [`format_turn`](Game::format_turn), [`format_position`](Game::format_position),
+///   [`parse_position`](Game::parse_position).
+/// - **The network's input:** [`board`](Game::board), [`cells`](Game::cells).
+///
+/// If a position can occur twice in a game, [`quiet_turns`](Game::quiet_turns) is needed as well.
+/// [`check_conformance`](super::check_conformance) tests that the methods agree with each other.
+///
+/// Mark the small methods `#[inline(always)]`. They are then compiled into the search with the
+/// machine's best vector instructions.
+///
+/// # Optional methods
+///
+/// All other methods have defaults. Symmetries and a board for the terminal are the usual next
+/// steps.
+///
+/// - **Repetition:** [`quiet_turns`](Game::quiet_turns), [`repetitions`](Game::repetitions).
+/// - **Symmetries, which multiply the training data:** [`symmetries`](Game::symmetries),
+///   [`map_position`](Game::map_position), [`map_turn`](Game::map_turn).
+/// - **The terminal and typed input:** [`letters`](Game::letters),
+///   [`column_label`](Game::column_label), [`split_turns`](Game::split_turns),
+///   [`why_illegal`](Game::why_illegal), [`expect_reachable`](Game::expect_reachable).
+/// - **Rule variants and settings:** [`rule_settings`](Game::rule_settings),
+///   [`with_rules`](Game::with_rules), [`presets`](Game::presets),
+///   [`training_settings`](Game::training_settings).
+/// - **Hand-made features:** [`feature_groups`](Game::feature_groups),
+///   [`state_features`](Game::state_features), [`turn_features`](Game::turn_features),
+///   [`turn_cells`](Game::turn_cells), [`features_like`](Game::features_like).
+/// - **Phases:** [`phases`](Game::phases), [`phase`](Game::phase),
+///   [`phase_name`](Game::phase_name), [`crucial_turns`](Game::crucial_turns).
+/// - **Speed:** [`foregone`](Game::foregone), [`most_turns`](Game::most_turns),
+///   [`count_turns`](Game::count_turns), [`specialised`](Game::specialised).
+/// - **The `alphabeta` baseline:** [`heuristic`](Game::heuristic),
+///   [`is_capture`](Game::is_capture).
+/// - **The solver:** [`without_quiet_turns`](Game::without_quiet_turns),
+///   [`smaller`](Game::smaller).
+/// - **Other tools:** [`all_turns`](Game::all_turns), [`page`](Game::page),
+///   [`modules`](Game::modules).
 pub trait Game: Clone + Send + Sync + 'static {
-    /// Everything that decides what may happen next, except earlier positions.
+    /// The state of the game: everything that decides what may happen next, including the player
+    /// to move, but not the earlier positions.
     type Position: Copy + Eq + Debug + Send + Sync + 'static;
-    /// One whole turn.
+    /// Everything that one player does before the other moves.
     type Turn: Copy + Eq + Debug + Send + Sync + 'static;
 
-    /// The rules, as models, runs and records store them.
+    // ---- Required: the rules ----
+
+    /// The name and the settings of these rules, as models, runs and records store them. For a game
+    /// without settings, [`RuleTable::named`] is enough.
     fn rules(&self) -> RuleTable;
 
-    /// The position in which a game begins.
+    /// The position in which a game begins. White must be the player to move.
     fn start(&self) -> Self::Position;
 
-    /// The player to move.
+    /// The player to move. The players must alternate, so one who cannot move needs a pass.
     fn mover(&self, position: &Self::Position) -> Side;
 
-    /// Appends every legal turn, and none once the game is won. It may ignore the draw rules.
+    /// Appends every legal turn to `turns`, and none if the game has been won. It may ignore the
+    /// rules for draws.
     fn turns(&self, position: &Self::Position, turns: &mut Vec<Self::Turn>);
 
     /// The position after a legal turn.
     fn play(&self, position: &Self::Position, turn: Self::Turn) -> Self::Position;
 
-    /// How the game has ended, repetition aside. A position without an ending has a legal turn.
+    /// How the game has ended, or `None` if it goes on, in which case there must be a legal turn.
+    /// Draws by repetition are left to [`Game::repetitions`].
     fn ending(&self, position: &Self::Position) -> Option<Ending>;
 
-    /// A number that differs between positions that are no repetition of each other. It need not be
-    /// well mixed.
+    /// A hash of the position. The search treats two positions with the same key as one, so
+    /// positions that play differently need different keys. It need not be well mixed, but
+    /// [`mix`](super::mix) helps to combine several words.
     fn key(&self, position: &Self::Position) -> u64;
 
-    /// A number below [`Game::turn_codes`] that tells a turn from the others. Rematch files store
-    /// it.
+    /// The turn's index in the policy: a number below [`Game::turn_codes`] that no other legal turn
+    /// of the position has. Shards store games as these codes.
     fn encode_turn(&self, turn: Self::Turn) -> u32;
 
-    /// One more than the highest code of a turn.
+    /// The size of the policy: one more than the highest code of a turn.
     fn turn_codes(&self) -> usize;
 
-    /// A turn as one word.
+    // ---- Required: notation ----
+
+    /// Writes a turn as one word. Turns are read by comparing text with the legal ones, so there is
+    /// no method to parse them.
     fn format_turn(&self, turn: Self::Turn) -> String;
 
-    /// A position as one line.
+    /// Writes a position as one line.
     fn format_position(&self, position: &Self::Position) -> String;
 
     /// Reads what [`Game::format_position`] writes, and refuses impossible positions.
     fn parse_position(&self, text: &str) -> Result<Self::Position>;
 
-    /// The size of the board, as a network sees it.
+    // ---- Required: the board, as the network sees it ----
+
+    /// The board's size, and the number of input planes.
     fn board(&self) -> Board;
 
-    /// Calls `mark(plane, cell)` for everything on the board, with `cell = row * columns + column`.
+    /// Calls `mark(plane, cell)` for every input that is 1, with `cell = row * columns + column`.
+    /// Typically plane 0 has the mover's pieces, and plane 1 the opponent's.
     fn cells(&self, position: &Self::Position, mark: impl FnMut(usize, usize));
 
-    /// Refuses a position that a user has entered, and that no game can come to. One that was
-    /// stored is not asked about.
-    fn expect_reachable(&self, _position: &Self::Position) -> Result<()> {
-        Ok(())
-    }
+    // ---- Optional: repetition, for a game in which positions can recur ----
 
-    /// The occurrence of a position that draws the game, or 0 for no such rule.
-    fn repetitions(&self) -> u32 {
-        0
-    }
-
-    /// The number of turns since the last one that cannot be undone. No older position can repeat,
-    /// so a game whose keys can recur needs this.
+    /// The number of turns since the last irreversible one, like the halfmove clock in chess. No
+    /// position before that turn can recur. A game whose keys can recur must implement this.
     #[inline(always)]
     fn quiet_turns(&self, _position: &Self::Position) -> u32 {
         0
     }
 
-    /// For a game that is drawn after so many quiet turns, unless the last of them wins: the
-    /// position with that count at 0, and the limit. Any position that plays alike for its mover
-    /// will do. With `None`, `solve` needs a position for each count.
-    #[inline(always)]
-    fn without_quiet_turns(&self, _position: &Self::Position) -> Option<(Self::Position, u32)> {
-        None
+    /// How many occurrences of a position draw the game, or 0 if there is no such rule.
+    fn repetitions(&self) -> u32 {
+        0
     }
 
-    /// The same game with fewer positions, for `solve` to suggest where this one is too large.
-    fn smaller(&self) -> Option<Self> {
-        None
-    }
+    // ---- Optional: symmetries, which multiply the training data ----
 
-    /// The number of legal turns, where it can be had faster than by listing them in `scratch`.
-    #[inline(always)]
-    fn count_turns(&self, position: &Self::Position, scratch: &mut Vec<Self::Turn>) -> usize {
-        scratch.clear();
-        self.turns(position, scratch);
-        scratch.len()
-    }
-
-    /// Calls `work` with this game. One with rules that are seldom used may pass a copy in which
-    /// those are constants, so that a tight loop is compiled without them.
-    #[inline(always)]
-    fn specialised<R>(&self, mut work: impl FnMut(&Self) -> R) -> R {
-        work(self)
-    }
-
-    /// A bound on the number of legal turns.
-    fn most_turns(&self) -> usize {
-        self.turn_codes()
-    }
-
-    /// What is plain about a position that has no ending. `None` is always allowed.
-    #[inline(always)]
-    fn foregone(&self, _position: &Self::Position) -> Option<Foregone> {
-        None
-    }
-
-    /// The number of symmetries. Symmetry 0 changes nothing.
+    /// The number of symmetries. Symmetry 0 is the identity.
     fn symmetries(&self) -> usize {
         1
     }
 
-    /// A position under a symmetry.
+    /// The image of a position under a symmetry.
     fn map_position(&self, position: &Self::Position, _symmetry: usize) -> Self::Position {
         *position
     }
 
-    /// A turn under a symmetry.
+    /// The image of a turn under a symmetry.
     fn map_turn(&self, turn: Self::Turn, _symmetry: usize) -> Self::Turn {
         turn
     }
 
-    /// The network's inputs. By default: the marks of [`Game::cells`], and the code of each turn.
+    // ---- Optional: the terminal and typed input ----
+
+    /// The letter on each cell, numbered as for [`Game::cells`]: upper case for White, and `.` for
+    /// an empty cell. With `None`, a terminal shows the position's text in place of a board.
+    fn letters(&self, _position: &Self::Position) -> Option<Vec<char>> {
+        None
+    }
+
+    /// The label under a column of a drawn board.
+    fn column_label(&self, column: usize) -> char {
+        char::from(b'a' + (column % 26) as u8)
+    }
+
+    /// Splits a written list of turns into single turns.
+    fn split_turns(&self, text: &str) -> Vec<String> {
+        notation::words(text)
+    }
+
+    /// Explains why `text` cannot be played. It is in lower case, and names no legal turn.
+    fn why_illegal(&self, _position: &Self::Position, _text: &str) -> Option<String> {
+        None
+    }
+
+    /// Refuses a position that a user has entered but that no game can reach. Stored positions are
+    /// not checked.
+    fn expect_reachable(&self, _position: &Self::Position) -> Result<()> {
+        Ok(())
+    }
+
+    // ---- Optional: rule variants and settings ----
+
+    /// The keys under `[rules]` that a user may set. A game that has any also needs
+    /// [`Game::with_rules`].
+    fn rule_settings(&self) -> Vec<Setting> {
+        Vec::new()
+    }
+
+    /// The same game under other rules. The table has every key. An error should name the key that
+    /// is wrong.
+    fn with_rules(&self, rules: &RuleTable) -> Result<Self> {
+        rules.expect_same("what is asked for", &self.rules(), "this program's game")?;
+        Ok(self.clone())
+    }
+
+    /// The sets of rules that `--rules` accepts by name, the default first. All must have the same
+    /// [`RuleTable::preset`].
+    fn presets(&self) -> Vec<(&'static str, RuleTable)> {
+        Vec::new()
+    }
+
+    /// The training settings in which this game differs from the defaults, in the format of a file
+    /// for `--config`.
+    fn training_settings(&self) -> &'static str {
+        ""
+    }
+
+    // ---- Optional: hand-made features and other inputs of the network ----
+
+    /// The network's inputs. By default they are the marks of [`Game::cells`] and the code of each
+    /// turn. A game that replaces this also replaces [`Game::state_features`] and
+    /// [`Game::turn_features`].
     fn feature_groups(&self) -> Vec<FeatureGroup> {
         vec![
             cells_group(self.board()),
@@ -145,15 +219,15 @@ pub trait Game: Clone + Send + Sync + 'static {
         ]
     }
 
-    /// Calls `add(group, index)` for each active feature of the position, numbering groups by their
-    /// place in [`Game::feature_groups`].
+    /// Calls `add(group, index)` for each active feature of the position. `group` is an index into
+    /// [`Game::feature_groups`].
     #[inline(always)]
     fn state_features(&self, position: &Self::Position, mut add: impl FnMut(usize, usize)) {
         let cells = self.board().cells();
         self.cells(position, |plane, cell| add(0, plane * cells + cell));
     }
 
-    /// Describes each of `turns`, in order.
+    /// Passes the features of each of `turns` to `features`, in order.
     #[inline(always)]
     fn turn_features(
         &self,
@@ -174,20 +248,25 @@ pub trait Game: Clone + Send + Sync + 'static {
         None
     }
 
-    /// For each index of a feature group, the one that is most like it on the board of `other`.
-    /// That lets a model begin with what was learned there. With `None`, a group is carried over
+    /// Maps each index of a feature group to the most similar index on the board of `other`, so
+    /// that training can start from a model for that board. With `None`, a group is carried over
     /// only if its size allows it.
     fn features_like(&self, other: &Self, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
         let [board, other] = [self.board(), other.board()];
-        let like = |mark: usize| {
-            Some(
-                mark / board.cells() * other.cells() + board.like_cell(mark % board.cells(), other),
-            )
+        if *group != cells_group(board) {
+            return None;
+        }
+        let similar_index = |index: usize| {
+            let plane = index / board.cells();
+            let cell = board.like_cell(index % board.cells(), other);
+            Some(plane * other.cells() + cell)
         };
-        (*group == cells_group(board)).then(|| (0..group.size).map(like).collect())
+        Some((0..group.size).map(similar_index).collect())
     }
 
-    /// The number of phases that get a value head of their own.
+    // ---- Optional: phases, for a game whose stages play differently ----
+
+    /// The number of phases. Each has a value head of its own.
     fn phases(&self) -> usize {
         1
     }
@@ -198,112 +277,119 @@ pub trait Game: Clone + Send + Sync + 'static {
         0
     }
 
-    /// What `accuracy` calls a phase. Phases of one name are counted together.
+    /// The name of a phase in the output of `accuracy`. Phases with the same name are counted
+    /// together.
     fn phase_name(&self, phase: usize) -> String {
         format!("phase {phase}")
     }
 
-    /// Where games are mostly decided in their first phase: the turns that the mover has left in
-    /// it. They get most of a clock's time.
+    /// For a game that is mostly decided in its first phase: the number of turns that the mover has
+    /// left in that phase. On a clock, those turns get most of the time.
     fn crucial_turns(&self, _position: &Self::Position) -> u32 {
         0
     }
 
-    /// The `alphabeta` baseline's guess at a position for the player to move, within ±10,000. No
-    /// network sees it. A game without one is rated against `uct`.
+    // ---- Optional: speed ----
+
+    /// A result that can be seen without a search, in a position that has no ending. `None` is
+    /// always allowed.
+    #[inline(always)]
+    fn foregone(&self, _position: &Self::Position) -> Option<Foregone> {
+        None
+    }
+
+    /// An upper bound on the number of legal turns in a position.
+    fn most_turns(&self) -> usize {
+        self.turn_codes()
+    }
+
+    /// The number of legal turns, for a game that can count them faster than it can list them in
+    /// `scratch`.
+    #[inline(always)]
+    fn count_turns(&self, position: &Self::Position, scratch: &mut Vec<Self::Turn>) -> usize {
+        scratch.clear();
+        self.turns(position, scratch);
+        scratch.len()
+    }
+
+    /// Calls `work` with this game. A game with rarely used rules may pass a copy in which those
+    /// rules are constants, so that a tight loop is compiled without them.
+    #[inline(always)]
+    fn specialised<R>(&self, mut work: impl FnMut(&Self) -> R) -> R {
+        work(self)
+    }
+
+    // ---- Optional: the `alphabeta` baseline ----
+
+    /// A hand-made evaluation for the player to move, from -10,000 to 10,000. No network sees it.
+    /// Training rates a game without one against `uct`.
     #[inline(always)]
     fn heuristic(&self, _position: &Self::Position) -> i32 {
         0
     }
 
-    /// Whether a turn changes so much that `alphabeta` should try it first, and look past its
-    /// horizon for it.
+    /// Whether a turn changes so much that `alphabeta` should try it first, and follow it in its
+    /// quiescence search. The weak levels also prefer such turns.
     #[inline(always)]
     fn is_capture(&self, _turn: Self::Turn) -> bool {
         false
     }
 
-    /// Splits a written list of turns into single ones.
-    fn split_turns(&self, text: &str) -> Vec<String> {
-        notation::words(text)
-    }
+    // ---- Optional: the solver ----
 
-    /// Why `text`, which is in lower case and names no legal turn, cannot be played.
-    fn why_illegal(&self, _position: &Self::Position, _text: &str) -> Option<String> {
+    /// For a game that is drawn after a number of quiet turns, unless the last of them wins: the
+    /// position with its count of quiet turns set to 0, and that number. Any position that plays
+    /// the same for its mover will do.
+    ///
+    /// With `None`, `solve` must store each position once for every count.
+    #[inline(always)]
+    fn without_quiet_turns(&self, _position: &Self::Position) -> Option<(Self::Position, u32)> {
         None
     }
 
-    /// The letter on each cell, numbered as for [`Game::cells`]: upper case for White, `.` where it
-    /// is empty. Without one, a terminal shows the position's text.
-    fn letters(&self, _position: &Self::Position) -> Option<Vec<char>> {
+    /// The same game with fewer positions. `solve` suggests it if this one is too large.
+    fn smaller(&self) -> Option<Self> {
         None
     }
 
-    /// The label under a column of a drawn board.
-    fn column_label(&self, column: usize) -> char {
-        char::from(b'a' + (column % 26) as u8)
-    }
+    // ---- Optional: other tools ----
 
-    /// The sets of rules that `--rules` takes by name, the usual one first. All must have the same
-    /// [`RuleTable::preset`].
-    fn presets(&self) -> Vec<(&'static str, RuleTable)> {
-        Vec::new()
-    }
-
-    /// The keys under `[rules]` that a user may set. A game that has some also needs
-    /// [`Game::with_rules`].
-    fn rule_settings(&self) -> Vec<Setting> {
-        Vec::new()
-    }
-
-    /// The same game under other rules, which have every key. An error names the key that is wrong.
-    fn with_rules(&self, rules: &RuleTable) -> Result<Self> {
-        rules
-            .expect_same("what is asked for", &self.rules(), "this program's game")
-            .map(|()| self.clone())
-    }
-
-    /// The settings in which its training differs from the defaults, as a file for `--config` would
-    /// give them.
-    fn training_settings(&self) -> &'static str {
-        ""
-    }
-
-    /// A fixed list that holds the legal turns of every position, for libraries that need an action
-    /// space.
+    /// A fixed list that contains the legal turns of every position, for libraries that need an
+    /// action space.
     fn all_turns(&self) -> Option<Vec<String>> {
         None
     }
 
-    /// What the page for a browser needs, for a game that it can show.
+    /// What the browser page needs, for a game that it can show.
     fn page(&self) -> Option<&dyn Page<Self>> {
         None
     }
 
-    /// The optional parts of the rules, for `balance` to judge.
+    /// The optional parts of the rules, for `balance` to assess.
     fn modules(&self) -> Option<&dyn Modules<Self>> {
         None
     }
 }
 
+/// The default feature group of a position: one index for each plane and cell.
 fn cells_group(board: Board) -> FeatureGroup {
     let marks = board.planes * board.cells();
     FeatureGroup::new("cells", 1, FeatureKind::State, marks, marks)
 }
 
-/// The legal turns as a new list, for code that is not hot.
+/// The legal turns as a new list. It allocates, so a hot loop should call [`Game::turns`].
 pub fn list_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
     let mut turns = Vec::new();
     game.turns(position, &mut turns);
     turns
 }
 
-/// [`Game::foregone`], as far as it holds whatever came before: a player who is lost may have a
-/// turn that draws by repetition.
+/// [`Game::foregone`], but only if it holds whatever positions came before. A player who seems lost
+/// may have a turn that draws by repetition.
 #[inline(always)]
 pub fn foregone<G: Game>(game: &G, position: &G::Position) -> Option<Foregone> {
     match game.foregone(position) {
         Some(Foregone::Loss) if game.repetitions() > 0 && game.quiet_turns(position) > 0 => None,
-        plain => plain,
+        other => other,
     }
 }
