@@ -1,4 +1,4 @@
-//! A game of any type, for code that needs none of its positions.
+//! A game behind a trait object, for code that handles none of its positions or turns.
 
 use std::sync::Arc;
 
@@ -6,11 +6,11 @@ use super::{Board, BoardView, FeatureGroup, Game, RuleTable, view};
 use crate::Result;
 use crate::settings::Setting;
 
-/// The methods of [`Game`] that name no position or turn. A reference to a game converts to one by
-/// itself.
-pub type DynGame = dyn Outline;
+/// The methods of [`Game`] that involve no position or turn. A reference to any game coerces to a
+/// reference to this.
+pub type DynGame = dyn ErasedGame;
 
-pub trait Outline: Send + Sync {
+pub trait ErasedGame: Send + Sync {
     fn rules(&self) -> RuleTable;
     fn board(&self) -> Board;
     fn phases(&self) -> usize;
@@ -26,13 +26,34 @@ pub trait Outline: Send + Sync {
     fn features_like(&self, rules: &RuleTable, group: &FeatureGroup) -> Option<Vec<Option<usize>>>;
 }
 
-macro_rules! forward {
-    ($($method:ident -> $result:ty),*) => { $(fn $method(&self) -> $result { Game::$method(self) })* };
-}
+impl<G: Game> ErasedGame for G {
+    fn rules(&self) -> RuleTable {
+        Game::rules(self)
+    }
 
-impl<G: Game> Outline for G {
-    forward!(rules -> RuleTable, board -> Board, phases -> usize, feature_groups -> Vec<FeatureGroup>);
-    forward!(presets -> Vec<(&'static str, RuleTable)>, rule_settings -> Vec<Setting>, training_settings -> &'static str);
+    fn board(&self) -> Board {
+        Game::board(self)
+    }
+
+    fn phases(&self) -> usize {
+        Game::phases(self)
+    }
+
+    fn feature_groups(&self) -> Vec<FeatureGroup> {
+        Game::feature_groups(self)
+    }
+
+    fn presets(&self) -> Vec<(&'static str, RuleTable)> {
+        Game::presets(self)
+    }
+
+    fn rule_settings(&self) -> Vec<Setting> {
+        Game::rule_settings(self)
+    }
+
+    fn training_settings(&self) -> &'static str {
+        Game::training_settings(self)
+    }
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Arc<DynGame>> {
         Ok(Arc::new(Game::with_rules(self, rules)?))
@@ -47,7 +68,8 @@ impl<G: Game> Outline for G {
     }
 
     fn features_like(&self, rules: &RuleTable, group: &FeatureGroup) -> Option<Vec<Option<usize>>> {
-        Game::features_like(self, &Game::with_rules(self, rules).ok()?, group)
+        let other = Game::with_rules(self, rules).ok()?;
+        Game::features_like(self, &other, group)
     }
 
     fn has_page(&self) -> bool {
@@ -55,10 +77,9 @@ impl<G: Game> Outline for G {
     }
 
     fn module_names(&self) -> Vec<&'static str> {
-        self.modules()
-            .iter()
-            .flat_map(|modules| modules.uses(&[]))
-            .map(|module| module.name)
-            .collect()
+        let Some(modules) = self.modules() else {
+            return Vec::new();
+        };
+        modules.uses(&[]).iter().map(|module| module.name).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What a game may offer beyond its rules, or leave out.
+//! Optional traits for a game: [`Page`] for the browser page, and [`Modules`] for `balance`.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use super::{Game, History, Side};
 
 /// A game that the page of `serve` and of an exported site can show.
 pub trait Page<G: Game> {
-    /// For White and for Black, the pieces in hand and those lost.
+    /// The number of pieces in hand and the number lost, for White and for Black.
     fn reserves(&self, position: &G::Position) -> [(u32, u32); 2];
 
     /// The reason that [`Game::why_illegal`] gives, as a JSON object with a `code` and its
@@ -14,55 +14,56 @@ pub trait Page<G: Game> {
     fn refusal(&self, position: &G::Position, text: &str) -> Value;
 }
 
-/// A game whose rules have optional parts.
+/// A game whose rules have optional parts, called modules.
 pub trait Modules<G: Game> {
-    /// How these games have used each module, even one that is off.
+    /// How `games` have used each module. Modules that are turned off are listed too.
     fn uses(&self, games: &[Studied<G>]) -> Vec<ModuleUse<G>>;
 }
 
-/// A game that was played to its end.
+/// A finished game, as [`Modules::uses`] receives it.
 pub struct Studied<'a, G: Game> {
-    /// All of it.
+    /// The whole game.
     pub history: &'a History<G>,
-    /// The first turns, which no search has chosen.
+    /// The number of turns at its start that no search chose.
     pub opening_turns: usize,
 }
 
-/// What some games show of one module.
+/// The statistics of one module over some games.
 ///
-/// Who uses a module is no fair sample, as when only a side that is behind may. So its worth is
-/// measured by playing games again without it, from the same position.
+/// The games in which a module was used are a biased sample: for example, only the side that is
+/// behind may be allowed to use it. So its worth is measured by playing those games again without
+/// it, from the same position.
 pub struct ModuleUse<G: Game> {
-    /// Its field in JSON.
+    /// Its key in JSON output.
     pub name: &'static str,
-    /// Whether the rules have it.
+    /// Whether the rules turn it on.
     pub is_on: bool,
-    /// Its figures.
+    /// Its statistics.
     pub shares: Vec<Share>,
-    /// The row of its worth in a table.
+    /// The label of the table row that shows its worth.
     pub worth_label: &'static str,
-    /// The rules of the games that are played again. They must have the same network.
+    /// The rules for the rematches. The same network must fit them.
     pub without: G,
-    /// Those games.
+    /// The games to play again.
     pub rematches: Vec<Rematch<G>>,
 }
 
-/// A figure from 0 to 1.
+/// A statistic from 0 to 1.
 pub struct Share {
-    /// Its field in JSON.
+    /// Its key in JSON output.
     pub name: &'static str,
-    /// Its row in a table.
+    /// The label of its table row.
     pub label: &'static str,
-    /// It is the mean of these.
+    /// The observations, whose mean is the statistic.
     pub cases: Vec<f64>,
 }
 
 /// A game to play again without a module.
 pub struct Rematch<G: Game> {
-    /// Where it begins.
+    /// The position from which it is played again.
     pub position: G::Position,
-    /// Who loses the module.
+    /// The side that must do without the module.
     pub side: Side,
-    /// What that side scored with it.
+    /// That side's score in the original game, with the module.
     pub score: f64,
 }

@@ -1,5 +1,5 @@
-//! How a game describes positions and turns to a network: as indices, whose meaning the network
-//! never learns of.
+//! How a game describes positions and turns to a network: as sparse features. A feature is an index
+//! into a table of weights, and only the game knows what it means.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ pub struct Board {
     pub columns: usize,
     /// The height.
     pub rows: usize,
-    /// The number of different marks that a cell can bear.
+    /// The number of input planes: the kinds of mark that a cell can have.
     pub planes: usize,
 }
 
@@ -37,29 +37,35 @@ impl Board {
         [cell % self.columns, cell / self.columns]
     }
 
-    /// The cell of another board that lies as far from the nearest edges, or else in its middle.
+    /// The corresponding cell on another board: the one at the same distances from the nearest
+    /// edges, or as close to that as a smaller board allows.
     pub fn like_cell(&self, cell: usize, other: Board) -> usize {
-        let like = |place: usize, length: usize, other_length: usize| {
-            let distance = place.min(length - 1 - place).min((other_length - 1) / 2);
-            if 2 * place < length {
-                distance
-            } else {
-                other_length - 1 - distance
-            }
-        };
         let [column, row] = self.point(cell);
-        like(row, self.rows, other.rows) * other.columns + like(column, self.columns, other.columns)
+        let other_row = like_coordinate(row, self.rows, other.rows);
+        let other_column = like_coordinate(column, self.columns, other.columns);
+        other_row * other.columns + other_column
+    }
+}
+
+/// [`Board::like_cell`] along one axis.
+fn like_coordinate(coordinate: usize, length: usize, other_length: usize) -> usize {
+    let from_edge = coordinate.min(length - 1 - coordinate);
+    let from_edge = from_edge.min((other_length - 1) / 2);
+    if 2 * coordinate < length {
+        from_edge
+    } else {
+        other_length - 1 - from_edge
     }
 }
 
 /// The cells of a turn, numbered as for [`Game::cells`](super::Game::cells). A pass has none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TurnCells {
-    /// The one that a piece leaves.
+    /// The cell that a piece leaves.
     pub from: Option<usize>,
-    /// The one where a piece arrives.
+    /// The cell where a piece arrives.
     pub to: Option<usize>,
-    /// The one whose piece is captured.
+    /// The cell whose piece is captured.
     pub victim: Option<usize>,
 }
 
@@ -70,7 +76,7 @@ pub struct TurnCells {
 pub enum FeatureKind {
     /// A row that is added into the position's hidden vector.
     State,
-    /// A row whose product with the hidden vector is added to a turn's logit.
+    /// A row whose dot product with the hidden vector is added to a turn's logit.
     TurnRow,
     /// A number that is added to a turn's logit.
     TurnScalar,
@@ -89,9 +95,9 @@ pub struct FeatureGroup {
     pub version: u32,
     /// What an index selects.
     pub kind: FeatureKind,
-    /// One more than the highest index; 0 where the rules have no use for the group.
+    /// One more than the highest index, or 0 if the rules have no use for the group.
     pub size: usize,
-    /// A bound on the indices of one position, or of one turn.
+    /// An upper bound on the active indices of one position, or of one turn.
     pub most_active: usize,
     /// Whether training starts from zeros, not from random weights. That suits large tables of rare
     /// patterns.
@@ -110,8 +116,7 @@ pub struct FeatureGroup {
     /// See [`FeatureGroup::replacing_cells`].
     #[serde(skip)]
     pub replaces_cells: bool,
-    /// Where the size depends on the rules: the indices are so many tables, each with so many axes
-    /// of one length.
+    /// See [`FeatureGroup::sized_by_rules`].
     #[serde(skip)]
     tables_and_axes: Option<(usize, u32)>,
 }
@@ -157,7 +162,8 @@ impl FeatureGroup {
         }
     }
 
-    /// The same group, used only where the configuration turns off the one that makes it needless.
+    /// The same group, used only if the configuration turns off the group `other`, which makes this
+    /// one redundant.
     pub fn standing_in_for(self, other: &str) -> FeatureGroup {
         FeatureGroup {
             stands_in_for: Some(other.to_owned()),
@@ -165,8 +171,8 @@ impl FeatureGroup {
         }
     }
 
-    /// The same group, beside which a vector for each cell costs more time than it gains.
-    /// `network.cells = "auto"` then leaves that out.
+    /// The same group, marked as so informative that a vector for each cell would cost more time
+    /// than it gains. `network.cells = "auto"` then leaves those vectors out.
     pub fn replacing_cells(self) -> FeatureGroup {
         FeatureGroup {
             replaces_cells: true,
@@ -174,8 +180,8 @@ impl FeatureGroup {
         }
     }
 
-    /// The same group, whose indices are `tables` tables with `axes` axes, all of a length that the
-    /// rules decide.
+    /// The same group, laid out as `tables` tables with `axes` axes each. All axes have the same
+    /// length, which depends on the rules. This lets its weights be carried over to other rules.
     pub fn sized_by_rules(self, tables: usize, axes: u32) -> FeatureGroup {
         FeatureGroup {
             tables_and_axes: Some((tables, axes)),
@@ -183,35 +189,40 @@ impl FeatureGroup {
         }
     }
 
-    /// For each row, the one that means the same in this group as it is under other rules. None if
-    /// that is unknown.
+    /// Maps each row to the row with the same meaning in `other`, which is this group under other
+    /// rules. Returns `None` if the layouts cannot be matched.
+    #[doc(hidden)]
     pub fn rows_in(&self, other: &FeatureGroup) -> Option<Vec<Option<usize>>> {
-        if (self.version, self.is_mirrored) != (other.version, other.is_mirrored) {
+        if self.version != other.version || self.is_mirrored != other.is_mirrored {
             return None;
         }
-        let (tables, axes) = self
-            .tables_and_axes
-            .or((self.size == other.size).then_some((1, 1)))?;
-        let length_of = |group: &FeatureGroup| {
+        let (tables, axes) = match self.tables_and_axes {
+            Some(layout) => layout,
+            None if self.size == other.size => (1, 1),
+            None => return None,
+        };
+        let axis_length = |group: &FeatureGroup| {
             (1..=group.rows()).find(|length| tables * length.pow(axes) == group.rows())
         };
-        let length = length_of(self)?;
-        let other_length = length_of(other)?;
-        let source = |row: usize| {
-            (0..axes)
-                .rev()
-                .try_fold(row / length.pow(axes), |source, axis| {
-                    let index = row / length.pow(axis) % length;
-                    // A count past the other's highest is most like that one; a new kind of turn is
-                    // like none.
-                    let is_known = index < other_length || self.kind == FeatureKind::State;
-                    is_known.then(|| source * other_length + index.min(other_length - 1))
-                })
+        let length = axis_length(self)?;
+        let other_length = axis_length(other)?;
+        let other_row = |row: usize| {
+            let mut other_row = row / length.pow(axes);
+            for axis in (0..axes).rev() {
+                let index = row / length.pow(axis) % length;
+                // An axis of a state is a count, and one that is too high for `other` is most like
+                // its highest. An axis of a turn is a kind, and a new kind has no counterpart.
+                if index >= other_length && self.kind != FeatureKind::State {
+                    return None;
+                }
+                other_row = other_row * other_length + index.min(other_length - 1);
+            }
+            Some(other_row)
         };
-        Some((0..self.rows()).map(source).collect())
+        Some((0..self.rows()).map(other_row).collect())
     }
 
-    /// The rows, or the scalars, that the group takes in its table.
+    /// The number of rows, or of scalars, that the group takes in its table of weights.
     pub fn rows(&self) -> usize {
         if self.is_mirrored {
             self.size.div_ceil(MIRRORS)
@@ -221,17 +232,14 @@ impl FeatureGroup {
     }
 
     /// Whether the indices of both mean the same.
+    #[doc(hidden)]
     pub fn has_layout_of(&self, other: &FeatureGroup) -> bool {
-        let layout = |group: &FeatureGroup| {
-            (
-                group.version,
-                group.kind,
-                group.size,
-                group.most_active,
-                group.is_mirrored,
-            )
-        };
-        self.name == other.name && layout(self) == layout(other)
+        self.name == other.name
+            && self.version == other.version
+            && self.kind == other.kind
+            && self.size == other.size
+            && self.most_active == other.most_active
+            && self.is_mirrored == other.is_mirrored
     }
 }
 
@@ -243,12 +251,12 @@ pub trait TurnFeatures {
     /// Adds an index of a [`FeatureKind::TurnScalar`] group to the current turn.
     fn scalar(&mut self, group: usize, index: usize);
 
-    /// False for a group that is off, whose indices need not be worked out.
+    /// Whether a group is turned on. The indices of the others need not be computed.
     #[inline(always)]
     fn wants(&self, _group: usize) -> bool {
         true
     }
 
-    /// Goes on to the next turn.
+    /// Ends the current turn, and begins the next.
     fn end_turn(&mut self);
 }

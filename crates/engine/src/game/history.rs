@@ -1,3 +1,5 @@
+//! A game in progress.
+
 use rand::seq::IndexedRandom;
 
 use super::{Ending, Game, Side, list_turns, notation};
@@ -5,7 +7,8 @@ use crate::random::Random;
 use crate::refusal::Refusal;
 use crate::{Result, text};
 
-/// A game in progress: its positions so far, with every rule applied, repetition included.
+/// A game in progress: its positions and turns so far. Unlike a single position, it can apply the
+/// rule for repetitions.
 #[derive(Clone, Debug)]
 pub struct History<G: Game> {
     game: G,
@@ -30,37 +33,40 @@ impl<G: Game> History<G> {
         }
     }
 
-    /// A game from a written position, or else the start, and a written list of turns.
+    /// Reads a game from its first position, which by default is the start, and a list of turns.
     pub fn parse(game: &G, position: Option<&str>, turns: &str) -> Result<History<G>> {
-        position
-            .into_iter()
-            .try_for_each(|text| game.expect_reachable(&game.parse_position(text)?))?;
-        History::restore(game, position, turns)
+        let start = parse_start(game, position)?;
+        if position.is_some() {
+            game.expect_reachable(&start)?;
+        }
+        History::replay(game, start, turns)
     }
 
-    /// The same for a game that was stored, which may begin in a position that play cannot reach.
+    /// Like [`History::parse`], for a stored game, whose first position need not be reachable.
     pub fn restore(game: &G, position: Option<&str>, turns: &str) -> Result<History<G>> {
-        let start = position.map_or_else(|| Ok(game.start()), |text| game.parse_position(text))?;
-        let mut history = History::from_position(game, start);
-        history.play_text(&text::without_comments(turns))?;
-        Ok(history)
+        History::replay(game, parse_start(game, position)?, turns)
     }
 
-    /// A game from a line that is either a position or a list of turns.
+    /// Reads a line that is either a position or a list of turns.
     pub fn parse_line(game: &G, line: &str) -> Result<History<G>> {
         let line = text::without_comments(line);
         let line = line.trim_matches('"');
-        let looks_like_position = line
-            .split_whitespace()
-            .next()
-            .is_some_and(|word| word.contains('/'));
+        let first_word = line.split_whitespace().next().unwrap_or_default();
         match game.parse_position(line) {
-            Ok(position) => game
-                .expect_reachable(&position)
-                .map(|()| History::from_position(game, position)),
-            Err(error) if looks_like_position => Err(error),
+            Ok(position) => {
+                game.expect_reachable(&position)?;
+                Ok(History::from_position(game, position))
+            }
+            // A slash separates rows, so the line was meant as a position.
+            Err(error) if first_word.contains('/') => Err(error),
             Err(_) => History::parse(game, None, line),
         }
+    }
+
+    fn replay(game: &G, start: G::Position, turns: &str) -> Result<History<G>> {
+        let mut history = History::from_position(game, start);
+        history.play_text(&text::without_comments(turns))?;
+        Ok(history)
     }
 
     /// The rules.
@@ -119,13 +125,13 @@ impl<G: Game> History<G> {
         let next = self.game.play(self.position(), turn);
         self.turns.push(turn);
         self.positions.push(next);
-        self.ending = self
-            .game
-            .ending(&next)
-            .or_else(|| self.is_repeated().then(|| Ending::draw("repetition")));
+        self.ending = self.game.ending(&next);
+        if self.ending.is_none() && self.is_drawn_by_repetition() {
+            self.ending = Some(Ending::draw("repetition"));
+        }
     }
 
-    /// Plays a written list of turns, up to the first that is not legal.
+    /// Plays a written list of turns. It stops with an error at the first that is not legal.
     pub fn play_text(&mut self, turns: &str) -> Result<()> {
         for (index, word) in self.game.split_turns(turns).iter().enumerate() {
             let turn = self
@@ -155,19 +161,17 @@ impl<G: Game> History<G> {
         self.positions.iter().zip(self.turns.iter().copied())
     }
 
-    /// Fails, with the result, once the game is over.
+    /// Fails if the game is over. The error gives the result.
     pub fn expect_unfinished(&self) -> Result<()> {
-        match self.ending {
-            Some(Ending { outcome, reason }) => Err(Refusal::GameOver {
-                result: outcome.text(),
-                reason,
-            }
-            .into()),
-            None => Ok(()),
-        }
+        let Some(Ending { outcome, reason }) = self.ending else {
+            return Ok(());
+        };
+        let result = outcome.text();
+        Err(Refusal::GameOver { result, reason }.into())
     }
 
-    /// Plays up to `count` uniformly random turns, but none that ends the game.
+    /// Plays up to `count` uniformly random turns. It stops before a turn that would end the game.
+    #[doc(hidden)]
     pub fn play_random(&mut self, count: u32, random: &mut Random) {
         for _ in 0..count {
             let Some(&turn) = self.legal_turns().choose(random) else {
@@ -181,18 +185,17 @@ impl<G: Game> History<G> {
         }
     }
 
-    /// The earlier positions that could still repeat, and the current one last.
+    /// The positions since the last irreversible turn, which could still repeat. The current one is
+    /// last.
     pub fn repeatable(&self) -> &[G::Position] {
-        &self.positions[self
-            .turns
-            .len()
-            .saturating_sub(self.game.quiet_turns(self.position()) as usize)..]
+        let quiet = self.game.quiet_turns(self.position()) as usize;
+        &self.positions[self.turns.len().saturating_sub(quiet)..]
     }
 
     /// The first position as text, unless it is the game's start.
     pub fn start_text(&self) -> Option<String> {
-        (self.positions[0] != self.game.start())
-            .then(|| self.game.format_position(&self.positions[0]))
+        let first = &self.positions[0];
+        (*first != self.game.start()).then(|| self.game.format_position(first))
     }
 
     /// The turns as one string.
@@ -200,24 +203,28 @@ impl<G: Game> History<G> {
         notation::format_turns(&self.game, &self.turns)
     }
 
-    /// Whether `position` would draw the game by coming up now or later.
+    /// Whether one more occurrence of `position` would draw the game.
     pub fn would_draw(&self, position: &G::Position) -> bool {
         self.game.repetitions() > 0 && self.occurrences(position) + 1 >= self.game.repetitions()
     }
 
-    fn is_repeated(&self) -> bool {
+    fn is_drawn_by_repetition(&self) -> bool {
         self.game.repetitions() > 0 && self.occurrences(self.position()) >= self.game.repetitions()
     }
 
     fn occurrences(&self, position: &G::Position) -> u32 {
         let key = self.game.key(position);
         let mover = self.game.mover(position);
-        let same_mover = self
-            .repeatable()
-            .iter()
-            .filter(|earlier| self.game.mover(earlier) == mover);
-        same_mover
-            .filter(|earlier| self.game.key(earlier) == key)
-            .count() as u32
+        let is_same = |earlier: &&G::Position| {
+            self.game.mover(earlier) == mover && self.game.key(earlier) == key
+        };
+        self.repeatable().iter().filter(is_same).count() as u32
+    }
+}
+
+fn parse_start<G: Game>(game: &G, position: Option<&str>) -> Result<G::Position> {
+    match position {
+        Some(text) => game.parse_position(text),
+        None => Ok(game.start()),
     }
 }

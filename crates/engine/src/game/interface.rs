@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use super::{
-    Board, Ending, FeatureGroup, FeatureKind, Foregone, Modules, Page, RuleTable, Side, TurnCells,
-    TurnFeatures, notation,
+    Board, Ending, FeatureGroup, FeatureKind, Foregone, Modules, Outcome, Page, RuleTable, Side,
+    TurnCells, TurnFeatures, notation,
 };
 use crate::Result;
 use crate::settings::Setting;
@@ -382,6 +382,15 @@ pub fn list_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
     let mut turns = Vec::new();
     game.turns(position, &mut turns);
     turns
+}
+
+/// Whether the player to move has a turn that wins the game.
+pub(crate) fn can_win_at_once<G: Game>(game: &G, position: &G::Position) -> bool {
+    let won = Outcome::won_by(game.mover(position));
+    list_turns(game, position).into_iter().any(|turn| {
+        let ending = game.ending(&game.play(position, turn));
+        ending.is_some_and(|ending| ending.outcome == won)
+    })
 }
 
 /// [`Game::foregone`], but only if it holds whatever positions came before. A player who seems lost

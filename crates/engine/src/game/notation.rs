@@ -1,122 +1,122 @@
-//! Turns as people write them, for any game.
+//! Reads and writes turns and boards, for any game.
+
+use std::ops::Range;
 
 use super::{Game, list_turns};
 use crate::refusal::Refusal;
 pub use crate::text::{choice, quoted, whole};
 use crate::{Error, Result, text};
 
-/// The words of a list of turns, without move numbers, commas, quotes and a closing result.
+const RESULTS: [&str; 5] = ["1-0", "0-1", "1/2-1/2", "½-½", "*"];
+const CYRILLIC: Range<char> = '\u{400}'..'\u{500}';
+
+/// Splits a list of turns into words. Move numbers, commas, quotes and a final result are dropped.
 pub fn words(list: &str) -> Vec<String> {
     let mut words: Vec<&str> = list
         .split(|letter: char| letter.is_whitespace() || ",;\"".contains(letter))
-        .map(|word| {
-            let rest = word.trim_start_matches(|letter: char| letter.is_ascii_digit());
-            if rest.starts_with(['.', ')']) {
-                rest.trim_start_matches(['.', ')'])
-            } else {
-                word
-            }
-        })
+        .map(without_move_number)
         .filter(|word| !word.is_empty())
         .collect();
-    words.pop_if(|last| ["1-0", "0-1", "1/2-1/2", "½-½", "*"].contains(last));
+    words.pop_if(|last| RESULTS.contains(last));
     words.into_iter().map(text::latin).collect()
 }
 
-fn plain(turn: &str) -> String {
-    text::latin(turn).to_lowercase().replace(
-        |letter: char| letter.is_whitespace() || "-–—".contains(letter),
-        "",
-    )
+/// Strips a prefix such as `12.` or `3)`.
+fn without_move_number(word: &str) -> &str {
+    let rest = word.trim_start_matches(|letter: char| letter.is_ascii_digit());
+    if rest.starts_with(['.', ')']) {
+        rest.trim_start_matches(['.', ')'])
+    } else {
+        word
+    }
+}
+
+/// A turn in lower-case Latin letters, without spaces or dashes.
+fn normalised(turn: &str) -> String {
+    let is_separator = |letter: char| letter.is_whitespace() || "-–—".contains(letter);
+    text::latin(turn).to_lowercase().replace(is_separator, "")
 }
 
 /// The legal turn that `written` names, in a position that has no ending.
 pub fn parse_turn<G: Game>(game: &G, position: &G::Position, written: &str) -> Result<G::Turn> {
     let legal = list_turns(game, position);
     let names: Vec<String> = legal.iter().map(|&turn| game.format_turn(turn)).collect();
-    let exact = names.iter().position(|name| name == written);
-    let wanted = plain(written);
-    if let Some(index) = exact.or_else(|| names.iter().position(|name| plain(name) == wanted)) {
+    if let Some(index) = names.iter().position(|name| name == written) {
         return Ok(legal[index]);
     }
-    let cyrillic = wanted
-        .chars()
-        .find(|letter| ('\u{400}'..'\u{500}').contains(letter));
+    let wanted = normalised(written);
+    match names.iter().position(|name| normalised(name) == wanted) {
+        Some(index) => Ok(legal[index]),
+        None => Err(illegal_turn(game, position, written, &names)),
+    }
+}
+
+/// The error for a turn that is not among `legal`, with a reason and a suggestion if there are any.
+fn illegal_turn<G: Game>(
+    game: &G,
+    position: &G::Position,
+    written: &str,
+    legal: &[String],
+) -> Error {
+    let wanted = normalised(written);
+    let cyrillic = wanted.chars().find(|letter| CYRILLIC.contains(letter));
     let refusal = cyrillic.map(|letter| Refusal::Cyrillic { letter });
-    let words = refusal
-        .as_ref()
-        .map(Refusal::to_string)
-        .or_else(|| game.why_illegal(position, &wanted));
-    let reason = words
-        .as_ref()
-        .map_or(String::new(), |words| format!(": {words}"));
-    let nearest = text::suggestion(&wanted, &names);
-    let error = Error::input(format!(
-        "{} is not a legal turn{reason}{nearest}",
-        text::quoted(written)
-    ));
-    let own_code = game.page().map(|page| page.refusal(position, &wanted));
-    Err(error.coded(refusal).coded(own_code))
-}
-
-/// Turns as one string.
-pub fn format_turns<G: Game>(game: &G, turns: &[G::Turn]) -> String {
-    turns
-        .iter()
-        .map(|&turn| game.format_turn(turn))
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// Writes cells, numbered from the bottom left, as rows from the top with a digit for each stretch
-/// of empty cells.
-pub fn format_rows(letters: &[char], columns: usize) -> String {
-    let format_row = |row: &[char]| -> String {
-        let stretches = row.chunk_by(|left, right| *left == '.' && *right == '.');
-        stretches
-            .map(|stretch| {
-                if stretch[0] == '.' {
-                    char::from(b'0' + stretch.len() as u8)
-                } else {
-                    stretch[0]
-                }
-            })
-            .collect()
+    let reason = match &refusal {
+        Some(refusal) => Some(refusal.to_string()),
+        None => game.why_illegal(position, &wanted),
     };
-    letters
-        .chunks(columns)
-        .rev()
-        .map(format_row)
-        .collect::<Vec<_>>()
-        .join("/")
+    let mut message = format!("{} is not a legal turn", text::quoted(written));
+    if let Some(reason) = reason {
+        message += &format!(": {reason}");
+    }
+    message += &text::suggestion(&wanted, legal);
+    let games_refusal = game.page().map(|page| page.refusal(position, &wanted));
+    Error::input(message).coded(refusal).coded(games_refusal)
 }
 
-/// Reads what [`format_rows`] writes.
+/// Writes turns with a space between them.
+pub fn format_turns<G: Game>(game: &G, turns: &[G::Turn]) -> String {
+    let names: Vec<String> = turns.iter().map(|&turn| game.format_turn(turn)).collect();
+    names.join(" ")
+}
+
+/// Writes a board as FEN does: the rows from the top, separated by `/`, with a digit for each run
+/// of empty cells. `letters` is numbered from the bottom left, and has `.` for an empty cell.
+pub fn format_rows(letters: &[char], columns: usize) -> String {
+    let rows: Vec<String> = letters.chunks(columns).rev().map(format_row).collect();
+    rows.join("/")
+}
+
+fn format_row(row: &[char]) -> String {
+    let mut text = String::new();
+    for run in row.chunk_by(|left, right| *left == '.' && *right == '.') {
+        text.push(match run[0] {
+            '.' => char::from(b'0' + run.len() as u8),
+            piece => piece,
+        });
+    }
+    text
+}
+
+/// Reads what [`format_rows`] writes. `pieces` has the letters that are allowed.
 pub fn parse_rows(written: &str, columns: usize, rows: usize, pieces: &str) -> Result<Vec<char>> {
     let count = written.split('/').count();
     Refusal::RowCount { count, rows }.unless(count == rows)?;
     let mut letters = Vec::new();
-    for (index, row) in written.rsplit('/').enumerate() {
-        for letter in row.chars().take(columns + 1) {
-            match letter {
-                '1'..='9' => {
-                    letters.extend(std::iter::repeat_n('.', letter as usize - '0' as usize))
-                }
-                _ if pieces.contains(letter) => letters.push(letter),
-                _ => {
-                    return Err(Refusal::UnknownLetter {
-                        letter,
-                        pieces: pieces.to_owned(),
-                    }
-                    .into());
-                }
+    for (row, row_text) in (1..).zip(written.rsplit('/')) {
+        // One letter too many is enough to see that a row is too long.
+        for letter in row_text.chars().take(columns + 1) {
+            if let '1'..='9' = letter {
+                let empty_cells = letter as usize - '0' as usize;
+                letters.extend(std::iter::repeat_n('.', empty_cells));
+            } else if pieces.contains(letter) {
+                letters.push(letter);
+            } else {
+                let pieces = pieces.to_owned();
+                return Err(Refusal::UnknownLetter { letter, pieces }.into());
             }
         }
-        Refusal::RowLength {
-            row: index + 1,
-            columns,
-        }
-        .unless(letters.len() == (index + 1) * columns)?;
+        Refusal::RowLength { row, columns }.unless(letters.len() == row * columns)?;
     }
     Ok(letters)
 }

@@ -15,19 +15,17 @@ impl Side {
     /// The opponent.
     #[inline(always)]
     pub fn other(self) -> Side {
-        if self == Side::White {
-            Side::Black
-        } else {
-            Side::White
+        match self {
+            Side::White => Side::Black,
+            Side::Black => Side::White,
         }
     }
 
     /// `White` or `Black`.
     pub fn name(self) -> &'static str {
-        if self == Side::White {
-            "White"
-        } else {
-            "Black"
+        match self {
+            Side::White => "White",
+            Side::Black => "Black",
         }
     }
 }
@@ -50,10 +48,9 @@ impl Outcome {
     /// The outcome in which `winner` wins.
     #[inline(always)]
     pub fn won_by(winner: Side) -> Outcome {
-        if winner == Side::White {
-            Outcome::WhiteWins
-        } else {
-            Outcome::BlackWins
+        match winner {
+            Side::White => Outcome::WhiteWins,
+            Side::Black => Outcome::BlackWins,
         }
     }
 
@@ -62,8 +59,10 @@ impl Outcome {
     pub fn sign_for(self, side: Side) -> i32 {
         if self == Outcome::Draw {
             0
+        } else if self == Outcome::won_by(side) {
+            1
         } else {
-            2 * i32::from(self == Outcome::won_by(side)) - 1
+            -1
         }
     }
 
@@ -72,9 +71,13 @@ impl Outcome {
         f64::from(1 + self.sign_for(side)) / 2.0
     }
 
-    /// As a record has it.
+    /// The outcome as a record writes it.
     pub fn text(self) -> &'static str {
-        ["1-0", "1/2-1/2", "0-1"][self as usize]
+        match self {
+            Outcome::WhiteWins => "1-0",
+            Outcome::Draw => "1/2-1/2",
+            Outcome::BlackWins => "0-1",
+        }
     }
 }
 
@@ -83,7 +86,7 @@ impl Outcome {
 pub struct Ending {
     /// Who won.
     pub outcome: Outcome,
-    /// One word, as records store it.
+    /// One word for why the game ended, such as `line`. Records store it.
     pub reason: &'static str,
 }
 
@@ -107,7 +110,7 @@ impl Ending {
     }
 }
 
-/// A result that the rules make plain without any search, for the player to move.
+/// A result for the player to move that can be seen without a search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Foregone {
     /// Some turn wins at once.

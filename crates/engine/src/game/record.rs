@@ -1,4 +1,4 @@
-//! A game as one line of JSON.
+//! A record: one game as one line of JSON. `docs/formats.md` describes the format.
 
 use std::collections::BTreeMap;
 
@@ -14,16 +14,19 @@ use crate::{Catalog, Error, Result, ensure, limits, text};
 pub const VERSION: u32 = 2;
 const UNFINISHED: &str = "*";
 
-/// What self-play's search made of one turn.
+/// The result of the search for one turn of self-play.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Search {
+    /// The position's score for the player to move, from -1 to 1.
     pub value: f32,
+    /// The probability of a draw.
     pub draw: f32,
+    /// The policy target, by the names of the turns.
     pub policy: BTreeMap<String, f32>,
 }
 
-/// A search of which only the presence matters. Most readers need no more, and the searches are
-/// most of a record.
+/// Stands in for a [`Search`] that is skipped while parsing. Searches are most of a record, and
+/// most readers only need to know that one is there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(from = "IgnoredAny")]
 pub struct UnreadSearch {}
@@ -34,25 +37,33 @@ impl From<IgnoredAny> for UnreadSearch {
     }
 }
 
+/// One game. `S` is [`Search`] for a reader that needs the searches.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(bound(deserialize = "S: Deserialize<'de>"))]
 pub struct Record<S = UnreadSearch> {
+    /// The format's version, or 0 if the record has none.
     #[serde(default, deserialize_with = "default_for_null")]
     pub version: u64,
+    /// A preset's name, or a table of settings.
     pub rules: Value,
+    /// The first position, unless it is the start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     position: Option<String>,
+    /// The name of White's player.
     #[serde(default, deserialize_with = "default_for_null")]
     pub white: String,
+    /// The name of Black's player.
     #[serde(default, deserialize_with = "default_for_null")]
     pub black: String,
     #[serde(deserialize_with = "joined_turns")]
     turns: String,
+    /// `1-0`, `0-1`, `1/2-1/2`, `*` for an unfinished game, or empty.
     #[serde(default, deserialize_with = "default_for_null")]
     pub result: String,
+    /// Why the game ended.
     #[serde(default)]
     pub reason: Option<String>,
-    /// Which game of which match it is.
+    /// The game's place in a match.
     #[serde(default, rename = "match", skip_serializing_if = "Option::is_none")]
     pub place: Option<Value>,
     /// One for each turn, and `null` for a random one.
@@ -61,10 +72,11 @@ pub struct Record<S = UnreadSearch> {
         deserialize_with = "default_for_null",
         skip_serializing_if = "Vec::is_empty"
     )]
+    /// One for each turn, with `None` for a random turn. Empty if none was recorded.
     pub searches: Vec<Option<S>>,
 }
 
-/// Tools that write tables give `null` for a field that a record lacks.
+/// Data-frame tools write `null` for a field that a record lacks.
 fn default_for_null<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
     field: D,
 ) -> Result<T, D::Error> {
@@ -90,8 +102,8 @@ fn outcome_of(result: &str) -> Option<Outcome> {
         .find(|outcome| outcome.text() == result)
 }
 
-/// A result as the program writes it. It may be empty.
-fn plain_result(written: &str) -> Result<String> {
+/// A result in the spelling that the program writes. It may be empty.
+fn normalised_result(written: &str) -> Result<String> {
     let result = written
         .replace(char::is_whitespace, "")
         .replace(['–', '—'], "-")
@@ -105,6 +117,7 @@ fn plain_result(written: &str) -> Result<String> {
 }
 
 impl Record {
+    /// A record without searches. `players` names White and Black.
     pub fn new<G: Game>(
         history: &History<G>,
         players: [&str; 2],
@@ -113,10 +126,12 @@ impl Record {
         Record::with_searches(history, players, ending, Vec::new())
     }
 
+    /// Reads a record, and skips its searches.
     pub fn parse(line: &str, catalog: &Catalog) -> Result<Record> {
         Record::parse_with_searches(line, catalog)
     }
 
+    /// The same record, with its place in a match.
     pub fn in_match(self, place: Value) -> Record {
         Record {
             place: Some(place),
@@ -129,9 +144,8 @@ impl Record {
 fn unreadable(line: &str, cause: serde_json::Error) -> Error {
     // A later version may have other fields.
     let fields: Value = serde_json::from_str(line).unwrap_or_default();
-    if let Err(error) =
-        limits::check_version("record", fields["version"].as_u64().unwrap_or(0), VERSION)
-    {
+    let version = fields["version"].as_u64().unwrap_or(0);
+    if let Err(error) = limits::check_version("record", version, VERSION) {
         return error;
     }
     if serde_json::from_str::<Record>(line).is_ok() {
@@ -141,6 +155,7 @@ fn unreadable(line: &str, cause: serde_json::Error) -> Error {
 }
 
 impl<S: DeserializeOwned> Record<S> {
+    /// A record with a search for each turn.
     pub fn with_searches<G: Game>(
         history: &History<G>,
         [white, black]: [&str; 2],
@@ -163,54 +178,51 @@ impl<S: DeserializeOwned> Record<S> {
         }
     }
 
+    /// Reads a record, and checks its version, its rules and the spelling of its result.
     pub fn parse_with_searches(line: &str, catalog: &Catalog) -> Result<Record<S>> {
         let mut record: Record<S> =
             serde_json::from_str(line).map_err(|cause| unreadable(line, cause))?;
         record.check_version()?;
         catalog.of_record(&record.rules)?;
-        record.result = plain_result(&record.result)?;
+        record.result = normalised_result(&record.result)?;
         Ok(record)
     }
 
-    /// What its `result` says, unless that is unfinished.
+    /// The outcome that `result` gives, unless the game is unfinished.
     pub fn outcome(&self) -> Option<Outcome> {
         outcome_of(&self.result)
     }
 
-    /// The first turns, which the players did not choose: a match's opening, or the random turns of
-    /// self-play.
+    /// The number of turns at the start that the players did not choose: a match's opening, or the
+    /// random turns of self-play.
     pub fn opening_turns(&self) -> usize {
-        let of_match = self
-            .place
-            .as_ref()
-            .and_then(|place| place["opening_turns"].as_u64());
-        // A list of nothing but `null` says only that no search was recorded.
-        let random_turns = self.searches.iter().position(Option::is_some).unwrap_or(0);
-        of_match.map_or(random_turns, |turns| turns as usize)
+        if let Some(place) = &self.place
+            && let Some(turns) = place["opening_turns"].as_u64()
+        {
+            return turns as usize;
+        }
+        // If every entry is `null`, no search was recorded, which says nothing about the opening.
+        self.searches.iter().position(Option::is_some).unwrap_or(0)
     }
 
+    /// Fails for a record of a later version.
     pub fn check_version(&self) -> Result<()> {
         limits::check_version("record", self.version, VERSION)
     }
 
-    /// Fails, naming both and what differs, unless it has the rules of `game`.
+    /// Fails unless the record has the rules of `game`. The error says what differs, and calls the
+    /// two by the given names.
     pub fn expect_rules<G: Game>(&self, own_name: &str, game: &G, other_name: &str) -> Result<()> {
         let catalog = Catalog::of(game);
-        let of_other_game = |_| {
-            let games = format!(
-                "the game is {} against {}",
-                self.rules,
-                catalog.describe(&catalog.rules)
-            );
-            Error::input(format!(
-                "the rules of {own_name} and {other_name} differ: {}",
-                games.replace('"', "")
-            ))
-        };
-        catalog
-            .of_record(&self.rules)
-            .map_err(of_other_game)?
-            .expect_same(own_name, &catalog.rules, other_name)
+        if let Ok(rules) = catalog.of_record(&self.rules) {
+            return rules.expect_same(own_name, &catalog.rules, other_name);
+        }
+        let own_game = self.rules.to_string().replace('"', "");
+        let other_game = catalog.describe(&catalog.rules).replace('"', "");
+        Err(Error::input(format!(
+            "the rules of {own_name} and {other_name} differ: the game is {own_game} against \
+             {other_game}"
+        )))
     }
 
     /// Replays the turns. Fails unless the record is of this game, and agrees with its rules about
@@ -220,11 +232,8 @@ impl<S: DeserializeOwned> Record<S> {
         let history = History::restore(game, self.position.as_deref(), &self.turns)?;
         if let Some(result) = history.ending().map(|ending| ending.outcome.text()) {
             let agrees = ["", UNFINISHED, result].contains(&self.result.as_str());
-            Refusal::WrongResult {
-                given: text::quoted(&self.result),
-                result,
-            }
-            .unless(agrees)?;
+            let given = text::quoted(&self.result);
+            Refusal::WrongResult { given, result }.unless(agrees)?;
         }
         Ok(history)
     }

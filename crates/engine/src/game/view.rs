@@ -1,169 +1,134 @@
-//! What a game's required methods tell about its board, found by looking at seeded random games.
+//! Infers the structure of a game's board from seeded random games: which planes belong together,
+//! which symmetries it has, and how it is reoriented between turns. A game need not declare these.
 
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Game, list_turns};
+use super::{Board, Game, Isometry, list_turns};
 use crate::random;
 
 const GAMES: u64 = 32;
 const MOST_TURNS: usize = 300;
 
-/// One of the eight ways to lay a board on itself. Bit 0 mirrors the columns, bit 1 the rows, and
-/// bit 2 then swaps them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Isometry(u8);
-
-impl Isometry {
-    /// The one that changes nothing comes first.
-    pub fn all() -> impl Iterator<Item = Isometry> {
-        (0..8).map(Isometry)
-    }
-
-    /// Only a square board can swap its rows and columns.
-    pub fn fits(self, board: Board) -> bool {
-        self.0 < if board.columns == board.rows { 8 } else { 4 }
-    }
-
-    /// The image of a column and a row, in a rectangle that ends at `last`.
-    pub fn point(self, [column, row]: [usize; 2], last: [usize; 2]) -> [usize; 2] {
-        let column = if self.0 & 1 == 0 {
-            column
-        } else {
-            last[0] - column
-        };
-        let row = if self.0 & 2 == 0 { row } else { last[1] - row };
-        if self.0 & 4 == 0 {
-            [column, row]
-        } else {
-            [row, column]
-        }
-    }
-
-    /// The image of a cell.
-    pub fn cell(self, cell: usize, board: Board) -> usize {
-        let [column, row] = self.point(board.point(cell), [board.columns - 1, board.rows - 1]);
-        row * board.columns + column
-    }
-}
-
-/// How a network reads a board. A model stores it, so it needs to be found only once.
+/// The structure of a board, as a network reads it. A model stores it, so it is inferred only once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BoardView {
-    /// The planes that tell cells apart, in ones or twos that never mark the same cell.
+    /// The planes that differ from cell to cell, alone or in pairs. The two planes of a pair never
+    /// mark the same cell.
     pub layers: Vec<Vec<usize>>,
-    /// Those of the game's symmetries that only move the marks.
+    /// The game's symmetries that only move the marks, and do not change their planes.
     pub symmetries: Vec<Isometry>,
-    /// What takes a cell of the next position to the same cell of this one, for a board that is
-    /// seen from the mover's side.
+    /// Maps a cell of the next position to the same cell of this one. It is the identity unless
+    /// the game turns the board to face the mover.
     pub turning: Isometry,
-    /// The same for each plane.
+    /// Maps a plane of the next position to the plane that has the same pieces in this one.
     pub earlier_planes: Vec<usize>,
-    /// Whether [`Game::turn_cells`] answers.
+    /// Whether the game implements [`Game::turn_cells`].
     pub names_cells: bool,
 }
 
-/// Each plane and cell that is marked, in order.
-type Marks = Vec<(usize, usize)>;
-
-/// A position under each of the game's symmetries, and the position after a turn.
-struct Sighting {
-    images: Vec<Marks>,
-    next: Marks,
+/// One call of the callback of [`Game::cells`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Mark {
+    pub plane: usize,
+    pub cell: usize,
 }
 
-/// Positions of random games, each with the turn that was played.
-fn random_turns<G: Game>(game: &G) -> impl Iterator<Item = (G::Position, G::Turn)> {
-    (0..GAMES).flat_map(move |number| {
-        let mut random = random::stream("view", &[number]);
-        let mut position = game.start();
-        let turns = std::iter::from_fn(move || {
-            let turn = *list_turns(game, &position)
-                .choose(&mut random)
-                .filter(|_| game.ending(&position).is_none())?;
-            let next = game.play(&position, turn);
-            Some((std::mem::replace(&mut position, next), turn))
-        });
-        turns.take(MOST_TURNS)
-    })
+pub(super) fn sorted_marks<G: Game>(game: &G, position: &G::Position) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    game.cells(position, |plane, cell| marks.push(Mark { plane, cell }));
+    marks.sort_unstable();
+    marks
 }
 
-/// Whether [`Game::heuristic`] tells any positions apart.
+/// The marks around one turn of a random game.
+struct Sample {
+    /// The position before the turn, under each of the game's symmetries.
+    images: Vec<Vec<Mark>>,
+    /// The position after the turn.
+    next: Vec<Mark>,
+}
+
+/// The positions of one random game, each with the turn that was played.
+fn random_game<G: Game>(game: &G, number: u64) -> Vec<(G::Position, G::Turn)> {
+    let mut random = random::stream("view", &[number]);
+    let mut steps = Vec::new();
+    let mut position = game.start();
+    while steps.len() < MOST_TURNS && game.ending(&position).is_none() {
+        let Some(&turn) = list_turns(game, &position).choose(&mut random) else {
+            break;
+        };
+        steps.push((position, turn));
+        position = game.play(&position, turn);
+    }
+    steps
+}
+
+fn random_steps<G: Game>(game: &G) -> impl Iterator<Item = (G::Position, G::Turn)> {
+    (0..GAMES).flat_map(|number| random_game(game, number))
+}
+
+/// Whether the game implements [`Game::heuristic`].
 pub fn has_heuristic<G: Game>(game: &G) -> bool {
-    random_turns(game).any(|(position, _)| game.heuristic(&position) != 0)
+    random_steps(game).any(|(position, _)| game.heuristic(&position) != 0)
 }
 
 impl BoardView {
-    /// Takes some milliseconds.
+    /// Infers the view of a game, which takes some milliseconds.
     pub fn of<G: Game>(game: &G) -> BoardView {
         let board = game.board();
-        let marks = |position: G::Position| {
-            let mut marks = Marks::new();
-            game.cells(&position, |plane, cell| marks.push((plane, cell)));
-            marks.sort_unstable();
+        let distinct_marks = |position: G::Position| {
+            let mut marks = sorted_marks(game, &position);
             marks.dedup();
             marks
         };
         let mut names_cells = false;
-        let mut sightings = Vec::new();
-        for (position, turn) in random_turns(game) {
+        let mut samples = Vec::new();
+        for (position, turn) in random_steps(game) {
             names_cells |= game.turn_cells(&position, turn).is_some();
-            let images = (0..game.symmetries())
-                .map(|symmetry| marks(game.map_position(&position, symmetry)));
-            sightings.push(Sighting {
-                images: images.collect(),
-                next: marks(game.play(&position, turn)),
+            let image = |symmetry| distinct_marks(game.map_position(&position, symmetry));
+            samples.push(Sample {
+                images: (0..game.symmetries()).map(image).collect(),
+                next: distinct_marks(game.play(&position, turn)),
             });
         }
-        let layers = layers(&sightings, board);
-        let (turning, earlier_planes) = turning(&sightings, &layers.concat(), board);
-        let symmetries = symmetries(&sightings, game.symmetries(), board);
+        let layers = find_layers(&samples, board);
+        let (turning, earlier_planes) = find_turning(&samples, &layers.concat(), board);
         BoardView {
             layers,
-            symmetries,
+            symmetries: find_symmetries(&samples, game.symmetries(), board),
             turning,
             earlier_planes,
             names_cells,
         }
     }
 
-    /// Whether the planes belong to the colours. The same marks then mean something else to each
-    /// mover.
+    /// Whether the planes are White's and Black's, as opposed to the mover's and the opponent's.
+    /// The same marks then mean something different to each mover.
     pub fn is_by_colour(&self) -> bool {
-        self.layers
-            .iter()
-            .flatten()
-            .all(|&plane| self.earlier_planes[plane] == plane)
+        let mut planes = self.layers.iter().flatten();
+        planes.all(|&plane| self.earlier_planes[plane] == plane)
     }
 
-    /// A view also comes from a model's file.
+    /// Whether it is valid for this board. One that was read from a model file may not be.
     pub fn fits(&self, board: Board) -> bool {
-        self.layers.len() <= board.planes
-            && self
-                .layers
-                .iter()
-                .all(|layer| (1..=2).contains(&layer.len()))
+        let are_planes = |planes: &[usize]| planes.iter().all(|&plane| plane < board.planes);
+        let is_layer = |layer: &Vec<usize>| matches!(layer.len(), 1 | 2) && are_planes(layer);
+        let layers_fit = self.layers.len() <= board.planes && self.layers.iter().all(is_layer);
+        let turning_fits = self.turning.fits(board)
             && self.earlier_planes.len() == board.planes
-            && self
-                .layers
-                .iter()
-                .flatten()
-                .chain(&self.earlier_planes)
-                .all(|&plane| plane < board.planes)
-            && self.symmetries.len() <= 8
-            && self.symmetries.first() == Some(&Isometry(0))
-            && self
-                .symmetries
-                .iter()
-                .chain([&self.turning])
-                .all(|isometry| isometry.fits(board))
+            && are_planes(&self.earlier_planes);
+        let symmetries_fit = self.symmetries.len() <= Isometry::COUNT.into()
+            && self.symmetries.first() == Some(&Isometry::IDENTITY)
+            && self.symmetries.iter().all(|isometry| isometry.fits(board));
+        layers_fit && turning_fits && symmetries_fit
     }
 }
 
-/// For each two planes, how often a mark of the second list lies on a cell that the first list has
-/// marked.
-fn overlaps<'a>(
-    pairs: impl Iterator<Item = [&'a Marks; 2]>,
+/// Compares the two boards of each pair, with the second one mapped by `isometry`. Entry `[a][b]`
+/// counts the cells that plane `a` marks on the second board and plane `b` on the first.
+fn count_overlaps<'a>(
+    pairs: impl Iterator<Item = [&'a Vec<Mark>; 2]>,
     isometry: Isometry,
     board: Board,
 ) -> Vec<Vec<f64>> {
@@ -171,37 +136,37 @@ fn overlaps<'a>(
     let mut planes_at = vec![Vec::new(); board.cells()];
     for [first, second] in pairs {
         planes_at.iter_mut().for_each(Vec::clear);
-        first
-            .iter()
-            .for_each(|&(plane, cell)| planes_at[cell].push(plane));
-        for &(plane, cell) in second {
-            planes_at[isometry.cell(cell, board)]
-                .iter()
-                .for_each(|&other| overlaps[plane][other] += 1.0);
+        for mark in first {
+            planes_at[mark.cell].push(mark.plane);
+        }
+        for mark in second {
+            for &other in &planes_at[isometry.cell(mark.cell, board)] {
+                overlaps[mark.plane][other] += 1.0;
+            }
         }
     }
     overlaps
 }
 
-fn layers(sightings: &[Sighting], board: Board) -> Vec<Vec<usize>> {
-    let mut is_telling = vec![false; board.planes];
-    for plane in sightings
-        .iter()
-        .flat_map(|sighting| sighting.next.chunk_by(|left, right| left.0 == right.0))
-    {
-        is_telling[plane[0].0] |= plane.len() < board.cells();
-    }
-    let together = overlaps(
-        sightings.iter().map(|sighting| [&sighting.next; 2]),
-        Isometry(0),
-        board,
-    );
-    let mut layers: Vec<Vec<usize>> = Vec::new();
-    for plane in (0..board.planes).filter(|&plane| is_telling[plane]) {
-        match layers
-            .iter_mut()
-            .find(|layer| layer.len() == 1 && together[plane][layer[0]] == 0.0)
+/// See [`BoardView::layers`].
+fn find_layers(samples: &[Sample], board: Board) -> Vec<Vec<usize>> {
+    // A plane that is always empty or full says nothing about any one cell.
+    let mut is_local = vec![false; board.planes];
+    for sample in samples {
+        for marks in sample
+            .next
+            .chunk_by(|left, right| left.plane == right.plane)
         {
+            is_local[marks[0].plane] |= marks.len() < board.cells();
+        }
+    }
+    let with_themselves = samples.iter().map(|sample| [&sample.next; 2]);
+    let overlaps = count_overlaps(with_themselves, Isometry::IDENTITY, board);
+    let mut layers: Vec<Vec<usize>> = Vec::new();
+    for plane in (0..board.planes).filter(|&plane| is_local[plane]) {
+        let can_pair =
+            |layer: &&mut Vec<usize>| layer.len() == 1 && overlaps[plane][layer[0]] == 0.0;
+        match layers.iter_mut().find(can_pair) {
             Some(layer) => layer.push(plane),
             None => layers.push(vec![plane]),
         }
@@ -209,54 +174,60 @@ fn layers(sightings: &[Sighting], board: Board) -> Vec<Vec<usize>> {
     layers
 }
 
-fn symmetries(sightings: &[Sighting], count: usize, board: Board) -> Vec<Isometry> {
-    let is_the_games = |isometry: Isometry, symmetry: usize| {
-        sightings.iter().all(|Sighting { images, .. }| {
-            let is_there = |&(plane, cell): &(usize, usize)| {
-                images[symmetry]
-                    .binary_search(&(plane, isometry.cell(cell, board)))
-                    .is_ok()
-            };
-            images[0].len() == images[symmetry].len() && images[0].iter().all(is_there)
-        })
-    };
-    let is_any = |&isometry: &Isometry| {
-        isometry.fits(board) && (0..count).any(|symmetry| is_the_games(isometry, symmetry))
-    };
-    Isometry::all().filter(is_any).collect()
+/// The isometries that do the same to every sample as one of the game's `count` symmetries.
+fn find_symmetries(samples: &[Sample], count: usize, board: Board) -> Vec<Isometry> {
+    let mut found = Vec::new();
+    for isometry in Isometry::all().filter(|isometry| isometry.fits(board)) {
+        let acts_like = |symmetry: usize| {
+            samples.iter().all(|Sample { images, .. }| {
+                maps_to(isometry, &images[0], &images[symmetry], board)
+            })
+        };
+        if (0..count).any(acts_like) {
+            found.push(isometry);
+        }
+    }
+    found
 }
 
-/// A turn leaves most of a board as it was. So this is the isometry, and for each plane the plane,
-/// with the most overlap.
-fn turning(sightings: &[Sighting], planes: &[usize], board: Board) -> (Isometry, Vec<usize>) {
-    let mut sizes = vec![1.0; board.planes];
-    sightings
-        .iter()
-        .flat_map(|sighting| &sighting.next)
-        .for_each(|&(plane, _)| sizes[plane] += 1.0);
-    let mut best = (f64::MIN, Isometry(0), Vec::new());
+fn maps_to(isometry: Isometry, marks: &[Mark], image: &[Mark], board: Board) -> bool {
+    let is_in_image = |&Mark { plane, cell }: &Mark| {
+        let cell = isometry.cell(cell, board);
+        image.binary_search(&Mark { plane, cell }).is_ok()
+    };
+    marks.len() == image.len() && marks.iter().all(is_in_image)
+}
+
+/// Finds [`BoardView::turning`] and [`BoardView::earlier_planes`]. A turn leaves most of the board
+/// unchanged, so they are the mapping under which consecutive positions overlap most.
+fn find_turning(samples: &[Sample], planes: &[usize], board: Board) -> (Isometry, Vec<usize>) {
+    let mut mark_counts = vec![1.0; board.planes];
+    for mark in samples.iter().flat_map(|sample| &sample.next) {
+        mark_counts[mark.plane] += 1.0;
+    }
+    let mut best = (Isometry::IDENTITY, Vec::new());
+    let mut best_total = f64::MIN;
     for isometry in Isometry::all().filter(|isometry| isometry.fits(board)) {
-        let overlaps = overlaps(
-            sightings
-                .iter()
-                .map(|sighting| [&sighting.images[0], &sighting.next]),
-            isometry,
-            board,
-        );
+        let consecutive = samples
+            .iter()
+            .map(|sample| [&sample.images[0], &sample.next]);
+        let overlaps = count_overlaps(consecutive, isometry, board);
         let mut earlier_planes: Vec<usize> = (0..board.planes).collect();
         let mut total = 0.0;
         for &plane in planes {
-            let likeness = |other: usize| overlaps[plane][other] / (sizes[plane] + sizes[other]);
-            let likest = planes
+            let similarity =
+                |other: usize| overlaps[plane][other] / (mark_counts[plane] + mark_counts[other]);
+            let most_similar = planes
                 .iter()
                 .copied()
-                .max_by(|&left, &right| likeness(left).total_cmp(&likeness(right)));
-            earlier_planes[plane] = likest.unwrap_or(plane);
-            total += likeness(earlier_planes[plane]);
+                .max_by(|&left, &right| similarity(left).total_cmp(&similarity(right)));
+            earlier_planes[plane] = most_similar.unwrap_or(plane);
+            total += similarity(earlier_planes[plane]);
         }
-        if total > best.0 {
-            best = (total, isometry, earlier_planes);
+        if total > best_total {
+            best_total = total;
+            best = (isometry, earlier_planes);
         }
     }
-    (best.1, best.2)
+    best
 }

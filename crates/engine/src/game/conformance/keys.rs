@@ -1,20 +1,22 @@
-//! The search and the solver know a position by its key alone, so a wrong key gives false proofs.
+//! Checks [`Game::key`]. The search and the solver identify a position by its key alone, so a wrong
+//! key leads to false proofs.
 
 use std::collections::HashMap;
 
 use rand::seq::IndexedRandom;
 
-use super::{check_turn, in_position, sorted_marks};
+use super::{check_turn, in_position};
+use crate::game::view::sorted_marks;
 use crate::game::{Game, list_turns};
 use crate::{Error, Result, ensure, random};
 
-/// For each game that is asked for, the positions whose keys are compared. That is far less work
-/// than the other checks.
+/// The number of keys that are compared for each game of the check. Comparing a key is far less
+/// work than the other checks.
 const POSITIONS_A_GAME: usize = 4000;
-/// A game that puts off its end is left after so many turns.
+/// The games here avoid ending, so each is abandoned after this many turns.
 const MOST_TURNS: usize = 1000;
 
-/// Plays random games that put off their end, and looks at the key after each legal turn.
+/// Plays random games that avoid their end, and checks the key after every legal turn.
 pub fn check_keys<G: Game>(game: &G, games: u32) -> Result<()> {
     let mut owners: HashMap<u64, G::Position> = HashMap::new();
     let mut random = random::stream("keys", &[]);
@@ -26,20 +28,21 @@ pub fn check_keys<G: Game>(game: &G, games: u32) -> Result<()> {
             last_seen.insert(game.key(&position), now);
             let turns = list_turns(game, &position);
             compared += 1 + turns.len();
-            let mut open = Vec::new();
+            let mut unfinished = Vec::new();
             for turn in turns {
                 let next = check_turn(game, &position, turn)
                     .map_err(|error| in_position(game, &position, error))?;
-                if game.ending(&next).is_none() {
-                    let key = game.key(&next);
-                    let distance = last_seen.get(&key).map_or(0, |then| now + 1 - then);
-                    let checked =
-                        check_key(game, &next, owners.entry(key).or_insert(next), distance);
-                    checked.map_err(|error| in_position(game, &next, error))?;
-                    open.push(next);
+                if game.ending(&next).is_some() {
+                    continue;
                 }
+                let key = game.key(&next);
+                let owner = owners.entry(key).or_insert(next);
+                let distance = last_seen.get(&key).map_or(0, |then| now + 1 - then);
+                check_key(game, &next, owner, distance)
+                    .map_err(|error| in_position(game, &next, error))?;
+                unfinished.push(next);
             }
-            let Some(&next) = open.choose(&mut random) else {
+            let Some(&next) = unfinished.choose(&mut random) else {
                 break;
             };
             position = next;
@@ -48,8 +51,8 @@ pub fn check_keys<G: Game>(game: &G, games: u32) -> Result<()> {
     Ok(())
 }
 
-/// `owner` is the first position that had this key. The key last came up so many turns ago in this
-/// game, or else 0.
+/// `owner` is the first position that had this key. `distance` is the number of turns since the key
+/// last occurred in this game, or 0 if it has not.
 fn check_key<G: Game>(
     game: &G,
     position: &G::Position,
@@ -62,18 +65,18 @@ fn check_key<G: Game>(
             "{difference} has its key: `{other}`. Make `key` tell them apart"
         )));
     }
-    // Training would never finish a game that goes round unannounced.
+    // Training would never finish a game with a cycle that `quiet_turns` does not report.
     let quiet = game.quiet_turns(position);
     ensure!(
         distance <= quiet as usize,
-        "the key of {distance} turns ago recurs, but quiet_turns is {quiet}; make it count the turns that can be undone, \
-         or put a count of the turns into the key"
+        "the key of {distance} turns ago recurs, but quiet_turns is {quiet}; make it count the \
+         turns that can be undone, or put a count of the turns into the key"
     );
     Ok(())
 }
 
-/// What sets two positions apart, if they do not play alike. The search tells counts of quiet turns
-/// apart by itself.
+/// Describes how two positions differ, unless they play the same. Positions with different counts
+/// of quiet turns may share a key, because the search compares that count too.
 fn difference<G: Game>(
     game: &G,
     position: &G::Position,
@@ -85,22 +88,31 @@ fn difference<G: Game>(
     if sorted_marks(game, position) != sorted_marks(game, other) {
         return Some("another board");
     }
-    // Each turn's code, with the key or the result that it leads to.
-    let successors = |position: &G::Position| {
-        let mut successors = Vec::new();
-        for turn in list_turns(game, position) {
-            let next = game.play(position, turn);
-            let result = game
-                .ending(&next)
-                .map(|ending| ending.outcome.sign_for(game.mover(position)));
-            successors.push((
-                game.encode_turn(turn),
-                result.is_none().then(|| game.key(&next)),
-                result,
-            ));
-        }
-        successors.sort_unstable();
-        successors
-    };
-    (successors(position) != successors(other)).then_some("a position that plays differently")
+    if successors(game, position) != successors(game, other) {
+        return Some("a position that plays differently");
+    }
+    None
+}
+
+/// Where a turn leads.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Successor {
+    Key(u64),
+    /// 1, 0 or -1 for the player who made the turn.
+    Result(i32),
+}
+
+/// Each legal turn's code with its successor, sorted.
+fn successors<G: Game>(game: &G, position: &G::Position) -> Vec<(u32, Successor)> {
+    let mut successors = Vec::new();
+    for turn in list_turns(game, position) {
+        let next = game.play(position, turn);
+        let successor = match game.ending(&next) {
+            Some(ending) => Successor::Result(ending.outcome.sign_for(game.mover(position))),
+            None => Successor::Key(game.key(&next)),
+        };
+        successors.push((game.encode_turn(turn), successor));
+    }
+    successors.sort_unstable();
+    successors
 }

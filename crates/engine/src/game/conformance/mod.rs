@@ -1,19 +1,19 @@
-//! One test that every game must pass.
+//! The conformance check: plays random games, and tests that a game's methods agree with each
+//! other.
 
+mod features;
 mod keys;
 
 use rand::seq::IndexedRandom;
 
-use super::{
-    FeatureGroup, FeatureKind, Foregone, Game, History, Outcome, Side, TurnCells, TurnFeatures,
-    list_turns,
-};
+use super::{FeatureGroup, Foregone, Game, History, Outcome, Side, can_win_at_once, list_turns};
 use crate::{Error, Result, ensure, random};
 
 const LONGEST_GAME: usize = 1_000_000;
-/// The quick check ends after about so much work, where a position with `n` turns counts as `n²`.
+/// The quick check ends after about this much work. A position with `n` turns counts as `n²`.
 const QUICK_WORK: usize = 100_000;
 const QUICK_GAMES: u32 = 16;
+const MOST_HEURISTIC: i32 = 10_000;
 
 /// Plays `games` seeded random games, and checks in each position that a game's legal turns,
 /// endings, notation, symmetries and features agree with each other. The error names the position
@@ -22,8 +22,8 @@ pub fn check_conformance<G: Game>(game: &G, games: u32) -> Result<()> {
     check(game, games, usize::MAX)
 }
 
-/// The same, but too short to be noticed. A game that breaks the contract would otherwise give
-/// wrong results silently.
+/// A version of [`check_conformance`] that is quick enough to run before any command. A game that
+/// breaks the contract would otherwise give wrong results silently.
 pub fn check_quickly<G: Game>(game: &G) -> Result<()> {
     let broken = format!("{} breaks the contract of `Game`", game.rules().game_name());
     check(game, QUICK_GAMES, QUICK_WORK).map_err(|error| error.at(broken))
@@ -43,17 +43,11 @@ fn check<G: Game>(game: &G, games: u32, most_work: usize) -> Result<()> {
     let mut work = 0;
     for number in 0..games {
         let history = random_game(game, number)?;
-        // With many turns to a position, the work may not do for a whole game. It is then spread up
-        // to the game's end.
         let work_of = |position: &G::Position| (1 + list_turns(game, position).len()).pow(2);
         let whole_work: usize = history.positions().iter().map(work_of).sum();
-        for position in history
-            .positions()
-            .iter()
-            .rev()
-            .step_by(whole_work.div_ceil(most_work))
-            .rev()
-        {
+        // If the whole game is too much work, check evenly spaced positions, including the last.
+        let spacing = whole_work.div_ceil(most_work);
+        for position in history.positions().iter().rev().step_by(spacing).rev() {
             check_position(game, position, &groups)
                 .map_err(|error| in_position(game, position, error))?;
         }
@@ -90,10 +84,10 @@ fn check_position<G: Game>(
     check_turns(game, position)?;
     check_notation(&History::from_position(game, *position))?;
     check_symmetries(game, position)?;
-    check_features(game, position, groups)
+    features::check_features(game, position, groups)
 }
 
-/// Gives the position after the turn.
+/// Checks one turn, and returns the position after it.
 fn check_turn<G: Game>(game: &G, position: &G::Position, turn: G::Turn) -> Result<G::Position> {
     let next = game.play(position, turn);
     let name = || game.format_turn(turn);
@@ -104,7 +98,8 @@ fn check_turn<G: Game>(game: &G, position: &G::Position, turn: G::Turn) -> Resul
     );
     ensure!(
         game.mover(&next) != game.mover(position),
-        "the players do not take turns: the mover is the same after `{}`. Give the other player a pass",
+        "the players do not take turns: the mover is the same after `{}`. Give the other player \
+         a pass",
         name()
     );
     ensure!(
@@ -126,14 +121,6 @@ fn all_differ<T: Ord>(items: impl Iterator<Item = T>) -> bool {
     items.windows(2).all(|pair| pair[0] != pair[1])
 }
 
-fn wins_at_once<G: Game>(game: &G, position: &G::Position) -> bool {
-    let won = Outcome::won_by(game.mover(position));
-    list_turns(game, position).into_iter().any(|turn| {
-        game.ending(&game.play(position, turn))
-            .is_some_and(|end| end.outcome == won)
-    })
-}
-
 fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
     let turns = list_turns(game, position);
     ensure!(
@@ -151,17 +138,7 @@ fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
     for &turn in &turns {
         check_turn(game, position, turn)?;
     }
-    if let Some((reset, limit)) = game.without_quiet_turns(position) {
-        let sign = |position| {
-            game.ending(position)
-                .map(|ending| ending.outcome.sign_for(game.mover(position)))
-        };
-        let at_limit = (game.quiet_turns(position) >= limit).then_some(0);
-        ensure!(
-            game.quiet_turns(&reset) == 0 && sign(&reset).or(at_limit) == sign(position),
-            "without_quiet_turns disagrees with quiet_turns or ending"
-        );
-    }
+    check_without_quiet_turns(game, position)?;
     if let Some(ending) = game.ending(position) {
         ensure!(
             ending.outcome == Outcome::Draw || turns.is_empty(),
@@ -171,10 +148,10 @@ fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
     }
     ensure!(!turns.is_empty(), "there is neither an ending nor a turn");
     let is_foregone = match game.foregone(position) {
-        Some(Foregone::Win) => wins_at_once(game, position),
+        Some(Foregone::Win) => can_win_at_once(game, position),
         Some(Foregone::Loss) => turns
             .iter()
-            .all(|&turn| wins_at_once(game, &game.play(position, turn))),
+            .all(|&turn| can_win_at_once(game, &game.play(position, turn))),
         None => true,
     };
     ensure!(
@@ -182,10 +159,31 @@ fn check_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
         "foregone claims a result that the turns do not bear out"
     );
     ensure!(
-        game.heuristic(position).abs() <= 10_000,
+        game.heuristic(position).abs() <= MOST_HEURISTIC,
         "the heuristic is beyond ±10,000"
     );
     Ok(())
+}
+
+fn check_without_quiet_turns<G: Game>(game: &G, position: &G::Position) -> Result<()> {
+    let Some((reset, limit)) = game.without_quiet_turns(position) else {
+        return Ok(());
+    };
+    let mut expected = result_for_mover(game, &reset);
+    if expected.is_none() && game.quiet_turns(position) >= limit {
+        expected = Some(0);
+    }
+    ensure!(
+        game.quiet_turns(&reset) == 0 && result_for_mover(game, position) == expected,
+        "without_quiet_turns disagrees with quiet_turns or ending"
+    );
+    Ok(())
+}
+
+/// 1, 0 or -1 for the player to move, if the game is over.
+fn result_for_mover<G: Game>(game: &G, position: &G::Position) -> Option<i32> {
+    let ending = game.ending(position)?;
+    Some(ending.outcome.sign_for(game.mover(position)))
 }
 
 fn check_notation<G: Game>(history: &History<G>) -> Result<()> {
@@ -233,113 +231,11 @@ fn check_symmetries<G: Game>(game: &G, position: &G::Position) -> Result<()> {
         );
         for &turn in &turns {
             let image = game.map_turn(turn, symmetry);
+            let next_image = game.map_position(&game.play(position, turn), symmetry);
             ensure!(
-                mapped_turns.contains(&image)
-                    && game.play(&mapped, image)
-                        == game.map_position(&game.play(position, turn), symmetry),
+                mapped_turns.contains(&image) && game.play(&mapped, image) == next_image,
                 "symmetry {symmetry} does not map `{}` along with the position",
                 game.format_turn(turn)
-            );
-        }
-    }
-    Ok(())
-}
-
-type Features = Vec<(FeatureKind, usize, usize)>;
-
-#[derive(Default)]
-struct Listed {
-    current: Features,
-    turns: Vec<Features>,
-}
-
-impl TurnFeatures for Listed {
-    fn row(&mut self, group: usize, index: usize) {
-        self.current.push((FeatureKind::TurnRow, group, index));
-    }
-
-    fn scalar(&mut self, group: usize, index: usize) {
-        self.current.push((FeatureKind::TurnScalar, group, index));
-    }
-
-    fn end_turn(&mut self) {
-        self.turns.push(std::mem::take(&mut self.current));
-    }
-}
-
-fn sorted_marks<G: Game>(game: &G, position: &G::Position) -> Vec<(usize, usize)> {
-    let mut marks = Vec::new();
-    game.cells(position, |plane, cell| marks.push((plane, cell)));
-    marks.sort_unstable();
-    marks
-}
-
-fn check_features<G: Game>(
-    game: &G,
-    position: &G::Position,
-    groups: &[FeatureGroup],
-) -> Result<()> {
-    let marks = sorted_marks(game, position);
-    let board = game.board();
-    ensure!(
-        marks
-            .iter()
-            .all(|&(plane, cell)| plane < board.planes && cell < board.cells()),
-        "a mark is off the board"
-    );
-    ensure!(
-        game.phase(position) < game.phases(),
-        "the phase is not below phases"
-    );
-    if game.ending(position).is_some() {
-        return Ok(());
-    }
-    let turns = list_turns(game, position);
-    for TurnCells { from, to, victim } in turns
-        .iter()
-        .filter_map(|&turn| game.turn_cells(position, turn))
-    {
-        ensure!(
-            [from, to, victim]
-                .iter()
-                .flatten()
-                .all(|&cell| cell < board.cells()),
-            "turn_cells names a cell off the board"
-        );
-    }
-    let mut listed = Listed::default();
-    let mut state = Features::new();
-    game.state_features(position, |group, index| {
-        state.push((FeatureKind::State, group, index))
-    });
-    game.turn_features(position, &turns, &mut listed);
-    ensure!(
-        listed.turns.len() == turns.len(),
-        "turn_features does not end each turn once"
-    );
-    for features in listed.turns.iter().chain([&state]) {
-        for &(kind, number, index) in features {
-            ensure!(
-                groups.get(number).is_some_and(|group| group.kind == kind),
-                "there is no {kind:?} group {number}"
-            );
-            let FeatureGroup {
-                name,
-                size,
-                most_active,
-                ..
-            } = &groups[number];
-            ensure!(
-                index < *size,
-                "index {index} is beyond the feature group `{name}`"
-            );
-            let active = features
-                .iter()
-                .filter(|feature| feature.1 == number)
-                .count();
-            ensure!(
-                active <= *most_active,
-                "the feature group `{name}` has more than most_active indices"
             );
         }
     }
