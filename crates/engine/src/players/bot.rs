@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::checked::{Checked, Fault};
 use super::last_game::{Continuation, LastGame};
 use super::limit::TimePlan;
-use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer};
+use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, ReportTimer};
 use crate::game::{Game, History, RuleTable};
 use crate::network::{Architecture, Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
@@ -325,7 +325,7 @@ fn analysis_of<G: Game>(
         let value = (visits > 0).then(|| edge.score().clamp(-1.0, 1.0));
         candidates.push(Candidate {
             prior: Some(priors[index]),
-            proven: Proven::of_search(edge.proof()),
+            proven: edge.reportable_proof(),
             ..Candidate::new(edge.turn, visits.into(), value)
         });
     }
@@ -336,7 +336,7 @@ fn analysis_of<G: Game>(
         tree.root_value()
     };
     let proven = if tree.is_proven() {
-        Proven::of_search(best.proof())
+        best.reportable_proof()
     } else {
         None
     };

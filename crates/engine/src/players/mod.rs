@@ -11,7 +11,6 @@ mod limit;
 mod lines;
 mod player;
 mod proof_line;
-mod proven;
 mod report_timer;
 
 pub use analysis::{Analysis, Candidate, Insight};
@@ -20,5 +19,6 @@ pub use level::Level;
 pub use limit::{Clock, Limit};
 pub use lines::Lines;
 pub use player::{Forfeit, Listener, Player};
-pub use proven::Proven;
 pub use report_timer::ReportTimer;
+
+pub use crate::search::Proven;

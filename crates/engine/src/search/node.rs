@@ -7,8 +7,9 @@
 use std::sync::atomic::{AtomicU8, AtomicU16, Ordering};
 
 use super::graph::{ChildLink, EdgeSpan};
+use super::proven::{PackedProof, Proven};
 use super::relaxed::Relaxed;
-use super::value::{ActionValue, Proof, Value};
+use super::value::{ActionValue, Value};
 
 #[derive(Debug)]
 pub struct Edge<T> {
@@ -17,7 +18,7 @@ pub struct Edge<T> {
     pub cursors: AtomicU8,
     /// The upper half of an `f32`.
     prior: AtomicU16,
-    proof: AtomicU16,
+    proof: PackedProof,
     pub visits: Relaxed<u32>,
     /// As of its last visit.
     score: Relaxed<f32>,
@@ -32,7 +33,7 @@ impl<T> Edge<T> {
             turn,
             cursors: 0.into(),
             prior: ((prior.to_bits() >> 16) as u16).into(),
-            proof: Proof::Open.to_bits().into(),
+            proof: PackedProof::default(),
             visits: Relaxed::new(0),
             score: Relaxed::new(0.0),
             draw: Relaxed::new(0.0),
@@ -51,13 +52,24 @@ impl<T> Edge<T> {
     }
 
     #[inline(always)]
-    pub fn proof(&self) -> Proof {
-        Proof::from_bits(self.proof.load(Ordering::Relaxed))
+    pub fn proof(&self) -> Option<Proven> {
+        self.proof.get()
     }
 
     #[inline(always)]
     pub fn is_lost(&self) -> bool {
-        matches!(self.proof(), Proof::Loss(_))
+        matches!(self.proof(), Some(Proven::Loss(_)))
+    }
+
+    /// The [`Proven::rank`] of its proof. Without a proof it ranks as a draw does.
+    pub fn proof_rank(&self) -> i64 {
+        self.proof().map_or(0, Proven::rank)
+    }
+
+    /// Its proof, unless that is so long that its count of turns has been cut off.
+    pub fn reportable_proof(&self) -> Option<Proven> {
+        self.proof()
+            .filter(|proven| proven.turns() != Some(PackedProof::MOST_TURNS))
     }
 
     /// For picking an edge, where speed matters and a proof may be overlooked once.
@@ -73,21 +85,26 @@ impl<T> Edge<T> {
     /// A proof stands, whatever a slower thread has written since.
     #[inline(always)]
     pub fn value(&self) -> ActionValue {
-        let last = ActionValue::of_mover(Value {
+        let last = Value {
             score: self.score.get(),
             draw: self.draw.get(),
-        });
-        self.proof().action_value().unwrap_or(last)
+        };
+        ActionValue::of_mover(self.proof().map_or(last, Proven::value))
     }
 
     /// Counts visits, after which it is worth `value`, unless another thread has proven it.
     #[inline(always)]
-    pub fn revise<const SHARED: bool>(&self, value: ActionValue, proof: Proof, visits: u32) {
-        if proof != Proof::Open {
-            self.proof.store(proof.to_bits(), Ordering::Relaxed);
+    pub fn revise<const SHARED: bool>(
+        &self,
+        value: ActionValue,
+        proof: Option<Proven>,
+        visits: u32,
+    ) {
+        if let Some(proven) = proof {
+            self.proof.set(proven);
         }
-        let value = if SHARED {
-            self.proof().action_value().unwrap_or(value)
+        let value = if SHARED && let Some(proven) = self.proof() {
+            ActionValue::of_mover(proven.value())
         } else {
             value
         };
@@ -120,7 +137,7 @@ pub struct Node {
     pub visits: Relaxed<u32>,
     /// Its edges are in the order of their priors, and so many have been tried.
     pub tried: Relaxed<u32>,
-    proof: AtomicU16,
+    proof: PackedProof,
     pub(super) span: EdgeSpan,
 }
 
@@ -135,7 +152,7 @@ impl Node {
             draw: Relaxed::new(own.draw),
             visits: Relaxed::new(1),
             tried: Relaxed::new(0),
-            proof: Proof::Open.to_bits().into(),
+            proof: PackedProof::default(),
             span: EdgeSpan::default(),
         }
     }
@@ -146,8 +163,8 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn proof(&self) -> Proof {
-        Proof::from_bits(self.proof.load(Ordering::Relaxed))
+    pub fn proof(&self) -> Option<Proven> {
+        self.proof.get()
     }
 
     /// Of a node that is not proven.
@@ -158,21 +175,27 @@ impl Node {
 
     #[inline(always)]
     pub fn value(&self) -> Value {
-        self.proof().value().unwrap_or(Value {
-            score: self.score.get(),
-            draw: self.draw.get(),
-        })
+        self.proof().map_or(self.mean_value(), Proven::value)
     }
 
-    /// What an edge that leads here is worth.
     #[inline(always)]
-    pub fn for_parent(&self) -> (ActionValue, Proof) {
-        let proof = self.proof();
-        let value = proof.value().unwrap_or(Value {
+    fn mean_value(&self) -> Value {
+        Value {
             score: self.score.get(),
             draw: self.draw.get(),
-        });
-        (ActionValue::leading_to(value), proof.for_parent())
+        }
+    }
+
+    /// The value and the proof of an edge that leads here.
+    #[inline(always)]
+    pub fn for_parent(&self) -> (ActionValue, Option<Proven>) {
+        match self.proof() {
+            Some(proven) => (
+                ActionValue::leading_to(proven.value()),
+                Some(proven.for_parent()),
+            ),
+            None => (ActionValue::leading_to(self.mean_value()), None),
+        }
     }
 
     /// Takes the mean of its own value and its edges', by their visits.
@@ -202,24 +225,23 @@ impl Node {
 
     /// The place of the edge that its proof rests on, if it has a proof.
     pub fn proving_edge<T>(&self, edges: &[Edge<T>]) -> Option<usize> {
-        let proof = Some(self.proof()).filter(|&proof| proof != Proof::Open)?;
-        edges.iter().position(|edge| edge.proof() == proof)
+        let proven = self.proof()?;
+        edges.iter().position(|edge| edge.proof() == Some(proven))
     }
 
     /// Proves it if one edge wins, or if none is open.
     pub fn settle<T>(&self, edges: &[Edge<T>]) {
-        let mut best = Proof::Loss(0);
-        let mut is_open = false;
-        for proof in edges.iter().map(Edge::proof) {
-            is_open |= proof == Proof::Open;
-            best = if proof.rank() > best.rank() {
-                proof
-            } else {
-                best
-            };
+        let mut best = Proven::Loss(0);
+        let mut all_are_proven = true;
+        for edge in edges {
+            match edge.proof() {
+                Some(proven) if proven.rank() > best.rank() => best = proven,
+                Some(_) => {}
+                None => all_are_proven = false,
+            }
         }
-        if !is_open || best.rank() > 0 {
-            self.proof.store(best.to_bits(), Ordering::Relaxed);
+        if all_are_proven || matches!(best, Proven::Win(_)) {
+            self.proof.set(best);
         }
     }
 }
@@ -231,9 +253,9 @@ mod tests {
     #[test]
     fn a_proven_edge_keeps_its_value_whatever_comes_late() {
         let edge = Edge::new((), 1.0);
-        let proof = Proof::Win(3);
-        edge.revise::<true>(proof.action_value().unwrap(), proof, 1);
-        edge.revise::<true>(ActionValue::default(), Proof::Open, 1);
+        let proof = Some(Proven::Win(3));
+        edge.revise::<true>(ActionValue::of_mover(Value::of_sign(1)), proof, 1);
+        edge.revise::<true>(ActionValue::default(), None, 1);
         edge.refresh::<true>(&Node::new(
             0,
             0,
@@ -246,5 +268,16 @@ mod tests {
             (edge.proof(), edge.score(), edge.value().for_mover().draw),
             (proof, 1.0, 0.0)
         );
+    }
+
+    #[test]
+    fn a_proof_too_long_to_count_keeps_its_result_but_is_not_reported() {
+        for (turns, is_reported) in [(254, true), (255, false), (256, false)] {
+            let edge = Edge::new((), 1.0);
+            let proof = Some(Proven::Loss(turns));
+            edge.revise::<false>(ActionValue::default(), proof, 1);
+            assert!(edge.is_lost());
+            assert_eq!(edge.reportable_proof(), proof.filter(|_| is_reported));
+        }
     }
 }

@@ -9,8 +9,7 @@ use std::sync::atomic::Ordering;
 
 use super::graph::{Claim, Edges, NodeId, NodeRef};
 use super::node::{Edge, Node};
-use super::value::Proof;
-use super::{ActionValue, Tree, Value};
+use super::{ActionValue, Proven, Tree, Value};
 use crate::game::Game;
 
 /// Repeats that end in a draw all count at once, so without a bound the visits of a dead position
@@ -38,18 +37,18 @@ impl Repeats {
 #[derive(Clone, Copy)]
 pub struct Backup {
     value: ActionValue,
-    proof: Proof,
+    proof: Option<Proven>,
     visits: u32,
 }
 
 impl Backup {
     #[inline(always)]
-    fn of_proof(proof: Proof, visits: u32) -> Option<Backup> {
-        Some(Backup {
-            value: proof.action_value()?,
-            proof,
+    fn of_proof(proven: Proven, visits: u32) -> Backup {
+        Backup {
+            value: ActionValue::of_mover(proven.value()),
+            proof: Some(proven),
             visits,
-        })
+        }
     }
 
     #[inline(always)]
@@ -155,8 +154,8 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             granted,
             position: self.position,
         });
-        match Backup::of_proof(edge.proof(), granted) {
-            Some(backup) => Arrival::Known(backup),
+        match edge.proof() {
+            Some(proven) => Arrival::Known(Backup::of_proof(proven, granted)),
             None => self.arrive(tree, edges, index, visits, granted),
         }
     }
@@ -185,7 +184,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
                 .towards_draw(granted as f32 / (visits + granted) as f32);
             return Arrival::Known(Backup {
                 value,
-                proof: Proof::Open,
+                proof: None,
                 visits: granted,
             });
         }
@@ -194,10 +193,8 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             Some(child) => child,
             None => {
                 let transposition = tree.graph.find(key, quiet);
-                if let Some(backup) =
-                    Backup::of_proof(tree.plain_proof(&self.position).for_parent(), 1)
-                {
-                    return Arrival::Known(backup);
+                if let Some(proven) = tree.plain_proof(&self.position) {
+                    return Arrival::Known(Backup::of_proof(proven.for_parent(), 1));
                 }
                 let Some(transposition) = transposition else {
                     return Arrival::NewPosition;
@@ -214,7 +211,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         } else {
             0
         };
-        if child.proof() != Proof::Open || lead > 0 {
+        if child.proof().is_some() || lead > 0 {
             return Arrival::Known(Backup::of_child(child, lead.clamp(1, granted)));
         }
         Arrival::Node(child)
@@ -265,7 +262,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         );
         Backup {
             value: ActionValue::leading_to(value),
-            proof: Proof::Open,
+            proof: None,
             visits: 1,
         }
     }
@@ -296,7 +293,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         &mut self,
         tree: &Tree<G>,
         mut value: ActionValue,
-        mut proof: Proof,
+        mut proof: Option<Proven>,
         mut visits: u32,
     ) {
         while let Some(Step {
@@ -312,13 +309,13 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
                 edges[edge as usize].cursors.fetch_sub(1, Ordering::Relaxed);
             }
             node.average(edges);
-            if proof != Proof::Open {
+            if proof.is_some() {
                 node.settle(edges);
             }
             (value, proof) = node.for_parent();
             if let Some(above) = self.steps.last_mut()
                 && above.made + visits < above.granted
-                && proof == Proof::Open
+                && proof.is_none()
             {
                 above.made += visits;
                 return;

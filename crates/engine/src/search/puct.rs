@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering;
 use super::Tuning;
 use super::graph::{Edges, NodeRef};
 use super::path::{MOST_REPEATS, Repeats};
-use super::value::Proof;
 
 /// The index of the edge with the highest PUCT score, `Q + c P √N / (1 + n)`.
 #[inline(always)]
@@ -64,10 +63,10 @@ enum Child {
 /// Other parents may have revised the child since the edge's last visit.
 #[inline(always)]
 fn catch_up_with_child<T: Copy, const SHARED: bool>(edges: Edges<T>, index: usize) -> Child {
-    if edges[index].proof() == Proof::Open
+    if edges[index].proof().is_none()
         && let Some(child) = edges.child(index)
     {
-        if child.proof() != Proof::Open {
+        if child.proof().is_some() {
             return Child::NewlyProven;
         }
         edges[index].refresh::<SHARED>(&child);

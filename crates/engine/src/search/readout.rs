@@ -2,7 +2,7 @@
 
 use super::node::Edge;
 use super::tree::Tree;
-use super::value::{Proof, Value};
+use super::{Proven, Value};
 use crate::game::{Game, Outcome, list_turns};
 
 fn most_visits<T>(edges: &[Edge<T>]) -> u32 {
@@ -34,7 +34,7 @@ impl<G: Game> Tree<G> {
         let most_visits = most_visits(edges);
         let trusted = (f64::from(most_visits) * f64::from(self.tuning.trusted_share)) as u32;
         let merit = |edge: &Edge<G::Turn>| match edge.visits.get() {
-            _ if edge.proof() != Proof::Open => edge.score(),
+            _ if edge.proof().is_some() => edge.score(),
             visits if visits > trusted => {
                 edge.score() - self.tuning.caution / (visits as f32).sqrt()
             }
@@ -44,9 +44,9 @@ impl<G: Game> Tree<G> {
             }
         };
         // Read once, as other threads may be changing them.
-        let merits: Vec<(i32, f32)> = edges
+        let merits: Vec<(i64, f32)> = edges
             .iter()
-            .map(|edge| (edge.proof().rank(), merit(edge)))
+            .map(|edge| (edge.proof_rank(), merit(edge)))
             .collect();
         let mut order: Vec<usize> = (0..edges.len()).collect();
         order.sort_by(|&left, &right| {
@@ -88,11 +88,11 @@ impl<G: Game> Tree<G> {
                 game.ending(&game.play(&next, turn))
                     .is_some_and(|ending| ending.outcome == lost)
             };
-            let may_be_worse = matches!(edge.proof(), Proof::Open | Proof::Loss(3..));
+            let may_be_worse = matches!(edge.proof(), None | Some(Proven::Loss(3..)));
             if !may_be_worse || !list_turns(game, &next).into_iter().any(wins) {
                 return index;
             }
-            self.prove_root_edge(index, Proof::Loss(2));
+            self.prove_root_edge(index, Proven::Loss(2));
         }
     }
 
@@ -100,11 +100,7 @@ impl<G: Game> Tree<G> {
     /// unless a proof goes on from there.
     pub fn variation(&self, first: G::Turn) -> Vec<G::Turn> {
         let most_turns = |edge: &Edge<G::Turn>| {
-            if edge.proof() == Proof::Open {
-                64
-            } else {
-                1024
-            }
+            if edge.proof().is_none() { 64 } else { 1024 }
         };
         let mut line = Vec::new();
         let mut keys = self.root.keys.clone();
@@ -118,7 +114,7 @@ impl<G: Game> Tree<G> {
             // A proof may come from another path, on which this position was new.
             let occurrences = 1 + keys.iter().filter(|&&key| key == child.key).count() as u32;
             if occurrences > 1
-                && (child.proof() == Proof::Open || occurrences == self.game.repetitions())
+                && (child.proof().is_none() || occurrences == self.game.repetitions())
             {
                 break;
             }

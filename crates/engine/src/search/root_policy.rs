@@ -170,7 +170,7 @@ impl RootPolicy {
             };
         }
         let pick = |tree: &Tree<G>| {
-            let rank = |at: usize| tree.root_edges()[at].proof().rank();
+            let rank = |at: usize| tree.root_edges()[at].proof_rank();
             let order = |&left: &usize, &right: &usize| {
                 rank(left)
                     .cmp(&rank(right))
@@ -190,14 +190,14 @@ impl RootPolicy {
         let edges = tree.root_edges();
         let best_rank = edges
             .iter()
-            .map(|edge| edge.proof().rank())
+            .map(|edge| edge.proof_rank())
             .max()
             .unwrap_or(0);
         let mut probabilities = self.searched_logits(edges);
         for (_, logit) in edges
             .iter()
             .zip(&mut probabilities)
-            .filter(|(edge, _)| edge.proof().rank() < best_rank)
+            .filter(|(edge, _)| edge.proof_rank() < best_rank)
         {
             *logit = f32::MIN;
         }

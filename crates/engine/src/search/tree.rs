@@ -6,8 +6,7 @@ use super::graph::{Graph, MOST_VISITS, NodeId, NodeRef};
 use super::node::Edge;
 use super::priors::Priors;
 use super::relaxed::Relaxed;
-use super::value::Proof;
-use super::{BatchedEvaluator, Tuning};
+use super::{ActionValue, BatchedEvaluator, Proven, Tuning};
 use crate::game::{Foregone, Game, History, foregone};
 use crate::simd::Level;
 
@@ -111,7 +110,7 @@ impl<G: Game> Tree<G> {
     /// Whether more simulations would change nothing.
     #[inline(always)]
     pub fn is_proven(&self) -> bool {
-        self.root_node().proof() != Proof::Open
+        self.root_node().proof().is_some()
     }
 
     /// Whether the search must pause for [`Tree::grow_or_prune`]. No count of visits grows past the
@@ -140,12 +139,14 @@ impl<G: Game> Tree<G> {
                 for (index, edge) in self.root_edges().iter().enumerate() {
                     let next = self.game.play(&self.root.position, edge.turn);
                     let proof = if self.is_drawn_by_repetition(&next) {
-                        Proof::Draw
+                        Some(Proven::Draw)
                     } else {
                         self.plain_proof(&next)
                     };
-                    if proof.for_parent() != edge.proof() {
-                        self.prove_root_edge(index, proof.for_parent());
+                    if let Some(proven) = proof.map(Proven::for_parent)
+                        && edge.proof() != Some(proven)
+                    {
+                        self.prove_root_edge(index, proven);
                     }
                 }
             },
@@ -168,28 +169,25 @@ impl<G: Game> Tree<G> {
             >= limit
     }
 
-    /// Does nothing for [`Proof::Open`].
-    pub(super) fn prove_root_edge(&self, index: usize, proof: Proof) {
-        if let Some(value) = proof.action_value() {
-            let root = self.root_node();
-            self.root_edges()[index].revise::<false>(value, proof, 1);
-            root.tried.raise_to::<false>(index as u32 + 1);
-            root.average(self.root_edges());
-            root.settle(self.root_edges());
-        }
+    pub(super) fn prove_root_edge(&self, index: usize, proven: Proven) {
+        let root = self.root_node();
+        let edges = self.root_edges();
+        edges[index].revise::<false>(ActionValue::of_mover(proven.value()), Some(proven), 1);
+        root.tried.raise_to::<false>(index as u32 + 1);
+        root.average(edges);
+        root.settle(edges);
     }
 
-    /// What the rules say of a position without any search.
+    /// The result of a position that is over or foregone, which needs no search.
     #[inline(always)]
-    pub(super) fn plain_proof(&self, position: &G::Position) -> Proof {
-        match self.game.ending(position) {
-            Some(ending) => [Proof::Loss(0), Proof::Draw, Proof::Win(0)]
-                [(ending.outcome.sign_for(self.game.mover(position)) + 1) as usize],
-            None => match foregone(&self.game, position) {
-                Some(Foregone::Win) => Proof::Win(1),
-                Some(Foregone::Loss) => Proof::Loss(2),
-                None => Proof::Open,
-            },
+    pub(super) fn plain_proof(&self, position: &G::Position) -> Option<Proven> {
+        if let Some(ending) = self.game.ending(position) {
+            let sign = ending.outcome.sign_for(self.game.mover(position));
+            return Some(Proven::new(sign, 0));
+        }
+        match foregone(&self.game, position)? {
+            Foregone::Win => Some(Proven::Win(1)),
+            Foregone::Loss => Some(Proven::Loss(2)),
         }
     }
 }

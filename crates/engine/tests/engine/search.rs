@@ -5,7 +5,7 @@ use nutcracker_engine::game::{Game, History, Outcome, list_turns};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::random;
 use nutcracker_engine::search::{
-    AtOnce, Decision, Edge, Evaluator, Graph, NodeRef, Proof, RootSearch, SearchConfig, Tree,
+    AtOnce, Decision, Edge, Evaluator, Graph, NodeRef, Proven, RootSearch, SearchConfig, Tree,
     Tuning, Value, at_once,
 };
 use nutcracker_games::{ConnectFour, Nutcrackers};
@@ -277,7 +277,7 @@ fn endless_shuffling_ends_and_is_scored_as_a_draw() {
         .unwrap();
     assert_eq!(
         (back.value().for_mover(), back.proof()),
-        (Value::DRAW, Proof::Open),
+        (Value::DRAW, None),
         "a second time is no draw yet"
     );
     assert!(
@@ -290,7 +290,7 @@ fn endless_shuffling_ends_and_is_scored_as_a_draw() {
     let drawing = tree
         .root_edges()
         .iter()
-        .filter(|edge| edge.proof() == Proof::Draw);
+        .filter(|edge| edge.proof() == Some(Proven::Draw));
     assert_eq!(
         drawing
             .map(|edge| game.format_turn(edge.turn))
@@ -500,19 +500,19 @@ fn threads_prove_what_one_thread_does() {
 
 /// A position's proof by a full search, repetition aside. That changes no result in a game without
 /// a past.
-fn solve(game: &Nutcrackers, position: &Position, known: &mut HashMap<Position, Proof>) -> Proof {
+fn solve(game: &Nutcrackers, position: &Position, known: &mut HashMap<Position, Proven>) -> Proven {
     if let Some(ending) = game.ending(position) {
         return if ending.outcome == Outcome::Draw {
-            Proof::Draw
+            Proven::Draw
         } else {
-            Proof::Loss(0)
+            Proven::Loss(0)
         };
     }
     if !known.contains_key(position) {
         let proofs = list_turns(game, position).into_iter().map(|turn| {
             match solve(game, &game.play(position, turn), known) {
-                Proof::Win(turns) => (i32::from(turns) - 1000, Proof::Loss(turns + 1)),
-                Proof::Loss(turns) => (1000 - i32::from(turns), Proof::Win(turns + 1)),
+                Proven::Win(turns) => (i64::from(turns) - 1000, Proven::Loss(turns + 1)),
+                Proven::Loss(turns) => (1000 - i64::from(turns), Proven::Win(turns + 1)),
                 draw => (0, draw),
             }
         });
@@ -523,13 +523,8 @@ fn solve(game: &Nutcrackers, position: &Position, known: &mut HashMap<Position, 
 }
 
 /// A proof may be longer than the shortest, but never shorter or of another result.
-fn is_sound(proof: Proof, truth: Proof) -> bool {
-    match (proof, truth) {
-        (Proof::Win(turns), Proof::Win(least)) | (Proof::Loss(turns), Proof::Loss(least)) => {
-            turns >= least
-        }
-        _ => proof == Proof::Open || proof == truth,
-    }
+fn is_sound(proof: Option<Proven>, truth: Proven) -> bool {
+    proof.is_none_or(|proven| proven.sign() == truth.sign() && proven.turns() >= truth.turns())
 }
 
 #[test]
@@ -556,8 +551,8 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
             );
         }
         let distances = tree.root_edges().iter().map(|edge| match edge.proof() {
-            Proof::Win(turns) => 1000 - i32::from(turns),
-            Proof::Loss(turns) => i32::from(turns) - 1000,
+            Some(Proven::Win(turns)) => 1000 - i64::from(turns),
+            Some(Proven::Loss(turns)) => i64::from(turns) - 1000,
             _ => 0,
         });
         let quickest = distances
@@ -566,11 +561,11 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
             .unwrap()
             .1
             .proof();
-        let sign = |proof: Proof| proof.rank().signum();
         if tree.is_proven() {
             assert!(best_edge(&tree).proof() == quickest && tree.root_node().proof() == quickest);
-            assert_eq!(tree.root_value(), Value::of_sign(sign(quickest)));
-            proven[(sign(quickest) + 1) as usize] += 1;
+            let sign = quickest.unwrap().sign();
+            assert_eq!(tree.root_value(), Value::of_sign(sign));
+            proven[(sign + 1) as usize] += 1;
         }
         for config in configs {
             let mut random = random::stream("test", &[]);
@@ -585,7 +580,7 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
                 .filter(|entry| entry.1 > 1e-9)
                 .map(|entry| entry.0)
                 .chain([decision.turn]);
-            assert!(decision.value.score < 1.0 || taught.all(|turn| sign(truth_of(turn)) == 1));
+            assert!(decision.value.score < 1.0 || taught.all(|turn| truth_of(turn).sign() == 1));
         }
         assert!(is_sound(
             tree.root_node().proof(),
@@ -650,7 +645,7 @@ fn a_graph_knows_the_positions_that_its_wins_pass_through() {
         let quiet = game.quiet_turns(history.position());
         let edges = tree.root_node().edges();
         let is_decided =
-            |&index: &usize| edges[index].proof().rank() != 0 && edges.child(index).is_some();
+            |&index: &usize| edges[index].proof_rank() != 0 && edges.child(index).is_some();
         let decided: Vec<_> = (0..edges.len())
             .filter(is_decided)
             .map(|index| edges[index].turn)

@@ -362,10 +362,11 @@ impl<T: Copy> Graph<T> {
     /// Whether a proven win or loss may pass through the position with this key, after more than
     /// `quiet` quiet turns.
     pub fn may_win_through(&mut self, key: u64, quiet: u32) -> bool {
+        let is_decisive = |node: NodeRef<T>| node.proof().is_some_and(|proven| proven.sign() != 0);
         self.is_pruned
             || self
                 .all_nodes()
-                .any(|node| node.key == key && node.quiet > quiet && node.proof().rank() != 0)
+                .any(|node| node.key == key && node.quiet > quiet && is_decisive(node))
     }
 
     /// Halves every edge's visits, rounding up so that a tried edge stays tried.

@@ -3,7 +3,6 @@
 use std::sync::atomic::Ordering;
 
 use super::{EdgeSpan, Epoch, Graph, NO_CHILD, NO_ENTRY, NodeId, NodeRef};
-use crate::search::Proof;
 
 /// The places of the nodes that `root` reaches through nodes of at least `least_visits`, in rising
 /// order. The lines of proofs count too, so that they can be shown, unless everything must go.
@@ -19,7 +18,7 @@ fn reachable<T: Copy>(root: NodeRef<T>, least_visits: u32) -> Vec<u32> {
                 continue;
             };
             let is_on_a_line =
-                edge.proof() != Proof::Open && proving_edge.is_none_or(|proving| proving == index);
+                edge.proof().is_some() && proving_edge.is_none_or(|proving| proving == index);
             let is_kept =
                 child.visits.get() >= least_visits || is_on_a_line && least_visits < u32::MAX;
             if is_kept && !std::mem::replace(&mut is_reached[child.place as usize], true) {
