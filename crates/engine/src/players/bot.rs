@@ -169,7 +169,7 @@ impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
                 if budget.pruning_deadline.is_requested() {
                     break;
                 }
-                tree.grow_or_prune(self.most_bytes / 2);
+                tree.shrink_to(self.most_bytes / 2);
             }
             // Reports are made from inside the search. Leaving it for them would reset its
             // cursors, and the result would depend on the machine's speed.
@@ -192,7 +192,7 @@ impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
         }
 
         if looks_ahead {
-            tree.check_best_turn();
+            tree.avoid_immediate_loss();
         }
         let analysis = analysis_of(&tree, history, made, &priors);
         self.graph = tree.into_graph();

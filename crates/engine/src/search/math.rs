@@ -15,11 +15,13 @@ pub fn exp(x: f32) -> f32 {
         + rest
             * (1.0
                 + rest * (0.5 + rest * (0.166_665_3 + rest * (0.041_917_5 + rest * 0.008_369_15))));
-    series * f32::from_bits((shifted.to_bits() << 23).wrapping_add(1.0f32.to_bits()))
+    // Moving the whole number into the exponent gives 2 to its power.
+    let power_of_two = f32::from_bits((shifted.to_bits() << 23).wrapping_add(1.0f32.to_bits()));
+    series * power_of_two
 }
 
-/// Turns logits, each times `sharpness`, into shares that are finite and sum to one whatever the
-/// logits are.
+/// Replaces logits by the softmax of `sharpness` times each. The results are finite and sum to one,
+/// whatever the logits are.
 #[inline(always)]
 pub fn softmax(logits: &mut [f32], sharpness: f32) {
     let mut highest = f32::MIN;
@@ -35,7 +37,7 @@ pub fn softmax(logits: &mut [f32], sharpness: f32) {
     }
 }
 
-/// The same for whole vectors. Logits of `f32::MIN` fill the last one up.
+/// [`softmax`] for SIMD vectors. The last one must be padded with logits of `f32::MIN`.
 #[inline(always)]
 pub fn softmax_of_vectors<S: Simd>(simd: S, vectors: &mut [S::f32s], sharpness: f32) {
     let mut highest = simd.splat_f32s(f32::MIN);

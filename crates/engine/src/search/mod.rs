@@ -1,8 +1,9 @@
 //! Monte Carlo tree search (MCTS) over any game and any evaluator. Read `simulation.rs` first.
 //!
-//! A [`Graph`] holds what is known, and lasts from one turn to the next. A [`Tree`] is a graph with
-//! a root that is ready to be searched. A cursor walks a tree, one simulation after another, and
-//! each thread has its own.
+//! A [`Graph`] holds the nodes and edges, and lasts from one turn to the next. A [`Tree`] is a
+//! graph with a root, ready to be searched. A cursor runs one simulation after another in a tree,
+//! and each thread has its own. [`RootSearch`] adds the exploration at the root that self-play
+//! needs.
 
 mod config;
 mod evaluator;

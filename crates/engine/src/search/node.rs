@@ -1,8 +1,8 @@
-//! What a search knows of a position, and of a turn.
+//! The statistics of a position (a node) and of a turn (an edge).
 //!
-//! Threads change both without locks. A node's value is always computed afresh from its edges, so a
-//! write that overtakes another is put right by the next visit. That also keeps it right when
-//! several parents share a child.
+//! Threads change both without locks. A node's value is always recomputed from its edges, so the
+//! next visit repairs a write that was lost in a race. This also keeps it right when several
+//! parents share a child.
 
 use std::sync::atomic::{AtomicU8, AtomicU16, Ordering};
 
@@ -14,13 +14,13 @@ use super::value::{ActionValue, Value};
 #[derive(Debug)]
 pub struct Edge<T> {
     pub turn: T,
-    /// In a shared graph, the simulations that are passing it.
+    /// In a parallel search, the number of threads whose path includes this edge.
     pub cursors: AtomicU8,
-    /// The upper half of an `f32`.
+    /// The upper 16 bits of an `f32`.
     prior: AtomicU16,
     proof: PackedProof,
     pub visits: Relaxed<u32>,
-    /// As of its last visit.
+    /// Q, as of its last visit.
     score: Relaxed<f32>,
     draw: Relaxed<f32>,
     pub(super) link: ChildLink,
@@ -72,7 +72,8 @@ impl<T> Edge<T> {
             .filter(|proven| proven.turns() != Some(PackedProof::MOST_TURNS))
     }
 
-    /// For picking an edge, where speed matters and a proof may be overlooked once.
+    /// [`Edge::score`] without a look at the proof. It is for selection, where speed matters and a
+    /// proof may be missed once.
     #[inline(always)]
     pub(super) fn last_score(&self) -> f32 {
         self.score.get()
@@ -82,7 +83,7 @@ impl<T> Edge<T> {
         self.value().score()
     }
 
-    /// A proof stands, whatever a slower thread has written since.
+    /// Q. A proof overrides whatever value a slower thread has written since.
     #[inline(always)]
     pub fn value(&self) -> ActionValue {
         let last = Value {
@@ -92,9 +93,9 @@ impl<T> Edge<T> {
         ActionValue::of_mover(self.proof().map_or(last, Proven::value))
     }
 
-    /// Counts visits, after which it is worth `value`, unless another thread has proven it.
+    /// Adds visits, and sets the value unless another thread has proven the edge.
     #[inline(always)]
-    pub fn revise<const SHARED: bool>(
+    pub fn update<const SHARED: bool>(
         &self,
         value: ActionValue,
         proof: Option<Proven>,
@@ -113,7 +114,7 @@ impl<T> Edge<T> {
         self.visits.add::<SHARED>(visits);
     }
 
-    /// Takes the value of its child, which is not proven.
+    /// Copies the value of its child, which must not be proven.
     #[inline(always)]
     pub fn refresh<const SHARED: bool>(&self, child: &Node) {
         let score = -child.score();
@@ -127,15 +128,15 @@ impl<T> Edge<T> {
 
 #[derive(Debug)]
 pub struct Node {
-    /// The position's key, and with the quiet turns the node's.
+    /// The position's key. Together with `quiet`, its count of quiet turns, it identifies the node.
     pub key: u64,
     pub quiet: u32,
     /// The evaluator's value, which counts as the first visit.
-    own: Value,
+    evaluation: Value,
     score: Relaxed<f32>,
     draw: Relaxed<f32>,
     pub visits: Relaxed<u32>,
-    /// Its edges are in the order of their priors, and so many have been tried.
+    /// The number of edges that have been tried. They are sorted by prior, so these come first.
     pub tried: Relaxed<u32>,
     proof: PackedProof,
     pub(super) span: EdgeSpan,
@@ -143,13 +144,13 @@ pub struct Node {
 
 impl Node {
     #[inline(always)]
-    pub fn new(key: u64, quiet: u32, own: Value) -> Node {
+    pub fn new(key: u64, quiet: u32, evaluation: Value) -> Node {
         Node {
             key,
             quiet,
-            own,
-            score: Relaxed::new(own.score),
-            draw: Relaxed::new(own.draw),
+            evaluation,
+            score: Relaxed::new(evaluation.score),
+            draw: Relaxed::new(evaluation.draw),
             visits: Relaxed::new(1),
             tried: Relaxed::new(0),
             proof: PackedProof::default(),
@@ -167,7 +168,7 @@ impl Node {
         self.proof.get()
     }
 
-    /// Of a node that is not proven.
+    /// The mean score. It ignores a proof.
     #[inline(always)]
     pub fn score(&self) -> f32 {
         self.score.get()
@@ -198,24 +199,24 @@ impl Node {
         }
     }
 
-    /// Takes the mean of its own value and its edges', by their visits.
+    /// Sets the value to the mean of the evaluation and the edges' values, weighted by visits.
     #[inline(always)]
-    pub fn average<T>(&self, edges: &[Edge<T>]) {
+    pub fn recompute_value<T>(&self, edges: &[Edge<T>]) {
         let Value {
             mut score,
             mut draw,
-        } = self.own;
+        } = self.evaluation;
         let mut visits = 1;
         let mut weight = 1;
         for edge in edges.iter().take(self.tried.get() as usize) {
-            let own_visits = edge.visits.get();
+            let edge_visits = edge.visits.get();
             // Nobody would play a turn that is known to lose, so its visits say nothing about this
             // node.
-            let own_weight = own_visits * u32::from(!edge.is_lost());
-            score += own_weight as f32 * edge.score.get();
-            draw += own_weight as f32 * edge.draw.get();
-            weight += own_weight;
-            visits += own_visits;
+            let edge_weight = edge_visits * u32::from(!edge.is_lost());
+            score += edge_weight as f32 * edge.score.get();
+            draw += edge_weight as f32 * edge.draw.get();
+            weight += edge_weight;
+            visits += edge_visits;
         }
         let scale = 1.0 / weight as f32;
         self.score.set(score * scale);
@@ -223,14 +224,14 @@ impl Node {
         self.visits.set(visits);
     }
 
-    /// The place of the edge that its proof rests on, if it has a proof.
+    /// The index of the edge that its proof rests on, if it is proven.
     pub fn proving_edge<T>(&self, edges: &[Edge<T>]) -> Option<usize> {
         let proven = self.proof()?;
         edges.iter().position(|edge| edge.proof() == Some(proven))
     }
 
-    /// Proves it if one edge wins, or if none is open.
-    pub fn settle<T>(&self, edges: &[Edge<T>]) {
+    /// Proves the node if one edge wins, or if all edges are proven (MCTS-Solver).
+    pub fn try_to_prove<T>(&self, edges: &[Edge<T>]) {
         let mut best = Proven::Loss(0);
         let mut all_are_proven = true;
         for edge in edges {
@@ -254,8 +255,8 @@ mod tests {
     fn a_proven_edge_keeps_its_value_whatever_comes_late() {
         let edge = Edge::new((), 1.0);
         let proof = Some(Proven::Win(3));
-        edge.revise::<true>(ActionValue::of_mover(Value::of_sign(1)), proof, 1);
-        edge.revise::<true>(ActionValue::default(), None, 1);
+        edge.update::<true>(ActionValue::of_mover(Value::of_sign(1)), proof, 1);
+        edge.update::<true>(ActionValue::default(), None, 1);
         edge.refresh::<true>(&Node::new(
             0,
             0,
@@ -275,7 +276,7 @@ mod tests {
         for (turns, is_reported) in [(254, true), (255, false), (256, false)] {
             let edge = Edge::new((), 1.0);
             let proof = Some(Proven::Loss(turns));
-            edge.revise::<false>(ActionValue::default(), proof, 1);
+            edge.update::<false>(ActionValue::default(), proof, 1);
             assert!(edge.is_lost());
             assert_eq!(edge.reportable_proof(), proof.filter(|_| is_reported));
         }

@@ -12,23 +12,27 @@ use crate::game::Game;
 
 /// An edge counts the cursors that pass it in one byte.
 pub const MOST_THREADS: usize = 128;
+/// What the graph grows by for each thread: enough for some milliseconds of search.
+const NODES_PER_THREAD: usize = 1 << 13;
+const EDGES_PER_THREAD: usize = 1 << 16;
 
-/// What the threads agree on.
+/// The state that the threads share.
 struct Budget {
     /// The simulations that no thread has taken yet.
     left: AtomicU64,
-    stride: u64,
-    is_over: AtomicBool,
+    check_interval: u64,
+    must_stop: AtomicBool,
     is_full: AtomicBool,
 }
 
 impl Budget {
+    /// Takes one interval's simulations, or as many as are left.
     fn take(&self) -> u64 {
-        let less = |left: u64| Some(left.saturating_sub(self.stride));
+        let less = |left: u64| Some(left.saturating_sub(self.check_interval));
         self.left
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, less)
             .unwrap_or(0)
-            .min(self.stride)
+            .min(self.check_interval)
     }
 }
 
@@ -41,28 +45,30 @@ impl Drop for ShutdownGuard<'_> {
     }
 }
 
+/// The alignment keeps two workers out of one cache line.
 #[repr(align(128))]
 struct Worker<'a, G: Game, E> {
     cursor: Cursor<G, true>,
     evaluator: &'a mut E,
-    /// The simulations that it has taken and not begun.
+    /// The simulations that it has taken from the budget and not yet begun.
     taken: u64,
 }
 
 impl<G: Game, E: Evaluator<G>> Worker<'_, G, E> {
-    /// Simulates until the search is over or needs room. `look` is called once a stride.
-    fn work(&mut self, tree: &Tree<G>, budget: &Budget, look: &mut dyn FnMut()) {
+    /// Simulates until the search must stop or the graph must grow. Calls `check` once an interval.
+    fn work(&mut self, tree: &Tree<G>, budget: &Budget, check: &mut dyn FnMut()) {
         loop {
             let Poll::Ready(idle) = self.cursor.run_shared(tree, &mut AtOnce(self.evaluator))
             else {
-                return budget.is_full.store(true, Ordering::Relaxed);
+                budget.is_full.store(true, Ordering::Relaxed);
+                return;
             };
             if self.taken == 0 {
-                look();
+                check();
                 self.taken = budget.take();
             }
             let must_pause =
-                budget.is_over.load(Ordering::Relaxed) || budget.is_full.load(Ordering::Relaxed);
+                budget.must_stop.load(Ordering::Relaxed) || budget.is_full.load(Ordering::Relaxed);
             if self.taken == 0 || must_pause || tree.is_proven() {
                 return idle.finish(tree);
             }
@@ -77,14 +83,14 @@ impl<G: Game> Tree<G> {
     pub fn simulate_in_parallel<E: Evaluator<G> + Send>(
         &mut self,
         evaluators: &mut [E],
-        stride: u64,
+        check_interval: u64,
         most: u64,
-        mut is_over: impl FnMut(&Tree<G>, u64) -> bool,
+        mut must_stop: impl FnMut(&Tree<G>, u64) -> bool,
     ) -> u64 {
         let budget = &Budget {
             left: most.into(),
-            stride,
-            is_over: false.into(),
+            check_interval,
+            must_stop: false.into(),
             is_full: true.into(),
         };
         let worker = |evaluator| Worker {
@@ -95,22 +101,21 @@ impl<G: Game> Tree<G> {
         let mut workers: Vec<Worker<G, E>> = evaluators.iter_mut().map(worker).collect();
         let taken = || most - budget.left.load(Ordering::Relaxed);
         while budget.is_full.swap(false, Ordering::Relaxed) {
-            // Enough for some milliseconds of each thread.
             let edges = workers
                 .iter()
-                .map(|worker| worker.cursor.edges_needed() + (1 << 16))
+                .map(|worker| worker.cursor.edges_needed() + EDGES_PER_THREAD)
                 .sum();
-            self.graph.reserve(workers.len() << 13, edges);
+            self.graph.reserve(workers.len() * NODES_PER_THREAD, edges);
             let tree = &*self;
             let (own, others) = workers.split_first_mut().expect("there is a thread");
             std::thread::scope(|scope| {
-                let _guard = ShutdownGuard(&budget.is_over);
+                let _guard = ShutdownGuard(&budget.must_stop);
                 for worker in others {
                     scope.spawn(|| worker.work(tree, budget, &mut || {}));
                 }
                 own.work(tree, budget, &mut || {
-                    if taken() > 0 && is_over(tree, taken()) {
-                        budget.is_over.store(true, Ordering::Relaxed);
+                    if taken() > 0 && must_stop(tree, taken()) {
+                        budget.must_stop.store(true, Ordering::Relaxed);
                     }
                 });
             });

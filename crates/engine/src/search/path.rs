@@ -1,9 +1,9 @@
-//! The edges that a simulation has passed, and the shortcuts that it takes on the way down and up.
+//! The path of a simulation from the root, and the shortcuts that it takes on the way down and up.
 //!
-//! - An edge with many visits is given several simulations in a row, which begin below it and are
-//!   backed up together. That spares most of the way down and up in a long search.
-//! - A position that has a node already is not evaluated again.
-//! - A result that is proven, or that the rules make plain, is not searched.
+//! - An edge with many visits is granted several simulations in a row. They begin below it, and are
+//!   backed up together. In a long search this saves most of the descent and the backup.
+//! - A transposition, which is a position that already has a node, is not evaluated again.
+//! - A position that is proven, over or foregone is not searched.
 
 use std::sync::atomic::Ordering;
 
@@ -12,28 +12,28 @@ use super::node::{Edge, Node};
 use super::{ActionValue, Proven, Tree, Value};
 use crate::game::Game;
 
-/// Repeats that end in a draw all count at once, so without a bound the visits of a dead position
-/// grow exponentially.
+/// The most simulations that an edge is granted in a row. If they end in a known result they all
+/// count at once, so without a bound the visits of a dead draw would grow exponentially.
 pub const MOST_REPEATS: u32 = 256;
 
-/// A path of so many turns may be going round in a game whose `quiet_turns` does not tell of its
-/// repetitions.
-const SUSPECT_LENGTH: usize = 200;
+/// From this length on, the whole path is checked for repetitions, in case the game has cycles that
+/// its `quiet_turns` does not report.
+const LONG_PATH: usize = 200;
 
-/// [`Tuning::repeat_share`](super::Tuning) in 65,536ths, which spares the descent two conversions a
-/// step.
+/// [`Tuning::repeat_share`](super::Tuning) in units of 1/65,536. Fixed point saves two conversions
+/// in each step of the descent.
 #[derive(Clone, Copy)]
 pub struct Repeats(u64);
 
 impl Repeats {
-    /// The simulations in a row that an edge has earned.
+    /// The simulations in a row that an edge with so many visits is granted.
     #[inline(always)]
     pub fn after(self, visits: u32) -> u32 {
         1 + ((u64::from(visits) * self.0) >> 16) as u32
     }
 }
 
-/// What the last edge of a path is worth, and how many visits that counts as.
+/// The result for the last edge of a path, and the number of visits that it counts as.
 #[derive(Clone, Copy)]
 pub struct Backup {
     value: ActionValue,
@@ -67,19 +67,19 @@ pub enum Arrival<'a, T> {
     /// A node to go on from.
     Node(NodeRef<'a, T>),
     NewPosition,
-    /// There is nothing to learn below it.
+    /// The result is known without the evaluator.
     Known(Backup),
 }
 
 struct Step<P> {
     node: NodeId,
-    /// Its place among that node's edges.
+    /// The index of the edge among that node's.
     edge: u32,
-    /// The simulations that have come back through it since it was chosen, and how many it was
-    /// given.
+    /// The simulations that have been backed up to this edge since it was chosen.
     made: u32,
+    /// The simulations that it may have before its node selects again.
     granted: u32,
-    /// Where it leads.
+    /// The position after the edge.
     position: P,
 }
 
@@ -96,12 +96,12 @@ pub struct Path<G: Game, const SHARED: bool> {
 impl<G: Game, const SHARED: bool> Path<G, SHARED> {
     pub fn new(tree: &Tree<G>) -> Self {
         // Enough that the lists seldom grow.
-        const ROOM: usize = 64;
-        let mut keys = Vec::with_capacity(tree.root.keys.len() + ROOM);
+        const CAPACITY: usize = 64;
+        let mut keys = Vec::with_capacity(tree.root.keys.len() + CAPACITY);
         keys.extend(&tree.root.keys);
         let repeats = Repeats((65_536.0 * tree.tuning.repeat_share) as u64);
         Path {
-            steps: Vec::with_capacity(ROOM),
+            steps: Vec::with_capacity(CAPACITY),
             keys,
             node: tree.root.node,
             position: tree.root.position,
@@ -109,7 +109,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         }
     }
 
-    /// Readies it for a simulation that begins where the last one's backup ended.
+    /// Prepares for a simulation that begins where the last backup ended.
     #[inline(always)]
     pub fn resume(&mut self, tree: &Tree<G>) {
         self.keys.truncate(tree.root.keys.len() + self.steps.len());
@@ -119,7 +119,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             .map_or(tree.root.position, |step| step.position);
     }
 
-    /// The simulations that may still begin at its end.
+    /// The simulations that may still begin at the path's end.
     #[inline(always)]
     pub fn visits_left(&self) -> u32 {
         self.steps
@@ -127,7 +127,8 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             .map_or(MOST_REPEATS, |last| last.granted - last.made)
     }
 
-    /// Passes an edge of the last node, for at most so many simulations in a row.
+    /// Extends the path by an edge of its last node, and grants that edge at most `most_visits`
+    /// simulations in a row.
     #[inline(always)]
     pub fn follow<'a>(
         &mut self,
@@ -160,8 +161,8 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         }
     }
 
-    /// Finds what is at the end of an open edge, which has had so many visits and is granted so
-    /// many more.
+    /// Finds what lies at the end of an unproven edge, which has had `visits` visits and is granted
+    /// `granted` more.
     #[inline(always)]
     fn arrive<'a>(
         &mut self,
@@ -193,7 +194,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             Some(child) => child,
             None => {
                 let transposition = tree.graph.find(key, quiet);
-                if let Some(proven) = tree.plain_proof(&self.position) {
+                if let Some(proven) = tree.immediate_proof(&self.position) {
                     return Arrival::Known(Backup::of_proof(proven.for_parent(), 1));
                 }
                 let Some(transposition) = transposition else {
@@ -204,22 +205,22 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             }
         };
         self.node = child.id();
-        // Lines of quiet turns are long, so there a child that other parents have searched further
-        // is only read.
-        let lead = if quiet >= 2 {
-            Self::lead_of(&child, &edges[index])
+        // If other parents have searched the child further than this edge has, take its value
+        // without descending. That pays only among quiet turns, where lines are long.
+        let surplus = if quiet >= 2 {
+            Self::visits_by_other_parents(&child, &edges[index])
         } else {
             0
         };
-        if child.proof().is_some() || lead > 0 {
-            return Arrival::Known(Backup::of_child(child, lead.clamp(1, granted)));
+        if child.proof().is_some() || surplus > 0 {
+            return Arrival::Known(Backup::of_child(child, surplus.clamp(1, granted)));
         }
         Arrival::Node(child)
     }
 
-    /// The visits that a child has had through other parents than this edge's.
+    /// The visits that a child has had through other edges than this one.
     #[inline(always)]
-    fn lead_of(child: &Node, edge: &Edge<G::Turn>) -> u32 {
+    fn visits_by_other_parents(child: &Node, edge: &Edge<G::Turn>) -> u32 {
         let visits = child.visits.get();
         // Another cursor's simulations reach the child before the edge, and it will count them
         // itself.
@@ -231,11 +232,12 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
 
     #[inline(always)]
     fn is_repetition(&self, key: u64, quiet: u32) -> bool {
-        let reach = if self.steps.len() < SUSPECT_LENGTH {
+        let reach = if self.steps.len() < LONG_PATH {
             quiet as usize
         } else {
             usize::MAX
         };
+        // Only every second position has the same player to move.
         let mut back = 2;
         while back <= reach.min(self.keys.len()) {
             if self.keys[self.keys.len() - back] == key {
@@ -246,7 +248,7 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         false
     }
 
-    /// Adds a node for the new position at its end, unless another cursor has done so meanwhile.
+    /// Adds a node for the new position at the path's end, unless another thread already has.
     #[inline(always)]
     pub fn add_leaf(&self, tree: &Tree<G>, claim: &mut Claim, value: Value) -> Backup {
         let last = &self.steps[self.steps.len() - 1];
@@ -267,8 +269,8 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
         }
     }
 
-    /// Revises its edges and nodes, up to an edge that has simulations left. The next one begins
-    /// below that.
+    /// Backs a result up, as far as the nearest edge that has granted simulations left. The next
+    /// simulation begins below that edge.
     #[inline(always)]
     pub fn back_up(
         &mut self,
@@ -284,12 +286,12 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
                 .deepest
                 .raise_to::<SHARED>(self.steps.len() as u32);
         }
-        self.revise(tree, value, proof, visits);
+        self.update(tree, value, proof, visits);
     }
 
-    /// Apart, its arguments fit in registers.
+    /// Takes the parts of a [`Backup`] separately, so that they are passed in registers.
     #[inline(never)]
-    fn revise(
+    fn update(
         &mut self,
         tree: &Tree<G>,
         mut value: ActionValue,
@@ -304,13 +306,13 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
             let node = tree.graph.node(node);
             let edges = node.edges().as_slice();
             visits += made;
-            edges[edge as usize].revise::<SHARED>(value, proof, visits);
+            edges[edge as usize].update::<SHARED>(value, proof, visits);
             if SHARED {
                 edges[edge as usize].cursors.fetch_sub(1, Ordering::Relaxed);
             }
-            node.average(edges);
+            node.recompute_value(edges);
             if proof.is_some() {
-                node.settle(edges);
+                node.try_to_prove(edges);
             }
             (value, proof) = node.for_parent();
             if let Some(above) = self.steps.last_mut()
@@ -325,7 +327,9 @@ impl<G: Game, const SHARED: bool> Path<G, SHARED> {
 
     /// Backs up to the root the simulations that have stopped short of it.
     pub fn unwind(&mut self, tree: &Tree<G>) {
-        self.steps.iter_mut().for_each(|step| step.granted = 0);
+        for step in &mut self.steps {
+            step.granted = 0;
+        }
         self.back_up(tree, Backup::of_child(tree.graph.node(self.node), 0));
     }
 }

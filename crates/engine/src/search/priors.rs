@@ -1,4 +1,4 @@
-//! From a node's logits to its edges, in the order of their priors.
+//! Expansion: turns a node's logits into its edges, sorted by prior.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
@@ -8,15 +8,15 @@ use super::{Tuning, math};
 use crate::game::Game;
 use crate::simd::Level;
 
-/// The lists are filled up to a multiple of this, so that no loop has a slow remainder.
+/// The lists are padded to a multiple of this, so that no vectorised loop has a scalar remainder.
 const LANES: usize = 16;
 
-/// A node's turns, and what is needed to judge them.
+/// The buffers for expanding one node. They are reused, so that an expansion allocates nothing.
 pub struct Priors<T> {
     pub turns: Vec<T>,
     pub logits: Vec<f32>,
-    /// The bits of each prior, whose lowest are replaced so that no two are equal. Once those are
-    /// ranked, the turns' indices in that order.
+    /// The sort key of each turn: the bits of its prior, with the lowest ones replaced so that no
+    /// two keys are equal. After ranking, it is reused for the turns' indices in sorted order.
     keys: Vec<u32>,
     /// For each turn, the number of likelier ones.
     ranks: Vec<u32>,
@@ -25,17 +25,17 @@ pub struct Priors<T> {
 impl<T: Copy> Priors<T> {
     pub fn new() -> Priors<T> {
         // Enough that the lists seldom grow.
-        const ROOM: usize = 64;
-        let logits = Vec::with_capacity(ROOM + LANES);
+        const CAPACITY: usize = 64;
+        let logits = Vec::with_capacity(CAPACITY + LANES);
         Priors {
-            turns: Vec::with_capacity(ROOM),
+            turns: Vec::with_capacity(CAPACITY),
             logits,
-            keys: vec![0; ROOM],
-            ranks: vec![0; ROOM],
+            keys: vec![0; CAPACITY],
+            ranks: vec![0; CAPACITY],
         }
     }
 
-    /// Readies it for the logits of a position.
+    /// Lists the turns of a position, and empties the logits for the evaluator to fill.
     #[inline(always)]
     pub fn list_turns<G: Game<Turn = T>>(&mut self, game: &G, position: &G::Position) {
         self.turns.clear();
@@ -48,7 +48,8 @@ impl<T: Copy> Priors<T> {
         node.expand(claim, self.rank(tuning.policy_temperature, level));
     }
 
-    /// Takes the softmax of the logits, and sorts by counting, which has no branch to guess wrong.
+    /// Returns the turns with the softmax of their logits, the likeliest first. It sorts by
+    /// counting each turn's likelier ones, which has no branches to mispredict.
     #[inline(always)]
     fn rank(&mut self, temperature: f32, level: Level) -> impl ExactSizeIterator<Item = (T, f32)> {
         let count = self.turns.len();
@@ -68,9 +69,9 @@ impl<T: Copy> Priors<T> {
             ranks: &mut self.ranks[..length],
         });
         let order = &mut self.keys[..count];
-        (0..)
-            .zip(&self.ranks[..count])
-            .for_each(|(index, &rank)| order[rank as usize] = index);
+        for (index, &rank) in (0..).zip(&self.ranks[..count]) {
+            order[rank as usize] = index;
+        }
         let turns = &self.turns[..count];
         let probabilities = &self.logits[..count];
         order
@@ -79,6 +80,7 @@ impl<T: Copy> Priors<T> {
     }
 }
 
+/// The kernel of [`Priors::rank`]: the softmax, then the keys, then the ranks.
 struct Rank<'a> {
     /// Logits, until the kernel has run.
     probabilities: &'a mut [f32],
@@ -99,12 +101,9 @@ impl WithSimd for Rank<'_> {
             self.sharpness,
         );
         let low_bits = self.probabilities.len().next_power_of_two() as u32 - 1;
-        let chunks = self
-            .keys
-            .as_chunks_mut::<LANES>()
-            .0
-            .iter_mut()
-            .zip(self.probabilities.as_chunks::<LANES>().0);
+        let (key_chunks, _) = self.keys.as_chunks_mut::<LANES>();
+        let (probability_chunks, _) = self.probabilities.as_chunks::<LANES>();
+        let chunks = key_chunks.iter_mut().zip(probability_chunks);
         for (first, (keys, probabilities)) in (0..).step_by(LANES).zip(chunks) {
             *keys = std::array::from_fn(|lane| {
                 (probabilities[lane].to_bits() | low_bits) - (first + lane as u32)
@@ -150,7 +149,7 @@ mod tests {
                         priors.rank(1.2, level).unzip();
                     turns.sort_unstable();
                     assert_eq!(turns, priors.turns);
-                    // The lowest bits of a share do not count in its rank, and an edge does not
+                    // The lowest bits of a prior do not count in its rank, and an edge does not
                     // keep them.
                     let probabilities: Vec<f32> = probabilities
                         .iter()

@@ -1,4 +1,4 @@
-//! Which edge a simulation takes.
+//! Selection: which edge of a node a simulation takes.
 
 use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering;
@@ -29,7 +29,8 @@ pub fn best_edge<T: Copy, const SHARED: bool>(
     // Of the untried edges only the one with the highest prior can win.
     for (index, edge) in edges[..edges.len().min(tried + 1)].iter().enumerate() {
         let mut visits = edge.visits.get();
-        // After a quiet turn, only the edge knows of repetitions.
+        // After a quiet turn, an edge's value may include repetitions that its child knows nothing
+        // of, so it must not be overwritten.
         if node.quiet == 0 && catch_up_with_child::<T, SHARED>(edges, index) == Child::NewlyProven {
             return index;
         }
@@ -39,16 +40,13 @@ pub fn best_edge<T: Copy, const SHARED: bool>(
         } else {
             0
         };
+        // The virtual loss of the other threads that are searching below this edge.
         if cursors > 0 {
             visits += u32::from(cursors) * repeats.after(visits).min(MOST_REPEATS);
             value -= tuning.virtual_loss * f32::from(cursors) / visits as f32;
         }
-        best.offer(
-            index,
-            value,
-            exploration * edge.prior() / (visits + 1) as f32,
-            edge.is_lost(),
-        );
+        let bonus = exploration * edge.prior() / (visits + 1) as f32;
+        best.offer(index, value, bonus, edge.is_lost());
     }
     best.index()
 }
@@ -56,11 +54,11 @@ pub fn best_edge<T: Copy, const SHARED: bool>(
 #[derive(PartialEq)]
 enum Child {
     AsKnown,
-    /// Passing the edge takes the proof over.
+    /// The edge must be selected, so that the proof is backed up through it.
     NewlyProven,
 }
 
-/// Other parents may have revised the child since the edge's last visit.
+/// Copies the child's value to the edge. Other parents may have changed it since the last visit.
 #[inline(always)]
 fn catch_up_with_child<T: Copy, const SHARED: bool>(edges: Edges<T>, index: usize) -> Child {
     if edges[index].proof().is_none()
@@ -74,8 +72,8 @@ fn catch_up_with_child<T: Copy, const SHARED: bool>(edges: Edges<T>, index: usiz
     Child::AsKnown
 }
 
-/// The highest score and its first index, found without a branch: positive numbers are ordered as
-/// their bits are.
+/// The highest score so far with its first index, kept without a branch. Positive floats sort as
+/// their bits do, so the score is in the upper half and the inverted index in the lower.
 struct Best(u64);
 
 impl Best {

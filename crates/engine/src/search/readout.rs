@@ -1,9 +1,15 @@
-//! What a search has found.
+//! Reads a search's results: the ranking of the turns, and the principal variation.
 
 use super::node::Edge;
 use super::tree::Tree;
 use super::{Proven, Value};
-use crate::game::{Game, Outcome, list_turns};
+use crate::game::{Game, can_win_at_once};
+
+/// Puts the merit of a turn with few visits below that of every other turn.
+const UNTRUSTED_PENALTY: f32 = 3.0;
+/// The longest principal variation, without a proof and with one.
+const LONGEST_LINE: usize = 64;
+const LONGEST_PROOF_LINE: usize = 1024;
 
 fn most_visits<T>(edges: &[Edge<T>]) -> u32 {
     edges
@@ -29,84 +35,82 @@ impl<G: Game> Tree<G> {
         self.rank(self.root_edges())
     }
 
-    /// Visits measure trust, and values correct for a turn that has lately risen or fallen.
+    /// Sorts edges by their proofs, and then by merit. The merit of a turn with enough visits is a
+    /// lower confidence bound on its value. The other turns follow in the order of their visits.
     fn rank(&self, edges: &[Edge<G::Turn>]) -> Vec<usize> {
+        let caution = self.tuning.caution;
         let most_visits = most_visits(edges);
         let trusted = (f64::from(most_visits) * f64::from(self.tuning.trusted_share)) as u32;
-        let merit = |edge: &Edge<G::Turn>| match edge.visits.get() {
-            _ if edge.proof().is_some() => edge.score(),
-            visits if visits > trusted => {
-                edge.score() - self.tuning.caution / (visits as f32).sqrt()
-            }
-            visits => {
-                (visits as f32 + edge.prior()) / (most_visits + 1) as f32
-                    - (3.0 + self.tuning.caution)
+        let merit = |edge: &Edge<G::Turn>| {
+            let visits = edge.visits.get();
+            if edge.proof().is_some() {
+                edge.score()
+            } else if visits > trusted {
+                edge.score() - caution / (visits as f32).sqrt()
+            } else {
+                let share = (visits as f32 + edge.prior()) / (most_visits + 1) as f32;
+                share - (UNTRUSTED_PENALTY + caution)
             }
         };
-        // Read once, as other threads may be changing them.
-        let merits: Vec<(i64, f32)> = edges
-            .iter()
-            .map(|edge| (edge.proof_rank(), merit(edge)))
-            .collect();
+        // These are read once, because other threads may change them during the sort.
+        let proofs: Vec<i64> = edges.iter().map(Edge::proof_rank).collect();
+        let merits: Vec<f32> = edges.iter().map(merit).collect();
         let mut order: Vec<usize> = (0..edges.len()).collect();
         order.sort_by(|&left, &right| {
-            merits[right]
-                .0
-                .cmp(&merits[left].0)
-                .then(merits[right].1.total_cmp(&merits[left].1))
+            let by_proof = proofs[right].cmp(&proofs[left]);
+            by_proof.then(merits[right].total_cmp(&merits[left]))
         });
         order
     }
 
-    /// The multiple of a turn's usual time that this position deserves: none with only one turn
-    /// that may not lose, little where one turn gets nearly all visits, and most where another has
-    /// begun to look better.
+    /// The multiple of a turn's usual time that this position deserves, from 0 to 2.2. It is 0 if
+    /// only one turn does not lose, and otherwise falls as the best turn's share of the visits
+    /// rises.
     pub fn difficulty(&self) -> f32 {
         let edges = self.root_edges();
         if edges.iter().filter(|edge| !edge.is_lost()).count() == 1 {
             return 0.0;
         }
-        let share =
-            edges[self.rank(edges)[0]].visits.get() as f32 / self.root_node().visits.get() as f32;
+        let best = &edges[self.rank(edges)[0]];
+        let share = best.visits.get() as f32 / self.root_node().visits.get() as f32;
         2.2 - 2.0 * share.min(1.0)
     }
 
     /// Makes sure that the best turn does not lose at once, unless every turn does.
-    pub fn check_best_turn(&self) {
-        self.pick_safely(|tree| tree.rank(tree.root_edges())[0]);
+    pub fn avoid_immediate_loss(&self) {
+        self.pick_without_immediate_loss(|| self.ranking()[0]);
     }
 
-    /// Picks again for as long as the opponent could answer the pick by winning at once.
-    pub(super) fn pick_safely(&self, mut pick: impl FnMut(&Tree<G>) -> usize) -> usize {
+    /// Calls `pick` for the index of a root edge. If the opponent could answer that turn by winning
+    /// at once, the edge is proven lost and `pick` is called again.
+    pub(super) fn pick_without_immediate_loss(&self, mut pick: impl FnMut() -> usize) -> usize {
         loop {
-            let index = pick(self);
+            let index = pick();
             let edge = &self.root_edges()[index];
-            let game = &self.game;
             let next = self.game.play(&self.root.position, edge.turn);
-            let lost = Outcome::won_by(game.mover(&next));
-            let wins = |turn| {
-                game.ending(&game.play(&next, turn))
-                    .is_some_and(|ending| ending.outcome == lost)
-            };
             let may_be_worse = matches!(edge.proof(), None | Some(Proven::Loss(3..)));
-            if !may_be_worse || !list_turns(game, &next).into_iter().any(wins) {
+            if !may_be_worse || !can_win_at_once(&self.game, &next) {
                 return index;
             }
             self.prove_root_edge(index, Proven::Loss(2));
         }
     }
 
-    /// The line of best play that begins with `first`. It ends with a turn that repeats a position,
-    /// unless a proof goes on from there.
+    /// The principal variation that begins with `first`. It ends where a position repeats, unless a
+    /// proof goes on from there.
     pub fn variation(&self, first: G::Turn) -> Vec<G::Turn> {
-        let most_turns = |edge: &Edge<G::Turn>| {
-            if edge.proof().is_none() { 64 } else { 1024 }
-        };
         let mut line = Vec::new();
         let mut keys = self.root.keys.clone();
         let mut edges = self.root_node().edges();
         let mut next = edges.iter().position(|edge| edge.turn == first);
-        while let Some(index) = next.filter(|&index| line.len() < most_turns(&edges[index])) {
+        while let Some(index) = next {
+            let longest = match edges[index].proof() {
+                Some(_) => LONGEST_PROOF_LINE,
+                None => LONGEST_LINE,
+            };
+            if line.len() >= longest {
+                break;
+            }
             line.push(edges[index].turn);
             let Some(child) = edges.child(index) else {
                 break;
@@ -120,14 +124,15 @@ impl<G: Game> Tree<G> {
             }
             keys.push(child.key);
             edges = child.edges();
-            let best_tried = || {
-                self.rank(&edges)
-                    .first()
-                    .copied()
-                    .filter(|&best| edges[best].visits.get() > 0)
-            };
-            next = child.proving_edge(&edges).or_else(best_tried);
+            next = child
+                .proving_edge(&edges)
+                .or_else(|| self.best_tried(&edges));
         }
         line
+    }
+
+    fn best_tried(&self, edges: &[Edge<G::Turn>]) -> Option<usize> {
+        let best = *self.rank(edges).first()?;
+        (edges[best].visits.get() > 0).then_some(best)
     }
 }

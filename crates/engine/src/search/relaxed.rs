@@ -1,5 +1,5 @@
-//! Numbers that threads read and write without a lock. Each access is whole, and costs what a plain
-//! one does.
+//! Numbers that threads read and write without a lock. Each access is atomic, and costs no more
+//! than a plain one.
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering};

@@ -8,11 +8,15 @@ use super::{BatchedEvaluator, Graph, SearchConfig, Tree, Tuning, Value};
 use crate::game::{Game, History};
 use crate::random::Random;
 
+/// [`Tuning::damping`] in self-play.
+const DAMPING: f32 = 0.8;
+
 /// The turn to play, and what the network should learn of the position.
 pub struct Decision<T> {
     pub turn: T,
+    /// The search's value of the position, from which the value target is made.
     pub value: Value,
-    /// The share of each turn in the policy that the search arrived at.
+    /// The policy target: each legal turn with its probability.
     pub policy: Vec<(T, f32)>,
     pub simulations: u64,
 }
@@ -30,7 +34,7 @@ impl<G: Game> RootSearch<G> {
     pub fn new(config: &SearchConfig) -> RootSearch<G> {
         let tuning = Tuning {
             exploration: config.exploration as f32,
-            damping: 0.8,
+            damping: DAMPING,
             first_play_reduction: config.first_play_reduction as f32,
             policy_temperature: config.policy_temperature as f32,
             ..Tuning::PLAY
@@ -45,23 +49,23 @@ impl<G: Game> RootSearch<G> {
         }
     }
 
-    /// Suits the next search's simulations to the value that the turn before it had, if that was
-    /// searched.
+    /// Sets the next search's budget from the value of the previous turn, if that was searched. A
+    /// game whose result seems settled gets fewer simulations.
     pub fn follow(&mut self, last: Option<Value>) {
         let config = &self.policy.config;
         let share = last.map_or(1.0, |value| value.importance(config.settled_share));
-        self.policy.most = (config.simulations as f64 * share).ceil() as u64;
+        self.policy.budget = (config.simulations as f64 * share).ceil() as u64;
     }
 
-    /// Those of the search under way.
+    /// The simulations that the current search has made so far.
     pub fn simulations(&self) -> u64 {
         self.under_way
             .as_ref()
             .map_or(0, |_| self.policy.simulations)
     }
 
-    /// Searches an unfinished game's position, or goes on with that search after the oracle put a
-    /// question off.
+    /// Searches the position of an unfinished game. If the evaluator is pending, so is the search,
+    /// and the next call continues it.
     #[inline(always)]
     pub fn run(
         &mut self,
@@ -69,7 +73,7 @@ impl<G: Game> RootSearch<G> {
         random: &mut Random,
         evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Decision<G::Turn>> {
-        let most = self.policy.most;
+        let budget = self.policy.budget;
         let (tree, cursor) = match &mut self.under_way {
             Some(under_way) => under_way,
             None => {
@@ -77,19 +81,19 @@ impl<G: Game> RootSearch<G> {
                     &mut self.graph,
                     history,
                     self.tuning,
-                    most > 0,
+                    budget > 0,
                     evaluator
                 ));
                 // Noise changes the order of the priors, so every edge is looked at.
                 tree.root_node().tried.set(tree.root_edges().len() as u32);
-                self.policy.open(tree.root_edges(), random);
+                self.policy.begin(tree.root_edges(), random);
                 let cursor = Cursor::new(&tree);
                 self.under_way.insert((tree, cursor))
             }
         };
         loop {
             let idle = ready!(cursor.run(tree, evaluator));
-            if self.policy.simulations >= most || tree.is_proven() {
+            if self.policy.simulations >= budget || tree.is_proven() {
                 idle.finish(tree);
                 return Poll::Ready(self.decide());
             }

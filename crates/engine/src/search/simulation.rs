@@ -13,7 +13,7 @@ use crate::game::Game;
 /// What a simulation does next.
 #[derive(Clone, Copy)]
 enum Stage {
-    /// Goes down, by this edge first if one is given.
+    /// Descends, taking this edge first if one is given.
     Select(Option<usize>),
     /// Gives a node its edges. Most nodes are visited only once, so that waits for the second
     /// visit.
@@ -23,10 +23,10 @@ enum Stage {
     Done,
 }
 
-/// Why a simulation has paused, if not for the oracle.
+/// The simulation has paused because the graph must grow.
 struct GraphIsFull;
 
-/// Makes one simulation after another. With `SHARED`, other cursors are under way in the same tree.
+/// Runs one simulation after another. With `SHARED`, other threads search the same tree.
 pub(super) struct Cursor<G: Game, const SHARED: bool> {
     stage: Stage,
     path: Path<G, SHARED>,
@@ -35,8 +35,8 @@ pub(super) struct Cursor<G: Game, const SHARED: bool> {
 }
 
 impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
-    /// Takes the simulation to its end. Room is claimed before the oracle is asked, so that no
-    /// answer is lost.
+    /// Runs the simulation to its end. Memory is claimed before the evaluator is asked, so that a
+    /// full graph never loses an answer.
     #[inline(always)]
     fn simulate(
         &mut self,
@@ -91,7 +91,7 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
     }
 }
 
-/// Goes down until the network is needed. A result that is known without it is backed up at once.
+/// Descends until the evaluator is needed. A result that is known without it is backed up at once.
 #[inline(always)]
 fn descend<G: Game, const SHARED: bool>(
     tree: &Tree<G>,
@@ -138,8 +138,8 @@ fn select_leaf<G: Game, const SHARED: bool>(
     )
 }
 
-/// A cursor between two simulations. Only [`Cursor::run`] gives one, so none is begun or finished
-/// in mid-descent.
+/// A cursor between two simulations. Only [`Cursor::run`] returns one, so a simulation cannot be
+/// begun or finished in the middle of another.
 pub(super) struct Idle<'a, G: Game, const SHARED: bool>(&'a mut Cursor<G, SHARED>);
 
 impl<G: Game, const SHARED: bool> Idle<'_, G, SHARED> {
@@ -157,7 +157,7 @@ impl<G: Game, const SHARED: bool> Idle<'_, G, SHARED> {
 }
 
 impl<G: Game> Cursor<G, false> {
-    /// Takes the simulation under way, if there is one, to its end.
+    /// Completes the current simulation, if there is one.
     #[inline(always)]
     pub fn run(
         &mut self,
@@ -172,26 +172,30 @@ impl<G: Game> Cursor<G, false> {
 }
 
 impl<G: Game> Cursor<G, true> {
-    /// The same in a tree that it cannot make grow, so that it also pauses when that is full.
+    /// Like [`Cursor::run`], but a shared graph cannot grow, so this also pauses when it is full.
     #[inline(always)]
     pub fn run_shared(
         &mut self,
         tree: &Tree<G>,
         evaluator: &mut impl BatchedEvaluator<G>,
     ) -> Poll<Idle<'_, G, true>> {
-        ready!(self.simulate(tree, evaluator)).map_or(Poll::Pending, |()| Poll::Ready(Idle(self)))
+        match ready!(self.simulate(tree, evaluator)) {
+            Ok(()) => Poll::Ready(Idle(self)),
+            Err(GraphIsFull) => Poll::Pending,
+        }
     }
 }
 
 impl<G: Game> Tree<G> {
-    /// Simulates until the root is proven, `most` are made, or `is_over` holds at a multiple of
-    /// `stride`. Gives their number, which `is_over` is told too.
+    /// Runs simulations until the root is proven, `most` have been made, or `must_stop` returns
+    /// true. That is called with the count so far, once every `check_interval` simulations. Returns
+    /// the number made.
     pub fn simulate(
         &mut self,
         evaluator: &mut impl Evaluator<G>,
-        stride: u64,
+        check_interval: u64,
         most: u64,
-        mut is_over: impl FnMut(&Tree<G>, u64) -> bool,
+        mut must_stop: impl FnMut(&Tree<G>, u64) -> bool,
     ) -> u64 {
         let mut cursor = Cursor::<G, false>::new(self);
         let mut made = 0u64;
@@ -199,7 +203,7 @@ impl<G: Game> Tree<G> {
             let idle = at_once(cursor.run(self, &mut AtOnce(evaluator)));
             if made == most
                 || self.is_proven()
-                || made > 0 && made.is_multiple_of(stride) && is_over(self, made)
+                || made > 0 && made.is_multiple_of(check_interval) && must_stop(self, made)
             {
                 idle.finish(self);
                 return made;

@@ -20,7 +20,7 @@ pub(super) struct Root<G: Game> {
     pub deepest: Relaxed<u32>,
 }
 
-/// It exists only once its root has a value and edges, so whatever takes a tree can count on both.
+/// A graph with a root. The root has always been evaluated and expanded.
 pub struct Tree<G: Game> {
     pub(super) game: G,
     pub(super) tuning: Tuning,
@@ -30,8 +30,9 @@ pub struct Tree<G: Game> {
 }
 
 impl<G: Game> Tree<G> {
-    /// Roots `graph` in an unfinished game's position, and takes it. With `looks_ahead`, each turn
-    /// whose result is plain is proven at once, so that no limit can hide a win in one.
+    /// Takes over `graph`, and roots it in the position of an unfinished game. With `looks_ahead`,
+    /// every turn whose result needs no search is proven at once, so that even the shortest search
+    /// finds a win in one.
     pub fn new(
         graph: &mut Graph<G::Turn>,
         history: &History<G>,
@@ -82,7 +83,7 @@ impl<G: Game> Tree<G> {
             root,
         };
         if looks_ahead {
-            tree.prove_plain_turns();
+            tree.prove_immediate_results();
         }
         Poll::Ready(tree)
     }
@@ -91,7 +92,7 @@ impl<G: Game> Tree<G> {
         &self.graph
     }
 
-    /// What the search has learned, for the next.
+    /// Returns the graph, for the next search to reuse.
     pub fn into_graph(mut self) -> Graph<G::Turn> {
         self.graph.last_root = Some(self.root.node);
         self.graph
@@ -113,15 +114,15 @@ impl<G: Game> Tree<G> {
         self.root_node().proof().is_some()
     }
 
-    /// Whether the search must pause for [`Tree::grow_or_prune`]. No count of visits grows past the
-    /// root's.
+    /// Whether the search must pause for [`Tree::shrink_to`], because it takes more than `bytes` or
+    /// a visit count may overflow. No count is higher than the root's.
     pub fn is_full(&self, bytes: usize) -> bool {
         self.graph.bytes() > bytes || self.root_node().visits.get() > MOST_VISITS
     }
 
-    /// Forgets the nodes with the fewest visits, until the tree takes at most `bytes`, and halves
-    /// counts that are large.
-    pub fn grow_or_prune(&mut self, bytes: usize) {
+    /// Drops the nodes with the fewest visits until the tree takes at most `bytes`. Halves all
+    /// visit counts if they are near overflow.
+    pub fn shrink_to(&mut self, bytes: usize) {
         let mut least_visits = 16u32;
         while self.graph.bytes() > bytes && self.graph.node_count() > 1 {
             self.root.node = self.graph.prune(self.root.node, least_visits);
@@ -132,7 +133,7 @@ impl<G: Game> Tree<G> {
         }
     }
 
-    fn prove_plain_turns(&self) {
+    fn prove_immediate_results(&self) {
         self.level.narrow().run(
             #[inline(always)]
             || {
@@ -141,7 +142,7 @@ impl<G: Game> Tree<G> {
                     let proof = if self.is_drawn_by_repetition(&next) {
                         Some(Proven::Draw)
                     } else {
-                        self.plain_proof(&next)
+                        self.immediate_proof(&next)
                     };
                     if let Some(proven) = proof.map(Proven::for_parent)
                         && edge.proof() != Some(proven)
@@ -160,27 +161,22 @@ impl<G: Game> Tree<G> {
             return false;
         }
         let key = self.game.key(next);
-        self.root
-            .keys
-            .iter()
-            .filter(|&&earlier| earlier == key)
-            .count()
-            + 1
-            >= limit
+        let earlier = self.root.keys.iter().filter(|&&other| other == key).count();
+        earlier + 1 >= limit
     }
 
     pub(super) fn prove_root_edge(&self, index: usize, proven: Proven) {
         let root = self.root_node();
         let edges = self.root_edges();
-        edges[index].revise::<false>(ActionValue::of_mover(proven.value()), Some(proven), 1);
+        edges[index].update::<false>(ActionValue::of_mover(proven.value()), Some(proven), 1);
         root.tried.raise_to::<false>(index as u32 + 1);
-        root.average(edges);
-        root.settle(edges);
+        root.recompute_value(edges);
+        root.try_to_prove(edges);
     }
 
     /// The result of a position that is over or foregone, which needs no search.
     #[inline(always)]
-    pub(super) fn plain_proof(&self, position: &G::Position) -> Option<Proven> {
+    pub(super) fn immediate_proof(&self, position: &G::Position) -> Option<Proven> {
         if let Some(ending) = self.game.ending(position) {
             let sign = ending.outcome.sign_for(self.game.mover(position));
             return Some(Proven::new(sign, 0));

@@ -1,21 +1,25 @@
-//! What positions and turns are worth, and to whom.
+//! The value of a position (V) and of a turn (Q).
 
 use super::math;
 
-/// V: a position's worth to the player to move.
+/// V: the value of a position for the player to move. With `draw`, it determines the probabilities
+/// of a win, a draw and a loss (WDL).
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Value {
-    /// The chance of a win less that of a loss.
+    /// The probability of a win minus that of a loss, from -1 to 1.
     pub score: f32,
+    /// The probability of a draw. An evaluator that does not estimate it gives 0.
     pub draw: f32,
 }
 
 impl Value {
+    /// A certain draw.
     pub const DRAW: Value = Value {
         score: 0.0,
         draw: 1.0,
     };
 
+    /// A certain win, draw or loss, for a `sign` of 1, 0 or -1.
     #[inline(always)]
     pub fn of_sign(sign: i32) -> Value {
         Value {
@@ -34,7 +38,7 @@ impl Value {
         }
     }
 
-    /// `share` of the way from this value to `other`.
+    /// Interpolates linearly: the value that lies `share` of the way from this one to `other`.
     #[inline(always)]
     pub fn towards(self, other: Value, share: f32) -> Value {
         Value {
@@ -43,15 +47,16 @@ impl Value {
         }
     }
 
-    /// The weight of the position after this one: 1 while the result varies much, and down to
-    /// `least` as it settles.
+    /// The weight of the position after this one, in search and training. It is 1 while the
+    /// variance of the result is high, and falls to `least` as the result becomes certain.
+    #[doc(hidden)]
     pub fn importance(self, least: f64) -> f64 {
         const OPEN_VARIANCE: f32 = 0.25;
         let variance = 1.0 - self.draw - self.score * self.score;
         f64::from(variance / OPEN_VARIANCE).clamp(least, 1.0)
     }
 
-    /// The chances of a win, a draw and a loss.
+    /// The probabilities of a win, a draw and a loss.
     pub fn wdl(self) -> [f32; 3] {
         let decisive = 1.0 - self.draw;
         [
@@ -63,13 +68,13 @@ impl Value {
     }
 }
 
-/// Q: a turn's worth to the player who makes it. A value can pass up the tree only as this, so its
-/// sign changes exactly once a turn.
+/// Q: the value of a turn for the player who makes it. A value can only be backed up as this type,
+/// which ensures that its sign changes exactly once for each turn.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ActionValue(Value);
 
 impl ActionValue {
-    /// Of a turn after which the opponent's position is worth `next`.
+    /// The value of a turn after which the opponent's position is worth `next`.
     #[inline(always)]
     pub fn leading_to(next: Value) -> ActionValue {
         ActionValue(Value {
@@ -78,7 +83,7 @@ impl ActionValue {
         })
     }
 
-    /// The reverse of [`ActionValue::for_mover`], for an edge that has kept the numbers.
+    /// The inverse of [`ActionValue::for_mover`].
     #[inline(always)]
     pub(super) fn of_mover(value: Value) -> ActionValue {
         ActionValue(value)

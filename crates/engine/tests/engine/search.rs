@@ -308,7 +308,7 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     let before = root_visits(&tree);
     let bytes = tree.graph().bytes();
     let variation = tree.variation(best_edge(&tree).turn);
-    tree.grow_or_prune(bytes / 2);
+    tree.shrink_to(bytes / 2);
     assert!(tree.graph().bytes() <= bytes / 2 && before == root_visits(&tree));
     assert_eq!(tree.variation(variation[0])[..2], variation[..2]);
     assert_whole_and_at_rest(&tree, &history);
@@ -390,7 +390,7 @@ fn counts_near_their_limit_are_halved_and_keep_their_values() {
     tree.root_edges()
         .iter()
         .for_each(|edge| edge.visits.set(edge.visits.get() * 1_500_000));
-    tree.root_node().average(tree.root_edges());
+    tree.root_node().recompute_value(tree.root_edges());
     let before: Vec<_> = tree
         .root_edges()
         .iter()
@@ -398,7 +398,7 @@ fn counts_near_their_limit_are_halved_and_keep_their_values() {
         .collect();
     let value = tree.root_value();
     assert!(tree.is_full(usize::MAX));
-    tree.grow_or_prune(usize::MAX);
+    tree.shrink_to(usize::MAX);
     assert!(!tree.is_full(usize::MAX) && (tree.root_value().score - value.score).abs() < 1e-5);
     for (before, after) in before.iter().zip(tree.root_edges()) {
         assert_eq!(
@@ -626,7 +626,7 @@ fn with_any_limit_the_turn_picked_does_not_lose_at_once() {
             &mut Flat(0.0, 0.0),
         );
         let was_safe = is_safe(best_edge(&tree).turn);
-        tree.check_best_turn();
+        tree.avoid_immediate_loss();
         assert_eq!(
             is_safe(best_edge(&tree).turn),
             list_turns(&game, position).into_iter().any(is_safe)

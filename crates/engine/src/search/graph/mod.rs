@@ -1,11 +1,13 @@
-//! The nodes of a search, their edges, and the table that finds transpositions.
+//! The nodes of a search, their edges, and the transposition table.
 //!
-//! A node's key includes the count of quiet turns, so the graph has no cycle.
+//! A node is identified by its position's key and its count of quiet turns, so the graph has no
+//! cycle.
 //!
-//! The `unsafe` code here rests on one invariant, which no other module can break: a place is named
-//! only once it is written. A thread writes a node or a list of edges in room of its own, and only
-//! then stores where it is, with `Release`. So whoever finds it finds it whole. Names that leave
-//! this module either borrow the graph or carry its epoch.
+//! The `unsafe` code here rests on one invariant, which no other module can break: a slot's index
+//! is published only after the slot has been written. A thread writes a node or a list of edges
+//! into slots that it has claimed, and then stores their index with `Release`. So any thread that
+//! reads the index also sees the contents. An index that leaves this module either borrows the
+//! graph or carries its epoch.
 
 mod prune;
 mod slab;
@@ -25,12 +27,15 @@ use crate::game::mix;
 pub const MOST_VISITS: u32 = u32::MAX / 2;
 const NO_CHILD: u32 = u32::MAX;
 const NO_ENTRY: u64 = u64::MAX;
-/// A thread claims room for so many at once, so that threads seldom meet at the counter or in a
+/// A thread claims this many slots at once, so that threads seldom contend for the counter or for a
 /// cache line.
 const NODES_AT_ONCE: usize = 32;
 const EDGES_AT_ONCE: usize = 256;
+/// The bounds on the number of nodes that the transposition table is sized for.
+const LEAST_TABLE_NODES: usize = 256;
+const MOST_TABLE_NODES: usize = 1 << 20;
 
-/// One graph, from one change of its places to the next. No two are the same.
+/// Identifies one graph between two rearrangements of its slots. No two epochs are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Epoch(u64);
 
@@ -41,21 +46,21 @@ impl Epoch {
     }
 }
 
-/// The name of a node. It holds until the graph is pruned or cleared, and is refused after that.
+/// A handle of a node. It is valid until the graph is pruned or cleared, and panics if used later.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NodeId {
     epoch: Epoch,
-    place: u32,
+    slot: u32,
 }
 
 impl NodeId {
     #[inline(always)]
     pub fn slot(self) -> usize {
-        self.place as usize
+        self.slot as usize
     }
 }
 
-/// Room in a graph that belongs to one thread. It holds as long as a [`NodeId`].
+/// Free slots of a graph that one thread has reserved. It is valid for as long as a [`NodeId`].
 pub struct Claim {
     epoch: Epoch,
     nodes: Range<usize>,
@@ -73,18 +78,18 @@ impl ChildLink {
     }
 }
 
-/// Where a node's edges begin, and in the upper half their number.
+/// The slots of a node's edges: the first in the lower 32 bits, and their number in the upper.
 #[derive(Debug, Default)]
 pub struct EdgeSpan(AtomicU64);
 
 impl EdgeSpan {
     #[inline(always)]
-    fn pack(places: &Range<usize>) -> u64 {
-        places.start as u64 | (places.len() as u64) << 32
+    fn pack(slots: &Range<usize>) -> u64 {
+        slots.start as u64 | (slots.len() as u64) << 32
     }
 
     #[inline(always)]
-    fn places(&self) -> Range<usize> {
+    fn slots(&self) -> Range<usize> {
         let packed = self.0.load(Ordering::Acquire);
         let first = packed as u32 as usize;
         first..first + (packed >> 32) as usize
@@ -95,7 +100,7 @@ impl EdgeSpan {
 #[derive(Clone, Copy)]
 pub struct NodeRef<'a, T> {
     graph: &'a Graph<T>,
-    place: u32,
+    slot: u32,
     node: &'a Node,
 }
 
@@ -113,16 +118,16 @@ impl<'a, T: Copy> NodeRef<'a, T> {
     pub fn id(self) -> NodeId {
         NodeId {
             epoch: self.graph.epoch,
-            place: self.place,
+            slot: self.slot,
         }
     }
 
-    /// In the order of their priors. A node has none until its second visit.
+    /// Its edges, sorted by prior. A node has none until its second visit.
     #[inline(always)]
     pub fn edges(self) -> Edges<'a, T> {
         // SAFETY: only `expand` and `prune` fill a span, with edges of this graph that they have
         // written.
-        let all = unsafe { self.graph.edges.get(self.node.span.places()) };
+        let all = unsafe { self.graph.edges.get(self.node.span.slots()) };
         Edges {
             graph: self.graph,
             all,
@@ -141,7 +146,7 @@ impl<'a, T: Copy> NodeRef<'a, T> {
             "the edges were claimed"
         );
         let first = claim.edges.start;
-        // SAFETY: the places are in the claim, and so in no span yet.
+        // SAFETY: the slots are in the claim, and so in no span yet.
         claim.edges.start += unsafe {
             self.graph.edges.fill(
                 claim.edges.clone(),
@@ -181,15 +186,15 @@ impl<'a, T: Copy> Edges<'a, T> {
 
     #[inline(always)]
     pub fn child(self, index: usize) -> Option<NodeRef<'a, T>> {
-        let place = self.all[index].link.0.load(Ordering::Acquire);
+        let slot = self.all[index].link.0.load(Ordering::Acquire);
         // SAFETY: only `link` and `prune` fill a link, with a node of this graph.
-        (place != NO_CHILD).then(|| unsafe { self.graph.at(place) })
+        (slot != NO_CHILD).then(|| unsafe { self.graph.at(slot) })
     }
 
     #[inline(always)]
     pub fn link(self, index: usize, child: NodeRef<T>) {
         assert!(std::ptr::eq(self.graph, child.graph));
-        self.all[index].link.0.store(child.place, Ordering::Release);
+        self.all[index].link.0.store(child.slot, Ordering::Release);
     }
 
     fn children(self) -> impl Iterator<Item = NodeRef<'a, T>> {
@@ -203,8 +208,8 @@ pub struct Graph<T> {
     edges: Slab<Edge<T>>,
     /// The root of the last search, near which the next one's will lie.
     pub(super) last_root: Option<NodeId>,
-    /// Nodes by key, the newest winning. The upper half of an entry is bits of the key, which spare
-    /// most looks at the node.
+    /// The transposition table. An entry has a slot in its lower half, and bits of the hash in its
+    /// upper half, so that most misses need no look at the node. A new entry replaces an old one.
     table: Vec<AtomicU64>,
     /// Whether proofs may rest on nodes that are gone.
     is_pruned: bool,
@@ -234,21 +239,20 @@ impl<T: Copy> Graph<T> {
         self.last_root = None;
         self.is_pruned = false;
         self.table.clear();
-        self.table.resize_with(
-            (2 * expected_nodes.clamp(256, 1 << 20)).next_power_of_two(),
-            || NO_ENTRY.into(),
-        );
+        let entries = 2 * expected_nodes.clamp(LEAST_TABLE_NODES, MOST_TABLE_NODES);
+        self.table
+            .resize_with(entries.next_power_of_two(), || NO_ENTRY.into());
     }
 
     /// # Safety
     /// The node has been written in this epoch, and this thread has seen that.
     #[inline(always)]
-    unsafe fn at(&self, place: u32) -> NodeRef<'_, T> {
+    unsafe fn at(&self, slot: u32) -> NodeRef<'_, T> {
         // SAFETY: that is what `get` asks for.
-        let node = unsafe { &self.nodes.get(place as usize..place as usize + 1)[0] };
+        let node = unsafe { &self.nodes.get(slot as usize..slot as usize + 1)[0] };
         NodeRef {
             graph: self,
-            place,
+            slot,
             node,
         }
     }
@@ -260,14 +264,14 @@ impl<T: Copy> Graph<T> {
             "the node is of this graph as it is now"
         );
         // SAFETY: an id is made only of a node that was written in its epoch.
-        unsafe { self.at(id.place) }
+        unsafe { self.at(id.slot) }
     }
 
     /// It takes `&mut`, as a search under way may have claimed nodes that it is still writing.
     fn all_nodes(&mut self) -> impl Iterator<Item = NodeRef<'_, T>> {
         let graph = &*self;
         // SAFETY: `claim_node` fills whatever it claims, and no other thread has the graph.
-        (0..graph.nodes.len() as u32).map(move |place| unsafe { graph.at(place) })
+        (0..graph.nodes.len() as u32).map(move |slot| unsafe { graph.at(slot) })
     }
 
     /// Grows, so that any claim of a node and of so many edges succeeds.
@@ -284,22 +288,22 @@ impl<T: Copy> Graph<T> {
         }
     }
 
-    /// Makes sure that the claim holds a node, and gives the slot that it will have. None if the
-    /// graph must grow.
+    /// Makes sure that the claim has a slot for a node, and returns that slot. Returns `None` if
+    /// the graph must grow first.
     #[inline(always)]
     pub fn claim_node(&self, claim: &mut Claim) -> Option<usize> {
         if claim.nodes.is_empty() {
             assert!(claim.epoch == self.epoch);
             claim.nodes = self.nodes.claim(NODES_AT_ONCE)?;
-            for place in claim.nodes.clone() {
-                // SAFETY: the place has just been claimed.
-                unsafe { self.nodes.write(place, Node::new(0, 0, Value::DRAW)) }
+            for slot in claim.nodes.clone() {
+                // SAFETY: the slot has just been claimed.
+                unsafe { self.nodes.write(slot, Node::new(0, 0, Value::DRAW)) }
             }
         }
         Some(claim.nodes.start)
     }
 
-    /// The same for edges.
+    /// Like [`Graph::claim_node`], for `count` edges.
     #[inline(always)]
     pub fn claim_edges(&self, claim: &mut Claim, count: usize) -> Option<()> {
         if claim.edges.len() < count {
@@ -311,21 +315,21 @@ impl<T: Copy> Graph<T> {
 
     #[inline(always)]
     pub fn add(&self, claim: &mut Claim, key: u64, quiet: u32, value: Value) -> NodeRef<'_, T> {
-        let place = claim
+        let slot = claim
             .nodes
             .next()
             .filter(|_| claim.epoch == self.epoch)
             .expect("a node was claimed");
-        // SAFETY: the place has just left the claim, so nothing names it yet.
+        // SAFETY: the slot has just left the claim, so nothing refers to it yet.
         let node = unsafe {
-            self.nodes.write(place, Node::new(key, quiet, value));
-            self.at(place as u32)
+            self.nodes.write(slot, Node::new(key, quiet, value));
+            self.at(slot as u32)
         };
-        self.enter(node);
+        self.insert_into_table(node);
         node
     }
 
-    /// A place in the table, and the bits that are kept there.
+    /// A node's entry in the table, and the bits of its hash that the entry keeps.
     #[inline(always)]
     fn entry(&self, key: u64, quiet: u32) -> (&AtomicU64, u64) {
         let hash = mix(key, quiet.into());
@@ -336,22 +340,23 @@ impl<T: Copy> Graph<T> {
     }
 
     #[inline(always)]
-    fn enter(&self, node: NodeRef<T>) {
+    fn insert_into_table(&self, node: NodeRef<T>) {
         let (entry, bits) = self.entry(node.key, node.quiet);
-        entry.store(bits | u64::from(node.place), Ordering::Release);
+        entry.store(bits | u64::from(node.slot), Ordering::Release);
     }
 
     #[inline(always)]
     pub fn find(&self, key: u64, quiet: u32) -> Option<NodeRef<'_, T>> {
         let (entry, bits) = self.entry(key, quiet);
-        // The bits lack the highest, so they never match an empty entry.
-        let place = u32::try_from(entry.load(Ordering::Acquire) ^ bits).ok()?;
-        // SAFETY: only `enter` fills an entry, and each new epoch begins with an empty table.
-        Some(unsafe { self.at(place) }).filter(|node| node.is(key, quiet))
+        // This leaves only a slot if the bits match. Their highest is 0, so they never match an
+        // empty entry.
+        let slot = u32::try_from(entry.load(Ordering::Acquire) ^ bits).ok()?;
+        // SAFETY: only `insert_into_table` fills an entry, and each new epoch begins with an empty table.
+        Some(unsafe { self.at(slot) }).filter(|node| node.is(key, quiet))
     }
 
-    /// Looks along the last root's edges first, which finds old nodes too that newer ones have
-    /// pushed out of the table.
+    /// Finds the node of a new root. It first looks two turns below the last root, because an old
+    /// node may have been pushed out of the table.
     pub fn find_root(&self, key: u64, quiet: u32) -> Option<NodeId> {
         let near = self
             .last_root
@@ -372,10 +377,10 @@ impl<T: Copy> Graph<T> {
     /// Halves every edge's visits, rounding up so that a tried edge stays tried.
     pub fn halve_visits(&mut self) {
         for node in self.all_nodes() {
-            node.edges()
-                .iter()
-                .for_each(|edge| edge.visits.set(edge.visits.get().div_ceil(2)));
-            node.average(&node.edges());
+            for edge in node.edges().iter() {
+                edge.visits.set(edge.visits.get().div_ceil(2));
+            }
+            node.recompute_value(&node.edges());
         }
     }
 
@@ -389,8 +394,7 @@ impl<T: Copy> Graph<T> {
             + size_of_val(&self.table[..])
     }
 
-    /// Whether it takes more than `bytes`, or its counts of visits would have no room for another
-    /// long search.
+    /// Whether it takes more than `bytes`, or another long search could overflow its visit counts.
     pub fn is_crowded(&self, bytes: usize) -> bool {
         self.bytes() > bytes
             || self
@@ -399,6 +403,7 @@ impl<T: Copy> Graph<T> {
     }
 }
 
+/// The most visited node with this key within `turns` turns of `from`.
 fn find_below<T: Copy>(from: NodeRef<T>, turns: u32, key: u64, quiet: u32) -> Option<NodeRef<T>> {
     if from.is(key, quiet) {
         return Some(from);

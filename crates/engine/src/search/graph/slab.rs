@@ -5,20 +5,20 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// Room is not touched before it is written, so the system lends only what is used.
+/// A slot is not touched before it is written, so spare capacity costs no physical memory.
 pub struct Slab<T> {
-    places: Vec<UnsafeCell<MaybeUninit<T>>>,
+    slots: Vec<UnsafeCell<MaybeUninit<T>>>,
     claimed: AtomicUsize,
 }
 
-// SAFETY: a place is written only by the thread that has claimed it, and the callers of `get` read
+// SAFETY: a slot is written only by the thread that has claimed it, and the callers of `get` read
 // it only after that.
 unsafe impl<T: Send + Sync> Sync for Slab<T> {}
 
 impl<T> Slab<T> {
     pub fn new() -> Slab<T> {
         Slab {
-            places: Vec::new(),
+            slots: Vec::new(),
             claimed: AtomicUsize::new(0),
         }
     }
@@ -31,18 +31,18 @@ impl<T> Slab<T> {
         *self.claimed.get_mut() = self.len().min(length);
     }
 
-    /// Makes room for so many more.
+    /// Makes sure that `more` slots can be claimed.
     pub fn reserve(&mut self, more: usize) {
-        self.places
-            .reserve((self.len() + more).saturating_sub(self.places.len()));
+        self.slots
+            .reserve((self.len() + more).saturating_sub(self.slots.len()));
         // SAFETY: the length is the capacity, and a `MaybeUninit` needs no value.
-        unsafe { self.places.set_len(self.places.capacity()) }
+        unsafe { self.slots.set_len(self.slots.capacity()) }
     }
 
-    /// Places for the caller alone, if there is room.
+    /// Reserves `count` slots for the caller alone, if the capacity allows it.
     #[inline(always)]
     pub fn claim(&self, count: usize) -> Option<Range<usize>> {
-        let end = |start: usize| Some(start + count).filter(|&end| end <= self.places.len());
+        let end = |start: usize| Some(start + count).filter(|&end| end <= self.slots.len());
         let start = self
             .claimed
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, end)
@@ -51,41 +51,42 @@ impl<T> Slab<T> {
     }
 
     /// # Safety
-    /// The caller has claimed the place, and nobody else knows of it yet.
+    /// The caller has claimed the slot, and nobody else knows of it yet.
     #[inline(always)]
-    pub unsafe fn write(&self, place: usize, item: T) {
-        // SAFETY: so no other reference to it exists.
-        unsafe { (*self.places[place].get()).write(item) };
+    pub unsafe fn write(&self, slot: usize, item: T) {
+        // SAFETY: the caller guarantees that no other reference to the slot exists.
+        unsafe { (*self.slots[slot].get()).write(item) };
     }
 
-    /// Writes items from the first of the places on, and gives their number.
+    /// Writes items from the first of the slots on, and gives their number.
     ///
     /// # Safety
-    /// As for [`Slab::write`], for each place.
+    /// As for [`Slab::write`], for each slot.
     #[inline(always)]
-    pub unsafe fn fill(&self, places: Range<usize>, items: impl Iterator<Item = T>) -> usize {
-        // SAFETY: so no other reference to any of them exists.
-        self.places[places]
-            .iter()
-            .zip(items)
-            .map(|(place, item)| unsafe { place.get().write(MaybeUninit::new(item)) })
-            .fold(0, |count, ()| count + 1)
+    pub unsafe fn fill(&self, slots: Range<usize>, items: impl Iterator<Item = T>) -> usize {
+        let mut count = 0;
+        for (slot, item) in self.slots[slots].iter().zip(items) {
+            // SAFETY: the caller guarantees that no other reference to the slot exists.
+            unsafe { slot.get().write(MaybeUninit::new(item)) };
+            count += 1;
+        }
+        count
     }
 
     /// # Safety
-    /// The places have been written, and this thread has seen that.
+    /// The slots have been written, and this thread has seen that.
     #[inline(always)]
     pub unsafe fn get(&self, range: Range<usize>) -> &[T] {
-        let places = &self.places[range];
-        // SAFETY: both wrappers have the layout of a `T`, and a place is written again only after
+        let slots = &self.slots[range];
+        // SAFETY: both wrappers have the layout of a `T`, and a slot is written again only after
         // `truncate`.
-        unsafe { std::slice::from_raw_parts(places.as_ptr().cast(), places.len()) }
+        unsafe { std::slice::from_raw_parts(slots.as_ptr().cast(), slots.len()) }
     }
 
     /// Moves items towards the start.
     pub fn move_down(&mut self, from: Range<usize>, to: usize) {
-        (to..)
-            .zip(from)
-            .for_each(|(to, from)| self.places.swap(to, from));
+        for (to, from) in (to..).zip(from) {
+            self.slots.swap(to, from);
+        }
     }
 }

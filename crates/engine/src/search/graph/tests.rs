@@ -1,4 +1,4 @@
-//! Small enough for Miri.
+//! Tests of the graph, small enough to run under Miri.
 
 use super::*;
 
@@ -72,7 +72,7 @@ fn what_threads_have_built_is_whole_and_stays_so_when_it_is_pruned() {
 
 #[test]
 #[should_panic(expected = "of this graph")]
-fn a_name_from_before_a_clearing_is_refused() {
+fn an_id_from_before_a_clearing_is_refused() {
     let (mut graph, root) = graph_with_root();
     graph.clear(0);
     graph.node(root);
@@ -80,7 +80,7 @@ fn a_name_from_before_a_clearing_is_refused() {
 
 #[test]
 #[should_panic(expected = "a node was claimed")]
-fn room_in_another_graph_is_refused() {
+fn a_claim_in_another_graph_is_refused() {
     let (other, _) = graph_with_root();
     let mut claim = other.empty_claim();
     other.claim_node(&mut claim);
