@@ -1,3 +1,6 @@
+//! The public [`Model`]: the engine's model, which knows no files, with methods to load and save
+//! it.
+
 use std::ops::Deref;
 use std::path::Path;
 
@@ -6,9 +9,10 @@ use nutcracker_engine::game::RuleTable;
 use nutcracker_store::models;
 use nutcracker_store::run_folder::Pick;
 
-/// A policy and value network with the rules that it plays. Clones share their weights.
+/// A policy and value network, with the rules that it plays. Clones share their weights.
 ///
-/// It is the engine's model, which knows no files, together with the places where one is kept.
+/// It dereferences to the engine's own `Model`, so a reference to it can be passed to every
+/// function that takes a `&Model`.
 #[derive(Clone, Debug)]
 pub struct Model(pub(crate) nutcracker_engine::Model);
 

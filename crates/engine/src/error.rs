@@ -80,6 +80,7 @@ impl Error {
     }
 
     /// The same, where a parser's or decoder's error is the reason.
+    #[doc(hidden)]
     pub fn damaged_by(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
         Error::damaged(&cause).caused_by(cause)
     }
@@ -90,11 +91,13 @@ impl Error {
     }
 
     /// A file that cannot be read.
+    #[doc(hidden)]
     pub fn reading(path: &Path, cause: io::Error) -> Error {
         Error::input(format!("cannot read {}: {cause}", path.display())).caused_by(cause)
     }
 
     /// A file that cannot be written.
+    #[doc(hidden)]
     pub fn writing(path: &Path, cause: io::Error) -> Error {
         let advice = match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
@@ -115,6 +118,7 @@ impl Error {
     }
 
     /// Says which turn of a list the error is about. `number` counts from 1.
+    #[doc(hidden)]
     pub fn at_turn(mut self, number: usize, text: &str) -> Error {
         let text = text.chars().take(MOST_TURN_LETTERS).collect();
         self.details.turn = Some(FailedTurn { number, text });
@@ -122,6 +126,7 @@ impl Error {
     }
 
     /// Says which written position the error is about.
+    #[doc(hidden)]
     pub fn at_position(self, position: &str) -> Error {
         self.at(format!("position {}", text::quoted(position)))
     }

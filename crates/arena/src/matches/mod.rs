@@ -36,18 +36,28 @@ type FinishedPair<G> = (u64, Result<[Played<G>; 2]>);
 /// match ends early once it can only repeat itself.
 #[derive(Clone)]
 pub struct Match<G: Game> {
+    #[doc(hidden)]
     pub game: G,
+    #[doc(hidden)]
     pub entrants: [Entrant; 2],
+    #[doc(hidden)]
     pub pairs: u64,
+    #[doc(hidden)]
     pub openings: Openings<G>,
+    #[doc(hidden)]
     pub seed: u64,
+    #[doc(hidden)]
     pub threads: usize,
+    #[doc(hidden)]
     pub sprt: Option<Sprt>,
     /// Whether games are adjudicated, if both players allow that.
+    #[doc(hidden)]
     pub adjudicates: bool,
+    #[doc(hidden)]
     pub stop: Stop,
     /// The games of an earlier call, by number, which are not played again. The first entrant is
     /// White in the even ones.
+    #[doc(hidden)]
     pub known: Arc<BTreeMap<u64, Played<G>>>,
 }
 
@@ -123,6 +133,7 @@ impl<G: Game> Match<G> {
     ///
     /// `watch` sees each pair, in the order of the openings. The first entrant is White in its
     /// first game.
+    #[doc(hidden)]
     pub fn play_on(
         &self,
         tally: &mut Tally,

@@ -14,10 +14,13 @@ use crate::statistics::{Estimate, Pairs};
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     /// The pentanomial counts, without copies.
+    #[doc(hidden)]
     pub pairs: Pairs,
     /// The pentanomial counts, with copies.
+    #[doc(hidden)]
     pub played: Pairs,
     /// How many of the latest pairs were copies.
+    #[doc(hidden)]
     pub copies_in_a_row: u64,
     /// Whether the match ended because it could only repeat itself.
     pub is_exhausted: bool,
@@ -30,6 +33,7 @@ pub struct Tally {
     /// The simulations of the first and the second player.
     pub simulations: [u64; 2],
     /// The time of the first and the second player.
+    #[doc(hidden)]
     pub thinking: [Thinking; 2],
     /// The turns of all games.
     pub turns: u64,

@@ -31,20 +31,31 @@ pub enum Kind {
 /// A player with its limit, as it enters a match.
 #[derive(Clone, Debug)]
 pub struct Entrant {
+    /// What results and records call it.
     pub name: String,
+    #[doc(hidden)]
     pub kind: Kind,
+    /// How long it may think about each turn.
     pub limit: Limit,
+    #[doc(hidden)]
     pub level: Option<Level>,
+    #[doc(hidden)]
     pub tuning: Tuning,
+    /// The threads of a model's search.
     pub threads: usize,
+    /// The bound on the memory of a model's search, or of `uct`'s.
     pub megabytes: usize,
     /// How long past its limit an external engine is waited for.
+    #[doc(hidden)]
     pub timeout: Option<Duration>,
     /// The keys of its suffixes. An external engine must offer the options that they stand for.
+    #[doc(hidden)]
     pub suffix_keys: Vec<&'static str>,
     /// Whether it plays in a match, where only its turns matter and its time is enforced.
+    #[doc(hidden)]
     pub is_refereed: bool,
     /// The `id fingerprint` of an external engine. It must give the same whenever it starts.
+    #[doc(hidden)]
     pub fingerprint: Option<String>,
 }
 
@@ -58,6 +69,7 @@ impl Task<&Stop> for &Entrant {
 }
 
 impl Entrant {
+    #[doc(hidden)]
     pub fn new(name: &str, kind: Kind, limit: Limit) -> Entrant {
         Entrant {
             name: name.to_owned(),
@@ -115,6 +127,7 @@ impl Entrant {
     }
 
     /// The player without its level, as for a hint.
+    #[doc(hidden)]
     pub fn new_player_at_full_strength<G: Game>(&self, game: &G) -> Result<Box<dyn Player<G>>> {
         Ok(match &self.kind {
             Kind::Model(model) => {
@@ -136,6 +149,7 @@ impl Entrant {
         })
     }
 
+    #[doc(hidden)]
     pub fn as_model(&self) -> Option<&Model> {
         match &self.kind {
             Kind::Model(model) => Some(model),
@@ -144,6 +158,7 @@ impl Entrant {
     }
 
     /// The solver of `perfect`, which has its solution once the player has played.
+    #[doc(hidden)]
     pub fn solver(&self) -> Option<&Solver> {
         match &self.kind {
             Kind::Perfect(solver) => Some(solver),
@@ -151,11 +166,13 @@ impl Entrant {
         }
     }
 
+    #[doc(hidden)]
     pub fn is_timed(&self) -> bool {
         self.limit.time.is_some() || self.limit.clocks.is_some()
     }
 
     /// Whether an opening and an opponent always lead to the same game, whatever the seed.
+    #[doc(hidden)]
     pub fn is_repeatable(&self) -> bool {
         matches!(self.kind, Kind::Model(_) | Kind::AlphaBeta)
             && !self.is_timed()
@@ -165,6 +182,7 @@ impl Entrant {
 
     /// How many games between such players may run at once. A game by time means nothing unless
     /// each thread has a core.
+    #[doc(hidden)]
     pub fn games_at_once(entrants: &[Entrant], wanted: Option<usize>) -> usize {
         let most_threads = entrants
             .iter()
@@ -182,6 +200,7 @@ impl Entrant {
 
     /// Does what can fail before the first game. `perfect` solves the rules. An external engine is
     /// started once, and the entrant that is returned has its fingerprint.
+    #[doc(hidden)]
     pub fn prepared<G: Game>(&self, game: &G, stop: &Stop) -> Result<Entrant> {
         let mut entrant = self.clone();
         match &self.kind {
@@ -203,6 +222,7 @@ impl Entrant {
 
     /// Text that changes with everything that could change this player's games, but not with its
     /// name. It is comparable only within one build of the program.
+    #[doc(hidden)]
     pub fn identity(&self) -> String {
         let Entrant {
             name: _,
@@ -233,6 +253,7 @@ impl Entrant {
 
     /// Whether the same identity is sure to mean the same player. That does not hold for an engine
     /// without a fingerprint, which may read any file.
+    #[doc(hidden)]
     pub fn is_identified(&self) -> bool {
         !matches!(self.kind, Kind::External(_)) || self.fingerprint.is_some()
     }

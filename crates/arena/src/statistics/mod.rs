@@ -33,6 +33,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    #[doc(hidden)]
     pub fn around(elo: f64, margin: f64) -> Estimate {
         // Adding 0 turns -0 into 0.
         let finite = |figure: f64| figure.is_finite().then_some(figure + 0.0);

@@ -39,6 +39,7 @@ pub struct Ancestor {
 
 impl Model {
     /// The rules and the extent of the training that last changed the weights.
+    #[doc(hidden)]
     pub fn last_training(&self) -> (&RuleTable, Progress) {
         let mut rules = &self.rules;
         let mut training = self.progress;
@@ -57,6 +58,7 @@ impl Model {
     /// The training that counts for the EMA, the ramp of simulations and the replay buffer's size.
     /// A model has much to learn under new rules, so its ancestors' training under other rules
     /// counts little, and their training on another board not at all.
+    #[doc(hidden)]
     pub fn age(&self) -> Progress {
         self.sum_of_runs(AGE_DISCOUNT, |parent| {
             parent.architecture.board() == self.shape.board()
@@ -65,6 +67,7 @@ impl Model {
 
     /// The training of this model and of all its ancestors. Training under other rules is divided
     /// by `discount`.
+    #[doc(hidden)]
     pub fn lifetime(&self, discount: u64) -> Progress {
         self.sum_of_runs(discount, |_| true)
     }

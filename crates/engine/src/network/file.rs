@@ -34,6 +34,7 @@ type Metadata = HashMap<String, String>;
 
 impl Model {
     /// The content of a model file. Equal models give equal bytes.
+    #[doc(hidden)]
     pub fn to_bytes(&self, precision: Precision) -> Result<Vec<u8>> {
         if let Some(name) = self.non_finite_tensor() {
             return Err(Error::failure(format!(
@@ -56,6 +57,7 @@ impl Model {
     }
 
     /// The metadata that does not depend on how the weights are stored.
+    #[doc(hidden)]
     pub fn metadata(&self) -> Metadata {
         let mut metadata = Metadata::new();
         let mut add = |key: &str, value: String| metadata.insert(key.to_owned(), value);
@@ -89,6 +91,7 @@ impl Model {
     }
 
     /// Reads the content of a model file, and checks all of it.
+    #[doc(hidden)]
     pub fn from_bytes(bytes: &[u8]) -> Result<Model> {
         let metadata = read_metadata(bytes)?;
         let shape = Shape {

@@ -17,13 +17,19 @@ use crate::{Result, ensure, limits, random};
 /// A policy and value network with the rules that it plays. Clones share their weights.
 #[derive(Clone)]
 pub struct Model {
+    #[doc(hidden)]
     pub rules: RuleTable,
+    #[doc(hidden)]
     pub shape: Shape,
+    #[doc(hidden)]
     pub tensors: Arc<Tensors<Weights>>,
+    #[doc(hidden)]
     pub progress: Progress,
     /// How the file that it was read from stored the weights.
+    #[doc(hidden)]
     pub precision: Precision,
     /// The models that this one was made from, the nearest first.
+    #[doc(hidden)]
     pub parents: Vec<Ancestor>,
 }
 
@@ -45,6 +51,7 @@ impl Model {
     }
 
     /// Random weights that give an even value and a flat policy.
+    #[doc(hidden)]
     pub fn untrained(game: &DynGame, config: &NetworkConfig, seed: u64) -> Result<Model> {
         Model::of_shape(game.rules(), Shape::new(game, config)?, seed)
     }
@@ -70,6 +77,7 @@ impl Model {
         })
     }
 
+    /// The number of weights.
     pub fn weight_count(&self) -> usize {
         self.tensors.iter().map(|weights| weights.len()).sum()
     }
@@ -84,6 +92,7 @@ impl Model {
     }
 
     /// The name of a tensor that holds a NaN or an infinity.
+    #[doc(hidden)]
     pub fn non_finite_tensor(&self) -> Option<String> {
         let index = self
             .tensors

@@ -34,6 +34,7 @@ pub struct Native<G: Game> {
     game: G,
     model: Model,
     layout: Layout,
+    #[doc(hidden)]
     pub level: Level,
     /// The accumulator's table in 16 bits, if that is used.
     packed: Option<Arc<PackedRows>>,

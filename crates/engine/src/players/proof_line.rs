@@ -13,6 +13,7 @@ const PLAIN_TURNS: u32 = 2;
 impl<T: Copy> Analysis<T> {
     /// Claims `proven` if the analysis's line, once finished, ends the game in that way and in that
     /// many turns.
+    #[doc(hidden)]
     pub fn with_proof<G: Game<Turn = T>>(
         mut self,
         history: &History<G>,

@@ -6,6 +6,7 @@ use super::{Backend, Config};
 
 impl Config {
     /// Whether self-play evaluates the network with LibTorch, and not with the engine's kernels.
+    #[doc(hidden)]
     pub fn plays_with_libtorch(&self) -> bool {
         match self.self_play.backend {
             Backend::Auto => self.network.architecture == Architecture::Residual,
@@ -15,6 +16,7 @@ impl Config {
     }
 
     /// Whether LibTorch may compute on an Apple GPU. It crashes if several threads use one.
+    #[doc(hidden)]
     pub fn uses_apple_gpu(&self) -> bool {
         match &*self.training.device {
             "mps" => true,
@@ -26,6 +28,7 @@ impl Config {
     }
 
     /// Whether self-play must keep to one thread, because it uses an Apple GPU.
+    #[doc(hidden)]
     pub fn plays_on_one_thread(&self) -> bool {
         self.plays_with_libtorch() && self.uses_apple_gpu()
     }

@@ -12,6 +12,7 @@ pub type Flat = BTreeMap<String, Value>;
 
 impl Config {
     /// Every setting, by `table.name`.
+    #[doc(hidden)]
     pub fn flat(&self) -> Flat {
         let tables: BTreeMap<String, Map<String, Value>> = serde_json::to_value(self)
             .and_then(serde_json::from_value)
@@ -41,6 +42,7 @@ impl Config {
     }
 
     /// Each key whose value is different in `newer`, with its old value and its new one.
+    #[doc(hidden)]
     pub fn changes(&self, newer: &Config) -> Vec<(String, Value, Value)> {
         let mut old_values = self.flat();
         let mut changes = Vec::new();

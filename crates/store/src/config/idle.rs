@@ -14,6 +14,7 @@ struct IdleKeys {
 
 impl Config {
     /// Whether the network has a vector for each cell.
+    #[doc(hidden)]
     pub fn has_cells(&self) -> bool {
         let groups = match self.catalog.game(&self.rules) {
             Ok(game) => game.feature_groups(),
@@ -23,6 +24,7 @@ impl Config {
     }
 
     /// The reason why a key has no effect, or `None` if it has one.
+    #[doc(hidden)]
     pub fn why_idle(&self, key: &str) -> Option<&'static str> {
         let groups = self.idle_keys();
         let group = groups.iter().find(|group| group.keys.contains(&key))?;
@@ -30,6 +32,7 @@ impl Config {
     }
 
     /// The settings that have an effect.
+    #[doc(hidden)]
     pub fn in_effect(&self) -> Flat {
         let mut flat = self.flat();
         for group in self.idle_keys() {

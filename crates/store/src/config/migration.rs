@@ -25,6 +25,7 @@ const ADDED: [(&str, &str); 12] = [
 impl Config {
     /// Reads a complete configuration that any version has stored. It has the catalog's rules,
     /// unless it names its own.
+    #[doc(hidden)]
     pub fn stored(catalog: &Catalog, stored: Overrides) -> Result<Config> {
         let mut sources = Vec::new();
         for (key, value) in ADDED {

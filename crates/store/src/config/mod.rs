@@ -32,15 +32,24 @@ use width::WidthRule;
 #[derive(Clone, Debug, Serialize)]
 pub struct Config {
     /// The program's games, which say what the keys under `[rules]` mean.
+    #[doc(hidden)]
     #[serde(skip)]
     pub catalog: Catalog,
+    /// The rules of the game.
     pub rules: RuleTable,
+    #[doc(hidden)]
     pub network: NetworkConfig,
+    #[doc(hidden)]
     pub growth: GrowthConfig,
+    #[doc(hidden)]
     pub search: SearchConfig,
+    #[doc(hidden)]
     pub self_play: SelfPlayConfig,
+    #[doc(hidden)]
     pub replay: ReplayConfig,
+    #[doc(hidden)]
     pub training: TrainingConfig,
+    #[doc(hidden)]
     pub evaluation: EvaluationConfig,
 }
 
@@ -63,6 +72,7 @@ impl Config {
     }
 
     /// The defaults for the catalog's rules, with the settings that their game asks for.
+    #[doc(hidden)]
     pub fn defaults(catalog: &Catalog) -> Config {
         let mut config = Config {
             catalog: catalog.clone(),
@@ -90,6 +100,7 @@ impl Config {
 
     /// Finds the rules that `sources` ask for, takes the defaults for those rules, and applies the
     /// other settings of `sources` to them.
+    #[doc(hidden)]
     pub fn resolve(catalog: &Catalog, sources: &[Overrides]) -> Result<Config> {
         let rules = Overrides::rules(catalog, sources)?;
         Config::defaults(&catalog.with_default(rules)).with_settings(sources)
@@ -97,6 +108,7 @@ impl Config {
 
     /// This configuration with `sources` applied in order. A change of the rules does not bring
     /// the defaults for the new rules.
+    #[doc(hidden)]
     pub fn with(&self, sources: &[Overrides]) -> Result<Config> {
         let mut config = self.clone();
         config.rules = Overrides::rules(&self.catalog.with_default(self.rules.clone()), sources)?;
@@ -119,6 +131,7 @@ impl Config {
 
     /// Gives a machine with many threads more games in each iteration. Otherwise its threads would
     /// spend most of a round waiting for the round's last game.
+    #[doc(hidden)]
     pub fn for_threads(mut self, threads: usize) -> Config {
         const FEW_THREADS: usize = 4;
         const LARGEST_FACTOR: usize = 32;

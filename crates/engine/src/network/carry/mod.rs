@@ -20,6 +20,7 @@ use crate::{Catalog, Result, ensure, text};
 
 impl Model {
     /// The same network under other rules on the same board, with no training.
+    #[doc(hidden)]
     pub fn adapted(&self, rules: &RuleTable, catalog: &Catalog) -> Result<Model> {
         if self.rules == *rules {
             return Ok(self.clone());
@@ -39,16 +40,19 @@ impl Model {
     }
 
     /// This model's knowledge in a network for `game`, with this model as its parent.
+    #[doc(hidden)]
     pub fn carried(&self, game: &DynGame, config: &NetworkConfig, seed: u64) -> Result<Model> {
         self.carried_into(game, self.carried_shape(game, config)?, seed)
     }
 
     /// The same as [`Model::carried`], for a model whose own training is still to begin.
+    #[doc(hidden)]
     pub fn child(&self, game: &DynGame, config: &NetworkConfig, seed: u64) -> Result<Model> {
         Ok(self.carried(game, config, seed)?.at_start_of_run())
     }
 
     /// Whether this model holds the weights of `parent`, with nothing learned since.
+    #[doc(hidden)]
     pub fn is_child_of(&self, game: &DynGame, parent: &Model) -> bool {
         let has_same_rules = |ancestor: &Ancestor| ancestor.rules == parent.rules;
         self.parents.first().is_some_and(has_same_rules)
