@@ -202,13 +202,13 @@ impl WithSimd for PoolBackward<'_> {
 
                 // The first cell that has the maximum takes all of the maximum's gradient.
                 let is_maximum = simd.equal_f32s(vector, maximum);
-                let taken = simd.select_f32s(is_maximum, maximum_gradient, zero);
+                let taken = zero_unless(simd, is_maximum, maximum_gradient);
                 maximum_gradient = simd.sub_f32s(maximum_gradient, taken);
 
                 let gradient = simd.add_f32s(policy_gradients[own], taken);
                 let gradient = mul_add(simd, sum_gradient, weights[shared], gradient);
                 let is_active = simd.greater_than_f32s(vector, zero);
-                let gradient = simd.select_f32s(is_active, gradient, zero);
+                let gradient = zero_unless(simd, is_active, gradient);
 
                 weight_gradients[shared] =
                     mul_add(simd, sum_gradient, vector, weight_gradients[shared]);
@@ -218,4 +218,12 @@ impl WithSimd for PoolBackward<'_> {
             }
         }
     }
+}
+
+/// pulp's `select_f32s` would do, but it is not always inlined, and a call costs far more than the
+/// one instruction.
+#[inline(always)]
+fn zero_unless<S: Simd>(simd: S, mask: S::m32s, numbers: S::f32s) -> S::f32s {
+    let bits = simd.transmute_u32s_f32s(numbers);
+    simd.transmute_f32s_u32s(simd.select_u32s(mask, bits, simd.splat_u32s(0)))
 }
