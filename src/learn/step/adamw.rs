@@ -6,8 +6,8 @@
 //! w = (1 − rate × decay) w − rate × m̂ / (√v̂ + ε)      m̂ = m / (1 − β₁ᵗ),  v̂ = v / (1 − β₂ᵗ)
 //! ```
 //!
-//! In the large look-up tables, only the rows that the batch used are updated. We need that, and a
-//! state that can be saved, so LibTorch's own AdamW does not serve.
+//! In the large look-up tables, only the rows that the batch used are updated. The AdamW of `tch`
+//! cannot do that, and its state cannot be saved.
 
 use nutcracker_engine::network::layers::{Parameter, Tensors};
 use nutcracker_engine::simd::Level;

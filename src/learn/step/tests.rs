@@ -66,20 +66,16 @@ fn the_fast_step_on_any_number_of_threads_agrees_with_the_reference() {
             "{network}"
         );
         let (expected_losses, expected) = step(Method::Reference(Device::Cpu), 1);
-        assert!(
-            losses
-                .iter()
-                .zip(expected_losses)
-                .all(|(loss, expected)| (loss - expected).abs() < 1e-4)
-        );
+        for (loss, expected) in losses.iter().zip(expected_losses) {
+            assert!((loss - expected).abs() < 1e-4, "{network}");
+        }
         for (index, (numbers, expected)) in state.iter().zip(&expected).enumerate() {
-            let largest = expected
-                .iter()
-                .fold(0.0f32, |largest, number| largest.max(number.abs()));
-            let gap = numbers
-                .iter()
-                .zip(expected)
-                .fold(0.0f32, |gap, (own, other)| gap.max((own - other).abs()));
+            let mut largest: f32 = 0.0;
+            let mut gap: f32 = 0.0;
+            for (number, expected) in numbers.iter().zip(expected) {
+                largest = largest.max(expected.abs());
+                gap = gap.max((number - expected).abs());
+            }
             // Adam magnifies the rounding of a gradient near zero, so the weights get a wider
             // tolerance than the moments.
             let is_weights = index % LISTS_PER_TENSOR == 0;

@@ -34,7 +34,7 @@ use crate::game::{Board, BoardView};
 
 /// A turn can leave a cell, enter it, or change it in another way.
 pub const ROLES: usize = 3;
-/// How full the board is, from empty to full, is told in this many steps. Each has its own biases.
+/// A board's *fill* is how full it is, in this many steps. Each fill has its own biases.
 const FILLS: usize = 16;
 const PLAYERS: usize = 2;
 
