@@ -143,7 +143,8 @@ fn a_version_3_state_opens_with_the_games_that_its_run_has_learned() {
 fn a_version_1_state_is_checked_by_its_counters() {
     let sandbox = sandbox_with_fixtures();
     let resume = || {
-        serde_json::from_str::<Value>(&sandbox.ends(2, "inspect v1/run --json", "").0).unwrap()["resume"].clone()
+        let (output, _) = sandbox.ends(2, "inspect v1/run --json", "");
+        serde_json::from_str::<Value>(&output).unwrap()["resume"].clone()
     };
     sandbox.copy(
         "v1/run/checkpoints/000001.safetensors",

@@ -48,7 +48,8 @@ fn writers() -> Vec<(&'static str, String)> {
         ("records", "inspect v2/run --records".to_owned()),
     ];
     if cfg!(feature = "torch") {
-        let compare = "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 --iterations 1 --games 2 --sims 1";
+        let compare = "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 \
+                       --iterations 1 --games 2 --sims 1";
         writers.push((
             "run",
             "train --config tiny.toml --iterations 1 --run".to_owned(),
@@ -308,8 +309,10 @@ fn a_study_that_is_stopped_leaves_the_finished_one() {
             crate::support::quoted(crate::support::PROGRAM)
         ),
     );
-    let mut study = sandbox
-        .start("balance connect-four --player 'ugi:sh engine.sh' --games 1e6 --sims 2 --save-openings openings --json");
+    let mut study = sandbox.start(
+        "balance connect-four --player 'ugi:sh engine.sh' --games 1e6 --sims 2 \
+         --save-openings openings --json",
+    );
     wait_until("games have ended", || {
         sandbox.text("heard").matches("uginewgame").count() > 30
     });
