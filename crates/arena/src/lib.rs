@@ -3,7 +3,7 @@
 //! | module | holds |
 //! |---|---|
 //! | [`players`] | the baselines, external engines, and any player as the command line names it |
-//! | [`ugi`] | the Universal Game Interface, which is UCI for games other than chess |
+//! | `ugi` | the Universal Game Interface, which is UCI for games other than chess |
 //! | [`ugi_engine`] | one of our players as a UGI engine |
 //! | [`matches`] | a match of two players: openings, referee, adjudication and results |
 //! | [`statistics`] | Elo, LOS and the SPRT, from pentanomial counts |
@@ -20,7 +20,7 @@ pub mod process_group;
 pub mod ratings;
 pub mod review;
 pub mod statistics;
-pub mod ugi;
+mod ugi;
 pub mod ugi_engine;
 
 pub use matches::{Match, Played, Tally};

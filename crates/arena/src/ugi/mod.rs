@@ -2,16 +2,16 @@
 //!
 //! Both sides of the protocol use this: our own engine, and the player that drives an external one.
 
-pub(crate) mod command;
-pub(crate) mod go;
-pub(crate) mod info;
+pub mod command;
+pub mod go;
+pub mod info;
 
 use nutcracker_engine::game::RuleTable;
 use nutcracker_engine::{Catalog, Result, ensure};
 use nutcracker_store::config::Overrides;
 
 /// The value of the option `Rules`: a preset's name, or `key=value` words.
-pub(crate) fn format_rules(catalog: &Catalog, rules: &RuleTable) -> String {
+pub fn format_rules(catalog: &Catalog, rules: &RuleTable) -> String {
     if let Some(name) = catalog.name_of(rules) {
         return name.to_owned();
     }
