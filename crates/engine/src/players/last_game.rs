@@ -1,8 +1,8 @@
-//! Whether what a player kept from its last search holds for the next.
+//! Decides whether a player may reuse what it kept from its last search.
 //!
-//! Repetition makes a position's worth depend on the game that led to it. So what is kept holds
-//! only while that game goes on, and a win only until a position on its way would draw by coming up
-//! again.
+//! Because of repetition, the value of a position depends on the game that led to it. So what was
+//! kept is valid only while the same game goes on. A proven win is valid only until a position on
+//! its line would draw the game by occurring again.
 
 use crate::game::{Game, History};
 
@@ -11,11 +11,11 @@ pub struct LastGame<G: Game> {
     positions: Vec<G::Position>,
 }
 
-/// How a question follows the one before.
+/// How the game of a search relates to that of the previous search.
 pub enum Continuation<P> {
     OtherGame,
-    /// `drawing` are the positions that would end it by coming up once more, and would not have
-    /// before.
+    /// The same game has gone on. `drawing` has the newly played positions that would draw it by
+    /// occurring once more.
     SameGame {
         drawing: Vec<P>,
     },
@@ -28,7 +28,7 @@ impl<G: Game> LastGame<G> {
         }
     }
 
-    /// Compares a game with the last one, and takes its place.
+    /// Compares a game with the last one, and then remembers it as the last one.
     pub fn follow(&mut self, history: &History<G>) -> Continuation<G::Position> {
         let known = self.positions.len();
         let goes_on = known > 0 && history.positions().starts_with(&self.positions);

@@ -1,31 +1,35 @@
-//! A proof is claimed only with a line that bears it out.
+//! Checks a proof by playing its line out, before it is reported.
 //!
-//! A search stops where the rules make the result plain, so its line lacks the last turns. It also
-//! shares results among paths, on one of which a position may repeat. So the line is finished and
-//! played out here, from the game so far.
+//! A search stops at a foregone position, so its line lacks the last turns. It also shares results
+//! between paths, and a position may repeat on one of them. So the line is completed and played
+//! here, from the actual game.
 
 use super::{Analysis, Proven};
 use crate::game::{Game, History, Outcome};
 
 /// The last turns of a win, which are found from the rules alone.
-const PLAIN_TURNS: u32 = 2;
+const FINAL_TURNS: u32 = 2;
 
 impl<T: Copy> Analysis<T> {
-    /// Claims `proven` if the analysis's line, once finished, ends the game in that way and in that
-    /// many turns.
+    /// Sets `proven`, if the analysis's line can be completed to end the game with that result in
+    /// that many turns.
     #[doc(hidden)]
     pub fn with_proof<G: Game<Turn = T>>(
         mut self,
         history: &History<G>,
         proven: Option<Proven>,
     ) -> Analysis<T> {
-        let line = proven.and_then(|proven| proof_line(history, &self.variation, proven));
-        self.proven = proven.filter(|_| line.is_some());
-        match line {
-            Some(line) => self.variation = line,
-            // It may go on past a draw by repetition.
-            None if proven.is_some() => self.variation.truncate(1),
-            None => {}
+        self.proven = None;
+        let Some(proven) = proven else {
+            return self;
+        };
+        match proof_line(history, &self.variation, proven) {
+            Some(line) => {
+                self.proven = Some(proven);
+                self.variation = line;
+            }
+            // The line may run on past a draw by repetition, so only its first turn is safe.
+            None => self.variation.truncate(1),
         }
         self
     }
@@ -43,11 +47,11 @@ fn proof_line<G: Game>(
         Proven::Loss(turns) => (Outcome::won_by(mover.other()), Some(turns)),
         Proven::Draw => (Outcome::Draw, None),
     };
-    // Near the end, the search may have gone a longer way round than the one that the proof rests
-    // on.
-    let trusted = length.map_or(usize::MAX, |turns| {
-        turns.saturating_sub(PLAIN_TURNS).max(1) as usize
-    });
+    // Near its end, the search's line may be longer than the one that the proof rests on.
+    let trusted = match length {
+        Some(turns) => turns.saturating_sub(FINAL_TURNS).max(1) as usize,
+        None => searched.len(),
+    };
     let mut game = history.clone();
     for &turn in searched.iter().take(trusted) {
         if game.ending().is_none() {
@@ -55,13 +59,16 @@ fn proof_line<G: Game>(
         }
     }
     let played = (game.turns().len() - history.turns().len()) as u32;
-    let missing = length.map_or(Some(0), |turns| turns.checked_sub(played))?;
-    let is_finished = missing <= PLAIN_TURNS && finish(&mut game, outcome, missing);
+    let missing = match length {
+        Some(turns) => turns.checked_sub(played)?,
+        None => 0,
+    };
+    let is_finished = missing <= FINAL_TURNS && finish(&mut game, outcome, missing);
     is_finished.then(|| game.turns()[history.turns().len()..].to_vec())
 }
 
-/// Plays exactly so many turns that end the game with `outcome`. If there are none, the game stays
-/// as it was.
+/// Looks for exactly `turns` turns that end the game with `outcome`, and plays them. If there are
+/// none, it returns false and leaves the game as it was.
 pub(super) fn finish<G: Game>(game: &mut History<G>, outcome: Outcome, turns: u32) -> bool {
     if turns == 0 {
         return game

@@ -1,8 +1,10 @@
+//! Paces the intermediate reports of a search.
+
 use std::time::Duration;
 
 use crate::Stop;
 
-/// A search reports after a quarter of its time so far, within these bounds.
+/// The pause before the next report is a quarter of the time so far, within these bounds.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 

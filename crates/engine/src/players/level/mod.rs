@@ -1,104 +1,36 @@
-//! Five strengths of one player, each with variety that follows from a seed.
+//! Five levels of strength for any player, with variety that is determined by a seed.
 //!
-//! A weak level has a short sight, as a beginner has. It never misses what lies within that sight,
-//! and beyond it goes by the network's feeling for a turn, blurred. Its form differs from game to
-//! game, but no level mixes random turns among good ones.
+//! A weak level looks only a turn or two ahead, as a beginner does. It never misses what lies
+//! within that depth, and otherwise samples from the network's policy. Its form varies from game to
+//! game, but no level mixes uniformly random turns among good ones.
 
 mod opening;
+mod style;
 
 use std::fmt::{self, Display};
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+use self::style::{Style, with_simulations};
 use super::lines::race;
 use super::{Analysis, Candidate, Forfeit, Limit, Lines, Listener, Player};
-use crate::game::{Game, History, list_turns};
+use crate::game::{Game, History};
 use crate::random::{self, Random};
 use crate::{Result, Stop, text};
 
-/// How a level picks its turn.
-#[derive(Clone, Copy)]
-enum Style {
-    /// Without a search: among the turns that gain most within `sight` turns, by
-    /// `prior ^ (1 / blur)`.
-    Habit { sight: u32, blur: f32 },
-    /// By visits, among the turns whose value is within `tolerance` of the best, on the scale of
-    /// `atanh`. Without a number of simulations, the player's own limit holds.
-    Search {
-        simulations: Option<u64>,
-        tolerance: f32,
-    },
-}
-
-impl Style {
-    /// The style of one game, with `form` from -1 for a poor day to 1 for a good one.
-    fn in_form(self, form: f32) -> Style {
-        match self {
-            Style::Habit { sight, blur } => Style::Habit {
-                sight,
-                blur: blur / BLUR_BY_FORM.powf(form),
-            },
-            Style::Search {
-                simulations,
-                tolerance,
-            } => {
-                let scale =
-                    |usual: u64| (usual as f32 * SIMULATIONS_BY_FORM.powf(form)).round() as u64;
-                Style::Search {
-                    simulations: simulations.map(scale),
-                    tolerance,
-                }
-            }
-        }
-    }
-
-    fn simulations(self) -> Option<u64> {
-        match self {
-            Style::Habit { .. } => Some(0),
-            Style::Search { simulations, .. } => simulations,
-        }
-    }
-
-    /// Its own simulations take the place of the player's. A limit by time still holds.
-    fn limit(self, limit: Limit) -> Limit {
-        self.simulations().map_or(limit, |own| Limit {
-            simulations: Some(own),
-            depth: None,
-            ..limit
-        })
-    }
-
-    /// One of `turns`, by what a search has found.
-    fn pick<G: Game>(
-        self,
-        history: &History<G>,
-        turns: &[G::Turn],
-        analysis: &Analysis<G::Turn>,
-        random: &mut Random,
-    ) -> G::Turn {
-        let choices = match self {
-            Style::Habit { sight, blur } => by_habit(history, turns, analysis, sight, blur),
-            Style::Search { tolerance, .. } => nearly_best(history, analysis, tolerance),
-        };
-        choices
-            .choose_weighted(random, |choice| choice.1)
-            .map_or(analysis.best, |choice| choice.0)
-    }
-}
-
 const STYLES: [Style; 5] = [
-    Style::Habit {
-        sight: 1,
-        blur: 5.0,
+    Style::Policy {
+        depth: 1,
+        temperature: 5.0,
     },
-    Style::Habit {
-        sight: 2,
-        blur: 3.0,
+    Style::Policy {
+        depth: 2,
+        temperature: 3.0,
     },
-    Style::Habit {
-        sight: 2,
-        blur: 0.85,
+    Style::Policy {
+        depth: 2,
+        temperature: 0.85,
     },
     Style::Search {
         simulations: Some(32),
@@ -111,14 +43,6 @@ const STYLES: [Style; 5] = [
 ];
 /// How much value each level may give up for another opening. The first two vary enough as it is.
 const OPENING_TOLERANCES: [Option<f32>; 5] = [None, None, Some(0.03), Some(0.03), Some(0.02)];
-/// The factors between a usual game and the best or the worst.
-const BLUR_BY_FORM: f32 = 1.6;
-const SIMULATIONS_BY_FORM: f32 = 2.5;
-/// A turn with less than this share of the best one's visits has too unsure a value to be nearly as
-/// good.
-const LEAST_VISITS: f32 = 0.25;
-/// What winning gains, counted in captures.
-const WIN: i32 = 1_000;
 
 /// A strength from 1, for a child, to 5.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -137,7 +61,7 @@ impl Level {
         STYLES[self.0 - 1].simulations().is_some()
     }
 
-    /// How long this level searches on a usual day, where the player has `limit`.
+    /// The limit of this level in average form, for a player whose own is `limit`.
     pub fn limit(self, limit: Limit) -> Limit {
         STYLES[self.0 - 1].limit(limit)
     }
@@ -145,7 +69,7 @@ impl Level {
     /// `player`, at this level.
     pub fn apply<G: Game>(self, player: Box<dyn Player<G>>) -> Box<dyn Player<G>> {
         let index = self.0 - 1;
-        Box::new(Levelled {
+        Box::new(LevelledPlayer {
             player,
             usual: STYLES[index],
             opening_tolerance: OPENING_TOLERANCES[index],
@@ -160,43 +84,42 @@ impl Display for Level {
     }
 }
 
-struct Levelled<G: Game> {
+struct LevelledPlayer<G: Game> {
     player: Box<dyn Player<G>>,
     usual: Style,
     opening_tolerance: Option<f32>,
     seed: u64,
 }
 
-impl<G: Game> Levelled<G> {
-    /// Readies the player for a turn. Gives the style of this game, and the chance of this turn.
+impl<G: Game> LevelledPlayer<G> {
+    /// Prepares the player for a turn. Returns this game's style, and this turn's random numbers.
     fn begin_turn(
         &mut self,
         history: &History<G>,
         stop: &Stop,
     ) -> Result<(Style, Random), Forfeit> {
-        let place = [
+        let seeds = [
             self.seed,
             history.turns().len() as u64,
             history.game().key(history.position()),
         ];
-        let style = self
-            .usual
-            .in_form(random::stream("form", &[self.seed]).random_range(-1.0..1.0));
+        let form = random::stream("form", &[self.seed]).random_range(-1.0..1.0);
+        let style = self.usual.in_form(form);
         if style.simulations().is_some() {
             // A tree kept from earlier turns would make a level stronger in a match than on the
             // page.
             self.player
-                .new_game(random::seed("levelled player", &place), stop)
+                .new_game(random::seed("levelled player", &seeds), stop)
                 .map_err(|error| Forfeit {
                     reason: "crashed",
                     detail: format!("was not ready again: {error}"),
                 })?;
         }
-        Ok((style, random::stream("level", &place)))
+        Ok((style, random::stream("level", &seeds)))
     }
 }
 
-impl<G: Game> Player<G> for Levelled<G> {
+impl<G: Game> Player<G> for LevelledPlayer<G> {
     fn new_game(&mut self, seed: u64, stop: &Stop) -> Result<()> {
         self.seed = seed;
         self.player.new_game(seed, stop)
@@ -213,18 +136,10 @@ impl<G: Game> Player<G> for Levelled<G> {
         let (style, mut random) = self.begin_turn(history, stop)?;
         let has_own_limit = style.simulations().is_some();
         let is_endless = limit == Limit::NONE && !has_own_limit;
-        let opening_tolerance = self
-            .opening_tolerance
-            .filter(|_| opening::is_in(history) && !is_endless);
+        let varies_opening = opening::applies(history) && !is_endless;
+        let opening_tolerance = self.opening_tolerance.filter(|_| varies_opening);
         let [limit, probe_limit] = if has_own_limit {
-            [
-                style.limit(limit),
-                Limit {
-                    simulations: Some(0),
-                    depth: None,
-                    ..limit
-                },
-            ]
+            [style.limit(limit), with_simulations(limit, 0)]
         } else if opening_tolerance.is_some() {
             opening::split(history, limit)
         } else {
@@ -232,7 +147,9 @@ impl<G: Game> Player<G> for Levelled<G> {
         };
         let analysis = self.player.think(history, limit, stop, listener)?;
         let mut turn = style.pick(history, &history.legal_turns(), &analysis, &mut random);
-        if let Some(tolerance) = opening_tolerance.filter(|_| analysis.value.abs() < 1.0) {
+        if let Some(tolerance) = opening_tolerance
+            && analysis.value.abs() < 1.0
+        {
             let mut probe = opening::Probe {
                 player: &mut *self.player,
                 history,
@@ -242,12 +159,9 @@ impl<G: Game> Player<G> for Levelled<G> {
             };
             turn = probe.vary(&analysis, turn, tolerance, &mut random)?;
         }
-        let symmetry = any_symmetry(history, &mut random);
-        Ok(mirrored(
-            history.game(),
-            preferring(analysis, turn),
-            symmetry,
-        ))
+        let symmetry = random_symmetry(history, &mut random);
+        let analysis = preferring(analysis, turn);
+        Ok(mirrored(history.game(), analysis, symmetry))
     }
 
     /// The level picks the turn to play, and that comes first among the lines.
@@ -262,16 +176,16 @@ impl<G: Game> Player<G> for Levelled<G> {
         let deadline = stop.inner(limit.budget(history.mover()));
         let (style, mut random) = self.begin_turn(history, stop)?;
         let own_simulations = style.simulations();
-        // With every turn to choose from, it picks as it does without lines, unless those are to go
-        // on for ever.
-        let picks_apart =
+        // If any turn may be played, a separate search picks it, as it would without lines. That is
+        // not possible if the lines are searched without a limit.
+        let picks_separately =
             lines.only.is_empty() && (own_simulations.is_some() || limit != Limit::NONE);
-        let share = if picks_apart && own_simulations.is_none() {
+        let share = if picks_separately && own_simulations.is_none() {
             limit.part(2, history.mover())
         } else {
             limit
         };
-        // Each finalist gets the level's simulations, and the heats as many again.
+        // Each finalist gets the level's simulations, and the halving rounds as many again.
         let for_lines = own_simulations.map(|own| 2 * own * lines.finalists(history) as u64);
         let lines_limit = Limit {
             simulations: for_lines.or(share.simulations),
@@ -292,7 +206,7 @@ impl<G: Game> Player<G> for Levelled<G> {
             &ranking.summary(),
             &mut random,
         );
-        if picks_apart {
+        if picks_separately {
             // This begins the turn anew, so that the lines' searches do not strengthen the level.
             let own_choice = self
                 .think(
@@ -312,91 +226,9 @@ impl<G: Game> Player<G> for Levelled<G> {
     }
 }
 
-/// The mover's captures less the opponent's, with the best play for `sight` turns that begin with
-/// `turn`.
-fn gain<G: Game>(game: &G, position: &G::Position, turn: G::Turn, sight: u32) -> i32 {
-    let next = game.play(position, turn);
-    if let Some(ending) = game.ending(&next) {
-        return WIN * ending.outcome.sign_for(game.mover(position));
-    }
-    let replies = if sight > 1 {
-        list_turns(game, &next)
-    } else {
-        Vec::new()
-    };
-    let best_reply = replies
-        .into_iter()
-        .map(|reply| gain(game, &next, reply, sight - 1))
-        .max();
-    i32::from(game.is_capture(turn)) - best_reply.unwrap_or(0)
-}
-
-/// Above 0, and the same for every turn where there is no network.
-fn prior_of<T: PartialEq>(analysis: &Analysis<T>, turn: T) -> f32 {
-    let prior = analysis
-        .candidates
-        .iter()
-        .find(|known| known.turn == turn)
-        .and_then(|known| known.prior);
-    prior.unwrap_or(1.0).max(f32::MIN_POSITIVE)
-}
-
-/// The turns that a player without a search might make, each with its weight.
-fn by_habit<G: Game>(
-    history: &History<G>,
-    turns: &[G::Turn],
-    analysis: &Analysis<G::Turn>,
-    sight: u32,
-    blur: f32,
-) -> Vec<(G::Turn, f32)> {
-    let gains: Vec<i32> = turns
-        .iter()
-        .map(|&turn| gain(history.game(), history.position(), turn, sight))
-        .collect();
-    let most = gains.iter().copied().max();
-    let best_in_sight = turns
-        .iter()
-        .copied()
-        .zip(gains)
-        .filter(|&(_, gain)| Some(gain) == most);
-    best_in_sight
-        .map(|(turn, _)| (turn, prior_of(analysis, turn).powf(1.0 / blur)))
-        .collect()
-}
-
-/// The turns that a search found nearly as good as its best, each with its weight. None where the
-/// result is proven, as only the best turn is then sure to be the quickest win or the longest
-/// defence.
-fn nearly_best<G: Game>(
-    history: &History<G>,
-    analysis: &Analysis<G::Turn>,
-    tolerance: f32,
-) -> Vec<(G::Turn, f32)> {
-    if analysis.value.abs() >= 1.0 {
-        return Vec::new();
-    }
-    let best = analysis
-        .candidates
-        .iter()
-        .find(|candidate| candidate.turn == analysis.best);
-    let least_visits = LEAST_VISITS * best.map_or(0.0, |best| best.visits as f32);
-    let least_value = (analysis.value.atanh() - tolerance).tanh();
-    let is_near = |candidate: &&Candidate<G::Turn>| {
-        candidate.visits as f32 >= least_visits
-            && candidate.value.is_some_and(|value| value >= least_value)
-            && gain(history.game(), history.position(), candidate.turn, 2) > -WIN / 2
-    };
-    analysis
-        .candidates
-        .iter()
-        .filter(is_near)
-        .map(|candidate| (candidate.turn, candidate.visits as f32))
-        .collect()
-}
-
-/// In a symmetric position, a turn's mirror images are exactly as good, unless one of them repeats
-/// a position.
-fn any_symmetry<G: Game>(history: &History<G>, random: &mut Random) -> usize {
+/// A random symmetry that leaves the position unchanged, and also every position that could repeat.
+/// Under it, a turn's image is exactly as good as the turn.
+fn random_symmetry<G: Game>(history: &History<G>, random: &mut Random) -> usize {
     let game = history.game();
     let keeps_all = |&symmetry: &usize| {
         history
@@ -420,18 +252,13 @@ fn mirrored<G: Game>(
     for turn in analysis.variation.iter_mut().chain([&mut analysis.best]) {
         *turn = game.map_turn(*turn, symmetry);
     }
-    // A prior is the network's own for that very turn, and so stays with it.
-    let priors: Vec<_> = analysis
-        .candidates
-        .iter()
-        .map(|candidate| (candidate.turn, candidate.prior))
-        .collect();
+    // The network's policy is not symmetric, so each turn keeps the prior that it really has.
+    let original = analysis.clone();
     for candidate in &mut analysis.candidates {
         candidate.turn = game.map_turn(candidate.turn, symmetry);
-        candidate.prior = priors
-            .iter()
-            .find(|(turn, _)| *turn == candidate.turn)
-            .and_then(|(_, prior)| *prior);
+        candidate.prior = original
+            .candidate(candidate.turn)
+            .and_then(|known| known.prior);
     }
     analysis
 }
@@ -443,11 +270,7 @@ fn preferring<T: Copy + PartialEq>(mut analysis: Analysis<T>, turn: T) -> Analys
         analysis.best = turn;
         analysis.proven = None;
         analysis.variation = vec![turn];
-        if analysis
-            .candidates
-            .iter()
-            .all(|candidate| candidate.turn != turn)
-        {
+        if analysis.candidate(turn).is_none() {
             analysis.candidates.push(Candidate::new(turn, 0, None));
         }
         analysis

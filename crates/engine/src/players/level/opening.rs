@@ -1,27 +1,27 @@
-//! Variety in the first turns. A trained network is so sure of its opening that a search hardly
-//! tries another turn, though many are nearly as good. So some are drawn at random, and each gets a
-//! short search of its own.
+//! Varies the first turns of a game. A trained network is so sure of its opening that a search
+//! hardly tries another turn, although many are nearly as good. So some turns are drawn at random,
+//! and each is probed with a short search of its own.
 
 use rand::seq::IndexedRandom;
 
-use super::prior_of;
+use super::style::prior_of;
 use crate::Stop;
 use crate::game::{Game, History};
 use crate::players::{Analysis, Forfeit, Limit, Player};
 use crate::random::Random;
 
-/// Counted over both players.
+/// The length of the opening, counting both players' turns.
 const TURNS: usize = 8;
+/// The most turns that are probed in place of the usual one.
 const ALTERNATIVES: usize = 6;
-/// Flattens the priors so far that turns with next to none are drawn too.
-const BLUR: f32 = 6.0;
+/// Flattens the priors so much that turns with a tiny prior are drawn too.
+const TEMPERATURE: f32 = 6.0;
 
-pub fn is_in<G: Game>(history: &History<G>) -> bool {
+pub fn applies<G: Game>(history: &History<G>) -> bool {
     history.turns().len() < TURNS && history.positions()[0] == history.game().start()
 }
 
-/// Half of a limit for the position itself, and an equal share of the rest for each turn that is
-/// probed.
+/// Splits a limit into one for the position itself, which gets half, and one for each probe.
 pub fn split<G: Game>(history: &History<G>, limit: Limit) -> [Limit; 2] {
     [2, 2 * (ALTERNATIVES as u32 + 1)].map(|parts| limit.part(parts, history.mover()))
 }
@@ -32,30 +32,24 @@ pub struct Probe<'a, G: Game> {
     pub history: &'a History<G>,
     pub limit: Limit,
     pub stop: &'a Stop,
-    /// Of the whole turn, and of a stop.
+    /// Is requested when the whole turn's time is up, or with `stop`.
     pub deadline: Stop,
 }
 
 impl<G: Game> Probe<'_, G> {
-    /// For the player who makes the turn.
+    /// The value of `turn` for the player who makes it.
     fn value(&mut self, turn: G::Turn) -> Result<f32, Forfeit> {
         let mut next = self.history.clone();
         next.play(turn);
-        match next.ending() {
-            Some(ending) => Ok(ending.outcome.sign_for(self.history.mover()) as f32),
-            None => Ok(-self
-                .player
-                .think(
-                    &next,
-                    self.limit.within(self.deadline.time_left()),
-                    self.stop,
-                    &mut |_| {},
-                )?
-                .value),
+        if let Some(ending) = next.ending() {
+            return Ok(ending.outcome.sign_for(self.history.mover()) as f32);
         }
+        let limit = self.limit.within(self.deadline.time_left());
+        let reply = self.player.think(&next, limit, self.stop, &mut |_| {})?;
+        Ok(-reply.value)
     }
 
-    /// A drawn turn whose value is within `tolerance` of that of `usual`, or else `usual`.
+    /// A random turn whose value is within `tolerance` of that of `usual`, or else `usual`.
     pub fn vary(
         &mut self,
         analysis: &Analysis<G::Turn>,
@@ -69,7 +63,7 @@ impl<G: Game> Probe<'_, G> {
         let least = self.value(usual)? - tolerance;
         let mut untried = self.history.legal_turns();
         for _ in 0..ALTERNATIVES {
-            let weight = |&turn: &G::Turn| prior_of(analysis, turn).powf(1.0 / BLUR);
+            let weight = |&turn: &G::Turn| prior_of(analysis, turn).powf(1.0 / TEMPERATURE);
             let Ok(&turn) = untried.choose_weighted(random, weight) else {
                 break;
             };

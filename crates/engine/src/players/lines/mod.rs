@@ -1,8 +1,9 @@
-//! Analysis of chosen turns, and of several best ones.
+//! Analysis of several best turns (multi-PV), or of chosen turns only.
 //!
-//! One search spends next to nothing on a second best turn. So each turn gets a search of its own,
-//! which any player can do. `schedule` shares the limit among those searches, `race` makes them,
-//! and `ranking` keeps what they find.
+//! One search spends almost nothing on the second-best turn. So each turn gets a search of its own,
+//! which works with any player. `schedule` divides the limit among those searches, `race` runs
+//! them, and `ranking` keeps their results. The turns that are searched to the end and shown with
+//! their lines are called the finalists.
 
 mod race;
 mod ranking;
@@ -14,17 +15,17 @@ use super::{Analysis, Forfeit, Limit, Listener, Player};
 use crate::game::{Game, History};
 use crate::{Result, Stop};
 
-/// What an analysis is asked for, beyond the best turn.
+/// Which turns an analysis is to search, beyond the best one.
 #[derive(Clone, Debug)]
 pub struct Lines<T> {
-    /// The turns to search, or none for all.
+    /// The turns to search. If it is empty, all legal turns are.
     pub(super) only: Vec<T>,
-    /// How many of them are searched to the end, or else each of `only`.
+    /// The number of finalists. By default, every turn of `only` is one.
     pub count: Option<usize>,
 }
 
 impl<T: Copy + PartialEq> Lines<T> {
-    /// Of legal turns, which may be named twice.
+    /// `only` must have legal turns. Duplicates are dropped.
     pub fn new(only: &[T], count: Option<usize>) -> Lines<T> {
         let mut turns = Vec::new();
         for turn in only {
@@ -86,7 +87,7 @@ impl<T: Copy + PartialEq> Lines<T> {
     }
 }
 
-/// The analysis of one search, in which the best turn has its line as it would among several.
+/// Gives the best candidate its line, so that a single search looks like an analysis of one line.
 fn as_one_line<T: Copy>(mut analysis: Analysis<T>) -> Analysis<T> {
     analysis.candidates[0].variation = analysis.variation.clone();
     analysis

@@ -1,4 +1,4 @@
-//! The searches of single turns, round by round.
+//! Runs the searches of single turns, round by round.
 
 use std::time::Duration;
 
@@ -10,10 +10,9 @@ use crate::game::{Game, History, Outcome};
 use crate::players::{
     Analysis, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer, proof_line,
 };
-use crate::search::Value;
 
-/// A look at the position that only gives the network's priors.
-const GLANCE: Limit = Limit {
+/// A limit that only gets the network's priors.
+const PRIORS_ONLY: Limit = Limit {
     simulations: Some(0),
     time: Some(Duration::from_millis(1)),
     ..Limit::NONE
@@ -33,32 +32,28 @@ pub fn race<G: Game>(
     let (rounds, mut budget) = schedule(limit, history.mover(), turns.len(), finalists, stop);
     let mut timer = ReportTimer::new(stop);
 
-    let glance = player.think(history, GLANCE, stop, &mut |_| {})?;
-    let looks_ahead = glance.insight > Insight::Turn && limit.simulations != Some(0);
+    let root = player.think(history, PRIORS_ONLY, stop, &mut |_| {})?;
+    let looks_ahead = root.insight > Insight::Turn && limit.simulations != Some(0);
     let mut entries: Vec<_> = turns
         .iter()
-        .map(|&turn| first_entry(history, turn, &glance, looks_ahead))
+        .map(|&turn| first_entry(history, turn, &root, looks_ahead))
         .collect();
-    // If the time runs out in the first round, the likeliest turns have been searched.
-    entries.sort_by(|left, right| {
-        right
-            .prior
-            .unwrap_or(0.0)
-            .total_cmp(&left.prior.unwrap_or(0.0))
-    });
+    // The likeliest turns come first, in case the time runs out during the first round.
+    let prior = |entry: &Entry<G::Turn>| entry.prior.unwrap_or(0.0);
+    entries.sort_by(|left, right| prior(right).total_cmp(&prior(left)));
     let mut ranking = Ranking { entries, finalists };
-    ranking.prefer(glance.best);
+    ranking.prefer(root.best);
     ranking.sort(0);
 
     for round in &rounds {
-        for place in 0..round.field {
+        for place in 0..round.contenders {
             let entry = &ranking.entries[place];
-            // Each line that is shown has a value, however late it is.
+            // A finalist is searched at least once, even if the time is up.
             let is_needed = place < finalists && entry.limit.is_none();
             if budget.is_over() && !is_needed {
                 break;
             }
-            let limit = budget.offer(round);
+            let limit = budget.next_limit(round);
             if !entry.would_gain_from(limit) {
                 continue;
             }
@@ -69,7 +64,7 @@ pub fn race<G: Game>(
                 if timer.is_due() {
                     let mut so_far = ranking.clone();
                     so_far.entries[place].update(before_turn(turn, reply), false);
-                    so_far.sort(round.field);
+                    so_far.sort(round.contenders);
                     listener(&so_far.summary());
                 }
             };
@@ -78,7 +73,7 @@ pub fn race<G: Game>(
             ranking.entries[place].limit = Some(limit);
             ranking.entries[place].update(before_turn(turn, &reply), !stop.is_requested());
         }
-        ranking.sort(round.field);
+        ranking.sort(round.contenders);
         if budget.is_over() {
             break;
         }
@@ -89,12 +84,12 @@ pub fn race<G: Game>(
     Ok(ranking)
 }
 
-/// What the rules say of a turn without a search. So no limit is too short to play a win in one, or
-/// to avoid a loss in one.
+/// The entry of a turn before any search. A turn that ends the game or loses in one is proven here,
+/// so that even the shortest limit gets those right.
 fn first_entry<G: Game>(
     history: &History<G>,
     turn: G::Turn,
-    glance: &Analysis<G::Turn>,
+    root: &Analysis<G::Turn>,
     looks_ahead: bool,
 ) -> Entry<G::Turn> {
     let mut after = history.clone();
@@ -102,20 +97,18 @@ fn first_entry<G: Game>(
     let opponent_wins = Outcome::won_by(history.mover().other());
     let proven = match after.ending() {
         Some(ending) => Some(Proven::new(ending.outcome.sign_for(history.mover()), 1)),
-        None => (looks_ahead && proof_line::finish(&mut after, opponent_wins, 1))
-            .then_some(Proven::Loss(2)),
+        None if looks_ahead && proof_line::finish(&mut after, opponent_wins, 1) => {
+            Some(Proven::Loss(2))
+        }
+        None => None,
     };
     let analysis = match proven {
         Some(proven) => {
             Analysis::new(turn, proven.value(), Insight::Chances).with_proof(history, Some(proven))
         }
-        None => Analysis::new(turn, Value::default(), Insight::Turn),
+        None => Analysis::of_turn(turn),
     };
-    let prior = glance
-        .candidates
-        .iter()
-        .find(|candidate| candidate.turn == turn)
-        .and_then(|candidate| candidate.prior);
+    let prior = root.candidate(turn).and_then(|known| known.prior);
     Entry {
         analysis,
         limit: None,
@@ -124,7 +117,7 @@ fn first_entry<G: Game>(
     }
 }
 
-/// The analysis of a position whose only turn is `turn`, from that of the position after it.
+/// Converts the analysis of the position after `turn` into one of the position before it.
 fn before_turn<T: Copy>(turn: T, reply: &Analysis<T>) -> Analysis<T> {
     let [win, draw, loss] = reply.chances;
     Analysis {

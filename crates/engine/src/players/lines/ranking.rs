@@ -1,4 +1,4 @@
-//! The turns of a race, each with the best that is known of it.
+//! The turns of a multi-line analysis, each with the result of its best search so far.
 
 use std::cmp::Reverse;
 
@@ -6,7 +6,7 @@ use crate::players::{Analysis, Candidate, Insight, Limit, Proven};
 
 #[derive(Clone)]
 pub(super) struct Entry<T> {
-    /// Of the position as if this were its only turn, from the turn's longest search.
+    /// The position's analysis as if this were its only turn, from the turn's longest search.
     pub analysis: Analysis<T>,
     /// The limit of that search, once there has been one.
     pub limit: Option<Limit>,
@@ -24,11 +24,12 @@ impl<T> Entry<T> {
         self.analysis.proven.is_none() && self.limit.is_none_or(is_longer)
     }
 
-    /// Takes the result of one more search. One that was cut short may say less than the last.
-    pub fn update(&mut self, found: Analysis<T>, is_whole: bool) {
+    /// Records one more search. If it was cut short, the earlier result may be the better one to
+    /// keep.
+    pub fn update(&mut self, found: Analysis<T>, is_complete: bool) {
         self.visits += found.simulations;
         let is_first = self.analysis.insight == Insight::Turn;
-        if is_whole
+        if is_complete
             || is_first
             || found.proven.is_some()
             || found.simulations > self.analysis.simulations
@@ -51,11 +52,11 @@ pub struct Ranking<T> {
 }
 
 impl<T: Copy + PartialEq> Ranking<T> {
-    /// Orders the first `field` turns by value. A proof counts wherever it stands, so a lost turn
-    /// makes way for any other.
-    pub(super) fn sort(&mut self, field: usize) {
+    /// Sorts the first `contenders` turns by value, and then all turns by their proofs. So a lost
+    /// turn drops behind even those that were eliminated.
+    pub(super) fn sort(&mut self, contenders: usize) {
         let value = |entry: &Entry<T>| entry.analysis.known_value().unwrap_or(f32::NEG_INFINITY);
-        self.entries[..field].sort_by(|left, right| value(right).total_cmp(&value(left)));
+        self.entries[..contenders].sort_by(|left, right| value(right).total_cmp(&value(left)));
         self.entries
             .sort_by_key(|entry| Reverse(entry.proof_rank()));
     }
@@ -66,28 +67,18 @@ impl<T: Copy + PartialEq> Ranking<T> {
             .sort_by_key(|entry| entry.analysis.best != turn);
     }
 
+    /// The analysis of the whole position.
     pub fn summary(&self) -> Analysis<T> {
         let mut candidates = Vec::new();
-        for (
-            place,
-            Entry {
-                analysis,
-                visits,
-                prior,
-                ..
-            },
-        ) in self.entries.iter().enumerate()
-        {
-            candidates.push(Candidate {
-                prior: *prior,
-                proven: analysis.proven,
-                variation: if place < self.finalists {
-                    analysis.variation.clone()
-                } else {
-                    Vec::new()
-                },
-                ..Candidate::new(analysis.best, *visits, analysis.known_value())
-            });
+        for (place, entry) in self.entries.iter().enumerate() {
+            let analysis = &entry.analysis;
+            let mut candidate = Candidate::new(analysis.best, entry.visits, analysis.known_value());
+            candidate.prior = entry.prior;
+            candidate.proven = analysis.proven;
+            if place < self.finalists {
+                candidate.variation = analysis.variation.clone();
+            }
+            candidates.push(candidate);
         }
         // The first turn's result is the position's only if no other turn could do better.
         let first = &self.entries[0];
@@ -95,11 +86,13 @@ impl<T: Copy + PartialEq> Ranking<T> {
         let is_no_better = |entry: &Entry<T>| {
             (is_win || entry.analysis.proven.is_some()) && entry.proof_rank() <= first.proof_rank()
         };
+        let is_proven = self.entries.iter().all(is_no_better);
         Analysis {
-            proven: first
-                .analysis
-                .proven
-                .filter(|_| self.entries.iter().all(is_no_better)),
+            proven: if is_proven {
+                first.analysis.proven
+            } else {
+                None
+            },
             simulations: self.entries.iter().map(|entry| entry.visits).sum(),
             candidates,
             ..first.analysis.clone()

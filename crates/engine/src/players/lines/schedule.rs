@@ -1,8 +1,8 @@
-//! How one limit is shared among the searches of single turns.
+//! Divides one limit among the searches of single turns.
 //!
-//! In a pass, sequential halving picks the finalists with half of the pass's share, and those share
-//! the other half equally. A long limit has several passes, each four times as long as the last, so
-//! that a search which is stopped early has looked at every turn.
+//! In a pass, sequential halving uses half of the pass's budget to pick the finalists, which then
+//! share the other half equally. A long limit has several passes, each four times as long as the
+//! last, so that a search that is stopped early has still looked at every turn.
 
 use std::time::Duration;
 
@@ -10,18 +10,18 @@ use crate::game::Side;
 use crate::players::Limit;
 use crate::{Stop, limits};
 
-/// How many times as long as the one before a pass is. For a tree search, that is two steps of
-/// depth.
+/// Each pass is this many times as long as the previous one.
 const GROWTH: u64 = 4;
+/// The same growth, in steps of depth.
 const DEPTH_STEP: u32 = 2;
-/// The first pass is at least so long, if the limit is.
+/// The least length of the first pass, unless the whole limit is shorter.
 const FIRST_SIMULATIONS: u64 = 4096;
 const FIRST_MILLISECONDS: u64 = 20;
 
-/// The best turns so far each get a search.
+/// One round, in which each of the best turns so far gets a search.
 pub struct Round {
     /// How many turns are still in the race.
-    pub field: usize,
+    pub contenders: usize,
     /// The part of the whole limit that each of them gets.
     share: f64,
     depth: Option<u32>,
@@ -46,11 +46,14 @@ pub fn schedule(
 ) -> (Vec<Round>, Budget) {
     let limit = limit.or(Limit::simulations(limits::SIMULATIONS));
     let time = limit.budget(mover);
-    let mut fields = vec![turns];
-    while let Some(&field) = fields.last().filter(|&&field| field > finalists) {
-        fields.push(field.div_ceil(2).max(finalists));
+    let mut round_sizes = vec![turns];
+    while let Some(&contenders) = round_sizes
+        .last()
+        .filter(|&&contenders| contenders > finalists)
+    {
+        round_sizes.push(contenders.div_ceil(2).max(finalists));
     }
-    let heats = fields.len() - 1;
+    let halvings = round_sizes.len() - 1;
 
     let mut rounds = Vec::new();
     let mut shared_out = 0.0;
@@ -62,27 +65,27 @@ pub fn schedule(
         let depth = limit
             .depth
             .map(|depth| depth.saturating_sub(1 + DEPTH_STEP * passes_to_come).max(1));
-        for (number, &field) in fields.iter().enumerate() {
-            let round_share = match heats {
-                0 => pass_share,
-                _ if number < heats => pass_share / (2 * heats) as f64,
-                _ => pass_share / 2.0,
+        for (number, &contenders) in round_sizes.iter().enumerate() {
+            let round_share = if halvings == 0 {
+                pass_share
+            } else if number < halvings {
+                pass_share / (2 * halvings) as f64
+            } else {
+                pass_share / 2.0
             };
             rounds.push(Round {
-                field,
-                share: round_share / field as f64,
+                contenders,
+                share: round_share / contenders as f64,
                 depth,
             });
         }
     }
-    (
-        rounds,
-        Budget {
-            simulations: limit.simulations,
-            deadline: stop.inner(time),
-            shares: 1.0,
-        },
-    )
+    let budget = Budget {
+        simulations: limit.simulations,
+        deadline: stop.inner(time),
+        shares: 1.0,
+    };
+    (rounds, budget)
 }
 
 /// The passes before the last one.
@@ -104,7 +107,7 @@ fn early_passes(limit: Limit, time: Option<Duration>) -> u32 {
 
 impl Budget {
     /// The limit of the next search of a round. What is not spent of it goes to the later ones.
-    pub fn offer(&mut self, round: &Round) -> Limit {
+    pub fn next_limit(&mut self, round: &Round) -> Limit {
         let part = round.share / self.shares.max(round.share);
         self.shares -= round.share;
         Limit {
