@@ -1,4 +1,4 @@
-//! Text, errors and panics, where they meet C.
+//! Converts text, errors and panics at the boundary with C.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
@@ -10,7 +10,7 @@ thread_local! {
     pub static LAST_ERROR: RefCell<CString> = RefCell::default();
 }
 
-/// Runs `work`, and keeps the text of its error or of its panic.
+/// Runs `work`. If it fails or panics, stores the message for `nutcracker_error`.
 pub fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Option<T> {
     let message = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => return Some(value),
@@ -33,7 +33,7 @@ pub fn attempt<T>(work: impl FnOnce() -> Result<T>) -> Option<T> {
     None
 }
 
-/// The same, for a text that the caller frees.
+/// Like [`attempt`], for a text that the caller must free. It is NULL after a failure.
 pub fn owned_text(work: impl FnOnce() -> Result<String>) -> *mut c_char {
     attempt(work).map_or(std::ptr::null_mut(), |text| c_string(&text).into_raw())
 }

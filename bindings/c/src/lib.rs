@@ -60,11 +60,8 @@ pub unsafe extern "C" fn nutcracker_game_new(
             .split_whitespace()
             .map(str::to_owned)
             .collect();
-        Ok(Box::new(NutcrackerGame(Game::new(
-            &games(),
-            &given(rules, "rules")?,
-            &settings,
-        )?)))
+        let game = Game::new(&games(), &given(rules, "rules")?, &settings)?;
+        Ok(Box::new(NutcrackerGame(game)))
     })
 }
 
@@ -83,12 +80,8 @@ pub unsafe extern "C" fn nutcracker_game_set(
 ) -> bool {
     // SAFETY: the caller passes NULL or C strings.
     let [position, turns] = unsafe { [optional_text(position), optional_text(turns)] };
-    attempt(|| {
-        given(game, "game")?
-            .0
-            .set(position.as_deref(), &turns.unwrap_or_default())
-    })
-    .is_some()
+    let turns = turns.unwrap_or_default();
+    attempt(|| given(game, "game")?.0.set(position.as_deref(), &turns)).is_some()
 }
 
 #[unsafe(no_mangle)]
@@ -123,12 +116,8 @@ pub extern "C" fn nutcracker_game_legal_turns(game: Option<&NutcrackerGame>) -> 
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_game_result(game: Option<&NutcrackerGame>) -> *mut c_char {
     owned_text(|| {
-        Ok(given(game, "game")?
-            .0
-            .ending()
-            .unwrap_or_default()
-            .0
-            .to_owned())
+        let (result, _) = given(game, "game")?.0.ending().unwrap_or_default();
+        Ok(result.to_owned())
     })
 }
 
@@ -136,12 +125,8 @@ pub extern "C" fn nutcracker_game_result(game: Option<&NutcrackerGame>) -> *mut 
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_game_reason(game: Option<&NutcrackerGame>) -> *mut c_char {
     owned_text(|| {
-        Ok(given(game, "game")?
-            .0
-            .ending()
-            .unwrap_or_default()
-            .1
-            .to_owned())
+        let (_, reason) = given(game, "game")?.0.ending().unwrap_or_default();
+        Ok(reason.to_owned())
     })
 }
 
@@ -155,11 +140,9 @@ pub unsafe extern "C" fn nutcracker_bot_load(
     // SAFETY: the caller passes NULL or a C string.
     let player = unsafe { optional_text(player) };
     attempt(|| {
-        Ok(Box::new(NutcrackerBot(Bot::new(
-            &games(),
-            &given(player, "player")?,
-            game.map(|game| &game.0),
-        )?)))
+        let game = game.map(|game| &game.0);
+        let bot = Bot::new(&games(), &given(player, "player")?, game)?;
+        Ok(Box::new(NutcrackerBot(bot)))
     })
 }
 
@@ -211,13 +194,8 @@ pub unsafe extern "C" fn nutcracker_bot_think(
     stop: Option<&NutcrackerStop>,
 ) -> *mut c_char {
     // SAFETY: the caller passes NULL or a C string.
-    search(
-        Bot::think,
-        bot,
-        game,
-        unsafe { optional_text(options) },
-        stop,
-    )
+    let options = unsafe { optional_text(options) };
+    search(Bot::think, bot, game, options, stop)
 }
 
 /// The same, but gives all that `nutcracker analyze --json` prints, also for a game that is over.
@@ -230,13 +208,8 @@ pub unsafe extern "C" fn nutcracker_bot_analyze(
     stop: Option<&NutcrackerStop>,
 ) -> *mut c_char {
     // SAFETY: the caller passes NULL or a C string.
-    search(
-        Bot::analyze,
-        bot,
-        game,
-        unsafe { optional_text(options) },
-        stop,
-    )
+    let options = unsafe { optional_text(options) };
+    search(Bot::analyze, bot, game, options, stop)
 }
 
 fn search<T: ToString>(
@@ -249,13 +222,9 @@ fn search<T: ToString>(
     owned_text(|| {
         let stop = stop.map_or_else(Stop::new, |stop| stop.0.clone());
         let options = options.as_deref().unwrap_or("{}");
-        Ok(method(
-            &given(bot, "bot")?.0,
-            &given(game, "game")?.0,
-            options,
-            &stop,
-        )?
-        .to_string())
+        let NutcrackerBot(bot) = given(bot, "bot")?;
+        let NutcrackerGame(game) = given(game, "game")?;
+        Ok(method(bot, game, options, &stop)?.to_string())
     })
 }
 
@@ -268,7 +237,9 @@ pub extern "C" fn nutcracker_stop_new() -> Box<NutcrackerStop> {
 /// found.
 #[unsafe(no_mangle)]
 pub extern "C" fn nutcracker_stop_request(stop: Option<&NutcrackerStop>) {
-    stop.inspect(|stop| stop.0.request());
+    if let Some(NutcrackerStop(stop)) = stop {
+        stop.request();
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -1,3 +1,5 @@
+//! A player that a binding names as on the command line.
+
 use nutcracker_api::{HASH_MEGABYTES, Request, SEARCH_KEYS, USUAL_TIME};
 use nutcracker_arena::players::Entrant;
 use nutcracker_arena::players::spec::{Source, Spec};
@@ -13,11 +15,11 @@ use super::{Game, Tensor};
 pub struct Bot {
     entrant: Entrant,
     start: Game,
-    manner: String,
+    suffixes: String,
 }
 
 impl Bot {
-    /// Any PLAYER but an outside engine. Without a game, it plays its model's own rules, or else
+    /// Any PLAYER but an external engine. Without a game, it plays its model's own rules, or else
     /// the default.
     pub fn new(games: &Games<impl GameList>, player: &str, game: Option<&Game>) -> Result<Bot> {
         let spec = Spec::parse(player, games)?;
@@ -28,8 +30,8 @@ impl Bot {
         Bot::with(games, &spec, spec.own_model(games)?, game)
     }
 
-    /// The same, for the content of a model file, and what may follow a PLAYER's name, such as
-    /// `@adapt`.
+    /// Like [`Bot::new`], for the content of a model file. `suffixes` is what may follow a PLAYER's
+    /// name, such as `@adapt`.
     pub fn from_bytes(
         games: &Games<impl GameList>,
         bytes: &[u8],
@@ -68,21 +70,22 @@ impl Bot {
                 ..entrant
             },
             start,
-            manner: spec.manner(),
+            suffixes: spec.manner(),
         })
     }
 
-    /// What [`Bot::restore`] takes beside a game: the name, the suffixes, and the model, whose file
-    /// may change.
+    /// The name, the suffixes and the model's bytes, from which [`Bot::restore`] rebuilds the bot.
+    /// The model is included because its file may change.
     pub fn parts(&self) -> Result<(&str, &str, Option<Vec<u8>>)> {
         let model = self
             .entrant
             .as_model()
             .map(|model| model.to_bytes(Precision::F32))
             .transpose()?;
-        Ok((&self.entrant.name, &self.manner, model))
+        Ok((&self.entrant.name, &self.suffixes, model))
     }
 
+    /// Rebuilds a bot from its [`Bot::parts`].
     pub fn restore(
         games: &Games<impl GameList>,
         name: &str,
@@ -117,27 +120,22 @@ impl Bot {
     /// The turn to play in a game that is not over.
     pub fn think(&self, game: &Game, options: &str, stop: &Stop) -> Result<String> {
         game.expect_unfinished()?;
-        Ok(self.analyze(game, options, stop)?["best"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned())
+        let analysis = self.analyze(game, options, stop)?;
+        Ok(analysis["best"].as_str().unwrap_or_default().to_owned())
     }
 
     /// The inputs of the exported network, as a batch of one.
     pub fn tensors(&self, game: &Game) -> Result<Vec<Tensor>> {
         self.expect_rules(game)?;
-        let no_model = || {
-            Error::input(format!(
-                "tensors need a model, and `{}` is none",
-                self.entrant.name
-            ))
+        let Some(model) = self.entrant.as_model() else {
+            let name = &self.entrant.name;
+            return Err(Error::input(format!(
+                "tensors need a model, and `{name}` is none"
+            )));
         };
-        let model = self.entrant.as_model().ok_or_else(no_model)?;
         game.expect_unfinished()?;
-        Ok(game
-            .inputs(model)?
-            .map(|input| Tensor::from(input).batched())
-            .into())
+        let inputs = game.inputs(model)?;
+        Ok(inputs.map(|input| Tensor::from(input).batched()).into())
     }
 }
 

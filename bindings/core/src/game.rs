@@ -1,3 +1,5 @@
+//! A game in progress whose type is erased, so that a binding handles only text.
+
 use std::ops::{Deref, DerefMut};
 
 use nutcracker_api::{Request, answers};
@@ -13,7 +15,7 @@ use serde_json::Value;
 use super::Tensor;
 
 /// A game in progress, under any rules.
-pub struct Game(Box<dyn InWords>);
+pub struct Game(Box<dyn TextHistory>);
 
 impl Game {
     /// `rules` is what `--rules` takes, and each of `settings` is a `KEY=VALUE` of the table
@@ -34,24 +36,27 @@ impl Game {
     }
 
     pub(super) fn under(games: &Games<impl GameList>, rules: &RuleTable) -> Result<Game> {
-        games.run(rules, Begin, None)
+        games.run(rules, NewGame, None)
     }
 
     pub fn from_record(games: &Games<impl GameList>, line: &str) -> Result<Game> {
         let record = Record::parse(line, games)?;
-        games.run(&games.of_record(&record.rules)?, Begin, Some(&record))
+        games.run(&games.of_record(&record.rules)?, NewGame, Some(&record))
     }
 }
 
-struct Begin;
+/// Makes a [`Game`] once its type is known: at the start, or at the end of a record.
+struct NewGame;
 
-impl Task<Option<&Record>> for Begin {
+impl Task<Option<&Record>> for NewGame {
     type Output = Game;
 
     fn run_on<G: game::Game>(self, game: &G, record: Option<&Record>) -> Result<Game> {
-        Ok(Game(Box::new(
-            record.map_or(Ok(History::new(game)), |record| record.history(game))?,
-        )))
+        let history = match record {
+            Some(record) => record.history(game)?,
+            None => History::new(game),
+        };
+        Ok(Game(Box::new(history)))
     }
 }
 
@@ -62,7 +67,7 @@ impl Clone for Game {
 }
 
 impl Deref for Game {
-    type Target = dyn InWords;
+    type Target = dyn TextHistory;
 
     fn deref(&self) -> &Self::Target {
         &*self.0
@@ -76,7 +81,7 @@ impl DerefMut for Game {
 }
 
 /// A [`History`] with turns and positions as text. A call that fails leaves it as it was.
-pub trait InWords: Send + Sync {
+pub trait TextHistory: Send + Sync {
     fn copy(&self) -> Game;
     fn rules(&self) -> RuleTable;
     /// A preset's name, or else the settings as JSON.
@@ -108,7 +113,8 @@ pub trait InWords: Send + Sync {
     fn analyze(&self, entrant: &Entrant, request: &Request, stop: &Stop) -> Result<Value>;
 }
 
-impl<G: game::Game> InWords for History<G> {
+/// Where a method here calls one of its own name, that is the inherent method of [`History`].
+impl<G: game::Game> TextHistory for History<G> {
     fn copy(&self) -> Game {
         Game(Box::new(self.clone()))
     }
@@ -126,11 +132,14 @@ impl<G: game::Game> InWords for History<G> {
     }
 
     fn set(&mut self, position: Option<&str>, turns: &str) -> Result<()> {
-        History::parse(self.game(), position, turns).map(|history| *self = history)
+        *self = History::parse(self.game(), position, turns)?;
+        Ok(())
     }
 
     fn play(&mut self, turn: &str) -> Result<()> {
-        self.parse_turn(turn).map(|turn| History::play(self, turn))
+        let turn = self.parse_turn(turn)?;
+        History::play(self, turn);
+        Ok(())
     }
 
     fn undo(&mut self) -> Result<String> {

@@ -1,5 +1,8 @@
-//! Games and bots as objects, for the bindings to C and Python. They take what the command line
-//! takes, and read it with the same code, so bad input gets the same cause.
+//! Games, bots and training samples as objects, shared by the bindings to C and Python. They accept
+//! what the command line accepts and parse it with the same code, so bad input gets the same
+//! message.
+//!
+//! This crate knows nothing of C, Python or LibTorch, and no particular game.
 
 mod bot;
 mod game;

@@ -23,6 +23,7 @@ const MOST_BATCH_SIZE: usize = 65_536;
 /// So many games are unpacked at a time.
 const PART_GAMES: usize = 1024;
 
+/// An iterator over batches. Each batch is a list of named tensors.
 pub struct Samples {
     /// Each position's tensors.
     positions: Box<dyn Iterator<Item = Result<Vec<Tensor>>> + Send + Sync>,
@@ -30,7 +31,7 @@ pub struct Samples {
     notes: Notes,
 }
 
-/// What has been left out of the input, until the caller is told.
+/// Messages about skipped input, kept until the caller takes them.
 #[derive(Clone, Default)]
 struct Notes(Arc<Mutex<Vec<String>>>);
 
@@ -101,8 +102,23 @@ impl Samples {
     pub fn take_notes(&self) -> Vec<String> {
         self.notes.take()
     }
+
+    /// The last batch may be smaller than the others.
+    fn next_batch(&mut self) -> Result<Option<Vec<Tensor>>> {
+        let Some(first) = self.positions.next() else {
+            return Ok(None);
+        };
+        let mut batch: Vec<Tensor> = first?.into_iter().map(Tensor::batched).collect();
+        for position in self.positions.by_ref().take(self.batch_size - 1) {
+            for (batched, tensor) in batch.iter_mut().zip(&position?) {
+                batched.push(tensor);
+            }
+        }
+        Ok(Some(batch))
+    }
 }
 
+/// The run folder that `path` is, or that holds it as a shard.
 fn run_of(path: &Path) -> Option<RunFolder> {
     let folder = if Shard::is_stored_at(path) {
         files::resolve(path).ancestors().nth(2)?.to_owned()
@@ -121,21 +137,8 @@ fn named_model(name: &str, catalog: &Catalog) -> Result<Model> {
 impl Iterator for Samples {
     type Item = Result<Vec<Tensor>>;
 
-    /// The last batch may be smaller.
     fn next(&mut self) -> Option<Result<Vec<Tensor>>> {
-        let batch = self
-            .positions
-            .next()?
-            .map(|first| Vec::from_iter(first.into_iter().map(Tensor::batched)));
-        Some(batch.and_then(|mut batch| {
-            for position in self.positions.by_ref().take(self.batch_size - 1) {
-                batch
-                    .iter_mut()
-                    .zip(&position?)
-                    .for_each(|(all, own)| all.push(own));
-            }
-            Ok(batch)
-        }))
+        self.next_batch().transpose()
     }
 }
 
@@ -143,10 +146,10 @@ impl Task<usize> for Source {
     type Output = Samples;
 
     fn run_on<G: Game>(mut self, game: &G, batch_size: usize) -> Result<Samples> {
-        let model = self
-            .model
-            .take()
-            .map_or_else(|| Model::untrained(game, &self.config.network, 0), Ok)?;
+        let model = match self.model.take() {
+            Some(model) => model,
+            None => Model::untrained(game, &self.config.network, 0)?,
+        };
         let reader = GameReader::new(game, &self.config.catalog, std::mem::take(&mut self.files));
         let notes = Notes::default();
         let positions = Positions {
@@ -169,6 +172,8 @@ impl Task<usize> for Source {
     }
 }
 
+/// An iterator over single positions, which passes one part of the games at a time through a replay
+/// buffer.
 struct Positions<G: Game> {
     game: G,
     source: Source,
@@ -185,7 +190,7 @@ struct Positions<G: Game> {
 }
 
 impl<G: Game> Positions<G> {
-    /// None at the end.
+    /// The next part of the games, which is empty at the end.
     fn next_games(&mut self) -> Result<Vec<Experience>> {
         let note = &mut |note| self.notes.add(note);
         let mut games = Vec::new();
@@ -235,20 +240,18 @@ impl<G: Game> Positions<G> {
             self.buffer.keep_newest(0);
             self.buffer.add(&games).map_err(Error::damaged)?;
             self.order.extend((0..self.buffer.positions()).rev());
-            self.source
-                .random
-                .iter_mut()
-                .for_each(|random| self.order.shuffle(random));
+            if let Some(random) = &mut self.source.random {
+                self.order.shuffle(random);
+            }
         }
     }
 
     fn tensors(&mut self, index: usize) -> Vec<Tensor> {
         let game = &self.game;
-        let symmetry = self
-            .source
-            .random
-            .as_mut()
-            .map_or(0, |random| random.random_range(0..game.symmetries()));
+        let symmetry = match &mut self.source.random {
+            Some(random) => random.random_range(0..game.symmetries()),
+            None => 0,
+        };
         let mut policy_target = Vec::new();
         let (position, value) =
             self.buffer

@@ -1,9 +1,11 @@
+//! An array that a binding can pass to NumPy.
+
 use nutcracker_engine::network::padded::Input;
 
-/// Numbers in row-major order, in the machine's own bytes.
+/// Numbers in row-major order, in native byte order.
 pub struct Tensor {
     pub name: &'static str,
-    /// As NumPy calls it.
+    /// NumPy's name for the element type.
     pub kind: &'static str,
     pub shape: Vec<usize>,
     pub bytes: Vec<u8>,
@@ -24,13 +26,13 @@ impl Tensor {
         }
     }
 
-    /// As a batch of one.
+    /// Adds a batch axis of length one.
     pub fn batched(mut self) -> Tensor {
         self.shape.insert(0, 1);
         self
     }
 
-    /// Adds one more to a batch.
+    /// Appends a tensor to a batch.
     pub fn push(&mut self, other: &Tensor) {
         self.shape[0] += 1;
         self.bytes.extend(&other.bytes);
@@ -38,26 +40,16 @@ impl Tensor {
 }
 
 impl From<Input> for Tensor {
-    fn from(
-        Input {
-            name,
-            is_float,
-            sizes,
-            numbers,
-        }: Input,
-    ) -> Tensor {
-        match is_float {
-            true => Tensor::of_floats(
-                name,
-                &sizes,
-                numbers.into_iter().map(|number| number as f32),
-            ),
-            false => Tensor {
-                name,
-                kind: "int64",
-                shape: sizes,
-                bytes: bytemuck::cast_slice(&numbers).to_vec(),
-            },
+    fn from(input: Input) -> Tensor {
+        if input.is_float {
+            let numbers = input.numbers.iter().map(|&number| number as f32);
+            return Tensor::of_floats(input.name, &input.sizes, numbers);
+        }
+        Tensor {
+            name: input.name,
+            kind: "int64",
+            shape: input.sizes,
+            bytes: bytemuck::cast_slice(&input.numbers).to_vec(),
         }
     }
 }

@@ -18,7 +18,7 @@ __all__ = ["Analysis", "Bot", "Candidate", "Game", "samples"]
 
 
 class Candidate(SimpleNamespace):
-    """One legal turn, as a search saw it. Only a turn that `lines` or `only` has picked has its own `pv`."""
+    """The statistics of one legal turn. It has a `pv` only if `lines` or `only` picked it."""
 
     turn: str
     prior: float | None
@@ -33,7 +33,8 @@ class Analysis(SimpleNamespace):
     """The fields of `nutcracker analyze --json`, for the player to move.
 
     A game that is over has no `best`. Only a model has chances, and `random` has no `value` either.
-    Where the result is certain, `proven` is 1, 0 or -1, and a win or a loss comes within `proven_turns`.
+    If the result is certain, `proven` is 1, 0 or -1, and a win or a loss comes within
+    `proven_turns` turns.
     """
 
     position: str
@@ -56,7 +57,10 @@ class Bot:
     """A player of one set of rules. Threads may share it."""
 
     def __init__(self, player: str | PathLike[str] = "builtin", game: Game | None = None) -> None:
-        """`player` is as on the command line. It plays the rules of `game`, or else its model's own."""
+        """`player` is as on the command line.
+
+        It plays the rules of `game`, or else those of its model.
+        """
         self._bot = _engine.Bot(player, game)
 
     def __getstate__(self) -> tuple[str, str, bytes | None, Game]:
@@ -83,7 +87,8 @@ class Bot:
     ) -> Analysis:
         """Searches for `sims` simulations or `movetime` milliseconds; by default, for a second.
 
-        With `lines`, it searches so many best turns equally well. With `only`, it searches no other turns.
+        With `lines`, it searches that many of the best turns equally well. With `only`, it searches
+        just the given turns.
         """
         if isinstance(only, Iterable) and not isinstance(only, str):
             only = " ".join(map(str, only))
@@ -103,7 +108,10 @@ class Bot:
         return Analysis(**fields)
 
     def tensors(self, game: Game) -> dict[str, NDArray[Any]]:
-        """The inputs of the exported network as a batch of one: by their ONNX names, and in TorchScript's order."""
+        """The inputs of the exported network as a batch of one.
+
+        They have their ONNX names, and are in TorchScript's order.
+        """
         return dict(self._bot.tensors(game))
 
 
@@ -114,9 +122,10 @@ def samples(
     model: str | PathLike[str] | None = None,
     seed: int | None = None,
 ) -> Iterator[dict[str, NDArray[Any]]]:
-    """Each searched position of a run, a shard or a record file once, in batches, with the trainer's targets.
+    """Batches of the searched positions of a run, a shard or a record file, each position once.
 
-    A batch has `planes`, the targets `wdl` and `policy`, their `weight`, and the ONNX inputs of `model`, which is by
-    default the run's own. With a `seed`, the positions come shuffled and mirrored.
+    A batch has `planes`, the trainer's targets `wdl` and `policy`, their `weight`, and the ONNX
+    inputs of `model`, which by default is the run's own. With a `seed`, the positions are shuffled
+    and mirrored.
     """
     return map(dict, iter(_engine.Samples(path, batch_size, model, seed).next_batch, None))

@@ -8,7 +8,7 @@ __all__ = ["Bot", "Game", "Samples"]
 
 @final
 class Game:
-    """A game in progress, with turns and positions as text. A call that fails leaves it as it was."""
+    """A game in progress, with turns and positions as text. A failed call leaves it unchanged."""
 
     def __new__(
         cls,
@@ -18,7 +18,10 @@ class Game:
         turns: str = "",
         **settings: int | bool | str,
     ) -> Game:
-        """`rules` is a preset, by default "base", or a TOML file. `turns` are played from `position`, or the start."""
+        """`rules` is a preset, by default "base", or a TOML file.
+
+        `turns` are played from `position`, or else from the start.
+        """
 
     def play(self, turn: str) -> None:
         """Raises ValueError, with the reason, for an illegal turn."""
@@ -63,6 +66,10 @@ class Bot:
 @final
 class Samples:
     def __new__(
-        cls, path: str | PathLike[str], batch_size: int, model: str | PathLike[str] | None, seed: int | None
+        cls,
+        path: str | PathLike[str],
+        batch_size: int,
+        model: str | PathLike[str] | None,
+        seed: int | None,
     ) -> Samples: ...
     def next_batch(self) -> list[tuple[str, NDArray[Any]]] | None: ...

@@ -16,7 +16,8 @@ Observation = dict[str, NDArray[numpy.int8]]
 WHITES_REWARDS = {None: 0, "1-0": 1, "0-1": -1, "1/2-1/2": 0}
 
 
-class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]  # PettingZoo ships no types.
+# PettingZoo ships no types.
+class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
     """The agents `white` and `black` play `game`. An action is an index into `turns`."""
 
     def __init__(self, start: Game, render_mode: str | None = None) -> None:
@@ -64,7 +65,10 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]  # Petti
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def observe(self, agent: str) -> Observation:
-        """The board with the agent's own pieces first, in rows x columns x planes, and its legal actions."""
+        """The board with the agent's own pieces first, and the agent's legal actions.
+
+        The board's axes are rows, columns and planes.
+        """
         planes = self.game.planes()
         mask = numpy.zeros(len(self.turns), numpy.int8)
         if agent == self.game.mover:

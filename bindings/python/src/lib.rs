@@ -11,14 +11,14 @@ use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyDict, PyTuple, PyType};
 
-const SIGNALS_EVERY: Duration = Duration::from_millis(50);
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The games and the models of `nutcracker`.
 fn games() -> Games<impl GameList> {
     nutcracker_models::games()
 }
 
-fn raised(error: Error) -> PyErr {
+fn to_exception(error: Error) -> PyErr {
     match error.kind() {
         ErrorKind::Failure => PyRuntimeError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
@@ -56,13 +56,12 @@ fn interruptible<T: Send>(py: Python, work: impl FnOnce(&Stop) -> T + Send) -> P
             let (sender, answer) = mpsc::channel();
             scope.spawn(move || sender.send(work(stop)).ok());
             loop {
-                match answer.recv_timeout(SIGNALS_EVERY) {
+                match answer.recv_timeout(SIGNAL_CHECK_INTERVAL) {
+                    Ok(result) => return Ok(result),
                     Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(|py| py.check_signals()).inspect_err(|_| stop.request())?
+                        Python::attach(|py| py.check_signals()).inspect_err(|_| stop.request())?;
                     }
-                    ended => {
-                        return ended.map_err(|cause| PyRuntimeError::new_err(cause.to_string()));
-                    }
+                    Err(cause) => return Err(PyRuntimeError::new_err(cause.to_string())),
                 }
             }
         })
@@ -89,17 +88,17 @@ impl Game {
             .map(|(key, value)| format!("{key}={value}"))
             .collect();
         let mut game = nutcracker_bindings::Game::new(&games(), &name_or_path(rules), &settings)
-            .map_err(raised)?;
-        game.set(position, turns).map_err(raised)?;
+            .map_err(to_exception)?;
+        game.set(position, turns).map_err(to_exception)?;
         Ok(Game(game))
     }
 
     fn play(&mut self, turn: &str) -> PyResult<()> {
-        self.0.play(turn).map_err(raised)
+        self.0.play(turn).map_err(to_exception)
     }
 
     fn undo(&mut self) -> PyResult<String> {
-        self.0.undo().map_err(raised)
+        self.0.undo().map_err(to_exception)
     }
 
     fn legal_turns(&self) -> Vec<String> {
@@ -153,7 +152,7 @@ impl Game {
     }
 
     fn __setstate__(&mut self, record: &str) -> PyResult<()> {
-        self.0 = nutcracker_bindings::Game::from_record(&games(), record).map_err(raised)?;
+        self.0 = nutcracker_bindings::Game::from_record(&games(), record).map_err(to_exception)?;
         Ok(())
     }
 
@@ -174,11 +173,11 @@ struct Bot(nutcracker_bindings::Bot);
 impl Bot {
     #[new]
     fn new(py: Python, player: PathBuf, game: Option<&Game>) -> PyResult<Bot> {
-        // `perfect` solves the rules first.
+        // The lock is released, because `perfect` first solves the rules, which takes a while.
         let game = game.map(|game| &game.0);
         py.detach(|| nutcracker_bindings::Bot::new(&games(), &name_or_path(player), game))
             .map(Bot)
-            .map_err(raised)
+            .map_err(to_exception)
     }
 
     fn new_game(&self) -> Game {
@@ -189,11 +188,11 @@ impl Bot {
     fn restore(name: &str, suffixes: &str, model: Option<&[u8]>, game: &Game) -> PyResult<Bot> {
         nutcracker_bindings::Bot::restore(&games(), name, suffixes, model, &game.0)
             .map(Bot)
-            .map_err(raised)
+            .map_err(to_exception)
     }
 
     fn parts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let (name, suffixes, model) = self.0.parts().map_err(raised)?;
+        let (name, suffixes, model) = self.0.parts().map_err(to_exception)?;
         (name, suffixes, model, self.new_game()).into_pyobject(py)
     }
 
@@ -201,11 +200,11 @@ impl Bot {
         // Another thread may play on in the game while this one thinks.
         let copy = game.try_borrow()?.0.clone();
         let analysis = interruptible(game.py(), |stop| self.0.analyze(&copy, options, stop))?;
-        Ok(analysis.map_err(raised)?.to_string())
+        Ok(analysis.map_err(to_exception)?.to_string())
     }
 
     fn tensors<'py>(&self, py: Python<'py>, game: &Game) -> PyResult<Arrays<'py>> {
-        arrays(py, self.0.tensors(&game.0).map_err(raised)?)
+        arrays(py, self.0.tensors(&game.0).map_err(to_exception)?)
     }
 }
 
@@ -231,7 +230,7 @@ impl Samples {
             model.as_deref(),
             seed.map(|seed| seed as u64),
         );
-        samples.map(Samples).map_err(raised)
+        samples.map(Samples).map_err(to_exception)
     }
 
     fn next_batch<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Arrays<'py>>> {
@@ -240,7 +239,7 @@ impl Samples {
             py.import("warnings")?.call_method1("warn", (note,))?;
         }
         batch
-            .map(|batch| arrays(py, batch.map_err(raised)?))
+            .map(|batch| arrays(py, batch.map_err(to_exception)?))
             .transpose()
     }
 }

@@ -20,30 +20,30 @@ unsafe extern "C" {
 }
 
 fn empty_api() -> Api<Nutcrackers> {
-    let never = Stop::with_clock(|| Duration::from_secs_f64(now() / 1000.0));
+    let clock = Stop::with_clock(|| Duration::from_secs_f64(now() / 1000.0));
     Api::new(
         &Nutcrackers::default(),
         &nutcracker_games::all(),
         None,
         0,
-        never,
+        clock,
     )
 }
 
 thread_local! {
     static API: RefCell<Api<Nutcrackers>> = RefCell::new(empty_api());
-    /// The question, and then its answer.
+    /// The request, and then its answer.
     static MESSAGE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Room for a method's name, a request and an attachment, one after the other.
+/// Allocates the buffer for a method's name, a request and an attachment, one after the other.
 #[unsafe(no_mangle)]
 pub extern "C" fn reserve(bytes: usize) -> *mut u8 {
     MESSAGE.set(vec![0; bytes]);
     MESSAGE.with_borrow_mut(Vec::as_mut_ptr)
 }
 
-/// Gives the length of the answer.
+/// Answers the request in the buffer, and returns the length of the answer.
 #[unsafe(no_mangle)]
 pub extern "C" fn call(method_bytes: usize, request_bytes: usize) -> usize {
     let message = MESSAGE.take();
