@@ -45,9 +45,9 @@ mod rules {
             for position in stages.iter().map(History::position) {
                 turns.clear();
                 game.turns(position, &mut turns);
-                turns
-                    .iter()
-                    .for_each(|&turn| _ = black_box(game.play(position, turn)));
+                for &turn in &turns {
+                    black_box(game.play(position, turn));
+                }
             }
         });
     }
@@ -79,12 +79,12 @@ mod kernels {
             }
             score + logits.first().unwrap_or(&0.0)
         };
-        let questions: Vec<_> = stages
+        let queries: Vec<_> = stages
             .iter()
             .map(|stage| (stage.position(), stage.legal_turns()))
             .collect();
         let answer_all = || {
-            questions
+            queries
                 .iter()
                 .map(|(position, turns)| evaluate(*position, turns))
                 .sum::<f32>()

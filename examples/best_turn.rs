@@ -11,21 +11,15 @@ pub fn best_turn(path: &str) -> nutcracker::Result<String> {
     let mut history = History::new(&game);
     history.play_text("c3 b2")?;
     let analysis = Bot::new(&game, &model)?.analyze(&history, Limit::simulations(10_000))?;
-    Ok(format!(
-        "{} ({:+.2})",
-        game.format_turn(analysis.best),
-        analysis.value
-    ))
+    let turn = game.format_turn(analysis.best);
+    Ok(format!("{turn} ({:+.2})", analysis.value))
 }
 
 fn main() -> nutcracker::Result<()> {
+    let path = std::env::args().nth(1);
     println!(
         "{}",
-        best_turn(
-            &std::env::args()
-                .nth(1)
-                .unwrap_or("models/base.safetensors".into())
-        )?
+        best_turn(path.as_deref().unwrap_or("models/base.safetensors"))?
     );
     Ok(())
 }

@@ -16,10 +16,13 @@ struct Hex {
 type Stones = [u64; 2];
 
 impl Hex {
+    /// The bit of each cell, in the order of the cells.
     fn bits(&self) -> impl Iterator<Item = usize> {
         (0..self.size * self.size).map(|cell| cell / self.size * 8 + cell % self.size)
     }
 
+    /// Flood-fills a side's stones from its first edge, and tests whether they reach the opposite
+    /// one.
     fn has_joined(&self, stones: &Stones, side: Side) -> bool {
         let (edge, width) = if side == Side::White {
             (0xFF, 8)
@@ -104,22 +107,20 @@ impl Game for Hex {
 
     fn parse_position(&self, text: &str) -> Result<Stones> {
         let letters = notation::parse_rows(text.trim(), self.size, self.size, "Xo")?;
-        let stones_of = |wanted| {
-            self.bits()
-                .zip(&letters)
-                .filter(|cell| *cell.1 == wanted)
-                .map(|cell| 1 << cell.0)
-                .sum()
-        };
-        let stones: Stones = ['X', 'o'].map(stones_of);
-        let is_in_turn = matches!(
-            stones[0].count_ones().checked_sub(stones[1].count_ones()),
-            Some(0 | 1)
-        );
-        let is_possible = is_in_turn && !self.has_joined(&stones, self.mover(&stones));
-        is_possible
-            .then_some(stones)
-            .ok_or_else(|| Error::input("no game reaches this position"))
+        let mut stones: Stones = [0, 0];
+        for (bit, letter) in self.bits().zip(letters) {
+            match letter {
+                'X' => stones[0] |= 1 << bit,
+                'o' => stones[1] |= 1 << bit,
+                _ => {}
+            }
+        }
+        let [white, black] = stones.map(u64::count_ones);
+        let have_alternated = white == black || white == black + 1;
+        if !have_alternated || self.has_joined(&stones, self.mover(&stones)) {
+            return Err(Error::input("no game reaches this position"));
+        }
+        Ok(stones)
     }
 
     fn board(&self) -> Board {
@@ -137,11 +138,12 @@ impl Game for Hex {
     // The rest is optional: a board for `play`, and a rule that a user can set.
 
     fn letters(&self, [white, black]: &Stones) -> Option<Vec<char>> {
-        Some(
-            self.bits()
-                .map(|bit| ['.', 'X', 'o'][((white >> bit & 1) + 2 * (black >> bit & 1)) as usize])
-                .collect(),
-        )
+        let letter = |bit: usize| match (white >> bit & 1, black >> bit & 1) {
+            (1, _) => 'X',
+            (_, 1) => 'o',
+            _ => '.',
+        };
+        Some(self.bits().map(letter).collect())
     }
 
     fn rule_settings(&self) -> Vec<Setting> {
@@ -153,11 +155,12 @@ impl Game for Hex {
     }
 
     fn with_rules(&self, rules: &RuleTable) -> Result<Hex> {
-        let size = rules.number("size").filter(|size| (3..=7).contains(size));
-        size.map(|size| Hex {
-            size: size as usize,
-        })
-        .ok_or_else(|| Error::input("rules.size must be from 3 to 7"))
+        match rules.number("size") {
+            Some(size @ 3..=7) => Ok(Hex {
+                size: size as usize,
+            }),
+            _ => Err(Error::input("rules.size must be from 3 to 7")),
+        }
     }
 
     fn presets(&self) -> Vec<(&'static str, RuleTable)> {

@@ -1,4 +1,7 @@
-"""Picks a turn with the wheel and an exported network: python onnx_turn.py runs/base network.onnx "c3 d3"."""
+"""Picks a turn with the wheel and an exported network.
+
+python onnx_turn.py runs/base network.onnx "c3 d3"
+"""
 
 import sys
 

@@ -1,5 +1,5 @@
-//! Othello, with the whole command line: `cargo run --release --example othello -- train --minutes
-//! 5`
+//! Othello, with the whole command line:
+//! `cargo run --release --example othello -- train --minutes 5`
 //!
 //! The toolkit calls the first player White, so here White has the dark discs, `X`.
 
@@ -17,8 +17,7 @@ struct Discs {
     mover: Side,
 }
 
-/// A turn is a cell, or this. The players always alternate, so one who cannot place has this one
-/// turn.
+/// A turn is a cell or a pass. The players must alternate, so one who cannot place a disc passes.
 const PASS: usize = 64;
 
 /// For each direction, how far the bits rotate, and the cells where a step can end without having
@@ -57,7 +56,8 @@ fn runs(from: u64, other: u64, (bits, ends): (u32, u64)) -> (u64, u64) {
 fn placements(own: u64, other: u64) -> u64 {
     let mut cells = 0;
     for step in STEPS {
-        cells |= runs(own, other, step).1;
+        let (_, beyond) = runs(own, other, step);
+        cells |= beyond;
     }
     cells & !(own | other)
 }
@@ -193,13 +193,10 @@ impl Game for Othello {
         } else {
             [other, own]
         };
-        Some(
-            (0..64)
-                .map(|cell| {
-                    ['.', 'X', 'o'][((first >> cell & 1) + 2 * (second >> cell & 1)) as usize]
-                })
-                .collect(),
-        )
+        let mut letters = vec!['.'; 64];
+        Bits(first).for_each(|cell| letters[cell] = 'X');
+        Bits(second).for_each(|cell| letters[cell] = 'o');
+        Some(letters)
     }
 
     fn symmetries(&self) -> usize {

@@ -1,4 +1,7 @@
-"""Picks a turn with an exported ONNX network: python pick_turn.py my-bot/bot network.onnx "c3 d3"."""
+"""Picks a turn with an exported ONNX network.
+
+python pick_turn.py my-bot/bot network.onnx "c3 d3"
+"""
 
 import json
 import subprocess

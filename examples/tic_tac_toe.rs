@@ -36,7 +36,12 @@ impl Game for TicTacToe {
     }
 
     fn mover(&self, cells: &Cells) -> Side {
-        [Side::White, Side::Black][cells.iter().flatten().count() % 2]
+        let marks = cells.iter().flatten().count();
+        if marks.is_multiple_of(2) {
+            Side::White
+        } else {
+            Side::Black
+        }
     }
 
     fn turns(&self, cells: &Cells, turns: &mut Vec<usize>) {
@@ -53,18 +58,17 @@ impl Game for TicTacToe {
 
     fn ending(&self, cells: &Cells) -> Option<Ending> {
         let last = self.mover(cells).other();
-        if LINES
-            .iter()
-            .any(|line| line.iter().all(|&cell| cells[cell] == Some(last)))
-        {
-            return Some(Ending::win(last, "line"));
+        let is_complete = |line: &[usize; 3]| line.iter().all(|&cell| cells[cell] == Some(last));
+        if LINES.iter().any(is_complete) {
+            Some(Ending::win(last, "line"))
+        } else if cells.iter().all(Option::is_some) {
+            Some(Ending::draw("full"))
+        } else {
+            None
         }
-        cells
-            .iter()
-            .all(Option::is_some)
-            .then_some(Ending::draw("full"))
     }
 
+    /// The cells as the digits of a number in base 3.
     fn key(&self, cells: &Cells) -> u64 {
         cells.iter().fold(0, |key, cell| {
             3 * key + cell.map_or(0, |side| 1 + side as u64)
@@ -84,22 +88,26 @@ impl Game for TicTacToe {
     }
 
     fn format_position(&self, cells: &Cells) -> String {
-        cells
-            .iter()
-            .map(|cell| cell.map_or('.', |side| ['X', 'O'][side as usize]))
-            .collect()
+        let letter = |cell: &Option<Side>| match cell {
+            None => '.',
+            Some(Side::White) => 'X',
+            Some(Side::Black) => 'O',
+        };
+        cells.iter().map(letter).collect()
     }
 
     fn parse_position(&self, text: &str) -> Result<Cells> {
-        let cell = |letter| {
-            ".XO"
-                .find(letter)
-                .map(|index| [None, Some(Side::White), Some(Side::Black)][index])
-        };
-        let cells: Option<Vec<_>> = text.chars().map(cell).collect();
-        cells
-            .and_then(|cells| cells.try_into().ok())
-            .ok_or_else(|| Error::input("a position is nine of X, O and ."))
+        let invalid = || Error::input("a position is nine of X, O and .");
+        let mut cells = Vec::new();
+        for letter in text.chars() {
+            cells.push(match letter {
+                '.' => None,
+                'X' => Some(Side::White),
+                'O' => Some(Side::Black),
+                _ => return Err(invalid()),
+            });
+        }
+        cells.try_into().map_err(|_| invalid())
     }
 
     fn board(&self) -> Board {
@@ -107,12 +115,12 @@ impl Game for TicTacToe {
     }
 
     fn cells(&self, cells: &Cells, mut mark: impl FnMut(usize, usize)) {
-        for (cell, side) in cells
-            .iter()
-            .enumerate()
-            .filter_map(|(cell, side)| Some((cell, (*side)?)))
-        {
-            mark(usize::from(side != self.mover(cells)), cell);
+        let mover = self.mover(cells);
+        for (cell, owner) in cells.iter().enumerate() {
+            if let Some(side) = *owner {
+                let plane = if side == mover { 0 } else { 1 };
+                mark(plane, cell);
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Picks a turn with an exported TorchScript network:
-//! `nutcracker analyze runs/base --sims 0 --tensors | cargo run --example torchscript_turn
-//! network.pt`
+//! `nutcracker analyze runs/base --sims 0 --tensors |
+//! cargo run --example torchscript_turn network.pt`
 
 use serde_json::Value;
 use tch::{CModule, IValue, Kind, TchError, Tensor};
@@ -36,14 +36,13 @@ pub fn pick_turn(network: &CModule, position: &Value) -> Result<Value, TchError>
         .map(IValue::Tensor)
         .collect();
     let (_wdl, policy): (Tensor, Tensor) = network.forward_is(&inputs)?.try_into()?;
-    Ok(position["tensor_turns"][policy.argmax(1, false).int64_value(&[0]) as usize].clone())
+    let best = policy.argmax(1, false).int64_value(&[0]);
+    Ok(position["tensor_turns"][best as usize].clone())
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let network = CModule::load(std::env::args().nth(1).ok_or("name a TorchScript file")?)?;
-    println!(
-        "{}",
-        pick_turn(&network, &serde_json::from_reader(std::io::stdin())?)?
-    );
+    let position = serde_json::from_reader(std::io::stdin())?;
+    println!("{}", pick_turn(&network, &position)?);
     Ok(())
 }

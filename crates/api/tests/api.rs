@@ -1,3 +1,5 @@
+//! The JSON API, called as the WebAssembly module calls it.
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -9,13 +11,9 @@ use serde_json::{Value, json};
 type Api = nutcracker_api::Api<Nutcrackers>;
 
 fn call(api: &mut Api, method: &str, request: Value, attachment: &[u8]) -> Value {
-    serde_json::from_str(&api.call(
-        method,
-        request.to_string().as_bytes(),
-        attachment,
-        &mut drop,
-    ))
-    .unwrap()
+    let request = request.to_string();
+    let answer = api.call(method, request.as_bytes(), attachment, &mut drop);
+    serde_json::from_str(&answer).unwrap()
 }
 
 fn offering(rules: &str) -> Api {

@@ -98,7 +98,8 @@ impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
         self.analyze_until(history, limit, &Stop::new())
     }
 
-    /// Like [`Bot::analyze`], but ends early once `stop` is requested, and uses the clock of `stop`.
+    /// Like [`Bot::analyze`], but ends early once `stop` is requested, and uses the clock of
+    /// `stop`.
     pub fn analyze_until(
         &mut self,
         history: &History<G>,

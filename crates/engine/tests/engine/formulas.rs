@@ -2,11 +2,9 @@
 
 use nutcracker_engine::game::History;
 use nutcracker_engine::random;
-use nutcracker_engine::search::{
-    AtOnce, Decision, Evaluator, Graph, RootSearch, Tree, Tuning, Value, at_once,
-};
+use nutcracker_engine::search::{AtOnce, Decision, Evaluator, RootSearch, Tuning, Value, at_once};
 
-use crate::support::{Endless, Line, setup};
+use crate::support::{Endless, Line, new_tree, setup};
 
 /// Gives each first turn a prior, and all that follows it one value, so that its Q never changes.
 /// The start is worth 0.
@@ -34,14 +32,10 @@ impl Scripted {
     }
 
     fn decide(&mut self, settings: &str, seed: u64) -> Decision<u32> {
-        let config = setup(&format!("search.policy_temperature=1 {settings}"))
-            .1
-            .search;
-        at_once(RootSearch::new(&config).run(
-            &self.history(),
-            &mut random::stream("test", &[seed]),
-            &mut AtOnce(self),
-        ))
+        let (_, config) = setup(&format!("search.policy_temperature=1 {settings}"));
+        let mut search = RootSearch::new(&config.search);
+        let mut random = random::stream("test", &[seed]);
+        at_once(search.run(&self.history(), &mut random, &mut AtOnce(self)))
     }
 
     fn visits(&self) -> Vec<usize> {
@@ -111,15 +105,7 @@ fn puct_picks_the_turn_with_the_highest_score() {
         first_play_reduction: 0.2,
         ..plain
     };
-    let mut graph = Graph::default();
-    graph.clear(0);
-    let mut tree = at_once(Tree::new(
-        &mut graph,
-        &network.history(),
-        tuning,
-        true,
-        &mut AtOnce(network),
-    ));
+    let mut tree = new_tree(&network.history(), tuning, 0, network);
     tree.simulate(network, 1, 9, |_, _| false);
     assert_eq!(network.tried, [0, 0, 1, 1, 2, 0, 1, 0, 1]);
 }
@@ -146,16 +132,14 @@ fn halving_gives_each_round_an_equal_share_and_keeps_the_better_half() {
 #[test]
 fn without_a_search_the_gumbel_draws_sample_the_priors() {
     let priors = [0.5, 0.3, 0.2];
-    let config = setup("search.simulations=0 search.policy_temperature=1")
-        .1
-        .search;
+    let (_, config) = setup("search.simulations=0 search.policy_temperature=1");
     let network = &mut Scripted::new(&priors, &[0.0; 3]);
-    let mut search = RootSearch::new(&config);
+    let mut search = RootSearch::new(&config.search);
     let mut random = random::stream("test", &[]);
     let mut shares = [0.0; 3];
     for _ in 0..10_000 {
-        shares[at_once(search.run(&network.history(), &mut random, &mut AtOnce(network))).turn
-            as usize] += 1e-4;
+        let decision = at_once(search.run(&network.history(), &mut random, &mut AtOnce(network)));
+        shares[decision.turn as usize] += 1e-4;
     }
     assert!(
         shares
@@ -189,13 +173,9 @@ fn the_policy_target_is_the_priors_improved_by_completed_values() {
 fn with_puct_at_the_root_the_policy_target_is_the_share_of_visits() {
     let mut network = Scripted::new(&[0.5, 0.3, 0.2], &[0.0, 0.25, -0.5]);
     let decision = network.decide("search.root=puct search.simulations=10", 0);
-    assert_close(
-        &decision,
-        &Vec::from_iter(
-            network
-                .visits()
-                .into_iter()
-                .map(|visits| visits as f32 / 10.0),
-        ),
-    );
+    let shares = network
+        .visits()
+        .into_iter()
+        .map(|visits| visits as f32 / 10.0);
+    assert_close(&decision, &Vec::from_iter(shares));
 }

@@ -1,54 +1,64 @@
+//! The levels of strength, with the shipped model.
+
+use std::collections::HashSet;
+
 use nutcracker_engine::Stop;
 use nutcracker_engine::game::{Game, History};
-use nutcracker_engine::players::{Bot, Level, Limit};
+use nutcracker_engine::players::{Bot, Level, Limit, Player};
 use nutcracker_games::Nutcrackers;
 use nutcracker_testing::builtin;
 
+fn player_at(level: usize, game: &Nutcrackers) -> Box<dyn Player<Nutcrackers>> {
+    let bot = Bot::new(game, &builtin(game)).unwrap();
+    Level::parse(&level.to_string())
+        .unwrap()
+        .apply(Box::new(bot))
+}
+
+fn best_turn<G: Game>(
+    player: &mut dyn Player<G>,
+    history: &History<G>,
+    simulations: u64,
+) -> G::Turn {
+    let limit = Limit::simulations(simulations);
+    let analysis = player.think(history, limit, &Stop::new(), &mut |_| {});
+    analysis.unwrap().best
+}
+
+/// The turns that a level picks in a position, with 40 seeds.
 fn picks(level: usize, position: &str) -> Vec<String> {
     let game = Nutcrackers::preset("base").unwrap();
     let history = History::parse(&game, Some(position), "").unwrap();
-    let bot = Bot::new(&game, &builtin(&game)).unwrap();
-    let mut player = Level::parse(&level.to_string())
-        .unwrap()
-        .apply(Box::new(bot));
+    let mut player = player_at(level, &game);
     let pick = |seed| {
         player.new_game(seed, &Stop::new()).unwrap();
-        game.format_turn(
-            player
-                .think(&history, Limit::simulations(200), &Stop::new(), &mut |_| {})
-                .unwrap()
-                .best,
-        )
+        game.format_turn(best_turn(&mut *player, &history, 200))
     };
     (0..40).map(pick).collect()
 }
 
 #[test]
 fn every_level_opens_in_five_ways_with_either_colour() {
+    // The opponent plays the first of these that is free.
+    const REPLIES: [&str; 8] = ["c3", "d3", "c2", "d4", "b4", "e2", "c4", "d2"];
     let game = Nutcrackers::preset("base").unwrap();
-    let model = builtin(&game);
     for (level, side) in (1..=5).flat_map(|level| [(level, 0), (level, 1)]) {
-        let mut player = Level::parse(&level.to_string())
-            .unwrap()
-            .apply(Box::new(Bot::new(&game, &model).unwrap()));
-        let opening = |seed| {
+        let mut player = player_at(level, &game);
+        let mut openings = HashSet::new();
+        for seed in 0..20 {
             player.new_game(seed, &Stop::new()).unwrap();
             let mut history = History::new(&game);
             for number in 0..8 {
-                let reply = ["c3", "d3", "c2", "d4", "b4", "e2", "c4", "d2"]
-                    .map(|turn| history.parse_turn(turn));
-                history.play(if number % 2 == side {
-                    player
-                        .think(&history, Limit::simulations(400), &Stop::new(), &mut |_| {})
-                        .unwrap()
-                        .best
+                let turn = if number % 2 == side {
+                    best_turn(&mut *player, &history, 400)
                 } else {
-                    reply.into_iter().flatten().next().unwrap()
-                });
+                    let if_free = |reply: &&str| history.parse_turn(reply).ok();
+                    REPLIES.iter().find_map(if_free).unwrap()
+                };
+                history.play(turn);
             }
-            history.turns_text()
-        };
-        let openings: std::collections::HashSet<String> = (0..20).map(opening).collect();
+            openings.insert(history.turns_text());
+        }
         assert!(
             openings.len() >= 5,
             "level {level}, side {side}: {openings:?}"

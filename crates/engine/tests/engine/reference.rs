@@ -2,9 +2,9 @@
 //! shortcut.
 
 use nutcracker_engine::game::{Game, History, list_turns, mix};
-use nutcracker_engine::search::{AtOnce, Evaluator, Graph, NodeRef, Tree, Tuning, Value, at_once};
+use nutcracker_engine::search::{Evaluator, NodeRef, Tuning, Value};
 
-use crate::support::{Endless, Line};
+use crate::support::{Endless, Line, new_tree};
 
 struct Node<G: Game> {
     position: G::Position,
@@ -62,17 +62,14 @@ impl<G: Game> Node<G> {
             .max_by(|left, right| score(left).total_cmp(&score(right)))
             .unwrap();
         let edge = &mut self.edges[best];
-        let value = -match &mut edge.child {
+        let opponents_value = match &mut edge.child {
             Some(child) => child.simulate(game, network, tuning),
-            None => edge
-                .child
-                .insert(Node::new(
-                    game,
-                    game.play(&self.position, edge.turn),
-                    network,
-                ))
-                .value(),
+            None => {
+                let leaf = Node::new(game, game.play(&self.position, edge.turn), network);
+                edge.child.insert(leaf).value()
+            }
         };
+        let value = -opponents_value;
         self.visits += 1;
         self.total += value;
         value
@@ -108,9 +105,9 @@ fn assert_same(plain: &Node<Endless>, tuned: NodeRef<u32>) {
     for (index, edge) in tuned.edges().iter().enumerate() {
         let child = plain.edges[edge.turn as usize].child.as_ref();
         assert_eq!(edge.visits.get(), child.map_or(0, |child| child.visits));
-        child
-            .into_iter()
-            .for_each(|child| assert_same(child, tuned.edges().child(index).unwrap()));
+        if let Some(child) = child {
+            assert_same(child, tuned.edges().child(index).unwrap());
+        }
     }
 }
 
@@ -123,17 +120,11 @@ fn assert_searches_agree(game: &Endless, network: &mut Arbitrary, exploration: f
         ..Tuning::PLAY
     };
     let mut plain = Node::new(game, game.start(), network);
-    let mut graph = Graph::default();
-    graph.clear(0);
-    let mut tuned = at_once(Tree::new(
-        &mut graph,
-        &History::new(game),
-        tuning,
-        true,
-        &mut AtOnce(network),
-    ));
+    let mut tuned = new_tree(&History::new(game), tuning, 0, network);
     for simulations in [1, 9, 90, 900] {
-        (0..simulations).for_each(|_| _ = plain.simulate(game, network, &tuning));
+        for _ in 0..simulations {
+            plain.simulate(game, network, &tuning);
+        }
         tuned.simulate(network, 1, simulations, |_, _| false);
         assert_same(&plain, tuned.root_node());
     }

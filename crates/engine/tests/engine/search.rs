@@ -1,3 +1,5 @@
+//! The search on real games: tactics, proofs, repetition, pruning and threads.
+
 use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering;
 
@@ -5,29 +7,37 @@ use nutcracker_engine::game::{Game, History, Outcome, list_turns};
 use nutcracker_engine::players::{Bot, Limit};
 use nutcracker_engine::random;
 use nutcracker_engine::search::{
-    AtOnce, Decision, Edge, Evaluator, Graph, NodeRef, Proven, RootSearch, SearchConfig, Tree,
-    Tuning, Value, at_once,
+    AtOnce, Decision, Edge, Evaluator, NodeRef, Proven, RootSearch, SearchConfig, Tree, Tuning,
+    Value, at_once,
 };
 use nutcracker_games::{ConnectFour, Nutcrackers};
 use nutcracker_testing::{SMALL_BOARD, builtin, histories, noisy_model};
 
-use crate::support::{Endless, setup};
+use crate::support::{Endless, new_tree, setup};
 
 type Position = <Nutcrackers as Game>::Position;
 
 /// Gives every position the same score, and every turn the same logit.
-struct Flat(f32, f32);
+#[derive(Clone, Copy)]
+struct Flat {
+    score: f32,
+    logit: f32,
+}
+
+const fn flat(score: f32) -> Flat {
+    Flat { score, logit: 0.0 }
+}
 
 impl<G: Game> Evaluator<G> for Flat {
     fn value(&mut self, _: &G::Position, _: usize) -> Value {
         Value {
-            score: self.0,
+            score: self.score,
             draw: 0.0,
         }
     }
 
     fn policy(&mut self, _: &G::Position, _: usize, turns: &[G::Turn], logits: &mut Vec<f32>) {
-        logits.extend(turns.iter().map(|_| self.1));
+        logits.extend(turns.iter().map(|_| self.logit));
     }
 }
 
@@ -70,12 +80,11 @@ fn searches(settings: &str) -> [SearchConfig; 2] {
 fn tiny_budgets_temperatures_and_logits_give_a_legal_turn_and_finite_targets() {
     let (game, _) = setup("rules.preset=full");
     for simulations in [0, 1, 2, 33] {
-        for config in searches(&format!(
-            "search.simulations={simulations} search.temperature=1e-6 search.policy_temperature=1e-6"
-        )) {
+        let cold = "search.temperature=1e-6 search.policy_temperature=1e-6";
+        for config in searches(&format!("search.simulations={simulations} {cold}")) {
             for logit in [0.0, -1e30, 1e30] {
                 for history in histories(&game, 12) {
-                    explore(&history, &config, Flat(0.3, logit));
+                    explore(&history, &config, Flat { score: 0.3, logit });
                 }
             }
         }
@@ -98,7 +107,7 @@ fn a_settled_game_gets_fewer_simulations() {
         let decision = at_once(search.run(
             &History::new(&game),
             &mut random,
-            &mut AtOnce(&mut Flat(0.0, 0.0)),
+            &mut AtOnce(&mut flat(0.0)),
         ));
         assert_eq!(decision.simulations, expected);
     }
@@ -115,7 +124,7 @@ fn the_only_legal_turn_is_played() {
     for (history, simulations) in forced.iter().zip([0, 1, 2, 50].iter().cycle()) {
         for config in searches(&format!("search.simulations={simulations}")) {
             assert_eq!(
-                explore(history, &config, Flat(0.0, 0.0)).0,
+                explore(history, &config, flat(0.0)).0,
                 history.legal_turns()[0]
             );
         }
@@ -137,8 +146,8 @@ fn winning_turns<G: Game>(game: &G, position: &G::Position) -> Vec<G::Turn> {
     }
 }
 
-/// Checks every position of some games that has a win or an avoidable loss in one, and gives the
-/// kinds that it met.
+/// Checks every position of some random games that has a win in one, or an avoidable loss in one.
+/// Returns the kinds that it met: whether it was a loss to avoid, the mover, and the phase.
 fn check_tactics<G: Game>(
     game: &G,
     games: u64,
@@ -162,7 +171,7 @@ fn check_tactics<G: Game>(
             game.phase(position),
         ));
         let played = bot.analyze(&history, Limit::simulations(64)).unwrap();
-        let explored = configs.map(|config| explore(&history, &config, Flat(-0.2, 0.0)));
+        let explored = configs.map(|config| explore(&history, &config, flat(-0.2)));
         for (turn, score) in explored
             .map(|(turn, value)| (turn, value.score))
             .into_iter()
@@ -231,8 +240,6 @@ fn a_lost_position_keeps_its_sign_and_a_deep_win_is_proven() {
 }
 
 fn searched<G: Game>(history: &History<G>, simulations: u64, evaluator: &mut Flat) -> Tree<G> {
-    let mut graph = Graph::default();
-    graph.clear(simulations as usize);
     let tuning = Tuning {
         exploration: 1.0,
         damping: 0.8,
@@ -240,13 +247,7 @@ fn searched<G: Game>(history: &History<G>, simulations: u64, evaluator: &mut Fla
         policy_temperature: 1.0,
         ..Tuning::PLAY
     };
-    let mut tree = at_once(Tree::new(
-        &mut graph,
-        history,
-        tuning,
-        true,
-        &mut AtOnce(evaluator),
-    ));
+    let mut tree = new_tree(history, tuning, simulations as usize, evaluator);
     tree.simulate(evaluator, 1, simulations, |_, _| false);
     tree
 }
@@ -266,10 +267,11 @@ fn root_visits<G: Game>(tree: &Tree<G>) -> Vec<u32> {
 fn endless_shuffling_ends_and_is_scored_as_a_draw() {
     // Two pieces never make a line, and the evaluator never speaks of a draw.
     let (game, _) = setup(
-        "rules.columns=3 rules.rows=3 rules.pieces=1 rules.captures_to_win=1 rules.quiet_limit=10000",
+        "rules.columns=3 rules.rows=3 rules.pieces=1 rules.captures_to_win=1 \
+         rules.quiet_limit=10000",
     );
     let history = History::parse(&game, None, "a1 c3 a1a2 c3c2 a2a1").unwrap();
-    let tree = searched(&history, 20_000, &mut Flat(0.5, 0.0));
+    let tree = searched(&history, 20_000, &mut flat(0.5));
     let back = tree
         .root_edges()
         .iter()
@@ -286,7 +288,7 @@ fn endless_shuffling_ends_and_is_scored_as_a_draw() {
         tree.root_value()
     );
     let history = History::parse(&game, None, "a1 c3 a1a2 c3c2 a2a1 c2c3 a1a2 c3c2 a2a1").unwrap();
-    let tree = searched(&history, 0, &mut Flat(0.5, 0.0));
+    let tree = searched(&history, 0, &mut flat(0.5));
     let drawing = tree
         .root_edges()
         .iter()
@@ -302,7 +304,7 @@ fn endless_shuffling_ends_and_is_scored_as_a_draw() {
 #[test]
 fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     let history = History::new(&setup(SMALL_BOARD).0);
-    let mut tree = searched(&history, 20_000, &mut Flat(0.0, 0.0));
+    let mut tree = searched(&history, 20_000, &mut flat(0.0));
     let [nodes, links] = visit(&tree, &history, |_, _| {});
     assert!(links > nodes + 100);
     let before = root_visits(&tree);
@@ -311,8 +313,8 @@ fn transpositions_share_a_node_and_pruning_keeps_the_roots_findings() {
     tree.shrink_to(bytes / 2);
     assert!(tree.graph().bytes() <= bytes / 2 && before == root_visits(&tree));
     assert_eq!(tree.variation(variation[0])[..2], variation[..2]);
-    assert_whole_and_at_rest(&tree, &history);
-    tree.simulate(&mut Flat(0.0, 0.0), 1, 1000, |_, _| false);
+    assert_consistent_and_idle(&tree, &history);
+    tree.simulate(&mut flat(0.0), 1, 1000, |_, _| false);
     assert!(root_visits(&tree).iter().sum::<u32>() >= before.iter().sum::<u32>() + 1000);
     assert!(
         tree.into_graph().may_win_through(0, 0),
@@ -335,12 +337,10 @@ fn visit<G: Game>(
         if seen.insert(node.id().slot()) {
             check(node, &position);
             for (index, edge) in node.edges().iter().enumerate() {
-                open.extend(
-                    node.edges()
-                        .child(index)
-                        .map(|child| (child, history.game().play(&position, edge.turn))),
-                );
-                links += usize::from(node.edges().child(index).is_some());
+                if let Some(child) = node.edges().child(index) {
+                    open.push((child, history.game().play(&position, edge.turn)));
+                    links += 1;
+                }
             }
         }
     }
@@ -348,12 +348,13 @@ fn visit<G: Game>(
 }
 
 /// Each edge is legal, leads to its position, and has no cursor on it.
-fn assert_whole_and_at_rest<G: Game>(tree: &Tree<G>, history: &History<G>) {
+fn assert_consistent_and_idle<G: Game>(tree: &Tree<G>, history: &History<G>) {
     visit(tree, history, |node, position| {
         let legal = list_turns(history.game(), position);
-        assert!(
-            node.edges().iter().all(|edge| legal.contains(&edge.turn) && edge.cursors.load(Ordering::Relaxed) == 0)
-        );
+        for edge in node.edges().iter() {
+            assert!(legal.contains(&edge.turn));
+            assert_eq!(edge.cursors.load(Ordering::Relaxed), 0);
+        }
     });
 }
 
@@ -382,11 +383,7 @@ fn a_long_search_of_a_dead_draw_still_avoids_the_losing_turns() {
 
 #[test]
 fn counts_near_their_limit_are_halved_and_keep_their_values() {
-    let mut tree = searched(
-        &History::new(&setup(SMALL_BOARD).0),
-        2000,
-        &mut Flat(0.3, 0.0),
-    );
+    let mut tree = searched(&History::new(&setup(SMALL_BOARD).0), 2000, &mut flat(0.3));
     tree.root_edges()
         .iter()
         .for_each(|edge| edge.visits.set(edge.visits.get() * 1_500_000));
@@ -414,19 +411,14 @@ fn threads_make_the_simulations_asked_for_and_leave_the_tree_at_rest() {
         .into_iter()
         .zip([1, 7, 3000].repeat(4))
     {
-        let mut tree = searched(&history, 0, &mut Flat(0.1, 0.0));
-        let made = tree.simulate_in_parallel(
-            &mut [Flat(0.1, 0.0), Flat(0.1, 0.0), Flat(0.1, 0.0)],
-            6,
-            most,
-            |_, _| false,
-        );
+        let mut tree = searched(&history, 0, &mut flat(0.1));
+        let made = tree.simulate_in_parallel(&mut [flat(0.1); 3], 6, most, |_, _| false);
         let visits: u64 = root_visits(&tree).into_iter().map(u64::from).sum();
         assert!(
             (made == most || tree.is_proven()) && visits >= made,
             "{made} of {most}, with {visits} visits"
         );
-        assert_whole_and_at_rest(&tree, &history);
+        assert_consistent_and_idle(&tree, &history);
         assert!(tree.root_value().score.abs() <= 1.0001);
     }
 }
@@ -434,19 +426,14 @@ fn threads_make_the_simulations_asked_for_and_leave_the_tree_at_rest() {
 #[test]
 fn threads_that_outgrow_the_graph_lose_no_simulation_and_link_each_edge_to_its_position() {
     let history = History::new(&setup("rules.preset=full").0);
-    let mut tree = searched(&history, 0, &mut Flat(0.0, 0.0));
-    let made = tree.simulate_in_parallel(
-        &mut [Flat(0.1, 0.0), Flat(0.1, 0.0), Flat(0.1, 0.0)],
-        8,
-        90_000,
-        |_, _| false,
-    );
+    let mut tree = searched(&history, 0, &mut flat(0.0));
+    let made = tree.simulate_in_parallel(&mut [flat(0.1); 3], 8, 90_000, |_, _| false);
     assert!(
         made == 90_000 && tree.graph().node_count() > 1 << 15,
         "{made}, with {} nodes",
         tree.graph().node_count()
     );
-    assert_whole_and_at_rest(&tree, &history);
+    assert_consistent_and_idle(&tree, &history);
 }
 
 /// Lets the other threads run at each evaluation, so that they interleave on any number of cores.
@@ -471,7 +458,7 @@ fn threads_count_a_simulation_once_in_a_line_of_quiet_turns() {
             is_quiet: true,
         }),
         0,
-        &mut Flat(0.0, 0.0),
+        &mut flat(0.0),
     );
     let made =
         tree.simulate_in_parallel(&mut [Yielding, Yielding, Yielding], 8, 3000, |_, _| false);
@@ -542,7 +529,7 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
         let history = History::from_position(&game, position);
         let mut truth_of =
             |turn| solve(&game, &game.play(history.position(), turn), &mut known).for_parent();
-        let tree = searched(&history, 3000, &mut Flat(0.0, 0.0));
+        let tree = searched(&history, 3000, &mut flat(0.0));
         for edge in tree.root_edges() {
             assert!(
                 is_sound(edge.proof(), truth_of(edge.turn)),
@@ -572,7 +559,7 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
             let decision = at_once(RootSearch::new(&config).run(
                 &history,
                 &mut random,
-                &mut AtOnce(&mut Flat(0.0, 0.0)),
+                &mut AtOnce(&mut flat(0.0)),
             ));
             let mut taught = decision
                 .policy
@@ -593,17 +580,9 @@ fn every_proof_is_true_and_decides_the_turn_and_the_targets() {
 #[test]
 fn a_turn_that_is_proven_to_lose_is_neither_tried_again_nor_counted() {
     let history = History::parse(&ConnectFour, None, "1 7 1 7 1").unwrap();
-    let mut graph = Graph::default();
-    graph.clear(0);
-    let mut tree = at_once(Tree::new(
-        &mut graph,
-        &history,
-        Tuning::PLAY,
-        true,
-        &mut AtOnce(&mut Flat(0.0, 0.0)),
-    ));
+    let mut tree = new_tree(&history, Tuning::PLAY, 0, &mut flat(0.0));
     assert_eq!(tree.root_value().score, 0.0);
-    tree.simulate(&mut Flat(0.0, 0.0), 1, 2000, |_, _| false);
+    tree.simulate(&mut flat(0.0), 1, 2000, |_, _| false);
     let lost: Vec<u32> = tree
         .root_edges()
         .iter()
@@ -620,11 +599,7 @@ fn with_any_limit_the_turn_picked_does_not_lose_at_once() {
     let mut corrected = 0;
     for position in histories(&game, 200).iter().flat_map(History::positions) {
         let is_safe = |turn| winning_turns(&game, &game.play(position, turn)).is_empty();
-        let tree = searched(
-            &History::from_position(&game, *position),
-            1,
-            &mut Flat(0.0, 0.0),
-        );
+        let tree = searched(&History::from_position(&game, *position), 1, &mut flat(0.0));
         let was_safe = is_safe(best_edge(&tree).turn);
         tree.avoid_immediate_loss();
         assert_eq!(
@@ -641,7 +616,7 @@ fn a_graph_knows_the_positions_that_its_wins_pass_through() {
     let (game, _) = setup("rules.columns=4 rules.rows=3 rules.pieces=4 rules.captures_to_win=1");
     let mut passed = 0;
     for history in histories(&game, 30) {
-        let tree = searched(&history, 300, &mut Flat(0.0, 0.0));
+        let tree = searched(&history, 300, &mut flat(0.0));
         let quiet = game.quiet_turns(history.position());
         let edges = tree.root_node().edges();
         let is_decided =

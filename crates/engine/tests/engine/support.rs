@@ -1,6 +1,8 @@
-use nutcracker_engine::game::{Board, Ending, Game, RuleTable, Side, mix};
+//! What the engine's tests share: settings from text, an endless game, and a new tree.
+
+use nutcracker_engine::game::{Board, Ending, Game, History, RuleTable, Side, mix};
 use nutcracker_engine::network::NetworkConfig;
-use nutcracker_engine::search::SearchConfig;
+use nutcracker_engine::search::{AtOnce, Evaluator, Graph, SearchConfig, Tree, Tuning, at_once};
 use nutcracker_engine::{Error, Result};
 use nutcracker_games::Nutcrackers;
 use nutcracker_testing::{nutcrackers, table};
@@ -21,6 +23,19 @@ pub fn setup(settings: &str) -> (Nutcrackers, Config) {
     let network = serde_json::from_value(tables["network"].take()).unwrap();
     let search = serde_json::from_value(tables["search"].take()).unwrap();
     (nutcrackers(settings), Config { network, search })
+}
+
+/// A tree whose root is expanded, with a transposition table for `nodes` nodes.
+pub fn new_tree<G: Game>(
+    history: &History<G>,
+    tuning: Tuning,
+    nodes: usize,
+    evaluator: &mut impl Evaluator<G>,
+) -> Tree<G> {
+    let mut graph = Graph::default();
+    graph.clear(nodes);
+    let evaluator = &mut AtOnce(evaluator);
+    at_once(Tree::new(&mut graph, history, tuning, true, evaluator))
 }
 
 /// A game with so many turns in every position. It never ends and no two lines meet, so a search

@@ -351,7 +351,8 @@ impl<T: Copy> Graph<T> {
         // This leaves only a slot if the bits match. Their highest is 0, so they never match an
         // empty entry.
         let slot = u32::try_from(entry.load(Ordering::Acquire) ^ bits).ok()?;
-        // SAFETY: only `insert_into_table` fills an entry, and each new epoch begins with an empty table.
+        // SAFETY: only `insert_into_table` fills an entry, and each new epoch begins with an empty
+        // table.
         Some(unsafe { self.at(slot) }).filter(|node| node.is(key, quiet))
     }
 
