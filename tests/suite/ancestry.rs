@@ -115,7 +115,8 @@ fn init_takes_other_rules_and_a_wider_network_and_rates_the_parent() {
     // This rate wrecks the child, which must not become the best.
     let wreck = "--set training.learning_rate=1 --set training.averaging=0 --set training.reuse=20";
     let summary = sandbox.json(&format!(
-        "train --config tiny.toml --init old --run wreck --iterations 2 --set evaluation.share=1 {wreck}"
+        "train --config tiny.toml --init old --run wreck --iterations 2 \
+         --set evaluation.share=1 {wreck}"
     ));
     assert!(
         summary["rated_iteration"] == 2 && summary["best_iteration"] == 0,
@@ -201,7 +202,8 @@ fn a_run_grows_with_the_same_outputs_and_resumes_exactly() {
         sandbox.copy("run", copy);
     }
     let after = sandbox.json(&format!(
-        "train --run still --iterations 4 {wider} --set training.learning_rate=1e-9 --set training.averaging=1"
+        "train --run still --iterations 4 {wider} \
+         --set training.learning_rate=1e-9 --set training.averaging=1"
     ));
     assert_eq!(
         sandbox.json("inspect still/latest.safetensors")["architecture"]["width"],
@@ -211,7 +213,8 @@ fn a_run_grows_with_the_same_outputs_and_resumes_exactly() {
         after["replay_positions"].as_u64() >= before["replay_positions"].as_u64(),
         "{before} {after}"
     );
-    sandbox.ok("train --run narrow --iterations 4 --set training.learning_rate=1e-9 --set training.averaging=1");
+    sandbox.ok("train --run narrow --iterations 4 \
+         --set training.learning_rate=1e-9 --set training.averaging=1");
     assert_close(outputs(&sandbox, "still"), outputs(&sandbox, "narrow"));
 
     sandbox.ok(&format!("train --run run --iterations 5 {wider}"));

@@ -67,7 +67,8 @@ impl Site {
 
     fn train(&self, arguments: &str) -> String {
         format!(
-            "train --config tiny.toml --threads 1 --set self_play.trainer_plays=false --broker {} {arguments}",
+            "train --config tiny.toml --threads 1 --set self_play.trainer_plays=false \
+             --broker {} {arguments}",
             self.url()
         )
     }
@@ -277,11 +278,8 @@ fn bad_messages_are_counted_and_dropped_and_runs_share_a_server() {
 #[test]
 fn a_trainer_that_plays_too_needs_no_worker() {
     let site = Site::new();
-    assert_eq!(
-        site.sandbox
-            .json(&site.train("--run run --iterations 2 --set self_play.trainer_plays=true"))["games"],
-        96
-    );
+    let call = site.train("--run run --iterations 2 --set self_play.trainer_plays=true");
+    assert_eq!(site.sandbox.json(&call)["games"], 96);
     site.sandbox
         .refuses("train --broker localhost", &["--broker"]);
 }
@@ -291,8 +289,9 @@ fn passwords_and_tls_work_and_the_password_is_never_written() {
     let mut site = Site::new();
     let tls_port = free_port();
     let password = "hazel-and-walnut";
-    let certificate = "req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out cert.pem -subj /CN=test \
-        -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    let certificate = "req -x509 -newkey rsa:2048 -nodes -days 1 -keyout key.pem -out cert.pem \
+        -subj /CN=test -addext subjectAltName=IP:127.0.0.1 \
+        -addext basicConstraints=critical,CA:FALSE";
     assert!(
         site.sandbox
             .command_of("openssl", certificate)
@@ -308,7 +307,10 @@ fn passwords_and_tls_work_and_the_password_is_never_written() {
         ),
         &["has no password"],
     );
-    site.start_server(&format!("--requirepass {password} --tls-port {tls_port} --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no"));
+    site.start_server(&format!(
+        "--requirepass {password} --tls-port {tls_port} \
+         --tls-cert-file cert.pem --tls-key-file key.pem --tls-auth-clients no"
+    ));
     site.sandbox
         .refuses(&site.train("--run run"), &["needs a password"]);
     let wrong = site
@@ -406,8 +408,8 @@ fn a_server_at_its_maxmemory_is_drained_also_by_a_restarted_trainer() {
 #[test]
 fn the_lease_is_renewed_during_a_long_round() {
     let site = Site::new();
-    let long = "--set self_play.trainer_plays=true --set self_play.rounds=1 --set self_play.games=200000 \
-        --set search.simulations=1e5 --set self_play.ramp_games=0";
+    let long = "--set self_play.trainer_plays=true --set self_play.rounds=1 \
+        --set self_play.games=200000 --set search.simulations=1e5 --set self_play.ramp_games=0";
     let _trainer = site
         .sandbox
         .start(&site.train(&format!("--run run {long}")));

@@ -1,3 +1,5 @@
+//! `compare`, from its flags to its verdicts, and the report on several runs.
+
 use serde_json::Value;
 
 use crate::support::{Sandbox, TINY, repository, wait_until};
@@ -25,8 +27,9 @@ fn figures(result: &Value) -> Vec<String> {
 fn it_finds_a_crippled_setting_and_does_not_separate_two_copies() {
     let sandbox = sandbox();
     let result = sandbox.json(
-        "compare --init builtin:connect-four --set self_play.games=32 --set self_play.rounds=2 --set search.simulations=16 \
-         --set training.batch_size=32 --set evaluation.share=0 --set training.averaging=0 --set training.reuse=16 \
+        "compare --init builtin:connect-four --set self_play.games=32 --set self_play.rounds=2 \
+         --set search.simulations=16 --set training.batch_size=32 --set evaluation.share=0 \
+         --set training.averaging=0 --set training.reuse=16 \
          --set training.warm_up_steps=300 --vary training.learning_rate=0.0001,0.0001,1 \
          --iterations 2 --games 40 --sims 4 --out out",
     );
@@ -296,7 +299,8 @@ fn too_few_minutes_claim_nothing_and_more_go_on() {
     let sandbox = sandbox();
     let command = |minutes: &str| {
         format!(
-            "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 --games 2 --out out --minutes {minutes}"
+            "compare --config tiny.toml --vary training.reuse=1,2 --seeds 1 --games 2 \
+             --out out --minutes {minutes}"
         )
     };
     let none = sandbox.json(&command("1e-7"));

@@ -7,9 +7,8 @@ use crate::support::{Sandbox, json_lines};
 /// With a run `played`, whose games are in `games.jsonl` too.
 fn with_games() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.ok(
-        "train --config tiny.toml --run played --iterations 2 --set self_play.games=200 --set replay.capacity=99999",
-    );
+    sandbox.ok("train --config tiny.toml --run played --iterations 2 \
+         --set self_play.games=200 --set replay.capacity=99999");
     sandbox.ok("inspect played --records games.jsonl");
     sandbox
 }
@@ -61,7 +60,8 @@ fn a_run_is_learned_once_and_the_model_says_so() {
             && played_on["stored_games"] == stored
             && played_on["held_out_value_loss"].is_null()
     );
-    sandbox.ok("train --init learned --run child --iterations 1 --set self_play.games=8 --set search.simulations=8");
+    sandbox.ok("train --init learned --run child --iterations 1 \
+         --set self_play.games=8 --set search.simulations=8");
     assert_eq!(
         sandbox.json("inspect child/latest.safetensors")["parents"][0]["training"]["stored_games"],
         stored

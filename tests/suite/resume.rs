@@ -16,7 +16,7 @@ fn assert_same_run(sandbox: &Sandbox, left: &str, right: &str) {
             "{file} differs"
         );
     }
-    let course = |run: &str| -> Vec<_> {
+    let history = |run: &str| -> Vec<_> {
         let lines = json_lines(&sandbox.text(&format!("{run}/metrics.jsonl")));
         lines
             .iter()
@@ -33,7 +33,7 @@ fn assert_same_run(sandbox: &Sandbox, left: &str, right: &str) {
             })
             .collect()
     };
-    assert_eq!(course(left), course(right));
+    assert_eq!(history(left), history(right));
 }
 
 #[test]
@@ -351,7 +351,8 @@ fn a_run_without_its_checkpoints_goes_on_from_latest_as_inspect_says() {
         ("b", "checkpoints state", false),
         (
             "c",
-            "checkpoints/000010.safetensors checkpoints/000011.safetensors checkpoints/000012.safetensors",
+            "checkpoints/000010.safetensors checkpoints/000011.safetensors \
+             checkpoints/000012.safetensors",
             true,
         ),
     ] {
