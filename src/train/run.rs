@@ -87,8 +87,7 @@ impl<G: Game> Run<'_, G> {
         self.close()
     }
 
-    /// Rates and saves the last finished iteration, if it is still unsaved. Returns whether it
-    /// saved.
+    /// Rates and saves the last finished iteration, if that is still due. Returns whether it saved.
     fn rate_and_save(&mut self) -> Result<bool> {
         let Some(mut iteration) = self.unsaved.take() else {
             return Ok(false);
