@@ -43,7 +43,7 @@ impl Rival {
 
 pub enum Opponent {
     Baseline,
-    Rival(Rival),
+    Rival(Box<Rival>),
 }
 
 pub struct PlannedMatch {
@@ -101,7 +101,7 @@ impl MatchList {
             .0
             .iter()
             .position(|planned| planned.is_against(rival.weights_hash));
-        let index = known.unwrap_or_else(|| self.add(model, Opponent::Rival(rival)));
+        let index = known.unwrap_or_else(|| self.add(model, Opponent::Rival(Box::new(rival))));
         &mut self.0[index]
     }
 

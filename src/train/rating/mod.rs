@@ -278,12 +278,9 @@ impl Ratings {
         }
         let opponent = match &planned.opponent {
             Opponent::Baseline => None,
-            Opponent::Rival(Rival {
-                iteration: Some(iteration),
-                ..
-            }) => Some(*iteration),
             // The shipped model is not part of the run's table of ratings.
-            Opponent::Rival(_) => return,
+            Opponent::Rival(rival) if rival.iteration.is_none() => return,
+            Opponent::Rival(rival) => rival.iteration,
         };
         self.pairings.push(Pairing {
             iteration: progress.iteration,

@@ -1,8 +1,8 @@
 //! Opens a run folder, which may be new, interrupted or damaged. That takes three steps:
 //!
 //! 1. `survey.rs` reads every file.
-//! 2. `resume_point.rs` picks the iteration to go on from, and `planner.rs` decides what must
-//! change. 3. `apply.rs` changes it.
+//! 2. `resume_point.rs` picks the iteration to go on from, and `planner.rs` decides what to change.
+//! 3. `apply.rs` changes it.
 //!
 //! `inspect` takes only the first two (`dry_run.rs`), so it predicts exactly what `train` will do.
 
