@@ -1,5 +1,5 @@
-//! The engine for `web/assets/worker.js`, which fills [`reserve`], runs [`call`],
-//! and reads [`answer`]. `scripts/build_wasm.sh` builds it.
+//! The engine for `web/assets/worker.js`, which fills `reserve`, runs `call`,
+//! and reads `answer`. `scripts/build_wasm.sh` builds it.
 
 #![cfg(target_family = "wasm")]
 

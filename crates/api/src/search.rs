@@ -30,7 +30,7 @@ impl<G: Game> Search<G> {
             .think(player, history, self.limit, stop, listener)?)
     }
 
-    /// Like [`Search::think`], but returns the fields of `analyze --json`.
+    /// Runs the search, and returns the fields of `analyze --json`.
     ///
     /// If `stop` cuts the search short, the answer also has `stopped`. So does each report, because
     /// a caller that does not wait for the end uses the last report as its answer.

@@ -11,7 +11,10 @@ pub fn mix(hash: u64, word: u64) -> u64 {
 
 /// The indices of the set bits, lowest first.
 #[derive(Clone, Copy)]
-pub struct Bits(pub u64);
+pub struct Bits(
+    /// The bits that have not been returned yet.
+    pub u64,
+);
 
 impl Iterator for Bits {
     type Item = usize;

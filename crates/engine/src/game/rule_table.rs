@@ -10,7 +10,10 @@ use crate::{Error, Result};
 /// A set of rules by value, for any game: the `[rules]` table of a configuration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct RuleTable(pub BTreeMap<String, Value>);
+pub struct RuleTable(
+    /// The settings by their keys.
+    pub BTreeMap<String, Value>,
+);
 
 impl RuleTable {
     /// The rules of a game that a name describes fully.

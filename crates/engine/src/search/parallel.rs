@@ -10,7 +10,7 @@ use super::simulation::Cursor;
 use super::{AtOnce, Evaluator, Tree};
 use crate::game::Game;
 
-/// An edge counts the cursors that pass it in one byte.
+/// This many fit in the one byte with which an edge counts the threads below it.
 pub const MOST_THREADS: usize = 128;
 /// What the graph grows by for each thread: enough for some milliseconds of search.
 const NODES_PER_THREAD: usize = 1 << 13;
@@ -36,7 +36,7 @@ impl Budget {
     }
 }
 
-/// Ends the other threads if the caller's panics.
+/// Stops the other threads if the calling thread panics.
 struct ShutdownGuard<'a>(&'a AtomicBool);
 
 impl Drop for ShutdownGuard<'_> {

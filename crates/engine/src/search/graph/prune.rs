@@ -33,7 +33,7 @@ fn reachable<T: Copy>(root: NodeRef<T>, least_visits: u32) -> Vec<u32> {
 }
 
 impl<T: Copy> Graph<T> {
-    /// Keeps only the nodes that are [`reachable`] from `root`, and returns its new id.
+    /// Keeps only the nodes that are `reachable` from `root`, and returns its new id.
     /// Edges to the others keep their visits and values.
     pub fn prune(&mut self, root: NodeId, least_visits: u32) -> NodeId {
         let kept = reachable(self.node(root), least_visits);
