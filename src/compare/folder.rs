@@ -76,9 +76,23 @@ impl Folder {
             arms: arms.len(),
             _lock: lock,
         };
-        COMPARISON_PAGE.expect_replaceable(&folder.page())?;
+        folder.make_way_for_page()?;
         folder.save()?;
         Ok(folder)
+    }
+
+    /// An edited page is refused. One without a stamp, as the first comparisons have, is moved to
+    /// `damaged/`, as it would be in a run.
+    fn make_way_for_page(&self) -> Result<()> {
+        let page = self.page();
+        let Err(objection) = COMPARISON_PAGE.expect_replaceable(&page) else {
+            return Ok(());
+        };
+        if !page.is_file() || COMPARISON_PAGE.is_changed(&files::read_whole(&page)?) {
+            return Err(objection);
+        }
+        RunFolder(self.path.clone()).copy_aside(&page)?;
+        std::fs::remove_file(&page).map_err(|cause| Error::writing(&page, cause))
     }
 
     fn save(&self) -> Result<()> {

@@ -194,7 +194,11 @@ fn a_comparison_of_version_1_goes_on() {
         &format!("{command} --set search.simulations=9"),
         &["search.simulations is 12 there"],
     );
+    // Its page has no stamp.
+    let old_page = "<!doctype html>\n<h1>Comparison</h1>";
+    sandbox.write("out/report.html", old_page);
     assert_eq!(sandbox.json(&command)["is_finished"], true);
+    assert_eq!(sandbox.text("out/damaged/report.html"), old_page);
     assert!(
         sandbox
             .text("out/arm-1-seed-1/config.toml")
