@@ -1,4 +1,6 @@
-//! The files of the page, which `serve` and an exported site share.
+//! The page's JavaScript, CSS and HTML, embedded as text for `serve` and for the exports.
+//!
+//! The page knows no rule of the game: it asks the engine, through the requests of the crate `api`.
 
 /// Names and contents of files in `assets`.
 macro_rules! embed {

@@ -5,7 +5,7 @@
 //! | [`players`] | the baselines, external engines, and any player as the command line names it |
 //! | `ugi` | the Universal Game Interface, which is UCI for games other than chess |
 //! | [`ugi_engine`] | one of our players as a UGI engine |
-//! | [`matches`] | a match of two players: openings, referee, adjudication and results |
+//! | [`matches`](mod@matches) | openings, referee, adjudication and results |
 //! | [`statistics`] | Elo, LOS and the SPRT, from pentanomial counts |
 //! | [`ratings`], [`ladder`] | ratings of many players, and the tournament that gives them |
 //! | [`accuracy`], [`review`] | a player's mistakes, in solved positions and in a game |

@@ -29,7 +29,7 @@ pub struct Terms {
 ///
 /// It locks the folder itself, because a lock file might be deleted by accident. It also locks the
 /// lock file, because Windows and network file systems lock only files. On a file system without
-/// locks, a [`Claim`] stands in for both.
+/// locks, a `Claim` stands in for both.
 pub struct Lock {
     terms: Terms,
     directory: Handle,
