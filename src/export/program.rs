@@ -112,22 +112,27 @@ impl Program {
         let needs = executable::make_portable(&mut self.bytes)
             .map_err(|cause| Error::damaged(cause).at(&place))?;
         ensure!(
-            !self.needs_libtorch(),
+            !needs_libtorch(&self.bytes),
             "{place} needs LibTorch, so it would not run elsewhere; build the program without \
              nutcracker's feature `torch`, and give that as --executable"
         );
         Ok(needs)
     }
+}
 
-    /// An executable contains the name of each library that it needs.
-    fn needs_libtorch(&self) -> bool {
-        let content = String::from_utf8_lossy(&self.bytes);
-        // The names are put together at run time, because otherwise a program with this code in it
-        // would seem to need them.
-        [("libtorch_cpu", ""), ("libc10", ""), ("torch_cpu", "dll")]
-            .iter()
-            .any(|(name, extension)| content.contains(&format!("{name}.{extension}")))
+/// An executable contains the file name of each library that it needs.
+fn needs_libtorch(executable: &[u8]) -> bool {
+    let content = String::from_utf8_lossy(executable);
+    // The names are put together at run time, because otherwise a program with this code in it
+    // would seem to need them.
+    for library in ["torch_cpu", "libc10"] {
+        for extension in ["so", "dylib", "dll"] {
+            if content.contains(&format!("{library}.{extension}")) {
+                return true;
+            }
+        }
     }
+    false
 }
 
 /// The target in an executable's label, if it has one with this role.
@@ -136,4 +141,23 @@ fn labelled_target(bytes: &[u8], role: &str) -> Option<String> {
     let (_, rest) = content.split_once(&label_start(role))?;
     let (target, _) = rest.split_once(';')?;
     Some(target.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_librarys_whole_file_name_counts_as_a_need() {
+        for name in [
+            "libtorch_cpu.so",
+            "libc10.so.2",
+            "libc10.dylib",
+            "torch_cpu.dll",
+        ] {
+            assert!(needs_libtorch(format!("\0{name}\0").as_bytes()), "{name}");
+        }
+        // The linker may put any two of a program's own strings side by side.
+        assert!(!needs_libtorch(b"libc10.dynsym"));
+    }
 }
