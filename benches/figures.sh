@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# Measures the figures of docs/performance.md again, one section of that page at a time. Keep the machine idle.
+# Measures the figures of docs/performance.md again, one section of that page at a time. Keep the
+# machine idle.
 #
-#   benches/figures.sh speed | thought | levels | precision | balance | house-rules | cluster
-#   benches/figures.sh simulations | network | warm-up | cells | othello | other-board | solved | accuracy
-#   benches/figures.sh adjudication | package | carried | large-data
-#   benches/figures.sh learning [ENGINE]        the opponent is a UGI engine's command, or else alphabeta
-#   benches/figures.sh hours [ENGINE]           the same, or else the shipped model
-#   benches/figures.sh release ENGINE           the shipped models against an older release, as a UGI engine's command
+#   benches/figures.sh speed | thought | levels | balance | house-rules | cluster | warm-up
+#   benches/figures.sh othello | other-board | carried | solved | accuracy | adjudication
+#   benches/figures.sh package | large-data
+#   benches/figures.sh learning [ENGINE]        against a UGI engine's command, or else alphabeta
+#   benches/figures.sh hours [ENGINE]           the same, or else against the shipped model
+#   benches/figures.sh release ENGINE           the shipped models against an older release
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #
-# It builds the program, unless the variable NUTCRACKER names one. SEED is that of the runs of minutes on Nutcrackers and Othello, or else 1.
+# It builds the program, unless the variable NUTCRACKER names one. The variable SEED sets the seed
+# of the runs of learning, othello and other-board, which is otherwise 1.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/../scripts/tools.sh"
@@ -27,7 +29,7 @@ nutcracker() {
 section_learning() {
   local opponent=${1:+ugi:$1}
   nutcracker train --minutes 1 --seed "$seed" --run "$work/run"
-  nutcracker arena "$work/run" "${opponent:-alphabeta}" --movetime 10 --games 600
+  nutcracker arena "$work/run" "${opponent:-alphabeta}" --movetime 10 --games 200
 }
 
 section_hours() {
@@ -63,12 +65,6 @@ section_release() {
   done
 }
 
-section_simulations() {
-  nutcracker train --init builtin:base --iterations 508 --run "$work/few"
-  nutcracker train --init builtin:base --iterations 255 --run "$work/many" --set search.simulations=200
-  nutcracker arena "$work/few" "$work/many" --sims 300 --games 3000 --adjudicate
-}
-
 # Trains for so many minutes with each of two lists of flags, and lets the results meet.
 contest() {
   local first second
@@ -79,44 +75,23 @@ contest() {
   nutcracker arena "$work/first" "$work/second" --movetime 10 --games 600
 }
 
-section_network() {
-  local fit=(train --data "$work/games" --set training.reuse=3 --set growth.games=0 --set self_play.games=8192)
-  nutcracker train --init builtin:base --iterations 150 --run "$work/games"
-  nutcracker "${fit[@]}" --run "$work/narrow"
-  nutcracker "${fit[@]}" --run "$work/wide" --set network.width=128
-  nutcracker "${fit[@]}" --run "$work/plain" --set network.width=128 --set network.squares=false
-  nutcracker arena "$work/wide" "$work/narrow" --movetime 5 --games 1600 --adjudicate
-  nutcracker arena "$work/wide" "$work/plain" --sims 300 --games 4000 --adjudicate
-}
-
 section_warm-up() {
-  local iterations heir
+  local iterations child
   for iterations in 32 240; do
-    heir=(train --init builtin:base --rules generals --iterations "$iterations" --set evaluation.share=0)
-    nutcracker "${heir[@]}" --run "$work/slow"
-    nutcracker "${heir[@]}" --run "$work/fast" --set training.warm_up_steps=300
-    nutcracker "${heir[@]}" --run "$work/low" --set training.warm_up_steps=300 --set training.learning_rate=0.001
+    child=(train --init builtin:base --rules generals --iterations "$iterations" --set evaluation.share=0)
+    nutcracker "${child[@]}" --run "$work/slow"
+    nutcracker "${child[@]}" --run "$work/fast" --set training.warm_up_steps=300
+    nutcracker "${child[@]}" --run "$work/low" --set training.warm_up_steps=300 --set training.learning_rate=0.001
     nutcracker arena "$work/slow" "$work/fast" --sims 100 --games $((iterations < 240 ? 2000 : 4000))
     nutcracker arena "$work/slow" "$work/low" --sims 100 --games $((iterations < 240 ? 2000 : 4000))
   done
-}
-
-section_cells() {
-  cd "$root"
-  contest 10 "--config configs/bare.toml" "--set training.table_decay=0 --set network.squares=false"
-  nutcracker train --data "$work/second" --run "$work/with" --set network.cells=on
-  nutcracker train --data "$work/second" --run "$work/without"
-  nutcracker arena "$work/with" "$work/without" --sims 200 --games 2000
-  nutcracker arena "$work/with" "$work/without" --movetime 1 --games 1000
-  nutcracker bench "$work/with" --threads 1
-  nutcracker bench builtin --threads 1
 }
 
 section_othello() {
   cd "$root"
   LIBTORCH=$(scripts/libtorch.sh) cargo build --release --example othello
   program=${CARGO_TARGET_DIR:-$root/target}/release/examples/othello
-  contest 5 "" "--set network.cells=off"
+  contest 2 "" "--set network.cells=off"
 }
 
 section_other-board() {
@@ -215,12 +190,6 @@ section_adjudication() {
   paste <(grep -o '"result":"[^"]*"' "$work/whole.jsonl") <(grep -o '"result":"[^"]*"' "$work/short.jsonl") | awk '$1 != $2' | wc -l
 }
 
-section_precision() {
-  nutcracker train --init builtin:base --minutes 20 --run "$work/run"
-  nutcracker export "$work/run" --format model --precision int6 --out "$work/int6.safetensors"
-  nutcracker arena "$work/int6.safetensors" "$work/run" --sims 200 --games 4000
-}
-
 section_package() {
   nutcracker export builtin --format js --out "$work/bot"
   (cd "$work" && wc -c "$(npm pack --silent ./bot)")
@@ -230,11 +199,10 @@ section_package() {
 section_connect-four() {
   local python run
   python=$(python_with openspiel open_spiel==2.0.2 jax==0.10.2 flax==0.12.8 chex optax orbax-checkpoint)
-  nutcracker train --rules connect-four --minutes 10 --run "$work/run"
   nutcracker train --rules connect-four --minutes 1 --run "$work/minute"
   nutcracker train --rules connect-four --minutes 1 --run "$work/bare" \
     --set network.features_off=discs,columns,open_fours,threats,column_threats,safe_columns,tactics
-  for run in run minute bare; do
+  for run in minute bare; do
     nutcracker accuracy "$work/$run" --positions "$1" --movetime 10
   done
   "$python" "$root/benches/openspiel_peer.py" "$1"
