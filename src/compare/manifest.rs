@@ -54,13 +54,13 @@ impl Manifest {
 
     pub fn read(path: &Path) -> Result<Manifest> {
         let fields: Value = serde_json::from_str(&text::read(path, limits::CONFIG_FILE_BYTES)?)
-            .map_err(Error::damaged)?;
+            .map_err(Error::damaged_by)?;
         limits::check_version(
             "comparison",
             fields["version"].as_u64().unwrap_or(0),
             VERSION,
         )?;
-        let manifest: Manifest = serde_json::from_value(fields).map_err(Error::damaged)?;
+        let manifest: Manifest = serde_json::from_value(fields).map_err(Error::damaged_by)?;
         ensure!(
             (1..=limits::THREADS).contains(&manifest.threads),
             "threads must be from 1 to {}",

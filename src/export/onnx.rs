@@ -52,7 +52,7 @@ pub fn encode(graph: Graph, stamp: String) -> Vec<u8> {
 }
 
 pub fn metadata(bytes: &[u8]) -> Result<BTreeMap<String, String>> {
-    let file = schema::File::decode(bytes).map_err(Error::damaged)?;
+    let file = schema::File::decode(bytes).map_err(Error::damaged_by)?;
     let properties = file.metadata.into_iter();
     Ok(properties
         .map(|property| (property.key, property.value))

@@ -110,7 +110,7 @@ impl Program {
         }
         let place = self.path.display();
         let needs = executable::make_portable(&mut self.bytes)
-            .map_err(|cause| Error::damaged(cause).at(&place))?;
+            .map_err(|cause| Error::damaged_by(cause).at(&place))?;
         ensure!(
             !needs_libtorch(&self.bytes),
             "{place} needs LibTorch, so it would not run elsewhere; build the program without \

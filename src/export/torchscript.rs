@@ -104,9 +104,9 @@ pub fn encode(graph: Graph, stamp: String) -> Result<Vec<u8>> {
 }
 
 pub fn metadata(bytes: &[u8]) -> Result<BTreeMap<String, String>> {
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(Error::damaged)?;
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(Error::damaged_by)?;
     let file = archive
         .by_name(&format!("{MARK}/{METADATA}"))
-        .map_err(Error::damaged)?;
-    serde_json::from_reader(file).map_err(Error::damaged)
+        .map_err(Error::damaged_by)?;
+    serde_json::from_reader(file).map_err(Error::damaged_by)
 }

@@ -75,7 +75,7 @@ fn graph(format: Format, bytes: &[u8], catalog: &Catalog) -> Result<Value> {
             .get(key)
             .ok_or_else(|| Error::damaged(format!("its metadata lacks `{key}`")))
     };
-    let parsed = |key: &str| serde_json::from_str::<Value>(field(key)?).map_err(Error::damaged);
+    let parsed = |key: &str| serde_json::from_str::<Value>(field(key)?).map_err(Error::damaged_by);
     let kind = if format == Format::Onnx {
         "ONNX network"
     } else {

@@ -70,7 +70,7 @@ impl State {
     pub fn read(path: &Path) -> Result<(State, OptimiserState)> {
         let (fields, optimiser_state): (String, OptimiserState) = FORMAT.read(path)?;
         let state = serde_json::from_str(&fields)
-            .map_err(|cause| Error::damaged(cause).at(path.display()))?;
+            .map_err(|cause| Error::damaged_by(cause).at(path.display()))?;
         Ok((state, optimiser_state))
     }
 
