@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use nutcracker_engine::game::RuleTable;
-use nutcracker_engine::{Error, Model, Result, ensure, limits};
+use nutcracker_engine::{Error, Model, Result, limits};
 use nutcracker_store::config::Overrides;
 use nutcracker_store::{Config, files, text};
 use serde::{Deserialize, Serialize};
@@ -61,11 +61,7 @@ impl Manifest {
             VERSION,
         )?;
         let manifest: Manifest = serde_json::from_value(fields).map_err(Error::damaged_by)?;
-        ensure!(
-            (1..=limits::THREADS).contains(&manifest.threads),
-            "threads must be from 1 to {}",
-            limits::THREADS
-        );
+        nutcracker_parallel::check_threads(manifest.threads)?;
         Ok(manifest)
     }
 
