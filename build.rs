@@ -23,6 +23,13 @@ fn main() {
 }
 
 fn link_libtorch(libraries: &str) {
+    // For the build script of a package from `new`, and for that command.
+    println!("cargo::metadata=libraries={libraries}");
+    let libtorch = Path::new(libraries).parent().unwrap_or(Path::new(""));
+    println!(
+        "cargo::rustc-env=NUTCRACKER_LIBTORCH={}",
+        libtorch.display()
+    );
     // Windows has no rpath, and finds LibTorch through PATH.
     if env::var_os("CARGO_CFG_WINDOWS").is_some() {
         return;

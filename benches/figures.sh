@@ -4,7 +4,7 @@
 #
 #   benches/figures.sh speed | thought | levels | balance | house-rules | cluster | warm-up
 #   benches/figures.sh othello | other-board | carried | solved | accuracy | adjudication
-#   benches/figures.sh package | large-data | kalah
+#   benches/figures.sh package | large-data | kalah | own-sites
 #   benches/figures.sh learning [ENGINE]        against a UGI engine's command, or else alphabeta
 #   benches/figures.sh hours [ENGINE]           the same, or else against the shipped model
 #   benches/figures.sh release ENGINE           the shipped models against an older release
@@ -17,10 +17,10 @@
 # It builds the program, unless the variable NUTCRACKER names one. The variable SEED sets the seed
 # of the runs of learning, othello, other-board, kalah, engines and methods, which is otherwise 1.
 #
-# For engines, the variables GO_RUN and OTHELLO_RUN name trained runs, or folders in which to train
-# and keep them. MINUTES and GAMES replace its five minutes and its 100 games for each match,
-# OPPONENTS picks among "gnugo katago rhino", and EXAMPLES names a folder with built examples. For
-# methods, RUNS names a folder in which to keep the runs.
+# For engines and own-sites, the variables GO_RUN and OTHELLO_RUN name trained runs, or folders in
+# which to train and keep them, and MINUTES replaces the five minutes. For engines, GAMES replaces
+# the 100 games of each match, OPPONENTS picks among "gnugo katago rhino", and EXAMPLES names a
+# folder with built examples. For methods, RUNS names a folder in which to keep the runs.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/../scripts/tools.sh"
@@ -114,12 +114,17 @@ katago_path() {
   micromamba create -y -q -p "$prefix" --override-channels -c conda-forge 'katago=*=cpu*' >&2 && echo "$prefix/bin/katago"
 }
 
+# train_once RUN FLAG...: trains the run, unless it exists.
+train_once() {
+  [ -e "$1" ] || nutcracker train --run "$@"
+}
+
 # against_engine EXAMPLE RUN SIMULATIONS WORD...: trains the run unless it exists, and plays the GTP
 # engine that the words start. One game is played at a time, so that each side's time is its own.
 against_engine() {
   local run=$2 simulations=$3 engine
   use_example "$1"
-  [ -e "$run" ] || nutcracker train --minutes "${MINUTES:-5}" --threads 2 --seed "$seed" --run "$run"
+  train_once "$run" --minutes "${MINUTES:-5}" --threads 2 --seed "$seed"
   engine=$(printf '%q ' "${@:4}")
   nutcracker arena "$run@sims=$simulations" "gtp:${engine% }" --games "${GAMES:-100}" --threads 1 --json
 }
@@ -158,6 +163,9 @@ methods_off=(
   network.auxiliary_heads=false
   search.root=puct
   search.value_scale=3
+  search.prior_floor=0
+  search.merge_mirrors=false
+  self_play.restart_draws=1
   self_play.resign_threshold=1
   "self_play.opening_turns=0,self_play.restart_share=0"
   "search.settled_share=1,replay.settled_share=1"
@@ -169,20 +177,15 @@ methods_off=(
   network.width=128
 )
 
-# train_once RUN FLAG...: trains the run on one thread, unless it exists.
-train_once() {
-  [ -e "$1" ] || nutcracker train --minutes 2.5 --threads 1 --run "$@"
-}
-
 # Seeds differ much in Go, so each run meets two runs of the defaults.
 section_methods() {
-  local runs=${RUNS:-$work} joined settings default_seed
+  local runs=${RUNS:-$work} joined settings default_seed effort=(--minutes 2.5 --threads 1)
   use_example go
   for joined in "${@:-${methods_off[@]}}"; do
     IFS=, read -ra settings <<<"$joined"
-    train_once "$runs/$joined" --seed "$seed" "${settings[@]/#/--set=}"
+    train_once "$runs/$joined" "${effort[@]}" --seed "$seed" "${settings[@]/#/--set=}"
     for default_seed in 1 2; do
-      train_once "$runs/default-$default_seed" --seed $default_seed
+      train_once "$runs/default-$default_seed" "${effort[@]}" --seed $default_seed
       nutcracker arena "$runs/default-$default_seed" "$runs/$joined" --movetime 1 --games 200 --threads 1 --json
     done
   done
@@ -328,7 +331,27 @@ section_speed() {
   nutcracker perft 7
   nutcracker perft 7 --rules full --position "g1nnNn/Nn1N2/nNNnNn/N1nn1G/NNnnNN w m 0"
   nutcracker export builtin --format web --out "$work/site"
-  "$root/benches/wasm_speed.mjs" "$program" "$work/site"
+  "$root/benches/wasm_speed.mjs" "$program" builtin "$work/site" "c3 d3 c2 c4 b3 d2"
+}
+
+# own_site EXAMPLE VALUE TYPE RUN TURNS: makes the example the game of a package from `new`, exports
+# its site, and measures that. VALUE and TYPE are the game's, in Rust.
+own_site() {
+  local package=$work/own-game own=${CARGO_TARGET_DIR:-$work/own-game/target}/release/own-game
+  [ -e "$package" ] || nutcracker new "$package" --nutcracker "$root"
+  sed '/^fn main/,/^}/d' "$root/examples/$1.rs" >"$package/src/game.rs"
+  printf 'pub type MyGame = %s;\n#[allow(non_upper_case_globals)]\npub const MyGame: MyGame = %s;\n' "$3" "$2" >>"$package/src/game.rs"
+  (cd "$package" && cargo build --release)
+  program=$own train_once "$4" --minutes "${MINUTES:-5}" --threads 2 --seed "$seed"
+  "$own" export "$4" --format web --out "$work/$1-site"
+  echo "$1: the site has $(tar -czf - -C "$work" "$1-site" | wc -c) bytes, compressed"
+  NUTCRACKER_SIMD=avx2 "$root/benches/wasm_speed.mjs" "$own" "$4" "$work/$1-site" "$5"
+}
+
+section_own-sites() {
+  PATH=$(rust_for wasm32-unknown-unknown):$PATH
+  own_site othello Othello Othello "${OTHELLO_RUN:-$work/othello}" "d3 c5 e6 f5 f6 e3"
+  own_site go Go "Go<9>" "${GO_RUN:-$work/go}" "e5 c4 g4 d7 f7 e3"
 }
 
 section_cluster() {

@@ -4,8 +4,8 @@
 //! White joins row 1 to the last row, and Black the first column to the last.
 
 use nutcracker::game::{
-    Allowed, Bits, Board, Ending, Game, RuleTable, Setting, Side, TurnCells, TurnFeatures, mix,
-    notation,
+    Allowed, Bits, Board, Ending, Game, Look, RuleTable, Setting, Side, TurnCells, TurnFeatures,
+    mix, notation,
 };
 use nutcracker::{Error, Result};
 
@@ -230,7 +230,7 @@ impl Game for Hex {
         }
     }
 
-    // The rest is optional: turns as the mover sees them, a symmetry, a board for `play`, and a
+    // The rest is optional: turns as the mover sees them, a symmetry, what a person sees, and a
     // rule that a user can set.
 
     #[inline(always)]
@@ -281,6 +281,12 @@ impl Game for Hex {
             for_each_cell(stones, |cell| letters[cell] = letter);
         }
         Some(letters)
+    }
+
+    fn look(&self) -> Look {
+        Look::hexagons()
+            .with_goal_edges(Side::White)
+            .with_rule("Join the two edges of your colour with a chain of your stones.")
     }
 
     fn rule_settings(&self) -> Vec<Setting> {

@@ -6,7 +6,9 @@
 //! side's pits are empty, the other side stores the seeds that it has left, and the fuller store
 //! wins.
 
-use nutcracker::game::{Allowed, Board, Ending, Fact, Game, RuleTable, Setting, Side, notation};
+use nutcracker::game::{
+    Allowed, Board, Ending, Fact, Game, Look, RuleTable, Setting, Side, notation,
+};
 use nutcracker::{Error, Result};
 
 const MOST_PITS: usize = 7;
@@ -153,7 +155,20 @@ impl Game for Kalah {
         fact(Fact::number("lead", own - other, -all..=all));
     }
 
-    // The rest is optional: rules that a user can set, and a smaller game for `solve` to suggest.
+    // The rest is optional: what a person sees, rules that a user can set, and a smaller game for
+    // `solve` to suggest.
+
+    fn scores(&self, seeds: &Seeds) -> Option<[f64; 2]> {
+        Some(seeds.rows.map(|row| row[self.pits].into()))
+    }
+
+    fn look(&self) -> Look {
+        Look::squares()
+            .with_rule("Sow the seeds of one of your pits anticlockwise. White has the lower row.")
+            .with_rule("Your store follows your last pit. End in it to move again.")
+            .with_rule("End in an empty pit of yours to store that seed and those opposite.")
+            .with_rule("Once a row is empty, the side with more seeds wins.")
+    }
 
     fn rule_settings(&self) -> Vec<Setting> {
         let up_to = |most: usize| Allowed::Whole(1, most as _);

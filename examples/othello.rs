@@ -4,7 +4,7 @@
 //! The toolkit calls the first player White, so here White has the dark discs, `X`.
 
 use nutcracker::Result;
-use nutcracker::game::{Bits, Board, Ending, Game, RuleTable, Side, mix, notation};
+use nutcracker::game::{Bits, Board, Ending, Game, Look, RuleTable, Side, mix, notation};
 
 #[derive(Clone)]
 pub struct Othello;
@@ -166,7 +166,7 @@ impl Game for Othello {
         Bits(discs.other).for_each(|cell| mark(1, cell));
     }
 
-    // The rest is optional: a faster key than the default, a board for `play`, and symmetries, with
+    // The rest is optional: a faster key than the default, what a person sees, and symmetries, with
     // which each game teaches eight times as much.
 
     fn key(&self, discs: &Discs) -> u64 {
@@ -183,6 +183,20 @@ impl Game for Othello {
         Bits(first).for_each(|cell| letters[cell] = 'X');
         Bits(second).for_each(|cell| letters[cell] = 'o');
         Some(letters)
+    }
+
+    fn scores(&self, discs: &Discs) -> Option<[f64; 2]> {
+        let mut scores = [discs.own, discs.other].map(|cells| cells.count_ones().into());
+        if discs.mover == Side::Black {
+            scores.reverse();
+        }
+        Some(scores)
+    }
+
+    fn look(&self) -> Look {
+        Look::squares()
+            .with_rule("Enclose a line of enemy discs between two of yours to flip them.")
+            .with_rule("Pass if you cannot. When neither side can, the one with more discs wins.")
     }
 
     fn symmetries(&self) -> usize {

@@ -57,12 +57,11 @@ pub use nutcracker_store::Config;
 /// What the toolkit needs to know of a game, and the games that it comes with.
 pub mod game {
     pub use nutcracker_engine::game::{
-        Bits, Board, Ending, Fact, FeatureGroup, FeatureKind, Foregone, Game, History, MIRRORS,
-        ModuleUse, Modules, NextMover, Outcome, Page, Rematch, RuleTable, Share, Side, Studied,
-        TurnCells, TurnFeatures, check_conformance, list_turns, mix, notation,
+        Allowed, Bits, Board, Ending, Fact, FeatureGroup, FeatureKind, Foregone, Game, History,
+        Look, MIRRORS, ModuleUse, Modules, NextMover, Outcome, Page, Rematch, RuleTable, Setting,
+        Share, Side, Studied, TurnCells, TurnFeatures, check_conformance, list_turns, mix,
+        notation, refusals, settings_table,
     };
-    pub use nutcracker_engine::settings::{Allowed, Setting};
-    pub use nutcracker_engine::{refusals, settings_table};
     pub use nutcracker_games::{ConnectFour, Nutcrackers};
 }
 

@@ -8,5 +8,8 @@
 static REMEMBER_CORES: extern "C" fn() = nutcracker::cli::remember_cores;
 
 fn main() -> std::process::ExitCode {
-    nutcracker::cli::main_with(nutcracker_models::games())
+    nutcracker::cli::main_with(
+        nutcracker_models::games(),
+        env!("CARGO_MANIFEST_DIR").as_ref(),
+    )
 }

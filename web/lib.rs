@@ -2,6 +2,9 @@
 //!
 //! The page knows no rule of the game: it asks the engine, through the requests of the crate `api`.
 
+use nutcracker_engine::game::DynGame;
+use serde_json::json;
+
 /// Names and contents of files in `assets`.
 macro_rules! embed {
     ($($name:literal),* $(,)?) => {
@@ -9,15 +12,36 @@ macro_rules! embed {
     };
 }
 
-pub const INDEX: &str = include_str!("assets/index.html");
+/// The name of the file that a browser opens.
+pub const INDEX: &str = "index.html";
 
 #[rustfmt::skip]
-pub const PAGE: &[(&str, &str)] = embed![
+const PAGE: &[(&str, &str)] = embed![
     "app.js", "board.css", "board.js", "caching.js", "dialogs.js", "dom.js", "editor.js",
-    "engine.js", "english.js", "exchange.js", "game.js", "importing.js", "moves.js", "notation.js",
-    "notice.js", "opening.js", "picker.js", "records.js", "review.js", "session.js", "store.js",
-    "style.css", "ukrainian.js", "undoing.js", "versions.js", "view.js", "words.js",
+    "engine.js", "english.js", "exchange.js", "game.js", "geometry.js", "identity.js",
+    "importing.js", "index.html", "look.js", "moves.js", "notation.js", "notice.js",
+    "nutcrackers-look.js", "nutcrackers-picker.js", "nutcrackers-pieces.js", "opening.js",
+    "plain-look.js", "plain-picker.js", "plain-pieces.js", "records.js", "review.js", "session.js",
+    "store.js", "style.css", "ukrainian.js", "undoing.js", "versions.js", "view.js", "words.js",
 ];
+
+/// The names and the contents of the page's files.
+pub type Page = Vec<(&'static str, String)>;
+
+/// The page for a game.
+pub fn page(game: &DynGame) -> Page {
+    let name = json!(game.rules().game_name());
+    let for_game = |file: &str, text: &str| match file {
+        _ if game.has_page() => text.to_owned(),
+        "identity.js" => text.replace(r#"OTHER_GAME = """#, &format!("OTHER_GAME = {name}")),
+        // The script fills the name in, as text.
+        INDEX => text.replace(">Nutcrackers<", "><"),
+        _ => text.to_owned(),
+    };
+    PAGE.iter()
+        .map(|&(file, text)| (file, for_game(file, text)))
+        .collect()
+}
 
 /// The module for JavaScript, which the page of an exported site uses too.
 pub const MODULE: &[(&str, &str)] = embed![
@@ -34,7 +58,6 @@ pub const SERVICE_WORKER: &str = include_str!("assets/offline.js");
 #[cfg(test)]
 mod tests {
     use nutcracker_engine::refusal::Refusal;
-    use serde_json::json;
 
     use super::*;
 

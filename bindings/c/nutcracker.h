@@ -1,4 +1,4 @@
-// The nutcracker engine. Written by cbindgen; change src/lib.rs, not this file.
+// The nutcracker engine. Written by cbindgen; do not change this file.
 //
 // - A call that fails gives NULL or false, and changes nothing. nutcracker_error() then says why.
 // - Text is UTF-8. Free each `char *` that you get with nutcracker_text_free(), and each object

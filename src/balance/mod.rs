@@ -11,7 +11,7 @@ use nutcracker_arena::Played;
 use nutcracker_arena::matches::openings::Openings;
 use nutcracker_arena::matches::referee::{self, Termination};
 use nutcracker_arena::players::Entrant;
-use nutcracker_engine::game::{Game, History, Side, mix};
+use nutcracker_engine::game::{Game, History, Mirrors, Side, mix};
 use nutcracker_engine::players::{Limit, Player};
 use nutcracker_engine::{Error, Result, Stop, limits, random};
 use serde::Serialize;
@@ -119,12 +119,11 @@ impl<G: Game> Study<'_, G> {
     pub fn first_turns(&self) -> Result<Vec<FirstTurn>> {
         let start = History::new(self.game);
         let mut after_one_turn = Vec::new();
-        for turn in start.legal_turns() {
+        for turn in Mirrors::of(&start).distinct(self.game, start.legal_turns()) {
             let mut history = start.clone();
             history.play(turn);
             after_one_turn.push(history);
         }
-        let after_one_turn = distinct(after_one_turn, |history| history);
         let mut first_turns = self.map(&after_one_turn, |[player, _], history, stop| {
             self.judge_first_turn(&mut **player, history, stop)
         })?;

@@ -7,12 +7,7 @@ pub fn add_to_help(command: clap::Command, names: &Examples) -> clap::Command {
     let Examples {
         program, trained, ..
     } = names;
-    let play = if names.is_nutcrackers {
-        "serve"
-    } else {
-        "play"
-    };
-    let overall = format!("{program} train --minutes 3 && {program} {play} {trained}");
+    let overall = format!("{program} train --minutes 3 && {program} serve {trained}");
     examples::add_to_help(command, &overall, |name| example_of(name, names))
 }
 
@@ -32,6 +27,7 @@ fn example_of(command: &str, names: &Examples) -> Option<String> {
         "selfplay" => format!(" {run} --games 100 --records games.jsonl"),
         "arena" => format!(" {run} alphabeta --movetime 10 --games 400"),
         "ladder" => format!(" {run} alphabeta --anchor alphabeta --games 100"),
+        "openings" => format!(" {run} --count 600 --out openings.txt"),
         "stats" => " 4 18 57 36 25 --sprt 0,20".to_owned(),
         "solve" => format!("{small_rules} --sample 1000 --out solved.jsonl"),
         "accuracy" => format!(" {run} --positions solved.jsonl --sims 200"),
@@ -44,6 +40,7 @@ fn example_of(command: &str, names: &Examples) -> Option<String> {
         }
         "perft" => format!(" 5{full_rules}"),
         "bench" => format!(" {run}"),
+        "new" => " my-game --nutcracker path/to/nutcracker".to_owned(),
         "completions" => format!(" bash > ~/.local/share/bash-completion/completions/{program}"),
         _ => return names.of_shared_command(command),
     };

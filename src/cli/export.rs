@@ -2,21 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nutcracker_arena::players::spec::{Source, Spec};
 use nutcracker_cli::options::{self, RulesFlag};
 use nutcracker_cli::output::{self, say};
+use nutcracker_cli::signals;
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Precision;
 use nutcracker_engine::{Catalog, GameList, Games, Model, Result, Task, ensure};
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::{models, text};
 
-use crate::export::{self, BotProgram, FolderExport, Format};
+use crate::export::{self, FolderExport, Format, Origin};
 use crate::train::{Metrics, words};
 
-/// Export a model: as a bot that runs by itself, as a web site or an npm package, as a file to
-/// share, or for ONNX or TorchScript.
+/// Export a model, in a form that works without this program.
 #[derive(clap::Args)]
 pub struct Args {
     /// A model file, a run folder or builtin
@@ -33,11 +34,31 @@ pub struct Args {
     /// For a bot for another system: a nutcracker-bot that was built for it
     #[arg(long, value_name = "FILE")]
     executable: Option<PathBuf>,
+    /// For python and c: the checkout to compile [default: the one that this program was built
+    /// from]
+    #[arg(long, value_name = "PATH")]
+    nutcracker: Option<PathBuf>,
     #[command(flatten)]
     rules: RulesFlag,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+}
+
+/// Leaves out of the command's help what this program cannot do.
+pub fn fit_help(command: clap::Command, origin: Origin) -> clap::Command {
+    let command = command.mut_arg("nutcracker", |flag| flag.hide(origin.has_own_game()));
+    if !matches!(origin, Origin::Program) {
+        return command;
+    }
+    let values = Format::value_variants()
+        .iter()
+        .filter_map(|format| Some(format.to_possible_value()?.hide(format.holds_engine())));
+    let parser = PossibleValuesParser::new(values).try_map(|name| Format::from_str(&name, true));
+    let about_precision = "How the weights are stored [default: as they are]";
+    command
+        .mut_arg("format", |flag| flag.value_parser(parser))
+        .mut_arg("precision", |flag| flag.help(about_precision))
 }
 
 /// The parser of `--precision`.
@@ -56,8 +77,12 @@ fn precision() -> impl TypedValueParser<Value = Precision> {
 }
 
 impl Args {
-    pub fn run(self, games: &Games<impl GameList>, bot: BotProgram) -> Result<()> {
-        self.check_flags()?;
+    pub fn run(self, games: &Games<impl GameList>, origin: Origin) -> Result<()> {
+        self.check_flags(origin)?;
+        let origin = match &self.nutcracker {
+            Some(checkout) => Origin::Nutcracker { checkout },
+            None => origin,
+        };
         let spec = Spec::parse(&self.model, games)?;
         let model = self.rules.model(&spec, games)?;
         let (_, training) = model.last_training();
@@ -72,11 +97,12 @@ impl Args {
         {
             note_a_better_model(path);
         }
-        let precision = self.precision.unwrap_or(match self.format {
-            Format::Web | Format::Js => export::WEB_PRECISION,
-            _ => model.precision,
-        });
-        let hint = self.write(games, bot, &spec, &model, precision)?;
+        let is_for_web = matches!(self.format, Format::Web | Format::Js);
+        let precision = self
+            .precision
+            .or(is_for_web.then_some(export::WEB_PRECISION));
+        let hint = self.write(games, origin, &spec, &model, precision)?;
+        let precision = precision.unwrap_or(model.precision);
         let out = self.out.display().to_string();
         if self.json {
             say(serde_json::json!({ "out": out, "precision": precision.name() }));
@@ -88,7 +114,17 @@ impl Args {
         Ok(())
     }
 
-    fn check_flags(&self) -> Result<()> {
+    fn check_flags(&self, origin: Origin) -> Result<()> {
+        ensure!(
+            !self.format.holds_engine() || !matches!(origin, Origin::Program),
+            "this format is compiled from the game's rules; move them into a package from \
+             `nutcracker new`, or use --format bot"
+        );
+        let is_library = matches!(self.format, Format::Python | Format::C);
+        ensure!(
+            self.nutcracker.is_none() || is_library && !origin.has_own_game(),
+            "--nutcracker is for --format python and c of the shipped games alone"
+        );
         ensure!(
             self.executable.is_none() || self.format == Format::Bot,
             "--executable is for --format bot alone"
@@ -109,20 +145,24 @@ impl Args {
     fn write(
         &self,
         games: &Games<impl GameList>,
-        bot: BotProgram,
+        origin: Origin,
         spec: &Spec,
         model: &Model,
-        precision: Precision,
+        precision: Option<Precision>,
     ) -> Result<Option<String>> {
         let folder = FolderExport {
             catalog: games,
+            origin,
             precision,
             out: &self.out,
             source: spec.path().map(models::model_file),
+            // A signal must not end the program between the renames of a folder's files.
+            stop: &signals::interruption(),
         };
+        let precision = precision.unwrap_or(model.precision);
         match self.format {
             Format::Bot => {
-                export::write_bot(&folder, model, bot, self.executable.as_deref())?;
+                export::write_bot(&folder, model, self.executable.as_deref())?;
                 Ok(Some(match self.executable {
                     Some(_) => "Its README says where it runs.".to_owned(),
                     None => format!(
@@ -132,7 +172,7 @@ impl Args {
                 }))
             }
             Format::Web => {
-                export::write_site(&folder, &self.models_of_site(games, spec, model)?)?;
+                export::write_site(&folder, &self.models_to_hold(games, spec, model)?)?;
                 Ok(Some(format!(
                     "Any file server can serve it; \
                      try: python3 -m http.server --bind 127.0.0.1 -d {}",
@@ -144,6 +184,16 @@ impl Args {
                 Ok(Some(format!(
                     "Once npm has installed it: import {{ load }} from \"{name}\";"
                 )))
+            }
+            Format::Python => {
+                let wheel =
+                    export::write_wheel(&folder, &self.models_to_hold(games, spec, model)?)?;
+                let wheel = output::shell_word(self.out.join(wheel).display());
+                Ok(Some(format!("Try: pip install {wheel}")))
+            }
+            Format::C => {
+                export::write_c_library(&folder, &self.models_to_hold(games, spec, model)?)?;
+                Ok(Some("Its README says how to link it.".to_owned()))
             }
             Format::Model => {
                 export::write_model(model, precision, &self.out)?;
@@ -157,7 +207,7 @@ impl Args {
     }
 
     /// Plain `builtin` stands for the shipped model of each of the game's presets.
-    fn models_of_site(&self, catalog: &Catalog, spec: &Spec, model: &Model) -> Result<Vec<Model>> {
+    fn models_to_hold(&self, catalog: &Catalog, spec: &Spec, model: &Model) -> Result<Vec<Model>> {
         if self.rules.rules.is_some() || !matches!(spec.source, Source::Builtin) {
             return Ok(vec![model.clone()]);
         }

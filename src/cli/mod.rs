@@ -15,6 +15,8 @@ mod init;
 mod inspect;
 mod ladder;
 mod match_flags;
+mod new;
+mod openings;
 mod perft;
 mod report;
 mod selfplay;
@@ -22,7 +24,7 @@ mod solve;
 mod stats;
 mod train;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -33,7 +35,7 @@ use nutcracker_engine::game::Game;
 use nutcracker_engine::{GameList, Games};
 use nutcracker_store::text;
 
-use crate::export::{BotProgram, is_copied_bot};
+use crate::export::{Origin, is_copied_bot};
 #[doc(hidden)]
 pub use crate::libtorch::remember_cores;
 use crate::libtorch::{self, LibTorch};
@@ -41,12 +43,22 @@ use crate::libtorch::{self, LibTorch};
 /// Train, evaluate and export players of Nutcrackers, by self-play.
 #[derive(Parser)]
 #[command(name = "nutcracker", version)]
+enum NutcrackerCommand {
+    #[command(flatten)]
+    Shared(Box<Command>),
+    New(new::Args),
+}
+
+// The commands that a program with a game of its own has too.
+#[derive(Parser)]
+#[command(version)]
 enum Command {
     Train(train::Args),
     Config(config::Args),
     Selfplay(selfplay::Args),
     Arena(arena::Args),
     Ladder(ladder::Args),
+    Openings(openings::Args),
     Stats(stats::Args),
     Solve(solve::Args),
     Accuracy(accuracy::Args),
@@ -82,6 +94,16 @@ enum Command {
 /// }
 /// ```
 pub fn main_for<G: Game>(game: G) -> ExitCode {
+    main_for_own_game(game, Origin::Program)
+}
+
+/// Like [`main_for`], in a package that `nutcracker new` has written. `manifest` is the path of its
+/// `Cargo.toml`, with which `export` can compile the rules for the web, Python and C.
+pub fn main_for_package<G: Game>(game: G, manifest: &str) -> ExitCode {
+    main_for_own_game(game, Origin::Package { manifest })
+}
+
+fn main_for_own_game<G: Game>(game: G, origin: Origin) -> ExitCode {
     let games = Games::new((game,)).untested();
     if is_copied_bot() {
         return nutcracker_cli::bot::main(games);
@@ -94,20 +116,29 @@ pub fn main_for<G: Game>(game: G) -> ExitCode {
     );
     let command_line = || {
         let command = Command::command().name(&program).about(&about);
+        let command = command.mut_subcommand("export", |export| export::fit_help(export, origin));
         examples::add_to_help(command, &names)
     };
-    run(command_line, &games, BotProgram::Copy)
+    run(parse(command_line(), &games), command_line, &games, origin)
 }
 
-/// The program `nutcracker`, whose bots are copies of the `nutcracker-bot` beside it.
+/// The program `nutcracker`, which was built from this checkout.
 #[doc(hidden)]
-pub fn main_with(games: Games<impl GameList>) -> ExitCode {
+pub fn main_with(games: Games<impl GameList>, checkout: &Path) -> ExitCode {
     let command_line = || {
         // GTP cannot express the turns of this program's games.
-        let command = Command::command().mut_subcommand("gtp", |gtp| gtp.hide(true));
+        let command = NutcrackerCommand::command().mut_subcommand("gtp", |gtp| gtp.hide(true));
         examples::add_to_help(command, &Examples::of_nutcracker())
     };
-    run(command_line, &games, BotProgram::Companion)
+    match parse(command_line(), &games) {
+        NutcrackerCommand::Shared(command) => run(
+            *command,
+            command_line,
+            &games,
+            Origin::Nutcracker { checkout },
+        ),
+        NutcrackerCommand::New(args) => nutcracker_cli::finish(args.run()),
+    }
 }
 
 /// The program's name, as the user has called it.
@@ -116,26 +147,31 @@ fn program_name() -> String {
     text::printable(program.file_stem().unwrap_or_default().to_string_lossy())
 }
 
-/// `command_line` builds the description of the commands, for the parser and for `completions`.
-fn run(
-    command_line: impl Fn() -> clap::Command,
-    games: &Games<impl GameList>,
-    bot: BotProgram,
-) -> ExitCode {
+fn parse<C: Parser>(command_line: clap::Command, games: &Games<impl GameList>) -> C {
     libtorch::restore_cores();
     libtorch::silence_guarded_panics();
-    let parsed = nutcracker_cli::parse(command_line(), games, std::env::args_os());
+    nutcracker_cli::parse(command_line, games, std::env::args_os())
+}
+
+/// `command_line` builds the description of the commands, for `completions`.
+fn run(
+    command: Command,
+    command_line: impl Fn() -> clap::Command,
+    games: &Games<impl GameList>,
+    origin: Origin,
+) -> ExitCode {
     // Every command asks the default game for its presets, settings and board, even if it then
     // plays other rules. So that game is checked first.
     if let Err(error) = games.expect_conformance(&games.rules) {
         return nutcracker_cli::finish(Err(error));
     }
-    nutcracker_cli::finish(match parsed {
+    nutcracker_cli::finish(match command {
         Command::Train(args) => args.run(games),
         Command::Config(args) => args.run(games),
         Command::Selfplay(args) => args.run(games),
         Command::Arena(args) => args.run(games),
         Command::Ladder(args) => args.run(games),
+        Command::Openings(args) => args.run(games),
         Command::Solve(args) => args.run(games),
         Command::Accuracy(args) => args.run(games),
         Command::Compare(args) => args.run(games),
@@ -150,7 +186,7 @@ fn run(
         Command::Inspect(args) => args.run(games),
         Command::Perft(args) => args.run(games),
         Command::Bench(args) => args.run(games),
-        Command::Export(args) => args.run(games, bot),
+        Command::Export(args) => args.run(games, origin),
         Command::Stats(args) => args.run(),
         Command::Worker(args) => args.run::<LibTorch>(games),
         Command::Completions { shell } => {

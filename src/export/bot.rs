@@ -8,29 +8,25 @@ use nutcracker_store::models;
 use nutcracker_store::output::Folder;
 
 use super::executable::Needs;
-use super::program::{BotProgram, Program};
-use super::{FolderExport, file, notices};
+use super::program::Program;
+use super::{FolderExport, Origin, file, notices};
 
 /// Writes a bot for this system, or for the system that `executable` was built for.
-pub fn write_bot(
-    export: &FolderExport,
-    model: &Model,
-    kind: BotProgram,
-    executable: Option<&Path>,
-) -> Result<()> {
+pub fn write_bot(export: &FolderExport, model: &Model, executable: Option<&Path>) -> Result<()> {
     let folder = Folder::open(export.out, "bot's folder")?;
-    let model_bytes = model.to_bytes(export.precision)?;
+    let origin = export.origin;
+    let model_bytes = export.bytes_of(model)?;
     let mut program = match executable {
-        Some(path) => Program::read(path, kind)?,
-        None => Program::for_this_system(kind)?,
+        Some(path) => Program::read(path, origin)?,
+        None => Program::for_this_system(origin)?,
     };
-    let needs = program.make_portable()?;
+    let needs = program.make_portable(origin)?;
     let name = if program.target.contains("windows") {
         "bot.exe"
     } else {
         "bot"
     };
-    let licensing = Licensing::of(kind, &program.target);
+    let licensing = Licensing::of(origin, &program.target);
     let readme = readme(model, export.catalog, &program.target, name, &needs) + &licensing.terms;
     let mut files = vec![
         file("README.md", readme),
@@ -40,7 +36,7 @@ pub fn write_bot(
     files.extend(notices::files(&licensing.notices));
     let mut sources = vec![program.path];
     sources.extend(export.source.clone());
-    folder.write(&files, &sources)?;
+    folder.write(&files, &sources, export.stop)?;
     make_executable(&export.out.join(name))
 }
 
@@ -63,14 +59,8 @@ struct Licensing {
 }
 
 impl Licensing {
-    fn of(kind: BotProgram, target: &str) -> Licensing {
-        let own_terms = match kind {
-            BotProgram::Companion => "The licence is MIT or Apache-2.0, as you choose.",
-            BotProgram::Copy => {
-                "The game's own code is on its author's terms. \
-                 It is built with nutcracker, which is under MIT or Apache-2.0."
-            }
-        };
+    fn of(origin: Origin, target: &str) -> Licensing {
+        let own_terms = origin.terms();
         let mut licensing = Licensing {
             notices: notices::OF_PROGRAM.to_owned(),
             terms: format!(
@@ -79,16 +69,16 @@ impl Licensing {
                 notices::FILE
             ),
         };
-        if kind == BotProgram::Copy {
-            licensing.cover_own_libraries(target);
+        if origin.has_own_game() {
+            licensing.cover_own_libraries(origin, target);
         }
         licensing
     }
 
     /// A program with a game of its own may use more libraries. If their notices cannot be found,
     /// both the user and the README are told.
-    fn cover_own_libraries(&mut self, target: &str) {
-        match notices::of_own_program(target) {
+    fn cover_own_libraries(&mut self, origin: Origin, target: &str) {
+        match notices::of_own_program(origin, target) {
             Ok(notices) => self.notices = notices,
             Err(cause) => {
                 let gap = "It covers only the libraries that nutcracker itself uses, \
@@ -130,7 +120,7 @@ It runs on `{target}`, as long as `{name}` and the model stay together.
 {system}
 | command | what it does |
 |---|---|
-| `./{name} serve` | play in a browser (Nutcrackers only) |
+| `./{name} serve` | play in a browser |
 | `./{name} play` | play in the terminal |
 | `./{name} analyze --turns \"…\"` | the best turn and the chances |
 | `./{name}` | speak the Universal Game Interface, for match runners |

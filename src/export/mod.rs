@@ -4,16 +4,23 @@
 //! |---|---|
 //! | a bot's folder | `bot.rs`, from the executable that `program.rs` finds |
 //! | a static site, an npm package | `web.rs`, `package.rs` |
+//! | the C library, the wheel | `library.rs` |
 //! | ONNX, TorchScript | `onnx.rs`, `torchscript.rs`, both from the operators of `graph.rs` |
 //! | a model file | [`write_model`] |
+//!
+//! `build` compiles the engine for the C library and the wheel, and as WebAssembly for a game of
+//! one's own.
 
 mod bot;
+mod build;
 mod builder;
 mod executable;
 mod graph;
+mod library;
 mod notices;
 mod onnx;
 mod onnx_schema;
+mod origin;
 mod package;
 mod pickle;
 mod program;
@@ -25,14 +32,17 @@ use std::path::{Path, PathBuf};
 
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::{Precision, padded};
-use nutcracker_engine::{Catalog, Error, Model, Result, ensure};
-use nutcracker_store::output::{self, Kind};
+use nutcracker_engine::{Catalog, Error, Model, Result, Stop, ensure};
+use nutcracker_store::output::{self, Folder, Kind};
 use nutcracker_store::{files, models};
 
 pub use self::bot::write_bot;
+pub use self::build::Source;
 use self::graph::MARK;
+pub use self::library::{write_c_library, write_wheel};
+pub use self::origin::Origin;
 pub use self::package::write_package;
-pub use self::program::{BotProgram, is_copied_bot};
+pub use self::program::is_copied_bot;
 pub use self::web::{WEB_PRECISION, write_site};
 
 /// An ONNX or TorchScript export has [`MARK`] within this many bytes of its start.
@@ -53,6 +63,10 @@ pub enum Format {
     Web,
     /// That module alone, as an npm package
     Js,
+    /// A folder with a wheel for Python
+    Python,
+    /// A folder with a C library and its header
+    C,
     /// A .safetensors file
     Model,
     Onnx,
@@ -61,17 +75,54 @@ pub enum Format {
 
 impl Format {
     pub fn is_folder(self) -> bool {
-        matches!(self, Format::Bot | Format::Web | Format::Js)
+        self == Format::Bot || self.holds_engine()
+    }
+
+    /// Whether it has the engine as a library, which must be compiled for the game.
+    pub fn holds_engine(self) -> bool {
+        matches!(self, Format::Web | Format::Js | Format::Python | Format::C)
     }
 }
 
 /// What every export to a folder needs, beside its models.
 pub struct FolderExport<'a> {
     pub catalog: &'a Catalog,
-    pub precision: Precision,
+    pub origin: Origin<'a>,
+    /// With `None`, each model keeps its own.
+    pub precision: Option<Precision>,
     pub out: &'a Path,
     /// The model's own file, which the export must not overwrite.
     pub source: Option<PathBuf>,
+    pub stop: &'a Stop,
+}
+
+impl FolderExport<'_> {
+    fn bytes_of(&self, model: &Model) -> Result<Vec<u8>> {
+        model.to_bytes(self.precision.unwrap_or(model.precision))
+    }
+
+    fn write(&self, folder: &Folder, files: &Files) -> Result<()> {
+        folder.write(files, self.source.as_slice(), self.stop)
+    }
+}
+
+/// A name in lower case, with a dash for each run of signs that a file or a package cannot have.
+fn slug(name: &str) -> String {
+    let name = name.to_lowercase();
+    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "._".contains(letter);
+    let words = name.split(|letter| !is_allowed(letter));
+    let joined = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+    joined.trim_start_matches(['.', '_', '-']).to_owned()
+}
+
+/// The name of a folder, as that of a package. It may be empty.
+pub fn package_name(folder: &Path) -> String {
+    slug(
+        &files::resolve(folder)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy(),
+    )
 }
 
 /// The names and the contents of a folder's files.

@@ -3,14 +3,16 @@
 //! Bundlers agree on how to follow an import, and on nothing else. So the engine, the model and the
 //! worker's script are all in modules, and the package reads no file of its own.
 
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use nutcracker_engine::{Model, Result};
-use nutcracker_store::files;
 use nutcracker_store::output::Folder;
 use nutcracker_web as assets;
 use serde_json::json;
 
-use super::{Files, FolderExport, file, notices, web};
+use super::web::{self, WebEngine};
+use super::{Files, FolderExport, file, notices, package_name};
 
 const README: &str = include_str!("package.md");
 const LONGEST_NPM_NAME: usize = 214;
@@ -25,23 +27,31 @@ const COMPRESSION_LEVEL: u8 = 6;
 /// Writes the package, and returns its name.
 pub fn write_package(export: &FolderExport, model: &Model) -> Result<String> {
     let folder = Folder::open(export.out, "JavaScript package")?;
-    let path = files::resolve(export.out);
-    let name = npm_name(&path.file_name().unwrap_or_default().to_string_lossy());
+    let engine = WebEngine::of(export)?;
+    let name = npm_name(export.out);
     let description = format!(
-        "A bot for the board game Nutcrackers, under the rules {}",
+        "A bot for the board game {}, under the rules {}",
+        model.rules.game_name(),
         export.catalog.label(&model.rules)
     );
     let readme = README
         .replace("{name}", &name)
+        .replace("{terms}", export.origin.terms())
         .replace("{description}", &description);
 
-    let mut package = module(export, model)?;
+    let mut package = module(export, &engine, model)?;
     package.push(file("README.md", readme));
-    package.extend(notices::files(notices::OF_WEB));
+    package.extend(notices::files(&engine.notices));
+    // Only its author can license a game's own code.
+    let licence = if export.origin.has_own_game() {
+        "SEE LICENSE IN README.md"
+    } else {
+        concat!("(", env!("CARGO_PKG_LICENSE"), ")")
+    };
     let manifest = json!({
         "name": name,
         "version": env!("CARGO_PKG_VERSION"),
-        "license": format!("({})", env!("CARGO_PKG_LICENSE")),
+        "license": licence,
         "description": description,
         "type": "module",
         "main": "./nutcracker.js",
@@ -50,30 +60,26 @@ pub fn write_package(export: &FolderExport, model: &Model) -> Result<String> {
         "files": Vec::from_iter(package.iter().map(|(name, _)| name)),
     });
     package.push(file("package.json", format!("{manifest:#}\n")));
-    folder.write(&package, export.source.as_slice())?;
+    export.write(&folder, &package)?;
     Ok(name)
 }
 
 /// The name that is closest to the folder's, among those that npm allows.
-fn npm_name(folder: &str) -> String {
-    let folder = folder.to_lowercase();
-    let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "._".contains(letter);
-    let words = folder.split(|letter| !is_allowed(letter));
-    let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
-    let name = name.trim_start_matches(['.', '_', '-']);
+fn npm_name(folder: &Path) -> String {
+    let name = package_name(folder);
     if TAKEN_NAMES.split(' ').any(|taken| taken == name) {
         format!("{name}-bot")
     } else if (1..=LONGEST_NPM_NAME).contains(&name.len()) {
-        name.to_owned()
+        name
     } else {
         "nutcracker-bot".to_owned()
     }
 }
 
 /// The JavaScript module, with the engine and the model packed into modules too.
-fn module(export: &FolderExport, model: &Model) -> Result<Files> {
+fn module(export: &FolderExport, engine: &WebEngine, model: &Model) -> Result<Files> {
     let loader = r#"() => import("./packed-model.js")"#;
-    let offer = web::offer(model, export.catalog, loader)?;
+    let offer = web::offer(model, export.catalog, loader);
     let offers = format!(
         "// Where the module's parts are.\n\n\
          export const OFFERS = [\n{offer}];\n\n\
@@ -82,15 +88,12 @@ fn module(export: &FolderExport, model: &Model) -> Result<Files> {
         json!(assets::WORKER)
     );
     // Bundlers keep a comment of this form, so the notices go where the engine goes.
-    let legal_comment = format!("/*! {} */\n", notices::OF_WEB.replace("*/", "* /"));
+    let legal_comment = format!("/*! {} */\n", engine.notices.replace("*/", "* /"));
 
     let mut files = vec![
         file("offers.js", offers),
-        file("packed-engine.js", legal_comment + &packed(web::ENGINE)),
-        file(
-            "packed-model.js",
-            packed(&model.to_bytes(export.precision)?),
-        ),
+        file("packed-engine.js", legal_comment + &packed(&engine.bytes)),
+        file("packed-model.js", packed(&export.bytes_of(model)?)),
     ];
     for &(name, text) in assets::MODULE {
         if name != "offers.js" {
@@ -111,7 +114,8 @@ fn packed(bytes: &[u8]) -> String {
 mod tests {
     #[test]
     fn a_package_is_named_after_its_folder() {
-        let names = ["my-bot", "My Bot (2)", ".hidden_bot", "бот", "Module"].map(super::npm_name);
+        let names = ["my-bot", "My Bot (2)", ".hidden_bot", "бот", "Module"];
+        let names = names.map(|folder| super::npm_name(folder.as_ref()));
         assert_eq!(
             names,
             [

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use nutcracker_engine::{Error, Result, ensure, limits};
 use nutcracker_store::{files, models};
 
+use super::Origin;
 use super::executable::{self, Needs};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -23,15 +24,6 @@ const KIT_LABEL: &str = concat!(
     env!("NUTCRACKER_TARGET"),
     ";"
 );
-
-/// Where the executable of an exported bot comes from.
-#[derive(Clone, Copy, PartialEq)]
-pub enum BotProgram {
-    /// `nutcracker-bot`, which is installed beside this program.
-    Companion,
-    /// This program itself, since no other has its game. Its label tells the copy that it is a bot.
-    Copy,
-}
 
 /// Whether this program is a copy that was exported as a bot. A program for macOS is signed, so its
 /// label cannot be changed, and it is recognised by its name and the model beside it.
@@ -55,17 +47,17 @@ pub struct Program {
     pub bytes: Vec<u8>,
     /// Rust's name for its processor and system.
     pub target: String,
-    kind: BotProgram,
 }
 
 impl Program {
-    pub fn for_this_system(kind: BotProgram) -> Result<Program> {
+    pub fn for_this_system(origin: Origin) -> Result<Program> {
         let own = std::env::current_exe()
             .and_then(std::fs::canonicalize)
             .map_err(Error::failure)?;
-        let path = match kind {
-            BotProgram::Copy => own,
-            BotProgram::Companion => own.with_file_name(format!("nutcracker-bot{EXE_SUFFIX}")),
+        let path = if origin.has_own_game() {
+            own
+        } else {
+            own.with_file_name(format!("nutcracker-bot{EXE_SUFFIX}"))
         };
         let advice = "build or install both executables, as `cargo build --release` does";
         let bytes = files::read_whole(&path)
@@ -74,22 +66,22 @@ impl Program {
             path,
             bytes,
             target: env!("NUTCRACKER_TARGET").to_owned(),
-            kind,
         })
     }
 
     /// Reads an executable for any system. Its label says which.
-    pub fn read(path: &Path, kind: BotProgram) -> Result<Program> {
+    pub fn read(path: &Path, origin: Origin) -> Result<Program> {
         let bytes = files::read(path, limits::EXECUTABLE_BYTES)?;
-        let (role, wanted) = match kind {
-            BotProgram::Companion => (
-                "bot",
-                "nutcracker-bot of this version; scripts/build_bot.sh builds one",
-            ),
-            BotProgram::Copy => (
+        let (role, wanted) = if origin.has_own_game() {
+            (
                 "kit",
                 "build of this program with this version of nutcracker",
-            ),
+            )
+        } else {
+            (
+                "bot",
+                "nutcracker-bot of this version; scripts/build_bot.sh builds one",
+            )
         };
         let Some(target) = labelled_target(&bytes, role) else {
             return Err(Error::input(format!("{} is no {wanted}", path.display())));
@@ -98,13 +90,15 @@ impl Program {
             path: path.to_owned(),
             bytes,
             target,
-            kind,
         })
     }
 
     /// Labels a copy as a bot, and cuts the executable's ties to the machine that built it.
-    pub fn make_portable(&mut self) -> Result<Needs> {
-        if self.kind == BotProgram::Copy {
+    pub fn make_portable(&mut self, origin: Origin) -> Result<Needs> {
+        if let Origin::Package { manifest } = origin {
+            executable::replace_text(&mut self.bytes, manifest, &vec![b'_'; manifest.len()]);
+        }
+        if origin.has_own_game() {
             let new_label = label_start("own");
             executable::replace_text(&mut self.bytes, &label_start("kit"), new_label.as_bytes());
         }

@@ -135,11 +135,10 @@ test("a model comes from a URL, a path or bytes, with its own rules", async () =
     });
     await assert.rejects(load({ model: bytes.subarray(0, 999) }), { code: "bad_model" });
     await assert.rejects(load({ model: bytes, rules: "dara" }), { code: "other_rules" });
-    await assert.rejects(load({ model: new URL("connect-four.safetensors", otherModel) }), {
-      code: "bad_model",
-      message: /does not have the game `connect-four`/,
-    });
     await assert.rejects(load({ model: 7 }), { code: "bad_request" });
+    const four = await load({ model: new URL("connect-four.safetensors", otherModel) });
+    assert.equal((await four.analyze({ turns: "1 2 1 2 1 2", sims: 9 })).best, "1");
+    await four.dispose();
   } finally {
     server.close();
   }

@@ -36,7 +36,7 @@ export function generator(seed) {
   };
 }
 
-const DESKTOP = { width: 1366, height: 657 };
+export const DESKTOP = { width: 1366, height: 657 };
 export const PHONE = { width: 320, height: 568 };
 // The ways of using the page. Each scenario runs once on the server and once on the site, and those
 // two runs cover both sizes, both input devices and both languages.

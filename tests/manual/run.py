@@ -29,6 +29,8 @@ NOT_RUN = {"", "text", "mermaid", "rust"}
 # A command that matches is not run. The flags that it gives to `nutcracker` are still checked.
 SKIPPED = {
     r"\b(cargo|pip|cbindgen|cc|mcs) |scripts/(build_\w+|with_torch_2\.11)\.sh": "builds or installs",
+    r"--format (python|c) ": "is compiled, which scripts/check_install.sh tests",
+    r"^nutcracker new |^cd my-game": "needs a checkout beside it",
     r"^LD_LIBRARY_PATH=": "needs the C library, which scripts/test_bindings.sh tests",
     r"scripts/(test|test_bindings|check_\w+|fuzz)\.sh|tests/manual/|benches/": "is a test or a benchmark itself",
     r"redis://HOST|NUTCRACKER_BROKER_PASSWORD": "needs other hosts",

@@ -46,7 +46,7 @@ fn several_lines_are_searched_alike_within_the_limit() {
     let sandbox = Sandbox::new();
     let analysis = sandbox.json("analyze --turns 'c3 d3' --lines 3 --sims 3000");
     let turns = analysis["turns"].items();
-    assert_eq!(turns.len(), 28);
+    assert_eq!(turns.len(), 16);
     assert!(analysis["simulations"].integer() <= 3000);
     assert_eq!(analysis["pv"], turns[0]["pv"]);
     for turn in &turns[..3] {

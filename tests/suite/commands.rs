@@ -179,7 +179,6 @@ fn play_explains_undoes_hints_saves_and_loads() {
     assert_eq!(saved[0]["result"], "*");
     assert_eq!(saved[1]["result"], "0-1");
     assert_eq!(saved[1]["reason"], "resigned");
-    sandbox.refuses("serve --rules connect-four", &["Nutcrackers"]);
 }
 
 #[cfg(feature = "torch")]

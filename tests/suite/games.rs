@@ -4,6 +4,8 @@
 #[path = "../../examples/go.rs"]
 pub mod go;
 #[path = "../../examples/hex.rs"]
-mod hex;
+pub mod hex;
 #[path = "../../examples/othello.rs"]
 pub mod othello;
+#[path = "../../src/cli/new/template/game.rs"]
+pub mod template;

@@ -3,6 +3,7 @@
 
 mod analysis;
 mod ancestry;
+mod any_game;
 mod arena;
 mod balance;
 #[cfg(feature = "torch")]
@@ -14,6 +15,8 @@ mod compare;
 mod data;
 mod engines;
 mod examples;
+#[cfg(feature = "torch")]
+mod exploration;
 mod export;
 mod formats;
 mod fuzzing;
@@ -24,6 +27,8 @@ mod input;
 mod levels;
 #[cfg(unix)]
 mod machine;
+mod mirrors;
+mod new;
 mod outputs;
 #[cfg(feature = "torch")]
 mod own_commands;

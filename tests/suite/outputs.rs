@@ -39,6 +39,7 @@ fn writers() -> Vec<Writer> {
         "openings",
         &format!("{study} --out aside/page.html --save-openings"),
     );
+    add("openings", "openings builtin --count 2 --sims 0 --out");
     add("report", "report v2/run --out");
     add("results", "ladder random uct@sims=2 --games 2 --results");
     add("records", "arena random random --games 2 --records");
@@ -93,6 +94,7 @@ fn every_flag_that_takes_a_path_is_known_to_read_or_is_tried_as_a_writer() {
         "--positions",
         "--load",
         "--executable",
+        "--nutcracker",
     ];
     let commands = sandbox.listed_commands();
     let mut flags = BTreeSet::new();

@@ -12,7 +12,7 @@ const QUICK: &str = "--set self_play.games=48 --set self_play.rounds=3 --set sea
 pub fn with_run() -> Sandbox {
     let sandbox = Sandbox::of(example("hex"));
     let said = sandbox.ok(&format!("train --iterations 2 {QUICK}"));
-    assert_contains(&said, "hex play runs/hex5");
+    assert_contains(&said, "hex serve runs/hex5");
     assert_lacks(&said, "nutcracker");
     sandbox
 }
@@ -73,7 +73,6 @@ fn its_rules_are_set_as_those_of_nutcrackers_are() {
     sandbox.refuses("config --set rules.columns=5", &["unknown key"]);
     sandbox.refuses("perft 1 --rules base", &["hex5"]);
     sandbox.refuses("analyze", &["no `builtin` model", "train"]);
-    sandbox.refuses("serve uct --port 0", &["`play`"]);
     let help = sandbox.ok("train --help");
     assert_contains(&help, "hex5, hex7");
     assert_contains(&help, "  hex train --minutes 3");
@@ -186,7 +185,7 @@ fn a_program_says_that_it_does_not_have_the_game_of_a_file() {
             assert!(!said.contains("did you mean"), "{call}: {said}");
         };
         for call in [
-            "export other --format web --out new",
+            "export other --format bot --out new",
             "export other/latest.safetensors --format onnx --out new",
             "analyze other@adapt",
             "arena random other",

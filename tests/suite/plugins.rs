@@ -106,7 +106,13 @@ fn an_own_evaluator_guides_a_search_and_plays_a_match() {
     let start = History::new(&ConnectFour);
     let analysis = bot.analyze(&start, Limit::simulations(100)).unwrap();
     for candidate in analysis.candidates {
-        assert!((candidate.prior.unwrap() - 1.0 / 7.0).abs() < 1e-6);
+        // Each column but the middle one stands for its mirror image too.
+        let columns = if ConnectFour.format_turn(candidate.turn) == "4" {
+            1.0
+        } else {
+            2.0
+        };
+        assert!((candidate.prior.unwrap() - columns / 7.0).abs() < 1e-6);
     }
 
     let new_bot = |game: &ConnectFour| Ok(Bot::with_evaluator(game, Ignorant));

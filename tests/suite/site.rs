@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use crate::support::{BOT, Sandbox, fixture, quoted, repository, succeed};
+use crate::support::{BOT, PROGRAM, Sandbox, fixture, quoted, repository, succeed};
 
 /// Runs a file of tests in `tests/browser`.
 pub fn run_with_node(sandbox: &Sandbox, file: &str, variables: &[(&str, OsString)]) {
@@ -111,10 +111,27 @@ fn an_export_replaces_a_site_and_nothing_else() {
         "export builtin --format web --out other",
         &["not a site", "index.html"],
     );
-    sandbox.refuses(
-        "export builtin --rules connect-four --format web --out four",
-        &["Nutcrackers alone"],
-    );
     assert_eq!(sandbox.text("other/index.html"), "mine");
-    assert!(!sandbox.path("four").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_export_that_runs_out_of_space_leaves_the_last_one_as_it_was() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("export builtin:connect-four --format web --out site");
+    let contents = || sandbox.output_of("sh", "-c 'cd site && ls -A && cksum .n* *'");
+    let before = contents();
+    // The engine fits under this limit on a file's size, in blocks of 512 bytes, and the model does
+    // not.
+    let limited = format!(
+        "trap '' XFSZ; ulimit -f 8000; {} export builtin:dara --format web --precision f32 \
+         --out site 2>&1; echo status $?",
+        quoted(PROGRAM)
+    );
+    let said = sandbox.output_of("sh", &format!("-c {}", quoted(limited)));
+    assert!(
+        said.contains("dara.safetensors") && !said.contains("status 0"),
+        "{said}"
+    );
+    assert_eq!(contents(), before);
 }

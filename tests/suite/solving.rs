@@ -20,11 +20,13 @@ fn the_solved_vectors_agree_and_a_damaged_solution_is_noticed() {
     let answers =
         json_lines(&sandbox.ok("analyze perfect --rules small.toml --positions positions --json"));
     let outcomes = |answer: &Value, field: &str| -> Value {
-        answer["turns"]
-            .items()
-            .iter()
-            .map(|turn| (turn["turn"].string(), turn[field].clone()))
-            .collect()
+        let mut outcomes = json!({});
+        for turn in answer["turns"].items() {
+            for name in turn["equivalent"].items().iter().chain([&turn["turn"]]) {
+                outcomes[name.string()] = turn[field].clone();
+            }
+        }
+        outcomes
     };
     assert_eq!(answers.len(), cases.len());
     for (answer, case) in answers.iter().zip(&cases) {

@@ -24,9 +24,10 @@ import {
 import { Editor } from "./editor.js";
 import * as engine from "./engine.js";
 import { BY_HAND, againstBot, isBlank, newGame } from "./game.js";
+import { OTHER_GAME } from "./identity.js";
+import { look } from "./look.js";
 import { attempt, dismiss, drawNotice, inform, onNoticeChange, report } from "./notice.js";
 import { openFile, openLink, refuse } from "./opening.js";
-import { Picker } from "./picker.js";
 import { Session, replay } from "./session.js";
 import * as store from "./store.js";
 import { forward, undo } from "./undoing.js";
@@ -34,6 +35,7 @@ import { drawSession } from "./view.js";
 import { languageCode, setLanguage, translate, word } from "./words.js";
 
 /** @import { Game, Stored } from "./game.js" */
+/** @import { Picker } from "./look.js" */
 
 /**
  * The parts of the page that can be built only once the engine has answered.
@@ -44,7 +46,6 @@ import { languageCode, setLanguage, translate, word } from "./words.js";
  * @property {Editor} editor
  */
 
-const DEFAULT_SIZE = { columns: 6, rows: 5 };
 const CATCH_UP_MS = 250;
 
 /** @type {App | null} Null until the engine has answered. */
@@ -59,9 +60,9 @@ const board = new Board({
     (app?.editor.isOpen ? app.editor : app?.picker)?.pick(cell);
     draw();
   },
-  mayDrag: (cell) => Boolean(app && !app.editor.isOpen && app.picker.isOwn(cell)),
+  mayDrag: (cell) => Boolean(app && !app.editor.isOpen && app.picker.mayDrag(cell)),
   lift: (cell) => {
-    if (app?.picker.from !== cell) app?.picker.toggle(cell);
+    app?.picker.lift(cell);
     draw();
   },
 });
@@ -73,7 +74,7 @@ function drawWaiting() {
     element("choices"),
     isStarting ? [] : [button({ id: "restart" }, () => attempt(start), word("retry"))],
   );
-  board.draw({ size: DEFAULT_SIZE, pieces: {} });
+  board.draw({ geometry: look.emptyBoard, contentOf: () => ({ name: word("empty"), parts: [] }) });
 }
 
 /**
@@ -201,7 +202,7 @@ async function start() {
     app = {
       setup,
       session,
-      picker: new Picker(session),
+      picker: look.newPicker(session),
       editor: new Editor(setup.presets, draw),
     };
     app.editor.resume();
@@ -260,10 +261,7 @@ const ACTIONS = {
   "new-game": (current) => askForNextGame(current, false),
   "play-on": (current) => askForNextGame(current, true),
   "show-share": ({ session }) => showShare(session),
-  "show-rules": ({ session: { game }, editor }) =>
-    editor.isOpen
-      ? showRules(editor.preset.rules, editor.preset.settings)
-      : showRules(game.stored.rules, game.settings),
+  "show-rules": ({ session: { game }, editor }) => showRules(editor.isOpen ? editor.preset : game),
   load: () => element("file").click(),
   edit: (current) => current.editor.open(currentPreset(current), current.session.view.position),
   "edit-copy": (current) =>
@@ -374,6 +372,7 @@ store.onChangeElsewhere((id) => {
   attempt(() => leaveDeleted(current));
 });
 
+element("edit").hidden = Boolean(OTHER_GAME);
 ignoreStraySecondClicks();
 startCaching();
 store.importFirstVersion();

@@ -1,18 +1,31 @@
 // Draws the board, and reports the cells that are picked by pointer, by dragging or by keyboard.
 
 import { button, element, make, prefersReducedMotion, redraw, shape } from "./dom.js";
-import { SIDES, cellName, isCell, locate, sideOf } from "./notation.js";
-import { pieceName, word } from "./words.js";
+import { centreOf, drawGround, extentOf, placeOf } from "./geometry.js";
+import { isSame } from "./versions.js";
+import { word } from "./words.js";
 
-/** @import { Pieces, Size, Turn } from "./notation.js" */
+/** @import { Turn } from "./notation.js" */
+
+/**
+ * @typedef {object} Geometry
+ * @property {number} columns
+ * @property {number} rows
+ * @property {"squares" | "points" | "hexagons"} grid
+ * @property {string[]} labels One for each column
+ * @property {string[]} names One for each cell, row by row from the bottom left
+ * @property {number | null} [joinsRows] The side that must join the bottom row to the top one
+ */
+
+/** @typedef {{name: string, parts: Element[]}} Content What a cell holds, in words and drawn. */
 
 /**
  * @typedef {object} Picture
- * @property {Size} size
- * @property {Pieces} pieces
- * @property {Pieces} [captured] Captured by the last turn
+ * @property {Geometry} geometry
+ * @property {(cell: string) => Content} contentOf
  * @property {Record<string, string[]>} [marks] For each CSS class, the cells that get it
  * @property {Record<string, Turn | undefined>} [turns] For each CSS class, the turn to draw in it
+ * @property {Turn} [arrival] The turn that led here, if its piece can be animated
  */
 
 /** @type {Record<string, [number, number]>} */
@@ -20,29 +33,27 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowD
 const SPOKEN_MARKS = ["selected", "target", "victim"];
 const MIN_DRAG_PIXELS = 8;
 
-/** @type {(letter: string, extra?: string) => SVGElement} */
-export function drawPiece(letter, extra = "") {
-  const picture = shape("use", { href: `#piece-${letter.toLowerCase()}` });
-  return shape(
-    "svg",
-    { class: `piece ${SIDES[sideOf(letter)]} ${extra}`, "aria-hidden": "true" },
-    picture,
-  );
+/**
+ * How far to the right and down one cell lies from another, in cells.
+ * @type {(geometry: Geometry, from: string, to: string) => number[]}
+ */
+function offset(geometry, from, to) {
+  const start = centreOf(geometry, from);
+  return centreOf(geometry, to).map((end, axis) => end - start[axis]);
 }
 
 /**
  * An arrow for a move or a ring for a placement, and a cross on the victim. A cell is one unit
  * wide.
- * @type {(turn: Turn, kind: string, rows: number) => SVGElement}
+ * @type {(turn: Turn, kind: string, geometry: Geometry) => SVGElement}
  */
-function drawTurn({ from, to, victim }, kind, rows) {
+function drawTurn({ from, to, victim }, kind, geometry) {
   /** @type {(cell: string, degrees?: number) => string} */
   const at = (cell, degrees = 0) =>
-    `translate(${locate(cell).column + 0.5} ${rows - locate(cell).row - 0.5}) rotate(${degrees})`;
+    `translate(${centreOf(geometry, cell).join(" ")}) rotate(${degrees})`;
   const group = shape("g", { class: kind, "data-turn": from + to });
-  if (isCell(from)) {
-    const right = locate(to).column - locate(from).column;
-    const down = locate(from).row - locate(to).row;
+  if (geometry.names.includes(from)) {
+    const [right, down] = offset(geometry, from, to);
     const tip = Math.hypot(right, down) - (kind === "played" ? 0.36 : 0.12);
     const tail = kind === "played" ? 0 : 0.26;
     const d = `M${tail} -.065H${tip - 0.28}V-.19L${tip} 0L${tip - 0.28} .19V.065H${tail}z`;
@@ -68,7 +79,8 @@ function drawTurn({ from, to, victim }, kind, rows) {
 export class Board {
   /** @type {Map<string, HTMLElement>} */
   #cells = new Map();
-  #size = { columns: 0, rows: 0 };
+  /** @type {Geometry} */
+  #geometry = { columns: 0, rows: 0, grid: "squares", labels: [], names: [] };
   /** @type {{cell: string, x: number, y: number, isMoving: boolean} | null} */
   #drag = null;
   /** The cell on which a dragged piece was dropped. That piece needs no animation. */
@@ -92,39 +104,48 @@ export class Board {
     addEventListener("pointercancel", (event) => this.#drop(event));
   }
 
-  /** @param {Size} size */
-  #build({ columns, rows }) {
-    this.#size = { columns, rows };
-    document.body.style.setProperty("--columns", String(columns));
-    document.body.style.setProperty("--rows", String(rows));
-    element("arrows").setAttribute("viewBox", `0 0 ${columns} ${rows}`);
-    element("files").replaceChildren(
-      ...Array.from({ length: columns }, (_, column) => make("span", {}, cellName(column, 0)[0])),
-    );
-    element("ranks").replaceChildren(
-      ...Array.from({ length: rows }, (_, row) => make("span", {}, cellName(0, row)[1])),
-    );
+  /** @param {Geometry} geometry */
+  #build(geometry) {
+    const { columns, rows, grid, labels, names } = geometry;
+    const [width, height] = extentOf(geometry);
+    this.#geometry = geometry;
+    document.body.dataset.grid = grid;
+    document.body.style.setProperty("--columns", String(width));
+    document.body.style.setProperty("--rows", String(height));
+    for (const id of ["ground", "arrows"]) {
+      element(id).setAttribute("viewBox", `0 0 ${width} ${height}`);
+    }
+    element("ground").replaceChildren(...drawGround(geometry));
+    element("files").replaceChildren(...labels.map((label) => make("span", {}, label)));
+    const ranks = names.length > 0 ? Array.from({ length: rows }, (_, row) => String(row + 1)) : [];
+    element("ranks").replaceChildren(...ranks.map((rank) => make("span", {}, rank)));
     this.#cells.clear();
     for (let row = rows - 1; row >= 0; row--) {
-      for (let column = 0; column < columns; column++) {
-        this.#cells.set(cellName(column, row), this.#buildCell(column, row));
+      for (const name of names.slice(row * columns, (row + 1) * columns)) {
+        this.#cells.set(name, this.#buildCell(name));
       }
     }
     element("board").replaceChildren(...this.#cells.values());
   }
 
-  /** @type {(column: number, row: number) => HTMLElement} */
-  #buildCell(column, row) {
-    const name = cellName(column, row);
+  /** @type {(name: string) => HTMLElement} */
+  #buildCell(name) {
+    const geometry = this.#geometry;
+    const { columns, names } = geometry;
+    const { column, row } = placeOf(geometry, name);
     // The board is a single tab stop, and the arrow keys move within it.
-    const tabindex = name === "a1" ? 0 : -1;
+    const tabindex = name === names[0] ? 0 : -1;
     const cell = button({ "data-cell": name, tabindex }, () => this.handlers.pick(name));
+    const [x, y] = centreOf(geometry, name);
+    cell.style.setProperty("--x", String(x));
+    cell.style.setProperty("--y", String(y));
     cell.onfocus = () => this.#cells.forEach((other) => (other.tabIndex = other === cell ? 0 : -1));
     cell.onkeydown = (event) => {
       if (!(event.key in ARROWS) || event.altKey) return;
       const [right, up] = ARROWS[event.key];
       event.preventDefault();
-      this.#cells.get(cellName(column + right, row + up))?.focus();
+      if (column + right < 0 || column + right >= columns) return;
+      this.#cells.get(names[(row + up) * columns + column + right])?.focus();
     };
     cell.onpointerdown = ({ clientX, clientY, button }) => {
       this.#dropped = "";
@@ -171,23 +192,23 @@ export class Board {
   }
 
   /** @param {Picture} picture */
-  draw({ size, pieces, captured = {}, marks = {}, turns = {} }) {
-    if (size.columns !== this.#size.columns || size.rows !== this.#size.rows) this.#build(size);
+  draw({ geometry, contentOf, marks = {}, turns = {} }) {
+    if (!isSame(geometry, this.#geometry)) this.#build(geometry);
     for (const [name, cell] of this.#cells) {
-      const { column, row } = locate(name);
+      const { column, row } = placeOf(geometry, name);
+      const content = contentOf(name);
       const classes = Object.keys(marks).filter((mark) => marks[mark].includes(name));
       const spoken = SPOKEN_MARKS.filter((mark) => classes.includes(mark)).map(
         (mark) => `, ${word(`mark_${mark}`)}`,
       );
       cell.className = ["cell", (column + row) % 2 ? "light" : "dark", ...classes].join(" ");
-      cell.setAttribute("aria-label", `${name}: ${pieceName(pieces[name])}${spoken.join("")}`);
-      if (pieces[name]) redraw(cell, [drawPiece(pieces[name])]);
-      else redraw(cell, captured[name] ? [drawPiece(captured[name], "fallen")] : []);
+      cell.setAttribute("aria-label", `${name}: ${content.name}${spoken.join("")}`);
+      redraw(cell, content.parts);
     }
     redraw(
       element("arrows"),
       Object.entries(turns).flatMap(([kind, turn]) =>
-        turn ? [drawTurn(turn, kind, size.rows)] : [],
+        turn ? [drawTurn(turn, kind, geometry)] : [],
       ),
     );
   }
@@ -201,11 +222,11 @@ export class Board {
     this.#dropped = "";
     if (wasDropped || prefersReducedMotion()) return;
     const width = this.#cells.get(to)?.offsetWidth ?? 0;
-    const right = width * (locate(from).column - locate(to).column);
-    const down = width * (locate(to).row - locate(from).row);
-    const first = isCell(from)
-      ? { translate: `${right}px ${down}px` }
-      : { scale: 1.3, opacity: 0.2 };
+    const isMove = this.#cells.has(from);
+    const pixels = isMove
+      ? offset(this.#geometry, to, from).map((cells) => `${width * cells}px`)
+      : [];
+    const first = isMove ? { translate: pixels.join(" ") } : { scale: 1.3, opacity: 0.2 };
     this.#pieceOn(to)?.animate([{ ...first, offset: 0 }], { duration: 200, easing: "ease-out" });
   }
 }

@@ -3,21 +3,22 @@
 import { button, dialog, element, icon, make, radios, redraw, write } from "./dom.js";
 import { download, linkToGame, linkToPosition } from "./exchange.js";
 import { BY_HAND, againstBot, newGame } from "./game.js";
+import { OTHER_GAME } from "./identity.js";
+import { look } from "./look.js";
 import * as store from "./store.js";
 import {
-  aboutPreset,
   endingText,
-  houseRulesText,
+  isKnown,
   languageCode,
   playerName,
   presetOptions,
   rulesName,
-  rulesText,
   word,
 } from "./words.js";
 
-/** @import { Preset, Settings } from "./engine.js" */
+/** @import { Preset } from "./engine.js" */
 /** @import { Game, Step, Stored } from "./game.js" */
+/** @import { Rules } from "./look.js" */
 /** @import { Session } from "./session.js" */
 
 for (const box of document.querySelectorAll("dialog")) {
@@ -68,11 +69,13 @@ export function confirm(question, applies, ...answers) {
   show("question", () => applies() || dialog("question").close());
 }
 
-/** @type {(rules: unknown, settings: Settings) => void} */
-export function showRules(rules, settings) {
-  write(element("rules-title"), `${word("rules")}: ${rulesName(rules)}`);
-  write(element("rules-house"), houseRulesText(rules, settings));
-  element("rules-text").replaceChildren(...rulesText(settings).map((rule) => make("li", {}, rule)));
+/** @type {(shown: Rules) => void} */
+export function showRules(shown) {
+  write(element("rules-title"), `${word("rules")}: ${rulesName(shown.rules)}`);
+  write(element("rules-house"), look.houseRulesText(shown));
+  element("rules-text").replaceChildren(
+    ...look.rulesText(shown).map((rule) => make("li", {}, rule)),
+  );
   show("rules");
 }
 
@@ -88,7 +91,8 @@ function drawNextGame() {
     line.setAttribute("aria-current", String(line.id === `about-${element("preset").value}`));
   }
   const level = setting("level").value;
-  write(element("level-text"), `${word(`level${level}`)}. ${word(`about_level${level}`)}`);
+  const about = OTHER_GAME && isKnown(`plain_level${level}`) ? "plain" : "about";
+  write(element("level-text"), `${word(`level${level}`)}. ${word(`${about}_level${level}`)}`);
 }
 
 /**
@@ -111,13 +115,13 @@ export function showNextGame({ presets, seed }, from, start) {
         "li",
         { id: `about-${preset.name}` },
         make("b", {}, `${rulesName(preset.rules)}: `),
-        aboutPreset(preset),
+        look.aboutPreset(preset),
       ),
     ),
   );
-  element("preset-setting").hidden = Boolean(from);
+  element("preset-setting").hidden = Boolean(from) || (Boolean(OTHER_GAME) && presets.length === 1);
   setting("opponent").value = preferred.opponent;
-  setting("colour").value = from ? String(from.game.moverAt(from.step)) : preferred.colour;
+  setting("colour").value = from ? String(from.step.mover) : preferred.colour;
   setting("level").value = String(preferred.level);
   element("with-hints").checked = preferred.hints;
   element("seed").value = seed ?? "";

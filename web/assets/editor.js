@@ -1,13 +1,13 @@
-// The position editor. Its draft is stored in the browser until it becomes a game.
+// The position editor for Nutcrackers. Its draft is stored in the browser until it becomes a game.
 
-import { drawPiece } from "./board.js";
 import { button, element, enable, icon, make, radios, redraw, write } from "./dom.js";
 import { Problem } from "./engine.js";
 import { SIDES, countPieces, formatPosition, locate } from "./notation.js";
 import { dismiss } from "./notice.js";
+import { drawPiece, pictureOf, pieceName } from "./nutcrackers-pieces.js";
 import * as store from "./store.js";
 import { isSame } from "./versions.js";
-import { pieceName, presetOptions, word } from "./words.js";
+import { presetOptions, word } from "./words.js";
 
 /** @import { Board } from "./board.js" */
 /** @import { Preset } from "./engine.js" */
@@ -235,7 +235,7 @@ export class Editor {
     enable("edit-undo", this.#earlier.length > 0);
     element("edit-draft").hidden = !this.#otherDraft;
     element("edit-ask").hidden = Boolean(this.#phase);
-    board.draw({ size: settings, pieces: this.#pieces });
+    board.draw(pictureOf(settings, this.#pieces));
     for (const [side, id] of ["player-below", "player-above"].entries()) {
       const count = word("on_board", {
         count: countPieces(this.#pieces, side),

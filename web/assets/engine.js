@@ -5,6 +5,7 @@ import { Connection } from "./connection.js";
 import { OFFERS } from "./offers.js";
 
 /**
+ * Those of Nutcrackers. Another game has settings of its own.
  * @typedef {object} Settings
  * @property {number} columns
  * @property {number} rows
@@ -22,8 +23,22 @@ import { OFFERS } from "./offers.js";
  * @property {string} [step_back]
  */
 
-/** @typedef {{result: string, reason: string}} Ending */
-/** @typedef {{name: string, rules: unknown, settings: Settings}} Preset */
+/**
+ * The board of any game but Nutcrackers, with the paragraphs that explain its rules.
+ * @typedef {import("./board.js").Geometry & {about: string[]}} Layout
+ */
+
+/**
+ * A position of such a game, cell by cell.
+ * @typedef {object} CellPicture
+ * @property {string[]} letters Upper case for White, and "." for an empty cell
+ * @property {number[] | null} counts
+ * @property {number[] | null} scores White's and Black's
+ * @property {[string, number][]} facts
+ */
+
+/** @typedef {{result: string, reason: string, margin?: number}} Ending */
+/** @typedef {{name: string, rules: unknown, settings: Settings, board?: Layout}} Preset */
 /**
  * @typedef {{rules: unknown, position?: string | null, turns?: string, stored?: boolean}} Query
  */
@@ -35,9 +50,14 @@ import { OFFERS } from "./offers.js";
  * @property {string | null} start
  * @property {number} mover 0 for White, 1 for Black
  * @property {string[]} turns
+ * @property {number[]} movers Who made each turn
  * @property {string[]} positions One more than there are turns
  * @property {string[]} legal
  * @property {Ending | null} ending
+ * @property {Layout} [board] This and the next three are for any game but Nutcrackers
+ * @property {CellPicture[]} [pictures] One for each position
+ * @property {string[][]} [turnCells] The cells that are clicked for each turn
+ * @property {string[][]} [legalCells] The same for each legal turn
  * @property {Saved} [saved]
  */
 
@@ -73,11 +93,13 @@ export class Problem extends Error {
   /**
    * @param {string} code
    * @param {Record<string, string | number>} values
+   * @param {string} engineText The engine's own words for it, in English
    */
-  constructor(code, values = {}) {
+  constructor(code, values = {}, engineText = "") {
     super(code);
     this.code = code;
     this.values = values;
+    this.engineText = engineText;
     this.isTransient = TRANSIENT_CODES.includes(code);
   }
 }
@@ -94,7 +116,7 @@ async function askServer(method, request) {
   const answer = await response?.json().catch(() => null);
   if (response?.ok && answer) return answer;
   const code = CODES_BY_STATUS[response?.status ?? 0] ?? answer?.code ?? "unreachable";
-  throw new Problem(code, answer?.values);
+  throw new Problem(code, answer?.values, answer?.code && answer.error);
 }
 
 const connection = new Connection(OFFERS);
@@ -103,7 +125,9 @@ const connection = new Connection(OFFERS);
 async function askWorker(method, request) {
   return connection
     .ask(method, request)
-    .catch((error) => Promise.reject(new Problem(error.code ?? "failure", error.values)));
+    .catch((error) =>
+      Promise.reject(new Problem(error.code ?? "failure", error.values, error.message)),
+    );
 }
 
 export const isSite = document.documentElement.dataset.engine === "worker";

@@ -58,6 +58,21 @@ export const ENGLISH = {
   delete_line: "Delete line",
   line_deleted: "The line is deleted.",
 
+  // Any game but Nutcrackers
+  play_you: "Your turn.",
+  play_side: "{side} to play.",
+  pick_next: "Pick the turn's next cell.",
+  pick_turn: "Pick one of these turns.",
+  no_turn_there: "No turn can use that cell now.",
+  pass: "Pass",
+  report_turn: "{side} played {turn}.",
+  advice_turn: "play {turn}.",
+  with_margin: " by {margin}",
+  plain_level1: "It sees its own win, but not your threats.",
+  plain_level2: "It looks one turn of yours ahead, and no further.",
+  how_to_play:
+    "To make a turn, pick its cells in order. A turn that has no cell, or that shares its cells with another, is offered as a button.",
+
   // Turns in words
   the_n: "a Nutcracker",
   the_g: "the General",

@@ -3,6 +3,7 @@
 import { make } from "./dom.js";
 import * as engine from "./engine.js";
 import { BY_HAND, STORED_VERSION, STRONGEST, againstBot } from "./game.js";
+import { OTHER_GAME } from "./identity.js";
 import { RESULTS, SIDES } from "./notation.js";
 import { findRecords, withoutRepeats } from "./records.js";
 
@@ -40,7 +41,6 @@ const LINK_FIELDS = [
 ];
 /** The reasons for an ending that does not follow from the turns. */
 const CONCESSIONS = ["resigned", "time", "illegal", "crashed", "adjudicated"];
-const ENDINGS_BY_RULE = ["captures", "blocked", "repetition", "quiet"];
 
 /** @type {(ending?: engine.Ending | null) => boolean} */
 export const isConcession = (ending) => [...CONCESSIONS, "recorded"].includes(ending?.reason ?? "");
@@ -113,7 +113,7 @@ export function download(games) {
   const day = new Date(games.length > 1 ? Date.now() : games[0].started).toLocaleDateString("sv");
   make("a", {
     href,
-    download: `nutcrackers-${games.length > 1 ? "all-" : ""}${day}-${checksum(text)}.jsonl`,
+    download: `${OTHER_GAME || "nutcrackers"}-${games.length > 1 ? "all-" : ""}${day}-${checksum(text)}.jsonl`,
   }).click();
 }
 
@@ -161,7 +161,9 @@ function uncheckedState({ rules, position, white, black, turns, result, reason }
     start: position ?? null,
     turns: String(turns).match(/[^\s,]+/g) ?? [],
     ending:
-      RESULTS.includes(result) && ENDINGS_BY_RULE.includes(reason) ? { result, reason } : null,
+      RESULTS.includes(result) && isText(reason) && !isConcession({ result, reason })
+        ? { result, reason }
+        : null,
     mover: 0,
     saved: { white, black, result, reason },
   };
@@ -286,7 +288,9 @@ export function readLink(hash) {
   const all = new URLSearchParams(hash.slice(1).split(/[?#]/)[0]);
   const own = [...all].filter(([name]) => LINK_FIELDS.includes(name));
   const lastField = own.at(-1);
-  if (lastField) lastField[1] = lastField[1].replace(/[^a-z\d-]+$/i, "");
+  // In another game, a turn itself may end in such a sign.
+  const isIntact = all.get("game") === checksum(new URLSearchParams(own));
+  if (lastField && !isIntact) lastField[1] = lastField[1].replace(/[^a-z\d-]+$/i, "");
   const fields = new URLSearchParams(own);
   const seed = fields.get("seed") ?? "";
   if (all.get("game") !== checksum(fields) || !SEED.test(seed)) {

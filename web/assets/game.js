@@ -2,7 +2,7 @@
 
 import { RESULTS, parsePosition } from "./notation.js";
 
-/** @import { Ending, Query, State } from "./engine.js" */
+/** @import { CellPicture, Ending, Query, State } from "./engine.js" */
 /** @import { Position } from "./notation.js" */
 
 /** @typedef {{level: number, name?: string}} Player Level 0 is a human. */
@@ -91,6 +91,18 @@ export class Step {
   positionText;
   /** @type {string[] | undefined} */
   legal;
+  /** @type {number | undefined} */
+  #mover;
+  /**
+   * For any game but Nutcrackers: what the cells hold, the cells of the turn that led here, and
+   * those of each legal turn.
+   * @type {CellPicture | undefined}
+   */
+  #picture;
+  /** @type {string[]} */
+  cells = [];
+  /** @type {string[][] | undefined} */
+  legalCells;
   /** @type {Ending | null} */
   ending = null;
   /**
@@ -172,19 +184,48 @@ export class Step {
 
   /** @param {State} state */
   applyState(state) {
-    this.path().forEach((step) => (step.positionText = state.positions[step.ply]));
+    for (const step of this.path()) {
+      step.positionText = state.positions[step.ply];
+      step.#mover = state.movers[step.ply] ?? state.mover;
+      step.#picture = state.pictures?.[step.ply];
+      step.cells = state.turnCells?.[step.ply - 1] ?? [];
+    }
     this.legal = state.legal;
+    this.legalCells = state.legalCells;
     this.ending = state.ending;
   }
 
+  /** Until the engine has reported this position, the last known one before it stands in. */
+  get #lastKnown() {
+    /** @type {Step} */
+    let step = this;
+    while (!step.positionText && step.parent) step = step.parent;
+    return step;
+  }
+
   /**
-   * Until the engine has reported this position, the last known one before it stands in.
+   * 0 for White and 1 for Black. Until it is known, the players are taken to alternate.
+   * @returns {number}
+   */
+  get mover() {
+    const known = this.#lastKnown;
+    return ((known.#mover ?? 0) + this.ply - known.ply) % 2;
+  }
+
+  /**
+   * The position of Nutcrackers.
    * @returns {Position}
    */
   get position() {
-    return parsePosition(
-      this.positionText ?? this.path().findLast((step) => step.positionText)?.positionText ?? "",
-    );
+    return parsePosition(this.#lastKnown.positionText ?? "");
+  }
+
+  /**
+   * That of any other game.
+   * @returns {CellPicture}
+   */
+  get picture() {
+    return this.#lastKnown.#picture ?? { letters: [], counts: null, scores: null, facts: [] };
   }
 
   get evaluation() {
@@ -209,10 +250,11 @@ export class Game {
    */
   constructor(stored, state) {
     this.stored = { ...stored, rules: state.rules, start: state.start, turns: state.turns };
+    this.rules = state.rules;
     this.settings = state.settings;
+    this.board = state.board;
     this.adopt(this.stored);
     this.tip.applyState(state);
-    this.firstMover = this.root.position.mover;
   }
 
   /**
@@ -273,14 +315,9 @@ export class Game {
     return this.stored.hints || Boolean(this.ending);
   }
 
-  /** @type {(step: Step) => number} */
-  moverAt(step) {
-    return (this.firstMover + step.ply) % 2;
-  }
-
   /** @type {(step: Step) => boolean} */
   isBotAt(step) {
-    return this.players[this.moverAt(step)].level > 0;
+    return this.players[step.mover].level > 0;
   }
 
   /** @type {(step: Step) => boolean} */

@@ -4,7 +4,7 @@ import { element, make, redraw } from "./dom.js";
 import { mistakeOf } from "./review.js";
 import { word } from "./words.js";
 
-/** @import { Game, Step } from "./game.js" */
+/** @import { Step } from "./game.js" */
 /** @import { Session } from "./session.js" */
 
 /**
@@ -15,17 +15,49 @@ const listed = new Map();
 /** @type {Step | null} */
 let scrolledTo = null;
 
-/** @type {(game: Game, step: Step) => number} */
-const numberOf = (game, step) => Math.ceil((step.ply + game.firstMover) / 2);
+/**
+ * The number of each listed turn.
+ * @type {Map<Step, number>}
+ */
+const numbers = new Map();
 
 /**
  * Whether White made the turn that led to this step.
- * @type {(game: Game, step: Step) => boolean}
+ * @type {(step: Step | null) => boolean}
  */
-const isWhites = (game, step) => game.moverAt(step) === 1;
+const isWhites = (step) => step?.parent?.mover === 0;
 
-/** @type {(game: Game, step: Step) => string} */
-const numbered = (game, step) => `${numberOf(game, step)}${isWhites(game, step) ? "." : "…"}`;
+/**
+ * A new number begins when White moves after Black. Several turns in a row share one.
+ * @param {Step} root
+ */
+function numberTurns(root) {
+  numbers.clear();
+  for (const step of root.tree()) {
+    const before = step.parent?.parent ? step.parent : null;
+    const begins = !before || (isWhites(step) && !isWhites(before));
+    numbers.set(step, (before ? (numbers.get(before) ?? 0) : 0) + Number(begins));
+  }
+}
+
+/** @type {(step: Step) => string} */
+const numbered = (step) => `${numbers.get(step)}${isWhites(step) ? "." : "…"}`;
+
+/**
+ * Divides turns into rows, each with a place for one of White's and then one of Black's.
+ * @type {(steps: Step[]) => (Step | undefined)[][]}
+ */
+function pairsOf(steps) {
+  /** @type {(Step | undefined)[][]} */
+  const pairs = [];
+  for (const step of steps) {
+    const last = pairs.at(-1);
+    if (isWhites(step)) pairs.push([step, undefined]);
+    else if (last && !last[1]) last[1] = step;
+    else pairs.push([undefined, step]);
+  }
+  return pairs;
+}
 
 /** @type {(session: Session, step: Step, prefix?: string) => HTMLElement} */
 function drawTurn({ game, view }, step, prefix = "") {
@@ -44,7 +76,7 @@ function drawTurn({ game, view }, step, prefix = "") {
   const made = make("button", attributes, prefix + step.turn + (mistake?.sign ?? ""));
   made.setAttribute(
     "aria-label",
-    `${numbered(game, step)} ${step.turn}${mistake ? `, ${word(mistake.kind)}` : ""}`,
+    `${numbered(step)} ${step.turn}${mistake ? `, ${word(mistake.kind)}` : ""}`,
   );
   if (step === view) made.setAttribute("aria-current", "true");
   return made;
@@ -55,15 +87,10 @@ function drawTurn({ game, view }, step, prefix = "") {
  * @type {(session: Session, first: Step, isNested?: boolean) => HTMLElement[]}
  */
 function drawLines(session, first, isNested = false) {
-  const { game } = session;
   const steps = [first];
   for (let step = first.children[0]; step; step = step.children[0]) steps.push(step);
   const turns = steps.map((step) =>
-    drawTurn(
-      session,
-      step,
-      step === first || isWhites(game, step) ? `${numbered(game, step)} ` : "",
-    ),
+    drawTurn(session, step, step === first || isWhites(step) ? `${numbered(step)} ` : ""),
   );
   const branches = steps
     .flatMap((step) => step.children.slice(1))
@@ -75,20 +102,19 @@ function drawLines(session, first, isNested = false) {
 export function drawMoves(session) {
   const { game, view } = session;
   listed.clear();
+  numberTurns(game.root);
   /** @type {(step: Step) => HTMLElement[]} */
   const linesAfter = (step) =>
     step.children
       .filter((child) => !game.isMain(child))
       .flatMap((child) => drawLines(session, child));
   const rows = [];
-  for (let first = 1 - game.firstMover; first < game.main.length; first += 2) {
-    const pair = [first, first + 1].map((ply) => (ply > 0 ? game.main[ply] : undefined));
+  for (const pair of pairsOf(game.main.slice(1))) {
     const steps = pair.flatMap((step) => step ?? []);
-    if (steps.length === 0) continue;
     const number = make(
       "span",
       { class: "number", "aria-hidden": "true" },
-      String(numberOf(game, steps[0])),
+      String(numbers.get(steps[0])),
     );
     rows.push(
       make(

@@ -43,7 +43,9 @@ export interface Proof {
 
 export interface Candidate extends Proof {
   turn: string;
-  /** The probability that the network's policy gives this turn. */
+  /** The other turns that are its mirror images. One candidate stands for them all. */
+  equivalent: string[];
+  /** The probability that the network's policy gives this turn and its mirror images. */
   prior: number;
   visits: number;
   /** Null if the search never tried this turn. */
@@ -89,7 +91,7 @@ export interface State {
   movers: (0 | 1)[];
   /** One letter for each cell, row by row from a1; `"."` where it is empty. */
   cells: string[];
-  /** White's and Black's. */
+  /** White's and Black's in Nutcrackers, and null in any other game. */
   reserves: { inHand: number; lost: number }[];
   ending: { result: Result; reason: string; margin?: number } | null;
   settings: Record<string, string | number | boolean>;

@@ -33,7 +33,7 @@ export function mistakeOf(game, step) {
   if (!before || !after || before.best === step.turn || !game.allowsHints) return undefined;
   if (step.ply <= (game.stored.openingTurns ?? 0)) return undefined;
   const whiteGain = whiteScore(after) - whiteScore(before.chances);
-  const fall = game.moverAt(step) === 0 ? whiteGain : -whiteGain;
+  const fall = step.parent?.mover === 1 ? whiteGain : -whiteGain;
   const mistake = MISTAKE_KINDS.find((known) => fall >= known.fall);
   return mistake && { ...mistake, better: before.best };
 }
@@ -87,7 +87,7 @@ function drawChart(session) {
 function drawCount(session, side, kind) {
   const find = () =>
     session.game.main.filter(
-      (step) => session.game.moverAt(step) !== side && mistakeOf(session.game, step)?.kind === kind,
+      (step) => step.parent?.mover === side && mistakeOf(session.game, step)?.kind === kind,
     );
   const { length } = find();
   const goToNext = () =>

@@ -3,6 +3,7 @@
 import { prefersReducedMotion } from "./dom.js";
 import * as engine from "./engine.js";
 import { Game, isBlank, queryFor } from "./game.js";
+import { OTHER_GAME } from "./identity.js";
 import { RESULTS, isCell, parseTurn } from "./notation.js";
 import { attempt, dismiss, inform, report, warn } from "./notice.js";
 import * as store from "./store.js";
@@ -18,6 +19,7 @@ import { word } from "./words.js";
  * @property {Step} step
  * @property {string} from The piece selected for the next turn: a cell, "G@" or "F@"
  * @property {string} to That piece's destination, while the user chooses what to capture
+ * @property {string[]} cells In any other game, the cells that have been clicked for the next turn
  * @property {(() => string) | null} rejection Why the last click did nothing
  * @property {string} sent A turn that has been made, and that the engine has yet to confirm
  * @property {boolean} isHintWanted
@@ -31,6 +33,7 @@ const momentAt = (step, removed = []) => ({
   step,
   from: "",
   to: "",
+  cells: [],
   rejection: null,
   sent: "",
   isHintWanted: false,
@@ -52,10 +55,10 @@ export async function replay(stored) {
   return new Game(stored, await engine.state(queryFor(stored, stored.turns)));
 }
 
-/** @type {(game: Game, step: Step, analysis: engine.Analysis) => Evaluation} */
-function evaluationOf(game, step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
+/** @type {(step: Step, analysis: engine.Analysis) => Evaluation} */
+function evaluationOf(step, { best, value, win, draw, loss, proven, proven_turns: turns }) {
   const score = (1 + (value ?? 0)) / 2;
-  const isWhiteToMove = game.moverAt(step) === 0;
+  const isWhiteToMove = step.mover === 0;
   const forMover = win === null ? [score, 0, 1 - score] : [win, draw, loss];
   const forWhite = isWhiteToMove ? forMover : forMover.toReversed();
   /** @type {Evaluation} */
@@ -74,7 +77,7 @@ function evaluationOf(game, step, { best, value, win, draw, loss, proven, proven
  * @param {{sims?: number, movetime?: number}} limit
  */
 async function evaluate(game, step, limit) {
-  return evaluationOf(game, step, await engine.analyze(game.query(step), limit));
+  return evaluationOf(step, await engine.analyze(game.query(step), limit));
 }
 
 export function warnOfUnsavedWork() {
@@ -182,10 +185,21 @@ export class Session {
     this.update();
   }
 
+  /** The position about which the engine must be asked next, if there is one. */
+  get #nextToDescribe() {
+    const { game, view } = this;
+    if (!view.legal) return view;
+    if (!OTHER_GAME) return undefined;
+    // In another game, only the engine knows the cells of a better turn, and who moves in a line.
+    if (view.parent?.reviewed && !view.parent.legal) return view.parent;
+    return game.root.tree().find((step) => !step.positionText && step.children.length === 0);
+  }
+
   /** Starts every job that the current state needs, and redraws the page. */
   update() {
     const { game, view } = this;
-    if (!view.legal) this.#run("state", () => this.describe(view));
+    const undescribed = this.#nextToDescribe;
+    if (undescribed) this.#run("state", () => this.describe(undescribed));
     if (game.isBotsTurn && !this.isPlayedInOtherTab) this.#run("reply", () => this.#reply());
     const isAwaitingBot = this.isLive && game.isBotsTurn;
     if (game.allowsHints && view.legal && !view.chances && !isAwaitingBot) {
@@ -241,6 +255,19 @@ export class Session {
     step.applyState(await engine.state(this.game.query(step)));
   }
 
+  /**
+   * Whether a click on the board can be handled now. If the legal turns are not known yet,
+   * `handleLater` is called once they are.
+   * @type {(handleLater: () => void) => boolean}
+   */
+  isReadyFor(handleLater) {
+    const { view, moment } = this;
+    if (this.mayPlay && !view.legal) {
+      attempt(() => this.describe(view).then(() => moment === this.moment && handleLater()));
+    }
+    return this.mayPlay && Boolean(view.legal);
+  }
+
   save() {
     const { game } = this;
     const before = game.stored;
@@ -284,7 +311,7 @@ export class Session {
     );
     const { turn } = await engine.think(
       game.query(tip),
-      game.players[game.moverAt(tip)].level,
+      game.players[tip.mover].level,
       game.stored.seed,
     );
     const state = await engine.state(game.query(tip, turn));
@@ -341,7 +368,7 @@ export class Session {
       this.review(false);
       return warn(() => word("no_values"));
     }
-    step.reviewed = evaluationOf(game, step, analysis);
+    step.reviewed = evaluationOf(step, analysis);
     if (game !== this.game) return;
     store.saveReview(game.toStored());
     warnOfUnsavedWork();

@@ -2,6 +2,7 @@
 // overwrites changes that it has not seen.
 
 import { STORED_VERSION, STRONGEST, againstBot, isBlank, newGame, randomId } from "./game.js";
+import { OTHER_GAME } from "./identity.js";
 import { isSamePlay, mergedReview } from "./versions.js";
 
 /** @import { Stored } from "./game.js" */
@@ -18,11 +19,13 @@ import { isSamePlay, mergedReview } from "./versions.js";
  * @property {boolean} hints
  */
 
-export const DRAFT = "nutcracker.draft";
-export const OLDER_DRAFT = "nutcracker.older-draft";
-const GAME = "nutcracker.game.";
-const PREFERENCES = "nutcracker.preferences";
-const FIRST_VERSION = "nutcracker";
+/** The pages of several games may share an origin, and so its storage. */
+const PREFIX = OTHER_GAME ? `nutcracker${JSON.stringify(OTHER_GAME)}` : "nutcracker";
+export const DRAFT = `${PREFIX}.draft`;
+export const OLDER_DRAFT = `${PREFIX}.older-draft`;
+const GAME = `${PREFIX}.game.`;
+const PREFERENCES = `${PREFIX}.preferences`;
+const FIRST_VERSION = PREFIX;
 /** @type {Preferences} */
 const DEFAULTS = { preset: "", opponent: "bot", colour: "0", level: 2, hints: false };
 
@@ -74,12 +77,12 @@ const tabStorage = new Map();
 
 /** @type {(key: string) => string} */
 export const readForTab = (key) =>
-  tabStorage.get(key) ?? ignoringErrors(() => sessionStorage.getItem(`nutcracker.${key}`)) ?? "";
+  tabStorage.get(key) ?? ignoringErrors(() => sessionStorage.getItem(`${PREFIX}.${key}`)) ?? "";
 
 /** @type {(key: string, value: string) => void} */
 export function writeForTab(key, value) {
   tabStorage.set(key, value);
-  ignoringErrors(() => sessionStorage.setItem(`nutcracker.${key}`, value));
+  ignoringErrors(() => sessionStorage.setItem(`${PREFIX}.${key}`, value));
 }
 
 /** @type {() => Preferences} */

@@ -1,25 +1,17 @@
 // Draws a session: the board, what is asked of the player, and the panel beside them.
 
-import { drawPiece } from "./board.js";
 import { button, element, enable, label, make, redraw, write } from "./dom.js";
+import { look } from "./look.js";
 import { drawMoves } from "./moves.js";
-import { SIDES, coloured, countPieces, isCell, parseTurn } from "./notation.js";
+import { SIDES } from "./notation.js";
 import { isSlow } from "./notice.js";
 import { drawReview, mistakeOf } from "./review.js";
 import { deleteLine, mayRedo, mayUndo } from "./undoing.js";
-import {
-  endingText,
-  houseRulesText,
-  playerName,
-  provenText,
-  rulesName,
-  turnText,
-  word,
-} from "./words.js";
+import { endingText, playerName, provenText, rulesName, word } from "./words.js";
 
 /** @import { Board } from "./board.js" */
 /** @import { Step } from "./game.js" */
-/** @import { Picker } from "./picker.js" */
+/** @import { Picker } from "./look.js" */
 /** @import { Session } from "./session.js" */
 
 /** @type {Step | null} */
@@ -32,22 +24,17 @@ const isStalled = (session) =>
 /** @type {(session: Session, picker: Picker) => string} */
 function headline(session, picker) {
   const { game, view, isLive } = session;
-  const side = word(SIDES[game.moverAt(view)]);
+  const side = word(SIDES[view.mover]);
   if (session.moment.sent) return word("sending");
   // Until the engine has reported the position, the board shows an earlier one.
   if (!view.positionText) return word(session.failed.has("state") ? "no_position" : "loading");
-  if (picker.to) return word("capture");
-  if (picker.from) {
-    if (picker.matching.length === 0) return word("stuck");
-    return word(isCell(picker.from) ? "aim" : `aim_${picker.from[0]}`);
-  }
+  if (picker.prompt()) return picker.prompt();
   if (session.ending) return endingText(session.ending, view === game.tip ? game.humanSide : -1);
   if (!isLive) return word(game.isMain(view) ? "looking_back" : "other_line", { side });
   if (isStalled(session)) return word(session.isPlayedInOtherTab ? "elsewhere" : "no_reply");
   if (game.isBotsTurn) return word("thinking");
-  const action = view.position.isPlacing ? "place" : "move";
   const addressee = game.humanSide < 0 ? "side" : "you";
-  return word(`${action}_${addressee}`, { side });
+  return word(`${look.action(view)}_${addressee}`, { side });
 }
 
 /** @type {(session: Session) => string} */
@@ -56,16 +43,15 @@ function detail(session) {
   const { hint, isHintWanted, rejection } = session.moment;
   if (rejection) return rejection();
   if (isHintWanted) return word("seeking_hint");
-  if (hint) return word("hint_is", { turn: turnText(hint, view.position, "advice") });
-  if (!view.parent) return game.stored.start ? "" : word("in_short");
+  if (hint) return word("hint_is", { turn: look.turnText(hint, view, "advice") });
+  if (!view.parent) return look.introduction(game);
   if (!view.positionText) return "";
-  const before = view.parent.position;
   const mistake = mistakeOf(game, view);
-  if (!mistake) return turnText(view.turn, before, "report");
+  if (!mistake) return look.turnText(view.turn, view.parent, "report");
   return word("better_was", {
     turn: view.turn,
     kind: word(mistake.kind),
-    better: turnText(mistake.better, before, "advice"),
+    better: look.turnText(mistake.better, view.parent, "advice"),
   });
 }
 
@@ -81,27 +67,8 @@ function choices(session, picker) {
     return button({ id }, act, ...content);
   };
   if (session.moment.sent) return [];
-  if (picker.to) {
-    const decline = choice("decline", () => session.play(picker.from + picker.to), word("decline"));
-    const mayDecline = picker.matching.some(({ victim }) => !victim);
-    return [
-      ...(mayDecline ? [decline] : []),
-      choice("pick-again", () => picker.reset(), word("cancel")),
-    ];
-  }
-  const made = ["G@", "F@"]
-    .filter((from) => picker.legal.some((turn) => turn.from === from))
-    .map((from) => {
-      const letter = from[0].toLowerCase();
-      const toggle = choice(
-        `hand-${letter}`,
-        () => picker.toggle(from),
-        drawPiece(coloured(letter, game.moverAt(view))),
-        word(letter),
-      );
-      toggle.setAttribute("aria-pressed", String(picker.from === from));
-      return toggle;
-    });
+  const made = picker.choices(choice);
+  if (picker.isHalfway) return made;
   const playBetter = () => {
     const better = mistakeOf(session.game, session.view)?.better;
     session.go(session.view.parent);
@@ -135,58 +102,26 @@ function choices(session, picker) {
 /** @type {(session: Session, picker: Picker, board: Board) => void} */
 function drawBoard(session, picker, board) {
   const { game, view } = session;
-  const last = view.parent && view.positionText && !picker.to ? parseTurn(view.turn) : undefined;
-  const { hint, sent } = session.moment;
-  const better = hint || picker.from ? undefined : mistakeOf(game, view)?.better;
-  board.draw({
-    size: game.settings,
-    pieces: picker.pieces,
-    captured:
-      last?.victim && view.parent
-        ? { [last.victim]: view.parent.position.pieces[last.victim] }
-        : {},
-    marks: {
-      last: last ? [last.from, last.to] : [],
-      selected: [picker.to || picker.from, parseTurn(sent).to],
-      movable: picker.from ? [] : picker.legal.map(({ from }) => from),
-      target: picker.to || !picker.from ? [] : picker.matching.map(({ to }) => to),
-      open: picker.from ? [] : picker.matching.map(({ to }) => to),
-      victim: picker.to ? picker.matching.map(({ victim }) => victim) : [],
-    },
-    turns: {
-      played: picker.from ? undefined : last,
-      hinted: picker.hinted,
-      better: better ? parseTurn(better) : undefined,
-    },
-  });
-  if (last && lastDrawn === view.parent) board.slide(last);
+  const picture = picker.picture(session.moment.hint ? undefined : mistakeOf(game, view)?.better);
+  board.draw(picture);
+  if (picture.arrival && lastDrawn === view.parent) board.slide(picture.arrival);
   lastDrawn = view;
 }
 
 /** @type {(session: Session) => void} */
 function drawPlayers({ game, view, ending }) {
-  const { pieces, isPlacing } = view.position;
   const below = Math.max(game.humanSide, 0);
   for (const side of [0, 1]) {
-    // The pile shows the side's pieces in hand, and later the enemy pieces that it has captured.
-    const pileSide = isPlacing ? side : 1 - side;
-    const missing = game.settings.pieces - countPieces(pieces, pileSide);
-    const pile = Array.from({ length: missing }, () => drawPiece(coloured("n", pileSide)));
-    const count = word(isPlacing ? "in_hand" : "captured", {
-      count: missing,
-      goal: game.settings.captures_to_win,
-    });
-    const isToMove = game.moverAt(view) === side && !ending;
+    const isToMove = view.mover === side && !ending;
     const name = make(
       "b",
       { class: isToMove ? "to-move" : "" },
-      drawPiece(coloured("n", side)),
+      look.pieceOfSide(side),
       make("span", {}, playerName(game.players, side)),
     );
     redraw(element(side === below ? "player-below" : "player-above"), [
       name,
-      make("span", { class: "pile" }, ...pile),
-      make("span", {}, count),
+      ...look.holdings(game, view, side),
     ]);
   }
 }
@@ -230,7 +165,7 @@ export function drawSession(session, picker, board) {
   element("detail").classList.toggle("objection", Boolean(session.moment.rejection));
   const seed = game.humanSide < 0 ? [] : [word("seed_is", { seed: game.stored.seed })];
   write(element("game-title"), [rulesName(game.stored.rules), ...seed].join(" · "));
-  write(element("house-rules"), houseRulesText(game.stored.rules, game.settings));
+  write(element("house-rules"), look.houseRulesText(game));
   if (!isAboutToChange) redraw(element("choices"), choices(session, picker));
   drawBoard(session, picker, board);
   drawPlayers(session);

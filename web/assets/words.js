@@ -1,13 +1,38 @@
 // Builds the page's texts, in English or in Ukrainian.
 
-import { label, make, write } from "./dom.js";
+import { element, label, make, write } from "./dom.js";
 import { ENGLISH } from "./english.js";
-import { RESULTS, SIDES, isCell, parseTurn, pieceOf, sideOf } from "./notation.js";
+import { OTHER_GAME } from "./identity.js";
+import { RESULTS, SIDES } from "./notation.js";
 import { UKRAINIAN } from "./ukrainian.js";
 
-/** @import { Ending, Preset, Problem, Settings } from "./engine.js" */
+/** @import { Ending, Preset, Problem } from "./engine.js" */
 /** @import { Player } from "./game.js" */
-/** @import { Position } from "./notation.js" */
+
+/** The reasons for an ending, and the engine's errors, whose words fit every game. */
+const GENERAL_REASONS = [
+  "repetition",
+  "resigned",
+  "time",
+  "illegal",
+  "crashed",
+  "adjudicated",
+  "recorded",
+];
+const GENERAL_ERRORS = [
+  "cyrillic",
+  "game_over",
+  "other_rules",
+  "no_model",
+  "nothing_to_load",
+  "wrong_result",
+  "bad_rules",
+  "bad_record",
+  "bad_model",
+  "failure",
+  "download",
+  "unsupported",
+];
 
 let language = "en";
 
@@ -19,7 +44,7 @@ export function setLanguage(code) {
 }
 
 /** @type {(key: string) => boolean} */
-const isKnown = (key) => Object.hasOwn(ENGLISH, key);
+export const isKnown = (key) => Object.hasOwn(ENGLISH, key);
 
 /** @type {(key: string, values?: Record<string, string | number>) => string} */
 export function word(key, values = {}) {
@@ -30,12 +55,21 @@ export function word(key, values = {}) {
     : key;
 }
 
+/** The game's name. Another game's is the same in both languages. */
+function title() {
+  const words = OTHER_GAME.split(/[-_]/).map(
+    (part) => part.charAt(0).toUpperCase() + part.slice(1),
+  );
+  return OTHER_GAME ? words.join(" ") : word("title");
+}
+
 /** Fills in the fixed parts of the page. */
 export function translate() {
   if (document.body.dataset.language === language) return;
   document.body.dataset.language = language;
   document.documentElement.lang = language;
-  document.title = word("title");
+  document.title = title();
+  write(element("title"), title());
   document
     .querySelectorAll("[data-word]")
     .forEach((part) => write(part, word(part.getAttribute("data-word") ?? "")));
@@ -44,57 +78,15 @@ export function translate() {
   }
 }
 
-/** @type {(letter?: string) => string} */
-export const pieceName = (letter) =>
-  letter ? `${word(letter.toLowerCase())} (${word(SIDES[sideOf(letter)])})` : word("empty");
-
 /** @type {(rules: unknown) => boolean} */
-const isPreset = (rules) => isKnown(`preset_${rules}`);
+export const isPreset = (rules) =>
+  OTHER_GAME ? typeof rules === "string" : isKnown(`preset_${rules}`);
 
 /** @type {(rules: unknown) => string} */
-export const rulesName = (rules) => word(isPreset(rules) ? `preset_${rules}` : "house_rules");
-
-/**
- * The settings of the base game.
- * @type {Record<string, unknown>}
- */
-const BASE_SETTINGS = {
-  pieces: 12,
-  captures_to_win: 10,
-  generals: false,
-  fortress: false,
-  long_lines: "allowed",
-  protect_lines: false,
-  must_capture: false,
-  placement_lines: "allowed",
-  step_back: "allowed",
-  quiet_limit: 100,
-  repetitions: 3,
-};
-
-/**
- * Describes the board and every setting that differs from the base game. Empty for a preset.
- * @type {(rules: unknown, settings: Settings) => string}
- */
-export function houseRulesText(rules, settings) {
-  if (isPreset(rules)) return "";
-  const changes = Object.entries(settings).filter(
-    ([key, value]) => key in BASE_SETTINGS && value !== BASE_SETTINGS[key],
-  );
-  const phrases = changes.map(([key, value]) => {
-    const forValue = `house_${key}_${value}`;
-    return word(isKnown(forValue) ? forValue : `house_${key}`, asValues(settings));
-  });
-  return [`${settings.columns} × ${settings.rows}`, ...phrases].join(" · ");
+export function rulesName(rules) {
+  if (!isPreset(rules)) return word("house_rules");
+  return OTHER_GAME ? String(rules) : word(`preset_${rules}`);
 }
-
-/** @type {(settings: Settings) => Record<string, string>} */
-const asValues = (settings) =>
-  Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, String(value)]));
-
-/** @type {(preset: Preset) => string} */
-export const aboutPreset = ({ rules, settings }) =>
-  houseRulesText(rules, settings) || word(`about_${rules}`);
 
 /** @type {(presets: Preset[]) => HTMLElement[]} */
 export const presetOptions = (presets) =>
@@ -108,35 +100,20 @@ export function playerName(players, side) {
 }
 
 /**
- * A turn as a sentence: as a `report` of what was played, or as `advice`.
- * @type {(text: string, before: Position, mood: "report" | "advice") => string}
- */
-export function turnText(text, before, mood) {
-  const turn = parseTurn(text);
-  /** @type {(letter?: string) => string} */
-  const object = (letter = "n") => word(`the_${letter.toLowerCase()}`);
-  const values = {
-    ...turn,
-    side: word(SIDES[before.mover]),
-    piece: object(pieceOf(turn, before)),
-    prey: object(before.pieces[turn.victim]),
-  };
-  const arrival = word(`${mood}_${isCell(turn.from) ? "move" : "place"}`, values);
-  return `${arrival}${turn.victim ? word(`${mood}_capture`, values) : ""}.`;
-}
-
-/**
  * `humanSide` is the user's side in a game against the bot, or else -1.
  * @type {(ending: Ending, humanSide: number) => string}
  */
-export function endingText({ result, reason }, humanSide) {
+export function endingText({ result, reason, margin }, humanSide) {
   const winner = [0, -1, 1][RESULTS.indexOf(result)];
   let outcome;
   if (winner < 0) outcome = "draw";
   else if (humanSide < 0) outcome = `${SIDES[winner]}_wins`;
   else outcome = winner === humanSide ? "won" : "lost";
   const loser = word(SIDES[1 - winner] ?? "");
-  return `${word(outcome)}: ${word(`by_${reason}`, { side: loser })}.`;
+  const isGamesOwn = OTHER_GAME && !GENERAL_REASONS.includes(reason);
+  const cause = isGamesOwn ? reason : word(`by_${reason}`, { side: loser });
+  const lead = margin ? word("with_margin", { margin: Math.abs(margin) }) : "";
+  return `${word(outcome)}${lead}: ${cause}.`;
 }
 
 /** @type {(proven: {result: string, turns: number | null}) => string} */
@@ -152,7 +129,9 @@ export function provenText({ result, turns }) {
  * Says why the engine refused. With `isPlaced`, it also says at which turn of a list.
  * @type {(problem: Problem, isPlaced?: boolean) => string}
  */
-export function causeText({ code, values }, isPlaced = false) {
+export function causeText({ code, values, engineText }, isPlaced = false) {
+  // Only the game itself can say what is wrong with one of its turns or positions.
+  if (OTHER_GAME && engineText && !GENERAL_ERRORS.includes(code)) return engineText;
   const side = word(String(values.side ?? "").toLowerCase());
   // The engine's name for rules that are not a preset would mean nothing to a player.
   const rules = isPreset(values.rules)
@@ -166,30 +145,4 @@ export function causeText({ code, values }, isPlaced = false) {
     given,
   });
   return isPlaced && values.number ? `${word("at_turn", values)} ${cause}` : cause;
-}
-
-/** @type {(settings: Settings) => string[]} */
-export function rulesText(settings) {
-  const applies = {
-    board: true,
-    placement: true,
-    no_placed_lines: settings.placement_lines === "forbidden",
-    movement: true,
-    capture: true,
-    step_back_no_capture: settings.step_back === "no_capture",
-    step_back_forbidden: settings.step_back === "forbidden",
-    must_capture: settings.must_capture,
-    may_decline: !settings.must_capture,
-    no_fours: settings.long_lines === "forbidden",
-    protect_lines: settings.protect_lines,
-    generals: settings.generals,
-    fortress: settings.fortress,
-    win: true,
-    quiet: true,
-    repetition: settings.repetitions > 0,
-    ours: true,
-  };
-  return Object.entries(applies).flatMap(([name, isInForce]) =>
-    isInForce ? [word(`rule_${name}`, asValues(settings))] : [],
-  );
 }

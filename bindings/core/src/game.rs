@@ -18,10 +18,17 @@ use super::Tensor;
 pub struct Game(Box<dyn TextHistory>);
 
 impl Game {
-    /// `rules` is what `--rules` takes, and each of `settings` is a `KEY=VALUE` of the table
-    /// `[rules]`.
-    pub fn new(games: &Games<impl GameList>, rules: &str, settings: &[String]) -> Result<Game> {
-        let mut sources = vec![Overrides::of_rules(rules, "", games)?];
+    /// `rules` is what `--rules` takes, or else the default. Each of `settings` is a `KEY=VALUE` of
+    /// the table `[rules]`.
+    pub fn new(
+        games: &Games<impl GameList>,
+        rules: Option<&str>,
+        settings: &[String],
+    ) -> Result<Game> {
+        let mut sources = Vec::new();
+        if let Some(rules) = rules {
+            sources.push(Overrides::of_rules(rules, "", games)?);
+        }
         for setting in settings {
             let unclear = || {
                 Error::input(format!(
@@ -101,6 +108,9 @@ pub trait TextHistory: Send + Sync {
     fn legal_turns(&self) -> Vec<String>;
     /// A fixed list that holds the legal turns of every position. Empty if the game has none.
     fn all_turns(&self) -> Vec<String>;
+    /// The code of each legal turn.
+    fn legal_codes(&self) -> Vec<u32>;
+    fn turn_codes(&self) -> usize;
     /// The result and its reason, once the game is over.
     fn ending(&self) -> Option<(&'static str, &'static str)>;
     /// White's final lead, once a game that has a margin is over.
@@ -169,6 +179,15 @@ impl<G: game::Game> TextHistory for History<G> {
 
     fn all_turns(&self) -> Vec<String> {
         self.game().all_turns().unwrap_or_default()
+    }
+
+    fn legal_codes(&self) -> Vec<u32> {
+        let turns = self.legal_turns().into_iter();
+        turns.map(|turn| self.game().encode_turn(turn)).collect()
+    }
+
+    fn turn_codes(&self) -> usize {
+        self.game().turn_codes()
     }
 
     fn ending(&self) -> Option<(&'static str, &'static str)> {

@@ -5,11 +5,13 @@
 //! This crate knows nothing of C, Python or LibTorch, and no particular game.
 
 mod bot;
+mod builtin;
 mod game;
 mod samples;
 mod tensor;
 
 pub use bot::Bot;
+pub use builtin::with_models;
 pub use game::Game;
 pub use samples::Samples;
 pub use tensor::Tensor;

@@ -1,4 +1,4 @@
-"""The board game Nutcrackers, and bots that learned it from self-play.
+"""A board game, and bots that learned it from self-play.
 
 Bad input raises ValueError, with the same cause as on the command line.
 """
@@ -21,6 +21,7 @@ class Candidate(SimpleNamespace):
     """The statistics of one legal turn. It has a `pv` only if `lines` or `only` picked it."""
 
     turn: str
+    equivalent: list[str]
     prior: float | None
     visits: int
     value: float | None

@@ -12,13 +12,13 @@ class Game:
 
     def __new__(
         cls,
-        rules: str | PathLike[str] = ...,
+        rules: str | PathLike[str] | None = None,
         *,
         position: str | None = None,
         turns: str = "",
         **settings: int | bool | str,
     ) -> Game:
-        """`rules` is a preset, by default "base", or a TOML file.
+        """`rules` is a preset or a TOML file. The default is "base", or an exported model's rules.
 
         `turns` are played from `position`, or else from the start.
         """
@@ -33,11 +33,19 @@ class Game:
         """In the order of an exported network's `policy`. There are none once the game is over."""
 
     def all_turns(self) -> list[str]:
-        """A fixed list that holds the legal turns of every position under these rules."""
+        """A fixed list that holds the legal turns of every position under these rules.
+
+        It is empty for a game that has no such list.
+        """
+
+    def legal_codes(self) -> list[int]:
+        """A different number below `turn_codes` for each of `legal_turns()`."""
 
     def planes(self) -> NDArray[numpy.float32]:
         """The board as the player to move sees it: planes x rows x columns, with row 1 first."""
 
+    @property
+    def turn_codes(self) -> int: ...
     @property
     def position(self) -> str: ...
     @property

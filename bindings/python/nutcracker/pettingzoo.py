@@ -18,7 +18,10 @@ WHITES_REWARDS = {None: 0, "1-0": 1, "0-1": -1, "1/2-1/2": 0}
 
 # PettingZoo ships no types.
 class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
-    """The agents `white` and `black` play `game`. An action is an index into `turns`."""
+    """The agents `white` and `black` play `game`.
+
+    An action is an index into `turns`. For a game without such a list, it is a turn's code.
+    """
 
     def __init__(self, start: Game, render_mode: str | None = None) -> None:
         super().__init__()
@@ -36,10 +39,11 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
         self.game = copy.copy(start)
         self.turns = start.all_turns()
         self._actions = {turn: action for action, turn in enumerate(self.turns)}
+        self._action_count = len(self.turns) or start.turn_codes
         self.possible_agents = ["white", "black"]
         shapes = {name: array.shape for name, array in self.observe("white").items()}
         self.action_spaces = {
-            agent: spaces.Discrete(len(self.turns)) for agent in self.possible_agents
+            agent: spaces.Discrete(self._action_count) for agent in self.possible_agents
         }
         self.observation_spaces = {
             agent: spaces.Dict(
@@ -64,16 +68,23 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
+    def _legal_turns(self) -> dict[int, str]:
+        """The legal turns, by their actions."""
+        turns = self.game.legal_turns()
+        actions = [self._actions[turn] for turn in turns] if self.turns else self.game.legal_codes()
+        return dict(zip(actions, turns, strict=True))
+
     def observe(self, agent: str) -> Observation:
         """The board with the agent's own pieces first, and the agent's legal actions.
 
-        The board's axes are rows, columns and planes.
+        The board's axes are rows, columns and planes. What the planes of a game of one's own mean
+        is not known here, so both agents get those of the player to move.
         """
         planes = self.game.planes()
-        mask = numpy.zeros(len(self.turns), numpy.int8)
+        mask = numpy.zeros(self._action_count, numpy.int8)
         if agent == self.game.mover:
-            mask[[self._actions[turn] for turn in self.game.legal_turns()]] = 1
-        else:
+            mask[list(self._legal_turns())] = 1
+        elif self.turns and len(planes) > 1:
             planes[[0, 1]] = planes[[1, 0]]
         return {"observation": planes.transpose(1, 2, 0).astype(numpy.int8), "action_mask": mask}
 
@@ -81,9 +92,13 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
         if self.game.result:
             self._was_dead_step(action)
             return
-        if action is None or not 0 <= action < len(self.turns):
-            raise ValueError(f"the action is {action}; it must be from 0 to {len(self.turns) - 1}")
-        self.game.play(self.turns[action])
+        if action is None or not 0 <= action < self._action_count:
+            last = self._action_count - 1
+            raise ValueError(f"the action is {action}; it must be from 0 to {last}")
+        turn = self.turns[action] if self.turns else self._legal_turns().get(action)
+        if turn is None:
+            raise ValueError(f"the action {action} is not legal")
+        self.game.play(turn)
         reward = WHITES_REWARDS[self.game.result]
         self.rewards = {"white": reward, "black": -reward}
         self.terminations = dict.fromkeys(self.agents, self.game.result is not None)
@@ -100,7 +115,7 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
 
 
 def env(
-    rules: str | PathLike[str] = "base", *, render_mode: str | None = None, **settings: Any
+    rules: str | PathLike[str] | None = None, *, render_mode: str | None = None, **settings: Any
 ) -> AECEnv[str, Observation, int]:
     """An environment of `Game(rules, **settings)`."""
     return OrderEnforcingWrapper(Environment(Game(rules, **settings), render_mode))

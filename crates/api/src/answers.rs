@@ -1,10 +1,13 @@
 //! Games and analyses as JSON.
 
 use nutcracker_engine::Catalog;
+use nutcracker_engine::game::drawing::Drawing;
 use nutcracker_engine::game::record::Record;
-use nutcracker_engine::game::{Ending, Game, History, Side};
+use nutcracker_engine::game::{Board, Ending, Game, History, Mirrors, Side};
 use nutcracker_engine::players::{Analysis, Candidate, Proven};
 use serde_json::{Value, json};
+
+use crate::Offer;
 
 /// The number with only the digits that an `f32` has: 0.1, and not 0.10000000149.
 pub fn short(number: f32) -> Value {
@@ -29,17 +32,55 @@ pub fn with_margin(mut fields: Value, margin: Option<f64>) -> Value {
 }
 
 /// One entry of the `presets` that `setup` answers with.
-pub fn preset<G: Game>(game: &G, catalog: &Catalog) -> Value {
-    let rules = game.rules();
-    json!({
+pub fn preset<G: Game>(offer: &Offer<G>, catalog: &Catalog) -> Value {
+    let rules = offer.game.rules();
+    let mut fields = json!({
         "name": catalog.label(&rules),
         "rules": catalog.to_record(&rules),
         "settings": rules,
-    })
+    });
+    if let Some(drawing) = &offer.drawing {
+        fields["board"] = board(&offer.game, drawing);
+    }
+    fields
+}
+
+/// The size and the look of a board, and the names of its columns and cells.
+fn board<G: Game>(game: &G, drawing: &Drawing<G>) -> Value {
+    let Board { columns, rows, .. } = game.board();
+    let mut fields = json!(game.look());
+    fields["columns"] = columns.into();
+    fields["rows"] = rows.into();
+    fields["labels"] = json!(Vec::from_iter(
+        (0..columns).map(|column| game.column_label(column))
+    ));
+    fields["names"] = json!(drawing.names);
+    fields
+}
+
+/// Adds what the page needs to draw a game whose notation it cannot read.
+fn add_drawing<G: Game>(history: &History<G>, drawing: &Drawing<G>, fields: &mut Value) {
+    let cells_of = |position: &G::Position, turns: &[G::Turn]| {
+        let name = |cell: usize| drawing.names[cell].as_str();
+        let of_turns = drawing.turn_cells(position, turns).into_iter();
+        Vec::from_iter(of_turns.map(|cells| Vec::from_iter(cells.into_iter().map(name))))
+    };
+    let played = history
+        .steps()
+        .flat_map(|(position, turn)| cells_of(position, &[turn]));
+    let pictures = history
+        .positions()
+        .iter()
+        .map(|position| drawing.picture(position));
+    fields["board"] = board(history.game(), drawing);
+    fields["cells"] = json!(drawing.picture(history.position()).letters);
+    fields["pictures"] = json!(Vec::from_iter(pictures));
+    fields["turnCells"] = json!(Vec::from_iter(played));
+    fields["legalCells"] = json!(cells_of(history.position(), &history.legal_turns()));
 }
 
 /// Everything that the page needs to show a game.
-pub fn state<G: Game>(history: &History<G>, catalog: &Catalog) -> Value {
+pub fn state<G: Game>(offer: &Offer<G>, history: &History<G>, catalog: &Catalog) -> Value {
     let game = history.game();
     let position = history.position();
     let record = Record::new(history, [""; 2], history.ending(), catalog);
@@ -49,7 +90,7 @@ pub fn state<G: Game>(history: &History<G>, catalog: &Catalog) -> Value {
         let fields = json!({ "result": ending.outcome, "reason": ending.reason });
         with_margin(fields, history.margin())
     };
-    json!({
+    let mut fields = json!({
         "rules": record.rules,
         "settings": game.rules(),
         "start": history.start_text(),
@@ -64,13 +105,22 @@ pub fn state<G: Game>(history: &History<G>, catalog: &Catalog) -> Value {
         "legal": names(game, &history.legal_turns()),
         "ending": history.ending().map(ending),
         "record": record,
-    })
+    });
+    if let Some(drawing) = &offer.drawing {
+        add_drawing(history, drawing, &mut fields);
+    }
+    fields
 }
 
 /// The [`state`] of a record's game. If the record says more than its turns do, such as who played
 /// or who resigned, that is added as `saved`.
-pub fn loaded<G: Game>(history: &History<G>, record: &Record, catalog: &Catalog) -> Value {
-    let mut fields = state(history, catalog);
+pub fn loaded<G: Game>(
+    offer: &Offer<G>,
+    history: &History<G>,
+    record: &Record,
+    catalog: &Catalog,
+) -> Value {
+    let mut fields = state(offer, history, catalog);
     let has_names = !record.white.is_empty() || !record.black.is_empty();
     let is_resigned = history.ending().is_none() && record.outcome().is_some();
     let opening_turns = record.opening_turns();
@@ -107,7 +157,11 @@ pub fn analysis<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> 
         Some(chances) => chances.map(short),
         None => [Value::Null, Value::Null, Value::Null],
     };
-    let turns = analysis.candidates.iter().map(|turn| candidate(game, turn));
+    let mirrors = Mirrors::of(history);
+    let turns = analysis
+        .candidates
+        .iter()
+        .map(|turn| candidate(game, &mirrors, turn));
     let mut fields = json!({
         "position": game.format_position(history.position()),
         "best": game.format_turn(analysis.best),
@@ -124,9 +178,10 @@ pub fn analysis<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> 
     fields
 }
 
-fn candidate<G: Game>(game: &G, candidate: &Candidate<G::Turn>) -> Value {
+fn candidate<G: Game>(game: &G, mirrors: &Mirrors, candidate: &Candidate<G::Turn>) -> Value {
     let mut fields = json!({
         "turn": game.format_turn(candidate.turn),
+        "equivalent": names(game, &mirrors.images(game, candidate.turn)),
         "prior": candidate.prior.map(short),
         "visits": candidate.visits,
         "value": candidate.value.map(short),

@@ -5,12 +5,15 @@
 //! particular game, no transport and no file system.
 
 pub mod answers;
+mod any_game;
 mod request;
 mod search;
 
 use std::sync::Mutex;
 use std::time::Duration;
 
+pub use any_game::{Call, for_any_game};
+use nutcracker_engine::game::drawing::Drawing;
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Game, History, RuleTable};
 use nutcracker_engine::players::{Bot, Level, Limit, Player};
@@ -40,6 +43,21 @@ pub struct Offer<G: Game> {
     pub most_time: Option<Duration>,
     /// Each search gets a new player, so that its answer depends on its request alone.
     pub new_player: NewPlayer<G>,
+    /// `None` for a game that the page draws by itself.
+    drawing: Option<Drawing<G>>,
+}
+
+impl<G: Game> Offer<G> {
+    /// An offer with the usual limit, and no bound on a search's time.
+    pub fn new(game: G, new_player: NewPlayer<G>) -> Offer<G> {
+        Offer {
+            drawing: game.page().is_none().then(|| Drawing::new(&game)),
+            game,
+            limit: Limit::time(USUAL_TIME),
+            most_time: None,
+            new_player,
+        }
+    }
 }
 
 /// Answers the methods `setup`, `state`, `load`, `think` and `analyze`.
@@ -87,7 +105,14 @@ impl<G: Game> Api<G> {
     ) -> Result<Value> {
         match text::choice(method, &["setup", "state", "load", "think", "analyze"])? {
             "setup" => Ok(self.setup()),
-            "state" => Ok(answers::state(&self.history(request)?, &self.catalog)),
+            "state" => {
+                let offer = self.offer(request.rules.as_ref())?;
+                Ok(answers::state(
+                    offer,
+                    &self.history(request)?,
+                    &self.catalog,
+                ))
+            }
             "load" => self.load(request),
             "think" => self.think(request),
             _ => self.analyze(request, report),
@@ -142,12 +167,7 @@ impl<G: Game> Api<G> {
             let rules = label.clone();
             Err(Refusal::NoModel { rules }.into())
         };
-        self.offers.push(Offer {
-            game,
-            limit: Limit::time(USUAL_TIME),
-            most_time: None,
-            new_player: Box::new(no_model),
-        });
+        self.offers.push(Offer::new(game, Box::new(no_model)));
         Ok(self.offers.len() - 1)
     }
 
@@ -207,7 +227,7 @@ impl<G: Game> Api<G> {
         let presets = self
             .offers
             .iter()
-            .map(|offer| answers::preset(&offer.game, &self.catalog));
+            .map(|offer| answers::preset(offer, &self.catalog));
         // The seed is text, because JavaScript's numbers cannot hold every `u64`.
         let seed = self.seed.map(|seed| seed.to_string());
         json!({ "presets": Vec::from_iter(presets), "seed": seed })
@@ -224,20 +244,17 @@ impl<G: Game> Api<G> {
         let last_line = lines.last().ok_or(Refusal::NothingToLoad)?;
         let content = lines.join("\n");
         if !content.starts_with('{') {
-            let game = &self.offer(request.rules.as_ref())?.game;
-            let history = History::parse_line(game, &content)?;
-            return Ok(answers::state(&history, &self.catalog));
+            let offer = self.offer(request.rules.as_ref())?;
+            let history = History::parse_line(&offer.game, &content)?;
+            return Ok(answers::state(offer, &history, &self.catalog));
         }
         // The text is either one record that spans lines, or one record on each line.
         let record = Record::parse(&content, &self.catalog)
             .or_else(|_| Record::parse(last_line, &self.catalog))
             .map_err(|error| error.coded(Refusal::BadRecord))?;
-        let game = &self.offer(Some(&record.rules))?.game;
-        Ok(answers::loaded(
-            &record.replay(game)?,
-            &record,
-            &self.catalog,
-        ))
+        let offer = self.offer(Some(&record.rules))?;
+        let history = record.replay(&offer.game)?;
+        Ok(answers::loaded(offer, &history, &record, &self.catalog))
     }
 
     fn think(&self, request: &Request) -> Result<Value> {

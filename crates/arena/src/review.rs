@@ -1,6 +1,6 @@
 //! Finds the turns of a game that threw a result away.
 
-use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::game::{Game, History, Mirrors};
 use nutcracker_engine::players::{Limit, Player, Proven};
 use nutcracker_engine::{Result, Stop};
 use serde::Serialize;
@@ -96,7 +96,7 @@ pub fn review<G: Game>(
         let next_mover = history.next_mover(turn);
         let after = next_mover.convert(next_value);
         let proven_after = next_proven.map(|proven| proven.for_parent(next_mover));
-        let was_best = turn == analysis.best;
+        let was_best = Mirrors::of(&history).are_equivalent(history.game(), turn, analysis.best);
         if !was_best && before - after >= LEAST_FALL && verdict(before) != verdict(after) {
             mistakes.push(Mistake {
                 number: history.turns().len() + 1,

@@ -210,10 +210,8 @@ impl<'a> Engine<'a> {
                     self.entrant.as_model().is_some(),
                     "only a model's search has the constant {constant}"
                 );
-                self.entrant
-                    .tuning
-                    .set(constant, &value)
-                    .map_err(|error| error.at(constant))?;
+                let value = Tuning::parse(constant, &value).map_err(|error| error.at(constant))?;
+                self.entrant.tuning.set(constant, value);
                 session.drop_player();
             }
             Command::Position { start, turns } => {

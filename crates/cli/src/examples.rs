@@ -10,7 +10,7 @@ pub struct Examples {
     pub player: String,
     /// A player that the user has trained.
     pub trained: String,
-    /// Whether the examples may use the presets, the notation and the page of Nutcrackers.
+    /// Whether the examples may use the presets and the notation of Nutcrackers.
     pub is_nutcrackers: bool,
 }
 

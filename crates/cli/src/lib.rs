@@ -63,16 +63,13 @@ fn warn_of_too_many(threads: usize) {
     }
 }
 
-/// Fits a command's help to this program's games: `--rules` lists their presets, and `serve` is
-/// hidden if none has a page.
+/// Fits a command's help to this program's games: `--rules` lists their presets.
 fn for_games(command: clap::Command, catalog: &Catalog) -> clap::Command {
-    let is_useless = command.get_name() == "serve" && !catalog.games().any(|game| game.has_page());
     let help_for_rules = format!(
         "A preset ({}), or a TOML file with a [rules] table",
         catalog.preset_names().join(", ")
     );
-    let is_hidden = is_useless || command.is_hide_set();
-    command.hide(is_hidden).mut_args(|flag| {
+    command.mut_args(|flag| {
         if flag.get_long() == Some("rules") {
             flag.help(&help_for_rules)
         } else {

@@ -10,6 +10,7 @@ pub const DEPTH: u32 = 100;
 /// The best lines that an analysis reports.
 pub const LINES: usize = 500;
 pub const GAMES: u64 = 10_000_000;
+pub const OPENINGS: u64 = 100_000;
 pub const OPENING_TURNS: u32 = 200;
 pub const LADDER_PLAYERS: usize = 200;
 pub const HASH_MEGABYTES: usize = 65_536;

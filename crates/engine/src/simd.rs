@@ -107,3 +107,14 @@ impl Level {
         self.kernel(Plain(work))
     }
 }
+
+/// The larger number of each lane. WebAssembly's usual instruction for this takes about eight of
+/// the processor's, because of how it treats NaN and -0.
+#[inline(always)]
+pub fn max<S: Simd>(simd: S, left: S::f32s, right: S::f32s) -> S::f32s {
+    #[cfg(target_arch = "wasm32")]
+    if let Some(pulp::wasm::Simd128 { simd128 }) = (&simd as &dyn std::any::Any).downcast_ref() {
+        return bytemuck::cast(simd128.f32x4_pmax(bytemuck::cast(right), bytemuck::cast(left)));
+    }
+    simd.max_f32s(left, right)
+}

@@ -9,8 +9,8 @@ mod features;
 mod position;
 
 use nutcracker_engine::game::{
-    Bits, Board, Ending, FeatureGroup, Foregone, Game, RuleTable, Side, TurnCells, TurnFeatures,
-    notation,
+    Bits, Board, Ending, FeatureGroup, Foregone, Game, Look, RuleTable, Side, TurnCells,
+    TurnFeatures, notation,
 };
 use nutcracker_engine::{Error, Result};
 use position::{
@@ -221,6 +221,10 @@ impl Game for ConnectFour {
 
     fn letters(&self, position: &Position) -> Option<Vec<char>> {
         Some(letters_of(position))
+    }
+
+    fn look(&self) -> Look {
+        Look::squares().with_rule("Drop a disc into a column. Four in a line win, diagonals too.")
     }
 
     fn column_label(&self, column: usize) -> char {

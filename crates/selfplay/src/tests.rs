@@ -141,3 +141,26 @@ fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
         "{probability} of {weight}"
     );
 }
+
+#[test]
+fn games_restart_where_the_search_was_most_wrong() {
+    let (game, config, mut games) = played("training.td_lambda=0.5 training.td_turns=0", 1);
+    let experience = &mut games[0];
+    // Every search sees a level game, but for one that sees a lead which the next ones do not.
+    let misjudged = 2;
+    for (index, search) in experience.searches.iter_mut().enumerate() {
+        let score = if index == misjudged { 0.7 } else { 0.0 };
+        let value = nutcracker_engine::search::Value { score, draw: 0.0 };
+        *search = SearchResult::new(value, search.clone().policy_target());
+    }
+    let mut replay_buffer = ReplayBuffer::new(&game, &config);
+    replay_buffer.add(std::slice::from_ref(experience)).unwrap();
+    let (position, _) = replay_buffer.sample(misjudged, 0, &mut Vec::new(), &mut Vec::new());
+    let restarts_there = |draws| {
+        let mut random = nutcracker_engine::random::stream("test", &[]);
+        let starts = replay_buffer.undecided(2000, draws, &mut random);
+        starts.iter().filter(|&&start| start == position).count()
+    };
+    let [uniform, by_regret] = [1, 8].map(restarts_there);
+    assert!(by_regret > 3 * uniform, "{by_regret} and {uniform}");
+}

@@ -1,7 +1,7 @@
 //! Which positions the solver treats as one: mirror images, and those that differ only in their
 //! count of quiet turns.
 
-use nutcracker_engine::game::{Game, list_turns, mix};
+use nutcracker_engine::game::{Game, list_turns, mix, symmetric_key};
 use nutcracker_engine::random;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
@@ -58,10 +58,7 @@ impl<'a, G: Game> Positions<'a, G> {
     #[inline(always)]
     pub fn key(&self, position: &G::Position) -> u64 {
         let game = self.game;
-        let least_key = (0..game.symmetries())
-            .map(|symmetry| game.key(&game.map_position(position, symmetry)))
-            .min()
-            .unwrap_or(0);
+        let least_key = symmetric_key(game, position);
         let quiet_turns = if self.quiet_rule == QuietRule::Unknown {
             u64::from(game.quiet_turns(position))
         } else {

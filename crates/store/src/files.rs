@@ -1,10 +1,12 @@
 //! Reads with a limit on their size, and writes that survive a crash.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use nutcracker_engine::{Error, Result, ensure};
+use tempfile::TempPath;
 
 /// The suffix of a file that is still being written. No file of a user's is likely to have it.
 const UNFINISHED: &str = ".nutcracker-unfinished";
@@ -110,14 +112,58 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// The same, for content that `fill` writes piece by piece.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    write_and_rename(path, fill).map_err(|cause| Error::writing(path, cause))
+    let mut staged = Staged::default();
+    staged.add_with(path, fill)?;
+    staged.commit()
 }
 
-fn write_and_rename(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
-    let folder = match path.parent() {
+/// Files that replace others together. Each is first written in full under another name, so if that
+/// fails for any, or this is dropped, nothing has changed.
+#[derive(Default)]
+pub struct Staged(Vec<(TempPath, PathBuf)>);
+
+impl Staged {
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+        self.add_with(path, |file| file.write_all(bytes))
+    }
+
+    fn add_with(
+        &mut self,
+        path: &Path,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> Result<()> {
+        let unfinished = write_beside(path, fill).map_err(|cause| Error::writing(path, cause))?;
+        self.0.push((unfinished, path.to_owned()));
+        Ok(())
+    }
+
+    /// Renames all the files, in the order in which they were added.
+    pub fn commit(self) -> Result<()> {
+        let mut folders = BTreeSet::new();
+        for (unfinished, path) in self.0 {
+            let failed = |error: tempfile::PathPersistError| Error::writing(&path, error.error);
+            unfinished.persist(&path).map_err(failed)?;
+            folders.insert(folder_of(&path).to_owned());
+        }
+        for folder in folders {
+            sync_folder(&folder).map_err(|cause| Error::writing(&folder, cause))?;
+        }
+        Ok(())
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    match path.parent() {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
         _ => Path::new("."),
-    };
+    }
+}
+
+fn write_beside(
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<TempPath> {
+    let folder = folder_of(path);
     fs::create_dir_all(folder)?;
     // Made this way, the file gets the usual permissions, and not those of a temporary file.
     let mut unfinished = unfinished_name().make_in(folder, |name| File::create_new(name))?;
@@ -127,8 +173,7 @@ fn write_and_rename(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>)
     }
     fill(unfinished.as_file_mut())?;
     unfinished.as_file().sync_all()?;
-    unfinished.persist(path)?;
-    sync_folder(folder)
+    Ok(unfinished.into_temp_path())
 }
 
 fn unfinished_name() -> tempfile::Builder<'static, 'static> {

@@ -9,7 +9,7 @@ mod folder;
 use std::path::{Path, PathBuf};
 
 pub use folder::Folder;
-use nutcracker_engine::{Error, Result, limits};
+use nutcracker_engine::{Error, Result, Stop, limits};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::files;
@@ -104,6 +104,14 @@ impl Kind {
         bytes[place..place + hash.len()].copy_from_slice(hash.as_bytes());
         files::write(&target(path), &bytes)
     }
+}
+
+/// Ends a command whose output would be incomplete.
+pub fn expect_not_stopped(stop: &Stop) -> Result<()> {
+    if stop.is_requested() {
+        return Err(Error::failure("it was stopped, and nothing was written"));
+    }
+    Ok(())
 }
 
 /// The file to write in place of `path`. For a link that is its target, so that it stays a link.

@@ -5,6 +5,7 @@ mod variant;
 
 use std::path::PathBuf;
 
+use nutcracker_arena::matches::openings::OPENINGS_FILE;
 use nutcracker_arena::matches::openings::Openings;
 use nutcracker_arena::players::Entrant;
 use nutcracker_cli::options::{self, LimitFlags, RulesFlag};
@@ -13,7 +14,6 @@ use nutcracker_cli::signals;
 use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::players::Limit;
 use nutcracker_engine::{GameList, Games, Result, Task, ensure, limits};
-use nutcracker_store::output::Kind;
 use nutcracker_store::{files, text};
 use serde_json::{Value, json};
 
@@ -23,9 +23,6 @@ use crate::report::{self, BALANCE_PAGE};
 const DEFAULT_LIMIT: Limit = Limit {
     simulations: Some(400),
     ..Limit::NONE
-};
-const OPENINGS: Kind = Kind {
-    name: "list of openings",
 };
 
 /// Find out how rules play: how fair they are, how often they draw, and what their modules are
@@ -168,7 +165,7 @@ impl Args {
             files::resolve(path) != files::resolve(&self.out),
             "--save-openings and --out are the same file"
         );
-        OPENINGS.expect_replaceable(path)
+        OPENINGS_FILE.expect_replaceable(path)
     }
 
     /// Finds the rules and their player, and refuses what can be refused before a game is played.

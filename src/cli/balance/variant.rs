@@ -1,16 +1,15 @@
 //! The study of one set of rules: its games, its exact result, and what is found in them.
 
-use std::path::Path;
 use std::time::Duration;
 
-use nutcracker_arena::Played;
+use nutcracker_arena::matches::openings::write_openings;
 use nutcracker_arena::players::Entrant;
 use nutcracker_cli::output::Progress;
 use nutcracker_cli::signals;
-use nutcracker_engine::game::{Game, History, notation};
+use nutcracker_engine::game::{Game, History};
 use nutcracker_engine::{Result, Task};
 
-use super::{Args, OPENINGS, Subject};
+use super::{Args, Subject};
 use crate::balance::findings::Findings;
 use crate::balance::{self, Study};
 use crate::cli::match_flags;
@@ -63,7 +62,10 @@ impl Task<(&Subject<'_>, &Progress)> for &Args {
         if let Some(path) = &self.save_openings
             && !study.stop.is_requested()
         {
-            save_openings(path, &games)?;
+            let openings = games
+                .iter()
+                .map(|played| &played.history.turns()[..played.opening_turns]);
+            write_openings(game, path, openings)?;
         }
         Ok(Some(variant))
     }
@@ -99,14 +101,4 @@ impl Args {
         let best = outcomes.into_iter().map(|(_, outcome)| outcome).max();
         Ok(best.expect("the game is not over before it begins"))
     }
-}
-
-fn save_openings<G: Game>(path: &Path, games: &[Played<G>]) -> Result<()> {
-    let mut text = format!("# {}\n", OPENINGS.blank_stamp());
-    for played in games {
-        let opening = &played.history.turns()[..played.opening_turns];
-        text += &notation::format_turns(played.history.game(), opening);
-        text += "\n";
-    }
-    OPENINGS.write(path, text.into())
 }

@@ -31,7 +31,6 @@ impl Display {
             run: RunInfo {
                 folder: trainer.folder.clone(),
                 baseline: trainer.config.evaluation.baseline,
-                has_page: trainer.game.page().is_some(),
             },
             last_saved,
             time_limit: trainer.time,

@@ -18,8 +18,6 @@ use crate::train::Metrics;
 pub struct RunInfo {
     pub folder: PathBuf,
     pub baseline: Baseline,
-    /// Whether its game can be played in a browser.
-    pub has_page: bool,
 }
 
 /// The run's last saved iteration. It is shared with the thread that handles signals, as either
@@ -113,7 +111,6 @@ fn say_next_steps(run: &RunInfo, metrics: &Metrics) {
     }
     let model = output::shell_word(&model);
     let program = program_name();
-    let play = if run.has_page { "serve" } else { "play" };
     let opponent = match run.baseline {
         Baseline::Alphabeta => "alphabeta",
         Baseline::Uct => "uct",
@@ -121,7 +118,7 @@ fn say_next_steps(run: &RunInfo, metrics: &Metrics) {
     let report = text::printable(RunFolder(run.folder.clone()).report().display());
     let lines = [
         "\nNext:".to_owned(),
-        format!("  {program} {play} {model}"),
+        format!("  {program} serve {model}"),
         format!("  {program} arena {model} {opponent} --movetime 10"),
         format!("  {program} export {model} --format bot --out my-bot"),
         format!("The same train command goes on from here. The charts are in {report}."),

@@ -27,10 +27,11 @@ use summary::{RecentMatches, Reference, VerdictInputs};
 use super::schedule::is_milestone;
 
 /// The settings that decide what a rating means.
-pub const RATING_KEYS: [&str; 3] = [
+pub const RATING_KEYS: [&str; 4] = [
     "evaluation.simulations",
     "evaluation.baseline",
     "evaluation.baseline_nodes",
+    "evaluation.sharp_openings",
 ];
 /// Besides the milestones, every so many iterations are rated.
 const INTERVAL: u64 = 16;

@@ -2,9 +2,13 @@
 
 use std::sync::mpsc::{self, Receiver};
 
+use nutcracker_arena::matches::openings::Openings;
+use nutcracker_arena::matches::sharp::OpeningSearch;
+use nutcracker_arena::players::Entrant;
 use nutcracker_arena::{Match, Tally};
 use nutcracker_engine::game::Game;
 use nutcracker_engine::network::Architecture;
+use nutcracker_engine::players::Limit;
 use nutcracker_engine::{Error, Result, Stop};
 use nutcracker_store::Config;
 use rayon::ThreadPool;
@@ -18,10 +22,39 @@ fn is_on_gpu(config: &Config) -> Result<bool> {
 
 /// Plays matches, and waits for their results.
 pub fn play<G: Game>(config: &Config, matches: &[Match<G>]) -> Result<Vec<Tally>> {
+    let mut matches = matches.to_vec();
+    if config.evaluation.sharp_openings {
+        matches.iter_mut().try_for_each(sharpen_openings)?;
+    }
     if is_on_gpu(config)? {
-        return libtorch::play_matches(config, matches);
+        return libtorch::play_matches(config, &matches);
     }
     matches.iter().map(Match::play).collect()
+}
+
+/// Replaces a match's random openings by those that its first player finds sharp. That player's
+/// network judges them without a search, so they cost next to nothing.
+fn sharpen_openings<G: Game>(plan: &mut Match<G>) -> Result<()> {
+    let Openings::Random(turns) = plan.openings else {
+        return Ok(());
+    };
+    let search = OpeningSearch {
+        game: &plan.game,
+        judge: &Entrant {
+            limit: Limit::simulations(0),
+            ..plan.entrants[0].clone()
+        },
+        turns,
+        seed: plan.seed,
+        threads: 1,
+        stop: &plan.stop,
+    };
+    let openings = search.sharpest(plan.pairs as usize)?;
+    // A stop leaves none.
+    if !openings.is_empty() {
+        plan.openings = Openings::Listed(openings);
+    }
+    Ok(())
 }
 
 /// Plays one rating at a time on a GPU, while the run goes on.

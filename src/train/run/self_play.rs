@@ -42,7 +42,11 @@ impl<G: Game> Run<'_, G> {
             game: self.setup.game.clone(),
             config: self.setup.schedule.config_after(self.learner.age().games),
             model: player.clone(),
-            starts: self.replay_buffer.undecided(starts, &mut random),
+            starts: self.replay_buffer.undecided(
+                starts,
+                config.self_play.restart_draws,
+                &mut random,
+            ),
             seed,
             numbers: first_game..end,
             stop: self.stop.clone(),

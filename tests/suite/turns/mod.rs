@@ -2,7 +2,7 @@
 
 #[allow(dead_code)]
 #[path = "../../../examples/kalah.rs"]
-mod kalah;
+pub mod kalah;
 mod learning;
 mod margin;
 mod playing;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nutcracker::game::{Game, History, Side};
 use nutcracker::players::{Analysis, Insight, Proven};
-use nutcracker_api::answers;
+use nutcracker_api::{Offer, answers};
 use nutcracker_arena::Tally;
 use nutcracker_arena::matches::adjudication::Agreement;
 use nutcracker_arena::matches::referee::{Played, Termination};
@@ -44,14 +44,15 @@ fn a_stored_record_has_the_margin_of_its_turns() {
     let mut history = record.history(&TINY).unwrap();
     assert_eq!([record.margin, history.margin()], [Some(2.0); 2]);
 
-    let state = answers::state(&history, &catalog);
+    let offer = Offer::new(TINY, Box::new(|_| unreachable!("nothing is searched")));
+    let state = answers::state(&offer, &history, &catalog);
     let finished = answers::finished(&history, history.ending().unwrap());
     assert_eq!(state["movers"], json!([0, 0]));
     for fields in [&state["ending"], &state["record"], &finished] {
         assert_eq!(fields["margin"], 2.0);
     }
     history.undo();
-    let unfinished = answers::state(&history, &catalog);
+    let unfinished = answers::state(&offer, &history, &catalog);
     assert_eq!(unfinished["record"].get("margin"), None);
 
     let in_words = Record::parse(&line.replace("2.0", "\"W+2\""), &catalog);

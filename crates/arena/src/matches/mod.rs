@@ -5,6 +5,7 @@ pub mod conclusion;
 pub mod openings;
 pub mod referee;
 pub mod resume;
+pub mod sharp;
 pub(crate) mod tally;
 
 use std::collections::BTreeMap;

@@ -3,12 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use nutcracker_engine::game::{Game, History};
+use nutcracker_engine::game::{Game, History, notation};
 use nutcracker_engine::random::{self, Random};
 use nutcracker_engine::{Result, ensure};
+use nutcracker_store::output::Kind;
 use nutcracker_store::text;
 use xxhash_rust::xxh3::xxh3_64;
 
+/// A file of openings that a command has written.
+pub const OPENINGS_FILE: Kind = Kind {
+    name: "list of openings",
+};
 /// If so many random openings in a row have all been used before, hardly any new ones are left.
 const TRIES: u32 = 200;
 
@@ -72,6 +77,20 @@ impl<G: Game> Openings<G> {
             }
         }
     }
+}
+
+/// Writes a file for [`Openings::read`], with a line for each list of turns.
+pub fn write_openings<'a, G: Game>(
+    game: &G,
+    path: &Path,
+    openings: impl Iterator<Item = &'a [G::Turn]>,
+) -> Result<()> {
+    let mut content = format!("# {}\n", OPENINGS_FILE.blank_stamp());
+    for turns in openings {
+        content += &notation::format_turns(game, turns);
+        content += "\n";
+    }
+    OPENINGS_FILE.write(path, content.into())
 }
 
 /// A random opening whose position is not among `seen`, to which it is added.

@@ -140,8 +140,8 @@ pub struct Spec {
     pub adapts: bool,
     pub limit: Limit,
     pub level: Option<Level>,
-    /// Only the constants that it has a suffix for count.
-    tuning: Tuning,
+    /// The constants of the search that it sets, each with its value.
+    constants: Vec<(&'static str, f32)>,
     pub threads: Option<usize>,
     pub megabytes: Option<usize>,
     pub timeout: Option<Duration>,
@@ -182,7 +182,7 @@ impl Spec {
             adapts: false,
             limit: Limit::NONE,
             level: None,
-            tuning: Tuning::PLAY,
+            constants: Vec::new(),
             threads: None,
             megabytes: None,
             timeout: None,
@@ -358,7 +358,7 @@ impl Spec {
             || !self.path().is_some_and(models::follows_a_run)
     }
 
-    fn apply(&mut self, key: &str, value: &str) -> Result<()> {
+    fn apply(&mut self, key: &'static str, value: &str) -> Result<()> {
         let positive = |most: usize| text::whole(value, 1, most as u64).map(|size| size as usize);
         if CHECKPOINT_SUFFIXES.contains(&key) {
             ensure!(self.pick.is_none(), "give @best or @iteration, not both");
@@ -378,7 +378,9 @@ impl Spec {
             "iteration" => self.pick = Some(Pick::Iteration(text::whole(value, 0, u64::MAX)?)),
             "best" => self.pick = Some(Pick::Best),
             "adapt" => self.adapts = true,
-            constant => self.tuning.set(constant, value)?,
+            constant => self
+                .constants
+                .push((constant, Tuning::parse(constant, value)?)),
         }
         Ok(())
     }
@@ -460,10 +462,8 @@ impl Spec {
         };
         let defaults = Entrant::new(&self.text, kind, self.limit_under(limit));
         let mut tuning = defaults.tuning;
-        for Suffix { key, .. } in &self.suffixes {
-            if Tuning::NAMES.contains(key) {
-                tuning.set(key, &self.tuning.get(key).to_string())?;
-            }
+        for &(name, value) in &self.constants {
+            tuning.set(name, value);
         }
         Ok(Entrant {
             level: self.level,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use nutcracker_api::answers;
 use nutcracker_arena::players::Entrant;
-use nutcracker_engine::game::{Ending, Game, History, notation};
+use nutcracker_engine::game::{Ending, Game, History, Mirrors, notation};
 use nutcracker_engine::network::padded;
 use nutcracker_engine::players::{Analysis, Candidate, Lines};
 use nutcracker_engine::{GameList, Games, Result, Stop, Task, ensure, limits};
@@ -185,12 +185,13 @@ fn report<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> String
         .iter()
         .take(with_lines.max(SHOWN_CANDIDATES))
     {
-        report += &format!("\n  {}", row(game, candidate));
+        report += &format!("\n  {}", row(history, candidate));
     }
     report
 }
 
-fn row<G: Game>(game: &G, candidate: &Candidate<G::Turn>) -> String {
+fn row<G: Game>(history: &History<G>, candidate: &Candidate<G::Turn>) -> String {
+    let game = history.game();
     let turn = game.format_turn(candidate.turn);
     let prior = match candidate.prior {
         Some(prior) => format!("{:.1}%", 100.0 * prior),
@@ -203,6 +204,10 @@ fn row<G: Game>(game: &G, candidate: &Candidate<G::Turn>) -> String {
     let mut row = format!("{turn:<9}{prior:>7}{:>11}{value:>8}", candidate.visits);
     if let Some(proven) = candidate.proven {
         row += &format!("  {proven}");
+    }
+    let images = Mirrors::of(history).images(game, candidate.turn);
+    if !images.is_empty() {
+        row += &format!("  (also {})", notation::format_turns(game, &images));
     }
     if !candidate.variation.is_empty() {
         row += &format!("  {}", notation::format_turns(game, &candidate.variation));

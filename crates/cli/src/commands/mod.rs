@@ -2,6 +2,7 @@
 //! calls the library, and prints.
 
 pub mod analyze;
+mod board;
 mod game_file;
 pub mod gtp;
 pub mod play;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use console::style;
 use nutcracker_arena::players::Entrant;
+use nutcracker_engine::game::drawing::Drawing;
 use nutcracker_engine::game::record::Record;
 use nutcracker_engine::game::{Ending, Game, History, Side, notation};
 use nutcracker_engine::players::{Analysis, Forfeit, Level, Player};
@@ -13,7 +14,7 @@ use nutcracker_store::records::RecordFile;
 use nutcracker_store::run_folder::RunFolder;
 use nutcracker_store::text;
 
-use super::{analyze, game_file};
+use super::{analyze, board, game_file};
 use crate::options::{self, SoloFlags};
 use crate::output::{self, say};
 
@@ -54,6 +55,7 @@ pub struct Args {
 /// A game between the user and the program.
 struct TerminalGame<'a, G: Game> {
     history: History<G>,
+    drawing: Drawing<G>,
     human: Side,
     /// The side that has resigned, if one has.
     resigned: Option<Side>,
@@ -106,6 +108,7 @@ impl Task<(&Entrant, Option<Record>)> for &Args {
         };
         let mut session = TerminalGame {
             history,
+            drawing: Drawing::new(game),
             human,
             resigned: None,
             entrant,
@@ -171,7 +174,7 @@ impl<G: Game> TerminalGame<'_, G> {
             say_styled(format!("{} plays {}.", mover.name(), style(turn).bold()));
             self.history.play(analysis.best);
         }
-        say_styled(draw(&self.history));
+        say_styled(board::draw(&self.history, &self.drawing));
         if let Some(ending) = self.ending() {
             let verdict = match ending.outcome.sign_for(self.human) {
                 1 => "You win",
@@ -257,45 +260,4 @@ impl<G: Game> TerminalGame<'_, G> {
 /// Says a line that has colours.
 fn say_styled(line: impl std::fmt::Display) {
     output::write_raw(format!("{line}\n"));
-}
-
-/// The board in letters, or only the position's text for a game that has no letters.
-fn draw<G: Game>(history: &History<G>) -> String {
-    let game = history.game();
-    let position = game.format_position(history.position());
-    let Some(letters) = game.letters(history.position()) else {
-        return position;
-    };
-    let columns = game.board().columns;
-
-    let mut picture = "\n".to_owned();
-    for (row, letters) in letters.chunks(columns).enumerate().rev() {
-        picture += &format!("{:>2}", row + 1);
-        for &letter in letters {
-            let styled = match letter {
-                '.' => style(letter).dim(),
-                _ if letter.is_uppercase() => style(letter).cyan().bold(),
-                _ => style(letter).red().bold(),
-            };
-            picture += &format!("  {styled}");
-        }
-        picture += "\n";
-    }
-    picture += "  ";
-    for column in 0..columns {
-        picture += &format!("  {}", game.column_label(column));
-    }
-
-    let white = letters
-        .iter()
-        .filter(|letter| letter.is_ascii_uppercase())
-        .count();
-    let black = letters
-        .iter()
-        .filter(|letter| letter.is_ascii_lowercase())
-        .count();
-    format!(
-        "{picture}\n\nWhite (capitals) has {white} on the board, Black {black}. {}",
-        style(position).dim()
-    )
 }

@@ -39,10 +39,6 @@ impl Args {
     pub fn run(mut self, games: &Games<impl GameList>) -> Result<()> {
         let (rules, entrant) = self.flags.entrant(&self.player, limits::cores(), games)?;
         ensure!(
-            games.game(&rules)?.has_page(),
-            "the page is for Nutcrackers alone; use `play` for this game"
-        );
-        ensure!(
             entrant.level.is_none(),
             "the level is chosen on the page; leave @level out"
         );
@@ -60,7 +56,8 @@ impl Args {
         if !self.host.is_loopback() {
             self.allow_host.push(self.host.to_string());
         }
-        server::serve(listener, api, self.allow_host)
+        let page = nutcracker_web::page(&*games.game(&rules)?);
+        server::serve(listener, page, api, self.allow_host)
     }
 }
 
@@ -112,10 +109,8 @@ fn offer<G: Game>(game: G, entrant: Entrant) -> Offer<G> {
         }
         entrant.new_player_at_full_strength(&own_game)
     });
-    Offer {
-        game,
-        limit,
-        most_time,
-        new_player,
-    }
+    let mut offer = Offer::new(game, new_player);
+    offer.limit = limit;
+    offer.most_time = most_time;
+    offer
 }

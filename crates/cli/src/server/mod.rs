@@ -15,6 +15,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use nutcracker_api::Request;
 use nutcracker_engine::{Error, ErrorKind, Result};
+use nutcracker_web::Page;
 use serde_json::{Map, Value, json};
 use tokio::sync::Semaphore;
 
@@ -88,32 +89,45 @@ fn api_routes() -> Router<Arc<Shared>> {
     router
 }
 
-/// The page's files, which are built into the program.
-fn file_routes() -> Router<Arc<Shared>> {
-    let index = [("", nutcracker_web::INDEX)];
-    let files = [&index, nutcracker_web::PAGE, nutcracker_web::MODULE].concat();
+/// The page's files, and those of the module that it imports.
+fn file_routes(mut files: Page) -> Router<Arc<Shared>> {
+    files.extend(
+        nutcracker_web::MODULE
+            .iter()
+            .map(|&(name, text)| (name, text.into())),
+    );
     let mut router = Router::new();
     for (name, content) in files {
+        let path = if name == nutcracker_web::INDEX {
+            ""
+        } else {
+            name
+        };
         let content_type = match name.rsplit('.').next() {
             Some("js") => "text/javascript; charset=utf-8",
             Some("css") => "text/css; charset=utf-8",
             _ => "text/html; charset=utf-8",
         };
-        let handler = async move || ([(header::CONTENT_TYPE, content_type)], content);
-        router = router.route(&format!("/{name}"), get(handler));
+        let handler = move || async move { ([(header::CONTENT_TYPE, content_type)], content) };
+        router = router.route(&format!("/{path}"), get(handler));
     }
     router
 }
 
 /// Serves until the program ends. `allowed_names` are the host names to answer to, beside
 /// `localhost` and addresses.
-pub fn serve(listener: TcpListener, api: Answerer, allowed_names: Vec<String>) -> Result<()> {
+pub fn serve(
+    listener: TcpListener,
+    page: Page,
+    api: Answerer,
+    allowed_names: Vec<String>,
+) -> Result<()> {
     let guard = middleware::from_fn_with_state(Arc::new(allowed_names), guard::guard);
     let shared = Shared {
         api,
         searches: Arc::new(Semaphore::new(MOST_SEARCHES)),
     };
-    let routes = api_routes().merge(file_routes());
+    let routes = api_routes().merge(file_routes(page));
     let router = routes.layer(guard).with_state(Arc::new(shared));
     run(listener, router).map_err(|cause| Error::failure(format!("the server failed: {cause}")))
 }

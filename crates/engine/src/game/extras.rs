@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Game, History, Side};
 
-/// A game that the page of `serve` and of an exported site can show.
+/// What the page needs of a game that it shows as Nutcrackers.
 pub trait Page<G: Game> {
     /// The number of pieces in hand and the number lost, for White and for Black.
     fn reserves(&self, position: &G::Position) -> [(u32, u32); 2];

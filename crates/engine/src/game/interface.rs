@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use super::{
-    Board, Ending, Fact, FeatureGroup, FeatureKind, Foregone, Modules, NextMover, Outcome, Page,
-    RuleTable, Side, TurnCells, TurnFeatures, defaults, notation,
+    Board, Ending, Fact, FeatureGroup, FeatureKind, Foregone, Look, Modules, NextMover, Outcome,
+    Page, RuleTable, Side, TurnCells, TurnFeatures, defaults, notation,
 };
 use crate::Result;
 use crate::settings::Setting;
@@ -36,15 +36,14 @@ use crate::settings::Setting;
 ///
 /// # Optional methods
 ///
-/// All other methods have defaults. Symmetries and a board for the terminal are the usual next
-/// steps.
+/// All other methods have defaults. Symmetries are the usual next step.
 ///
 /// - **The size of a win:** [`margin`](Game::margin).
 /// - **Repetition:** [`quiet_turns`](Game::quiet_turns), [`repetitions`](Game::repetitions).
 /// - **Symmetries, which multiply the training data:** [`symmetries`](Game::symmetries),
 ///   [`map_position`](Game::map_position), [`map_turn`](Game::map_turn).
-/// - **The terminal and typed input:** [`format_turn`](Game::format_turn),
-///   [`letters`](Game::letters),
+/// - **The page, the terminal and typed input:** [`format_turn`](Game::format_turn),
+///   [`letters`](Game::letters), [`scores`](Game::scores), [`look`](Game::look),
 ///   [`column_label`](Game::column_label), [`split_turns`](Game::split_turns),
 ///   [`why_illegal`](Game::why_illegal), [`expect_reachable`](Game::expect_reachable).
 /// - **Rule variants and settings:** [`rule_settings`](Game::rule_settings),
@@ -202,12 +201,23 @@ pub trait Game: Clone + Send + Sync + 'static {
         turn
     }
 
-    // ---- Optional: the terminal and typed input ----
+    // ---- Optional: the page, the terminal and typed input ----
 
-    /// The letter on each cell, numbered as for [`Game::cells`]: upper case for White, and `.` for
-    /// an empty cell. With `None`, a terminal shows the position's text in place of a board.
+    /// The letter on each cell, as White sees the board: upper case for White, lower case for
+    /// Black, and `.` for an empty cell. With `None`, the pieces are found from [`Game::cells`].
     fn letters(&self, _position: &Self::Position) -> Option<Vec<char>> {
         None
+    }
+
+    /// White's and Black's points so far, which are shown beside the board. With `None`, the
+    /// [`Game::facts`] are shown.
+    fn scores(&self, _position: &Self::Position) -> Option<[f64; 2]> {
+        None
+    }
+
+    /// The shape of the cells, and the rules in words.
+    fn look(&self) -> Look {
+        Look::squares()
     }
 
     /// The label under a column of a drawn board.
@@ -420,7 +430,8 @@ pub trait Game: Clone + Send + Sync + 'static {
         None
     }
 
-    /// What the browser page needs, for a game that it can show.
+    /// Gives a game the pieces, the words and the editor of Nutcrackers on the page. Any other game
+    /// leaves this out.
     fn page(&self) -> Option<&dyn Page<Self>> {
         None
     }

@@ -5,6 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Simd, WithSimd};
 
 use crate::game::MIRRORS;
+use crate::simd::max;
 
 /// As a kernel's `floor`, this makes it apply a ReLU.
 pub const RELU: f32 = 0.0;
@@ -73,8 +74,7 @@ impl SumRows<'_> {
                 let floor = simd.splat_f32s(self.floor);
                 let bias = span::<S::f32s, N>(cast_slice(self.bias), first);
                 for index in 0..N {
-                    out[first + index] =
-                        simd.max_f32s(simd.add_f32s(sums[index], bias[index]), floor);
+                    out[first + index] = max(simd, simd.add_f32s(sums[index], bias[index]), floor);
                 }
             }
             at += N;
@@ -160,7 +160,7 @@ impl Dense<'_> {
                     let weight = weights[number * width + at + index];
                     total = mul_add(simd, weight, simd.splat_f32s(input), total);
                 }
-                out[at + index] = simd.max_f32s(total, simd.splat_f32s(self.floor));
+                out[at + index] = max(simd, total, simd.splat_f32s(self.floor));
             }
             at += N;
         }

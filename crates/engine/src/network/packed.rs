@@ -11,7 +11,7 @@ use super::cells::CellPart;
 use super::kernels::{Block, LANES, mul_add};
 use super::shape::Shape;
 use crate::game::{FeatureKind, MIRRORS};
-use crate::simd::Level;
+use crate::simd::{Level, max};
 
 /// 1.5 × 2²³. Adding this to a small `f32` leaves the nearest integer in the low bits of the sum.
 pub const ROUNDER: f32 = 12_582_912.0;
@@ -171,8 +171,11 @@ impl SumPackedRows<'_> {
             for (index, pairs) in sums.into_iter().enumerate() {
                 for (half, sum) in unpack(simd, pairs).into_iter().enumerate() {
                     let place = (2 * quarter + half) * N + index;
-                    out[place] =
-                        simd.max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
+                    out[place] = max(
+                        simd,
+                        mul_add(simd, sum, step, bias[place]),
+                        simd.splat_f32s(0.0),
+                    );
                 }
             }
         }

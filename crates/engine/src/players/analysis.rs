@@ -1,6 +1,7 @@
 //! What a player returns: the turn to play, and what it found out about the position.
 
 use super::Proven;
+use crate::game::{Game, Mirrors};
 use crate::search::Value;
 
 /// A player's choice of turn, with its assessment of the position.
@@ -26,7 +27,8 @@ pub struct Analysis<T> {
     pub insight: Insight,
 }
 
-/// The search's statistics for one legal turn.
+/// The search's statistics for one legal turn. A [`Bot`](super::Bot) that searches takes turns that
+/// are mirror images of each other for one, and reports one candidate for them all.
 #[derive(Clone, Debug)]
 pub struct Candidate<T> {
     /// The turn.
@@ -76,6 +78,20 @@ impl<T: Copy> Analysis<T> {
             depth: 0,
             insight,
         }
+    }
+
+    /// The same analysis, in which only the best of each set of mirror images is a candidate.
+    pub(super) fn without_images<G: Game<Turn = T>>(mut self, game: &G, mirrors: &Mirrors) -> Self {
+        mirrors.merge(
+            game,
+            &mut self.candidates,
+            |candidate| candidate.turn,
+            |kept, image| {
+                kept.visits += image.visits;
+                kept.prior = kept.prior.map(|prior| prior + image.prior.unwrap_or(0.0));
+            },
+        );
+        self
     }
 
     /// [`Analysis::value`], if the player has estimated it.

@@ -7,7 +7,7 @@ use super::last_game::{Continuation, LastGame};
 use super::limit::TimePlan;
 use super::margin::{Spare, preferred_edge};
 use super::{Analysis, Candidate, Forfeit, Insight, Limit, Listener, Player, ReportTimer};
-use crate::game::{Game, History, RuleTable};
+use crate::game::{Game, History, Mirrors, RuleTable};
 use crate::network::{Architecture, Model, Native};
 use crate::search::{AtOnce, Evaluator, Graph, MOST_THREADS, Tree, Tuning, at_once, math};
 use crate::{Result, Stop, ensure, limits};
@@ -162,9 +162,16 @@ impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
         let checked = |evaluator| Checked { evaluator, fault };
         let mut evaluators: Vec<_> = self.evaluators.iter_mut().map(checked).collect();
         let looks_ahead = budget.simulations > 0;
+        // Without a search, it plays the very turn that the network likes best.
+        let mirrors = if looks_ahead {
+            Mirrors::of(history)
+        } else {
+            Mirrors::default()
+        };
         let mut tree = at_once(Tree::new(
             &mut self.graph,
             history,
+            mirrors,
             self.tuning,
             looks_ahead,
             &mut AtOnce(&mut evaluators[0]),
@@ -331,18 +338,28 @@ impl TimeManager {
     }
 }
 
-/// The evaluator's policy, in the order of the root's edges. The edges' own priors will not do,
-/// because the policy temperature has flattened them.
+/// The evaluator's policy, in the order of the root's edges, each with that of its mirror images.
+/// The edges' own priors will not do, because the policy temperature has flattened them.
 fn root_priors<G: Game>(
     tree: &Tree<G>,
     position: &G::Position,
     evaluator: &mut impl Evaluator<G>,
 ) -> Vec<f32> {
-    let turns: Vec<G::Turn> = tree.root_edges().iter().map(|edge| edge.turn).collect();
+    let mut turns = Vec::new();
+    let mut edge_of_turn = Vec::new();
+    for (index, edge) in tree.root_edges().iter().enumerate() {
+        turns.push(edge.turn);
+        turns.extend(tree.images(edge.turn));
+        edge_of_turn.resize(turns.len(), index);
+    }
     let mut policy = Vec::new();
     evaluator.policy(position, 0, &turns, &mut policy);
     math::softmax(&mut policy, 1.0);
-    policy
+    let mut priors = vec![0.0; tree.root_edges().len()];
+    for (index, probability) in edge_of_turn.into_iter().zip(policy) {
+        priors[index] += probability;
+    }
+    priors
 }
 
 /// `ranking` has the indices of the root's edges, and `priors` are those of [`root_priors`].

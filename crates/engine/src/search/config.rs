@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Tuning;
-use crate::settings::Allowed::{OneOf, Real, Whole};
+use crate::settings::Allowed::{Flag, OneOf, Real, Whole};
 use crate::settings::{MILLION, SHARE};
 use crate::settings_table;
 
@@ -17,6 +17,8 @@ settings_table! {
         settled_share: f64 = 0.25, SHARE;
         /// How each simulation picks its turn at the root.
         root: Root = Root::Gumbel, OneOf(&["gumbel", "puct"]);
+        /// Whether turns that are mirror images of each other are searched as one.
+        merge_mirrors: bool = true, Flag;
         /// Gumbel: the number of turns that are sampled as candidates.
         candidates: usize = 16, Whole(1, 1024);
         /// Gumbel: the weight of the turns' values against their priors.
@@ -30,6 +32,7 @@ settings_table! {
         exploration: f64 = 1.0;
         first_play_reduction: f64 = 0.2;
         policy_temperature: f64 = 1.2;
+        prior_floor: f64 = 0.1;
     }
 }
 

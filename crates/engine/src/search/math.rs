@@ -2,6 +2,8 @@
 
 use pulp::Simd;
 
+use crate::simd::max;
+
 /// `e` to the power of `x <= 0`, to about one part in a million. Anything below -60, and NaN,
 /// counts as -60.
 #[inline(always)]
@@ -26,6 +28,11 @@ pub fn sigmoid(logit: f32) -> f32 {
     if logit < 0.0 { 1.0 - of_size } else { of_size }
 }
 
+/// The logit whose probability is the sum of those of two logits.
+pub fn log_sum_exp(left: f32, right: f32) -> f32 {
+    left.max(right) + exp(-(left - right).abs()).ln_1p()
+}
+
 /// Replaces logits by the softmax of `sharpness` times each. The results are finite and sum to one,
 /// whatever the logits are.
 #[inline(always)]
@@ -48,7 +55,7 @@ pub fn softmax(logits: &mut [f32], sharpness: f32) {
 pub fn softmax_of_vectors<S: Simd>(simd: S, vectors: &mut [S::f32s], sharpness: f32) {
     let mut highest = simd.splat_f32s(f32::MIN);
     for &vector in vectors.iter() {
-        highest = simd.max_f32s(vector, highest);
+        highest = max(simd, vector, highest);
     }
     let highest = simd.reduce_max_f32s(highest);
     let mut total = simd.splat_f32s(0.0);

@@ -5,7 +5,7 @@ use pulp::{Simd, WithSimd};
 
 use super::graph::{Claim, NodeRef};
 use super::{Tuning, math};
-use crate::game::Game;
+use crate::game::{Game, Mirrors};
 use crate::simd::Level;
 
 /// The lists are padded to a multiple of this, so that no vectorised loop has a scalar remainder.
@@ -41,6 +41,25 @@ impl<T: Copy> Priors<T> {
         self.turns.clear();
         self.logits.clear();
         game.turns(position, &mut self.turns);
+    }
+
+    /// Keeps the first of each set of mirror images, and gives it the probability of them all.
+    #[cold]
+    pub fn merge_images<G: Game<Turn = T>>(&mut self, game: &G, mirrors: &Mirrors) {
+        if mirrors.is_empty() {
+            return;
+        }
+        let mut pairs = Vec::from_iter(self.turns.drain(..).zip(self.logits.drain(..)));
+        mirrors.merge(
+            game,
+            &mut pairs,
+            |&(turn, _)| turn,
+            |(_, logit), (_, of_image)| *logit = math::log_sum_exp(*logit, of_image),
+        );
+        for (turn, logit) in pairs {
+            self.turns.push(turn);
+            self.logits.push(logit);
+        }
     }
 
     #[inline(never)]
@@ -109,13 +128,14 @@ impl WithSimd for Rank<'_> {
                 (probabilities[lane].to_bits() | low_bits) - (first + lane as u32)
             });
         }
-        let vectors = cast_slice::<_, S::u32s>(self.keys)
+        // No key has its top bit set, and only a signed comparison is one instruction everywhere.
+        let vectors = cast_slice::<_, S::i32s>(self.keys)
             .iter()
             .zip(cast_slice_mut::<_, S::u32s>(self.ranks));
         for (&own, ranks) in vectors {
             let mut likelier = simd.splat_u32s(0);
             for &key in &self.keys[..self.count] {
-                let is_likelier = simd.greater_than_u32s(simd.splat_u32s(key), own);
+                let is_likelier = simd.greater_than_i32s(simd.splat_i32s(key as i32), own);
                 likelier = simd.select_u32s(
                     is_likelier,
                     simd.add_u32s(likelier, simd.splat_u32s(1)),

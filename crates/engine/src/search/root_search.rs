@@ -5,11 +5,15 @@ use std::task::{Poll, ready};
 use super::root_policy::RootPolicy;
 use super::simulation::Cursor;
 use super::{BatchedEvaluator, Graph, SearchConfig, Tree, Tuning, Value};
-use crate::game::{Game, History};
+use crate::game::{Game, History, Mirrors};
 use crate::random::Random;
 
 /// [`Tuning::damping`] in self-play.
 const DAMPING: f32 = 0.8;
+
+/// Self-play looks for mirror images only in so many first turns. Later ones seldom have any, and
+/// the check would cost more than it saves.
+const MIRRORED_TURNS: usize = 12;
 
 /// The turn to play, and what the network should learn of the position.
 pub struct Decision<T> {
@@ -37,6 +41,7 @@ impl<G: Game> RootSearch<G> {
             damping: DAMPING,
             first_play_reduction: config.first_play_reduction as f32,
             policy_temperature: config.policy_temperature as f32,
+            prior_floor: config.prior_floor as f32,
             ..Tuning::PLAY
         };
         let mut graph = Graph::default();
@@ -77,9 +82,17 @@ impl<G: Game> RootSearch<G> {
         let (tree, cursor) = match &mut self.under_way {
             Some(under_way) => under_way,
             None => {
+                let may_merge =
+                    self.policy.config.merge_mirrors && history.turns().len() < MIRRORED_TURNS;
+                let mirrors = if may_merge {
+                    Mirrors::of(history)
+                } else {
+                    Mirrors::default()
+                };
                 let tree = ready!(Tree::new(
                     &mut self.graph,
                     history,
+                    mirrors,
                     self.tuning,
                     budget > 0,
                     evaluator
@@ -95,7 +108,7 @@ impl<G: Game> RootSearch<G> {
             let idle = ready!(cursor.run(tree, evaluator));
             if self.policy.simulations >= budget || tree.is_proven() {
                 idle.finish(tree);
-                return Poll::Ready(self.decide());
+                return Poll::Ready(self.decide(random));
             }
             let first_edge = self.policy.next_edge(tree.root_edges());
             idle.begin(tree, first_edge);
@@ -103,10 +116,14 @@ impl<G: Game> RootSearch<G> {
     }
 
     #[inline(never)]
-    fn decide(&mut self) -> Decision<G::Turn> {
+    fn decide(&mut self, random: &mut Random) -> Decision<G::Turn> {
         let (tree, _) = self.under_way.take().expect("a search is under way");
-        let turn = self.policy.choose(&tree);
-        let (value, policy) = self.policy.targets(&tree);
+        let mut turn = self.policy.choose(&tree);
+        let (value, mut policy) = self.policy.targets(&tree);
+        if !tree.root.mirrors.is_empty() {
+            turn = tree.game.map_turn(turn, tree.root.mirrors.draw(random));
+            policy = share_among_images(&tree, &policy);
+        }
         self.graph = tree.into_graph();
         self.graph.clear(self.policy.config.simulations as usize);
         Decision {
@@ -116,4 +133,16 @@ impl<G: Game> RootSearch<G> {
             simulations: self.policy.simulations,
         }
     }
+}
+
+/// Divides the probability of each edge of the root evenly among the turns that it stands for.
+fn share_among_images<G: Game>(tree: &Tree<G>, policy: &[(G::Turn, f32)]) -> Vec<(G::Turn, f32)> {
+    let mut shared = Vec::new();
+    for &(turn, probability) in policy {
+        let images = tree.images(turn);
+        let share = probability / (1 + images.len()) as f32;
+        shared.push((turn, share));
+        shared.extend(images.into_iter().map(|image| (image, share)));
+    }
+    shared
 }

@@ -62,7 +62,14 @@ impl<G: Game, const SHARED: bool> Cursor<G, SHARED> {
                         &priors.turns,
                         &mut priors.logits
                     ));
-                    priors.expand(tree.graph.node(path.node), claim, &tree.tuning, tree.level);
+                    let node = tree.graph.node(path.node);
+                    // Mirror images are common only below a root that has some. After a quiet turn
+                    // they depend on the path, which other parents do not share.
+                    if !tree.root.mirrors.is_empty() && node.quiet == 0 {
+                        let mirrors = tree.root.mirrors.keeping(&tree.game, &path.position);
+                        priors.merge_images(&tree.game, &mirrors);
+                    }
+                    priors.expand(node, claim, &tree.tuning, tree.level);
                     Stage::Select(None)
                 }
                 Stage::Evaluate => {

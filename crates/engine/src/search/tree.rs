@@ -7,13 +7,15 @@ use super::node::Edge;
 use super::priors::Priors;
 use super::relaxed::Relaxed;
 use super::{ActionValue, BatchedEvaluator, Proven, Tuning};
-use crate::game::{Foregone, Game, History, NextMover, Side, foregone};
+use crate::game::{Foregone, Game, History, Mirrors, NextMover, Side, foregone};
 use crate::simd::Level;
 
 /// Where a search begins.
 pub(super) struct Root<G: Game> {
     pub node: NodeId,
     pub position: G::Position,
+    /// Turns that are images of each other under these share one edge.
+    pub mirrors: Mirrors,
     /// The keys of the game's positions that could repeat, the root's last.
     pub keys: Vec<u64>,
     /// The player to move in each of those positions.
@@ -42,6 +44,15 @@ fn find_along_game<G: Game>(graph: &Graph<G::Turn>, history: &History<G>) -> Opt
     Some(node.id())
 }
 
+/// Whether some of a node's edges are images of each other.
+fn has_images<G: Game>(game: &G, node: NodeRef<G::Turn>, mirrors: &Mirrors) -> bool {
+    if mirrors.is_empty() {
+        return false;
+    }
+    let turns = node.edges().iter().map(|edge| edge.turn).collect();
+    mirrors.distinct(game, turns).len() < node.edges().len()
+}
+
 /// A graph with a root. The root has always been evaluated and expanded.
 pub struct Tree<G: Game> {
     pub(super) game: G,
@@ -58,6 +69,7 @@ impl<G: Game> Tree<G> {
     pub fn new(
         graph: &mut Graph<G::Turn>,
         history: &History<G>,
+        mirrors: Mirrors,
         tuning: Tuning,
         looks_ahead: bool,
         evaluator: &mut impl BatchedEvaluator<G>,
@@ -71,8 +83,9 @@ impl<G: Game> Tree<G> {
         // If the opponent has moved several times, the root lies deeper than the graph looks.
         let known = graph.find_root(key, quiet);
         let node = match known.or_else(|| find_along_game(graph, history)) {
-            Some(node) => node,
-            None => {
+            // An earlier search may have expanded it without looking for mirror images.
+            Some(node) if !has_images(game, graph.node(node), &mirrors) => node,
+            _ => {
                 let value = ready!(evaluator.value(&position, graph.node_count()));
                 graph.reserve(0, 0);
                 graph.claim_node(&mut claim);
@@ -83,9 +96,16 @@ impl<G: Game> Tree<G> {
             let mut priors = Priors::new();
             priors.list_turns(game, &position);
             ready!(evaluator.policy(&position, node.slot(), &priors.turns, &mut priors.logits));
+            priors.merge_images(game, &mirrors);
             graph.reserve(0, priors.turns.len());
             graph.claim_edges(&mut claim, priors.turns.len());
             priors.expand(graph.node(node), &mut claim, &tuning, level);
+        }
+        // A turn whose prior is nearly zero would never be tried, however good it is.
+        let edges = graph.node(node).edges();
+        let floor = tuning.prior_floor / edges.len() as f32;
+        for edge in edges.iter() {
+            edge.set_prior(edge.prior().max(floor));
         }
         let (keys, movers) = history
             .repeatable()
@@ -95,6 +115,7 @@ impl<G: Game> Tree<G> {
         let root = Root {
             node,
             position,
+            mirrors,
             keys,
             movers,
             deepest: Relaxed::new(0),
@@ -119,6 +140,11 @@ impl<G: Game> Tree<G> {
 
     pub fn tuning(&self) -> &Tuning {
         &self.tuning
+    }
+
+    /// The turns that share an edge of the root with its own `turn`.
+    pub fn images(&self, turn: G::Turn) -> Vec<G::Turn> {
+        self.root.mirrors.images(&self.game, turn)
     }
 
     pub fn graph(&self) -> &Graph<G::Turn> {

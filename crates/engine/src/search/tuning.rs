@@ -18,6 +18,8 @@ settings_table! {
         first_play_reduction: f32 = 0.15, Real(0.0, 2.0);
         /// Above 1, the priors are flatter than the network's policy.
         policy_temperature: f32 = 1.5, Real(1e-6, 100.0);
+        /// Each turn at the root has a prior of at least this, divided by the number of turns.
+        prior_floor: f32 = 0.3, SHARE;
         /// A selected edge gets this share of its visits as further simulations in a row.
         repeat_share: f32 = 0.09, SHARE;
         /// With threads: how much a simulation that is under way lowers its edge's value.
@@ -57,18 +59,22 @@ impl Tuning {
         json!(self)[name].as_f64().expect("it is a constant") as f32
     }
 
-    /// Sets a constant to a value as a user wrote it. Panics unless `name` is one of
+    /// Sets a constant. Panics unless `name` is one of [`Tuning::NAMES`].
+    pub fn set(&mut self, name: &str, value: f32) {
+        let mut constants = json!(self);
+        constants[name] = json!(value);
+        *self = serde_json::from_value(constants).expect("every constant is a number");
+    }
+
+    /// Reads a value for a constant, as a user wrote it. Panics unless `name` is one of
     /// [`Tuning::NAMES`].
-    pub fn set(&mut self, name: &str, written: &str) -> Result<()> {
+    pub fn parse(name: &str, written: &str) -> Result<f32> {
         let setting = Tuning::setting(name);
         // Only a number that is out of range is answered with the constant's meaning.
-        text::number(written)?;
-        let value = settings::parse_value(written, setting.allowed)
+        let value = text::number(written)?;
+        settings::parse_value(written, setting.allowed)
             .map_err(|error| Error::input(format!("{error}. {}", setting.meaning)))?;
-        let mut constants = json!(self);
-        constants[name] = value;
-        *self = serde_json::from_value(constants).expect("every constant is a number");
-        Ok(())
+        Ok(value as f32)
     }
 }
 
@@ -100,12 +106,15 @@ mod tests {
     #[test]
     fn setting_one_constant_leaves_the_others_as_they_are() {
         let mut tuning = Tuning::PLAY;
-        tuning.set("trusted_share", "0.99").unwrap();
+        tuning.set(
+            "trusted_share",
+            Tuning::parse("trusted_share", "0.99").unwrap(),
+        );
         let expected = Tuning {
             trusted_share: 0.99,
             ..Tuning::PLAY
         };
         assert_eq!(tuning, expected);
-        assert!(tuning.set("trusted_share", "1").is_err());
+        assert!(Tuning::parse("trusted_share", "1").is_err());
     }
 }

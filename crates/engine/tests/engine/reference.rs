@@ -119,6 +119,7 @@ fn assert_searches_agree(game: &Endless, network: &mut Arbitrary, exploration: f
         exploration,
         damping: 0.0,
         policy_temperature: 1.0,
+        prior_floor: 0.0,
         repeat_share: 0.0,
         ..Tuning::PLAY
     };

@@ -1,6 +1,6 @@
 //! What the engine's tests share: settings from text, an endless game, and a new tree.
 
-use nutcracker_engine::game::{Board, Ending, Game, History, RuleTable, Side, mix};
+use nutcracker_engine::game::{Board, Ending, Game, History, Mirrors, RuleTable, Side, mix};
 use nutcracker_engine::network::NetworkConfig;
 use nutcracker_engine::search::{AtOnce, Evaluator, Graph, SearchConfig, Tree, Tuning, at_once};
 use nutcracker_engine::{Error, Result};
@@ -35,7 +35,14 @@ pub fn new_tree<G: Game>(
     let mut graph = Graph::default();
     graph.clear(nodes);
     let evaluator = &mut AtOnce(evaluator);
-    at_once(Tree::new(&mut graph, history, tuning, true, evaluator))
+    at_once(Tree::new(
+        &mut graph,
+        history,
+        Mirrors::default(),
+        tuning,
+        true,
+        evaluator,
+    ))
 }
 
 /// A game with so many turns in every position. It never ends and no two lines meet, so a search

@@ -2,6 +2,7 @@
 //! batches.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use nutcracker_engine::Result;
 use nutcracker_engine::game::Game;
@@ -17,6 +18,9 @@ use super::targets::{self, Lambda};
 const UNDECIDED: f32 = 0.8;
 /// The random draws that may be spent on finding one undecided position.
 const TRIES_PER_UNDECIDED: usize = 8;
+/// Only so many of the newest positions are restarted from for their regret. The network has since
+/// learned from its older mistakes.
+const MOST_REGRETS: usize = 100_000;
 
 struct Sample<Position> {
     position: Position,
@@ -29,12 +33,11 @@ struct Sample<Position> {
     importance: f32,
 }
 
-/// Where a game's samples end.
-struct GameEnd {
-    /// The number after that of its last sample, counted from the first that the buffer ever held.
-    next_sample: u64,
-    /// White's final margin. A game that ended by resignation or repetition has none.
-    margin: Option<f64>,
+/// White's final margin in a game.
+struct GameMargin {
+    /// The game's samples, counted from the first that the buffer ever held.
+    samples: Range<u64>,
+    margin: f64,
 }
 
 pub struct ReplayBuffer<G: Game> {
@@ -47,8 +50,11 @@ pub struct ReplayBuffer<G: Game> {
     dropped_entries: u64,
     /// The same for `samples`.
     dropped_samples: u64,
-    /// One for each game with samples, if the network has an auxiliary head.
-    game_ends: Option<VecDeque<GameEnd>>,
+    /// For the auxiliary head, if there is one. A game that was resigned or repeated has no margin.
+    margins: VecDeque<GameMargin>,
+    keeps_margins: bool,
+    /// The regret of each of the newest samples: how far its search's value was from its target.
+    regrets: VecDeque<f32>,
     lambda: Lambda,
     settled_share: f64,
     most_bytes: u64,
@@ -62,7 +68,9 @@ impl<G: Game> ReplayBuffer<G> {
             policy_entries: VecDeque::new(),
             dropped_entries: 0,
             dropped_samples: 0,
-            game_ends: config.network.auxiliary_heads.then(VecDeque::new),
+            margins: VecDeque::new(),
+            keeps_margins: config.network.auxiliary_heads,
+            regrets: VecDeque::new(),
             lambda: Lambda::new(&config.training),
             settled_share: config.replay.settled_share,
             most_bytes: config.replay.megabytes << 20,
@@ -118,21 +126,23 @@ impl<G: Game> ReplayBuffer<G> {
                 entries,
                 importance: importance as f32,
             });
+            let regret = value_targets[index].score - search.value().score;
+            self.regrets.push_back(regret.abs());
             first_entry += u64::from(entries);
             weighted_positions += importance;
             // A position's importance comes from the search before it. Choosing positions by their
             // own targets would bias what is learned.
             importance = search.value().importance(self.settled_share);
         }
-        if let Some(game_ends) = &mut self.game_ends
-            && !searches.is_empty()
+        if self.keeps_margins
+            && let Some(margin) = history.margin()
         {
-            let last = history.position();
-            game_ends.push_back(GameEnd {
-                next_sample: self.dropped_samples + self.samples.len() as u64,
-                margin: self.game.ending(last).and_then(|_| self.game.margin(last)),
-            });
+            let end = self.dropped_samples + self.samples.len() as u64;
+            let samples = end - searches.len() as u64..end;
+            self.margins.push_back(GameMargin { samples, margin });
         }
+        let surplus = self.regrets.len().saturating_sub(MOST_REGRETS);
+        self.regrets.drain(..surplus);
         Ok(weighted_positions)
     }
 
@@ -145,10 +155,10 @@ impl<G: Game> ReplayBuffer<G> {
             self.policy_entries.drain(..oldest.entries as usize);
             self.dropped_entries += u64::from(oldest.entries);
             self.dropped_samples += 1;
-            if let Some(game_ends) = &mut self.game_ends
-                && game_ends[0].next_sample == self.dropped_samples
+            while let Some(oldest) = self.margins.front()
+                && oldest.samples.end <= self.dropped_samples
             {
-                game_ends.pop_front();
+                self.margins.pop_front();
             }
         }
     }
@@ -162,8 +172,8 @@ impl<G: Game> ReplayBuffer<G> {
     fn bytes(&self) -> u64 {
         let samples = self.samples.len() * size_of::<Sample<G::Position>>();
         let policies = self.policy_entries.len() * size_of::<(G::Turn, f32)>();
-        let games = self.game_ends.as_ref().map_or(0, VecDeque::len);
-        (samples + policies + games * size_of::<GameEnd>()) as u64
+        let margins = self.margins.len() * size_of::<GameMargin>();
+        (samples + policies + margins) as u64
     }
 
     /// Draws the indices of so many positions, in proportion to their importance. A batch draws all
@@ -221,21 +231,26 @@ impl<G: Game> ReplayBuffer<G> {
     /// `network.auxiliary_heads`, that is not kept.
     #[inline(always)]
     pub fn margin(&self, index: usize) -> Option<f32> {
-        let game_ends = self.game_ends.as_ref()?;
         let number = self.dropped_samples + index as u64;
-        let end = &game_ends[game_ends.partition_point(|end| end.next_sample <= number)];
+        let earlier = self
+            .margins
+            .partition_point(|game| game.samples.end <= number);
+        let game = self.margins.get(earlier)?;
         let mover = self.game.mover(&self.samples[index].position);
-        Some(mover.lead(end.margin?) as f32)
+        game.samples
+            .contains(&number)
+            .then(|| mover.lead(game.margin) as f32)
     }
 
-    /// Up to `count` random positions whose result is open, for new games to start from.
-    pub fn undecided(&self, count: usize, random: &mut Random) -> Vec<G::Position> {
+    /// Up to `count` positions whose result is open, for new games to start from. Each is the most
+    /// misjudged of so many random `draws`.
+    pub fn undecided(&self, count: usize, draws: usize, random: &mut Random) -> Vec<G::Position> {
         let mut positions = Vec::new();
         if self.samples.is_empty() {
             return positions;
         }
         for _ in 0..TRIES_PER_UNDECIDED * count {
-            let sample = &self.samples[random.random_range(0..self.samples.len())];
+            let sample = &self.samples[self.most_misjudged(draws, random)];
             let Value { score, draw } = sample.value_target;
             if score.abs() < UNDECIDED && draw < UNDECIDED {
                 positions.push(sample.position);
@@ -245,6 +260,19 @@ impl<G: Game> ReplayBuffer<G> {
             }
         }
         positions
+    }
+
+    /// The index of the sample with the highest regret among so many of the newest. A single one
+    /// is drawn from the whole buffer.
+    fn most_misjudged(&self, draws: usize, random: &mut Random) -> usize {
+        if draws == 1 {
+            return random.random_range(0..self.samples.len());
+        }
+        let newest = self.regrets.len().min(self.samples.len());
+        let regret = |&age: &usize| self.regrets[self.regrets.len() - 1 - age];
+        let ages = (0..draws).map(|_| random.random_range(0..newest));
+        let age = ages.max_by(|left, right| regret(left).total_cmp(&regret(right)));
+        self.samples.len() - 1 - age.unwrap_or(0)
     }
 }
 

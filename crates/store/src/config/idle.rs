@@ -95,6 +95,12 @@ impl Config {
                 reason: "network.auxiliary_heads is off",
             });
         }
+        if self.self_play.restart_share == 0.0 {
+            idle.push(IdleKeys {
+                keys: &["self_play.restart_draws"],
+                reason: "self_play.restart_share is 0",
+            });
+        }
         if self.self_play.ramp_games == 0 {
             idle.push(IdleKeys {
                 keys: &[

@@ -7,7 +7,7 @@ use super::{Config, Overrides};
 
 /// The keys that some stored configurations lack, each with the value that gives the behaviour from
 /// before it was added.
-const ADDED: [(&str, &str); 23] = [
+const ADDED: [(&str, &str); 27] = [
     ("growth.games", "0"),
     ("growth.batch_factor", "1"),
     ("replay.megabytes", "1000000"),
@@ -31,6 +31,10 @@ const ADDED: [(&str, &str); 23] = [
     ("training.first_batch_size", "65536"),
     ("training.td_turns", "0"),
     ("training.muon", "false"),
+    ("search.merge_mirrors", "false"),
+    ("search.prior_floor", "0"),
+    ("self_play.restart_draws", "1"),
+    ("evaluation.sharp_openings", "false"),
 ];
 
 impl Config {

@@ -78,6 +78,8 @@ settings_table! {
         opening_turns: u32 = 6, Whole(0, limits::OPENING_TURNS.into());
         /// The share of games that start from an undecided position in the replay buffer.
         restart_share: f64 = 0.3, SHARE;
+        /// That position is the most misjudged of this many random ones.
+        restart_draws: usize = 8, Whole(1, 1024);
         /// Resign if both searches see a value below minus this; 1 is off.
         resign_threshold: f64 = 0.9, Real(0.1, 1.0);
         /// The share of games in which nobody may resign.
@@ -156,6 +158,8 @@ settings_table! {
         baseline: Baseline = Baseline::Alphabeta, OneOf(&["alphabeta", "uct"]);
         /// Nodes for each turn of the baseline.
         baseline_nodes: u64 = 2000, Whole(1, MILLION);
+        /// Whether games open with sharp random turns, as from the command openings, or with any.
+        sharp_openings: bool = true, Flag;
         /// Whether a new network must pass a match against the last before it takes over self-play.
         gating: bool = false, Flag;
         /// The number of games in that match.

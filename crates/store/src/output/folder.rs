@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use nutcracker_engine::{Error, Result, ensure, limits};
+use nutcracker_engine::{Error, Result, Stop, ensure, limits};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::expect_not_stopped;
 use crate::files;
 
 const RECEIPT: &str = ".nutcracker-receipt";
@@ -95,9 +96,14 @@ impl<'a> Folder<'a> {
     }
 
     /// Replaces the old output by `contents`, which are names with their bytes. If any file is in
-    /// the way, none is written. `sources` are the files that the output was made from, which must
-    /// stay.
-    pub fn write(&self, contents: &[(String, Vec<u8>)], sources: &[PathBuf]) -> Result<()> {
+    /// the way or cannot be written, or `stop` is requested, nothing changes. `sources` are the
+    /// files that the output was made from, which must stay.
+    pub fn write(
+        &self,
+        contents: &[(String, Vec<u8>)],
+        sources: &[PathBuf],
+        stop: &Stop,
+    ) -> Result<()> {
         let new = Receipt::of(&self.old.kind, contents);
         let outdated = self.outdated(&new)?;
         for path in outdated.keys().map(|name| self.path.join(name)) {
@@ -111,17 +117,21 @@ impl<'a> Folder<'a> {
             );
         }
 
-        // If this is interrupted, the next try must know both the old files and the new ones as
-        // ours.
+        let mut staged = files::Staged::default();
+        for (name, content) in contents {
+            staged.add(&super::target(&self.path.join(name)), content)?;
+        }
+        expect_not_stopped(stop)?;
+
+        // After a crash between the renames, the next try must know both the old files and the new
+        // ones as ours.
         let mut interim = new.clone();
         for (name, old_hash) in &outdated {
             let hashes = interim.files.entry(name.clone()).or_default();
             hashes.insert(old_hash.clone());
         }
         interim.write(self.path)?;
-        for (name, content) in contents {
-            files::write(&super::target(&self.path.join(name)), content)?;
-        }
+        staged.commit()?;
         for name in outdated.keys() {
             if !new.files.contains_key(name) {
                 files::remove(&self.path.join(name))?;

@@ -20,9 +20,8 @@ type Roles = u8;
 
 pub struct CellEvaluator {
     reader: Reader,
-    /// The cells of the board, and that number rounded up for [`CellProducts`].
+    /// The cells of the board.
     cells: usize,
-    padded_cells: usize,
     /// The windows' table in 16 bits, if that is used.
     packed: Option<Arc<PackedRows>>,
     /// The same for each mixing layer's pointwise weights.
@@ -58,7 +57,6 @@ impl CellEvaluator {
         CellEvaluator {
             reader: Reader::new(part),
             cells,
-            padded_cells,
             packed: None,
             packed_pointwise: Vec::new(),
             products: vec![0.0; slots * ROLES * padded_cells],
@@ -174,7 +172,7 @@ impl CellEvaluator {
     ) {
         self.roles_of_slots[slot] = self.roles_in_use;
         let blocks = self.query.len();
-        let cells = self.padded_cells;
+        let cells = self.padded_cells();
         for role in (0..ROLES).filter(|role| self.roles_in_use >> role & 1 == 1) {
             level.kernel(Dense {
                 out: &mut self.partial_query,
@@ -198,9 +196,14 @@ impl CellEvaluator {
         }
     }
 
+    /// The number of cells, rounded up for [`CellProducts`].
+    fn padded_cells(&self) -> usize {
+        self.cells.next_multiple_of(QUAD)
+    }
+
     #[inline]
     pub fn copy_slot(&mut self, from: usize, to: usize) {
-        let length = ROLES * self.padded_cells;
+        let length = ROLES * self.padded_cells();
         self.products
             .copy_within(from * length..(from + 1) * length, to * length);
         self.roles_of_slots[to] = self.roles_of_slots[from];
@@ -240,7 +243,7 @@ impl CellEvaluator {
 
     /// For each cell of each turn, adds the product of that cell and its role to the turn's logit.
     pub fn add_logits(&self, slot: usize, logits: &mut [f32]) {
-        let cells = self.padded_cells;
+        let cells = self.padded_cells();
         for (role, terms) in self.touched.iter().enumerate() {
             let products = &self.products[(slot * ROLES + role) * cells..][..cells];
             for term in terms {

@@ -11,6 +11,7 @@ use pulp::{Simd, WithSimd};
 
 use crate::network::kernels::{Block, LANES, mul_add};
 use crate::network::packed::{PackedRows, ROUNDER};
+use crate::simd::max;
 
 /// The integer that a position's largest input becomes.
 const LARGEST_INPUT: usize = (1 << 13) - 1;
@@ -66,10 +67,10 @@ impl AddIntegerProduct<'_> {
         // With several maxima, a comparison need not wait for the last.
         let mut highest = [simd.splat_f32s(TINY); 2];
         for &[first, second] in inputs.as_chunks().0 {
-            let of_two = simd.max_f32s(first, second);
-            highest = [highest[1], simd.max_f32s(highest[0], of_two)];
+            let of_two = max(simd, first, second);
+            highest = [highest[1], max(simd, highest[0], of_two)];
         }
-        let largest = simd.reduce_max_f32s(simd.max_f32s(highest[0], highest[1]));
+        let largest = simd.reduce_max_f32s(max(simd, highest[0], highest[1]));
 
         let factor = simd.splat_f32s(LARGEST_INPUT as f32 / largest);
         let rounder = simd.splat_f32s(ROUNDER);
@@ -120,7 +121,7 @@ impl AddIntegerProduct<'_> {
                     let out = &mut out[cell * length + at + index];
                     let rest = simd.add_f32s(*out, bias[at + index]);
                     let total = mul_add(simd, to_floats(simd, sum), step, rest);
-                    *out = simd.max_f32s(total, simd.splat_f32s(0.0));
+                    *out = max(simd, total, simd.splat_f32s(0.0));
                 }
             }
         }

@@ -7,6 +7,7 @@ use super::windows::Places;
 use super::{Rows, TableOffsets, WINDOW, Windows};
 use crate::network::kernels::{Block, LANES, mul_add};
 use crate::network::packed::{OFFSETS, unpack};
+use crate::simd::max;
 
 /// Computes the vector of each cell: the ReLU of its class's bias plus one row for each window that
 /// contains it.
@@ -121,7 +122,7 @@ impl SumWindows<'_, '_> {
                 let sums: [_; N] = rows.sum(cell, at, zero, |sum, term| simd.add_f32s(sum, term));
                 let out = &mut cast_slice_mut::<_, S::f32s>(self.out)[cell * length + at..][..N];
                 for index in 0..N {
-                    out[index] = simd.max_f32s(simd.add_f32s(sums[index], bias[at + index]), zero);
+                    out[index] = max(simd, simd.add_f32s(sums[index], bias[at + index]), zero);
                 }
             }
         }
@@ -150,8 +151,11 @@ impl SumWindows<'_, '_> {
                 for (index, pairs) in sums.into_iter().enumerate() {
                     for (half, sum) in unpack(simd, pairs).into_iter().enumerate() {
                         let place = half * length + at + index;
-                        out[place] = simd
-                            .max_f32s(mul_add(simd, sum, step, bias[place]), simd.splat_f32s(0.0));
+                        out[place] = max(
+                            simd,
+                            mul_add(simd, sum, step, bias[place]),
+                            simd.splat_f32s(0.0),
+                        );
                     }
                 }
             }
@@ -205,7 +209,7 @@ impl Pool<'_> {
                 let weights = &weights[usize::from(class) * length + at..][..N];
                 for index in 0..N {
                     sums[index] = mul_add(simd, vector[index], weights[index], sums[index]);
-                    highest[index] = simd.max_f32s(highest[index], vector[index]);
+                    highest[index] = max(simd, highest[index], vector[index]);
                 }
             }
             out[at..][..N].copy_from_slice(&sums);

@@ -16,7 +16,7 @@ use super::integer_product::AddIntegerProduct;
 use crate::network::kernels::{Block, Dense, LANES, NO_FLOOR, RELU, mul_add};
 use crate::network::layers::{KERNEL_SIDE, Mixing, TAPS};
 use crate::network::packed::PackedRows;
-use crate::simd::Level;
+use crate::simd::{Level, max};
 
 /// What one layer computes of a position, besides the new vectors.
 #[derive(Clone)]
@@ -196,13 +196,13 @@ impl WithSimd for Depthwise<'_> {
                         previous = mul_add(simd, inputs[at], taps[2], previous);
                     }
                     if at >= length {
-                        out[at - length] = simd.max_f32s(previous, floor);
+                        out[at - length] = max(simd, previous, floor);
                     }
                     previous = current;
                     current = next;
                     at += length;
                 }
-                out[at - length] = simd.max_f32s(previous, floor);
+                out[at - length] = max(simd, previous, floor);
             }
         }
     }
@@ -259,7 +259,7 @@ impl<const TRANSPOSED: bool> AddProduct<'_, TRANSPOSED> {
                 let floor = simd.splat_f32s(self.floor);
                 for row in 0..ROWS {
                     for index in 0..N {
-                        out[row * length + at + index] = simd.max_f32s(sums[row][index], floor);
+                        out[row * length + at + index] = max(simd, sums[row][index], floor);
                     }
                 }
             }

@@ -10,12 +10,11 @@ mod style;
 use std::fmt::{self, Display};
 
 use rand::Rng;
-use rand::seq::IndexedRandom;
 
 use self::style::{Style, with_simulations};
 use super::lines::race;
 use super::{Analysis, Candidate, Forfeit, Limit, Lines, Listener, Player};
-use crate::game::{Game, History};
+use crate::game::{Game, History, Mirrors};
 use crate::random::{self, Random};
 use crate::{Result, Stop, text};
 
@@ -117,6 +116,24 @@ impl<G: Game> LevelledPlayer<G> {
         }
         Ok((style, random::stream("level", &seeds)))
     }
+
+    /// The same analysis, under a random symmetry that leaves the position as it is.
+    fn mirrored_at_random(
+        &self,
+        history: &History<G>,
+        mut analysis: Analysis<G::Turn>,
+    ) -> Analysis<G::Turn> {
+        let mut random = random::stream("mirror", &[self.seed, history.turns().len() as u64]);
+        let symmetry = Mirrors::of(history).draw(&mut random);
+        let mirror = |turn: &mut G::Turn| *turn = history.game().map_turn(*turn, symmetry);
+        mirror(&mut analysis.best);
+        analysis.variation.iter_mut().for_each(mirror);
+        for candidate in &mut analysis.candidates {
+            mirror(&mut candidate.turn);
+            candidate.variation.iter_mut().for_each(mirror);
+        }
+        analysis
+    }
 }
 
 impl<G: Game> Player<G> for LevelledPlayer<G> {
@@ -146,7 +163,13 @@ impl<G: Game> Player<G> for LevelledPlayer<G> {
             [limit; 2]
         };
         let analysis = self.player.think(history, limit, stop, listener)?;
-        let mut turn = style.pick(history, &history.legal_turns(), &analysis, &mut random);
+        let mirrors = Mirrors::of(history);
+        let analysis = analysis.without_images(history.game(), &mirrors);
+        // Of each set of mirror images, this keeps the one that the analysis names.
+        let mut turns = history.legal_turns();
+        turns.sort_by_key(|&turn| analysis.candidate(turn).is_none());
+        let turns = mirrors.distinct(history.game(), turns);
+        let mut turn = style.pick(history, &turns, &analysis, &mut random);
         if let Some(tolerance) = opening_tolerance
             && analysis.value.abs() < 1.0
         {
@@ -157,11 +180,9 @@ impl<G: Game> Player<G> for LevelledPlayer<G> {
                 stop,
                 deadline,
             };
-            turn = probe.vary(&analysis, turn, tolerance, &mut random)?;
+            turn = probe.vary(&analysis, turns, turn, tolerance, &mut random)?;
         }
-        let symmetry = random_symmetry(history, &mut random);
-        let analysis = preferring(analysis, turn);
-        Ok(mirrored(history.game(), analysis, symmetry))
+        Ok(self.mirrored_at_random(history, preferring(analysis, turn)))
     }
 
     /// The level picks the turn to play, and that comes first among the lines.
@@ -221,46 +242,12 @@ impl<G: Game> Player<G> for LevelledPlayer<G> {
                 turn = own_choice;
             }
         }
-        ranking.prefer(turn);
+        ranking.prefer(history, turn);
+        if lines.only.is_empty() {
+            return Ok(self.mirrored_at_random(history, ranking.summary()));
+        }
         Ok(ranking.summary())
     }
-}
-
-/// A random symmetry that leaves the position unchanged, and also every position that could repeat.
-/// Under it, a turn's image is exactly as good as the turn.
-fn random_symmetry<G: Game>(history: &History<G>, random: &mut Random) -> usize {
-    let game = history.game();
-    let keeps_all = |&symmetry: &usize| {
-        history
-            .repeatable()
-            .iter()
-            .all(|old| game.map_position(old, symmetry) == *old)
-    };
-    let symmetries: Vec<usize> = (0..game.symmetries()).filter(keeps_all).collect();
-    symmetries.choose(random).copied().unwrap_or(0)
-}
-
-/// The same analysis, under a symmetry that leaves the position as it is.
-fn mirrored<G: Game>(
-    game: &G,
-    mut analysis: Analysis<G::Turn>,
-    symmetry: usize,
-) -> Analysis<G::Turn> {
-    if symmetry == 0 {
-        return analysis;
-    }
-    for turn in analysis.variation.iter_mut().chain([&mut analysis.best]) {
-        *turn = game.map_turn(*turn, symmetry);
-    }
-    // The network's policy is not symmetric, so each turn keeps the prior that it really has.
-    let original = analysis.clone();
-    for candidate in &mut analysis.candidates {
-        candidate.turn = game.map_turn(candidate.turn, symmetry);
-        candidate.prior = original
-            .candidate(candidate.turn)
-            .and_then(|known| known.prior);
-    }
-    analysis
 }
 
 /// The same analysis, with `turn` as the one to play. The line and the proof of another turn do not

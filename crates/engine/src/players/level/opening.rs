@@ -49,10 +49,12 @@ impl<G: Game> Probe<'_, G> {
         Ok(self.history.next_mover(turn).convert(reply.value))
     }
 
-    /// A random turn whose value is within `tolerance` of that of `usual`, or else `usual`.
+    /// A random one of `untried` whose value is within `tolerance` of that of `usual`, or else
+    /// `usual`.
     pub fn vary(
         &mut self,
         analysis: &Analysis<G::Turn>,
+        mut untried: Vec<G::Turn>,
         usual: G::Turn,
         tolerance: f32,
         random: &mut Random,
@@ -61,7 +63,6 @@ impl<G: Game> Probe<'_, G> {
             return Ok(usual);
         }
         let least = self.value(usual)? - tolerance;
-        let mut untried = self.history.legal_turns();
         for _ in 0..ALTERNATIVES {
             let weight = |&turn: &G::Turn| prior_of(analysis, turn).powf(1.0 / TEMPERATURE);
             let Ok(&turn) = untried.choose_weighted(random, weight) else {

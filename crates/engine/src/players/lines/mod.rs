@@ -12,7 +12,7 @@ mod schedule;
 pub(super) use race::race;
 
 use super::{Analysis, Forfeit, Limit, Listener, Player};
-use crate::game::{Game, History};
+use crate::game::{Game, History, Mirrors};
 use crate::{Result, Stop};
 
 /// Which turns an analysis is to search, beyond the best one.
@@ -49,7 +49,8 @@ impl<T: Copy + PartialEq> Lines<T> {
         Ok(Lines::new(&turns, count))
     }
 
-    /// As [`Player::think`]. The value and the proof are those of the best turn that was searched.
+    /// As [`Player::think`], with one candidate for each set of mirror images. The value and the
+    /// proof are those of the best turn that was searched.
     pub fn think<G: Game<Turn = T>>(
         &self,
         player: &mut dyn Player<G>,
@@ -61,22 +62,29 @@ impl<T: Copy + PartialEq> Lines<T> {
         if !self.only.is_empty() || self.count.is_some_and(|count| count > 1) {
             return player.think_about_lines(history, self, limit, stop, listener);
         }
-        if self.count.is_none() {
-            return player.think(history, limit, stop, listener);
-        }
+        let mirrors = Mirrors::of(history);
+        let as_shown = |analysis: Analysis<T>| {
+            let mut shown = analysis.without_images(history.game(), &mirrors);
+            // A single search then looks like an analysis of one line.
+            if self.count.is_some() {
+                shown.candidates[0].variation = shown.variation.clone();
+            }
+            shown
+        };
         let analysis = player.think(history, limit, stop, &mut |found| {
-            listener(&as_one_line(found.clone()))
+            listener(&as_shown(found.clone()))
         })?;
-        Ok(as_one_line(analysis))
+        Ok(as_shown(analysis))
     }
 
-    /// The turns that may be played.
+    /// The turns that may be played, without mirror images.
     pub(super) fn turns<G: Game<Turn = T>>(&self, history: &History<G>) -> Vec<T> {
-        if self.only.is_empty() {
+        let turns = if self.only.is_empty() {
             history.legal_turns()
         } else {
             self.only.clone()
-        }
+        };
+        Mirrors::of(history).distinct(history.game(), turns)
     }
 
     /// How many turns are searched to the end.
@@ -85,10 +93,4 @@ impl<T: Copy + PartialEq> Lines<T> {
             .len()
             .min(self.count.unwrap_or(usize::MAX))
     }
-}
-
-/// Gives the best candidate its line, so that a single search looks like an analysis of one line.
-fn as_one_line<T: Copy>(mut analysis: Analysis<T>) -> Analysis<T> {
-    analysis.candidates[0].variation = analysis.variation.clone();
-    analysis
 }

@@ -6,7 +6,7 @@ use super::Lines;
 use super::ranking::{Entry, Ranking};
 use super::schedule::schedule;
 use crate::Stop;
-use crate::game::{Game, History, NextMover, Outcome};
+use crate::game::{Game, History, Mirrors, NextMover, Outcome};
 use crate::players::{
     Analysis, Forfeit, Insight, Limit, Listener, Player, Proven, ReportTimer, proof_line,
 };
@@ -34,15 +34,21 @@ pub fn race<G: Game>(
 
     let root = player.think(history, PRIORS_ONLY, stop, &mut |_| {})?;
     let looks_ahead = root.insight > Insight::Turn && limit.simulations != Some(0);
-    let mut entries: Vec<_> = turns
-        .iter()
-        .map(|&turn| first_entry(history, turn, &root, looks_ahead))
-        .collect();
+    let mirrors = Mirrors::of(history);
+    let root = root.without_images(history.game(), &mirrors);
+    let mut entries = Vec::new();
+    for &turn in &turns {
+        let mut candidates = root.candidates.iter();
+        let known =
+            candidates.find(|known| mirrors.are_equivalent(history.game(), turn, known.turn));
+        let prior = known.and_then(|known| known.prior);
+        entries.push(first_entry(history, turn, prior, looks_ahead));
+    }
     // The likeliest turns come first, in case the time runs out during the first round.
     let prior = |entry: &Entry<G::Turn>| entry.prior.unwrap_or(0.0);
     entries.sort_by(|left, right| prior(right).total_cmp(&prior(left)));
     let mut ranking = Ranking { entries, finalists };
-    ranking.prefer(root.best);
+    ranking.prefer(history, root.best);
     ranking.sort(0);
 
     for round in &rounds {
@@ -91,7 +97,7 @@ pub fn race<G: Game>(
 fn first_entry<G: Game>(
     history: &History<G>,
     turn: G::Turn,
-    root: &Analysis<G::Turn>,
+    prior: Option<f32>,
     looks_ahead: bool,
 ) -> Entry<G::Turn> {
     let mut after = history.clone();
@@ -111,7 +117,6 @@ fn first_entry<G: Game>(
         }
         None => Analysis::of_turn(turn),
     };
-    let prior = root.candidate(turn).and_then(|known| known.prior);
     Entry {
         analysis,
         limit: None,

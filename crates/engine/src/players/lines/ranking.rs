@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::game::{Game, History, Mirrors};
 use crate::players::{Analysis, Candidate, Insight, Limit, Proven};
 
 #[derive(Clone)]
@@ -61,10 +62,12 @@ impl<T: Copy + PartialEq> Ranking<T> {
             .sort_by_key(|entry| Reverse(entry.proof_rank()));
     }
 
-    /// Makes `turn` the one to play.
-    pub fn prefer(&mut self, turn: T) {
-        self.entries
-            .sort_by_key(|entry| entry.analysis.best != turn);
+    /// Makes `turn`, or the mirror image that stands for it, the one to play.
+    pub fn prefer<G: Game<Turn = T>>(&mut self, history: &History<G>, turn: T) {
+        let mirrors = Mirrors::of(history);
+        self.entries.sort_by_key(|entry| {
+            !mirrors.are_equivalent(history.game(), turn, entry.analysis.best)
+        });
     }
 
     /// The analysis of the whole position.

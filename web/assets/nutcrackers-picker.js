@@ -1,13 +1,16 @@
-// Builds a turn from clicks on the board, or explains why a click is not allowed.
+// Builds a turn of Nutcrackers from clicks on the board, or explains why a click is not allowed.
 
 import * as engine from "./engine.js";
-import { isCell, parseTurn, pieceOf, sideOf } from "./notation.js";
+import { coloured, isCell, parseTurn, pieceOf, sideOf } from "./notation.js";
 import { attempt } from "./notice.js";
+import { drawPiece, pictureOf } from "./nutcrackers-pieces.js";
 import { causeText, word } from "./words.js";
 
+/** @import { Picture } from "./board.js" */
+/** @import { Choice } from "./look.js" */
 /** @import { Session } from "./session.js" */
 
-export class Picker {
+export class NutcrackersPicker {
   /** @param {Session} session */
   constructor(session) {
     this.session = session;
@@ -22,6 +25,10 @@ export class Picker {
 
   get to() {
     return this.session.moment.to;
+  }
+
+  get isHalfway() {
+    return Boolean(this.to);
   }
 
   get legal() {
@@ -70,8 +77,13 @@ export class Picker {
     if (!isCell(from) && moment.hint.startsWith(from)) moment.hasPicked = true;
   }
 
+  /** @type {(cell: string) => void} */
+  lift(cell) {
+    if (this.from !== cell) this.toggle(cell);
+  }
+
   /** @type {(cell: string) => boolean} */
-  isOwn(cell) {
+  mayDrag(cell) {
     const { pieces, mover, isPlacing } = this.session.view.position;
     return (
       this.session.mayPlay &&
@@ -86,19 +98,12 @@ export class Picker {
   pick(cell) {
     const { session } = this;
     const { view, moment } = session;
-    if (!session.mayPlay) return;
-    if (!view.legal) {
-      // Handle the click once the engine has listed the legal turns.
-      attempt(() =>
-        session.describe(view).then(() => moment === session.moment && this.pick(cell)),
-      );
-      return;
-    }
+    if (!session.isReadyFor(() => this.pick(cell))) return;
     moment.rejection = null;
     const { hinted } = this;
     if (hinted?.to === cell && !isCell(hinted.from) && !this.to) moment.from = hinted.from;
     if (this.to) this.#pickVictim(cell);
-    else if (this.isOwn(cell)) this.toggle(cell);
+    else if (this.mayDrag(cell)) this.toggle(cell);
     else if (this.from || view.position.isPlacing) this.#pickTarget(cell);
     else moment.rejection = () => word("pick_own");
   }
@@ -128,5 +133,65 @@ export class Picker {
         moment.rejection = () => causeText(problem);
       }),
     );
+  }
+
+  prompt() {
+    if (this.to) return word("capture");
+    if (!this.from) return "";
+    if (this.matching.length === 0) return word("stuck");
+    return word(isCell(this.from) ? "aim" : `aim_${this.from[0]}`);
+  }
+
+  /** @type {(choice: Choice) => HTMLElement[]} */
+  choices(choice) {
+    const { session } = this;
+    if (this.to) {
+      const decline = choice("decline", () => session.play(this.from + this.to), word("decline"));
+      const mayDecline = this.matching.some(({ victim }) => !victim);
+      return [
+        ...(mayDecline ? [decline] : []),
+        choice("pick-again", () => this.reset(), word("cancel")),
+      ];
+    }
+    const inHand = ["G@", "F@"].filter((from) => this.legal.some((turn) => turn.from === from));
+    return inHand.map((from) => {
+      const letter = from[0].toLowerCase();
+      const toggle = choice(
+        `hand-${letter}`,
+        () => this.toggle(from),
+        drawPiece(coloured(letter, session.view.mover)),
+        word(letter),
+      );
+      toggle.setAttribute("aria-pressed", String(this.from === from));
+      return toggle;
+    });
+  }
+
+  /** @type {(better?: string) => Picture} */
+  picture(better) {
+    const { game, view, moment } = this.session;
+    const { from, to, matching } = this;
+    const last = view.parent && view.positionText && !to ? parseTurn(view.turn) : undefined;
+    const captured =
+      last?.victim && view.parent
+        ? { [last.victim]: view.parent.position.pieces[last.victim] }
+        : {};
+    return {
+      ...pictureOf(game.settings, this.pieces, captured),
+      marks: {
+        last: last ? [last.from, last.to] : [],
+        selected: [to || from, parseTurn(moment.sent).to],
+        movable: from ? [] : this.legal.map((turn) => turn.from),
+        target: to || !from ? [] : matching.map((turn) => turn.to),
+        open: from ? [] : matching.map((turn) => turn.to),
+        victim: to ? matching.map(({ victim }) => victim) : [],
+      },
+      turns: {
+        played: from ? undefined : last,
+        hinted: this.hinted,
+        better: better && !from ? parseTurn(better) : undefined,
+      },
+      arrival: last,
+    };
   }
 }
