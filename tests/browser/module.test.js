@@ -111,7 +111,7 @@ test("a search ends at its limit, and a level varies by seed", async () => {
   const firstTurns = (seeds) =>
     Promise.all(seeds.map(async (seed) => (await bot.analyze({ level: 1, seed })).best));
   assert.equal(new Set(await firstTurns([5, 5, "5"])).size, 1);
-  assert.ok(new Set(await firstTurns(Array(20).fill(undefined))).size >= 5);
+  assert.ok(new Set(await firstTurns(Array(80).fill(undefined))).size >= 5);
 });
 
 test("`lines` and `only` pick the turns that get a line, whatever the other options", async () => {

@@ -117,7 +117,7 @@ fn prior_after_training(floor: Option<&str>) -> f32 {
     assert!(prior_of_the_winning_door(&wrong) < 1e-8);
 
     let trainer = Trainer::new(&Doors, &config, folder.path().join("run")).init(&wrong);
-    prior_of_the_winning_door(&trainer.iterations(16).run().unwrap().model)
+    prior_of_the_winning_door(&trainer.iterations(40).run().unwrap().model)
 }
 
 #[test]

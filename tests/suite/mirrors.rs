@@ -46,6 +46,8 @@ fn every_player_and_every_kind_of_analysis_shows_each_first_turn_once() {
     assert!(column(&only["turns"], "prior").iter().all(Value::is_f64));
     let table = sandbox.ok("analyze builtin --sims 100");
     assert_contains(&table, "(also e2 b4 e4)");
+    let policy = sandbox.json("analyze builtin --sims 0");
+    assert_eq!(policy["turns"].items().len(), 30);
     let lopsided = sandbox.json("analyze builtin --turns b2 --sims 100");
     assert_eq!(
         column(&lopsided["turns"], "equivalent"),
@@ -63,6 +65,16 @@ fn a_level_varies_among_the_images_of_its_turn() {
             |seed| sandbox.json(&format!("{call} {lines} --seed {seed}"))["best"].to_string();
         let turns = BTreeSet::from_iter((0..10).map(best));
         assert_eq!(Vec::from_iter(turns), ["\"2\"", "\"6\""]);
+    }
+}
+
+#[test]
+fn a_level_plays_the_same_image_with_several_lines() {
+    let sandbox = Sandbox::new();
+    for seed in 0..12 {
+        let call = format!("analyze builtin@level=1 --seed {seed}");
+        let with_lines = sandbox.json(&format!("{call} --lines 2"));
+        assert_eq!(with_lines["best"], sandbox.json(&call)["best"], "{seed}");
     }
 }
 

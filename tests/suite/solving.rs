@@ -22,7 +22,9 @@ fn the_solved_vectors_agree_and_a_damaged_solution_is_noticed() {
     let outcomes = |answer: &Value, field: &str| -> Value {
         let mut outcomes = json!({});
         for turn in answer["turns"].items() {
-            for name in turn["equivalent"].items().iter().chain([&turn["turn"]]) {
+            // `solve` lists every turn by itself.
+            let images = turn["equivalent"].as_array().into_iter().flatten();
+            for name in images.chain([&turn["turn"]]) {
                 outcomes[name.string()] = turn[field].clone();
             }
         }

@@ -29,6 +29,16 @@ impl Mirrors {
         Mirrors((1..game.symmetries()).filter(keeps_all).collect())
     }
 
+    /// Those that a player merges. Without a search there are none, so that it plays and shows the
+    /// network's policy as it is.
+    pub(crate) fn for_search<G: Game>(history: &History<G>, looks_ahead: bool) -> Mirrors {
+        if looks_ahead {
+            Mirrors::of(history)
+        } else {
+            Mirrors::default()
+        }
+    }
+
     /// Those of them that also leave another position as it is.
     pub(crate) fn keeping<G: Game>(&self, game: &G, position: &G::Position) -> Mirrors {
         let keeps = |&symmetry: &usize| game.map_position(position, symmetry) == *position;
@@ -91,9 +101,18 @@ impl Mirrors {
         }
     }
 
-    /// One of them or the identity, at random.
-    pub(crate) fn draw(&self, random: &mut Random) -> usize {
-        let with_identity = [&[0], &self.0[..]].concat();
+    /// One of them or the identity, at random. The same random numbers take `turn` and each of its
+    /// images to the same turn.
+    pub(crate) fn draw<G: Game>(
+        &self,
+        game: &G,
+        position: &G::Position,
+        turn: G::Turn,
+        random: &mut Random,
+    ) -> usize {
+        let mut with_identity = [&[0], &self.0[..]].concat();
+        with_identity
+            .sort_by_key(|&symmetry| game.key(&game.play(position, game.map_turn(turn, symmetry))));
         *with_identity.choose(random).expect("it is not empty")
     }
 }

@@ -162,16 +162,10 @@ impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
         let checked = |evaluator| Checked { evaluator, fault };
         let mut evaluators: Vec<_> = self.evaluators.iter_mut().map(checked).collect();
         let looks_ahead = budget.simulations > 0;
-        // Without a search, it plays the very turn that the network likes best.
-        let mirrors = if looks_ahead {
-            Mirrors::of(history)
-        } else {
-            Mirrors::default()
-        };
         let mut tree = at_once(Tree::new(
             &mut self.graph,
             history,
-            mirrors,
+            Mirrors::for_search(history, looks_ahead),
             self.tuning,
             looks_ahead,
             &mut AtOnce(&mut evaluators[0]),

@@ -121,7 +121,8 @@ impl<G: Game> RootSearch<G> {
         let mut turn = self.policy.choose(&tree);
         let (value, mut policy) = self.policy.targets(&tree);
         if !tree.root.mirrors.is_empty() {
-            turn = tree.game.map_turn(turn, tree.root.mirrors.draw(random));
+            let (game, root) = (&tree.game, &tree.root);
+            turn = game.map_turn(turn, root.mirrors.draw(game, &root.position, turn, random));
             policy = share_among_images(&tree, &policy);
         }
         self.graph = tree.into_graph();

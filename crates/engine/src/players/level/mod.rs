@@ -124,8 +124,9 @@ impl<G: Game> LevelledPlayer<G> {
         mut analysis: Analysis<G::Turn>,
     ) -> Analysis<G::Turn> {
         let mut random = random::stream("mirror", &[self.seed, history.turns().len() as u64]);
-        let symmetry = Mirrors::of(history).draw(&mut random);
-        let mirror = |turn: &mut G::Turn| *turn = history.game().map_turn(*turn, symmetry);
+        let (game, position) = (history.game(), history.position());
+        let symmetry = Mirrors::of(history).draw(game, position, analysis.best, &mut random);
+        let mirror = |turn: &mut G::Turn| *turn = game.map_turn(*turn, symmetry);
         mirror(&mut analysis.best);
         analysis.variation.iter_mut().for_each(mirror);
         for candidate in &mut analysis.candidates {
@@ -163,13 +164,17 @@ impl<G: Game> Player<G> for LevelledPlayer<G> {
             [limit; 2]
         };
         let analysis = self.player.think(history, limit, stop, listener)?;
-        let mirrors = Mirrors::of(history);
-        let analysis = analysis.without_images(history.game(), &mirrors);
-        // Of each set of mirror images, this keeps the one that the analysis names.
         let mut turns = history.legal_turns();
+        // A temperature applies to each turn's own prior, and not to the sum of its images.
+        let picked = style.pick(history, &turns, &analysis, &mut random);
+
+        let (game, mirrors) = (history.game(), Mirrors::of(history));
+        let analysis = analysis.without_images(game, &mirrors);
+        // Of each set of mirror images, this keeps the one that the analysis names.
         turns.sort_by_key(|&turn| analysis.candidate(turn).is_none());
-        let turns = mirrors.distinct(history.game(), turns);
-        let mut turn = style.pick(history, &turns, &analysis, &mut random);
+        let turns = mirrors.distinct(game, turns);
+        let is_picked = |&turn: &G::Turn| mirrors.are_equivalent(game, turn, picked);
+        let mut turn = turns.iter().copied().find(is_picked).unwrap_or(picked);
         if let Some(tolerance) = opening_tolerance
             && analysis.value.abs() < 1.0
         {
