@@ -21,8 +21,9 @@ const PAGE: &[(&str, &str)] = embed![
     "engine.js", "english.js", "exchange.js", "game.js", "geometry.js", "identity.js",
     "importing.js", "index.html", "look.js", "moves.js", "notation.js", "notice.js",
     "nutcrackers-look.js", "nutcrackers-picker.js", "nutcrackers-pieces.js", "opening.js",
-    "plain-look.js", "plain-picker.js", "plain-pieces.js", "records.js", "review.js", "session.js",
-    "store.js", "style.css", "ukrainian.js", "undoing.js", "versions.js", "view.js", "words.js",
+    "own-texts.js", "plain-look.js", "plain-picker.js", "plain-pieces.js", "records.js",
+    "review.js", "session.js", "store.js", "style.css", "ukrainian.js", "undoing.js", "versions.js",
+    "view.js", "words.js",
 ];
 
 /// The names and the contents of the page's files.
@@ -32,7 +33,7 @@ pub type Page = Vec<(&'static str, String)>;
 pub fn page(game: &DynGame) -> Page {
     let name = json!(game.rules().game_name());
     let for_game = |file: &str, text: &str| match file {
-        _ if game.has_page() => text.to_owned(),
+        _ if game.has_own_look() => text.to_owned(),
         "identity.js" => text.replace(r#"OTHER_GAME = """#, &format!("OTHER_GAME = {name}")),
         // The script fills the name in, as text.
         INDEX => text.replace(">Nutcrackers<", "><"),

@@ -97,7 +97,7 @@ impl Task<&Entrant> for &Args {
         ensure!(
             !openings.is_empty(),
             "{} finds no opening from which the favoured side wins {:.0}% to {:.0}% of the games; \
-             try fewer --sims, or other --opening-turns",
+             try a model that is trained for longer, fewer --sims, or other --opening-turns",
             self.player,
             100.0 * SHARP_CHANCES.start(),
             100.0 * SHARP_CHANCES.end()

@@ -5,12 +5,10 @@ use std::path::Path;
 use nutcracker_engine::{Error, Model, Result};
 use nutcracker_store::files;
 use nutcracker_store::output::Folder;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::build::{Binding, Build, tools};
 use super::{FolderExport, file, notices};
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The shared and the static library on each system, and what Windows needs to link the first.
 const LIBRARY_FILES: [&str; 7] = [
     "libnutcracker_c.so",
@@ -24,7 +22,7 @@ const LIBRARY_FILES: [&str; 7] = [
 
 pub fn write_c_library(export: &FolderExport, models: &[Model]) -> Result<()> {
     let folder = Folder::open(export.out, "C library")?;
-    let build = Build::new(export, Binding::C, models, VERSION)?;
+    let build = Build::new(export, Binding::C, models)?;
     let products = build.compile(export)?;
     let usage = "`nutcracker.h` documents every function, and `play.c` plays a game:\n\n\
                  ```sh\n\
@@ -55,12 +53,7 @@ pub fn write_c_library(export: &FolderExport, models: &[Model]) -> Result<()> {
 /// Writes a folder with the wheel, and returns the wheel's name.
 pub fn write_wheel(export: &FolderExport, models: &[Model]) -> Result<String> {
     let folder = Folder::open(export.out, "wheel's folder")?;
-    let build = Build::new(
-        export,
-        Binding::Python,
-        models,
-        &wheel_version(export, models)?,
-    )?;
+    let build = Build::new(export, Binding::Python, models)?;
     let mut sources = vec!["pyproject.toml".to_owned()];
     for name in files::names(&build.file_of_binding("nutcracker")) {
         // A checkout may also hold a module that was compiled for the shipped games.
@@ -97,16 +90,6 @@ pub fn write_wheel(export: &FolderExport, models: &[Model]) -> Result<String> {
     ];
     export.write(&folder, &contents)?;
     Ok(name)
-}
-
-/// Every wheel is imported as `nutcracker`, and so is the same distribution. Its local version
-/// makes pip replace one of another game or model, which it would otherwise keep.
-fn wheel_version(export: &FolderExport, models: &[Model]) -> Result<String> {
-    let mut hasher = Xxh3::new();
-    for model in models {
-        hasher.update(&export.bytes_of(model)?);
-    }
-    Ok(format!("{VERSION}+model{:08x}", hasher.digest() as u32))
 }
 
 fn only_file(folder: &Path) -> Result<String> {

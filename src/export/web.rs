@@ -36,7 +36,7 @@ impl WebEngine {
                 notices: notices::OF_WEB.to_owned(),
             });
         }
-        let build = Build::new(export, Binding::Wasm, &[], "0.0.0")?;
+        let build = Build::new(export, Binding::Wasm, &[])?;
         let bytes = files::read_whole(&build.compile(export)?.join("nutcracker_wasm.wasm"))?;
         let notices = build.notices;
         Ok(WebEngine { bytes, notices })

@@ -24,7 +24,6 @@ import {
 import { Editor } from "./editor.js";
 import * as engine from "./engine.js";
 import { BY_HAND, againstBot, isBlank, newGame } from "./game.js";
-import { OTHER_GAME } from "./identity.js";
 import { look } from "./look.js";
 import { attempt, dismiss, drawNotice, inform, onNoticeChange, report } from "./notice.js";
 import { openFile, openLink, refuse } from "./opening.js";
@@ -372,7 +371,7 @@ store.onChangeElsewhere((id) => {
   attempt(() => leaveDeleted(current));
 });
 
-element("edit").hidden = Boolean(OTHER_GAME);
+element("edit").hidden = !look.readsNotation;
 ignoreStraySecondClicks();
 startCaching();
 store.importFirstVersion();

@@ -3,18 +3,9 @@
 import { button, dialog, element, icon, make, radios, redraw, write } from "./dom.js";
 import { download, linkToGame, linkToPosition } from "./exchange.js";
 import { BY_HAND, againstBot, newGame } from "./game.js";
-import { OTHER_GAME } from "./identity.js";
 import { look } from "./look.js";
 import * as store from "./store.js";
-import {
-  endingText,
-  isKnown,
-  languageCode,
-  playerName,
-  presetOptions,
-  rulesName,
-  word,
-} from "./words.js";
+import { endingText, languageCode, playerName, presetOptions, rulesName, word } from "./words.js";
 
 /** @import { Preset } from "./engine.js" */
 /** @import { Game, Step, Stored } from "./game.js" */
@@ -91,8 +82,7 @@ function drawNextGame() {
     line.setAttribute("aria-current", String(line.id === `about-${element("preset").value}`));
   }
   const level = setting("level").value;
-  const about = OTHER_GAME && isKnown(`plain_level${level}`) ? "plain" : "about";
-  write(element("level-text"), `${word(`level${level}`)}. ${word(`${about}_level${level}`)}`);
+  write(element("level-text"), `${word(`level${level}`)}. ${look.aboutLevel(level)}`);
 }
 
 /**
@@ -119,7 +109,8 @@ export function showNextGame({ presets, seed }, from, start) {
       ),
     ),
   );
-  element("preset-setting").hidden = Boolean(from) || (Boolean(OTHER_GAME) && presets.length === 1);
+  const showsPresets = presets.length > 1 || look.showsOnlyPreset;
+  element("preset-setting").hidden = Boolean(from) || !showsPresets;
   setting("opponent").value = preferred.opponent;
   setting("colour").value = from ? String(from.step.mover) : preferred.colour;
   setting("level").value = String(preferred.level);

@@ -1,4 +1,4 @@
-// All that the page does differently for Nutcrackers and for any other game.
+// What the page does differently for Nutcrackers and for any other game.
 
 import { OTHER_GAME } from "./identity.js";
 import { NUTCRACKERS_LOOK } from "./nutcrackers-look.js";
@@ -43,7 +43,10 @@ import { PLAIN_LOOK } from "./plain-look.js";
  * @property {(game: Game, view: Step, side: number) => Element[]} holdings Shown beside a name
  * @property {(rules: Rules) => string} houseRulesText Empty for a preset
  * @property {(rules: Rules) => string} aboutPreset
+ * @property {boolean} showsOnlyPreset Whether a preset is described even if there is no other
+ * @property {(level: string) => string} aboutLevel
  * @property {(rules: Rules) => string[]} rulesText
+ * @property {boolean} readsNotation Whether the page reads turns and positions, as the editor must
  */
 
 /** @type {Look} */

@@ -119,5 +119,8 @@ export const NUTCRACKERS_LOOK = {
   holdings,
   houseRulesText,
   aboutPreset: (preset) => houseRulesText(preset) || word(`about_${preset.rules}`),
+  showsOnlyPreset: true,
+  aboutLevel: (level) => word(`about_level${level}`),
   rulesText,
+  readsNotation: true,
 };

@@ -4,7 +4,7 @@ import { make } from "./dom.js";
 import { SIDES } from "./notation.js";
 import { PlainPicker } from "./plain-picker.js";
 import { drawDisc } from "./plain-pieces.js";
-import { word } from "./words.js";
+import { isKnown, word } from "./words.js";
 
 /** @import { Game, Step } from "./game.js" */
 /** @import { Look, Rules } from "./look.js" */
@@ -39,5 +39,9 @@ export const PLAIN_LOOK = {
   holdings,
   houseRulesText: (rules) => (typeof rules.rules === "string" ? "" : settingsText(rules)),
   aboutPreset: settingsText,
+  showsOnlyPreset: false,
+  aboutLevel: (level) =>
+    word(isKnown(`plain_level${level}`) ? `plain_level${level}` : `about_level${level}`),
   rulesText: ({ board }) => [...(board?.about ?? []), word("how_to_play")],
+  readsNotation: false,
 };

@@ -3,7 +3,7 @@
 import { prefersReducedMotion } from "./dom.js";
 import * as engine from "./engine.js";
 import { Game, isBlank, queryFor } from "./game.js";
-import { OTHER_GAME } from "./identity.js";
+import { look } from "./look.js";
 import { RESULTS, isCell, parseTurn } from "./notation.js";
 import { attempt, dismiss, inform, report, warn } from "./notice.js";
 import * as store from "./store.js";
@@ -189,8 +189,8 @@ export class Session {
   get #nextToDescribe() {
     const { game, view } = this;
     if (!view.legal) return view;
-    if (!OTHER_GAME) return undefined;
-    // In another game, only the engine knows the cells of a better turn, and who moves in a line.
+    if (look.readsNotation) return undefined;
+    // Otherwise only the engine knows the cells of a better turn, and who moves in a line.
     if (view.parent?.reviewed && !view.parent.legal) return view.parent;
     return game.root.tree().find((step) => !step.positionText && step.children.length === 0);
   }

@@ -2,37 +2,12 @@
 
 import { element, label, make, write } from "./dom.js";
 import { ENGLISH } from "./english.js";
-import { OTHER_GAME } from "./identity.js";
 import { RESULTS, SIDES } from "./notation.js";
+import { ownTexts } from "./own-texts.js";
 import { UKRAINIAN } from "./ukrainian.js";
 
 /** @import { Ending, Preset, Problem } from "./engine.js" */
 /** @import { Player } from "./game.js" */
-
-/** The reasons for an ending, and the engine's errors, whose words fit every game. */
-const GENERAL_REASONS = [
-  "repetition",
-  "resigned",
-  "time",
-  "illegal",
-  "crashed",
-  "adjudicated",
-  "recorded",
-];
-const GENERAL_ERRORS = [
-  "cyrillic",
-  "game_over",
-  "other_rules",
-  "no_model",
-  "nothing_to_load",
-  "wrong_result",
-  "bad_rules",
-  "bad_record",
-  "bad_model",
-  "failure",
-  "download",
-  "unsupported",
-];
 
 let language = "en";
 
@@ -55,21 +30,14 @@ export function word(key, values = {}) {
     : key;
 }
 
-/** The game's name. Another game's is the same in both languages. */
-function title() {
-  const words = OTHER_GAME.split(/[-_]/).map(
-    (part) => part.charAt(0).toUpperCase() + part.slice(1),
-  );
-  return OTHER_GAME ? words.join(" ") : word("title");
-}
-
 /** Fills in the fixed parts of the page. */
 export function translate() {
   if (document.body.dataset.language === language) return;
   document.body.dataset.language = language;
   document.documentElement.lang = language;
-  document.title = title();
-  write(element("title"), title());
+  const title = ownTexts.title || word("title");
+  document.title = title;
+  write(element("title"), title);
   document
     .querySelectorAll("[data-word]")
     .forEach((part) => write(part, word(part.getAttribute("data-word") ?? "")));
@@ -80,12 +48,12 @@ export function translate() {
 
 /** @type {(rules: unknown) => boolean} */
 export const isPreset = (rules) =>
-  OTHER_GAME ? typeof rules === "string" : isKnown(`preset_${rules}`);
+  Boolean(ownTexts.presetName(rules)) || isKnown(`preset_${rules}`);
 
 /** @type {(rules: unknown) => string} */
 export function rulesName(rules) {
   if (!isPreset(rules)) return word("house_rules");
-  return OTHER_GAME ? String(rules) : word(`preset_${rules}`);
+  return ownTexts.presetName(rules) || word(`preset_${rules}`);
 }
 
 /** @type {(presets: Preset[]) => HTMLElement[]} */
@@ -110,8 +78,7 @@ export function endingText({ result, reason, margin }, humanSide) {
   else if (humanSide < 0) outcome = `${SIDES[winner]}_wins`;
   else outcome = winner === humanSide ? "won" : "lost";
   const loser = word(SIDES[1 - winner] ?? "");
-  const isGamesOwn = OTHER_GAME && !GENERAL_REASONS.includes(reason);
-  const cause = isGamesOwn ? reason : word(`by_${reason}`, { side: loser });
+  const cause = ownTexts.reason(reason) || word(`by_${reason}`, { side: loser });
   const lead = margin ? word("with_margin", { margin: Math.abs(margin) }) : "";
   return `${word(outcome)}${lead}: ${cause}.`;
 }
@@ -129,9 +96,10 @@ export function provenText({ result, turns }) {
  * Says why the engine refused. With `isPlaced`, it also says at which turn of a list.
  * @type {(problem: Problem, isPlaced?: boolean) => string}
  */
-export function causeText({ code, values, engineText }, isPlaced = false) {
-  // Only the game itself can say what is wrong with one of its turns or positions.
-  if (OTHER_GAME && engineText && !GENERAL_ERRORS.includes(code)) return engineText;
+export function causeText(problem, isPlaced = false) {
+  const ownCause = ownTexts.cause(problem);
+  if (ownCause) return ownCause;
+  const { code, values } = problem;
   const side = word(String(values.side ?? "").toLowerCase());
   // The engine's name for rules that are not a preset would mean nothing to a player.
   const rules = isPreset(values.rules)

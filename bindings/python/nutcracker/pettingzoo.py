@@ -77,8 +77,8 @@ class Environment(AECEnv[str, Observation, int]):  # type: ignore[misc]
     def observe(self, agent: str) -> Observation:
         """The board with the agent's own pieces first, and the agent's legal actions.
 
-        The board's axes are rows, columns and planes. What the planes of a game of one's own mean
-        is not known here, so both agents get those of the player to move.
+        The board's axes are rows, columns and planes. In a game without `all_turns`, both agents
+        get the planes of the player to move.
         """
         planes = self.game.planes()
         mask = numpy.zeros(self._action_count, numpy.int8)

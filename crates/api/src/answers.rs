@@ -60,23 +60,18 @@ fn board<G: Game>(game: &G, drawing: &Drawing<G>) -> Value {
 
 /// Adds what the page needs to draw a game whose notation it cannot read.
 fn add_drawing<G: Game>(history: &History<G>, drawing: &Drawing<G>, fields: &mut Value) {
-    let cells_of = |position: &G::Position, turns: &[G::Turn]| {
-        let name = |cell: usize| drawing.names[cell].as_str();
-        let of_turns = drawing.turn_cells(position, turns).into_iter();
-        Vec::from_iter(of_turns.map(|cells| Vec::from_iter(cells.into_iter().map(name))))
+    let named = |of_turns: Vec<Vec<usize>>| {
+        let name = |&cell: &usize| drawing.names[cell].as_str();
+        let names_of = |cells: &Vec<usize>| Vec::from_iter(cells.iter().map(name));
+        json!(Vec::from_iter(of_turns.iter().map(names_of)))
     };
-    let played = history
-        .steps()
-        .flat_map(|(position, turn)| cells_of(position, &[turn]));
-    let pictures = history
-        .positions()
-        .iter()
-        .map(|position| drawing.picture(position));
+    let positions = history.positions().iter();
+    let pictures = Vec::from_iter(positions.map(|position| drawing.picture(position)));
     fields["board"] = board(history.game(), drawing);
-    fields["cells"] = json!(drawing.picture(history.position()).letters);
-    fields["pictures"] = json!(Vec::from_iter(pictures));
-    fields["turnCells"] = json!(Vec::from_iter(played));
-    fields["legalCells"] = json!(cells_of(history.position(), &history.legal_turns()));
+    fields["cells"] = json!(pictures[history.turns().len()].letters);
+    fields["pictures"] = json!(pictures);
+    fields["turnCells"] = named(drawing.played_cells(history, &pictures));
+    fields["legalCells"] = named(drawing.turn_cells(history.position(), &history.legal_turns()));
 }
 
 /// Everything that the page needs to show a game.

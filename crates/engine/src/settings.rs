@@ -175,12 +175,18 @@ pub fn normalize_name(name: &str) -> String {
 
 fn parse_real(written: &str, least: f64, most: f64) -> Result<f64> {
     let number = text::number(written)?;
+    check_range(number, written, least, most)?;
+    Ok(number)
+}
+
+/// Refuses a number that is out of range, and quotes it as it was written.
+pub(crate) fn check_range(number: f64, written: &str, least: f64, most: f64) -> Result<()> {
     ensure!(
         (least..=most).contains(&number),
         "{} is not from {least} to {most}",
         text::quoted(written)
     );
-    Ok(number)
+    Ok(())
 }
 
 fn parse_flag(written: &str) -> Result<bool> {

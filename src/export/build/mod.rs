@@ -15,6 +15,7 @@ use nutcracker_engine::{Error, Model, Result, ensure};
 use nutcracker_store::files;
 use serde::Deserialize;
 use toml::{Table, Value, toml};
+use xxhash_rust::xxh3::Xxh3;
 
 pub use self::source::Source;
 use super::FolderExport;
@@ -39,6 +40,17 @@ impl Binding {
             Binding::C => "c",
             Binding::Python => "python",
             Binding::Wasm => "wasm",
+        }
+    }
+
+    /// The version in the crate's manifest.
+    fn version(self, model_hash: u32) -> String {
+        let version = env!("CARGO_PKG_VERSION");
+        match self {
+            // Every wheel is imported as `nutcracker`, and so is the same distribution. Its local
+            // version makes pip replace one of another game or model, which it would otherwise keep.
+            Binding::Python => format!("{version}+model{model_hash:08x}"),
+            _ => version.to_owned(),
         }
     }
 
@@ -143,13 +155,7 @@ pub struct Build {
 
 impl Build {
     /// Writes the crate. `models` become its `builtin`, and the first one's rules its default.
-    /// `version` is its manifest's.
-    pub fn new(
-        export: &FolderExport,
-        binding: Binding,
-        models: &[Model],
-        version: &str,
-    ) -> Result<Build> {
+    pub fn new(export: &FolderExport, binding: Binding, models: &[Model]) -> Result<Build> {
         tools::expect_rust()?;
         match binding {
             Binding::C => {}
@@ -169,12 +175,16 @@ impl Build {
             notices: String::new(),
             inputs,
         };
-        build.write("Cargo.toml", build.manifest(version)?.to_string())?;
+        let mut model_hash = Xxh3::new();
+        for (index, model) in models.iter().enumerate() {
+            let bytes = export.bytes_of(model)?;
+            model_hash.update(&bytes);
+            build.write(&format!("{index}.safetensors"), bytes)?;
+        }
+        let version = binding.version(model_hash.digest() as u32);
+        build.write("Cargo.toml", build.manifest(&version)?.to_string())?;
         build.write("Cargo.lock", files::read_whole(&build.inputs.lock_file)?)?;
         build.write("lib.rs", build.crate_root(models))?;
-        for (index, model) in models.iter().enumerate() {
-            build.write(&format!("{index}.safetensors"), export.bytes_of(model)?)?;
-        }
         build.notices = build.find_notices()?;
         build.write(nutcracker_notices::FILE, &build.notices)?;
         Ok(build)

@@ -180,18 +180,18 @@ fn report<G: Game>(history: &History<G>, analysis: &Analysis<G::Turn>) -> String
         .iter()
         .filter(|candidate| !candidate.variation.is_empty())
         .count();
+    let mirrors = Mirrors::of(history);
     for candidate in analysis
         .candidates
         .iter()
         .take(with_lines.max(SHOWN_CANDIDATES))
     {
-        report += &format!("\n  {}", row(history, candidate));
+        report += &format!("\n  {}", row(game, &mirrors, candidate));
     }
     report
 }
 
-fn row<G: Game>(history: &History<G>, candidate: &Candidate<G::Turn>) -> String {
-    let game = history.game();
+fn row<G: Game>(game: &G, mirrors: &Mirrors, candidate: &Candidate<G::Turn>) -> String {
     let turn = game.format_turn(candidate.turn);
     let prior = match candidate.prior {
         Some(prior) => format!("{:.1}%", 100.0 * prior),
@@ -205,7 +205,7 @@ fn row<G: Game>(history: &History<G>, candidate: &Candidate<G::Turn>) -> String 
     if let Some(proven) = candidate.proven {
         row += &format!("  {proven}");
     }
-    let images = Mirrors::of(history).images(game, candidate.turn);
+    let images = mirrors.images(game, candidate.turn);
     if !images.is_empty() {
         row += &format!("  (also {})", notation::format_turns(game, &images));
     }

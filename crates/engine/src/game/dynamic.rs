@@ -22,7 +22,7 @@ pub trait ErasedGame: Send + Sync {
     fn rule_settings(&self) -> Vec<Setting>;
     fn training_settings(&self) -> &'static str;
     fn with_rules(&self, rules: &RuleTable) -> Result<Arc<DynGame>>;
-    fn has_page(&self) -> bool;
+    fn has_own_look(&self) -> bool;
     fn module_names(&self) -> Vec<&'static str>;
     fn view(&self) -> BoardView;
     fn has_heuristic(&self) -> bool;
@@ -84,7 +84,7 @@ impl<G: Game> ErasedGame for G {
         Game::features_like(self, &other, group)
     }
 
-    fn has_page(&self) -> bool {
+    fn has_own_look(&self) -> bool {
         self.page().is_some()
     }
 

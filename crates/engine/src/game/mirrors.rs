@@ -29,10 +29,9 @@ impl Mirrors {
         Mirrors((1..game.symmetries()).filter(keeps_all).collect())
     }
 
-    /// Those that a player merges. Without a search there are none, so that it plays and shows the
-    /// network's policy as it is.
-    pub(crate) fn for_search<G: Game>(history: &History<G>, looks_ahead: bool) -> Mirrors {
-        if looks_ahead {
+    /// Those of a game's position if they are to be merged, and otherwise none.
+    pub(crate) fn if_merged<G: Game>(history: &History<G>, is_merged: bool) -> Mirrors {
+        if is_merged {
             Mirrors::of(history)
         } else {
             Mirrors::default()

@@ -165,7 +165,8 @@ impl<G: Game, E: Evaluator<G> + Send> Bot<G, E> {
         let mut tree = at_once(Tree::new(
             &mut self.graph,
             history,
-            Mirrors::for_search(history, looks_ahead),
+            // Without a search, the network's policy is played and shown as it is.
+            Mirrors::if_merged(history, looks_ahead),
             self.tuning,
             looks_ahead,
             &mut AtOnce(&mut evaluators[0]),

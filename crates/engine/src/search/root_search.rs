@@ -84,15 +84,10 @@ impl<G: Game> RootSearch<G> {
             None => {
                 let may_merge =
                     self.policy.config.merge_mirrors && history.turns().len() < MIRRORED_TURNS;
-                let mirrors = if may_merge {
-                    Mirrors::of(history)
-                } else {
-                    Mirrors::default()
-                };
                 let tree = ready!(Tree::new(
                     &mut self.graph,
                     history,
-                    mirrors,
+                    Mirrors::if_merged(history, may_merge),
                     self.tuning,
                     budget > 0,
                     evaluator

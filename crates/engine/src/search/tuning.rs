@@ -70,9 +70,12 @@ impl Tuning {
     /// [`Tuning::NAMES`].
     pub fn parse(name: &str, written: &str) -> Result<f32> {
         let setting = Tuning::setting(name);
-        // Only a number that is out of range is answered with the constant's meaning.
+        let Real(least, most) = setting.allowed else {
+            unreachable!("every constant is a real number");
+        };
         let value = text::number(written)?;
-        settings::parse_value(written, setting.allowed)
+        // Only a number that is out of range is answered with the constant's meaning.
+        settings::check_range(value, written, least, most)
             .map_err(|error| Error::input(format!("{error}. {}", setting.meaning)))?;
         Ok(value as f32)
     }

@@ -1,7 +1,13 @@
 //! Finds the cells that a person clicks to make a turn.
 
 use super::{Drawing, EMPTY, Picture};
-use crate::game::{Game, Side, TurnCells};
+use crate::game::{Game, History, Side, TurnCells};
+
+/// The cells that are always clicked for a turn, and that of the piece which it captures.
+struct Route {
+    cells: Vec<usize>,
+    victim: Option<usize>,
+}
 
 impl<G: Game> Drawing<G> {
     /// The cells of each of `turns`, in the order in which they are clicked. A pass has none.
@@ -14,21 +20,9 @@ impl<G: Game> Drawing<G> {
         let mut victims = Vec::new();
         for &turn in turns {
             let after = self.picture(&self.game.play(position, turn));
-            let changed = changed_cells(&before, &after);
-            let named = self.cells_in_name(&self.game.format_turn(turn));
-            // A game may name its cells from the mover's side, and those are not the ones shown.
-            let fits = changed.is_empty() || named.iter().any(|cell| changed.contains(cell));
-            if fits && !named.is_empty() {
-                routes.push(named);
-                victims.push(None);
-                continue;
-            }
-            let cells = self
-                .declared_cells(position, turn)
-                .or_else(|| self.emptied_pit(position, turn, &before, &after))
-                .unwrap_or_else(|| moved_piece(self.game.mover(position), &before, &after));
-            routes.push([cells.from, cells.to].into_iter().flatten().collect());
-            victims.push(cells.victim);
+            let route = self.route(position, turn, &before, &after);
+            routes.push(route.cells);
+            victims.push(route.victim);
         }
 
         // A victim is clicked only where there is a choice.
@@ -39,6 +33,42 @@ impl<G: Game> Drawing<G> {
             }
         }
         all_cells
+    }
+
+    /// The cells of each turn that was played. `pictures` are those of all the game's positions.
+    pub fn played_cells(&self, history: &History<G>, pictures: &[Picture]) -> Vec<Vec<usize>> {
+        let mut all_cells = Vec::new();
+        for ((position, turn), pair) in history.steps().zip(pictures.windows(2)) {
+            all_cells.push(self.route(position, turn, &pair[0], &pair[1]).cells);
+        }
+        all_cells
+    }
+
+    fn route(
+        &self,
+        position: &G::Position,
+        turn: G::Turn,
+        before: &Picture,
+        after: &Picture,
+    ) -> Route {
+        let changed = changed_cells(before, after);
+        let named = self.cells_in_name(&self.game.format_turn(turn));
+        // A game may name its cells from the mover's side, and those are not the ones shown.
+        let fits = changed.is_empty() || named.iter().any(|cell| changed.contains(cell));
+        if fits && !named.is_empty() {
+            return Route {
+                cells: named,
+                victim: None,
+            };
+        }
+        let TurnCells { from, to, victim } = self
+            .declared_cells(position, turn)
+            .or_else(|| self.emptied_pit(position, turn, before, after))
+            .unwrap_or_else(|| moved_piece(self.game.mover(position), before, after, &changed));
+        Route {
+            cells: [from, to].into_iter().flatten().collect(),
+            victim,
+        }
     }
 
     /// The cells that a name such as `c3d3xe4` has.
@@ -107,8 +137,7 @@ fn only_one(cells: &[usize]) -> Option<usize> {
 
 /// Where the mover's piece has left and arrived, and what it has captured, as far as the change of
 /// the board tells.
-fn moved_piece(mover: Side, before: &Picture, after: &Picture) -> TurnCells {
-    let changed = changed_cells(before, after);
+fn moved_piece(mover: Side, before: &Picture, after: &Picture, changed: &[usize]) -> TurnCells {
     let only = |test: &dyn Fn(char, char) -> bool| {
         let passes = |&cell: &usize| test(before.letters[cell], after.letters[cell]);
         only_one(&Vec::from_iter(changed.iter().copied().filter(passes)))
@@ -123,7 +152,7 @@ fn moved_piece(mover: Side, before: &Picture, after: &Picture) -> TurnCells {
     let victim = only(&|old, new| old != EMPTY && !is_own(old) && new == EMPTY);
     match (from, to) {
         (None, None) => TurnCells {
-            to: only_one(&changed),
+            to: only_one(changed),
             ..TurnCells::default()
         },
         _ => TurnCells { from, to, victim },

@@ -121,11 +121,12 @@ impl<G: Game> LevelledPlayer<G> {
     fn mirrored_at_random(
         &self,
         history: &History<G>,
+        mirrors: &Mirrors,
         mut analysis: Analysis<G::Turn>,
     ) -> Analysis<G::Turn> {
         let mut random = random::stream("mirror", &[self.seed, history.turns().len() as u64]);
         let (game, position) = (history.game(), history.position());
-        let symmetry = Mirrors::of(history).draw(game, position, analysis.best, &mut random);
+        let symmetry = mirrors.draw(game, position, analysis.best, &mut random);
         let mirror = |turn: &mut G::Turn| *turn = game.map_turn(*turn, symmetry);
         mirror(&mut analysis.best);
         analysis.variation.iter_mut().for_each(mirror);
@@ -187,7 +188,7 @@ impl<G: Game> Player<G> for LevelledPlayer<G> {
             };
             turn = probe.vary(&analysis, turns, turn, tolerance, &mut random)?;
         }
-        Ok(self.mirrored_at_random(history, preferring(analysis, turn)))
+        Ok(self.mirrored_at_random(history, &mirrors, preferring(analysis, turn)))
     }
 
     /// The level picks the turn to play, and that comes first among the lines.
@@ -247,9 +248,10 @@ impl<G: Game> Player<G> for LevelledPlayer<G> {
                 turn = own_choice;
             }
         }
-        ranking.prefer(history, turn);
+        let mirrors = Mirrors::of(history);
+        ranking.prefer(history.game(), &mirrors, turn);
         if lines.only.is_empty() {
-            return Ok(self.mirrored_at_random(history, ranking.summary()));
+            return Ok(self.mirrored_at_random(history, &mirrors, ranking.summary()));
         }
         Ok(ranking.summary())
     }

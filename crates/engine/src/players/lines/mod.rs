@@ -62,7 +62,7 @@ impl<T: Copy + PartialEq> Lines<T> {
         if !self.only.is_empty() || self.count.is_some_and(|count| count > 1) {
             return player.think_about_lines(history, self, limit, stop, listener);
         }
-        let mirrors = Mirrors::for_search(history, limit.simulations != Some(0));
+        let mirrors = Mirrors::if_merged(history, limit.simulations != Some(0));
         let as_shown = |analysis: Analysis<T>| {
             let mut shown = analysis.without_images(history.game(), &mirrors);
             // A single search then looks like an analysis of one line.

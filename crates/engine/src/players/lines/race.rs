@@ -48,7 +48,7 @@ pub fn race<G: Game>(
     let prior = |entry: &Entry<G::Turn>| entry.prior.unwrap_or(0.0);
     entries.sort_by(|left, right| prior(right).total_cmp(&prior(left)));
     let mut ranking = Ranking { entries, finalists };
-    ranking.prefer(history, root.best);
+    ranking.prefer(history.game(), &mirrors, root.best);
     ranking.sort(0);
 
     for round in &rounds {

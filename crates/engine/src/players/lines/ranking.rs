@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::game::{Game, History, Mirrors};
+use crate::game::{Game, Mirrors};
 use crate::players::{Analysis, Candidate, Insight, Limit, Proven};
 
 #[derive(Clone)]
@@ -63,11 +63,9 @@ impl<T: Copy + PartialEq> Ranking<T> {
     }
 
     /// Makes `turn`, or the mirror image that stands for it, the one to play.
-    pub fn prefer<G: Game<Turn = T>>(&mut self, history: &History<G>, turn: T) {
-        let mirrors = Mirrors::of(history);
-        self.entries.sort_by_key(|entry| {
-            !mirrors.are_equivalent(history.game(), turn, entry.analysis.best)
-        });
+    pub fn prefer<G: Game<Turn = T>>(&mut self, game: &G, mirrors: &Mirrors, turn: T) {
+        self.entries
+            .sort_by_key(|entry| !mirrors.are_equivalent(game, turn, entry.analysis.best));
     }
 
     /// The analysis of the whole position.
