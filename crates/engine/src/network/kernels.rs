@@ -169,7 +169,13 @@ impl Dense<'_> {
 
     #[inline(always)]
     fn all_parts<S: Simd>(mut self, simd: S, width: usize) {
-        let at = self.part::<S, 4, 2>(simd, width, 0);
+        // WebAssembly needs an instruction to spread an input over a vector, so do that only once.
+        let at = if cfg!(target_arch = "wasm32") {
+            self.part::<S, 8, 1>(simd, width, 0)
+        } else {
+            0
+        };
+        let at = self.part::<S, 4, 2>(simd, width, at);
         let at = self.part::<S, 2, 4>(simd, width, at);
         self.part::<S, 1, 8>(simd, width, at);
     }

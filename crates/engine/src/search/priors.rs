@@ -136,11 +136,10 @@ impl WithSimd for Rank<'_> {
             let mut likelier = simd.splat_u32s(0);
             for &key in &self.keys[..self.count] {
                 let is_likelier = simd.greater_than_i32s(simd.splat_i32s(key as i32), own);
-                likelier = simd.select_u32s(
-                    is_likelier,
-                    simd.add_u32s(likelier, simd.splat_u32s(1)),
-                    likelier,
-                );
+                // This way only the addition has to wait for the last key.
+                let one_or_zero =
+                    simd.select_u32s(is_likelier, simd.splat_u32s(1), simd.splat_u32s(0));
+                likelier = simd.add_u32s(likelier, one_or_zero);
             }
             *ranks = likelier;
         }
