@@ -159,7 +159,7 @@ fn a_board_without_letters_is_drawn_from_whites_side_whoever_moves() {
 fn the_terminal_draws_counts_and_shifts_rows_of_hexagons() {
     let kalah = Sandbox::of(example("kalah")).answer("play random", "3\nquit\n");
     assert_contains(&kalah, " 2  4  4  4  4  4  4\n 1  4  4  .  5  5  5\n");
-    assert_contains(&kalah, "White has 1 points, Black 0.");
+    assert_contains(&kalah, "White's score is 1, Black's 0.");
     let hex = Sandbox::of(example("hex")).answer("play random", "quit\n");
     assert_contains(&hex, "\n   2   .   .   .   .   .\n 1   .   .   .   .   .\n");
 }

@@ -55,7 +55,7 @@ fn cell_text(picture: &Picture, cell: usize) -> String {
 /// The scores, or else the number of pieces, as a sentence for other text to follow.
 fn standing(picture: &Picture) -> String {
     if let Some([white, black]) = picture.scores {
-        return format!("White has {white} points, Black {black}. ");
+        return format!("White's score is {white}, Black's {black}. ");
     }
     let count = |is_own: fn(char) -> bool| {
         let letters = picture.letters.iter();
