@@ -155,6 +155,7 @@ section_engines() {
 methods_off=(
   training.td_turns=0
   training.td_lambda=1
+  replay.sibling_share=0
   training.muon=false
   training.first_batch_size=1024
   replay.first_share=1

@@ -131,20 +131,22 @@ fn config(bytes: &[u8]) -> Result<()> {
 /// The bytes as a file, and as the content of one with a good checksum, so that the decoder behind
 /// it is reached too.
 fn shard(bytes: &[u8]) -> Result<()> {
-    let sealed = |tag: &[u8; 8]| {
+    let sealed = |tag: &[u8; 8], version: u32| {
         let format: nutcracker_store::sealed::Format = nutcracker_store::sealed::Format {
             tag: *tag,
-            version: 1,
+            version,
             name: "",
         };
         format.wrap(&zstd::bulk::compress(bytes, 1).unwrap_or_default())
     };
     drop((
         Shard::from_bytes(bytes),
-        GameBatch::from_bytes(&sealed(b"NUTBATCH")),
-        Assignment::from_bytes(&sealed(b"NUTASSIG")),
+        GameBatch::from_bytes(&sealed(b"NUTBATCH", 1)),
+        GameBatch::from_bytes(&sealed(b"NUTBATCH", 2)),
+        Assignment::from_bytes(&sealed(b"NUTASSIG", 1)),
     ));
-    let shard = Shard::from_bytes(&sealed(b"NUTSHARD"))?;
+    let shard = Shard::from_bytes(&sealed(b"NUTSHARD", 2))
+        .or_else(|_| Shard::from_bytes(&sealed(b"NUTSHARD", 1)))?;
     games().run(&shard.rules()?, Input::Shard(&shard), ())
 }
 

@@ -35,7 +35,7 @@ const CHECK_MEMORY_EVERY: Duration = Duration::from_millis(250);
 /// that is replaced and sent, and the size of a usual game.
 const SERVER_BYTES: u64 = 4 << 20;
 const MODEL_COPIES: u64 = 4;
-const GAME_BYTES: u64 = 2000;
+const GAME_BYTES: u64 = 4000;
 
 /// The last batch that was counted from one worker.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -9,7 +9,8 @@
 //! - `p` is the network's policy, a softmax over the legal turns. `π` is the policy target, which
 //!   the search found.
 //!
-//! The replay buffer supplies both targets. There is no L2 term, because AdamW decays the weights.
+//! The replay buffer supplies both targets. A sibling has only the first, and so only the first
+//! term. There is no L2 term, because AdamW decays the weights.
 //! A step also adds the loss of the auxiliary head, which is in `step/margin.rs`.
 //!
 //! The reference step and the held-out test both call [`losses`]. The CPU's fast path has the
@@ -24,7 +25,7 @@ pub struct PerHead<T> {
     pub policy: T,
 }
 
-/// Each head's mean cross-entropy.
+/// Each head's mean cross-entropy, over the positions that have a target for it.
 pub type Losses = PerHead<f64>;
 
 /// Each head's loss. If `predicted` covers only some of the `batch_size` positions, the result is

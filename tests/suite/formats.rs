@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use nutcracker::game::{ConnectFour, Game, History, TurnFeatures};
+use nutcracker_selfplay::replay::Shard;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -110,6 +111,17 @@ fn a_version_3_state_opens_with_the_games_that_its_run_has_learned() {
         let summary = sandbox.json("train --run v6/run --data v1/records.jsonl");
         assert_eq!(summary["stored_games"], 16);
     }
+}
+
+#[test]
+fn a_version_2_shard_opens_with_its_siblings() {
+    let shard = Shard::read(&repository("tests/fixtures/v6/siblings.shard")).unwrap();
+    shard.verify(&nutcracker_games::all()).unwrap();
+    let searches = shard.games.iter().flat_map(|game| &game.searches);
+    let siblings = Vec::from_iter(searches.flat_map(|search| &search.siblings));
+    let sum: f32 = siblings.iter().map(|sibling| sibling.value().score).sum();
+    assert_eq!((shard.games.len(), siblings.len()), (4, 118));
+    assert!((sum + 4.3386).abs() < 1e-3, "{sum}");
 }
 
 #[test]

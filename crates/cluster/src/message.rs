@@ -3,10 +3,10 @@
 use nutcracker_engine::game::{Game, RuleTable};
 use nutcracker_engine::{Catalog, Result};
 use nutcracker_selfplay::Round;
-use nutcracker_selfplay::replay::Experience;
+use nutcracker_selfplay::replay::{Experience, ExperienceV1};
 use nutcracker_store::Config;
 use nutcracker_store::config::Overrides;
-use nutcracker_store::sealed::Format;
+use nutcracker_store::sealed::{self, Format};
 use serde::{Deserialize, Serialize};
 
 use crate::MOST_NAME_BYTES;
@@ -19,7 +19,7 @@ const ASSIGNMENT: Format<MOST_BYTES> = Format {
 };
 const BATCH: Format<MOST_BYTES> = Format {
     tag: *b"NUTBATCH",
-    version: 1,
+    version: 2,
     name: "batch of games",
 };
 /// An assignment has at most so many positions to restart from.
@@ -94,6 +94,19 @@ impl GameBatch {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<GameBatch> {
+        // The server may still hold batches from before an upgrade.
+        if sealed::version(bytes) == Some(1) {
+            let (rules, label, sender, number, iteration, games) = BATCH.open(bytes)?;
+            let games: Vec<ExperienceV1> = games;
+            return Ok(GameBatch {
+                rules,
+                label,
+                sender,
+                number,
+                iteration,
+                games: games.into_iter().map(Experience::from).collect(),
+            });
+        }
         BATCH.open(bytes)
     }
 
@@ -126,5 +139,41 @@ impl GameBatch {
         }
         batch.label.retain(|letter| !letter.is_control());
         Ok(batch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nutcracker_engine::game::Outcome;
+
+    use super::*;
+
+    #[test]
+    fn a_version_1_batch_opens_whole() {
+        let search = (-16_384i16, 0i16, vec![(3u32, 32_767u16)]);
+        let turns = vec![3u32];
+        let game = (
+            None::<String>,
+            turns,
+            vec![search],
+            Outcome::Draw,
+            "quiet",
+            6u64,
+            80u64,
+        );
+        let old = Format::<MOST_BYTES> {
+            version: 1,
+            ..BATCH
+        };
+        let bytes = old
+            .seal(&("{}", "label", 7u64, 8u64, 9u64, vec![game]))
+            .unwrap();
+
+        let batch = GameBatch::from_bytes(&bytes).unwrap();
+        assert_eq!([batch.sender, batch.number, batch.iteration], [7, 8, 9]);
+        let game = &batch.games[0];
+        assert_eq!([game.iteration, game.simulations], [6, 80]);
+        assert_eq!(game.searches[0].policy, [(3, 32_767)]);
+        assert!((game.searches[0].value().score + 0.5).abs() < 1e-4);
     }
 }

@@ -9,7 +9,7 @@ use nutcracker_engine::search::{BatchedEvaluator, Decision, RootSearch, Value};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use crate::replay::{Experience, SearchResult};
+use crate::replay::{Experience, SearchResult, Sibling};
 use crate::round::Round;
 
 /// A game in progress. It is used again for the next game, so that the search keeps its memory.
@@ -23,6 +23,7 @@ pub struct Episode<G: Game> {
     /// Infinite in a game that is played to its end.
     resign_threshold: f32,
     has_resigned: bool,
+    keeps_siblings: bool,
     /// The iteration of the model that plays.
     iteration: u64,
     /// The simulations of the finished searches.
@@ -39,6 +40,7 @@ impl<G: Game> Episode<G> {
             searches: Vec::new(),
             resign_threshold: f32::INFINITY,
             has_resigned: false,
+            keeps_siblings: round.config.replay.sibling_share > 0.0,
             iteration: round.model.progress.iteration,
             simulations: 0,
         }
@@ -90,7 +92,11 @@ impl<G: Game> Episode<G> {
             .policy
             .iter()
             .map(|&(turn, probability)| (game.encode_turn(turn), probability));
-        let result = SearchResult::new(decision.value, policy);
+        let mut result = SearchResult::new(decision.value, policy);
+        if self.keeps_siblings {
+            let encoded = |&(turn, value)| Sibling::new(game.encode_turn(turn), value);
+            result.siblings = decision.siblings.iter().map(encoded).collect();
+        }
         self.search.follow(Some(result.value()));
         self.searches.push(result);
         self.history.play(decision.turn);

@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use nutcracker_engine::Stop;
-use nutcracker_engine::game::{Game, Side};
+use nutcracker_engine::game::{Game, Side, list_turns};
+use nutcracker_engine::search::Value;
 use nutcracker_games::Nutcrackers;
 use nutcracker_store::Config;
 use nutcracker_testing::{SMALL_BOARD, noisy_model, setup};
 
 use super::{Backend, Round, ThreadPool};
-use crate::replay::{Experience, ReplayBuffer, SearchResult};
+use crate::replay::{Experience, ReplayBuffer, SearchResult, Sibling};
 
 fn played(settings: &str, threads: usize) -> (Nutcrackers, Config, Vec<Experience>) {
     let (game, config) = setup(&format!(
@@ -104,11 +105,16 @@ fn value_targets_run_from_the_search_to_the_result_for_the_player_to_move() {
 fn a_game_that_breaks_the_rules_leaves_the_buffer_as_it_was() {
     let (game, config, games) = played("", 1);
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
-    let faults: [fn(&mut Experience); 4] = [
+    let faults: [fn(&mut Experience); 6] = [
         |game| game.turns[7] = game.turns[6],
         |game| game.reason = "time".to_owned(),
         |game| game.searches[2].policy[0].0 = u32::MAX,
         |game| game.searches[2].policy.clear(),
+        |game| game.searches[2].siblings = vec![Sibling::new(u32::MAX, Value::DRAW)],
+        |game| {
+            game.searches[2].siblings =
+                vec![Sibling::new(game.turns[game.random_turns() + 2], Value::DRAW); 6]
+        },
     ];
     for fault in faults {
         let mut experience = games[0].clone();
@@ -123,10 +129,7 @@ fn a_position_after_a_settled_one_is_drawn_less_and_counts_for_less() {
     let experience = &mut games[0];
     for (index, search) in experience.searches.iter_mut().enumerate() {
         let draw = if index == 0 { 0.0 } else { 1.0 };
-        *search = SearchResult::new(
-            nutcracker_engine::search::Value { score: 0.0, draw },
-            search.clone().policy_target(),
-        );
+        *search = SearchResult::new(Value { score: 0.0, draw }, search.clone().policy_target());
     }
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
     let weight = replay_buffer.add(std::slice::from_ref(experience)).unwrap();
@@ -150,7 +153,7 @@ fn games_restart_where_the_search_was_most_wrong() {
     let misjudged = 2;
     for (index, search) in experience.searches.iter_mut().enumerate() {
         let score = if index == misjudged { 0.7 } else { 0.0 };
-        let value = nutcracker_engine::search::Value { score, draw: 0.0 };
+        let value = Value { score, draw: 0.0 };
         *search = SearchResult::new(value, search.clone().policy_target());
     }
     let mut replay_buffer = ReplayBuffer::new(&game, &config);
@@ -163,4 +166,50 @@ fn games_restart_where_the_search_was_most_wrong() {
     };
     let [uniform, by_regret] = [1, 8].map(restarts_there);
     assert!(by_regret > 3 * uniform, "{by_regret} and {uniform}");
+}
+
+#[test]
+fn a_share_of_the_draws_are_siblings_with_values_for_their_own_mover() {
+    let (game, config, games) = played("training.td_lambda=0 replay.sibling_share=0.3", 1);
+    let mut replay_buffer = ReplayBuffer::new(&game, &config);
+    replay_buffer.add(&games[..2]).unwrap();
+    let searches = &games[1].searches;
+    replay_buffer.keep_newest(searches.len() as u64);
+    let history = games[1].replay(&game, |_, _| {}).unwrap();
+    let steps = history.steps().skip(games[1].random_turns());
+    let mut random = nutcracker_engine::random::stream("test", &[]);
+    let (mut draws, mut siblings) = (0, 0);
+    for (index, ((parent, played), search)) in steps.zip(searches).enumerate() {
+        let mut expected = Vec::new();
+        for turn in list_turns(&game, parent) {
+            let is_same = |sibling: &&Sibling<u32>| sibling.turn == game.encode_turn(turn);
+            if let Some(sibling) = search.siblings.iter().find(is_same) {
+                assert_ne!(turn, played);
+                expected.push((game.play(parent, turn), -sibling.value().score));
+            }
+        }
+        for _ in 0..if expected.is_empty() { 0 } else { 200 } {
+            draws += 1;
+            if let Some((position, value)) = replay_buffer.draw_sibling(index, &mut random) {
+                let fits = |&(known, score): &(_, f32)| {
+                    known == position && (score - value.score).abs() < 0.02
+                };
+                assert!(expected.iter().any(fits) && game.ending(&position).is_none());
+                siblings += 1;
+            }
+        }
+    }
+    let share = f64::from(siblings) / f64::from(draws);
+    assert!((0.25..0.33).contains(&share), "{siblings} of {draws}");
+}
+
+#[test]
+fn without_siblings_the_games_are_the_same_and_hold_none() {
+    let (_, _, mut games) = played("", 1);
+    let (_, _, without) = played("replay.sibling_share=0", 1);
+    assert_ne!(games, without);
+    for search in games.iter_mut().flat_map(|game| &mut game.searches) {
+        search.siblings.clear();
+    }
+    assert_eq!(games, without);
 }

@@ -105,12 +105,11 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
         if bytes.is_empty() {
             return Err(Error::damaged("it is empty"));
         }
-        if bytes.len() < HEADER_BYTES || !bytes.starts_with(&self.tag) {
+        let Some(version) = version(bytes).filter(|_| bytes.starts_with(&self.tag)) else {
             let reason = format!("it does not begin like a {}", self.name);
             return Err(Error::damaged(reason));
-        }
+        };
         let (header, packed) = bytes.split_at(HEADER_BYTES);
-        let version = u32::from_le_bytes(std::array::from_fn(|i| header[VERSION_OFFSET + i]));
         let version_check = limits::check_version(self.name, version.into(), self.version);
         if xxh3_64_with_seed(packed, version.into()) != checksum(header) {
             // A newer version may compute its checksum in another way.
@@ -128,6 +127,12 @@ impl<const MOST_BYTES: usize> Format<MOST_BYTES> {
         let bytes = files::read(path, MOST_BYTES as u64)?;
         self.open(&bytes).map_err(|error| error.at(path.display()))
     }
+}
+
+/// The version in the header that `bytes` begin with. `None` if they are too short for a header.
+pub fn version(bytes: &[u8]) -> Option<u32> {
+    let version = bytes.get(VERSION_OFFSET..HEADER_BYTES)?.first_chunk()?;
+    Some(u32::from_le_bytes(*version))
 }
 
 /// The checksum in the header that `bytes` begin with, or 0 if they are too short for one.

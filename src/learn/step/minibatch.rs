@@ -41,7 +41,8 @@ impl Minibatch {
         }
     }
 
-    /// Adds the replay buffer's positions with these indices, each under a random symmetry.
+    /// Adds the replay buffer's positions with these indices or their siblings, each under a random
+    /// symmetry.
     pub fn add<G: Game>(
         &mut self,
         game: &G,
@@ -56,16 +57,33 @@ impl Minibatch {
                 for &index in indices {
                     let symmetry = random.random_range(0..game.symmetries());
                     turns.clear();
-                    let (position, value) =
-                        replay_buffer.sample(index, symmetry, &mut turns, &mut self.policy_target);
+                    let (position, value, margin) = match replay_buffer.draw_sibling(index, random)
+                    {
+                        // It has no turns here, and so adds nothing to the policy's loss.
+                        Some((sibling, value)) => {
+                            (game.map_position(&sibling, symmetry), value, None)
+                        }
+                        None => {
+                            let policy = &mut self.policy_target;
+                            let (position, value) =
+                                replay_buffer.sample(index, symmetry, &mut turns, policy);
+                            (position, value, replay_buffer.margin(index))
+                        }
+                    };
                     self.inputs.push(game, &position, &turns);
                     self.value_target.push(value.wdl());
                     if let Some(margins) = &mut self.margin_target {
-                        margins.push(replay_buffer.margin(index));
+                        margins.push(margin);
                     }
                 }
             },
         );
+    }
+
+    /// The positions that have a policy target, which a sibling has not.
+    pub fn policies(&self) -> usize {
+        let turn_counts = self.inputs.turn_counts.iter();
+        turn_counts.filter(|&&turns| turns > 0).count()
     }
 
     /// A row for each position.

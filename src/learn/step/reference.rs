@@ -79,9 +79,10 @@ impl Step for ReferenceStep {
         }
 
         let losses = convert::to_vec(&Tensor::stack(&[losses.value, losses.policy], 0));
+        let policy_share = self.minibatch.policies().max(1) as f64 / batch.size as f64;
         Losses {
             value: losses[0].into(),
-            policy: losses[1].into(),
+            policy: f64::from(losses[1]) / policy_share,
         }
     }
 

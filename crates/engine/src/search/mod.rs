@@ -30,7 +30,7 @@ pub use graph::{Graph, NodeRef};
 pub use node::Edge;
 pub use parallel::MOST_THREADS;
 pub use proven::Proven;
-pub use root_search::{Decision, RootSearch};
+pub use root_search::{Decision, MOST_SIBLINGS, RootSearch};
 pub use tree::Tree;
 pub use tuning::Tuning;
 pub use value::{ActionValue, Value};

@@ -1,10 +1,11 @@
 //! The search of self-play, which explores at the root and gives the targets to learn from.
 
+use std::cmp::Reverse;
 use std::task::{Poll, ready};
 
 use super::root_policy::RootPolicy;
 use super::simulation::Cursor;
-use super::{BatchedEvaluator, Graph, SearchConfig, Tree, Tuning, Value};
+use super::{BatchedEvaluator, Edge, Graph, SearchConfig, Tree, Tuning, Value};
 use crate::game::{Game, History, Mirrors};
 use crate::random::Random;
 
@@ -15,6 +16,11 @@ const DAMPING: f32 = 0.8;
 /// the check would cost more than it saves.
 const MIRRORED_TURNS: usize = 12;
 
+/// The most turns in [`Decision::siblings`].
+pub const MOST_SIBLINGS: usize = 5;
+/// With fewer visits, a turn's value is only the network's own.
+const LEAST_SIBLING_VISITS: u32 = 2;
+
 /// The turn to play, and what the network should learn of the position.
 pub struct Decision<T> {
     pub turn: T,
@@ -22,6 +28,8 @@ pub struct Decision<T> {
     pub value: Value,
     /// The policy target: each legal turn with its probability.
     pub policy: Vec<(T, f32)>,
+    /// The most visited of the other turns, each with its value for the player who would make it.
+    pub siblings: Vec<(T, Value)>,
     pub simulations: u64,
 }
 
@@ -115,6 +123,7 @@ impl<G: Game> RootSearch<G> {
         let (tree, _) = self.under_way.take().expect("a search is under way");
         let mut turn = self.policy.choose(&tree);
         let (value, mut policy) = self.policy.targets(&tree);
+        let siblings = siblings_of(turn, tree.root_edges());
         if !tree.root.mirrors.is_empty() {
             let (game, root) = (&tree.game, &tree.root);
             turn = game.map_turn(turn, root.mirrors.draw(game, &root.position, turn, random));
@@ -126,9 +135,20 @@ impl<G: Game> RootSearch<G> {
             turn,
             value,
             policy,
+            siblings,
             simulations: self.policy.simulations,
         }
     }
+}
+
+fn siblings_of<T: Copy + PartialEq>(played: T, edges: &[Edge<T>]) -> Vec<(T, Value)> {
+    let is_sibling =
+        |edge: &&Edge<T>| edge.turn != played && edge.visits.get() >= LEAST_SIBLING_VISITS;
+    let mut siblings = Vec::from_iter(edges.iter().filter(is_sibling));
+    siblings.sort_by_key(|edge| Reverse(edge.visits.get()));
+    siblings.truncate(MOST_SIBLINGS);
+    let with_value = |edge: &Edge<T>| (edge.turn, edge.value().for_mover());
+    siblings.into_iter().map(with_value).collect()
 }
 
 /// Divides the probability of each edge of the root evenly among the turns that it stands for.

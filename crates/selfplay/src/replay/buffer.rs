@@ -11,8 +11,9 @@ use nutcracker_engine::search::Value;
 use nutcracker_store::Config;
 use rand::Rng;
 
-use super::Experience;
+use super::siblings::Siblings;
 use super::targets::{self, Lambda};
+use super::{Experience, SearchResult};
 
 /// A position is undecided if its score, and its probability of a draw, are smaller than this.
 const UNDECIDED: f32 = 0.8;
@@ -21,6 +22,8 @@ const TRIES_PER_UNDECIDED: usize = 8;
 /// Only so many of the newest positions are restarted from for their regret. The network has since
 /// learned from its older mistakes.
 const MOST_REGRETS: usize = 100_000;
+/// What a sibling counts for in `training.reuse`. It has no policy, and so takes about half the time.
+const SIBLING_COST: f64 = 0.5;
 
 struct Sample<Position> {
     position: Position,
@@ -50,6 +53,9 @@ pub struct ReplayBuffer<G: Game> {
     dropped_entries: u64,
     /// The same for `samples`.
     dropped_samples: u64,
+    /// Those of each sample, with their value targets. It is empty if `sibling_share` is 0.
+    siblings: VecDeque<Siblings<G::Turn>>,
+    sibling_share: f64,
     /// For the auxiliary head, if there is one. A game that was resigned or repeated has no margin.
     margins: VecDeque<GameMargin>,
     keeps_margins: bool,
@@ -68,6 +74,8 @@ impl<G: Game> ReplayBuffer<G> {
             policy_entries: VecDeque::new(),
             dropped_entries: 0,
             dropped_samples: 0,
+            siblings: VecDeque::new(),
+            sibling_share: config.replay.sibling_share,
             margins: VecDeque::new(),
             keeps_margins: config.network.auxiliary_heads,
             regrets: VecDeque::new(),
@@ -87,8 +95,8 @@ impl<G: Game> ReplayBuffer<G> {
         self.lambda.forget_games();
     }
 
-    /// Adds games, and returns their number of positions, each weighted by its importance. A game
-    /// that breaks the rules is an error, and those before it stay.
+    /// Adds games, and returns their number of positions, each weighted by its importance and its
+    /// siblings. A game that breaks the rules is an error, and those before it stay.
     pub fn add(&mut self, games: &[Experience]) -> Result<f64> {
         let mut weighted_positions = 0.0;
         for experience in games {
@@ -104,9 +112,12 @@ impl<G: Game> ReplayBuffer<G> {
         reserve(&mut self.policy_entries, new_entries);
 
         let old_entries = self.policy_entries.len();
-        let replayed = experience.replay(&self.game, |turn, probability| {
-            self.policy_entries.push_back((turn, probability));
-        });
+        let mut siblings = Vec::with_capacity(searches.len());
+        let replayed = experience.replay_with_siblings(
+            &self.game,
+            |turn, probability| self.policy_entries.push_back((turn, probability)),
+            |of_search| siblings.push(of_search),
+        );
         let history = replayed.inspect_err(|_| self.policy_entries.truncate(old_entries))?;
         let positions = &history.positions()[experience.random_turns()..];
         let outcome = experience.outcome;
@@ -129,10 +140,17 @@ impl<G: Game> ReplayBuffer<G> {
             let regret = value_targets[index].score - search.value().score;
             self.regrets.push_back(regret.abs());
             first_entry += u64::from(entries);
-            weighted_positions += importance;
+            let sibling_share = match search.siblings.len() {
+                0 => 0.0,
+                _ => self.sibling_share,
+            };
+            weighted_positions += importance / (1.0 - sibling_share * (1.0 - SIBLING_COST));
             // A position's importance comes from the search before it. Choosing positions by their
             // own targets would bias what is learned.
             importance = search.value().importance(self.settled_share);
+        }
+        if self.sibling_share > 0.0 {
+            self.add_siblings(siblings, searches, &value_targets);
         }
         if self.keeps_margins
             && let Some(margin) = history.margin()
@@ -146,6 +164,21 @@ impl<G: Game> ReplayBuffer<G> {
         Ok(weighted_positions)
     }
 
+    fn add_siblings(
+        &mut self,
+        mut siblings: Vec<Siblings<G::Turn>>,
+        searches: &[SearchResult],
+        value_targets: &[Value],
+    ) {
+        for ((of_search, search), &target) in siblings.iter_mut().zip(searches).zip(value_targets) {
+            for sibling in of_search.iter_mut().flatten() {
+                *sibling = sibling.corrected(search.value(), target);
+            }
+        }
+        reserve(&mut self.siblings, siblings.len());
+        self.siblings.extend(siblings);
+    }
+
     /// Drops the oldest positions until at most so many are left, and they fit `replay.megabytes`.
     pub fn keep_newest(&mut self, positions: u64) {
         while self.samples.len() as u64 > positions || self.bytes() > self.most_bytes {
@@ -155,6 +188,7 @@ impl<G: Game> ReplayBuffer<G> {
             self.policy_entries.drain(..oldest.entries as usize);
             self.dropped_entries += u64::from(oldest.entries);
             self.dropped_samples += 1;
+            self.siblings.pop_front();
             while let Some(oldest) = self.margins.front()
                 && oldest.samples.end <= self.dropped_samples
             {
@@ -173,7 +207,8 @@ impl<G: Game> ReplayBuffer<G> {
         let samples = self.samples.len() * size_of::<Sample<G::Position>>();
         let policies = self.policy_entries.len() * size_of::<(G::Turn, f32)>();
         let margins = self.margins.len() * size_of::<GameMargin>();
-        (samples + policies + margins) as u64
+        let siblings = self.siblings.len() * size_of::<Siblings<G::Turn>>();
+        (samples + policies + margins + siblings) as u64
     }
 
     /// Draws the indices of so many positions, in proportion to their importance. A batch draws all
@@ -225,6 +260,19 @@ impl<G: Game> ReplayBuffer<G> {
             }
         }
         (position, sample.value_target)
+    }
+
+    /// With the chance `replay.sibling_share`, returns one of a position's siblings to learn in its
+    /// place, with a value target.
+    #[inline(always)]
+    pub fn draw_sibling(&self, index: usize, random: &mut Random) -> Option<(G::Position, Value)> {
+        let siblings = self.siblings.get(index)?;
+        let count = siblings.iter().flatten().count();
+        if count == 0 || !random.random_bool(self.sibling_share) {
+            return None;
+        }
+        let sibling = siblings[random.random_range(0..count)]?;
+        sibling.play(&self.game, &self.samples[index].position)
     }
 
     /// The final margin of a position's game, for the player who is to move in it. Without

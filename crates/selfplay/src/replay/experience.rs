@@ -3,10 +3,12 @@
 
 use nutcracker_engine::game::record::{Record, Search};
 use nutcracker_engine::game::{Ending, Game, History, Outcome};
+use nutcracker_engine::search::MOST_SIBLINGS;
 use nutcracker_engine::{Catalog, Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::SearchResult;
+use super::siblings::Siblings;
 
 /// One game of self-play.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,12 +70,22 @@ impl Experience {
         ))
     }
 
-    /// Plays the game again, and checks every turn, every policy and the result against the rules.
+    /// Plays the game again, and checks every turn, every search and the result against the rules.
     /// `on_policy_entry` is called with each turn and probability of each policy target, in order.
     pub fn replay<G: Game>(
         &self,
         game: &G,
+        on_policy_entry: impl FnMut(G::Turn, f32),
+    ) -> Result<History<G>> {
+        self.replay_with_siblings(game, on_policy_entry, |_| {})
+    }
+
+    /// The same, and calls `on_siblings` for each search.
+    pub(super) fn replay_with_siblings<G: Game>(
+        &self,
+        game: &G,
         mut on_policy_entry: impl FnMut(G::Turn, f32),
+        mut on_siblings: impl FnMut(Siblings<G::Turn>),
     ) -> Result<History<G>> {
         ensure!(
             self.searches.len() <= self.turns.len(),
@@ -97,6 +109,15 @@ impl Experience {
                 for (code, probability) in search.policy_target() {
                     on_policy_entry(decode(game, &legal, code, number)?, probability);
                 }
+                ensure!(
+                    search.siblings.len() <= MOST_SIBLINGS,
+                    "turn {number} of a game has too many siblings"
+                );
+                let mut siblings = [None; MOST_SIBLINGS];
+                for (place, sibling) in siblings.iter_mut().zip(&search.siblings) {
+                    *place = Some(sibling.with_turn(decode(game, &legal, sibling.turn, number)?));
+                }
+                on_siblings(siblings);
             }
             history.play(decode(game, &legal, played, number)?);
         }

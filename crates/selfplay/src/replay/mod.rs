@@ -4,9 +4,13 @@
 mod buffer;
 mod experience;
 mod shard;
+mod siblings;
 mod targets;
+mod version_1;
 
 pub use buffer::ReplayBuffer;
 pub use experience::Experience;
 pub use shard::Shard;
+pub use siblings::Sibling;
 pub use targets::SearchResult;
+pub use version_1::ExperienceV1;

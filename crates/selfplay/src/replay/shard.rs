@@ -10,11 +10,11 @@ use nutcracker_store::run_folder::SHARDS;
 use nutcracker_store::sealed::{self, Format};
 use serde::{Deserialize, Serialize};
 
-use super::Experience;
+use super::{Experience, ExperienceV1};
 
 const FORMAT: Format = Format {
     tag: *b"NUTSHARD",
-    version: 1,
+    version: 2,
     name: "replay shard",
 };
 
@@ -66,6 +66,11 @@ impl Shard {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Shard> {
+        if sealed::version(bytes) == Some(1) {
+            let (rules, games): (String, Vec<ExperienceV1>) = FORMAT.open(bytes)?;
+            let games = games.into_iter().map(Experience::from).collect();
+            return Ok(Shard { rules, games });
+        }
         FORMAT.open(bytes)
     }
 

@@ -6,6 +6,8 @@ use nutcracker_engine::search::{ActionValue, Value};
 use nutcracker_store::config::TrainingConfig;
 use serde::{Deserialize, Serialize};
 
+use super::Sibling;
+
 /// Turns with a lower probability are left out of a policy target, to save space.
 const LEAST_PROBABILITY: f32 = 0.002;
 /// The fixed-point number that stands for 1.
@@ -81,10 +83,12 @@ impl Lambda {
 /// hold a NaN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SearchResult {
-    score: i16,
-    draw: i16,
+    pub(super) score: i16,
+    pub(super) draw: i16,
     /// Encoded turns, each with its weight.
     pub policy: Vec<(u32, u16)>,
+    /// With encoded turns. A record has none.
+    pub siblings: Vec<Sibling<u32>>,
 }
 
 impl SearchResult {
@@ -129,6 +133,7 @@ impl SearchResult {
             score: (value.score * ONE).round() as i16,
             draw: (value.draw * ONE).round() as i16,
             policy,
+            siblings: Vec::new(),
         }
     }
 
@@ -148,6 +153,7 @@ impl SearchResult {
             .map(move |&(turn, weight)| (turn, f32::from(weight) / total))
     }
 
+    /// Makes it what a record of it would give, which also drops the siblings.
     pub(crate) fn normalise(&mut self) {
         *self = SearchResult::normalised(self.value(), self.policy_target().collect());
     }

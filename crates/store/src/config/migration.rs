@@ -7,7 +7,7 @@ use super::{Config, Overrides};
 
 /// The keys that some stored configurations lack, each with the value that gives the behaviour from
 /// before it was added.
-const ADDED: [(&str, &str); 27] = [
+const ADDED: [(&str, &str); 28] = [
     ("growth.games", "0"),
     ("growth.batch_factor", "1"),
     ("replay.megabytes", "1000000"),
@@ -35,6 +35,7 @@ const ADDED: [(&str, &str); 27] = [
     ("search.prior_floor", "0"),
     ("self_play.restart_draws", "1"),
     ("evaluation.sharp_openings", "false"),
+    ("replay.sibling_share", "0"),
 ];
 
 impl Config {

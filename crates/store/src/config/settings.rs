@@ -105,6 +105,8 @@ settings_table! {
         first_share: f64 = 0.4, Real(0.01, 1.0);
         /// How often a position whose result seems settled is sampled, relative to others.
         settled_share: f64 = 0.25, Real(0.01, 1.0);
+        /// The share of samples that are positions which a search tried, and the game did not reach.
+        sibling_share: f64 = 0.5, Real(0.0, 0.9);
     }
 }
 

@@ -81,13 +81,15 @@ impl Step for CpuStep {
             .for_each(|part| part.update(&self.slices, update));
 
         let mut sums = Losses::default();
+        let mut policies = 0;
         for slice in &self.slices {
+            policies += slice.minibatch.policies();
             sums.value += slice.loss_sums.value;
             sums.policy += slice.loss_sums.policy;
         }
         Losses {
             value: sums.value * per_position,
-            policy: sums.policy * per_position,
+            policy: sums.policy / policies.max(1) as f64,
         }
     }
 

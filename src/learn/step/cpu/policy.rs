@@ -91,6 +91,9 @@ impl PolicyLoss {
 /// Returns the cross-entropy of `softmax(logits)` and the target. Replaces each logit by `scale`
 /// times its gradient, which is `probability − target`.
 fn cross_entropy_and_gradient(logits: &mut [f32], target: &[f32], scale: f32) -> f32 {
+    if logits.is_empty() {
+        return 0.0;
+    }
     let mut highest = f32::MIN;
     for &logit in logits.iter() {
         highest = if logit > highest { logit } else { highest };
