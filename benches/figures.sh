@@ -11,16 +11,19 @@
 #   benches/figures.sh connect-four POSITIONS   solved positions, as `accuracy` reads them
 #   benches/figures.sh engines NETWORK CONFIG   Go against GNU Go and KataGo, which takes these two
 #                                               files, and Othello against Rhino
+#   benches/figures.sh go-hour NETWORK CONFIG   an hour of Go against KataGo, also at equal time
 #   benches/figures.sh methods [SETTINGS...]    what Go loses by each of these, or else without each
 #                                               method. Commas join the settings of one run
 #
 # It builds the program, unless the variable NUTCRACKER names one. The variable SEED sets the seed
-# of the runs of learning, othello, other-board, kalah, engines and methods, which is otherwise 1.
+# of the runs of learning, othello, other-board, kalah, engines, go-hour and methods, which is
+# otherwise 1.
 #
-# For engines and own-sites, the variables GO_RUN and OTHELLO_RUN name trained runs, or folders in
-# which to train and keep them, and MINUTES replaces the five minutes. For engines, GAMES replaces
-# the 100 games of each match, OPPONENTS picks among "gnugo katago rhino", and EXAMPLES names a
-# folder with built examples. For methods, RUNS names a folder in which to keep the runs.
+# For engines, go-hour and own-sites, the variables GO_RUN and OTHELLO_RUN name trained runs, or
+# folders in which to train and keep them, and MINUTES replaces their length. For the first two,
+# GAMES replaces the length of each match, and EXAMPLES names a folder with built examples. For
+# engines, OPPONENTS picks among "gnugo katago rhino". For methods, RUNS names a folder in which to
+# keep the runs.
 set -euo pipefail
 # shellcheck source=scripts/tools.sh
 source "$(dirname "$0")/../scripts/tools.sh"
@@ -119,14 +122,14 @@ train_once() {
   [ -e "$1" ] || nutcracker train --run "$@"
 }
 
-# against_engine EXAMPLE RUN SIMULATIONS WORD...: trains the run unless it exists, and plays the GTP
-# engine that the words start. One game is played at a time, so that each side's time is its own.
+# against_engine EXAMPLE RUN LIMIT WORD...: trains the run unless it exists, and plays the GTP engine
+# that the words start. One game is played at a time, so that each side's time is its own.
 against_engine() {
-  local run=$2 simulations=$3 engine
+  local run=$2 limit=$3 engine
   use_example "$1"
   train_once "$run" --minutes "${MINUTES:-5}" --threads 2 --seed "$seed"
   engine=$(printf '%q ' "${@:4}")
-  nutcracker arena "$run@sims=$simulations" "gtp:${engine% }" --games "${GAMES:-100}" --threads 1 --json
+  nutcracker arena "$run@$limit" "gtp:${engine% }" --games "${GAMES:-100}" --threads 1 --json
 }
 
 section_engines() {
@@ -136,18 +139,26 @@ section_engines() {
     case $opponent in
     gnugo)
       need gnugo gnugo
-      against_engine go "$go_run" 2000 gnugo --mode gtp --level 10 --chinese-rules --capture-all-dead --never-resign
+      against_engine go "$go_run" sims=2000 gnugo --mode gtp --level 10 --chinese-rules --capture-all-dead --never-resign
       ;;
     katago)
       katago=$(katago_path)
-      against_engine go "$go_run" 2000 "$katago" gtp -model "$1" -config "$2" -override-config maxVisits=1
+      against_engine go "$go_run" sims=2000 "$katago" gtp -model "$1" -config "$2" -override-config maxVisits=1
       ;;
     rhino)
       need gtp-rhino grhino
-      against_engine othello "${OTHELLO_RUN:-$work/othello}" 1000 gtp-rhino -m 6 -e 14 -w 16 -b 0
+      against_engine othello "${OTHELLO_RUN:-$work/othello}" sims=1000 gtp-rhino -m 6 -e 14 -w 16 -b 0
       ;;
     *) usage ;;
     esac
+  done
+}
+
+section_go-hour() {
+  local katago limit MINUTES=${MINUTES:-60} GAMES=${GAMES:-40}
+  katago=$(katago_path)
+  for limit in maxVisits=1 maxTime=0.1,lagBuffer=0; do
+    against_engine go "${GO_RUN:-$work/go}" movetime=100 "$katago" gtp -model "$1" -config "$2" -override-config "$limit"
   done
 }
 
@@ -363,9 +374,9 @@ section_cluster() {
 declare -F "section_${1:-}" >/dev/null || usage
 [ "$1" != release ] || [ -n "${2:-}" ] || usage
 [ "$1" != connect-four ] || [ -f "${2:-}" ] || usage
-[ "$1" != engines ] || { [ -f "${2:-}" ] && [ -f "${3:-}" ]; } || usage
+[[ ! $1 =~ ^(engines|go-hour)$ ]] || { [ -f "${2:-}" ] && [ -f "${3:-}" ]; } || usage
 program=${NUTCRACKER:-${CARGO_TARGET_DIR:-$root/target}/release/nutcracker}
-[ -n "${NUTCRACKER:-}" ] || [[ $1 =~ ^(engines|kalah|methods|othello)$ ]] || "$root/scripts/run.sh" --version
+[ -n "${NUTCRACKER:-}" ] || [[ $1 =~ ^(engines|go-hour|kalah|methods|othello)$ ]] || "$root/scripts/run.sh" --version
 seed=${SEED:-1}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
